@@ -1,0 +1,207 @@
+"""NumPy on traced values, with NumPy's own shapes and broadcasting."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import casadi as ca
+import numpy as np
+from numpy.typing import NDArray
+
+from armwright.compiler.symbol import Symbol, TraceError, apply, select
+
+Array: TypeAlias = NDArray[Any]
+"""An array of floats or, while tracing, of floats and symbols."""
+
+
+class TracedArray(np.ndarray[Any, Any]):
+    """An object array whose comparisons, clips and choices stay in the graph."""
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **options: Any) -> Any:
+        return apply_ufunc(ufunc, method, args, options)
+
+    def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:
+        return apply_function(function, args, options)
+
+
+def is_traced(*values: Any) -> bool:
+    """Whether any of the values is, or holds, part of a graph."""
+    for value in values:
+        if isinstance(value, Symbol | TracedArray):
+            return True
+        if isinstance(value, np.ndarray) and value.dtype.hasobject:
+            value = list(value.flat)
+        if isinstance(value, list | tuple) and is_traced(*value):
+            return True
+    return False
+
+
+def traced(values: Any) -> Array:
+    """The values, plain or not, as an array that can take symbols."""
+    return np.asarray(values, dtype=object).view(TracedArray)
+
+
+def solve_positive(matrix: Any, vector: Any) -> Array:
+    """Solve a symmetric positive definite system by LDL', which needs no pivots.
+
+    It eliminates from the last row up. For a matrix ordered root first over a tree, that
+    fills in no zeros.
+    """
+    rows, x = [list(row) for row in matrix], list(vector)
+    size = len(x)
+    for k in reversed(range(size)):
+        inverse = 1.0 / rows[k][k]
+        for i in reversed(range(k)):
+            factor = rows[k][i] * inverse
+            for j in range(i + 1):
+                rows[i][j] = rows[i][j] - factor * rows[k][j]
+            x[i] = x[i] - rows[k][i] * (x[k] * inverse)
+            rows[k][i] = factor
+        x[k] = x[k] * inverse
+    for k in range(size):
+        for i in range(k):
+            x[k] = x[k] - rows[k][i] * x[i]
+    return traced(x)
+
+
+def _solve(matrix: Any, right: Any) -> Array:
+    """Gaussian elimination with partial pivoting, the row swaps made by selection."""
+    size = len(matrix)
+    rows = traced(np.column_stack([_plain(matrix), _plain(right)]))
+    for k in range(size):
+        for i in range(k + 1, size):
+            swap = abs(rows[i, k]) > abs(rows[k, k])
+            rows[k], rows[i] = _where(swap, rows[i], rows[k]), _where(swap, rows[k], rows[i])
+        rows[k] = rows[k] / rows[k, k]
+        for i in range(size):
+            if i != k:
+                rows[i] = rows[i] - rows[i, k] * rows[k]
+    return rows[:, size:].reshape(np.shape(right))
+
+
+def _where(condition: Any, chosen: Any, otherwise: Any) -> Any:
+    return _wrap(np.frompyfunc(select, 3, 1)(*map(_plain, (condition, chosen, otherwise))))
+
+
+def _clip(value: Any, a_min: Any = None, a_max: Any = None) -> Any:
+    value = value if a_min is None else np.maximum(a_min, value)
+    return value if a_max is None else np.minimum(a_max, value)
+
+
+def _extreme(code: int, idle: float) -> Callable[[Any, Any], Any]:
+    def extreme(a: Any, b: Any) -> Any:
+        if not isinstance(a, Symbol) and a == idle:
+            return b
+        return a if not isinstance(b, Symbol) and b == idle else apply(code, a, b)
+
+    return extreme
+
+
+def _floor(x: Any) -> Any:
+    return apply(ca.OP_FLOOR, x)
+
+
+def _casadi(code: int) -> Callable[..., Any]:
+    return lambda *args: apply(code, *args)
+
+
+_ELEMENTWISE: dict[str, Callable[..., Any]] = {
+    **{
+        name: _casadi(getattr(ca, "OP_" + name.replace("arc", "a").upper()))
+        for name in (
+            *("sin", "cos", "tan", "arcsin", "arccos", "arctan", "arctan2", "hypot", "copysign"),
+            *("sinh", "cosh", "tanh", "arcsinh", "arccosh", "arctanh", "exp", "expm1"),
+            *("log", "log1p", "sqrt", "floor", "ceil", "fabs", "fmod", "sign"),
+        )
+    },
+    "add": operator.add,
+    "subtract": operator.sub,
+    "multiply": operator.mul,
+    "divide": operator.truediv,
+    "power": operator.pow,
+    "negative": operator.neg,
+    "positive": operator.pos,
+    "absolute": abs,
+    "less": operator.lt,
+    "less_equal": operator.le,
+    "greater": operator.gt,
+    "greater_equal": operator.ge,
+    "equal": operator.eq,
+    "not_equal": operator.ne,
+    "logical_and": operator.and_,
+    "bitwise_and": operator.and_,
+    "logical_or": operator.or_,
+    "bitwise_or": operator.or_,
+    "logical_not": operator.invert,
+    "invert": operator.invert,
+    "minimum": _extreme(ca.OP_FMIN, np.inf),
+    "maximum": _extreme(ca.OP_FMAX, -np.inf),
+    "clip": _clip,
+    "square": lambda x: x * x,
+    "reciprocal": lambda x: 1.0 / x,
+    "rint": lambda x: x - apply(ca.OP_REMAINDER, x, 1.0),
+    "floor_divide": lambda a, b: _floor(a / b),
+    "remainder": lambda a, b: a - b * _floor(a / b),
+    "isfinite": lambda x: abs(x) < np.inf,
+    "isnan": lambda x: ~(abs(x) <= np.inf),
+    **dict.fromkeys(("deg2rad", "radians"), lambda x: x * (np.pi / 180)),
+    **dict.fromkeys(("rad2deg", "degrees"), lambda x: x * (180 / np.pi)),
+}
+
+_FUNCTIONS: dict[Any, Callable[..., Any]] = {
+    np.where: _where,
+    np.clip: _clip,
+    np.round: lambda x, decimals=0: np.rint(x * 10.0**decimals) / 10.0**decimals,
+    np.linalg.solve: _solve,
+    np.linalg.inv: lambda matrix: _solve(matrix, np.eye(len(matrix))),
+    np.linalg.norm: lambda x: np.sqrt(np.sum(x * x)),
+    **{
+        function: lambda x, axis=None, ufunc=ufunc: ufunc.reduce(traced(x), axis=axis)
+        for function, ufunc in (
+            (np.max, np.maximum),
+            (np.min, np.minimum),
+            (np.any, np.logical_or),
+            (np.all, np.logical_and),
+        )
+    },
+}
+
+
+def apply_ufunc(ufunc: np.ufunc, method: str, args: Any, options: dict[str, Any]) -> Any:
+    """Run a NumPy ufunc on operands of which some are traced."""
+    (out,) = options.pop("out", (None,))
+    if out is not None and not out.dtype.hasobject:
+        raise TraceError("an array of floats can't take traced values; write `a = a + b`")
+    options.pop("dtype", None)
+    if ufunc is np.matmul:
+        result = np.matmul(*map(_plain, args))
+    elif rule := _ELEMENTWISE.get(ufunc.__name__):
+
+        def item(*items: Any) -> Any:
+            return rule(*items) if is_traced(*items) else ufunc(*items)
+
+        result = getattr(np.frompyfunc(item, ufunc.nin, 1), method)(*map(_plain, args), **options)
+    else:
+        raise TraceError(f"np.{ufunc.__name__} can't be traced")
+    if out is None:
+        return _wrap(result)
+    out[...] = result
+    return out
+
+
+def apply_function(function: Any, args: Any, options: dict[str, Any]) -> Any:
+    """Run a NumPy function on arguments of which some are traced."""
+    if function in _FUNCTIONS:
+        return _FUNCTIONS[function](*args, **options)
+    return _wrap(function._implementation(*args, **options))
+
+
+def _plain(value: Any) -> Array:
+    return np.asarray(value, dtype=object)
+
+
+def _wrap(result: Any) -> Any:
+    is_objects = isinstance(result, np.ndarray) and result.dtype.hasobject
+    return result.view(TracedArray) if is_objects else result

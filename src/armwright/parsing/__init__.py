@@ -1,0 +1,21 @@
+"""Reading what people type: YAML and XML with line numbers, quantities with units, errors."""
+
+from armwright.parsing import units as units
+from armwright.parsing.entry import Entry as Entry
+from armwright.parsing.entry import check_version as check_version
+from armwright.parsing.errors import InputError
+from armwright.parsing.errors import Place as Place
+from armwright.parsing.errors import match as match
+from armwright.parsing.errors import quoted as quoted
+from armwright.parsing.errors import suggest as suggest
+from armwright.parsing.files import MEGABYTE as MEGABYTE
+from armwright.parsing.files import is_file as is_file
+from armwright.parsing.files import missing_file as missing_file
+from armwright.parsing.files import read_bytes as read_bytes
+from armwright.parsing.files import write_atomically as write_atomically
+from armwright.parsing.xml_file import Element as Element
+from armwright.parsing.xml_file import parse_xml as parse_xml
+from armwright.parsing.yaml_file import decode as decode
+from armwright.parsing.yaml_file import parse_yaml as parse_yaml
+
+__all__ = ["InputError"]

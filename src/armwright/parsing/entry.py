@@ -1,0 +1,208 @@
+"""A value in a YAML file that knows where it was written, and how to be read."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from armwright.parsing import units
+from armwright.parsing.errors import InputError, Place, match, quoted, suggest
+
+_TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+
+
+@dataclass(frozen=True)
+class Entry:
+    """Text, a list or a mapping, or None where the file gives nothing.
+
+    Scalars stay text until a reader says what it expects, so YAML never guesses a type.
+    """
+
+    value: str | list[Entry] | dict[str, Entry] | None
+    place: Place
+    is_quoted: bool = False
+
+    def __bool__(self) -> bool:
+        return self.value is not None
+
+    def error(self, problem: str, fix: str) -> InputError:
+        return self.place.error(problem, fix)
+
+    def child(self, key: str) -> Entry:
+        """The entry under a key, in any letter case, or an empty one."""
+        if isinstance(self.value, dict) and (found := match(key, self.value)):
+            return self.value[found]
+        return Entry(None, replace(self.place, key=join(self.place.key, key)))
+
+    def mapping(self) -> dict[str, Entry]:
+        if self.value is None or isinstance(self.value, dict):
+            return self.value or {}
+        raise self._expected("keys with values", "Write `key: value`, with a space after the colon.")
+
+    def fields(self, keys: Iterable[str], what: str = "key") -> dict[str, Entry]:
+        """An entry for each of the keys, empty where absent. Any other key is an error."""
+        keys = list(keys)
+        found: dict[str, Entry] = {}
+        for written, entry in self.mapping().items():
+            key = match(written, keys)
+            if key is None and not entry and written[:1].isdigit():
+                raise entry.error(
+                    f"a comma splits a number before {quoted(written)}", "Write a decimal point."
+                )
+            if key is None:
+                raise entry.error(f"unknown {what} {quoted(written)}", suggest(written, keys))
+            if key in found:
+                raise entry.error(f"'{key}' is given twice", "Remove one of the two.")
+            if not entry:
+                raise entry.error("has no value", "Give it one, or remove the key.")
+            found[key] = entry
+        absent = Entry(None, self.place)
+        return {key: found.get(key) or absent.child(key) for key in keys}
+
+    def required(self, example: str) -> Entry:
+        if not self:
+            key = (self.place.key or "").rpartition(".")[2]
+            raise self.error("is missing", f"Add it, such as `{key}: {example}`.")
+        return self
+
+    def items(self) -> list[Entry]:
+        if self.value is None or isinstance(self.value, list):
+            return self.value or []
+        raise self._expected("a list", "Write [a, b], or start each item's line with `- `.")
+
+    def text(self, default: str = "") -> str:
+        if self.value is None or isinstance(self.value, str):
+            return default if self.value is None else self.value
+        raise self._expected("one value", "Write a single value; put text in quotes.")
+
+    def choice(self, choices: Iterable[str], default: str = "", what: str = "value") -> str:
+        choices, text = list(choices), self.text(default)
+        found = match(text, choices)
+        if found is None:
+            raise self.error(f"unknown {what} {quoted(text)}", suggest(text, choices))
+        return found
+
+    def flag(self, default: bool) -> bool:
+        text = self.text(str(default))
+        if text.casefold() not in _TRUTHS:
+            raise self.error(f"{quoted(text)} is neither true nor false", "Write true or false.")
+        return _TRUTHS[text.casefold()]
+
+    def quantity(self, kind: units.Kind, default: float = 0.0) -> float:
+        return units.quantity(self.text(), kind, self.place) if self else default
+
+    def size(self, kind: units.Kind, default: float = 0.0, *, zero: bool = True) -> float:
+        """A quantity that can't be negative, nor zero unless that is allowed."""
+        value = self.quantity(kind, default)
+        if self and (value < 0 or (value == 0 and not zero)):
+            least = "zero or more" if zero else "more than zero"
+            raise self.error(f"{quoted(self.text())} must be {least}", f"Give a value of {least}.")
+        return value
+
+    @property
+    def unit(self) -> str | None:
+        """The unit as typed: empty for a bare number, None for anything but a quantity."""
+        parts = units.split(self.value) if isinstance(self.value, str) else None
+        return parts[1] if parts else None
+
+    def vector(self, kind: units.Kind, *lengths: int) -> list[float]:
+        items = self.items()
+        if len(items) not in lengths:
+            wanted = " or ".join(map(str, lengths))
+            raise self.error(
+                f"{self} has {len(items)} values, not {wanted}",
+                f"Give {wanted}, separated by commas, with a point for decimals.",
+            )
+        return [item.required("0").quantity(kind) for item in items]
+
+    def per_joint(self, names: Sequence[str]) -> list[Entry]:
+        """An entry for each joint, from one value, a list or a mapping by name.
+
+        The joints that a mapping leaves out get empty entries.
+        """
+        if isinstance(self.value, dict):
+            return list(self.fields(names, "joint").values())
+        if not isinstance(self.value, list):
+            return [self] * len(names)
+        if len(self.value) != len(names):
+            hint = " Decimals take a point." if len(self.value) > len(names) else ""
+            raise self.error(
+                f"{self} has {_count(len(self.value), 'value')} for {_count(len(names), 'joint')}",
+                f"Give one for each of {', '.join(names)}, or one bare value for all.{hint}",
+            )
+        return [item.required("0") for item in self.value]
+
+    def plain(self) -> Any:
+        """The value as Python data, for a reader that can't say what it expects."""
+        if isinstance(self.value, dict):
+            return {key: entry.plain() for key, entry in self.value.items()}
+        if isinstance(self.value, list):
+            return [entry.plain() for entry in self.value]
+        if self.value is None or self.is_quoted:
+            return self.value
+        if self.value.casefold() in ("true", "false"):
+            return self.flag(False)
+        if re.fullmatch(r"[-+]?[0-9]{1,15}", self.value):
+            return int(self.value)
+        number = units.any_quantity(self.value, self.place)
+        return self.value if number is None else number
+
+    def changed(self, changes: Mapping[str, Entry]) -> Entry:
+        """A copy with new entries at these dotted keys. An empty entry removes its key."""
+        result = self
+        for dotted, entry in changes.items():
+            result = result._with(dotted.split("."), entry)
+        return result
+
+    def _with(self, path: list[str], new: Entry) -> Entry:
+        if not path:
+            return new._keyed(self.place.key)
+        if self and not isinstance(self.value, dict):
+            raise new.error(
+                f"{self.place.key} is {self}, which has no key {quoted(path[0])}",
+                f"Set {self.place.key} as a whole.",
+            )
+        children = dict(self.mapping())
+        key = match(path[0], children) or path[0]
+        children[key] = self.child(key)._with(path[1:], new)
+        if not children[key] and self.child(key):
+            del children[key]
+        return Entry(children, self.place if self else replace(new.place, key=self.place.key))
+
+    def _keyed(self, key: str | None) -> Entry:
+        value = self.value
+        if isinstance(value, dict):
+            value = {name: entry._keyed(join(key, name)) for name, entry in value.items()}
+        elif isinstance(value, list):
+            value = [entry._keyed(f"{key}[{i}]") for i, entry in enumerate(value)]
+        return replace(self, value=value, place=replace(self.place, key=key))
+
+    def _expected(self, what: str, fix: str) -> InputError:
+        return self.error(f"expected {what}, not {quoted(str(self))}", fix)
+
+    def __str__(self) -> str:
+        if isinstance(self.value, dict):
+            return "{" + ", ".join(f"{key}: {entry}" for key, entry in self.value.items()) + "}"
+        if isinstance(self.value, list):
+            return "[" + ", ".join(map(str, self.value)) + "]"
+        return "null" if self.value is None else self.value
+
+
+def join(parent: str | None, key: str) -> str:
+    return f"{parent}.{key}" if parent else key
+
+
+def check_version(entry: Entry, newest: int) -> None:
+    """Refuse a file whose format this release does not know."""
+    text = entry.required(str(newest)).text()
+    if text.removesuffix(".0") not in map(str, range(1, newest + 1)):
+        raise entry.error(
+            f"this release can't read version {quoted(text)}",
+            f"Write `version: {newest}`, or upgrade Armwright if the file is from a newer one.",
+        )
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"

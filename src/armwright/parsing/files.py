@@ -1,0 +1,67 @@
+"""Reading files within a size limit, and writing them whole or not at all."""
+
+from __future__ import annotations
+
+import os
+import secrets
+from pathlib import Path
+
+from armwright.parsing.errors import InputError, Place, suggest
+
+MEGABYTE = 2**20
+MAX_DEPTH = 100
+"""How deep YAML and XML may nest."""
+
+
+def missing_file(path: Path, place: Place) -> InputError:
+    """The error for a file that isn't there, naming a neighbour of a similar name."""
+    try:
+        neighbours = sorted(p.name for p in path.parent.iterdir() if p.suffix == path.suffix)
+    except (OSError, ValueError):
+        neighbours = []
+    hint = suggest(path.name, neighbours).partition("Choose from")[0] if neighbours else ""
+    problem = "is a folder, not a file" if os.path.isdir(path) else "does not exist"  # noqa: PTH112
+    return place.error(
+        f"'{path}' {problem}",
+        f"{hint}Check the path; one inside a file is relative to that file's folder.",
+    )
+
+
+def is_file(path: Path) -> bool:
+    """Like `Path.is_file`, and false too for a name that no file could have."""
+    return os.path.isfile(path)  # noqa: PTH113
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    if not is_file(path):
+        raise missing_file(path, Place())
+    try:
+        with path.open("rb") as file:
+            content = file.read(limit + 1)
+    except OSError as error:
+        raise Place(str(path)).error(
+            f"can't be read ({error.strerror})", "Check its permissions."
+        ) from None
+    if len(content) > limit:
+        raise Place(str(path)).error(
+            f"is larger than the limit of {limit // MEGABYTE} MB for this kind of file",
+            "Check that it is the file you meant.",
+        )
+    return content
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """Replace a file in one step: a reader, or a crash, finds the old one or the new one."""
+    path = path.resolve()
+    if path.exists() and not path.is_file():  # A device or a pipe must not be replaced.
+        path.write_bytes(content)
+        return
+    draft = path.with_name(f".{secrets.token_hex(8)}.tmp")
+    try:
+        with draft.open("xb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

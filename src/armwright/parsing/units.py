@@ -1,0 +1,188 @@
+"""Numbers with units, as people type them, to SI."""
+
+from __future__ import annotations
+
+import functools
+import math
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from armwright.parsing.errors import Place, quoted
+
+# Pint's own registry has no dimension for angles, so it takes 40 Hz for 40 rad/s and 5 mrad
+# for 0.5 %. In this one an angle is a dimension like any other.
+_DEFINITIONS = f"""
+nano- = 1e-9 = n-
+micro- = 1e-6 = µ- = μ- = u-
+milli- = 1e-3 = m-
+centi- = 1e-2 = c-
+kilo- = 1e3 = k-
+meter = [length] = m = metre
+gram = [mass] = g
+second = [time] = s = sec
+radian = [angle] = rad
+whole = [share]
+percent = 0.01 whole
+degree = {math.pi / 180!r} radian = deg
+arcminute = degree / 60 = arcmin
+arcsecond = degree / 3600 = arcsec
+revolution = 360 degree = rev = turn
+minute = 60 second = min
+hertz = 1 / second = Hz
+rpm = revolution / minute
+newton = kilogram * meter / second ** 2 = N
+inch = 0.0254 meter = in = inches
+foot = 12 inch = ft = feet
+pound = 453.59237 gram = lb
+ounce = pound / 16 = oz
+gram_force = 0.00980665 newton = gf
+pound_force = 453.59237 gram_force = lbf
+ounce_force = pound_force / 16 = ozf
+"""
+_SPELLINGS = {
+    **{"°": "deg", "º": "deg", "%": "percent", "²": "^2", "³": "^3", "**": "^", "−": "-"},
+    **{"Nms": "N m s", "Nmm": "N mm", "Nm": "N m", "Ncm": "N cm", "Ns": "N s", "kgm": "kg m"},
+}
+_NUMBER = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*(.*)", re.DOTALL | re.ASCII)
+_FACTOR = re.compile(r"\s*([/*·⋅.-]?)\s*([A-Za-zµμ_]+)(?:\^?(-?[1-4]))?\s*")
+_LARGEST = 1e15
+
+
+@dataclass(frozen=True)
+class Kind:
+    """A kind of quantity: its name, its SI unit, and other units that people use for it.
+
+    `also` lists units of another dimension that mean the same thing, with their worth in SI.
+    """
+
+    name: str
+    unit: str
+    usual: tuple[str, ...] = ()
+    also: tuple[tuple[str, float], ...] = ()
+
+
+NUMBER = Kind("a plain number", "", (), (("%", 0.01),))
+ANGLE = Kind("an angle", "rad", ("mrad", "deg"))
+LENGTH = Kind("a length", "m", ("mm", "cm"))
+TIME = Kind("a time", "s", ("ms",))
+MASS = Kind("a mass", "kg", ("g",))
+RATE = Kind("a rate", "Hz", ("kHz",))
+FREQUENCY = Kind("an angular frequency", "rad/s", ("Hz",), (("Hz", 2 * math.pi),))
+TORQUE = Kind("a torque", "N m", ("Nm",))
+FORCE = Kind("a force", "N", ("kN",))
+INERTIA = Kind("a moment of inertia", "kg m^2", ("kg cm^2",))
+ACCELERATION = Kind("an acceleration", "m/s^2")
+
+JOINT_KINDS = {
+    "revolute": {
+        "position": ANGLE,
+        "velocity": Kind("an angular velocity", "rad/s", ("deg/s", "rpm")),
+        "acceleration": Kind("an angular acceleration", "rad/s^2", ("deg/s^2",)),
+        "torque": TORQUE,
+        "inertia": INERTIA,
+        "damping": Kind("a damping", "N m s/rad", (), (("N m s", 1.0),)),
+    },
+    "prismatic": {
+        "position": LENGTH,
+        "velocity": Kind("a velocity", "m/s", ("mm/s",)),
+        "acceleration": ACCELERATION,
+        "torque": FORCE,
+        "inertia": MASS,
+        "damping": Kind("a damping", "N s/m"),
+    },
+}
+"""What a joint's quantities are, by its type."""
+
+
+def split(text: str) -> tuple[float, str] | None:
+    """The number that starts a text and the rest of it, or None if no number does."""
+    found = _NUMBER.fullmatch(text.strip().replace("−", "-"))
+    return (float(found[1]), found[2]) if found else None
+
+
+def quantity(text: str, kind: Kind, place: Place) -> float:
+    """The text's value in SI. A bare number is SI already."""
+    value, unit = _number(text, kind, place)
+    if not unit:
+        return value
+    known = (kind.unit, *kind.usual)
+    for spelling in (unit, *(u for u in known if u.casefold() == unit.casefold())):
+        for reference, worth in ((kind.unit, 1.0), *kind.also):
+            given, wanted = _in_si(spelling), _in_si(reference)
+            if given and wanted and given[1] == wanted[1]:
+                return value * (given[0] / wanted[0]) * worth
+    problem = "is not" if _in_si(unit) else "has an unknown unit; it should be"
+    raise place.error(f"{quoted(text)} {problem} {kind.name}", _how_to_write(value, kind))
+
+
+def any_quantity(text: str, place: Place) -> float | None:
+    """The SI value of a text whose kind isn't known, or None if it is not a quantity."""
+    if split(text) is None:
+        return None
+    value, unit = _number(text, NUMBER, place)
+    if not unit:
+        return value
+    given = _in_si(unit)
+    if given is None:
+        raise place.error(
+            f"{quoted(text)} has an unknown unit", "Write the number in SI, or quote it as text."
+        )
+    if "hz" in unit.casefold() or "hertz" in unit:
+        raise place.error(
+            f"{quoted(text)} could reach the law as cycles or as radians a second",
+            "Write the bare number that the law expects, or give it in rad/s.",
+        )
+    return value * given[0]
+
+
+def _number(text: str, kind: Kind, place: Place) -> tuple[float, str]:
+    parts = split(text)
+    if parts is None:
+        raise place.error(f"{quoted(text)} is not {kind.name}", _how_to_write(1, kind))
+    value, unit = parts
+    if re.match(r",\d", unit):
+        raise place.error(
+            f"{quoted(text)} has a comma in its number",
+            f"Write a decimal point, as in {quoted(text.replace(',', '.', 1))}, "
+            "and no separator for thousands. A list goes in [square brackets].",
+        )
+    if not abs(value) <= _LARGEST or 0 < abs(value) < 1 / _LARGEST**2:
+        raise place.error(f"{quoted(text)} is out of all proportion", "Check its exponent.")
+    return value, unit
+
+
+def _how_to_write(value: float, kind: Kind) -> str:
+    if not kind.unit:
+        return f"Write a number such as {value:g}, or a percentage."
+    units = " or ".join((kind.unit, *kind.usual))
+    return f"Write a number in {units}, such as '{value:g} {kind.unit}'; a bare number is SI."
+
+
+@functools.cache
+def _registry() -> Any:
+    import pint
+
+    return pint.UnitRegistry(_DEFINITIONS.splitlines())  # type: ignore[arg-type]
+
+
+@functools.lru_cache(maxsize=256)
+def _in_si(unit: str) -> tuple[float, Any] | None:
+    """A unit's size in SI and its dimension, or None if it is not a unit."""
+    import pint
+
+    for typed, meant in _SPELLINGS.items():
+        unit = unit.replace(typed, meant)
+    unit = re.sub(r"^1\s*/", "/", unit)
+    if not unit or len(unit) > 40 or _FACTOR.sub("", unit):
+        return None
+    size, product = 1.0, _registry().Unit("")
+    for sign, name, power in _FACTOR.findall(unit):
+        exponent = int(power or 1) * (-1 if sign == "/" else 1)
+        try:
+            factor, base = _registry().get_root_units(_registry().get_name(name))
+        except pint.PintError:
+            return None
+        size, product = size * factor**exponent, product * base**exponent
+    dimension = product.dimensionality
+    return size / 1000 ** dimension["[mass]"], dimension
