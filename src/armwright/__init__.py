@@ -1,0 +1,44 @@
+"""Armwright takes a robot arm from requirements to a verified controller."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from armwright.controllers import Controller, FeedforwardPID
+    from armwright.mechanics import Arm, load_arm
+    from armwright.motion import Move
+    from armwright.parsing import InputError
+    from armwright.simulation import Loop, Plant, Simulator, simulate
+    from armwright.verification import verify
+
+__all__ = [
+    "Arm",
+    "Controller",
+    "FeedforwardPID",
+    "InputError",
+    "Loop",
+    "Move",
+    "Plant",
+    "Simulator",
+    "load_arm",
+    "simulate",
+    "verify",
+]
+
+_PACKAGES = ("parsing", "mechanics", "motion", "controllers", "simulation", "verification")
+
+
+def __getattr__(name: str) -> Any:
+    """Names load when first used, so that importing the package costs nothing."""
+    if name == "__version__":
+        return import_module("importlib.metadata").version(__name__)
+    if name in __all__:
+        for package in _PACKAGES:
+            module = import_module(f"{__name__}.{package}")
+            if name in module.__all__:
+                return globals().setdefault(name, getattr(module, name))
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

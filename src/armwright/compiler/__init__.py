@@ -14,6 +14,7 @@ from armwright.compiler.kernel import native_lanes as native_lanes
 from armwright.compiler.nests import flatten as flatten
 from armwright.compiler.nests import layout as layout
 from armwright.compiler.nests import refill as refill
+from armwright.compiler.program import TRACING as TRACING
 from armwright.compiler.program import Program as Program
 from armwright.compiler.symbol import TraceError as TraceError
 

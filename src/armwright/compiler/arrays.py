@@ -180,7 +180,10 @@ def apply_ufunc(ufunc: np.ufunc, method: str, args: Any, options: dict[str, Any]
     elif rule := _ELEMENTWISE.get(ufunc.__name__):
 
         def item(*items: Any) -> Any:
-            return rule(*items) if is_traced(*items) else ufunc(*items)
+            if not is_traced(*items):
+                return ufunc(*items).item()
+            # A NumPy scalar would send the operation back here.
+            return rule(*(x if isinstance(x, Symbol) else float(x) for x in items))
 
         result = getattr(np.frompyfunc(item, ufunc.nin, 1), method)(*map(_plain, args), **options)
     else:

@@ -55,15 +55,21 @@ class Kernel:
         *,
         record_rows: int = 0,
         callback: Callable[[Array], Array] | None = None,
+        interruptible: bool = False,
     ) -> list[Array]:
-        """One run. Gives the program's outputs and, if it records, the rows after them."""
+        """One run. Gives the program's outputs and, if it records, the rows after them.
+
+        An `interruptible` run pays for a thread, and Ctrl-C ends it at once.
+        """
         outputs = [np.empty(shape) for shape in self._output_shapes]
         table, _arrays = self._table(inputs, outputs, None)
         if self._record_size:
             record = np.empty((record_rows + 1, self._record_size))
             table[Slot.RECORD] = start = record.ctypes.data
             table[Slot.RECORD_END] = start + record.nbytes
-        if self._call_sizes is None:
+        if self._call_sizes is None and interruptible:
+            self._run_threads(table, 1, 1)
+        elif self._call_sizes is None:
             self._native(table, 0, 1)
         elif callback is None:
             raise ValueError("this program needs a callback")
@@ -76,17 +82,17 @@ class Kernel:
             outputs.append(record[:rows])
         return outputs
 
-    def run_batch(self, inputs: Sequence[Any], rows: int, jobs: int | None = 1) -> list[Array]:
+    def run_batch(self, inputs: Sequence[Any], rows: int, jobs: int | None = 0) -> list[Array]:
         """Many runs. An input has a first axis of `rows`, or none and is shared by all.
 
-        With `jobs` other than 1 the work goes to that many threads (None: one a core), and
-        Ctrl-C ends it at once.
+        The work goes to `jobs` threads (None: one a core), and Ctrl-C ends it at once. With
+        0 it stays on the caller's, which suits short jobs.
         """
         if self._record_size or self._call_sizes:
             raise ValueError("a program that records or calls Python makes single runs")
         outputs = [np.empty((rows, *shape)) for shape in self._output_shapes]
         table, _arrays = self._table(inputs, outputs, rows)
-        if rows and jobs == 1:
+        if rows and jobs == 0:
             self._native(table, 0, rows)
         elif rows:
             self._run_threads(table, rows, jobs or host.cores())

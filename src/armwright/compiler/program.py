@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar
@@ -15,6 +16,9 @@ from armwright.compiler.nests import flatten, layout, refill
 from armwright.compiler.symbol import Symbol, TraceError
 
 State = TypeVar("State")
+
+TRACING = threading.RLock()
+"""Hold this from a program's first input until its kernel is made: CasADi is not thread-safe."""
 
 
 @dataclass

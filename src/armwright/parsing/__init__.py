@@ -2,10 +2,11 @@
 
 from armwright.parsing import units as units
 from armwright.parsing.entry import Entry as Entry
-from armwright.parsing.entry import check_version as check_version
+from armwright.parsing.entry import versioned_fields as versioned_fields
 from armwright.parsing.errors import InputError
 from armwright.parsing.errors import Place as Place
 from armwright.parsing.errors import match as match
+from armwright.parsing.errors import nearest as nearest
 from armwright.parsing.errors import quoted as quoted
 from armwright.parsing.errors import suggest as suggest
 from armwright.parsing.files import MEGABYTE as MEGABYTE

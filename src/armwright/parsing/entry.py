@@ -194,14 +194,17 @@ def join(parent: str | None, key: str) -> str:
     return f"{parent}.{key}" if parent else key
 
 
-def check_version(entry: Entry, newest: int) -> None:
-    """Refuse a file whose format this release does not know."""
-    text = entry.required(str(newest)).text()
-    if text.removesuffix(".0") not in map(str, range(1, newest + 1)):
-        raise entry.error(
-            f"this release can't read version {quoted(text)}",
+def versioned_fields(document: Entry, keys: Iterable[str], newest: int) -> dict[str, Entry]:
+    """A file's top-level fields. The version comes first: a newer file has unknown keys."""
+    version = document.child("version")
+    if version and version.text().removesuffix(".0") not in map(str, range(1, newest + 1)):
+        raise version.error(
+            f"this release can't read version {quoted(version.text())}",
             f"Write `version: {newest}`, or upgrade Armwright if the file is from a newer one.",
         )
+    fields = document.fields(keys)
+    version.required(str(newest))
+    return fields
 
 
 def _count(number: int, noun: str) -> str:

@@ -59,15 +59,21 @@ def match(name: str, choices: Iterable[str]) -> str | None:
     return alike[0] if len(alike) == 1 else None
 
 
+def nearest(name: str, choices: Iterable[str], likeness: float = 0.6) -> str | None:
+    """The choice that a name is most likely a misspelling of, if any."""
+    by_fold = {folded(choice): choice for choice in choices}
+    near = difflib.get_close_matches(folded(name)[:100], by_fold, n=1, cutoff=likeness)
+    return by_fold[near[0]] if near else None
+
+
 def suggest(name: str, choices: Iterable[str]) -> str:
     """The fix for an unknown name: the nearest choice, if one is near, and the valid ones."""
-    by_fold = {folded(choice): choice for choice in choices}
-    if not by_fold:
+    names = list(choices)
+    if not names:
         return "There are none to choose from."
-    near = difflib.get_close_matches(folded(name)[:100], by_fold, n=1)
-    names = list(by_fold.values())
+    near = nearest(name, names)
     listing = ", ".join(names[:40]) + (", ..." if len(names) > 40 else "")
-    return (f"Did you mean '{by_fold[near[0]]}'? " if near else "") + f"Choose from: {listing}."
+    return (f"Did you mean '{near}'? " if near else "") + f"Choose from: {listing}."
 
 
 def quoted(text: str) -> str:

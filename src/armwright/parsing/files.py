@@ -6,7 +6,7 @@ import os
 import secrets
 from pathlib import Path
 
-from armwright.parsing.errors import InputError, Place, suggest
+from armwright.parsing.errors import InputError, Place, nearest
 
 MEGABYTE = 2**20
 MAX_DEPTH = 100
@@ -19,7 +19,8 @@ def missing_file(path: Path, place: Place) -> InputError:
         neighbours = sorted(p.name for p in path.parent.iterdir() if p.suffix == path.suffix)
     except (OSError, ValueError):
         neighbours = []
-    hint = suggest(path.name, neighbours).partition("Choose from")[0] if neighbours else ""
+    near = nearest(path.name, neighbours, likeness=0.75)
+    hint = f"Did you mean '{near}'? " if near else ""
     problem = "is a folder, not a file" if os.path.isdir(path) else "does not exist"  # noqa: PTH112
     return place.error(
         f"'{path}' {problem}",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 from xml.parsers import expat
@@ -24,6 +25,11 @@ class Element:
 
     def all(self, tag: str) -> list[Element]:
         return [child for child in self.children if child.tag == tag]
+
+    def descendants(self) -> Iterator[Element]:
+        for child in self.children:
+            yield child
+            yield from child.descendants()
 
     def one(self, tag: str) -> Element | None:
         found = self.all(tag)

@@ -1,0 +1,14 @@
+"""Control laws, and the interface that users' own laws share with them."""
+
+from armwright.controllers.calling import RunningLaw as RunningLaw
+from armwright.controllers.calling import as_input_error as as_input_error
+from armwright.controllers.calling import definition as definition
+from armwright.controllers.calling import origin as origin
+from armwright.controllers.feedforward_pid import FeedforwardPID
+from armwright.controllers.hidden_state import Snapshot as Snapshot
+from armwright.controllers.interface import Context, Controller, Law, Measured
+from armwright.controllers.settings import check_interface as check_interface
+from armwright.controllers.settings import declared as declared
+from armwright.controllers.settings import is_built_in as is_built_in
+
+__all__ = ["Context", "Controller", "FeedforwardPID", "Law", "Measured"]

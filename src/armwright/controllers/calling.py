@@ -1,0 +1,75 @@
+"""Calling a law, which may be anybody's code, so that it can't disturb the loop around it."""
+
+from __future__ import annotations
+
+import copy
+import sysconfig
+import traceback
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from armwright.compiler import Array, is_traced, traced
+from armwright.controllers.interface import Context, Controller, Measured
+from armwright.motion import Reference
+from armwright.parsing import InputError, Place
+
+_NOT_USERS = (str(Path(__file__).parents[1]), str(Path(np.__file__).parent), "<")
+
+
+class RunningLaw:
+    """A law for one run. It gets copies of its arguments, and its answers are checked."""
+
+    def __init__(self, controller: Controller, context: Context) -> None:
+        self._joints = len(context.arm.joint_names)
+        make: Any = controller.law
+        self.law = make(copy.deepcopy(context), **copy.deepcopy(dict(controller.settings)))
+
+    def initial_state(self, measured: Measured) -> Any:
+        return self.law.initial_state(Measured(*map(copy.copy, measured)))
+
+    def step(self, state: Any, measured: Measured, reference: Reference) -> tuple[Array, Any]:
+        answer = self.law.step(
+            state, Measured(*map(copy.copy, measured)), Reference(*map(copy.copy, reference))
+        )
+        if not isinstance(answer, tuple | list) or len(answer) != 2:
+            raise definition(type(self.law)).error(
+                "step() does not return a pair", "End it with `return torque, state`."
+            )
+        torque, state = answer
+        torque = traced(torque).copy() if is_traced(torque) else np.array(torque, dtype=np.float64)
+        if torque.shape != (self._joints,):
+            raise definition(type(self.law)).error(
+                f"step() returns a torque of shape {torque.shape}",
+                f"Return `torque, state`, with a torque for each of the {self._joints} joints.",
+            )
+        return torque, state
+
+
+def definition(law: type) -> Place:
+    """Where a law's `step` is written."""
+    code = getattr(getattr(law, "step", None), "__code__", None)
+    return Place(code.co_filename, code.co_firstlineno) if code else Place()
+
+
+def origin(error: BaseException) -> Place | None:
+    """The last line of the user's own code on the way to an exception."""
+    if isinstance(error, SyntaxError):
+        return Place(error.filename, error.lineno)
+    standard = sysconfig.get_path("stdlib")
+    for frame in reversed(traceback.extract_tb(error.__traceback__)):
+        name = frame.filename
+        in_library = name.startswith(standard) and "site-packages" not in name
+        if not in_library and not name.startswith(_NOT_USERS):
+            return Place(name, frame.lineno)
+    return None
+
+
+def as_input_error(error: BaseException, otherwise: Place) -> InputError:
+    """An exception from the user's code, as an error at their own line."""
+    place = origin(error) or otherwise
+    if not isinstance(error, InputError):
+        detail = error.msg if isinstance(error, SyntaxError) else str(error).rstrip(". ")
+        return place.error(f"{type(error).__name__}: {detail}", "Mend the law's code at this line.")
+    return error if error.file else place.error(error.problem, error.fix)

@@ -1,0 +1,58 @@
+"""What a control law is given, and what it must provide. Built-in laws use nothing more."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Protocol
+
+from armwright.compiler import Array
+from armwright.mechanics import Arm
+from armwright.motion import Move, Reference
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a law knows before the run. `arm` is its model, which the true arm may differ from."""
+
+    arm: Arm
+    period: float
+    delay: float
+    move: Move
+
+
+class Measured(NamedTuple):
+    """What the sensors give at time t. `torque` is what was applied over the last tick."""
+
+    t: float
+    q: Array
+    qd: Array
+    torque: Array
+
+
+class Law(Protocol):
+    """A class made as `Law(context, **settings)`.
+
+    All that it remembers from tick to tick belongs in the state: numbers and arrays, in lists,
+    tuples or dicts. A law that breaks this rule, or can't be traced, is called from Python.
+    """
+
+    def initial_state(self, measured: Measured) -> Any: ...
+
+    def step(self, state: Any, measured: Measured, reference: Reference) -> tuple[Array, Any]:
+        """The torque to demand, and the state for the next tick."""
+        ...
+
+
+@dataclass(frozen=True, eq=False)
+class Controller:
+    """A law's class with its settings, and how the law's model is made from the arm.
+
+    `payload` is the mass that the model carries at the tool, or "known" for the true one.
+    With `armature=False` the model leaves the rotors' inertia out.
+    """
+
+    law: type[Law]
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    payload: float | str = 0.0
+    armature: bool = True

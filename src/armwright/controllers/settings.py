@@ -1,0 +1,61 @@
+"""A law's settings: which it takes and, for a built-in law, what each may be."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from armwright.parsing import InputError, quoted, suggest, units
+
+
+@dataclass(frozen=True)
+class PerJoint:
+    """A setting that is a positive quantity, one for all joints or one for each."""
+
+    kind: units.Kind
+    example: str
+
+
+def declared(law: type) -> dict[str, PerJoint]:
+    return law.SETTINGS if is_built_in(law) else {}  # type: ignore[attr-defined]
+
+
+def is_built_in(law: type) -> bool:
+    return law.__module__.startswith("armwright.")
+
+
+def check_interface(law: object, settings: Iterable[str]) -> None:
+    """Refuse what is not a law's class, and settings that its `__init__` does not take."""
+    if not isinstance(law, type):
+        raise InputError(
+            f"the law is {quoted(repr(law))}, not a class",
+            "Give the class itself, and its arguments as settings.",
+            key="controller.law",
+        )
+    for method, arguments in (
+        ("__init__", "self, context"),
+        ("initial_state", "self, measured"),
+        ("step", "self, state, measured, reference"),
+    ):
+        if getattr(law, method, None) in (None, object.__init__):
+            raise InputError(
+                f"{law.__name__} has no method {method}",
+                f"Add `def {method}({arguments})`.",
+                key="controller.law",
+            )
+    parameters = list(inspect.signature(law).parameters.values())[1:]
+    named = {p.name: p for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)}
+    given = list(settings)
+    for name in given:
+        if name not in named and not any(p.kind == p.VAR_KEYWORD for p in parameters):
+            raise InputError(
+                f"{law.__name__} has no setting {quoted(str(name))}",
+                suggest(str(name), named),
+                key=f"controller.settings.{name}",
+            )
+    for name, parameter in named.items():
+        if name not in given and parameter.default is parameter.empty:
+            raise InputError(
+                f"{law.__name__} needs the setting '{name}'", "Add it.", key="controller.settings"
+            )

@@ -1,0 +1,14 @@
+"""Arm files to one frozen description, and the bundled arms."""
+
+from armwright.description import transforms as transforms
+from armwright.description.loading import bundled_arms
+from armwright.description.loading import locate as locate
+from armwright.description.loading import read_description as read_description
+from armwright.description.model import RANGE_SLACK as RANGE_SLACK
+from armwright.description.model import Description as Description
+from armwright.description.model import Inertia as Inertia
+from armwright.description.model import Joint as Joint
+from armwright.description.model import Link as Link
+from armwright.description.model import tensor_of as tensor_of
+
+__all__ = ["bundled_arms"]

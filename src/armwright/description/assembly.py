@@ -1,0 +1,95 @@
+"""What every reader's links go through: ordering, the checks of a tree, the default tool."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from armwright.description.model import MAX_JOINTS, Description, Link
+from armwright.description.tool import default_tool
+from armwright.parsing import Place, suggest
+
+
+def assemble(draft: Description) -> Description:
+    """The draft with its links in depth-first order, or an error that says why it is no arm."""
+    joints = [link.joint for link in draft.links if link.joint]
+    refuse_too_many(len(joints), Place(draft.file))
+    _refuse_repeats(((link.name, link.place) for link in draft.links), "link")
+    _refuse_repeats(((joint.name, joint.place) for joint in joints), "joint")
+    if not joints:
+        raise Place(draft.file).error(
+            "has no joint that moves", "An arm needs a revolute or a prismatic joint."
+        )
+    arm = replace(draft, links=_depth_first(draft.links))
+    _check_followers(arm)
+    warnings = (*arm.warnings, *_check_inertias(arm.links))
+    return replace(arm, tool=arm.tool or default_tool(arm), warnings=tuple(dict.fromkeys(warnings)))
+
+
+def refuse_too_many(joints: int, place: Place) -> None:
+    if joints > MAX_JOINTS:
+        raise place.error(
+            f"has {joints} joints, over the limit of {MAX_JOINTS}", "Describe the arm alone."
+        )
+
+
+def _refuse_repeats(names: Iterable[tuple[str, Place]], what: str) -> None:
+    seen = set()
+    for name, place in names:
+        if name in seen:
+            raise place.error(f"there is already a {what} named '{name}'", "Rename one of them.")
+        seen.add(name)
+
+
+def _depth_first(links: tuple[Link, ...]) -> tuple[Link, ...]:
+    children = defaultdict(list)
+    for link in links:
+        children[link.parent].append(link)
+    ordered, pending = [], children[None][::-1]
+    while pending:
+        ordered.append(pending.pop())
+        pending += children[ordered[-1].name][::-1]
+    if len(ordered) < len(links):
+        reached = set(ordered)
+        stray = next(link for link in links if link not in reached)
+        raise stray.place.error(
+            f"link '{stray.name}' hangs on a loop of joints, not on the base",
+            "Remove a joint of the loop; an arm is a tree.",
+        )
+    return tuple(ordered)
+
+
+def _check_followers(arm: Description) -> None:
+    for joint in arm.joints.values():
+        chain = [joint.name]
+        while (follows := arm.joints[chain[-1]].follows) is not None:
+            if follows.joint not in arm.joints:
+                raise arm.joints[chain[-1]].place.error(
+                    f"follows '{follows.joint}', which is not a moving joint",
+                    suggest(follows.joint, arm.joints),
+                )
+            if follows.joint in chain:
+                raise joint.place.error(
+                    f"joints follow each other in a circle: {', '.join(chain)}",
+                    "Let one of them move freely.",
+                )
+            chain.append(follows.joint)
+
+
+def _check_inertias(links: tuple[Link, ...]) -> Iterator[str]:
+    """Refuse a negative mass. Impossible moments only warn: published arms have them."""
+    for link in links:
+        if link.inertia is None:
+            continue
+        if link.inertia.mass < 0:
+            raise link.place.error(f"its mass is {link.inertia.mass:g}", "Give zero or more.")
+        least, middle, most = np.linalg.eigvalsh(link.inertia.tensor)
+        if least + middle < most - 1e-6 * abs(most):
+            yield (
+                f"{link.place}: no real body has the principal moments {least:.4g}, "
+                f"{middle:.4g} and {most:.4g} of link '{link.name}' (they break the triangle "
+                "inequality); they are used as given"
+            )

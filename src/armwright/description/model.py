@@ -1,0 +1,156 @@
+"""One frozen description of an arm, whatever kind of file it came from. All in SI."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from armwright.compiler import Array
+from armwright.description import transforms
+from armwright.parsing import Place
+
+MAX_JOINTS = 64
+RANGE_SLACK = 1e-6
+"""How far past the end of its range a joint still counts as inside, in rad or m."""
+STANDARD_GRAVITY = (0.0, 0.0, -9.81)
+
+
+@dataclass(frozen=True, eq=False)
+class Inertia:
+    """A mass, its centre, and its 3x3 inertia about that centre, in a link's frame."""
+
+    mass: float = 0.0
+    com: Array = field(default_factory=lambda: np.zeros(3))
+    tensor: Array = field(default_factory=lambda: np.zeros((3, 3)))
+
+    def moments(self) -> Array:
+        """The integral of p p' dm, with p = [x, y, z, 1].
+
+        Bodies add in this form, and a transform X takes it to X J X'.
+        """
+        centre = np.append(self.com, 1.0)
+        result = self.mass * np.outer(centre, centre)
+        result[:3, :3] += np.trace(self.tensor) / 2 * np.eye(3) - self.tensor
+        return result
+
+
+def tensor_of(moments: list[float]) -> Array:
+    """The inertia tensor with entries xx yy zz and, if given, xy xz yz."""
+    xx, yy, zz, xy, xz, yz = [*moments, 0.0, 0.0, 0.0][:6]
+    return np.array([[xx, xy, xz], [xy, yy, yz], [xz, yz, zz]])
+
+
+@dataclass(frozen=True)
+class Follows:
+    """A joint's value is ratio * (its leader's value) + offset."""
+
+    joint: str
+    ratio: float = 1.0
+    offset: float = 0.0
+
+
+@dataclass(frozen=True)
+class Joint:
+    """A revolute or prismatic joint. A limit that is not given is infinite."""
+
+    name: str
+    type: str
+    axis: tuple[float, ...]
+    place: Place
+    range: tuple[float, float] = (-math.inf, math.inf)
+    max_torque: float = math.inf
+    max_velocity: float = math.inf
+    max_acceleration: float = math.inf
+    armature: float = 0.0
+    damping: float = 0.0
+    friction: tuple[float, float] = (0.0, 0.0)
+    """Coulomb magnitudes, moving in the positive and in the negative direction."""
+    stiffness: float = 0.0
+    spring_rest: float = 0.0
+    follows: Follows | None = None
+
+    def motion(self, value: float) -> Array:
+        if self.type == "prismatic":
+            return transforms.translation(np.multiply(self.axis, value))
+        return transforms.rotation(self.axis, value)
+
+    def check_in_range(self, value: float, place: Place) -> None:
+        lower, upper = self.range
+        if lower - RANGE_SLACK <= value <= upper + RANGE_SLACK:
+            return
+        unit = "rad" if self.type == "revolute" else "m"
+        fix = f"Give a value from {lower:g} to {upper:g} {unit}"
+        if unit == "rad" and abs(value) > math.tau and lower <= math.radians(value) <= upper:
+            fix += f", or write '{value:g} deg' if you mean degrees"
+        raise place.error(f"{value:g} {unit} is outside the range of '{self.name}'", fix + ".")
+
+
+@dataclass(frozen=True, eq=False)
+class Link:
+    """A frame L on a parent P: X_PL = before @ joint.motion(q) @ after.
+
+    Without a joint it is fixed to its parent, and without a parent that is the world.
+    """
+
+    name: str
+    parent: str | None
+    place: Place
+    before: Array = field(default_factory=transforms.identity)
+    joint: Joint | None = None
+    after: Array = field(default_factory=transforms.identity)
+    inertia: Inertia | None = None
+    gravity_compensation: float = 0.0
+    """The share of this link's weight that a counterbalance carries."""
+
+
+@dataclass(frozen=True, eq=False)
+class Description:
+    """A fixed-base tree of links. `assemble` orders them depth first and checks them."""
+
+    name: str
+    file: str
+    links: tuple[Link, ...]
+    tool: str = ""
+    gravity: tuple[float, ...] = STANDARD_GRAVITY
+    poses: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    warnings: tuple[str, ...] = ()
+
+    @functools.cached_property
+    def joints(self) -> dict[str, Joint]:
+        return {link.joint.name: link.joint for link in self.links if link.joint}
+
+    @functools.cached_property
+    def free_joints(self) -> tuple[Joint, ...]:
+        """The joints that follow no other. Their values are the arm's coordinates.
+
+        Each has its range and speed narrowed to what its followers allow. A follower whose
+        range leaves its leader no room has it written wrongly, and does not count.
+        """
+        free = {name: joint for name, joint in self.joints.items() if joint.follows is None}
+        for joint in self.joints.values():
+            tie = self.leader(joint)
+            if joint.follows is None or tie.ratio == 0:
+                continue
+            leader, ratio = free[tie.joint], abs(tie.ratio)
+            ends = sorted((end - tie.offset) / tie.ratio for end in joint.range)
+            lower, upper = max(leader.range[0], ends[0]), min(leader.range[1], ends[1])
+            free[tie.joint] = replace(
+                leader,
+                range=(lower, upper) if lower < upper else leader.range,
+                max_velocity=min(leader.max_velocity, joint.max_velocity / ratio),
+                max_acceleration=min(leader.max_acceleration, joint.max_acceleration / ratio),
+            )
+        return tuple(free.values())
+
+    def leader(self, joint: Joint) -> Follows:
+        """A joint's value in terms of a free joint, through any chain of followers."""
+        result = Follows(joint.name)
+        while (step := self.joints[result.joint].follows) is not None:
+            result = Follows(
+                step.joint, result.ratio * step.ratio, result.ratio * step.offset + result.offset
+            )
+        return result

@@ -1,0 +1,176 @@
+"""A strict URDF reader: a value is read as written, or the file is refused at that line."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from armwright.compiler import Array
+from armwright.description import transforms
+from armwright.description.assembly import refuse_too_many
+from armwright.description.model import Description, Follows, Inertia, Joint, Link, tensor_of
+from armwright.parsing import Element, match, nearest, quoted, suggest
+
+_TYPES = ("revolute", "continuous", "prismatic", "fixed", "floating", "planar")
+_CHILDREN = {
+    "link": ("inertial", "visual", "collision"),
+    "inertial": ("origin", "mass", "inertia"),
+    "joint": (
+        *("parent", "child", "origin", "axis", "limit", "dynamics", "mimic"),
+        *("calibration", "safety_controller"),
+    ),
+}
+_ATTRIBUTES = {
+    "origin": ("xyz", "rpy", "quat_xyzw"),
+    "axis": ("xyz",),
+    "limit": ("lower", "upper", "effort", "velocity", "acceleration"),
+    "dynamics": ("damping", "friction"),
+    "mimic": ("joint", "multiplier", "offset"),
+}
+
+
+def read_urdf(robot: Element) -> Description:
+    warnings: list[str] = []
+    elements = robot.all("joint")
+    refuse_too_many(sum(e.attributes.get("type") != "fixed" for e in elements), robot.place)
+    links: dict[str, Link] = {}
+    for element in robot.all("link"):
+        _check_spelling(element)
+        name = element.text("name")
+        if name in links:
+            raise element.error(f"there is already a link named '{name}'", "Rename one of them.")
+        links[name] = Link(name, None, element.place, inertia=_inertia(element.one("inertial")))
+    if not links:
+        raise robot.error("has no <link>", "Give the file that describes the whole robot.")
+    children: dict[str, Link] = {}
+    for element in elements:
+        _check_spelling(element)
+        parent, child = (_link_name(element.required(end), links) for end in ("parent", "child"))
+        if child in children:
+            raise element.error(
+                f"closes a loop: link '{child}' already hangs on '{children[child].parent}'",
+                "Remove one of its two joints; an arm is a tree.",
+            )
+        joint = _joint(element, warnings)
+        children[child] = replace(links[child], parent=parent, before=origin(element), joint=joint)
+    roots = [link for name, link in links.items() if name not in children]
+    if len(roots) > 1:
+        raise roots[1].place.error(
+            f"no joint connects link '{roots[1].name}' with '{roots[0].name}'",
+            "Join the two with a fixed joint, or remove one.",
+        )
+    return Description(
+        robot.attributes.get("name", "arm"),
+        str(robot.place.file),
+        (*roots, *children.values()),
+        warnings=tuple(warnings),
+    )
+
+
+def origin(owner: Element) -> Array:
+    element = owner.one("origin")
+    if element is None:
+        return transforms.identity()
+    xyz = element.numbers("xyz", 3, 0.0)
+    if "quat_xyzw" not in element.attributes:
+        return transforms.from_xyz_rpy(xyz, element.numbers("rpy", 3, 0.0))
+    if "rpy" in element.attributes:
+        raise element.error("gives both rpy and quat_xyzw", "Keep one.")
+    return transforms.from_xyz_wxyz(xyz, np.roll(_direction(element, "quat_xyzw", 4), 1))
+
+
+def _check_spelling(element: Element) -> None:
+    """Files carry other programs' extensions, so only a near miss of a known name is refused."""
+    for known, names, form in (
+        (_ATTRIBUTES.get(element.tag), dict.fromkeys(element.attributes, element), "attribute"),
+        (_CHILDREN.get(element.tag), {child.tag: child for child in element.children}, "element"),
+    ):
+        for name, where in names.items():
+            if known is None or name in known or name.startswith("xmlns"):
+                continue
+            if nearest(name, known, likeness=0.66 if len(name) == 3 else 0.8):
+                raise where.error(f"unknown {form} {quoted(name)}", suggest(name, known))
+    for child in element.children:
+        _check_spelling(child)
+
+
+def _link_name(element: Element, links: dict[str, Link]) -> str:
+    name = element.text("link")
+    if name not in links:
+        raise element.error(f"there is no link {quoted(name)}", suggest(name, links))
+    return name
+
+
+def _inertia(element: Element | None) -> Inertia | None:
+    if element is None:
+        return None
+    X_LC, moments = origin(element), element.required("inertia")
+    tensor = tensor_of([moments.number(key) for key in ("ixx", "iyy", "izz", "ixy", "ixz", "iyz")])
+    mass = element.required("mass").number("value")
+    return Inertia(mass, X_LC[:3, 3], X_LC[:3, :3] @ tensor @ X_LC[:3, :3].T)
+
+
+def _direction(element: Element, attribute: str, size: int) -> Array:
+    vector = np.array(element.numbers(attribute, size))
+    if (length := math.hypot(*vector)) < 1e-12:
+        raise element.error(
+            f"{attribute}={quoted(element.text(attribute))} has no direction",
+            "Give a vector that is not zero.",
+        )
+    return vector / length
+
+
+def _joint(element: Element, warnings: list[str]) -> Joint | None:
+    name, kind = element.text("name"), match(element.text("type"), _TYPES)
+    if kind is None:
+        written = element.text("type")
+        raise element.error(f"unknown joint type {quoted(written)}", suggest(written, _TYPES))
+    if kind in ("floating", "planar"):
+        raise element.error(
+            f"joint '{name}' is {kind}, and an arm has only revolute and prismatic joints",
+            'Make it type="fixed".',
+        )
+    if kind == "fixed":
+        return None
+    axis = element.one("axis")
+    joint = Joint(
+        name,
+        "prismatic" if kind == "prismatic" else "revolute",
+        transforms.X if axis is None else tuple(_direction(axis, "xyz", 3).tolist()),
+        element.place,
+    )
+    if dynamics := element.one("dynamics"):
+        damping, friction = dynamics.number("damping", 0.0), dynamics.number("friction", 0.0)
+        if min(damping, friction) < 0:
+            raise dynamics.error("damping or friction is negative", "Give zero or more.")
+        joint = replace(joint, damping=damping, friction=(friction, friction))
+    if mimic := element.one("mimic"):
+        ratio, offset = mimic.number("multiplier", 1.0), mimic.number("offset", 0.0)
+        joint = replace(joint, follows=Follows(mimic.text("joint"), ratio, offset))
+    limit = element.one("limit") or Element("limit", {}, element.place)
+    return _with_limits(joint, limit, kind != "continuous", warnings)
+
+
+def _with_limits(joint: Joint, limit: Element, bounded: bool, warnings: list[str]) -> Joint:
+    """Exporters write 0 or -1 for a limit that they don't know."""
+    lower, upper = limit.number("lower", 0.0), limit.number("upper", 0.0)
+    missing = []
+    if bounded and lower == upper and lower in (0, -1):
+        missing.append("range")
+    elif bounded and lower >= upper:
+        raise limit.error(
+            f"lower={lower:g} is not below upper={upper:g}",
+            "Swap them, or make the joint fixed if it can't move.",
+        )
+    elif bounded:
+        joint = replace(joint, range=(lower, upper))
+    sizes = {key: limit.number(key, 0.0) for key in ("effort", "velocity", "acceleration")}
+    missing += [key for key in ("effort", "velocity") if sizes[key] <= 0]
+    if missing and joint.follows is None:
+        warnings.append(
+            f"{joint.place}: no limit is given for {' or '.join(missing)} (0 and -1 count as none)"
+        )
+    effort, velocity, acceleration = (size if size > 0 else math.inf for size in sizes.values())
+    return replace(joint, max_torque=effort, max_velocity=velocity, max_acceleration=acceleration)

@@ -1,0 +1,220 @@
+"""`Arm`: the kinematics and dynamics of one description."""
+
+from __future__ import annotations
+
+import copy
+import math
+import os
+from collections.abc import Callable, Hashable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from armwright.compiler import Array, is_traced, solve_positive, traced
+from armwright.description import Description, Inertia, locate, read_description, tensor_of
+from armwright.mechanics import friction as joint_friction
+from armwright.mechanics import kinematics
+from armwright.mechanics.evaluation import Evaluator, joint_values
+from armwright.mechanics.model import Load, Model, Payloads
+from armwright.parsing import InputError, Place, suggest
+
+
+def load_arm(source: str | os.PathLike[str]) -> Arm:
+    """Read an arm from a path (arm file, URDF or MJCF), or take a bundled one by name."""
+    return Arm(read_description(locate(os.fspath(source), Path(), Place())))
+
+
+def _constant(values: Any) -> Array:
+    array = np.array(values, dtype=np.float64)
+    array.flags.writeable = False
+    return array
+
+
+class Arm:
+    """A fixed-base tree of revolute and prismatic joints. It never changes once made.
+
+    Every method takes one vector with a value for each of `joint_names`, or a batch of them
+    along the first axis, or traced values inside a control law. Units are SI; for a prismatic
+    joint read metres for radians and newtons for torque. A limit that is not given is infinite.
+    """
+
+    def __init__(self, description: Description) -> None:
+        self._description = description
+        self._model = Model(description)
+        self._evaluate = Evaluator()
+        self._loads: tuple[Load, ...] = ()
+        self._masses: tuple[Any, ...] = ()
+        joints = description.free_joints
+        self.name = description.name
+        self.joint_names = tuple(joint.name for joint in joints)
+        self.joint_types = tuple(joint.type for joint in joints)
+        self.frame_names = tuple(self._model.tree.frames)
+        self.tool = description.tool
+        self.warnings = description.warnings
+        self.range = _constant([joint.range for joint in joints])
+        self.max_torque = _constant([joint.max_torque for joint in joints])
+        self.max_velocity = _constant([joint.max_velocity for joint in joints])
+        self.max_acceleration = _constant([joint.max_acceleration for joint in joints])
+        self.armature = _constant(self._model.armature)
+        self.damping = _constant(self._model.damping)
+        self.poses = {
+            name: _constant([pose[joint] for joint in self.joint_names])
+            for name, pose in description.poses.items()
+        }
+
+    def __repr__(self) -> str:
+        return f"<Arm {self.name!r}: {', '.join(self.joint_names)}>"
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Arm:
+        return self
+
+    def pose(self, q: ArrayLike, frame: str | None = None) -> Array:
+        """X_WF, the 4x4 pose of a frame in the world. The default frame is the tool."""
+        tree = self._model.tree
+        where = tree.frame(frame)
+        return self._evaluate(
+            ("pose", where), lambda _, q: kinematics.pose(tree, q, where), (), self._values("q", q)
+        )
+
+    def jacobian(self, q: ArrayLike, frame: str | None = None, expressed_in: str = "world") -> Array:
+        """6 x n: the velocity of the frame's origin, then its angular velocity.
+
+        Both are in the world's axes, or with `expressed_in="tool"` in the frame's own.
+        """
+        if expressed_in not in ("world", "tool"):
+            raise InputError(
+                f"expressed_in is {expressed_in!r}", suggest(str(expressed_in), ("world", "tool"))
+            )
+        tree, own = self._model.tree, expressed_in == "tool"
+        where = tree.frame(frame)
+        return self._evaluate(
+            ("jacobian", where, own),
+            lambda _, q: kinematics.jacobian(tree, q, where, in_frame=own),
+            (),
+            self._values("q", q),
+        )
+
+    def mass_matrix(self, q: ArrayLike) -> Array:
+        """n x n, armature included."""
+        return self._dynamics("mass", self._mass_matrix, q=q)
+
+    def gravity_torque(self, q: ArrayLike) -> Array:
+        """The torque that holds the arm still, against gravity and any joint springs."""
+        rest = traced([0.0] * len(self.joint_names))
+        return self._dynamics(
+            "gravity", lambda payloads, q: self._model.rigid_torque(payloads, q, rest, rest), q=q
+        )
+
+    def friction_torque(self, qd: ArrayLike) -> Array:
+        """Viscous and Coulomb friction: damping * qd + friction * tanh(qd / 0.01)."""
+        return self._evaluate("friction", lambda _, qd: self._friction(qd), (), self._values("qd", qd))
+
+    def inverse_dynamics(
+        self, q: ArrayLike, qd: ArrayLike, qdd: ArrayLike, friction: bool = True
+    ) -> Array:
+        """The torque that gives the acceleration qdd, with or without `friction_torque`."""
+
+        def torque(payloads: Payloads, q: Array, qd: Array, qdd: Array) -> Array:
+            rigid = self._model.rigid_torque(payloads, q, qd, qdd) + self.armature * qdd
+            return rigid + self._friction(qd) if friction else rigid
+
+        return self._dynamics(("inverse", bool(friction)), torque, q=q, qd=qd, qdd=qdd)
+
+    def forward_dynamics(
+        self, q: ArrayLike, qd: ArrayLike, tau: ArrayLike, friction: bool = True
+    ) -> Array:
+        """The acceleration under the torque tau, which is not clipped."""
+
+        def acceleration(payloads: Payloads, q: Array, qd: Array, tau: Array) -> Array:
+            net = tau - self._model.rigid_torque(payloads, q, qd, 0 * qd)
+            net = net - self._friction(qd) if friction else net
+            return solve_positive(self._mass_matrix(payloads, q), net)
+
+        return self._dynamics(("forward", bool(friction)), acceleration, q=q, qd=qd, tau=tau)
+
+    def with_payload(
+        self,
+        mass: float,
+        com: ArrayLike = (0.0, 0.0, 0.0),
+        inertia: ArrayLike | None = None,
+        frame: str | None = None,
+    ) -> Arm:
+        """A new arm that carries this too: a point mass at the tool, unless told more.
+
+        `com` is in the frame. `inertia` is about the centre of mass, in the frame's axes:
+        3 x 3, or xx yy zz and optionally xy xz yz. Only the mass may be a traced value.
+        """
+        if not is_traced(mass) and not 0 <= _numbers("mass", mass, ()) < math.inf:
+            raise InputError(f"the payload's mass is {mass}", "Give zero or more kilograms.")
+        where, centre = self._model.tree.frame(frame), _numbers("com", com, (3,))
+        parts = [(Inertia(1.0, centre), mass)]
+        if inertia is not None:
+            tensor = _numbers("inertia", inertia, (3,), (6,), (3, 3))
+            tensor = tensor if tensor.ndim == 2 else tensor_of(tensor.tolist())
+            if not np.allclose(tensor, tensor.T) or np.linalg.eigvalsh(tensor)[0] < -1e-12:
+                raise InputError(
+                    "no body has the payload's inertia", "Give a symmetric one with no negative moment."
+                )
+            parts.append((Inertia(0.0, centre, tensor), 1.0))
+        arm = copy.copy(self)
+        arm._loads += tuple(Load(where, tuple(part.moments().flat)) for part, _ in parts)
+        arm._masses += tuple(weight for _, weight in parts)
+        return arm
+
+    def without_armature(self) -> Arm:
+        """A new arm whose rotors have no inertia."""
+        arm = copy.copy(self)
+        arm.armature = _constant(np.zeros(len(self.joint_names)))
+        return arm
+
+    def _values(self, name: str, value: ArrayLike) -> Array:
+        return joint_values(name, value, self.joint_names)
+
+    def _mass_matrix(self, payloads: Payloads, q: Array) -> Array:
+        return self._model.mass_matrix(payloads, self.armature, q)
+
+    def _friction(self, qd: Array) -> Array:
+        return self.damping * qd + traced(joint_friction.coulomb(self._model.tree, qd))
+
+    def _dynamics(self, key: Hashable, function: Callable[..., Array], **vectors: Any) -> Array:
+        require_dynamics(self)
+        return self._evaluate(
+            (key, self._loads, self.armature.tobytes()),
+            lambda masses, *args: function(list(zip(self._loads, masses, strict=True)), *args),
+            self._masses,
+            *(self._values(name, value) for name, value in vectors.items()),
+        )
+
+
+def require_dynamics(arm: Arm) -> None:
+    """Refuse an arm that has kinematics only, naming the link at fault."""
+    if obstacle := arm._model.obstacle:
+        place, problem, fix = obstacle
+        raise place.error(problem, fix)
+
+
+def description_of(arm: Arm) -> Description:
+    return arm._description
+
+
+def friction_slope(arm: Arm, qd: Array) -> Array:
+    """The derivative of each joint's `friction_torque` by its own velocity. Not compiled."""
+    return arm.damping + traced(joint_friction.coulomb_slope(arm._model.tree, qd))
+
+
+def spring_stiffness(arm: Arm) -> Array:
+    tree = arm._model.tree
+    return np.array(tree.gather([body.ratio * body.joint.stiffness for body in tree.bodies]))
+
+
+def _numbers(name: str, value: Any, *shapes: tuple[int, ...]) -> Array:
+    try:
+        array = np.asarray(value, dtype=np.float64)
+    except ValueError:
+        array = np.array(math.nan)
+    if array.shape not in shapes or not np.isfinite(array).all():
+        wanted = " or ".join("x".join(map(str, shape)) or "one" for shape in shapes)
+        raise InputError(f"the payload's {name} is {value!r}", f"Give {wanted} finite number(s), in SI.")
+    return array

@@ -1,0 +1,6 @@
+"""Trajectories."""
+
+from armwright.motion.move import PROFILES as PROFILES
+from armwright.motion.move import Move, Reference
+
+__all__ = ["Move", "Reference"]

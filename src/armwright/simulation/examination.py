@@ -1,0 +1,103 @@
+"""Whether a user's law gives the same traced as it does called from Python.
+
+Three things can make it differ: code that needs a traced number's value, which raises; state
+kept outside the law's state, which a snapshot shows; and all the rest (chance, the clock,
+tests of type), which only a comparison over consecutive ticks can show.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import io
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from armwright.compiler import Array, Kernel, Program, TraceError, flatten, layout, refill
+from armwright.controllers import RunningLaw, Snapshot, definition, origin
+from armwright.parsing import Place
+from armwright.simulation.called_law import Caller, unpack
+from armwright.simulation.closed_loop import with_inputs
+from armwright.simulation.setup import Setup
+
+_TICKS = 1000
+_TOLERANCE = 1e-10
+
+
+class _Differs(Exception):
+    def __init__(self, reason: str, place: Place) -> None:
+        self.reason, self.place = reason, place
+
+
+def obstacle_to_tracing(setup: Setup, parameters: Mapping[str, Any]) -> str | None:
+    """Why the law can't be traced with these as parameters, and where; None if it can."""
+    law = setup.controller.law
+    shared = Snapshot((law, dict(setup.controller.settings)))
+    try:
+        with contextlib.redirect_stdout(io.StringIO()), np.errstate(all="ignore"):
+            kernel = _trace(setup, parameters, shared)
+            _compare(setup, parameters, kernel)
+    except _Differs as error:
+        return f"{error.place}: {error.reason}"
+    except (Exception, SystemExit) as error:
+        cause = error.__cause__ if isinstance(error.__cause__, TraceError) else error
+        reason = str(cause) if isinstance(cause, TraceError) else f"{type(cause).__name__}: {cause}"
+        return f"{origin(error) or definition(law)}: {reason}"
+    finally:
+        shared.restore()
+    return None
+
+
+def _trace(setup: Setup, parameters: Mapping[str, Any], shared: Snapshot) -> Kernel:
+    """(parameters, first signals, signals, state) to (first state, torque, next state)."""
+    program, size = Program(), 1 + 6 * len(setup.arm.joint_names)
+    setup = with_inputs(program, setup, parameters)
+    first, signals = program.input(size), program.input(size)
+    running = RunningLaw(setup.controller, setup.context())
+    state = running.initial_state(unpack(first)[0])
+    program.output(flatten(state))
+    own, shape = Snapshot(running.law), layout(state)
+    torque, following = running.step(refill(state, program.input(len(flatten(state)))), *unpack(signals))
+    for snapshot in (own, shared):
+        if name := snapshot.changed() or snapshot.iterator:
+            line = own.line_of(name)
+            raise _Differs(
+                f"it keeps `{name}` from tick to tick outside its state; "
+                "return it from step() in the state instead",
+                Place(*line) if line else definition(setup.controller.law),
+            )
+    if layout(following) != shape:
+        raise TraceError("step() returns a state of another shape than initial_state() does")
+    program.output(torque)
+    program.output(flatten(following))
+    return Kernel(program)
+
+
+def _compare(setup: Setup, parameters: Mapping[str, Any], kernel: Kernel) -> None:
+    signals, caller = _signals(setup), Caller(setup)
+    caller.start(unpack(signals[0])[0])
+    states, torques = [flatten(caller.state)], []
+    for row in signals:
+        torques.append(caller(row))
+        states.append(flatten(caller.state))
+    plain = np.array(states, dtype=np.float64)
+    results = kernel.run_batch([*parameters.values(), signals[0], signals, plain[:-1]], len(signals))
+    for got, expected in zip(results, (plain[:1], np.array(torques), plain[1:]), strict=True):
+        scale = np.abs(np.where(np.isfinite(expected), expected, 0.0)).max(axis=0)
+        if not np.isclose(got, expected, _TOLERANCE, _TOLERANCE * (1e-3 + scale), equal_nan=True).all():
+            raise _Differs(
+                "traced, it gives other numbers than when it is called, so it depends on "
+                "something besides its arguments (chance, the clock, a type or hidden state)",
+                definition(setup.controller.law),
+            )
+
+
+def _signals(setup: Setup) -> Array:
+    """Ticks spread over the run, with the arm off its reference by errors of every size."""
+    ticks = np.unique(np.linspace(0, setup.ticks - 1, _TICKS).round())
+    t = ticks / setup.loop.rate
+    r, rd, rdd = setup.move.at(t)
+    random = np.random.default_rng(0)
+    errors = random.normal(size=(3, *r.shape)) * 10 ** random.uniform(-5, -1, size=(len(t), 1))
+    return np.column_stack([t, r + errors[0], rd + 10 * errors[1], 100 * errors[2], r, rd, rdd])

@@ -1,0 +1,129 @@
+"""What fails a run whatever its requirements say, with the reason and the time."""
+
+from __future__ import annotations
+
+import enum
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from armwright.compiler import Array
+from armwright.description import RANGE_SLACK
+from armwright.mechanics import Arm
+from armwright.simulation.metrics import Extremes
+from armwright.simulation.setup import Setup
+
+SWINGS = 8
+"""A demand that passes its two limits in turn this often is an oscillation, not a transient."""
+
+FAULT_KINDS = ("stability", "range", "reference")
+
+
+class Cause(enum.IntEnum):
+    NONE = 0
+    OSCILLATION = 1
+    # The rest end the run.
+    RANGE = 2
+    DIVERGENCE = 3
+    STATE = 4
+    DEMAND = 5
+
+
+_REASONS = {
+    Cause.OSCILLATION: "the loop is unstable and diverges until clipping bounds it: the demand "
+    f"on '{{joint}}' had swung from limit to limit {SWINGS} times",
+    Cause.RANGE: "'{joint}' left its range of {lower:g} to {upper:g}",
+    Cause.DIVERGENCE: "the run diverged: '{joint}' ran away from its move",
+    Cause.STATE: "the run diverged: the state of '{joint}' is not finite",
+    Cause.DEMAND: "the law's torque for '{joint}' is not finite",
+}
+
+
+@dataclass(frozen=True)
+class Fault:
+    """Why a run failed. `kind` is one of "stability", "range" and "reference"."""
+
+    kind: str
+    reason: str
+    joint: str
+    time: float
+
+    def __str__(self) -> str:
+        return f"{self.reason} at {self.time:.4g} s"
+
+
+def fault_of(arm: Arm, cause: float, joint: float, time: float) -> Fault | None:
+    if cause == Cause.NONE:
+        return None
+    name, (lower, upper) = arm.joint_names[int(joint)], arm.range[int(joint)]
+    reason = _REASONS[Cause(int(cause))].format(joint=name, lower=lower, upper=upper)
+    return Fault("range" if cause == Cause.RANGE else "stability", reason, name, float(time))
+
+
+class Watched(NamedTuple):
+    demand: Array
+    swings: Array
+    """How many limits each demand has passed in turn, with the sign of the last."""
+    calm_ticks: Any
+
+
+class Watch:
+    """Looks for faults inside the loop, and tells them apart after it."""
+
+    def __init__(self, setup: Setup) -> None:
+        self._limit, self._period = setup.arm.max_torque, setup.period
+        self._range = setup.arm.range[:, 0] - RANGE_SLACK, setup.arm.range[:, 1] + RANGE_SLACK
+        self._corridor = setup.corridor()
+
+    def initial_state(self) -> Watched:
+        return Watched(np.zeros(len(self._limit)), np.zeros(len(self._limit)), 0.0)
+
+    def after_demand(self, state: Watched, demand: Array) -> Watched:
+        swings = state.swings
+        turned = (abs(demand) > self._limit) & (demand * swings <= 0)
+        swings = np.where(turned, np.copysign(abs(swings) + 1, demand), swings)
+        return Watched(demand, swings, state.calm_ticks + np.all(abs(swings) < SWINGS))
+
+    def may_go_on(self, state: Watched, reached: Extremes) -> Any:
+        lower = np.maximum(self._range[0], self._corridor[0])
+        upper = np.minimum(self._range[1], self._corridor[1])
+        return np.all(_inside(reached, lower, upper)) & np.isfinite(np.sum(state.demand))
+
+    def verdict(self, state: Watched, reached: Extremes, qd: Array, t: Any) -> list[Any]:
+        """The cause, the joint's index and the time."""
+        found = [0.0, 0.0, np.nan]
+        for cause, joints, time in (
+            (Cause.OSCILLATION, abs(state.swings) >= SWINGS, state.calm_ticks * self._period),
+            (Cause.DIVERGENCE, ~_inside(reached, *self._corridor), t),
+            (Cause.RANGE, (reached.low < self._range[0]) | (reached.high > self._range[1]), t),
+            (Cause.STATE, ~np.isfinite(reached.low + reached.high + qd), t),
+            (Cause.DEMAND, ~np.isfinite(state.demand), t - self._period),
+        ):
+            for joint in reversed(range(len(joints))):
+                found = list(np.where(joints[joint], [float(cause), joint, time], found))
+        return found
+
+
+def _inside(reached: Extremes, lower: Array, upper: Array) -> Array:
+    return (reached.low >= lower) & (reached.high <= upper)
+
+
+def reference_fault(setup: Setup) -> Fault | None:
+    """A move that asks for more speed or acceleration than the arm is rated for."""
+    arm, t = setup.arm, np.linspace(0, setup.move.duration, 2001)
+    _, qd, qdd = setup.move.at(t)
+    for name, values, limit, order in (
+        ("velocity", abs(qd), arm.max_velocity, 1),
+        ("acceleration", abs(qdd), arm.max_acceleration, 2),
+    ):
+        excess = values / limit
+        row, j = np.unravel_index(np.argmax(excess), excess.shape)
+        if excess[row, j] > 1 + 1e-9:
+            needed = setup.move.duration * excess[row, j] ** (1 / order)
+            reason = (
+                f"the move needs {needed:.4g} s to keep to the {name} limit of "
+                f"'{arm.joint_names[j]}', {limit[j]:g}; it asks for {values[row, j]:.4g}"
+            )
+            return Fault("reference", reason, arm.joint_names[j], float(t[row]))
+    return None

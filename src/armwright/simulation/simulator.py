@@ -1,0 +1,180 @@
+"""Running the closed loop: once with its time series, or in batches for the metrics."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from armwright.compiler import TRACING, WIDTHS, Array, Kernel, Program, native_lanes
+from armwright.controllers import Controller, Snapshot, is_built_in
+from armwright.mechanics import Arm
+from armwright.motion import Move
+from armwright.parsing import InputError
+from armwright.simulation.called_law import Caller
+from armwright.simulation.closed_loop import trace_loop, with_inputs
+from armwright.simulation.examination import obstacle_to_tracing
+from armwright.simulation.faults import fault_of
+from armwright.simulation.metrics import METRICS
+from armwright.simulation.results import Batch, Run
+from armwright.simulation.setup import Loop, Plant, Setup
+from armwright.simulation.stepping import Stepping, choose_stepping
+from armwright.simulation.validation import check_choice, checked, checked_columns
+
+_log = logging.getLogger(__name__)
+_LONG_RUN = 50_000  # Steps from which a single run moves to a thread, so that Ctrl-C is heard.
+
+
+class _Plan(NamedTuple):
+    """Which numbers the kernel takes, and whether the law is inside it."""
+
+    parameters: dict[str, Any]
+    compiled: bool
+    notices: tuple[str, ...] = ()
+
+
+class Simulator:
+    """One closed loop, traced and compiled when first run, and then cheap to run again.
+
+    `integrator` is "auto", "rk4", "implicit" or "semi-implicit". `step` must divide the tick;
+    by default it is the longest that does so within 1 ms. `metrics` names those to compute,
+    by default all. With `compile_law=False` the law is called from Python on every tick, which
+    is slow, and lets it print or be stepped through in a debugger.
+    """
+
+    def __init__(
+        self,
+        arm: Arm,
+        move: Move,
+        controller: Controller,
+        loop: Loop | None = None,
+        plant: Plant | None = None,
+        *,
+        integrator: str = "auto",
+        step: float | None = None,
+        metrics: Iterable[str] | None = None,
+        compile_law: bool = True,
+    ) -> None:
+        self._setup = checked(Setup(arm, move, controller, loop or Loop(), plant or Plant()))
+        self._metrics = tuple(METRICS if metrics is None else metrics)
+        for name in self._metrics:
+            check_choice("metrics", name, tuple(METRICS))
+        self._asked = (integrator, step)
+        (self._stepping,) = choose_stepping([self._setup], *self._asked)
+        self._compile_law = compile_law
+        self._plans: dict[frozenset[str], _Plan] = {}
+        self._kernels: dict[Any, Kernel] = {}
+
+    def run(self) -> Run:
+        setup, stepping, plan = self._setup, self._stepping, self._plan(frozenset())
+        *metrics, verdict, rows = self._kernel(plan, stepping, 1, series=True).run(
+            list(plan.parameters.values()),
+            record_rows=int(setup.ticks) + 1,
+            callback=None if plan.compiled else Caller(setup),
+            interruptible=setup.ticks * stepping.substeps > _LONG_RUN,
+        )
+        q, qd, reference, demand, torque = rows[:, 1:].reshape(len(rows), 5, -1).swapaxes(0, 1)
+        return Run(
+            dict(zip(self._metrics, metrics, strict=True)),
+            fault_of(setup.arm, *verdict),
+            *(rows[:, 0], q, qd, reference, demand, torque),
+            *(stepping.integrator, stepping.step, plan.compiled, plan.notices),
+        )
+
+    def run_batch(
+        self, vary: Mapping[str, ArrayLike], *, jobs: int | None = None, lanes: int | None = None
+    ) -> Batch:
+        """A run for each row of the arrays in `vary`, on `jobs` threads (default: all cores).
+
+        Its keys name numbers of the setup: "plant.payload", "move.target",
+        "controller.settings.omega". `lanes` is the vector width, by default the processor's.
+        Results depend on neither `jobs` nor `lanes`.
+        """
+        if jobs is not None and not (isinstance(jobs, int) and 1 <= jobs <= 1024):
+            raise InputError(f"is {jobs!r}", "Give a number of threads, 1 to 1024.", key="jobs")
+        if lanes is not None and lanes not in WIDTHS:
+            raise InputError(f"is {lanes!r}", f"Give one of {WIDTHS}.", key="lanes")
+        columns, runs = checked_columns(self._setup, vary)
+        stepping = choose_stepping(self._hardest(columns, runs), *self._asked)[0]
+        plan = self._plan(frozenset(columns))
+        if plan.compiled:
+            kernel = self._kernel(plan, stepping, lanes or native_lanes(), series=False)
+            inputs = list((plan.parameters | columns).values())
+            *metrics, verdicts = kernel.run_batch(inputs, runs, jobs)
+        else:
+            *metrics, verdicts = self._call_batch(plan, stepping, columns, runs)
+        return Batch(
+            dict(zip(self._metrics, metrics, strict=True)),
+            *(stepping.integrator, stepping.step, plan.compiled, plan.notices),
+            *(self._setup.arm, verdicts),
+        )
+
+    def _call_batch(
+        self, plan: _Plan, stepping: Stepping, columns: dict[str, Array], runs: int
+    ) -> list[Array]:
+        kernel, results = self._kernel(plan, stepping, 1, series=False), []
+        shared = Snapshot(self._setup.controller.law)
+        for run in range(runs):
+            shared.restore()  # So that what one run leaves in a global does not reach the next.
+            row = {key: column[run] for key, column in columns.items()}
+            caller = Caller(self._setup.with_values(row))
+            results.append(kernel.run(list((plan.parameters | row).values()), callback=caller))
+        return [np.array(result) for result in zip(*results, strict=True)]
+
+    def _hardest(self, columns: dict[str, Array], runs: int) -> list[Setup]:
+        """Stand-ins for a batch's stiffest and longest runs, to choose the integrator by."""
+        worst = {"plant.payload": np.min, "plant.friction_scale": np.max}
+        worst |= {"move.duration": np.max, "move.settle": np.max}
+        setup = self._setup.with_values({k: f(columns[k]) for k, f in worst.items() if k in columns})
+        ends = [key for key in ("move.start", "move.target") if key in columns]
+        rows = {int(r) for k in ends for f in (np.argmin, np.argmax) for r in f(columns[k], axis=0)}
+        return [setup.with_values({k: columns[k][r] for k in ends}) for r in sorted(rows)] or [setup]
+
+    def _plan(self, varied: frozenset[str]) -> _Plan:
+        if varied not in self._plans:
+            with TRACING:
+                self._plans[varied] = self._make_plan(varied)
+        return self._plans[varied]
+
+    def _make_plan(self, varied: frozenset[str]) -> _Plan:
+        law, every = self._setup.controller.law, self._setup.parameters()
+        if is_built_in(law) or not self._compile_law:
+            return _Plan(every, self._compile_law)
+        for plan in self._plans.values():
+            if plan.compiled and varied <= plan.parameters.keys():
+                return plan
+        # A law that looks at a setting's value can still be traced with that setting fixed.
+        for parameters in (every, {key: value for key, value in every.items() if key in varied}):
+            obstacle = obstacle_to_tracing(self._setup, parameters)
+            if obstacle is None:
+                return _Plan(parameters, True)
+        notice = f"{obstacle}. So {law.__name__} is called from Python, which is right but slow"
+        _log.warning("%s", notice)
+        return _Plan(every, False, (notice,))
+
+    def _kernel(self, plan: _Plan, stepping: Stepping, lanes: int, *, series: bool) -> Kernel:
+        key = (tuple(plan.parameters), plan.compiled, stepping, lanes, series)
+        if key not in self._kernels:
+            with TRACING:
+                program = Program()
+                setup = with_inputs(program, self._setup, plan.parameters)
+                trace_loop(program, setup, stepping, self._metrics, called=not plan.compiled, series=series)
+                self._kernels[key] = Kernel(program, lanes)
+        return self._kernels[key]
+
+
+def simulate(
+    arm: Arm,
+    move: Move,
+    controller: Controller,
+    loop: Loop | None = None,
+    plant: Plant | None = None,
+    *,
+    integrator: str = "auto",
+    step: float | None = None,
+) -> Run:
+    """Run one closed loop. A `Simulator` has more options, and runs batches."""
+    return Simulator(arm, move, controller, loop, plant, integrator=integrator, step=step).run()
