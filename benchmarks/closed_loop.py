@@ -111,7 +111,9 @@ def speeds(path):
             }
         ).values()
         label = f"batch over gain and payload, {threads} thread(s)"
-        met &= ratio_line(label, 1e9 * ours / runs / steps, 1e9 * theirs / copies / steps, batch_target)
+        met &= ratio_line(
+            label, 1e9 * ours / runs / steps, 1e9 * theirs / copies / steps, batch_target
+        )
     return met
 
 
@@ -129,7 +131,9 @@ def probe(path, steps):
     loop.run_batch(variations(8))
     seconds = time.perf_counter() - start
     loop.run_batch(variations(4096))
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
+        2**20 if sys.platform == "darwin" else 2**10
+    )
     print(json.dumps({"seconds": seconds, "kernels": len(compiled), "megabytes": peak}))
 
 
@@ -145,9 +149,17 @@ def costs(path):
             for steps in (750, 750, 75_000)
         )
     for label, result in (("empty cache", cold), ("second process", warm)):
-        print(f"{label}: {result['seconds']:.2f} s to the first result, {result['kernels']} kernels compiled")
-    print(f"peak memory of 4096 runs: {warm['megabytes']:.0f} MB at 750 steps, {long['megabytes']:.0f} MB at 75,000")
-    return cold["seconds"] < 2 and warm["kernels"] == 0 and long["megabytes"] < warm["megabytes"] + 10
+        print(
+            f"{label}: {result['seconds']:.2f} s to the first result, "
+            f"{result['kernels']} kernels compiled"
+        )
+    print(
+        f"peak memory of 4096 runs: {warm['megabytes']:.0f} MB at 750 steps, "
+        f"{long['megabytes']:.0f} MB at 75,000"
+    )
+    return (
+        cold["seconds"] < 2 and warm["kernels"] == 0 and long["megabytes"] < warm["megabytes"] + 10
+    )
 
 
 if __name__ == "__main__":

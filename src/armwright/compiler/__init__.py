@@ -11,6 +11,7 @@ from armwright.compiler.host import cores as cores
 from armwright.compiler.kernel import WIDTHS as WIDTHS
 from armwright.compiler.kernel import Kernel as Kernel
 from armwright.compiler.kernel import native_lanes as native_lanes
+from armwright.compiler.kernel import run_all as run_all
 from armwright.compiler.nests import flatten as flatten
 from armwright.compiler.nests import layout as layout
 from armwright.compiler.nests import refill as refill

@@ -185,7 +185,8 @@ def apply_ufunc(ufunc: np.ufunc, method: str, args: Any, options: dict[str, Any]
             # A NumPy scalar would send the operation back here.
             return rule(*(x if isinstance(x, Symbol) else float(x) for x in items))
 
-        result = getattr(np.frompyfunc(item, ufunc.nin, 1), method)(*map(_plain, args), **options)
+        each = np.frompyfunc(item, ufunc.nin, 1, identity=None)  # None allows any order of axes.
+        result = getattr(each, method)(*map(_plain, args), **options)
     else:
         raise TraceError(f"np.{ufunc.__name__} can't be traced")
     if out is None:

@@ -19,11 +19,11 @@ _ROUNDER = 1.5 * 2.0**52
 def _economised(series: list[Fraction], terms: int, low: float, high: float) -> list[float]:
     """Shorten a power series on an interval, by taking off Chebyshev polynomials."""
     scale = 2 / (Fraction(high) - Fraction(low))
-    shift = -1 - scale * Fraction(low)
+    shift, zero = -1 - scale * Fraction(low), Fraction(0)
     chebyshev = [[Fraction(1)], [shift, scale]]
     while len(chebyshev) < len(series):
         before, last = chebyshev[-2:]
-        columns = zip([*last, 0], [0, *last], [*before, 0, 0], strict=True)
+        columns = zip([*last, zero], [zero, *last], [*before, zero, zero], strict=True)
         chebyshev.append([2 * (shift * a + scale * b) - c for a, b, c in columns])
     while len(series) > terms:
         highest = chebyshev[len(series) - 1]
@@ -52,8 +52,10 @@ def _reduce(g: Graph, x: Node, period: Fraction) -> tuple[Node, Node]:
     """x = k period + r. Gives k plus the rounder, and r."""
     rounded = g.node("fmuladd", x, float(1 / period), _ROUNDER)
     k = g.node("fsub", rounded, _ROUNDER)
-    high = float(period)
-    return rounded, g.node("fma", k, float(Fraction(high) - period), g.node("fma", k, -high, x))
+    for _ in range(3):  # The period in three floats, to keep r accurate where it is near zero.
+        x = g.node("fma", k, -float(period), x)
+        period -= Fraction(float(period))
+    return rounded, x
 
 
 def _half_turns(g: Graph, x: Node) -> tuple[Node, Node, Node]:

@@ -1,14 +1,15 @@
 """A program as an LLVM module: the loop over rows, and the statements inside it.
 
 The module has one function, ``void kernel(ptr table, i64 first, i64 end)``, which computes
-rows ``first`` to ``end - 1``. Its table holds 64-bit words: those of `Slot`, then an address
-and a row stride in bytes for each input and output, in the order of the program.
+rows ``first`` to ``end - 1``. Its table holds 64-bit words: those of `Slot`, then a place
+and a row stride for each input and output, in the order of the program. Places are counted in
+bytes from the table, so a single run is one block of memory that can be copied as it is.
 """
 
 from __future__ import annotations
 
 import enum
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from armwright.compiler.graph import Graph
 from armwright.compiler.instructions import Scope, Writer
@@ -20,7 +21,7 @@ class Slot(enum.IntEnum):
     STOP = 0  # Set from outside to end every loop at its next pass.
     CALLBACK = 1
     CALL_BUFFER = 2
-    RECORD = 3  # Where the next row goes; the kernel advances it.
+    RECORD = 3  # The place of the next row; the kernel advances it.
     RECORD_END = 4
     ARRAYS = 5
 
@@ -88,7 +89,7 @@ class _Emitter:
         put = self.w.put
         slot = self.next_slot[statement.kind]
         self.next_slot[statement.kind] += 2
-        array = put(self.entry, f"load ptr, ptr {self.slot(slot)}")
+        array = self.address(self.entry, put(self.entry, f"load i64, ptr {self.slot(slot)}"))
         stride = put(self.entry, f"load i64, ptr {self.slot(slot + 1)}")
         last = put(self.entry, "sub i64 %end, 1")
 
@@ -133,7 +134,7 @@ class _Emitter:
         inner = Scope(outer.depth + 1, head)
         self.define(statement.carried, self.load(inner, state, size), inner)
         self.statements(statement.body, inner)
-        self.store(inner, state, self.read(statement.reads[:size]))
+        self.store(inner, state, self.each(statement.reads[:size]))
         if statement.kind == "until":
             state = self.retire(statement, state, outer, inner, head, after)
         else:
@@ -205,13 +206,16 @@ class _Emitter:
         scope.lines.append(f"store i64 {index}, ptr {cursor}")
 
     def record(self, statement: Statement, scope: Scope) -> None:
-        w, values, cursor = self.w, self.read(statement.reads), self.slot(Slot.RECORD)
-        row = w.put(scope, f"load ptr, ptr {cursor}")
-        end = w.put(scope, f"load ptr, ptr {self.slot(Slot.RECORD_END)}")
-        self.branch(scope, w.put(scope, f"icmp uge ptr {row}, {end}"), "exit", w.name("room"))
-        self.store(scope, row, values)
-        following = w.put(scope, f"getelementptr double, ptr {row}, i64 {len(values)}")
-        scope.lines.append(f"store ptr {following}, ptr {cursor}")
+        w, cursor = self.w, self.slot(Slot.RECORD)
+        row = w.put(scope, f"load i64, ptr {cursor}")
+        end = w.put(scope, f"load i64, ptr {self.slot(Slot.RECORD_END)}")
+        # Rows past the end all land on one spare row, which keeps the loop free of branches.
+        inside = w.put(
+            scope, f"select i1 {w.put(scope, f'icmp ult i64 {row}, {end}')}, i64 {row}, i64 {end}"
+        )
+        following = w.put(scope, f"add i64 {row}, {8 * len(statement.reads)}")
+        scope.lines.append(f"store i64 {following}, ptr {cursor}")
+        self.store(scope, self.address(scope, inside), self.each(statement.reads))
 
     def call(self, statement: Statement, scope: Scope) -> None:
         w, values = self.w, self.read(statement.reads)
@@ -232,7 +236,17 @@ class _Emitter:
         return self.w.put(self.entry, f"alloca [{size} x {self.w.real}], align {8 * self.lanes}")
 
     def read(self, positions: range) -> list[str]:
-        return [self.w.value(self.operands[i]) for i in positions]
+        return list(self.each(positions))
+
+    def each(self, positions: range) -> Iterable[str]:
+        """Values one at a time: storing each before the next is computed frees its register."""
+        return (self.w.value(self.operands[i]) for i in positions)
+
+    def address(self, scope: Scope, place: str) -> str:
+        table = self.w.put(self.entry, "ptrtoint ptr %table to i64")
+        return self.w.put(
+            scope, f"inttoptr i64 {self.w.put(scope, f'add i64 {table}, {place}')} to ptr"
+        )
 
     def define(self, positions: range, names: list[str], scope: Scope) -> None:
         self.w.symbols.update((i, (name, scope)) for i, name in zip(positions, names, strict=True))
@@ -246,6 +260,6 @@ class _Emitter:
             for i in range(size)
         ]
 
-    def store(self, scope: Scope, buffer: str, values: list[str]) -> None:
+    def store(self, scope: Scope, buffer: str, values: Iterable[str]) -> None:
         for i, value in enumerate(values):
             scope.lines.append(f"store {self.w.real} {value}, ptr {self.item(scope, buffer, i)}")

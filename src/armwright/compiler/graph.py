@@ -47,6 +47,11 @@ class Graph:
             return self.neg(self.mul(a, b.args[0]))
         return self.node("fmul", a, b)
 
+    def div(self, a: Node, b: Node) -> Node:
+        if a.op == "constant" and a.value < 0:
+            return self.neg(self.node("fdiv", self.neg(a), b))
+        return self.node("fdiv", a, b)
+
     def add(self, a: Node, b: Node) -> Node:
         if a.op == b.op == "select" and _is_zero(a.args[2]) and _is_zero(b.args[2]):
             # CasADi writes a choice as the sum of two terms, each zero unless chosen.

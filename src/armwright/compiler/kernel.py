@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import functools
+import itertools
 import math
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -21,7 +22,11 @@ WIDTHS = (1, 2, 4, 8)
 
 _Native = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64, ctypes.c_int64)
 _Callback = ctypes.CFUNCTYPE(None)
+_Table: Any = ctypes.c_int64 * Slot.ARRAYS
+_RECORD, _RECORD_END = int(Slot.RECORD), int(Slot.RECORD_END)
 _CHUNKS_A_THREAD = 8
+
+Callback = Callable[[Array], Array]
 
 
 def native_lanes() -> int:
@@ -46,41 +51,41 @@ class Kernel:
         self._input_shapes, self._output_shapes = program.input_shapes, program.output_shapes
         self._record_size, self._call_sizes = program.record_size, program.call_sizes
         self._native, self._owner = _load(emit(program, lanes), host.processor())
-        arrays = len(self._input_shapes) + len(self._output_shapes)
-        self._table_type = ctypes.c_int64 * (Slot.ARRAYS + 2 * arrays)
+        # A single run's block of memory: the table, then its inputs, outputs and record.
+        shapes = self._input_shapes + self._output_shapes
+        self._table_size = Slot.ARRAYS + 2 * len(shapes)
+        edges = list(itertools.accumulate(map(math.prod, shapes), initial=self._table_size))
+        parts = list(zip(itertools.starmap(slice, itertools.pairwise(edges)), shapes, strict=True))
+        self._inputs, self._outputs = (
+            parts[: len(self._input_shapes)],
+            parts[len(self._input_shapes) :],
+        )
+        self._head = np.zeros(edges[-1])
+        table = self._head.view(np.int64)
+        table[Slot.ARRAYS : self._table_size : 2] = 8 * np.array(edges[:-1])
+        table[Slot.RECORD] = self._head.nbytes
 
-    def run(
-        self,
-        inputs: Sequence[Any],
-        *,
-        record_rows: int = 0,
-        callback: Callable[[Array], Array] | None = None,
-        interruptible: bool = False,
-    ) -> list[Array]:
-        """One run. Gives the program's outputs and, if it records, the rows after them.
+    def pack(self, inputs: Sequence[Any], record_rows: int = 0) -> Array:
+        """A single run's inputs, ready for any number of calls to `run_packed`."""
+        head = self._head.copy()
+        for value, (where, shape) in zip(inputs, self._inputs, strict=True):
+            if (found := getattr(value, "shape", ())) != shape:
+                raise ValueError(f"got shape {found} where the program takes {shape}")
+            head[where] = value.ravel() if len(shape) > 1 else value
+        if self._record_size:
+            head.view(np.int64)[Slot.RECORD_END] = head.nbytes + 8 * self._record_size * record_rows
+        return head
 
-        An `interruptible` run pays for a thread, and Ctrl-C ends it at once.
-        """
-        outputs = [np.empty(shape) for shape in self._output_shapes]
-        table, _arrays = self._table(inputs, outputs, None)
-        if self._record_size:
-            record = np.empty((record_rows + 1, self._record_size))
-            table[Slot.RECORD] = start = record.ctypes.data
-            table[Slot.RECORD_END] = start + record.nbytes
-        if self._call_sizes is None and interruptible:
-            self._run_threads(table, 1, 1)
-        elif self._call_sizes is None:
-            self._native(table, 0, 1)
-        elif callback is None:
-            raise ValueError("this program needs a callback")
-        else:
-            self._run_calling(table, callback, *self._call_sizes)
-        if self._record_size:
-            rows = (table[Slot.RECORD] - start) // record.strides[0]
-            if rows > record_rows:
-                raise ValueError(f"the program recorded more than {record_rows} rows")
-            outputs.append(record[:rows])
-        return outputs
+    def run(self, inputs: Sequence[Any], callback: Callback | None = None) -> list[Array]:
+        """One run, on numbers and arrays. Gives the program's outputs."""
+        block = self.pack(inputs)
+        self._execute(block, callback)
+        return [block[where].reshape(shape) for where, shape in self._outputs]
+
+    def run_packed(self, head: Array, callback: Callback | None = None) -> tuple[Array, Array]:
+        """One run of a program that records. Gives all its outputs in a row, and the record."""
+        block = self._with_room(head)
+        return self._recorded(block, self._execute(block, callback))
 
     def run_batch(self, inputs: Sequence[Any], rows: int, jobs: int | None = 0) -> list[Array]:
         """Many runs. An input has a first axis of `rows`, or none and is shared by all.
@@ -91,46 +96,47 @@ class Kernel:
         if self._record_size or self._call_sizes:
             raise ValueError("a program that records or calls Python makes single runs")
         outputs = [np.empty((rows, *shape)) for shape in self._output_shapes]
-        table, _arrays = self._table(inputs, outputs, rows)
+        arrays = [np.asarray(value, dtype=np.float64, order="C") for value in inputs] + outputs
+        table = (ctypes.c_int64 * self._table_size)()
+        for i, (array, (_, shape)) in enumerate(
+            zip(arrays, self._inputs + self._outputs, strict=True)
+        ):
+            if array.shape not in (shape, (rows, *shape)):
+                raise ValueError(f"got shape {array.shape} where the program takes {shape}")
+            table[Slot.ARRAYS + 2 * i] = array.ctypes.data - ctypes.addressof(table)
+            table[Slot.ARRAYS + 2 * i + 1] = 0 if array.shape == shape else 8 * math.prod(shape)
         if rows and jobs == 0:
             self._native(table, 0, rows)
         elif rows:
-            self._run_threads(table, rows, jobs or host.cores())
+            jobs = jobs or host.cores()
+            size = self.lanes * math.ceil(rows / (self.lanes * jobs * _CHUNKS_A_THREAD))
+            chunks = range(0, rows, size)
+            _share([(self._native, table, i, min(i + size, rows)) for i in chunks], jobs)
         return outputs
 
-    def _table(
-        self, inputs: Sequence[Any], outputs: list[Array], rows: int | None
-    ) -> tuple[Any, list[Array]]:
-        """The kernel's argument, and the arrays that must outlive the call."""
-        words, arrays = [0] * Slot.ARRAYS, []
-        shapes = self._input_shapes + self._output_shapes
-        for value, shape in zip((*inputs, *outputs), shapes, strict=True):
-            array = np.asarray(value, dtype=np.float64, order="C")
-            shared = array.shape == shape
-            if not shared and array.shape != (rows, *shape):
-                raise ValueError(f"got shape {array.shape} where the program takes {shape}")
-            words += (array.ctypes.data, 0 if shared else 8 * math.prod(shape))
-            arrays.append(array)
-        return self._table_type(*words), arrays
+    def _with_room(self, head: Array) -> Array:
+        block = np.empty(_Table.from_buffer(head)[_RECORD_END] // 8 + self._record_size)
+        block[: len(head)] = head
+        return block
 
-    def _run_threads(self, table: Any, rows: int, jobs: int) -> None:
-        chunk = self.lanes * math.ceil(rows / (self.lanes * jobs * _CHUNKS_A_THREAD))
-        starts = iter(range(0, rows, chunk))
+    def _recorded(self, block: Array, table: Any) -> tuple[Array, Array]:
+        if table[_RECORD] > table[_RECORD_END]:
+            raise ValueError("the program recorded more rows than there was room for")
+        size = len(self._head)
+        rows = block[size : table[_RECORD] // 8].reshape(-1, self._record_size)
+        return block[self._outputs[0][0].start : size], rows
 
-        def work() -> None:
-            for first in starts:
-                self._native(table, first, min(first + chunk, rows))
+    def _execute(self, block: Array, callback: Callback | None) -> Any:
+        table = _Table.from_buffer(block)
+        if self._call_sizes is None:
+            self._native(table, 0, 1)
+        elif callback is None:
+            raise ValueError("this program needs a callback")
+        else:
+            self._run_calling(table, callback, *self._call_sizes)
+        return table
 
-        with ThreadPoolExecutor(jobs) as pool:
-            try:
-                for future in [pool.submit(work) for _ in range(jobs)]:
-                    future.result()
-            finally:
-                table[Slot.STOP] = 1
-
-    def _run_calling(
-        self, table: Any, callback: Callable[[Array], Array], given: int, returned: int
-    ) -> None:
+    def _run_calling(self, table: Any, callback: Callback, given: int, returned: int) -> None:
         buffer = np.empty(max(given, returned))
         raised: list[BaseException] = []
 
@@ -147,3 +153,29 @@ class Kernel:
         self._native(table, 0, 1)
         if raised:
             raise raised[0]
+
+
+def run_all(runs: Sequence[tuple[Kernel, Array]], jobs: int) -> list[tuple[Array, Array]]:
+    """`run_packed` for each kernel and its inputs, on threads. Ctrl-C ends them at once."""
+    if any(kernel._call_sizes for kernel, _ in runs):
+        raise ValueError("a program that calls Python runs on the caller's thread")
+    blocks = [(kernel, kernel._with_room(head)) for kernel, head in runs]
+    _share([(kernel._native, _Table.from_buffer(block), 0, 1) for kernel, block in blocks], jobs)
+    return [kernel._recorded(block, _Table.from_buffer(block)) for kernel, block in blocks]
+
+
+def _share(calls: list[tuple[Any, Any, int, int]], jobs: int) -> None:
+    """Make native calls on other threads, so that this one stays free to hear a signal."""
+    pending = iter(calls)
+
+    def work() -> None:
+        for native, table, first, end in pending:
+            native(table, first, end)
+
+    with ThreadPoolExecutor(jobs) as pool:
+        try:
+            for future in [pool.submit(work) for _ in range(min(jobs, len(calls)))]:
+                future.result()
+        finally:
+            for _, table, _, _ in calls:
+                table[Slot.STOP] = 1

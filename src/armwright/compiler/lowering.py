@@ -42,12 +42,11 @@ def _remainder(g: Graph, a: Node, b: Node) -> Node:
 
 
 _RULES: dict[int, _Rule] = {
-    ca.OP_ASSIGN: lambda g, a: a,
     ca.OP_ADD: Graph.add,
     ca.OP_SUB: Graph.sub,
     ca.OP_MUL: Graph.mul,
     ca.OP_NEG: Graph.neg,
-    ca.OP_DIV: _plain("fdiv"),
+    ca.OP_DIV: Graph.div,
     ca.OP_INV: lambda g, a: g.node("fdiv", 1.0, a),
     ca.OP_SQ: lambda g, a: g.mul(a, a),
     ca.OP_TWICE: lambda g, a: g.mul(g.lift(2.0), a),

@@ -46,7 +46,7 @@ class Symbol:
     __pow__, __rpow__ = _binary(ca.OP_POW), _binary(ca.OP_POW, swap=True)
     __lt__, __gt__ = _binary(ca.OP_LT), _binary(ca.OP_LT, swap=True)
     __le__, __ge__ = _binary(ca.OP_LE), _binary(ca.OP_LE, swap=True)
-    __eq__, __ne__ = _binary(ca.OP_EQ), _binary(ca.OP_NE)  # type: ignore[assignment]
+    __eq__, __ne__ = _binary(ca.OP_EQ), _binary(ca.OP_NE)
     __and__ = __rand__ = _binary(ca.OP_AND)
     __or__ = __ror__ = _binary(ca.OP_OR)
     __neg__, __abs__, __invert__ = _unary(ca.OP_NEG), _unary(ca.OP_FABS), _unary(ca.OP_NOT)
@@ -114,6 +114,9 @@ def apply(code: int, *args: Any) -> Any:
             return other
         if code == ca.OP_SUB and constant == 0:
             return left if constant is right else -right
+    if code == ca.OP_DIV and not isinstance(left, Symbol) and left == 1:
+        # Written as 1 / x, CasADi would turn each product with it back into a division.
+        return -apply(code, -1.0, right)
     return Symbol(ca.SX.binary(code, to_sx(left), to_sx(right)))
 
 

@@ -27,12 +27,10 @@ class RunningLaw:
         self.law = make(copy.deepcopy(context), **copy.deepcopy(dict(controller.settings)))
 
     def initial_state(self, measured: Measured) -> Any:
-        return self.law.initial_state(Measured(*map(copy.copy, measured)))
+        return self.law.initial_state(_copied(measured))
 
     def step(self, state: Any, measured: Measured, reference: Reference) -> tuple[Array, Any]:
-        answer = self.law.step(
-            state, Measured(*map(copy.copy, measured)), Reference(*map(copy.copy, reference))
-        )
+        answer = self.law.step(state, _copied(measured), _copied(reference))
         if not isinstance(answer, tuple | list) or len(answer) != 2:
             raise definition(type(self.law)).error(
                 "step() does not return a pair", "End it with `return torque, state`."
@@ -45,6 +43,10 @@ class RunningLaw:
                 f"Return `torque, state`, with a torque for each of the {self._joints} joints.",
             )
         return torque, state
+
+
+def _copied(arguments: Any) -> Any:
+    return arguments._make(map(copy.copy, arguments))
 
 
 def definition(law: type) -> Place:

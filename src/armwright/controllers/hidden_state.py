@@ -48,7 +48,11 @@ class Snapshot:
     def restore(self) -> None:
         for _, holder, names, before in self._saved:
             now = _contents(holder, names)
-            keys = [k for k in {**before, **now} if not _same(before.get(k, _ABSENT), now.get(k, _ABSENT))]
+            keys = [
+                k
+                for k in {**before, **now}
+                if not _same(before.get(k, _ABSENT), now.get(k, _ABSENT))
+            ]
             if keys:
                 _put_back(holder, before, keys)
 
@@ -68,7 +72,9 @@ class Snapshot:
         ]
         return min(uses)[2:] if uses else None
 
-    def _keep(self, name: str, holder: Any, names: list[str] | None = None) -> list[tuple[str, Any]]:
+    def _keep(
+        self, name: str, holder: Any, names: list[str] | None = None
+    ) -> list[tuple[str, Any]]:
         contents = _contents(holder, names)
         self._saved.append((name, holder, names, contents))
         return [(name or str(key), value) for key, value in contents.items()]

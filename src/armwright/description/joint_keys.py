@@ -44,7 +44,9 @@ def with_joint_keys(joint: Joint, keys: dict[str, Entry]) -> Joint:
         max_acceleration=limit("acceleration"),
         armature=_armature(keys, joint),
         damping=keys["damping"].size(kinds["damping"], joint.damping),
-        friction=_friction(keys["friction"], kinds["torque"]) if keys["friction"] else joint.friction,
+        friction=_friction(keys["friction"], kinds["torque"])
+        if keys["friction"]
+        else joint.friction,
         follows=_follows(keys["follows"], kinds["position"]) if keys["follows"] else joint.follows,
     )
 

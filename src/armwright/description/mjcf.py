@@ -17,7 +17,10 @@ from armwright.description.assembly import refuse_too_many
 from armwright.description.model import Description, Follows, Inertia, Joint, Link
 from armwright.parsing import Element, InputError, Place
 
-_TYPES = {int(mujoco.mjtJoint.mjJNT_HINGE): "revolute", int(mujoco.mjtJoint.mjJNT_SLIDE): "prismatic"}
+_TYPES = {
+    int(mujoco.mjtJoint.mjJNT_HINGE): "revolute",
+    int(mujoco.mjtJoint.mjJNT_SLIDE): "prismatic",
+}
 _ON_A_JOINT = (int(mujoco.mjtTrn.mjTRN_JOINT), int(mujoco.mjtTrn.mjTRN_JOINTINPARENT))
 
 
@@ -56,7 +59,9 @@ class _Reader:
             if name := m.site(site).name:
                 X_BS = transforms.from_xyz_wxyz(m.site_pos[site], m.site_quat[site])
                 frame = f"{name}_site" if name in self.bodies else name
-                links.append(Link(frame, self.bodies[m.site_bodyid[site]], self.place("site", name), X_BS))
+                links.append(
+                    Link(frame, self.bodies[m.site_bodyid[site]], self.place("site", name), X_BS)
+                )
         poses = {
             m.key(k).name or f"key{k}": dict(
                 zip(self.joints, m.key_qpos[k, m.jnt_qposadr].tolist(), strict=True)
@@ -80,7 +85,8 @@ class _Reader:
         for j, name in enumerate(self.joints):
             if m.jnt_type[j] not in _TYPES:
                 raise self.place("joint", name).error(
-                    f"joint '{name}' is a ball or free joint", "Remove it, or use hinges and slides."
+                    f"joint '{name}' is a ball or free joint",
+                    "Remove it, or use hinges and slides.",
                 )
         if m.ntendon:
             raise self.root.error("has a tendon", "Remove it.")
@@ -100,7 +106,7 @@ class _Reader:
             inertia=Inertia(float(m.body_mass[body]), m.body_ipos[body].copy(), tensor),
             gravity_compensation=float(m.body_gravcomp[body]),
         )
-        for j in np.flatnonzero(m.jnt_bodyid == body):
+        for j in np.flatnonzero(m.jnt_bodyid == body).tolist():
             if link.joint:
                 between = f"{name}/{link.joint.name}"
                 yield replace(link, name=between, inertia=Inertia())
@@ -118,7 +124,9 @@ class _Reader:
     def joint(self, j: int) -> Joint:
         m, name = self.m, self.joints[j]
         dof, place = m.jnt_dofadr[j], self.place("joint", name)
-        drives = np.flatnonzero(np.isin(m.actuator_trntype, _ON_A_JOINT) & (m.actuator_trnid[:, 0] == j))
+        drives = np.flatnonzero(
+            np.isin(m.actuator_trntype, _ON_A_JOINT) & (m.actuator_trnid[:, 0] == j)
+        )
         gears = m.actuator_gear[m.actuator_outadr[drives], 0]
         curved = (m.jnt_stiffnesspoly[j], m.dof_dampingpoly[dof], m.actuator_dampingpoly[drives])
         if any(terms.any() for terms in curved) or m.jnt_plasticadr[j] >= 0:
@@ -150,7 +158,9 @@ class _Reader:
         for a, gear in zip(drives[gears != 0], gears[gears != 0], strict=True):
             force, control, gain = unbounded, m.actuator_ctrladr[a], m.actuator_gainprm[a, 0]
             # Only a motor's control is a force. A servo's is a position or a velocity.
-            is_motor = not (m.actuator_gaintype[a] or m.actuator_biastype[a] or m.actuator_dyntype[a] == 1)
+            is_motor = not (
+                m.actuator_gaintype[a] or m.actuator_biastype[a] or m.actuator_dyntype[a] == 1
+            )
             if is_motor and m.actuator_ctrllimited[control]:
                 force = np.sort(gain * m.actuator_ctrlrange[control])
             if m.actuator_forcelimited[a]:
@@ -165,7 +175,8 @@ class _Reader:
             return math.inf
         if not math.isclose(-total[0], total[1]):
             self.warnings.append(
-                f"{place}: torque runs from {total[0]:g} to {total[1]:g}; {limit:g} is used both ways"
+                f"{place}: torque runs from {total[0]:g} to {total[1]:g}; "
+                f"{limit:g} is used both ways"
             )
         return limit
 

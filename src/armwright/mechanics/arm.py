@@ -78,7 +78,9 @@ class Arm:
             ("pose", where), lambda _, q: kinematics.pose(tree, q, where), (), self._values("q", q)
         )
 
-    def jacobian(self, q: ArrayLike, frame: str | None = None, expressed_in: str = "world") -> Array:
+    def jacobian(
+        self, q: ArrayLike, frame: str | None = None, expressed_in: str = "world"
+    ) -> Array:
         """6 x n: the velocity of the frame's origin, then its angular velocity.
 
         Both are in the world's axes, or with `expressed_in="tool"` in the frame's own.
@@ -109,7 +111,9 @@ class Arm:
 
     def friction_torque(self, qd: ArrayLike) -> Array:
         """Viscous and Coulomb friction: damping * qd + friction * tanh(qd / 0.01)."""
-        return self._evaluate("friction", lambda _, qd: self._friction(qd), (), self._values("qd", qd))
+        return self._evaluate(
+            "friction", lambda _, qd: self._friction(qd), (), self._values("qd", qd)
+        )
 
     def inverse_dynamics(
         self, q: ArrayLike, qd: ArrayLike, qdd: ArrayLike, friction: bool = True
@@ -155,7 +159,8 @@ class Arm:
             tensor = tensor if tensor.ndim == 2 else tensor_of(tensor.tolist())
             if not np.allclose(tensor, tensor.T) or np.linalg.eigvalsh(tensor)[0] < -1e-12:
                 raise InputError(
-                    "no body has the payload's inertia", "Give a symmetric one with no negative moment."
+                    "no body has the payload's inertia",
+                    "Give a symmetric one with no negative moment.",
                 )
             parts.append((Inertia(0.0, centre, tensor), 1.0))
         arm = copy.copy(self)
@@ -216,5 +221,7 @@ def _numbers(name: str, value: Any, *shapes: tuple[int, ...]) -> Array:
         array = np.array(math.nan)
     if array.shape not in shapes or not np.isfinite(array).all():
         wanted = " or ".join("x".join(map(str, shape)) or "one" for shape in shapes)
-        raise InputError(f"the payload's {name} is {value!r}", f"Give {wanted} finite number(s), in SI.")
+        raise InputError(
+            f"the payload's {name} is {value!r}", f"Give {wanted} finite number(s), in SI."
+        )
     return array

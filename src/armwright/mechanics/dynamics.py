@@ -45,7 +45,9 @@ def motions(tree: Tree, steps: list[Placement], qd: Array, qdd: Array) -> list[M
     return result
 
 
-def torques(tree: Tree, steps: list[Placement], moving: list[Motion], masses: list[Mass]) -> list[Any]:
+def torques(
+    tree: Tree, steps: list[Placement], moving: list[Motion], masses: list[Mass]
+) -> list[Any]:
     """The inward pass: each joint's torque that makes these masses move so."""
     forces, moments = [], []
     for motion, mass in zip(moving, masses, strict=True):

@@ -16,7 +16,7 @@ SMOOTHING = 0.01
 
 def _level(joint: Joint, rate: Any) -> Any:
     positive, negative = joint.friction
-    return positive if positive == negative else np.where(rate < 0, negative, positive)[()]
+    return positive if positive == negative else np.where(rate < 0, negative, positive) * 1.0
 
 
 def coulomb(tree: Tree, qd: Array) -> list[Any]:

@@ -27,7 +27,8 @@ class Placement:
     def __init__(self, body: Body, q: Array) -> None:
         value = body.value(q)
         self.fixed, self.origin = body.X_PB[:3, :3], body.X_PB[:3, 3]
-        self.cos, self.sin = (1.0, 0.0) if body.slides else (np.cos(value), np.sin(value))
+        self.cos: Any = 1.0 if body.slides else np.cos(value)
+        self.sin: Any = 0.0 if body.slides else np.sin(value)
         if body.slides:
             self.origin = self.origin + self.fixed @ vector(z=value)
         self.turn = np.array(

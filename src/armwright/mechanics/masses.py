@@ -35,7 +35,9 @@ class Mass:
         traded = (xx - yy) * (s * s) + xy * (2 * (s * c))
         xy = (xx - yy) * (s * c) + xy * (1 - 2 * (s * s))
         xz, yz = c * xz - s * yz, s * xz + c * yz
-        turned = np.array([vector(xx - traded, xy, xz), vector(xy, yy + traded, yz), vector(xz, yz, zz)])
+        turned = np.array(
+            [vector(xx - traded, xy, xz), vector(xy, yy + traded, yz), vector(xz, yz, zz)]
+        )
         first, p = step.to_parent(self.first), step.origin
         half_shift = np.array(self.mass / 2, dtype=object) * p
         spread = np.outer(2 * p, first + half_shift)

@@ -60,14 +60,18 @@ class Model:
         for load, mass in payloads:
             total += mass * traced(dynamics.torques(tree, steps, moving, self._per_kilogram(load)))
         if self._lifted:
-            total -= dynamics.torques(tree, steps, dynamics.motions(tree, steps, rest, rest), self._lifted)
+            total -= dynamics.torques(
+                tree, steps, dynamics.motions(tree, steps, rest, rest), self._lifted
+            )
         total += [b.joint.stiffness * (b.value(q) - b.joint.spring_rest) for b in tree.bodies]
         return traced(tree.gather(list(total)))
 
     def mass_matrix(self, payloads: Payloads, armature: Array, q: Array) -> Array:
         masses = self._links
         for load, mass in payloads:
-            masses = [a.plus(b, mass) for a, b in zip(masses, self._per_kilogram(load), strict=True)]
+            masses = [
+                a.plus(b, mass) for a, b in zip(masses, self._per_kilogram(load), strict=True)
+            ]
         steps = [Placement(body, q) for body in self.tree.bodies]
         return dynamics.mass_matrix(self.tree, steps, masses, armature)
 

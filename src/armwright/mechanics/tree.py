@@ -85,7 +85,9 @@ class Tree:
         name = self.description.tool if name is None else name
         frame = self.frames.get(name) or self._by_joint.get(name)
         if frame is None:
-            raise InputError(f"the arm has no frame {quoted(str(name))}", suggest(str(name), self.frames))
+            raise InputError(
+                f"the arm has no frame {quoted(str(name))}", suggest(str(name), self.frames)
+            )
         return frame
 
     def chain(self, body: int) -> list[int]:

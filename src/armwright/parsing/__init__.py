@@ -10,10 +10,12 @@ from armwright.parsing.errors import nearest as nearest
 from armwright.parsing.errors import quoted as quoted
 from armwright.parsing.errors import suggest as suggest
 from armwright.parsing.files import MEGABYTE as MEGABYTE
+from armwright.parsing.files import check_output as check_output
 from armwright.parsing.files import is_file as is_file
 from armwright.parsing.files import missing_file as missing_file
 from armwright.parsing.files import read_bytes as read_bytes
 from armwright.parsing.files import write_atomically as write_atomically
+from armwright.parsing.files import write_output as write_output
 from armwright.parsing.xml_file import Element as Element
 from armwright.parsing.xml_file import parse_xml as parse_xml
 from armwright.parsing.yaml_file import decode as decode

@@ -39,7 +39,9 @@ class Entry:
     def mapping(self) -> dict[str, Entry]:
         if self.value is None or isinstance(self.value, dict):
             return self.value or {}
-        raise self._expected("keys with values", "Write `key: value`, with a space after the colon.")
+        raise self._expected(
+            "keys with values", "Write `key: value`, with a space after the colon."
+        )
 
     def fields(self, keys: Iterable[str], what: str = "key") -> dict[str, Entry]:
         """An entry for each of the keys, empty where absent. Any other key is an error."""

@@ -66,3 +66,27 @@ def write_atomically(path: Path, content: bytes) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def check_output(path: Path, suffixes: tuple[str, ...] = ()) -> None:
+    """Refuse, before any work is done, a path that a result can't be written to."""
+    if os.path.isdir(path):  # noqa: PTH112
+        raise Place(str(path)).error("is a folder", "Give the name of a file.")
+    if not os.path.isdir(path.parent):  # noqa: PTH112
+        raise Place(str(path)).error(f"there is no folder '{path.parent}'", "Create it first.")
+    if suffixes and path.suffix.casefold() not in suffixes:
+        raise Place(str(path)).error(
+            "has the wrong ending for this kind of file",
+            f"End its name in {' or '.join(suffixes)}.",
+        )
+
+
+def write_output(path: Path, content: bytes) -> None:
+    """Write a file that the user asked for. If that fails, what was there stays."""
+    check_output(path)
+    try:
+        write_atomically(path, content)
+    except OSError as error:
+        raise Place(str(path)).error(
+            f"can't be written ({error.strerror})", "Choose another place, or make room."
+        ) from None

@@ -46,6 +46,7 @@ _SPELLINGS = {
 }
 _NUMBER = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*(.*)", re.DOTALL | re.ASCII)
 _FACTOR = re.compile(r"\s*([/*·⋅.-]?)\s*([A-Za-zµμ_]+)(?:\^?(-?[1-4]))?\s*")
+_HERTZ = re.compile("hz|hertz", re.IGNORECASE)
 _LARGEST = 1e15
 
 
@@ -110,6 +111,8 @@ def quantity(text: str, kind: Kind, place: Place) -> float:
     for spelling in (unit, *(u for u in known if u.casefold() == unit.casefold())):
         for reference, worth in ((kind.unit, 1.0), *kind.also):
             given, wanted = _in_si(spelling), _in_si(reference)
+            if worth != 1 and reference == "Hz" and not _HERTZ.search(spelling):
+                continue  # 1/s is written for rad/s as well as for Hz.
             if given and wanted and given[1] == wanted[1]:
                 return value * (given[0] / wanted[0]) * worth
     problem = "is not" if _in_si(unit) else "has an unknown unit; it should be"
@@ -128,7 +131,7 @@ def any_quantity(text: str, place: Place) -> float | None:
         raise place.error(
             f"{quoted(text)} has an unknown unit", "Write the number in SI, or quote it as text."
         )
-    if "hz" in unit.casefold() or "hertz" in unit:
+    if _HERTZ.search(unit):
         raise place.error(
             f"{quoted(text)} could reach the law as cycles or as radians a second",
             "Write the bare number that the law expects, or give it in rad/s.",
@@ -163,7 +166,7 @@ def _how_to_write(value: float, kind: Kind) -> str:
 def _registry() -> Any:
     import pint
 
-    return pint.UnitRegistry(_DEFINITIONS.splitlines())  # type: ignore[arg-type]
+    return pint.UnitRegistry(_DEFINITIONS.splitlines())
 
 
 @functools.lru_cache(maxsize=256)

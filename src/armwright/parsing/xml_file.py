@@ -96,6 +96,7 @@ def parse_xml(content: bytes, file: str) -> Element:
         problem = expat.ErrorString(error.code) if isinstance(error, expat.ExpatError) else error
         inside = f"Check that {stack[-1].place.key} is whole and closed."
         raise Place(file, parser.ErrorLineNumber).error(
-            f"not valid XML: {problem}", inside if stack[1:] else "Check how the file starts and ends."
+            f"not valid XML: {problem}",
+            inside if stack[1:] else "Check how the file starts and ends.",
         ) from None
     return stack[0].children[0]

@@ -66,7 +66,9 @@ class _Reader:
                 entries += [entry] if entry else []
         if len(entries) > 1:
             raise entries[1].error("a second document starts here", "Remove the `---` above it.")
-        return entries[0] if entries else Entry(None, Place(self.file, 1 if self.numbered else None))
+        return (
+            entries[0] if entries else Entry(None, Place(self.file, 1 if self.numbered else None))
+        )
 
     def place(self, event: Any, key: str | None) -> Place:
         return Place(self.file, event.start_mark.line + 1 if self.numbered else None, key)
@@ -153,8 +155,8 @@ def _refuse_decimal_commas(scalars: list[Any], place: Place) -> None:
     split = [(a, b) for a, b in tight if a.value.lstrip("+-").isdigit() and b.value[:1].isdigit()]
     spaced = len(tight) < len(pairs) or any(";" in scalar.value for scalar in scalars)
     if split and spaced and not any("." in scalar.value for scalar in scalars):
-        a, b = split[0]
+        whole, decimals = split[0][0].value, split[0][1].value.partition(";")[0]
         raise place.error(
-            f"'{a.value},{b.value}' looks like a decimal comma",
-            f"Write {a.value}.{b.value} for one number, or put a space after the comma for two.",
+            f"'{whole},{decimals}' looks like a decimal comma",
+            f"Write {whole}.{decimals} for one number, or put a space after the comma for two.",
         )

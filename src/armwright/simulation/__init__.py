@@ -11,6 +11,7 @@ from armwright.simulation.results import Batch, Run
 from armwright.simulation.setup import Loop, Plant
 from armwright.simulation.setup import Setup as Setup
 from armwright.simulation.simulator import Simulator, simulate
+from armwright.simulation.simulator import run_together as run_together
 from armwright.simulation.stepping import choose_stepping as choose_stepping
 from armwright.simulation.validation import checked as checked
 

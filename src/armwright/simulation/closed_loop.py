@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from armwright.compiler import Array, Program, traced
+from armwright.compiler import Array, Program, flatten, traced
 from armwright.controllers import Law, Measured, RunningLaw
 from armwright.simulation.called_law import CalledLaw
 from armwright.simulation.faults import Cause, Watch, Watched
@@ -44,9 +44,9 @@ def trace_loop(
     called: bool,
     series: bool,
 ) -> None:
-    """Outputs: each metric, then [cause, joint, time] of the fault.
+    """Its one output holds each metric, then the fault's cause, joint and time.
 
-    With `series` it records t, q, qd, r, demand and torque at each tick and at the end.
+    With `series` it records q, qd, demand and torque at each tick and at the end.
     """
     move, context, limit = setup.move, setup.context(), setup.arm.max_torque
     law: Law = CalledLaw(program) if called else RunningLaw(setup.controller, context)
@@ -68,7 +68,7 @@ def trace_loop(
         demand = traced(demand)
         torque = program.delay(np.clip(demand, -limit, limit), setup.delay_ticks, holding)
         if series:
-            program.record([t, state.q, state.qd, reference.q, demand, torque])
+            program.record([state.q, state.qd, demand, torque])
 
         def step(inner: tuple[Any, Array, Array, dict[str, Any]]) -> Any:
             index, q, qd, metered = inner
@@ -77,21 +77,26 @@ def trace_loop(
             return index + 1, q_next, qd_next, metered
 
         metered = meter.after_demand(state.meter, demand)
-        _, q, qd, metered = program.repeat(stepping.substeps, step, (0.0, state.q, state.qd, metered))
+        _, q, qd, metered = program.repeat(
+            stepping.substeps, step, (0.0, state.q, state.qd, metered)
+        )
         watched = watch.after_demand(state.watch, demand)
         going = (state.tick + 1 < setup.ticks) & watch.may_go_on(watched, metered["extremes"])
         return _State(state.tick + 1, q, qd, torque, sensed, memory, metered, watched), ~going
 
     memory = law.initial_state(Measured(0.0, seen_q, seen_qd, holding))
-    first = _State(0.0, start, rest, holding, sensed, memory, meter.initial_state(), watch.initial_state())
+    first = _State(
+        0.0, start, rest, holding, sensed, memory, meter.initial_state(), watch.initial_state()
+    )
     last = program.until(tick, first)
 
     end = last.tick / setup.loop.rate
     if series:
-        program.record([end, last.q, last.qd, move.at(end).q, last.watch.demand, last.torque])
+        program.record([last.q, last.qd, last.watch.demand, last.torque])
     verdict = watch.verdict(last.watch, last.meter["extremes"], last.qd, end)
     results = meter.results(program, last.meter, end, last.q)
-    for name in metrics:
-        value = results[name]()
-        program.output(value if name in PLANNED else np.where(verdict[0] >= Cause.RANGE, np.nan, value))
-    program.output(verdict)
+    stopped = verdict[0] >= Cause.RANGE
+    values = [
+        results[n]() if n in PLANNED else np.where(stopped, np.nan, results[n]()) for n in metrics
+    ]
+    program.output(flatten([values, verdict]))

@@ -58,7 +58,9 @@ def _trace(setup: Setup, parameters: Mapping[str, Any], shared: Snapshot) -> Ker
     state = running.initial_state(unpack(first)[0])
     program.output(flatten(state))
     own, shape = Snapshot(running.law), layout(state)
-    torque, following = running.step(refill(state, program.input(len(flatten(state)))), *unpack(signals))
+    torque, following = running.step(
+        refill(state, program.input(len(flatten(state)))), *unpack(signals)
+    )
     for snapshot in (own, shared):
         if name := snapshot.changed() or snapshot.iterator:
             line = own.line_of(name)
@@ -82,10 +84,14 @@ def _compare(setup: Setup, parameters: Mapping[str, Any], kernel: Kernel) -> Non
         torques.append(caller(row))
         states.append(flatten(caller.state))
     plain = np.array(states, dtype=np.float64)
-    results = kernel.run_batch([*parameters.values(), signals[0], signals, plain[:-1]], len(signals))
+    results = kernel.run_batch(
+        [*parameters.values(), signals[0], signals, plain[:-1]], len(signals)
+    )
     for got, expected in zip(results, (plain[:1], np.array(torques), plain[1:]), strict=True):
         scale = np.abs(np.where(np.isfinite(expected), expected, 0.0)).max(axis=0)
-        if not np.isclose(got, expected, _TOLERANCE, _TOLERANCE * (1e-3 + scale), equal_nan=True).all():
+        if not np.isclose(
+            got, expected, _TOLERANCE, _TOLERANCE * (1e-3 + scale), equal_nan=True
+        ).all():
             raise _Differs(
                 "traced, it gives other numbers than when it is called, so it depends on "
                 "something besides its arguments (chance, the clock, a type or hidden state)",

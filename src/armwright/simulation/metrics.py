@@ -15,7 +15,7 @@ from armwright.simulation.setup import Setup
 
 @dataclass(frozen=True)
 class Metric:
-    """`quantity` is a joint's own kind (position, velocity, acceleration, torque), time or share."""
+    """`quantity` is time, share, or a kind that depends on the joint's type, such as torque."""
 
     quantity: str
     meaning: str
@@ -29,7 +29,9 @@ METRICS = {
     "overshoot": Metric("position", "Farthest past the target, in the direction of travel"),
     "peak_torque": Metric("torque", "Largest demand of the law, before clipping"),
     "saturation_time": Metric("time", "Time for which the demand exceeds the limit"),
-    "required_torque": Metric("torque", "Largest inverse dynamics of the true arm on the reference"),
+    "required_torque": Metric(
+        "torque", "Largest inverse dynamics of the true arm on the reference"
+    ),
     "torque_reserve": Metric("share", "1 − required torque / limit", is_lower_bound=True),
 }
 PLANNED = ("move_time", "required_torque", "torque_reserve")

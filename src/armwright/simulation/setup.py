@@ -96,7 +96,9 @@ class Setup:
         return getattr(getattr(self, section), name)
 
     def with_values(self, values: Mapping[str, Any]) -> Setup:
-        changes: dict[str, dict[str, Any]] = {"controller": {"settings": {**self.controller.settings}}}
+        changes: dict[str, dict[str, Any]] = {
+            "controller": {"settings": {**self.controller.settings}}
+        }
         for key, value in values.items():
             if key.startswith(SETTING):
                 changes["controller"]["settings"][key.removeprefix(SETTING)] = value

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import functools
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from armwright.compiler import TRACING, WIDTHS, Array, Kernel, Program, native_lanes
+from armwright.compiler import TRACING, WIDTHS, Array, Kernel, Program, cores, native_lanes, run_all
 from armwright.controllers import Controller, Snapshot, is_built_in
 from armwright.mechanics import Arm
 from armwright.motion import Move
@@ -17,9 +18,8 @@ from armwright.parsing import InputError
 from armwright.simulation.called_law import Caller
 from armwright.simulation.closed_loop import trace_loop, with_inputs
 from armwright.simulation.examination import obstacle_to_tracing
-from armwright.simulation.faults import fault_of
 from armwright.simulation.metrics import METRICS
-from armwright.simulation.results import Batch, Run
+from armwright.simulation.results import Batch, Method, Run
 from armwright.simulation.setup import Loop, Plant, Setup
 from armwright.simulation.stepping import Stepping, choose_stepping
 from armwright.simulation.validation import check_choice, checked, checked_columns
@@ -69,20 +69,12 @@ class Simulator:
         self._kernels: dict[Any, Kernel] = {}
 
     def run(self) -> Run:
-        setup, stepping, plan = self._setup, self._stepping, self._plan(frozenset())
-        *metrics, verdict, rows = self._kernel(plan, stepping, 1, series=True).run(
-            list(plan.parameters.values()),
-            record_rows=int(setup.ticks) + 1,
-            callback=None if plan.compiled else Caller(setup),
-            interruptible=setup.ticks * stepping.substeps > _LONG_RUN,
-        )
-        q, qd, reference, demand, torque = rows[:, 1:].reshape(len(rows), 5, -1).swapaxes(0, 1)
-        return Run(
-            dict(zip(self._metrics, metrics, strict=True)),
-            fault_of(setup.arm, *verdict),
-            *(rows[:, 0], q, qd, reference, demand, torque),
-            *(stepping.integrator, stepping.step, plan.compiled, plan.notices),
-        )
+        """The run as it was set up, with its time series."""
+        kernel, inputs, method, is_long = self._single
+        if method.compiled and is_long:
+            return run_together([self], 1)[0]
+        callback = None if method.compiled else Caller(self._setup)
+        return Run(method, *kernel.run_packed(inputs, callback), self._setup)
 
     def run_batch(
         self, vary: Mapping[str, ArrayLike], *, jobs: int | None = None, lanes: int | None = None
@@ -93,8 +85,7 @@ class Simulator:
         "controller.settings.omega". `lanes` is the vector width, by default the processor's.
         Results depend on neither `jobs` nor `lanes`.
         """
-        if jobs is not None and not (isinstance(jobs, int) and 1 <= jobs <= 1024):
-            raise InputError(f"is {jobs!r}", "Give a number of threads, 1 to 1024.", key="jobs")
+        jobs = _threads(jobs)
         if lanes is not None and lanes not in WIDTHS:
             raise InputError(f"is {lanes!r}", f"Give one of {WIDTHS}.", key="lanes")
         columns, runs = checked_columns(self._setup, vary)
@@ -103,35 +94,45 @@ class Simulator:
         if plan.compiled:
             kernel = self._kernel(plan, stepping, lanes or native_lanes(), series=False)
             inputs = list((plan.parameters | columns).values())
-            *metrics, verdicts = kernel.run_batch(inputs, runs, jobs)
+            (outputs,) = kernel.run_batch(inputs, runs, jobs)
         else:
-            *metrics, verdicts = self._call_batch(plan, stepping, columns, runs)
-        return Batch(
-            dict(zip(self._metrics, metrics, strict=True)),
-            *(stepping.integrator, stepping.step, plan.compiled, plan.notices),
-            *(self._setup.arm, verdicts),
-        )
+            outputs = self._call_batch(plan, stepping, columns, runs)
+        return Batch(self._method(plan, stepping), outputs)
+
+    @functools.cached_property
+    def _single(self) -> tuple[Kernel, Array, Method, bool]:
+        plan, stepping, ticks = self._plan(frozenset()), self._stepping, int(self._setup.ticks)
+        kernel = self._kernel(plan, stepping, 1, series=True)
+        inputs = kernel.pack(list(plan.parameters.values()), record_rows=ticks + 1)
+        return kernel, inputs, self._method(plan, stepping), ticks * stepping.substeps > _LONG_RUN
+
+    def _method(self, plan: _Plan, stepping: Stepping) -> Method:
+        return Method(self._setup.arm, self._metrics, stepping, plan.compiled, plan.notices)
 
     def _call_batch(
         self, plan: _Plan, stepping: Stepping, columns: dict[str, Array], runs: int
-    ) -> list[Array]:
+    ) -> Array:
         kernel, results = self._kernel(plan, stepping, 1, series=False), []
         shared = Snapshot(self._setup.controller.law)
         for run in range(runs):
             shared.restore()  # So that what one run leaves in a global does not reach the next.
             row = {key: column[run] for key, column in columns.items()}
             caller = Caller(self._setup.with_values(row))
-            results.append(kernel.run(list((plan.parameters | row).values()), callback=caller))
-        return [np.array(result) for result in zip(*results, strict=True)]
+            results += kernel.run(list((plan.parameters | row).values()), caller)
+        return np.array(results)
 
     def _hardest(self, columns: dict[str, Array], runs: int) -> list[Setup]:
         """Stand-ins for a batch's stiffest and longest runs, to choose the integrator by."""
         worst = {"plant.payload": np.min, "plant.friction_scale": np.max}
         worst |= {"move.duration": np.max, "move.settle": np.max}
-        setup = self._setup.with_values({k: f(columns[k]) for k, f in worst.items() if k in columns})
+        setup = self._setup.with_values(
+            {k: f(columns[k]) for k, f in worst.items() if k in columns}
+        )
         ends = [key for key in ("move.start", "move.target") if key in columns]
         rows = {int(r) for k in ends for f in (np.argmin, np.argmax) for r in f(columns[k], axis=0)}
-        return [setup.with_values({k: columns[k][r] for k in ends}) for r in sorted(rows)] or [setup]
+        return [setup.with_values({k: columns[k][r] for k in ends}) for r in sorted(rows)] or [
+            setup
+        ]
 
     def _plan(self, varied: frozenset[str]) -> _Plan:
         if varied not in self._plans:
@@ -161,9 +162,26 @@ class Simulator:
             with TRACING:
                 program = Program()
                 setup = with_inputs(program, self._setup, plan.parameters)
-                trace_loop(program, setup, stepping, self._metrics, called=not plan.compiled, series=series)
+                trace_loop(
+                    program, setup, stepping, self._metrics, called=not plan.compiled, series=series
+                )
                 self._kernels[key] = Kernel(program, lanes)
         return self._kernels[key]
+
+
+def run_together(simulators: Sequence[Simulator], jobs: int | None) -> list[Run]:
+    """The run of each. Those with compiled laws share `jobs` threads."""
+    jobs, singles = _threads(jobs), {s: s._single for s in simulators}
+    native = {s: single for s, single in singles.items() if single[2].compiled}
+    results = run_all([(kernel, inputs) for kernel, inputs, _, _ in native.values()], jobs)
+    runs = {s: Run(singles[s][2], *r, s._setup) for s, r in zip(native, results, strict=True)}
+    return [runs.get(simulator) or simulator.run() for simulator in simulators]
+
+
+def _threads(jobs: int | None) -> int:
+    if jobs is not None and not (isinstance(jobs, int) and 1 <= jobs <= 1024):
+        raise InputError(f"is {jobs!r}", "Give a number of threads, 1 to 1024.", key="jobs")
+    return jobs or cores()
 
 
 def simulate(

@@ -37,7 +37,9 @@ def choose_stepping(setups: Sequence[Setup], integrator: str, step: float | None
     if integrator == "auto":
         # A payload only slows the friction's modes. Leaving it out gives every payload one choice.
         unloaded = [setup.with_values({"plant.payload": 0.0}) for setup in setups]
-        safe = all(_strain(s, "rk4", h) <= _SAFE_SHARE for s, h in zip(unloaded, steps, strict=True))
+        safe = all(
+            _strain(s, "rk4", h) <= _SAFE_SHARE for s, h in zip(unloaded, steps, strict=True)
+        )
         integrator = "rk4" if safe else "implicit"
     elif integrator != "implicit":
         for setup, h in zip(setups, steps, strict=True):
@@ -53,9 +55,10 @@ def _substeps(setup: Setup, step: float | None) -> int:
     else:
         count = round(setup.period / step)
         if abs(count * step / setup.period - 1) > 1e-4:
+            shorter = setup.period / math.ceil(setup.period / step)
             raise InputError(
                 f"{1e3 * step:g} ms does not divide the tick of {1e3 * setup.period:g} ms",
-                f"Give {1e3 * setup.period / math.ceil(setup.period / step):.6g} ms, or leave it out.",
+                f"Give {1e3 * shorter:.6g} ms, or leave it out.",
                 key="step",
             )
     if (total := count * setup.ticks) > MAX_STEPS:
@@ -84,7 +87,9 @@ def _refuse_unstable(setup: Setup, integrator: str, h: float, key: str) -> None:
 def _strain(setup: Setup, integrator: str, h: float) -> float:
     """The step as a share of the longest that is stable, at the worst pose along the move."""
     plant = Dynamics(setup)
-    resistance = plant.resistance(traced(np.zeros(len(plant.damping)))).astype(float).view(np.ndarray)
+    resistance = (
+        plant.resistance(traced(np.zeros(len(plant.damping)))).astype(float).view(np.ndarray)
+    )
     if integrator == "semi-implicit" and not (resistance - plant.damping + plant.stiffness).any():
         return 0.0
     mass = plant.mass_matrix(setup.move.at(np.linspace(0, setup.move.duration, _POSES)).q)

@@ -34,7 +34,9 @@ def checked(setup: Setup) -> Setup:
         if not isinstance(getattr(setup, name), kind):
             maker = "load_arm" if kind is Arm else kind.__name__
             raise InputError(
-                f"is a {type(getattr(setup, name)).__name__}", f"Make it with {maker}(...).", key=name
+                f"is a {type(getattr(setup, name)).__name__}",
+                f"Make it with {maker}(...).",
+                key=name,
             )
     require_dynamics(setup.arm)
     law, settings = setup.controller.law, setup.controller.settings
@@ -110,7 +112,9 @@ def _check_values(setup: Setup, values: Mapping[str, Any]) -> None:
             raise InputError(f"is {least:g}", f"Give a value of {bound}.", key=key)
         if key == "loop.velocity_filter" and most > 1:
             raise InputError(
-                f"is {most:g}", "Give the weight of the newest sample: above 0, and at most 1.", key=key
+                f"is {most:g}",
+                "Give the weight of the newest sample: above 0, and at most 1.",
+                key=key,
             )
         if key == "loop.encoder" and most > 1:
             raise InputError(
@@ -149,7 +153,7 @@ def _check_timing(setup: Setup) -> None:
     if (ticks := np.max(setup.ticks)) > MAX_TICKS:
         longer = "settle" if np.max(setup.move.settle) > np.max(setup.move.duration) else "duration"
         raise InputError(
-            f"the run takes {ticks:,.0f} ticks at {loop.rate:g} Hz, over the limit of {MAX_TICKS:,}",
+            f"the run takes {ticks:,.0f} ticks at {loop.rate:g} Hz; the limit is {MAX_TICKS:,}",
             "Shorten it, or lower loop.rate.",
             key=f"move.{longer}",
         )

@@ -1,0 +1,3 @@
+from armwright.cli import main
+
+main()

@@ -1,0 +1,123 @@
+"""The commands and their options."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import armwright
+from armwright.cli.output import reporting_errors, say
+from armwright.parsing import InputError, check_output
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON, and nothing else.")]
+
+
+def _version(wanted: bool) -> None:
+    if wanted:
+        say(f"armwright {armwright.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _main(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Take a robot arm from requirements to a verified controller.
+
+    Exit status: 0 passed, 1 a requirement failed, 2 bad input.
+    """
+
+
+@app.command()
+def verify(
+    study: Annotated[Path, typer.Argument(metavar="STUDY", help="The study file.")],
+    report: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE.html", help="Where the report goes. Default: STUDY.html, here."),
+    ] = None,
+    no_report: Annotated[bool, typer.Option("--no-report", help="Write no report.")] = False,
+    as_json: Json = False,
+    junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Write JUnit XML too.")] = None,
+    changes: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="Change a key for this run. Repeatable."),
+    ] = None,
+    jobs: Annotated[
+        int | None, typer.Option(metavar="N", help="Threads. Default: one for each core.")
+    ] = None,
+) -> None:
+    """Simulate a study's cases, and judge them by its requirements."""
+    from armwright.cli.matrix import print_matrix
+
+    with reporting_errors(as_json):
+        if report and no_report:
+            raise InputError("--report and --no-report contradict each other", "Give one of them.")
+        if not no_report:
+            report = report or Path(f"{study.stem}.html")
+        if report and junit and report.resolve() == junit.resolve():
+            raise InputError("the report and the JUnit file have one name", "Give each its own.")
+        for path, suffixes in ((report, (".html", ".htm")), (junit, ())):
+            if path:
+                check_output(path, suffixes)
+        with contextlib.redirect_stdout(sys.stderr):  # A user's law may print.
+            result = armwright.verify(study, _pairs(changes or []), jobs=jobs)
+        if junit:
+            result.write_junit(junit)
+        if report:
+            result.write_report(report)
+    for notice in result.notices:
+        say(f"notice: {notice}.", error=True)
+    if as_json:
+        say(json.dumps(result.to_dict(), indent=2, allow_nan=False))
+    else:
+        print_matrix(result)
+    if report:
+        say(f"Report: {report}", error=as_json)
+    raise typer.Exit(0 if result.passed else 1)
+
+
+@app.command()
+def example(
+    name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="The one to write.")] = None,
+) -> None:
+    """List the examples, or write one into this folder."""
+    from armwright.verification.bundled import examples, write_example
+
+    if name is None:
+        width = max(map(len, examples()))
+        for known, summary in examples().items():
+            say(f"{known:{width}}  {summary}")
+        say("\nWrite one into this folder with: armwright example NAME")
+        return
+    with reporting_errors():
+        paths = write_example(name, Path())
+    runner = "python" if paths[0].suffix == ".py" else "armwright verify"
+    say(f"Wrote {', '.join(map(str, paths))}. Run it with: {runner} {paths[0]}")
+
+
+def _pairs(changes: list[str]) -> dict[str, str]:
+    pairs = {}
+    for change in changes:
+        key, equals, value = change.partition("=")
+        if not equals or not value.strip():
+            raise InputError(
+                f"--set {change} gives no value",
+                'Write KEY=VALUE, such as --set plant.payload="0.5 kg"; null removes a key.',
+            )
+        pairs[key.strip()] = value
+    return pairs

@@ -1,0 +1,38 @@
+"""The example studies that come with the package."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from armwright.parsing import InputError, Place, match, quoted, suggest, write_output
+
+_FOLDER = Path(__file__).parent / "examples"
+
+
+def examples() -> dict[str, str]:
+    """Each example's name, and the first line of its first file."""
+    return {
+        folder.name: _files(folder.name)[0].read_text("utf-8").splitlines()[0].strip('#" ')
+        for folder in sorted(_FOLDER.iterdir())
+    }
+
+
+def write_example(name: str, folder: Path) -> list[Path]:
+    """Copy an example's files, the main one first. A file with other content is never replaced."""
+    found = match(name, examples())
+    if found is None:
+        raise InputError(f"there is no example {quoted(name)}", suggest(name, examples()))
+    contents = {folder / source.name: source.read_bytes() for source in _files(found)}
+    for path, content in contents.items():
+        if path.exists() and (not path.is_file() or path.read_bytes() != content):
+            raise Place(str(path)).error(
+                "exists, and differs from the example", "Move it away, or use another folder."
+            )
+    for path, content in contents.items():
+        write_output(path, content)
+    return list(contents)
+
+
+def _files(name: str) -> list[Path]:
+    files = (path for path in (_FOLDER / name).iterdir() if path.is_file())
+    return sorted(files, key=lambda path: (path.stem != name, path.name))

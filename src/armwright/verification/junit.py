@@ -1,0 +1,42 @@
+"""A study's verdict as JUnit XML: a suite for each case, a test for each check."""
+
+from __future__ import annotations
+
+import re
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from armwright.simulation import FAULT_KINDS
+from armwright.verification.matrix import cell
+from armwright.verification.results import StudyResult
+
+VERSION = 1
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+def render(result: StudyResult) -> bytes:
+    root = Element("testsuites", name=result.title)
+    for case in result.cases:
+        suite = SubElement(root, "testsuite", name=case.name)
+        SubElement(SubElement(suite, "properties"), "property", name="version", value=str(VERSION))
+        tests = []
+        for kind in FAULT_KINDS:
+            reasons = [str(fault) for fault in case.faults if fault.kind == kind]
+            text = "; ".join(reasons) or "no such fault"
+            text += " (the study expects this fault)" if kind in case.expect_failure else ""
+            tests.append((kind, text, kind in case.surprises))
+        for check in case.checks:
+            c = cell(case, check)
+            text = f"{c.value}, limit {c.limit}, margin {c.margin}: {c.verdict}"
+            tests.append((f"{c.requirement}[{c.joint}]", text, c.status in ("fail", "unexpected")))
+        for name, text, failed in tests:
+            test = SubElement(suite, "testcase", classname=case.name, name=name)
+            if failed:
+                SubElement(test, "failure", message=text)
+            SubElement(test, "system-out").text = text
+    for element in (root, *root):
+        element.set("tests", str(len(element.findall(".//testcase"))))
+        element.set("failures", str(len(element.findall(".//failure"))))
+        element.set("errors", "0")
+    indent(root)
+    text = _NOT_XML.sub("\ufffd", tostring(root, encoding="unicode"))
+    return f'<?xml version="1.0" encoding="utf-8"?>\n{text}\n'.encode()

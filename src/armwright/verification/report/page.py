@@ -1,0 +1,55 @@
+"""Filling the report's template."""
+
+from __future__ import annotations
+
+import datetime
+import functools
+import platform
+from importlib.metadata import version
+
+import jinja2
+from plotly.offline import get_plotlyjs
+
+from armwright.simulation import METRICS
+from armwright.verification import matrix
+from armwright.verification.report import plots, tables
+from armwright.verification.report.hardware_plan import hardware_plan
+from armwright.verification.results import StudyResult
+
+VERSION = 1
+_LIBRARIES = ("armwright", "casadi", "llvmlite", "numpy", "mujoco-core")
+
+
+@functools.cache
+def _templates() -> jinja2.Environment:
+    return jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+
+
+def render(result: StudyResult) -> str:
+    return (
+        _templates()
+        .get_template("report.html")
+        .render(
+            version=VERSION,
+            result=result,
+            study=result._study,
+            date=datetime.datetime.now(datetime.UTC).strftime("%Y-%m-%d %H:%M UTC"),
+            matrix=matrix,
+            tables=tables,
+            colour=plots.colour,
+            metrics=METRICS,
+            requirements=list(dict.fromkeys(c.requirement for r in result.cases for c in r.checks)),
+            figures=plots.response_figures(result),
+            torque_figure=plots.torque_check_figure(result),
+            plan=hardware_plan(result),
+            versions={name: version(name) for name in _LIBRARIES}
+            | {"Python": platform.python_version()},
+            plotly=get_plotlyjs(),
+        )
+    )

@@ -1,0 +1,210 @@
+"""The report's plots, as Plotly figures: a panel for each joint, a colour for each case."""
+
+from __future__ import annotations
+
+import html
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from armwright.compiler import Array
+from armwright.simulation import Dynamics
+from armwright.verification.matrix import unit_of
+from armwright.verification.results import CaseResult, StudyResult
+
+_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#6a3d9a", "#8c564b", "#7f7f00")
+_LIMIT = {"color": "#c0262d", "width": 1.2, "dash": "dash"}
+_GUIDE = {"color": "#59636e", "width": 1.2, "dash": "dot"}
+_BUCKETS = 350
+
+
+@dataclass(frozen=True)
+class Line:
+    """A limit, as a level over a span of time."""
+
+    level: float
+    start: float
+    end: float
+    label: str
+    is_guide: bool = False
+
+
+@dataclass(frozen=True)
+class Figure:
+    title: str
+    caption: str
+    panels: list[tuple[str, dict[str, Any]]]
+
+
+Curve = tuple[Array, Array, list[Line]]
+
+
+def colour(index: int) -> str:
+    return _COLOURS[index % len(_COLOURS)]
+
+
+def response_figures(result: StudyResult) -> list[Figure]:
+    return [
+        _figure(
+            *(result, _error, "position", "Tracking error"),
+            "Reference minus true position. Dashed: the limit, which holds during the move.",
+        ),
+        _figure(
+            *(result, _arrival, "position", "Arrival"),
+            "Distance past the target, in the direction of travel, as the move ends. Dashed: the "
+            "overshoot limit. Dotted: the band that the final error must end in.",
+        ),
+        _figure(
+            *(result, _demand, "torque", "Torque"),
+            "The law's demand, before clipping. Dashed: the required bound. Dotted: the joint's "
+            "own limit, where that differs.",
+        ),
+        _figure(
+            *(result, _position, "angle", "Position"),
+            "The true position. Dotted: the target. Dashed: the ends of the joint's range, "
+            "where they are near.",
+        ),
+    ]
+
+
+def torque_check_figure(result: StudyResult) -> Figure:
+    needed = {}
+    for case in result.cases:
+        move = case._case.setup.move
+        t = np.linspace(0, move.duration, 2 * _BUCKETS)
+        needed[case] = t, Dynamics(case._case.setup).load(*move.at(t))
+
+    def required(case: CaseResult, j: int) -> Curve:
+        (t, torque), limit = needed[case], case._case.setup.arm.max_torque[j]
+        usable = limit * (1 - _limit(case, "torque_reserve", j))
+        lines = _both_ways(limit, 0, t[-1], "joint limit", is_guide=True)
+        lines += _both_ways(usable, 0, t[-1], "limit less the reserve")
+        lines += _both_ways(_limit(case, "required_torque", j), 0, t[-1], "required_torque")
+        return t, torque[:, j], lines
+
+    return _figure(
+        *(result, required, "torque", "Required torque"),
+        "Dotted: the joint's limit. Dashed: what the requirements leave of it.",
+    )
+
+
+def _limit(case: CaseResult, requirement: str, j: int) -> float:
+    return case._case.limits.get(requirement, {}).get(case._case.setup.arm.joint_names[j], np.nan)
+
+
+def _both_ways(
+    level: float, start: float, end: float, label: str, is_guide: bool = False
+) -> list[Line]:
+    return [Line(sign * level, start, end, label, is_guide) for sign in (1, -1)]
+
+
+def _error(case: CaseResult, j: int) -> Curve:
+    run, limit = case.run, _limit(case, "tracking_error", j)
+    lines = _both_ways(limit, 0, case._case.setup.move.duration, "tracking_error")
+    return run.t, run.reference[:, j] - run.q[:, j], lines
+
+
+def _arrival(case: CaseResult, j: int) -> Curve:
+    run, move = case.run, case._case.setup.move
+    direction = np.sign(move.target[j] - move.start[j])
+    past = (direction or 1) * (run.q[:, j] - move.target[j])
+    overshoot, final = _limit(case, "overshoot", j), _limit(case, "final_error", j)
+    near = 3 * np.nanmax([overshoot, final, past.max(), abs(past[-1])])
+    first = min(int(np.argmax(past >= -near)), max(len(past) - 10, 0))
+    start, end = run.t[first], move.duration + move.settle
+    lines = _both_ways(overshoot, start, end, "overshoot")[: 1 if direction else 2]
+    lines += _both_ways(final, end - (end - start) / 5, end, "final_error", is_guide=True)
+    return run.t[first:], past[first:], lines
+
+
+def _demand(case: CaseResult, j: int) -> Curve:
+    run, setup, peak = case.run, case._case.setup, _limit(case, "peak_torque", j)
+    end = setup.move.duration + setup.move.settle
+    lines = _both_ways(peak, 0, end, "peak_torque")
+    if peak != setup.arm.max_torque[j]:
+        lines += _both_ways(setup.arm.max_torque[j], 0, end, "joint limit", is_guide=True)
+    return run.t, run.demand[:, j], lines
+
+
+def _position(case: CaseResult, j: int) -> Curve:
+    t, q, setup = case.run.t, case.run.q[:, j], case._case.setup
+    end, span = setup.move.duration + setup.move.settle, np.nanmax(q) - np.nanmin(q)
+    near = [edge for edge in setup.arm.range[j] if np.nanmin(abs(q - edge)) <= span]
+    lines = [Line(edge, 0, end, "range") for edge in near]
+    return t, q, [*lines, Line(setup.move.target[j], 0, end, "target", is_guide=True)]
+
+
+def _figure(
+    result: StudyResult,
+    curve: Callable[[CaseResult, int], Curve],
+    quantity: str,
+    title: str,
+    caption: str,
+) -> Figure:
+    panels = []
+    for j, joint in enumerate(result.joints):
+        unit, scale = unit_of(quantity, result.cases[0]._case.setup.arm, j)
+        traces = []
+        lines: dict[Line, None] = {}
+        for index, case in enumerate(result.cases):
+            with np.errstate(all="ignore"):
+                t, values, limits = curve(case, j)
+                traces.append(
+                    _trace(t, values * scale, case.name, {"color": colour(index), "width": 1.4})
+                )
+            lines |= dict.fromkeys(line for line in limits if np.isfinite(line.level))
+        for line in _merged(list(lines)):
+            ends, levels = np.array([line.start, line.end]), np.full(2, line.level * scale)
+            traces.append(_trace(ends, levels, line.label, _GUIDE if line.is_guide else _LIMIT))
+        panels.append((joint, {"data": traces, "layout": _layout(unit)}))
+    return Figure(title, caption, panels)
+
+
+def _merged(lines: list[Line]) -> list[Line]:
+    """One line for each level: dashes drawn over each other would look solid."""
+    merged: dict[tuple[float, str], Line] = {}
+    for line in lines:
+        held = merged.get((line.level, line.label), line)
+        span = min(held.start, line.start), max(held.end, line.end)
+        merged[line.level, line.label] = Line(line.level, *span, line.label, line.is_guide)
+    return list(merged.values())
+
+
+def _trace(t: Array, values: Array, name: str, line: dict[str, Any]) -> dict[str, Any]:
+    kept = thinned(values)
+    return {
+        "x": [float(f"{x:.7g}") for x in t[kept]],
+        "y": [float(f"{y:.6g}") if np.isfinite(y) else None for y in values[kept]],
+        "name": html.escape(name, quote=False),  # Plotly reads a subset of HTML in names.
+        "mode": "lines",
+        "line": line,
+    }
+
+
+def thinned(values: Array) -> Array:
+    """Indices of few enough points to plot, with every bucket's two extremes among them."""
+    if len(values) <= 2 * _BUCKETS:
+        return np.arange(len(values))
+    edges = np.linspace(0, len(values), _BUCKETS + 1).astype(int)
+    buckets = zip(edges, np.split(values, edges[1:-1]), strict=False)
+    extremes = [
+        start + pick(bucket) for start, bucket in buckets for pick in (np.argmin, np.argmax)
+    ]
+    return np.unique([0, *extremes, len(values) - 1])
+
+
+def _layout(unit: str) -> dict[str, Any]:
+    axis = {"gridcolor": "#e6e9ed", "zerolinecolor": "#c5cbd3", "exponentformat": "e"}
+    axis |= {"ticks": "outside", "tickcolor": "#fff"}
+    return {
+        "width": 450,
+        "height": 215,
+        "margin": {"l": 58, "r": 12, "t": 6, "b": 38},
+        "showlegend": False,
+        "font": {"size": 11, "family": "system-ui, sans-serif", "color": "#1f2328"},
+        "hoverlabel": {"namelength": 40},
+        "xaxis": axis | {"title": {"text": "time, s", "standoff": 4}},
+        "yaxis": axis | {"title": {"text": unit, "standoff": 4}},
+    }

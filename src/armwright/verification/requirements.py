@@ -1,0 +1,98 @@
+"""Requirements: a limit on a metric for each joint, and the checks that judge a run by them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from armwright.compiler import Array
+from armwright.parsing import Entry, quoted, units
+from armwright.simulation import METRICS, Setup
+from armwright.verification.sections import joint_quantity
+
+_NEED_A_TORQUE_LIMIT = ("saturation_time", "torque_reserve")
+_ROUNDING = 1e-12  # Converting units may move a limit by this share: 700 ms is not quite 0.7 s.
+
+Limits = Mapping[str, Mapping[str, float]]
+"""By metric, then by joint."""
+
+
+@dataclass(frozen=True)
+class Check:
+    """One requirement on one joint. `margin` is the room left, as a share of the limit."""
+
+    requirement: str
+    joint: str
+    value: float
+    limit: float
+    margin: float
+    passed: bool
+
+
+def judge(limits: Limits, metrics: Mapping[str, Array], joints: tuple[str, ...]) -> list[Check]:
+    checks = []
+    for name, by_joint in limits.items():
+        for joint, limit in by_joint.items():
+            value = float(metrics[name][joints.index(joint)])
+            room = value - limit if METRICS[name].is_lower_bound else limit - value
+            room = 0.0 if abs(room) <= _ROUNDING * abs(limit) else room
+            margin = room / abs(limit) if limit else room and room * math.inf
+            checks.append(Check(name, joint, value, limit, margin, room >= 0))
+    return checks
+
+
+def read_requirements(section: Entry, setup: Setup) -> Limits:
+    fields, limits = section.fields(METRICS, "metric"), {}
+    for name, entry in sorted(fields.items(), key=lambda item: _position(section, item[1])):
+        if entry:
+            entries = enumerate(entry.per_joint(setup.arm.joint_names))
+            limits[name] = {
+                setup.arm.joint_names[j]: _limit(name, e, setup, j) for j, e in entries if e
+            }
+            if not limits[name]:
+                raise entry.error("names no joint", "Give a limit, or remove the key.")
+    return limits
+
+
+def _position(section: Entry, entry: Entry) -> int:
+    """Requirements keep the order in which they were written."""
+    return next((i for i, e in enumerate(section.mapping().values()) if e is entry), -1)
+
+
+def _limit(name: str, entry: Entry, setup: Setup, j: int) -> float:
+    arm, quantity = setup.arm, METRICS[name].quantity
+    is_share = entry.unit in ("%", "percent")
+    needs_limit = name in _NEED_A_TORQUE_LIMIT or (is_share and quantity == "torque")
+    if needs_limit and not math.isfinite(arm.max_torque[j]):
+        raise entry.error(
+            f"needs the torque limit of '{arm.joint_names[j]}', and the arm gives none",
+            "Add the limit to the arm's file, or give this requirement for other joints by name.",
+        )
+    if quantity == "time":
+        limit = entry.quantity(units.TIME)
+    elif quantity == "share":
+        limit = entry.quantity(units.NUMBER)
+        if limit >= 1:
+            raise entry.error(
+                f"{quoted(entry.text())} asks for all of the limit or more",
+                "Write a share such as '20 %' or 0.2.",
+            )
+    elif is_share and quantity in ("position", "torque"):
+        whole = arm.max_torque[j] if quantity == "torque" else travel_of(setup, j, entry)
+        limit = entry.quantity(units.NUMBER) * float(whole)
+    else:
+        limit = joint_quantity(entry, arm, j, quantity)
+    if limit < 0:
+        raise entry.error(f"{quoted(entry.text())} is negative", "Give a limit of zero or more.")
+    return limit
+
+
+def travel_of(setup: Setup, j: int, entry: Entry) -> float:
+    """What a percentage is of: the joint's travel or, if it stays still, the largest."""
+    travels = np.abs(setup.move.target - setup.move.start)
+    if not travels.any():
+        raise entry.error("is a share of the travel, and no joint travels", "Give it in rad or m.")
+    return float(travels[j] or travels.max())

@@ -1,0 +1,125 @@
+"""The verdict of a study, case by case and check by check."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from armwright.compiler import Array
+from armwright.parsing import Place, write_output
+from armwright.simulation import PLANNED, Fault, Run
+from armwright.verification.requirements import Check
+from armwright.verification.study import Case, Study
+
+JSON_VERSION = 1
+
+
+@dataclass(frozen=True, eq=False)
+class CaseResult:
+    name: str
+    checks: tuple[Check, ...] = field(repr=False)
+    faults: tuple[Fault, ...]
+    expect_failure: tuple[str, ...]
+    run: Run = field(repr=False)
+    _case: Case = field(repr=False)
+
+    @property
+    def metrics(self) -> dict[str, Array]:
+        return self.run.metrics
+
+    @property
+    def failures(self) -> tuple[str, ...]:
+        """The kinds of fault that occurred, and the requirements that failed."""
+        failed = (check.requirement for check in self.checks if not check.passed)
+        return tuple(dict.fromkeys([*(fault.kind for fault in self.faults), *failed]))
+
+    @property
+    def passed(self) -> bool:
+        return not self.failures
+
+    @property
+    def surprises(self) -> tuple[str, ...]:
+        """What failed and should not have, and what passed and should not have.
+
+        An expected fault that ends the run excuses the checks which it leaves without a value.
+        """
+        differing = set(self.failures) ^ set(self.expect_failure)
+        if self.run.fault and self.run.fault.kind in self.expect_failure:
+            differing -= {
+                check.requirement
+                for check in self.checks
+                if math.isnan(check.value) and check.requirement not in PLANNED
+            }
+        return tuple(
+            n for n in dict.fromkeys(self.failures + self.expect_failure) if n in differing
+        )
+
+    @property
+    def as_expected(self) -> bool:
+        """Whether exactly what `expect_failure` lists has failed."""
+        return not self.surprises
+
+
+@dataclass(frozen=True, eq=False)
+class StudyResult:
+    title: str
+    joints: tuple[str, ...]
+    cases: tuple[CaseResult, ...]
+    notices: tuple[str, ...]
+    _study: Study = field(repr=False)
+
+    @property
+    def passed(self) -> bool:
+        """Whether every case came out as expected."""
+        return all(case.as_expected for case in self.cases)
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints. A number that is not finite is None."""
+        cases = [
+            {
+                "name": case.name,
+                "passed": case.passed,
+                "as_expected": case.as_expected,
+                "expect_failure": case.expect_failure,
+                "faults": [dataclasses.asdict(fault) for fault in case.faults],
+                "integrator": case.run.integrator,
+                "step": case.run.step,
+                "compiled": case.run.compiled,
+                "metrics": {name: values.tolist() for name, values in case.metrics.items()},
+                "checks": [dataclasses.asdict(check) for check in case.checks],
+            }
+            for case in self.cases
+        ]
+        head = {"version": JSON_VERSION, "title": self.title, "passed": self.passed}
+        return _finite(head | {"joints": self.joints, "cases": cases, "notices": self.notices})
+
+    def write_report(self, path: str | os.PathLike[str]) -> None:
+        """One HTML file that opens offline."""
+        from armwright.verification.report.page import render
+
+        self._write(Path(path), render(self).encode(errors="replace"))
+
+    def write_junit(self, path: str | os.PathLike[str]) -> None:
+        from armwright.verification.junit import render
+
+        self._write(Path(path), render(self))
+
+    def _write(self, path: Path, content: bytes) -> None:
+        if path.resolve() in map(Path.resolve, self._study.digests):
+            raise Place(str(path)).error("is one of the study's own files", "Write to another.")
+        write_output(path, content)
+
+
+def _finite(data: Any) -> Any:
+    if isinstance(data, dict):
+        return {key: _finite(value) for key, value in data.items()}
+    if isinstance(data, list | tuple):
+        return [_finite(item) for item in data]
+    return None if isinstance(data, float) and not math.isfinite(data) else data

@@ -1,0 +1,165 @@
+"""A study file, read and checked in full before anything runs."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from armwright.description import locate, read_description
+from armwright.mechanics import Arm
+from armwright.parsing import (
+    MEGABYTE,
+    Entry,
+    InputError,
+    Place,
+    decode,
+    match,
+    parse_yaml,
+    quoted,
+    read_bytes,
+    suggest,
+    units,
+    versioned_fields,
+)
+from armwright.simulation import FAULT_KINDS, INTEGRATORS, Setup, checked
+from armwright.verification.changes import SECTIONS, apply_changes, given_changes
+from armwright.verification.laws import law_file, read_controller
+from armwright.verification.requirements import Limits, read_requirements
+from armwright.verification.sections import read_loop, read_move, read_plant
+
+VERSION = 1
+MAX_CASES = 200
+_KEYS = ("version", "title", "arm", *SECTIONS, "cases")
+_SPELT_IN_A_STUDY = {
+    "move.start": "move.from",
+    "move.target": "move.to",
+    "controller.law": "controller.type",
+    "integrator": "simulation.integrator",
+    "step": "simulation.step",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    name: str
+    document: Entry
+    """The study with this case's changes made."""
+    changes: Mapping[str, Entry]
+    setup: Setup
+    integrator: str
+    step: float | None
+    limits: Limits
+    expect_failure: tuple[str, ...]
+    files: tuple[Path, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    path: Path
+    text: str
+    title: str
+    changes: Mapping[str, Entry]
+    cases: tuple[Case, ...]
+    notices: tuple[str, ...]
+    digests: Mapping[Path, str]
+    """The SHA-256 of the study and of the files that it names, as they were when read."""
+
+
+def read_study(path: Path, values: Mapping[str, Any]) -> Study:
+    text = decode(read_bytes(path, MEGABYTE), str(path))
+    document = None if text.lstrip().startswith("<") else parse_yaml(text, str(path))
+    if document is None or document.child("joints") or document.child("convention"):
+        raise Place(str(path), 1).error(
+            "this is an arm's description, not a study",
+            "Name it under `arm` in a study; `armwright example pick-and-place` writes one.",
+        )
+    if not isinstance(document.value, dict):
+        raise document.error(
+            "holds no keys, so it is not a study",
+            "Start from the one that `armwright example pick-and-place` writes.",
+        )
+    changes = given_changes(values)
+    document = apply_changes(document, changes)
+    keys = versioned_fields(document, _KEYS, VERSION)
+    listed = keys["cases"].items()
+    if len(listed) > MAX_CASES:
+        raise keys["cases"].error(f"lists {len(listed)} cases", f"Keep to {MAX_CASES} in a study.")
+    arms: dict[Path, Arm] = {}
+    cases: list[Case] = []
+    for entry in listed or [Entry(None, keys["cases"].place)]:
+        case = _read_case(document, entry, len(cases) + 1, path.parent, arms)
+        if case.name in (other.name for other in cases):
+            raise entry.error(f"there is already a case named {quoted(case.name)}", "Rename one.")
+        if cases and case.setup.arm.joint_names != cases[0].setup.arm.joint_names:
+            raise entry.error(
+                "its arm has other joints than the first case's", "Give it its own study."
+            )
+        cases.append(case)
+    notices = [warning for arm in arms.values() for warning in arm.warnings]
+    notices += [
+        f"case '{case.name}' sets {key} itself, so it keeps its own value"
+        for key in changes
+        for case in cases
+        if match(key, case.changes)
+    ]
+    if not any(case.limits for case in cases):
+        notices.append("the study has no requirements, so only a fault can fail it")
+    files = dict.fromkeys([path, *(file for case in cases for file in case.files)])
+    digests = {file: hashlib.sha256(file.read_bytes()).hexdigest() for file in files}
+    title = keys["title"].text(path.stem)
+    return Study(path, text, title, changes, tuple(cases), tuple(notices), digests)
+
+
+def _read_case(base: Entry, entry: Entry, number: int, folder: Path, arms: dict[Path, Arm]) -> Case:
+    name, changed, expected = entry.fields(("name", "set", "expect_failure")).values()
+    changes = changed.mapping()
+    for key, value in changes.items():
+        if not match(section := key.partition(".")[0], ("arm", *SECTIONS)):
+            raise value.error(
+                f"a case can't set {quoted(key)}", suggest(section, ("arm", *SECTIONS))
+            )
+    document = apply_changes(base, changes)
+    keys = document.fields(_KEYS)
+    arm_file = locate(keys["arm"].required("two-link").text(), folder, keys["arm"].place)
+    if arm_file not in arms:
+        arms[arm_file] = Arm(read_description(arm_file))
+    arm = arms[arm_file]
+    move, loop = read_move(keys["move"], arm), read_loop(keys["loop"], arm)
+    controller = read_controller(keys["controller"], arm, folder)
+    with located(document):
+        setup = checked(Setup(arm, move, controller, loop, read_plant(keys["plant"])))
+    integrator, step = keys["simulation"].fields(("integrator", "step")).values()
+    limits = read_requirements(keys["requirements"], setup)
+    code = law_file(keys["controller"].child("type"), folder)
+    return Case(
+        name.text(f"case {number}" if entry else "nominal"),
+        document,
+        changes,
+        setup,
+        integrator.choice(("auto", *INTEGRATORS), "auto", "integrator"),
+        step.size(units.TIME, zero=False) if step else None,
+        limits,
+        tuple(
+            item.choice((*limits, *FAULT_KINDS), what="requirement or fault")
+            for item in ([expected] if isinstance(expected.value, str) else expected.items())
+        ),
+        (arm_file, code) if code else (arm_file,),
+    )
+
+
+@contextlib.contextmanager
+def located(document: Entry) -> Iterator[None]:
+    """Give the simulation's errors, which know only a key, their place in the study."""
+    try:
+        yield
+    except InputError as error:
+        if error.file or not error.key:
+            raise
+        entry = document
+        for name in _SPELT_IN_A_STUDY.get(error.key, error.key).split("."):
+            entry = entry.child(name)
+        raise entry.error(error.problem, error.fix) from None
