@@ -1,0 +1,48 @@
+"""The manual's examples run, and its reference names all that is public."""
+
+import importlib
+import pkgutil
+import re
+import sys
+from pathlib import Path
+
+import pytest
+
+import armwright as aw
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page):
+    return re.findall(r"```(python|yaml)\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda p: p.name)
+def test_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    module = type(sys)("example")
+    for language, text in blocks(page):
+        if language == "python":
+            exec(compile(text, str(page), "exec"), vars(module))
+            continue
+        path = Path(text.splitlines()[0].removeprefix("# "))
+        path.write_text(text, "utf-8")
+        assert aw.verify(path).cases if "move:" in text else aw.load_arm(path).joint_names
+
+
+def test_the_reference_names_all_that_is_public():
+    packages = [
+        f"armwright.{found.name}" for found in pkgutil.iter_modules(aw.__path__) if found.ispkg
+    ]
+    public = {name for package in packages for name in importlib.import_module(package).__all__}
+    public |= {name for name in dir(aw.load_arm("two-link")) if not name.startswith("_")}
+    text = (ROOT / "docs/reference.md").read_text("utf-8")
+    assert [name for name in public if not re.search(rf"`(aw\.)?{name}\b", text)] == []
+    assert all(getattr(aw, name) and f"`aw.{name}" in text for name in aw.__all__)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\(([^)#:]+)[#)]", page.read_text("utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
