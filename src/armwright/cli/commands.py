@@ -23,6 +23,11 @@ app = typer.Typer(
 )
 
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON, and nothing else.")]
+ArmFile = Annotated[str, typer.Argument(metavar="ARM", help="A path, or a bundled arm's name.")]
+Arguments = Annotated[
+    list[str] | None,
+    typer.Option("--arg", metavar="NAME=VALUE", help="An argument of a xacro file. Repeatable."),
+]
 
 
 def _version(wanted: bool) -> None:
@@ -75,7 +80,7 @@ def verify(
             if path:
                 check_output(path, suffixes)
         with contextlib.redirect_stdout(sys.stderr):  # A user's law may print.
-            result = armwright.verify(study, _pairs(changes or []), jobs=jobs)
+            result = armwright.verify(study, _pairs("--set", changes), jobs=jobs)
         if junit:
             result.write_junit(junit)
         if report:
@@ -110,14 +115,43 @@ def example(
     say(f"Wrote {', '.join(map(str, paths))}. Run it with: {runner} {paths[0]}")
 
 
-def _pairs(changes: list[str]) -> dict[str, str]:
+@app.command()
+def inspect(arm: ArmFile, arguments: Arguments = None, as_json: Json = False) -> None:
+    """List an arm's joints, limits, masses and frames, and all that its model leaves out."""
+    from armwright.cli.inspection import print_summary
+    from armwright.mechanics import summary
+
+    with reporting_errors(as_json):
+        found = summary(armwright.load_arm(arm, _pairs("--arg", arguments)))
+    if as_json:
+        say(json.dumps(found, indent=2, allow_nan=False))
+    else:
+        print_summary(found)
+
+
+@app.command()
+def convert(
+    arm: ArmFile,
+    out: Annotated[Path, typer.Argument(metavar="OUT", help="FILE.urdf, or FILE.xml for MJCF.")],
+    arguments: Arguments = None,
+) -> None:
+    """Write an arm as URDF or MJCF, with a warning for what the format can't hold."""
+    with reporting_errors():
+        loaded = armwright.load_arm(arm, _pairs("--arg", arguments))
+        lost = loaded.save(out)
+    for warning in (*loaded.warnings, *lost):
+        say(f"warning: {warning}.", error=True)
+    say(f"Wrote {out}")
+
+
+def _pairs(option: str, changes: list[str] | None) -> dict[str, str]:
     pairs = {}
-    for change in changes:
+    for change in changes or ():
         key, equals, value = change.partition("=")
-        if not equals or not value.strip():
+        if not equals or (option == "--set" and not value.strip()):
             raise InputError(
-                f"--set {change} gives no value",
-                'Write KEY=VALUE, such as --set plant.payload="0.5 kg"; null removes a key.',
+                f"{option} {change} gives no value",
+                f"Write {option} KEY=VALUE, in quotes if it holds a space.",
             )
         pairs[key.strip()] = value
     return pairs

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
-from armwright.cli.output import plain
+from armwright.cli.output import aligned, plain
 from armwright.verification import StudyResult, matrix
 
 _STYLES = {"pass": "green", "expected": "yellow", "fail": "bold red", "unexpected": "bold red"}
@@ -18,14 +17,8 @@ def print_matrix(result: StudyResult) -> None:
     console = Console(soft_wrap=True)
     cells = [list(matrix.worst_cells(case).values()) for case in result.cases]
     rows = {c: _columns(c) for case_cells in cells for c in case_cells}
-    widths = [max(map(cell_len, column)) for column in zip(_HEAD, *rows.values(), strict=True)]
-
-    def line(columns: tuple[str, ...]) -> str:
-        gaps = [" " * (width - cell_len(text)) for text, width in zip(columns, widths, strict=True)]
-        left = [text + gap for text, gap in zip(columns[:2], gaps, strict=False)]
-        right = [gap + text for text, gap in zip(columns[2:], gaps[2:], strict=True)]
-        return "  " + "  ".join(left + right)
-
+    head, *lines = (f"  {line}" for line in aligned([_HEAD, *rows.values()], left=2))
+    line_of = dict(zip(rows, lines, strict=True))
     console.print(Text(plain(result.title), "bold"))
     for case, case_cells in zip(result.cases, cells, strict=True):
         style = _STYLES["fail" if not case.as_expected else "pass" if case.passed else "expected"]
@@ -34,15 +27,13 @@ def print_matrix(result: StudyResult) -> None:
         for fault in case.faults:
             console.print(Text(plain(f"  {fault}"), style))
         if case_cells:
-            console.print(Text(line(_HEAD), "dim"))
+            console.print(Text(head, "dim"))
         for cell in case_cells:
-            console.print(
-                Text.assemble(line(rows[cell]), "  ", (cell.verdict, _STYLES[cell.status]))
-            )
+            console.print(Text.assemble(line_of[cell], "  ", (cell.verdict, _STYLES[cell.status])))
     word = ("PASS", "bold green") if result.passed else ("FAIL", "bold red")
     console.print(Text.assemble("\n", word, "  ", plain(matrix.summary(result))))
 
 
 def _columns(cell: matrix.Cell) -> tuple[str, ...]:
     limit = cell.limit.replace("≤", "<=").replace("≥", ">=")
-    return tuple(map(plain, (cell.requirement, cell.joint, cell.value, limit, cell.margin)))
+    return cell.requirement, cell.joint, cell.value, limit, cell.margin

@@ -7,7 +7,7 @@ import json
 import logging
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import typer
 
@@ -26,10 +26,24 @@ def say(text: str, *, error: bool = False) -> None:
     print(plain(text, error=error), file=sys.stderr if error else sys.stdout)
 
 
+def aligned(rows: Sequence[Sequence[str]], left: int) -> list[str]:
+    """Lines with their columns lined up: the first `left` on the left, the others on the right."""
+    from rich.cells import cell_len
+
+    cells = [list(map(plain, row)) for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+
+    def padded(column: int, text: str) -> str:
+        gap = " " * (widths[column] - cell_len(text))
+        return text + gap if column < left else gap + text
+
+    return ["  ".join(padded(*cell) for cell in enumerate(row)) for row in cells]
+
+
 @contextlib.contextmanager
 def reporting_errors(as_json: bool = False) -> Iterator[None]:
-    # The simulation's warnings come back as notices on its results, once each.
-    logging.getLogger("armwright.simulation").setLevel(logging.ERROR)
+    for package in ("mechanics", "simulation"):  # Their warnings are on their results too.
+        logging.getLogger(f"armwright.{package}").setLevel(logging.ERROR)
     try:
         yield
     except InputError as error:

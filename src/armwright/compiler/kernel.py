@@ -82,6 +82,13 @@ class Kernel:
         self._execute(block, callback)
         return [block[where].reshape(shape) for where, shape in self._outputs]
 
+    def run_changed(self, head: Array, first: Array) -> Array:
+        """The quickest single run: packed inputs with a new first one. Gives the outputs in a row."""
+        block = head.copy()
+        block[self._inputs[0][0]] = first.ravel()
+        self._native(_Table.from_buffer(block), 0, 1)
+        return block[self._outputs[0][0].start :]
+
     def run_packed(self, head: Array, callback: Callback | None = None) -> tuple[Array, Array]:
         """One run of a program that records. Gives all its outputs in a row, and the record."""
         block = self._with_room(head)

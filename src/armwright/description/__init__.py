@@ -1,6 +1,7 @@
 """Arm files to one frozen description, and the bundled arms."""
 
 from armwright.description import transforms as transforms
+from armwright.description.converting import write_description as write_description
 from armwright.description.loading import bundled_arms
 from armwright.description.loading import locate as locate
 from armwright.description.loading import read_description as read_description
@@ -10,5 +11,6 @@ from armwright.description.model import Inertia as Inertia
 from armwright.description.model import Joint as Joint
 from armwright.description.model import Link as Link
 from armwright.description.model import tensor_of as tensor_of
+from armwright.description.shapes import Shape as Shape
 
 __all__ = ["bundled_arms"]

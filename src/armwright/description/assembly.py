@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from armwright.description.locking import refuse_unsupported
 from armwright.description.model import MAX_JOINTS, Description, Link
 from armwright.description.tool import default_tool
 from armwright.parsing import Place, suggest
@@ -24,8 +25,14 @@ def assemble(draft: Description) -> Description:
             "has no joint that moves", "An arm needs a revolute or a prismatic joint."
         )
     arm = replace(draft, links=_depth_first(draft.links))
+    refuse_unsupported(arm)
     _check_followers(arm)
-    warnings = (*arm.warnings, *_check_inertias(arm.links))
+    warnings = (
+        *arm.warnings,
+        *_missing_limits(arm),
+        *_missing_meshes(arm),
+        *_check_inertias(arm.links),
+    )
     return replace(arm, tool=arm.tool or default_tool(arm), warnings=tuple(dict.fromkeys(warnings)))
 
 
@@ -77,6 +84,30 @@ def _check_followers(arm: Description) -> None:
                     "Let one of them move freely.",
                 )
             chain.append(follows.joint)
+
+
+def _missing_limits(arm: Description) -> Iterator[str]:
+    lacking = defaultdict(list)
+    for joint in arm.free_joints:
+        if keys := tuple(key for key in joint.expected if np.isinf(getattr(joint, key)).all()):
+            lacking[keys].append(joint)
+    for keys, joints in lacking.items():
+        yield (
+            f"{replace(joints[0].place, key=None)}: no {' or '.join(keys)} is given for "
+            f"{', '.join(repr(joint.name) for joint in joints)} (0 and -1 count as none); an arm "
+            "file can add limits"
+        )
+
+
+def _missing_meshes(arm: Description) -> Iterator[str]:
+    shapes = [shape for link in arm.links for shape in (*(link.collision or ()), *link.visual)]
+    names = list(dict.fromkeys(s.mesh.reference for s in shapes if s.mesh and s.is_missing))
+    if names:
+        others = f" and {len(names) - 1} more were" if names[1:] else " was"
+        yield (
+            f"{arm.file}: the mesh '{names[0]}'{others} not found; kinematics and dynamics do "
+            "not need them"
+        )
 
 
 def _check_inertias(links: tuple[Link, ...]) -> Iterator[str]:

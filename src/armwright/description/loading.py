@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from armwright.description.arm_file import read_arm_file
 from armwright.description.assembly import assemble
-from armwright.description.model import Description
+from armwright.description.dh_table import as_arm_file
+from armwright.description.finding import Finder
+from armwright.description.model import MAX_SIZE, Description
 from armwright.description.urdf import read_urdf
 from armwright.parsing import (
-    MEGABYTE,
+    Entry,
     Place,
     decode,
     is_file,
@@ -22,12 +26,17 @@ from armwright.parsing import (
     suggest,
 )
 
-MAX_SIZE = 16 * MEGABYTE
 _BUNDLED = Path(__file__).parent / "arms"
-_YAML, _XML = (".yaml", ".yml", ".json"), (".urdf", ".xml", ".mjcf")
+_YAML, _CSV, _XML = (
+    (".yaml", ".yml", ".json"),
+    (".csv", ".tsv"),
+    (".urdf", ".xacro", ".xml", ".mjcf"),
+)
+_LONGEST_CHAIN = 20
 
 
 def bundled_arms() -> list[str]:
+    """The names that `load_arm` and a study's `arm` take in place of a path."""
     return sorted(path.stem for path in _BUNDLED.glob("*.yaml"))
 
 
@@ -45,27 +54,56 @@ def locate(name: str, folder: Path, place: Place) -> Path:
     )
 
 
-def read_description(path: Path) -> Description:
-    content, suffix = read_bytes(path, MAX_SIZE), path.suffix.casefold()
-    if suffix in _YAML:
-        document = parse_yaml(decode(content, str(path)), str(path))
-        if document.child("move") or document.child("controller"):
-            raise document.error(
-                "this is a study, not an arm", "Give the file that it names under `arm`."
-            )
-        return read_arm_file(document)
-    if suffix not in _XML:
+def read_description(path: Path, arguments: Mapping[str, Entry] | None = None) -> Description:
+    return assemble(_draft(path, arguments or {}, ()))
+
+
+def _draft(path: Path, arguments: Mapping[str, Entry], amenders: tuple[Path, ...]) -> Description:
+    suffix, chain = path.suffix.casefold(), (*amenders, path)
+    if suffix not in _YAML + _CSV + _XML:
         raise Place(str(path)).error(
             "is not a kind of arm file that Armwright reads",
-            f"Give a file that ends in {', '.join(_YAML + _XML)}.",
+            f"Give a file that ends in {', '.join(_YAML + _CSV + _XML)}.",
         )
-    root = parse_xml(content, str(path))
+    if arguments and suffix != ".xacro":
+        raise next(iter(arguments.values())).error(
+            f"{path.name} is not a xacro file, so it takes no arguments", "Remove them."
+        )
+    if suffix in _XML:
+        return replace(_from_xml(path, arguments), files=chain)
+    text = decode(read_bytes(path, MAX_SIZE), str(path))
+    document = as_arm_file(text, str(path)) if suffix in _CSV else parse_yaml(text, str(path))
+    if document.child("move") or document.child("controller"):
+        raise document.error(
+            "this is a study, not an arm", "Give the file that it names under `arm`."
+        )
+
+    def load(entry: Entry, arguments: Mapping[str, Entry]) -> Description:
+        source = locate(entry.text(), path.parent, entry.place)
+        if source.resolve() in map(Path.resolve, chain) or len(chain) >= _LONGEST_CHAIN:
+            raise entry.error(
+                "these arm files amend each other without end", "End at a description."
+            )
+        return _draft(source, arguments, chain)
+
+    draft = read_arm_file(document, load)
+    return replace(draft, files=draft.files or chain)
+
+
+def _from_xml(path: Path, arguments: Mapping[str, Entry]) -> Description:
+    warnings: list[str] = []
+    if path.suffix.casefold() == ".xacro":
+        from armwright.description.xacro_file import expand
+
+        root, warnings = expand(path, arguments)
+    else:
+        root = parse_xml(read_bytes(path, MAX_SIZE), str(path))
     if root.tag == "robot":
-        return assemble(read_urdf(root))
-    if root.tag == "mujoco":
+        return replace(read_urdf(root, Finder(path)), warnings=tuple(warnings))
+    if root.tag == "mujoco" and path.suffix.casefold() != ".xacro":
         from armwright.description.mjcf import read_mjcf
 
-        return assemble(read_mjcf(path, root))
+        return read_mjcf(path, root)
     raise root.error(
         f"this is a <{root.tag}> file, not an arm", "Give a URDF (<robot>) or an MJCF (<mujoco>)."
     )

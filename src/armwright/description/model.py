@@ -6,14 +6,17 @@ import functools
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 import numpy as np
 
 from armwright.compiler import Array
 from armwright.description import transforms
-from armwright.parsing import Place
+from armwright.description.shapes import Shape
+from armwright.parsing import MEGABYTE, Place
 
 MAX_JOINTS = 64
+MAX_SIZE = 16 * MEGABYTE
 RANGE_SLACK = 1e-6
 """How far past the end of its range a joint still counts as inside, in rad or m."""
 STANDARD_GRAVITY = (0.0, 0.0, -9.81)
@@ -55,7 +58,7 @@ class Follows:
 
 @dataclass(frozen=True)
 class Joint:
-    """A revolute or prismatic joint. A limit that is not given is infinite."""
+    """A revolute or prismatic joint; in a draft, any type. A limit that is not given is infinite."""
 
     name: str
     type: str
@@ -72,6 +75,10 @@ class Joint:
     stiffness: float = 0.0
     spring_rest: float = 0.0
     follows: Follows | None = None
+    drawn_at: float = 0.0
+    """Its value in the pose that the file draws."""
+    expected: tuple[str, ...] = ()
+    """The limits that its file should give, and whose absence deserves a warning."""
 
     def motion(self, value: float) -> Array:
         if self.type == "prismatic":
@@ -105,6 +112,18 @@ class Link:
     inertia: Inertia | None = None
     gravity_compensation: float = 0.0
     """The share of this link's weight that a counterbalance carries."""
+    collision: tuple[Shape, ...] | None = None
+    """None if nothing is known; empty if the link is known to have no solid."""
+    visual: tuple[Shape, ...] = ()
+
+
+@dataclass(frozen=True)
+class Coupling:
+    """Something between joints that a tree can't model, and that locking them removes."""
+
+    what: str
+    joints: tuple[str, ...]
+    place: Place
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,7 +136,33 @@ class Description:
     tool: str = ""
     gravity: tuple[float, ...] = STANDARD_GRAVITY
     poses: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    ignore_collisions: tuple[tuple[str, str], ...] = ()
+    couplings: tuple[Coupling, ...] = ()
     warnings: tuple[str, ...] = ()
+    left_out: tuple[str, ...] = ()
+    """All that the file holds and the model does not."""
+    files: tuple[Path, ...] = ()
+    """The file that was named, and then each that it amends."""
+
+    @functools.cached_property
+    def _by_name(self) -> dict[str, Link]:
+        return {link.name: link for link in self.links}
+
+    def link(self, name: str) -> Link:
+        return self._by_name[name]
+
+    def with_links(self, *changed: Link) -> Description:
+        by_name = {link.name: link for link in changed}
+        return replace(self, links=tuple(by_name.get(link.name, link) for link in self.links))
+
+    def body_of(self, name: str) -> str | None:
+        """The nearest link, on the way to the base, that has a joint; None for the base."""
+        link = self.link(name)
+        for _ in self.links:  # A draft may still hold a loop.
+            if link.joint or link.parent is None:
+                break
+            link = self.link(link.parent)
+        return link.name if link.joint else None
 
     @functools.cached_property
     def joints(self) -> dict[str, Joint]:
@@ -127,7 +172,8 @@ class Description:
     def free_joints(self) -> tuple[Joint, ...]:
         """The joints that follow no other. Their values are the arm's coordinates.
 
-        Each has its range and speed narrowed to what its followers allow. A follower whose
+        Each has its range and speed narrowed to what its followers allow, and takes a follower's
+        torque limit if it has none of its own. A follower whose
         range leaves its leader no room has it written wrongly, and does not count.
         """
         free = {name: joint for name, joint in self.joints.items() if joint.follows is None}
@@ -141,6 +187,9 @@ class Description:
             free[tie.joint] = replace(
                 leader,
                 range=(lower, upper) if lower < upper else leader.range,
+                max_torque=leader.max_torque
+                if leader.max_torque < math.inf
+                else joint.max_torque * ratio,
                 max_velocity=min(leader.max_velocity, joint.max_velocity / ratio),
                 max_acceleration=min(leader.max_acceleration, joint.max_acceleration / ratio),
             )

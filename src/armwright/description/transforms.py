@@ -44,6 +44,23 @@ def from_xyz_wxyz(xyz: Vector, wxyz: Vector) -> Array:
     return result
 
 
+def wxyz_of(X: Array) -> Array:
+    """The unit quaternion of a transform's rotation."""
+    R, trace = X[:3, :3], np.trace(X[:3, :3])
+    products = np.empty((4, 4))  # Four times the quaternion's outer product with itself.
+    products[0, 0], products[1:, 1:] = 1 + trace, R + R.T + (1 - trace) * np.eye(3)
+    products[0, 1:] = products[1:, 0] = R[2, 1] - R[1, 2], R[0, 2] - R[2, 0], R[1, 0] - R[0, 1]
+    row = products[np.argmax(np.diag(products))]
+    return row / np.linalg.norm(row)
+
+
+def rpy_of(X: Array) -> Array:
+    """Roll, pitch and yaw that give a transform's rotation, at a pitch of 90° too."""
+    yaw = np.arctan2(X[1, 0], X[0, 0]) if np.hypot(X[0, 0], X[1, 0]) > 1e-14 else 0.0
+    rest = rotation(Z, -yaw) @ X
+    return np.array([np.arctan2(-rest[1, 2], rest[1, 1]), np.arctan2(-rest[2, 0], rest[0, 0]), yaw])
+
+
 def z_onto(axis: Vector) -> Array:
     """A rotation that takes z to a unit axis. For a coordinate axis it only permutes."""
     x = np.cross(np.eye(3)[np.argmin(np.abs(axis))], axis)

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -10,51 +12,64 @@ import numpy as np
 from armwright.compiler import Array
 from armwright.description import transforms
 from armwright.description.assembly import refuse_too_many
+from armwright.description.finding import Finder
 from armwright.description.model import Description, Follows, Inertia, Joint, Link, tensor_of
+from armwright.description.urdf_shapes import ShapeReader
 from armwright.parsing import Element, match, nearest, quoted, suggest
 
 _TYPES = ("revolute", "continuous", "prismatic", "fixed", "floating", "planar")
 _CHILDREN = {
+    "robot": ("link", "joint", "material"),
     "link": ("inertial", "visual", "collision"),
     "inertial": ("origin", "mass", "inertia"),
-    "joint": (
-        *("parent", "child", "origin", "axis", "limit", "dynamics", "mimic"),
-        *("calibration", "safety_controller"),
-    ),
+    "visual": ("origin", "geometry", "material"),
+    "collision": ("origin", "geometry"),
+    "material": ("color",),
+    "joint": ("parent", "child", "origin", "axis", "limit", "dynamics", "mimic"),
 }
 _ATTRIBUTES = {
     "origin": ("xyz", "rpy", "quat_xyzw"),
     "axis": ("xyz",),
     "limit": ("lower", "upper", "effort", "velocity", "acceleration"),
     "dynamics": ("damping", "friction"),
+    "mesh": ("filename", "scale"),
     "mimic": ("joint", "multiplier", "offset"),
 }
 
 
-def read_urdf(robot: Element) -> Description:
-    warnings: list[str] = []
-    elements = robot.all("joint")
+def read_urdf(robot: Element, finder: Finder) -> Description:
+    elements, shapes = robot.all("joint"), ShapeReader(robot, finder)
     refuse_too_many(sum(e.attributes.get("type") != "fixed" for e in elements), robot.place)
+    left_out = Counter(_unread(robot))
     links: dict[str, Link] = {}
     for element in robot.all("link"):
-        _check_spelling(element)
         name = element.text("name")
         if name in links:
             raise element.error(f"there is already a link named '{name}'", "Rename one of them.")
-        links[name] = Link(name, None, element.place, inertia=_inertia(element.one("inertial")))
+        collision, visual = (
+            tuple(shapes.shape(e, origin(e)) for e in element.all(tag))
+            for tag in ("collision", "visual")
+        )
+        inertia = _inertia(element.one("inertial"))
+        links[name] = Link(
+            name, None, element.place, inertia=inertia, collision=collision or None, visual=visual
+        )
     if not links:
-        raise robot.error("has no <link>", "Give the file that describes the whole robot.")
+        raise robot.error(
+            "yields no <link>",
+            "Give the file that builds the whole robot, not one that only defines macros.",
+        )
     children: dict[str, Link] = {}
     for element in elements:
-        _check_spelling(element)
         parent, child = (_link_name(element.required(end), links) for end in ("parent", "child"))
         if child in children:
             raise element.error(
                 f"closes a loop: link '{child}' already hangs on '{children[child].parent}'",
                 "Remove one of its two joints; an arm is a tree.",
             )
-        joint = _joint(element, warnings)
-        children[child] = replace(links[child], parent=parent, before=origin(element), joint=joint)
+        children[child] = replace(
+            links[child], parent=parent, before=origin(element), joint=_joint(element)
+        )
     roots = [link for name, link in links.items() if name not in children]
     if len(roots) > 1:
         raise roots[1].place.error(
@@ -65,7 +80,7 @@ def read_urdf(robot: Element) -> Description:
         robot.attributes.get("name", "arm"),
         str(robot.place.file),
         (*roots, *children.values()),
-        warnings=tuple(warnings),
+        left_out=tuple(f"{what} ({count})" for what, count in left_out.items()),
     )
 
 
@@ -81,19 +96,28 @@ def origin(owner: Element) -> Array:
     return transforms.from_xyz_wxyz(xyz, np.roll(_direction(element, "quat_xyzw", 4), 1))
 
 
-def _check_spelling(element: Element) -> None:
-    """Files carry other programs' extensions, so only a near miss of a known name is refused."""
-    for known, names, form in (
-        (_ATTRIBUTES.get(element.tag), dict.fromkeys(element.attributes, element), "attribute"),
-        (_CHILDREN.get(element.tag), {child.tag: child for child in element.children}, "element"),
-    ):
-        for name, where in names.items():
-            if known is None or name in known or name.startswith("xmlns"):
-                continue
-            if nearest(name, known, likeness=0.66 if len(name) == 3 else 0.8):
-                raise where.error(f"unknown {form} {quoted(name)}", suggest(name, known))
+def _unread(element: Element) -> Iterator[str]:
+    """What the model leaves out. Other programs' extensions pass; a near miss of a name does not."""
+    attributes, tags = _ATTRIBUTES.get(element.tag), _CHILDREN.get(element.tag)
+    for name in element.attributes:
+        if attributes and name not in attributes and not name.startswith("xmlns"):
+            _refuse_near_miss(element, "attribute", name, attributes)
+            yield f"{name} of <{element.tag}>"
     for child in element.children:
-        _check_spelling(child)
+        if child.tag.startswith("xacro:"):
+            raise child.error(
+                "is xacro, which is not expanded here", "End the file's name in .xacro."
+            )
+        if tags is None or child.tag in tags:
+            yield from _unread(child)
+        else:
+            _refuse_near_miss(child, "element", child.tag, tags)
+            yield f"<{child.tag}>"
+
+
+def _refuse_near_miss(element: Element, form: str, name: str, known: tuple[str, ...]) -> None:
+    if nearest(name, known, likeness=0.66 if len(name) == 3 else 0.8):
+        raise element.error(f"unknown {form} {quoted(name)}", suggest(name, known))
 
 
 def _link_name(element: Element, links: dict[str, Link]) -> str:
@@ -122,16 +146,13 @@ def _direction(element: Element, attribute: str, size: int) -> Array:
     return vector / length
 
 
-def _joint(element: Element, warnings: list[str]) -> Joint | None:
+def _joint(element: Element) -> Joint | None:
     name, kind = element.text("name"), match(element.text("type"), _TYPES)
     if kind is None:
         written = element.text("type")
         raise element.error(f"unknown joint type {quoted(written)}", suggest(written, _TYPES))
     if kind in ("floating", "planar"):
-        raise element.error(
-            f"joint '{name}' is {kind}, and an arm has only revolute and prismatic joints",
-            'Make it type="fixed".',
-        )
+        return Joint(name, kind, transforms.Z, element.place)
     if kind == "fixed":
         return None
     axis = element.one("axis")
@@ -150,27 +171,25 @@ def _joint(element: Element, warnings: list[str]) -> Joint | None:
         ratio, offset = mimic.number("multiplier", 1.0), mimic.number("offset", 0.0)
         joint = replace(joint, follows=Follows(mimic.text("joint"), ratio, offset))
     limit = element.one("limit") or Element("limit", {}, element.place)
-    return _with_limits(joint, limit, kind != "continuous", warnings)
+    return _with_limits(joint, limit, kind != "continuous")
 
 
-def _with_limits(joint: Joint, limit: Element, bounded: bool, warnings: list[str]) -> Joint:
+def _with_limits(joint: Joint, limit: Element, bounded: bool) -> Joint:
     """Exporters write 0 or -1 for a limit that they don't know."""
     lower, upper = limit.number("lower", 0.0), limit.number("upper", 0.0)
-    missing = []
-    if bounded and lower == upper and lower in (0, -1):
-        missing.append("range")
-    elif bounded and lower >= upper:
+    if bounded and lower < upper:
+        joint = replace(joint, range=(lower, upper))
+    elif bounded and not (lower in (0, -1) and upper in (0, -1)):
         raise limit.error(
             f"lower={lower:g} is not below upper={upper:g}",
             "Swap them, or make the joint fixed if it can't move.",
         )
-    elif bounded:
-        joint = replace(joint, range=(lower, upper))
-    sizes = {key: limit.number(key, 0.0) for key in ("effort", "velocity", "acceleration")}
-    missing += [key for key in ("effort", "velocity") if sizes[key] <= 0]
-    if missing and joint.follows is None:
-        warnings.append(
-            f"{joint.place}: no limit is given for {' or '.join(missing)} (0 and -1 count as none)"
-        )
-    effort, velocity, acceleration = (size if size > 0 else math.inf for size in sizes.values())
-    return replace(joint, max_torque=effort, max_velocity=velocity, max_acceleration=acceleration)
+    sizes = (limit.number(key, 0.0) for key in ("effort", "velocity", "acceleration"))
+    effort, velocity, acceleration = (size if size > 0 else math.inf for size in sizes)
+    return replace(
+        joint,
+        max_torque=effort,
+        max_velocity=velocity,
+        max_acceleration=acceleration,
+        expected=("range", "max_torque", "max_velocity")[0 if bounded else 1 :],
+    )

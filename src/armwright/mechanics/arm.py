@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import copy
+import functools
+import logging
 import math
 import os
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,17 +15,36 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from armwright.compiler import Array, is_traced, solve_positive, traced
-from armwright.description import Description, Inertia, locate, read_description, tensor_of
+from armwright.description import (
+    Description,
+    Inertia,
+    locate,
+    read_description,
+    tensor_of,
+    write_description,
+)
 from armwright.mechanics import friction as joint_friction
 from armwright.mechanics import kinematics
+from armwright.mechanics.collision import Clearance, Collider
 from armwright.mechanics.evaluation import Evaluator, joint_values
+from armwright.mechanics.inverse_kinematics import Solution, Solver, targets
+from armwright.mechanics.joint_path import JointPath, follow
 from armwright.mechanics.model import Load, Model, Payloads
-from armwright.parsing import InputError, Place, suggest
+from armwright.parsing import Entry, InputError, Place, suggest
+
+_log = logging.getLogger(__name__)
 
 
-def load_arm(source: str | os.PathLike[str]) -> Arm:
-    """Read an arm from a path (arm file, URDF or MJCF), or take a bundled one by name."""
-    return Arm(read_description(locate(os.fspath(source), Path(), Place())))
+def load_arm(source: str | os.PathLike[str], arguments: Mapping[str, object] | None = None) -> Arm:
+    """Read an arm file, a DH table in CSV, a URDF, a xacro or an MJCF, or a bundled arm by name.
+
+    `arguments` are a xacro file's. The arm's `warnings` are logged too.
+    """
+    given = {k: Entry(str(v), Place(key=f"argument {k}")) for k, v in (arguments or {}).items()}
+    arm = Arm(read_description(locate(os.fspath(source), Path(), Place()), given))
+    for warning in arm.warnings:
+        _log.warning("%s", warning)
+    return arm
 
 
 def _constant(values: Any) -> Array:
@@ -44,6 +65,8 @@ class Arm:
         self._description = description
         self._model = Model(description)
         self._evaluate = Evaluator()
+        self._collider = Collider(self._model.tree, self._evaluate)
+        self._solvers = functools.cache(functools.partial(Solver, self._model.tree))
         self._loads: tuple[Load, ...] = ()
         self._masses: tuple[Any, ...] = ()
         joints = description.free_joints
@@ -137,6 +160,61 @@ class Arm:
             return solve_positive(self._mass_matrix(payloads, q), net)
 
         return self._dynamics(("forward", bool(friction)), acceleration, q=q, qd=qd, tau=tau)
+
+    def inverse_kinematics(
+        self,
+        pose: ArrayLike,
+        frame: str | None = None,
+        guess: ArrayLike | None = None,
+        *,
+        position_tolerance: float = 1e-6,
+        orientation_tolerance: float = 1e-6,
+    ) -> Solution:
+        """Joint values that put a frame at a 4x4 pose, or at a position of 3 numbers.
+
+        Only the joints between the base and the frame move from `guess`, whose default is the
+        middle of each range. Of the answers that it finds, it gives the nearest to a given guess.
+        """
+        target, with_rotation, is_batch = targets(pose)
+        solver = self._solvers(frame, with_rotation)
+        solve = solver.many if is_batch else solver.one
+        return solve(target, guess, (position_tolerance, orientation_tolerance))
+
+    def inverse_kinematics_path(
+        self,
+        t: ArrayLike,
+        poses: ArrayLike,
+        frame: str | None = None,
+        guess: ArrayLike | None = None,
+        *,
+        velocities: ArrayLike | None = None,
+        accelerations: ArrayLike | None = None,
+    ) -> JointPath:
+        """Follow poses or positions through the times t, on the branch that `guess` starts.
+
+        Joint velocities and accelerations come from a quintic spline through the answers. They
+        are exact where the frame's own are given, as rows like the Jacobian's. Raises
+        `PathError` with the time at which the path can be followed no further.
+        """
+        target, with_rotation, is_batch = targets(poses)
+        return follow(
+            self._solvers(frame, with_rotation),
+            lambda q: self.jacobian(q, frame),
+            np.array(t, dtype=np.float64),
+            target if is_batch else target[None],
+            *(guess, velocities, accelerations),
+        )
+
+    def clearance(self, q: ArrayLike) -> Clearance:
+        """The least distance between the arm's own links. It can't be traced."""
+        return self._collider.clearance(np.asarray(self._values("q", q), dtype=np.float64))
+
+    def save(self, path: str | os.PathLike[str]) -> list[str]:
+        """Write URDF (.urdf) or MJCF (.xml). Gives a warning for each thing that is lost."""
+        lost = write_description(self._description, Path(path))
+        if self._loads or (self.armature != self._model.armature).any():
+            lost.append("the arm is written as it was loaded, with its armature and no payload")
+        return lost
 
     def with_payload(
         self,

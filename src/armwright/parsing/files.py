@@ -81,10 +81,12 @@ def check_output(path: Path, suffixes: tuple[str, ...] = ()) -> None:
         )
 
 
-def write_output(path: Path, content: bytes) -> None:
+def write_output(path: Path, content: bytes, *, make_folder: bool = False) -> None:
     """Write a file that the user asked for. If that fails, what was there stays."""
-    check_output(path)
     try:
+        if make_folder:
+            path.parent.mkdir(exist_ok=True)
+        check_output(path)
         write_atomically(path, content)
     except OSError as error:
         raise Place(str(path)).error(

@@ -139,6 +139,10 @@ def any_quantity(text: str, place: Place) -> float | None:
     return value * given[0]
 
 
+def is_unit(text: str) -> bool:
+    return _in_si(text) is not None
+
+
 def _number(text: str, kind: Kind, place: Place) -> tuple[float, str]:
     parts = split(text)
     if parts is None:

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import re
-from xml.etree.ElementTree import Element, SubElement, indent, tostring
+from xml.etree.ElementTree import Element, SubElement
 
+from armwright.parsing import xml_bytes
 from armwright.simulation import FAULT_KINDS
 from armwright.verification.matrix import cell
 from armwright.verification.results import StudyResult
 
 VERSION = 1
-_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 def render(result: StudyResult) -> bytes:
@@ -37,6 +36,4 @@ def render(result: StudyResult) -> bytes:
         element.set("tests", str(len(element.findall(".//testcase"))))
         element.set("failures", str(len(element.findall(".//failure"))))
         element.set("errors", "0")
-    indent(root)
-    text = _NOT_XML.sub("\ufffd", tostring(root, encoding="unicode"))
-    return f'<?xml version="1.0" encoding="utf-8"?>\n{text}\n'.encode()
+    return xml_bytes(root)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from armwright.compiler import Array
-from armwright.parsing import Place, write_output
+from armwright.parsing import Place, json_ready, write_output
 from armwright.simulation import PLANNED, Fault, Run
 from armwright.verification.requirements import Check
 from armwright.verification.study import Case, Study
@@ -98,7 +98,7 @@ class StudyResult:
             for case in self.cases
         ]
         head = {"version": JSON_VERSION, "title": self.title, "passed": self.passed}
-        return _finite(head | {"joints": self.joints, "cases": cases, "notices": self.notices})
+        return json_ready(head | {"joints": self.joints, "cases": cases, "notices": self.notices})
 
     def write_report(self, path: str | os.PathLike[str]) -> None:
         """One HTML file that opens offline."""
@@ -115,11 +115,3 @@ class StudyResult:
         if path.resolve() in map(Path.resolve, self._study.digests):
             raise Place(str(path)).error("is one of the study's own files", "Write to another.")
         write_output(path, content)
-
-
-def _finite(data: Any) -> Any:
-    if isinstance(data, dict):
-        return {key: _finite(value) for key, value in data.items()}
-    if isinstance(data, list | tuple):
-        return [_finite(item) for item in data]
-    return None if isinstance(data, float) and not math.isfinite(data) else data

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from armwright.description import locate, read_description
-from armwright.mechanics import Arm
+from armwright.mechanics import Arm, description_of
 from armwright.parsing import (
     MEGABYTE,
     Entry,
@@ -147,7 +147,7 @@ def _read_case(base: Entry, entry: Entry, number: int, folder: Path, arms: dict[
             item.choice((*limits, *FAULT_KINDS), what="requirement or fault")
             for item in ([expected] if isinstance(expected.value, str) else expected.items())
         ),
-        (arm_file, code) if code else (arm_file,),
+        (*description_of(arm).files, *([code] if code else [])),
     )
 
 

@@ -1,0 +1,117 @@
+"""Getting MuJoCo to compile a file whose meshes may be missing, or in a format that it lacks."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+import mujoco
+
+from armwright.description.assembly import refuse_too_many
+from armwright.description.finding import Finder
+from armwright.description.shapes import Mesh, Shape, read_mesh
+from armwright.parsing import Element, InputError, Place
+
+_MAX_COPIES = 1000
+
+Absent = dict[str, list[tuple[bool, Shape]]]
+"""By body: whether a geom that was left out would have collided, and its missing mesh."""
+
+
+def compile_mjcf(path: Path, root: Element) -> tuple[Any, Absent]:
+    _refuse_multitudes(root, 1)
+    try:
+        spec = mujoco.MjSpec.from_file(str(path))
+        refuse_too_many(len(spec.joints), root.place)
+        for number, body in enumerate(spec.bodies):
+            body.name = body.name or f"body{number}"
+        spec.compiler.fusestatic = False  # It would take the names of frames away.
+        _drop_textures(spec)
+        absent = _supply_meshes(spec, path, root)
+        return spec.compile(), absent
+    except InputError:
+        raise
+    except (ValueError, mujoco.FatalError) as error:
+        line = re.search(r"[Ll]ine[ :=]+(\d+)", str(error))
+        problem = " ".join(str(error).split()).removeprefix("Error: ").rstrip(".")
+        raise Place(str(path), int(line[1]) if line else None).error(
+            f"MuJoCo can't read it: {problem}", "Mend the file so that MuJoCo loads it."
+        ) from None
+
+
+def _refuse_multitudes(element: Element, copies: float) -> None:
+    if element.tag in ("composite", "flexcomp", "flex"):
+        raise element.error("is a soft body, and an arm is rigid", "Remove it.")
+    if element.tag == "replicate":
+        copies *= element.number("count")
+    if copies > _MAX_COPIES:
+        raise element.error(f"makes more than {_MAX_COPIES} copies", "Describe the arm alone.")
+    for child in element.children:
+        _refuse_multitudes(child, copies)
+
+
+def _drop_textures(spec: Any) -> None:
+    """They are no part of an arm, and their files are as often missing as the meshes."""
+    for material in spec.materials:
+        material.textures = [""] * len(material.textures)
+    for item in (*spec.textures, *spec.skins):
+        spec.delete(item)
+
+
+def _supply_meshes(spec: Any, path: Path, root: Element) -> Absent:
+    finder, missing = Finder(path), {}
+    for mesh in spec.meshes:
+        if not mesh.file:
+            continue
+        file = Path(mesh.file).name if spec.strippath else mesh.file
+        reference = (Path(mesh.compiler.meshdir) / file).as_posix()
+        found = finder.mesh(file if "://" in file else reference)
+        if found is None:
+            missing[mesh.name] = Mesh(reference)
+            spec.delete(mesh)
+        elif found.suffix.casefold() == ".dae" or _is_text_stl(found):
+            vertices, faces = read_mesh(found)
+            mesh.file, mesh.uservert, mesh.userface = "", vertices.ravel(), faces.ravel()
+        else:
+            mesh.file = str(found)
+    spec.strippath = False
+    absent: Absent = defaultdict(list)
+    for geom in [geom for geom in spec.geoms if geom.meshname in missing]:
+        body, mesh = geom.parent, missing[geom.meshname]
+        if _gives_mass(geom, body):
+            places = (
+                e.place for e in root.descendants() if e.attributes.get("mesh") == geom.meshname
+            )
+            raise next(places, root.place).error(
+                f"the mass of body '{body.name}' comes from the mesh '{mesh.reference}', which was not found",
+                "Put the mesh there, or give the body an <inertial>.",
+            )
+        absent[body.name].append((bool(geom.contype or geom.conaffinity), Shape("mesh", mesh=mesh)))
+        for pair in [pair for pair in spec.pairs if geom.name in (pair.geomname1, pair.geomname2)]:
+            spec.delete(pair)
+        spec.delete(geom)
+    return absent
+
+
+def _is_text_stl(path: Path) -> bool:
+    """A binary STL has 84 bytes, and then 50 for each of the faces that it counts."""
+    if path.suffix.casefold() != ".stl":
+        return False
+    with path.open("rb") as file:
+        return path.stat().st_size != 84 + 50 * int.from_bytes(file.read(84)[80:], "little")
+
+
+def _gives_mass(geom: Any, body: Any) -> bool:
+    """Whether a geom is part of the mass of a body that moves."""
+    rule, (first, last) = body.compiler.inertiafromgeom, body.compiler.inertiagrouprange
+    options = mujoco.mjtInertiaFromGeom
+    inferred = rule == options.mjINERTIAFROMGEOM_TRUE or (
+        rule == options.mjINERTIAFROMGEOM_AUTO and not body.explicitinertial
+    )
+    weighs = geom.density if math.isnan(geom.mass) else geom.mass
+    while body is not None and not body.joints:
+        body = body.parent
+    return inferred and bool(weighs) and first <= geom.group <= last and body is not None

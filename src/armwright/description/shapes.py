@@ -1,0 +1,96 @@
+"""The solids that stand for a link, in drawings and in collision checks."""
+
+from __future__ import annotations
+
+import functools
+import io
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from armwright.compiler import Array
+from armwright.description import transforms
+from armwright.parsing import MEGABYTE, Place, read_bytes
+
+MAX_MESH_SIZE = 200 * MEGABYTE
+_FORMATS = ("stl", "obj", "dae")
+
+
+@dataclass(frozen=True, eq=False)
+class Mesh:
+    """A surface that a description names. It is read when first needed."""
+
+    reference: str
+    path: Path | None = None
+    scale: tuple[float, ...] = (1.0, 1.0, 1.0)
+    given: tuple[Array, Array] | None = None
+
+    @property
+    def is_missing(self) -> bool:
+        return self.path is None and self.given is None
+
+    @functools.cached_property
+    def triangles(self) -> tuple[Array, Array]:
+        """Vertices in metres, and three of their indices for each face."""
+        if self.given is not None:
+            return self.given
+        if self.path is None:
+            raise Place().error(
+                f"the mesh '{self.reference}' was not found", "Put it beside the arm."
+            )
+        vertices, faces = read_mesh(self.path)
+        return vertices * self.scale, faces[:, ::-1] if np.prod(self.scale) < 0 else faces
+
+
+def read_mesh(path: Path) -> tuple[Array, Array]:
+    """STL, OBJ or DAE. As in RViz, a DAE's unit counts and its up axis does not."""
+    import trimesh
+
+    kind, place = path.suffix.casefold().lstrip("."), Place(str(path))
+    if kind not in _FORMATS:
+        raise place.error(
+            "is not a kind of mesh that Armwright reads", "Save it as STL, OBJ or DAE."
+        )
+    content = read_bytes(path, MAX_MESH_SIZE)
+    if kind == "dae" and b"<!ENTITY" in content:
+        raise place.error("declares an XML entity", "Export it again.")
+    try:
+        scene = trimesh.load_scene(io.BytesIO(content), kind, skip_materials=True)
+        metres = trimesh.units.unit_conversion(scene.units, "meters") if scene.units else 1.0
+        mesh = scene.to_mesh()
+        vertices, faces = metres * np.array(mesh.vertices), np.array(mesh.faces)
+    except Exception as error:  # trimesh passes on whatever its parsers raise.
+        raise place.error(
+            f"is not a sound {kind.upper()} file ({error})", "Export it again."
+        ) from None
+    if not len(faces):
+        raise place.error("holds no triangles", "Export it again, or fetch it if it is in Git LFS.")
+    return vertices, faces
+
+
+@dataclass(frozen=True, eq=False)
+class Shape:
+    """A solid centred on X_LS in its link.
+
+    `size` is as in MuJoCo: a sphere's radius; the radius and half the length along z of a
+    capsule or cylinder; three half sizes of a box or ellipsoid; nothing for a mesh.
+    """
+
+    type: str
+    size: tuple[float, ...] = ()
+    X_LS: Array = field(default_factory=transforms.identity)
+    mesh: Mesh | None = None
+    rgba: tuple[float, ...] | None = None
+
+    @property
+    def is_missing(self) -> bool:
+        return self.mesh is not None and self.mesh.is_missing
+
+
+def between(kind: str, start: Array, end: Array, radius: float) -> Shape:
+    """A capsule or a cylinder on the line from one point to another."""
+    middle, length = transforms.translation((start + end) / 2), float(np.linalg.norm(end - start))
+    if length == 0:
+        return Shape("sphere", (radius,), middle)
+    return Shape(kind, (radius, length / 2), middle @ transforms.z_onto((end - start) / length))

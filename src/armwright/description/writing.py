@@ -1,0 +1,84 @@
+"""What the URDF and the MJCF writer share."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+from xml.etree.ElementTree import Element
+
+import numpy as np
+
+from armwright.description.model import Description, Link
+from armwright.description.shapes import Mesh, Shape, between
+from armwright.parsing import InputError
+
+
+def numbers(*values: Any) -> str:
+    """Exact, but for rounding dust."""
+    flat = np.concatenate([np.ravel(value) for value in values]).astype(float)
+    return " ".join("0" if abs(x) < 1e-15 else repr(x).removesuffix(".0") for x in flat.tolist())
+
+
+class Output:
+    """A file in the making: the meshes that go beside it, and what it can't hold."""
+
+    def __init__(self, arm: Description, path: Path, format_name: str) -> None:
+        self.arm, self.path, self._format = arm, path, format_name
+        self.meshes: dict[Mesh, Path] = {}
+        self._lost: dict[str, list[str]] = defaultdict(list)
+        self._names = {*(link.name for link in arm.links), *arm.joints}
+        self._drawn = any(
+            not s.is_missing for x in arm.links for s in (*x.visual, *(x.collision or ()))
+        )
+
+    def root(self) -> Element:
+        raise NotImplementedError
+
+    def lose(self, what: str, names: Iterable[str]) -> None:
+        self._lost[what] += names
+
+    @property
+    def warnings(self) -> list[str]:
+        return [
+            f"{self._format} can't hold {what}: {', '.join(dict.fromkeys(names))}"
+            for what, names in self._lost.items()
+            if names
+        ]
+
+    def new_name(self, name: str) -> str:
+        while name in self._names:
+            name += "_"
+        self._names.add(name)
+        return name
+
+    def mesh_file(self, mesh: Mesh) -> Path | None:
+        """Where the mesh will be written, as OBJ; None if it can't be read."""
+        try:
+            mesh.triangles  # noqa: B018
+        except InputError:
+            self.lose("meshes that are missing or damaged", [Path(mesh.reference).name])
+            return None
+        folder = self.path.with_name(f"{self.path.stem}_meshes")
+        return self.meshes.setdefault(mesh, folder / f"mesh{len(self.meshes)}.obj")
+
+    def drawing(self, link: Link) -> list[Shape]:
+        """What to show of a link: its visuals, else its collision shapes, else a stick figure."""
+        for shapes in (link.visual, link.collision or ()):
+            if any(not shape.is_missing for shape in shapes):
+                return list(shapes)
+        missing = [shape for shape in (*link.visual, *(link.collision or ())) if shape.is_missing]
+        if self._drawn and not missing:
+            return []
+        links = self.arm.links
+        radius = sum(np.linalg.norm((x.before @ x.after)[:3, 3]) for x in links) / 40 or 0.02
+        ends = [child.before[:3, 3] for child in links if child.parent == link.name]
+        ends += [np.linalg.inv(link.after)[:3, 3]] if link.joint else []
+        return [between("capsule", np.zeros(3), end, float(radius)) for end in ends]
+
+
+def obj_text(mesh: Mesh) -> bytes:
+    vertices, faces = mesh.triangles
+    lines = [f"v {x:.9g} {y:.9g} {z:.9g}\n" for x, y, z in vertices.tolist()]
+    return "".join(lines + [f"f {a} {b} {c}\n" for a, b, c in (faces + 1).tolist()]).encode()

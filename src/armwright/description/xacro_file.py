@@ -1,0 +1,130 @@
+"""Expanding a xacro file with ROS's own expander, keeping each element's file and line."""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import re
+import threading
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+from xml.dom import minidom
+
+import xacro
+from xacro import substitution_args
+
+from armwright.description.finding import Finder
+from armwright.description.model import MAX_SIZE
+from armwright.parsing import Element, Entry, InputError, Place, parse_xml, read_bytes, suggest
+
+MAX_ELEMENTS = 50_000
+_STAMP = "armwright_place"
+_LOCK = threading.Lock()  # The expander keeps its state in globals.
+
+
+class _Arguments(dict[str, str]):
+    """Remembers which arguments the file asks for, so that a misspelt one is noticed."""
+
+    def __init__(self, values: Mapping[str, str]) -> None:
+        super().__init__(values)
+        self.asked: dict[str, None] = {}
+
+    def __getitem__(self, name: str) -> str:
+        self.asked[name] = None
+        return super().__getitem__(name)
+
+    def __contains__(self, name: object) -> bool:
+        self.asked[str(name)] = None
+        return super().__contains__(name)
+
+
+def expand(path: Path, arguments: Mapping[str, Entry]) -> tuple[Element, list[str]]:
+    """The URDF that the file yields, and what the expander warned of."""
+    expansion, said = _Expansion(path), io.StringIO()
+    given = _Arguments({name: entry.text() for name, entry in arguments.items()})
+    with (
+        _LOCK,
+        contextlib.redirect_stderr(said),
+        patch.multiple(xacro, parse=expansion.parse, eval_all=expansion.eval_all),
+        patch.object(substitution_args, "_eval_find", expansion.find),
+    ):
+        try:
+            xacro.init_stacks(str(path.absolute()))
+            document = expansion.parse(None, str(path))
+            xacro.process_doc(document, mappings=given)
+        except Exception as error:  # The file's expressions can raise anything.
+            raise expansion.refusal or expansion.explained(error, arguments) from None
+    for name, entry in arguments.items():
+        if name not in given.asked:
+            raise entry.error(f"{path.name} takes no argument '{name}'", suggest(name, given.asked))
+    root = parse_xml(document.toxml().encode(), str(path))
+    for element in (root, *root.descendants()):
+        if stamp := element.attributes.pop(_STAMP, None):
+            element.place = replace(expansion.places[int(stamp)], key=element.place.key)
+    return root, [f"{path}: {' '.join(said.getvalue().split())}"] if said.getvalue() else []
+
+
+class _Expansion:
+    def __init__(self, path: Path) -> None:
+        self.finder, self.place = Finder(path), Place(str(path))
+        self.places: list[Place] = []
+        self.refusal: InputError | None = None
+        self._count, self._eval_all = 0, xacro.eval_all
+
+    def refuse(self, error: InputError) -> InputError:
+        """Keep the error, since the expander wraps whatever passes through it."""
+        self.refusal = error
+        return error
+
+    def parse(self, _: None, filename: str) -> Any:
+        """Every included file is held to the same limits as the first."""
+        try:
+            content = read_bytes(Path(filename), MAX_SIZE)
+            root = parse_xml(content, filename)
+        except InputError as error:
+            if error.file:
+                raise self.refuse(error) from None
+            # The expander passes over an optional include by this very exception.
+            raise xacro.XacroException("can't include", exc=FileNotFoundError(filename)) from None
+        document = minidom.parseString(content)
+        nodes = document.getElementsByTagName("*")
+        for node, element in zip(nodes, (root, *root.descendants()), strict=True):
+            if not element.tag.startswith("xacro:"):
+                node.setAttribute(_STAMP, str(len(self.places)))
+                self.places.append(element.place)
+        return document
+
+    def eval_all(self, node: Any, *scope: Any) -> None:
+        outer, self._count = self.place, self._count + 1
+        if self._count > MAX_ELEMENTS:
+            raise self.refuse(
+                outer.error(f"expands to more than {MAX_ELEMENTS} elements", "Check its macros.")
+            )
+        if stamp := node.getAttribute(_STAMP):
+            self.place = self.places[int(stamp)]
+        self._eval_all(node, *scope)
+        self.place = outer
+
+    def find(self, name: str) -> str:
+        if package := self.finder.package(name):
+            return package.as_posix()
+        raise self.refuse(
+            self.place.error(
+                f"the package '{name}' was not found",
+                "Put it beside this one, or on ROS_PACKAGE_PATH or AMENT_PREFIX_PATH.",
+            )
+        )
+
+    def explained(self, error: Exception, arguments: Mapping[str, Entry]) -> InputError:
+        text = " ".join(str(error).split())
+        if needed := re.search(r"Undefined substitution argument (\S+)", text):
+            given = f" Given: {', '.join(arguments)}." if arguments else ""
+            return self.place.error(
+                f"needs the argument '{needed[1]}'",
+                f"Give it as --arg {needed[1]}=VALUE, or under `arguments` in an arm file that "
+                f"has this file as its `from`.{given}",
+            )
+        return self.place.error(f"xacro can't expand it: {text[:400]}", "Mend it in this element.")

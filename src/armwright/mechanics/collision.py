@@ -1,0 +1,190 @@
+"""The least distance between an arm's own links, from MuJoCo's `mj_geomDistance`."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import math
+import threading
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from armwright.compiler import Array
+from armwright.description import Shape
+from armwright.mechanics import kinematics
+from armwright.mechanics.evaluation import Evaluator
+from armwright.mechanics.tree import WORLD, Frame, Tree
+from armwright.parsing import InputError
+
+_SAMPLES = 200
+_LITTLE = 0.01  # A distance that varies by less than this share of the arm's size says nothing.
+
+
+@dataclass(frozen=True, eq=False)
+class Clearance:
+    """The least distance between two links, negative if they overlap, and those two links.
+
+    For a batch, each has an item for each pose. If a moving link has no shape, nothing was
+    checked: `distance` is NaN, `clear` is false, and `not_checked` says why.
+    """
+
+    distance: Any
+    links: Any
+    not_checked: str | None = None
+
+    @property
+    def clear(self) -> Any:
+        return self.distance > 0
+
+
+class Collider:
+    def __init__(self, tree: Tree, evaluate: Evaluator) -> None:
+        self._tree, self._evaluate, self._lock = tree, evaluate, threading.Lock()
+        self._shapes = [
+            (link.name, shape)
+            for link in tree.description.links
+            for shape in link.collision or ()
+            if not shape.is_missing
+        ]
+        self._bodies = np.array([tree.frames[name].body for name, _ in self._shapes], dtype=int)
+
+    @functools.cached_property
+    def obstacle(self) -> str | None:
+        """Why nothing can be checked, if that is so."""
+        tree, links = self._tree, self._tree.description.links
+        known = {tree.frames[link.name].body for link in links if link.collision is not None}
+        bare = [body.link.name for index, body in enumerate(tree.bodies) if index not in known]
+        bare += [
+            link.name
+            for link in links
+            if tree.frames[link.name].body != WORLD
+            and any(s.is_missing for s in link.collision or ())
+        ]
+        if bare:
+            return (
+                f"not checked: no shape, or a missing mesh, on {', '.join(bare)}; an arm file can "
+                "give each joint `collision` shapes"
+            )
+        try:
+            self._scene  # noqa: B018
+        except InputError as error:
+            return f"not checked: {str(error).rstrip('.')}"
+        return None
+
+    @functools.cached_property
+    def pairs(self) -> Array:
+        """The pairs of shapes to check, by their indices."""
+        tree, bodies = self._tree, self._bodies
+        ignored = {
+            frozenset(tree.frames[x].body for x in pair)
+            for pair in tree.description.ignore_collisions
+        }
+        solid = set(bodies.tolist())
+        for body in solid - {WORLD}:  # Neighbours touch, across any links that have no solid.
+            carriers = [carrier for carrier in tree.chain(body)[:-1] if carrier in solid]
+            ignored.add(frozenset((body, carriers[-1] if carriers else WORLD)))
+        ranges = np.array([joint.range for joint in tree.description.free_joints])
+        ranges = np.where(np.isfinite(ranges), ranges, [-math.pi, math.pi])
+        samples = self._placements(
+            np.random.default_rng(0).uniform(*ranges.T, (_SAMPLES, tree.size))
+        )
+        little = _LITTLE * np.linalg.norm(samples[..., 3] - samples[:, :1, :, 3], axis=-1).max(
+            initial=0
+        )
+        kept = []
+        for a, b in itertools.combinations(sorted(solid), 2):
+            if frozenset((a, b)) in ignored:
+                continue
+            pairs = np.array(
+                list(itertools.product(np.flatnonzero(bodies == a), np.flatnonzero(bodies == b)))
+            )
+            least, most = math.inf, -math.inf
+            for sample in samples:
+                distance = self._least(sample, pairs)[0]
+                least, most = min(least, distance), max(most, distance)
+                if most > 0 and most - least > little:
+                    kept.append(pairs)
+                    break
+        return np.concatenate(kept) if kept else np.empty((0, 2), dtype=int)
+
+    def checked_links(self) -> list[tuple[str, str]]:
+        return list(dict.fromkeys((self._shapes[a][0], self._shapes[b][0]) for a, b in self.pairs))
+
+    def clearance(self, q: Array) -> Clearance:
+        rows = np.atleast_2d(q)
+        distances = np.full(len(rows), math.nan)
+        links: list[tuple[str, str] | None] = [None] * len(rows)
+        if self.obstacle is None:
+            for row in np.flatnonzero(np.isfinite(rows).all(axis=1)):
+                distances[row], pair = self._least(self._placements(rows[row]), self.pairs)
+                links[row] = pair and (self._shapes[pair[0]][0], self._shapes[pair[1]][0])
+        if q.ndim == 1:
+            return Clearance(float(distances[0]), links[0], self.obstacle)
+        return Clearance(distances, links, self.obstacle)
+
+    @functools.cached_property
+    def _scene(self) -> tuple[Any, Any, Array]:
+        """A model with each shape at the origin, and each geom's frame in its body."""
+        import mujoco
+
+        spec = mujoco.MjSpec()
+        for number, (_, shape) in enumerate(self._shapes):
+            geom = spec.worldbody.add_geom(
+                type=getattr(mujoco.mjtGeom, f"mjGEOM_{shape.type.upper()}"), mass=0
+            )
+            if shape.mesh:
+                geom.meshname = spec.add_mesh(
+                    name=str(number), uservert=_corners(shape).ravel()
+                ).name
+            else:
+                geom.size[: len(shape.size)] = shape.size
+        model = spec.compile()
+        data = mujoco.MjData(model)
+        mujoco.mj_kinematics(model, data)
+        X_SG = np.tile(np.eye(4), (model.ngeom, 1, 1))  # MuJoCo moves a mesh to its own centre.
+        X_SG[:, :3, :3], X_SG[:, :3, 3] = data.geom_xmat.reshape(-1, 3, 3), data.geom_xpos
+        X_BS = [self._tree.frames[name].X_BF @ shape.X_LS for name, shape in self._shapes]
+        return model, data, np.reshape(X_BS, (-1, 4, 4)) @ X_SG
+
+    def _placements(self, q: Array) -> Array:
+        """The top three rows of each geom's pose in the world."""
+        tree = self._tree
+
+        def bodies(_: Any, q: Array) -> Array:
+            frames = (Frame(body, np.eye(4)) for body in (*range(len(tree.bodies)), WORLD))
+            return np.array([kinematics.pose(tree, q, frame)[:3] for frame in frames])
+
+        return self._evaluate("bodies", bodies, (), q)[..., self._bodies, :, :] @ self._scene[2]
+
+    def _least(self, placements: Array, pairs: Array) -> tuple[float, Any]:
+        """Pairs go in the order of their bounding spheres, until no other can be closer."""
+        import mujoco
+
+        model, data, _ = self._scene
+        gaps = np.linalg.norm(np.subtract(*placements[pairs.T, :, 3]), axis=-1)
+        reach = model.geom_rbound[pairs].sum(axis=1)
+        least, closest = math.inf, None
+        with self._lock:
+            data.geom_xpos, data.geom_xmat = placements[..., 3], placements[..., :3].reshape(-1, 9)
+            for i in np.argsort(gaps - reach).tolist():
+                if gaps[i] - reach[i] >= least:
+                    break
+                a, b = pairs[i].tolist()
+                distance = mujoco.mj_geomDistance(model, data, a, b, gaps[i] + reach[i], None)
+                least, closest = min((least, closest), (distance, (a, b)), key=lambda x: x[0])
+        return least, closest
+
+
+def _corners(shape: Shape) -> Array:
+    """A mesh's convex hull. One that is flat gets a thickness, since MuJoCo needs a volume."""
+    from scipy.spatial import ConvexHull
+
+    vertices = shape.mesh.triangles[0] if shape.mesh else np.zeros((1, 3))
+    if (
+        len(vertices) < 4
+        or np.linalg.svd(vertices - vertices.mean(axis=0), compute_uv=False)[-1] < 1e-5
+    ):
+        vertices = (vertices[:, None] + 1e-4 * np.vstack([np.eye(3), -np.eye(3)])).reshape(-1, 3)
+    return vertices[ConvexHull(vertices).vertices]
