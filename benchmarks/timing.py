@@ -8,14 +8,15 @@ from pathlib import Path
 from armwright.compiler import cores, native_lanes
 
 
-def interleaved(contenders, rounds=15):
-    """The median seconds of each callable in a dict, after one call each to warm up."""
+def interleaved(contenders, rounds=15, calls=1):
+    """The median seconds of each callable in a dict, called `calls` times a turn."""
     times = {name: [] for name in contenders}
-    for _ in range(rounds + 1):
+    for _ in range(rounds + 1):  # The first warms up.
         for name, call in contenders.items():
             start = time.perf_counter()
-            call()
-            times[name].append(time.perf_counter() - start)
+            for _ in range(calls):
+                call()
+            times[name].append((time.perf_counter() - start) / calls)
     return {name: statistics.median(taken[1:]) for name, taken in times.items()}
 
 

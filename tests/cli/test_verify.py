@@ -117,9 +117,15 @@ def test_junit_fails_exactly_the_surprises(write):
             "s.yaml:13:",
             "tracking_error",
         ),
+        (("loop:", "cases:\n- set:\n    requirements.overshoot:\nloop:"), "s.yaml:14:", "null"),
+        (
+            ("loop:", "cases:\n- set: {loop.rate: 500, loop: {Rate: 9}}\nloop:"),
+            "set twice",
+            "Remove",
+        ),
         (("title: A move", "title: " + "x" * 2**20), "s.yaml: is larger than the limit", "Check"),
     ],
-    ids=range(25),
+    ids=range(27),
 )
 def test_bad_input_exits_2_with_file_line_and_fix_and_leaves_the_report(write, changes, place, fix):
     write("s.yaml", edited(STUDY, *changes))

@@ -94,6 +94,10 @@ def in_place(v, m):
         lambda v, m: v * np.any(v > 1) + np.all(m > -1) + np.mean(v) + np.cumsum(v),
         lambda v, m: np.sin(np.array([v[0], v[1]])) * np.float64(2) + np.ones(2) / v[2],
         lambda v, m: np.float64(3) * v[0] + 1 / v[1],
+        lambda v, m: np.stack(
+            [np.linalg.norm(v, 1), np.std(v), np.sum(v > 0), np.log10(abs(v[0]))]
+        ),
+        lambda v, m: np.clip(np.stack([v[0], 0.5]), -0.1, 0.1) + np.sign(np.hstack([v[1], v[2]])),
         in_place,
     ],
 )

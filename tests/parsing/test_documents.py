@@ -11,7 +11,7 @@ def test_entries_know_their_line_and_key():
 
 
 def test_aliases_and_merges_expand():
-    document = parse_yaml("a: &x {p: 1, q: [2]}\nb: {<<: *x, p: 3 mm}\nc: [*x, '4', no]\n", "f")
+    document = parse_yaml("a: &x {p: 1, q: [2]}\nb: {<<: *x, p: 3 mm}\nc: [*x, '4', 'no']\n", "f")
     assert document.plain() == {
         "a": {"p": 1, "q": [2]},
         "b": {"p": 0.003, "q": [2]},

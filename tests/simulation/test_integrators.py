@@ -107,10 +107,17 @@ def test_an_unstable_step_is_refused_and_the_offered_one_is_taken(two_link, inte
     close(run.q, aw.simulate(*arguments).q, 1e-4)
 
 
-def test_a_batch_is_judged_by_its_stiffest_run(two_link):
-    smooth = aw.Plant(friction_scale=0.1)
-    vary = {"plant.friction_scale": [0.1, 3]}
-    simulator = aw.Simulator(two_link, MOVE, pid(), plant=smooth)
-    assert (simulator.run().integrator, simulator.run_batch(vary).integrator) == ("rk4", "implicit")
+def test_each_run_of_a_batch_gets_the_integrator_that_it_would_get_alone(two_link):
+    vary = {"plant.friction_scale": [0.1, 3, 0.2, 1]}
+    batch = aw.Simulator(two_link, MOVE, pid()).run_batch(vary)
+    runs = [
+        aw.simulate(two_link, MOVE, pid(), plant=aw.Plant(0, s))
+        for s in vary["plant.friction_scale"]
+    ]
+    assert [run.integrator for run in runs] == ["rk4", "implicit"] * 2
+    assert batch.integrator == "rk4, implicit"
+    close(batch.metrics["overshoot"], [run.metrics["overshoot"] for run in runs])
     with pytest.raises(aw.InputError, match="unstable"):
-        aw.Simulator(two_link, MOVE, pid(), plant=smooth, integrator="rk4").run_batch(vary)
+        aw.Simulator(two_link, MOVE, pid(), plant=aw.Plant(0, 0.1), integrator="rk4").run_batch(
+            vary
+        )

@@ -1,8 +1,10 @@
 """However a law is written, its run equals that of a tidy twin, or it gets a clear message."""
 
+import array
 import inspect
 import itertools
 import math
+import queue
 
 import numpy as np
 import pytest
@@ -119,27 +121,57 @@ def test_a_law_that_cannot_be_traced_runs_right_and_its_line_is_named(two_link, 
     assert abs(run.q - simulate(two_link, Spring).q).max() > 1e-3
 
 
-class Swallows(Extra):
-    def extra(self, measured):
-        try:
-            return math.sin(measured.q[0])
-        except TypeError:
-            return 0.0
+def keeping(make, count):
+    """A law that counts its ticks in an object of a library's."""
 
-
-class Dithers(Extra):
     def __init__(self, context):
-        super().__init__(context)
-        self.random = np.random.default_rng(0)
+        Extra.__init__(self, context)
+        self.kept = make(self)
 
-    def extra(self, measured):
-        return self.random.normal()
+    return type(
+        "Keeps",
+        (Extra,),
+        {
+            "__init__": __init__,
+            "extra": lambda self, _: 2.0 * (count(self.kept) > LATE),
+            "__module__": __name__,
+        },
+    )
 
 
-@pytest.mark.parametrize("law", [Swallows, Dithers])
-def test_a_trace_that_is_silently_wrong_is_caught_by_comparison(two_link, law):
+def extra(function):
+    return type(
+        "Adds", (Extra,), {"extra": lambda _, measured: function(measured), "__module__": __name__}
+    )
+
+
+def swallowing(measured):
+    try:
+        return 5.0 if measured.t == 1.2345 or measured.qd[0] == 0 else 0.0
+    except TypeError:
+        return 0.0
+
+
+@pytest.mark.parametrize(
+    "law",
+    [
+        extra(swallowing),
+        extra(lambda m: isinstance(m.t, float) * 1.0),
+        extra(lambda m: 0.1 * np.nan_to_num(m.qd / abs(m.qd))),
+        extra(lambda m: 2.0 * ((m.qd == 0) + (m.q < 9))),
+        extra(lambda m: np.copysign(1, 0 - m.qd)),
+        keeping(lambda _: array.array("d"), lambda kept: kept.append(0) or len(kept)),
+        keeping(lambda _: queue.Queue(), lambda kept: kept.put(0) or kept.qsize()),
+        keeping(lambda _: np.random.default_rng(0), lambda kept: kept.uniform(0, 2 * LATE)),
+        keeping(
+            lambda law: law.arm, lambda arm: setattr(arm, "n", getattr(arm, "n", 0) + 1) or arm.n
+        ),
+    ],
+    ids=range(9),
+)
+def test_a_trace_that_would_be_silently_wrong_is_not_used(two_link, law):
     run = simulate(two_link, law)
-    assert "gives other numbers" in run.notices[0]
+    assert (run.compiled, len(run.notices)) == (False, 1)
     close(run.q, aw.Simulator(two_link, MOVE, aw.Controller(law), compile_law=False).run().q)
 
 

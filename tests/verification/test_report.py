@@ -60,6 +60,16 @@ def test_users_text_stays_text_and_a_stopped_run_is_still_reported(opened, write
     assert page.locator("img").count() == 0
 
 
+def test_an_unstable_case_does_not_flatten_the_others(opened, write):
+    cases = "cases: [{name: wild, set: {controller.omega: 400}}, {name: tame}]"
+    page = opened(aw.verify(write("study.yaml", STUDY + cases)))
+    ranges = page.evaluate(
+        "() => [...document.querySelectorAll('.plot')].map(p => p.layout.yaxis.range)"
+    )
+    assert ranges[0] == pytest.approx([-5.8, 5.8])
+    assert "the case “tame”" in page.inner_text("body")
+
+
 def test_thinning_keeps_the_peaks():
     values = np.random.default_rng(0).normal(size=100_003)
     kept = thinned(values)

@@ -82,7 +82,7 @@ def test_auto_picks_one_integrator_for_all_cases(verify):
 
 def test_a_cases_own_value_wins_over_set_with_a_notice(verify):
     result = verify(
-        f"{STUDY}cases:\n- set: {{plant.payload: 0}}\n- name: b\n", {"plant.payload": 1}
+        f"{STUDY}cases:\n- set: {{plant: {{payload: 0}}}}\n- name: b\n", {"plant.payload": 1}
     )
     assert [case.passed for case in result.cases] == [True, False]
     assert "keeps its own value" in result.notices[0]
@@ -130,6 +130,8 @@ def test_a_law_in_a_file_gets_its_settings_in_si_and_fresh_globals_for_each_case
     assert result.cases[0].checks == result.cases[1].checks
     assert all(math.isfinite(check.value) for check in result.cases[0].checks)
     assert "law.py:10: it keeps `seen`" in result.notices[0]
+    with pytest.raises(aw.InputError, match="'off' could be text or a truth value"):
+        verify(edited(text, "on: true", "on: off"))
 
 
 DAMAGE = st.tuples(

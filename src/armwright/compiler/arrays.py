@@ -85,7 +85,18 @@ def _where(condition: Any, chosen: Any, otherwise: Any) -> Any:
     return _wrap(np.frompyfunc(select, 3, 1)(*map(_plain, (condition, chosen, otherwise))))
 
 
-def _clip(value: Any, a_min: Any = None, a_max: Any = None) -> Any:
+def _norm(x: Any, ord: Any = None, axis: Any = None) -> Any:
+    if ord is None or (ord == 2 and np.ndim(x) == 1):
+        return np.sqrt(np.sum(x * x, axis=axis))
+    if ord in (1, np.inf) and np.ndim(x) == 1:
+        return np.sum(abs(x)) if ord == 1 else np.max(abs(x))
+    raise TraceError("this kind of np.linalg.norm can't be traced")
+
+
+def _clip(
+    value: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: Any = None
+) -> Any:
+    a_min, a_max = a_min if min is None else min, a_max if max is None else max
     value = value if a_min is None else np.maximum(a_min, value)
     return value if a_max is None else np.minimum(a_max, value)
 
@@ -139,6 +150,10 @@ _ELEMENTWISE: dict[str, Callable[..., Any]] = {
     "minimum": _extreme(ca.OP_FMIN, np.inf),
     "maximum": _extreme(ca.OP_FMAX, -np.inf),
     "clip": _clip,
+    "conjugate": operator.pos,
+    "log10": lambda x: np.log(x) / np.log(10),
+    "log2": lambda x: np.log(x) / np.log(2),
+    "exp2": lambda x: 2.0**x,
     "square": lambda x: x * x,
     "reciprocal": lambda x: 1.0 / x,
     "rint": lambda x: x - apply(ca.OP_REMAINDER, x, 1.0),
@@ -150,13 +165,16 @@ _ELEMENTWISE: dict[str, Callable[..., Any]] = {
     **dict.fromkeys(("rad2deg", "degrees"), lambda x: x * (180 / np.pi)),
 }
 
+# These pass over an object array, and so would give a wrong graph and no error.
+_BY_DTYPE = ("nan_to_num", "nansum", "nanmean", "nanmax", "nanmin", "isreal", "real_if_close")
+
 _FUNCTIONS: dict[Any, Callable[..., Any]] = {
     np.where: _where,
     np.clip: _clip,
     np.round: lambda x, decimals=0: np.rint(x * 10.0**decimals) / 10.0**decimals,
     np.linalg.solve: _solve,
     np.linalg.inv: lambda matrix: _solve(matrix, np.eye(len(matrix))),
-    np.linalg.norm: lambda x: np.sqrt(np.sum(x * x)),
+    np.linalg.norm: _norm,
     **{
         function: lambda x, axis=None, ufunc=ufunc: ufunc.reduce(traced(x), axis=axis)
         for function, ufunc in (
@@ -174,7 +192,13 @@ def apply_ufunc(ufunc: np.ufunc, method: str, args: Any, options: dict[str, Any]
     (out,) = options.pop("out", (None,))
     if out is not None and not out.dtype.hasobject:
         raise TraceError("an array of floats can't take traced values; write `a = a + b`")
-    options.pop("dtype", None)
+    if (
+        options.pop("dtype", None) not in (None, float, object)
+        or options.get("where", True) is not True
+    ):
+        raise TraceError(f"`dtype` and `where` of np.{ufunc.__name__} can't be traced")
+    if ufunc is np.add and method != "__call__":  # np.sum counts truth values.
+        args = [x * 1.0 for x in args]
     if ufunc is np.matmul:
         result = np.matmul(*map(_plain, args))
     elif rule := _ELEMENTWISE.get(ufunc.__name__):
@@ -199,6 +223,8 @@ def apply_function(function: Any, args: Any, options: dict[str, Any]) -> Any:
     """Run a NumPy function on arguments of which some are traced."""
     if function in _FUNCTIONS:
         return _FUNCTIONS[function](*args, **options)
+    if function.__name__ in _BY_DTYPE or not hasattr(function, "_implementation"):
+        raise TraceError(f"np.{function.__name__} can't be traced")
     return _wrap(function._implementation(*args, **options))
 
 

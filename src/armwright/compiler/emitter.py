@@ -38,6 +38,11 @@ class _Emitter:
         self.operands = lower(program, self.graph)
         self.entry, self.root = Scope(-1, "entry"), Scope(0, "rows")
         self.w = Writer(lanes, self.root)
+        last, self.rows = self.w.put(self.entry, "sub i64 %end, 1"), ["%row"]
+        for lane in range(1, lanes):
+            row = self.w.put(self.root, f"add i64 %row, {lane}")
+            inside = self.w.put(self.root, f"icmp slt i64 {row}, {last}")
+            self.rows.append(self.w.put(self.root, f"select i1 {inside}, i64 {row}, i64 {last}"))
         self.next_slot = {
             "input": int(Slot.ARRAYS),
             "output": Slot.ARRAYS + 2 * len(program.input_shapes),
@@ -72,44 +77,37 @@ class _Emitter:
             getattr(self, statement.kind)(statement, scope)
 
     def input(self, statement: Statement, scope: Scope) -> None:
-        buffer = self.allocate(len(statement.defines))
-        self.transpose(statement, len(statement.defines), buffer, scope)
-        self.define(statement.defines, self.load(scope, buffer, len(statement.defines)), scope)
+        w, values = self.w, []
+        for places, size in self.blocks(statement.kind, len(statement.defines), scope):
+            kind = w.vector_of(size)
+            rows = [w.put(scope, f"load {kind}, ptr {place}, align 8") for place in places]
+            values += w.transposed(scope, [w.resized(scope, r, size, self.lanes) for r in rows])[
+                :size
+            ]
+        self.define(statement.defines, values, scope)
 
     def output(self, statement: Statement, scope: Scope) -> None:
-        buffer = self.allocate(len(statement.reads))
-        self.store(scope, buffer, self.read(statement.reads))
-        self.transpose(statement, len(statement.reads), buffer, scope)
+        w, values = self.w, iter(self.each(statement.reads))
+        for places, size in self.blocks(statement.kind, len(statement.reads), scope):
+            columns = [next(values) if i < size else "poison" for i in range(self.lanes)]
+            for place, row in zip(places, w.transposed(scope, columns), strict=True):
+                row = w.resized(scope, row, self.lanes, size)
+                scope.lines.append(f"store {w.vector_of(size)} {row}, ptr {place}, align 8")
 
-    def transpose(self, statement: Statement, size: int, buffer: str, scope: Scope) -> None:
-        """Copy between the rows of an array and the lanes of a buffer.
+    def blocks(self, kind: str, size: int, scope: Scope) -> Iterable[tuple[list[str], int]]:
+        """The next array in square blocks: where each lane's row of a block is, and its length.
 
         Lanes past the last row repeat it, so a partly filled vector needs no other code.
         """
-        put = self.w.put
-        slot = self.next_slot[statement.kind]
-        self.next_slot[statement.kind] += 2
+        put, slot = self.w.put, self.next_slot[kind]
+        self.next_slot[kind] += 2
         array = self.address(self.entry, put(self.entry, f"load i64, ptr {self.slot(slot)}"))
         stride = put(self.entry, f"load i64, ptr {self.slot(slot + 1)}")
-        last = put(self.entry, "sub i64 %end, 1")
-
-        def copy(lane: str) -> None:
-            row = put(scope, f"add i64 %row, {lane}")
-            inside = put(scope, f"icmp slt i64 {row}, {last}")
-            row = put(scope, f"select i1 {inside}, i64 {row}, i64 {last}")
-            offset = put(scope, f"mul i64 {row}, {stride}")
-            in_array = put(scope, f"getelementptr i8, ptr {array}, i64 {offset}")
-            in_buffer = put(scope, f"getelementptr double, ptr {buffer}, i64 {lane}")
-            for i in range(size):
-                ends = [
-                    put(scope, f"getelementptr double, ptr {in_array}, i64 {i}"),
-                    put(scope, f"getelementptr double, ptr {in_buffer}, i64 {i * self.lanes}"),
-                ]
-                source, target = ends if statement.kind == "input" else ends[::-1]
-                item = put(scope, f"load double, ptr {source}")
-                scope.lines.append(f"store double {item}, ptr {target}")
-
-        self.count(scope, self.lanes, copy)
+        offsets = (put(scope, f"mul i64 {row}, {stride}") for row in self.rows)
+        rows = [put(scope, f"getelementptr i8, ptr {array}, i64 {offset}") for offset in offsets]
+        for first in range(0, size, self.lanes):
+            places = [put(scope, f"getelementptr double, ptr {row}, i64 {first}") for row in rows]
+            yield places, min(self.lanes, size - first)
 
     def count(self, scope: Scope, passes: int, body: Callable[[str], None]) -> None:
         """A loop of one block that only moves memory."""

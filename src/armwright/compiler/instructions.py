@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import struct
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from armwright.compiler.graph import TRUTH_VALUED, Node
@@ -54,6 +55,34 @@ class Writer:
             return truth
         bits = self.put(scope, f"bitcast {self.truth} {truth} to i{self.lanes}")
         return self.put(scope, f"icmp ne i{self.lanes} {bits}, 0")
+
+    def vector_of(self, size: int) -> str:
+        return "double" if self.lanes == 1 else f"<{size} x double>"
+
+    def resized(self, scope: Scope, vector: str, size: int, wanted: int) -> str:
+        picks = [i if i < size else None for i in range(wanted)]
+        return vector if size == wanted else self._shuffle(scope, size, vector, "poison", picks)
+
+    def transposed(self, scope: Scope, rows: list[str]) -> list[str]:
+        """A square of vectors, turned by swapping ever larger blocks across its diagonal."""
+        rows, n, bit = list(rows), self.lanes, 1
+        while bit < n:
+            for i in (i for i in range(n) if not i & bit):
+                picks = (
+                    [n + j - bit if j & bit else j for j in range(n)],
+                    [n + j if j & bit else j + bit for j in range(n)],
+                )
+                pair = rows[i], rows[i + bit]
+                rows[i], rows[i + bit] = (self._shuffle(scope, n, *pair, p) for p in picks)
+            bit *= 2
+        return rows
+
+    def _shuffle(self, scope: Scope, size: int, a: str, b: str, picks: Sequence[int | None]) -> str:
+        kind = self.vector_of(size)
+        mask = ", ".join(f"i32 {'poison' if pick is None else pick}" for pick in picks)
+        return self.put(
+            scope, f"shufflevector {kind} {a}, {kind} {b}, <{len(picks)} x i32> <{mask}>"
+        )
 
     def value(self, wanted: Node) -> str:
         pending = [wanted]

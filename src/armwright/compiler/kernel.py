@@ -83,7 +83,8 @@ class Kernel:
         return [block[where].reshape(shape) for where, shape in self._outputs]
 
     def run_changed(self, head: Array, first: Array) -> Array:
-        """The quickest single run: packed inputs with a new first one. Gives the outputs in a row."""
+        """The quickest single run: packed inputs with a new first one. Gives the outputs in
+        a row."""
         block = head.copy()
         block[self._inputs[0][0]] = first.ravel()
         self._native(_Table.from_buffer(block), 0, 1)

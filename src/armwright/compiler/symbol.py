@@ -4,14 +4,23 @@ from __future__ import annotations
 
 import numbers
 from collections.abc import Callable
-from typing import Any, NoReturn
+from typing import Any, ClassVar, NoReturn
 
 import casadi as ca
 import numpy as np
 
+_TRUTH_VALUED = (ca.OP_LT, ca.OP_LE, ca.OP_EQ, ca.OP_NE, ca.OP_AND, ca.OP_OR)
+
 
 class TraceError(TypeError):
     """The code asked for the value of a traced number, which has none yet."""
+
+    latest: ClassVar[TraceError | None] = None
+    """The last one made. A tracer looks here, since the traced code may have caught it."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message)
+        TraceError.latest = self
 
 
 def _binary(code: int, *, swap: bool = False) -> Callable[[Symbol, Any], Any]:
@@ -34,10 +43,10 @@ class Symbol:
     This one refuses, so that code which can't be traced says so.
     """
 
-    __slots__ = ("sx",)
+    __slots__ = ("is_truth", "sx")
 
-    def __init__(self, sx: Any) -> None:
-        self.sx = sx
+    def __init__(self, sx: Any, is_truth: bool = False) -> None:
+        self.sx, self.is_truth = sx, is_truth
 
     __add__, __radd__ = _binary(ca.OP_ADD), _binary(ca.OP_ADD, swap=True)
     __sub__, __rsub__ = _binary(ca.OP_SUB), _binary(ca.OP_SUB, swap=True)
@@ -66,14 +75,14 @@ class Symbol:
 
     def __bool__(self) -> NoReturn:
         raise TraceError(
-            "`if`, `and`, `or`, min() and max() need a value; "
-            "np.where, np.minimum and np.maximum can be traced"
+            "`if`, `and`, `or`, min(), max() and comparisons on an np.array([...]) need a value; "
+            "np.where, np.minimum, np.maximum and np.stack([...]) can be traced"
         )
 
     def __float__(self) -> NoReturn:
         raise TraceError(
             "`math` functions, float(), int() and arrays of floats need a value; "
-            "NumPy's functions (np.sin) and np.array([...]) can be traced"
+            "NumPy's functions (np.sin) and np.stack([...]) can be traced"
         )
 
     __int__ = __index__ = __float__
@@ -103,21 +112,23 @@ def to_sx(value: Any) -> Any:
 def apply(code: int, *args: Any) -> Any:
     """One CasADi operation. Zeros and ones fold here, where it costs no call into CasADi."""
     if len(args) == 1:
-        return Symbol(ca.SX.unary(code, args[0].sx))
+        return Symbol(ca.SX.unary(code, args[0].sx), code == ca.OP_NOT)
     left, right = args
+    if code == ca.OP_ADD and all(getattr(x, "is_truth", isinstance(x, bool)) for x in args):
+        raise TraceError("a sum of truth values is `or` in NumPy; write `|`, or multiply by 1.0")
     for constant, other in ((right, left), (left, right)):
         if isinstance(constant, Symbol):
             continue
         if code == ca.OP_MUL and constant in (0, 1, -1):
-            return 0.0 if constant == 0 else other if constant == 1 else -other
+            return 0.0 if constant == 0 else Symbol(other.sx) if constant == 1 else -other
         if code == ca.OP_ADD and constant == 0:
-            return other
+            return Symbol(other.sx)
         if code == ca.OP_SUB and constant == 0:
             return left if constant is right else -right
     if code == ca.OP_DIV and not isinstance(left, Symbol) and left == 1:
         # Written as 1 / x, CasADi would turn each product with it back into a division.
         return -apply(code, -1.0, right)
-    return Symbol(ca.SX.binary(code, to_sx(left), to_sx(right)))
+    return Symbol(ca.SX.binary(code, to_sx(left), to_sx(right)), code in _TRUTH_VALUED)
 
 
 def select(condition: Any, chosen: Any, otherwise: Any) -> Any:

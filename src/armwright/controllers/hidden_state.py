@@ -2,18 +2,38 @@
 
 from __future__ import annotations
 
+import array
 import contextlib
 import dis
+import functools
+import io
+import logging
+import numbers
+import queue
+import random
 import sys
 import types
 from collections import deque
 from collections.abc import Iterator
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
 
 _LIBRARIES = {"armwright", "numpy", "scipy", "casadi", *sys.stdlib_module_names} - {"__main__"}
 _ABSENT = object()
+_Sequence: Any = list | set | deque | bytearray | array.array
+_INERT = (
+    str,
+    bytes,
+    numbers.Number,
+    types.NoneType,
+    types.ModuleType,
+    io.IOBase,
+    logging.Logger,
+    PurePath,
+)
+_OPAQUE = (Iterator, queue.SimpleQueue, random.Random, np.random.Generator, np.random.RandomState)
 
 
 class Snapshot:
@@ -25,8 +45,9 @@ class Snapshot:
 
     def __init__(self, root: Any) -> None:
         self.functions: list[types.FunctionType] = []
-        self.iterator: str | None = None
-        """The name of an iterator, if there is one: its position can't be looked at."""
+        self.opaque: str | None = None
+        """The name of an iterator, a queue or a source of chance, whose state can't be
+        looked at."""
         self._saved: list[tuple[str, Any, list[str] | None, dict[Any, Any]]] = []
         seen: dict[int, Any] = {}
         pending: list[tuple[str, Any]] = [("", root)]
@@ -80,7 +101,7 @@ class Snapshot:
         return [(name or str(key), value) for key, value in contents.items()]
 
     def _enter(self, name: str, thing: Any) -> list[tuple[str, Any]]:
-        if isinstance(thing, dict | list | set | deque | np.ndarray | types.CellType):
+        if isinstance(thing, dict | np.ndarray | types.CellType | _Sequence):
             return self._keep(name, thing)
         if isinstance(thing, tuple):
             return [(name, item) for item in thing]
@@ -88,11 +109,22 @@ class Snapshot:
             return [(name, thing.__func__), (name, getattr(thing, "__self__", None))]
         if isinstance(thing, property):
             return [(name, thing.fget)]
-        if isinstance(thing, Iterator) and not hasattr(thing, "write"):
-            self.iterator = name
-        owner = thing if isinstance(thing, type | types.FunctionType) else type(thing)
-        if not (_is_users(owner.__module__) or isinstance(thing, types.SimpleNamespace)):
+        if isinstance(thing, _INERT):
             return []
+        if isinstance(thing, _OPAQUE):
+            self.opaque = name
+        if isinstance(thing, functools.partial):
+            return [(name, (thing.func, thing.args, thing.keywords))]
+        if isinstance(thing, types.BuiltinMethodType):
+            return [(name, thing.__self__)]
+        is_code = isinstance(thing, type | types.FunctionType)
+        module = thing.__module__ if is_code else type(thing).__module__
+        if is_code and not _is_users(module):
+            return []
+        if module.startswith("armwright."):  # Not into its caches, which change without harm.
+            return [item for item in self._keep("", thing) if not item[0].startswith("_")]
+        if not _is_users(module):
+            return self._keep(name, thing)
         if isinstance(thing, types.FunctionType):
             return self._enter_function(thing)
         bases = thing.__bases__ if isinstance(thing, type) else (type(thing),)
@@ -124,27 +156,30 @@ def _contents(holder: Any, names: list[str] | None) -> dict[Any, Any]:
         return dict(holder) if names is None else {n: holder[n] for n in names if n in holder}
     if isinstance(holder, np.ndarray):
         return dict(enumerate(holder.flat)) if holder.dtype.hasobject else {0: holder.tobytes()}
-    if isinstance(holder, list | deque | set):
+    if isinstance(holder, _Sequence):
         return dict(enumerate(holder))
     if isinstance(holder, types.CellType):
         with contextlib.suppress(ValueError):  # An empty cell.
             return {"cell_contents": holder.cell_contents}
         return {}
-    slots = () if isinstance(holder, type) else getattr(holder, "__slots__", ())
+    is_users = not isinstance(holder, type) and _is_users(type(holder).__module__)
+    slots = getattr(holder, "__slots__", ()) if is_users else ()
     found = {slot: getattr(holder, slot) for slot in slots if hasattr(holder, slot)}
     found |= getattr(holder, "__dict__", {})
     return {k: v for k, v in found.items() if not k.startswith("__") or callable(v)}
 
 
 def _same(a: Any, b: Any) -> bool:
-    return a is b or (type(a) is type(b) is bytes and a == b)
+    return a is b or (type(a) is type(b) in (bytes, int, float) and a == b)
 
 
 def _put_back(holder: Any, before: dict[Any, Any], keys: list[Any]) -> None:
     if isinstance(holder, np.ndarray):
         items = list(before.values())
         holder.flat[:] = items if holder.dtype.hasobject else np.frombuffer(items[0], holder.dtype)
-    elif isinstance(holder, list | deque | set):
+    elif isinstance(holder, array.array):
+        holder[:] = array.array(holder.typecode, before.values())
+    elif isinstance(holder, _Sequence):
         holder.clear()
         (holder.update if isinstance(holder, set) else holder.extend)(before.values())
     else:

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from armwright.description import transforms
-from armwright.description.assembly import refuse_too_many
+from armwright.description.assembly import refuse_repeats, refuse_too_many
 from armwright.description.joint_keys import (
     JOINT_KEYS,
     MASS_KEYS,
@@ -50,6 +50,7 @@ def read_arm_file(document: Entry, load: Loader) -> Description:
     else:
         keys = versioned_fields(document, (*_SHARED, "convention", "from"), VERSION)
         arm = _table(keys["convention"], keys["joints"])
+    refuse_repeats(arm)
     gravity = keys["gravity"].vector(units.ACCELERATION, 3) if keys["gravity"] else arm.gravity
     arm = replace(arm, name=keys["name"].text(arm.name), gravity=tuple(gravity))
     arm = _with_tool(_with_base(arm, keys["base"]), keys["tool"])

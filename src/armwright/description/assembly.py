@@ -18,8 +18,7 @@ def assemble(draft: Description) -> Description:
     """The draft with its links in depth-first order, or an error that says why it is no arm."""
     joints = [link.joint for link in draft.links if link.joint]
     refuse_too_many(len(joints), Place(draft.file))
-    _refuse_repeats(((link.name, link.place) for link in draft.links), "link")
-    _refuse_repeats(((joint.name, joint.place) for joint in joints), "joint")
+    refuse_repeats(draft)
     if not joints:
         raise Place(draft.file).error(
             "has no joint that moves", "An arm needs a revolute or a prismatic joint."
@@ -41,6 +40,11 @@ def refuse_too_many(joints: int, place: Place) -> None:
         raise place.error(
             f"has {joints} joints, over the limit of {MAX_JOINTS}", "Describe the arm alone."
         )
+
+
+def refuse_repeats(draft: Description) -> None:
+    _refuse_repeats(((link.name, link.place) for link in draft.links), "link")
+    _refuse_repeats(((x.joint.name, x.joint.place) for x in draft.links if x.joint), "joint")
 
 
 def _refuse_repeats(names: Iterable[tuple[str, Place]], what: str) -> None:

@@ -40,6 +40,7 @@ def as_arm_file(text: str, file: str) -> Entry:
         is_header=lambda names: len({"theta", "d", "a", "alpha"} & set(map(_column, names))) >= 2,
         header_example="name,theta,d,a,alpha",
         is_name=lambda name: _column(name) is not None,
+        max_rows=1000,
     )
     columns = _columns(table)
     rows = [
@@ -55,7 +56,8 @@ def as_arm_file(text: str, file: str) -> Entry:
     if not named:
         raise table.place.error(
             "the table does not name its convention, and it is another arm in the other one",
-            "Above the header, add the row `convention,standard`, or `convention,modified` for Craig's.",
+            "Above the header, add the row `convention,standard`, or "
+            "`convention,modified` for Craig's.",
         )
     if len({cell.choice(("standard", "modified")) for cell in named}) > 1:
         raise named[0].error("the table names both conventions", "Keep one.")
@@ -70,9 +72,7 @@ def _columns(table: Table) -> dict[str, int]:
     columns: dict[str, int] = {}
     for index, name in enumerate(table.names):
         key, cells = _column(name), [row[index] for _, row in table.rows]
-        counts = all(
-            cell.isdigit() and int(cell) == int(cells[0]) + n for n, cell in enumerate(cells)
-        )
+        counts = any(cells == [str(n + i) for i in range(len(cells))] for n in (0, 1))
         if (key == "name" and counts) or (
             name.casefold() in _REMARKS and (name or counts or not any(cells))
         ):
@@ -87,7 +87,7 @@ def _columns(table: Table) -> dict[str, int]:
 
 def _settings(table: Table) -> dict[str, Entry]:
     """The rows above the header that give a key its value. The others are titles."""
-    found = {}
+    found: dict[str, Entry] = {}
     for line, cells in table.preamble:
         text, place = " ".join(cells).strip("# "), Place(table.place.file, line)
         keyed = re.fullmatch(r"(?i)(?:dh )?(convention|version|name|gravity)[\s:=]+(.*)", text)

@@ -45,5 +45,6 @@ def refuse_unsupported(arm: Description) -> None:
         raise found[0][0].error(
             f"an arm is a tree of revolute and prismatic joints, and this one has "
             f"{' and '.join(what for _, what, _ in found)}",
-            f"Write an arm file with `version: 1`, `from:` this file, and `lock: [{', '.join(names)}]`.",
+            "Write an arm file with `version: 1`, `from:` this file, and `lock: "
+            f"[{', '.join(names)}]`.",
         )

@@ -86,7 +86,8 @@ def _supply_meshes(spec: Any, path: Path, root: Element) -> Absent:
                 e.place for e in root.descendants() if e.attributes.get("mesh") == geom.meshname
             )
             raise next(places, root.place).error(
-                f"the mass of body '{body.name}' comes from the mesh '{mesh.reference}', which was not found",
+                f"the mass of body '{body.name}' comes from the mesh "
+                f"'{mesh.reference}', which was not found",
                 "Put the mesh there, or give the body an <inertial>.",
             )
         absent[body.name].append((bool(geom.contype or geom.conaffinity), Shape("mesh", mesh=mesh)))

@@ -58,7 +58,8 @@ class Follows:
 
 @dataclass(frozen=True)
 class Joint:
-    """A revolute or prismatic joint; in a draft, any type. A limit that is not given is infinite."""
+    """A revolute or prismatic joint; in a draft, any type. A limit that is not given is
+    infinite."""
 
     name: str
     type: str
@@ -194,6 +195,13 @@ class Description:
                 max_acceleration=min(leader.max_acceleration, joint.max_acceleration / ratio),
             )
         return tuple(free.values())
+
+    def sample_poses(self, count: int) -> Array:
+        """Seeded poses all over the joints' ranges, after the one nearest to zero."""
+        ranges = np.array([joint.range for joint in self.free_joints])
+        lower, upper = np.where(np.isfinite(ranges), ranges, [-math.pi, math.pi]).T
+        others = np.random.default_rng(0).uniform(lower, upper, (count - 1, len(ranges)))
+        return np.vstack([np.clip(0, lower, upper), others])
 
     def leader(self, joint: Joint) -> Follows:
         """A joint's value in terms of a free joint, through any chain of followers."""

@@ -42,7 +42,9 @@ def _shape(entry: Entry) -> Shape:
     radius = keys["radius"].required("40 mm").size(units.LENGTH, zero=False)
     if kind == "sphere":
         return Shape(kind, (radius,), transforms.translation(_point(keys["xyz"])))
-    return between(kind, _point(keys["from"]), _point(keys["to"].required("[0.3, 0, 0]")), radius)
+    if not keys["from"]:
+        keys["to"].required("[0.3, 0, 0]")
+    return between(kind, _point(keys["from"]), _point(keys["to"]), radius)
 
 
 def _point(entry: Entry) -> Array:

@@ -97,7 +97,8 @@ def origin(owner: Element) -> Array:
 
 
 def _unread(element: Element) -> Iterator[str]:
-    """What the model leaves out. Other programs' extensions pass; a near miss of a name does not."""
+    """What the model leaves out. Other programs' extensions pass; a near miss of a name
+    does not."""
     attributes, tags = _ATTRIBUTES.get(element.tag), _CHILDREN.get(element.tag)
     for name in element.attributes:
         if attributes and name not in attributes and not name.startswith("xmlns"):
@@ -176,15 +177,19 @@ def _joint(element: Element) -> Joint | None:
 
 def _with_limits(joint: Joint, limit: Element, bounded: bool) -> Joint:
     """Exporters write 0 or -1 for a limit that they don't know."""
-    lower, upper = limit.number("lower", 0.0), limit.number("upper", 0.0)
+    lower, upper = (limit.number(end, 0.0, unbounded=True) for end in ("lower", "upper"))
     if bounded and lower < upper:
-        joint = replace(joint, range=(lower, upper))
+        joint = replace(joint, range=(lower, upper)) if upper - lower < math.inf else joint
+        if math.isinf(lower) != math.isinf(upper):
+            raise limit.error("the range has only one end", "Give both ends, or neither.")
     elif bounded and not (lower in (0, -1) and upper in (0, -1)):
         raise limit.error(
             f"lower={lower:g} is not below upper={upper:g}",
             "Swap them, or make the joint fixed if it can't move.",
         )
-    sizes = (limit.number(key, 0.0) for key in ("effort", "velocity", "acceleration"))
+    sizes = (
+        limit.number(key, 0.0, unbounded=True) for key in ("effort", "velocity", "acceleration")
+    )
     effort, velocity, acceleration = (size if size > 0 else math.inf for size in sizes)
     return replace(
         joint,

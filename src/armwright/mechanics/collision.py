@@ -85,11 +85,7 @@ class Collider:
         for body in solid - {WORLD}:  # Neighbours touch, across any links that have no solid.
             carriers = [carrier for carrier in tree.chain(body)[:-1] if carrier in solid]
             ignored.add(frozenset((body, carriers[-1] if carriers else WORLD)))
-        ranges = np.array([joint.range for joint in tree.description.free_joints])
-        ranges = np.where(np.isfinite(ranges), ranges, [-math.pi, math.pi])
-        samples = self._placements(
-            np.random.default_rng(0).uniform(*ranges.T, (_SAMPLES, tree.size))
-        )
+        samples = self._placements(tree.description.sample_poses(_SAMPLES))
         little = _LITTLE * np.linalg.norm(samples[..., 3] - samples[:, :1, :, 3], axis=-1).max(
             initial=0
         )

@@ -115,7 +115,8 @@ class Solver:
         return Solution(rows)
 
     def beside(self, target: Array, q: Array, tolerances: tuple[float, float]) -> Array:
-        """The answer next to q, a million times closer than the tolerances ask; or the closest pose."""
+        """The answer next to q, a million times closer than the tolerances ask; or the
+        closest pose."""
         return self._kernel(descend, 1).run((target, q, _options(tolerances, False)))[0]
 
     def _batch(self, method: Callable[[Program, Chain], None], inputs: Any, count: int) -> Array:

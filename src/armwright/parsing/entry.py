@@ -23,6 +23,8 @@ class Entry:
     value: str | list[Entry] | dict[str, Entry] | None
     place: Place
     is_quoted: bool = False
+    is_null: bool = False
+    """Whether it says `null`, as against being blank."""
 
     def __bool__(self) -> bool:
         return self.value is not None
@@ -146,6 +148,11 @@ class Entry:
             return self.value
         if self.value.casefold() in ("true", "false"):
             return self.flag(False)
+        if self.value.casefold() in _TRUTHS:
+            raise self.error(
+                f"{quoted(self.value)} could be text or a truth value",
+                "Write true or false, or put it in quotes.",
+            )
         if re.fullmatch(r"[-+]?[0-9]{1,15}", self.value):
             return int(self.value)
         number = units.any_quantity(self.value, self.place)

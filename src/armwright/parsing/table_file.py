@@ -62,14 +62,21 @@ def parse_table(
     is_header: Callable[[list[str]], bool],
     header_example: str,
     is_name: Callable[[str], bool],
+    max_rows: int,
 ) -> Table:
     """The separator is the one under which a row reads as the header."""
     for separator in _SEPARATORS:
-        rows, preamble = _rows(text, file, separator), []
+        rows = _rows(text, file, separator)
+        preamble: list[Row] = []
         for line, cells in itertools.islice(rows, _ROWS_ABOVE_HEADER):
             heads = [_name_and_unit(cell, is_name) for cell in cells]
             if is_header([name for name, _ in heads]):
-                return _table(Place(file, line), preamble, heads, list(rows), separator)
+                body = list(itertools.islice(rows, max_rows + 1))
+                if len(body) > max_rows:
+                    raise Place(file, body[-1][0]).error(
+                        f"the table goes on past the limit of {max_rows:,} rows", "Shorten it."
+                    )
+                return _table(Place(file, line), preamble, heads, body, separator)
             preamble.append((line, [cell for cell in cells if cell]))
     raise Place(file, 1).error(
         "no row is a header that names the columns",
@@ -112,8 +119,9 @@ def _table(
         (line, cells) for line, cells in rows if not cells[0].startswith("#") and cells != names
     ]
     for line, cells in rows:
-        if len(cells) < len(names) and any(names[len(cells) :]) or any(cells[len(names) :]):
-            comma = separator == "," and len(cells) > len(names)
+        # Among commas even an empty cell too many may be a number that has come apart.
+        comma = separator == "," and len(cells) > len(names)
+        if comma or any(names[len(cells) :]) or any(cells[len(names) :]):
             raise Place(place.file, line).error(
                 f"has {len(cells)} cells, and the header has {len(names)}",
                 "Write decimals with a point." if comma else "Give it a cell for each column.",

@@ -70,7 +70,7 @@ TIME = Kind("a time", "s", ("ms",))
 MASS = Kind("a mass", "kg", ("g",))
 RATE = Kind("a rate", "Hz", ("kHz",))
 FREQUENCY = Kind("an angular frequency", "rad/s", ("Hz",), (("Hz", 2 * math.pi),))
-TORQUE = Kind("a torque", "N m", ("Nm",))
+TORQUE = Kind("a torque", "N m", ("Nm", "kgf cm"))
 FORCE = Kind("a force", "N", ("kN",))
 INERTIA = Kind("a moment of inertia", "kg m^2", ("kg cm^2",))
 ACCELERATION = Kind("an acceleration", "m/s^2")
@@ -116,7 +116,7 @@ def quantity(text: str, kind: Kind, place: Place) -> float:
             if given and wanted and given[1] == wanted[1]:
                 return value * (given[0] / wanted[0]) * worth
     problem = "is not" if _in_si(unit) else "has an unknown unit; it should be"
-    raise place.error(f"{quoted(text)} {problem} {kind.name}", _how_to_write(value, kind))
+    raise place.error(f"{quoted(text)} {problem} {kind.name}", _how_to_write(kind))
 
 
 def any_quantity(text: str, place: Place) -> float | None:
@@ -146,7 +146,7 @@ def is_unit(text: str) -> bool:
 def _number(text: str, kind: Kind, place: Place) -> tuple[float, str]:
     parts = split(text)
     if parts is None:
-        raise place.error(f"{quoted(text)} is not {kind.name}", _how_to_write(1, kind))
+        raise place.error(f"{quoted(text)} is not {kind.name}", _how_to_write(kind))
     value, unit = parts
     if re.match(r",\d", unit):
         raise place.error(
@@ -159,11 +159,10 @@ def _number(text: str, kind: Kind, place: Place) -> tuple[float, str]:
     return value, unit
 
 
-def _how_to_write(value: float, kind: Kind) -> str:
+def _how_to_write(kind: Kind) -> str:
     if not kind.unit:
-        return f"Write a number such as {value:g}, or a percentage."
-    units = " or ".join((kind.unit, *kind.usual))
-    return f"Write a number in {units}, such as '{value:g} {kind.unit}'; a bare number is SI."
+        return "Write a number with no unit, or a percentage."
+    return f"Give it in {' or '.join((kind.unit, *kind.usual))}; a bare number is in {kind.unit}."
 
 
 @functools.cache

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,6 +12,8 @@ from xml.parsers import expat
 from armwright.parsing import units
 from armwright.parsing.errors import InputError, Place, quoted
 from armwright.parsing.files import MAX_DEPTH
+
+_LARGEST = 1e16
 
 
 @dataclass
@@ -52,7 +55,7 @@ class Element:
             return [default] * count
         text = self.text(attribute)
         parts = [units.split(word) for word in text.split()]
-        values = [part[0] for part in parts if part and not part[1] and math.isfinite(part[0])]
+        values = [part[0] for part in parts if part and not part[1] and abs(part[0]) <= _LARGEST]
         if not len(values) == len(parts) == count:
             wanted = "a number" if count == 1 else f"{count} numbers separated by spaces"
             raise self.error(
@@ -63,7 +66,13 @@ class Element:
             )
         return values
 
-    def number(self, attribute: str, default: float | None = None) -> float:
+    def number(
+        self, attribute: str, default: float | None = None, unbounded: bool = False
+    ) -> float:
+        """With `unbounded`, "inf" and a huge number stand for no limit."""
+        text = self.attributes.get(attribute, "").strip()
+        if unbounded and re.fullmatch(r"(?i)[-+]?(inf|\d\.?\d*e\+?(1[6-9]|[2-9]\d|\d{3}))", text):
+            return math.copysign(math.inf, float(text))
         return self.numbers(attribute, 1, default)[0]
 
 

@@ -19,8 +19,8 @@ MAX_VALUES = 50_000
 
 _NULLS = ("", "~", "null", "Null", "NULL")
 _SYNTAX_FIX = (
-    "Check this line and the one before: indent with spaces, close every bracket and quote, "
-    "and put text that holds a colon in quotes."
+    "Check this line and the one before: use plain spaces (no tabs, no no-break spaces), close "
+    "every bracket and quote, and put text that holds a colon in quotes."
 )
 
 
@@ -63,7 +63,7 @@ class _Reader:
             if isinstance(event, events.NodeEvent):
                 self.seen.append(event)
                 entry = self.entry(event, self.events, self.place(event, None), 1)
-                entries += [entry] if entry else []
+                entries += [entry] if entry or entry.is_null else []
         if len(entries) > 1:
             raise entries[1].error("a second document starts here", "Remove the `---` above it.")
         return (
@@ -101,7 +101,12 @@ class _Reader:
         first = len(self.seen) - 1
         if isinstance(event, events.ScalarEvent):
             is_null = not event.style and event.value in _NULLS
-            entry = Entry(None if is_null else _text(event, place), place, bool(event.style))
+            entry = Entry(
+                None if is_null else _text(event, place),
+                place,
+                bool(event.style),
+                is_null and bool(event.value),
+            )
         elif isinstance(event, events.SequenceStartEvent):
             entry = self.sequence(source, place, depth)
         else:

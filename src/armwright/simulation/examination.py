@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import contextlib
 import io
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -21,8 +21,11 @@ from armwright.simulation.called_law import Caller, unpack
 from armwright.simulation.closed_loop import with_inputs
 from armwright.simulation.setup import Setup
 
-_TICKS = 1000
+_REAL_TICKS, _MADE_UP_TICKS = 1000, 500
 _TOLERANCE = 1e-10
+
+Drive = Callable[[Callable[[Array], Array]], Any]
+"""Calls a law, tick after tick, on rows of signals."""
 
 
 class _Differs(Exception):
@@ -30,14 +33,20 @@ class _Differs(Exception):
         self.reason, self.place = reason, place
 
 
-def obstacle_to_tracing(setup: Setup, parameters: Mapping[str, Any]) -> str | None:
+class _Enough(Exception):
+    pass
+
+
+def obstacle_to_tracing(setup: Setup, parameters: Mapping[str, Any], loop: Drive) -> str | None:
     """Why the law can't be traced with these as parameters, and where; None if it can."""
     law = setup.controller.law
     shared = Snapshot((law, dict(setup.controller.settings)))
     try:
         with contextlib.redirect_stdout(io.StringIO()), np.errstate(all="ignore"):
+            _refuse_hidden(shared, shared, law)
             kernel = _trace(setup, parameters, shared)
-            _compare(setup, parameters, kernel)
+            for drive in (loop, lambda call: list(map(call, _made_up_signals(setup)))):
+                _compare(setup, parameters, kernel, drive)
     except _Differs as error:
         return f"{error.place}: {error.reason}"
     except (Exception, SystemExit) as error:
@@ -51,7 +60,7 @@ def obstacle_to_tracing(setup: Setup, parameters: Mapping[str, Any]) -> str | No
 
 def _trace(setup: Setup, parameters: Mapping[str, Any], shared: Snapshot) -> Kernel:
     """(parameters, first signals, signals, state) to (first state, torque, next state)."""
-    program, size = Program(), 1 + 6 * len(setup.arm.joint_names)
+    program, size, TraceError.latest = Program(), 1 + 6 * len(setup.arm.joint_names), None
     setup = with_inputs(program, setup, parameters)
     first, signals = program.input(size), program.input(size)
     running = RunningLaw(setup.controller, setup.context())
@@ -61,14 +70,10 @@ def _trace(setup: Setup, parameters: Mapping[str, Any], shared: Snapshot) -> Ker
     torque, following = running.step(
         refill(state, program.input(len(flatten(state)))), *unpack(signals)
     )
+    if TraceError.latest is not None:  # The law caught it, and took a path that it never would.
+        raise TraceError.latest
     for snapshot in (own, shared):
-        if name := snapshot.changed() or snapshot.iterator:
-            line = own.line_of(name)
-            raise _Differs(
-                f"it keeps `{name}` from tick to tick outside its state; "
-                "return it from step() in the state instead",
-                Place(*line) if line else definition(setup.controller.law),
-            )
+        _refuse_hidden(snapshot, own, setup.controller.law)
     if layout(following) != shape:
         raise TraceError("step() returns a state of another shape than initial_state() does")
     program.output(torque)
@@ -76,21 +81,42 @@ def _trace(setup: Setup, parameters: Mapping[str, Any], shared: Snapshot) -> Ker
     return Kernel(program)
 
 
-def _compare(setup: Setup, parameters: Mapping[str, Any], kernel: Kernel) -> None:
-    signals, caller = _signals(setup), Caller(setup)
-    caller.start(unpack(signals[0])[0])
-    states, torques = [flatten(caller.state)], []
-    for row in signals:
+def _refuse_hidden(snapshot: Snapshot, code: Snapshot, law: type) -> None:
+    if name := snapshot.changed() or snapshot.opaque:
+        line = code.line_of(name)
+        raise _Differs(
+            f"it keeps `{name}` from tick to tick outside the state that step() returns",
+            Place(*line) if line else definition(law),
+        )
+
+
+def _compare(setup: Setup, parameters: Mapping[str, Any], kernel: Kernel, drive: Drive) -> None:
+    caller = Caller(setup)
+    signals: list[Array] = []
+    torques: list[Array] = []
+    states: list[list[Any]] = []
+
+    def call(row: Array) -> Array:
+        if not states:
+            caller.start(unpack(row)[0])
+            states.append(flatten(caller.state))
+        if len(signals) == _REAL_TICKS:
+            raise _Enough
+        signals.append(row)
         torques.append(caller(row))
         states.append(flatten(caller.state))
+        return torques[-1]
+
+    with contextlib.suppress(_Enough):
+        drive(call)
     plain = np.array(states, dtype=np.float64)
     results = kernel.run_batch(
         [*parameters.values(), signals[0], signals, plain[:-1]], len(signals)
     )
     for got, expected in zip(results, (plain[:1], np.array(torques), plain[1:]), strict=True):
-        scale = np.abs(np.where(np.isfinite(expected), expected, 0.0)).max(axis=0)
+        scale = np.median(np.abs(np.where(np.isfinite(expected), expected, 0.0)), axis=0)
         if not np.isclose(
-            got, expected, _TOLERANCE, _TOLERANCE * (1e-3 + scale), equal_nan=True
+            got, expected, _TOLERANCE, _TOLERANCE * (0.1 + scale), equal_nan=True
         ).all():
             raise _Differs(
                 "traced, it gives other numbers than when it is called, so it depends on "
@@ -99,11 +125,14 @@ def _compare(setup: Setup, parameters: Mapping[str, Any], kernel: Kernel) -> Non
             )
 
 
-def _signals(setup: Setup) -> Array:
-    """Ticks spread over the run, with the arm off its reference by errors of every size."""
-    ticks = np.unique(np.linspace(0, setup.ticks - 1, _TICKS).round())
+def _made_up_signals(setup: Setup) -> Array:
+    """Ticks spread over the run, with the arm off its reference by errors of every size, or
+    none."""
+    ticks = np.unique(np.linspace(0, setup.ticks - 1, _MADE_UP_TICKS).round())
     t = ticks / setup.loop.rate
     r, rd, rdd = setup.move.at(t)
     random = np.random.default_rng(0)
-    errors = random.normal(size=(3, *r.shape)) * 10 ** random.uniform(-5, -1, size=(len(t), 1))
-    return np.column_stack([t, r + errors[0], rd + 10 * errors[1], 100 * errors[2], r, rd, rdd])
+    errors = random.normal(size=(3, *r.shape)) * 10 ** random.uniform(-5, 0, size=(len(t), 1))
+    errors[:, 3::10] = 0
+    qd = np.where(random.random(r.shape) < 0.1, 0.0, rd + 10 * errors[1])
+    return np.column_stack([t, r + errors[0], qd, 100 * errors[2], r, rd, rdd])

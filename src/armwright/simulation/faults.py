@@ -25,15 +25,18 @@ class Cause(enum.IntEnum):
     OSCILLATION = 1
     # The rest end the run.
     RANGE = 2
-    DIVERGENCE = 3
-    STATE = 4
-    DEMAND = 5
+    SWUNG_OUT = 3
+    DIVERGENCE = 4
+    STATE = 5
+    DEMAND = 6
 
 
 _REASONS = {
     Cause.OSCILLATION: "the loop is unstable and diverges until clipping bounds it: the demand "
     f"on '{{joint}}' had swung from limit to limit {SWINGS} times",
     Cause.RANGE: "'{joint}' left its range of {lower:g} to {upper:g}",
+    Cause.SWUNG_OUT: "the loop is unstable and diverges: with demands swinging from limit to "
+    "limit, '{joint}' left its range of {lower:g} to {upper:g}",
     Cause.DIVERGENCE: "the run diverged: '{joint}' ran away from its move",
     Cause.STATE: "the run diverged: the state of '{joint}' is not finite",
     Cause.DEMAND: "the law's torque for '{joint}' is not finite",
@@ -92,11 +95,13 @@ class Watch:
 
     def verdict(self, state: Watched, reached: Extremes, qd: Array, t: Any) -> list[Any]:
         """The cause, the joint's index and the time."""
+        outside = (reached.low < self._range[0]) | (reached.high > self._range[1])
         found = [0.0, 0.0, np.nan]
         for cause, joints, time in (
             (Cause.OSCILLATION, abs(state.swings) >= SWINGS, state.calm_ticks * self._period),
             (Cause.DIVERGENCE, ~_inside(reached, *self._corridor), t),
-            (Cause.RANGE, (reached.low < self._range[0]) | (reached.high > self._range[1]), t),
+            (Cause.RANGE, outside, t),
+            (Cause.SWUNG_OUT, outside & np.any(abs(state.swings) >= SWINGS / 2), t),
             (Cause.STATE, ~np.isfinite(reached.low + reached.high + qd), t),
             (Cause.DEMAND, ~np.isfinite(state.demand), t - self._period),
         ):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import logging
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,7 +22,7 @@ from armwright.simulation.examination import obstacle_to_tracing
 from armwright.simulation.metrics import METRICS
 from armwright.simulation.results import Batch, Method, Run
 from armwright.simulation.setup import Loop, Plant, Setup
-from armwright.simulation.stepping import Stepping, choose_stepping
+from armwright.simulation.stepping import Stepping, batch_steppings, choose_stepping
 from armwright.simulation.validation import check_choice, checked, checked_columns
 
 _log = logging.getLogger(__name__)
@@ -59,11 +60,13 @@ class Simulator:
         compile_law: bool = True,
     ) -> None:
         self._setup = checked(Setup(arm, move, controller, loop or Loop(), plant or Plant()))
-        self._metrics = tuple(METRICS if metrics is None else metrics)
+        self._metrics = tuple(
+            METRICS if metrics is None else [metrics] if isinstance(metrics, str) else metrics
+        )
         for name in self._metrics:
             check_choice("metrics", name, tuple(METRICS))
         self._asked = (integrator, step)
-        (self._stepping,) = choose_stepping([self._setup], *self._asked)
+        self._stepping = choose_stepping(self._setup, *self._asked)
         self._compile_law = compile_law
         self._plans: dict[frozenset[str], _Plan] = {}
         self._kernels: dict[Any, Kernel] = {}
@@ -83,21 +86,28 @@ class Simulator:
 
         Its keys name numbers of the setup: "plant.payload", "move.target",
         "controller.settings.omega". `lanes` is the vector width, by default the processor's.
-        Results depend on neither `jobs` nor `lanes`.
+        Results depend on neither `jobs`, `lanes` nor the other runs.
         """
         jobs = _threads(jobs)
         if lanes is not None and lanes not in WIDTHS:
             raise InputError(f"is {lanes!r}", f"Give one of {WIDTHS}.", key="lanes")
         columns, runs = checked_columns(self._setup, vary)
-        stepping = choose_stepping(self._hardest(columns, runs), *self._asked)[0]
         plan = self._plan(frozenset(columns))
-        if plan.compiled:
-            kernel = self._kernel(plan, stepping, lanes or native_lanes(), series=False)
-            inputs = list((plan.parameters | columns).values())
-            (outputs,) = kernel.run_batch(inputs, runs, jobs)
-        else:
-            outputs = self._call_batch(plan, stepping, columns, runs)
-        return Batch(self._method(plan, stepping), outputs)
+        groups = batch_steppings(self._setup, columns, *self._asked)
+        parts = []
+        for stepping, rows in groups:
+            chosen = {key: column[rows] for key, column in columns.items()}
+            if plan.compiled:
+                kernel = self._kernel(plan, stepping, lanes or native_lanes(), series=False)
+                inputs = list((plan.parameters | chosen).values())
+                parts += kernel.run_batch(inputs, len(next(iter(chosen.values()))), jobs)
+            else:
+                parts.append(self._call_batch(plan, stepping, chosen))
+        outputs = parts[0] if len(parts) == 1 else np.empty((runs, parts[0].shape[1]))
+        for (_, rows), part in zip(groups, parts, strict=True):
+            outputs[rows] = part
+        names = ", ".join(stepping.integrator for stepping, _ in groups)
+        return Batch(self._method(plan, replace(groups[0][0], integrator=names)), outputs)
 
     @functools.cached_property
     def _single(self) -> tuple[Kernel, Array, Method, bool]:
@@ -109,30 +119,15 @@ class Simulator:
     def _method(self, plan: _Plan, stepping: Stepping) -> Method:
         return Method(self._setup.arm, self._metrics, stepping, plan.compiled, plan.notices)
 
-    def _call_batch(
-        self, plan: _Plan, stepping: Stepping, columns: dict[str, Array], runs: int
-    ) -> Array:
+    def _call_batch(self, plan: _Plan, stepping: Stepping, columns: dict[str, Array]) -> Array:
         kernel, results = self._kernel(plan, stepping, 1, series=False), []
         shared = Snapshot(self._setup.controller.law)
-        for run in range(runs):
+        for values in zip(*columns.values(), strict=True):
             shared.restore()  # So that what one run leaves in a global does not reach the next.
-            row = {key: column[run] for key, column in columns.items()}
+            row = dict(zip(columns, values, strict=True))
             caller = Caller(self._setup.with_values(row))
             results += kernel.run(list((plan.parameters | row).values()), caller)
         return np.array(results)
-
-    def _hardest(self, columns: dict[str, Array], runs: int) -> list[Setup]:
-        """Stand-ins for a batch's stiffest and longest runs, to choose the integrator by."""
-        worst = {"plant.payload": np.min, "plant.friction_scale": np.max}
-        worst |= {"move.duration": np.max, "move.settle": np.max}
-        setup = self._setup.with_values(
-            {k: f(columns[k]) for k, f in worst.items() if k in columns}
-        )
-        ends = [key for key in ("move.start", "move.target") if key in columns]
-        rows = {int(r) for k in ends for f in (np.argmin, np.argmax) for r in f(columns[k], axis=0)}
-        return [setup.with_values({k: columns[k][r] for k in ends}) for r in sorted(rows)] or [
-            setup
-        ]
 
     def _plan(self, varied: frozenset[str]) -> _Plan:
         if varied not in self._plans:
@@ -147,9 +142,11 @@ class Simulator:
         for plan in self._plans.values():
             if plan.compiled and varied <= plan.parameters.keys():
                 return plan
+        called = self._kernel(_Plan(every, False), self._stepping, 1, series=False)
+        loop = functools.partial(called.run, list(every.values()))
         # A law that looks at a setting's value can still be traced with that setting fixed.
         for parameters in (every, {key: value for key, value in every.items() if key in varied}):
-            obstacle = obstacle_to_tracing(self._setup, parameters)
+            obstacle = obstacle_to_tracing(self._setup, parameters, loop)
             if obstacle is None:
                 return _Plan(parameters, True)
         notice = f"{obstacle}. So {law.__name__} is called from Python, which is right but slow"

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from armwright.compiler import Array, traced
+from armwright.mechanics import description_of
 from armwright.parsing import InputError
 from armwright.simulation.integrators import INTEGRATORS
 from armwright.simulation.plant import Dynamics
@@ -19,7 +21,7 @@ DEFAULT_STEP = 1e-3
 MAX_STEPS = 20_000_000
 _RK4_BOUND = 2.785  # RK4 is stable for h |λ| below this, on the real and the imaginary axis.
 _SAFE_SHARE = 0.5
-_POSES = 17
+_POSES, _WORKSPACE_POSES = 17, 60
 
 
 @dataclass(frozen=True)
@@ -29,22 +31,75 @@ class Stepping:
     step: float
 
 
-def choose_stepping(setups: Sequence[Setup], integrator: str, step: float | None) -> list[Stepping]:
-    """One integrator that suits all these runs, and for each the steps that fill its tick."""
+def choose_stepping(setup: Setup, integrator: str, step: float | None) -> Stepping:
     check_choice("integrator", integrator, ("auto", *INTEGRATORS))
-    counts = [_substeps(setup, step) for setup in setups]
-    steps = [setup.period / count for setup, count in zip(setups, counts, strict=True)]
+    count = _substeps(setup, step)
+    h = setup.period / count
     if integrator == "auto":
-        # A payload only slows the friction's modes. Leaving it out gives every payload one choice.
-        unloaded = [setup.with_values({"plant.payload": 0.0}) for setup in setups]
-        safe = all(
-            _strain(s, "rk4", h) <= _SAFE_SHARE for s, h in zip(unloaded, steps, strict=True)
+        safe = (
+            setup.plant.friction_scale <= _most_friction(setup, h) and _strain(setup, "rk4", h) < 1
         )
         integrator = "rk4" if safe else "implicit"
     elif integrator != "implicit":
-        for setup, h in zip(setups, steps, strict=True):
-            _refuse_unstable(setup, integrator, h, "integrator" if step is None else "step")
-    return [Stepping(integrator, count, h) for count, h in zip(counts, steps, strict=True)]
+        _refuse_unstable(setup, integrator, h, "integrator" if step is None else "step")
+    return Stepping(integrator, count, h)
+
+
+def batch_steppings(
+    setup: Setup, columns: Mapping[str, Array], integrator: str, step: float | None
+) -> list[tuple[Stepping, Any]]:
+    """What each run of a batch would get alone: each stepping, with an index to its rows."""
+    groups: list[Any] = [slice(None)]
+    if integrator == "auto" and "plant.friction_scale" in columns:
+        smooth = columns["plant.friction_scale"] <= _most_friction(
+            setup, setup.period / _substeps(setup, step)
+        )
+        groups = [smooth, ~smooth] if smooth.any() and not smooth.all() else groups
+    found = []
+    for rows in groups:
+        hardest = _hardest(setup, {key: column[rows] for key, column in columns.items()})
+        choices = [choose_stepping(stand_in, integrator, step) for stand_in in hardest]
+        found.append((min(choices, key=lambda choice: choice.integrator != "implicit"), rows))
+    return found
+
+
+def _hardest(setup: Setup, columns: Mapping[str, Array]) -> list[Setup]:
+    """Stand-ins for the stiffest and the longest of some runs."""
+    worst = {"plant.payload": np.min, "plant.friction_scale": np.max}
+    worst |= {"move.duration": np.max, "move.settle": np.max}
+    setup = setup.with_values(
+        {key: pick(columns[key]) for key, pick in worst.items() if key in columns}
+    )
+    ends = [key for key in ("move.start", "move.target") if key in columns]
+    rows = {
+        int(r)
+        for key in ends
+        for pick in (np.argmin, np.argmax)
+        for r in pick(columns[key], axis=0)
+    }
+    return [setup.with_values({key: columns[key][r] for key in ends}) for r in sorted(rows)] or [
+        setup
+    ]
+
+
+def _most_friction(setup: Setup, h: float) -> float:
+    """The friction scale up to which RK4 is safe on the unloaded arm, all over its workspace.
+
+    A payload only slows friction's modes. So `auto` depends on neither payload nor move.
+    """
+    plant = Dynamics(setup.with_values({"plant.payload": 0.0, "plant.friction_scale": 1.0}))
+    poses = description_of(setup.arm).sample_poses(_WORKSPACE_POSES)
+    mass, bound = plant.mass_matrix(poses), _SAFE_SHARE * _RK4_BOUND / h
+    if math.sqrt(_largest(mass, plant.stiffness)) > bound:
+        return -math.inf
+    rate = _largest(mass, _resistance_at_rest(plant))
+    return bound / rate if rate else math.inf
+
+
+def _resistance_at_rest(plant: Dynamics) -> Array:
+    """The steeper side, where friction differs by direction."""
+    sides = [plant.resistance(traced(np.full(len(plant.damping), v))) for v in (1e-12, -1e-12)]
+    return np.max(np.array(sides, dtype=np.float64), axis=0)
 
 
 def _substeps(setup: Setup, step: float | None) -> int:
@@ -87,10 +142,8 @@ def _refuse_unstable(setup: Setup, integrator: str, h: float, key: str) -> None:
 def _strain(setup: Setup, integrator: str, h: float) -> float:
     """The step as a share of the longest that is stable, at the worst pose along the move."""
     plant = Dynamics(setup)
-    resistance = (
-        plant.resistance(traced(np.zeros(len(plant.damping)))).astype(float).view(np.ndarray)
-    )
-    if integrator == "semi-implicit" and not (resistance - plant.damping + plant.stiffness).any():
+    resistance = _resistance_at_rest(plant)
+    if integrator == "semi-implicit" and np.allclose(resistance + plant.stiffness, plant.damping):
         return 0.0
     mass = plant.mass_matrix(setup.move.at(np.linspace(0, setup.move.duration, _POSES)).q)
     if integrator == "rk4":

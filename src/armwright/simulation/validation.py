@@ -40,6 +40,12 @@ def checked(setup: Setup) -> Setup:
             )
     require_dynamics(setup.arm)
     law, settings = setup.controller.law, setup.controller.settings
+    if not isinstance(settings, Mapping):
+        raise InputError(f"is {settings!r}", "Give a dict by name.", key="controller.settings")
+    if not isinstance(setup.controller.armature, bool | np.bool_):
+        raise InputError(
+            f"is {setup.controller.armature!r}", "Give True or False.", key="controller.armature"
+        )
     check_interface(law, settings)
     check_choice("move.profile", setup.move.profile, PROFILES)
     check_choice("loop.initial_torque", setup.loop.initial_torque, ("hold", "zero"))

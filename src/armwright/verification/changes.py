@@ -21,7 +21,7 @@ def given_changes(values: Mapping[str, Any]) -> dict[str, Entry]:
     for key, value in values.items():
         text = value if isinstance(value, str) else json.dumps(value, default=_plain)
         changes[key] = parse_yaml(text, f"--set {key}={text[:60]}", numbered=False)
-    return changes
+    return by_key(changes)
 
 
 def _plain(value: Any) -> Any:
@@ -30,18 +30,38 @@ def _plain(value: Any) -> Any:
     return os.fspath(value) if isinstance(value, os.PathLike) else str(value)
 
 
-def apply_changes(document: Entry, changes: Mapping[str, Entry]) -> Entry:
+def by_key(changes: Mapping[str, Entry]) -> dict[str, Entry]:
     """A mapping given for a whole section changes the keys that it names, and keeps the rest."""
     flat: dict[str, Entry] = {}
-    for key, entry in changes.items():
-        if not all(key.split(".")) or key.count(".") > 10:
-            raise entry.error(f"{key[:60]!r} is not a key", "Write one such as plant.payload.")
-        if match(key, SECTIONS) and isinstance(entry.value, dict):
-            flat |= {f"{key}.{name}": child for name, child in entry.value.items()}
-        else:
+    for written, value in changes.items():
+        if not all(written.split(".")) or written.count(".") > 10:
+            raise value.error(f"{written[:60]!r} is not a key", "Write one such as plant.payload.")
+        parts = {written: value}
+        if match(written, SECTIONS) and isinstance(value.value, dict):
+            parts = {f"{written}.{name}": child for name, child in value.value.items()}
+        for key, entry in parts.items():
+            if not entry and not entry.is_null:
+                raise entry.error("has no value", "Give it one, or write null to remove the key.")
+            if match(key, flat):
+                raise entry.error(f"{key} is set twice", "Remove one of the two.")
             flat[key] = entry
+    return flat
+
+
+def overrides(changes: Mapping[str, Entry], key: str) -> bool:
+    """Whether these changes replace what another change gave a key."""
+    names = [".".join(key.split(".")[:n]) for n in range(1, key.count(".") + 2)]
+    return any(match(name, changes) for name in (*names, _RIVALS.get(key, key)))
+
+
+def apply_changes(document: Entry, changes: Mapping[str, Entry]) -> Entry:
+    removed = {}
     for key, rival in _RIVALS.items():
         section, name = rival.split(".")
-        if match(key, flat) and not match(rival, flat) and document.child(section).child(name):
-            flat[rival] = Entry(None, Place(key=rival))
-    return document.changed(flat)
+        if (
+            match(key, changes)
+            and not match(rival, changes)
+            and document.child(section).child(name)
+        ):
+            removed[rival] = Entry(None, Place(key=rival))
+    return document.changed({**changes, **removed})

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -52,6 +53,18 @@ def read_move(section: Entry, arm: Arm) -> Move:
         keys["settle"].size(units.TIME),
         keys["profile"].choice(PROFILES, "quintic", "profile"),
     )
+
+
+def likely_degrees(section: Entry, arm: Arm) -> Iterator[str]:
+    """Notices for bare angles of more than two turns, which a joint with no range allows."""
+    for entry in map(section.child, ("from", "to", "by")):
+        for kind, item in zip(arm.joint_types, entry.per_joint(arm.joint_names), strict=True):
+            if (
+                kind == "revolute"
+                and item.unit == ""
+                and abs(item.quantity(units.ANGLE)) > 4 * np.pi
+            ):
+                yield f"{item.place}: {item} is taken as radians; write '{item} deg' for degrees"
 
 
 def read_loop(section: Entry, arm: Arm) -> Loop:

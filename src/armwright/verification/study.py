@@ -26,10 +26,10 @@ from armwright.parsing import (
     versioned_fields,
 )
 from armwright.simulation import FAULT_KINDS, INTEGRATORS, Setup, checked
-from armwright.verification.changes import SECTIONS, apply_changes, given_changes
+from armwright.verification.changes import SECTIONS, apply_changes, by_key, given_changes, overrides
 from armwright.verification.laws import law_file, read_controller
 from armwright.verification.requirements import Limits, read_requirements
-from armwright.verification.sections import read_loop, read_move, read_plant
+from armwright.verification.sections import likely_degrees, read_loop, read_move, read_plant
 
 VERSION = 1
 MAX_CASES = 200
@@ -104,7 +104,12 @@ def read_study(path: Path, values: Mapping[str, Any]) -> Study:
         f"case '{case.name}' sets {key} itself, so it keeps its own value"
         for key in changes
         for case in cases
-        if match(key, case.changes)
+        if overrides(case.changes, key)
+    ]
+    notices += [
+        notice
+        for case in cases
+        for notice in likely_degrees(case.document.child("move"), case.setup.arm)
     ]
     if not any(case.limits for case in cases):
         notices.append("the study has no requirements, so only a fault can fail it")
@@ -116,7 +121,7 @@ def read_study(path: Path, values: Mapping[str, Any]) -> Study:
 
 def _read_case(base: Entry, entry: Entry, number: int, folder: Path, arms: dict[Path, Arm]) -> Case:
     name, changed, expected = entry.fields(("name", "set", "expect_failure")).values()
-    changes = changed.mapping()
+    changes = by_key(changed.mapping())
     for key, value in changes.items():
         if not match(section := key.partition(".")[0], ("arm", *SECTIONS)):
             raise value.error(

@@ -51,7 +51,7 @@ def _integrators(cases: tuple[Case, ...]) -> dict[Case, str]:
     chosen = defaultdict(set)
     for case in cases:
         with located(case.document):
-            (stepping,) = choose_stepping([case.setup], case.integrator, case.step)
+            stepping = choose_stepping(case.setup, case.integrator, case.step)
         chosen[case.integrator].add(stepping.integrator)
     auto = "implicit" if "implicit" in chosen["auto"] else "rk4"
     return {case: auto if case.integrator == "auto" else case.integrator for case in cases}

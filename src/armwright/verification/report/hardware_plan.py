@@ -10,15 +10,16 @@ import numpy as np
 from armwright.controllers import is_built_in
 from armwright.mechanics import description_of
 from armwright.simulation import METRICS
-from armwright.verification.matrix import cell, shown, unit_of
+from armwright.verification.matrix import unit_of, worst_cells
 from armwright.verification.report.tables import Table, by_joint
-from armwright.verification.results import CaseResult, StudyResult
+from armwright.verification.results import StudyResult
 
 
 def hardware_plan(result: StudyResult) -> dict[str, Any]:
     # The plan describes the design, not the cases that are meant to fail.
     cases = [case for case in result.cases if not case.expect_failure] or list(result.cases)
-    first, setup = cases[0], cases[0]._case.setup
+    first = min(cases, key=lambda case: bool(case.faults))
+    setup = first._case.setup
     arm, move, joints = setup.arm, setup.move, description_of(setup.arm).free_joints
     poses = {"start": move.start, "halfway": move.at(move.duration / 2).q, "target": move.target}
     coulomb = np.array([max(joint.friction) for joint in joints])
@@ -27,16 +28,20 @@ def hardware_plan(result: StudyResult) -> dict[str, Any]:
     speed = np.abs(reference.qd).max(axis=0)
     omega = setup.controller.settings.get("omega") if is_built_in(setup.controller.law) else None
 
-    def worst(name: str, among: list[CaseResult] = cases) -> tuple[Any, str]:
-        values = np.array([case.metrics[name] for case in among])
-        return values.min(axis=0) if METRICS[name].is_lower_bound else values.max(axis=0), METRICS[
-            name
-        ].quantity
+    def measured(name: str) -> tuple[Any, str]:
+        return first.metrics[name], METRICS[name].quantity
 
-    tracking = first._case.limits.get("tracking_error", {})
-    trip = 2 * np.fmax(
-        [tracking.get(joint, math.nan) for joint in arm.joint_names], worst("tracking_error")[0]
-    )
+    tracking = [case.metrics["tracking_error"] for case in cases]
+    tracking += [
+        np.array(
+            [
+                case._case.limits.get("tracking_error", {}).get(joint, math.nan)
+                for joint in arm.joint_names
+            ]
+        )
+        for case in cases
+    ]
+    trip = 2 * np.fmax.reduce(tracking)
     return {
         "case": first.name,
         "rate": setup.loop.rate,
@@ -45,7 +50,6 @@ def hardware_plan(result: StudyResult) -> dict[str, Any]:
         "payloads": sorted({case._case.setup.plant.payload for case in cases}),
         "frictions": sorted({case._case.setup.plant.friction_scale for case in cases}),
         "duration": move.duration,
-        "settle": move.settle,
         "omega": None if omega is None else float(np.max(omega)),
         "drives": by_joint(
             arm,
@@ -82,19 +86,17 @@ def hardware_plan(result: StudyResult) -> dict[str, Any]:
         "feedforward": by_joint(
             arm,
             {
-                "Required torque": worst("required_torque", [first]),
-                "Peak demand": worst("peak_torque", [first]),
-                "Tracking error": worst("tracking_error", [first]),
+                "Required torque": measured("required_torque"),
+                "Peak demand": measured("peak_torque"),
+                "Tracking error": measured("tracking_error"),
             },
         ),
         "production": Table(
-            ["Requirement", "Joint", "Limit", "Simulated"],
+            ["Case", "Requirement", "Worst joint", "Limit", "Simulated"],
             [
-                [c.requirement, c.joint, cell(first, c).limit, shown(values[j], quantity, arm, j)]
-                for c in first.checks
-                for j, (values, quantity) in [
-                    (arm.joint_names.index(c.joint), worst(c.requirement))
-                ]
+                ["" if row else case.name, cell.requirement, cell.joint, cell.limit, cell.value]
+                for case in cases
+                for row, cell in enumerate(worst_cells(case).values())
             ],
         ),
         "safety": by_joint(

@@ -108,6 +108,8 @@ def _error(case: CaseResult, j: int) -> Curve:
 
 def _arrival(case: CaseResult, j: int) -> Curve:
     run, move = case.run, case._case.setup.move
+    if np.isnan(case.metrics["final_error"][j]):  # It never arrived.
+        return run.t[:0], run.t[:0], []
     direction = np.sign(move.target[j] - move.start[j])
     past = (direction or 1) * (run.q[:, j] - move.target[j])
     overshoot, final = _limit(case, "overshoot", j), _limit(case, "final_error", j)
@@ -143,7 +145,7 @@ def _figure(
     title: str,
     caption: str,
 ) -> Figure:
-    panels = []
+    panels, faulted = [], [i for i, case in enumerate(result.cases) if case.run.fault]
     for j, joint in enumerate(result.joints):
         unit, scale = unit_of(quantity, result.cases[0]._case.setup.arm, j)
         traces = []
@@ -158,7 +160,14 @@ def _figure(
         for line in _merged(list(lines)):
             ends, levels = np.array([line.start, line.end]), np.full(2, line.level * scale)
             traces.append(_trace(ends, levels, line.label, _GUIDE if line.is_guide else _LIMIT))
-        panels.append((joint, {"data": traces, "layout": _layout(unit)}))
+        layout = _layout(unit)
+        # A case with a fault runs off the plot, so that the others and the limits stay legible.
+        sound = [t for i, t in enumerate(traces) if i not in faulted and t["x"]]
+        for axis in ("x", "y") if 0 < len(faulted) < len(result.cases) else ():
+            low, high = (f(v for t in sound for v in t[axis]) for f in (min, max))
+            room = 0.08 * (high - low) * (axis == "y")
+            layout[f"{axis}axis"] |= {"range": [low - room, high + room]} if high > low else {}
+        panels.append((joint, {"data": traces, "layout": layout}))
     return Figure(title, caption, panels)
 
 
