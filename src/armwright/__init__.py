@@ -4,28 +4,41 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from armwright.controllers import Controller, FeedforwardPID
+    from armwright.controllers import PD, ComputedTorque, Controller, FeedforwardPID
+    from armwright.identification import identify
     from armwright.mechanics import Arm, load_arm
     from armwright.motion import Move
     from armwright.parsing import InputError
-    from armwright.simulation import Loop, Plant, Simulator, simulate
+    from armwright.simulation import Flexibility, Loop, Plant, Simulator, simulate
     from armwright.verification import verify
 
 __all__ = [
+    "PD",
     "Arm",
+    "ComputedTorque",
     "Controller",
     "FeedforwardPID",
+    "Flexibility",
     "InputError",
     "Loop",
     "Move",
     "Plant",
     "Simulator",
+    "identify",
     "load_arm",
     "simulate",
     "verify",
 ]
 
-_PACKAGES = ("parsing", "mechanics", "motion", "controllers", "simulation", "verification")
+_PACKAGES = (
+    "parsing",
+    "mechanics",
+    "motion",
+    "controllers",
+    "identification",
+    "simulation",
+    "verification",
+)
 
 
 def __getattr__(name: str) -> Any:

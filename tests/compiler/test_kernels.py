@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from armwright.compiler import WIDTHS, Kernel, Program, cache, emitter, host
+from armwright.compiler import WIDTHS, Kernel, Program, cache, emitter, host, lookup
 
 
 def collatz_program():
@@ -45,12 +45,22 @@ def test_delay_record_and_callback():
 
     program.output(program.until(step, 0.0))
     kernel = Kernel(program)
-    count, rows = kernel.run_packed(kernel.pack([np.array([-1.0])], 5), lambda k: 10 * k)
+    count, rows = kernel.run_packed(kernel.pack([np.array([-1.0])], 5), [lambda k: 10 * k])
     assert (count.tolist(), rows.ravel().tolist()) == ([5], [-1, -1, 0, 10, 20])
     with pytest.raises(ValueError, match="more rows"):
-        kernel.run_packed(kernel.pack([np.array([-1.0])], 2), lambda k: k)
+        kernel.run_packed(kernel.pack([np.array([-1.0])], 2), [lambda k: k])
     with pytest.raises(ZeroDivisionError):
-        kernel.run_packed(kernel.pack([np.array([-1.0])], 5), lambda k: 1 / 0)
+        kernel.run_packed(kernel.pack([np.array([-1.0])], 5), [lambda k: 1 / 0])
+
+
+@pytest.mark.parametrize("lanes", WIDTHS)
+def test_a_lookup_never_leaves_its_table(lanes):
+    table, rows = np.arange(44.0).reshape(4, 11), np.array([2, 0, -5, 3, 1e300, np.nan, 1])
+    with Program() as program:
+        program.output(lookup(table, program.input()))
+        (found,) = Kernel(program, lanes).run_batch([rows], len(rows))
+    np.testing.assert_array_equal(found, table[[2, 0, 0, 3, 3, 0, 1]])
+    np.testing.assert_array_equal(found, lookup(table, rows))
 
 
 def test_inputs_of_the_wrong_shape_never_reach_native_code():

@@ -109,6 +109,9 @@ def test_linked_joints_tools_bases_and_chains_of_files(amend, write, two_link):
     close(arm.pose([np.pi / 2])[:3, 3], [0.5, 0.4, 1])
     close(arm.gravity_torque([0.3]), [two_link.gravity_torque([0.3, -0.3]) @ [1, -1]])
     assert amend("tool: a").tool == "a"
+    close(amend("tool: {xyz: [0, 0, 1]}").pose([1, 1])[:, 3], amend("").pose([1, 1]) @ [0, 0, 1, 1])
+    narrowed = amend("joints: [{name: shoulder, range: [-0.1, 0.1]}]", "rover")
+    assert "the pose 'home' is outside the range of 'shoulder'" in narrowed.warnings[0]
 
 
 @pytest.mark.parametrize(
@@ -119,6 +122,7 @@ def test_linked_joints_tools_bases_and_chains_of_files(amend, write, two_link):
         ("joints: [{name: j1}, {name: j1}]", "bare.urdf", "twice"),
         ("joints: [{name: j1, collision: [{type: ball}]}]", "bare.urdf", "unknown shape"),
         ("lock: [j1, j2]", "bare.urdf", "no joint that moves"),
+        ("lock: {j1: 90}", "bare.urdf", "'90 deg'"),
         ("tool: hand", "bare.urdf", ":3: tool: unknown frame"),
         ("ignore_collisions: [a, b]", "bare.urdf", "not a pair"),
         ("arguments: {a: 1}", "bare.urdf", ":3: .*takes no arguments"),

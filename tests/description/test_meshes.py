@@ -69,7 +69,10 @@ def test_a_mesh_is_found_beside_the_file_in_its_package_or_on_the_ros_paths(
     if "other" in reference:
         write(mesh.parents[1] / "package.xml", "<package><name>other</name></package>")
     arm = aw.load_arm(path)
-    assert (mesh_of(arm).path.resolve(), arm.warnings) == (mesh.resolve(), ())
+    assert mesh_of(arm).path.resolve() == mesh.resolve()
+    assert ["stands in for" in warning for warning in arm.warnings] == [True] * (
+        "unknown" in reference
+    )
 
 
 @pytest.mark.parametrize("name", FILES)

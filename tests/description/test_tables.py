@@ -82,6 +82,11 @@ def test_a_table_as_people_save_it_is_the_arm_file(write, text):
     )
 
 
+def test_an_offset_adds_to_what_the_joint_moves(write):
+    arm = aw.load_arm(write("arm.csv", "Standard DH\ntype,d,a,offset\nP,0,1,0.2\nR,0,1,90 deg\n"))
+    assert arm.pose([0, 0])[:3, 3] == pytest.approx([1, 1, 0.2])
+
+
 def test_gravity_above_the_header(write):
     arm = aw.load_arm(
         write("arm.csv", "gravity;0;-9,81;0\n" + CSV.replace(",", ";").replace(".", ","))
@@ -104,12 +109,18 @@ def test_gravity_above_the_header(write):
         (edited(CSV, ",a,", ",a (kg),"), "arm.csv:3: a: '0 kg' is not a length"),
         (edited(CSV, ",a,", ",d,"), "two columns"),
         (edited(CSV, "45 deg", "q2"), "arm.csv:4: theta: 'q2' is not an angle"),
+        ("units,mm\n" + CSV, "arm.csv:1: units above the header"),
+        ("gravty,0,-9.81,0\n" + CSV, "unknown key 'gravty'"),
+        (edited(CSV, "convention,modified", "From standard DH to modified DH"), "in doubt"),
+        (edited(CSV, "modified", "standard", ",a,", ",a(i-1),"), "modified convention"),
+        ("convention,standard\noffset,a,alpha\n0.2,1,0\n", "could be d"),
+        (CSV + "Total,,,,,,3.5,,,,,,,\n", "a total"),
         ("0,0.25,0,0\n", "no row is a header"),
         (CSV.encode("utf-16"), "Save the file as UTF-8"),
         ("convention,standard\nd,a\n" + "1,1\n" * 100_000, "limit of 1,000 rows"),
         ("convention,standard\nd,a\n" + "1,1\n" * 65, "limit of 64"),
     ],
-    ids=range(16),
+    ids=range(22),
 )
 def test_what_is_ambiguous_or_wrong_is_named(write, text, cause):
     with pytest.raises(aw.InputError, match=cause):

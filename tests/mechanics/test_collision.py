@@ -108,3 +108,21 @@ def test_many_shapes_against_every_pair_in_pinocchio(pin, tmp_path):
 def test_the_bundled_poses_are_clear(name):
     arm = aw.load_arm(name)
     assert arm.clearance(list(arm.poses.values())).distance.min() > 0.01
+
+
+def test_ignoring_a_link_does_not_ignore_its_carrier_and_what_is_omitted_is_named(write):
+    ball = solid('<sphere radius="0.1"/>')
+    camera = link("camera", ball) + joint("mount", "b", "camera", "", "fixed")
+    stand = link("stand", solid('<mesh filename="gone.stl"/>')) + joint(
+        "f", "base", "stand", "", "fixed"
+    )
+    write(
+        "arm.urdf",
+        sliding('<sphere radius="0.1"/>').replace("</robot>", f"{camera}{stand}</robot>"),
+    )
+    arm = aw.load_arm(
+        write("arm.yaml", "version: 1\nfrom: arm.urdf\nignore_collisions: [[base, camera]]")
+    )
+    result = arm.clearance([0, 0.05])
+    assert (result.distance, result.links) == (pytest.approx(-0.15), ("base", "b"))
+    assert result.omitted == ("link 'stand', which has no collision shape to hand",)

@@ -12,7 +12,7 @@ import typer
 
 import armwright
 from armwright.cli.output import reporting_errors, say
-from armwright.parsing import InputError, check_output
+from armwright.parsing import Entry, InputError, Place, check_output
 
 app = typer.Typer(
     add_completion=False,
@@ -142,6 +142,37 @@ def convert(
     for warning in (*loaded.warnings, *lost):
         say(f"warning: {warning}.", error=True)
     say(f"Wrote {out}")
+
+
+@app.command()
+def identify(
+    arm: ArmFile,
+    logs: Annotated[
+        list[Path], typer.Argument(metavar="LOG.csv...", help="Times, positions, torques.")
+    ],
+    out: Annotated[Path, typer.Option(metavar="FITTED.yaml", help="The arm file to write.")],
+    check: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="OTHER.csv", help="A log to predict, and not to fit. Repeatable."),
+    ] = None,
+    cutoff: Annotated[
+        str | None, typer.Option(metavar="'8 Hz'", help="Faster signals are taken for noise.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Fit an arm's payload, friction and inertia to logs."""
+    from armwright.cli.identification import print_fit
+
+    with reporting_errors(as_json):
+        check_output(out, (".yaml", ".yml"))
+        limit = Entry(cutoff, Place(key="--cutoff")).frequency() if cutoff else None
+        fit = armwright.identify(armwright.load_arm(arm), logs, check or (), cutoff=limit)
+        fit.save(out)
+    if as_json:
+        say(json.dumps(fit.to_dict(), indent=2, allow_nan=False))
+    else:
+        print_fit(fit.to_dict())
+    say(f"Wrote {out}", error=as_json)
 
 
 def _pairs(option: str, changes: list[str] | None) -> dict[str, str]:

@@ -56,7 +56,7 @@ def print_summary(summary: dict[str, Any]) -> None:
         _item("Pose", f"{name}: {', '.join(f'{value:.5g}' for value in pose)}")
     moving = f"ready; {summary['moving_mass']:.4g} kg move"
     _item("Dynamics", f"refused: {summary['no_dynamics']}" if summary["no_dynamics"] else moving)
-    checked = f"ready; {len(summary['collision_pairs'])} pairs of links are checked"
+    checked = f"{len(summary['collision_pairs'])} pairs of links are checked"
     _item("Collision", summary["collision_not_checked"] or checked)
     _item("Left out", "; ".join(summary["left_out"]) or "nothing")
     for warning in summary["warnings"]:

@@ -15,8 +15,8 @@ from armwright.compiler.kernel import run_all as run_all
 from armwright.compiler.nests import flatten as flatten
 from armwright.compiler.nests import layout as layout
 from armwright.compiler.nests import refill as refill
-from armwright.compiler.program import TRACING as TRACING
 from armwright.compiler.program import Program as Program
+from armwright.compiler.program import lookup as lookup
 from armwright.compiler.symbol import TraceError as TraceError
 
 __all__: list[str] = []

@@ -77,8 +77,30 @@ class _Emitter:
             getattr(self, statement.kind)(statement, scope)
 
     def input(self, statement: Statement, scope: Scope) -> None:
+        self.gather(statement, self.rows_of(statement.kind, scope), scope)
+
+    def lookup(self, statement: Statement, scope: Scope) -> None:
+        """Each table has two words after the arrays': its address, and its last row's number."""
+        w, arrays = self.w, len(self.program.input_shapes) + len(self.program.output_shapes)
+        slot = Slot.ARRAYS + 2 * (arrays + statement.count)
+        table = w.put(self.entry, f"load ptr, ptr {self.slot(slot)}")
+        last = w.put(self.entry, f"load i64, ptr {self.slot(slot + 1)}")
+        (index,), rows = self.read(statement.reads), []
+        for lane in range(self.lanes):
+            wanted = (
+                index
+                if self.lanes == 1
+                else w.put(scope, f"extractelement {w.real} {index}, i32 {lane}")
+            )
+            wanted = w.call(scope, "llvm.fptoui.sat.i64.f64", "i64", ("double", wanted))
+            row = w.call(scope, "llvm.umin.i64", "i64", ("i64", wanted), ("i64", last))
+            kind = f"[{len(statement.defines)} x double]"
+            rows.append(w.put(scope, f"getelementptr {kind}, ptr {table}, i64 {row}"))
+        self.gather(statement, rows, scope)
+
+    def gather(self, statement: Statement, starts: list[str], scope: Scope) -> None:
         w, values = self.w, []
-        for places, size in self.blocks(statement.kind, len(statement.defines), scope):
+        for places, size in self.blocks(starts, len(statement.defines), scope):
             kind = w.vector_of(size)
             rows = [w.put(scope, f"load {kind}, ptr {place}, align 8") for place in places]
             values += w.transposed(scope, [w.resized(scope, r, size, self.lanes) for r in rows])[
@@ -88,14 +110,14 @@ class _Emitter:
 
     def output(self, statement: Statement, scope: Scope) -> None:
         w, values = self.w, iter(self.each(statement.reads))
-        for places, size in self.blocks(statement.kind, len(statement.reads), scope):
+        for places, size in self.blocks(self.rows_of("output", scope), len(statement.reads), scope):
             columns = [next(values) if i < size else "poison" for i in range(self.lanes)]
             for place, row in zip(places, w.transposed(scope, columns), strict=True):
                 row = w.resized(scope, row, self.lanes, size)
                 scope.lines.append(f"store {w.vector_of(size)} {row}, ptr {place}, align 8")
 
-    def blocks(self, kind: str, size: int, scope: Scope) -> Iterable[tuple[list[str], int]]:
-        """The next array in square blocks: where each lane's row of a block is, and its length.
+    def rows_of(self, kind: str, scope: Scope) -> list[str]:
+        """Where each lane's row of the next input or output starts.
 
         Lanes past the last row repeat it, so a partly filled vector needs no other code.
         """
@@ -104,7 +126,11 @@ class _Emitter:
         array = self.address(self.entry, put(self.entry, f"load i64, ptr {self.slot(slot)}"))
         stride = put(self.entry, f"load i64, ptr {self.slot(slot + 1)}")
         offsets = (put(scope, f"mul i64 {row}, {stride}") for row in self.rows)
-        rows = [put(scope, f"getelementptr i8, ptr {array}, i64 {offset}") for offset in offsets]
+        return [put(scope, f"getelementptr i8, ptr {array}, i64 {offset}") for offset in offsets]
+
+    def blocks(self, rows: list[str], size: int, scope: Scope) -> Iterable[tuple[list[str], int]]:
+        """Rows in square blocks: where each lane's part of a block is, and its length."""
+        put = self.w.put
         for first in range(0, size, self.lanes):
             places = [put(scope, f"getelementptr double, ptr {row}, i64 {first}") for row in rows]
             yield places, min(self.lanes, size - first)
@@ -220,7 +246,7 @@ class _Emitter:
         buffer = w.put(self.entry, f"load ptr, ptr {self.slot(Slot.CALL_BUFFER)}")
         callback = w.put(self.entry, f"load ptr, ptr {self.slot(Slot.CALLBACK)}")
         self.store(scope, buffer, values)
-        scope.lines.append(f"call void {callback}()")
+        scope.lines.append(f"call void {callback}(i64 {statement.count})")
         self.define(statement.defines, self.load(scope, buffer, len(statement.defines)), scope)
 
     def branch(self, scope: Scope, condition: str, taken: str, otherwise: str) -> None:

@@ -138,9 +138,13 @@ class Writer:
             result = self.put(scope, f"shl {whole} {exponent}, {self.splat('i64', '52')}")
         return self.put(scope, f"bitcast {whole} {result} to {real}")
 
+    def call(self, scope: Scope, function: str, kind: str, *args: tuple[str, str]) -> str:
+        """Each argument is a type and a value."""
+        self.declarations[f"declare {kind} @{function}({', '.join(a[0] for a in args)})"] = None
+        return self.put(scope, f"call {kind} @{function}({', '.join(map(' '.join, args))})")
+
     def _call(self, scope: Scope, function: str, kind: str, args: tuple[str, ...]) -> str:
-        self.declarations[f"declare {kind} @{function}({', '.join([kind] * len(args))})"] = None
-        return self.put(scope, f"call {kind} @{function}({', '.join(f'{kind} {a}' for a in args)})")
+        return self.call(scope, function, kind, *((kind, arg) for arg in args))
 
     def _by_lane(self, scope: Scope, function: str, args: tuple[str, ...]) -> str:
         if self.lanes == 1:

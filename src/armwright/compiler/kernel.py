@@ -21,12 +21,12 @@ WIDTHS = (1, 2, 4, 8)
 """Vector widths. Every one works on every processor; `native_lanes` is the fastest."""
 
 _Native = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64, ctypes.c_int64)
-_Callback = ctypes.CFUNCTYPE(None)
+_Callback = ctypes.CFUNCTYPE(None, ctypes.c_int64)
 _Table: Any = ctypes.c_int64 * Slot.ARRAYS
 _RECORD, _RECORD_END = int(Slot.RECORD), int(Slot.RECORD_END)
 _CHUNKS_A_THREAD = 8
 
-Callback = Callable[[Array], Array]
+Callbacks = Sequence[Callable[[Array], Array]]
 
 
 def native_lanes() -> int:
@@ -53,7 +53,10 @@ class Kernel:
         self._native, self._owner = _load(emit(program, lanes), host.processor())
         # A single run's block of memory: the table, then its inputs, outputs and record.
         shapes = self._input_shapes + self._output_shapes
-        self._table_size = Slot.ARRAYS + 2 * len(shapes)
+        self._tables = [np.ascontiguousarray(table, dtype=np.float64) for table in program.tables]
+        self._lookups = [word for t in self._tables for word in (t.ctypes.data, len(t) - 1)]
+        arrays_end = Slot.ARRAYS + 2 * len(shapes)
+        self._table_size = arrays_end + len(self._lookups)
         edges = list(itertools.accumulate(map(math.prod, shapes), initial=self._table_size))
         parts = list(zip(itertools.starmap(slice, itertools.pairwise(edges)), shapes, strict=True))
         self._inputs, self._outputs = (
@@ -62,7 +65,8 @@ class Kernel:
         )
         self._head = np.zeros(edges[-1])
         table = self._head.view(np.int64)
-        table[Slot.ARRAYS : self._table_size : 2] = 8 * np.array(edges[:-1])
+        table[Slot.ARRAYS : arrays_end : 2] = 8 * np.array(edges[:-1])
+        table[arrays_end : self._table_size] = self._lookups
         table[Slot.RECORD] = self._head.nbytes
 
     def pack(self, inputs: Sequence[Any], record_rows: int = 0) -> Array:
@@ -76,10 +80,10 @@ class Kernel:
             head.view(np.int64)[Slot.RECORD_END] = head.nbytes + 8 * self._record_size * record_rows
         return head
 
-    def run(self, inputs: Sequence[Any], callback: Callback | None = None) -> list[Array]:
+    def run(self, inputs: Sequence[Any], callbacks: Callbacks = ()) -> list[Array]:
         """One run, on numbers and arrays. Gives the program's outputs."""
         block = self.pack(inputs)
-        self._execute(block, callback)
+        self._execute(block, callbacks)
         return [block[where].reshape(shape) for where, shape in self._outputs]
 
     def run_changed(self, head: Array, first: Array) -> Array:
@@ -90,10 +94,10 @@ class Kernel:
         self._native(_Table.from_buffer(block), 0, 1)
         return block[self._outputs[0][0].start :]
 
-    def run_packed(self, head: Array, callback: Callback | None = None) -> tuple[Array, Array]:
+    def run_packed(self, head: Array, callbacks: Callbacks = ()) -> tuple[Array, Array]:
         """One run of a program that records. Gives all its outputs in a row, and the record."""
         block = self._with_room(head)
-        return self._recorded(block, self._execute(block, callback))
+        return self._recorded(block, self._execute(block, callbacks))
 
     def run_batch(self, inputs: Sequence[Any], rows: int, jobs: int | None = 0) -> list[Array]:
         """Many runs. An input has a first axis of `rows`, or none and is shared by all.
@@ -105,7 +109,8 @@ class Kernel:
             raise ValueError("a program that records or calls Python makes single runs")
         outputs = [np.empty((rows, *shape)) for shape in self._output_shapes]
         arrays = [np.asarray(value, dtype=np.float64, order="C") for value in inputs] + outputs
-        table = (ctypes.c_int64 * self._table_size)()
+        table: Any = (ctypes.c_int64 * self._table_size)()
+        table[self._table_size - len(self._lookups) :] = self._lookups
         for i, (array, (_, shape)) in enumerate(
             zip(arrays, self._inputs + self._outputs, strict=True)
         ):
@@ -134,23 +139,25 @@ class Kernel:
         rows = block[size : table[_RECORD] // 8].reshape(-1, self._record_size)
         return block[self._outputs[0][0].start : size], rows
 
-    def _execute(self, block: Array, callback: Callback | None) -> Any:
+    def _execute(self, block: Array, callbacks: Callbacks) -> Any:
         table = _Table.from_buffer(block)
-        if self._call_sizes is None:
-            self._native(table, 0, 1)
-        elif callback is None:
-            raise ValueError("this program needs a callback")
+        if len(callbacks) != len(self._call_sizes):
+            raise ValueError(f"this program needs {len(self._call_sizes)} callbacks")
+        if callbacks:
+            self._run_calling(table, callbacks)
         else:
-            self._run_calling(table, callback, *self._call_sizes)
+            self._native(table, 0, 1)
         return table
 
-    def _run_calling(self, table: Any, callback: Callback, given: int, returned: int) -> None:
-        buffer = np.empty(max(given, returned))
+    def _run_calling(self, table: Any, callbacks: Callbacks) -> None:
+        buffer = np.empty(np.max(self._call_sizes))
         raised: list[BaseException] = []
 
-        def answer() -> None:
+        def answer(number: int) -> None:
+            given, returned = self._call_sizes[number]
             try:
-                buffer[:returned] = callback(buffer[:given].copy())
+                if not raised:
+                    buffer[:returned] = callbacks[number](buffer[:given].copy())
             except BaseException as error:  # Nothing may unwind through native frames.
                 raised.append(error)
                 table[Slot.STOP] = 1

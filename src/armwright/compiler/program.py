@@ -11,21 +11,21 @@ from typing import Any, Literal, TypeVar
 import casadi as ca
 import numpy as np
 
-from armwright.compiler.arrays import Array, traced
+from armwright.compiler.arrays import Array, is_traced, traced
 from armwright.compiler.nests import flatten, layout, refill
 from armwright.compiler.symbol import Symbol, TraceError
 
 State = TypeVar("State")
 
-TRACING = threading.RLock()
-"""Hold this from a program's first input until its kernel is made: CasADi is not thread-safe."""
+_TRACING = threading.RLock()  # CasADi is not thread-safe.
+_active: list[Program] = []
 
 
 @dataclass
 class Statement:
     """One step of a program. Values are positions in `Program.operands` and `.symbols`."""
 
-    kind: Literal["input", "output", "repeat", "until", "delay", "record", "call"]
+    kind: Literal["input", "output", "repeat", "until", "delay", "record", "call", "lookup"]
     reads: range = range(0)
     defines: range = range(0)
     initial: range = range(0)
@@ -48,8 +48,19 @@ class Program:
         self.input_shapes: list[tuple[int, ...]] = []
         self.output_shapes: list[tuple[int, ...]] = []
         self.record_size = 0
-        self.call_sizes: tuple[int, int] | None = None
+        self.call_sizes: list[tuple[int, int]] = []
+        self.tables: list[Array] = []
         self._open = self.statements
+
+    def __enter__(self) -> Program:
+        """Trace and compile inside `with`: it holds off other threads, and serves `lookup`."""
+        _TRACING.acquire()
+        _active.append(self)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        _active.pop()
+        _TRACING.release()
 
     def input(self, *shape: int) -> Any:
         """The next argument of the kernel: an array of this shape, or with none a number."""
@@ -94,12 +105,21 @@ class Program:
         self._open.append(Statement("record", reads))
 
     def call(self, values: Any, size: int) -> Array:
-        """Hand a flat array to the kernel's Python callback, for `size` numbers in return."""
+        """Hand a flat array to the kernel's next Python callback, for `size` numbers in return."""
         results, defines = self._define(size)
         reads = self._read(values)
-        self.call_sizes = (len(reads), size)
-        self._open.append(Statement("call", reads, defines))
+        self._open.append(Statement("call", reads, defines, count=len(self.call_sizes)))
+        self.call_sizes.append((len(reads), size))
         return traced(results)
+
+    def lookup(self, table: Array, row: Any) -> Array:
+        """A row of a table of floats, which the kernel reads from memory: it is not compiled in."""
+        if not any(table is known for known in self.tables):
+            self.tables.append(table)
+        number = next(i for i, known in enumerate(self.tables) if known is table)
+        results, defines = self._define(table[0].size)
+        self._open.append(Statement("lookup", self._read(row), defines, count=number))
+        return traced(results).reshape(table.shape[1:])
 
     def _loop(
         self, loop: Statement, body: Callable[[State], tuple[State, Any]], state: State
@@ -125,3 +145,10 @@ class Program:
         first = len(self.operands)
         self.operands += flatten(nest)
         return range(first, len(self.operands))
+
+
+def lookup(table: Array, row: Any) -> Array:
+    """`table[row]` for plain or traced whole numbers, held to the table's first and last row."""
+    if is_traced(row):
+        return _active[-1].lookup(table, np.asarray(row, dtype=object).item())
+    return table[np.clip(np.nan_to_num(row), 0, len(table) - 1).astype(int)]

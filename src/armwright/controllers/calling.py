@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import sysconfig
 import traceback
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ import numpy as np
 
 from armwright.compiler import Array, is_traced, traced
 from armwright.controllers.interface import Context, Controller, Measured
+from armwright.mechanics import set_last_payload
 from armwright.motion import Reference
 from armwright.parsing import InputError, Place
 
@@ -24,7 +26,14 @@ class RunningLaw:
     def __init__(self, controller: Controller, context: Context) -> None:
         self._joints = len(context.arm.joint_names)
         make: Any = controller.law
+        self._model = context.arm.with_payload(0.0) if controller.identifies else None
+        context = replace(context, arm=self._model or context.arm)
         self.law = make(copy.deepcopy(context), **copy.deepcopy(dict(controller.settings)))
+
+    def carry(self, mass: Any) -> None:
+        """Put the latest estimate into the model that the law holds, if it identifies."""
+        if self._model is not None:
+            set_last_payload(self._model, mass)
 
     def initial_state(self, measured: Measured) -> Any:
         return self.law.initial_state(_copied(measured))

@@ -48,11 +48,18 @@ class Law(Protocol):
 class Controller:
     """A law's class with its settings, and how the law's model is made from the arm.
 
-    `payload` is the mass that the model carries at the tool, or "known" for the true one.
-    With `armature=False` the model leaves the rotors' inertia out.
+    `payload` is the mass that the model carries at the tool, "known" for the true one, or
+    "identify" for an estimate that is renewed on every tick. With `armature=False` the model
+    leaves the rotors' inertia out. `observer` is the bandwidth, in rad/s, of a disturbance
+    observer whose estimate is added to the law's torque.
     """
 
     law: type[Law]
     settings: Mapping[str, Any] = field(default_factory=dict)
     payload: float | str = 0.0
     armature: bool = True
+    observer: Any = None
+
+    @property
+    def identifies(self) -> bool:
+        return isinstance(self.payload, str) and self.payload == "identify"

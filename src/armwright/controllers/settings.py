@@ -3,21 +3,38 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Iterable
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from armwright.parsing import InputError, quoted, suggest, units
 
 
 @dataclass(frozen=True)
 class PerJoint:
-    """A setting that is a positive quantity, one for all joints or one for each."""
+    """A positive quantity, one for all joints or one for each. A kind that is a word, such as
+    "torque", depends on the joint's type."""
 
-    kind: units.Kind
+    kind: units.Kind | str
     example: str
+    may_be_zero: bool = False
 
 
-def declared(law: type) -> dict[str, PerJoint]:
+@dataclass(frozen=True)
+class Choice:
+    choices: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Flag:
+    choices: tuple[bool, ...] = (True, False)
+
+
+OMEGA = PerJoint(units.FREQUENCY, "30 rad/s")
+ZETA = PerJoint(units.NUMBER, "1", may_be_zero=True)
+
+
+def declared(law: type) -> dict[str, PerJoint | Choice | Flag]:
     return law.SETTINGS if is_built_in(law) else {}  # type: ignore[attr-defined]
 
 
@@ -25,7 +42,7 @@ def is_built_in(law: type) -> bool:
     return law.__module__.startswith("armwright.")
 
 
-def check_interface(law: object, settings: Iterable[str]) -> None:
+def check_interface(law: object, settings: Mapping[str, Any]) -> None:
     """Refuse what is not a law's class, and settings that its `__init__` does not take."""
     if not isinstance(law, type):
         raise InputError(
@@ -59,3 +76,15 @@ def check_interface(law: object, settings: Iterable[str]) -> None:
             raise InputError(
                 f"{law.__name__} needs the setting '{name}'", "Add it.", key="controller.settings"
             )
+    for name, setting in declared(law).items():
+        if (
+            name in settings
+            and not isinstance(setting, PerJoint)
+            and settings[name] not in setting.choices
+        ):
+            fix = suggest(str(settings[name]), map(str, setting.choices))
+            raise InputError(
+                f"unknown value {settings[name]!r}", fix, key=f"controller.settings.{name}"
+            )
+    if is_built_in(law) and hasattr(law, "check"):
+        law.check(dict(settings))

@@ -3,8 +3,10 @@
 from armwright.description import transforms as transforms
 from armwright.description.converting import write_description as write_description
 from armwright.description.loading import bundled_arms
+from armwright.description.loading import bundled_name as bundled_name
 from armwright.description.loading import locate as locate
 from armwright.description.loading import read_description as read_description
+from armwright.description.mjcf_writer import MjcfOutput as MjcfOutput
 from armwright.description.model import RANGE_SLACK as RANGE_SLACK
 from armwright.description.model import Description as Description
 from armwright.description.model import Inertia as Inertia

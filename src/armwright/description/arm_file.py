@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from armwright.description import transforms
-from armwright.description.assembly import refuse_repeats, refuse_too_many
+from armwright.description.assembly import assemble, refuse_repeats, refuse_too_many
 from armwright.description.joint_keys import (
     JOINT_KEYS,
     MASS_KEYS,
@@ -34,6 +34,7 @@ _SHARED = (
     "lock",
     "poses",
     "ignore_collisions",
+    "payload",
 )
 _AMENDABLE = ("name", *MASS_KEYS, *JOINT_KEYS, "collision")
 _GEOMETRY = ("type", "theta", "d", "a", "alpha", "reversed")
@@ -53,10 +54,14 @@ def read_arm_file(document: Entry, load: Loader) -> Description:
     refuse_repeats(arm)
     gravity = keys["gravity"].vector(units.ACCELERATION, 3) if keys["gravity"] else arm.gravity
     arm = replace(arm, name=keys["name"].text(arm.name), gravity=tuple(gravity))
-    arm = _with_tool(_with_base(arm, keys["base"]), keys["tool"])
+    arm = _with_base(arm, keys["base"])
     ignored = [_pair(arm, entry) for entry in keys["ignore_collisions"].items()]
     arm = replace(arm, ignore_collisions=(*arm.ignore_collisions, *ignored))
-    return _with_poses(locked(arm, _locks(arm, keys["lock"])), keys["poses"])
+    if keys["payload"]:
+        arm = replace(arm, payload=keys["payload"].size(units.MASS))
+    return _with_poses(
+        _with_tool(locked(arm, _locks(arm, keys["lock"])), keys["tool"]), keys["poses"]
+    )
 
 
 def _table(convention: Entry, joints: Entry) -> Description:
@@ -103,13 +108,20 @@ def _amended(arm: Description, joints: Entry) -> Description:
     moving = {x.joint.name: x.name for x in arm.links if x.joint and x.joint.type in MOVING_TYPES}
     seen = set()
     for row in joints.items():
-        keys = row.fields(_AMENDABLE)
+        keys = row.fields((*_AMENDABLE, "whole_body"))
         name = keys["name"].required(next(iter(moving), "joint1")).choice(moving, what="joint")
         if name in seen:
             raise row.error(f"joint '{name}' is listed twice", "Merge the two entries.")
         seen.add(name)
         arm = _with_shapes(arm, moving[name], keys["collision"])
         link = arm.link(moving[name])
+        if keys["whole_body"].flag(False):
+            keys["mass"].required("2 kg")
+            fixed = (x for x in arm.links if x.inertia and arm.body_of(x.name) == link.name)
+            arm, link = (
+                arm.with_links(*(replace(x, inertia=None) for x in fixed)),
+                replace(link, inertia=None),
+            )
         joint = with_joint_keys(arm.joints[name], keys)
         joint = replace(joint, place=row.place) if keys["follows"] else joint
         arm = arm.with_links(replace(link, joint=joint, inertia=with_mass_keys(link.inertia, keys)))
@@ -142,9 +154,8 @@ def _with_tool(arm: Description, entry: Entry) -> Description:
     if not isinstance(entry.value, dict):
         return replace(arm, tool=_frame(arm, entry)) if entry else arm
     frame, xyz, rpy = entry.fields(("frame", "xyz", "rpy")).values()
-    parent, X_PT = _frame(arm, frame) if frame else arm.tool, placement(xyz, rpy)
-    if not parent:
-        frame.required(arm.links[-1].name)
+    parent = _frame(arm, frame) if frame else arm.tool or assemble(arm).tool
+    X_PT = placement(xyz, rpy)
     old = next((link for link in arm.links if link.name == "tool"), None)
     if old and (
         old.joint or old.inertia or old.collision or any(x.parent == "tool" for x in arm.links)
@@ -189,7 +200,7 @@ def _position(joint: Joint, entry: Entry) -> float:
         if entry.quantity(units.NUMBER):
             raise entry.error(f"a {joint.type} joint has no single value", "Lock it at 0.")
         return 0.0
-    value = entry.quantity(units.JOINT_KINDS[joint.type]["position"])
+    value = angle(entry, turns=2) if joint.type == "revolute" else entry.quantity(units.LENGTH)
     joint.check_in_range(value, entry.place)
     return value
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from armwright.description.locking import refuse_unsupported
-from armwright.description.model import MAX_JOINTS, Description, Link
+from armwright.description.model import MAX_JOINTS, RANGE_SLACK, Description, Inertia, Link
 from armwright.description.tool import default_tool
 from armwright.parsing import Place, suggest
 
@@ -29,10 +29,15 @@ def assemble(draft: Description) -> Description:
     warnings = (
         *arm.warnings,
         *_missing_limits(arm),
+        *_contradictions(arm),
         *_missing_meshes(arm),
         *_check_inertias(arm.links),
     )
-    return replace(arm, tool=arm.tool or default_tool(arm), warnings=tuple(dict.fromkeys(warnings)))
+    arm = replace(arm, tool=arm.tool or default_tool(arm), warnings=tuple(dict.fromkeys(warnings)))
+    if not arm.payload:
+        return arm
+    carried = Link(f"{arm.tool}/payload", arm.tool, Place(arm.file), inertia=Inertia(arm.payload))
+    return replace(arm, links=_depth_first((*arm.links, carried)))
 
 
 def refuse_too_many(joints: int, place: Place) -> None:
@@ -103,9 +108,27 @@ def _missing_limits(arm: Description) -> Iterator[str]:
         )
 
 
+def _contradictions(arm: Description) -> Iterator[str]:
+    free = {joint.name: joint for joint in arm.free_joints}
+    for name, pose in arm.poses.items():
+        for joint in free.values():
+            if not joint.range[0] - RANGE_SLACK <= pose[joint.name] <= joint.range[1] + RANGE_SLACK:
+                yield f"{arm.file}: the pose '{name}' is outside the range of '{joint.name}'"
+    for joint in arm.joints.values():
+        tie = arm.leader(joint)
+        if joint.follows and tie.ratio:
+            low, high = sorted(tie.ratio * end + tie.offset for end in free[tie.joint].range)
+            if high <= joint.range[0] or low >= joint.range[1]:
+                yield f"{joint.place}: '{tie.joint}' never takes it into its range"
+
+
 def _missing_meshes(arm: Description) -> Iterator[str]:
     shapes = [shape for link in arm.links for shape in (*(link.collision or ()), *link.visual)]
     names = list(dict.fromkeys(s.mesh.reference for s in shapes if s.mesh and s.is_missing))
+    for mesh in dict.fromkeys(
+        shape.mesh for shape in shapes if shape.mesh and shape.mesh.stands_in
+    ):
+        yield f"{arm.file}: '{mesh.path}' stands in for '{mesh.reference}'"
     if names:
         others = f" and {len(names) - 1} more were" if names[1:] else " was"
         yield (

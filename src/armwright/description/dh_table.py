@@ -13,14 +13,26 @@ _VECTORS = {
     "inertia": ("ixx", "iyy", "izz", "ixy", "ixz", "iyz"),
     "range": ("min", "max"),
 }
-_SCALARS = ("name", "type", "theta", "d", "a", "alpha", "reversed", "mass", "convention")
+_SCALARS = ("name", "type", "theta", "d", "a", "alpha", "reversed", "mass", "convention", "offset")
 _COLUMNS = (
     *_SCALARS,
     *(key for key in JOINT_KEYS if key not in ("range", "follows")),
     *(column for columns in _VECTORS.values() for column in columns),
 )
-_REMARKS = ("", "#", "i", "no", "note", "notes", "comment", "comments")
-_ALSO = {"θ": "theta", "offset": "theta", "α": "alpha", "joint": "name", "link": "name"}  # noqa: RUF001
+_REMARKS = (
+    "",
+    "#",
+    "i",
+    "no",
+    "note",
+    "notes",
+    "comment",
+    "comments",
+    "remark",
+    "remarks",
+    "description",
+)
+_ALSO = {"θ": "theta", "α": "alpha", "joint": "name", "link": "name"}  # noqa: RUF001
 _ALSO |= {"lower": "min", "upper": "max", "joint_name": "name", "joint_type": "type"}
 _TYPES = {"r": "revolute", "p": "prismatic"}
 _SUBSCRIPT = re.compile(r"(?<=.)[_ ]?[({]?i(\s*-\s*1)?[)}]?$")
@@ -61,6 +73,12 @@ def as_arm_file(text: str, file: str) -> Entry:
         )
     if len({cell.choice(("standard", "modified")) for cell in named}) > 1:
         raise named[0].error("the table names both conventions", "Keep one.")
+    if named[0].choice(("standard", "modified")) == "standard" and any(
+        re.search(r"(?i)i\s*-\s*1", name) for name in table.names
+    ):
+        raise table.place.error(
+            "columns with i-1 belong to the modified convention", "Name that one, or rename them."
+        )
     joints = [
         _joint(row, Place(file, line)) for row, (line, _) in zip(rows, table.rows, strict=True)
     ]
@@ -93,6 +111,25 @@ def _settings(table: Table) -> dict[str, Entry]:
         keyed = re.fullmatch(r"(?i)(?:dh )?(convention|version|name|gravity)[\s:=]+(.*)", text)
         titled = re.search(r"(?i)\b(standard|modified)\s+(d-?h|denavit|convention)\b", text)
         titled = titled or re.search(r"(?i)\bconvention[\s:=]+(standard|modified)\b", text)
+        if titled and re.search(
+            r"(?i)\b(non|not)\b|standard.*(modified|craig)|(modified|craig).*standard", text
+        ):
+            raise place.error(
+                "this title leaves the convention in doubt",
+                "Write `convention,standard` or `convention,modified`.",
+            )
+        if re.search(
+            r"(?i)^units?\b|\b(in|are) (mm|cm|millimet|centimet|inch|deg)|[(\[](mm|cm|deg)", text
+        ):
+            raise place.error(
+                "units above the header are not applied", "Move them into it, as in `a (mm)`."
+            )
+        if not keyed and len(cells) > 2 and all(re.match(r"[-+.]?\d", cell) for cell in cells[1:]):
+            raise place.error(
+                f"unknown key {quoted(cells[0])} above the header",
+                "Only convention, name, gravity and version go here; an arm file with "
+                "`from:` takes the rest.",
+            )
         if titled:
             key, value = "convention", titled[1]
         elif keyed:
@@ -112,9 +149,20 @@ def _settings(table: Table) -> dict[str, Entry]:
 
 def _joint(cells: dict[str, Entry], place: Place) -> Entry:
     keys = {key: cell for key, cell in cells.items() if cell}
+    if "name" in keys and keys["name"].text().casefold().rstrip(":") in ("total", "totals", "sum"):
+        raise place.error("this row is a total, not a joint", "Remove it.")
     if "type" in keys:
         written = keys["type"].text()
         keys["type"] = replace(keys["type"], value=_TYPES.get(written.casefold(), written))
+    if "offset" in keys:  # As in Robotics Toolbox, it adds to what the joint moves.
+        moved = "d" if "type" in keys and keys["type"].text().casefold() == "prismatic" else "theta"
+        if "d" not in cells and moved == "theta":
+            raise place.error(
+                "`offset` could be d, or an offset of theta", "Name the column d or theta."
+            )
+        if keys.get(moved, Entry("0", place)).text().partition(" ")[0].strip("0.-"):
+            raise place.error(f"has both {moved} and offset", "Give their sum in one of the two.")
+        keys[moved] = keys.pop("offset")
     for key, columns in _VECTORS.items():
         if any(column in keys for column in columns):
             at = replace(place, key=key)

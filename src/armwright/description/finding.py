@@ -42,6 +42,11 @@ class Finder:
     def mesh(self, reference: str) -> Path | None:
         return next(filter(is_file, self._candidates(reference)), None)
 
+    def is_foreign(self, reference: str) -> bool:
+        """Whether a reference names a package that is absent, from within another package."""
+        named = re.match(r"package://([^/]+)", reference)
+        return named is not None and bool(self._workspace()) and not self.package(named[1])
+
     def _candidates(self, reference: str) -> Iterator[Path]:
         scheme, _, written = reference.replace("\\", "/").rpartition("://")
         for text in dict.fromkeys((written, unquote(written))):

@@ -40,6 +40,10 @@ def bundled_arms() -> list[str]:
     return sorted(path.stem for path in _BUNDLED.glob("*.yaml"))
 
 
+def bundled_name(path: Path) -> str | None:
+    return path.stem if path.parent == _BUNDLED else None
+
+
 def locate(name: str, folder: Path, place: Place) -> Path:
     """The file of a bundled arm, or of a path relative to a folder."""
     if bundled := match(name, bundled_arms()):

@@ -37,7 +37,8 @@ class _Reader:
         self.warnings: list[str] = []
         self.places = {(e.tag, e.attributes.get("name")): e.place for e in root.descendants()}
         self.bodies = [model.body(i).name for i in range(model.nbody)]
-        self.joints = [model.joint(i).name or f"joint{i}" for i in range(model.njnt)]
+        self.joints = [model.joint(i).name or f"(joint {i})" for i in range(model.njnt)]
+        model.eq_active0 &= not self.disabled("EQUALITY")
         self.ties = followers(model, self.joints)
 
     def place(self, tag: str, name: str) -> Place:
@@ -204,6 +205,8 @@ class _Reader:
         if m.jnt_actfrclimited[j]:
             total = np.clip(total, *m.jnt_actfrcrange[j])
         limit = float(min(-total[0], total[1]))
+        if limit <= 0:
+            self.warnings.append(f"{place}: its drive pushes one way only, which is not modelled")
         if not 0 < limit < math.inf:
             return math.inf
         if not math.isclose(-total[0], total[1]):

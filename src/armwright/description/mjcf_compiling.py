@@ -27,7 +27,7 @@ def compile_mjcf(path: Path, root: Element) -> tuple[Any, Absent]:
         spec = mujoco.MjSpec.from_file(str(path))
         refuse_too_many(len(spec.joints), root.place)
         for number, body in enumerate(spec.bodies):
-            body.name = body.name or f"body{number}"
+            body.name = body.name or f"(body {number})"
         spec.compiler.fusestatic = False  # It would take the names of frames away.
         _drop_textures(spec)
         absent = _supply_meshes(spec, path, root)

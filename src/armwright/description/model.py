@@ -30,6 +30,12 @@ class Inertia:
     com: Array = field(default_factory=lambda: np.zeros(3))
     tensor: Array = field(default_factory=lambda: np.zeros((3, 3)))
 
+    @classmethod
+    def of_moments(cls, J: Array) -> Inertia:
+        com = J[:3, 3] / (J[3, 3] or 1.0)
+        spread = J[:3, :3] - J[3, 3] * np.outer(com, com)
+        return cls(float(J[3, 3]), com, np.trace(spread) * np.eye(3) - spread)
+
     def moments(self) -> Array:
         """The integral of p p' dm, with p = [x, y, z, 1].
 
@@ -138,6 +144,8 @@ class Description:
     gravity: tuple[float, ...] = STANDARD_GRAVITY
     poses: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
     ignore_collisions: tuple[tuple[str, str], ...] = ()
+    payload: float = 0.0
+    """A point mass at the tool. `assemble` makes it a link."""
     couplings: tuple[Coupling, ...] = ()
     warnings: tuple[str, ...] = ()
     left_out: tuple[str, ...] = ()

@@ -25,6 +25,8 @@ class Mesh:
     path: Path | None = None
     scale: tuple[float, ...] = (1.0, 1.0, 1.0)
     given: tuple[Array, Array] | None = None
+    stands_in: bool = False
+    """Whether the file was found by its name alone, in a package other than the one named."""
 
     @property
     def is_missing(self) -> bool:

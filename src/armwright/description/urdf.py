@@ -27,9 +27,10 @@ _CHILDREN = {
     "material": ("color",),
     "joint": ("parent", "child", "origin", "axis", "limit", "dynamics", "mimic"),
 }
-_ATTRIBUTES = {
+_ATTRIBUTES: dict[str, tuple[str, ...]] = {
     "origin": ("xyz", "rpy", "quat_xyzw"),
     "axis": ("xyz",),
+    "inertial": (),
     "limit": ("lower", "upper", "effort", "velocity", "acceleration"),
     "dynamics": ("damping", "friction"),
     "mesh": ("filename", "scale"),
@@ -101,8 +102,11 @@ def _unread(element: Element) -> Iterator[str]:
     does not."""
     attributes, tags = _ATTRIBUTES.get(element.tag), _CHILDREN.get(element.tag)
     for name in element.attributes:
-        if attributes and name not in attributes and not name.startswith("xmlns"):
-            _refuse_near_miss(element, "attribute", name, attributes)
+        if attributes is not None and name not in attributes and not name.startswith("xmlns"):
+            if element.tag in ("origin", "axis", "inertial"):  # Nobody extends these.
+                raise element.error(f"unknown attribute {quoted(name)}", suggest(name, attributes))
+            if name != "deceleration":
+                _refuse_near_miss(element, "attribute", name, attributes)
             yield f"{name} of <{element.tag}>"
     for child in element.children:
         if child.tag.startswith("xacro:"):

@@ -42,7 +42,14 @@ class ShapeReader:
     def _mesh(self, element: Element) -> Mesh:
         key = reference, scale = element.text("filename"), tuple(element.numbers("scale", 3, 1.0))
         if key not in self._meshes:
-            self._meshes[key] = Mesh(reference, self._finder.mesh(reference), scale)
+            path = self._finder.mesh(reference)
+            self._meshes[key] = Mesh(
+                reference,
+                path,
+                scale,
+                None,
+                path is not None and self._finder.is_foreign(reference),
+            )
         return self._meshes[key]
 
     def _colour(self, element: Element) -> tuple[float, ...] | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element
@@ -24,12 +25,14 @@ def numbers(*values: Any) -> str:
 class Output:
     """A file in the making: the meshes that go beside it, and what it can't hold."""
 
-    def __init__(self, arm: Description, path: Path, format_name: str) -> None:
+    def __init__(self, arm: Description, path: Path, format_name: str, drawn: bool = True) -> None:
+        if not drawn:
+            arm = arm.with_links(*(replace(x, visual=(), collision=()) for x in arm.links))
         self.arm, self.path, self._format = arm, path, format_name
         self.meshes: dict[Mesh, Path] = {}
         self._lost: dict[str, list[str]] = defaultdict(list)
         self._names = {*(link.name for link in arm.links), *arm.joints}
-        self._drawn = any(
+        self._drawn = not drawn or any(
             not s.is_missing for x in arm.links for s in (*x.visual, *(x.collision or ()))
         )
 
@@ -58,7 +61,10 @@ class Output:
         try:
             mesh.triangles  # noqa: B018
         except InputError:
-            self.lose("meshes that are missing or damaged", [Path(mesh.reference).name])
+            self.lose(
+                "missing or damaged meshes, so its collision checks lack them",
+                [Path(mesh.reference).name],
+            )
             return None
         folder = self.path.with_name(f"{self.path.stem}_meshes")
         return self.meshes.setdefault(mesh, folder / f"mesh{len(self.meshes)}.obj")

@@ -27,7 +27,7 @@ from armwright.mechanics import friction as joint_friction
 from armwright.mechanics import kinematics
 from armwright.mechanics.collision import Clearance, Collider
 from armwright.mechanics.evaluation import Evaluator, joint_values
-from armwright.mechanics.inverse_kinematics import Solution, Solver, targets
+from armwright.mechanics.inverse_kinematics import Solution, Solver, floats, targets
 from armwright.mechanics.joint_path import JointPath, follow
 from armwright.mechanics.model import Load, Model, Payloads
 from armwright.parsing import Entry, InputError, Place, suggest
@@ -200,7 +200,7 @@ class Arm:
         return follow(
             self._solvers(frame, with_rotation),
             lambda q: self.jacobian(q, frame),
-            np.array(t, dtype=np.float64),
+            floats(t).copy(),
             target if is_batch else target[None],
             *(guess, velocities, accelerations),
         )
@@ -248,9 +248,7 @@ class Arm:
 
     def without_armature(self) -> Arm:
         """A new arm whose rotors have no inertia."""
-        arm = copy.copy(self)
-        arm.armature = _constant(np.zeros(len(self.joint_names)))
-        return arm
+        return with_armature(self, np.zeros(len(self.joint_names)))
 
     def _values(self, name: str, value: ArrayLike) -> Array:
         return joint_values(name, value, self.joint_names)
@@ -263,6 +261,8 @@ class Arm:
 
     def _dynamics(self, key: Hashable, function: Callable[..., Array], **vectors: Any) -> Array:
         require_dynamics(self)
+        if self.armature.dtype.hasobject:
+            vectors = {name: traced(self._values(name, v)) for name, v in vectors.items()}
         return self._evaluate(
             (key, self._loads, self.armature.tobytes()),
             lambda masses, *args: function(list(zip(self._loads, masses, strict=True)), *args),
@@ -278,18 +278,10 @@ def require_dynamics(arm: Arm) -> None:
         raise place.error(problem, fix)
 
 
-def description_of(arm: Arm) -> Description:
-    return arm._description
-
-
-def friction_slope(arm: Arm, qd: Array) -> Array:
-    """The derivative of each joint's `friction_torque` by its own velocity. Not compiled."""
-    return arm.damping + traced(joint_friction.coulomb_slope(arm._model.tree, qd))
-
-
-def spring_stiffness(arm: Arm) -> Array:
-    tree = arm._model.tree
-    return np.array(tree.gather([body.ratio * body.joint.stiffness for body in tree.bodies]))
+def with_armature(arm: Arm, armature: Array) -> Arm:
+    changed = copy.copy(arm)
+    changed.armature = traced(armature) if is_traced(armature) else _constant(armature)
+    return changed
 
 
 def _numbers(name: str, value: Any, *shapes: tuple[int, ...]) -> Array:

@@ -27,12 +27,14 @@ class Clearance:
     """The least distance between two links, negative if they overlap, and those two links.
 
     For a batch, each has an item for each pose. If a moving link has no shape, nothing was
-    checked: `distance` is NaN, `clear` is false, and `not_checked` says why.
+    checked: `distance` is NaN, `clear` is false, and `not_checked` says why. `omitted` names
+    what a check that did run could not cover, such as a base whose mesh is missing.
     """
 
     distance: Any
     links: Any
-    not_checked: str | None = None
+    not_checked: str | None
+    omitted: tuple[str, ...]
 
     @property
     def clear(self) -> Any:
@@ -76,11 +78,27 @@ class Collider:
     @functools.cached_property
     def pairs(self) -> Array:
         """The pairs of shapes to check, by their indices."""
-        tree, bodies = self._tree, self._bodies
-        ignored = {
-            frozenset(tree.frames[x].body for x in pair)
-            for pair in tree.description.ignore_collisions
-        }
+        return self._chosen[0]
+
+    @functools.cached_property
+    def omitted(self) -> tuple[str, ...]:
+        """What a check that runs does not cover."""
+        if self.obstacle:
+            return ()
+        links = self._tree.description.links
+        unseen = [x for x in links if any(s.is_missing for s in x.collision or ())]
+        unseen += [x for x in links if x.visual and x.collision is None]
+        found = [f"link '{link.name}', which has no collision shape to hand" for link in unseen]
+        return (
+            *found,
+            *self._chosen[1],
+            *["everything: no pair of links is left"] * (not len(self.pairs)),
+        )
+
+    @functools.cached_property
+    def _chosen(self) -> tuple[Array, list[str]]:
+        tree, bodies, names = self._tree, self._bodies, [name for name, _ in self._shapes]
+        excused, ignored = set(map(frozenset, tree.description.ignore_collisions)), set()
         solid = set(bodies.tolist())
         for body in solid - {WORLD}:  # Neighbours touch, across any links that have no solid.
             carriers = [carrier for carrier in tree.chain(body)[:-1] if carrier in solid]
@@ -89,21 +107,22 @@ class Collider:
         little = _LITTLE * np.linalg.norm(samples[..., 3] - samples[:, :1, :, 3], axis=-1).max(
             initial=0
         )
-        kept = []
+        kept, overlapping = [np.empty((0, 2), dtype=int)], []
         for a, b in itertools.combinations(sorted(solid), 2):
-            if frozenset((a, b)) in ignored:
+            every = itertools.product(np.flatnonzero(bodies == a), np.flatnonzero(bodies == b))
+            pairs = np.array([(i, j) for i, j in every if {names[i], names[j]} not in excused])
+            if frozenset((a, b)) in ignored or not len(pairs):
                 continue
-            pairs = np.array(
-                list(itertools.product(np.flatnonzero(bodies == a), np.flatnonzero(bodies == b)))
-            )
             least, most = math.inf, -math.inf
             for sample in samples:
-                distance = self._least(sample, pairs)[0]
+                distance, (i, j) = self._least(sample, pairs)
                 least, most = min(least, distance), max(most, distance)
                 if most > 0 and most - least > little:
                     kept.append(pairs)
                     break
-        return np.concatenate(kept) if kept else np.empty((0, 2), dtype=int)
+            if most <= 0:
+                overlapping.append(f"'{names[i]}' with '{names[j]}', which overlap in every pose")
+        return np.concatenate(kept), overlapping
 
     def checked_links(self) -> list[tuple[str, str]]:
         return list(dict.fromkeys((self._shapes[a][0], self._shapes[b][0]) for a, b in self.pairs))
@@ -117,8 +136,8 @@ class Collider:
                 distances[row], pair = self._least(self._placements(rows[row]), self.pairs)
                 links[row] = pair and (self._shapes[pair[0]][0], self._shapes[pair[1]][0])
         if q.ndim == 1:
-            return Clearance(float(distances[0]), links[0], self.obstacle)
-        return Clearance(distances, links, self.obstacle)
+            return Clearance(float(distances[0]), links[0], self.obstacle, self.omitted)
+        return Clearance(distances, links, self.obstacle, self.omitted)
 
     @functools.cached_property
     def _scene(self) -> tuple[Any, Any, Array]:

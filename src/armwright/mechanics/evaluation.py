@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from armwright.compiler import TRACING, Array, Kernel, Program, is_traced, native_lanes, traced
+from armwright.compiler import Array, Kernel, Program, is_traced, native_lanes, traced
 from armwright.parsing import InputError
 
 _VECTOR_FROM = 64  # Rows from which the vector kernel is worth its compile.
@@ -58,8 +58,7 @@ class Evaluator:
         lanes = native_lanes() if rows and rows >= _VECTOR_FROM else 1
         kernel = self._kernels.get((key, lanes))
         if kernel is None:
-            with TRACING:
-                program = Program()
+            with Program() as program:
                 symbols = [program.input() for _ in numbers]
                 program.output(function(symbols, *(program.input(v.shape[-1]) for v in vectors)))
                 kernel = self._kernels[key, lanes] = Kernel(program, lanes)

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
+import numbers
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from armwright.compiler import TRACING, Array, Kernel, Program, native_lanes
+from armwright.compiler import Array, Kernel, Program, native_lanes
 from armwright.mechanics.evaluation import joint_values
 from armwright.mechanics.ik_kernels import RESTARTS, Chain, descend, search
 from armwright.mechanics.tree import Tree
@@ -52,12 +53,17 @@ class Solution:
         return f"Solution({', '.join(f'{name}={getattr(self, name)}' for name in names)})"
 
 
+def floats(values: Any) -> Array:
+    """What is not an array of numbers becomes one of no shape, for the caller's check to refuse."""
+    try:
+        return np.asarray(values, dtype=np.float64)
+    except (TypeError, ValueError):
+        return np.array(math.nan)
+
+
 def targets(pose: Any) -> tuple[Array, bool, bool]:
     """The array, whether it has rotations, and whether it is a batch."""
-    try:
-        array = np.asarray(pose, dtype=np.float64)
-    except (TypeError, ValueError):
-        array = np.empty(())
+    array = floats(pose)
     shape = array.shape
     if shape[-2:] == (4, 4) and len(shape) <= 3:
         return array, True, len(shape) == 3
@@ -125,15 +131,14 @@ class Solver:
 
     def _kernel(self, method: Callable[[Program, Chain], None], lanes: int) -> Kernel:
         if (method, lanes) not in self._kernels:
-            with TRACING:
-                program = Program()
+            with Program() as program:
                 method(program, self.chain)
                 self._kernels[method, lanes] = Kernel(program, lanes)
         return self._kernels[method, lanes]
 
 
 def _options(tolerances: tuple[float, float], prefer_nearest: bool) -> Array:
-    if not all(isinstance(value, int | float) and 0 < value < math.inf for value in tolerances):
+    if not all(isinstance(value, numbers.Real) and 0 < value < math.inf for value in tolerances):
         raise InputError(f"the tolerances are {tolerances}", "Give numbers of more than zero.")
     return np.array([*tolerances, RESTARTS, prefer_nearest], dtype=np.float64)
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from armwright.compiler import Array
-from armwright.mechanics.inverse_kinematics import Solution, Solver
+from armwright.mechanics.inverse_kinematics import Solution, Solver, floats
 from armwright.parsing import InputError
 
 _TOLERANCES = (1e-6, 1e-6)
@@ -69,6 +69,10 @@ def follow(
     J, inverse = J[:, : chain.rows], np.linalg.pinv(J[:, : chain.rows], rtol=1e-9)
     if velocities is not None:
         qd += _times(inverse, _derivative("velocities", velocities, J) - _times(J, qd))
+        if abs(_times(J, qd) - velocities).max() > 1e-6 * (1 + np.abs(velocities).max()):
+            raise InputError(
+                "the arm can't move its frame at these velocities", "Give the path's own."
+            )
     if accelerations is not None:
         h = 1e-5 / max(1.0, np.abs(qd).max())
         Jd = (jacobian(q + h * qd) - jacobian(q - h * qd))[:, : chain.rows] / (2 * h)
@@ -91,6 +95,8 @@ def _one_branch(
         if near.solved and np.abs(moved / chain.unit).max() < _JUMP:
             path.append(near.q)
             continue
+        if not np.isfinite(target).all():
+            raise InputError(f"the target at {time:.6g} s is not finite", "Give finite numbers.")
         anywhere, q = solver.one(target, None, _TOLERANCES), near.q[chain.moving]
         stuck = (
             (q <= chain.lower)
@@ -119,8 +125,9 @@ def _outside(closest: Solution, time: float) -> PathError:
 
 def _singular(time: float) -> PathError:
     return PathError(
-        f"at {time:.6g} s the path meets a singularity, where the joints would have to jump",
-        "Move the path, or give a guess on another branch; if its samples are far apart, add more.",
+        f"at {time:.6g} s the joints would have to jump: the path meets a singularity, "
+        "or its samples are too far apart",
+        "Add samples, move the path, or give a guess on another branch.",
         "singularity",
         float(time),
     )
@@ -146,7 +153,7 @@ def _times(matrices: Array, vectors: Array) -> Array:
 
 
 def _derivative(name: str, values: Any, J: Array) -> Array:
-    array = np.asarray(values, dtype=np.float64)
+    array = floats(values)
     if array.shape != J.shape[:2] or not np.isfinite(array).all():
         raise InputError(
             f"{name} has shape {array.shape}", f"Give finite numbers of shape {J.shape[:2]}."

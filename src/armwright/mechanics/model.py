@@ -27,8 +27,12 @@ class Load:
     The dynamics are linear in the mass, so the mass itself can stay a parameter.
     """
 
-    frame: Frame
-    moments: tuple[float, ...]
+    frame: Frame | None
+    moments: tuple[float, ...] = ()
+
+
+LINKS = Load(None)
+"""The arm's own links once more, as a load: with a mass of 0.1 they are a tenth heavier."""
 
 
 Payloads = Sequence[tuple[Load, Any]]
@@ -52,19 +56,26 @@ class Model:
 
     def rigid_torque(self, payloads: Payloads, q: Array, qd: Array, qdd: Array) -> Array:
         """Inverse dynamics of the links, springs and counterbalances: no armature or friction."""
-        tree, rest = self.tree, np.zeros(self.tree.size, dtype=object)
-        steps = [Placement(body, q) for body in tree.bodies]
+        tree, steps = self.tree, [Placement(body, q) for body in self.tree.bodies]
         moving = dynamics.motions(tree, steps, qd, qdd)
         total = traced(dynamics.torques(tree, steps, moving, self._links))
         # Each payload is a term of its own, so two arms that differ in it share all the rest.
         for load, mass in payloads:
             total += mass * traced(dynamics.torques(tree, steps, moving, self._per_kilogram(load)))
+        return traced(tree.gather(list(total + self.passive(q))))
+
+    def passive(self, q: Array) -> Array:
+        """What springs and counterbalances add to each body's torque."""
+        tree, rest = self.tree, np.zeros(self.tree.size, dtype=object)
+        total = traced(
+            [b.joint.stiffness * (b.value(q) - b.joint.spring_rest) for b in tree.bodies]
+        )
         if self._lifted:
+            steps = [Placement(body, q) for body in tree.bodies]
             total -= dynamics.torques(
                 tree, steps, dynamics.motions(tree, steps, rest, rest), self._lifted
             )
-        total += [b.joint.stiffness * (b.value(q) - b.joint.spring_rest) for b in tree.bodies]
-        return traced(tree.gather(list(total)))
+        return total
 
     def mass_matrix(self, payloads: Payloads, armature: Array, q: Array) -> Array:
         masses = self._links
@@ -75,7 +86,16 @@ class Model:
         steps = [Placement(body, q) for body in self.tree.bodies]
         return dynamics.mass_matrix(self.tree, steps, masses, armature)
 
+    def regressor(self, loads: Sequence[Load], q: Array, qd: Array, qdd: Array) -> Array:
+        """A column of torques for one unit of each load."""
+        tree, steps = self.tree, [Placement(body, q) for body in self.tree.bodies]
+        moving = dynamics.motions(tree, steps, qd, qdd)
+        each = (dynamics.torques(tree, steps, moving, self._per_kilogram(load)) for load in loads)
+        return traced([tree.gather(torques) for torques in each]).T
+
     def _per_kilogram(self, load: Load) -> list[Mass]:
+        if load.frame is None:
+            return self._links
         return distribute(self.tree, [(load.frame, np.reshape(load.moments, (4, 4)))])
 
     @functools.cached_property

@@ -39,6 +39,7 @@ def summary(arm: Arm) -> dict[str, Any]:
             _ = mesh.is_missing or mesh.triangles
         except InputError as error:
             warnings.append(str(error).rstrip("."))
+    warnings += [f"collision checks leave out {what}" for what in collider.omitted]
     obstacle = arm._model.obstacle
     return json_ready(
         {

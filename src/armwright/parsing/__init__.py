@@ -5,6 +5,7 @@ from armwright.parsing.entry import Entry as Entry
 from armwright.parsing.entry import versioned_fields as versioned_fields
 from armwright.parsing.errors import InputError
 from armwright.parsing.errors import Place as Place
+from armwright.parsing.errors import folded as folded
 from armwright.parsing.errors import match as match
 from armwright.parsing.errors import nearest as nearest
 from armwright.parsing.errors import quoted as quoted

@@ -105,6 +105,15 @@ class Entry:
             raise self.error(f"{quoted(self.text())} must be {least}", f"Give a value of {least}.")
         return value
 
+    def frequency(self) -> float:
+        """In rad/s, for a quantity that people quote in Hz as often."""
+        if self.unit == "":
+            raise self.error(
+                f"{quoted(self.text())} could be Hz or rad/s",
+                f"Write '{self.text()} Hz' or '{self.text()} rad/s'.",
+            )
+        return self.size(units.FREQUENCY, zero=False)
+
     @property
     def unit(self) -> str | None:
         """The unit as typed: empty for a bare number, None for anything but a quantity."""

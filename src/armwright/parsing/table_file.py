@@ -12,11 +12,16 @@ from dataclasses import dataclass
 from armwright.parsing import units
 from armwright.parsing.entry import Entry
 from armwright.parsing.errors import Place, quoted
+from armwright.parsing.units import Kind
 
 _SEPARATORS = ",;\t|"
 _ROWS_ABOVE_HEADER = 50
 _BRACKETED = re.compile(r"(.*?)\s*[\[(]\s*([^\[\]()]*?)\s*[\])]")
 _WITH_COMMA, _WITH_POINT = re.compile(r"[-+−]?\d*,\d"), re.compile(r"[-+−]?\d*\.\d")
+_BARE = [
+    re.compile(rf"[-+]?[0-9]{{1,20}}({mark}[0-9]*)?([eE](-[0-9]+|\+?0?[0-9]))?")
+    for mark in (r"\.", ",")
+]
 _THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2},\d{3}(?!\d)")
 
 Row = tuple[int, list[str]]
@@ -53,6 +58,22 @@ class Table:
             is_bare = (parts := units.split(cell)) is not None and not parts[1]
             cell = f"{cell} {self.units[column]}".strip() if is_bare else cell
         return Entry(cell or None, place)
+
+    def column(self, index: int, kind: Kind) -> list[float]:
+        """A column of quantities in SI. Bare numbers, which logs have by the million, go
+        quickly."""
+        place = Place(self.place.file, self.place.line, self.names[index])
+        scale, values = units.quantity(f"1 {self.units[index]}", kind, place), []
+        bare = _BARE[self.decimal_comma].fullmatch
+        for row, (_, cells) in enumerate(self.rows):
+            if bare(cells[index]):
+                values.append(scale * float(cells[index].replace(",", ".")))
+                continue
+            entry = self.entry(row, index)
+            if not entry:
+                raise entry.error("the cell is empty", "Fill it in, or remove the row.")
+            values.append(entry.quantity(kind))
+        return values
 
 
 def parse_table(
@@ -111,13 +132,15 @@ def _name_and_unit(cell: str, is_name: Callable[[str], bool]) -> tuple[str, str]
     return cell, ""
 
 
+def _is_comment(cells: list[str]) -> bool:
+    return cells[0].startswith("#") and not cells[0][1:].isdigit()
+
+
 def _table(
     place: Place, preamble: list[Row], heads: list[tuple[str, str]], rows: list[Row], separator: str
 ) -> Table:
     names, column_units = [name for name, _ in heads], [unit for _, unit in heads]
-    rows = [
-        (line, cells) for line, cells in rows if not cells[0].startswith("#") and cells != names
-    ]
+    rows = [(line, cells) for line, cells in rows if not _is_comment(cells) and cells != names]
     for line, cells in rows:
         # Among commas even an empty cell too many may be a number that has come apart.
         comma = separator == "," and len(cells) > len(names)

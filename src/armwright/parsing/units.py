@@ -82,6 +82,7 @@ JOINT_KINDS = {
         "acceleration": Kind("an angular acceleration", "rad/s^2", ("deg/s^2",)),
         "torque": TORQUE,
         "inertia": INERTIA,
+        "stiffness": Kind("a stiffness", "N m/rad"),
         "damping": Kind("a damping", "N m s/rad", (), (("N m s", 1.0),)),
     },
     "prismatic": {
@@ -90,6 +91,7 @@ JOINT_KINDS = {
         "acceleration": ACCELERATION,
         "torque": FORCE,
         "inertia": MASS,
+        "stiffness": Kind("a stiffness", "N/m"),
         "damping": Kind("a damping", "N s/m"),
     },
 }

@@ -16,18 +16,21 @@ class CalledLaw:
     """The native side. It takes the law's place in the trace."""
 
     def __init__(self, program: Program) -> None:
-        self._program = program
+        self._program, self._mass = program, 0.0
+
+    def carry(self, mass: Any) -> None:
+        self._mass = mass
 
     def initial_state(self, measured: Measured) -> None:
         return None
 
     def step(self, state: None, measured: Measured, reference: Reference) -> tuple[Array, None]:
-        return self._program.call([measured, reference], len(measured.q)), None
+        return self._program.call([measured, reference, self._mass], len(measured.q)), None
 
 
 def unpack(signals: Array) -> tuple[Measured, Reference]:
-    """A law's arguments, from all their numbers in a row."""
-    q, qd, torque, *reference = signals[1:].reshape(6, -1)
+    """A law's arguments, from all their numbers in a row. The last is the payload's estimate."""
+    q, qd, torque, *reference = signals[1:-1].reshape(6, -1)
     return Measured(signals[0], q, qd, torque), Reference(*reference)
 
 
@@ -44,6 +47,7 @@ class Caller:
         try:
             with np.errstate(all="ignore"):  # The loop reports a torque that is not finite.
                 law = self._law or self.start(measured)
+                law.carry(signals[-1])
                 torque, self.state = law.step(self.state, measured, reference)
         except (Exception, SystemExit) as error:
             raise as_input_error(error, definition(self._setup.controller.law)) from error

@@ -1,4 +1,4 @@
-"""The sampled loop, as a program: sense, run the law, delay, clip, hold, integrate."""
+"""The sampled loop, as a program: sense, estimate, run the law, delay, clip, hold, integrate."""
 
 from __future__ import annotations
 
@@ -8,24 +8,66 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from armwright.compiler import Array, Program, flatten, traced
-from armwright.controllers import Law, Measured, RunningLaw
+from armwright.controllers import Measured, MomentumObserver, PayloadEstimator, RunningLaw
+from armwright.mechanics import set_last_payload
+from armwright.motion import Reference
 from armwright.simulation.called_law import CalledLaw
 from armwright.simulation.faults import Cause, Watch, Watched
 from armwright.simulation.integrators import INTEGRATORS
-from armwright.simulation.metrics import PLANNED, Meter, Step
-from armwright.simulation.plant import Dynamics
-from armwright.simulation.sensors import Sensors
+from armwright.simulation.meter import Meter, Step
+from armwright.simulation.metrics import PLANNED
+from armwright.simulation.plant import dynamics_of
+from armwright.simulation.sensors import Sensed, Sensors
 from armwright.simulation.setup import Setup
 from armwright.simulation.stepping import Stepping
 
 
+class _Memory(NamedTuple):
+    law: Any
+    weighed: Any
+    observed: Any
+
+
+class _Control:
+    """The law with the estimators beside it."""
+
+    def __init__(self, program: Program, setup: Setup, called: bool) -> None:
+        controller, context = setup.controller, setup.context()
+        self._law = CalledLaw(program) if called else RunningLaw(controller, context)
+        self._scales = (
+            PayloadEstimator(context.arm, setup.period) if controller.identifies else None
+        )
+        self.model = context.arm.with_payload(0.0) if self._scales else context.arm
+        bandwidth = controller.observer
+        self._observer = (
+            None if bandwidth is None else MomentumObserver(self.model, setup.period, bandwidth)
+        )
+
+    def initial_state(self, measured: Measured) -> _Memory:
+        parts = (self._law, self._scales, self._observer)
+        return _Memory(*(part and part.initial_state(measured) for part in parts))
+
+    def step(
+        self, memory: _Memory, measured: Measured, reference: Reference
+    ) -> tuple[Array, _Memory]:
+        weighed = self._scales and self._scales.step(memory.weighed, measured)
+        if weighed:
+            self._law.carry(weighed.mass)
+            set_last_payload(self.model, weighed.mass)
+        observed = self._observer and self._observer.step(memory.observed, measured)
+        demand, state = self._law.step(memory.law, measured, reference)
+        return traced(demand + observed.torque if observed else demand), _Memory(
+            state, weighed, observed
+        )
+
+
 class _State(NamedTuple):
     tick: Any
-    q: Array
-    qd: Array
+    x: Array
+    v: Array
     torque: Array
-    sensors: Any
-    law: Any
+    sensors: Sensed
+    memory: _Memory
     meter: dict[str, Any]
     watch: Watched
 
@@ -44,59 +86,71 @@ def trace_loop(
     called: bool,
     series: bool,
 ) -> None:
-    """Its one output holds each metric, then the fault's cause, joint and time.
+    """Its one output holds each metric, the payload's estimate, and a fault's cause, joint, time.
 
-    With `series` it records q, qd, demand and torque at each tick and at the end.
+    With `series` it records, at each tick and at the end, q, qd, demand, torque and, if it
+    differs from q, the measured position. It calls back for a `called` law, and then for MuJoCo.
     """
-    move, context, limit = setup.move, setup.context(), setup.arm.max_torque
-    law: Law = CalledLaw(program) if called else RunningLaw(setup.controller, context)
-    plant, sensors = Dynamics(setup), Sensors(setup)
-    meter, watch = Meter(setup, metrics), Watch(setup)
-    integrate, h = INTEGRATORS[stepping.integrator], stepping.step
+    move, limit, h = setup.move, setup.arm.max_torque, stepping.step
+    control, plant, sensors = _Control(program, setup, called), dynamics_of(setup), Sensors(setup)
+    meter, watch = Meter(setup, metrics, control.model), Watch(setup)
 
-    start, rest = traced(move.start), traced([0.0] * len(limit))
-    sensed = sensors.initial_state(start)
-    seen_q, seen_qd, _ = sensors.read(sensed, start, rest)
-    holding = context.arm.gravity_torque(start) if setup.loop.initial_torque == "hold" else rest
-    holding = np.clip(holding, -limit, limit)
+    def advance(x: Array, v: Array, torque: Array) -> Any:
+        if stepping.engine == "mujoco":
+            return np.split(program.call([x, v, torque], 2 * len(x)), 2)
+        return INTEGRATORS[stepping.integrator](program, plant, x, v, torque, h)
+
+    def measure(state: _State) -> tuple[Measured, Sensed]:
+        q, qd, sensed = sensors.read(state.sensors, plant.sensed(state.x), plant.sensed(state.v))
+        return Measured(state.tick / setup.loop.rate, q, qd, state.torque), sensed
+
+    def record(state: _State, measured: Measured, demand: Array, torque: Array) -> None:
+        if series:
+            seen = None if sensors.are_exact and setup.plant.flexibility is None else measured.q
+            program.record([plant.links(state.x), plant.links(state.v), demand, torque, seen])
 
     def tick(state: _State) -> tuple[_State, Any]:
-        t = state.tick / setup.loop.rate
-        q_seen, qd_seen, sensed = sensors.read(state.sensors, state.q, state.qd)
-        reference = move.at(t)
-        demand, memory = law.step(state.law, Measured(t, q_seen, qd_seen, state.torque), reference)
-        demand = traced(demand)
+        measured, sensed = measure(state)
+        t = measured.t
+        demand, memory = control.step(state.memory, measured, move.at(t))
         torque = program.delay(np.clip(demand, -limit, limit), setup.delay_ticks, holding)
-        if series:
-            program.record([state.q, state.qd, demand, torque])
+        record(state, measured, demand, torque)
 
         def step(inner: tuple[Any, Array, Array, dict[str, Any]]) -> Any:
-            index, q, qd, metered = inner
-            q_next, qd_next = integrate(program, plant, q, qd, torque, h)
-            metered = meter.after_step(metered, Step(t + index * h, q, q_next))
-            return index + 1, q_next, qd_next, metered
+            index, x, v, metered = inner
+            x_next, v_next = advance(x, v, torque)
+            taken = Step(t + index * h, h, *map(plant.links, (x, v, x_next, v_next)))
+            return index + 1, x_next, v_next, meter.after_step(metered, taken, t)
 
-        metered = meter.after_demand(state.meter, demand)
-        _, q, qd, metered = program.repeat(
-            stepping.substeps, step, (0.0, state.q, state.qd, metered)
-        )
+        metered = meter.after_demand(state.meter, demand, measured)
+        _, x, v, metered = program.repeat(stepping.substeps, step, (0.0, state.x, state.v, metered))
         watched = watch.after_demand(state.watch, demand)
         going = (state.tick + 1 < setup.ticks) & watch.may_go_on(watched, metered["extremes"])
-        return _State(state.tick + 1, q, qd, torque, sensed, memory, metered, watched), ~going
+        if move.cycles:
+            turns = going & (move.leg_at((state.tick + 1) / setup.loop.rate)[0] > move.leg_at(t)[0])
+            metered = meter.next_leg(metered, turns, t, plant.links(x))
+            watched = watch.next_leg(watched, turns)
+        return _State(state.tick + 1, x, v, torque, sensed, memory, metered, watched), ~going
 
-    memory = law.initial_state(Measured(0.0, seen_q, seen_qd, holding))
-    first = _State(
-        0.0, start, rest, holding, sensed, memory, meter.initial_state(), watch.initial_state()
+    start = traced(plant.at_rest(move.start))
+    holding = setup.model().gravity_torque(move.start) * float(setup.loop.initial_torque == "hold")
+    holding = np.clip(traced(holding), -limit, limit)
+    sensed = sensors.initial_state(plant.sensed(start))
+    state = _State(
+        0.0, start, 0 * start, holding, sensed, _Memory(None, None, None), {}, watch.initial_state()
     )
-    last = program.until(tick, first)
+    first, _ = measure(state)
+    last = program.until(
+        tick, state._replace(memory=control.initial_state(first), meter=meter.initial_state(first))
+    )
 
-    end = last.tick / setup.loop.rate
-    if series:
-        program.record([last.q, last.qd, last.watch.demand, last.torque])
-    verdict = watch.verdict(last.watch, last.meter["extremes"], last.qd, end)
-    results = meter.results(program, last.meter, end, last.q)
+    final, _ = measure(last)
+    record(last, final, last.watch.demand, last.torque)
+    verdict = watch.verdict(last.watch, last.meter["extremes"], plant.links(last.v), final.t)
+    results = meter.results(program, last.meter, final.t, plant.links(last.x))
     stopped = verdict[0] >= Cause.RANGE
     values = [
         results[n]() if n in PLANNED else np.where(stopped, np.nan, results[n]()) for n in metrics
     ]
-    program.output(flatten([values, verdict]))
+    estimate = last.memory.weighed.mass if last.memory.weighed else np.nan
+    program.output(flatten([values, estimate, verdict]))

@@ -44,7 +44,8 @@ def obstacle_to_tracing(setup: Setup, parameters: Mapping[str, Any], loop: Drive
     try:
         with contextlib.redirect_stdout(io.StringIO()), np.errstate(all="ignore"):
             _refuse_hidden(shared, shared, law)
-            kernel = _trace(setup, parameters, shared)
+            with Program() as program:
+                kernel = _trace(program, setup, parameters, shared)
             for drive in (loop, lambda call: list(map(call, _made_up_signals(setup)))):
                 _compare(setup, parameters, kernel, drive)
     except _Differs as error:
@@ -58,14 +59,17 @@ def obstacle_to_tracing(setup: Setup, parameters: Mapping[str, Any], loop: Drive
     return None
 
 
-def _trace(setup: Setup, parameters: Mapping[str, Any], shared: Snapshot) -> Kernel:
+def _trace(
+    program: Program, setup: Setup, parameters: Mapping[str, Any], shared: Snapshot
+) -> Kernel:
     """(parameters, first signals, signals, state) to (first state, torque, next state)."""
-    program, size, TraceError.latest = Program(), 1 + 6 * len(setup.arm.joint_names), None
+    size, TraceError.latest = 2 + 6 * len(setup.arm.joint_names), None
     setup = with_inputs(program, setup, parameters)
     first, signals = program.input(size), program.input(size)
     running = RunningLaw(setup.controller, setup.context())
     state = running.initial_state(unpack(first)[0])
     program.output(flatten(state))
+    running.carry(signals[-1])
     own, shape = Snapshot(running.law), layout(state)
     torque, following = running.step(
         refill(state, program.input(len(flatten(state)))), *unpack(signals)
@@ -135,4 +139,6 @@ def _made_up_signals(setup: Setup) -> Array:
     errors = random.normal(size=(3, *r.shape)) * 10 ** random.uniform(-5, 0, size=(len(t), 1))
     errors[:, 3::10] = 0
     qd = np.where(random.random(r.shape) < 0.1, 0.0, rd + 10 * errors[1])
-    return np.column_stack([t, r + errors[0], qd, 100 * errors[2], r, rd, rdd])
+    return np.column_stack(
+        [t, r + errors[0], qd, 100 * errors[2], r, rd, rdd, random.random(len(t))]
+    )

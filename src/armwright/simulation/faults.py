@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -11,7 +12,8 @@ import numpy as np
 from armwright.compiler import Array
 from armwright.description import RANGE_SLACK
 from armwright.mechanics import Arm
-from armwright.simulation.metrics import Extremes
+from armwright.motion import least_duration
+from armwright.simulation.meter import Extremes
 from armwright.simulation.setup import Setup
 
 SWINGS = 8
@@ -88,6 +90,12 @@ class Watch:
         swings = np.where(turned, np.copysign(abs(swings) + 1, demand), swings)
         return Watched(demand, swings, state.calm_ticks + np.all(abs(swings) < SWINGS))
 
+    def next_leg(self, state: Watched, is_over: Any) -> Watched:
+        """Each leg may have its own transient."""
+        return state._replace(
+            swings=np.where(is_over & (abs(state.swings) < SWINGS), 0.0, state.swings)
+        )
+
     def may_go_on(self, state: Watched, reached: Extremes) -> Any:
         lower = np.maximum(self._range[0], self._corridor[0])
         upper = np.minimum(self._range[1], self._corridor[1])
@@ -116,19 +124,27 @@ def _inside(reached: Extremes, lower: Array, upper: Array) -> Array:
 
 def reference_fault(setup: Setup) -> Fault | None:
     """A move that asks for more speed or acceleration than the arm is rated for."""
-    arm, t = setup.arm, np.linspace(0, setup.move.duration, 2001)
+    arm, t = setup.arm, np.linspace(0, setup.move.duration, 4001)
+    if setup.move.profile == "step":
+        return None
     _, qd, qdd = setup.move.at(t)
-    for name, values, limit, order in (
-        ("velocity", abs(qd), arm.max_velocity, 1),
-        ("acceleration", abs(qdd), arm.max_acceleration, 2),
+    for name, values, limit in (
+        ("velocity", abs(qd), arm.max_velocity),
+        ("acceleration", abs(qdd), arm.max_acceleration),
     ):
         excess = values / limit
         row, j = np.unravel_index(np.argmax(excess), excess.shape)
-        if excess[row, j] > 1 + 1e-9:
-            needed = setup.move.duration * excess[row, j] ** (1 / order)
+        if excess[row, j] > 1 + 1e-6:
+            needed = _rounded_up(least_duration(setup.move, arm))
             reason = (
-                f"the move needs {needed:.4g} s to keep to the {name} limit of "
-                f"'{arm.joint_names[j]}', {limit[j]:g}; it asks for {values[row, j]:.4g}"
+                f"the move needs {needed:g} s to keep to the arm's limits: the {name} limit of "
+                f"'{arm.joint_names[j]}' is {limit[j]:g}, and it asks for {values[row, j]:.4g}"
             )
             return Fault("reference", reason, arm.joint_names[j], float(t[row]))
     return None
+
+
+def _rounded_up(value: float) -> float:
+    """To four digits, so that the figure in a message is enough."""
+    unit = 10.0 ** (math.floor(math.log10(value)) - 3)
+    return math.ceil(value / unit - 1e-9) * unit

@@ -3,13 +3,20 @@
 from __future__ import annotations
 
 import functools
+import io
+import os
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from armwright.compiler import Array
 from armwright.mechanics import Arm
-from armwright.simulation.faults import Fault, fault_of
+from armwright.parsing import write_output
+from armwright.simulation.faults import Cause, Fault, fault_of, reference_fault
+from armwright.simulation.metrics import METRICS, OUTSIDE_THE_KERNEL
+from armwright.simulation.sag import predicted_sag
 from armwright.simulation.setup import Setup
 from armwright.simulation.stepping import Stepping
 
@@ -24,6 +31,11 @@ class Method:
     compiled: bool
     notices: tuple[str, ...]
 
+    @functools.cached_property
+    def is_native(self) -> bool:
+        """Whether a run calls no Python."""
+        return self.compiled and self.stepping.engine == "native"
+
 
 class _Result:
     """Views of a kernel's outputs, made when asked for: they cost more than a short run."""
@@ -33,9 +45,23 @@ class _Result:
 
     @property
     def metrics(self) -> dict[str, Array]:
-        """Each metric by name, in SI, with a last axis for the joints."""
-        n, names = len(self._method.arm.joint_names), self._method.metrics
-        return {name: self._outputs[..., i * n : (i + 1) * n] for i, name in enumerate(names)}
+        """Each metric by name, in SI, with a last axis for the joints if it is per joint."""
+        found, first = {}, 0
+        for name in self._method.metrics:
+            if name not in OUTSIDE_THE_KERNEL:
+                n = len(self._method.arm.joint_names) if METRICS[name].per_joint else 0
+                found[name] = self._outputs[..., slice(first, first + n) if n else first]
+                first += n or 1
+        return found
+
+    @property
+    def payload_estimate(self) -> Any:
+        """The mass that the loop had found at its end; NaN unless it identifies its payload."""
+        return self._outputs.T[-4]
+
+    @property
+    def engine(self) -> str:
+        return self._method.stepping.engine
 
     @property
     def integrator(self) -> str:
@@ -68,9 +94,30 @@ class Run(_Result):
     def __repr__(self) -> str:
         return f"<Run of {self.t[-1]:g} s{f': {self.fault}' if self.fault else ''}>"
 
+    @functools.cached_property
+    def metrics(self) -> dict[str, Array]:
+        found, wanted = super().metrics, self._method.metrics
+        if "predicted_sag" in wanted:
+            found["predicted_sag"] = predicted_sag(self._setup)
+        if "clearance" in wanted:
+            least = np.min(self._setup.arm.clearance(self.q).distance)
+            found["clearance"] = np.array(np.nan if self.has_stopped else least)
+        return found
+
+    @property
+    def has_stopped(self) -> bool:
+        """Whether a fault ended the run early."""
+        return bool(self._outputs[-3] >= Cause.RANGE)
+
+    @functools.cached_property
+    def faults(self) -> tuple[Fault, ...]:
+        """The one that occurred in the run, and a reference beyond the arm's limits."""
+        found = fault_of(self._method.arm, *self._outputs[-3:]), reference_fault(self._setup)
+        return tuple(fault for fault in found if fault)
+
     @property
     def fault(self) -> Fault | None:
-        return fault_of(self._method.arm, *self._outputs[-3:])
+        return self.faults[0] if self.faults else None
 
     @property
     def t(self) -> Array:
@@ -95,6 +142,20 @@ class Run(_Result):
     def torque(self) -> Array:
         """The torque applied from that tick on, after the delay and the clipping."""
         return self._series(3)
+
+    @property
+    def measured(self) -> Array:
+        """The position that the encoders gave."""
+        return self._series(4) if self._series(4).size else self.q
+
+    def write_log(self, path: str | os.PathLike[str]) -> None:
+        """Times, measured positions and applied torques as CSV, the way that a real arm
+        logs them."""
+        numbers = range(1, self.q.shape[1] + 1)
+        header = ",".join(["time", *(f"q{j}" for j in numbers), *(f"tau{j}" for j in numbers)])
+        text, rows = io.BytesIO(), np.column_stack([self.t, self.measured, self.torque])
+        np.savetxt(text, rows, "%.10g", ",", header=header, comments="")
+        write_output(Path(path), text.getvalue())
 
     @functools.cached_property
     def reference(self) -> Array:

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import logging
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from armwright.compiler import TRACING, WIDTHS, Array, Kernel, Program, cores, native_lanes, run_all
+from armwright.compiler import WIDTHS, Array, Kernel, Program, cores, native_lanes, run_all
 from armwright.controllers import Controller, Snapshot, is_built_in
 from armwright.mechanics import Arm
 from armwright.motion import Move
@@ -19,14 +20,16 @@ from armwright.parsing import InputError
 from armwright.simulation.called_law import Caller
 from armwright.simulation.closed_loop import trace_loop, with_inputs
 from armwright.simulation.examination import obstacle_to_tracing
-from armwright.simulation.metrics import METRICS
+from armwright.simulation.metrics import METRICS, OUTSIDE_THE_KERNEL, usual_metrics, why_not
 from armwright.simulation.results import Batch, Method, Run
-from armwright.simulation.setup import Loop, Plant, Setup
+from armwright.simulation.setup import Loop, Plant, Setup, signature
 from armwright.simulation.stepping import Stepping, batch_steppings, choose_stepping
 from armwright.simulation.validation import check_choice, checked, checked_columns
 
 _log = logging.getLogger(__name__)
 _LONG_RUN = 50_000  # Steps from which a single run moves to a thread, so that Ctrl-C is heard.
+_KEPT_KERNELS = 32
+_shared: dict[Any, Kernel] = {}
 
 
 class _Plan(NamedTuple):
@@ -41,8 +44,10 @@ class Simulator:
     """One closed loop, traced and compiled when first run, and then cheap to run again.
 
     `integrator` is "auto", "rk4", "implicit" or "semi-implicit". `step` must divide the tick;
-    by default it is the longest that does so within 1 ms. `metrics` names those to compute,
-    by default all. With `compile_law=False` the law is called from Python on every tick, which
+    by default it is the longest that does so within 1 ms. `engine="mujoco"` has MuJoCo step the
+    plant, under the same law and sensors. `metrics` names those to compute, by default all
+    that apply but `clearance`.
+    With `compile_law=False` the law is called from Python on every tick, which
     is slow, and lets it print or be stepped through in a debugger.
     """
 
@@ -56,16 +61,13 @@ class Simulator:
         *,
         integrator: str = "auto",
         step: float | None = None,
+        engine: str = "native",
         metrics: Iterable[str] | None = None,
         compile_law: bool = True,
     ) -> None:
         self._setup = checked(Setup(arm, move, controller, loop or Loop(), plant or Plant()))
-        self._metrics = tuple(
-            METRICS if metrics is None else [metrics] if isinstance(metrics, str) else metrics
-        )
-        for name in self._metrics:
-            check_choice("metrics", name, tuple(METRICS))
-        self._asked = (integrator, step)
+        self._metrics = _wanted(metrics, self._setup)
+        self._asked = (integrator, step, engine)
         self._stepping = choose_stepping(self._setup, *self._asked)
         self._compile_law = compile_law
         self._plans: dict[frozenset[str], _Plan] = {}
@@ -74,10 +76,12 @@ class Simulator:
     def run(self) -> Run:
         """The run as it was set up, with its time series."""
         kernel, inputs, method, is_long = self._single
-        if method.compiled and is_long:
+        if not method.is_native:
+            with _callbacks(self._setup, method) as callbacks:
+                return Run(method, *kernel.run_packed(inputs, callbacks), self._setup)
+        if is_long:
             return run_together([self], 1)[0]
-        callback = None if method.compiled else Caller(self._setup)
-        return Run(method, *kernel.run_packed(inputs, callback), self._setup)
+        return Run(method, *kernel.run_packed(inputs), self._setup)
 
     def run_batch(
         self, vary: Mapping[str, ArrayLike], *, jobs: int | None = None, lanes: int | None = None
@@ -97,7 +101,7 @@ class Simulator:
         parts = []
         for stepping, rows in groups:
             chosen = {key: column[rows] for key, column in columns.items()}
-            if plan.compiled:
+            if self._method(plan, stepping).is_native:
                 kernel = self._kernel(plan, stepping, lanes or native_lanes(), series=False)
                 inputs = list((plan.parameters | chosen).values())
                 parts += kernel.run_batch(inputs, len(next(iter(chosen.values()))), jobs)
@@ -125,25 +129,31 @@ class Simulator:
         for values in zip(*columns.values(), strict=True):
             shared.restore()  # So that what one run leaves in a global does not reach the next.
             row = dict(zip(columns, values, strict=True))
-            caller = Caller(self._setup.with_values(row))
-            results += kernel.run(list((plan.parameters | row).values()), caller)
+            with _callbacks(
+                self._setup.with_values(row), self._method(plan, stepping)
+            ) as callbacks:
+                results += kernel.run(list((plan.parameters | row).values()), callbacks)
         return np.array(results)
 
     def _plan(self, varied: frozenset[str]) -> _Plan:
         if varied not in self._plans:
-            with TRACING:
-                self._plans[varied] = self._make_plan(varied)
+            self._plans[varied] = self._make_plan(varied)
         return self._plans[varied]
 
     def _make_plan(self, varied: frozenset[str]) -> _Plan:
-        law, every = self._setup.controller.law, self._setup.parameters()
+        law, every = self._setup.controller.law, self._setup.parameters(varied)
         if is_built_in(law) or not self._compile_law:
             return _Plan(every, self._compile_law)
         for plan in self._plans.values():
             if plan.compiled and varied <= plan.parameters.keys():
                 return plan
-        called = self._kernel(_Plan(every, False), self._stepping, 1, series=False)
-        loop = functools.partial(called.run, list(every.values()))
+        called = self._kernel(
+            _Plan(every, False), replace(self._stepping, engine="native"), 1, series=False
+        )
+
+        def loop(call: Callable[[Array], Array]) -> None:
+            called.run(list(every.values()), [call])
+
         # A law that looks at a setting's value can still be traced with that setting fixed.
         for parameters in (every, {key: value for key, value in every.items() if key in varied}):
             obstacle = obstacle_to_tracing(self._setup, parameters, loop)
@@ -154,25 +164,54 @@ class Simulator:
         return _Plan(every, False, (notice,))
 
     def _kernel(self, plan: _Plan, stepping: Stepping, lanes: int, *, series: bool) -> Kernel:
-        key = (tuple(plan.parameters), plan.compiled, stepping, lanes, series)
-        if key not in self._kernels:
-            with TRACING:
-                program = Program()
+        # A built-in law's trace depends on the setup alone, so other simulators can have it too.
+        blank = self._setup.with_values({k: np.shape(v) for k, v in plan.parameters.items()})
+        key = (signature(blank), self._metrics, plan.compiled, stepping, lanes, series)
+        kernels = _shared if is_built_in(blank.controller.law) else self._kernels
+        if (kernel := kernels.get(key)) is None:
+            with Program() as program:
                 setup = with_inputs(program, self._setup, plan.parameters)
+                metrics = tuple(name for name in self._metrics if name not in OUTSIDE_THE_KERNEL)
                 trace_loop(
-                    program, setup, stepping, self._metrics, called=not plan.compiled, series=series
+                    program, setup, stepping, metrics, called=not plan.compiled, series=series
                 )
-                self._kernels[key] = Kernel(program, lanes)
-        return self._kernels[key]
+                if len(kernels) >= _KEPT_KERNELS:
+                    del kernels[next(iter(kernels))]
+                kernel = kernels[key] = Kernel(program, lanes)
+        return kernel
 
 
 def run_together(simulators: Sequence[Simulator], jobs: int | None) -> list[Run]:
-    """The run of each. Those with compiled laws share `jobs` threads."""
+    """The run of each. Those that call no Python share `jobs` threads."""
     jobs, singles = _threads(jobs), {s: s._single for s in simulators}
-    native = {s: single for s, single in singles.items() if single[2].compiled}
+    native = {s: single for s, single in singles.items() if single[2].is_native}
     results = run_all([(kernel, inputs) for kernel, inputs, _, _ in native.values()], jobs)
     runs = {s: Run(singles[s][2], *r, s._setup) for s, r in zip(native, results, strict=True)}
     return [runs.get(simulator) or simulator.run() for simulator in simulators]
+
+
+@contextlib.contextmanager
+def _callbacks(setup: Setup, method: Method) -> Iterator[list[Callable[[Array], Array]]]:
+    law: list[Callable[[Array], Array]] = [] if method.compiled else [Caller(setup)]
+    if method.stepping.engine == "native":
+        yield law
+        return
+    from armwright.simulation.mujoco_plant import MujocoPlant
+
+    plant = MujocoPlant(setup, method.stepping)
+    with plant.running():
+        yield [*law, plant]
+
+
+def _wanted(metrics: Iterable[str] | None, setup: Setup) -> tuple[str, ...]:
+    if metrics is None:
+        return usual_metrics(setup)
+    names = (metrics,) if isinstance(metrics, str) else tuple(dict.fromkeys(metrics))
+    for name in names:
+        check_choice("metrics", name, tuple(METRICS))
+        if reason := why_not(name, setup):
+            raise InputError(reason, "Leave it out.", key="metrics")
+    return names
 
 
 def _threads(jobs: int | None) -> int:
@@ -190,6 +229,9 @@ def simulate(
     *,
     integrator: str = "auto",
     step: float | None = None,
+    engine: str = "native",
 ) -> Run:
     """Run one closed loop. A `Simulator` has more options, and runs batches."""
-    return Simulator(arm, move, controller, loop, plant, integrator=integrator, step=step).run()
+    return Simulator(
+        arm, move, controller, loop, plant, integrator=integrator, step=step, engine=engine
+    ).run()

@@ -13,10 +13,11 @@ from armwright.compiler import Array, traced
 from armwright.mechanics import description_of
 from armwright.parsing import InputError
 from armwright.simulation.integrators import INTEGRATORS
-from armwright.simulation.plant import Dynamics
+from armwright.simulation.plant import Dynamics, dynamics_of
 from armwright.simulation.setup import Setup, is_numeric
 from armwright.simulation.validation import check_choice
 
+ENGINES = ("native", "mujoco")
 DEFAULT_STEP = 1e-3
 MAX_STEPS = 20_000_000
 _RK4_BOUND = 2.785  # RK4 is stable for h |λ| below this, on the real and the imaginary axis.
@@ -29,24 +30,34 @@ class Stepping:
     integrator: str
     substeps: int
     step: float
+    engine: str = "native"
 
 
-def choose_stepping(setup: Setup, integrator: str, step: float | None) -> Stepping:
+def choose_stepping(setup: Setup, integrator: str, step: float | None, engine: str) -> Stepping:
     check_choice("integrator", integrator, ("auto", *INTEGRATORS))
-    count = _substeps(setup, step)
+    check_choice("engine", engine, ENGINES)
+    count, sticks = _substeps(setup, step), dynamics_of(setup).sticks
     h = setup.period / count
-    if integrator == "auto":
+    if sticks and integrator == "rk4":
+        raise InputError(
+            "rk4 can't hold a joint still under stick-slip friction", "Use auto.", key="integrator"
+        )
+    if integrator == "auto" and engine == "mujoco" and step is None:
+        # MuJoCo's implicit method is of the first order, so shorter steps of RK4 serve better.
+        count *= 4 if sticks else math.ceil(_strain(setup, "rk4", h) / _SAFE_SHARE + 1e-9)
+        count, integrator = _substeps(setup, setup.period / count), "implicit" if sticks else "rk4"
+    elif integrator == "auto":
         safe = (
             setup.plant.friction_scale <= _most_friction(setup, h) and _strain(setup, "rk4", h) < 1
         )
         integrator = "rk4" if safe else "implicit"
     elif integrator != "implicit":
         _refuse_unstable(setup, integrator, h, "integrator" if step is None else "step")
-    return Stepping(integrator, count, h)
+    return Stepping(integrator, count, setup.period / count, engine)
 
 
 def batch_steppings(
-    setup: Setup, columns: Mapping[str, Array], integrator: str, step: float | None
+    setup: Setup, columns: Mapping[str, Array], integrator: str, step: float | None, engine: str
 ) -> list[tuple[Stepping, Any]]:
     """What each run of a batch would get alone: each stepping, with an index to its rows."""
     groups: list[Any] = [slice(None)]
@@ -58,17 +69,24 @@ def batch_steppings(
     found = []
     for rows in groups:
         hardest = _hardest(setup, {key: column[rows] for key, column in columns.items()})
-        choices = [choose_stepping(stand_in, integrator, step) for stand_in in hardest]
-        found.append((min(choices, key=lambda choice: choice.integrator != "implicit"), rows))
+        choices = [choose_stepping(stand_in, integrator, step, engine) for stand_in in hardest]
+        found.append(
+            (min(choices, key=lambda choice: (choice.integrator != "implicit", choice.step)), rows)
+        )
     return found
 
 
 def _hardest(setup: Setup, columns: Mapping[str, Array]) -> list[Setup]:
     """Stand-ins for the stiffest and the longest of some runs."""
     worst = {"plant.payload": np.min, "plant.friction_scale": np.max}
-    worst |= {"move.duration": np.max, "move.settle": np.max}
+    worst |= {"move.duration": np.max, "move.settle": np.max, "plant.mass_scale": np.min}
+    worst |= {
+        "plant.armature": np.min,
+        "plant.flexibility.resonance": np.max,
+        "plant.flexibility.damping_ratio": np.max,
+    }
     setup = setup.with_values(
-        {key: pick(columns[key]) for key, pick in worst.items() if key in columns}
+        {key: pick(columns[key], axis=0) for key, pick in worst.items() if key in columns}
     )
     ends = [key for key in ("move.start", "move.target") if key in columns]
     rows = {
@@ -87,7 +105,9 @@ def _most_friction(setup: Setup, h: float) -> float:
 
     A payload only slows friction's modes. So `auto` depends on neither payload nor move.
     """
-    plant = Dynamics(setup.with_values({"plant.payload": 0.0, "plant.friction_scale": 1.0}))
+    plant = dynamics_of(setup.with_values({"plant.payload": 0.0, "plant.friction_scale": 1.0}))
+    if plant.sticks:
+        return -math.inf
     poses = description_of(setup.arm).sample_poses(_WORKSPACE_POSES)
     mass, bound = plant.mass_matrix(poses), _SAFE_SHARE * _RK4_BOUND / h
     if math.sqrt(_largest(mass, plant.stiffness)) > bound:
@@ -102,9 +122,15 @@ def _resistance_at_rest(plant: Dynamics) -> Array:
     return np.max(np.array(sides, dtype=np.float64), axis=0)
 
 
+def _default_step(setup: Setup) -> float:
+    """A millisecond, or a tenth of a radian of the fastest resonance."""
+    flexibility = setup.plant.flexibility
+    return min(DEFAULT_STEP, 0.1 / np.max(flexibility.resonance)) if flexibility else DEFAULT_STEP
+
+
 def _substeps(setup: Setup, step: float | None) -> int:
     if step is None:
-        count = math.ceil(setup.period / DEFAULT_STEP - 1e-9)
+        count = math.ceil(setup.period / _default_step(setup) - 1e-9)
     elif not is_numeric(step) or np.ndim(step) or not 0 < step < math.inf:
         raise InputError(f"is {step!r}", "Give a time of more than zero.", key="step")
     else:
@@ -141,7 +167,7 @@ def _refuse_unstable(setup: Setup, integrator: str, h: float, key: str) -> None:
 
 def _strain(setup: Setup, integrator: str, h: float) -> float:
     """The step as a share of the longest that is stable, at the worst pose along the move."""
-    plant = Dynamics(setup)
+    plant = dynamics_of(setup)
     resistance = _resistance_at_rest(plant)
     if integrator == "semi-implicit" and np.allclose(resistance + plant.stiffness, plant.damping):
         return 0.0

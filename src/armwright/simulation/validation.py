@@ -4,27 +4,50 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from armwright.compiler import Array
-from armwright.controllers import Controller, check_interface, declared
+from armwright.controllers import Controller, PerJoint, check_interface, declared
 from armwright.mechanics import Arm, description_of, require_dynamics
-from armwright.motion import PROFILES, Move
+from armwright.motion import Move
 from armwright.parsing import InputError, Place, suggest
-from armwright.simulation.setup import SETTING, Loop, Plant, Setup, is_numeric
+from armwright.simulation.sensors import MAX_SEED
+from armwright.simulation.setup import SETTING, Flexibility, Loop, Plant, Setup, is_numeric
 
+FRICTION_MODELS = ("smooth", "stick-slip")
+PAYLOAD_WORDS = ("known", "identify")
 MAX_TICKS = 1_000_000
 MAX_DELAY_TICKS = 500
 MAX_RUNS = 10_000_000
 
-_PER_JOINT = ("move.start", "move.target", "loop.encoder")
-_NOT_NEGATIVE = (
-    *("move.settle", "plant.payload", "plant.friction_scale", "controller.payload"),
-    *("loop.delay", "loop.encoder"),
+_PER_JOINT = (
+    *("move.start", "move.target", "move.band", "loop.encoder", "loop.noise", "plant.armature"),
+    *("plant.flexibility.resonance", "plant.flexibility.damping_ratio", "controller.observer"),
 )
-_POSITIVE = ("move.duration", "loop.rate", "loop.velocity_filter")
+_OPTIONAL = ("move.band", "loop.velocity_filter", "plant.armature", "controller.observer")
+_NOT_NEGATIVE = (
+    *(
+        "move.settle",
+        "plant.payload",
+        "plant.friction_scale",
+        "controller.payload",
+        "plant.armature",
+    ),
+    *(
+        "loop.delay",
+        "loop.encoder",
+        "loop.noise",
+        "loop.noise_seed",
+        "plant.flexibility.damping_ratio",
+    ),
+)
+_POSITIVE = (
+    *("move.duration", "move.band", "move.relative_band", "loop.rate", "loop.velocity_filter"),
+    *("plant.mass_scale", "plant.flexibility.resonance", "controller.observer"),
+)
 
 
 def checked(setup: Setup) -> Setup:
@@ -47,28 +70,70 @@ def checked(setup: Setup) -> Setup:
             f"is {setup.controller.armature!r}", "Give True or False.", key="controller.armature"
         )
     check_interface(law, settings)
-    check_choice("move.profile", setup.move.profile, PROFILES)
-    check_choice("loop.initial_torque", setup.loop.initial_torque, ("hold", "zero"))
-    if isinstance(setup.controller.payload, str):
-        check_choice("controller.payload", setup.controller.payload, ("known",))
-    per_joint = [*_PER_JOINT, *(SETTING + name for name in declared(law) if name in settings)]
+    _check_choices(setup)
+    numeric = [
+        SETTING + n
+        for n, kind in declared(law).items()
+        if n in settings and isinstance(kind, PerJoint)
+    ]
     values: dict[str, Any] = {}
-    for key in dict.fromkeys([*per_joint, "loop.rate", "loop.delay", *setup.parameters()]):
-        value = setup[key]
-        if key in per_joint:
-            values[key] = _shaped(key, value, (len(setup.arm.joint_names),), setup.arm)
-        elif not key.startswith(SETTING):
-            values[key] = float(_shaped(key, value, (), setup.arm))
-        elif np.ndim(value):
-            values[key] = np.array(value)
-    setup = setup.with_values(values)
+    for key in dict.fromkeys([*_PER_JOINT, *_NOT_NEGATIVE, *_POSITIVE, *numeric]):
+        value = None if "flexibility" in key and not setup.plant.flexibility else setup[key]
+        if key == "move.duration" and (not is_numeric(value) or setup.move.profile == "step"):
+            continue  # Planning settles it.
+        if (value is None and (key in _OPTIONAL or "flexibility" in key)) or (key, type(value)) == (
+            "controller.payload",
+            str,
+        ):
+            continue
+        per_joint = key in _PER_JOINT or key in numeric
+        shaped = _shaped(key, value, (len(setup.arm.joint_names),) * per_joint, setup.arm)
+        values[key] = shaped if per_joint else float(shaped)
+    arrays = {SETTING + n: np.array(v) for n, v in settings.items() if is_numeric(v) and np.ndim(v)}
+    setup = setup.with_values(arrays | values)
     _check_values(setup, values)
+    move = setup.move.planned(setup.model())
+    if not is_numeric(setup.move.duration) and move.profile != "step":
+        move = replace(move, duration=max(move.duration, setup.period))
+    setup = replace(setup, move=move)
+    _check_path(setup)
+    _check_timing(setup)
     return setup
+
+
+def _check_choices(setup: Setup) -> None:
+    check_choice("loop.initial_torque", setup.loop.initial_torque, ("hold", "zero"))
+    check_choice("plant.friction_model", setup.plant.friction_model, FRICTION_MODELS)
+    if isinstance(setup.controller.payload, str):
+        check_choice("controller.payload", setup.controller.payload, PAYLOAD_WORDS)
+    cycles, flexibility = setup.move.cycles, setup.plant.flexibility
+    if not isinstance(cycles, int | np.integer) or cycles < 0:
+        raise InputError(f"is {cycles!r}", "Give a whole number.", key="move.cycles")
+    if not isinstance(flexibility, Flexibility | None):
+        raise InputError(
+            f"is {flexibility!r}", "Make it with Flexibility(...).", key="plant.flexibility"
+        )
+    if flexibility:
+        check_choice("plant.flexibility.encoder_side", flexibility.encoder_side, ("motor", "link"))
+
+
+def _check_path(setup: Setup) -> None:
+    """A curve can leave a joint's range between poses that are inside it."""
+    move = setup.move
+    if move._plan is None or move._plan.path is None:
+        return
+    q = move._plan.path.at(np.linspace(0, 1, 20_001)[:, None])[0]
+    key = "move.via" if len(move.via) else "move.profile" if move.profile == "line" else "move.file"
+    for joint, low, high in zip(
+        description_of(setup.arm).free_joints, q.min(axis=0), q.max(axis=0), strict=True
+    ):
+        for end in (low, high):
+            joint.check_in_range(float(end), Place(key=key))
 
 
 def checked_columns(setup: Setup, vary: Mapping[str, Any]) -> tuple[dict[str, Array], int]:
     """A batch's values as arrays with a row for each run, and the number of runs."""
-    parameters, columns = setup.parameters(), {}
+    parameters, columns = setup.numbers(), {}
     for key, values in vary.items():
         if key not in parameters:
             raise InputError(f"{key!r} can't vary in this batch", suggest(str(key), parameters))
@@ -90,6 +155,7 @@ def checked_columns(setup: Setup, vary: Mapping[str, Any]) -> tuple[dict[str, Ar
             f"Give each key one value for each run, up to {MAX_RUNS:,} runs.",
         )
     _check_values(setup.with_values(columns), columns)
+    _check_timing(setup.with_values(columns))
     return columns, runs.pop()
 
 
@@ -106,14 +172,17 @@ def _shaped(key: str, value: Any, shape: tuple[int, ...], arm: Arm) -> Array:
 
 
 def _check_values(setup: Setup, values: Mapping[str, Any]) -> None:
-    positive = (*_POSITIVE, *(SETTING + name for name in declared(setup.controller.law)))
+    settings = {
+        SETTING + n: x for n, x in declared(setup.controller.law).items() if isinstance(x, PerJoint)
+    }
+    positive = (*_POSITIVE, *(key for key, setting in settings.items() if not setting.may_be_zero))
     for key, value in values.items():
         least, most = float(np.min(value)), float(np.max(value))
-        if key.startswith(SETTING) and key not in positive:
+        if key.startswith(SETTING) and key not in settings:
             continue
         if not math.isfinite(least + most):
             raise InputError("is not a finite number", "Give one.", key=key)
-        if (key in _NOT_NEGATIVE and least < 0) or (key in positive and least <= 0):
+        if (key in (*_NOT_NEGATIVE, *settings) and least < 0) or (key in positive and least <= 0):
             bound = "more than zero" if key in positive else "zero or more"
             raise InputError(f"is {least:g}", f"Give a value of {bound}.", key=key)
         if key == "loop.velocity_filter" and most > 1:
@@ -132,7 +201,18 @@ def _check_values(setup: Setup, values: Mapping[str, Any]) -> None:
             for j, joint in enumerate(description_of(setup.arm).free_joints):
                 for end in (value[..., j].min(), value[..., j].max()):
                     joint.check_in_range(float(end), Place(key=f"{key}[{j}]"))
-    _check_timing(setup)
+        if key == "loop.noise_seed" and (most > MAX_SEED or np.any(value % 1)):
+            raise InputError(f"is {most:g}", f"Give a whole number up to {MAX_SEED}.", key=key)
+    rotors = np.atleast_2d(
+        setup.arm.armature if setup.plant.armature is None else setup.plant.armature
+    ).min(axis=0)
+    if setup.plant.flexibility and not rotors.all():
+        raise InputError(
+            "needs the inertia of each motor, and "
+            f"'{setup.arm.joint_names[np.argmin(rotors)]}' has no armature",
+            "Give plant.armature, or the joint's armature in an arm file.",
+            key="plant.flexibility",
+        )
 
 
 def _check_timing(setup: Setup) -> None:
@@ -150,16 +230,17 @@ def _check_timing(setup: Setup) -> None:
             f"Give {near}.",
             key="loop.delay",
         )
-    if np.min(setup.move.duration) * loop.rate < 1 - 1e-9:
+    name = "settle" if setup.move.profile == "step" else "duration"
+    if (least := np.min(getattr(setup.move, name))) * loop.rate < 1 - 1e-9:
         raise InputError(
-            f"{np.min(setup.move.duration):g} s is less than one tick at {loop.rate:g} Hz",
+            f"{least:g} s is less than one tick at {loop.rate:g} Hz",
             "Give the move more time, or raise loop.rate.",
-            key="move.duration",
+            key=f"move.{name}",
         )
     if (ticks := np.max(setup.ticks)) > MAX_TICKS:
         longer = "settle" if np.max(setup.move.settle) > np.max(setup.move.duration) else "duration"
         raise InputError(
             f"the run takes {ticks:,.0f} ticks at {loop.rate:g} Hz; the limit is {MAX_TICKS:,}",
             "Shorten it, or lower loop.rate.",
-            key=f"move.{longer}",
+            key="move.cycles" if setup.move.cycles > 1 else f"move.{longer}",
         )

@@ -4,15 +4,23 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from armwright.parsing import Entry, Place, match, parse_yaml
+from armwright.verification.laws import keys_of
 
 SECTIONS = ("move", "controller", "loop", "plant", "simulation", "requirements")
-_RIVALS = {"move.to": "move.by", "move.by": "move.to"}
+# Changing a key takes away those that it can't stand beside, so that a choice stays one line.
+_RIVALS = {
+    "move.to": ("by", "file"),
+    "move.by": ("to", "file"),
+    "move.file": ("to", "by", "via", "profile", "reserve", "duration"),
+    "controller.omega": ("kp", "kd"),
+    "controller.kp": ("omega", "zeta", "scheduled"),
+}
 
 
 def given_changes(values: Mapping[str, Any]) -> dict[str, Entry]:
@@ -51,17 +59,28 @@ def by_key(changes: Mapping[str, Entry]) -> dict[str, Entry]:
 def overrides(changes: Mapping[str, Entry], key: str) -> bool:
     """Whether these changes replace what another change gave a key."""
     names = [".".join(key.split(".")[:n]) for n in range(1, key.count(".") + 2)]
-    return any(match(name, changes) for name in (*names, _RIVALS.get(key, key)))
+    section = key.partition(".")[0]
+    rivals = [f"{section}.{rival}" for rival in _RIVALS.get(key, ())]
+    return any(match(name, changes) for name in (*names, *rivals))
 
 
 def apply_changes(document: Entry, changes: Mapping[str, Entry]) -> Entry:
     removed = {}
-    for key, rival in _RIVALS.items():
-        section, name = rival.split(".")
-        if (
-            match(key, changes)
-            and not match(rival, changes)
-            and document.child(section).child(name)
-        ):
-            removed[rival] = Entry(None, Place(key=rival))
+    for key, entry in changes.items():
+        section = key.partition(".")[0]
+        for name in _displaced(key, entry, document.child(section)) if entry else ():
+            if document.child(section).child(name) and not match(f"{section}.{name}", changes):
+                removed[f"{section}.{name}"] = Entry(None, Place())
     return document.changed({**changes, **removed})
+
+
+def _displaced(key: str, entry: Entry, section: Entry) -> Sequence[str]:
+    if match(key, ["move.profile"]):
+        is_optimal = match(entry.text(), ["time-optimal"])
+        return ["duration"] * bool(is_optimal or match(entry.text(), ["step"])) + ["reserve"] * (
+            not is_optimal
+        )
+    if match(key, ["controller.type"]) and (keys := keys_of(entry.text())):
+        before = keys_of(section.child("type").text()) or ()
+        return [name for name in before if name not in keys]
+    return _RIVALS.get(match(key, _RIVALS) or "", ())

@@ -11,7 +11,16 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from armwright.controllers import Controller, FeedforwardPID, as_input_error, declared
+from armwright.controllers import (
+    PD,
+    Choice,
+    ComputedTorque,
+    Controller,
+    FeedforwardPID,
+    PerJoint,
+    as_input_error,
+    declared,
+)
 from armwright.mechanics import Arm
 from armwright.parsing import (
     MEGABYTE,
@@ -25,9 +34,15 @@ from armwright.parsing import (
     suggest,
     units,
 )
+from armwright.simulation import PAYLOAD_WORDS
+from armwright.verification.sections import frequencies
 
-LAWS: dict[str, type] = {"feedforward-pid": FeedforwardPID}
-_MODEL_KEYS = ("type", "payload", "armature")
+LAWS: dict[str, type] = {
+    "feedforward-pid": FeedforwardPID,
+    "pd": PD,
+    "computed-torque": ComputedTorque,
+}
+_MODEL_KEYS = ("type", "payload", "armature", "observer")
 _numbers = itertools.count()
 
 
@@ -55,9 +70,22 @@ def read_controller(section: Entry, arm: Arm, folder: Path) -> Controller:
     return Controller(
         law,
         settings,
-        payload.choice(("known",), what="mass or word") if is_word else payload.size(units.MASS),
+        payload.choice(PAYLOAD_WORDS, what="mass or word") if is_word else payload.size(units.MASS),
         keys["armature"].flag(True),
+        _observer(keys["observer"], arm),
     )
+
+
+def keys_of(kind: str) -> list[str] | None:
+    """The keys that go with a `type`, or None if it is unknown."""
+    if name := match(kind, LAWS):
+        return [*_MODEL_KEYS, *declared(LAWS[name])]
+    return [*_MODEL_KEYS, "settings"] if ":" in kind else None
+
+
+def _observer(section: Entry, arm: Arm) -> Any:
+    (bandwidth,) = section.fields(["bandwidth"]).values()
+    return frequencies(bandwidth.required("60 rad/s"), arm) if section else None
 
 
 def law_file(kind: Entry, folder: Path) -> Path | None:
@@ -67,13 +95,28 @@ def law_file(kind: Entry, folder: Path) -> Path | None:
 
 
 def _built_in_settings(law: type, keys: dict[str, Entry], arm: Arm) -> dict[str, Any]:
-    settings, signature = {}, inspect.signature(law).parameters
+    settings: dict[str, Any] = {}
+    signature = inspect.signature(law).parameters
     for name, setting in declared(law).items():
-        if keys[name] or signature[name].default is inspect.Parameter.empty:
-            entries = keys[name].per_joint(arm.joint_names)
+        entry = keys[name]
+        if not entry and signature[name].default is not inspect.Parameter.empty:
+            continue
+        if isinstance(setting, PerJoint):
             settings[name] = [
-                entry.required(setting.example).size(setting.kind, zero=False) for entry in entries
+                item.required(setting.example).size(
+                    units.JOINT_KINDS[kind][setting.kind]
+                    if isinstance(setting.kind, str)
+                    else setting.kind,
+                    zero=setting.may_be_zero,
+                )
+                for item, kind in zip(
+                    entry.per_joint(arm.joint_names), arm.joint_types, strict=True
+                )
             ]
+        else:
+            settings[name] = (
+                entry.choice(setting.choices) if isinstance(setting, Choice) else entry.flag(False)
+            )
     return settings
 
 

@@ -18,6 +18,9 @@ _UNITS = {
     "torque": (("N m", 1.0), ("N", 1.0)),
     "inertia": (("kg m²", 1.0), ("kg", 1.0)),
     "damping": (("N m s/rad", 1.0), ("N s/m", 1.0)),
+    "length": (("mm", 1e3),) * 2,
+    "stiffness": (("N m/rad", 1.0), ("N/m", 1.0)),
+    "integral": (("N m/(rad s)", 1.0), ("N/(m s)", 1.0)),
     "time": (("s", 1.0),) * 2,
     "share": (("%", 100.0),) * 2,
 }
@@ -58,7 +61,10 @@ class Cell:
 
 def cell(case: CaseResult, check: Check) -> Cell:
     arm, metric = case._case.setup.arm, METRICS[check.requirement]
-    j, surprising = arm.joint_names.index(check.joint), check.requirement in case.surprises
+    j, surprising = (
+        arm.joint_names.index(check.joint or arm.joint_names[0]),
+        check.requirement in case.surprises,
+    )
     # A failure must not look like its own limit.
     digits = 3 if check.passed or not abs(check.margin) < 0.01 else 7
     if check.passed:
@@ -67,7 +73,7 @@ def cell(case: CaseResult, check: Check) -> Cell:
         status = "fail" if surprising else "expected"
     return Cell(
         check.requirement,
-        check.joint,
+        check.joint or "arm",
         shown(check.value, metric.quantity, arm, j, digits),
         f"{'≥' if metric.is_lower_bound else '≤'} {shown(check.limit, metric.quantity, arm, j, 5)}",
         _percent(check.margin),
@@ -89,7 +95,7 @@ def case_verdict(case: CaseResult) -> str:
     if case.as_expected:
         return "passes" if case.passed else "fails as expected"
     failed = [name for name in case.surprises if name in case.failures]
-    if case.run.fault and case.run.fault.kind in failed:
+    if case.run.has_stopped and case.faults[0].kind in failed:
         failed = [
             n
             for n in failed

@@ -6,26 +6,25 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-import numpy as np
-
 from armwright.compiler import Array
 from armwright.parsing import Entry, quoted, units
-from armwright.simulation import METRICS, Setup
+from armwright.simulation import METRICS, Setup, travels, why_not
 from armwright.verification.sections import joint_quantity
 
 _NEED_A_TORQUE_LIMIT = ("saturation_time", "torque_reserve")
 _ROUNDING = 1e-12  # Converting units may move a limit by this share: 700 ms is not quite 0.7 s.
 
-Limits = Mapping[str, Mapping[str, float]]
-"""By metric, then by joint."""
+Limits = Mapping[str, Mapping[str | None, float]]
+"""By metric, then by joint; None is the whole arm."""
 
 
 @dataclass(frozen=True)
 class Check:
-    """One requirement on one joint. `margin` is the room left, as a share of the limit."""
+    """One requirement on one joint, or on the whole arm. `margin` is the room left, as a
+    share of the limit."""
 
     requirement: str
-    joint: str
+    joint: str | None
     value: float
     limit: float
     margin: float
@@ -36,7 +35,8 @@ def judge(limits: Limits, metrics: Mapping[str, Array], joints: tuple[str, ...])
     checks = []
     for name, by_joint in limits.items():
         for joint, limit in by_joint.items():
-            value = float(metrics[name][joints.index(joint)])
+            value = float(metrics[name] if joint is None else metrics[name][joints.index(joint)])
+            value = abs(value) if name == "predicted_sag" else value
             room = value - limit if METRICS[name].is_lower_bound else limit - value
             room = 0.0 if abs(room) <= _ROUNDING * abs(limit) else room
             margin = room / abs(limit) if limit else room and room * math.inf
@@ -45,9 +45,14 @@ def judge(limits: Limits, metrics: Mapping[str, Array], joints: tuple[str, ...])
 
 
 def read_requirements(section: Entry, setup: Setup) -> Limits:
-    fields, limits = section.fields(METRICS, "metric"), {}
+    fields = section.fields(METRICS, "metric")
+    limits: dict[str, dict[str | None, float]] = {}
     for name, entry in sorted(fields.items(), key=lambda item: _position(section, item[1])):
-        if entry:
+        if entry and (reason := why_not(name, setup)):
+            raise entry.error(reason, "Remove this requirement; in a case, set it to null.")
+        if entry and not METRICS[name].per_joint:
+            limits[name] = {None: entry.size(units.LENGTH)}
+        elif entry:
             entries = enumerate(entry.per_joint(setup.arm.joint_names))
             limits[name] = {
                 setup.arm.joint_names[j]: _limit(name, e, setup, j) for j, e in entries if e
@@ -91,8 +96,6 @@ def _limit(name: str, entry: Entry, setup: Setup, j: int) -> float:
 
 
 def travel_of(setup: Setup, j: int, entry: Entry) -> float:
-    """What a percentage is of: the joint's travel or, if it stays still, the largest."""
-    travels = np.abs(setup.move.target - setup.move.start)
-    if not travels.any():
+    if not (travel := float(travels(setup)[j])):
         raise entry.error("is a share of the travel, and no joint travels", "Give it in rad or m.")
-    return float(travels[j] or travels.max())
+    return travel

@@ -48,7 +48,7 @@ class CaseResult:
         An expected fault that ends the run excuses the checks which it leaves without a value.
         """
         differing = set(self.failures) ^ set(self.expect_failure)
-        if self.run.fault and self.run.fault.kind in self.expect_failure:
+        if self.run.has_stopped and self.faults[0].kind in self.expect_failure:
             differing -= {
                 check.requirement
                 for check in self.checks
@@ -89,6 +89,8 @@ class StudyResult:
                 "as_expected": case.as_expected,
                 "expect_failure": case.expect_failure,
                 "faults": [dataclasses.asdict(fault) for fault in case.faults],
+                "payload_estimate": float(case.run.payload_estimate),
+                "engine": case.run.engine,
                 "integrator": case.run.integrator,
                 "step": case.run.step,
                 "compiled": case.run.compiled,

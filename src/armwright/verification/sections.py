@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from armwright.compiler import Array
 from armwright.mechanics import Arm, description_of
-from armwright.motion import PROFILES, Move
-from armwright.parsing import Entry, units
-from armwright.simulation import Loop, Plant
+from armwright.motion import PROFILES, Move, least_duration, read_path
+from armwright.parsing import Entry, is_file, missing_file, units
+from armwright.simulation import FRICTION_MODELS, Flexibility, Loop, Plant
+
+_NOT_WITH_A_FILE = ("to", "by", "via", "profile", "reserve")
 
 
 def joint_quantity(entry: Entry, arm: Arm, j: int, quantity: str) -> float:
@@ -35,9 +39,27 @@ def joint_quantities(entry: Entry, arm: Arm, quantity: str, default: Array | flo
     )
 
 
-def read_move(section: Entry, arm: Arm) -> Move:
+def frequencies(entry: Entry, arm: Arm) -> Array:
+    return np.array(
+        [item.required("40 Hz").frequency() for item in entry.per_joint(arm.joint_names)]
+    )
+
+
+def read_move(section: Entry, arm: Arm, folder: Path) -> Move:
     section.required("{from: [0, 0], to: [1, 1], duration: 1 s}")
-    keys = section.fields(("from", "to", "by", "profile", "duration", "settle"))
+    keys = section.fields(
+        ("from", *_NOT_WITH_A_FILE, "file", "duration", "settle", "cycles", "band")
+    )
+    options: dict[str, Any] = {
+        "settle": keys["settle"].size(units.TIME),
+        "cycles": _whole(keys["cycles"]),
+    }
+    if keys["band"].unit in ("%", "percent"):
+        options["relative_band"] = keys["band"].size(units.NUMBER, zero=False)
+    elif keys["band"]:
+        options["band"] = joint_quantities(keys["band"], arm, "position", None)
+    if keys["file"]:
+        return replace(_recorded(keys, arm, folder), **options)
     start = _pose(keys["from"].required("[0, 0]"), arm, None)
     if keys["to"] and keys["by"]:
         raise keys["by"].error("is given together with move.to", "Keep one of the two.")
@@ -46,13 +68,53 @@ def read_move(section: Entry, arm: Arm) -> Move:
         _check_in_range(target, keys["by"], arm)
     else:
         target = _pose(keys["to"].required("[1, 1]"), arm, start)
+    via = keys["via"].items()
+    if len(arm.joint_names) > 1 and any(item.unit is not None for item in via):
+        raise keys["via"].error(
+            "is a list of poses, not of numbers", f"Write [{keys['via']}] for one pose."
+        )
+    profile = keys["profile"].choice(PROFILES, "quintic", "profile")
+    if keys["reserve"] and profile != "time-optimal":
+        raise keys["reserve"].error(
+            "goes with the time-optimal profile alone",
+            "To check a reserve, write requirements.torque_reserve.",
+        )
     return Move(
         start,
         target,
-        keys["duration"].required("1 s").size(units.TIME, zero=False),
-        keys["settle"].size(units.TIME),
-        keys["profile"].choice(PROFILES, "quintic", "profile"),
+        _duration(keys["duration"]),
+        profile=profile,
+        via=[_pose(item, arm, None) for item in via],
+        reserve=keys["reserve"].size(units.NUMBER, Move.reserve),
+        **options,
     )
+
+
+def _duration(entry: Entry) -> float | str | None:
+    if entry and entry.unit is None:
+        return entry.choice(("fastest",), what="time or word")
+    return entry.size(units.TIME, zero=False) if entry else None
+
+
+def _recorded(keys: dict[str, Entry], arm: Arm, folder: Path) -> Move:
+    """`from` picks the branch for tool positions, and `duration` stretches the recording."""
+    for key in _NOT_WITH_A_FILE:
+        if keys[key]:
+            raise keys[key].error("does not go with move.file", "Remove one of the two.")
+    path = folder / keys["file"].text()
+    if not is_file(path):
+        raise missing_file(path, keys["file"].place)
+    guess = _pose(keys["from"], arm, None) if keys["from"] else None
+    move = read_path(path, arm, guess)
+    duration = _duration(keys["duration"]) or move.duration
+    return replace(move, duration=least_duration(move, arm) if duration == "fastest" else duration)
+
+
+def _whole(entry: Entry) -> int:
+    value = entry.size(units.NUMBER)
+    if value % 1:
+        raise entry.error(f"{entry} is not a whole number", "Give one.")
+    return int(value)
 
 
 def likely_degrees(section: Entry, arm: Arm) -> Iterator[str]:
@@ -68,19 +130,43 @@ def likely_degrees(section: Entry, arm: Arm) -> Iterator[str]:
 
 
 def read_loop(section: Entry, arm: Arm) -> Loop:
-    keys = section.fields(("rate", "delay", "encoder", "velocity_filter", "initial_torque"))
+    keys = section.fields(field.name for field in fields(Loop))
     return Loop(
         keys["rate"].size(units.RATE, Loop.rate, zero=False),
         keys["delay"].size(units.TIME),
         joint_quantities(keys["encoder"], arm, "position", 0.0),
         keys["velocity_filter"].quantity(units.NUMBER) if keys["velocity_filter"] else None,
         keys["initial_torque"].choice(("hold", "zero"), Loop.initial_torque),
+        joint_quantities(keys["noise"], arm, "position", 0.0),
+        _whole(keys["noise_seed"]),
     )
 
 
-def read_plant(section: Entry) -> Plant:
-    keys = section.fields(("payload", "friction_scale"))
-    return Plant(keys["payload"].size(units.MASS), keys["friction_scale"].size(units.NUMBER, 1.0))
+def read_plant(section: Entry, arm: Arm) -> Plant:
+    keys = section.fields(field.name for field in fields(Plant))
+    flexibility = None
+    if keys["flexibility"]:
+        resonance, ratio, side = (
+            keys["flexibility"].fields(f.name for f in fields(Flexibility)).values()
+        )
+        flexibility = Flexibility(
+            frequencies(resonance.required("40 Hz"), arm),
+            [
+                item.size(units.NUMBER, Flexibility.damping_ratio)
+                for item in ratio.per_joint(arm.joint_names)
+            ],
+            side.choice(("motor", "link"), Flexibility.encoder_side),
+        )
+    return Plant(
+        keys["payload"].size(units.MASS),
+        keys["friction_scale"].size(units.NUMBER, 1.0),
+        keys["mass_scale"].size(units.NUMBER, 1.0, zero=False),
+        keys["friction_model"].choice(FRICTION_MODELS, Plant.friction_model),
+        joint_quantities(keys["armature"], arm, "inertia", arm.armature)
+        if keys["armature"]
+        else None,
+        flexibility,
+    )
 
 
 def _pose(entry: Entry, arm: Arm, default: Array | None) -> Array:

@@ -25,9 +25,16 @@ from armwright.parsing import (
     units,
     versioned_fields,
 )
-from armwright.simulation import FAULT_KINDS, INTEGRATORS, Setup, checked
+from armwright.simulation import (
+    ENGINES,
+    FAULT_KINDS,
+    INTEGRATORS,
+    Setup,
+    Simulator,
+    checked,
+)
 from armwright.verification.changes import SECTIONS, apply_changes, by_key, given_changes, overrides
-from armwright.verification.laws import law_file, read_controller
+from armwright.verification.laws import keys_of, law_file, read_controller
 from armwright.verification.requirements import Limits, read_requirements
 from armwright.verification.sections import likely_degrees, read_loop, read_move, read_plant
 
@@ -36,8 +43,10 @@ MAX_CASES = 200
 _KEYS = ("version", "title", "arm", *SECTIONS, "cases")
 _SPELT_IN_A_STUDY = {
     "move.start": "move.from",
+    "move.relative_band": "move.band",
     "move.target": "move.to",
     "controller.law": "controller.type",
+    "controller.observer": "controller.observer.bandwidth",
     "integrator": "simulation.integrator",
     "step": "simulation.step",
 }
@@ -52,9 +61,20 @@ class Case:
     setup: Setup
     integrator: str
     step: float | None
+    engine: str
     limits: Limits
     expect_failure: tuple[str, ...]
     files: tuple[Path, ...]
+
+    def simulator(self, integrator: str, metrics: tuple[str, ...]) -> Simulator:
+        setup = self.setup
+        return Simulator(
+            *(setup.arm, setup.move, setup.controller, setup.loop, setup.plant),
+            integrator=integrator,
+            step=self.step,
+            engine=self.engine,
+            metrics=(*metrics, *self.limits),
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,6 +139,12 @@ def read_study(path: Path, values: Mapping[str, Any]) -> Study:
     return Study(path, text, title, changes, tuple(cases), tuple(notices), digests)
 
 
+def variant(case: Case, values: Mapping[str, Any], folder: Path) -> Case:
+    """A case with more changes, as `--set` would make them."""
+    document = apply_changes(case.document, given_changes(values))
+    return _read_case(document, Entry(None, Place()), 1, folder, {case.files[0]: case.setup.arm})
+
+
 def _read_case(base: Entry, entry: Entry, number: int, folder: Path, arms: dict[Path, Arm]) -> Case:
     name, changed, expected = entry.fields(("name", "set", "expect_failure")).values()
     changes = by_key(changed.mapping())
@@ -133,13 +159,15 @@ def _read_case(base: Entry, entry: Entry, number: int, folder: Path, arms: dict[
     if arm_file not in arms:
         arms[arm_file] = Arm(read_description(arm_file))
     arm = arms[arm_file]
-    move, loop = read_move(keys["move"], arm), read_loop(keys["loop"], arm)
+    move, loop = read_move(keys["move"], arm, folder), read_loop(keys["loop"], arm)
     controller = read_controller(keys["controller"], arm, folder)
     with located(document):
-        setup = checked(Setup(arm, move, controller, loop, read_plant(keys["plant"])))
-    integrator, step = keys["simulation"].fields(("integrator", "step")).values()
+        setup = checked(Setup(arm, move, controller, loop, read_plant(keys["plant"], arm)))
+    integrator, step, engine = keys["simulation"].fields(("integrator", "step", "engine")).values()
     limits = read_requirements(keys["requirements"], setup)
     code = law_file(keys["controller"].child("type"), folder)
+    recorded = keys["move"].child("file")
+    recording = folder / recorded.text() if recorded else None
     return Case(
         name.text(f"case {number}" if entry else "nominal"),
         document,
@@ -147,12 +175,13 @@ def _read_case(base: Entry, entry: Entry, number: int, folder: Path, arms: dict[
         setup,
         integrator.choice(("auto", *INTEGRATORS), "auto", "integrator"),
         step.size(units.TIME, zero=False) if step else None,
+        engine.choice(ENGINES, "native", "engine"),
         limits,
         tuple(
             item.choice((*limits, *FAULT_KINDS), what="requirement or fault")
             for item in ([expected] if isinstance(expected.value, str) else expected.items())
         ),
-        (*description_of(arm).files, *([code] if code else [])),
+        (*description_of(arm).files, *(file for file in (code, recording) if file)),
     )
 
 
@@ -165,6 +194,9 @@ def located(document: Entry) -> Iterator[None]:
         if error.file or not error.key:
             raise
         entry = document
-        for name in _SPELT_IN_A_STUDY.get(error.key, error.key).split("."):
+        key = _SPELT_IN_A_STUDY.get(error.key, error.key)
+        if keys_of(document.child("controller").child("type").text()) != keys_of(":"):
+            key = key.replace(".settings", "")  # A built-in law's are beside its type.
+        for name in key.split("."):
             entry = entry.child(name)
         raise entry.error(error.problem, error.fix) from None

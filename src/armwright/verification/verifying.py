@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import os
-from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from armwright.simulation import Simulator, choose_stepping, reference_fault, run_together
+from armwright.simulation import choose_stepping, run_together, usual_metrics
 from armwright.verification.requirements import judge
 from armwright.verification.results import CaseResult, StudyResult
 from armwright.verification.study import Case, Study, located, read_study
@@ -27,31 +26,29 @@ def verify(
 
 def run_study(study: Study, jobs: int | None) -> StudyResult:
     integrators = _integrators(study.cases)
-    simulators = []
-    for case in study.cases:
-        setup = case.setup
-        simulators.append(
-            Simulator(
-                *(setup.arm, setup.move, setup.controller, setup.loop, setup.plant),
-                integrator=integrators[case],
-                step=case.step,
-            )
-        )
+    simulators = [
+        case.simulator(integrators[case], usual_metrics(case.setup)) for case in study.cases
+    ]
     joints, results, notices = study.cases[0].setup.arm.joint_names, [], list(study.notices)
     for case, run in zip(study.cases, run_together(simulators, jobs), strict=True):
         checks = tuple(judge(case.limits, run.metrics, joints))
-        faults = tuple(fault for fault in (run.fault, reference_fault(case.setup)) if fault)
-        results.append(CaseResult(case.name, checks, faults, case.expect_failure, run, case))
+        results.append(CaseResult(case.name, checks, run.faults, case.expect_failure, run, case))
         notices += run.notices
+        if "clearance" in case.limits:
+            found = case.setup.arm.clearance(case.setup.move.start)
+            notices += [f"clearance is {found.not_checked}"] * bool(found.not_checked)
+            notices += [f"clearance leaves out {what}" for what in found.omitted]
     return StudyResult(study.title, joints, tuple(results), tuple(dict.fromkeys(notices)), study)
 
 
 def _integrators(cases: tuple[Case, ...]) -> dict[Case, str]:
     """`auto` is settled once for the study, so that cases differ only in what they set."""
-    chosen = defaultdict(set)
+    chosen = {}
     for case in cases:
         with located(case.document):
-            stepping = choose_stepping(case.setup, case.integrator, case.step)
-        chosen[case.integrator].add(stepping.integrator)
-    auto = "implicit" if "implicit" in chosen["auto"] else "rk4"
-    return {case: auto if case.integrator == "auto" else case.integrator for case in cases}
+            chosen[case] = choose_stepping(
+                case.setup, case.integrator, case.step, case.engine
+            ).integrator
+    shared = [case for case in cases if (case.integrator, case.engine) == ("auto", "native")]
+    auto = "implicit" if any(chosen[case] == "implicit" for case in shared) else "rk4"
+    return {case: auto if case in shared else case.integrator for case in cases}

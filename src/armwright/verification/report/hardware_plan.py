@@ -11,6 +11,7 @@ from armwright.controllers import is_built_in
 from armwright.mechanics import description_of
 from armwright.simulation import METRICS
 from armwright.verification.matrix import unit_of, worst_cells
+from armwright.verification.remedies import crossover
 from armwright.verification.report.tables import Table, by_joint
 from armwright.verification.results import StudyResult
 
@@ -21,17 +22,24 @@ def hardware_plan(result: StudyResult) -> dict[str, Any]:
     first = min(cases, key=lambda case: bool(case.faults))
     setup = first._case.setup
     arm, move, joints = setup.arm, setup.move, description_of(setup.arm).free_joints
-    poses = {"start": move.start, "halfway": move.at(move.duration / 2).q, "target": move.target}
+    poses = {
+        "start": move.start,
+        "halfway": move.at(move.duration / 2).q
+        if move.duration
+        else (move.start + move.target) / 2,
+        "target": move.target,
+    }
     coulomb = np.array([max(joint.friction) for joint in joints])
     friction = {"Coulomb friction": (coulomb, "torque")}
-    reference = move.at(np.linspace(0, move.duration, 501))
-    speed = np.abs(reference.qd).max(axis=0)
+    speed = np.abs(first.run.qd).max(axis=0)
     omega = setup.controller.settings.get("omega") if is_built_in(setup.controller.law) else None
 
     def measured(name: str) -> tuple[Any, str]:
-        return first.metrics[name], METRICS[name].quantity
+        return first.metrics.get(name, speed * math.nan), METRICS[name].quantity
 
-    tracking = [case.metrics["tracking_error"] for case in cases]
+    tracking = [
+        np.abs(case.run.reference - case.run.q).max(axis=0) for case in cases if not case.faults
+    ]
     tracking += [
         np.array(
             [
@@ -50,6 +58,8 @@ def hardware_plan(result: StudyResult) -> dict[str, Any]:
         "payloads": sorted({case._case.setup.plant.payload for case in cases}),
         "frictions": sorted({case._case.setup.plant.friction_scale for case in cases}),
         "duration": move.duration,
+        "crossover": None if omega is None else crossover(setup),
+        "is_rigid": setup.plant.flexibility is None,
         "omega": None if omega is None else float(np.max(omega)),
         "drives": by_joint(
             arm,

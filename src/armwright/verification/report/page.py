@@ -12,6 +12,7 @@ from plotly.offline import get_plotlyjs
 
 from armwright.simulation import METRICS
 from armwright.verification import matrix
+from armwright.verification.remedies import advise
 from armwright.verification.report import plots, tables
 from armwright.verification.report.hardware_plan import hardware_plan
 from armwright.verification.results import StudyResult
@@ -48,6 +49,7 @@ def render(result: StudyResult) -> str:
             figures=plots.response_figures(result),
             torque_figure=plots.torque_check_figure(result),
             plan=hardware_plan(result),
+            advice=advise(result),
             versions={name: version(name) for name in _LIBRARIES}
             | {"Python": platform.python_version()},
             plotly=get_plotlyjs(),

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from armwright.compiler import Array
-from armwright.simulation import Dynamics
+from armwright.simulation import band_of, required_torque
 from armwright.verification.matrix import unit_of
 from armwright.verification.results import CaseResult, StudyResult
 
@@ -54,7 +54,8 @@ def response_figures(result: StudyResult) -> list[Figure]:
         _figure(
             *(result, _arrival, "position", "Arrival"),
             "Distance past the target, in the direction of travel, as the move ends. Dashed: the "
-            "overshoot limit. Dotted: the band that the final error must end in.",
+            "overshoot limit. Dotted: the band that the error must be in by the "
+            "settling time, and at the end.",
         ),
         _figure(
             *(result, _demand, "torque", "Torque"),
@@ -73,11 +74,15 @@ def torque_check_figure(result: StudyResult) -> Figure:
     needed = {}
     for case in result.cases:
         move = case._case.setup.move
-        t = np.linspace(0, move.duration, 2 * _BUCKETS)
-        needed[case] = t, Dynamics(case._case.setup).load(*move.at(t))
+        t = np.linspace(
+            0, move.duration * (1 - 1e-8), 2 * _BUCKETS * ("required_torque" in case.metrics)
+        )
+        needed[case] = t, required_torque(case._case.setup, *move.at(t))
 
     def required(case: CaseResult, j: int) -> Curve:
         (t, torque), limit = needed[case], case._case.setup.arm.max_torque[j]
+        if not len(t):
+            return t, t, []
         usable = limit * (1 - _limit(case, "torque_reserve", j))
         lines = _both_ways(limit, 0, t[-1], "joint limit", is_guide=True)
         lines += _both_ways(usable, 0, t[-1], "limit less the reserve")
@@ -102,7 +107,8 @@ def _both_ways(
 
 def _error(case: CaseResult, j: int) -> Curve:
     run, limit = case.run, _limit(case, "tracking_error", j)
-    lines = _both_ways(limit, 0, case._case.setup.move.duration, "tracking_error")
+    move = case._case.setup.move
+    lines = _both_ways(limit, 0, move.length - move.settle, "tracking_error")
     return run.t, run.reference[:, j] - run.q[:, j], lines
 
 
@@ -112,18 +118,24 @@ def _arrival(case: CaseResult, j: int) -> Curve:
         return run.t[:0], run.t[:0], []
     direction = np.sign(move.target[j] - move.start[j])
     past = (direction or 1) * (run.q[:, j] - move.target[j])
+    last = len(past) // move.legs + 1  # With cycles, the first leg.
+    past, t = past[:last], run.t[:last]
     overshoot, final = _limit(case, "overshoot", j), _limit(case, "final_error", j)
     near = 3 * np.nanmax([overshoot, final, past.max(), abs(past[-1])])
     first = min(int(np.argmax(past >= -near)), max(len(past) - 10, 0))
-    start, end = run.t[first], move.duration + move.settle
+    start, end = t[first], t[-1]
     lines = _both_ways(overshoot, start, end, "overshoot")[: 1 if direction else 2]
     lines += _both_ways(final, end - (end - start) / 5, end, "final_error", is_guide=True)
-    return run.t[first:], past[first:], lines
+    if np.isfinite(settling := _limit(case, "settling_time", j)) and settling < end:
+        lines += _both_ways(
+            band_of(case._case.setup)[j], settling, end, "settling_time", is_guide=True
+        )
+    return t[first:], past[first:], lines
 
 
 def _demand(case: CaseResult, j: int) -> Curve:
     run, setup, peak = case.run, case._case.setup, _limit(case, "peak_torque", j)
-    end = setup.move.duration + setup.move.settle
+    end = setup.move.length
     lines = _both_ways(peak, 0, end, "peak_torque")
     if peak != setup.arm.max_torque[j]:
         lines += _both_ways(setup.arm.max_torque[j], 0, end, "joint limit", is_guide=True)
@@ -132,7 +144,7 @@ def _demand(case: CaseResult, j: int) -> Curve:
 
 def _position(case: CaseResult, j: int) -> Curve:
     t, q, setup = case.run.t, case.run.q[:, j], case._case.setup
-    end, span = setup.move.duration + setup.move.settle, np.nanmax(q) - np.nanmin(q)
+    end, span = setup.move.length, np.nanmax(q) - np.nanmin(q)
     near = [edge for edge in setup.arm.range[j] if np.nanmin(abs(q - edge)) <= span]
     lines = [Line(edge, 0, end, "range") for edge in near]
     return t, q, [*lines, Line(setup.move.target[j], 0, end, "target", is_guide=True)]
@@ -145,7 +157,14 @@ def _figure(
     title: str,
     caption: str,
 ) -> Figure:
-    panels, faulted = [], [i for i, case in enumerate(result.cases) if case.run.fault]
+    panels, faulted = (
+        [],
+        [
+            i
+            for i, case in enumerate(result.cases)
+            if any(f.kind != "reference" for f in case.faults)
+        ],
+    )
     for j, joint in enumerate(result.joints):
         unit, scale = unit_of(quantity, result.cases[0]._case.setup.arm, j)
         traces = []

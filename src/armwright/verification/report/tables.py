@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from armwright.compiler import Array
-from armwright.controllers import declared
+from armwright.controllers import RunningLaw, declared, is_built_in
 from armwright.mechanics import Arm
-from armwright.simulation import METRICS
+from armwright.simulation import METRICS, band_of
 from armwright.verification.matrix import shown
 from armwright.verification.results import CaseResult, StudyResult
 
@@ -39,8 +39,9 @@ def by_joint(arm: Arm, columns: Mapping[str, tuple[Array, str] | list[str]]) -> 
 
 def torque_check(result: StudyResult) -> Table:
     """Each joint in the case that asks the most of it."""
-    required = np.array([case.metrics["required_torque"] for case in result.cases])
-    worst = [result.cases[i] for i in np.argmax(required, axis=0)]
+    cases = [case for case in result.cases if "required_torque" in case.metrics]
+    required = np.array([case.metrics["required_torque"] for case in cases])
+    worst = [cases[i] for i in np.argmax(required, axis=0)]
 
     def pick(values: Callable[[CaseResult], Array]) -> Array:
         return np.array([values(case)[j] for j, case in enumerate(worst)])
@@ -58,10 +59,26 @@ def torque_check(result: StudyResult) -> Table:
 
 
 def unjudged_metrics(case: CaseResult) -> Table:
-    """What was measured with no requirement on it."""
-    arm, limits = case._case.setup.arm, case._case.limits
-    names = [name for name in case.metrics if len(limits.get(name, ())) < len(arm.joint_names)]
-    return by_joint(arm, {name: (case.metrics[name], METRICS[name].quantity) for name in names})
+    """What was measured with no requirement on it, a row for each metric."""
+    arm, limits, rows = case._case.setup.arm, case._case.limits, []
+    for name, values in case.metrics.items():
+        if len(limits.get(name, ())) < values.size:
+            texts = [shown(v, METRICS[name].quantity, arm, j) for j, v in enumerate(values.flat)]
+            rows.append([name, *texts, *[""] * (len(arm.joint_names) - len(texts))])
+    return Table(["Metric", *arm.joint_names], rows)
+
+
+def gains(result: StudyResult) -> list[tuple[str, Table]]:
+    """Each set of gains of a built-in law, with the cases that use it."""
+    found: dict[str, tuple[list[str], Table]] = {}
+    for case in result.cases:
+        setup = case._case.setup
+        if is_built_in(setup.controller.law):
+            law: Any = RunningLaw(setup.controller, setup.context()).law
+            quantities = {"kp": "stiffness", "kd": "damping", "ki": "integral"}
+            table = by_joint(setup.arm, {k: (v, quantities[k]) for k, v in law.gains().items()})
+            found.setdefault(str(table), ([], table))[0].append(case.name)
+    return [("; ".join(names), table) for names, table in found.values()]
 
 
 def settings(result: StudyResult) -> Table:
@@ -88,22 +105,35 @@ def _settings(case: CaseResult) -> dict[str, str]:
         "move.from": move.start,
         "move.to": move.target,
         **{f"move.{key}": getattr(move, key) for key in ("profile", "duration", "settle")},
+        **({"move.via": move.via} if len(move.via) else {}),
+        **({"move.cycles": move.cycles} if move.cycles else {}),
+        "move.band": band_of(setup),
         "controller.type": document.child("controller").child("type").text(),
         **{prefix + key: value for key, value in controller.settings.items()},
         "controller.payload": controller.payload,
         "controller.armature": controller.armature,
         **{f"loop.{key}": value for key, value in vars(loop).items()},
-        **{f"plant.{key}": value for key, value in vars(setup.plant).items()},
+        "controller.observer.bandwidth": controller.observer,
+        **{
+            f"plant.{key}": value
+            for key, value in vars(setup.plant).items()
+            if key != "flexibility"
+        },
+        **{
+            f"plant.flexibility.{k}": v
+            for k, v in getattr(setup.plant.flexibility, "__dict__", {}).items()
+        },
+        "simulation.engine": case.run.engine,
         "simulation.integrator": case.run.integrator,
         "simulation.step": case.run.step,
     }
-    return {key: _text(value) for key, value in found.items()}
+    return {key: _text(value) for key, value in found.items() if value is not None}
 
 
 def _text(value: Any) -> str:
     if isinstance(value, np.ndarray):
         items = [_text(item) for item in value]
         return items[0] if value.ndim == 1 and len(set(items)) == 1 else f"[{', '.join(items)}]"
-    if value is None or isinstance(value, bool):
+    if isinstance(value, bool):
         return str(value).lower()
     return f"{value:.6g}" if isinstance(value, float) else str(value)
