@@ -30,26 +30,24 @@ __all__ = [
     "verify",
 ]
 
-_PACKAGES = (
-    "parsing",
-    "mechanics",
-    "motion",
-    "controllers",
-    "identification",
-    "simulation",
-    "verification",
-)
+_PACKAGES = {
+    "parsing": ("InputError",),
+    "mechanics": ("Arm", "load_arm"),
+    "motion": ("Move",),
+    "controllers": ("PD", "ComputedTorque", "Controller", "FeedforwardPID"),
+    "identification": ("identify",),
+    "simulation": ("Flexibility", "Loop", "Plant", "Simulator", "simulate"),
+    "verification": ("verify",),
+}
 
 
 def __getattr__(name: str) -> Any:
     """Names load when first used, so that importing the package costs nothing."""
     if name == "__version__":
         return import_module("importlib.metadata").version(__name__)
-    if name in __all__:
-        for package in _PACKAGES:
-            module = import_module(f"{__name__}.{package}")
-            if name in module.__all__:
-                return globals().setdefault(name, getattr(module, name))
+    for package, names in _PACKAGES.items():
+        if name in names:
+            return globals().setdefault(name, getattr(import_module(f"{__name__}.{package}"), name))
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

@@ -135,7 +135,7 @@ def test_the_way_back_is_the_way_there_reversed_and_the_kernel_sees_the_same(two
     move = aw.Move([0, 0.9], [0.4, 1.2], duration, 0.5, profile, via=via, cycles=2).planned(
         two_link
     )
-    leg, t = move.duration + 0.5, np.linspace(0.013, 0.987, 23) * move.duration
+    leg, t = move.duration + 0.5, np.linspace(0.013, 0.9871, 23) * move.duration
     if profile != "step":
         q, qd, qdd = move.at(t)
         close(move.at(3 * leg + move.duration - t), [q, -qd, qdd], 1e-7)

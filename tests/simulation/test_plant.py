@@ -41,7 +41,7 @@ def test_a_spring_with_dry_friction_loses_the_same_each_swing_and_then_sticks(wr
     assert not run.qd[140_000:].any()
 
 
-def test_a_coupled_arm_sticks_where_a_fine_run_with_steep_friction_does(two_link):
+def test_a_coupled_arm_slips_and_sticks_as_in_a_fine_run_and_in_mujoco(two_link):
     move, free = aw.Move([-0.9, 0.9], [0, 0], 2), aw.Controller(Constant)
     ours = aw.simulate(two_link, move, free, plant=STICKY)
     fine = aw.simulate(two_link, move, free, plant=STICKY, integrator="semi-implicit", step=2e-6)

@@ -76,7 +76,8 @@ def test_requirements_on_the_whole_arm(verify):
     unchecked = verify({"requirements": limits})
     assert unchecked.cases[0].failures == ("clearance",)
     assert "clearance is not checked" in unchecked.notices[0]
-    move = {"from": "home", "to": [0, 0.3, -2.7, 0, -2, 0, 0], "duration": "fastest"}
+    limits |= {"tracking_error": None, "overshoot": None}
+    move = {"from": "home", "to": [0, 0.3, -2.6, 0, -1.9, 0, 0.02], "duration": "fastest"}
     (case,) = verify(
         {"requirements": limits, "arm": "rover", "move": move, "controller.inertia": "full"}
     ).cases
@@ -91,7 +92,10 @@ def test_requirements_on_the_whole_arm(verify):
     ("changes", "cause"),
     [
         ({"plant.payload": 0.5}, "The model limits it"),
-        ({"controller.omega": 15}, "Bandwidth limits it"),
+        (
+            {"controller.type": "pd", "requirements": {"overshoot": None, "tracking_error": 0.012}},
+            "Bandwidth limits it",
+        ),
         ({"move.duration": 0.4}, "Torque limits it"),
         ({"controller.omega": 300}, "Stability limits it"),
     ],

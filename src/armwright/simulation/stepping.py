@@ -44,7 +44,7 @@ def choose_stepping(setup: Setup, integrator: str, step: float | None, engine: s
         )
     if integrator == "auto" and engine == "mujoco" and step is None:
         # MuJoCo's implicit method is of the first order, so shorter steps of RK4 serve better.
-        count *= 4 if sticks else math.ceil(_strain(setup, "rk4", h) / _SAFE_SHARE + 1e-9)
+        count *= 1 if sticks else math.ceil(_strain(setup, "rk4", h) / _SAFE_SHARE + 1e-9)
         count, integrator = _substeps(setup, setup.period / count), "implicit" if sticks else "rk4"
     elif integrator == "auto":
         safe = (
@@ -123,9 +123,11 @@ def _resistance_at_rest(plant: Dynamics) -> Array:
 
 
 def _default_step(setup: Setup) -> float:
-    """A millisecond, or a tenth of a radian of the fastest resonance."""
-    flexibility = setup.plant.flexibility
-    return min(DEFAULT_STEP, 0.1 / np.max(flexibility.resonance)) if flexibility else DEFAULT_STEP
+    """At most a tenth of a radian of the fastest resonance. Stick-slip friction gets a quarter
+    of the usual step, since a joint can reverse only at a step's end."""
+    step, flexibility = DEFAULT_STEP, setup.plant.flexibility
+    step /= 4 if setup.plant.friction_model == "stick-slip" else 1
+    return min(step, 0.1 / np.max(flexibility.resonance)) if flexibility else step
 
 
 def _substeps(setup: Setup, step: float | None) -> int:

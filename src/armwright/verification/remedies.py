@@ -129,18 +129,18 @@ def _best(case: CaseResult, name: str, options: list[Changes], folder: Path) -> 
         checks = tuple(judge(other.limits, run.metrics, other.setup.arm.joint_names))
         trial = CaseResult(case.name, checks, run.faults, (), run, other)
         cells = worst_cells(trial)
-        names = [
-            n
-            for n in dict.fromkeys(trial.failures + case.failures)
-            if n in cells and not run.has_stopped
-        ]
-        values = ", ".join(f"{n} {cells[n].value}" for n in names)
-        verdict = (
-            "Passes"
-            if trial.passed
-            else f"Still fails {', '.join(trial.failures[: 1 if run.has_stopped else None])}"
+        names = (trial.failures or case.failures)[: 1 if run.has_stopped else None]
+        values = ", ".join(
+            f"{name} {cells[name].value}" if name in cells else name for name in names
         )
-        remedy = Remedy(name, changes, f"{verdict}{': ' * bool(values)}{values}.", trial.passed)
+        outcome = (
+            f"Still fails: {values}."
+            if not trial.passed
+            else "Passes."
+            if case.faults
+            else f"Passes: {values}."
+        )
+        remedy = Remedy(name, changes, outcome, trial.passed)
         if trial.passed:
             return remedy
         margins = np.nan_to_num([check.margin for check in checks], nan=-1e3, neginf=-1e3)

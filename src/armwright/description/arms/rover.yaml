@@ -39,5 +39,5 @@ joints:
 ignore_collisions: [[left_finger, right_finger], [base, upper_arm], [wrist, hand]]
 poses:
   home: [0, 65 deg, -95 deg, 0, -40 deg, 0, 20 mm]
-  stowed: [0, 130 deg, -145 deg, 0, -60 deg, 0, 0]
-  ground: [0, 30 deg, -60 deg, 0, -60 deg, 0, 40 mm]
+  stowed: [0, 130 deg, -145 deg, 0, -60 deg, 0, 5 mm]
+  ground: [0, 30 deg, -60 deg, 0, -60 deg, 0, 35 mm]

@@ -194,9 +194,10 @@ def _merged(lines: list[Line]) -> list[Line]:
     """One line for each level: dashes drawn over each other would look solid."""
     merged: dict[tuple[float, str], Line] = {}
     for line in lines:
-        held = merged.get((line.level, line.label), line)
+        key = float(f"{line.level:.9g}"), line.label
+        held = merged.get(key, line)
         span = min(held.start, line.start), max(held.end, line.end)
-        merged[line.level, line.label] = Line(line.level, *span, line.label, line.is_guide)
+        merged[key] = Line(line.level, *span, line.label, line.is_guide)
     return list(merged.values())
 
 
