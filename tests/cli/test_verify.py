@@ -174,12 +174,12 @@ def test_a_law_that_prints_and_then_fails_spoils_neither_json_nor_the_report(wri
 
 
 @pytest.mark.parametrize("name", examples())
-def test_every_example_is_listed_and_passes_by_the_command_that_it_prints(name):
+def test_every_example_is_listed_and_runs_by_the_command_that_it_prints(name):
     assert name in run("example").stdout
     program, *arguments = run("example", name).stdout.partition("Run it with: ")[2].split()
     command = [sys.executable, *(["-m", "armwright"] if program == "armwright" else []), *arguments]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
-    assert (done.returncode, done.stderr) == (0, "")
+    assert (done.returncode, done.stderr) == (int("It fails, on purpose" in examples()[name]), "")
 
 
 def test_an_example_never_replaces_a_users_file(write):

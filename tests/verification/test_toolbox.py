@@ -93,7 +93,11 @@ def test_requirements_on_the_whole_arm(verify):
     [
         ({"plant.payload": 0.5}, "The model limits it"),
         (
-            {"controller.type": "pd", "requirements": {"overshoot": None, "tracking_error": 0.012}},
+            {
+                "controller.type": "pd",
+                "requirements.overshoot": None,
+                "requirements.tracking_error": 0.012,
+            },
             "Bandwidth limits it",
         ),
         ({"move.duration": 0.4}, "Torque limits it"),

@@ -13,6 +13,7 @@ from armwright.controllers.interface import Context, Controller, Law, Measured
 from armwright.controllers.pd import PD
 from armwright.controllers.settings import Choice as Choice
 from armwright.controllers.settings import PerJoint as PerJoint
+from armwright.controllers.settings import Weight as Weight
 from armwright.controllers.settings import check_interface as check_interface
 from armwright.controllers.settings import declared as declared
 from armwright.controllers.settings import is_built_in as is_built_in

@@ -30,11 +30,19 @@ class Flag:
     choices: tuple[bool, ...] = (True, False)
 
 
+@dataclass(frozen=True)
+class Weight:
+    """A matrix, its diagonal or one number, with this many rows for each joint."""
+
+    rows: int
+    example: str
+
+
 OMEGA = PerJoint(units.FREQUENCY, "30 rad/s")
 ZETA = PerJoint(units.NUMBER, "1", may_be_zero=True)
 
 
-def declared(law: type) -> dict[str, PerJoint | Choice | Flag]:
+def declared(law: type) -> dict[str, PerJoint | Choice | Flag | Weight]:
     return law.SETTINGS if is_built_in(law) else {}  # type: ignore[attr-defined]
 
 
@@ -79,7 +87,7 @@ def check_interface(law: object, settings: Mapping[str, Any]) -> None:
     for name, setting in declared(law).items():
         if (
             name in settings
-            and not isinstance(setting, PerJoint)
+            and isinstance(setting, Choice | Flag)
             and settings[name] not in setting.choices
         ):
             fix = suggest(str(settings[name]), map(str, setting.choices))

@@ -9,9 +9,11 @@ from armwright.mechanics.inverse_kinematics import Solution
 from armwright.mechanics.joint_path import JointPath, PathError
 from armwright.mechanics.parts import body_moments as body_moments
 from armwright.mechanics.parts import carried_moments as carried_moments
+from armwright.mechanics.parts import compiled_dynamics as compiled_dynamics
 from armwright.mechanics.parts import coulomb_levels as coulomb_levels
 from armwright.mechanics.parts import description_of as description_of
 from armwright.mechanics.parts import friction_slope as friction_slope
+from armwright.mechanics.parts import idealised as idealised
 from armwright.mechanics.parts import inertia_regressor as inertia_regressor
 from armwright.mechanics.parts import joint_regressor as joint_regressor
 from armwright.mechanics.parts import passive_torque as passive_torque

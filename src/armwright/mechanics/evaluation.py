@@ -44,7 +44,7 @@ class Evaluator:
 
     def __call__(
         self, key: Hashable, function: Callable[..., Any], numbers: Sequence[Any], *vectors: Array
-    ) -> Array:
+    ) -> Any:
         """`function(numbers, *vectors)`. The key stands for all else that it depends on."""
         if any(vector.dtype.hasobject for vector in vectors) or (numbers and is_traced(*numbers)):
             return traced(function(numbers, *map(traced, vectors)))
@@ -60,9 +60,13 @@ class Evaluator:
         if kernel is None:
             with Program() as program:
                 symbols = [program.input() for _ in numbers]
-                program.output(function(symbols, *(program.input(v.shape[-1]) for v in vectors)))
+                results = function(symbols, *(program.input(v.shape[-1]) for v in vectors))
+                for result in results if isinstance(results, tuple) else [results]:
+                    program.output(result)
                 kernel = self._kernels[key, lanes] = Kernel(program, lanes)
         inputs = (*numbers, *vectors)
         if rows is None:
-            return kernel.run(inputs)[0]
-        return kernel.run_batch(inputs, rows, None if rows >= _THREADS_FROM else 0)[0]
+            outputs = kernel.run(inputs)
+        else:
+            outputs = kernel.run_batch(inputs, rows, None if rows >= _THREADS_FROM else 0)
+        return outputs[0] if len(outputs) == 1 else outputs

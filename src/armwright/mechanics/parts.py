@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterator, Sequence
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,8 +13,9 @@ import numpy as np
 from armwright.compiler import Array, traced
 from armwright.description import Description, Inertia
 from armwright.mechanics import friction
-from armwright.mechanics.arm import Arm
-from armwright.mechanics.model import LINKS, Load
+from armwright.mechanics.arm import Arm, require_dynamics
+from armwright.mechanics.evaluation import Evaluator
+from armwright.mechanics.model import LINKS, Load, Model
 
 
 def description_of(arm: Arm) -> Description:
@@ -100,4 +103,43 @@ def passive_torque(arm: Arm, q: Array) -> Array:
     model = arm._model
     return arm._evaluate(
         "passive", lambda _, q: traced(model.tree.gather(list(model.passive(q)))), (), q
+    )
+
+
+def idealised(arm: Arm) -> Arm:
+    """The arm with no Coulomb friction and no torque limits, as linear analysis takes it."""
+    return _idealised(arm, arm._masses)
+
+
+@functools.lru_cache(maxsize=32)
+def _idealised(arm: Arm, masses: tuple[Any, ...]) -> Arm:
+    smooth = copy.copy(arm)
+    smooth._model, smooth._evaluate = _smooth_model(arm._model)
+    smooth.max_torque = np.full(len(arm.joint_names), np.inf)
+    return smooth
+
+
+@functools.lru_cache(maxsize=32)
+def _smooth_model(model: Model) -> tuple[Model, Evaluator]:
+    smooth, tree = copy.copy(model), copy.copy(model.tree)
+    tree.bodies = [
+        replace(body, joint=replace(body.joint, friction=(0.0, 0.0))) for body in tree.bodies
+    ]
+    smooth.tree = tree
+    return smooth, Evaluator()
+
+
+def compiled_dynamics(
+    arm: Arm, key: str, function: Callable[..., tuple[Array, ...]], *batches: Array
+) -> Any:
+    """`function(arm, *rows)` over batches, compiled once for any masses of the arm's payloads."""
+
+    def with_masses(masses: Sequence[Any], *rows: Array) -> tuple[Array, ...]:
+        loaded = copy.copy(arm)
+        loaded._masses = tuple(masses)
+        return function(loaded, *rows)
+
+    require_dynamics(arm)
+    return arm._evaluate(
+        (key, arm._loads, arm.armature.tobytes()), with_masses, arm._masses, *batches
     )

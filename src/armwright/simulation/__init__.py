@@ -2,11 +2,14 @@
 
 from armwright.simulation.faults import FAULT_KINDS as FAULT_KINDS
 from armwright.simulation.faults import Fault
+from armwright.simulation.freezing import FrozenLoop as FrozenLoop
+from armwright.simulation.freezing import frozen_loops as frozen_loops
 from armwright.simulation.integrators import INTEGRATORS as INTEGRATORS
 from armwright.simulation.meter import band_of as band_of
 from armwright.simulation.meter import travels as travels
 from armwright.simulation.metrics import METRICS as METRICS
 from armwright.simulation.metrics import PLANNED as PLANNED
+from armwright.simulation.metrics import Metric as Metric
 from armwright.simulation.metrics import usual_metrics as usual_metrics
 from armwright.simulation.metrics import why_not as why_not
 from armwright.simulation.plant import required_torque as required_torque

@@ -28,16 +28,22 @@ class _Memory(NamedTuple):
     observed: Any
 
 
-class _Control:
-    """The law with the estimators beside it."""
+class Control:
+    """The law with the estimators beside it. A `held_payload` takes the place of that estimate."""
 
-    def __init__(self, program: Program, setup: Setup, called: bool) -> None:
+    def __init__(
+        self, program: Program, setup: Setup, called: bool, held_payload: Any = None
+    ) -> None:
         controller, context = setup.controller, setup.context()
         self._law = CalledLaw(program) if called else RunningLaw(controller, context)
         self._scales = (
             PayloadEstimator(context.arm, setup.period) if controller.identifies else None
         )
         self.model = context.arm.with_payload(0.0) if self._scales else context.arm
+        if self._scales and held_payload is not None:
+            self._scales = None
+            self._law.carry(held_payload)
+            set_last_payload(self.model, held_payload)
         bandwidth = controller.observer
         self._observer = (
             None if bandwidth is None else MomentumObserver(self.model, setup.period, bandwidth)
@@ -92,7 +98,7 @@ def trace_loop(
     differs from q, the measured position. It calls back for a `called` law, and then for MuJoCo.
     """
     move, limit, h = setup.move, setup.arm.max_torque, stepping.step
-    control, plant, sensors = _Control(program, setup, called), dynamics_of(setup), Sensors(setup)
+    control, plant, sensors = Control(program, setup, called), dynamics_of(setup), Sensors(setup)
     meter, watch = Meter(setup, metrics, control.model), Watch(setup)
 
     def advance(x: Array, v: Array, torque: Array) -> Any:

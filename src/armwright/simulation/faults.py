@@ -51,7 +51,7 @@ class Fault:
 
     kind: str
     reason: str
-    joint: str
+    joint: str | None
     time: float
 
     def __str__(self) -> str:

@@ -16,7 +16,7 @@ from armwright.simulation.plant import Dynamics
 
 Integrator = Callable[[Program, Dynamics, Array, Array, Array, float], tuple[Array, Array]]
 
-_GAMMA = 1 - 1 / math.sqrt(2)
+GAMMA = 1 - 1 / math.sqrt(2)
 _NEWTON_TOLERANCE = 1e-6  # On a velocity's correction. What remains after it is far smaller.
 _NEWTON_LIMIT = 30
 
@@ -56,7 +56,7 @@ def implicit(
     program: Program, plant: Dynamics, q: Array, v: Array, torque: Array, h: float
 ) -> tuple[Array, Array]:
     """Two-stage SDIRK with γ = 1 - 1/√2. Second order, and stable however stiff friction is."""
-    k = _GAMMA * h
+    k = GAMMA * h
 
     def stage(state: tuple[Array, Array, Array, Array]) -> tuple[Array, Array, Array, Array]:
         q_base, v_base, _, guess = state

@@ -10,7 +10,7 @@ from armwright.simulation.setup import Setup
 
 @dataclass(frozen=True)
 class Metric:
-    """`quantity` is time, share, length, or a kind that depends on the joint's type."""
+    """`quantity` is time, share, length or the like, or a kind that depends on the joint's type."""
 
     quantity: str
     meaning: str

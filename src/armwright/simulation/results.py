@@ -30,6 +30,8 @@ class Method:
     stepping: Stepping
     compiled: bool
     notices: tuple[str, ...]
+    parameters: tuple[str, ...]
+    """The numbers with which the law could be traced."""
 
     @functools.cached_property
     def is_native(self) -> bool:

@@ -121,7 +121,14 @@ class Simulator:
         return kernel, inputs, self._method(plan, stepping), ticks * stepping.substeps > _LONG_RUN
 
     def _method(self, plan: _Plan, stepping: Stepping) -> Method:
-        return Method(self._setup.arm, self._metrics, stepping, plan.compiled, plan.notices)
+        return Method(
+            self._setup.arm,
+            self._metrics,
+            stepping,
+            plan.compiled,
+            plan.notices,
+            tuple(plan.parameters),
+        )
 
     def _call_batch(self, plan: _Plan, stepping: Stepping, columns: dict[str, Array]) -> Array:
         kernel, results = self._kernel(plan, stepping, 1, series=False), []
@@ -142,6 +149,12 @@ class Simulator:
 
     def _make_plan(self, varied: frozenset[str]) -> _Plan:
         law, every = self._setup.controller.law, self._setup.parameters(varied)
+        if is_built_in(law) and hasattr(law, "NEEDS_NUMBERS") and self._compile_law:
+            unseen = {key for key in every if not _reaches_the_law(key, self._setup)}
+            if varied <= unseen:
+                return _Plan({key: value for key, value in every.items() if key in unseen}, True)
+            notice = f"{law.__name__} is designed anew for each run of this batch, which is slow"
+            return _Plan(every, False, (notice,))
         if is_built_in(law) or not self._compile_law:
             return _Plan(every, self._compile_law)
         for plan in self._plans.values():
@@ -201,6 +214,12 @@ def _callbacks(setup: Setup, method: Method) -> Iterator[list[Callable[[Array], 
     plant = MujocoPlant(setup, method.stepping)
     with plant.running():
         yield [*law, plant]
+
+
+def _reaches_the_law(key: str, setup: Setup) -> bool:
+    if key == "plant.payload":
+        return setup.controller.payload == "known"
+    return key.startswith(("move.", "controller.settings.", "controller.payload", "plant.armature"))
 
 
 def _wanted(metrics: Iterable[str] | None, setup: Setup) -> tuple[str, ...]:

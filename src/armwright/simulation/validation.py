@@ -10,7 +10,14 @@ from typing import Any
 import numpy as np
 
 from armwright.compiler import Array
-from armwright.controllers import Controller, PerJoint, check_interface, declared
+from armwright.controllers import (
+    Controller,
+    PerJoint,
+    RunningLaw,
+    check_interface,
+    declared,
+    is_built_in,
+)
 from armwright.mechanics import Arm, description_of, require_dynamics
 from armwright.motion import Move
 from armwright.parsing import InputError, Place, suggest
@@ -98,6 +105,8 @@ def checked(setup: Setup) -> Setup:
     setup = replace(setup, move=move)
     _check_path(setup)
     _check_timing(setup)
+    if is_built_in(law) and hasattr(law, "NEEDS_NUMBERS"):  # Its design can fail, so try it now.
+        RunningLaw(setup.controller, setup.context())
     return setup
 
 

@@ -18,9 +18,11 @@ from armwright.controllers import (
     Controller,
     FeedforwardPID,
     PerJoint,
+    Weight,
     as_input_error,
     declared,
 )
+from armwright.linear import TimeVaryingLQR
 from armwright.mechanics import Arm
 from armwright.parsing import (
     MEGABYTE,
@@ -41,6 +43,7 @@ LAWS: dict[str, type] = {
     "feedforward-pid": FeedforwardPID,
     "pd": PD,
     "computed-torque": ComputedTorque,
+    "tv-lqr": TimeVaryingLQR,
 }
 _MODEL_KEYS = ("type", "payload", "armature", "observer")
 _numbers = itertools.count()
@@ -101,7 +104,9 @@ def _built_in_settings(law: type, keys: dict[str, Entry], arm: Arm) -> dict[str,
         entry = keys[name]
         if not entry and signature[name].default is not inspect.Parameter.empty:
             continue
-        if isinstance(setting, PerJoint):
+        if isinstance(setting, Weight):
+            settings[name] = _numbers_in(entry.required(setting.example))
+        elif isinstance(setting, PerJoint):
             settings[name] = [
                 item.required(setting.example).size(
                     units.JOINT_KINDS[kind][setting.kind]
@@ -118,6 +123,12 @@ def _built_in_settings(law: type, keys: dict[str, Entry], arm: Arm) -> dict[str,
                 entry.choice(setting.choices) if isinstance(setting, Choice) else entry.flag(False)
             )
     return settings
+
+
+def _numbers_in(entry: Entry) -> Any:
+    if isinstance(entry.value, list):
+        return list(map(_numbers_in, entry.value))
+    return entry.required("0").quantity(units.NUMBER)
 
 
 def _users_settings(law: type, section: Entry) -> dict[str, Any]:

@@ -6,8 +6,7 @@ import math
 from dataclasses import dataclass
 
 from armwright.mechanics import Arm
-from armwright.simulation import METRICS
-from armwright.verification.requirements import Check
+from armwright.verification.requirements import METRICS, Check
 from armwright.verification.results import CaseResult, StudyResult
 
 _UNITS = {
@@ -21,6 +20,10 @@ _UNITS = {
     "length": (("mm", 1e3),) * 2,
     "stiffness": (("N m/rad", 1.0), ("N/m", 1.0)),
     "integral": (("N m/(rad s)", 1.0), ("N/(m s)", 1.0)),
+    "phase": (("deg", 180 / math.pi),) * 2,
+    "decibels": (("dB", 1.0),) * 2,
+    "number": (("", 1.0),) * 2,
+    "frequency": (("rad/s", 1.0),) * 2,
     "time": (("s", 1.0),) * 2,
     "share": (("%", 100.0),) * 2,
 }
@@ -33,9 +36,9 @@ def unit_of(quantity: str, arm: Arm, j: int) -> tuple[str, float]:
 
 def shown(value: float, quantity: str, arm: Arm, j: int, digits: int = 3) -> str:
     if not math.isfinite(value):
-        return "none"
+        return "unbounded" if value > 0 and quantity in ("decibels", "frequency") else "none"
     unit, scale = unit_of(quantity, arm, j)
-    return f"{float(f'{value * scale:.{digits}g}') + 0.0:.{max(digits, 6)}g} {unit}"
+    return f"{float(f'{value * scale:.{digits}g}') + 0.0:.{max(digits, 6)}g} {unit}".strip()
 
 
 @dataclass(frozen=True)

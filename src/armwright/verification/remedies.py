@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import json
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -12,10 +13,11 @@ import numpy as np
 from armwright.controllers import PD, FeedforwardPID, is_built_in
 from armwright.motion import least_duration
 from armwright.parsing import InputError
-from armwright.simulation import METRICS, Setup
+from armwright.simulation import Setup
 from armwright.verification.matrix import worst_cells
-from armwright.verification.requirements import judge
+from armwright.verification.requirements import MARGIN_METRICS, METRICS
 from armwright.verification.results import CaseResult, StudyResult
+from armwright.verification.stability import judged
 from armwright.verification.study import variant
 
 MOST_CASES = 10
@@ -45,30 +47,25 @@ def advise(result: StudyResult) -> list[Advice]:
     return [_advice(case, result._study.path.parent) for case in failed[:MOST_CASES]]
 
 
-def crossover(setup: Setup) -> float:
-    """The hand estimate for a built-in law with `omega`, in rad/s."""
-    settings = setup.controller.settings
-    ratio = (
-        3.0
-        if setup.controller.law is FeedforwardPID
-        else np.maximum(1, 2 * settings.get("zeta", 1.0))
-    )
-    return float(np.max(ratio * settings["omega"]))
+def crossover(case: CaseResult) -> float:
+    """The highest of any joint along the move, in rad/s; NaN if the loop can't be
+    differentiated."""
+    return float(case.margins.metrics["crossover"].max()) if case.margins else math.nan
 
 
 def _advice(case: CaseResult, folder: Path) -> Advice:
-    setup, is_unstable = case._case.setup, "stability" in case.failures
+    setup, is_too_fast = case._case.setup, bool({"stability", *MARGIN_METRICS} & set(case.failures))
 
     def tried(name: str, options: list[Changes], otherwise: str) -> Remedy:
         return _best(case, name, options, folder) if options else Remedy(name, {}, otherwise)
 
     model = tried(
         "A better model",
-        [c for c in [_better_model(setup)] if c],
+        [c for c in [_better_model(setup, is_too_fast)] if c],
         "The law's model is the true arm already.",
     )
-    options, why_none = _other_bandwidths(setup, is_unstable)
-    bandwidth = tried("Less bandwidth" if is_unstable else "More bandwidth", options, why_none)
+    options, why_none = _other_bandwidths(setup, is_too_fast, crossover(case))
+    bandwidth = tried("Less bandwidth" if is_too_fast else "More bandwidth", options, why_none)
     observer = tried("An observer", _observers(setup), "It has one already.")
     slower = tried("A slower move", _slower(setup), "")
     remedies = [model, bandwidth, observer, _looser(case), slower]
@@ -100,6 +97,8 @@ def _cause(case: CaseResult, model: Remedy, bandwidth: Remedy) -> str:
             else "its delay, its hold and its velocity filter"
         )
         return f"Stability limits it: the loop can't carry these gains through {lag}."
+    if MARGIN_METRICS.keys() & case.failures and not model.cures:
+        return "Robustness limits it: the loop crosses over too high for its lags or resonances."
     if model.cures:
         return "The model limits it: once the law knows the true arm, the case passes."
     if saturated:
@@ -126,8 +125,7 @@ def _best(case: CaseResult, name: str, options: list[Changes], folder: Path) -> 
         except InputError as error:
             found.append((-math.inf, Remedy(name, changes, f"Can't be run: {error.problem}.")))
             continue
-        checks = tuple(judge(other.limits, run.metrics, other.setup.arm.joint_names))
-        trial = CaseResult(case.name, checks, run.faults, (), run, other)
+        trial = judged(replace(other, expect_failure=()), run)[0]
         cells = worst_cells(trial)
         names = (trial.failures or case.failures)[: 1 if run.has_stopped else None]
         values = ", ".join(
@@ -143,12 +141,12 @@ def _best(case: CaseResult, name: str, options: list[Changes], folder: Path) -> 
         remedy = Remedy(name, changes, outcome, trial.passed)
         if trial.passed:
             return remedy
-        margins = np.nan_to_num([check.margin for check in checks], nan=-1e3, neginf=-1e3)
-        found.append((margins.clip(None, 0).sum() - 1e6 * len(run.faults), remedy))
+        margins = np.nan_to_num([check.margin for check in trial.checks], nan=-1e3, neginf=-1e3)
+        found.append((margins.clip(None, 0).sum() - 1e6 * len(trial.faults), remedy))
     return max(found, key=lambda pair: pair[0])[1]
 
 
-def _better_model(setup: Setup) -> Changes:
+def _better_model(setup: Setup, margins_fail: bool) -> Changes:
     """A model that knows the true friction and masses is tried as an arm that has the model's."""
     controller, plant = setup.controller, setup.plant
     wanted = {
@@ -168,14 +166,22 @@ def _better_model(setup: Setup) -> Changes:
             np.diag(setup.model().mass_matrix(q)) for q in (setup.move.start, setup.move.target)
         )
         wanted["controller.scheduled"] = "true" * bool(np.max(abs(np.log(target / start))) > 0.4)
+    if controller.law is FeedforwardPID and margins_fail:
+        wanted["controller.inertia"] = "full" * (controller.settings.get("inertia") != "full")
     return {key: value for key, value in wanted.items() if value}
 
 
-def _other_bandwidths(setup: Setup, is_unstable: bool) -> tuple[list[Changes], str]:
+def _other_bandwidths(
+    setup: Setup, is_too_fast: bool, crossing: float
+) -> tuple[list[Changes], str]:
     settings, flexibility = setup.controller.settings, setup.plant.flexibility
     if not is_built_in(setup.controller.law):
         return [], "Not tried: only you know which of this law's settings set its bandwidth."
-    factors = [0.7, 0.5, 0.3, 0.1] if is_unstable else [1.25, 1.5, 2.0]
+    factors = [0.7, 0.5, 0.3, 0.1] if is_too_fast else [1.25, 1.5, 2.0]
+    if "R" in settings:  # The bandwidth goes as the fourth root of Q / R.
+        return [
+            {"controller.R": json.dumps((np.array(settings["R"]) / f**4).tolist())} for f in factors
+        ], ""
     if "omega" not in settings:
         return [
             {
@@ -184,8 +190,8 @@ def _other_bandwidths(setup: Setup, is_unstable: bool) -> tuple[list[Changes], s
             }
             for f in factors
         ], ""
-    if flexibility and not is_unstable:
-        most = float(np.min(flexibility.resonance)) / 3 / crossover(setup)
+    if flexibility and not is_too_fast:
+        most = float(np.min(flexibility.resonance)) / 3 / max(crossing, 1e-9)
         factors = sorted({min(factor, most) for factor in factors if most > 1.02})
     options = [{"controller.omega": _listed(factor * settings["omega"])} for factor in factors]
     return options, "There is no room: the crossover is at a third of the resonance, or above it."

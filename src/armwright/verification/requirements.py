@@ -3,14 +3,23 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from armwright import simulation
 from armwright.compiler import Array
 from armwright.parsing import Entry, quoted, units
-from armwright.simulation import METRICS, Setup, travels, why_not
+from armwright.simulation import Metric, Setup, travels, why_not
 from armwright.verification.sections import joint_quantity
 
+MARGIN_METRICS = {
+    "phase_margin": Metric("phase", "Least phase margin along the move", is_lower_bound=True),
+    "gain_margin": Metric("decibels", "Least gain margin, up or down", is_lower_bound=True),
+    "disk_margin": Metric("number", "Least disk margin along the move", is_lower_bound=True),
+    "crossover": Metric("frequency", "Highest crossover along the move"),
+}
+METRICS = simulation.METRICS | MARGIN_METRICS
 _NEED_A_TORQUE_LIMIT = ("saturation_time", "torque_reserve")
 _ROUNDING = 1e-12  # Converting units may move a limit by this share: 700 ms is not quite 0.7 s.
 
@@ -78,6 +87,16 @@ def _limit(name: str, entry: Entry, setup: Setup, j: int) -> float:
         )
     if quantity == "time":
         limit = entry.quantity(units.TIME)
+    elif quantity == "frequency":
+        limit = entry.frequency()
+    elif quantity == "decibels":
+        limit = replace(entry, value=re.sub(r"(?i)\s*db$", "", entry.text())).quantity(units.NUMBER)
+    elif quantity in ("phase", "number"):
+        limit = entry.quantity(units.ANGLE if quantity == "phase" else units.NUMBER)
+        if quantity == "phase" and limit > math.pi:
+            raise entry.error(
+                f"{quoted(entry.text())} is more than half a turn", "Write it as '45 deg'."
+            )
     elif quantity == "share":
         limit = entry.quantity(units.NUMBER)
         if limit >= 1:

@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from armwright.compiler import Array
+from armwright.linear import Margins
 from armwright.parsing import Place, json_ready, write_output
 from armwright.simulation import PLANNED, Fault, Run
-from armwright.verification.requirements import Check
+from armwright.verification.requirements import MARGIN_METRICS, Check
 from armwright.verification.study import Case, Study
 
 JSON_VERSION = 1
@@ -25,11 +26,13 @@ class CaseResult:
     faults: tuple[Fault, ...]
     expect_failure: tuple[str, ...]
     run: Run = field(repr=False)
+    margins: Margins | None = field(repr=False)
+    """None if the loop could not be differentiated."""
     _case: Case = field(repr=False)
 
     @property
     def metrics(self) -> dict[str, Array]:
-        return self.run.metrics
+        return self.run.metrics | (self.margins.metrics if self.margins else {})
 
     @property
     def failures(self) -> tuple[str, ...]:
@@ -45,9 +48,15 @@ class CaseResult:
     def surprises(self) -> tuple[str, ...]:
         """What failed and should not have, and what passed and should not have.
 
-        An expected fault that ends the run excuses the checks which it leaves without a value.
+        An expected fault excuses the checks which it leaves without a value.
         """
         differing = set(self.failures) ^ set(self.expect_failure)
+        if "stability" in set(self.failures) & set(self.expect_failure):
+            differing -= {
+                c.requirement
+                for c in self.checks
+                if math.isnan(c.value) and c.requirement in MARGIN_METRICS
+            }
         if self.run.has_stopped and self.faults[0].kind in self.expect_failure:
             differing -= {
                 check.requirement
@@ -90,6 +99,9 @@ class StudyResult:
                 "expect_failure": case.expect_failure,
                 "faults": [dataclasses.asdict(fault) for fault in case.faults],
                 "payload_estimate": float(case.run.payload_estimate),
+                "spectral_radius": case.margins and float(case.margins.radius.max()),
+                "combined_disk_margin": case.margins
+                and float(case.margins.combined_disk_margin.min()),
                 "engine": case.run.engine,
                 "integrator": case.run.integrator,
                 "step": case.run.step,

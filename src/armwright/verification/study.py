@@ -35,7 +35,7 @@ from armwright.simulation import (
 )
 from armwright.verification.changes import SECTIONS, apply_changes, by_key, given_changes, overrides
 from armwright.verification.laws import keys_of, law_file, read_controller
-from armwright.verification.requirements import Limits, read_requirements
+from armwright.verification.requirements import MARGIN_METRICS, Limits, read_requirements
 from armwright.verification.sections import likely_degrees, read_loop, read_move, read_plant
 
 VERSION = 1
@@ -73,7 +73,7 @@ class Case:
             integrator=integrator,
             step=self.step,
             engine=self.engine,
-            metrics=(*metrics, *self.limits),
+            metrics=(*metrics, *(name for name in self.limits if name not in MARGIN_METRICS)),
         )
 
 

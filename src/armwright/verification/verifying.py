@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from armwright.simulation import choose_stepping, run_together, usual_metrics
-from armwright.verification.requirements import judge
-from armwright.verification.results import CaseResult, StudyResult
+from armwright.verification.results import StudyResult
+from armwright.verification.stability import judged
 from armwright.verification.study import Case, Study, located, read_study
 
 
@@ -31,13 +31,9 @@ def run_study(study: Study, jobs: int | None) -> StudyResult:
     ]
     joints, results, notices = study.cases[0].setup.arm.joint_names, [], list(study.notices)
     for case, run in zip(study.cases, run_together(simulators, jobs), strict=True):
-        checks = tuple(judge(case.limits, run.metrics, joints))
-        results.append(CaseResult(case.name, checks, run.faults, case.expect_failure, run, case))
-        notices += run.notices
-        if "clearance" in case.limits:
-            found = case.setup.arm.clearance(case.setup.move.start)
-            notices += [f"clearance is {found.not_checked}"] * bool(found.not_checked)
-            notices += [f"clearance leaves out {what}" for what in found.omitted]
+        result, noticed = judged(case, run)
+        results.append(result)
+        notices += noticed
     return StudyResult(study.title, joints, tuple(results), tuple(dict.fromkeys(notices)), study)
 
 

@@ -9,10 +9,10 @@ import numpy as np
 
 from armwright.controllers import is_built_in
 from armwright.mechanics import description_of
-from armwright.simulation import METRICS
 from armwright.verification.matrix import unit_of, worst_cells
 from armwright.verification.remedies import crossover
 from armwright.verification.report.tables import Table, by_joint
+from armwright.verification.requirements import METRICS
 from armwright.verification.results import StudyResult
 
 
@@ -58,7 +58,7 @@ def hardware_plan(result: StudyResult) -> dict[str, Any]:
         "payloads": sorted({case._case.setup.plant.payload for case in cases}),
         "frictions": sorted({case._case.setup.plant.friction_scale for case in cases}),
         "duration": move.duration,
-        "crossover": None if omega is None else crossover(setup),
+        "crossover": crossover(first) if math.isfinite(crossover(first)) else None,
         "is_rigid": setup.plant.flexibility is None,
         "omega": None if omega is None else float(np.max(omega)),
         "drives": by_joint(

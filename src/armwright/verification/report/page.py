@@ -10,11 +10,12 @@ from importlib.metadata import version
 import jinja2
 from plotly.offline import get_plotlyjs
 
-from armwright.simulation import METRICS
 from armwright.verification import matrix
 from armwright.verification.remedies import advise
 from armwright.verification.report import plots, tables
 from armwright.verification.report.hardware_plan import hardware_plan
+from armwright.verification.report.margin_plots import margin_figures, margin_table
+from armwright.verification.requirements import METRICS
 from armwright.verification.results import StudyResult
 
 VERSION = 1
@@ -49,6 +50,8 @@ def render(result: StudyResult) -> str:
             figures=plots.response_figures(result),
             torque_figure=plots.torque_check_figure(result),
             plan=hardware_plan(result),
+            margin_figures=margin_figures(result),
+            margin_table=margin_table(result),
             advice=advise(result),
             versions={name: version(name) for name in _LIBRARIES}
             | {"Python": platform.python_version()},

@@ -15,8 +15,8 @@ from armwright.verification.matrix import unit_of
 from armwright.verification.results import CaseResult, StudyResult
 
 _COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#6a3d9a", "#8c564b", "#7f7f00")
-_LIMIT = {"color": "#c0262d", "width": 1.2, "dash": "dash"}
-_GUIDE = {"color": "#59636e", "width": 1.2, "dash": "dot"}
+LIMIT = {"color": "#c0262d", "width": 1.2, "dash": "dash"}
+GUIDE = {"color": "#59636e", "width": 1.2, "dash": "dot"}
 _BUCKETS = 350
 
 
@@ -83,10 +83,10 @@ def torque_check_figure(result: StudyResult) -> Figure:
         (t, torque), limit = needed[case], case._case.setup.arm.max_torque[j]
         if not len(t):
             return t, t, []
-        usable = limit * (1 - _limit(case, "torque_reserve", j))
+        usable = limit * (1 - limit_of(case, "torque_reserve", j))
         lines = _both_ways(limit, 0, t[-1], "joint limit", is_guide=True)
         lines += _both_ways(usable, 0, t[-1], "limit less the reserve")
-        lines += _both_ways(_limit(case, "required_torque", j), 0, t[-1], "required_torque")
+        lines += _both_ways(limit_of(case, "required_torque", j), 0, t[-1], "required_torque")
         return t, torque[:, j], lines
 
     return _figure(
@@ -95,7 +95,7 @@ def torque_check_figure(result: StudyResult) -> Figure:
     )
 
 
-def _limit(case: CaseResult, requirement: str, j: int) -> float:
+def limit_of(case: CaseResult, requirement: str, j: int) -> float:
     return case._case.limits.get(requirement, {}).get(case._case.setup.arm.joint_names[j], np.nan)
 
 
@@ -106,7 +106,7 @@ def _both_ways(
 
 
 def _error(case: CaseResult, j: int) -> Curve:
-    run, limit = case.run, _limit(case, "tracking_error", j)
+    run, limit = case.run, limit_of(case, "tracking_error", j)
     move = case._case.setup.move
     lines = _both_ways(limit, 0, move.length - move.settle, "tracking_error")
     return run.t, run.reference[:, j] - run.q[:, j], lines
@@ -120,13 +120,13 @@ def _arrival(case: CaseResult, j: int) -> Curve:
     past = (direction or 1) * (run.q[:, j] - move.target[j])
     last = len(past) // move.legs + 1  # With cycles, the first leg.
     past, t = past[:last], run.t[:last]
-    overshoot, final = _limit(case, "overshoot", j), _limit(case, "final_error", j)
+    overshoot, final = limit_of(case, "overshoot", j), limit_of(case, "final_error", j)
     near = 3 * np.nanmax([overshoot, final, past.max(), abs(past[-1])])
     first = min(int(np.argmax(past >= -near)), max(len(past) - 10, 0))
     start, end = t[first], t[-1]
     lines = _both_ways(overshoot, start, end, "overshoot")[: 1 if direction else 2]
     lines += _both_ways(final, end - (end - start) / 5, end, "final_error", is_guide=True)
-    if np.isfinite(settling := _limit(case, "settling_time", j)) and settling < end:
+    if np.isfinite(settling := limit_of(case, "settling_time", j)) and settling < end:
         lines += _both_ways(
             band_of(case._case.setup)[j], settling, end, "settling_time", is_guide=True
         )
@@ -134,7 +134,7 @@ def _arrival(case: CaseResult, j: int) -> Curve:
 
 
 def _demand(case: CaseResult, j: int) -> Curve:
-    run, setup, peak = case.run, case._case.setup, _limit(case, "peak_torque", j)
+    run, setup, peak = case.run, case._case.setup, limit_of(case, "peak_torque", j)
     end = setup.move.length
     lines = _both_ways(peak, 0, end, "peak_torque")
     if peak != setup.arm.max_torque[j]:
@@ -162,7 +162,7 @@ def _figure(
         [
             i
             for i, case in enumerate(result.cases)
-            if any(f.kind != "reference" for f in case.faults)
+            if any(f.kind != "reference" for f in case.run.faults)
         ],
     )
     for j, joint in enumerate(result.joints):
@@ -173,13 +173,13 @@ def _figure(
             with np.errstate(all="ignore"):
                 t, values, limits = curve(case, j)
                 traces.append(
-                    _trace(t, values * scale, case.name, {"color": colour(index), "width": 1.4})
+                    trace_of(t, values * scale, case.name, {"color": colour(index), "width": 1.4})
                 )
             lines |= dict.fromkeys(line for line in limits if np.isfinite(line.level))
         for line in _merged(list(lines)):
             ends, levels = np.array([line.start, line.end]), np.full(2, line.level * scale)
-            traces.append(_trace(ends, levels, line.label, _GUIDE if line.is_guide else _LIMIT))
-        layout = _layout(unit)
+            traces.append(trace_of(ends, levels, line.label, GUIDE if line.is_guide else LIMIT))
+        layout = layout_of(unit)
         # A case with a fault runs off the plot, so that the others and the limits stay legible.
         sound = [t for i, t in enumerate(traces) if i not in faulted and t["x"]]
         for axis in ("x", "y") if 0 < len(faulted) < len(result.cases) else ():
@@ -201,7 +201,7 @@ def _merged(lines: list[Line]) -> list[Line]:
     return list(merged.values())
 
 
-def _trace(t: Array, values: Array, name: str, line: dict[str, Any]) -> dict[str, Any]:
+def trace_of(t: Array, values: Array, name: str, line: dict[str, Any]) -> dict[str, Any]:
     kept = thinned(values)
     return {
         "x": [float(f"{x:.7g}") for x in t[kept]],
@@ -224,7 +224,7 @@ def thinned(values: Array) -> Array:
     return np.unique([0, *extremes, len(values) - 1])
 
 
-def _layout(unit: str) -> dict[str, Any]:
+def layout_of(unit: str) -> dict[str, Any]:
     axis = {"gridcolor": "#e6e9ed", "zerolinecolor": "#c5cbd3", "exponentformat": "e"}
     axis |= {"ticks": "outside", "tickcolor": "#fff"}
     return {

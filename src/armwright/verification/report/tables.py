@@ -11,8 +11,9 @@ import numpy as np
 from armwright.compiler import Array
 from armwright.controllers import RunningLaw, declared, is_built_in
 from armwright.mechanics import Arm
-from armwright.simulation import METRICS, band_of
+from armwright.simulation import band_of
 from armwright.verification.matrix import shown
+from armwright.verification.requirements import METRICS
 from armwright.verification.results import CaseResult, StudyResult
 
 

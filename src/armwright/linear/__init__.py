@@ -1,0 +1,24 @@
+"""Time-varying linear models, the law built on them, and stability margins."""
+
+from armwright.linear.arms import linearize, nonlinear_response
+from armwright.linear.frequency import LoopMargins, loop_margins
+from armwright.linear.lqr import Design
+from armwright.linear.margin import Margins, margins
+from armwright.linear.model import Model, Response, Snapshot
+from armwright.linear.storage import load
+from armwright.linear.tv_lqr import TimeVaryingLQR
+
+__all__ = [
+    "Design",
+    "LoopMargins",
+    "Margins",
+    "Model",
+    "Response",
+    "Snapshot",
+    "TimeVaryingLQR",
+    "linearize",
+    "load",
+    "loop_margins",
+    "margins",
+    "nonlinear_response",
+]
