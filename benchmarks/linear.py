@@ -4,6 +4,7 @@ python benchmarks/linear.py STUDY.yaml...
 """
 
 import argparse
+import logging
 import sys
 import tempfile
 from pathlib import Path
@@ -55,6 +56,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("studies", nargs="+")
     studies = parser.parse_args().studies
+    logging.disable(logging.WARNING)
     print(machine())
     met = snapshots()
     print(f"{'a warm verify, in one process':44}{'margins add':>12}{'without':>13}")

@@ -102,9 +102,9 @@ def test_the_spectral_radius_is_the_rate_at_which_the_simulation_grows(write):
         aw.Move([0, 1], [1e-12, 1], settle=1.2, profile="step"),
         aw.Loop(delay=0.008, velocity_filter=0.5),
     )
-    controller = aw.Controller(aw.ComputedTorque, {"omega": 45}, observer=120)
+    controller = aw.Controller(aw.ComputedTorque, {"omega": 57}, observer=120)
     run = aw.simulate(arm, move, controller, loop)
-    size = np.log(abs(run.qd).max(axis=1))
+    size = np.log(abs(run.qd[20:]).max(axis=1))
     rate = (size[-200:].max() - size[-700:-500].max()) / 500
     assert rate > 0
     assert np.log(linear.margins(run).radius[0]) == pytest.approx(rate, rel=0.08)

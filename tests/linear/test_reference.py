@@ -89,7 +89,7 @@ def test_halving_a_perturbation_quarters_the_error(sweep):
             - sweep.nonlinear(push, T).y
             - nominal
         )[:, :2].max()
-        for push in (4e-3, 2e-3)
+        for push in (size * np.sin(2 * np.pi * T)[:, None] for size in (4e-3, 2e-3))
     )
     assert 3.8 < large / small < 4.2
 

@@ -47,7 +47,7 @@ def test_percentages_and_limits_for_some_joints(verify):
         ("{plant.payload: 0.5}", "[tracking_error, peak_torque]", False),
         ("{plant.payload: 0.5, requirements.peak_torque: 1}", "[tracking_error]", False),
         ("{}", "[tracking_error]", False),
-        ("{arm: limited.yaml, plant.payload: 9}", "[range]", True),
+        ("{arm: limited.yaml, plant.payload: 9}", "[range, stability]", True),
         (
             "{arm: limited.yaml, plant.payload: 9}",
             "[tracking_error, overshoot, peak_torque]",

@@ -110,7 +110,7 @@ def example(
         say("\nWrite one into this folder with: armwright example NAME")
         return
     with reporting_errors():
-        paths = write_example(name, Path())
+        paths = write_example(name)
     runner = "python" if paths[0].suffix == ".py" else "armwright verify"
     say(f"Wrote {', '.join(map(str, paths))}. Run it with: {runner} {paths[0]}")
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import io
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -53,18 +54,20 @@ def frozen_loops(run: Run, t: Array, q: Array) -> list[FrozenLoop]:
     parameters = {key: setup[key] for key in run._method.parameters if key not in changes}
     setup = replace(setup.with_values(changes), arm=idealised(setup.arm))
     estimate = np.nan_to_num(run.payload_estimate)
-    key = signature(
-        setup.with_values({name: np.shape(value) for name, value in parameters.items()})
+    # The plant's kernel is the larger, and serves every law and move on that arm.
+    ends = ("move.start", "move.target") if setup.plant.flexibility else ()
+    of_plant = {k: v for k, v in setup.parameters().items() if k.startswith("plant.") or k in ends}
+    blank = setup.blanked(of_plant)
+    mass, forces, sensed = _kernel(
+        _trace_plant,
+        setup,
+        of_plant,
+        signature((blank.arm, blank.plant, [blank[name] for name in ends])),
+    ).run_batch([*of_plant.values(), q], len(t))
+    key = signature(setup.blanked(parameters)) if is_built_in(setup.controller.law) else None
+    (control,) = _kernel(_trace_control, setup, parameters, key).run_batch(
+        [*parameters.values(), estimate, t, q], len(t)
     )
-    if (kernel := _kernels.get(key)) is None:
-        with Program() as program, contextlib.redirect_stdout(io.StringIO()):
-            _trace(program, with_inputs(program, setup, parameters))
-            kernel = Kernel(program)
-        if is_built_in(setup.controller.law):
-            _kernels[key] = kernel
-            if len(_kernels) > _KEPT_KERNELS:
-                del _kernels[next(iter(_kernels))]
-    mass, forces, sensed, control = kernel.run_batch([*parameters.values(), estimate, t, q], len(t))
     if not np.isfinite(control).all():
         raise InputError(
             "the law has no derivative at rest", "Smooth its square roots and divisions."
@@ -84,15 +87,34 @@ def frozen_loops(run: Run, t: Array, q: Array) -> list[FrozenLoop]:
     ]
 
 
-def _trace(program: Program, setup: Setup) -> None:
-    estimate, t, q = program.input(), program.input(), program.input(len(setup.arm.joint_names))
-    plant, sensors = dynamics_of(setup), Sensors(setup)
-    control = Control(program, setup, called=False, held_payload=estimate)
+def _kernel(
+    trace: Callable[[Program, Setup], None], setup: Setup, parameters: dict[str, Any], key: Any
+) -> Kernel:
+    """Kept under its key, if it has one."""
+    if (kernel := _kernels.get(key)) is None:
+        with Program() as program, contextlib.redirect_stdout(io.StringIO()):
+            trace(program, with_inputs(program, setup, parameters))
+            kernel = Kernel(program)
+            if key is not None:
+                _kernels[key] = kernel
+            if len(_kernels) > _KEPT_KERNELS:
+                del _kernels[next(iter(_kernels))]
+    return kernel
+
+
+def _trace_plant(program: Program, setup: Setup) -> None:
+    q, plant = program.input(len(setup.arm.joint_names)), dynamics_of(setup)
     x, torque = plant.at_rest(q), plant.arm.gravity_torque(q)
-    seen, rest = plant.sensed(x), 0 * q
     program.output(plant.mass_matrix(x))
     program.output(jacobian(lambda at: plant.force(*at), (x, 0 * x, torque)))
     program.output(jacobian(lambda at: list(map(plant.sensed, at)), (x, 0 * x)))
+
+
+def _trace_control(program: Program, setup: Setup) -> None:
+    estimate, t, q = program.input(), program.input(), program.input(len(setup.arm.joint_names))
+    plant, sensors = dynamics_of(setup), Sensors(setup)
+    control = Control(program, setup, called=False, held_payload=estimate)
+    seen, rest, torque = plant.sensed(plant.at_rest(q)), 0 * q, plant.arm.gravity_torque(q)
     t = np.maximum(t, 1e-12)  # Estimators skip the tick at 0, which has no tick before it.
 
     def tick(at: Any) -> Any:

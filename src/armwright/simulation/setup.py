@@ -149,6 +149,10 @@ class Setup:
             setup = _with(setup, key.split(".", 2), value)
         return setup
 
+    def blanked(self, parameters: Mapping[str, Any]) -> Setup:
+        """With shapes in the place of these numbers: all that a kernel which takes them fixes."""
+        return self.with_values({key: np.shape(value) for key, value in parameters.items()})
+
     def corridor(self) -> tuple[Array, Array]:
         """Where each joint has run away: a turn, or 10 m, beyond its move."""
         room = np.array([math.tau if kind == "revolute" else 10.0 for kind in self.arm.joint_types])

@@ -178,7 +178,7 @@ class Simulator:
 
     def _kernel(self, plan: _Plan, stepping: Stepping, lanes: int, *, series: bool) -> Kernel:
         # A built-in law's trace depends on the setup alone, so other simulators can have it too.
-        blank = self._setup.with_values({k: np.shape(v) for k, v in plan.parameters.items()})
+        blank = self._setup.blanked(plan.parameters)
         key = (signature(blank), self._metrics, plan.compiled, stepping, lanes, series)
         kernels = _shared if is_built_in(blank.controller.law) else self._kernels
         if (kernel := kernels.get(key)) is None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 
 from armwright.parsing import InputError, Place, match, quoted, suggest, write_output
@@ -17,12 +18,12 @@ def examples() -> dict[str, str]:
     }
 
 
-def write_example(name: str, folder: Path) -> list[Path]:
+def write_example(name: str, folder: str | os.PathLike[str] = ".") -> list[Path]:
     """Copy an example's files, the main one first. A file with other content is never replaced."""
     found = match(name, examples())
     if found is None:
         raise InputError(f"there is no example {quoted(name)}", suggest(name, examples()))
-    contents = {folder / source.name: source.read_bytes() for source in _files(found)}
+    contents = {Path(folder, source.name): source.read_bytes() for source in _files(found)}
     for path, content in contents.items():
         if path.exists() and (not path.is_file() or path.read_bytes() != content):
             raise Place(str(path)).error(

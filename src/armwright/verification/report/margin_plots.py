@@ -89,9 +89,11 @@ def _bode(cases: list[tuple[str, CaseResult]], j: int, is_phase: bool) -> dict[s
     lowest = highest = np.nan
     for tint, case in cases:
         loop, setup = worst_loop(case, j)[1], case._case.setup
-        w, values = loop.frequencies, 20 * np.log10(abs(loop.response) + 1e-300)
+        # At half the sample rate the response is all but zero, and has no phase.
+        w, response = loop.frequencies[:-1], loop.response[:-1]
+        values = 20 * np.log10(abs(response) + 1e-300)
         if is_phase:
-            values = (np.degrees(np.angle(loop.response)) - 45) % 360 - 315
+            values = (np.degrees(np.angle(response)) - 45) % 360 - 315
         dots = np.interp(np.log(loop.crossovers), np.log(w), values)
         values = np.where(
             is_phase & (abs(np.diff(values, prepend=values[0])) > 180), np.nan, values
@@ -112,7 +114,12 @@ def _bode(cases: list[tuple[str, CaseResult]], j: int, is_phase: bool) -> dict[s
             np.isfinite(omega)
         )
     layout = layout_of("degrees" if is_phase else "dB")
-    layout["xaxis"] |= {"type": "log", "range": np.log10([lowest, highest]).tolist(), "dtick": 1}
+    layout["xaxis"] |= {
+        "type": "log",
+        "range": np.log10([lowest, highest]).tolist(),
+        "dtick": 1,
+        "exponentformat": "none",
+    }
     layout["xaxis"]["title"]["text"] = "frequency, rad/s"
     layout["yaxis"] |= {"range": span} | ({"dtick": 90} if is_phase else {})
     return {"data": traces, "layout": layout}
