@@ -53,7 +53,7 @@ def variations(runs):
     }
 
 
-def replay(path, run, copies, threads):
+def replay(path, run, copies, threads, integrator=None):
     """A callable that has MuJoCo replay a run's torques, into arrays made beforehand."""
     model = mujoco.MjModel.from_xml_path(path)
     model.opt.timestep = STEP
@@ -75,6 +75,7 @@ def replay(path, run, copies, threads):
     np.testing.assert_allclose(state[0, :250, 1 : 1 + model.nq], run.q[1:251], rtol=0, atol=1e-9)
     # The drift would end on the joints' stops, and MuJoCo would be timed solving for those.
     model.opt.disableflags |= int(off.mjDSBL_LIMIT)
+    model.opt.integrator = integrator or model.opt.integrator
     return call
 
 

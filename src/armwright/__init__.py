@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from armwright.motion import Move
     from armwright.parsing import InputError
     from armwright.simulation import Flexibility, Loop, Plant, Simulator, simulate
-    from armwright.verification import verify
+    from armwright.verification import export_c, tune, verify
 
 __all__ = [
     "PD",
@@ -24,9 +24,11 @@ __all__ = [
     "Move",
     "Plant",
     "Simulator",
+    "export_c",
     "identify",
     "load_arm",
     "simulate",
+    "tune",
     "verify",
 ]
 
@@ -37,7 +39,7 @@ _PACKAGES = {
     "controllers": ("PD", "ComputedTorque", "Controller", "FeedforwardPID"),
     "identification": ("identify",),
     "simulation": ("Flexibility", "Loop", "Plant", "Simulator", "simulate"),
-    "verification": ("verify",),
+    "verification": ("export_c", "tune", "verify"),
 }
 
 

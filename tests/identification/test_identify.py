@@ -174,3 +174,15 @@ def test_a_bad_log_exits_2_by_name_and_writes_nothing(worn, write, tmp_path, dam
         True,
         False,
     )
+
+
+@pytest.mark.parametrize(
+    ("rows", "factor", "words"), [(3000, 900, "glitch"), (slice(None), -1, "sign")]
+)
+def test_a_spoilt_torque_column_is_named(two_link, worn, tmp_path, rows, factor, words):
+    table, path = np.loadtxt(worn, delimiter=",", skiprows=1), tmp_path / "spoilt.csv"
+    table[rows, -1] *= factor
+    np.savetxt(path, table, "%.7f", ",", header=worn.read_text().partition("\n")[0], comments="")
+    assert any(
+        words in notice and "spoilt.csv" in notice for notice in aw.identify(two_link, path).notices
+    )

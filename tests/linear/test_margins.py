@@ -194,3 +194,29 @@ def test_tv_lqr_in_a_study(write):
     assert aw.verify(path, changes | {"requirements.overshoot": None}).passed
     with pytest.raises(aw.InputError, match=r"controller.Q: Q has shape \(2,\)"):
         aw.verify(path, changes | {"controller.Q": [1, 1]})
+
+
+@pytest.mark.parametrize("omega", [20, 28])
+@pytest.mark.parametrize("is_recorded", [False, True])
+def test_the_default_poses_find_what_a_dense_sweep_does(two_link, omega, is_recorded):
+    t = np.linspace(0, 20, 401)
+    swings = aw.Move.through(t, np.column_stack([0 * t, 0.8 + 0.7 * np.cos(np.pi * t)]))
+    move = swings if is_recorded else aw.Move([0, -1.5], [1, 2], duration=3)
+    controller = aw.Controller(aw.FeedforwardPID, {"omega": omega}, "known")
+    run = aw.simulate(two_link, move, controller, REAL_LOOP, aw.Plant(0.5))
+    found, dense = linear.margins(run), linear.margins(run, np.linspace(0, 3, 151))
+    assert found.is_stable == dense.is_stable
+    if dense.is_stable:
+        close(*(np.degrees(x.metrics["phase_margin"].min()) for x in (found, dense)), 0.2)
+
+
+def test_a_fast_pole_does_not_hide_the_crossover():
+    loop = control.tf([2], [1, 3, 2, 0]) * control.tf([3e4], [1, 3e4])
+    found, (gain, phase, *_) = linear.loop_margins(loop), control.margin(loop)
+    close([found.gain_margin, np.degrees(found.phase_margin)], [20 * np.log10(gain), phase], 0.05)
+
+
+@pytest.mark.parametrize("system", [control.tf([1, 0, 0], [1, 1]), control.tf([-1], [1]), None])
+def test_what_has_no_margins_is_refused(system):
+    with pytest.raises(aw.InputError, match="proper"):
+        linear.loop_margins(system)

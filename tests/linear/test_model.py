@@ -165,3 +165,8 @@ def test_plots_hold_the_data():
 def test_bad_input_is_named(two_link, call, cause):
     with pytest.raises(aw.InputError, match=cause):
         call(two_link)
+
+
+def test_the_final_gain_counts_modes_faster_than_its_steps():
+    stiff = linear.Model([0, 10], [[-1e4]], [[1.0]])
+    assert stiff.gain_to_final_state() == pytest.approx(np.sqrt(1 / 2e4), rel=1e-4)

@@ -4,6 +4,7 @@ from support.references import close
 from support.studies import STUDY, edited
 
 import armwright as aw
+from armwright.motion import read_path
 
 MOVE, T = aw.Move([0, 0.5], [1.2, 1.8], 1), np.linspace(0, 1, 101)
 
@@ -72,3 +73,10 @@ def test_a_duration_stretches_the_recording(follow):
 def test_a_bad_path_is_refused_by_name(follow, text, cause):
     with pytest.raises(aw.InputError, match=cause):
         follow(text)
+
+
+@pytest.mark.parametrize("error", ["#REF!", "#DIV/0!", "#N/A", "####"])
+def test_a_spreadsheets_error_is_no_comment(write, two_link, error):
+    path = write("path.csv", f"time,q1,q2\n0,0,0.5\n# a note\n{error},0.3,2\n2,0.6,0.5\n")
+    with pytest.raises(aw.InputError, match=r"path\.csv:4"):
+        read_path(path, two_link, None)

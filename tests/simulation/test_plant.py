@@ -140,3 +140,10 @@ def test_a_run_that_diverges_on_mujoco_says_so():
         aw.simulate(arm, MOVE, pid(3000), aw.Loop(delay=0.002), engine="mujoco").fault.kind
         == "stability"
     )
+
+
+def test_sag_with_cycles_is_that_of_the_worse_end(two_link):
+    move = aw.Move([0, 0.5], [1.2, 1.8], 1, settle=4, cycles=1)
+    controller = aw.Controller(aw.PD, {"omega": 15, "compensate": "none"})
+    run = aw.simulate(two_link, move, controller, plant=aw.Plant(friction_scale=0))
+    close(abs(run.metrics["predicted_sag"]), run.metrics["final_error"], 1e-4)

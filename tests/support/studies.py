@@ -45,3 +45,45 @@ def edited(text, *pairs):
 
 def run(*arguments):
     return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+
+
+WORN = """\
+version: 1
+arm: two-link
+move: {from: [0, 0.5], to: [1.2, 1.8], duration: 1 s, settle: 0.3 s}
+controller: {type: feedforward-pid, omega: 30 rad/s, payload: known}  # as built
+loop: {delay: 1 ms, encoder: 0.1 mrad, velocity_filter: 0.25}
+requirements:
+  tracking_error: 5 mrad
+  overshoot: 0.5 mrad
+samples: 200
+vary:
+  plant.payload: {from: 0, to: 0.5 kg}
+  plant.friction_scale: {from: 0.7, to: 1.3}
+"""
+
+OWN_LAW = """\
+import numpy as np
+from damping import DAMPING
+
+class Law:
+    def __init__(self, context, stiffness, bump=0.0):
+        self.arm = context.arm
+        self.stiffness = stiffness * (1 - 0.9 / (1 + ((bump - 0.6183) / 0.002) ** 2))
+    def initial_state(self, measured):
+        return []
+    def step(self, state, measured, reference):
+        error = self.stiffness * (reference.q - measured.q) + DAMPING * (reference.qd - measured.qd)
+        return self.arm.inverse_dynamics(measured.q, measured.qd, error), state
+"""
+
+
+def with_own_law(write, rest):
+    """A law with a neighbour, and a setting that weakens it in a narrow band."""
+    write("own/law.py", OWN_LAW)
+    write("own/damping.py", "DAMPING = 40.0")
+    return write(
+        "own/study.yaml",
+        "version: 1\narm: two-link\nmove: {from: [0, 0.5], to: [1, 1], duration: 1 s}\n"
+        "controller: {type: 'law.py:Law', settings: {stiffness: 900}}\n" + rest,
+    )

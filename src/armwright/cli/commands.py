@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 import armwright
-from armwright.cli.output import reporting_errors, say
+from armwright.cli.output import progress_bar, reporting_errors, say
 from armwright.parsing import Entry, InputError, Place, check_output
 
 app = typer.Typer(
@@ -27,6 +27,15 @@ ArmFile = Annotated[str, typer.Argument(metavar="ARM", help="A path, or a bundle
 Arguments = Annotated[
     list[str] | None,
     typer.Option("--arg", metavar="NAME=VALUE", help="An argument of a xacro file. Repeatable."),
+]
+StudyFile = Annotated[Path, typer.Argument(metavar="STUDY", help="The study file.")]
+Changes = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Change a key for this run. Repeatable."),
+]
+Jobs = Annotated[int | None, typer.Option(metavar="N", help="Threads. Default: one for each core.")]
+Cluster = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler to run the campaign on.")
 ]
 
 
@@ -50,7 +59,7 @@ def _main(
 
 @app.command()
 def verify(
-    study: Annotated[Path, typer.Argument(metavar="STUDY", help="The study file.")],
+    study: StudyFile,
     report: Annotated[
         Path | None,
         typer.Option(metavar="FILE.html", help="Where the report goes. Default: STUDY.html, here."),
@@ -58,15 +67,11 @@ def verify(
     no_report: Annotated[bool, typer.Option("--no-report", help="Write no report.")] = False,
     as_json: Json = False,
     junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Write JUnit XML too.")] = None,
-    changes: Annotated[
-        list[str] | None,
-        typer.Option("--set", metavar="KEY=VALUE", help="Change a key for this run. Repeatable."),
-    ] = None,
-    jobs: Annotated[
-        int | None, typer.Option(metavar="N", help="Threads. Default: one for each core.")
-    ] = None,
+    changes: Changes = None,
+    jobs: Jobs = None,
+    cluster: Cluster = None,
 ) -> None:
-    """Simulate a study's cases, and judge them by its requirements."""
+    """Simulate a study's cases and its campaign, and judge them by its requirements."""
     from armwright.cli.matrix import print_matrix
 
     with reporting_errors(as_json):
@@ -79,8 +84,9 @@ def verify(
         for path, suffixes in ((report, (".html", ".htm")), (junit, ())):
             if path:
                 check_output(path, suffixes)
-        with contextlib.redirect_stdout(sys.stderr):  # A user's law may print.
-            result = armwright.verify(study, _pairs("--set", changes), jobs=jobs)
+        with progress_bar() as progress:
+            values = _pairs("--set", changes)
+            result = armwright.verify(study, values, jobs=jobs, cluster=cluster, progress=progress)
         if junit:
             result.write_junit(junit)
         if report:
@@ -94,6 +100,53 @@ def verify(
     if report:
         say(f"Report: {report}", error=as_json)
     raise typer.Exit(0 if result.passed else 1)
+
+
+@app.command()
+def tune(
+    study: StudyFile,
+    out: Annotated[Path, typer.Option(metavar="TUNED.yaml", help="The study to write.")],
+    as_json: Json = False,
+    jobs: Jobs = None,
+    cluster: Cluster = None,
+) -> None:
+    """Search the keys under `tune` for the design with the largest worst-case margin."""
+    from armwright.cli.matrix import print_matrix
+
+    with reporting_errors(as_json):
+        check_output(out, (".yaml", ".yml"))
+        with progress_bar() as progress:
+            tuning = armwright.tune(study, jobs=jobs, cluster=cluster, progress=progress)
+        if tuning.passed:
+            tuning.save(out)
+    for notice in tuning.notices:
+        say(f"notice: {notice}.", error=True)
+    if as_json:
+        say(json.dumps(tuning.to_dict(), indent=2, allow_nan=False))
+    else:
+        if tuning.result:
+            print_matrix(tuning.result)
+        say(f"\n{tuning.summary}")
+    say(f"Wrote {out}" if tuning.passed else "Nothing was written.", error=as_json)
+    raise typer.Exit(0 if tuning.passed else 1)
+
+
+@app.command()
+def export(
+    study: StudyFile,
+    folder: Annotated[Path, typer.Option("--c", metavar="DIR", help="Where the C files go.")],
+    name: Annotated[
+        str | None,
+        typer.Option(
+            "--name", metavar="NAME", help="Of the files and their C names. Default: STUDY."
+        ),
+    ] = None,
+    changes: Changes = None,
+) -> None:
+    """Write a study's law, with its filter and estimators, as C99."""
+    with reporting_errors(), contextlib.redirect_stdout(sys.stderr):
+        paths = armwright.export_c(study, folder, _pairs("--set", changes), name=name)
+    say(f"Wrote {' and '.join(map(str, paths))}")
 
 
 @app.command()

@@ -7,7 +7,7 @@ import json
 import logging
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import typer
 
@@ -38,6 +38,31 @@ def aligned(rows: Sequence[Sequence[str]], left: int) -> list[str]:
         return text + gap if column < left else gap + text
 
     return ["  ".join(padded(*cell) for cell in enumerate(row)) for row in cells]
+
+
+@contextlib.contextmanager
+def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
+    """On standard error, if that is a terminal. What a user's law prints goes there too."""
+    from rich import progress
+    from rich.console import Console
+
+    console = Console(stderr=True)
+    columns = (*progress.Progress.get_default_columns(), progress.MofNCompleteColumn())
+    bar = progress.Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal
+    )
+    task, stages = bar.add_task("", visible=False), set()
+
+    def show(stage: str, done: int, total: int) -> None:
+        if not done:
+            bar.reset(task, total=total, description=stage, visible=True)
+        if stage.startswith("waiting") and bar.disable and stage not in stages:
+            say(f"{stage}...", error=True)
+        stages.add(stage)
+        bar.update(task, completed=done)
+
+    with contextlib.redirect_stdout(sys.stderr), bar:
+        yield show
 
 
 @contextlib.contextmanager

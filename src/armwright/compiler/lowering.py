@@ -81,8 +81,14 @@ _RULES: dict[int, _Rule] = {
 }
 
 
-def lower(program: Program, graph: Graph) -> list[Node]:
+_BY_LIBM = {
+    getattr(ca, f"OP_{name.upper()}"): _libm(name) for name in ("sin", "cos", "exp", "tanh")
+}
+
+
+def lower(program: Program, graph: Graph, *, polynomials: bool = True) -> list[Node]:
     """A node for each of the program's operands."""
+    rules = _RULES if polynomials else _RULES | _BY_LIBM
     function: Any = ca.Function(
         "program",
         [ca.vertcat(ca.SX(0, 1), *program.symbols)],
@@ -103,5 +109,5 @@ def lower(program: Program, graph: Graph) -> list[Node]:
         elif code == ca.OP_CONST:
             registers[targets[0]] = graph.lift(function.instruction_constant(k))
         else:
-            registers[targets[0]] = _RULES[code](graph, *(registers[i] for i in sources))
+            registers[targets[0]] = rules[code](graph, *(registers[i] for i in sources))
     return operands

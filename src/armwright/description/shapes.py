@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import io
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from armwright.compiler import Array
 from armwright.description import transforms
-from armwright.parsing import MEGABYTE, Place, read_bytes
+from armwright.parsing import MEGABYTE, InputError, Place, read_bytes
 
 MAX_MESH_SIZE = 200 * MEGABYTE
 _FORMATS = ("stl", "obj", "dae")
@@ -31,6 +33,12 @@ class Mesh:
     @property
     def is_missing(self) -> bool:
         return self.path is None and self.given is None
+
+    def __getstate__(self) -> dict[str, Any]:
+        """With its triangles, for a process that can't see the file."""
+        with contextlib.suppress(InputError):
+            self.triangles  # noqa: B018
+        return vars(self)
 
     @functools.cached_property
     def triangles(self) -> tuple[Array, Array]:

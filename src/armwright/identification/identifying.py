@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +19,7 @@ from armwright.parsing import InputError
 
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 _VAGUE = 0.25  # A parameter whose deviation is more than this share of its scale is not excited.
-_MISFIT = 2.0
+_MISFIT, _SPIKE, _UNEXPLAINED = 2.0, 10.0, 0.5
 
 
 def identify(arm: Arm, logs: Paths, check: Paths = (), *, cutoff: float | None = None) -> Fit:
@@ -63,6 +63,7 @@ def identify(arm: Arm, logs: Paths, check: Paths = (), *, cutoff: float | None =
     def errors(group: list[Log]) -> dict[str, tuple[Array, Array]]:
         return {str(log.path): _errors(log, parameters, values) for log in group}
 
+    notices += [notice for log in fitted for notice in _doubts(log, parameters, values)]
     return Fit(
         payload=payload,
         damping=tuple(estimates.pop(f"{joint} damping") for joint in arm.joint_names),
@@ -101,8 +102,8 @@ def _payload(
     if misfit > _MISFIT:
         notices.append(
             f"a payload and friction alone leave {misfit:.3g} times the noise, so the "
-            "links are not "
-            "as the file gives them, and the payload is in doubt"
+            "links are not as the file gives them, or the log's signs or units are not, and the "
+            "payload is in doubt"
         )
         return Estimate(
             "payload", max(steps[0], 0.0), misfit * deviations[0], False
@@ -154,7 +155,30 @@ def _base_estimates(
 
 def _errors(log: Log, parameters: Parameters, values: Array) -> tuple[Array, Array]:
     """By joint, the RMS of the logged torque less the predicted, and of the logged torque."""
-    predicted = log.predicted(parameters, values) + parameters.known_torque(log.q, log.qd, log.qdd)
-    predicted = log.filtered(predicted)  # The noise of second derivatives is no fault of the fit.
-    error, size = (np.sqrt(np.mean(x**2, axis=0)) for x in (log.torque - predicted, log.torque))
+    residual = _residual(log, parameters, values)
+    error, size = (np.sqrt(np.mean(x**2, axis=0)) for x in (residual, log.torque))
     return error, size
+
+
+def _residual(log: Log, parameters: Parameters, values: Array) -> Array:
+    predicted = log.predicted(parameters, values) + parameters.known_torque(log.q, log.qd, log.qdd)
+    return log.torque - log.filtered(predicted)  # Noisy accelerations are no fault of the fit.
+
+
+def _doubts(log: Log, parameters: Parameters, values: Array) -> Iterator[str]:
+    """What says that the log is wrong, and not the arm."""
+    residual = _residual(log, parameters, values)
+    for joint, error, torque in zip(
+        parameters.arm.joint_names, residual.T, log.torque.T, strict=True
+    ):
+        spike = int(np.argmax(abs(torque)))
+        if abs(torque[spike]) > _SPIKE * np.quantile(abs(torque), 0.99) > 0:
+            yield (
+                f"{log.path}: the torque of '{joint}' jumps to {torque[spike]:.4g}, "
+                f"{spike * log.period:.4g} s in; if that is a glitch, it spoils the fit"
+            )
+        elif np.linalg.norm(error) > _UNEXPLAINED * np.linalg.norm(torque):
+            yield (
+                f"{log.path}: the fit misses more than half of the torque of '{joint}', so do not "
+                "trust it; check that column's sign, unit and order"
+            )

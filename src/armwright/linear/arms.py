@@ -22,7 +22,7 @@ def linearize(
 
     Friction is included; near rest its Coulomb part acts as a very strong damper.
     """
-    t, n = times(t), len(arm.joint_names)
+    t, n = times(t), _joints(arm)
     check_interpolation(interpolation, len(t))
     x, u = finite("x", x, (len(t), 2 * n)).copy(), finite("u", u, (len(t), n)).copy()
     A, B, dx0 = compiled_dynamics(arm, "snapshot", _snapshot, x, u)
@@ -73,7 +73,7 @@ def nonlinear_response(
     """
     from scipy.integrate import solve_ivp
 
-    t, n = times(t), len(arm.joint_names)
+    t, n = times(t), _joints(arm)
     torque, wanted = input_curve(t, u, n, interpolation), t if at is None else times(at, "at")
     if wanted[0] < t[0] or wanted[-1] > t[-1]:
         raise InputError("`at` goes past t", f"Keep it from {t[0]:g} to {t[-1]:g}.")
@@ -101,6 +101,12 @@ def nonlinear_response(
         states.append(found.y[:, -1])
     x = np.array(states)[np.searchsorted(edges, wanted)]
     return Response(wanted, x, torque(wanted), x, _state_names(arm))
+
+
+def _joints(arm: Arm) -> int:
+    if not isinstance(arm, Arm):
+        raise InputError(f"arm is a {type(arm).__name__}", "Make it with load_arm(...).")
+    return len(arm.joint_names)
 
 
 def _state_names(arm: Arm) -> tuple[str, ...]:

@@ -63,13 +63,20 @@ def grid(lowest: float, highest: float, poles: Array) -> Array:
 
 
 def transfer(A: Array, B: Array, C: Array, D: Array, z: Array) -> Array:
+    if len(A):  # By modes where they are distinct enough, which is several times as fast.
+        poles, modes = np.linalg.eig(A)
+        if np.linalg.cond(modes) < 1e5:
+            residues = (C @ modes).T[:, :, None] * np.linalg.solve(modes, B)[:, None]
+            return D + (1 / (z[:, None] - poles) @ residues.reshape(len(A), -1)).reshape(
+                -1, *D.shape
+            )
     return D + C @ np.linalg.solve(z[:, None, None] * np.eye(len(A)) - A, B[None].astype(complex))
 
 
 def analyse(
     loop: Callable[[Array], Array], w: Array, is_stable: bool, is_sampled: bool
-) -> tuple[list[LoopMargins], float]:
-    """Each loop of the matrix L(w) under negative feedback, and the disk margin of all together."""
+) -> tuple[list[LoopMargins], Array]:
+    """Each loop of the matrix L(w) under negative feedback, and the sensitivity matrices."""
 
     def sensitivity(at: Array) -> Array:
         L = loop(at)
@@ -91,7 +98,7 @@ def analyse(
     order = np.argsort(w := np.append(w, extra))
     w, S = w[order], np.vstack([S, sensitivity(extra)])[order]
     found = [_margins(w, response, is_stable, is_sampled) for response in broken(S).T]
-    return found, 1 / _structured_peak(S - np.eye(S.shape[-1]) / 2) if is_stable else math.nan
+    return found, S
 
 
 def _margins(w: Array, response: Array, is_stable: bool, is_sampled: bool) -> LoopMargins:
@@ -123,30 +130,40 @@ def _margins(w: Array, response: Array, is_stable: bool, is_sampled: bool) -> Lo
     )
 
 
-def _structured_peak(M: Array) -> float:
-    """An upper bound on the peak of μ for a complex gain on each channel, by Osborne's scaling."""
+def combined_disk_margin(S: Array) -> float:
+    """From an upper bound on the peak of μ for a complex gain on each channel, by Osborne's
+    scaling."""
+    M = S - np.eye(S.shape[-1]) / 2
     squares, scale = abs(M) ** 2 * (1 - np.eye(M.shape[-1])) + 1e-30, np.ones(M.shape[:2])
     for _ in range(12):
         columns, rows = (scale[:, None] @ squares)[:, 0], (squares @ (1 / scale)[..., None])[..., 0]
         scale = np.sqrt(scale * np.sqrt(columns / rows))
     scaled = M * np.sqrt(scale[:, :, None] / scale[:, None, :])
-    return float(np.sqrt(np.linalg.eigvalsh(scaled.conj().mT @ scaled)[:, -1].max()))
+    return float(1 / np.sqrt(np.linalg.eigvalsh(scaled.conj().mT @ scaled)[:, -1].max()))
 
 
 def loop_margins(system: Any) -> LoopMargins:
     """The margins of one open loop, continuous or sampled, given as a python-control system."""
     import control
 
-    if not isinstance(system, control.LTI) or not system.issiso():
+    try:
+        s = control.ss(system) if isinstance(system, control.LTI) else None
+    except (TypeError, ValueError):
+        s = None
+    if s is None or not s.issiso() or s.D == -1:
         raise InputError(
-            "this is not a python-control system with one input and output", "Give one."
+            "this is not a proper python-control system with one input and output",
+            "Give a transfer function or a state-space system whose loop can be closed.",
         )
-    s = control.ss(system)
     dt = float(s.dt or 0)
     closed = np.linalg.eigvals(s.A - s.B @ s.C / (1 + s.D))
-    poles = np.concatenate([closed, np.linalg.eigvals(s.A), s.zeros()]).astype(complex)
+    poles = np.concatenate([closed[closed != 0], np.linalg.eigvals(s.A), s.zeros()]).astype(complex)
     poles = np.log(poles[poles != 0]) / dt if dt else poles
-    sizes = abs(poles[abs(poles) > 1e-4 * abs(poles).max(initial=0)]) if poles.any() else np.ones(1)
+    # Rounding moves a repeated integrator off zero. The closed loop has no such poles.
+    noise = np.where(np.arange(len(poles)) < np.count_nonzero(closed), 1e-12, 1e-4)
+    sizes = (
+        abs(poles[abs(poles) > noise * abs(poles).max(initial=0)]) if poles.any() else np.ones(1)
+    )
     w = grid(1e-2 * sizes.min(), math.pi / dt if dt else 1e3 * sizes.max(), poles)
     is_stable = bool((abs(closed) <= UNSTABLE).all() if dt else (closed.real <= 1e-9).all())
 

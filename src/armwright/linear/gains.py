@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,6 +15,7 @@ from armwright.linear.model import Model, picked
 from armwright.linear.responding import held_steps, samples
 from armwright.parsing import InputError
 
+_log = logging.getLogger(__name__)
 _STEPS = (1000, 20_000)
 
 
@@ -71,7 +73,29 @@ def worst(
         )
     u = vectors[0].reshape(count, m) / np.sqrt(step)
     u = u if len(u) == len(t) else np.vstack([u, 0 * u[:1]])
+    if final and model.dt is None:
+        seen = end.C[rows] @ _gramian(model, t, A[:-1]) @ end.C[rows].T
+        return float(np.sqrt(np.linalg.eigvalsh(seen)[-1])), t, u
+    if model.dt is None and step * abs(np.linalg.eigvals(end.A).imag).max() > 0.2:
+        _log.warning("the horizon holds too many swings to resolve, so the L2 gain is too low")
     return float(values[0] / (np.sqrt(step) if final else 1)), t, u
+
+
+def _gramian(model: Model, t: Array, transitions: Array) -> Array:
+    """Of reachability, at the end. Each step's share is doubled up from a sliver of it, so that
+    modes much faster than the step count in full."""
+    middle, step = model.at((t[1:] + t[:-1]) / 2), t[1] - t[0]
+    doublings = int(np.log2(1 + step * abs(middle.A).sum(axis=2).max())) + 10
+    sliver = step / 2**doublings
+    half = np.eye(middle.A.shape[1]) + middle.A * sliver / 2
+    moved, driven = np.linalg.solve(2 * np.eye(len(half[0])) - half, half), half @ middle.B
+    shares = sliver * driven @ driven.mT
+    for _ in range(doublings):
+        shares, moved = shares + moved @ shares @ moved.mT, moved @ moved
+    total = 0 * shares[0]
+    for transition, share in zip(transitions, shares, strict=True):
+        total = transition @ total @ transition.T + share
+    return total
 
 
 def _stepped(model: Model) -> tuple[Array, Array, Array, Array, Array]:

@@ -9,12 +9,22 @@ from typing import Any
 import numpy as np
 
 from armwright.compiler import Array
-from armwright.linear.frequency import UNSTABLE, LoopMargins, analyse, grid, transfer
+from armwright.linear.arrays import finite
+from armwright.linear.frequency import (
+    UNSTABLE,
+    LoopMargins,
+    analyse,
+    combined_disk_margin,
+    grid,
+    transfer,
+)
+from armwright.motion import Move
 from armwright.parsing import InputError
-from armwright.simulation import FrozenLoop, Run, frozen_loops
+from armwright.simulation import FrozenLoop, Run, Setup, frozen_loops
 
 MAX_STATES = 1200
 _POSES = 11
+_ALIKE = 0.002  # Inertias that differ by less than this share need no pose each.
 METRICS = ("phase_margin", "gain_margin", "disk_margin", "crossover")
 
 
@@ -40,10 +50,15 @@ class Margins:
     def loops(self) -> list[list[LoopMargins]]:
         return [loops for loops, _ in self._analysed]
 
-    @property
+    @functools.cached_property
     def combined_disk_margin(self) -> Array:
         """At each pose, with all loops perturbed together and independently. It errs low."""
-        return np.array([margin for _, margin in self._analysed])
+        return np.array(
+            [
+                combined_disk_margin(S) if loops[0].is_stable else math.nan
+                for loops, S in self._analysed
+            ]
+        )
 
     def along(self, name: str) -> Array:
         """One attribute of the loops, poses x joints."""
@@ -65,7 +80,7 @@ class Margins:
         return over_time(self.t, curves, "phase margin, degrees")
 
     @functools.cached_property
-    def _analysed(self) -> list[tuple[list[LoopMargins], float]]:
+    def _analysed(self) -> list[tuple[list[LoopMargins], Array]]:
         found = []
         for loop, closed, radius in zip(self._frozen, self._poles, self.radius, strict=True):
             poles = np.append(closed, np.linalg.eigvals(loop.plant[0])).astype(complex)
@@ -78,11 +93,16 @@ class Margins:
 
 
 def margins(run: Run, times: Any = None) -> Margins:
-    """Of the loop that made a run, at 11 even times of its move, or at the given ones.
+    """Of the loop that made a run, at the given times of its move.
+
+    By default these are its ends, its middle, wherever a joint is lightest or heaviest, and others
+    spread between those.
 
     The loop is frozen at rest, without quantisation, noise, clipping or Coulomb friction, and is
     broken at the joints' torques. A payload's estimate is held at its last value.
     """
+    if not isinstance(run, Run):
+        raise InputError(f"run is a {type(run).__name__}", "Give what `simulate` returns.")
     move = run._setup.move
     if not run.compiled:
         raise InputError(
@@ -92,21 +112,40 @@ def margins(run: Run, times: Any = None) -> Margins:
         raise InputError(
             f"with its delay the loop has more than {MAX_STATES} states", "Lower loop.rate."
         )
-    share = np.linspace(0, 1, _POSES)
-    t = (
-        share * (move.duration or move.settle)
-        if times is None
-        else np.atleast_1d(np.array(times, dtype=float))
-    )
-    if t.ndim != 1 or not len(t) or not np.isfinite(t).all():
+    t = _telling_times(run._setup) if times is None else np.atleast_1d(finite("times", times))
+    if t.ndim != 1 or not len(t):
         raise InputError("times is not a list of finite numbers", "Give one.")
-    # A step passes its poses at no set time, so they are spread evenly over its settling.
-    q = (
-        move.at(t).q
-        if move.duration
-        else move.start + np.outer(np.clip(t / move.settle, 0, 1), move.target - move.start)
-    )
+    q = _poses(move, t)
     return Margins(t, q, frozen_loops(run, t, q), run._setup.arm.joint_names)
+
+
+def _poses(move: Move, t: Array) -> Array:
+    """A step passes its poses at no set time, so they are spread evenly over its settling."""
+    if move.duration:
+        return move.at(t).q
+    return move.start + np.outer(np.clip(t / move.settle, 0, 1), move.target - move.start)
+
+
+def _telling_times(setup: Setup) -> Array:
+    """A loop's gain goes with the inverse of the mass matrix, so its extremes are looked for."""
+    move = setup.move
+    is_curved = move._plan is not None and move._plan.path is not None
+    share = np.linspace(0, 1, 2001 if is_curved else 201)
+    q = _poses(move, t := share * (move.duration or move.settle))
+    mass = setup.true_arm().mass_matrix(q)
+    scale = np.sqrt(np.diag(mass[len(t) // 2]))
+    mass = mass / np.outer(scale, scale)
+    lightness = np.diagonal(np.linalg.inv(mass), axis1=1, axis2=2)
+    traits = np.log(np.hstack([lightness, np.linalg.eigvalsh(mass)[:, [0, -1]]]))
+    chosen = [0, len(t) // 2, len(t) - 1]
+    for trait in np.hstack([traits, -traits]).T:
+        if trait.max() > trait[chosen].max() + _ALIKE:
+            chosen.append(int(trait.argmax()))
+    places = np.column_stack([q / (np.ptp(q, axis=0).max() or 1), 0.2 * share])
+    while len(chosen) < _POSES:
+        gaps = np.linalg.norm(places[:, None] - places[chosen], axis=2).min(axis=1)
+        chosen.append(int(gaps.argmax()))
+    return np.sort(t[chosen])
 
 
 def _open_loop(loop: FrozenLoop, w: Array) -> Array:

@@ -246,7 +246,8 @@ class Model:
 
 def picked(name: str, items: Sequence[int | str], names: Sequence[str]) -> list[int]:
     known: dict[Any, int] = {key: i for i, label in enumerate(names) for key in (i, label)}
-    if isinstance(items, str | int) or not len(items) or any(item not in known for item in items):
+    is_list = isinstance(items, list | tuple | range) or np.ndim(items) == 1
+    if not is_list or not len(items) or any(np.ndim(x) or x not in known for x in items):
         raise InputError(
             f"{name} is {items!r}",
             f"Give a list of numbers below {len(names)}, or of {', '.join(names)}.",

@@ -93,6 +93,16 @@ class Arm:
     def __deepcopy__(self, memo: dict[int, Any]) -> Arm:
         return self
 
+    def __copy__(self) -> Arm:
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Kernels stay behind: another process compiles its own."""
+        changed = {name: vars(self)[name] for name in ("_loads", "_masses", "armature")}
+        return type(self), (self._description,), changed
+
     def pose(self, q: ArrayLike, frame: str | None = None) -> Array:
         """X_WF, the 4x4 pose of a frame in the world. The default frame is the tool."""
         tree = self._model.tree

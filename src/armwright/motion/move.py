@@ -147,6 +147,7 @@ class Move:
             self.profile not in PROFILES[:4]
             or len(self.via)
             or isinstance(self.duration, str | None)
+            or (not is_traced(self.duration) and self.duration <= 0)
         ):
             raise InputError(
                 "this move depends on the arm, or has no duration", "Use move.planned(arm)."

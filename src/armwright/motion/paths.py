@@ -39,7 +39,10 @@ def through_poses(poses: Array) -> Piecewise:
 
 def recorded(t: Any, q: Any) -> tuple[Piecewise, float, Array, Array]:
     """The curve over the share of the time, with the duration and both ends."""
-    t, q = np.asarray(t, dtype=np.float64), np.asarray(q, dtype=np.float64)
+    try:
+        t, q = np.asarray(t, dtype=np.float64), np.asarray(q, dtype=np.float64)
+    except (TypeError, ValueError):
+        t = q = np.empty(0)
     is_sound = q.ndim == 2 and t.shape == q.shape[:1] and np.isfinite(t.sum() + q.sum())
     if not is_sound or len(t) < 2 or (np.diff(t) <= 0).any():
         raise InputError(

@@ -20,6 +20,14 @@ class Piecewise:
     def __deepcopy__(self, memo: dict[int, Any]) -> Piecewise:
         return self
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Piecewise) and np.array_equal(
+            self._coefficients, other._coefficients
+        )
+
+    def __hash__(self) -> int:
+        return hash(self._coefficients.shape)
+
     @classmethod
     def of_spline(cls, spline: Any, pieces: int) -> Piecewise:
         """Exact, if the knots of this SciPy spline are among the pieces' ends."""

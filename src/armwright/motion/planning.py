@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -32,7 +33,10 @@ def planned(move: Move, arm: Arm) -> Move:
     n = len(arm.joint_names)
     via = joint_values("move.via", move.via, arm.joint_names) if len(move.via) else np.empty((0, n))
     ends = [
-        np.broadcast_to(np.asarray(end, dtype=np.float64), n) for end in (move.start, move.target)
+        joint_values(
+            f"move.{name}", [end] * n if np.isscalar(end) else end, arm.joint_names, batch=False
+        )
+        for name, end in (("start", move.start), ("target", move.target))
     ]
     move = replace(move, start=ends[0], target=ends[1], via=np.atleast_2d(via))
     if len(move.via) > MAX_VIA or not np.isfinite(via).all():
@@ -49,13 +53,17 @@ def planned(move: Move, arm: Arm) -> Move:
     return replace(move, duration=max(least_duration(move, arm), LEAST_DURATION))
 
 
-def least_duration(move: Move, arm: Arm) -> float:
-    """The least in which a planned move keeps to the velocity and acceleration limits."""
+def least_duration(move: Move, arm: Arm) -> Any:
+    """The least in which a planned move keeps to the velocity and acceleration limits.
+
+    A straight move may have a row of ends for each run.
+    """
     if move.profile in profiles.RAMP or move.profile in ("quintic", "cubic"):  # noqa: SIM102
         if move._plan is None or move._plan.path is None:
             travel = abs(move.target - move.start)
             needs = (
-                float(np.max(travel / limit)) for limit in (arm.max_velocity, arm.max_acceleration)
+                np.max(travel / limit, axis=-1)
+                for limit in (arm.max_velocity, arm.max_acceleration)
             )
             return profiles.shortest(move.profile, *needs)
     _, qd, qdd = replace(move, duration=1.0, cycles=0).at(_SAMPLES)
@@ -74,7 +82,9 @@ def _check_duration(move: Move) -> None:
     elif move.profile == "time-optimal":
         if duration not in (None, "fastest"):
             raise _error("duration", "is found by the time-optimal profile", "Remove it.")
-    elif duration is None or (isinstance(duration, str) and duration != "fastest"):
+    elif duration is None or (
+        duration != "fastest" if isinstance(duration, str) else duration <= 0
+    ):
         raise _error(
             "duration",
             "is missing" if duration is None else f"is {duration!r}",

@@ -57,12 +57,12 @@ def blend_within(time_at_speed: Any, time_squared: Any, duration: Any, ramp: flo
     )
 
 
-def shortest(profile: str, time_at_speed: float, time_squared: float) -> float:
+def shortest(profile: str, time_at_speed: Any, time_squared: Any) -> Any:
     """The least duration of a straight move, with the same arguments as `blend_within`."""
     if profile in _PEAKS:
         speed, acceleration = _PEAKS[profile]
-        return max(speed * time_at_speed, math.sqrt(acceleration * time_squared))
-    time_squared /= 1 - RAMP[profile]
-    if time_at_speed**2 <= time_squared:
-        return 2 * math.sqrt(time_squared)
-    return time_at_speed + time_squared / time_at_speed
+        return np.maximum(speed * time_at_speed, np.sqrt(acceleration * time_squared))
+    time_squared = time_squared / (1 - RAMP[profile])
+    # Too short a move never reaches its speed, and takes as long as one that just does.
+    cruise = np.maximum(time_at_speed, np.sqrt(time_squared))
+    return cruise + time_squared / np.maximum(cruise, 1e-300)

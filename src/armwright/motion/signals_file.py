@@ -137,8 +137,16 @@ def read_path(path: Path, arm: Arm, guess: Array | None) -> Move:
             f"A path has time with {', '.join(arm.joint_names)}; or with x, y, z and "
             "optionally roll, pitch, yaw.",
         )
+    if others := [name for name in ("velocity", "acceleration", "torque") if name in found]:
+        raise place.error(
+            f"has columns of {others[0]}, and a path is a spline through its positions alone",
+            "Remove them.",
+        )
     if "position" in found or not {"x", "y"} <= found.keys():
-        return Move.through(signals.t, signals.required("position", arm))
+        q = signals.required("position", arm)
+        if guess is not None and not np.allclose(guess, q[0], rtol=0, atol=1e-3):
+            raise place.error("its first row is not move.from", "Remove move.from.")
+        return Move.through(signals.t, q)
     zero = 0 * signals.t
     targets = np.column_stack([found.get(axis, zero) for axis in "xyz"])
     angles = [found[name] for name in ("roll", "pitch", "yaw") if name in found]

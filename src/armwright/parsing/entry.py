@@ -59,7 +59,7 @@ class Entry:
                 raise entry.error(f"unknown {what} {quoted(written)}", suggest(written, keys))
             if key in found:
                 raise entry.error(f"'{key}' is given twice", "Remove one of the two.")
-            if not entry:
+            if not entry and not (entry.is_null and entry.place.line is None):  # Removed by --set.
                 raise entry.error("has no value", "Give it one, or remove the key.")
             found[key] = entry
         absent = Entry(None, self.place)
@@ -183,8 +183,10 @@ class Entry:
                 f"Set {self.place.key} as a whole.",
             )
         children = dict(self.mapping())
-        key = match(path[0], children) or path[0]
-        children[key] = self.child(key)._with(path[1:], new)
+        # A key may itself hold dots.
+        size = next((n for n in range(len(path), 1, -1) if match(".".join(path[:n]), children)), 1)
+        key = match(".".join(path[:size]), children) or path[0]
+        children[key] = self.child(key)._with(path[size:], new)
         if not children[key] and self.child(key):
             del children[key]
         return Entry(children, self.place if self else replace(new.place, key=self.place.key))

@@ -133,7 +133,9 @@ def _name_and_unit(cell: str, is_name: Callable[[str], bool]) -> tuple[str, str]
 
 
 def _is_comment(cells: list[str]) -> bool:
-    return cells[0].startswith("#") and not cells[0][1:].isdigit()
+    """A numbered row is none, nor is a spreadsheet's error such as #REF!, #N/A or ####."""
+    is_value = re.fullmatch(r"#(\d+|[A-Z][^a-z ]*|#+)", cells[0]) and any(cells[1:])
+    return cells[0].startswith("#") and not is_value
 
 
 def _table(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import enum
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -122,10 +122,20 @@ def _inside(reached: Extremes, lower: Array, upper: Array) -> Array:
     return (reached.low >= lower) & (reached.high <= upper)
 
 
+def is_too_fast(setup: Setup) -> Any:
+    """For each run of a batch, whether it has a `reference_fault`."""
+    move, arm = setup.move, setup.arm
+    if move.profile == "step" or np.isinf([arm.max_velocity, arm.max_acceleration]).all():
+        return False
+    if max(np.ndim(move.start), np.ndim(move.target), np.ndim(move.duration) + 1) == 1:
+        return reference_fault(setup.with_values({"move.settle": 0.0})) is not None
+    return least_duration(replace(move, settle=0.0), arm) > move.duration * (1 + 1e-6)
+
+
 def reference_fault(setup: Setup) -> Fault | None:
     """A move that asks for more speed or acceleration than the arm is rated for."""
     arm, t = setup.arm, np.linspace(0, setup.move.duration, 4001)
-    if setup.move.profile == "step":
+    if setup.move.profile == "step" or np.isinf([arm.max_velocity, arm.max_acceleration]).all():
         return None
     _, qd, qdd = setup.move.at(t)
     for name, values, limit in (

@@ -63,9 +63,11 @@ def frozen_loops(run: Run, t: Array, q: Array) -> list[FrozenLoop]:
         setup,
         of_plant,
         signature((blank.arm, blank.plant, [blank[name] for name in ends])),
+        _kernels,
     ).run_batch([*of_plant.values(), q], len(t))
-    key = signature(setup.blanked(parameters)) if is_built_in(setup.controller.law) else None
-    (control,) = _kernel(_trace_control, setup, parameters, key).run_batch(
+    kept = _kernels if is_built_in(setup.controller.law) else run._method.kernels
+    key = signature(setup.blanked(parameters))
+    (control,) = _kernel(_trace_control, setup, parameters, key, kept).run_batch(
         [*parameters.values(), estimate, t, q], len(t)
     )
     if not np.isfinite(control).all():
@@ -88,17 +90,18 @@ def frozen_loops(run: Run, t: Array, q: Array) -> list[FrozenLoop]:
 
 
 def _kernel(
-    trace: Callable[[Program, Setup], None], setup: Setup, parameters: dict[str, Any], key: Any
+    trace: Callable[[Program, Setup], None],
+    setup: Setup,
+    parameters: dict[str, Any],
+    key: Any,
+    kept: dict[Any, Kernel],
 ) -> Kernel:
-    """Kept under its key, if it has one."""
-    if (kernel := _kernels.get(key)) is None:
+    if (kernel := kept.get(key)) is None:
         with Program() as program, contextlib.redirect_stdout(io.StringIO()):
             trace(program, with_inputs(program, setup, parameters))
-            kernel = Kernel(program)
-            if key is not None:
-                _kernels[key] = kernel
-            if len(_kernels) > _KEPT_KERNELS:
-                del _kernels[next(iter(_kernels))]
+            kernel = kept[key] = Kernel(program)
+            if len(kept) > _KEPT_KERNELS:
+                del kept[next(iter(kept))]
     return kernel
 
 

@@ -175,7 +175,9 @@ def band_of(setup: Setup) -> Array:
 def travels(setup: Setup) -> Array:
     """What a percentage is of: a joint's travel or, if it stays still, the largest."""
     travel = abs(setup.move.target - setup.move.start)
-    return np.where(travel > 0, travel, np.max(travel))
+    return np.where(
+        travel > 0, travel, travel.max(axis=1)[:, None] if travel.ndim > 1 else np.max(travel)
+    )
 
 
 def _updated(state: State, **updates: Callable[[Any], Any]) -> State:

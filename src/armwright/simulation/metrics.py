@@ -57,6 +57,8 @@ def why_not(name: str, setup: Setup) -> str | None:
         return f"a step has no {name}, since no arm could follow it"
     if name == "predicted_sag" and setup.controller.law is not PD:
         return "sag is predicted for the pd law alone"
+    if name == "predicted_sag" and setup.controller.identifies:
+        return "statics alone can't say what payload the loop will estimate"
     return None
 
 

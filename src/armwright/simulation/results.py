@@ -5,16 +5,23 @@ from __future__ import annotations
 import functools
 import io
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from armwright.compiler import Array
+from armwright.compiler import Array, Kernel
 from armwright.mechanics import Arm
 from armwright.parsing import write_output
-from armwright.simulation.faults import Cause, Fault, fault_of, reference_fault
+from armwright.simulation.faults import (
+    FAULT_KINDS,
+    Cause,
+    Fault,
+    fault_of,
+    is_too_fast,
+    reference_fault,
+)
 from armwright.simulation.metrics import METRICS, OUTSIDE_THE_KERNEL
 from armwright.simulation.sag import predicted_sag
 from armwright.simulation.setup import Setup
@@ -32,6 +39,8 @@ class Method:
     notices: tuple[str, ...]
     parameters: tuple[str, ...]
     """The numbers with which the law could be traced."""
+    kernels: dict[Any, Kernel] = field(compare=False)
+    """The simulator's own, for a law whose trace no other simulator may use."""
 
     @functools.cached_property
     def is_native(self) -> bool:
@@ -172,6 +181,10 @@ class Run(_Result):
 class Batch(_Result):
     """Many runs. Each metric has a row for each run; no series are kept."""
 
+    def __init__(self, method: Method, outputs: Array, setup: Setup) -> None:
+        super().__init__(method, outputs)
+        self._setup = setup
+
     def __len__(self) -> int:
         return len(self._outputs)
 
@@ -179,9 +192,32 @@ class Batch(_Result):
         return f"<Batch of {len(self)} runs, {self.faulted.sum()} with a fault>"
 
     @property
+    def has_stopped(self) -> Array:
+        """For each run, whether a fault ended it early."""
+        return self._outputs[:, -3] >= Cause.RANGE
+
+    @functools.cached_property
+    def fault_kinds(self) -> Array:
+        """For each run, whether it has a fault of the kinds stability, range and reference."""
+        cause = self._outputs[:, -3]
+        found = {
+            "stability": (cause != Cause.NONE) & (cause != Cause.RANGE),
+            "range": cause == Cause.RANGE,
+            "reference": np.broadcast_to(is_too_fast(self._setup), len(cause)),
+        }
+        return np.column_stack([found[kind] for kind in FAULT_KINDS])
+
+    @property
     def faulted(self) -> Array:
         """For each run, whether it has a fault."""
-        return self._outputs[:, -3] != 0
+        return np.asarray(self.fault_kinds.any(axis=1))
 
     def fault(self, run: int) -> Fault | None:
-        return fault_of(self._method.arm, *self._outputs[run, -3:])
+        move = self._setup.move
+        own = {
+            f"move.{name}": getattr(move, name)[run]
+            for name, axes in (("start", 2), ("target", 2), ("duration", 1), ("settle", 1))
+            if np.ndim(getattr(move, name)) == axes
+        }
+        found = fault_of(self._method.arm, *self._outputs[run, -3:])
+        return found or reference_fault(self._setup.with_values(own))

@@ -16,10 +16,16 @@ def predicted_sag(setup: Setup) -> Array:
     The load is taken where the arm hangs, at target - e, and not at the target. Friction is left
     out. NaN if the arm finds no such rest within its torque limits.
     """
-    if setup.controller.identifies:
-        setup = setup.with_values({"controller.payload": "known"})
+    there = _sag_at(setup, setup.move.target)
+    if not setup.move.cycles:
+        return there
+    back = _sag_at(setup, setup.move.start)
+    return np.where((abs(back) > abs(there)) | np.isnan(back), back, there)
+
+
+def _sag_at(setup: Setup, target: Array) -> Array:
     law, plant = PD(setup.context(), **setup.controller.settings), dynamics_of(setup)
-    target, n = setup.move.target, len(setup.move.target)
+    n = len(target)
 
     def surplus(q: Array, share: float) -> Array:
         seen = plant.sensed(plant.at_rest(q))

@@ -111,7 +111,11 @@ class Simulator:
         for (_, rows), part in zip(groups, parts, strict=True):
             outputs[rows] = part
         names = ", ".join(stepping.integrator for stepping, _ in groups)
-        return Batch(self._method(plan, replace(groups[0][0], integrator=names)), outputs)
+        return Batch(
+            self._method(plan, replace(groups[0][0], integrator=names)),
+            outputs,
+            self._setup.with_values(columns),
+        )
 
     @functools.cached_property
     def _single(self) -> tuple[Kernel, Array, Method, bool]:
@@ -128,6 +132,7 @@ class Simulator:
             plan.compiled,
             plan.notices,
             tuple(plan.parameters),
+            self._kernels,
         )
 
     def _call_batch(self, plan: _Plan, stepping: Stepping, columns: dict[str, Array]) -> Array:
@@ -201,6 +206,30 @@ def run_together(simulators: Sequence[Simulator], jobs: int | None) -> list[Run]
     results = run_all([(kernel, inputs) for kernel, inputs, _, _ in native.values()], jobs)
     runs = {s: Run(singles[s][2], *r, s._setup) for s, r in zip(native, results, strict=True)}
     return [runs.get(simulator) or simulator.run() for simulator in simulators]
+
+
+def runs_of(simulator: Simulator, vary: Mapping[str, ArrayLike]) -> Iterator[Run]:
+    """The runs of a batch one by one, with their series. The simulator's stepping must suit all."""
+    columns, _ = checked_columns(simulator._setup, vary)
+    plan, stepping = simulator._plan(frozenset(columns)), simulator._stepping
+    method, kernel = (
+        simulator._method(plan, stepping),
+        simulator._kernel(plan, stepping, 1, series=True),
+    )
+    for values in zip(*columns.values(), strict=True):
+        row = dict(zip(columns, values, strict=True))
+        s = simulator._setup.with_values(row)
+        if method.is_native and s.ticks * stepping.substeps <= _LONG_RUN:
+            inputs = kernel.pack(list((plan.parameters | row).values()), int(s.ticks) + 1)
+            yield Run(method, *kernel.run_packed(inputs), s)
+        else:  # With these numbers fixed, the law may compile after all.
+            yield Simulator(
+                *(s.arm, s.move, s.controller, s.loop, s.plant),
+                integrator=stepping.integrator,
+                step=stepping.step,
+                engine=stepping.engine,
+                metrics=simulator._metrics,
+            ).run()
 
 
 @contextlib.contextmanager

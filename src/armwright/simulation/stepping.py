@@ -15,7 +15,7 @@ from armwright.parsing import InputError
 from armwright.simulation.integrators import INTEGRATORS
 from armwright.simulation.plant import Dynamics, dynamics_of
 from armwright.simulation.setup import Setup, is_numeric
-from armwright.simulation.validation import check_choice
+from armwright.simulation.validation import check_choice, checked_columns
 
 ENGINES = ("native", "mujoco")
 DEFAULT_STEP = 1e-3
@@ -70,10 +70,20 @@ def batch_steppings(
     for rows in groups:
         hardest = _hardest(setup, {key: column[rows] for key, column in columns.items()})
         choices = [choose_stepping(stand_in, integrator, step, engine) for stand_in in hardest]
-        found.append(
-            (min(choices, key=lambda choice: (choice.integrator != "implicit", choice.step)), rows)
-        )
+        found.append((_safest(choices), rows))
     return found
+
+
+def common_stepping(
+    setup: Setup, vary: Mapping[str, Array], integrator: str, step: float | None, engine: str
+) -> Stepping:
+    """One that suits all of these runs."""
+    columns = checked_columns(setup, vary)[0] if vary else {}
+    return _safest([choose_stepping(s, integrator, step, engine) for s in _hardest(setup, columns)])
+
+
+def _safest(choices: list[Stepping]) -> Stepping:
+    return min(choices, key=lambda choice: (choice.integrator != "implicit", choice.step))
 
 
 def _hardest(setup: Setup, columns: Mapping[str, Array]) -> list[Setup]:

@@ -1,8 +1,24 @@
 """Studies, their requirements, and the reports on them."""
 
 from armwright.verification.bundled import write_example
+from armwright.verification.campaign.findings import Parameter
+from armwright.verification.campaign.results import Campaign, WorstCase
+from armwright.verification.export.exporting import export_c
 from armwright.verification.requirements import Check
 from armwright.verification.results import CaseResult, StudyResult
+from armwright.verification.tuning.running import Tuning, tune
 from armwright.verification.verifying import verify
 
-__all__ = ["CaseResult", "Check", "StudyResult", "verify", "write_example"]
+__all__ = [
+    "Campaign",
+    "CaseResult",
+    "Check",
+    "Parameter",
+    "StudyResult",
+    "Tuning",
+    "WorstCase",
+    "export_c",
+    "tune",
+    "verify",
+    "write_example",
+]

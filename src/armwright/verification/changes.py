@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,9 @@ def given_changes(values: Mapping[str, Any]) -> dict[str, Entry]:
     """Changes from outside the file. Text is read as YAML, as it would be in the file."""
     changes = {}
     for key, value in values.items():
+        if isinstance(value, Entry):
+            changes[key] = value
+            continue
         text = value if isinstance(value, str) else json.dumps(value, default=_plain)
         changes[key] = parse_yaml(text, f"--set {key}={text[:60]}", numbered=False)
     return by_key(changes)
@@ -71,7 +74,18 @@ def apply_changes(document: Entry, changes: Mapping[str, Entry]) -> Entry:
         for name in _displaced(key, entry, document.child(section)) if entry else ():
             if document.child(section).child(name) and not match(f"{section}.{name}", changes):
                 removed[f"{section}.{name}"] = Entry(None, Place())
+    for name in ("vary", "tune"):  # A key that is given a value is no longer varied.
+        for key in _pinned(document.child(name), "", changes):
+            removed[f"{name}.{key}"] = Entry(None, Place())
     return document.changed({**changes, **removed})
+
+
+def _pinned(section: Entry, prefix: str, changes: Mapping[str, Entry]) -> Iterator[str]:
+    for name, entry in section.value.items() if isinstance(section.value, dict) else ():
+        if overrides(changes, prefix + name):
+            yield prefix + name
+        else:
+            yield from _pinned(entry, f"{prefix}{name}.", changes)
 
 
 def _displaced(key: str, entry: Entry, section: Entry) -> Sequence[str]:

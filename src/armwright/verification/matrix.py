@@ -6,6 +6,8 @@ import math
 from dataclasses import dataclass
 
 from armwright.mechanics import Arm
+from armwright.verification.campaign import words
+from armwright.verification.campaign.results import Campaign
 from armwright.verification.requirements import METRICS, Check
 from armwright.verification.results import CaseResult, StudyResult
 
@@ -94,6 +96,11 @@ def worst_cells(case: CaseResult) -> dict[str, Cell]:
     return {name: cell(case, check) for name, check in worst.items()}
 
 
+def campaign_cells(campaign: Campaign) -> list[Cell]:
+    """Each requirement in its worst run, the tightest first."""
+    return [cell(worst.result, worst.check) for worst in campaign.worst.values() if worst.check]
+
+
 def case_verdict(case: CaseResult) -> str:
     if case.as_expected:
         return "passes" if case.passed else "fails as expected"
@@ -110,6 +117,11 @@ def case_verdict(case: CaseResult) -> str:
 
 
 def summary(result: StudyResult) -> str:
+    campaign = result.campaign
+    return f"{words.verdict(campaign)} {_of_cases(result)}" if campaign else _of_cases(result)
+
+
+def _of_cases(result: StudyResult) -> str:
     total, wrong = len(result.cases), sum(not case.as_expected for case in result.cases)
     if total == 1:
         return f"The case '{result.cases[0].name}' {case_verdict(result.cases[0])}."

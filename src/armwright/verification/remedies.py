@@ -64,6 +64,9 @@ def _advice(case: CaseResult, folder: Path) -> Advice:
         [c for c in [_better_model(setup, is_too_fast)] if c],
         "The law's model is the true arm already.",
     )
+    if any(key.startswith("plant.") for key in model.changes):
+        caveat = "This gives the arm its model's values, which flatters a heavier or stiffer one."
+        model = replace(model, outcome=f"{model.outcome} {caveat}")
     options, why_none = _other_bandwidths(setup, is_too_fast, crossover(case))
     bandwidth = tried("Less bandwidth" if is_too_fast else "More bandwidth", options, why_none)
     observer = tried("An observer", _observers(setup), "It has one already.")
@@ -219,7 +222,8 @@ def _looser(case: CaseResult) -> Remedy:
         limit = 0.9 * min(values) if METRICS[requirement].is_lower_bound else 1.1 * max(values)
         if limit < 0:
             return Remedy(name, {}, f"No limit excuses a negative {requirement}.")
-        changes[f"requirements.{requirement}"] = f"{limit:.3g}"
+        unit = {"gain_margin": " dB", "crossover": " rad/s"}.get(requirement, "")
+        changes[f"requirements.{requirement}"] = f"{limit:.3g}{unit}"
     return Remedy(
         name, changes, "Passes with a tenth to spare, if the task allows it. In SI.", True
     )

@@ -6,6 +6,9 @@ import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
 
 from armwright import simulation
 from armwright.compiler import Array
@@ -46,11 +49,29 @@ def judge(limits: Limits, metrics: Mapping[str, Array], joints: tuple[str, ...])
         for joint, limit in by_joint.items():
             value = float(metrics[name] if joint is None else metrics[name][joints.index(joint)])
             value = abs(value) if name == "predicted_sag" else value
-            room = value - limit if METRICS[name].is_lower_bound else limit - value
-            room = 0.0 if abs(room) <= _ROUNDING * abs(limit) else room
+            room = float(room_left(name, value, limit))
             margin = room / abs(limit) if limit else room and room * math.inf
             checks.append(Check(name, joint, value, limit, margin, room >= 0))
     return checks
+
+
+def room_left(name: str, value: Any, limit: Any) -> Array:
+    room = value - limit if METRICS[name].is_lower_bound else limit - value
+    return np.where(abs(room) <= _ROUNDING * abs(limit), 0.0, room)
+
+
+def shares_of_travel(section: Entry, joints: tuple[str, ...]) -> dict[str, Array]:
+    """By metric and joint, the limits that follow the move's travel; NaN for the others."""
+    return {
+        name: np.array(
+            [
+                item.quantity(units.NUMBER) if item.unit in ("%", "percent") else math.nan
+                for item in entry.per_joint(joints)
+            ]
+        )
+        for name, entry in section.fields(METRICS).items()
+        if entry and METRICS[name].quantity == "position"
+    }
 
 
 def read_requirements(section: Entry, setup: Setup) -> Limits:
@@ -90,6 +111,10 @@ def _limit(name: str, entry: Entry, setup: Setup, j: int) -> float:
     elif quantity == "frequency":
         limit = entry.frequency()
     elif quantity == "decibels":
+        if entry.unit in ("", "%"):
+            raise entry.error(
+                f"{entry} could be dB or a factor", "Write it in dB: 2 times is '6 dB'."
+            )
         limit = replace(entry, value=re.sub(r"(?i)\s*db$", "", entry.text())).quantity(units.NUMBER)
     elif quantity in ("phase", "number"):
         limit = entry.quantity(units.ANGLE if quantity == "phase" else units.NUMBER)

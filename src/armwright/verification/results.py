@@ -13,6 +13,7 @@ from armwright.compiler import Array
 from armwright.linear import Margins
 from armwright.parsing import Place, json_ready, write_output
 from armwright.simulation import PLANNED, Fault, Run
+from armwright.verification.campaign.results import Campaign
 from armwright.verification.requirements import MARGIN_METRICS, Check
 from armwright.verification.study import Case, Study
 
@@ -79,12 +80,16 @@ class StudyResult:
     joints: tuple[str, ...]
     cases: tuple[CaseResult, ...]
     notices: tuple[str, ...]
+    campaign: Campaign | None
+    """None if the study varies nothing."""
     _study: Study = field(repr=False)
 
     @property
     def passed(self) -> bool:
-        """Whether every case came out as expected."""
-        return all(case.as_expected for case in self.cases)
+        """Whether every case came out as expected, and every run of the campaign passed."""
+        return all(case.as_expected for case in self.cases) and not (
+            self.campaign and self.campaign.failed
+        )
 
     def __bool__(self) -> bool:
         return self.passed
@@ -112,7 +117,14 @@ class StudyResult:
             for case in self.cases
         ]
         head = {"version": JSON_VERSION, "title": self.title, "passed": self.passed}
-        return json_ready(head | {"joints": self.joints, "cases": cases, "notices": self.notices})
+        campaign = self.campaign and self.campaign.to_dict()
+        rest = {
+            "joints": self.joints,
+            "cases": cases,
+            "campaign": campaign,
+            "notices": self.notices,
+        }
+        return json_ready(head | rest)
 
     def write_report(self, path: str | os.PathLike[str]) -> None:
         """One HTML file that opens offline."""

@@ -52,7 +52,7 @@ def read_move(section: Entry, arm: Arm, folder: Path) -> Move:
     )
     options: dict[str, Any] = {
         "settle": keys["settle"].size(units.TIME),
-        "cycles": _whole(keys["cycles"]),
+        "cycles": whole(keys["cycles"]),
     }
     if keys["band"].unit in ("%", "percent"):
         options["relative_band"] = keys["band"].size(units.NUMBER, zero=False)
@@ -107,10 +107,15 @@ def _recorded(keys: dict[str, Entry], arm: Arm, folder: Path) -> Move:
     guess = _pose(keys["from"], arm, None) if keys["from"] else None
     move = read_path(path, arm, guess)
     duration = _duration(keys["duration"]) or move.duration
-    return replace(move, duration=least_duration(move, arm) if duration == "fastest" else duration)
+    if duration == "fastest" and not (duration := least_duration(move, arm)):
+        raise keys["duration"].error(
+            "the fastest move needs a max_velocity or max_acceleration, and the arm has none",
+            "Add them in an arm file, or give a time.",
+        )
+    return replace(move, duration=duration)
 
 
-def _whole(entry: Entry) -> int:
+def whole(entry: Entry) -> int:
     value = entry.size(units.NUMBER)
     if value % 1:
         raise entry.error(f"{entry} is not a whole number", "Give one.")
@@ -138,7 +143,7 @@ def read_loop(section: Entry, arm: Arm) -> Loop:
         keys["velocity_filter"].quantity(units.NUMBER) if keys["velocity_filter"] else None,
         keys["initial_torque"].choice(("hold", "zero"), Loop.initial_torque),
         joint_quantities(keys["noise"], arm, "position", 0.0),
-        _whole(keys["noise_seed"]),
+        whole(keys["noise_seed"]),
     )
 
 

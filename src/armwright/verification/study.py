@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import hashlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -29,6 +30,7 @@ from armwright.simulation import (
     ENGINES,
     FAULT_KINDS,
     INTEGRATORS,
+    MAX_RUNS,
     Setup,
     Simulator,
     checked,
@@ -36,11 +38,12 @@ from armwright.simulation import (
 from armwright.verification.changes import SECTIONS, apply_changes, by_key, given_changes, overrides
 from armwright.verification.laws import keys_of, law_file, read_controller
 from armwright.verification.requirements import MARGIN_METRICS, Limits, read_requirements
-from armwright.verification.sections import likely_degrees, read_loop, read_move, read_plant
+from armwright.verification.sections import likely_degrees, read_loop, read_move, read_plant, whole
 
 VERSION = 1
 MAX_CASES = 200
-_KEYS = ("version", "title", "arm", *SECTIONS, "cases")
+SAMPLES = 1000
+_KEYS = ("version", "title", "arm", *SECTIONS, "cases", "vary", "samples", "seed", "tune")
 _SPELT_IN_A_STUDY = {
     "move.start": "move.from",
     "move.relative_band": "move.band",
@@ -87,10 +90,28 @@ class Study:
     notices: tuple[str, ...]
     digests: Mapping[Path, str]
     """The SHA-256 of the study and of the files that it names, as they were when read."""
+    document: Entry
+    samples: int
+    seed: int
+
+    @property
+    def folder(self) -> Path:
+        return self.path.parent
+
+    @property
+    def vary(self) -> Entry:
+        return self.document.child("vary")
+
+    @functools.cached_property
+    def base(self) -> Case:
+        """The study as written, with no case's changes."""
+        arms = {case.files[0]: case.setup.arm for case in self.cases}
+        return _read_case(self.document, Entry(None, Place()), 1, self.folder, arms)
 
 
-def read_study(path: Path, values: Mapping[str, Any]) -> Study:
-    text = decode(read_bytes(path, MEGABYTE), str(path))
+def read_study(path: Path, values: Mapping[str, Any], text: str | None = None) -> Study:
+    """`text` stands in for the file's own."""
+    text = decode(read_bytes(path, MEGABYTE), str(path)) if text is None else text
     document = None if text.lstrip().startswith("<") else parse_yaml(text, str(path))
     if document is None or document.child("joints") or document.child("convention"):
         raise Place(str(path), 1).error(
@@ -103,6 +124,9 @@ def read_study(path: Path, values: Mapping[str, Any]) -> Study:
             "Start from the one that `armwright example pick-and-place` writes.",
         )
     changes = given_changes(values)
+    unused = [
+        key for key in ("samples", "seed") if document.child(key) and not document.child("vary")
+    ]
     document = apply_changes(document, changes)
     keys = versioned_fields(document, _KEYS, VERSION)
     listed = keys["cases"].items()
@@ -131,12 +155,30 @@ def read_study(path: Path, values: Mapping[str, Any]) -> Study:
         for case in cases
         for notice in likely_degrees(case.document.child("move"), case.setup.arm)
     ]
+    notices += [f"`{key}` has no effect without `vary`" for key in unused if not keys["vary"]]
     if not any(case.limits for case in cases):
         notices.append("the study has no requirements, so only a fault can fail it")
     files = dict.fromkeys([path, *(file for case in cases for file in case.files)])
-    digests = {file: hashlib.sha256(file.read_bytes()).hexdigest() for file in files}
+    digests = {
+        file: hashlib.sha256(file.read_bytes() if file.exists() else text.encode()).hexdigest()
+        for file in files
+    }
+    samples = whole(keys["samples"]) if keys["samples"] else SAMPLES
+    if not 1 <= samples <= MAX_RUNS:
+        raise keys["samples"].error(f"is {samples:,}", f"Give from 1 to {MAX_RUNS:,}.")
     title = keys["title"].text(path.stem)
-    return Study(path, text, title, changes, tuple(cases), tuple(notices), digests)
+    return Study(
+        path,
+        text,
+        title,
+        changes,
+        tuple(cases),
+        tuple(notices),
+        digests,
+        document,
+        samples,
+        whole(keys["seed"]),
+    )
 
 
 def variant(case: Case, values: Mapping[str, Any], folder: Path) -> Case:

@@ -13,6 +13,7 @@ from plotly.offline import get_plotlyjs
 from armwright.verification import matrix
 from armwright.verification.remedies import advise
 from armwright.verification.report import plots, tables
+from armwright.verification.report.campaign import campaign_section
 from armwright.verification.report.hardware_plan import hardware_plan
 from armwright.verification.report.margin_plots import margin_figures, margin_table
 from armwright.verification.requirements import METRICS
@@ -53,6 +54,7 @@ def render(result: StudyResult) -> str:
             margin_figures=margin_figures(result),
             margin_table=margin_table(result),
             advice=advise(result),
+            campaign=result.campaign and campaign_section(result, result.campaign),
             versions={name: version(name) for name in _LIBRARIES}
             | {"Python": platform.python_version()},
             plotly=get_plotlyjs(),

@@ -1,0 +1,1 @@
+"""Searching a study's settings for the design with the largest worst-case margin."""
