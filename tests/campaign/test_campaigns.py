@@ -158,6 +158,7 @@ def test_a_required_margin_is_judged_on_every_run(write):
 def test_a_move_too_fast_for_the_arm_fails_its_runs(write):
     write("limited.yaml", LIMITED_ARM)
     text = edited(FIXED, "two-link", "limited.yaml", "0.5 mrad", "1", "5 mrad", "1")
+    text = edited(text, "omega: 30", "omega: 15")
     campaign = aw.verify(
         write("study.yaml", text + "vary: {move.duration: {from: 0.5, to: 1.5}}")
     ).campaign
@@ -213,3 +214,37 @@ def test_bad_input_is_refused_at_its_line(write, text, cause):
 def test_a_bad_number_of_samples(write, samples):
     with pytest.raises(aw.InputError, match="samples"):
         aw.verify(write("study.yaml", WORN), {"samples": samples})
+
+
+def test_the_passing_stretch_leaves_out_runs_that_are_only_linearly_unstable(write):
+    text = edited(WORN, "0.25}", "0.3}", "0.5 mrad", "5 mrad", "200", "64").partition("  plant.")[0]
+    path = write(
+        "study.yaml", text + "  controller.omega: {from: 25, to: 42}\nplant: {payload: 0.5}"
+    )
+    campaign = aw.verify(path).campaign
+    edge = campaign.parameters[0].passes[1]
+    assert set(campaign.failures) == {"stability"}
+    assert campaign.failing_share == pytest.approx((42 - edge) / 17, abs=0.03)
+    assert aw.verify(path, {"controller.omega": edge - 0.5}).passed
+    assert not aw.verify(path, {"controller.omega": edge}).passed
+
+
+def test_a_margin_that_fails_only_where_another_search_ends_fails_the_campaign(write):
+    rest = "samples: 4\nvary: {controller.settings.bump: {from: 0, to: 1}}\n"
+    path = with_own_law(write, "requirements: {tracking_error: 1, phase_margin: 1 deg}\n" + rest)
+    law = path.with_name("law.py")
+    law.write_text(edited(law.read_text(), "1 - 0.9 /", "1 + 9 /"))
+    text = edited(path.read_text(), "tracking_error: 1,", "peak_torque: 900,", "1 deg", "35 deg")
+    campaign = aw.verify(write("own/study.yaml", text + "loop: {encoder: 1 mrad}")).campaign
+    assert not campaign.passed and not campaign.worst["phase_margin"].check.passed
+
+
+def test_a_key_that_is_varied_twice_is_refused(write):
+    path = write("study.yaml", WORN + "  plant: {payload: [0]}\n")
+    with pytest.raises(aw.InputError, match=r"line 13.*given twice|:13.*given twice"):
+        aw.verify(path)
+
+
+def test_null_is_a_value_to_try(write):
+    text = WORN.partition("  plant.")[0] + "  plant.payload: [null, 0.1 kg]\n"
+    assert aw.verify(write("study.yaml", text)).campaign.runs == 2

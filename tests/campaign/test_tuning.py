@@ -104,3 +104,43 @@ def test_rewriting_changes_one_value_and_keeps_the_comments(text, newline):
     data = YAML(typ="safe").load(new.replace("B:", "b:"))
     assert data == {"a": {"b": 7.5, "c": 2}, "d": 3, "e": {"f": {"g": "4 Hz"}}}
     assert "# kept" in new
+
+
+def test_a_case_that_should_fail_goes_on_failing(write):
+    cases = (
+        "cases:\n- name: as built\n- name: blind\n  expect_failure: tracking_error\n"
+        "  set: {plant.payload: 0.1 kg, controller.payload: 0, requirements.overshoot: null}\n"
+    )
+    text = edited(WORN.partition("samples")[0], "0.25}", "0.6}", "0.5 mrad", "2 mrad")
+    aim = "tune: {controller.omega: {from: 15, to: 50}}\n"
+    free, held = (aw.tune(write("study.yaml", text + extra + aim)) for extra in ("", cases))
+    assert free.passed and held.passed
+    assert not aw.verify(write("study.yaml", text + cases), free.values).passed
+
+
+@pytest.mark.parametrize(
+    "gains",
+    [
+        "{type: pd, kp: 9, kd: 1}",
+        "\n  kp: 9  # P\n  kd:\n  - 1\n  - 1\n  type: pd",
+    ],
+)
+def test_a_tuned_key_displaces_its_rivals(write, tmp_path, gains):
+    text = edited(WORN.partition("samples")[0], "0.5 mrad", "0.5", "5 mrad", "0.5")
+    text = edited(text, "{type: feedforward-pid, omega: 30 rad/s, payload: known}", gains)
+    aw.tune(write("study.yaml", text + "tune: {controller.omega: [30]}")).save(tmp_path / "t.yaml")
+    saved = YAML(typ="safe").load(tmp_path / "t.yaml")
+    assert saved["controller"] == {"type": "pd", "omega": 30}
+
+
+def test_every_path_is_mended_for_another_folder(write, tmp_path):
+    study = with_own_law(
+        write,
+        "requirements: {tracking_error: 1}\ntune: {controller.type: ['other.py:Law']}\n"
+        "cases: [{name: a}, {name: b, set: {controller: {type: 'law.py:Law'}}}]\n",
+    )
+    write("own/other.py", study.with_name("law.py").read_text())
+    aw.tune(study).save(tmp_path / "tuned.yaml")
+    saved = YAML(typ="safe").load(tmp_path / "tuned.yaml")
+    assert [saved["controller"]["type"]] == saved["tune"]["controller.type"] == ["own/other.py:Law"]
+    assert aw.verify(tmp_path / "tuned.yaml").passed

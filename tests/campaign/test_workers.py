@@ -1,10 +1,10 @@
 import contextlib
 import json
 import os
+import select
 import signal
 import subprocess
 import sys
-import time
 
 import pytest
 from distributed import Client
@@ -82,14 +82,13 @@ def assert_interrupted(path, *options):
         os.close(theirs)
         shown = b""
         while shown.count(b"3000000") < 15:
+            assert select.select([ours], [], [], 120)[0], shown
             shown += os.read(ours, 4096)
         process.send_signal(signal.SIGINT)
-        start = time.monotonic()
         with contextlib.suppress(OSError):
-            while more := os.read(ours, 4096):
+            while select.select([ours], [], [], 10)[0] and (more := os.read(ours, 4096)):
                 shown += more
         assert process.wait(timeout=10) == 130
-    print(f"stopped in {time.monotonic() - start:.2f} s")
     os.close(ours)
     assert b"Traceback" not in shown
     assert (report.read_text(), set(path.parent.iterdir())) == ("earlier", before)

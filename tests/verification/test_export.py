@@ -133,3 +133,11 @@ def test_what_cannot_be_exported_says_why(write, tmp_path):
     )
     done = run("export", path, "--c", tmp_path / "c")
     assert done.exit_code == 2 and "law.py:11" in done.stderr and not (tmp_path / "c").exists()
+
+
+def test_a_file_that_no_export_wrote_is_kept(write, tmp_path):
+    study, own = write("main.yaml", STUDY), write("c/main.c", "int main(void) { return 0; }")
+    with pytest.raises(aw.InputError, match="no export wrote"):
+        aw.export_c(study, own.parent)
+    assert list(own.parent.iterdir()) == [own]
+    assert aw.export_c(study, tmp_path) == aw.export_c(study, tmp_path)

@@ -25,6 +25,8 @@ class Entry:
     is_quoted: bool = False
     is_null: bool = False
     """Whether it says `null`, as against being blank."""
+    is_removal: bool = False
+    """Whether a change gave it `null`, which takes its key away."""
 
     def __bool__(self) -> bool:
         return self.value is not None
@@ -59,7 +61,7 @@ class Entry:
                 raise entry.error(f"unknown {what} {quoted(written)}", suggest(written, keys))
             if key in found:
                 raise entry.error(f"'{key}' is given twice", "Remove one of the two.")
-            if not entry and not (entry.is_null and entry.place.line is None):  # Removed by --set.
+            if not entry and not entry.is_removal:
                 raise entry.error("has no value", "Give it one, or remove the key.")
             found[key] = entry
         absent = Entry(None, self.place)
@@ -176,7 +178,7 @@ class Entry:
 
     def _with(self, path: list[str], new: Entry) -> Entry:
         if not path:
-            return new._keyed(self.place.key)
+            return replace(new._keyed(self.place.key), is_removal=new.is_null)
         if self and not isinstance(self.value, dict):
             raise new.error(
                 f"{self.place.key} is {self}, which has no key {quoted(path[0])}",

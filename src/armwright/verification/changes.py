@@ -75,7 +75,7 @@ def apply_changes(document: Entry, changes: Mapping[str, Entry]) -> Entry:
             if document.child(section).child(name) and not match(f"{section}.{name}", changes):
                 removed[f"{section}.{name}"] = Entry(None, Place())
     for name in ("vary", "tune"):  # A key that is given a value is no longer varied.
-        for key in _pinned(document.child(name), "", changes):
+        for key in () if match(name, changes) else _pinned(document.child(name), "", changes):
             removed[f"{name}.{key}"] = Entry(None, Place())
     return document.changed({**changes, **removed})
 

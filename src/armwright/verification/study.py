@@ -156,6 +156,8 @@ def read_study(path: Path, values: Mapping[str, Any], text: str | None = None) -
         for notice in likely_degrees(case.document.child("move"), case.setup.arm)
     ]
     notices += [f"`{key}` has no effect without `vary`" for key in unused if not keys["vary"]]
+    if document.child("vary").value == {} and not changes:
+        notices.append("`vary` names no key, so there is no campaign")
     if not any(case.limits for case in cases):
         notices.append("the study has no requirements, so only a fault can fail it")
     files = dict.fromkeys([path, *(file for case in cases for file in case.files)])

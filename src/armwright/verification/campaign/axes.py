@@ -87,7 +87,11 @@ Axis = Choices | Range
 
 def read_axes(section: Entry, study: Study, digits: int) -> list[Axis]:
     """Every key and value is read as the study itself would read it."""
-    entries = dict(_by_key(section, ""))
+    entries: dict[str, Entry] = {}
+    for key, entry in _by_key(section, ""):
+        if key in entries and entry.place.line is not None:  # `--set` may replace the file's.
+            raise entry.error(f"{key} is given twice", "Remove one of the two.")
+        entries[key] = entry
     if not entries:
         return []
     ends = {key: _ends(key, entry) for key, entry in entries.items()}

@@ -7,6 +7,7 @@ import pickle
 import sys
 import threading
 from collections.abc import Iterator
+from concurrent.futures import CancelledError
 from typing import Any
 
 import armwright
@@ -67,6 +68,10 @@ class ClusterWorkers(Workers):
         try:
             for future in as_completed(list(numbers), loop=self._client.loop):
                 yield numbers.pop(future), future.result()
+        except CancelledError:
+            raise InputError(
+                "the scheduler went away", "Start it again, and run this again.", key="cluster"
+            ) from None
         except (ImportError, KilledWorker, OSError) as error:
             raise InputError(
                 f"a worker failed ({type(error).__name__}: {str(error).rstrip('.')})",
@@ -81,7 +86,14 @@ def _packed(space: Space) -> bytes:
     for law in (cell.case.setup.controller.law for cell in space.cells):
         if not is_built_in(law):
             cloudpickle.register_pickle_by_value(sys.modules[law.__module__])
-    return cloudpickle.dumps(space)
+    try:
+        return cloudpickle.dumps(space)
+    except (TypeError, pickle.PicklingError) as error:
+        raise InputError(
+            f"the law can't be sent to the workers ({error})",
+            "Make that object in the law's `__init__`, or run without a cluster.",
+            key="cluster",
+        ) from None
 
 
 def _evaluate(version: str, packed: bytes, points: Array, in_full: bool) -> Outcome:

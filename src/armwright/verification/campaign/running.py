@@ -25,6 +25,7 @@ MAX_NUMBERS = 100_000_000
 FULL_CORNERS = 256
 DIGITS = 6
 _SHOWN = 2000
+_UNSTABLE = FAULT_KINDS.index("stability")
 
 
 def space_of(study: Study) -> Space | None:
@@ -56,7 +57,18 @@ def run_campaign(study: Study, space: Space, workers: Workers) -> tuple[Campaign
 
         visited, found = climb(space, points, outcome, evaluate, costly=costly)
         points, outcome = np.concatenate([points, visited]), joined([outcome, found])
+        if not costly:  # A run that is worst in time may have the thinnest margins too.
+            _examine(space, points, outcome, list(_worst_rows(space, outcome).values()), workers)
 
+    notices, even = [], slice(len(samples) or planned)
+    sure = even
+    if len(samples) and not space.is_costly and outcome.faults[len(samples) :, _UNSTABLE].any():
+        sure = slice(min(len(samples), FULL_CORNERS))
+        _examine(space, points, outcome, list(range(sure.stop)), workers)
+        notices += [
+            f"some runs are unstable, so the first {sure.stop} samples had their linear stability "
+            "checked, and the share that fails is of those"
+        ] * (sure != even)
     rows = _worst_rows(space, outcome)
     replays = {row: _replay(study, space, points[row]) for row in dict.fromkeys(rows.values())}
     for row, (_, result, _) in replays.items():  # A replay has its linear stability checked too.
@@ -67,7 +79,7 @@ def run_campaign(study: Study, space: Space, workers: Workers) -> tuple[Campaign
     counted = (
         np.union1d(np.arange(planned), list(replays)).astype(int) if replays else np.arange(planned)
     )
-    failed, even = outcome.failed, slice(len(samples) or planned)
+    failed = outcome.failed
     causes = np.hstack([outcome.faults, outcome.margins < 0])[counted].sum(axis=0).tolist()
     tightest = next((name for name in worst if name not in FAULT_KINDS), None)
     shown = np.union1d(np.arange(min(len(samples), _SHOWN)), counted[len(samples) :]).astype(int)
@@ -78,7 +90,7 @@ def run_campaign(study: Study, space: Space, workers: Workers) -> tuple[Campaign
         corners=len(corners),
         searched=len(points) - planned,
         seed=study.seed,
-        failing_share=float(failed[even].mean()),
+        failing_share=float(failed[sure].mean()),
         failures={
             k: n for k, n in zip((*FAULT_KINDS, *space.requirements), causes, strict=True) if n
         },
@@ -91,7 +103,7 @@ def run_campaign(study: Study, space: Space, workers: Workers) -> tuple[Campaign
         _outcome=outcome.rows(shown),
         _worst_points=points[[rows[name] for name in worst]],
     )
-    notices = [notice for _, _, noticed in replays.values() for notice in noticed]
+    notices += [notice for _, _, noticed in replays.values() for notice in noticed]
     if in_full < space.corner_count:
         notices.append(
             f"of {space.corner_count:,} corners, a seeded choice of {len(corners):,} was run, and "
@@ -101,6 +113,16 @@ def run_campaign(study: Study, space: Space, workers: Workers) -> tuple[Campaign
         names = " and ".join(name for name in space.requirements if name in COSTLY)
         notices.append(f"{names} had every sample analysed on its own, which is slow")
     return campaign, notices
+
+
+def _examine(
+    space: Space, points: Array, outcome: Outcome, rows: list[int], workers: Workers
+) -> None:
+    """Fill in what a batch left unjudged."""
+    margins, faults = workers.evaluate(space, points[rows], "checking stability", in_full=True)
+    known = outcome.margins[rows]
+    outcome.margins[rows] = np.where(np.isnan(known), margins, known)
+    outcome.faults[rows] |= faults
 
 
 def _worst_rows(space: Space, outcome: Outcome) -> dict[str, int]:
@@ -119,5 +141,5 @@ def _replay(
     case = replace(variant(study.base, settings, study.folder), name="worst run")
     result, notices = judged(case, case.simulator(case.integrator, usual_metrics(case.setup)).run())
     given = {key: str(value) for key, value in study.changes.items() if not key.startswith("vary")}
-    dropped = {"cases": None} if study.document.child("cases") else {}
+    dropped = {key: None for key in ("cases", "vary") if study.document.child(key)}
     return given | settings | dropped, result, notices

@@ -13,7 +13,7 @@ import jinja2
 
 import armwright
 from armwright.compiler import CWriter, Program
-from armwright.parsing import InputError, quoted, write_output
+from armwright.parsing import MEGABYTE, InputError, Place, is_file, quoted, read_bytes, write_output
 from armwright.simulation import trace_deployed
 from armwright.verification.stability import judged
 from armwright.verification.study import located, read_study
@@ -80,6 +80,11 @@ def export_c(
         )
         for ending in "hc"
     }
+    for file in texts:
+        if is_file(file) and b"Written by Armwright" not in read_bytes(file, 64 * MEGABYTE)[:2000]:
+            raise Place(str(file)).error(
+                "is a file that no export wrote", "Give another folder, or another name."
+            )
     for file, text in texts.items():
         write_output(file, text.encode(), make_folder=True)
     return list(texts)
@@ -95,6 +100,8 @@ def _identifier(stem: str, given: str | None) -> str:
             "Give up to 40 letters, digits and underscores, with a letter first.",
             key="name",
         )
+    if given.lower() == "math":
+        raise InputError("would hide C's own math.h", "Give another name.", key="name")
     return given
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import math
 import os
 from dataclasses import dataclass, field, replace
@@ -15,11 +14,12 @@ from armwright.parsing import json_ready, match, write_output
 from armwright.verification.campaign.axes import read_axes
 from armwright.verification.campaign.running import space_of
 from armwright.verification.campaign.workers import Progress, Workers, workers
+from armwright.verification.changes import SECTIONS, apply_changes, given_changes
 from armwright.verification.matrix import case_verdict
 from armwright.verification.results import JSON_VERSION, StudyResult
 from armwright.verification.study import Study, read_study
 from armwright.verification.tuning.choosing import best, conflict, explore
-from armwright.verification.tuning.rewriting import with_values
+from armwright.verification.tuning.rewriting import with_paths, with_values
 from armwright.verification.tuning.trials import Trials
 from armwright.verification.verifying import run_study
 
@@ -55,20 +55,10 @@ class Tuning:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """The study's own text with the new values, and with its paths mended for that folder."""
-        study = self._study
-        moved: dict[str, str] = {}
-        for key in ("arm", "move.file", "controller.type"):
-            section, _, name = key.rpartition(".")
-            text = (study.document.child(section) if section else study.document).child(name).text()
-            file, colon, law = text.rpartition(":") if name == "type" else (text, "", "")
-            if file and not Path(file).is_absolute() and (study.folder / file).is_file():
-                new = Path(
-                    os.path.relpath((study.folder / file).resolve(), Path(path).resolve().parent)
-                )
-                moved |= (
-                    {key: json.dumps(new.as_posix() + colon + law)} if new != Path(file) else {}
-                )
-        write_output(Path(path), with_values(study.text, self.values | moved).encode())
+        text = with_paths(
+            _tuned_text(self._study, self.values), self._study.folder, Path(path).parent
+        )
+        write_output(Path(path), text.encode())
 
 
 def tune(
@@ -92,7 +82,7 @@ def tune(
             raise axis.entry.error("is under `vary` too", "Keep it under one of the two.")
     with workers(jobs, cluster, progress) as team:
         trials = Trials(study, axes, varied, team)
-        if not trials.names[:-3]:
+        if not trials.has_aim:
             raise section.error(
                 "has nothing to aim for", "Add requirements, and a case that should meet them."
             )
@@ -124,7 +114,7 @@ def _checked(study: Study, trials: Trials, team: Workers) -> Tuning:
         cases = [
             f"the case '{c.name}' {case_verdict(c)}" for c in result.cases if not c.as_expected
         ]
-        reason = "; ".join(cases) or f"fresh samples failed it, as they did {ATTEMPTS - 1} others"
+        reason = "; ".join(cases) or f"the campaign failed it, as they did {ATTEMPTS - 1} others"
         summary = f"No design passes. The best has {design_text}, but {reason}. {tried}"
     else:
         summary = f"Tuned: {design_text}. {tried}"
@@ -136,11 +126,27 @@ def _checked(study: Study, trials: Trials, team: Workers) -> Tuning:
 
 
 def _verified(study: Study, values: dict[str, Any], seed: int, team: Workers) -> StudyResult:
-    """From the very text that will be saved."""
-    tuned = read_study(study.path, {}, with_values(study.text, values))
+    """From the very text that will be saved: on its own seed, and if it passes on a fresh one."""
+    tuned = read_study(study.path, {}, _tuned_text(study, values))
     space = space_of(tuned)
     samples = min(tuned.samples, COSTLY_SAMPLES) if space and space.is_costly else tuned.samples
+    result = run_study(replace(tuned, samples=samples), space, team)
+    if not (space and result.passed):
+        return result
     return run_study(replace(tuned, seed=seed, samples=samples), space, team)
+
+
+def _tuned_text(study: Study, values: dict[str, Any]) -> str:
+    """Without the keys that the values displace, such as `kp` for `omega`."""
+    changed = apply_changes(study.document, given_changes(values))
+    gone = [
+        f"{section}.{key}"
+        for section in SECTIONS
+        for key in study.document.child(section).mapping()
+        if not changed.child(section).child(key)
+    ]
+    kept = {key: value for key, value in values.items() if value != "null"}
+    return with_values(study.text, kept | dict.fromkeys(gone))
 
 
 def _why(trials: Trials, names: tuple[str, ...]) -> str:

@@ -16,6 +16,7 @@ from armwright.verification.changes import overrides
 from armwright.verification.study import Case, Study
 
 _SAMPLES, _CORNERS, _FULL_CORNERS = 32, 64, 16
+EXPECTED = "expect_failure"
 _FAULT = -1e3
 """The margin that stands for a fault, or for a metric with no value."""
 
@@ -29,6 +30,7 @@ class _Scenarios:
     dimensions: list[int]
     points: Array
     full: int
+    expected: tuple[str, ...] = ()
 
 
 class Trials:
@@ -37,8 +39,7 @@ class Trials:
 
     def __init__(self, study: Study, axes: list[Axis], varied: Space | None, team: Workers) -> None:
         self._team, self.space = team, Space(study.base, axes, study.folder)
-        cases = [case for case in study.cases if not case.expect_failure]
-        self._all = [self._of_a_case(case, study) for case in cases if case.changes or not varied]
+        self._all = [self._of_a_case(case, study) for case in study.cases]
         if varied:
             corners = varied.corners(study.seed)[:_CORNERS]
             points = np.vstack([corners, varied.samples(_SAMPLES, study.seed)])
@@ -48,6 +49,8 @@ class Trials:
                 _Scenarios(space, dimensions, points, min(len(corners), _FULL_CORNERS))
             )
         names = [name for scenarios in self._all for name in scenarios.space.requirements]
+        self.has_aim = any(s.space.requirements and not s.expected for s in self._all)
+        names += [EXPECTED for scenarios in self._all if scenarios.expected]
         self.names = (*dict.fromkeys(names), *FAULT_KINDS)
         self.designs = np.empty((0, len(self.space.labels)))
         self.margins, self.is_examined = np.empty((0, len(self.names))), np.empty(0, dtype=bool)
@@ -58,7 +61,8 @@ class Trials:
         }
         dimensions = [i for part in parts.values() for i in range(part.start, part.stop)]
         seed = np.array([[case.setup.loop.noise_seed]])
-        return _Scenarios(Space(case, list(parts), study.folder), dimensions, seed, 1)
+        space = Space(case, list(parts), study.folder)
+        return _Scenarios(space, dimensions, seed, 1, case.expect_failure)
 
     def add(self, designs: Array) -> None:
         self.designs = np.vstack([self.designs, designs])
@@ -84,7 +88,7 @@ class Trials:
         self.add(designs)
 
     def needs_examining(self, names: tuple[str, ...]) -> bool:
-        return bool({"stability", *COSTLY}.intersection(names))
+        return bool({"stability", EXPECTED, *COSTLY}.intersection(names))
 
     def _worst(self, designs: Array, *, in_full: bool) -> Array:
         worst = np.full((len(designs), len(self.names)), np.inf)
@@ -96,7 +100,13 @@ class Trials:
             outcome = self._team.evaluate(space, points, stage, in_full=in_full)
             margins = np.hstack([outcome.margins, np.where(outcome.faults, _FAULT, np.inf)])
             margins = np.nan_to_num(margins, nan=np.inf, posinf=np.inf, neginf=_FAULT)
-            columns = [self.names.index(name) for name in (*space.requirements, *FAULT_KINDS)]
+            names = (*space.requirements, *FAULT_KINDS)
             least = margins.reshape(len(designs), len(rest), -1).min(axis=1)
+            for name in scenarios.expected:  # A case that should fail must go on failing.
+                column, missed = least[:, names.index(name)], worst[:, self.names.index(EXPECTED)]
+                passes = (column >= 0) & (np.isfinite(column) | in_full)
+                missed[passes] = np.minimum(missed, -1e-9 - column.clip(0, 1))[passes]
+                column[:] = np.inf
+            columns = [self.names.index(name) for name in names]
             worst[:, columns] = np.minimum(worst[:, columns], least)
         return worst
