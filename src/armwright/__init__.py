@@ -45,8 +45,8 @@ _PACKAGES = {
 
 def __getattr__(name: str) -> Any:
     """Names load when first used, so that importing the package costs nothing."""
-    if name == "linear":
-        return import_module(f"{__name__}.linear")
+    if name in ("linear", "runtime"):
+        return import_module(f"{__name__}.{name}")
     if name == "__version__":
         return import_module("importlib.metadata").version(__name__)
     for package, names in _PACKAGES.items():

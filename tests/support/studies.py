@@ -2,7 +2,7 @@
 
 from typer.testing import CliRunner
 
-from armwright.cli.commands import app
+from armwright.cli import app
 
 STUDY = """\
 version: 1

@@ -11,32 +11,22 @@ from typing import Annotated
 import typer
 
 import armwright
-from armwright.cli.output import progress_bar, reporting_errors, say
-from armwright.parsing import Entry, InputError, Place, check_output
-
-app = typer.Typer(
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"]},
+from armwright.cli.options import (
+    Arguments,
+    ArmFile,
+    Changes,
+    Cluster,
+    Jobs,
+    Json,
+    Junit,
+    NoReport,
+    StudyFile,
+    app,
+    pairs,
+    report_path,
 )
-
-Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON, and nothing else.")]
-ArmFile = Annotated[str, typer.Argument(metavar="ARM", help="A path, or a bundled arm's name.")]
-Arguments = Annotated[
-    list[str] | None,
-    typer.Option("--arg", metavar="NAME=VALUE", help="An argument of a xacro file. Repeatable."),
-]
-StudyFile = Annotated[Path, typer.Argument(metavar="STUDY", help="The study file.")]
-Changes = Annotated[
-    list[str] | None,
-    typer.Option("--set", metavar="KEY=VALUE", help="Change a key for this run. Repeatable."),
-]
-Jobs = Annotated[int | None, typer.Option(metavar="N", help="Threads. Default: one for each core.")]
-Cluster = Annotated[
-    str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler to run the campaign on.")
-]
+from armwright.cli.output import progress_bar, reporting_errors, say
+from armwright.parsing import Entry, Place, check_output
 
 
 def _version(wanted: bool) -> None:
@@ -64,9 +54,9 @@ def verify(
         Path | None,
         typer.Option(metavar="FILE.html", help="Where the report goes. Default: STUDY.html, here."),
     ] = None,
-    no_report: Annotated[bool, typer.Option("--no-report", help="Write no report.")] = False,
+    no_report: NoReport = False,
     as_json: Json = False,
-    junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Write JUnit XML too.")] = None,
+    junit: Junit = None,
     changes: Changes = None,
     jobs: Jobs = None,
     cluster: Cluster = None,
@@ -75,17 +65,9 @@ def verify(
     from armwright.cli.matrix import print_matrix
 
     with reporting_errors(as_json):
-        if report and no_report:
-            raise InputError("--report and --no-report contradict each other", "Give one of them.")
-        if not no_report:
-            report = report or Path(f"{study.stem}.html")
-        if report and junit and report.resolve() == junit.resolve():
-            raise InputError("the report and the JUnit file have one name", "Give each its own.")
-        for path, suffixes in ((report, (".html", ".htm")), (junit, ())):
-            if path:
-                check_output(path, suffixes)
+        report = report_path(report, no_report, junit, f"{study.stem}.html")
         with progress_bar() as progress:
-            values = _pairs("--set", changes)
+            values = pairs("--set", changes)
             result = armwright.verify(study, values, jobs=jobs, cluster=cluster, progress=progress)
         if junit:
             result.write_junit(junit)
@@ -145,7 +127,7 @@ def export(
 ) -> None:
     """Write a study's law, with its filter and estimators, as C99."""
     with reporting_errors(), contextlib.redirect_stdout(sys.stderr):
-        paths = armwright.export_c(study, folder, _pairs("--set", changes), name=name)
+        paths = armwright.export_c(study, folder, pairs("--set", changes), name=name)
     say(f"Wrote {' and '.join(map(str, paths))}")
 
 
@@ -164,7 +146,8 @@ def example(
         return
     with reporting_errors():
         paths = write_example(name)
-    runner = "python" if paths[0].suffix == ".py" else "armwright verify"
+    runner = "armwright gate" if name.lower().startswith("teleop") else "armwright verify"
+    runner = "python" if paths[0].suffix == ".py" else runner
     say(f"Wrote {', '.join(map(str, paths))}. Run it with: {runner} {paths[0]}")
 
 
@@ -175,7 +158,7 @@ def inspect(arm: ArmFile, arguments: Arguments = None, as_json: Json = False) ->
     from armwright.mechanics import summary
 
     with reporting_errors(as_json):
-        found = summary(armwright.load_arm(arm, _pairs("--arg", arguments)))
+        found = summary(armwright.load_arm(arm, pairs("--arg", arguments)))
     if as_json:
         say(json.dumps(found, indent=2, allow_nan=False))
     else:
@@ -190,7 +173,7 @@ def convert(
 ) -> None:
     """Write an arm as URDF or MJCF, with a warning for what the format can't hold."""
     with reporting_errors():
-        loaded = armwright.load_arm(arm, _pairs("--arg", arguments))
+        loaded = armwright.load_arm(arm, pairs("--arg", arguments))
         lost = loaded.save(out)
     for warning in (*loaded.warnings, *lost):
         say(f"warning: {warning}.", error=True)
@@ -226,16 +209,3 @@ def identify(
     else:
         print_fit(fit.to_dict())
     say(f"Wrote {out}", error=as_json)
-
-
-def _pairs(option: str, changes: list[str] | None) -> dict[str, str]:
-    pairs = {}
-    for change in changes or ():
-        key, equals, value = change.partition("=")
-        if not equals or (option == "--set" and not value.strip()):
-            raise InputError(
-                f"{option} {change} gives no value",
-                f"Write {option} KEY=VALUE, in quotes if it holds a space.",
-            )
-        pairs[key.strip()] = value
-    return pairs

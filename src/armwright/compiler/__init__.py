@@ -9,6 +9,7 @@ from armwright.compiler.arrays import solve_positive as solve_positive
 from armwright.compiler.arrays import traced as traced
 from armwright.compiler.c_source import CWriter as CWriter
 from armwright.compiler.derivatives import jacobian as jacobian
+from armwright.compiler.flat import FlatKernel as FlatKernel
 from armwright.compiler.host import cores as cores
 from armwright.compiler.kernel import WIDTHS as WIDTHS
 from armwright.compiler.kernel import Kernel as Kernel

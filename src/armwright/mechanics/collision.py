@@ -139,6 +139,26 @@ class Collider:
             return Clearance(float(distances[0]), links[0], self.obstacle, self.omitted)
         return Clearance(distances, links, self.obstacle, self.omitted)
 
+    def geoms(self) -> tuple[Any, list[str]]:
+        """MuJoCo's model of the shapes, and each one's link."""
+        return self._scene[0], [name for name, _ in self._shapes]
+
+    def frames(self) -> list[Frame]:
+        """Each geom's."""
+        return list(map(Frame, self._bodies.tolist(), self._scene[2]))
+
+    def capsules(self) -> tuple[Array, Array]:
+        """One around each geom: the ends of its axis, homogeneous in its frame, and its radius."""
+        ends, radii = np.ones((len(self._shapes), 2, 4)), np.zeros(len(self._shapes))
+        for i, (_, shape) in enumerate(self._shapes):
+            centre, half = self._scene[0].geom_aabb[i].reshape(2, 3)
+            is_round = shape.type in ("sphere", "capsule", "cylinder")
+            axis = 2 if is_round else int(half.argmax())
+            radii[i] = half[0] if is_round else math.hypot(*np.delete(half, axis))
+            length = half[axis] - radii[i] * (shape.type in ("sphere", "capsule"))
+            ends[i, :, :3] = centre + np.outer([-length, length], np.eye(3)[axis])
+        return ends, radii
+
     @functools.cached_property
     def _scene(self) -> tuple[Any, Any, Array]:
         """A model with each shape at the origin, and each geom's frame in its body."""
@@ -151,7 +171,7 @@ class Collider:
             )
             if shape.mesh:
                 geom.meshname = spec.add_mesh(
-                    name=str(number), uservert=_corners(shape).ravel()
+                    name=str(number), uservert=hull_corners(shape).ravel()
                 ).name
             else:
                 geom.size[: len(shape.size)] = shape.size
@@ -192,7 +212,7 @@ class Collider:
         return least, closest
 
 
-def _corners(shape: Shape) -> Array:
+def hull_corners(shape: Shape) -> Array:
     """A mesh's convex hull. One that is flat gets a thickness, since MuJoCo needs a volume."""
     from scipy.spatial import ConvexHull
 

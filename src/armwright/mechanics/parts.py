@@ -143,3 +143,8 @@ def compiled_dynamics(
     return arm._evaluate(
         (key, arm._loads, arm.armature.tobytes()), with_masses, arm._masses, *batches
     )
+
+
+def checked_links(arm: Arm) -> list[tuple[str, str]]:
+    """The pairs of links that `clearance` covers."""
+    return [] if arm._collider.obstacle else arm._collider.checked_links()

@@ -14,6 +14,7 @@ from armwright.simulation.metrics import PLANNED as PLANNED
 from armwright.simulation.metrics import Metric as Metric
 from armwright.simulation.metrics import usual_metrics as usual_metrics
 from armwright.simulation.metrics import why_not as why_not
+from armwright.simulation.plant import Dynamics as Dynamics
 from armwright.simulation.plant import required_torque as required_torque
 from armwright.simulation.results import Batch, Run
 from armwright.simulation.sensors import MAX_SEED as MAX_SEED

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from armwright.compiler import Array, traced
-from armwright.mechanics import coulomb_levels, friction_slope, spring_stiffness
-from armwright.simulation.setup import Setup
+from armwright.mechanics import Arm, coulomb_levels, friction_slope, spring_stiffness
+from armwright.simulation.setup import Plant, Setup
 
 
 class Dynamics:
@@ -15,10 +15,10 @@ class Dynamics:
     If friction `sticks`, its Coulomb part is left out of the force, and is the integrator's job.
     """
 
-    def __init__(self, setup: Setup) -> None:
-        self.arm, self._scale = setup.true_arm(), setup.plant.friction_scale
+    def __init__(self, arm: Arm, plant: Plant) -> None:
+        self.arm, self._scale = arm, plant.friction_scale
         self.size, levels = len(self.arm.joint_names), coulomb_levels(self.arm)
-        self.sticks = setup.plant.friction_model == "stick-slip" and bool(np.any(levels))
+        self.sticks = plant.friction_model == "stick-slip" and bool(np.any(levels))
         self.levels = self._scale * np.array(levels)
         """The Coulomb friction against positive motion, and against negative."""
         self.damping = np.diag(self._scale * self.arm.damping)
@@ -63,7 +63,7 @@ class FlexibleDynamics(Dynamics):
     """
 
     def __init__(self, setup: Setup) -> None:
-        super().__init__(setup)
+        super().__init__(setup.true_arm(), setup.plant)
         flexibility, move = setup["plant.flexibility"], setup.move
         self.rotors, self.arm = self.arm.armature, self.arm.without_armature()
         link = np.diag(setup.arm.without_armature().mass_matrix((move.start + move.target) / 2))
@@ -111,7 +111,9 @@ class FlexibleDynamics(Dynamics):
 
 
 def dynamics_of(setup: Setup) -> Dynamics:
-    return Dynamics(setup) if setup.plant.flexibility is None else FlexibleDynamics(setup)
+    if setup.plant.flexibility is None:
+        return Dynamics(setup.true_arm(), setup.plant)
+    return FlexibleDynamics(setup)
 
 
 def required_torque(setup: Setup, q: Array, qd: Array, qdd: Array) -> Array:

@@ -1,4 +1,4 @@
-"""The example studies that come with the package."""
+"""The examples that come with the package."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ _FOLDER = Path(__file__).parent / "examples"
 def examples() -> dict[str, str]:
     """Each example's name, and the first line of its first file."""
     return {
-        folder.name: _files(folder.name)[0].read_text("utf-8").splitlines()[0].strip('#" ')
+        folder.name: example_files(folder.name)[0].read_text("utf-8").splitlines()[0].strip('#" ')
         for folder in sorted(_FOLDER.iterdir())
     }
 
@@ -23,7 +23,7 @@ def write_example(name: str, folder: str | os.PathLike[str] = ".") -> list[Path]
     found = match(name, examples())
     if found is None:
         raise InputError(f"there is no example {quoted(name)}", suggest(name, examples()))
-    contents = {Path(folder, source.name): source.read_bytes() for source in _files(found)}
+    contents = {Path(folder, source.name): source.read_bytes() for source in example_files(found)}
     for path, content in contents.items():
         if path.exists() and (not path.is_file() or path.read_bytes() != content):
             raise Place(str(path)).error(
@@ -31,9 +31,11 @@ def write_example(name: str, folder: str | os.PathLike[str] = ".") -> list[Path]
             )
     for path, content in contents.items():
         write_output(path, content)
+        if content.startswith(b"#!"):
+            path.chmod(path.stat().st_mode | 0o111)
     return list(contents)
 
 
-def _files(name: str) -> list[Path]:
+def example_files(name: str) -> list[Path]:
     files = (path for path in (_FOLDER / name).iterdir() if path.is_file())
     return sorted(files, key=lambda path: (path.stem != name, path.name))

@@ -26,14 +26,18 @@ def render(result: StudyResult) -> bytes:
             c = cell(case, check)
             text = _text(c)
             tests.append((f"{c.requirement}[{c.joint}]", text, c.status in ("fail", "unexpected")))
-        _add_suite(root, case.name, tests)
+        add_suite(root, case.name, tests)
     if campaign := result.campaign:
         tests = [("every run", words.verdict(campaign), not campaign.passed)]
         for name, worst in campaign.worst.items():
             text = _text(cell(worst.result, worst.check)) if worst.check else "this fault"
             failed = not (worst.check and worst.check.passed)
             tests.append((name, f"{text} with {worst.options}", failed))
-        _add_suite(root, "campaign", tests)
+        add_suite(root, "campaign", tests)
+    return counted(root)
+
+
+def counted(root: Element) -> bytes:
     for element in (root, *root):
         element.set("tests", str(len(element.findall(".//testcase"))))
         element.set("failures", str(len(element.findall(".//failure"))))
@@ -45,7 +49,7 @@ def _text(c: Cell) -> str:
     return f"{c.value}, limit {c.limit}, margin {c.margin}: {c.verdict}"
 
 
-def _add_suite(root: Element, title: str, tests: list[tuple[str, str, bool]]) -> None:
+def add_suite(root: Element, title: str, tests: list[tuple[str, str, bool]]) -> None:
     suite = SubElement(root, "testsuite", name=title)
     SubElement(SubElement(suite, "properties"), "property", name="version", value=str(VERSION))
     for name, text, failed in tests:

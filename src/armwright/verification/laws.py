@@ -55,7 +55,7 @@ def read_controller(section: Entry, arm: Arm, folder: Path) -> Controller:
     if not kind:  # A misspelt `type` deserves its own message.
         section.fields([*_MODEL_KEYS, "settings", *(k for x in LAWS.values() for k in declared(x))])
     if path := law_file(kind.required("feedforward-pid"), folder):
-        law = _load_class(path, kind)
+        law = load_class(path, kind)
         keys = section.fields([*_MODEL_KEYS, "settings"])
         settings = _users_settings(law, keys["settings"])
     else:
@@ -136,7 +136,7 @@ def _users_settings(law: type, section: Entry) -> dict[str, Any]:
     return {match(key, names) or key: entry.plain() for key, entry in section.mapping().items()}
 
 
-def _load_class(path: Path, kind: Entry) -> type:
+def load_class(path: Path, kind: Entry) -> type:
     """Run the file afresh, so that no case sees what another left in its globals."""
     if not is_file(path):
         raise missing_file(path, kind.place)

@@ -60,14 +60,14 @@ def read_move(section: Entry, arm: Arm, folder: Path) -> Move:
         options["band"] = joint_quantities(keys["band"], arm, "position", None)
     if keys["file"]:
         return replace(_recorded(keys, arm, folder), **options)
-    start = _pose(keys["from"].required("[0, 0]"), arm, None)
+    start = read_pose(keys["from"].required("[0, 0]"), arm, None)
     if keys["to"] and keys["by"]:
         raise keys["by"].error("is given together with move.to", "Keep one of the two.")
     if keys["by"]:
         target = start + joint_quantities(keys["by"], arm, "position", 0.0)
         _check_in_range(target, keys["by"], arm)
     else:
-        target = _pose(keys["to"].required("[1, 1]"), arm, start)
+        target = read_pose(keys["to"].required("[1, 1]"), arm, start)
     via = keys["via"].items()
     if len(arm.joint_names) > 1 and any(item.unit is not None for item in via):
         raise keys["via"].error(
@@ -84,7 +84,7 @@ def read_move(section: Entry, arm: Arm, folder: Path) -> Move:
         target,
         _duration(keys["duration"]),
         profile=profile,
-        via=[_pose(item, arm, None) for item in via],
+        via=[read_pose(item, arm, None) for item in via],
         reserve=keys["reserve"].size(units.NUMBER, Move.reserve),
         **options,
     )
@@ -104,7 +104,7 @@ def _recorded(keys: dict[str, Entry], arm: Arm, folder: Path) -> Move:
     path = folder / keys["file"].text()
     if not is_file(path):
         raise missing_file(path, keys["file"].place)
-    guess = _pose(keys["from"], arm, None) if keys["from"] else None
+    guess = read_pose(keys["from"], arm, None) if keys["from"] else None
     move = read_path(path, arm, guess)
     duration = _duration(keys["duration"]) or move.duration
     if duration == "fastest" and not (duration := least_duration(move, arm)):
@@ -174,7 +174,7 @@ def read_plant(section: Entry, arm: Arm) -> Plant:
     )
 
 
-def _pose(entry: Entry, arm: Arm, default: Array | None) -> Array:
+def read_pose(entry: Entry, arm: Arm, default: Array | None) -> Array:
     if isinstance(entry.value, str) and (entry.unit is None or entry.value in arm.poses):
         pose = arm.poses[entry.choice(arm.poses, what="pose")]
     else:

@@ -1,0 +1,80 @@
+"""The time that a tick of end-effector control takes, paced at 100 Hz, as a share of the period.
+
+The rover arm follows a wandering twist, with collision checking, into its limits and out again.
+Pacing matters: between ticks the processor's caches go cold.
+"""
+
+import argparse
+import gc
+import time
+from collections import Counter
+
+import numpy as np
+
+from armwright.runtime import Bench, PoseGoal, Supervisor, Twist, load_config
+from armwright.runtime.live.process import Pace
+
+
+class Timed(Supervisor):
+    def step(self, *arguments):
+        start = time.perf_counter()
+        result = super().step(*arguments)
+        self.taken = time.perf_counter() - start
+        return result
+
+
+def twist(t):
+    waves = -np.sin(t * np.array([0.9, 0.7, 0.5, 1.1, 1.3, 0.8]))
+    return Twist(0.2 * waves[:3], 0.5 * waves[3:], gripper=0.02 * waves[0])
+
+
+def moving_goal(start):
+    return lambda t: PoseGoal(
+        start[:3, 3] + 0.15 * np.sin(t * np.array([-0.9, 0.7, 0.5])), wxyz(start)
+    )
+
+
+def wxyz(pose):
+    from scipy.spatial.transform import Rotation
+
+    return Rotation.from_matrix(pose[:3, :3]).as_quat(scalar_first=True)
+
+
+def measure(name, config, commands):
+    supervisor = Timed(config)
+    bench, pace, times, limits = (
+        Bench(config, supervisor=supervisor),
+        Pace(config.period),
+        [],
+        Counter(),
+    )
+    gc.collect()
+    gc.freeze()
+    for command in commands:
+        pace.wait()
+        start = time.perf_counter()
+        status = bench.tick(command)
+        times.append((supervisor.taken, time.perf_counter() - start))
+        limits.update({limit.partition(":")[0] for limit in status.limits} | {status.state})
+    print(f"{name}: {dict(limits)}")
+    for part, column in zip(
+        ("supervisor", "with the sim driver"), np.transpose(times), strict=True
+    ):
+        shares = 100 * np.percentile(column, [50, 99, 100]) / config.period
+        print(
+            "  {:20} median {:.1f} %, 99th percentile {:.1f} %, worst {:.1f} %".format(
+                part, *shares
+            )
+        )
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seconds", type=float, default=60)
+    config = load_config()
+    t = np.arange(0, parser.parse_args().seconds, config.period)
+    measure("twist", config, [twist(x) for x in t])
+    inward = [Twist([-0.2, 0, -0.1] if x % 6 < 4.5 else [0.2, 0, 0.1]) if x else Twist() for x in t]
+    measure("into its own base, again and again", config, inward)
+    goal = moving_goal(config.arm.pose(config.arm.poses["home"]))
+    measure("a new pose on every tick", config, [goal(x) for x in t])

@@ -1,0 +1,38 @@
+"""Live teleoperation: the supervisor, its inputs and drivers, and the readiness gate."""
+
+from armwright.runtime.commands import ClearEStop, EStop, Jog, JointGoal, Leave, PoseGoal, Twist
+from armwright.runtime.config import Config, load_config
+from armwright.runtime.cycle import Bench
+from armwright.runtime.drivers.interface import Driver
+from armwright.runtime.gate.results import GateCheck, GateResult
+from armwright.runtime.gate.running import run_gate
+from armwright.runtime.live.client import Client, MoveError
+from armwright.runtime.live.teleop import Teleop
+from armwright.runtime.signals import Event, Feedback, Setpoint, Status, Timing
+from armwright.runtime.supervisor.stepping import Supervisor
+
+__all__ = [
+    "Bench",
+    "ClearEStop",
+    "Client",
+    "Config",
+    "Driver",
+    "EStop",
+    "Event",
+    "Feedback",
+    "GateCheck",
+    "GateResult",
+    "Jog",
+    "JointGoal",
+    "Leave",
+    "MoveError",
+    "PoseGoal",
+    "Setpoint",
+    "Status",
+    "Supervisor",
+    "Teleop",
+    "Timing",
+    "Twist",
+    "load_config",
+    "run_gate",
+]

@@ -1,0 +1,183 @@
+"""`arm.yaml`, read and checked in full before anything moves."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from armwright.compiler import Array
+from armwright.description import locate, read_description
+from armwright.mechanics import Arm
+from armwright.parsing import (
+    MEGABYTE,
+    Entry,
+    Place,
+    decode,
+    parse_yaml,
+    read_bytes,
+    units,
+    versioned_fields,
+)
+from armwright.runtime.drivers.choosing import DriverChoice, read_driver
+from armwright.runtime.gate.settings import GateSettings, read_gate
+from armwright.runtime.joystick.mapping import Mapping as JoystickMapping
+from armwright.runtime.joystick.mapping import read_joystick
+from armwright.runtime.limits import Limits, read_limits
+from armwright.runtime.safety import Safety, read_safety
+from armwright.verification.bundled import example_files
+from armwright.verification.changes import given_changes
+
+VERSION = 1
+MODES = ("joint", "end_effector")
+_KEYS = (
+    "version",
+    "arm",
+    "limits",
+    "safety",
+    "modes",
+    "gripper",
+    "joystick",
+    "driver",
+    "ros",
+    "gate",
+)
+
+
+@dataclass(frozen=True)
+class Modes:
+    enabled: tuple[str, ...]
+    linear_speed: float
+    angular_speed: float
+
+
+@dataclass(frozen=True)
+class RosSettings:
+    node: str
+    joint_message: str
+    joint_command: str
+    orientation: bool
+    topics: dict[str, str]
+
+
+@dataclass(frozen=True, eq=False)
+class Config:
+    """An `arm.yaml`. `arm` is its model, and `gripper` the name of that joint or None."""
+
+    path: Path
+    arm: Arm
+    gripper: str | None
+    limits: Limits
+    safety: Safety
+    modes: Modes
+    driver: DriverChoice
+    joystick: JoystickMapping | None = field(repr=False)
+    ros: RosSettings = field(repr=False)
+    gate: GateSettings = field(repr=False)
+    _text: str = field(repr=False)
+    _changes: Mapping[str, Entry] = field(repr=False)
+
+    @property
+    def period(self) -> float:
+        return 1 / self.safety.rate
+
+    @property
+    def _is_gripper(self) -> Array:
+        return np.array([name == self.gripper for name in self.arm.joint_names])
+
+
+def load_config(
+    path: str | os.PathLike[str] | None = None, set: Mapping[str, Any] | None = None
+) -> Config:
+    """Read an `arm.yaml`, with changes by dotted key. The default is the rover arm, simulated."""
+    path = example_files("teleop")[0] if path is None else Path(path)
+    text = decode(read_bytes(path, MEGABYTE), str(path))
+    document = None if text.lstrip().startswith("<") else parse_yaml(text, str(path))
+    if document is None or not isinstance(document.value, dict) or not document.child("arm"):
+        raise _wrong_kind(path, "names no `arm`")
+    if document.child("move") or document.child("controller"):
+        raise _wrong_kind(path, "is a study")
+    changes = given_changes(set or {})
+    keys = versioned_fields(document.changed(changes), _KEYS, VERSION)
+    arm = Arm(read_description(locate(keys["arm"].text(), path.parent, keys["arm"].place)))
+    (joint,) = keys["gripper"].fields(("joint",)).values()
+    gripper = (
+        joint.required("finger").choice(arm.joint_names, what="joint") if keys["gripper"] else None
+    )
+    if (
+        gripper
+        and arm.jacobian(arm.range.clip(-1, 1).mean(axis=1))[
+            :, arm.joint_names.index(gripper)
+        ].any()
+    ):
+        raise joint.error(
+            f"'{gripper}' moves the tool frame '{arm.tool}', so it can't be the gripper",
+            "Name a finger's joint, or give the arm's own file a `tool` on the hand.",
+        )
+    limits, modes = read_limits(keys["limits"], arm, gripper), _read_modes(keys["modes"])
+    driver = read_driver(keys["driver"], arm, path.parent)
+    return Config(
+        path,
+        arm,
+        gripper,
+        limits,
+        read_safety(keys["safety"], arm, limits, driver.delay),
+        modes,
+        driver,
+        read_joystick(keys["joystick"], arm, gripper),
+        _read_ros(keys["ros"]),
+        read_gate(keys["gate"], arm),
+        text,
+        changes,
+    )
+
+
+def as_config(config: Config | str | os.PathLike[str] | None) -> Config:
+    return config if isinstance(config, Config) else load_config(config)
+
+
+def _wrong_kind(path: Path, problem: str) -> Exception:
+    return Place(str(path), 1).error(
+        f"this file {problem}, so it is not a teleoperation file",
+        "Start from the arm.yaml that `armwright example teleop` writes, and name your arm's "
+        "description in it.",
+    )
+
+
+def _read_modes(section: Entry) -> Modes:
+    enabled, linear, angular = section.fields(("enabled", "linear_speed", "angular_speed")).values()
+    listed = [enabled] if isinstance(enabled.value, str) else enabled.items()
+    if enabled and not listed:
+        raise enabled.error("lists no mode", "Write [joint, end_effector], or one of them.")
+    return Modes(
+        tuple(dict.fromkeys(item.choice(MODES, what="mode") for item in listed)) or MODES,
+        linear.size(units.JOINT_KINDS["prismatic"]["velocity"], 0.2, zero=False),
+        angular.size(units.JOINT_KINDS["revolute"]["velocity"], 0.8, zero=False),
+    )
+
+
+def _read_ros(section: Entry) -> RosSettings:
+    keys = section.fields(("node", "joint_message", "joint_command", "orientation", "topics"))
+    topics = {
+        **{name: f"/arm/{name}" for name in ("cmd_ee", "cmd_joint", "joint_states")},
+        **{"estop": "/system/estop", "diagnostics": "/diagnostics"},
+    }
+
+    def name(entry: Entry, default: str, pattern: str) -> str:
+        if not re.fullmatch(pattern, text := entry.text(default), re.ASCII):
+            raise entry.error("is not a name in ROS", f"Write one such as {default}.")
+        return text
+
+    given = keys["topics"].fields(topics)
+    return RosSettings(
+        name(keys["node"], "armwright", r"[A-Za-z]\w*"),
+        keys["joint_message"].choice(("JointState", "Float64MultiArray"), "JointState"),
+        keys["joint_command"].choice(("position", "velocity"), "position"),
+        keys["orientation"].flag(True),
+        {k: name(given[k], v, r"(~?/)?[A-Za-z]\w*(/[A-Za-z]\w*)*") for k, v in topics.items()},
+    )

@@ -1,0 +1,30 @@
+"""What a driver does."""
+
+from __future__ import annotations
+
+from typing import Protocol
+
+from armwright.runtime.signals import Feedback, Setpoint
+
+
+class Driver(Protocol):
+    """Made as `Class(config, **settings)`. Times are seconds on the loop's clock.
+
+    Only `connect` and `close` may wait. Positions are the joints', in SI and in the arm's order.
+    """
+
+    def connect(self) -> float | None:
+        """Open the line, and power nothing. Gives the time-out after which the drives stop on their
+        own, as they themselves report it, or None if it is off."""
+
+    def read(self, now: float) -> Feedback | None:
+        """The latest that is known, or None."""
+
+    def enable(self, now: float, setpoint: Setpoint) -> None:
+        """Clear the drives' faults, and power them to hold this setpoint."""
+
+    def write(self, now: float, setpoint: Setpoint) -> None:
+        """Called on every tick. Nothing else may feed the drives' time-out."""
+
+    def close(self) -> None:
+        """Stop the motors, and close the line."""

@@ -1,0 +1,1 @@
+"""A joystick as an input."""

@@ -1,0 +1,155 @@
+"""The loop's own process, in which no script, page, log or subscriber can hold it up.
+
+It reads a configuration and then messages from standard input, and writes statuses to standard
+output, all pickled. The end of its input stops the arm, so it does not outlive its parent.
+"""
+
+from __future__ import annotations
+
+import collections
+import contextlib
+import gc
+import os
+import pickle
+import signal
+import sys
+import threading
+import time
+from dataclasses import replace
+from typing import IO, Any
+
+from armwright.parsing import InputError
+from armwright.runtime.commands import Message, Motion
+from armwright.runtime.config import Config
+from armwright.runtime.cycle import Cycle
+from armwright.runtime.drivers.choosing import make_driver
+from armwright.runtime.joystick.piloting import Joystick
+from armwright.runtime.signals import Timing
+from armwright.runtime.supervisor.stepping import Supervisor
+
+_BACKLOG = 1000
+_A_TICK = 4  # Of one input's motions in one tick: the first ones, and the last.
+
+
+class Pace:
+    """Ticks on a fixed grid. After a late one the grid starts anew, so that none is made up for."""
+
+    def __init__(self, period: float) -> None:
+        self._period, self._due, self.lateness = period, time.monotonic(), 0.0
+
+    def wait(self) -> float:
+        self._due += self._period
+        time.sleep(max(self._due - time.monotonic(), 0))
+        now = time.monotonic()
+        self.lateness = now - self._due
+        if self.lateness > self._period / 2:
+            self._due = now
+        return now
+
+
+class _Link:
+    """Threads do the waiting on both pipes."""
+
+    def __init__(self, source: IO[bytes], sink: IO[bytes]) -> None:
+        self._source, self._sink, self._lock = source, sink, threading.Lock()
+        self._inbox: list[Message] = []
+        self._outbox: collections.deque[Any] = collections.deque(maxlen=_BACKLOG)
+        self._ready, self.is_ending = threading.Event(), False
+        self._writer = threading.Thread(target=self._write, daemon=True)
+        threading.Thread(target=self._read, daemon=True).start()
+        self._writer.start()
+
+    def take(self) -> list[Message]:
+        with self._lock:
+            messages, self._inbox = self._inbox, []
+        return messages
+
+    def give(self, item: Any) -> None:
+        self._outbox.append(item)
+        self._ready.set()
+
+    def close(self) -> None:
+        self.give(None)
+        self._writer.join(2)
+
+    def _read(self) -> None:
+        try:
+            while True:
+                source, command = message = pickle.load(self._source)
+                with self._lock:
+                    own = [
+                        i
+                        for i, (s, c) in enumerate(self._inbox)
+                        if s == source and isinstance(c, Motion)
+                    ]
+                    if isinstance(command, Motion) and len(own) >= _A_TICK:
+                        del self._inbox[own[-1]]
+                    self._inbox.append(message)
+        except (EOFError, pickle.UnpicklingError):
+            pass
+        finally:
+            self.is_ending = True
+
+    def _write(self) -> None:
+        with contextlib.suppress(OSError):
+            while self._ready.wait():
+                self._ready.clear()
+                while self._outbox:
+                    if (item := self._outbox.popleft()) is None:
+                        return
+                    pickle.dump(item, self._sink)
+                    self._sink.flush()
+
+
+def _serve(config: Config, link: _Link) -> None:
+    supervisor, pace, timing = Supervisor(config), Pace(config.period), Timing()
+    with (
+        contextlib.closing(Joystick(config)) as joystick,
+        contextlib.closing(make_driver(config)) as driver,
+    ):
+        cycle = Cycle(config, supervisor, driver, pace.wait)
+        gc.collect()
+        gc.freeze()  # So that no later collection has the libraries to go through.
+        cycle.arm()
+        try:
+            while not link.is_ending:
+                now = pace.wait()
+                messages, events = joystick.poll(now)
+                status = cycle.tick(now, link.take() + messages)
+                busy = time.monotonic() - now
+                timing = Timing(
+                    busy,
+                    max(busy, timing.worst_busy),
+                    max(pace.lateness, timing.worst_lateness),
+                    timing.ticks + 1,
+                    timing.late_ticks + (pace.lateness > config.period / 2),
+                )
+                link.give(replace(status, timing=timing, events=events + status.events))
+        finally:
+            cycle.brake()
+
+
+def main() -> None:
+    sink = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # What a user's driver prints.
+    source = os.fdopen(os.dup(0), "rb")
+    config, code = pickle.load(source), 0
+    link = _Link(source, sink)
+    for name in ("SIGTERM", "SIGINT", "SIGHUP"):
+        if hasattr(signal, name):
+            signal.signal(getattr(signal, name), lambda *_: setattr(link, "is_ending", True))
+    sys.setswitchinterval(0.0005)
+    try:
+        _serve(config, link)
+    except InputError as error:
+        link.give(error)
+    except Exception as error:
+        sys.excepthook(type(error), error, error.__traceback__)
+        code = 1
+    link.close()
+    sys.stdout.flush()
+    os._exit(code)  # The reader may be holding standard input's lock.
+
+
+if __name__ == "__main__":
+    main()

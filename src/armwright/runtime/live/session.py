@@ -1,0 +1,38 @@
+"""`armwright teleop`: the runtime with its ROS node, until it is told to end."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+
+from armwright.runtime.config import Config
+from armwright.runtime.live.teleop import Teleop
+
+
+@contextlib.contextmanager
+def running(
+    config: Config, record: Path | None, ros: int | None, arguments: list[str]
+) -> Iterator[Teleop]:
+    """If the node ends, so does the runtime, since its E-stop topic is no longer heard."""
+    with contextlib.ExitStack() as stack:
+        if ros:
+            node = importlib.import_module(f"armwright.runtime.ros.ros{ros}").Node(
+                config, arguments
+            )
+            stack.callback(node.close)
+        teleop = Teleop(config, record=record)
+
+        def serve() -> None:
+            try:
+                node.serve(teleop)
+            finally:
+                teleop._end()
+
+        if ros:
+            thread = threading.Thread(target=serve, daemon=True)
+            thread.start()
+            stack.callback(thread.join, 2)
+        yield stack.enter_context(teleop)

@@ -1,0 +1,1 @@
+"""The supervisor: all that lies between the inputs and a driver."""

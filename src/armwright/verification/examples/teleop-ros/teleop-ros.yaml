@@ -1,0 +1,11 @@
+# The rover arm as a ROS node: a ROS 1 package, a ROS 2 launch file, and RViz configurations.
+version: 1
+arm: rover
+safety: {unpowered: brake}
+gripper: {joint: gripper}
+ros:
+  node: armwright
+  joint_message: JointState   # or Float64MultiArray, in the arm's order
+  joint_command: position     # what a Float64MultiArray holds: position or velocity
+  orientation: true           # false takes only the position of a pose, for an arm of few joints
+  topics: {cmd_ee: /arm/cmd_ee, cmd_joint: /arm/cmd_joint, estop: /system/estop}
