@@ -28,6 +28,9 @@ def test_examples_run(page, tmp_path, monkeypatch):
             continue
         path = Path(text.splitlines()[0].removeprefix("# "))
         path.write_text(text, "utf-8")
+        if "safety:" in text:
+            assert aw.runtime.load_config(path).arm
+            continue
         assert aw.verify(path).cases if "move:" in text else aw.load_arm(path).joint_names
 
 

@@ -72,7 +72,9 @@ class Sweep:
 
     def _placed(self, _: Program, q: Array) -> tuple[Array, Array, list[Any]]:
         """The geoms' positions and rotations, and a lower bound on each pair's distance."""
-        poses = traced([kinematics.pose(self._tree, q, f)[:3] for f in self._collider.frames()]).reshape(-1, 3, 4)
+        poses = traced(
+            [kinematics.pose(self._tree, q, f)[:3] for f in self._collider.frames()]
+        ).reshape(-1, 3, 4)
         (axes, radii), reach = self._capsules, self._model.geom_rbound.tolist()
         ends = [(pose @ exact(pair).T).T for pose, pair in zip(poses, axes, strict=True)]
 
@@ -91,7 +93,9 @@ class Sweep:
         for q in self._tree.description.sample_poses(100):
             centres = np.array([self._place(x)[: 3 * count] for x in (q, *(q + nudges))])
             moved = (centres[1:] - centres[0]).reshape(len(nudges), count, 3)
-            fastest = np.maximum(fastest, np.linalg.norm(moved, axis=-1).max(axis=1, initial=0) / 1e-6)
+            fastest = np.maximum(
+                fastest, np.linalg.norm(moved, axis=-1).max(axis=1, initial=0) / 1e-6
+            )
         turns = np.array([kind == "revolute" for kind in arm.joint_types])
         size = self._model.geom_rbound.max(initial=0)
         return np.where(turns, 1.1 * fastest + size, 2 * fastest)  # Fingers close on each other.

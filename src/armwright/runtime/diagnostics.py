@@ -20,16 +20,16 @@ class Diagnostic(NamedTuple):
 
 
 class Diagnostics:
-    """Twice a second, and at once when the state changes or something happens."""
+    """Twice a second, and at once on an event or a change of state, mode or holder."""
 
     def __init__(self, config: Config) -> None:
         self._config, self._last = config, (-PERIOD, "")
 
     def due(self, status: Status) -> list[Diagnostic]:
-        time, state = self._last
-        if not status.events and status.state == state and status.time - time < PERIOD:
+        (time, before), state = self._last, f"{status.state} {status.mode} {status.holder}"
+        if not status.events and state == before and status.time - time < PERIOD:
             return []
-        self._last, timing, arm = (status.time, status.state), status.timing, self._config.arm.name
+        self._last, timing, arm = (status.time, state), status.timing, self._config.arm.name
         told = [
             event.text if not event.source else f"{event.source}: {event.text}"
             for event in status.events

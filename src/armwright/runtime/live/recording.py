@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import logging
 import threading
 import time
@@ -46,7 +47,7 @@ class Recorder:
             from mcap_ros2.writer import Writer
         check_output(path, (".mcap",))
         try:
-            self._file = path.open("xb", buffering=0)
+            self._file = path.open("xb")
         except OSError as error:
             raise Place(str(path)).error(
                 f"can't be made: {error.strerror}", "Give a new name."
@@ -66,7 +67,8 @@ class Recorder:
 
     def close(self) -> None:
         self._thread.join()
-        self._file.close()
+        with contextlib.suppress(OSError):  # It has been told of already.
+            self._file.close()
         if self._is_empty:
             self._path.unlink(missing_ok=True)
 
@@ -88,6 +90,7 @@ class Recorder:
                         for d in due
                     ]
                     self._write(topics["diagnostics"], _DIAGNOSTICS, stamp, {"status": items})
+                    self._file.flush()
             self._writer.finish()
         except OSError as error:
             _log.error("error: the recording has stopped: %s.", error.strerror)

@@ -1,0 +1,120 @@
+"""What a client of either ROS checks. `ros` has publisher, subscribe, clear and the messages."""
+
+import math
+import time
+
+
+class Checks:
+    def __init__(self, ros):
+        self.ros, self.states, self.reports = ros, [], []
+        ros.subscribe("/arm/joint_states", ros.JointState, self.states.append)
+        ros.subscribe(
+            "/diagnostics", ros.DiagnosticArray, lambda m: self.reports.append(m.status[0])
+        )
+        self.joints = ros.publisher("/arm/cmd_joint", ros.JointState)
+        self.poses = ros.publisher("/arm/cmd_ee", ros.PoseStamped)
+        self.until(lambda: self.states and self.reports)
+        self.take_control()
+
+    def joint(self, name, field="position"):
+        return getattr(self.states[-1], field)[self.states[-1].name.index(name)]
+
+    def value(self, key):
+        return next(item.value for item in self.reports[-1].values if item.key == key)
+
+    def jog(self, **speeds):
+        self.joints.publish(self.ros.JointState(name=list(speeds), velocity=list(speeds.values())))
+
+    def goal(self, **places):
+        self.joints.publish(self.ros.JointState(name=list(places), position=list(places.values())))
+
+    def until(self, condition, each=lambda: None):
+        end = time.monotonic() + 30
+        while not condition():
+            assert time.monotonic() < end, self.reports[-1:]
+            each()
+            time.sleep(0.02)
+
+    def during(self, seconds, each):
+        end = time.monotonic() + seconds
+        self.until(lambda: time.monotonic() > end, each)
+
+    def told(self, words, each=lambda: None):
+        first = len(self.reports)
+        self.until(lambda: any(words in r.message for r in self.reports[first:]), each)
+
+    def take_control(self):
+        self.during(0.1, lambda: self.jog(elbow=0.0))
+        self.until(lambda: self.value("holder"), lambda: self.jog(elbow=0.0))
+
+    def limits(self):
+        first = len(self.states)
+        self.until(lambda: self.joint("wrist_roll") > 2.96, lambda: self.jog(wrist_roll=99.0))
+        self.during(0.3, lambda: self.jog(wrist_roll=99.0))
+        j = self.states[0].name.index("wrist_roll")
+        assert max(s.position[j] for s in self.states[first:]) < 3 - math.radians(2) + 1e-3
+        assert 1.99 < max(s.velocity[j] for s in self.states[first:]) < 2.04
+        self.told("outside its range", lambda: self.goal(wrist_roll=3.5))
+        self.told("not finite", lambda: self.goal(wrist_roll=math.nan))
+        self.told("no joint 'knee'", lambda: self.goal(knee=0.0))
+        self.until(
+            lambda: abs(self.joint("wrist_roll")) < 1e-3,
+            lambda: self.goal(wrist_roll=0.0, gripper=0.02),
+        )
+
+    def pose(self):
+        message = self.ros.PoseStamped()
+        message.header.frame_id, message.pose.position.z = "tool", 0.03
+        message.pose.orientation.w = 0.0
+        self.told("quaternion", lambda: self.poses.publish(message))
+        message.pose.orientation.w, shoulder = 1.0, self.joint("shoulder")
+        self.until(
+            lambda: self.joint("gripper") < 0.005 and self.joint("shoulder") < shoulder - 0.03,
+            lambda: (self.poses.publish(message), self.goal(gripper=0.0)),
+        )
+        assert self.value("mode") == "end_effector"
+        message.header.frame_id, message.pose.position.z = "base", 3.0
+        self.told("out of reach by", lambda: self.poses.publish(message))
+
+    def watchdog(self):
+        self.until(
+            lambda: self.joint("base_yaw", "velocity") < -0.29, lambda: self.jog(base_yaw=-0.3)
+        )
+        last = time.monotonic()
+        self.jog(base_yaw=-0.3)
+        self.told("no valid command")
+        assert time.monotonic() - last >= 0.2
+        self.until(lambda: abs(self.joint("base_yaw", "velocity")) < 1e-3)
+        self.until(
+            lambda: self.joint("base_yaw", "velocity") > 0.29, lambda: self.jog(base_yaw=0.3)
+        )
+
+    def estop(self):
+        def old_goal():
+            self.goal(base_yaw=2.5)
+
+        button = self.ros.publisher("/system/estop", self.ros.Bool)
+        self.until(lambda: self.joint("base_yaw", "velocity") > 0.79, old_goal)
+        before = self.joint("base_yaw")
+        button.publish(self.ros.Bool(data=True))
+        self.during(0.8, old_goal)
+        stopped = self.joint("base_yaw")
+        assert self.value("state") == "estop" and stopped - before < 0.8 * 0.5 / 2
+        assert "still active" in self.ros.clear().message
+        button.publish(self.ros.Bool(data=False))
+        self.during(0.3, old_goal)
+        assert self.value("state") == "estop" and self.ros.clear().success
+        self.told("until it sends zero velocity", old_goal)
+        self.during(0.3, old_goal)
+        assert abs(self.joint("base_yaw") - stopped) < 1e-4
+        self.take_control()
+        self.until(lambda: self.joint("base_yaw") > stopped + 0.05, old_goal)
+        # A publisher that goes away releases its E-stop, and does not clear it.
+        button.publish(self.ros.Bool(data=True))
+        self.during(1.5, old_goal)
+        assert not self.ros.clear().success
+        self.ros.destroy(button)
+        self.during(0.5, old_goal)
+        assert self.value("state") == "estop"
+        self.until(lambda: self.ros.clear().success)
+        self.take_control()
