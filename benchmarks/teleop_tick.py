@@ -74,7 +74,7 @@ if __name__ == "__main__":
     config = load_config()
     t = np.arange(0, parser.parse_args().seconds, config.period)
     measure("twist", config, [twist(x) for x in t])
-    folded = load_config(None, {"driver.start": [0, 1.13, -2.3, 0, -0.7, 0, 0.02]})
+    folded = load_config(None, {"driver.start": [0, 0.6, -1.9, 0, -1.3, 0, 0.02]})
     inward = [Twist([-0.2 if x % 2 < 1.3 else 0.2, 0, 0]) if x else Twist() for x in t]
     measure("into its own base, again and again", folded, inward)
     goal = moving_goal(config.arm.pose(config.arm.poses["home"]))

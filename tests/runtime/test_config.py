@@ -10,7 +10,8 @@ LEAST = "version: 1\narm: rover\nsafety: {unpowered: brake}\n"
 
 
 def test_limits_narrow_the_arms_own(write):
-    text = "gripper: {joint: gripper}\nlimits:\n  margin: 5 deg\n  range: {elbow: [-90 deg, 0]}\n  velocity: {elbow: 50 %, gripper: 10 mm/s}"
+    text = "gripper: {joint: gripper}\nlimits:\n  margin: 5 deg\n  range: {elbow: [-90 deg, 0]}"
+    text += "\n  velocity: {elbow: 50 %, gripper: 10 mm/s}"
     limits = load_config(write("arm.yaml", LEAST + text)).limits
     assert limits.range[[0, 2, 6]] == pytest.approx(
         np.array([[-2.91273354, 2.91273354], [-np.pi / 2, 0], [0, 0.04]])

@@ -180,7 +180,7 @@ def test_the_arm_brakes_and_its_motors_stop_when_the_script_ends_by(wired, endin
         wait_for(lambda: abs(machine.plant.qd[0]) < 0.1)
         assert machine.is_powered.all()  # It brakes under power.
         wait_for(lambda: not machine.is_powered.any())
-        assert_stops(machine, since + [0.2 * (ending == "an exception"), 0, 0, 0, 0, 0, 0])
+        assert_stops(machine, since + 0.2 * (ending == "an exception") * np.eye(7)[0])
 
 
 def test_a_board_with_a_motor_wired_backwards_is_stopped(write):
