@@ -45,7 +45,7 @@ _PACKAGES = {
 
 def __getattr__(name: str) -> Any:
     """Names load when first used, so that importing the package costs nothing."""
-    if name in ("linear", "runtime"):
+    if name in ("linear", "runtime", "lab"):
         return import_module(f"{__name__}.{name}")
     if name == "__version__":
         return import_module("importlib.metadata").version(__name__)

@@ -80,6 +80,8 @@ def test_an_arm_with_no_shapes_fails_that_check_alone(write):
         ),
         ({"safety.unpowered.elbow": "falls"}, {"unpowered"}),
         ({"safety.unpowered.elbow": "falls", "safety.accept_falling": "elbow"}, set()),
+        ({"driver.delay": "19 ms", "gripper": None, "limits": None, "gate": None}, set()),
+        ({"gate.poses": "[[0, 0, 0, 0, 0, 0, 0], [1, 0, 0, 0, 0, 0, 0]]"}, {"poses"}),
         ({"driver.delay": "60 ms"}, {"latency"}),
     ],
 )

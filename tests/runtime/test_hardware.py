@@ -190,6 +190,7 @@ def test_a_board_with_a_motor_wired_backwards_is_stopped(write):
         with pytest.raises(MoveError, match="following error"):
             teleop.client().stream(YAW, 3)
         assert_stops(board, rover()[2].q)
+        assert any("pulses are neutral" in error for error in teleop.status.errors)
 
 
 def test_a_board_with_no_timeout_is_not_armed():

@@ -142,3 +142,27 @@ def test_a_long_drive_on_the_simulated_clock_has_no_trip_and_flat_memory():
         blocks.append(sys.getallocatedblocks())
     assert set(states) == {"moving", "holding"} and states["moving"] > states["holding"]
     assert blocks[-1] - blocks[1] < 1000
+
+
+def test_a_stream_keeps_its_time_after_a_send_and_a_stop_is_not_passed_over():
+    with Teleop() as teleop:
+        arm, other = teleop.client(), teleop.client()
+        arm.send(Jog())
+        time.sleep(0.1)
+        assert arm.stream(Jog({"base_yaw": 0.4}), 0.2).q[0] < 0.2
+        other.estop()
+        time.sleep(0.4)
+        other.clear_estop()
+        with pytest.raises(MoveError, match="stopped and cleared"):
+            arm.move_joints("home")
+        assert abs(arm.move_joints("home").q[0]) < 1e-3
+        held_open = os.dup(teleop._process.stdin.fileno())  # As a forked child would.
+    os.close(held_open)
+
+
+def test_a_carrier_of_estops_that_falls_silent_stops_the_arm():
+    with Teleop() as teleop:
+        teleop._send("the node")
+        assert next(s for s in teleop.statuses() if s.latched).errors == ("E-stop from the node",)
+        teleop._send("the node")
+        assert not teleop.client().clear_estop().latched

@@ -252,3 +252,26 @@ def test_it_refuses_to_arm_without_the_drives_own_timeout(timeout):
 def test_a_mode_that_is_not_enabled_is_rejected():
     made = Bench(load_config(None, {"modes.enabled": "joint"}))
     assert "not enabled" in told(made.run(0.1, Twist()), "rejected")[0]
+
+
+def test_a_goal_in_the_tools_frame_is_not_renewed_by_noise_or_by_the_gripper():
+    made, noise = bench(), np.random.default_rng(0).normal(0, 1e-6, 200)
+    start = made.config.arm.pose(made.driver.q)[:3, 3]
+    for i, wobble in enumerate(noise):
+        goal = PoseGoal([0, 0, wobble - 0.02], [1, 0, 0, 0], "tool")
+        made.tick(goal if i % 10 else JointGoal({"gripper": 0.02}))
+    moved = made.config.arm.pose(made.driver.q)[:3, 3] - start
+    assert np.linalg.norm(moved) == pytest.approx(0.02, abs=1e-4)
+
+
+def test_a_line_that_raises_an_error_latches_and_brakes_under_power():
+    made = bench()
+    made.run(0.5, YAW)
+    read = made.driver.read
+
+    def broken(now):
+        read(now)
+        raise OSError
+
+    made.driver.read = broken
+    assert made.run(0.5, YAW)[-1].state == "fault" and abs(made.driver.qd).max() < 1e-4

@@ -136,7 +136,7 @@ def example(
     name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="The one to write.")] = None,
 ) -> None:
     """List the examples, or write one into this folder."""
-    from armwright.verification.bundled import examples, write_example
+    from armwright.verification.bundled import command_for, examples, write_example
 
     if name is None:
         width = max(map(len, examples()))
@@ -146,9 +146,7 @@ def example(
         return
     with reporting_errors():
         paths = write_example(name)
-    runner = "armwright gate" if name.lower().startswith("teleop") else "armwright verify"
-    runner = "python" if paths[0].suffix == ".py" else runner
-    say(f"Wrote {', '.join(map(str, paths))}. Run it with: {runner} {paths[0]}")
+    say(f"Wrote {', '.join(map(str, paths))}. Run it with: {command_for(paths[0])}")
 
 
 @app.command()

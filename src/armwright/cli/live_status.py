@@ -40,7 +40,8 @@ def watch(teleop: Teleop) -> None:
     """Until Ctrl-C or SIGTERM. Off a terminal, it prints only the events."""
     console, shown = Console(highlight=False), 0.0
     statuses, config = teleop.statuses(), teleop.config
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for name in {"SIGTERM", "SIGTSTP"} & signal.Signals.__members__.keys():  # And Ctrl-Z.
+        signal.signal(signal.Signals[name], signal.default_int_handler)
     with (
         contextlib.suppress(KeyboardInterrupt),
         Live(console=console, auto_refresh=False, transient=True) as live,

@@ -7,6 +7,7 @@ from armwright.mechanics.collision import Clearance
 from armwright.mechanics.collision import hull_corners as hull_corners
 from armwright.mechanics.evaluation import joint_values as joint_values
 from armwright.mechanics.inverse_kinematics import Solution
+from armwright.mechanics.inverse_kinematics import floats as floats
 from armwright.mechanics.joint_path import JointPath, PathError
 from armwright.mechanics.parts import body_moments as body_moments
 from armwright.mechanics.parts import carried_moments as carried_moments

@@ -19,6 +19,7 @@ from armwright.parsing.files import write_atomically as write_atomically
 from armwright.parsing.files import write_output as write_output
 from armwright.parsing.output import json_ready as json_ready
 from armwright.parsing.output import xml_bytes as xml_bytes
+from armwright.parsing.processes import start_process as start_process
 from armwright.parsing.table_file import Table as Table
 from armwright.parsing.table_file import parse_table as parse_table
 from armwright.parsing.xml_file import Element as Element

@@ -40,8 +40,8 @@ class Twist:
 class PoseGoal:
     """The tool's pose, to reach along a straight line, and the gripper's position.
 
-    With no quaternion `wxyz`, the orientation is free. A goal in the tool's frame is fixed when it
-    first arrives, so streaming it moves the arm once.
+    With no quaternion `wxyz`, the orientation is free. Goals in the tool's frame count from where
+    the tool was at the first of them, until another kind of command comes for the arm.
     """
 
     position: ArrayLike

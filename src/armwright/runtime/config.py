@@ -87,6 +87,10 @@ class Config:
         return 1 / self.safety.rate
 
     @property
+    def _moves_tool(self) -> Array:
+        return np.asarray(self.arm.jacobian(self.gate.start).any(axis=0))
+
+    @property
     def _is_gripper(self) -> Array:
         return np.array([name == self.gripper for name in self.arm.joint_names])
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -47,8 +48,11 @@ class Cycle:
                 feedback = driver.read(now := self._wait())
 
     def tick(self, now: float, messages: Sequence[Message]) -> Status:
+        feedback = None
+        with contextlib.suppress(OSError):  # A line that is down gives no feedback, and latches.
+            feedback = self._driver.read(now)
         self._state, status, must_reset = self._supervisor.step(
-            self._state, now, self._driver.read(now), messages
+            self._state, now, feedback, messages
         )
         if must_reset:
             self._driver.enable(now, status.setpoint)
@@ -60,7 +64,8 @@ class Cycle:
         last = self._state.setpoint
         end = last.time + last.period + last.braking + self._config.driver.delay
         while (now := self._wait()) < end + 2 * self._config.period:
-            self._driver.read(now)
+            with contextlib.suppress(Exception):
+                self._driver.read(now)
             left = max(last.time + last.period + last.braking - now, 0.0)
             q, qd, _ = last.at(now)
             self._driver.write(now, Setpoint(now, q, qd, 0 * qd, 0.0, left))

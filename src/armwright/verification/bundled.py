@@ -13,7 +13,7 @@ _FOLDER = Path(__file__).parent / "examples"
 def examples() -> dict[str, str]:
     """Each example's name, and the first line of its first file."""
     return {
-        folder.name: example_files(folder.name)[0].read_text("utf-8").splitlines()[0].strip('#" ')
+        folder.name: example_files(folder.name)[0].read_text("utf-8").splitlines()[0].strip('#"/ ')
         for folder in sorted(_FOLDER.iterdir())
     }
 
@@ -36,6 +36,14 @@ def write_example(name: str, folder: str | os.PathLike[str] = ".") -> list[Path]
     return list(contents)
 
 
+def command_for(main: Path) -> str:
+    if main.suffix == ".mc":
+        return f"armwright paint {main}"
+    if main.suffix == ".py":
+        return f"python {main}"
+    return f"armwright {'gate' if 'safety:' in main.read_text('utf-8') else 'verify'} {main}"
+
+
 def example_files(name: str) -> list[Path]:
     files = (path for path in (_FOLDER / name).iterdir() if path.is_file())
-    return sorted(files, key=lambda path: (path.stem != name, path.name))
+    return sorted(files, key=lambda path: (path.stem != name or name == "lab", path.name))

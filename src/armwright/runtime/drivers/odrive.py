@@ -135,7 +135,7 @@ class ODriveDriver:
         self._bus: Any = None
         self._measured, self._scales = np.zeros((count, 2)), np.zeros(count)
         self._heard, self._beats = [-math.inf] * count, [(-math.inf, 0, 0)] * count
-        self._trouble: tuple[str, ...] = ()
+        self._trouble, self._troubled = "", 0
 
     def connect(self) -> float | None:
         """Turns each watchdog on, until the drive's next restart, and reads it back."""
@@ -184,12 +184,13 @@ class ODriveDriver:
             self._fault(name, now, *beat)
             for name, beat in zip(self._names, self._beats, strict=True)
         ]
+        faults += [self._trouble] * (self._troubled > 2)  # One slow write is no fault.
         return Feedback(
             min(self._heard),
             q + self._settings.zero,
             qd,
             False,
-            (*filter(None, faults), *self._trouble),
+            tuple(filter(None, faults)),
         )
 
     def enable(self, now: float, setpoint: Setpoint) -> None:
@@ -202,7 +203,7 @@ class ODriveDriver:
         q, qd, _ = setpoint.at(now)
         turns = ((q - self._settings.zero) / self._settings.per_turn).tolist()
         ahead = (qd / self._settings.per_turn * self._scales).clip(-32767, 32767).round().tolist()
-        self._trouble = ()
+        self._troubled, self._trouble = (self._troubled + 1 if self._trouble else 0), ""
         for node, position, speed in zip(self._settings.nodes, turns, ahead, strict=True):
             self._try(node, _SET_POSITION, struct.pack("<fhh", position, int(speed), 0))
 
@@ -261,7 +262,7 @@ class ODriveDriver:
         try:
             self._send(node, command, data, 0.002)
         except (self._can.CanError, OSError) as error:
-            self._trouble = (f"the CAN bus takes no frames ({error})",)
+            self._trouble = f"the CAN bus takes no frames ({error})"
 
     def _send(self, node: int, command: int, data: bytes, timeout: float = 1.0) -> None:
         frame = self._can.Message(

@@ -84,6 +84,7 @@ class PwmDriver:
         self._rest, self._is_lost = b"", False
         self._last: Feedback | None = None
         self._allowed = np.where(config._is_gripper, math.inf, config.safety.following_error)
+        self._allowed += config.driver.delay * config.limits.velocity
 
     def connect(self) -> float | None:
         settings, count = self._settings, len(self._allowed)
@@ -116,6 +117,7 @@ class PwmDriver:
             qd = (_FILTER * last.qd + q - last.q) / (_FILTER + now - last.time)
             faults = ("the board reports a fault",) * bool(flags & _FAULT)
             faults += ("the board timed out",) * bool(flags & _TIMED_OUT)
+            faults += ("following error, so all pulses are neutral",) * self._is_lost
             self._last = Feedback(now, q, qd, bool(flags & _ESTOP), faults)
         return self._last
 

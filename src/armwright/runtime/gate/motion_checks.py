@@ -9,7 +9,7 @@ import numpy as np
 
 from armwright.compiler import Array
 from armwright.description import transforms
-from armwright.runtime.commands import Jog, JointGoal, PoseGoal
+from armwright.runtime.commands import Jog, JointGoal, PoseGoal, Twist
 from armwright.runtime.gate.probe import Probe, Rig
 from armwright.runtime.gate.results import Finding
 from armwright.runtime.limits import amount, by_type
@@ -27,6 +27,7 @@ def visit_poses(rig: Rig) -> dict[str, Finding]:
     arm = config.arm
     errors: list[tuple[Any, ...]] = []
     problems: list[str] = []
+    lines: list[str] = []
 
     def visit(name: str, command: JointGoal | PoseGoal, goal: Array, has_rotation: bool) -> bool:
         told = len(probe.told("rejected", "fault"))
@@ -47,6 +48,7 @@ def visit_poses(rig: Rig) -> dict[str, Finding]:
     def straight(name: str, pose: Array, has_rotation: bool = True) -> None:
         command = PoseGoal(pose[:3, 3], transforms.wxyz_of(pose) if has_rotation else None)
         visit(name, command, pose, has_rotation)
+        lines.append(name)
 
     for name, pose in config.gate.poses:
         if pose.shape == (3, 1):
@@ -57,9 +59,13 @@ def visit_poses(rig: Rig) -> dict[str, Finding]:
             visit(name, JointGoal(pose), arm.pose(pose), True)
             and (near := _beside(rig, pose)) is not None
         ):
-            is_whole = (~config._is_gripper).sum() >= 6
+            is_whole = rig.resolver.is_full
             straight(f"beside {name}", arm.pose(near), is_whole)
+            back = pose_error(arm.pose(pose), arm.pose(near))
+            probe.run(0.3, Twist(back[:3], back[3:] * is_whole))
             straight(f"back to {name}", arm.pose(pose), is_whole)
+    if "end_effector" in config.modes.enabled and not lines and not problems:
+        problems.append("no straight move was made, since each pose is singular or at a limit")
     found = {
         "poses": Finding(
             len(problems),
@@ -80,11 +86,13 @@ def _beside(rig: Rig, q: Array) -> Array | None:
     config, arm = rig.config, rig.config.arm
     if "end_effector" not in config.modes.enabled:
         return None
-    step = by_type(arm, 0.08, 0.02) * ~config._is_gripper
+    spans = np.diff(config.limits.range)[:, 0]
+    step = np.minimum(by_type(arm, 0.08, 0.02), spans / 10) * config._moves_tool
+    rows = rig.resolver.rows(has_rotation=True)
     for signs in np.random.default_rng(0).choice([-1, 1], (16, len(q))):
         way = q + np.outer(np.linspace(-0.3, 2, 10), signs * step)
-        ranks = np.linalg.matrix_rank(arm.jacobian(way), 0.03)
-        is_regular = (ranks == min(6, np.count_nonzero(step))).all()
+        weighted = (arm.jacobian(way) * rig.resolver.weights[:, None])[:, :rows]
+        is_regular = (np.linalg.matrix_rank(weighted, 0.04) == rig.resolver.ranks[rows]).all()
         if (
             is_regular
             and (way == way.clip(*config.limits.range.T)).all()

@@ -15,6 +15,7 @@ from armwright.runtime.cycle import Bench
 from armwright.runtime.drivers.plants import NativePlant
 from armwright.runtime.drivers.simulated import SimulatedDriver, plant_of
 from armwright.runtime.signals import Event
+from armwright.runtime.supervisor.resolving import Resolver
 from armwright.runtime.supervisor.stepping import Supervisor
 
 AT_REST = 0.01
@@ -44,6 +45,10 @@ class Rig:
     @functools.cached_property
     def _plant(self) -> NativePlant:
         return plant_of(self.config, self.engine)
+
+    @functools.cached_property
+    def resolver(self) -> Resolver:
+        return Resolver(self.config.arm)
 
     def is_clear(self, poses: Array) -> Array:
         distance = self.config.arm.clearance(poses).distance

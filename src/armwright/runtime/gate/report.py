@@ -7,7 +7,6 @@ import hashlib
 import math
 from typing import Any
 
-import jinja2
 import numpy as np
 from plotly.offline import get_plotlyjs
 
@@ -17,6 +16,7 @@ from armwright.mechanics import description_of
 from armwright.runtime.gate.probe import Probe
 from armwright.runtime.gate.results import VERSION, GateResult
 from armwright.runtime.limits import amount
+from armwright.verification.report.page import templates
 from armwright.verification.report.plots import GUIDE, LIMIT, Figure, colour
 
 _POINTS = 700
@@ -40,28 +40,25 @@ _MEANING = {
 
 
 def render(result: GateResult) -> str:
-    config, loaders = result._config, [__package__, "armwright.verification.report"]
-    templates = jinja2.Environment(
-        loader=jinja2.ChoiceLoader([jinja2.PackageLoader(name) for name in loaders]),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    config = result._config
     files = [path for path in description_of(config.arm).files if path.is_file()]
-    return templates.get_template("gate.html").render(
-        version=VERSION,
-        release=armwright.__version__,
-        result=result,
-        config=config,
-        date=datetime.datetime.now(datetime.UTC).strftime("%Y-%m-%d %H:%M UTC"),
-        meaning=_MEANING,
-        drivers=[{"name": name} for name in result._probes],
-        figures=_figures(result),
-        joints=_joints(result),
-        digests={path.name: hashlib.sha256(path.read_bytes()).hexdigest() for path in files},
-        colour=colour,
-        plotly=get_plotlyjs(),
+    return (
+        templates(__package__)
+        .get_template("gate.html")
+        .render(
+            version=VERSION,
+            release=armwright.__version__,
+            result=result,
+            config=config,
+            date=datetime.datetime.now(datetime.UTC).strftime("%Y-%m-%d %H:%M UTC"),
+            meaning=_MEANING,
+            drivers=[{"name": name} for name in result._probes],
+            figures=_figures(result),
+            joints=_joints(result),
+            digests={path.name: hashlib.sha256(path.read_bytes()).hexdigest() for path in files},
+            colour=colour,
+            plotly=get_plotlyjs(),
+        )
     )
 
 

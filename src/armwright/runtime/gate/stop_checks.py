@@ -103,10 +103,9 @@ def _onset(probe: Probe, j: int, seconds: float, *last: Command) -> float:
         probe.run(config.period, *last, until=is_slower) or probe.run(seconds, until=is_slower)
     ):
         return math.inf
-    return (
-        math.floor((probe.time - start - config.driver.delay) / config.period - 1e-6)
-        * config.period
-    )
+    ticks = (probe.time - start - config.driver.delay) / config.period
+    braked = 0.2 * (cruise - probe.speeds[j]) / drop  # In ticks, at the acceleration limit.
+    return min(round(ticks - braked), math.floor(ticks - 1e-6)) * config.period
 
 
 def silence(rig: Rig) -> dict[str, Finding]:

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from armwright.compiler import Array
 from armwright.description import transforms
+from armwright.mechanics import floats
 from armwright.parsing import InputError, quoted, suggest
 from armwright.runtime.commands import (
     ClearEStop,
@@ -42,11 +43,13 @@ class Client:
     """Made by `Teleop.client`. `send` passes one command, and streaming is then up to you.
 
     `stream` and the moves take control, stream until they are done, and give control up. They raise
-    `MoveError` if they are refused, stopped or blocked, and never go on after an E-stop.
+    `MoveError` if they are refused, stopped or blocked. So does the first one after a stop that
+    another input has cleared.
     """
 
     def __init__(self, teleop: Teleop, name: str) -> None:
         self._teleop, self.name, self._arm = teleop, name, teleop.config.arm
+        self._stops = teleop._stops
 
     def __enter__(self) -> Self:
         return self
@@ -96,12 +99,12 @@ class Client:
     def move_to(self, target: ArrayLike, frame: str = "base") -> Status:
         """Along a straight line, to a 4x4 pose, or to a position with the orientation kept."""
         given, here = (
-            np.asarray(target, dtype=np.float64),
+            floats(target).copy(),
             self._arm.pose(self._teleop.status.setpoint.q),
         )
         if given.shape not in ((3,), (4, 4)) or frame not in ("base", "tool"):
             raise InputError(
-                f"the target has shape {given.shape}, in the frame {frame!r}",
+                f"{target!r:.60} in the frame {frame!r} is not a target",
                 "Give a 4x4 pose or 3 numbers, in base or tool.",
             )
         goal = given if given.ndim == 2 else transforms.translation(given)
@@ -109,7 +112,7 @@ class Client:
             goal = here @ goal
         elif given.ndim == 1:
             goal[:3, :3] = here[:3, :3]
-        is_free = given.ndim == 1 and (~self._teleop.config._is_gripper).sum() < 6
+        is_free = given.ndim == 1 and self._teleop.config._moves_tool.sum() < 6
 
         def is_there(status: Status) -> bool:
             error = abs(pose_error(goal, self._arm.pose(status.setpoint.q)))
@@ -134,6 +137,7 @@ class Client:
                 if event.kind == "not_cleared":
                     raise MoveError(event.text)
                 if event.kind == "cleared":
+                    self._stops = self._teleop._stops
                     return status
         raise MoveError("the runtime has ended")
 
@@ -143,36 +147,34 @@ class Client:
     def _drive(
         self, command: Motion, is_done: Callable[[Status], bool], *, has_goal: bool
     ) -> Status:
-        statuses, slow = self._teleop.statuses(), 1e-3 * self._teleop.config.limits.velocity
-        self.send(Jog() if isinstance(command, Jog | JointGoal) else Twist())
-        self.send(command)
+        teleop, slow = self._teleop, 1e-3 * self._teleop.config.limits.velocity
+        if self._stops != teleop._stops and not teleop.status.latched:
+            self._stops = teleop._stops
+            raise MoveError("the arm has been stopped and cleared since this client's last move")
+        statuses, moved, has_control = teleop.statuses(), None, False
+        for first in (Leave(), Jog() if isinstance(command, Jog | JointGoal) else Twist(), command):
+            self.send(first)
         try:
-            moved, has_control = None, False
             for status in statuses:
-                refusals = [
-                    e.text
-                    for e in status.events
-                    if e.source == self.name and e.kind in ("rejected", "ignored")
-                ]
-                if status.latched or refusals:
-                    raise MoveError("; ".join(status.errors or refusals))
-                is_still = bool((abs(status.setpoint.qd) < slow).all())
-                moved = status.time if moved is None or not is_still else moved
-                has_control |= any(
-                    e.kind == "control" and e.source == self.name for e in status.events
-                )
-                has_control |= status.holder == self.name and status.time > moved + 0.1
-                if has_control and is_done(status) and (is_still or not has_goal):
-                    return status
+                own = {e.kind: e.text for e in status.events if e.source == self.name}
+                if refusal := "; ".join(status.errors) or own.get("rejected") or own.get("ignored"):
+                    raise MoveError(refusal)
                 if status.holder not in (None, self.name):
                     raise MoveError(f"{status.holder} has control")
-                if has_goal and status.time - moved > _PATIENCE:
+                has_control |= "control" in own
+                is_still = not has_control or bool((abs(status.setpoint.qd) < slow).all())
+                moved = status.time if moved is None or not is_still else moved
+                if has_control and is_done(status) and (is_still or not has_goal):
+                    return status
+                if (has_goal or not has_control) and status.time - moved > _PATIENCE:
+                    cause = ", ".join(status.limits) or "a limit"
                     raise MoveError(
-                        f"the arm is stopped by {', '.join(status.limits) or 'a limit'}"
+                        f"the arm is stopped by {cause}" if has_control else "it got no control"
                     )
                 self.send(command)
             raise MoveError("the runtime has ended")
         finally:
+            self._stops = teleop._stops
             self.send(Leave())
 
 

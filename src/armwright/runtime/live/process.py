@@ -2,6 +2,7 @@
 
 It reads a configuration and then messages from standard input, and writes statuses to standard
 output, all pickled. The end of its input stops the arm, so it does not outlive its parent.
+A bare name is the heartbeat of a carrier of E-stops: if that falls silent, it counts as pressed.
 """
 
 from __future__ import annotations
@@ -9,6 +10,7 @@ from __future__ import annotations
 import collections
 import contextlib
 import gc
+import math
 import os
 import pickle
 import signal
@@ -19,7 +21,7 @@ from dataclasses import replace
 from typing import IO, Any
 
 from armwright.parsing import InputError
-from armwright.runtime.commands import Message, Motion
+from armwright.runtime.commands import EStop, Message, Motion
 from armwright.runtime.config import Config
 from armwright.runtime.cycle import Cycle
 from armwright.runtime.drivers.choosing import make_driver
@@ -28,6 +30,7 @@ from armwright.runtime.signals import Timing
 from armwright.runtime.supervisor.stepping import Supervisor
 
 _BACKLOG = 1000
+_GUARD = 1.0
 _A_TICK = 4  # Of one input's motions in one tick: the first ones, and the last.
 
 
@@ -53,6 +56,8 @@ class _Link:
     def __init__(self, source: IO[bytes], sink: IO[bytes]) -> None:
         self._source, self._sink, self._lock = source, sink, threading.Lock()
         self._inbox: list[Message] = []
+        self._guards: dict[str, float] = {}
+        self._parent = os.getppid()
         self._outbox: collections.deque[Any] = collections.deque(maxlen=_BACKLOG)
         self._ready, self.is_ending = threading.Event(), False
         self._writer = threading.Thread(target=self._write, daemon=True)
@@ -62,6 +67,11 @@ class _Link:
     def take(self) -> list[Message]:
         with self._lock:
             messages, self._inbox = self._inbox, []
+            for source, heard in list(self._guards.items()):
+                if time.monotonic() - heard > _GUARD:
+                    messages.append((source, EStop()))
+                    self._guards[source] = math.inf
+        self.is_ending |= os.getppid() != self._parent
         return messages
 
     def give(self, item: Any) -> None:
@@ -74,21 +84,25 @@ class _Link:
 
     def _read(self) -> None:
         try:
-            while True:
-                source, command = message = pickle.load(self._source)
+            while item := pickle.load(self._source):
                 with self._lock:
-                    own = [
-                        i
-                        for i, (s, c) in enumerate(self._inbox)
-                        if s == source and isinstance(c, Motion)
-                    ]
-                    if isinstance(command, Motion) and len(own) >= _A_TICK:
-                        del self._inbox[own[-1]]
-                    self._inbox.append(message)
+                    self._hear(item)
         except (EOFError, pickle.UnpicklingError):
             pass
         finally:
             self.is_ending = True
+
+    def _hear(self, item: Message | str) -> None:
+        if isinstance(item, str):
+            if self._guards.get(item) == math.inf:
+                self._inbox.append((item, EStop(False)))
+            self._guards[item] = time.monotonic()
+            return
+        own = [i for i, (source, _) in enumerate(self._inbox) if source == item[0]][-_A_TICK:]
+        commands = (item[1], *(self._inbox[i][1] for i in own))
+        if len(own) == _A_TICK and all(isinstance(command, Motion) for command in commands):
+            del self._inbox[own[-1]]
+        self._inbox.append(item)
 
     def _write(self) -> None:
         with contextlib.suppress(OSError):
@@ -149,7 +163,3 @@ def main() -> None:
     link.close()
     sys.stdout.flush()
     os._exit(code)  # The reader may be holding standard input's lock.
-
-
-if __name__ == "__main__":
-    main()

@@ -7,14 +7,12 @@ import contextlib
 import os
 import pickle
 import subprocess
-import sys
 import threading
 import weakref
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
-import armwright
-from armwright.parsing import InputError
+from armwright.parsing import InputError, start_process
 from armwright.runtime.commands import Message
 from armwright.runtime.config import Config, as_config
 from armwright.runtime.live.client import Client, MoveError
@@ -63,15 +61,9 @@ class Teleop:
         self._readers: weakref.WeakSet[Statuses] = weakref.WeakSet()
         self._clients: weakref.WeakValueDictionary[str, Client] = weakref.WeakValueDictionary()
         self._error: InputError | None = None
+        self._stops = 0
         self._recorder = Recorder(Path(record), self.config) if record else None
-        home = [str(Path(armwright.__file__).parents[1]), *map(os.path.abspath, sys.path)]
-        self._process: Any = subprocess.Popen(
-            [sys.executable, "-P", "-m", f"{__package__}.process"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(home), "OPENBLAS_NUM_THREADS": "1"},
-            start_new_session=True,
-        )
+        self._process = start_process("armwright.runtime.live.process")
         self._first = self.statuses()
         if self._recorder:
             self._recorder.start(self.statuses())
@@ -130,10 +122,11 @@ class Teleop:
             raise MoveError(f"the runtime's loop failed, with the exit status {code}")
 
     def _end(self) -> None:
+        self._send(None)  # A forked child of this process would keep the pipe open.
         with self._sending, contextlib.suppress(OSError):
             self._process.stdin.close()
 
-    def _send(self, item: Message | Config) -> None:
+    def _send(self, item: Message | Config | str | None) -> None:
         data = pickle.dumps(item)
         with self._sending, contextlib.suppress(OSError, ValueError):
             self._process.stdin.write(data)
@@ -143,6 +136,7 @@ class Teleop:
         try:
             while isinstance(item := pickle.load(self._process.stdout), Status):
                 with self._changed:
+                    self._stops += any(event.kind in ("estop", "fault") for event in item.events)
                     self.status = item
                     for reader in self._readers:
                         reader._waiting.append(item)

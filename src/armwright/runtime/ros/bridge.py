@@ -132,6 +132,7 @@ class Bridge:
                 publish(types.DiagnosticArray(status=items))
             if status.time - looked >= _LOOK:
                 looked = status.time
+                self._teleop._send("the silent ROS node")
                 self._drop_the_gone(*publishers())
 
     def _drop_the_gone(self, commanding: set[str], stopping: set[str]) -> None:

@@ -43,6 +43,8 @@ class Aim(NamedTuple):
     in_tool_frame: bool = False
     has_rotation: bool = True
     has_grip: bool = False
+    anchor: Array | None = None
+    """The tool's pose when a run of goals in its frame began."""
 
 
 class Aims:
@@ -51,7 +53,7 @@ class Aims:
         self._names, self._is_gripper = config.arm.joint_names, config._is_gripper
         self._index = {name: j for j, name in enumerate(self._names)}
         self._zeros, self._none = np.zeros(len(self._names)), np.full(len(self._names), math.nan)
-        self._freedom = len(self._names) - bool(config.gripper)
+        self._moves_tool, self._freedom = config._moves_tool, int(config._moves_tool.sum())
         self._near = by_type(self._arm, NEAR[1], 0.002)
         description = description_of(self._arm)
         soft = dict(zip(self._names, map(tuple, config.limits.range.tolist()), strict=True))
@@ -73,10 +75,13 @@ class Aims:
             raise Rejected(f"the {mode} mode is not enabled")
         if isinstance(command, Jog):
             given = {} if command.velocity is None else command.velocity
-            return Aim(mode, (), self._by_joint("velocity", given, self._zeros), self._none)
+            velocity = self._by_joint("velocity", given, self._zeros)
+            return Aim(mode, (), velocity, self._none, anchor=self._kept(before, velocity != 0))
         if isinstance(command, JointGoal):
             goal = self._by_joint("position", command.position, self._none)
-            aim = Aim(mode, (goal.tobytes(),), self._zeros, goal)
+            aim = Aim(
+                mode, (goal.tobytes(),), self._zeros, goal, anchor=self._kept(before, goal == goal)
+            )
             return before if before and before.key == aim.key else aim
         if not isinstance(command.frame, str) or command.frame not in ("base", "tool"):
             raise Rejected(f"there is no frame {quoted(str(command.frame))}: use base or tool")
@@ -86,6 +91,12 @@ class Aims:
             velocity = self._of_gripper(command.gripper, self._zeros)
             return Aim(mode, (), velocity, self._none, twist, None, in_tool)
         return self._pose_goal(command, before, q)
+
+    def _kept(self, before: Aim | None, is_named: Array) -> Array | None:
+        """A command for the fingers alone does not end a run of goals in the tool's frame."""
+        if before is None or before.anchor is None or not is_named.any():
+            return None
+        return None if (is_named & self._moves_tool).any() else before.anchor
 
     def _pose_goal(self, command: PoseGoal, before: Aim | None, q: Array) -> Aim:
         position = _numbers("position", command.position, 3)
@@ -104,9 +115,21 @@ class Aims:
             raise Rejected(f"the quaternion has the length {norm:.3g}, not 1")
         else:
             pose = _pose(position, [x / norm for x in wxyz])
-        pose = self._arm.pose(q) @ pose if command.frame == "tool" else pose
+        anchor = None
+        if command.frame == "tool":
+            anchor = self._arm.pose(q) if before is None or before.anchor is None else before.anchor
+            pose = anchor @ pose
         return Aim(
-            "end_effector", key, self._zeros, goal, None, pose, False, wxyz is not None, has_grip
+            "end_effector",
+            key,
+            self._zeros,
+            goal,
+            None,
+            pose,
+            False,
+            wxyz is not None,
+            has_grip,
+            anchor,
         )
 
     def is_neutral(self, aim: Aim, *poses: Array) -> bool:

@@ -43,8 +43,8 @@ class Resolver:
         jacobians, self._arm = arm.jacobian(poses), arm
         size = float(np.linalg.norm(jacobians[:, :3], axis=1).max()) or 1.0
         self.weights = np.repeat([1 / size, 1.0], 3)
-        self._ranks = {n: int(np.linalg.matrix_rank(jacobians[:, :n], 1e-7).max()) for n in (3, 6)}
-        self.is_full = self._ranks[6] == 6
+        self.ranks = {n: int(np.linalg.matrix_rank(jacobians[:, :n], 1e-7).max()) for n in (3, 6)}
+        self.is_full = self.ranks[6] == 6
 
     def rows(self, has_rotation: bool) -> int:
         return 6 if self.is_full and has_rotation else 3
@@ -75,7 +75,7 @@ class Resolver:
         reach = np.where(is_nearing, np.maximum(least - SINGULAR, 0.0) / (abs(fall) + 1e-12), 1e9)
         missed = wanted[:rows] - J[:rows] @ direction
         is_astray = missed @ missed > 0.1 * (wanted[:rows] @ wanted[:rows]) + 1e-12
-        absent = rows - self._ranks[rows]
+        absent = rows - self.ranks[rows]
         counts = [np.sum((sigma < level) * 1.0) - absent for level in (DAMPED, SINGULAR / 2)]
         return [direction, reach, is_astray, is_ruling & ~is_nearing, *counts, wanted[:rows]]
 

@@ -24,9 +24,10 @@ _LIBRARIES = ("armwright", "casadi", "llvmlite", "numpy", "mujoco-core")
 
 
 @functools.cache
-def _templates() -> jinja2.Environment:
+def templates(package: str) -> jinja2.Environment:
+    """A package's own, and the parts that all reports share."""
     return jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__),
+        loader=jinja2.ChoiceLoader([jinja2.PackageLoader(name) for name in (package, __package__)]),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
@@ -36,7 +37,7 @@ def _templates() -> jinja2.Environment:
 
 def render(result: StudyResult) -> str:
     return (
-        _templates()
+        templates(__package__)
         .get_template("report.html")
         .render(
             version=VERSION,

@@ -1,0 +1,126 @@
+"""Running one program, or a whole class's."""
+
+from __future__ import annotations
+
+import csv
+import io
+import math
+import os
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from armwright.compiler import cores
+from armwright.lab.errors import ProgramError
+from armwright.lab.painting import VERSION, Painting
+from armwright.lab.running import SUFFIXES
+from armwright.lab.session import Session
+from armwright.lab.setup import LabSetup, load_setup
+from armwright.parsing import MEGABYTE, InputError, Place, decode, read_bytes
+
+MAX_PROGRAMS = 5000
+COLUMNS = (
+    "program",
+    "finished",
+    "ticks",
+    "mean",
+    "variation",
+    "coverage",
+    "straightness",
+    "speed_variation",
+    "error",
+)
+
+
+def paint(
+    program: str | os.PathLike[str], setup: LabSetup | str | os.PathLike[str] | None = None
+) -> Painting:
+    """Run a program in Matrix/C (.mc) or Python (.py) to its end. Writes nothing.
+
+    A mistake in the program raises nothing: it is the result's `error`.
+    """
+    path, setup = Path(program), setup if isinstance(setup, LabSetup) else load_setup(setup)
+    session = Session(read_program(path), path, setup)
+    try:
+        session.allow(math.inf)
+        session.wait()
+    finally:
+        session.stop()
+    return session.painting()
+
+
+def read_program(path: Path) -> str:
+    content = read_bytes(path, MEGABYTE)
+    if path.suffix.lower() not in SUFFIXES:
+        raise Place(str(path)).error(
+            "is not a program", "Name it .mc for Matrix/C, or .py for Python."
+        )
+    return decode(content, str(path)).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def programs_in(paths: Iterable[Path]) -> list[Path]:
+    """A folder stands for all the programs in it and below it, but for hidden ones."""
+    found: list[Path] = []
+    for path in paths:
+        before = len(found)
+        for folder, folders, files in os.walk(path):
+            folders[:] = sorted(name for name in folders if not name.startswith((".", "__")))
+            named = (Path(folder, name) for name in sorted(files) if not name.startswith("."))
+            found += [file for file in named if file.suffix.lower() in SUFFIXES]
+            if len(found) > MAX_PROGRAMS:
+                raise Place(str(path)).error(
+                    f"holds over {MAX_PROGRAMS:,} programs", "Name a folder inside it."
+                )
+        if not path.is_dir():
+            found.append(path)
+        elif len(found) == before:
+            raise Place(str(path)).error("holds no .mc or .py file", "Name a folder with programs.")
+    return list(dict.fromkeys(found))
+
+
+def mark(
+    paths: Sequence[Path], setup: LabSetup, keep: Callable[[Painting], None]
+) -> list[dict[str, Any]]:
+    """Each program's JSON, on all cores. One that can't even be read does not stop the rest."""
+
+    def one(path: Path) -> dict[str, Any]:
+        try:
+            painting = paint(path, setup)
+        except InputError as error:
+            record = np.array([[*setup.start, *np.full(2 * len(setup.start) + 3, np.nan)]])
+            failure = ProgramError(f"The file {error.problem}. {error.fix}", error.line)
+            painting = Painting(
+                path, False, failure, "", (), np.zeros(setup.canvas.pixels[::-1]), record, setup
+            )
+        keep(painting)
+        return painting.to_dict()
+
+    pool = ThreadPoolExecutor(cores())
+    try:
+        return list(pool.map(one, paths))
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def row_of(result: dict[str, Any]) -> list[Any]:
+    flat = (
+        result
+        | result["coat"]
+        | {"error": result["error"] and str(ProgramError(**result["error"]))}
+    )
+    return [flat[column] for column in COLUMNS]
+
+
+def csv_of(results: Sequence[dict[str, Any]]) -> bytes:
+    """Text that a spreadsheet would take for a formula gets an apostrophe before it."""
+    writer = csv.writer(file := io.StringIO())
+    writer.writerow((*COLUMNS, "version"))
+    for row in map(row_of, results):
+        guarded = (
+            "'" + x if isinstance(x, str) and x.lstrip()[:1] in tuple("=+-@") else x for x in row
+        )
+        writer.writerow((*(f"{x:.6g}" if isinstance(x, float) else x for x in guarded), VERSION))
+    return file.getvalue().encode("utf-8-sig", "replace")

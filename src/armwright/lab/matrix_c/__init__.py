@@ -1,0 +1,1 @@
+"""Matrix/C: C, with MATLAB's matrices. Text is parsed, checked into a tree, and evaluated."""

@@ -1,0 +1,135 @@
+"""Text to a parse tree, or a sentence on what is wrong with it."""
+
+from __future__ import annotations
+
+import functools
+import unicodedata
+from pathlib import Path
+from typing import Any
+
+from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
+
+from armwright.lab.errors import ProgramError
+from armwright.parsing import nearest, quoted
+
+MAX_NESTING = 200
+_TYPES = ("int", "double", "bool", "matrix", "void")
+_NOT_TYPES = {
+    **dict.fromkeys(("float",), "double"),
+    **dict.fromkeys(("long", "short", "unsigned", "char", "size_t"), "int"),
+    **dict.fromkeys(("static", "struct", "typedef", "enum", "goto"), ""),
+}
+_CLOSING = {"(": ")", "[": "]", "{": "}"}
+_NEEDED = {
+    "LPAR": "'('",
+    "RPAR": "')'",
+    "RSQB": "']'",
+    "COLON": "':'",
+    "LBRACE": "'{'",
+    "WHILE": "'while'",
+}
+
+
+def error_at(where: Any, message: str) -> ProgramError:
+    return ProgramError(message, *place_of(where))
+
+
+def place_of(where: Any) -> tuple[int, int]:
+    where = where.meta if isinstance(where, Tree) else where
+    return getattr(where, "line", 1), getattr(where, "column", 1)
+
+
+@functools.cache
+def _parser() -> Lark:
+    grammar = Path(__file__).with_name("grammar.lark").read_text("utf-8")
+    comments: Any = {"COMMENT": _closed}
+    return Lark(
+        grammar, parser="lalr", lexer="basic", propagate_positions=True, lexer_callbacks=comments
+    )
+
+
+def _closed(comment: Token) -> Token:
+    if comment.startswith("/*") and not comment[2:].endswith("*/"):
+        raise error_at(comment, "This comment never ends. Close it with */.")
+    return comment
+
+
+def parse(text: str) -> Any:
+    parser, before = _parser().parse_interactive(text), []
+    try:
+        for token in parser.iter_parse():
+            before.append(token)
+        before.append(Token("$END", ""))
+        tree = parser.feed_eof(before[-2] if len(before) > 1 else None)
+    except UnexpectedCharacters as error:
+        raise error_at(error, _stray(text[error.pos_in_stream :])) from None
+    except UnexpectedToken as error:
+        raise _unexpected(before[:-1], before[-1], set(error.expected)) from None
+    level = [tree]
+    for _ in range(MAX_NESTING):
+        level = [child for node in level for child in node.children if isinstance(child, Tree)]
+    if level:
+        raise error_at(level[0], f"This is nested over {MAX_NESTING} deep. Split it up.")
+    return tree
+
+
+def _stray(rest: str) -> str:
+    if rest[0] == '"':
+        return 'This text never ends. Close it with " on the same line.'
+    if rest[0] == "#":
+        return "Matrix/C has no #define. Write `const double NAME = 1;`, and // for a comment."
+    if rest[0] == ".":
+        return "A point does not belong here. For a power, use pow(x, y)."
+    name = unicodedata.name(rest[0], "unnamed").lower()
+    return (
+        f"The character {rest[0]!a} ({name}) is not part of Matrix/C. Remove it, or type it anew."
+    )
+
+
+def _unexpected(before: list[Token], token: Token, expected: set[str]) -> ProgramError:
+    opened: list[Token] = []
+    for earlier in before:
+        opened = (
+            [*opened, earlier]
+            if earlier in _CLOSING
+            else opened[: -(earlier in (")", "]", "}")) or None]
+        )
+    last = before[-1] if before else token
+    inside = str(opened[-1]) if opened else ""
+    for word in (last, token):
+        if word in _NOT_TYPES:
+            advice = f"Use {_NOT_TYPES[word]}." if _NOT_TYPES[word] else "Do without it."
+            return error_at(word, f"Matrix/C has no '{word}'. {advice}")
+    is_apart = token.type == "$END" or token.line != last.end_line or token == "}"
+    if last.type == token.type == "NAME" and not is_apart and (kind := nearest(last, _TYPES, 0.7)):
+        return error_at(last, f"There is no type {quoted(last)}. Did you mean '{kind}'?")
+    if (
+        "SEMICOLON" in expected
+        and inside in ("", "{")
+        and (is_apart or token.type == "NAME" != last.type)
+    ):
+        return ProgramError("A semicolon is missing here.", last.end_line, last.end_column)
+    if opened and (
+        token.type == "$END" or (token in (";", "{", "}", ")", "]") and "SEMICOLON" in expected)
+    ):
+        return error_at(opened[-1], f"This '{inside}' is never closed. Add a '{_CLOSING[inside]}'.")
+    if token.type == "$END":
+        return error_at(last, "The program ends in the middle of something. Complete it.")
+    if not opened and "VOID" in expected:
+        advice = "It has no '{'." if token == "}" else "Statements go inside `int main() { }`."
+        return error_at(token, f"{quoted(token)} can't stand outside a function. {advice}")
+    if inside == "[" and token.type in ("NAME", "NUMBER"):
+        return error_at(token, "A comma is missing. Write a matrix as [1, 2; 3, 4].")
+    if token == "else":
+        return error_at(
+            token, "This 'else' has no 'if'. Look for a ; after the if's ), or missing { }."
+        )
+    needed = next(
+        (text for name, text in _NEEDED.items() if name in expected and len(expected) < 4), None
+    )
+    if needed is None:
+        needed = "a value" if "NUMBER" in expected else "a name" if "NAME" in expected else None
+    needed = needed or (
+        "an operator or a comma" if inside in ("(", "[") else "an operator or a semicolon"
+    )
+    return error_at(token, f"{quoted(token)} does not belong here. There should be {needed} first.")

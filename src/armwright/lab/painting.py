@@ -1,0 +1,170 @@
+"""What a program did: its canvas, its record, and their scores."""
+
+from __future__ import annotations
+
+import functools
+import io
+import math
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from armwright.compiler import Array
+from armwright.lab.canvas import colours
+from armwright.lab.errors import ProgramError
+from armwright.lab.setup import LabSetup
+from armwright.parsing import json_ready, write_output
+
+VERSION = 1
+COVERED = 25.0
+"""The level from which a pixel counts as covered."""
+
+
+class Coat(NamedTuple):
+    """Of the canvas less its border: the mean level, the deviation over it, and the share covered."""
+
+    mean: float
+    variation: float
+    coverage: float
+
+
+@dataclass(frozen=True, eq=False)
+class Painting:
+    """`levels` is the canvas, top row first. The series have a row for the start and for each tick.
+
+    A score is NaN if nothing was painted for it to judge.
+    """
+
+    program: Path
+    finished: bool
+    error: ProgramError | None
+    output: str = field(repr=False)
+    notices: tuple[str, ...]
+    levels: Array = field(repr=False)
+    _record: Array = field(repr=False)
+    setup: LabSetup = field(repr=False)
+
+    @property
+    def ticks(self) -> int:
+        return len(self._record) - 1
+
+    @property
+    def t(self) -> Array:
+        return np.arange(len(self._record)) * self.setup.tick
+
+    @property
+    def q(self) -> Array:
+        return np.split(self._record[:, :-3], 3, axis=1)[0]
+
+    @property
+    def qd(self) -> Array:
+        return np.split(self._record[:, :-3], 3, axis=1)[1]
+
+    @property
+    def torque(self) -> Array:
+        """The mean over each tick. NaN without dynamics."""
+        return np.split(self._record[:, :-3], 3, axis=1)[2]
+
+    @property
+    def power(self) -> Array:
+        return self.torque * np.diff(self.q, axis=0, prepend=self.q[:1]) / self.setup.tick
+
+    @property
+    def is_spraying(self) -> Array:
+        return self._record[:, -3] >= 0
+
+    @property
+    def tip(self) -> Array:
+        return self._poses[:, :3, 3]
+
+    @functools.cached_property
+    def coat(self) -> Coat:
+        canvas = self.setup.canvas
+        border = min(1, min(canvas.size) / 10)
+        across, down = (
+            round(border * n / size) for n, size in zip(canvas.pixels, canvas.size, strict=True)
+        )
+        inner = self.levels[down : -down or None, across : -across or None]
+        mean = float(inner.mean())
+        return Coat(
+            mean, float(inner.std() / mean) if mean else math.nan, float((inner >= COVERED).mean())
+        )
+
+    @property
+    def straightness(self) -> float:
+        """The worst row's spread in y. A row is one sprayed pass in one direction of x."""
+        ticks, (u, v) = self._strokes, self._aim
+        way = np.sign(u[ticks] - u[ticks - 1])
+        ticks, way = ticks[way != 0], way[way != 0]
+        starts = np.flatnonzero((np.diff(ticks, prepend=-1) > 1) | (np.diff(way, prepend=0) != 0))
+        if not len(starts):
+            return math.nan
+        ends = v[ticks], v[ticks - 1]
+        return float(
+            (
+                np.maximum.reduceat(np.maximum(*ends), starts)
+                - np.minimum.reduceat(np.minimum(*ends), starts)
+            ).max()
+        )
+
+    @property
+    def speed_variation(self) -> float:
+        """Deviation over mean, of the spot's speed while it paints."""
+        speeds = np.hypot(*(self._aim[:, self._strokes] - self._aim[:, self._strokes - 1]))
+        return float(speeds.std() / speeds.mean()) if speeds.any() else math.nan
+
+    def image(self) -> Array:
+        """RGB bytes."""
+        return colours(self.levels)
+
+    def write_png(self, path: str | os.PathLike[str]) -> None:
+        write_output(Path(path), png_of(self.levels))
+
+    def write_report(self, path: str | os.PathLike[str]) -> None:
+        from armwright.lab.report import render
+
+        write_output(Path(path), render(self).encode())
+
+    def to_dict(self) -> dict[str, Any]:
+        return json_ready(
+            {
+                "version": VERSION,
+                "program": str(self.program),
+                "finished": self.finished,
+                "ticks": self.ticks,
+                "coat": self.coat._asdict(),
+                "straightness": self.straightness,
+                "speed_variation": self.speed_variation,
+                "error": self.error and vars(self.error),
+                "notices": self.notices,
+                "output": self.output,
+            }
+        )
+
+    @functools.cached_property
+    def _poses(self) -> Array:
+        return self.setup.arm.pose(self.q)
+
+    @functools.cached_property
+    def _aim(self) -> Array:
+        """The middle of the spot, in the canvas's coordinates."""
+        return np.array(self.setup.canvas.hit(self.tip.T, -self._poses[:, :3, 2].T)[:2])
+
+    @functools.cached_property
+    def _strokes(self) -> Array:
+        """The ticks that spray between the canvas's sides, and on it or near."""
+        canvas, (u, v) = self.setup.canvas, self._aim
+        is_over = (abs(u - canvas.middle[0]) <= canvas.size[0] / 2) & (
+            abs(v - canvas.middle[1]) <= canvas.size[1]
+        )
+        return 1 + np.flatnonzero(self.is_spraying[1:] & is_over[1:] & is_over[:-1])
+
+
+def png_of(levels: Array) -> bytes:
+    from PIL import Image
+
+    Image.fromarray(colours(levels)).save(file := io.BytesIO(), "PNG")
+    return file.getvalue()

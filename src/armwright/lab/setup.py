@@ -1,0 +1,151 @@
+"""`lab.yaml`: the arm, the clock, the canvas and the gun. Lengths are in the student's own unit."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from armwright.compiler import Array
+from armwright.description import locate, read_description
+from armwright.lab.calls import MAX_FLOW, SIZES
+from armwright.lab.canvas import SHAPES, Canvas
+from armwright.mechanics import Arm, require_dynamics
+from armwright.parsing import (
+    MEGABYTE,
+    Entry,
+    Place,
+    decode,
+    parse_yaml,
+    read_bytes,
+    units,
+    versioned_fields,
+)
+from armwright.verification.changes import given_changes
+from armwright.verification.sections import read_pose
+
+VERSION = 1
+MAX_TICKS, MAX_PIXELS = 1_000_000, 4_000_000
+_KEYS = ("version", "arm", "start", "tick", "time_limit", "dynamics", "payload", "canvas", "gun")
+
+
+@dataclass(frozen=True)
+class Gun:
+    """`nozzle` is a height and a width from 1 to 3, and `sizes` what those are at `stand_off`."""
+
+    flow: float = 7.0
+    nozzle: tuple[int, ...] = (2, 2)
+    sizes: tuple[float, ...] = (0.35, 0.55, 0.75)
+    stand_off: float = 2.0
+
+
+@dataclass(frozen=True, eq=False)
+class LabSetup:
+    arm: Arm
+    start: Array
+    tick: float
+    time_limit: float
+    dynamics: bool
+    payload: float
+    canvas: Canvas
+    gun: Gun
+
+
+def load_setup(
+    path: str | os.PathLike[str] | None = None, set: Mapping[str, Any] | None = None
+) -> LabSetup:
+    """Read a `lab.yaml`, with changes by dotted key. The default is the arm `painter`."""
+    text = decode(read_bytes(Path(path), MEGABYTE), str(path)) if path else "version: 1"
+    document = parse_yaml(text, str(path or "the set-up"))
+    if not isinstance(document.value, dict) or any(
+        map(document.child, ("joints", "move", "safety"))
+    ):
+        raise Place(str(path), 1).error(
+            "this is not a set-up of the lab",
+            "Start from the lab.yaml that `armwright example lab` writes.",
+        )
+    keys = versioned_fields(document.changed(given_changes(set or {})), _KEYS, VERSION)
+    arm = Arm(
+        read_description(
+            locate(keys["arm"].text("painter"), Path(path or ".").parent, keys["arm"].place)
+        )
+    )
+    usual = arm.poses.get("home", np.clip(0, *arm.range.T))
+    tick, limit = keys["tick"].size(units.TIME, 0.05), keys["time_limit"]
+    if not 0.001 <= tick <= 1:
+        raise keys["tick"].error(f"is {tick:g} s", "Give from 1 ms to 1 s.")
+    if (
+        seconds := limit.size(units.TIME, min(3600, MAX_TICKS * tick), zero=False)
+    ) > MAX_TICKS * tick:
+        raise limit.error(f"is over {MAX_TICKS:,} ticks", f"Give up to {MAX_TICKS * tick:g} s.")
+    if has_dynamics := keys["dynamics"].flag(False):
+        require_dynamics(arm)
+    elif keys["payload"]:
+        raise keys["payload"].error("has no effect without dynamics", "Add `dynamics: true`.")
+    start = read_pose(keys["start"], arm, usual) if keys["start"] else usual
+    payload = keys["payload"].size(units.MASS)
+    return LabSetup(
+        arm, start, tick, seconds, has_dynamics, payload, _canvas(keys["canvas"]), _gun(keys["gun"])
+    )
+
+
+def _lengths(entry: Entry, usual: tuple[float, ...]) -> tuple[float, ...]:
+    lengths = tuple(entry.vector(units.LENGTH, len(usual))) if entry else usual
+    if min(lengths) <= 0:
+        raise entry.error(f"is {entry}", "Give lengths of more than zero.")
+    return lengths
+
+
+def _canvas(section: Entry) -> Canvas:
+    keys = section.fields(("size", "position", "offset", "resolution", "shape", "radius", "axis"))
+    canvas = Canvas(
+        _lengths(keys["size"], Canvas.size),
+        tuple(keys["position"].vector(units.LENGTH, 2)) if keys["position"] else Canvas.position,
+        keys["offset"].quantity(units.LENGTH, Canvas.offset),
+        keys["resolution"].size(units.NUMBER, Canvas.resolution, zero=False),
+        keys["shape"].choice(SHAPES, Canvas.shape, "shape"),
+        keys["radius"].quantity(units.LENGTH, Canvas.radius),
+        keys["axis"].choice("xy", Canvas.axis, "axis"),
+    )
+    if min(canvas.pixels) < 4 or math.prod(canvas.pixels) > MAX_PIXELS:
+        raise (keys["resolution"] or keys["size"]).error(
+            "makes the canvas {} by {} pixels".format(*canvas.pixels),
+            f"Change `resolution`, for at least 4 each way and at most {MAX_PIXELS:,} in all.",
+        )
+    least = {
+        "dome": math.hypot(*canvas.size) / 8**0.5,
+        "cylinder": canvas.size[canvas.axis == "x"] / math.pi,
+    }
+    if abs(canvas.radius) < least.get(canvas.shape, 0):
+        raise keys["radius"].error(
+            f"bends the canvas round more than half a {canvas.shape}",
+            f"Give {1.005 * least[canvas.shape]:.3g} or more.",
+        )
+    if keys["radius"] and canvas.shape == "flat":
+        raise keys["radius"].error(
+            "has no effect on a flat canvas", "Add `shape: cylinder` or `dome`."
+        )
+    return canvas
+
+
+def _gun(section: Entry) -> Gun:
+    flow, height, width, sizes, stand_off = section.fields(
+        ("flow", "height", "width", "sizes", "stand_off")
+    ).values()
+    if (rate := flow.size(units.NUMBER, Gun.flow)) > MAX_FLOW:
+        raise flow.error(f"is {rate:g}", f"Give from 0 to {MAX_FLOW:g}.")
+    nozzle = tuple(
+        SIZES[entry.choice(map(str.lower, SIZES), "medium", "size").upper()]
+        for entry in (height, width)
+    )
+    return Gun(
+        rate,
+        nozzle,
+        _lengths(sizes, Gun.sizes),
+        stand_off.size(units.LENGTH, Gun.stand_off, zero=False),
+    )

@@ -1,0 +1,23 @@
+"""Starting a part of Armwright in a process of its own."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+
+def start_process(module: str) -> Any:
+    """Runs the module's `main`, with pipes for its input and output, and with this process's
+    libraries. It does not hear Ctrl-C; the end of its input is its cue to stop."""
+    paths = [Path(__file__).parents[2], *(Path(path).absolute() for path in sys.path)]
+    return subprocess.Popen(
+        [sys.executable, "-P", "-c", f"from {module} import main; main()"],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        env=os.environ
+        | {"PYTHONPATH": os.pathsep.join(map(str, paths)), "OPENBLAS_NUM_THREADS": "1"},
+        start_new_session=True,
+    )
