@@ -1,6 +1,7 @@
 """The manual's examples run, and its reference names all that is public."""
 
 import importlib
+import inspect
 import pkgutil
 import re
 import sys
@@ -9,13 +10,16 @@ from pathlib import Path
 import pytest
 
 import armwright as aw
+from armwright.lab import program
+from armwright.lab.calls import CALLS
+from armwright.lab.matrix_c.library import FUNCTIONS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def blocks(page):
-    return re.findall(r"```(python|yaml|csv)\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
+    return re.findall(r"```(python|yaml|csv|c)\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda p: p.name)
@@ -23,6 +27,11 @@ def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     module = type(sys)("example")
     for language, text in blocks(page):
+        if language == "c" or text.startswith("# stroke.py"):
+            if name := re.match(r"(?://|#) (\S+\.(mc|py))\n", text):
+                Path(name[1]).write_text(text, "utf-8")
+                assert aw.lab.paint(name[1]).finished
+            continue
         if language == "python":
             exec(compile(text, str(page), "exec"), vars(module))
             continue
@@ -49,3 +58,12 @@ def test_the_reference_names_all_that_is_public():
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\(([^)#:]+)[#)]", page.read_text("utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_every_call_of_the_lab_is_in_both_languages_and_in_the_manual():
+    text = (ROOT / "docs/programs.md").read_text("utf-8")
+    for call in CALLS:
+        assert list(inspect.signature(getattr(program, call.name)).parameters) == list(
+            call.parameters
+        )
+    assert [name for name in FUNCTIONS if not re.search(rf"`{name}\b", text)] == []

@@ -86,7 +86,8 @@ def _one(
         )
     if has_run and not as_json:
         say(
-            f"{'Finished' if painting.finished else 'Stopped'} after {painting.ticks:,} ticks, {painting.t[-1]:g} s."
+            f"{'Finished' if painting.finished else 'Stopped'} after {painting.ticks:,} ticks, "
+            f"{painting.t[-1]:g} s."
         )
         for line in aligned(list(scores(painting).items()), 1) if painting.levels.any() else ():
             say(f"  {line}")

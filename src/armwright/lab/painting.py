@@ -24,7 +24,7 @@ COVERED = 25.0
 
 
 class Coat(NamedTuple):
-    """Of the canvas less its border: the mean level, the deviation over it, and the share covered."""
+    """Of the canvas less its border: the mean level, deviation over mean, and share covered."""
 
     mean: float
     variation: float

@@ -26,9 +26,9 @@ def figures(painting: Painting) -> dict[str, dict[str, Any]]:
     edge = np.concatenate([np.linspace(a, b, 12) for a, b in itertools.pairwise(corners)])
     outline = setup.canvas.point(left + width * edge[:, 0], bottom + height * edge[:, 1])
     trace = [
-        _line("canvas", *outline.T[:2], "#1f2328"),
-        _line("gun off", *tip[rows].T[:2], "#c4cad1"),
-        _line("gun on", *sprayed.T[:2], "#c0262d"),
+        _line("canvas", outline[:, 0], outline[:, 1], "#1f2328"),
+        _line("gun off", tip[rows, 0], tip[rows, 1], "#c4cad1"),
+        _line("gun on", sprayed[:, 0], sprayed[:, 1], "#c0262d"),
     ]
     speed = np.linalg.norm(np.diff(tip, axis=0, prepend=tip[:1]), axis=1) / setup.tick
     speeds = [

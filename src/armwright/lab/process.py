@@ -61,7 +61,8 @@ class _Run(io.TextIOBase):
                     self._wait()
                 if robot.time() >= setup.time_limit - 1e-9:
                     raise ProgramError(
-                        "The time is up, and the program has not finished. Call finish() when it is done, or raise `time_limit`."
+                        "The time is up, and the program has not finished. Call finish() when it "
+                        "is done, or raise `time_limit`."
                     )
                 self._rows.append(robot.move())
                 self._ticked = time.monotonic()
@@ -96,7 +97,8 @@ class _Run(io.TextIOBase):
             if busy > 20 * patience:
                 self._end(
                     ProgramError(
-                        f"The program has taken {20 * patience:g} s of real time, which is the most."
+                        f"The program has taken {20 * patience:g} s of real time, which is the "
+                        "most."
                     )
                 )
             if not self._is_waiting and time.monotonic() - self._ticked > patience:
@@ -105,7 +107,8 @@ class _Run(io.TextIOBase):
                 )
                 lines = [frame.lineno for frame in stack if frame.filename == str(self._path)]
                 text = (
-                    f"This has run {patience:g} s without a tick, so it may never end. The arm moves "
+                    f"This has run {patience:g} s without a tick, so it may never end. The arm "
+                    "moves "
                     "only between calls of the on_tick function, so a loop can't wait for it."
                 )
                 self._end(ProgramError(text, lines[-1] if lines else None))

@@ -71,7 +71,8 @@ class Robot:
             )
         if self._queue:
             raise ProgramError(
-                "Polynomials are still queued, and they set the velocities. Use one way or the other."
+                "Polynomials are still queued, and they set the velocities. Use one way or the "
+                "other."
             )
         self._wanted = array.ravel().tolist()
 
@@ -79,9 +80,10 @@ class Robot:
         array, count = _array(P, "The polynomials"), len(self._rest)
         if array.ndim != 2 or len(array) != count or not 1 <= array.shape[1] <= MAX_POWERS:
             raise ProgramError(
-                f"The polynomials are {_size(array)}. Give {count} rows, one for each joint, of 1 to {MAX_POWERS} coefficients."
+                f"The polynomials are {_size(array)}. Give {count} rows, one for each joint, of 1 "
+                f"to {MAX_POWERS} coefficients."
             )
-        if not isinstance(duration, numbers.Real) or not 0 < duration < _LARGEST:
+        if not isinstance(duration, numbers.Real) or not 0 < float(duration) < _LARGEST:
             raise ProgramError(f"The duration is {duration!r:.40}. Give more than 0 seconds.")
         integrals = (array / np.arange(1, array.shape[1] + 1))[:, ::-1].tolist()
         self._enqueue((integrals, float(duration)))
@@ -109,7 +111,7 @@ class Robot:
         self._change(on=False)
 
     def set_flow(self, f: Any) -> None:
-        if not isinstance(f, numbers.Real) or not 0 <= f <= MAX_FLOW:
+        if not isinstance(f, numbers.Real) or not 0 <= float(f) <= MAX_FLOW:
             raise ProgramError(f"The flow is {f!r:.40}. Give from 0 to {MAX_FLOW:g}.")
         self._change(flow=float(f))
 

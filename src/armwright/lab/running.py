@@ -62,7 +62,7 @@ def located(error: BaseException, path: Path) -> ProgramError:
     """At the last line of the program's own that it came through."""
     if not isinstance(found := error, ProgramError):
         text = {
-            RecursionError: "A function calls itself without end. Give it a case in which it does not.",
+            RecursionError: "A function calls itself without end. Give it a case that stops.",
             MemoryError: "The program needs too much memory. Use smaller arrays.",
         }
         kind = next((kind for kind in text if isinstance(error, kind)), None)

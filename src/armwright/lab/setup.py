@@ -80,7 +80,7 @@ def load_setup(
     if not 0.001 <= tick <= 1:
         raise keys["tick"].error(f"is {tick:g} s", "Give from 1 ms to 1 s.")
     if (
-        seconds := limit.size(units.TIME, min(3600, MAX_TICKS * tick), zero=False)
+        seconds := limit.size(units.TIME, min(3600.0, MAX_TICKS * tick), zero=False)
     ) > MAX_TICKS * tick:
         raise limit.error(f"is over {MAX_TICKS:,} ticks", f"Give up to {MAX_TICKS * tick:g} s.")
     if has_dynamics := keys["dynamics"].flag(False):

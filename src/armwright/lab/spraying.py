@@ -8,6 +8,7 @@ slant. A tick is as many stamps of the mask as its path needs.
 from __future__ import annotations
 
 import functools
+import math
 
 import numpy as np
 
@@ -52,7 +53,7 @@ class Sprayer:
         poses = self._setup.arm.pose(q)
         tips, directions = poses[:, :3, 3], -poses[:, :3, 2]
         farthest = (
-            np.linalg.norm(tips - self._canvas.middle, axis=1) + np.hypot(*self._canvas.size) / 2
+            np.linalg.norm(tips - self._canvas.middle, axis=1) + math.hypot(*self._canvas.size) / 2
         )
         return tips, directions, np.fmin(self._canvas.hit(tips.T, directions.T)[2], farthest)
 
@@ -73,7 +74,7 @@ class Sprayer:
         self._stamps += len(tips)
         ahead = ((canvas.middle - tips) * directions).sum(axis=1)
         aside = np.linalg.norm(canvas.middle - tips - ahead[:, None] * directions, axis=1)
-        reach = np.hypot(*canvas.size) / 2
+        reach = math.hypot(*canvas.size) / 2
         may_land = aside < reach + slopes.max(axis=1) * (ahead + reach)
         slant = np.maximum(abs(directions[:, 2]), 0.25) * (1 if canvas.shape == "flat" else 0.7)
         across = _RAYS_A_PIXEL * 2 * slopes * (distances / slant / self._pixel.min())[:, None]

@@ -78,4 +78,4 @@ def suggest(name: str, choices: Iterable[str]) -> str:
 
 def quoted(text: str) -> str:
     """A user's text, short enough for a message."""
-    return repr(text if len(text) <= 60 else text[:57] + "...")
+    return repr(str(text) if len(text) <= 60 else text[:57] + "...")

@@ -183,7 +183,8 @@ class _Checker:
             )
 
     def _switch(self, _: Any, chosen: Any, *cases: Any) -> Statement:
-        value, body = self._values.whole(chosen, "What a switch looks at"), []
+        value = self._values.whole(chosen, "What a switch looks at")
+        body: list[Statement] = []
         labels: dict[int | None, int] = {}
         with self._scope.nested():
             for case in cases:

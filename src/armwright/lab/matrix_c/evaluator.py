@@ -13,11 +13,9 @@ import numpy as np
 
 from armwright.lab.errors import ProgramError
 from armwright.lab.matrix_c import matrices, tree
+from armwright.lab.matrix_c.budget import MAX_DEPTH, Budget, weight_of
 from armwright.lab.matrix_c.checker import ZEROS
 
-MAX_STEPS, MAX_DEPTH, MAX_MEMORY = 2_000_000, 500, 1_000_000
-"""Passes of loops and calls in one go; calls within calls; and numbers held at once."""
-_OF_A_MATRIX = 250
 _BREAK, _CONTINUE, _RETURN = 1, 2, 3
 _SIGNALS = {"break": _BREAK, "continue": _CONTINUE, "return": _RETURN}
 
@@ -32,17 +30,13 @@ def _placed(error: ProgramError, place: tree.Place) -> ProgramError:
     return error
 
 
-def _weight(kind: str) -> int:
-    return _OF_A_MATRIX if kind.startswith("matrix") else 1
-
-
 class Evaluator:
     """`calls` has the robot's calls by name, and printf, which takes the finished text."""
 
     def __init__(self, program: tree.Function, calls: Mapping[str, Callable[..., Any]]) -> None:
-        self._calls, self._steps, self._depth = calls, 0, 0
+        self._calls = calls
         self._globals: Frame = [ZEROS.get(kind, ()) for kind in program.slots]
-        self._memory = sum(map(_weight, program.slots))
+        self._budget = Budget(sum(map(weight_of, program.slots)))
         self._functions: dict[tree.Function, Callable[[Frame, tree.Place], Any]] = {}
         self._unbuilt: list[Callable[[], None]] = []
         self._start = self._statement(program.body)
@@ -54,46 +48,29 @@ class Evaluator:
         with np.errstate(all="ignore"):
             self._start(self._globals)
 
-    def _spend(self, steps: int, place: tree.Place) -> None:
-        self._steps += steps
-        if self._steps > MAX_STEPS:
-            raise ProgramError(
-                f"This has run {MAX_STEPS:,} steps without a tick, so it may never end. The arm "
-                "moves only between calls of the on_tick function, so a loop can't wait for it.",
-                *place,
-            )
-
-    def _reserve(self, amount: int, place: tree.Place) -> None:
-        self._memory += amount
-        if self._memory > MAX_MEMORY:
-            raise ProgramError(
-                f"The program needs room for over {MAX_MEMORY:,} numbers, with {_OF_A_MATRIX} for a "
-                "matrix. Use smaller arrays.",
-                *place,
-            )
-
     def _function(self, function: tree.Function) -> Callable[[Frame, tree.Place], Any]:
         if function in self._functions:
             return self._functions[function]
         body: list[Code] = []
         rest = [ZEROS.get(kind, ()) for kind in function.slots[1 + len(function.parameters) :]]
         weight, must_give = (
-            sum(map(_weight, function.slots)),
+            sum(map(weight_of, function.slots)),
             function.result != "void" and function.name != "main",
         )
 
         def call(arguments: Frame, place: tree.Place) -> Any:
-            frame, memory = [ZEROS[function.result], *arguments, *rest], self._memory
-            self._depth += 1
-            self._spend(1 + len(rest) // 50, place)
-            self._reserve(weight, place)
+            frame, memory = [ZEROS[function.result], *arguments, *rest], self._budget.memory
+            self._budget.depth += 1
+            self._budget.spend(1 + len(rest) // 50, place)
+            self._budget.reserve(weight, place)
             try:
-                if self._depth > MAX_DEPTH:
+                if self._budget.depth > MAX_DEPTH:
                     raise RecursionError
                 signal = body[0](frame)
             except RecursionError:
                 raise ProgramError(
-                    f"'{function.name}' is called inside too many other calls; the most is {MAX_DEPTH}. "
+                    f"'{function.name}' is called inside too many other calls; the most is "
+                    f"{MAX_DEPTH}. "
                     "A function that calls itself needs a case in which it does not.",
                     *place,
                 ) from None
@@ -101,7 +78,7 @@ class Evaluator:
                 raise ProgramError(
                     f"'{function.name}' has ended with no value. Add a return.", *function.place
                 )
-            self._depth, self._memory = self._depth - 1, memory
+            self._budget.depth, self._budget.memory = self._budget.depth - 1, memory
             return frame[0]
 
         self._functions[function] = call
@@ -113,7 +90,8 @@ class Evaluator:
             case tree.Constant(value=value):
                 return lambda _: value
             case tree.Variable(slot=slot, is_global=True):
-                return lambda _, slots=self._globals: slots[slot]  # type: ignore[misc]
+                slots = self._globals
+                return lambda _: slots[slot]
             case tree.Variable(slot=slot):
                 return lambda frame: frame[slot]
             case tree.Choose():
@@ -134,7 +112,7 @@ class Evaluator:
         call = self._function(node.function)
 
         def on_tick() -> None:
-            self._steps = 0
+            self._budget.steps = 0
             with np.errstate(all="ignore"):
                 call([], node.function.place)
 
@@ -149,7 +127,7 @@ class Evaluator:
 
         def one(frame: Frame) -> Any:
             try:
-                return function(a(frame))  # type: ignore[misc]
+                return function(a(frame))
             except ProgramError as error:
                 raise _placed(error, place) from None
 
@@ -173,7 +151,7 @@ class Evaluator:
         def charged(*values: Any) -> Any:
             result = function(*values)
             size = getattr(result, "size", 0) or (getattr(values[0], "size", 0) if values else 0)
-            self._spend(4 + size // 16, place)
+            self._budget.spend(4 + size // 16, place)
             return result
 
         return charged
@@ -234,7 +212,7 @@ class Evaluator:
             except ProgramError as error:
                 raise _placed(error, target.place) from None
             slots[i] = changed
-            self._spend(1 + changed.size // 1000, target.place)
+            self._budget.spend(1 + changed.size // 1000, target.place)
             return before if node.gives_old else result
 
         return assign
@@ -260,8 +238,10 @@ class Evaluator:
                     f"An array of the size {shape} is too small for its values, or for any.",
                     *node.place,
                 )
-            self._reserve((math.prod(shape) - _count(frame[slot])) * _weight(kind), node.place)
-            self._spend(math.prod(shape) // 10, node.place)
+            self._budget.reserve(
+                (math.prod(shape) - _count(frame[slot])) * weight_of(kind), node.place
+            )
+            self._budget.spend(math.prod(shape) // 10, node.place)
             frame[slot] = _filled(shape, ZEROS[kind])
             for at, value in items:
                 row = frame[slot]
@@ -289,7 +269,7 @@ class Evaluator:
         def loop(frame: Frame) -> int | None:
             goes_on = not node.tests_first or condition(frame)
             while goes_on:
-                self._spend(1, node.place)
+                self._budget.spend(1, node.place)
                 if (signal := body(frame)) and signal != _CONTINUE:
                     return _RETURN if signal == _RETURN else None
                 step(frame)

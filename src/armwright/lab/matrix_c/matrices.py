@@ -34,7 +34,8 @@ def of_number(x: float) -> Array:
 def to_number(A: Array) -> float:
     if A.size != 1:
         raise ProgramError(
-            f"One number is needed here, and this is a {size_of(A)} matrix. Pick an entry, as in v(1)."
+            f"One number is needed here, and this is a {size_of(A)} matrix. Pick an entry, as in "
+            "v(1)."
         )
     return float(A[0, 0])
 
@@ -85,7 +86,8 @@ def _entrywise(function: Callable[[Any, Any], Array], symbol: str) -> Callable[[
         if type(A) is type(B) and A.shape != B.shape and A.size != 1 and B.size != 1:
             advice = " Transpose one with '." * (A.shape == B.shape[::-1])
             raise ProgramError(
-                f"{symbol} needs two matrices of one size, and these are {size_of(A)} and {size_of(B)}.{advice}"
+                f"{symbol} needs two matrices of one size, and these are {size_of(A)} and "
+                f"{size_of(B)}.{advice}"
             )
         return function(A, B)
 

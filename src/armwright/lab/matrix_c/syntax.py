@@ -55,7 +55,8 @@ def _closed(comment: Token) -> Token:
 
 
 def parse(text: str) -> Any:
-    parser, before = _parser().parse_interactive(text), []
+    parser: Any = _parser().parse_interactive(text)
+    before = []
     try:
         for token in parser.iter_parse():
             before.append(token)
@@ -95,6 +96,7 @@ def _unexpected(before: list[Token], token: Token, expected: set[str]) -> Progra
             else opened[: -(earlier in (")", "]", "}")) or None]
         )
     last = before[-1] if before else token
+    is_complete = "NUMBER" not in expected and "NAME" not in expected
     inside = str(opened[-1]) if opened else ""
     for word in (last, token):
         if word in _NOT_TYPES:
@@ -105,12 +107,14 @@ def _unexpected(before: list[Token], token: Token, expected: set[str]) -> Progra
         return error_at(last, f"There is no type {quoted(last)}. Did you mean '{kind}'?")
     if (
         "SEMICOLON" in expected
+        and last not in (";", "{", "}")
         and inside in ("", "{")
         and (is_apart or token.type == "NAME" != last.type)
     ):
         return ProgramError("A semicolon is missing here.", last.end_line, last.end_column)
     if opened and (
-        token.type == "$END" or (token in (";", "{", "}", ")", "]") and "SEMICOLON" in expected)
+        token.type == "$END"
+        or (token in (";", "{", "}", ")", "]") and is_complete and inside != "{")
     ):
         return error_at(opened[-1], f"This '{inside}' is never closed. Add a '{_CLOSING[inside]}'.")
     if token.type == "$END":

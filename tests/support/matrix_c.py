@@ -1,0 +1,20 @@
+from pathlib import Path
+
+from armwright.lab import load_setup
+from armwright.lab.robot import Robot
+from armwright.lab.running import prepared
+
+ROBOTS = []
+
+
+def printed(text):
+    """What a program prints up to the end of main, run in this process."""
+    ROBOTS[:] = ROBOTS or [Robot(load_setup())]
+    ROBOTS[0]._queue.clear(), ROBOTS[0]._callbacks.clear()
+    texts = []
+    prepared(text, Path("program.mc"), ROBOTS[0], texts.append)()
+    return "".join(texts)
+
+
+def in_main(body):
+    return f"int main() {{\n{body}\n}}"
