@@ -50,7 +50,9 @@ class Writer:
                 lambda: f"{r()} {pick('+-*/')} {r()}",
                 lambda: f"({r()} {pick('+-*/')} ({w()}))",
                 lambda: f"-({r()})",
-                lambda: f"(double) ({w()}){pick(['', ' / 7', ' * 1./3'])}",
+                lambda: (
+                    f"(double) ({w()}){pick(['', ' / 7', ' * 1./3', ' + 1/2.*x', ' - 7/2./2'])}"
+                ),
                 lambda: (
                     f"{pick(['sin', 'atan', 'exp', 'sqrt', 'log', 'fabs', 'floor', 'ceil', 'round', 'tanh', 'acos'])}({r()})"
                 ),

@@ -80,6 +80,13 @@ def test_matrix_expressions_agree_with_numpy():
         ), text
 
 
+def test_a_cubic_in_late_absolute_time_is_solved():
+    rows = [row for t in (900.0, 922.0) for row in ([1, t, t**2, t**3], [0, 1, 2 * t, 3 * t**2])]
+    text = "; ".join(", ".join(map(str, row)) for row in rows)
+    body = f'int z[2][2] = {{0}}; (void) gun_on(); printf("%.9g", ([{text}] \\ [0; 0; 1; z[1][1]])(4));'
+    assert float(printed(in_main(body))) == pytest.approx(-2 / 22**3)
+
+
 def test_a_matrix_is_a_value():
     text = """
     void spoil(matrix M) { M(1, 1) = 9; }
@@ -124,6 +131,16 @@ def test_a_matrix_is_a_value():
         ("if (1) { gun_on(; }", 17, "does not belong"),
         ("sin(1;", 4, "'(' is never closed"),
         ("if (1); gun_on(); else gun_off();", 19, "no 'if'"),
+        ("for (int i = 0; i < 3) {}", 22, "two semicolons"),
+        ("double x = 1.0f;", 15, "suffix"),
+        ("double x = 2PI;", 13, "To multiply"),
+        ("min(1, 2);", 1, "'fmin'"),
+        ("% note", 1, "//"),
+        ("eye(2)(:, 1);", 8, "no slices"),
+        ('printf("a"\ngun_on();', 7, "never closed"),
+        ("on_tick(finish);", 9, "of your own"),
+        ("set_nozzle(1.9, 1);", 12, "SMALL"),
+        ("inv([-30 * sin(PI), -30 * sin(PI); 10, -30]);", 1, "singular"),
         ("break;", 1, "inside a loop"),
         ("#define N 3", 1, "const"),
         ("/* note", 1, "never ends"),
@@ -158,6 +175,7 @@ def test_a_mistake_is_explained_at_its_place(body, column, words):
         ("", "no main"),
         ("gun_on();", "inside `int main"),
         ("int main() {\n if (1) {\n}", "line 1, column 12: This '{' is never closed"),
+        ("void f(int b[]) {} int main() { const int a[1] = {1}; f(a); }", "must be const"),
         ("int f() {} int main() { f(); }", "no value"),
         (in_main("int n = " + "(" * 5000 + "1" + ")" * 5000 + ";"), "nested"),
     ],

@@ -67,6 +67,17 @@ def test_polynomials_and_gun_calls_run_in_order(write):
     assert painting.q[-1] == pytest.approx([0.05 + 0.05 - 0.01 / 8, np.pi / 2 + 0.00125], abs=1e-12)
 
 
+@pytest.mark.parametrize("seconds", [1, 1.01, 0.02])
+def test_the_gun_switches_at_the_end_of_a_polynomial_of_any_length(write, seconds):
+    text = f"""
+    set_flow(0); gun_on(); queue_velocity_polynomials([0.05; 0], 1); set_flow(7);
+    queue_velocity_polynomials([0; 0.001 / {seconds}], {seconds}); gun_off();
+    queue_velocity_polynomials([0.1; 0], 1);"""
+    painting = paint(write("a.mc", in_main(text)), load_setup(None, OVER_THE_CANVAS))
+    assert painting.levels.any() and painting.speed_variation < 1e-6
+    assert painting.straightness == pytest.approx(30 * (np.cos(0.05) - np.cos(0.051)))
+
+
 def test_dynamics_give_the_torque_and_power_of_the_arm_with_its_load(write, browser):
     text = in_main("queue_velocity_polynomials([0, 1, -0.5; 0, -0.6, 0.3], 2);")
     lab = "version: 1\narm: two-link\nstart: [0.2, 0.5]\ntick: 0.01\ndynamics: true\npayload: "

@@ -103,7 +103,7 @@ def _several(paths: list[Path], setup: LabSetup, png: Path | None, csv: Path, as
 
     check_output(csv, (".csv",))
     if png and (png.suffix.lower() == ".png" or png.is_file()):
-        raise InputError(f"--png {png} is one file, for several programs", "Name a folder.")
+        raise InputError(f"with a table of marks, --png {png} must be a folder", "Name one.")
     done: list[Path] = []
     with progress_bar() as progress:
 
@@ -121,10 +121,10 @@ def _several(paths: list[Path], setup: LabSetup, png: Path | None, csv: Path, as
         say(json.dumps({"version": VERSION, "programs": results}, indent=2, allow_nan=False))
     else:
         rows = list(map(marking.row_of, results))
-        cells = [[r[0], "yes" if r[1] else "NO", str(r[2]), *map(shown, r[3:-1])] for r in rows]
-        for line in aligned([marking.COLUMNS[:-1], *cells], 2):
+        cells = [[r[0], "yes" if r[1] else "NO", str(r[2]), *map(shown, r[3:-2])] for r in rows]
+        for line in aligned([marking.COLUMNS[:-2], *cells], 2):
             say(line)
-        for row in (row for row in rows if row[-1]):
-            say(f"\n{row[0]}: {row[-1]}")
+        for row in (row for row in rows if row[-1] or (row[-2] and not row[2])):
+            say(f"\n{row[0]}: {row[-1] or row[-2]}")
     say(f"Marks: {csv}" + f"\nCanvases: {png}" * bool(png), error=as_json)
     return int(not all(result["finished"] for result in results))

@@ -32,7 +32,7 @@ _REMARKS = (
     "remarks",
     "description",
 )
-_ALSO = {"θ": "theta", "α": "alpha", "joint": "name", "link": "name"}  # noqa: RUF001
+_ALSO = {"θ": "theta", "α": "alpha", "joint": "name", "link": "name"}
 _ALSO |= {"lower": "min", "upper": "max", "joint_name": "name", "joint_type": "type"}
 _TYPES = {"r": "revolute", "p": "prismatic"}
 _SUBSCRIPT = re.compile(r"(?<=.)[_ ]?[({]?i(\s*-\s*1)?[)}]?$")

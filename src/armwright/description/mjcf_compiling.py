@@ -12,8 +12,9 @@ import mujoco
 
 from armwright.description.assembly import refuse_too_many
 from armwright.description.finding import Finder
+from armwright.description.model import MAX_SIZE
 from armwright.description.shapes import Mesh, Shape, read_mesh
-from armwright.parsing import Element, InputError, Place
+from armwright.parsing import Element, InputError, Place, is_file, outside, parse_xml, read_bytes
 
 _MAX_COPIES = 1000
 
@@ -23,6 +24,7 @@ Absent = dict[str, list[tuple[bool, Shape]]]
 
 def compile_mjcf(path: Path, root: Element) -> tuple[Any, Absent]:
     _refuse_multitudes(root, 1)
+    _refuse_outsiders(root, {path.parent}, {path})
     try:
         spec = mujoco.MjSpec.from_file(str(path))
         refuse_too_many(len(spec.joints), root.place)
@@ -40,6 +42,26 @@ def compile_mjcf(path: Path, root: Element) -> tuple[Any, Absent]:
         raise Place(str(path), int(line[1]) if line else None).error(
             f"MuJoCo can't read it: {problem}", "Mend the file so that MuJoCo loads it."
         ) from None
+
+
+def _refuse_outsiders(root: Element, folders: set[Path], seen: set[Path]) -> None:
+    """MuJoCo opens these files itself, so they are checked first against where reading is confined."""
+    if not outside(Path(Path.cwd().anchor), root.place):
+        return
+    for element in root.descendants():
+        if element.tag == "compiler":
+            named = (element.attributes.get(key, "") for key in ("assetdir", "meshdir"))
+            folders = folders | {folder / name for name in named for folder in folders}
+    for element in (
+        e for e in root.descendants() if e.tag in ("include", "model", "hfield", "flexcomp")
+    ):
+        for file in (folder / element.attributes.get("file", "") for folder in folders):
+            if error := outside(file, element.place):
+                raise error
+            if element.tag in ("include", "model") and is_file(file) and file.resolve() not in seen:
+                seen.add(file.resolve())
+                inner = parse_xml(read_bytes(file, MAX_SIZE), str(file))
+                _refuse_outsiders(inner, folders | {file.parent}, seen)
 
 
 def _refuse_multitudes(element: Element, copies: float) -> None:

@@ -31,6 +31,7 @@ COLUMNS = (
     "coverage",
     "straightness",
     "speed_variation",
+    "notices",
     "error",
 )
 
@@ -70,6 +71,8 @@ def programs_in(paths: Iterable[Path]) -> list[Path]:
             folders[:] = sorted(name for name in folders if not name.startswith((".", "__")))
             named = (Path(folder, name) for name in sorted(files) if not name.startswith("."))
             found += [file for file in named if file.suffix.lower() in SUFFIXES]
+            for name in (x for x in files if x.lower().endswith((".c", ".mc.txt", ".py.txt"))):
+                found.append(Path(folder, name))  # Misnamed, and its row says so.
             if len(found) > MAX_PROGRAMS:
                 raise Place(str(path)).error(
                     f"holds over {MAX_PROGRAMS:,} programs", "Name a folder inside it."
@@ -111,6 +114,7 @@ def row_of(result: dict[str, Any]) -> list[Any]:
         | result["coat"]
         | {"error": result["error"] and str(ProgramError(**result["error"]))}
     )
+    flat["notices"] = "; ".join(result["notices"])
     return [flat[column] for column in COLUMNS]
 
 

@@ -74,7 +74,7 @@ class Painting:
 
     @property
     def is_spraying(self) -> Array:
-        return self._record[:, -3] >= 0
+        return self._record[:, -3] > 0
 
     @property
     def tip(self) -> Array:
@@ -155,12 +155,13 @@ class Painting:
 
     @functools.cached_property
     def _strokes(self) -> Array:
-        """The ticks that spray between the canvas's sides, and on it or near."""
+        """The ticks that spray between the canvas's sides, in runs that touch it."""
         canvas, (u, v) = self.setup.canvas, self._aim
-        is_over = (abs(u - canvas.middle[0]) <= canvas.size[0] / 2) & (
-            abs(v - canvas.middle[1]) <= canvas.size[1]
-        )
-        return 1 + np.flatnonzero(self.is_spraying[1:] & is_over[1:] & is_over[:-1])
+        is_over = abs(u - canvas.middle[0]) <= canvas.size[0] / 2
+        ticks = 1 + np.flatnonzero(self.is_spraying[1:] & is_over[1:] & is_over[:-1])
+        runs = np.cumsum(np.diff(ticks, prepend=-1) > 1)
+        touches = abs(v[ticks] - canvas.middle[1]) <= (canvas.size[1] + self._record[ticks, -2]) / 2
+        return ticks[np.isin(runs, runs[touches])]
 
 
 def png_of(levels: Array) -> bytes:

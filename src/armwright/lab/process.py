@@ -42,6 +42,7 @@ class _Run(io.TextIOBase):
         self._ticked, self._is_waiting = time.monotonic(), False
 
     def write(self, text: str) -> int:
+        text = "" + text  # Bytes are the program's mistake.
         if self._written < MAX_OUTPUT:
             self._texts.append(text[: MAX_OUTPUT - self._written])
         self._written += len(text)
@@ -126,7 +127,7 @@ class _Run(io.TextIOBase):
         if error and self._has_started:
             error.time = robot.time()
         notices = [
-            f"'{names[j]}' was held back by its {cause} on {count:,} ticks"
+            f"'{names[j]}' was held back by its {cause} on {count:,} tick{'s' * (count > 1)}"
             for (j, cause), count in sorted(robot.joints.held.items())
         ]
         notices += [f"the output is cut at {MAX_OUTPUT:,} characters"] * (

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import collections
+import inspect
+import itertools
 import math
 import numbers
 from collections.abc import Callable
@@ -37,6 +39,7 @@ class Robot:
         self._queue: collections.deque[Any] = collections.deque()
         """Polynomials as (their integrals, duration), and changes of the state."""
         self._into = 0.0  # Of the first polynomial.
+        self._ticks_left, self._stride = 0, 0.0
         self._pose: Array | None = None
         self.notices: list[str] = []
 
@@ -84,7 +87,7 @@ class Robot:
                 f"to {MAX_POWERS} coefficients."
             )
         if not isinstance(duration, numbers.Real) or not 0 < float(duration) < _LARGEST:
-            raise ProgramError(f"The duration is {duration!r:.40}. Give more than 0 seconds.")
+            raise ProgramError(f"The duration is {duration!s:.40}. Give more than 0 seconds.")
         integrals = (array / np.arange(1, array.shape[1] + 1))[:, ::-1].tolist()
         self._enqueue((integrals, float(duration)))
 
@@ -93,6 +96,10 @@ class Robot:
             raise ProgramError(
                 "on_tick takes a function's name, with no brackets: on_tick(control)."
             )
+        try:
+            inspect.signature(function).bind()
+        except TypeError:
+            raise ProgramError("A function for on_tick takes no parameters.") from None
         if len(self._callbacks) >= MAX_CALLBACKS:
             raise ProgramError(
                 f"on_tick has been called {MAX_CALLBACKS} times. Once is enough for all ticks."
@@ -112,7 +119,7 @@ class Robot:
 
     def set_flow(self, f: Any) -> None:
         if not isinstance(f, numbers.Real) or not 0 <= float(f) <= MAX_FLOW:
-            raise ProgramError(f"The flow is {f!r:.40}. Give from 0 to {MAX_FLOW:g}.")
+            raise ProgramError(f"The flow is {f!s:.40}. Give from 0 to {MAX_FLOW:g}.")
         self._change(flow=float(f))
 
     def set_nozzle(self, height: Any, width: Any) -> None:
@@ -147,7 +154,12 @@ class Robot:
     def call_back(self) -> None:
         for callback in self._callbacks:
             if not self._state["done"]:
-                callback()
+                try:
+                    callback()
+                except SystemExit as ending:
+                    if ending.code:
+                        raise
+                    self.finish()
 
     def _change(self, **changes: Any) -> None:
         if self._queue:
@@ -163,23 +175,30 @@ class Robot:
         self._queue.append(item)
 
     def _queued_velocities(self) -> list[float]:
-        """Their means over the tick, so that the joints travel just what the polynomials say."""
+        """Their means over the tick, so that the joints travel just what the polynomials say.
+
+        Those between two gun calls are slowed to fill whole ticks, so the gun switches on time.
+        """
         tick, travel, queue = self._setup.tick, self._rest, self._queue
-        left = tick
-        while queue and (left > 1e-9 * tick or isinstance(queue[0], dict)):
-            if isinstance(queue[0], dict):
-                self._state |= queue.popleft()
-                continue
+        if not self._ticks_left:
+            run = itertools.takewhile(lambda item: not isinstance(item, dict), queue)
+            total = sum(duration for _, duration in run)
+            self._ticks_left = max(math.ceil(total / tick - 1e-6), 1)
+            self._stride = total / self._ticks_left
+        left, self._ticks_left = self._stride, self._ticks_left - 1
+        while queue and not isinstance(queue[0], dict) and left > 1e-6 * self._stride:
             (integrals, duration), start = queue[0], self._into
-            end = min(start + left, duration)
+            end = duration if start + left > duration - 1e-6 * self._stride else start + left
             travel = [
                 x + _integral(row, end) - _integral(row, start)
                 for x, row in zip(travel, integrals, strict=True)
             ]
             left, self._into = left - (end - start), end
-            if end >= duration - 1e-9 * tick:
+            if end == duration:
                 queue.popleft()
                 self._into = 0.0
+        while queue and isinstance(queue[0], dict):
+            self._state |= queue.popleft()
         self._wanted = self._rest
         return [x / tick for x in travel]
 

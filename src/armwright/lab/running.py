@@ -48,7 +48,7 @@ def _python(text: str, path: Path, robot: Robot) -> Callable[[], None]:
     def run() -> None:
         module = sys.modules["__main__"] = types.ModuleType("__main__")
         module.__file__, sys.argv, program._running[:] = str(path), [str(path)], [robot]
-        sys.path.insert(0, str(path.parent.resolve()))
+        sys.path.append(str(path.parent.resolve()))  # Last, since a class may share a folder.
         try:
             exec(code, vars(module))
         except SystemExit as ending:

@@ -47,6 +47,7 @@ class Session:
         self._path, self.setup, self.sprayer = path, setup, Sprayer(setup)
         self.ticks, self.q, self.output = 0, setup.start, ""
         self.ending: Ending | None = None
+        self.gun = [math.nan] * 3
         count = len(setup.start)
         self._record = [np.array([[*setup.start, *[0.0] * count, *[math.nan] * (count + 3)]])]
         self._lock, self._heard = threading.Lock(), math.inf
@@ -67,6 +68,10 @@ class Session:
     def stop(self, reason: str = "The program was stopped.") -> None:
         self._verdict = self._verdict or ProgramError(reason)
         self._process.kill()
+
+    def levels(self) -> Array:
+        with self._lock:
+            return self.sprayer.levels.copy()
 
     def painting(self) -> Painting:
         with self._lock:
@@ -112,6 +117,7 @@ class Session:
                             q = np.vstack([self.q, item.rows[:, :count]])
                             self.sprayer.spray(q[:-1], q[1:], item.rows[:, -3:])
                             self._record.append(item.rows)
+                            self.gun = item.rows[-1, -3:].tolist()
                             self.ticks, self.q = self.ticks + len(item.rows), q[-1]
                         self.output += item.text
                     self._heard = time.monotonic()

@@ -12,8 +12,10 @@ from armwright.parsing.errors import quoted as quoted
 from armwright.parsing.errors import suggest as suggest
 from armwright.parsing.files import MEGABYTE as MEGABYTE
 from armwright.parsing.files import check_output as check_output
+from armwright.parsing.files import confine_reading as confine_reading
 from armwright.parsing.files import is_file as is_file
 from armwright.parsing.files import missing_file as missing_file
+from armwright.parsing.files import outside as outside
 from armwright.parsing.files import read_bytes as read_bytes
 from armwright.parsing.files import write_atomically as write_atomically
 from armwright.parsing.files import write_output as write_output

@@ -11,10 +11,30 @@ from armwright.parsing.errors import InputError, Place, nearest
 MEGABYTE = 2**20
 MAX_DEPTH = 100
 """How deep YAML and XML may nest."""
+_readable: list[Path] = []
+
+
+def confine_reading(folder: Path) -> None:
+    """From now on this process reads only that folder's files, and those that come with Armwright."""
+    _readable[:] = folder.resolve(), Path(__file__).resolve().parents[1]
+
+
+def outside(path: Path, place: Place) -> InputError | None:
+    if (
+        not _readable
+        or "\0" in str(path)
+        or any(Path(os.path.realpath(path)).is_relative_to(root) for root in _readable)
+    ):
+        return None
+    return place.error(
+        f"'{path}' is outside the working folder", "Copy it in, or start the app there."
+    )
 
 
 def missing_file(path: Path, place: Place) -> InputError:
     """The error for a file that isn't there, naming a neighbour of a similar name."""
+    if error := outside(path, place):
+        return error
     try:
         neighbours = sorted(p.name for p in path.parent.iterdir() if p.suffix == path.suffix)
     except (OSError, ValueError):
@@ -29,8 +49,8 @@ def missing_file(path: Path, place: Place) -> InputError:
 
 
 def is_file(path: Path) -> bool:
-    """Like `Path.is_file`, and false too for a name that no file could have."""
-    return os.path.isfile(path)  # noqa: PTH113
+    """Like `Path.is_file`, and false too for a name that no file could have, or may be read."""
+    return os.path.isfile(path) and not outside(path, Place())  # noqa: PTH113
 
 
 def read_bytes(path: Path, limit: int) -> bytes:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from armwright.compiler import Array
 
@@ -99,6 +100,8 @@ class Status:
     errors: tuple[str, ...]
     events: tuple[Event, ...]
     timing: Timing = Timing()
+    _stick: Any = field(default=None, repr=False)
+    """The joystick's reading, for the app."""
 
     @property
     def latched(self) -> bool:

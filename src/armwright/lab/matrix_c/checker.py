@@ -59,6 +59,7 @@ class _Checker:
             scope.functions[str(name)] = Function(
                 str(name), str(kind.children[1]), kinds, place_of(name)
             )
+            scope.functions[name].consts = tuple(x for _, _, x in self._parameters(parameters))
         for node in tree.children:
             if node.data == "declaration":
                 body.append(self._statement(node))
@@ -131,6 +132,8 @@ class _Checker:
         def items(node: Any, depth: int) -> Iterator[tuple[tuple[int, ...], Value]]:
             if not depth:
                 yield (), self._values.of_type(base, node)
+            elif node.data == "number" and node.children[0] == "0" and node is not initial:
+                return  # As in int a[2][2] = {0}.
             elif node.data != "braces":
                 raise error_at(node, "An array's values go in braces, a pair for each row: {1, 2}.")
             for i, child in enumerate(node.children if depth else ()):

@@ -59,7 +59,7 @@ def applied(kind: str, function: Any, where: Any, *arguments: Value) -> Value:
 
 
 def converted(value: Value, kind: str, where: Any) -> Value:
-    if value.type == kind != "void":
+    if value.type == kind:
         return value
     if value.type not in _RANKS or kind not in _RANKS:
         raise error_at(
@@ -68,6 +68,12 @@ def converted(value: Value, kind: str, where: Any) -> Value:
     if (value.type, kind) not in _CONVERSIONS:
         value = converted(value, "double", where)
     return applied(kind, _CONVERSIONS[value.type, kind], where, value)
+
+
+def _root(value: Value) -> Value:
+    while isinstance(value, Element | Entry):
+        value = value.array if isinstance(value, Element) else value.matrix
+    return value
 
 
 class Expressions:
@@ -157,6 +163,8 @@ class Expressions:
         return applied("matrix", np.transpose, node, value) if value.type == "matrix" else value
 
     def _cast(self, node: Any, kind: Any, inner: Any) -> Value:
+        if kind.children[1] == "void":
+            return Apply("void", lambda _: None, (self.any(inner),), place_of(node))
         return self.of_type(str(kind.children[1]), inner)
 
     def _prefix(self, node: Any, symbol: str, inner: Any) -> Value:
@@ -170,7 +178,12 @@ class Expressions:
         return applied(value.type, negative if symbol == "-" else operator.pos, node, value)
 
     def _binary(self, _: Any, left: Any, symbol: Any, right: Any) -> Value:
-        return self._combined(self.numeric(left), str(symbol), self.numeric(right), symbol)
+        last, text = left, str(symbol)
+        while not isinstance(last, str | None) and last.children:
+            last = last.children[-1]
+        if text in ("*", "/") and str(last).endswith(".") and last.end_pos == symbol.start_pos:
+            text = f".{text}"  # In 2./A the point serves both the number and the operator.
+        return self._combined(self.numeric(left), text, self.numeric(right), symbol)
 
     def _combined(self, a: Value, symbol: str, b: Value, at: Any) -> Value:
         kind = max("int", a.type, b.type, key=_RANKS.index)
@@ -221,9 +234,7 @@ class Expressions:
         return Element(value.type[:-2], value, self.whole(index, "An index"), place_of(node))
 
     def _target(self, node: Any) -> Value:
-        root = target = self.any(node)
-        while isinstance(root, Element | Entry):
-            root = root.array if isinstance(root, Element) else root.matrix
+        root = _root(target := self.any(node))
         if not isinstance(root, Variable) or root.is_const or "[" in target.type:
             raise error_at(
                 node, "This can't be changed. Only a variable or an entry that is not const can."
@@ -268,6 +279,9 @@ class Expressions:
             )
         if function := self._scope.functions.get(str(name)):
             values = [self.any(x) for x in given]
+            for x, is_const, at in zip(values, function.consts, given, strict=False):
+                if "[" in x.type and getattr(_root(x), "is_const", False) and not is_const:
+                    raise error_at(at, "This array is const, so the parameter must be const too.")
             return Call(
                 function.result,
                 function,
@@ -299,6 +313,9 @@ class Expressions:
                 name,
                 f"{quoted(name)} takes ({', '.join(kinds)}), and is given {len(values)} value(s).",
             )
+        for value, kind, node in zip(values, kinds, nodes, strict=True):
+            if name == "set_nozzle" and value.type != kind:
+                raise error_at(node, "A nozzle's size is SMALL, MEDIUM or LARGE.")
         return tuple(map(converted, values, kinds, nodes))
 
     def _on_tick(self, node: Any, given: list[Any]) -> Value:
@@ -307,6 +324,8 @@ class Expressions:
                 node, "on_tick takes a function's name, with no brackets: on_tick(control)."
             )
         if not (function := self._scope.functions.get(name := given[0].children[0])):
+            if name in library.FUNCTIONS or self._scope.find(name):
+                raise error_at(name, "on_tick takes a function of your own, as in `void f() { }`.")
             raise self._scope.unknown(name, "Define it, as in `void control() { }`.")
         if function.parameters:
             raise error_at(name, f"A function for on_tick takes no parameters, and '{name}' does.")

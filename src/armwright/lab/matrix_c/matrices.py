@@ -134,6 +134,8 @@ def inverse(A: Array) -> Array:
         result = np.linalg.inv(_square(A, "inv"))
         if np.vdot(A, A) * np.vdot(result, result) < _WORST_CONDITION**2:
             return result
+        if np.linalg.cond(A / np.maximum(abs(A).max(axis=0), 1)) < _WORST_CONDITION:
+            return result  # Only its columns' sizes differ, as with powers of a late time.
     except np.linalg.LinAlgError:
         pass
     _finite(A)
@@ -153,7 +155,8 @@ def _solved(A: Any, B: Any) -> Array:
         raise ProgramError(
             f"In A \\ b both need as many rows, and these are {size_of(A)} and {size_of(B)}."
         )
-    return _product(inverse(A) if A.shape[0] == A.shape[1] else pseudo_inverse(A), B)
+    result = _product(inverse(A) if A.shape[0] == A.shape[1] else pseudo_inverse(A), B)
+    return np.linalg.solve(A, B) if A.shape[0] == A.shape[1] > 2 else result  # More exact.
 
 
 def norm(A: Array) -> float:

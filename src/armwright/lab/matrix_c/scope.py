@@ -51,7 +51,7 @@ class Scope:
             *self.functions,
             *library.FUNCTIONS,
         ]
-        near = nearest(name, known, 0.75)
+        near = {"min": "fmin", "max": "fmax"}.get(name) or nearest(name, known, 0.75)
         return error_at(
             name,
             f"The name {quoted(name)} is unknown. "

@@ -79,12 +79,36 @@ def _stray(rest: str) -> str:
         return 'This text never ends. Close it with " on the same line.'
     if rest[0] == "#":
         return "Matrix/C has no #define. Write `const double NAME = 1;`, and // for a comment."
+    if rest.startswith(".'"):
+        return "To transpose, write ' with no point before it."
     if rest[0] == ".":
         return "A point does not belong here. For a power, use pow(x, y)."
     name = unicodedata.name(rest[0], "unnamed").lower()
     return (
         f"The character {rest[0]!a} ({name}) is not part of Matrix/C. Remove it, or type it anew."
     )
+
+
+def _habit(before: list[Token], token: Token, opened: list[Token]) -> str | None:
+    """What is right in mathematics, MATLAB or full C, and not here."""
+    last = before[-1] if before else token
+    if last.type == "NUMBER" and token.type == "NAME" and last.end_pos == token.start_pos:
+        return "Leave out this suffix." if token in "fFuUlL" else "To multiply, write a * here."
+    inside = next((i for i, x in enumerate(before) if opened and x is opened[-1]), 0)
+    if token == ")" and inside and before[inside - 1] == "for" and before[inside:].count(";") < 2:  # type: ignore[arg-type]
+        return "A for has two semicolons, as in `for (int i = 0; i < 3; i++)`."
+    if (
+        opened
+        and opened[-1] == "["
+        and token.type in ("NAME", "NUMBER")
+        and token.line != last.line
+    ):
+        return "A new row needs a semicolon at the end of the one before."
+    if last in ("(", ",", "=") and token in (":", "'"):
+        return (
+            "Matrix/C has no slices. Use a loop." if token == ":" else 'Text goes between " and ".'
+        )
+    return "A comment starts with //." if token == "%" and last in (";", "{", "}", token) else None
 
 
 def _unexpected(before: list[Token], token: Token, expected: set[str]) -> ProgramError:
@@ -102,6 +126,8 @@ def _unexpected(before: list[Token], token: Token, expected: set[str]) -> Progra
         if word in _NOT_TYPES:
             advice = f"Use {_NOT_TYPES[word]}." if _NOT_TYPES[word] else "Do without it."
             return error_at(word, f"Matrix/C has no '{word}'. {advice}")
+    if advice := _habit(before, token, opened):
+        return error_at(token, advice)
     is_apart = token.type == "$END" or token.line != last.end_line or token == "}"
     if last.type == token.type == "NAME" and not is_apart and (kind := nearest(last, _TYPES, 0.7)):
         return error_at(last, f"There is no type {quoted(last)}. Did you mean '{kind}'?")
@@ -114,7 +140,7 @@ def _unexpected(before: list[Token], token: Token, expected: set[str]) -> Progra
         return ProgramError("A semicolon is missing here.", last.end_line, last.end_column)
     if opened and (
         token.type == "$END"
-        or (token in (";", "{", "}", ")", "]") and is_complete and inside != "{")
+        or ((is_apart or token in (";", "{", ")", "]")) and is_complete and inside != "{")
     ):
         return error_at(opened[-1], f"This '{inside}' is never closed. Add a '{_CLOSING[inside]}'.")
     if token.type == "$END":

@@ -136,6 +136,7 @@ class Function:
     result: str
     parameters: tuple[str, ...]
     place: Place
+    consts: tuple[bool, ...] = ()
     slots: list[str] = field(default_factory=list)
     body: Statement = ()
 

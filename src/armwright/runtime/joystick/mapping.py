@@ -36,6 +36,13 @@ class Control:
     dead_zone: float = 0.0
     curve: float = 1.0
 
+    def __str__(self) -> str:
+        parts = (
+            f"{'-' if sign < 0 else '+'}{kind} {'xy'[i] if kind == 'hat' else i}"
+            for sign, kind, i in self.terms
+        )
+        return "shift " * self.is_shifted + " ".join(parts).removeprefix("+")
+
     def raw(self, reading: Reading) -> float:
         return sum(sign * getattr(reading, kind)[i] for sign, kind, i in self.terms)
 

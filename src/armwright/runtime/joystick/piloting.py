@@ -79,6 +79,7 @@ class Joystick:
     def __init__(self, config: Config) -> None:
         self._pilot = config.joystick and Pilot(config, config.joystick)
         self._device, self._note, self._said = None, "", ""
+        self.reading: Reading | None = None
         try:
             self._device = config.joystick and Device(config.joystick)
         except InputError as error:
@@ -87,7 +88,7 @@ class Joystick:
     def poll(self, now: float) -> tuple[list[Message], tuple[Event, ...]]:
         commands, note = [], self._note
         if self._pilot and self._device:
-            reading = self._device.read()
+            reading = self.reading = self._device.read()
             commands, note = self._pilot.commands(reading), self._device.note
             if self._device.is_open:
                 note += f", in {self._pilot.mode} mode"

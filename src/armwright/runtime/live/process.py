@@ -138,7 +138,14 @@ def _serve(config: Config, link: _Link) -> None:
                     timing.ticks + 1,
                     timing.late_ticks + (pace.lateness > config.period / 2),
                 )
-                link.give(replace(status, timing=timing, events=events + status.events))
+                link.give(
+                    replace(
+                        status,
+                        timing=timing,
+                        events=events + status.events,
+                        _stick=joystick.reading,
+                    )
+                )
         finally:
             cycle.brake()
 

@@ -1,0 +1,132 @@
+"""A study or the gate, in a process of its own, so that no page and no E-stop waits for it."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import pickle
+import sys
+import threading
+import traceback
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from armwright.app.workspace import Workspace
+from armwright.compiler import Array
+from armwright.mechanics import Arm
+from armwright.parsing import InputError, confine_reading, start_process
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`passed` is None if there is no verdict. A replay is an arm, times and positions."""
+
+    passed: bool | None
+    summary: str
+    line: int | None = None
+    notices: tuple[str, ...] = ()
+    replays: dict[str, tuple[Arm, Array, Array]] = field(default_factory=dict)
+
+
+class Job:
+    """It outlives the page that starts it. `name` is the file, and `report` the page that it writes."""
+
+    def __init__(self, space: Workspace) -> None:
+        self._space, self._process = space, None
+        self.name, self.report, self.stage, self.share = "", "", "", 0.0
+        self.outcome: Outcome | None = None
+        self._reader: threading.Thread | None = None
+
+    @property
+    def is_running(self) -> bool:
+        return bool(self._reader and self._reader.is_alive())
+
+    def start(self, kind: str, name: str, report: str) -> None:
+        if self.is_running:
+            return
+        task = (
+            kind,
+            self._space.path(name) if name else None,
+            self._space.path(report),
+            self._space.folder,
+        )
+        self.name, self.report, self.stage, self.share, self.outcome = (
+            name,
+            report,
+            "starting",
+            0.0,
+            None,
+        )
+        process = self._process = start_process(__name__)
+        pickle.dump(task, process.stdin)
+        process.stdin.flush()
+        self._reader = threading.Thread(target=self._read, args=(process,), daemon=True)
+        self._reader.start()
+
+    def stop(self) -> None:
+        if self._process:
+            self._process.kill()
+
+    def _read(self, process: Any) -> None:
+        item = None
+        with process, contextlib.suppress(EOFError, pickle.UnpicklingError):
+            while not isinstance(item := pickle.load(process.stdout), Outcome):
+                self.stage, self.share = item
+        self.outcome = item if isinstance(item, Outcome) else Outcome(None, "The run was stopped.")
+
+
+def _study(path: Path, report: Path, progress: Any) -> Outcome:
+    from armwright.verification import matrix, verify
+
+    progress("running the cases", 0, 1)
+    result = verify(path, progress=progress)
+    progress("writing the report", 1, 1)
+    result.write_report(report)
+    cases = {case.name: case for case in result.cases}
+    cases |= {
+        f"worst for {k}": w.result
+        for k, w in (result.campaign.worst if result.campaign else {}).items()
+    }
+    replays = {}
+    for name, case in cases.items():
+        step = 1 + len(case.run.t) // 2000
+        replays[name] = case._case.setup.arm, case.run.t[::step], case.run.q[::step]
+    return Outcome(result.passed, matrix.summary(result), None, result.notices, replays)
+
+
+def _gate(path: Path | None, report: Path, progress: Any) -> Outcome:
+    from armwright.runtime import run_gate
+
+    result = run_gate(path, progress=progress)
+    result.write_report(report)
+    return Outcome(result.passed, result.summary, None, result.notices)
+
+
+def main() -> None:
+    sink, lock = os.fdopen(os.dup(1), "wb"), threading.Lock()
+    os.dup2(2, 1)  # What a user's law prints.
+    kind, path, report, folder = pickle.load(sys.stdin.buffer)
+    threading.Thread(target=lambda: (os.read(0, 1), os._exit(0)), daemon=True).start()
+    confine_reading(folder)
+    if hasattr(os, "nice"):
+        os.nice(10)
+
+    def send(item: Any) -> None:
+        with lock:
+            pickle.dump(item, sink)
+            sink.flush()
+
+    try:
+        run = _study if kind == "study" else _gate
+        send(run(path, report, lambda stage, done, total: send((stage, done / (total or 1)))))
+    except InputError as error:
+        send(
+            Outcome(
+                None, Workspace(folder).told(error), error.line if error.file == str(path) else None
+            )
+        )
+    except Exception as error:
+        traceback.print_exc()
+        send(Outcome(None, f"The run failed with {type(error).__name__}: {error}"))
+    os._exit(0)

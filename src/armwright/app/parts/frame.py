@@ -1,0 +1,39 @@
+"""What every page has around it."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from nicegui import ui
+
+from armwright.app.parts.widgets import box, button
+from armwright.app.workspace import Workspace
+from armwright.parsing import InputError
+
+if TYPE_CHECKING:
+    from armwright.app.drive.cockpit import Cockpit
+
+_STYLE = Path(__file__).with_name("style.css").read_text("utf-8")
+
+
+@contextlib.contextmanager
+def frame(name: str, paths: dict[str, str], space: Workspace, cockpit: Cockpit) -> Iterator[None]:
+    ui.add_css(_STYLE)
+    ui.add_head_html("<script>history.replaceState(null, '', location.pathname)</script>")
+    ui.colors(primary="#0b5cad", negative="#c0262d", positive="#17693a")
+    with box("top"):
+        ui.label("Armwright").classes("brand")
+        for page, path in paths.items():
+            ui.link(page, path).classes("here" * (page == name))
+        ui.label(f"Saved as you work, in {space.folder}").classes("folder")
+        if name != "Drive":
+            stop = button("E-STOP", cockpit.estop).props("color=negative")
+            stop.bind_visibility_from(cockpit, "is_armed")
+    with box(f"page {name.lower()}"):
+        try:
+            yield
+        except InputError as error:  # Such as a folder that can't be written to.
+            ui.label(space.told(error)).classes("problem")

@@ -1,0 +1,90 @@
+"""Small pieces, in the app's own style. Whatever text they are given stays text."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Iterator
+from typing import Any
+from urllib.parse import quote
+
+from nicegui import ui
+
+from armwright.app.jobs import Job
+from armwright.app.workspace import Workspace
+from armwright.parsing import InputError
+
+FIELD = "dense outlined options-dense hide-bottom-space"
+
+
+def box(classes: str) -> ui.element:
+    return ui.element("div").classes(classes)
+
+
+def button(
+    text: str,
+    action: Callable[..., Any] | None = None,
+    icon: str | None = None,
+    *,
+    main: bool = False,
+) -> ui.button:
+    made = ui.button(text, on_click=action, icon=icon).props("no-caps no-wrap dense")
+    return made.props("unelevated" if main or text.isupper() else "outline")
+
+
+def labelled(element: Any, name: str) -> Any:
+    """For screen readers, where no label is shown."""
+    element.props["aria-label"] = name
+    return element
+
+
+def menu(text: str, icon: str, items: dict[str, str], choose: Callable[[str], Any]) -> None:
+    """`items` has each one's name and what it is."""
+    with button(text, icon=icon), ui.menu().props("auto-close"):
+        for name, meaning in items.items():
+            with ui.item(on_click=lambda name=name: choose(name)).props("dense"), ui.item_section():
+                ui.item_label(name)
+                ui.item_label(meaning).props("caption")
+
+
+@contextlib.contextmanager
+def showing_errors(space: Workspace, label: ui.label) -> Iterator[None]:
+    label.text = ""
+    try:
+        yield
+    except InputError as error:
+        label.text = space.told(error)
+
+
+class Report(ui.element):
+    def __init__(self) -> None:
+        super().__init__("iframe")
+        self.props('sandbox="allow-scripts" title="Report"').classes("report")
+        self._count = 0
+
+    def show(self, name: str | None) -> None:
+        self._count += 1
+        self.visible, self.props["src"] = (
+            bool(name),
+            f"/report/{quote(name)}?{self._count}" if name else "about:blank",
+        )
+        self.update()
+
+
+class Verdict:
+    """A job's progress, and then its outcome."""
+
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        with box("verdict") as self._box:
+            self._word, self._text = ui.label().classes("word"), ui.label().classes("grow")
+            self._bar = ui.linear_progress(show_value=False).props("instant-feedback")
+
+    def refresh(self, is_shown: bool = True) -> None:
+        job, outcome = self._job, self._job.outcome
+        passed = outcome.passed if outcome else None
+        self._word.text = {True: "PASS", False: "FAIL", None: ""}[passed]
+        notices = "".join(f"\nNotice: {notice}." for notice in outcome.notices) if outcome else ""
+        self._text.text = outcome.summary + notices if outcome else f"{job.stage.capitalize()}…"
+        self._box.classes(replace=f"verdict {'pass' if passed else 'fail' if outcome else ''}")
+        self._box.visible, self._bar.visible = is_shown and bool(job.stage), not outcome
+        self._bar.value = round(job.share, 2)

@@ -1,0 +1,97 @@
+"""The server, on the loopback address alone."""
+
+from __future__ import annotations
+
+import functools
+import secrets
+import socket
+from collections.abc import Callable
+from pathlib import Path
+
+import uvicorn
+from fastapi import FastAPI
+from fastapi.responses import Response
+from nicegui import app, ui
+
+from armwright.app.arm.page import ArmPage
+from armwright.app.drive.cockpit import Cockpit
+from armwright.app.drive.page import DrivePage
+from armwright.app.guard import Guard
+from armwright.app.jobs import Job
+from armwright.app.paint.easel import Easel
+from armwright.app.paint.page import PaintPage
+from armwright.app.parts.frame import frame
+from armwright.app.verify.page import VerifyPage
+from armwright.app.workspace import Workspace
+from armwright.parsing import InputError, confine_reading
+
+_USUAL_PORT = 8642
+_FRESH = {"Cache-Control": "no-store"}
+
+
+def serve(folder: Path, port: int | None, announce: Callable[[str], None]) -> None:
+    """Until Ctrl-C. `announce` gets the address, with its token."""
+    listener, token = _listener(port), secrets.token_urlsafe(24)
+    port = listener.getsockname()[1]
+    confine_reading(folder)
+    space = Workspace(folder)
+    easel, cockpit, study, gate = Easel(space), Cockpit(), Job(space), Job(space)
+    pages: dict[str, Callable[[], object]] = {
+        "Arm": functools.partial(ArmPage, space),
+        "Paint": functools.partial(PaintPage, space, easel),
+        "Verify": functools.partial(VerifyPage, space, study),
+        "Drive": functools.partial(DrivePage, space, cockpit, gate),
+    }
+    paths = {name: "/" if name == "Arm" else f"/{name.lower()}" for name in pages}
+
+    def add(name: str) -> None:
+        @ui.page(paths[name], title=f"{name} · Armwright")
+        def page() -> None:
+            with frame(name, paths, space, cockpit):
+                pages[name]()
+
+    for name in pages:
+        add(name)
+
+    @app.get("/canvas.png")
+    def canvas() -> Response:
+        return Response(easel.png(), media_type="image/png", headers=_FRESH)
+
+    @app.get("/report/{name:path}")
+    def report(name: str) -> Response:
+        """In a sandbox, so that a page from the folder has none of the app's rights."""
+        try:
+            content = space.read_report(name)
+        except InputError:
+            return Response("There is no such report.", 404, media_type="text/plain")
+        headers = _FRESH | {"Content-Security-Policy": "sandbox allow-scripts"}
+        return Response(content, media_type="text/html", headers=headers)
+
+    for part in (easel, cockpit, study, gate):
+        app.on_shutdown(part.stop)
+    app.on_startup(lambda: announce(f"http://127.0.0.1:{port}/?token={token}"))
+    outer = FastAPI(docs_url=None, redoc_url=None, openapi_url=None)
+    ui.run_with(
+        outer,
+        title="Armwright",
+        favicon="🦾",
+        tailwind=False,
+        message_history_length=0,
+        show_welcome_message=False,
+        gzip_middleware_factory=None,
+    )
+    config = uvicorn.Config(
+        Guard(outer, port, token), log_level="warning", timeout_graceful_shutdown=2
+    )
+    uvicorn.Server(config).run([listener])
+
+
+def _listener(port: int | None) -> socket.socket:
+    try:
+        return socket.create_server(("127.0.0.1", _USUAL_PORT if port is None else port))
+    except OSError as error:
+        if port is None:
+            return _listener(0)
+        raise InputError(
+            f"{port} can't be used ({error.strerror})", "Give another.", key="--port"
+        ) from None
