@@ -30,7 +30,7 @@ class Outcome:
 
 
 class Job:
-    """It outlives the page that starts it. `name` is the file, and `report` the page that it writes."""
+    """It outlives the page that starts it. It reads the file `name` and writes `report`."""
 
     def __init__(self, space: Workspace) -> None:
         self._space, self._process = space, None

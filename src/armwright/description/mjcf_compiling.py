@@ -45,7 +45,7 @@ def compile_mjcf(path: Path, root: Element) -> tuple[Any, Absent]:
 
 
 def _refuse_outsiders(root: Element, folders: set[Path], seen: set[Path]) -> None:
-    """MuJoCo opens these files itself, so they are checked first against where reading is confined."""
+    """MuJoCo opens these files itself, so `confine_reading` has to be applied to them first."""
     if not outside(Path(Path.cwd().anchor), root.place):
         return
     for element in root.descendants():

@@ -15,7 +15,7 @@ _readable: list[Path] = []
 
 
 def confine_reading(folder: Path) -> None:
-    """From now on this process reads only that folder's files, and those that come with Armwright."""
+    """From now on this process reads only that folder's files, and Armwright's own."""
     _readable[:] = folder.resolve(), Path(__file__).resolve().parents[1]
 
 

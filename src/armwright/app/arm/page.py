@@ -134,7 +134,7 @@ class ArmPage:
             self._move(drawing.home)
 
     def _move(self, q: Array) -> None:
-        self._view.move(q)
+        self._view.pose(q)
         self._tip.text = tip_text(self._view.drawing, q) if self._view.drawing else ""
 
     def _fill(self, table: Table) -> None:

@@ -1,4 +1,4 @@
-"""The arm that the app drives. It outlives a page, and stops by its own rules when one goes away."""
+"""The arm that the app drives. It outlives a page, and stops by its own rules without one."""
 
 from __future__ import annotations
 

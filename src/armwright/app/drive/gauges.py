@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 
 from nicegui import ui
 
@@ -14,7 +15,8 @@ from armwright.runtime.joystick.mapping import Control
 class Bar:
     def __init__(self) -> None:
         with box("gauge"):
-            self._mark, self._shown = box("mark"), ()
+            self._mark = box("mark")
+        self._shown: tuple[object, ...] = ()
 
     def show(self, start: float, end: float, is_limited: bool = False) -> None:
         """From 0 to 1 along it."""
@@ -75,7 +77,7 @@ class StickGauges:
             for role, i in mapping.buttons.items()
         }
         others = {"speed": mapping.speed, "gripper": mapping.gripper}
-        groups = {
+        groups: dict[str, Mapping[str, object]] = {
             "Buttons": buttons | others,
             "Joint mode": mapping.joints,
             "End-effector mode": mapping.end_effector,

@@ -25,7 +25,7 @@ _IN_JOINT_ORDER = ("y", "x", "z", "roll", "pitch", "yaw")
 
 
 class Hands(ui.element, component="hands.js"):
-    """Only a fresh press sends the neutral command, so a key held through a stop does not resume."""
+    """Only a fresh press sends the neutral command, so a key held through a stop stays dead."""
 
     def __init__(self, cockpit: Cockpit) -> None:
         super().__init__()

@@ -114,10 +114,10 @@ class DrivePage:
             try:
                 if self._cockpit.is_armed and not only_simulated:
                     await run.io_bound(self._cockpit.stop)
-                elif config := await run.io_bound(
-                    load_config, self._space.path(name) if name else None
-                ):
-                    if not only_simulated or config.driver.type in SIMULATED:
+                else:
+                    path = self._space.path(name) if name else None
+                    config = await run.io_bound(load_config, path)
+                    if config and (not only_simulated or config.driver.type in SIMULATED):
                         await run.io_bound(self._cockpit.start, name, config)
             except MoveError as error:
                 self._problem.text = f"{error}. The terminal has the details."
@@ -201,7 +201,7 @@ class DrivePage:
             else f"Limited by {', '.join(limits)}" * bool(limits)
         )
         if status and self._view.drawing:
-            self._view.move(status.q.round(5))
+            self._view.pose(status.q.round(5))
             self._joint_gauges.show(status)
             self._tip.text = tip_text(self._view.drawing, status.q)
             if self._tabs.value == "Joystick":

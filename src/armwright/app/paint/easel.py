@@ -49,7 +49,7 @@ class Easel:
 
     def change(self, changes: dict[str, Any]) -> LabSetup:
         """By dotted key. None removes one."""
-        document = self._space.load(SETUP) if self._space.has(SETUP) else {"version": 1}
+        document: Any = self._space.load(SETUP) if self._space.has(SETUP) else {"version": 1}
         for key, value in changes.items():
             *sections, name = key.split(".")
             target = document.setdefault(sections[0], {}) if sections else document

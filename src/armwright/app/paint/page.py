@@ -82,10 +82,10 @@ class PaintPage:
                 "Calls",
                 "help_outline",
                 calls,
-                lambda text: (ui.clipboard.write(text), ui.notify(f"Copied {text}")),
+                _copy,
             )
         self._editor = Editor(self._space, self._run)
-        with box("console"), box("lines"):
+        with box("console printed"), box("lines"):
             self._output, self._error = ui.label().classes("output"), ui.label().classes("problem")
             self._notices = ui.label().classes("soft")
 
@@ -226,7 +226,7 @@ class PaintPage:
         q, ending = session.q if session else setup.start, session and session.ending
         usual = [math.nan, *(setup.gun.sizes[i - 1] for i in setup.gun.nozzle)]
         flow, height, width = session.gun if session and session.ticks else usual
-        self._view.move(q, (height, width, setup.gun.stand_off, flow > 0 and easel.is_running))
+        self._view.pose(q, (height, width, setup.gun.stand_off, flow > 0 and easel.is_running))
         is_going = easel.is_running and not easel.is_paused
         self._go.text = "Pause" if is_going else "Resume" if easel.is_running else "Run"
         self._go.icon, self._stop.enabled = "pause" if is_going else "play_arrow", easel.is_running
@@ -243,14 +243,10 @@ class PaintPage:
         )
         ticks = session.ticks if session else 0
         self._clock.text, self._tip.text = (
-            f"{state} · tick {ticks} · {ticks * setup.tick:.2f} s",
+            f"{state}\ntick {ticks} · {ticks * setup.tick:.2f} s",
             tip_text(drawing, q),
         )
-        self._output.text = (
-            session.output[-_CONSOLE:].removesuffix("\n")
-            if session
-            else "What the program prints shows here."
-        )
+        self._output.text = session.output[-_CONSOLE:].removesuffix("\n") if session else ""
         if self._picture.props.get("version") != easel.version:
             self._picture.props["version"] = easel.version
             self._picture.update()
@@ -297,6 +293,11 @@ class PaintPage:
                 self._figures[title].update_figure(
                     plot | {"config": {"displayModeBar": False, "responsive": True}}
                 )
+
+
+def _copy(text: str) -> None:
+    ui.clipboard.write(text)
+    ui.notify(f"Copied {text}")
 
 
 def _title(path: Path) -> str:

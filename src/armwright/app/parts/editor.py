@@ -17,12 +17,15 @@ _LANGUAGES: dict[str, Any] = {".mc": "C", ".py": "Python"}
 
 
 class Editor:
-    """A file that changes on disk is read again. If both change at once, the other's is kept beside it."""
+    """A file that changes on disk is read again. If both change at once, both versions are kept."""
 
     def __init__(self, space: Workspace, run: Callable[[], Any] | None = None) -> None:
         self._space, self.name, self._known = space, "", ""
         self._code = ui.codemirror(
-            on_change=self._save, keymap={"Mod-Enter": lambda _: run and run()}
+            on_change=self._save,
+            keymap={"Mod-Enter": lambda _: run and run()},
+            theme="githubLight",
+            line_wrapping=True,
         ).classes("editor")
         self._problem = ui.label().classes("problem")
         ui.timer(1, self._follow)

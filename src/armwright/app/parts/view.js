@@ -109,9 +109,10 @@ export default {
       this.bones.push(...this.sticks);
       const floor = new THREE.GridHelper(2.4 * size, 12, "#b4bec9", "#d3dae2").rotateX(up === "z" ? Math.PI / 2 : 0);
       group.add(...this.links, ...this.sticks, floor);
+      floor.position[up] = up === "y" ? -size : 0; // Clear of an arm that swings in a vertical plane.
       this.cone = null;
       if (this.canvas) this.addCanvas(floor);
-      this.move(this.start, this.spray);
+      this.pose(this.start, this.spray);
       const key = `${up} ${size.toPrecision(1)} ${links.length}`;
       if (key !== this.fitted) this.fit();
       this.fitted = key;
@@ -128,7 +129,7 @@ export default {
       this.links[this.arm.tool].add(this.cone);
       this.content.add(sheet, edge);
     },
-    move(poses, spray) {
+    pose(poses, spray) {
       if (poses.length !== 16 * this.links?.length) return;
       this.links.forEach((link, i) => link.matrix.fromArray(poses, 16 * i));
       this.arm.sticks.forEach((ends, i) => {
@@ -158,6 +159,7 @@ export default {
       const { size, up } = this.arm;
       const points = this.links.map((link) => new THREE.Vector3().setFromMatrixPosition(link.matrix));
       const bounds = new THREE.Box3().setFromPoints([...points, ...(this.canvas ?? []).map((p) => new THREE.Vector3(...p))]);
+      if (this.canvas) bounds.expandByScalar(size / 14); // The elbow swings out.
       const { center, radius } = bounds.getBoundingSphere(new THREE.Sphere());
       const way = this.canvas ? [0.1, -0.8, 1] : up === "z" ? [0.55, -1, 0.5] : [0.3, 0.3, 1];
       const distance = (this.canvas ? 2.9 : 4.6) * Math.max(radius, 0.45 * size) / Math.min(this.camera.aspect, 1);

@@ -30,14 +30,13 @@ class Drawing:
         )
         self.size = float(np.linalg.norm(places - places[:, :1], axis=-1).max()) or 1.0
         self.home = arm.poses.get("home", np.clip(0, *arm.range.T))
-        self.scene = {
+        self.scene: dict[str, Any] = {
             "size": self.size,
             "up": "y" if abs(description.gravity[1]) > abs(description.gravity[2]) else "z",
             "tool": names.index(arm.tool),
             "links": [{"shapes": _shapes(link), "joint": _joint(link)} for link in links],
             "sticks": [stick for i, link in enumerate(links) for stick in _sticks(i, link, names)],
         }
-        self.has_shapes = any(link["shapes"] for link in self.scene["links"])
 
     def poses(self, q: Array) -> list[float]:
         return np.nan_to_num(self._poses(q)).round(6).tolist()
@@ -57,11 +56,11 @@ class View(ui.element, component="view.js"):
         )
         self.update()
 
-    def move(self, q: Array, spray: tuple[float, ...] | None = None) -> None:
+    def pose(self, q: Array, spray: tuple[float, ...] | None = None) -> None:
         """`spray` is the cone's height, width and length, and whether the gun is on."""
         if self.drawing and (state := (self.drawing.poses(q), spray)) != self._last:
             self._last = state
-            self.run_method("move", *state)
+            self.run_method("pose", *state)
 
 
 def _shapes(link: Link) -> list[dict[str, Any]]:

@@ -106,7 +106,7 @@ class VerifyPage:
         self._hint.classes(replace="soft" if is_current else "empty").visible = not (
             outcome and is_current
         )
-        self._editor.mark(outcome and outcome.line, outcome.summary if outcome else "")
+        self._editor.mark(outcome.line if outcome else None, outcome.summary if outcome else "")
         cases = list(outcome.replays) if outcome else []
         self._case.set_options(cases, value=next(iter(cases), None))
         self._replay_tab.enabled = bool(cases)
@@ -133,5 +133,5 @@ class VerifyPage:
             if self._playing.value:
                 self._share.value = (self._share.value + elapsed / (t[-1] or 1)) % 1
             i = min(int(np.searchsorted(t, self._share.value * t[-1])), len(t) - 1)
-            self._view.move(q[i])
+            self._view.pose(q[i])
             self._clock.text = f"{t[i]:.2f} s"

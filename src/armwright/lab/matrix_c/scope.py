@@ -18,7 +18,7 @@ class Scope:
     """`start` holds the globals, and `function` is the one that is being checked."""
 
     def __init__(self) -> None:
-        self.start = self.function = Function("the program", "void", (), (1, 1), ["void"])
+        self.start = self.function = Function("the program", "void", (), (1, 1), slots=["void"])
         self.functions: dict[str, Function] = {}
         self._levels: list[dict[str, Value]] = [
             {name: Constant(_TYPES[type(x)], x) for name, x in library.CONSTANTS.items()},

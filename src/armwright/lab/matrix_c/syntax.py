@@ -126,8 +126,8 @@ def _unexpected(before: list[Token], token: Token, expected: set[str]) -> Progra
         if word in _NOT_TYPES:
             advice = f"Use {_NOT_TYPES[word]}." if _NOT_TYPES[word] else "Do without it."
             return error_at(word, f"Matrix/C has no '{word}'. {advice}")
-    if advice := _habit(before, token, opened):
-        return error_at(token, advice)
+    if habit := _habit(before, token, opened):
+        return error_at(token, habit)
     is_apart = token.type == "$END" or token.line != last.end_line or token == "}"
     if last.type == token.type == "NAME" and not is_apart and (kind := nearest(last, _TYPES, 0.7)):
         return error_at(last, f"There is no type {quoted(last)}. Did you mean '{kind}'?")
