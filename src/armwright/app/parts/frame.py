@@ -28,7 +28,8 @@ def frame(name: str, paths: dict[str, str], space: Workspace, cockpit: Cockpit) 
         ui.label("Armwright").classes("brand")
         for page, path in paths.items():
             ui.link(page, path).classes("here" * (page == name))
-        ui.label(f"Saved as you work, in {space.folder}").classes("folder")
+        saved = ui.label(f"Saved as you work, in the folder {space.folder.name}")
+        saved.classes("folder").tooltip(str(space.folder))
         if name != "Drive":
             stop = button("E-STOP", cockpit.estop).props("color=negative")
             stop.bind_visibility_from(cockpit, "is_armed")

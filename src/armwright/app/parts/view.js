@@ -190,8 +190,8 @@ export default {
           parts.forEach((part) => (part.visible = visible));
         }
         this.renderer.render(this.scene, this.camera);
-        this.cost = performance.now() - began;
         this.pending = null;
+        setTimeout(() => (this.cost = performance.now() - began)); // Once the frame is composed.
       }), Math.min(2 * (this.cost ?? 0), 200));
     },
   },

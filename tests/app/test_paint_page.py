@@ -1,0 +1,118 @@
+import io
+import re
+import subprocess
+import sys
+
+import numpy as np
+from PIL import Image
+
+from armwright.verification.bundled import example_files
+
+SOLVED = next(p for p in example_files("lab-solutions") if p.name == "2-move-solved.mc").read_text()
+MARKUP = "<img src=x onerror=alert(1)><b>!</b>"
+ENDLESS = "int main() {\n    while (true) {}\n}\n"
+
+
+def ticks(user):
+    return int(re.search(r"tick (\d+)", user.text(".clock"))[1])
+
+
+def pixels(source):
+    return np.asarray(Image.open(source).convert("RGB"))
+
+
+def test_a_program_is_mended_stepped_and_paints_what_the_command_line_paints(visit, folder):
+    user, name = visit("/paint"), "2-move-solved.mc"
+    user.tab("Set-up")
+    before = user.view("v.canvas[0]")
+    user.type("Canvas x", 28)
+    user.slide("Canvas y", 0.55)
+    user.until(lambda: (now := user.view("v.canvas[0]"))[0] == 28 and now[1] != before[1])
+    user.tab("Canvas")
+
+    lines = SOLVED.splitlines(keepends=True)
+    line = max(i for i, text in enumerate(lines) if "gun_off(" in text)
+    user.write(name, SOLVED.replace(lines[line], lines[line].replace("gun_off", "gun_of")))
+    user.press("Run")
+    user.sees(".console", re.compile(rf"{line + 1}.*Did you mean 'gun_off'", re.S))
+    user.sees(".mistake", "gun_of")
+    user.page.locator(".mistake").dblclick(position={"x": 60, "y": 8})
+    user.page.keyboard.type("gun_off")
+    user.until(lambda: (folder / name).read_text() == SOLVED)
+    user.until(lambda: not user.page.locator(".mistake").count())
+
+    user.press("1×", "Run")
+    user.until(lambda: "running" in user.text(".clock") and ticks(user) > 3)
+    user.press("Pause")
+    user.sees(".clock", "paused")
+    user.page.wait_for_timeout(700)
+    paused = ticks(user)
+    for count in (1, 2):
+        user.press("Step")
+        user.sees(".clock", f"tick {paused + count} ")
+    user.reload()
+    user.sees(".clock", re.compile(rf"paused\s+tick {paused + 2} "))
+    user.press("Flat out", "Resume")
+    user.sees(".clock", "finished")
+    user.sees(".scores", "Straightness")
+
+    with user.page.expect_download() as download:
+        user.page.get_by_role("link", name="Download").click()
+    command = [sys.executable, "-m", "armwright", "paint", name, "--setup", "lab.yaml"]
+    subprocess.run(command, cwd=folder, check=True, capture_output=True)
+    expected = folder / "2-move-solved.png"
+    assert download.value.path().read_bytes() == expected.read_bytes()
+    assert pixels(expected).shape == (200, 400, 3) and pixels(expected).min() == 0
+
+    def texture():
+        return pixels(io.BytesIO(bytes(user.view(read))))
+
+    read = "[...atob(v.sheet.toDataURL().split(',')[1])].map(c => c.charCodeAt(0))"
+    user.until(lambda: np.array_equal(texture(), pixels(expected)))
+    user.tab("Plots")
+    user.until(lambda: user.page.locator(".plots .scatterlayer .trace").count() >= 2)
+
+
+def test_an_endless_program_leaves_the_page_alive_and_output_stays_text(visit):
+    user, name = visit("/paint"), "2-move-solved.mc"
+    user.write(name, ENDLESS)
+    user.press("Run")
+    user.sees(".clock", "running")
+    user.write(name, f'int main() {{\n    printf("{MARKUP}");\n    finish();\n}}\n')
+    user.press("Stop")
+    user.sees(".console", "The program was stopped")
+    user.page.locator(".cm-content").press("Control+Enter")
+    user.sees(".output", MARKUP)
+    assert user.page.locator("img[src=x], b").count() == 0
+
+
+def test_painting_again_and_again_keeps_one_texture(visit):
+    user = visit("/paint")
+    user.example("4-jacobian-solved.mc")
+    user.press("Run")
+
+    def held_after(count):
+        first = user.view("v.texture.version")
+        user.until(lambda: user.view("v.texture.version") > first + count)
+        return user.view("v.renderer.info.memory")
+
+    held = held_after(3)
+    user.tab("Set-up")
+    for width in (18, 22):
+        user.type("Width", width)
+        user.until(lambda width=width: user.view("v.sheet.width") == 20 * width)
+    user.press("Run")
+    assert held_after(15) == held
+    assert held["textures"] <= 2  # The canvas, and a table that three.js keeps for lighting.
+
+
+def test_a_file_that_changes_on_disk_is_followed(visit, folder):
+    user = visit("/paint")
+    user.sees(".cm-content", "A polynomial move")
+    (folder / "2-move-solved.mc").write_bytes(b"// From another editor.\r\n")
+    user.sees(".cm-content", "From another editor")
+    user.write("2-move-solved.mc", "// Mine.\n")
+    user.go("Arm")
+    user.go("Paint")
+    user.sees(".cm-content", "Mine.")
+    assert [path.name for path in folder.glob("*.mc")] == ["2-move-solved.mc"]
