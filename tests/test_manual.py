@@ -8,8 +8,10 @@ import sys
 from pathlib import Path
 
 import pytest
+import typer
 
 import armwright as aw
+from armwright.cli.options import app
 from armwright.lab import program
 from armwright.lab.calls import CALLS
 from armwright.lab.matrix_c.library import FUNCTIONS
@@ -56,8 +58,27 @@ def test_the_reference_names_all_that_is_public():
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\(([^)#:]+)[#)]", page.read_text("utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for name, anchor in re.findall(r"\]\(([^)#:]*)(?:#([^)]+))?\)", page.read_text("utf-8")):
+        target = page.parent / name if name else page
+        assert target.exists()
+        if anchor:
+            titles = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", x).lower().replace(" ", "-") for x in titles]
+
+
+def test_the_readme_leads_to_every_page():
+    text = PAGES[0].read_text("utf-8")
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in text] == []
+
+
+def test_the_commands_page_has_each_command_with_exactly_its_options():
+    rows = (ROOT / "docs/commands.md").read_text("utf-8").splitlines()
+    commands = typer.main.get_command(app).commands
+    assert "verify" in commands
+    for name, command in commands.items():
+        own = "".join(row for row in rows if re.match(rf"\| `{name}\b", row))
+        options = {flag for each in command.params for flag in each.opts if flag.startswith("--")}
+        assert own and set(re.findall(r"`(--[a-z-]+)", own)) == options, name
 
 
 def test_every_call_of_the_lab_is_in_both_languages_and_in_the_manual():

@@ -116,13 +116,13 @@ def test_a_saved_model_comes_back_whole(tmp_path, name):
         linear.Model([0], [[1]], [[2]]),
     ):
         model.save(tmp_path / name)
-        again, t = linear.load(tmp_path / name), T[2:]
+        again, t = linear.load_model(tmp_path / name), T[2:]
         u = U[2:, : model.B.shape[-1]]
         assert (again.state_names, again.dt) == (model.state_names, model.dt)
         np.testing.assert_array_equal(again.simulate(t, u).y, model.simulate(t, u).y)
     (tmp_path / name).write_bytes(b"not a model")
     with pytest.raises(aw.InputError, match="not a saved model"):
-        linear.load(tmp_path / name)
+        linear.load_model(tmp_path / name)
 
 
 def test_plots_hold_the_data():

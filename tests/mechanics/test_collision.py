@@ -20,9 +20,9 @@ def test_a_folding_planar_arm_in_closed_form(write):
     result = arm.clearance(np.column_stack([angles * 0 + 0.7, angles, angles]))
     # An open trapezium: its ends are 1 + 2 cos(angle) apart, until they cross.
     close(result.distance, [0.9, 0.9 + 2 * np.cos(1.6), 0.9 + 2 * np.cos(1.9), -0.1])
-    assert result.clear.tolist() == [True, True, True, False]
+    assert result.is_clear.tolist() == [True, True, True, False]
     assert result.links == [("link1", "link3")] * 4
-    assert not arm.clearance([0, np.nan, 0]).clear
+    assert not arm.clearance([0, np.nan, 0]).is_clear
 
 
 def test_ignored_pairs_and_links_that_have_no_solid(write):
@@ -35,7 +35,7 @@ def test_ignored_pairs_and_links_that_have_no_solid(write):
     )
     for arm in (ignoring, hollow):
         result = arm.clearance([0, 2.3, 2.3])
-        assert (result.distance, result.links, result.clear) == (np.inf, None, True)
+        assert (result.distance, result.links, result.is_clear) == (np.inf, None, True)
 
 
 def test_a_pair_whose_distance_never_changes_is_skipped(write):
@@ -76,7 +76,7 @@ def test_a_mesh_that_is_off_its_own_origin_and_a_flat_one(write):
 def test_a_missing_shape_is_not_checked_and_never_clear_until_the_arm_file_gives_one(write, mesh):
     write("damaged.stl", "not a mesh")
     result = aw.load_arm(write("arm.urdf", sliding(f'<mesh filename="{mesh}"/>'))).clearance([0, 1])
-    assert (result.clear, np.isnan(result.distance)) == (False, True)
+    assert (result.is_clear, np.isnan(result.distance)) == (False, True)
     assert result.not_checked.startswith("not checked: ")
     shapes = "[{type: box, size: [0.2, 0.4, 0.4], xyz: [0.1, 0, 0]}]"
     text = f"version: 1\nfrom: arm.urdf\njoints: [{{name: j2, collision: {shapes}}}]"
@@ -100,7 +100,7 @@ def test_many_shapes_against_every_pair_in_pinocchio(pin, tmp_path):
     for row in q:
         nearest = pin.computeDistances(model, data, shapes, placed, np.append(row, row[-1]))
         theirs.append(placed.distanceResults[nearest].min_distance)
-    assert 0.7 < result.clear.mean() < 1
+    assert 0.7 < result.is_clear.mean() < 1
     close(result.distance.clip(0), np.clip(theirs, 0, None), 1e-5)
 
 

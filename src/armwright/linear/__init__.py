@@ -5,7 +5,7 @@ from armwright.linear.frequency import LoopMargins, loop_margins
 from armwright.linear.lqr import Design
 from armwright.linear.margin import Margins, margins
 from armwright.linear.model import Model, Response, Snapshot
-from armwright.linear.storage import load
+from armwright.linear.storage import load_model
 from armwright.linear.tv_lqr import TimeVaryingLQR
 
 __all__ = [
@@ -17,7 +17,7 @@ __all__ = [
     "Snapshot",
     "TimeVaryingLQR",
     "linearize",
-    "load",
+    "load_model",
     "loop_margins",
     "margins",
     "nonlinear_response",

@@ -232,7 +232,7 @@ class Model:
         return worst(self, outputs, final=final)[1:]
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """As .npz or .mat. `linear.load` reads both."""
+        """As .npz or .mat. `linear.load_model` reads both."""
         from armwright.linear.storage import save
 
         save(self, path)

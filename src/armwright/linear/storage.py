@@ -32,7 +32,7 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
     write_output(path, content.getvalue())
 
 
-def load(path: str | os.PathLike[str]) -> Model:
+def load_model(path: str | os.PathLike[str]) -> Model:
     """Read what `Model.save` wrote."""
     from scipy.io import loadmat
 

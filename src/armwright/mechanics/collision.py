@@ -27,7 +27,7 @@ class Clearance:
     """The least distance between two links, negative if they overlap, and those two links.
 
     For a batch, each has an item for each pose. If a moving link has no shape, nothing was
-    checked: `distance` is NaN, `clear` is false, and `not_checked` says why. `omitted` names
+    checked: `distance` is NaN, `is_clear` is false, and `not_checked` says why. `omitted` names
     what a check that did run could not cover, such as a base whose mesh is missing.
     """
 
@@ -37,7 +37,7 @@ class Clearance:
     omitted: tuple[str, ...]
 
     @property
-    def clear(self) -> Any:
+    def is_clear(self) -> Any:
         return self.distance > 0
 
 

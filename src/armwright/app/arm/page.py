@@ -227,4 +227,4 @@ class ArmPage:
                     ):
                         ui.label(text)
             for warning in arm.warnings:
-                ui.label(f"Notice: {self._space.told(ValueError(warning))}.").classes("soft")
+                ui.label(f"Warning: {self._space.told(ValueError(warning))}.").classes("soft")

@@ -1,0 +1,100 @@
+"""Makes the pictures of app.md. With a folder, puts every view there, at two sizes, to look over.
+
+Run it from the repository's root. It needs the `test` extra, and Chromium on the path.
+"""
+
+import argparse
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+from playwright.sync_api import sync_playwright
+
+sys.path.insert(0, "tests")
+from support.app import Server, Visitor
+
+MANUAL = ("arm", "paint", "verify", "drive")
+
+
+def arm(user):
+    user.sees(".figures", "Tip")
+    yield "arm-first"
+    user.press("Add joint")
+    user.choose("type 3", "slider")
+    user.page.wait_for_timeout(1000)
+    for label, text in {"name 3": "lift", "range 3": "0, 15", "d 1": 25, "alpha 2": 180}.items():
+        user.type(label, text)
+    user.page.wait_for_timeout(2000)
+    user.type("shoulder", -20)
+    user.type("lift", 12)
+    yield "arm"
+    user.choose("Arm", "rover (bundled)")
+    user.sees(".facts", "revolute")
+    yield "arm-described"
+
+
+def paint(user):
+    user.go("Paint")
+    yield "paint-first"
+    user.example("2-move-solved.mc")
+    user.press("Flat out", "Run")
+    user.sees(".clock", "finished")
+    yield "paint"
+    for name in ("Set-up", "Jog", "Plots"):
+        user.tab(name)
+        yield f"paint-{name.lower()}"
+
+
+def verify(user):
+    user.go("Verify")
+    yield "verify-first"
+    user.press("Run")
+    user.sees(".verdict", "PASS")
+    yield "verify"
+    user.tab("Replay")
+    yield "verify-replay"
+
+
+def drive(user):
+    user.go("Drive")
+    user.sees(".state", "HOLDING")
+    yield "drive"
+    user.press("End effector", "E-STOP")
+    user.tab("Joystick")
+    yield "drive-stopped"
+    user.press("Run the gate")
+    user.sees(".verdict", "PASS")
+    yield "drive-gate"
+
+
+def shoot(browser, width, height, path_of):
+    with tempfile.TemporaryDirectory() as scratch:
+        Path(scratch, "robots").mkdir()
+        server = Server(Path(scratch, "robots"))
+        context = browser.new_context(viewport={"width": width, "height": height})
+        try:
+            user = Visitor(context, server)
+            for tour in (arm, paint, verify, drive):
+                for name in tour(user):
+                    if path := path_of(name):
+                        user.page.mouse.move(width / 2, 10)
+                        user.page.wait_for_timeout(2500)
+                        user.page.screenshot(path=path)
+        finally:
+            context.close()
+            server.stop()
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", nargs="?", type=Path)
+    folder = parser.parse_args().folder
+    with sync_playwright() as playwright:
+        path = shutil.which("chromium")
+        browser = playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
+        if folder:
+            for w, h in ((1280, 720), (1920, 1080)):
+                shoot(browser, w, h, lambda name, w=w: folder / f"{name}-{w}.png")
+        else:
+            shoot(browser, 1280, 720, lambda name: name in MANUAL and f"docs/images/app-{name}.png")
