@@ -97,4 +97,4 @@ if __name__ == "__main__":
             for w, h in ((1280, 720), (1920, 1080)):
                 shoot(browser, w, h, lambda name, w=w: folder / f"{name}-{w}.png")
         else:
-            shoot(browser, 1280, 720, lambda name: name in MANUAL and f"docs/images/app-{name}.png")
+            shoot(browser, 1600, 900, lambda name: name in MANUAL and f"docs/images/app-{name}.png")

@@ -116,3 +116,5 @@ def test_the_gate_runs_and_the_joystick_mapping_shows(user):
     user.sees(".mapping", "axis")
     user.press("Run the gate")
     user.sees(".verdict", "PASS")
+    user.page.get_by_role("dialog").get_by_role("button", name="E-STOP").click()
+    user.sees(".state", "E-STOP")

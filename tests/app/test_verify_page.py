@@ -8,6 +8,8 @@ MARKUP = "<img src=x onerror=alert(1)><b>title</b>"
 
 def test_a_study_is_run_read_replayed_and_made_to_fail(visit, folder):
     user, name = visit("/verify"), "pick-and-place.yaml"
+    user.page.wait_for_timeout(500)
+    expect(user.page.locator(".verdict")).to_be_hidden()
     user.press("Run")
     user.sees(".verdict", "PASS")
     report = user.page.frame_locator(".report")

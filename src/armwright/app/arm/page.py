@@ -220,11 +220,9 @@ class ArmPage:
                         f"{amount(arm, j, arm.max_velocity[j])}/s",
                         f"{amount(arm, j, arm.max_acceleration[j])}/s²",
                     ]
-                    for text in (
-                        name,
-                        arm.joint_types[j],
-                        *("-" if "inf" in x else x for x in (*texts, f"{arm.max_torque[j]:g}")),
-                    ):
+                    kind = arm.joint_types[j]
+                    texts.append(f"{arm.max_torque[j]:g} {'N m' if kind == 'revolute' else 'N'}")
+                    for text in (name, kind, *("-" if "inf" in x else x for x in texts)):
                         ui.label(text)
             for warning in arm.warnings:
                 ui.label(f"Warning: {self._space.told(ValueError(warning))}.").classes("soft")

@@ -19,9 +19,10 @@ from armwright.app.parts.widgets import (
     button,
     labelled,
     showing_errors,
+    small_estop,
 )
 from armwright.app.workspace import Workspace
-from armwright.runtime import Config, MoveError, Teleop, load_config
+from armwright.runtime import Config, MoveError, Status, Teleop, load_config
 from armwright.runtime.drivers.choosing import SIMULATED
 
 _ROVER = {"": "rover, simulated"}
@@ -60,10 +61,14 @@ class DrivePage:
         self._problem = ui.label().classes("problem")
         with ui.dialog() as self._editing, box("card dialog"):
             self._editor = Editor(space)
-            button("Done", self._editing.close, main=True)
+            with box("bar"):
+                small_estop(cockpit)
+                button("Done", self._editing.close, main=True)
         with ui.dialog() as self._reading, box("card dialog"):
             self._verdict, self._report = Verdict(self._gate), Report()
-            button("Close", self._reading.close, main=True)
+            with box("bar"):
+                small_estop(cockpit)
+                button("Close", self._reading.close, main=True)
         self._outcome: object = None
 
     def _build_hands(self) -> None:
@@ -191,9 +196,7 @@ class DrivePage:
         self._state.text = {"estop": "E-STOP"}.get(state, state.upper())
         self._state.classes(replace=f"state {state}")
         self._clear.enabled = bool(status and status.latched)
-        self._holder.text = (
-            f"{_MODES[status.mode]} mode · control: {status.holder or 'nobody'}" if status else ""
-        )
+        self._holder.text = _who_drives(status) if status else ""
         limits = [x for x in status.limits if not x.startswith("acceleration")] if status else []
         self._limits.text = (
             "; ".join(status.errors)
@@ -206,3 +209,9 @@ class DrivePage:
             self._tip.text = tip_text(self._view.drawing, status.q)
             if self._tabs.value == "Joystick":
                 self._stick_gauges.show(status)
+
+
+def _who_drives(status: Status) -> str:
+    if status.holder:
+        return f"{_MODES[status.mode]} mode · control: {status.holder}"
+    return "Nobody has control"

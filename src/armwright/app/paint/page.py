@@ -188,10 +188,8 @@ class PaintPage:
                 drawing, setup.start, lambda q: self._apply({"start": q.round(9).tolist()})
             )
             self._tip = ui.label().classes("figures")
-            ui.label(
-                "A program starts where you leave the arm. That and the set-up are kept in "
-                f"{SETUP}."
-            ).classes("soft")
+            hint = f"A program starts at these joint values. They are kept in {SETUP}."
+            ui.label(hint).classes("soft")
 
     def _run(self) -> None:
         easel = self._easel
@@ -230,20 +228,9 @@ class PaintPage:
         is_going = easel.is_running and not easel.is_paused
         self._go.text = "Pause" if is_going else "Resume" if easel.is_running else "Run"
         self._go.icon, self._stop.enabled = "pause" if is_going else "play_arrow", easel.is_running
-        state = (
-            "ready"
-            if not session
-            else "running"
-            if is_going
-            else "paused"
-            if not ending
-            else "stopped"
-            if ending.error
-            else "finished"
-        )
         ticks = session.ticks if session else 0
         self._clock.text, self._tip.text = (
-            f"{state}\ntick {ticks} · {ticks * setup.tick:.2f} s",
+            f"{_state_of(easel)}\ntick {ticks} · {ticks * setup.tick:.2f} s",
             tip_text(drawing, q),
         )
         self._output.text = session.output[-_CONSOLE:].removesuffix("\n") if session else ""
@@ -293,6 +280,14 @@ class PaintPage:
                 self._figures[title].update_figure(
                     plot | {"config": {"displayModeBar": False, "responsive": True}}
                 )
+
+
+def _state_of(easel: Easel) -> str:
+    if not easel.session:
+        return "ready"
+    if ending := easel.session.ending:
+        return "stopped" if ending.error else "finished"
+    return "paused" if easel.is_paused else "running"
 
 
 def _copy(text: str) -> None:

@@ -5,16 +5,13 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from nicegui import ui
 
-from armwright.app.parts.widgets import box, button
+from armwright.app.drive.cockpit import Cockpit
+from armwright.app.parts.widgets import box, small_estop
 from armwright.app.workspace import Workspace
 from armwright.parsing import InputError
-
-if TYPE_CHECKING:
-    from armwright.app.drive.cockpit import Cockpit
 
 _STYLE = Path(__file__).with_name("style.css").read_text("utf-8")
 
@@ -31,8 +28,7 @@ def frame(name: str, paths: dict[str, str], space: Workspace, cockpit: Cockpit) 
         saved = ui.label(f"Saved as you work, in the folder {space.folder.name}")
         saved.classes("folder").tooltip(str(space.folder))
         if name != "Drive":
-            stop = button("E-STOP", cockpit.estop).props("color=negative")
-            stop.bind_visibility_from(cockpit, "is_armed")
+            small_estop(cockpit)
     with box(f"page {name.lower()}"):
         try:
             yield

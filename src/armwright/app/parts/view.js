@@ -38,7 +38,7 @@ export default {
       </div>
       <p v-if="failed" class="problem">This browser gives no WebGL, so there is no 3D view.</p>
     </div>`,
-  props: { arm: Object, start: Array, canvas: Array },
+  props: { arm: Object, start: Array, canvas: Array, passed: Array },
   data: () => ({ solid: true, frames: false, failed: false }),
   computed: {
     hasShapes() {
@@ -109,11 +109,10 @@ export default {
       this.bones.push(...this.sticks);
       const floor = new THREE.GridHelper(2.4 * size, 12, "#b4bec9", "#d3dae2").rotateX(up === "z" ? Math.PI / 2 : 0);
       group.add(...this.links, ...this.sticks, floor);
-      floor.position[up] = up === "y" ? -size : 0; // Clear of an arm that swings in a vertical plane.
       this.cone = null;
       if (this.canvas) this.addCanvas(floor);
       this.pose(this.start, this.spray);
-      const key = `${up} ${size.toPrecision(1)} ${links.length}`;
+      const key = `${up} ${size.toPrecision(1)} ${links.length} ${this.passed.at(-1)}`;
       if (key !== this.fitted) this.fit();
       this.fitted = key;
     },
@@ -158,11 +157,11 @@ export default {
       if (!this.links) return;
       const { size, up } = this.arm;
       const points = this.links.map((link) => new THREE.Vector3().setFromMatrixPosition(link.matrix));
-      const bounds = new THREE.Box3().setFromPoints([...points, ...(this.canvas ?? []).map((p) => new THREE.Vector3(...p))]);
+      const bounds = new THREE.Box3().setFromPoints([...points, ...[...(this.canvas ?? []), ...this.passed].map((p) => new THREE.Vector3(...p))]);
       if (this.canvas) bounds.expandByScalar(size / 14); // The elbow swings out.
       const { center, radius } = bounds.getBoundingSphere(new THREE.Sphere());
       const way = this.canvas ? [0.1, -0.8, 1] : up === "z" ? [0.55, -1, 0.5] : [0.3, 0.3, 1];
-      const distance = (this.canvas ? 2.9 : 4.6) * Math.max(radius, 0.45 * size) / Math.min(this.camera.aspect, 1);
+      const distance = (this.canvas ? 3 : 4.2) * Math.max(radius, 0.45 * size) / Math.min(this.camera.aspect, 1);
       this.camera.up.set(0, +(up === "y" && !this.canvas), +(up === "z" || !!this.canvas));
       Object.assign(this.camera, { near: size / 100, far: 100 * (size + radius) });
       this.camera.position.set(...way).setLength(distance).add(center);

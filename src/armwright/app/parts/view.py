@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import contextlib
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -25,9 +26,7 @@ class Drawing:
         self._poses = FlatKernel(
             lambda _, q: [arm.pose(q, name).T for name in names], len(arm.joint_names)
         )
-        places = np.array(
-            [self._poses(q).reshape(-1, 16)[:, 12:15] for q in description.sample_poses(30)]
-        )
+        places = np.array([self.places(q) for q in description.sample_poses(30)])
         self.size = float(np.linalg.norm(places - places[:, :1], axis=-1).max()) or 1.0
         self.home = arm.poses.get("home", np.clip(0, *arm.range.T))
         self.scene: dict[str, Any] = {
@@ -37,6 +36,9 @@ class Drawing:
             "links": [{"shapes": _shapes(link), "joint": _joint(link)} for link in links],
             "sticks": [stick for i, link in enumerate(links) for stick in _sticks(i, link, names)],
         }
+
+    def places(self, q: Array) -> Array:
+        return np.nan_to_num(self._poses(q)).reshape(-1, 16)[:, 12:15]
 
     def poses(self, q: Array) -> list[float]:
         return np.nan_to_num(self._poses(q)).round(6).tolist()
@@ -49,8 +51,18 @@ class View(ui.element, component="view.js"):
         self._last: Any = None
         self.classes("view")
 
-    def show(self, drawing: Drawing, q: Array, canvas: Canvas | None = None) -> None:
+    def show(
+        self,
+        drawing: Drawing,
+        q: Array,
+        canvas: Canvas | None = None,
+        passing: Iterable[Array] = (),
+    ) -> None:
+        """The view is fitted to hold the arm at the joint values in `passing` too."""
         self.drawing, self._last = drawing, None
+        self.props["passed"] = [
+            place for each in passing for place in drawing.places(each).tolist()
+        ]
         self.props.update(
             arm=drawing.scene, start=drawing.poses(q), canvas=canvas and _surface(canvas)
         )

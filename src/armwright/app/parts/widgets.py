@@ -9,6 +9,7 @@ from urllib.parse import quote
 
 from nicegui import ui
 
+from armwright.app.drive.cockpit import Cockpit
 from armwright.app.jobs import Job
 from armwright.app.workspace import Workspace
 from armwright.parsing import InputError
@@ -29,6 +30,12 @@ def button(
 ) -> ui.button:
     made = ui.button(text, on_click=action, icon=icon).props("no-caps no-wrap dense")
     return made.props("unelevated" if main or text.isupper() else "outline")
+
+
+def small_estop(cockpit: Cockpit) -> None:
+    """For wherever the large one is out of reach. It shows while the motors are on."""
+    stop = button("E-STOP", cockpit.estop).props("color=negative")
+    stop.bind_visibility_from(cockpit, "is_armed")
 
 
 def labelled(element: Any, name: str) -> Any:
@@ -85,6 +92,6 @@ class Verdict:
         self._word.text = {True: "PASS", False: "FAIL", None: ""}[passed]
         notices = "".join(f"\nNotice: {notice}." for notice in outcome.notices) if outcome else ""
         self._text.text = outcome.summary + notices if outcome else f"{job.stage.capitalize()}…"
-        self._box.classes(replace=f"verdict {'pass' if passed else 'fail' if outcome else ''}")
+        self._box.classes("pass" if passed else "fail" if outcome else None, remove="pass fail")
         self._box.visible, self._bar.visible = is_shown and bool(job.stage), not outcome
         self._bar.value = round(job.share, 2)

@@ -103,9 +103,8 @@ class VerifyPage:
             if is_current
             else "Run the study to get its verdict and its report."
         )
-        self._hint.classes(replace="soft" if is_current else "empty").visible = not (
-            outcome and is_current
-        )
+        self._hint.classes("soft" if is_current else "empty", remove="soft empty")
+        self._hint.visible = not (outcome and is_current)
         self._editor.mark(outcome.line if outcome else None, outcome.summary if outcome else "")
         cases = list(outcome.replays) if outcome else []
         self._case.set_options(cases, value=next(iter(cases), None))
@@ -115,7 +114,7 @@ class VerifyPage:
     def _show_case(self) -> None:
         if self._outcome and self._case.value:
             arm, _, q = self._outcome.replays[self._case.value]
-            self._view.show(Drawing(arm), q[0])
+            self._view.show(Drawing(arm), q[0], passing=q[:: len(q) // 20 + 1])
 
     def _refresh(self) -> None:
         job, now = self._job, time.monotonic()
