@@ -4,11 +4,14 @@ import importlib
 import inspect
 import pkgutil
 import re
+import runpy
+import shlex
 import sys
 from pathlib import Path
 
 import pytest
 import typer
+from support.studies import run
 
 import armwright as aw
 from armwright.cli.options import app
@@ -20,8 +23,24 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
+NEEDS_MORE = {"app", "teleop", "--cluster", "submissions/"}  # They have tests of their own.
+
+
+def run_commands(text):
+    """Armwright's own. Those that need a person, a cluster or a class's files are only parsed."""
+    for line in re.split(r"\n| && ", text):
+        program, *words = shlex.split(line, comments=True) or [""]
+        if program == "python" and Path(words[0]).exists():
+            runpy.run_path(words[0], run_name="__main__")
+        elif program == "armwright" and words[0] != "example" and NEEDS_MORE & set(words):
+            typer.main.get_command(app).commands[words[0]].make_context(words[0], words[1:])
+        elif program == "armwright":
+            result = run(*words)
+            assert result.exit_code == 0, f"{line}\n{result.output}"
+
+
 def blocks(page):
-    return re.findall(r"```(python|yaml|csv|c)\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
+    return re.findall(r"```(python|yaml|csv|c|sh)\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda p: p.name)
@@ -29,6 +48,9 @@ def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     module = type(sys)("example")
     for language, text in blocks(page):
+        if language == "sh":
+            run_commands(text)
+            continue
         if language == "c" or text.startswith("# stroke.py"):
             if name := re.match(r"(?://|#) (\S+\.(mc|py))\n", text):
                 Path(name[1]).write_text(text, "utf-8")

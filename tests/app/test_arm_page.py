@@ -1,4 +1,5 @@
 import math
+import re
 import signal
 
 import numpy as np
@@ -84,3 +85,35 @@ def test_a_urdf_opens_with_its_mesh_and_its_names_stay_text(visit, write):
     user.sees(".facts", MARKUP)
     user.upload(write("elsewhere/notes.txt", "Not an arm."))
     user.sees(".problem", "None of these is an arm")
+
+    mesh.write_bytes(trimesh.creation.icosphere(0).export(file_type="stl"))
+    user.upload(urdf, mesh)  # Another mesh of the same name.
+    user.until(lambda: user.view("v.shapes.map(s => s.geometry.index.count)") == [60])
+    user.press("Edit")
+    user.sees(".cm-content", 'from: "pointer.urdf"')
+    amended = "version: 1\nfrom: pointer.urdf\ntool: {xyz: [0, 0, 0.25]}\n"
+    user.write("pointer-2/pointer-amended.yaml", amended)
+    user.press("Done")
+    user.until(is_at(user, [0.5, 0, 0.25], 1e-3))
+
+
+def test_the_table_and_its_file_say_the_same(visit, folder):
+    user, file = visit(), folder / "my-arm.yaml"
+    user.until(is_at(user, [40, 30, 0]))
+    file.write_text("# Mine.\n" + file.read_text().replace("a: 40,", "a: 45, mass: 2,"))
+    user.until(is_at(user, [45, 30, 0]))
+    user.type("ratio 2", -2)
+    user.sees(".problem", "Linked to, in row 2")
+    user.type("joint 2", "shoulder")
+    user.until(is_at(user, [75, 0, 0]))
+    for name, leader in (("", "joint1"), ("hip", "hip")):
+        user.field("name 1").fill(name)
+        user.until(lambda leader=leader: user.field("joint 2").input_value() == leader)
+    user.type("Tool offset: x, y, z", "0, 0, 5")
+    user.until(is_at(user, [75, 0, 5]))
+    assert aw.load_arm(file).pose([math.pi / 2])[:3, 3] == pytest.approx([0, 15, 5])
+    assert "# Mine." in file.read_text() and "mass: 2" in file.read_text()
+
+    user.type("range 1", "10, 90")
+    user.sees(".problem", re.compile(r"Home, in row 1: .*\(10 to 90 deg\)"))
+    assert user.page.locator(".wrong input").get_attribute("aria-label") == "home 1"

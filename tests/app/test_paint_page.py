@@ -6,9 +6,12 @@ import sys
 import numpy as np
 from PIL import Image
 
+from armwright import lab
+from armwright.app.arm.table import NEW_ARM
 from armwright.verification.bundled import example_files
 
 SOLVED = next(p for p in example_files("lab-solutions") if p.name == "2-move-solved.mc").read_text()
+CURVED = next(p.name for p in example_files("lab") if p.name.startswith("6-"))
 MARKUP = "<img src=x onerror=alert(1)><b>!</b>"
 ENDLESS = "int main() {\n    while (true) {}\n}\n"
 
@@ -116,3 +119,37 @@ def test_a_file_that_changes_on_disk_is_followed(visit, folder):
     user.go("Paint")
     user.sees(".cm-content", "Mine.")
     assert [path.name for path in folder.glob("*.mc")] == ["2-move-solved.mc"]
+    (folder / "2-move-solved.mc").unlink()
+    user.press("Run")
+    user.until((folder / "2-move-solved.mc").exists)
+
+
+def test_the_set_up_follows_fields_exercises_and_a_changed_arm(visit, folder, write):
+    def setup():
+        return lab.load_setup(folder / "lab.yaml")
+
+    arm = write("work/own.yaml", NEW_ARM)
+    user = visit("/paint")
+    assert setup().tick == 0.05
+    user.tab("Set-up")
+    user.type("Tick, s", 0.005)  # Past its slider's end.
+    user.until(lambda: setup().tick == 0.005)
+    user.type("Tick, s", 5)
+    user.sees(".problem", "Give from 1 ms to 1 s")
+    assert setup().tick == 0.005
+
+    for name, count in ((CURVED, 3), ("2-move-solved.mc", 2)):
+        user.example(name)
+        user.until(lambda count=count: len(setup().start) == count)
+    assert setup().canvas.shape == "flat"
+
+    user.tab("Jog")
+    user.choose("Arm", arm.name)
+    user.until(lambda: setup().arm.name == "own")
+    user.press("Step")
+    user.sees(".clock", "tick 1 ")
+    arm.write_text(NEW_ARM.partition("poses")[0] + "  - {name: wrist, a: 5}\n")
+    user.reload()
+    user.sees(".clock", "ready")
+    user.tab("Jog")
+    user.sees(".slider", "wrist")

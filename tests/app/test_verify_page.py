@@ -24,6 +24,7 @@ def test_a_study_is_run_read_replayed_and_made_to_fail(visit, folder):
     study = (folder / name).read_text()
     line = next(i for i, text in enumerate(study.splitlines()) if text.startswith("requirements"))
     user.write(name, study.replace("requirements:", "requirments:"))
+    user.sees(".verdict", "Out of date")
     user.press("Run")
     user.sees(".verdict", re.compile(rf"{line + 1}.*Did you mean 'requirements'", re.S))
     user.sees(".mistake", "requirments")

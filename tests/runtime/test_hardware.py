@@ -28,7 +28,7 @@ from support.hardware import (
 from support.teleop import rover, told
 
 from armwright import InputError
-from armwright.runtime import Bench, ClearEStop, Jog, JointGoal, MoveError, Teleop, load_config
+from armwright.runtime import Bench, ClearEStop, Jog, JointGoal, Teleop, TeleopError, load_config
 from armwright.runtime.drivers.choosing import make_driver
 from armwright.verification.bundled import example_files
 
@@ -157,7 +157,7 @@ def test_the_arm_stops_on(wired, failure):
             client.move_joints({"base_yaw": 0.0})
             wait_for(lambda: abs(machine.plant.q[0]) < 0.003)
     finally:
-        with pytest.raises(MoveError) if failure == "kill" else contextlib.nullcontext():
+        with pytest.raises(TeleopError) if failure == "kill" else contextlib.nullcontext():
             teleop.close()
     wait_for(lambda: not machine.is_powered.any())
 
@@ -187,7 +187,7 @@ def test_a_board_with_a_motor_wired_backwards_is_stopped(write):
     board = Board()
     board.full_speed[0] *= -1
     with on_a_pty(board) as port, Teleop(load_config(PWM, {"driver.port": port})) as teleop:
-        with pytest.raises(MoveError, match="following error"):
+        with pytest.raises(TeleopError, match="following error"):
             teleop.client().stream(YAW, 3)
         assert_stops(board, rover()[2].q)
         assert any("pulses are neutral" in error for error in teleop.status.errors)

@@ -14,7 +14,7 @@ from mcap_ros2.decoder import DecoderFactory
 from support.teleop import bench
 
 from armwright import InputError
-from armwright.runtime import EStop, Jog, MoveError, Teleop, Twist, load_config
+from armwright.runtime import EStop, Jog, Teleop, TeleopError, Twist, load_config
 
 OWN_DRIVER = """\
 from pathlib import Path
@@ -42,14 +42,14 @@ def test_a_script_moves_is_refused_stops_and_records(tmp_path):
         arm.move_to([0, 0, -0.05], frame="tool")
         assert (np.linalg.inv(start) @ arm.pose)[:3, 3] == pytest.approx([0, 0, -0.05], abs=1e-3)
         for _ in range(2):
-            with pytest.raises(MoveError, match="out of reach by"):
+            with pytest.raises(TeleopError, match="out of reach by"):
                 arm.move_to([2, 0, 0])
-        with pytest.raises(MoveError, match="stopped by collision"):
+        with pytest.raises(TeleopError, match="stopped by collision"):
             arm.move_joints({"elbow": -2.66, "shoulder": 1.26, "base_yaw": 0})
         other.send(EStop())
-        with pytest.raises(MoveError, match="E-stop from python 2"):
+        with pytest.raises(TeleopError, match="E-stop from python 2"):
             arm.stream(Jog({"elbow": 0.1}), 5)
-        with pytest.raises(MoveError, match="still active"):
+        with pytest.raises(TeleopError, match="still active"):
             arm.clear_estop()
         other.close()
         time.sleep(0.3)
@@ -94,7 +94,7 @@ def test_a_users_driver_is_braked_and_closed_after_sigterm_or_its_own_exception(
         if status.qd[0] > 0.7 and teleop._process.poll() is None:
             os.kill(teleop.pid, signal.SIGTERM)
     if fails:
-        with pytest.raises(MoveError, match="loop failed"):
+        with pytest.raises(TeleopError, match="loop failed"):
             teleop.close()
     else:
         teleop.close()
@@ -153,7 +153,7 @@ def test_a_stream_keeps_its_time_after_a_send_and_a_stop_is_not_passed_over():
         other.estop()
         time.sleep(0.4)
         other.clear_estop()
-        with pytest.raises(MoveError, match="stopped and cleared"):
+        with pytest.raises(TeleopError, match="stopped and cleared"):
             arm.move_joints("home")
         assert abs(arm.move_joints("home").q[0]) < 1e-3
         held_open = os.dup(teleop._process.stdin.fileno())  # As a forked child would.

@@ -37,6 +37,12 @@ class Job:
         self.name, self.report, self.stage, self.share = "", "", "", 0.0
         self.outcome: Outcome | None = None
         self._reader: threading.Thread | None = None
+        self._stamp: object = None
+
+    @property
+    def is_outdated(self) -> bool:
+        """Whether the file has changed since the run began."""
+        return bool(self.name) and self._stamp != self._space.stamp(self.name)
 
     @property
     def is_running(self) -> bool:
@@ -58,6 +64,7 @@ class Job:
             0.0,
             None,
         )
+        self._stamp = self._space.stamp(name)
         process = self._process = start_process(__name__)
         pickle.dump(task, process.stdin)
         process.stdin.flush()

@@ -37,7 +37,7 @@ def serve(folder: Path, port: int | None, announce: Callable[[str], None]) -> No
     space = Workspace(folder)
     easel, cockpit, study, gate = Easel(space), Cockpit(), Job(space), Job(space)
     pages: dict[str, Callable[[], object]] = {
-        "Arm": functools.partial(ArmPage, space),
+        "Arm": functools.partial(ArmPage, space, cockpit),
         "Paint": functools.partial(PaintPage, space, easel),
         "Verify": functools.partial(VerifyPage, space, study),
         "Drive": functools.partial(DrivePage, space, cockpit, gate),

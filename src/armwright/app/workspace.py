@@ -56,6 +56,13 @@ class Workspace:
             return is_file(self.path(name))
         return False
 
+    def stamp(self, name: str) -> tuple[int, ...] | None:
+        """Changes when the file does."""
+        with contextlib.suppress(InputError, OSError):
+            facts = self.path(name).stat()
+            return facts.st_mtime_ns, facts.st_size, facts.st_ino
+        return None
+
     def read(self, name: str) -> str:
         return (
             decode(read_bytes(self.path(name), MEGABYTE), name)
@@ -76,14 +83,20 @@ class Workspace:
         stem, suffix = os.path.splitext(name)  # noqa: PTH122
         for free in itertools.chain([name], (f"{stem}-{n}{suffix}" for n in itertools.count(2))):
             if not (path := self.path(free)).exists():
-                write_output(path, content)
-            if (
-                is_file(path)
-                and path.stat().st_size == len(content)
-                and path.read_bytes() == content
-            ):
+                write_output(path, content, make_folder=True)
+            if _holds(path, content):
                 break
         return free
+
+    def add_together(self, folder: str, contents: dict[str, bytes]) -> list[str]:
+        """Files that name each other, so they keep their names, in a folder of their own."""
+        for free in itertools.chain([folder], (f"{folder}-{n}" for n in itertools.count(2))):
+            paths = {self.path(f"{free}/{name}"): data for name, data in contents.items()}
+            if not self.has(free) and all(
+                not path.exists() or _holds(path, data) for path, data in paths.items()
+            ):
+                break
+        return [self.add(f"{free}/{name}", data) for name, data in contents.items()]
 
     def add_example(self, name: str) -> str:
         """A file that is there already stays, with the work done on it. Gives the main one."""
@@ -148,3 +161,7 @@ class Workspace:
                 )
             return suffix != ".xml" or "<mujoco" in start or "<robot" in start
         return False
+
+
+def _holds(path: Path, content: bytes) -> bool:
+    return is_file(path) and path.stat().st_size == len(content) and path.read_bytes() == content

@@ -28,7 +28,7 @@ def teleop(
 ) -> None:
     """Drive an arm by joystick or ROS, until Ctrl-C. With --ros, ROS's own arguments may follow."""
     from armwright.cli.live_status import watch
-    from armwright.runtime import MoveError, load_config
+    from armwright.runtime import TeleopError, load_config
     from armwright.runtime.live.session import running
 
     with reporting_errors():
@@ -46,7 +46,7 @@ def teleop(
         try:
             with running(config, record, ros, rest) as arm:
                 watch(arm)
-        except MoveError as error:
+        except TeleopError as error:
             say(f"error: {error}.", error=True)
             raise typer.Exit(1) from None
     say("Stopped, with the motors off." + f" Wrote {record}" * bool(record))

@@ -98,6 +98,8 @@ class Joint:
             return
         unit = "rad" if self.type == "revolute" else "m"
         fix = f"Give a value from {lower:g} to {upper:g} {unit}"
+        if unit == "rad":
+            fix += f" ({math.degrees(lower):.4g} to {math.degrees(upper):.4g} deg)"
         if unit == "rad" and abs(value) > math.tau and lower <= math.radians(value) <= upper:
             fix += f", or write '{value:g} deg' if you mean degrees"
         raise place.error(f"{value:g} {unit} is outside the range of '{self.name}'", fix + ".")

@@ -6,7 +6,7 @@ from armwright.runtime.cycle import Bench
 from armwright.runtime.drivers.interface import Driver
 from armwright.runtime.gate.results import GateCheck, GateResult
 from armwright.runtime.gate.running import run_gate
-from armwright.runtime.live.client import Client, MoveError
+from armwright.runtime.live.client import Client, TeleopError
 from armwright.runtime.live.teleop import Teleop
 from armwright.runtime.signals import Event, Feedback, Setpoint, Status, Timing
 from armwright.runtime.supervisor.stepping import Supervisor
@@ -25,12 +25,12 @@ __all__ = [
     "Jog",
     "JointGoal",
     "Leave",
-    "MoveError",
     "PoseGoal",
     "Setpoint",
     "Status",
     "Supervisor",
     "Teleop",
+    "TeleopError",
     "Timing",
     "Twist",
     "load_config",

@@ -77,7 +77,7 @@ class CaseResult:
 @dataclass(frozen=True, eq=False)
 class StudyResult:
     title: str
-    joints: tuple[str, ...]
+    joint_names: tuple[str, ...]
     cases: tuple[CaseResult, ...]
     notices: tuple[str, ...]
     campaign: Campaign | None
@@ -119,7 +119,7 @@ class StudyResult:
         head = {"version": JSON_VERSION, "title": self.title, "passed": self.passed}
         campaign = self.campaign and self.campaign.to_dict()
         rest = {
-            "joints": self.joints,
+            "joints": self.joint_names,
             "cases": cases,
             "campaign": campaign,
             "notices": self.notices,

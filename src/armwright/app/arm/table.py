@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+import re
 from typing import Any
 
 from armwright.app.workspace import Workspace
-from armwright.parsing import units
+from armwright.parsing import InputError, units
 
 NEW_ARM = """\
 version: 1
@@ -64,12 +65,9 @@ class Table:
         row, unit = self.rows[i], self._unit(i, key)
         value = value.strip() if isinstance(value, str) else value
         if key == "name":
-            for other in (
-                x["follows"]
-                for x in self.rows
-                if x.get("follows", {}).get("joint") == self.name_of(i)
-            ):
-                other["joint"] = value
+            for tie in (other.get("follows", {}) for other in self.rows):
+                if tie.get("joint") == self.name_of(i):
+                    tie["joint"] = value or f"joint{i + 1}"
         elif key == "type":  # Its limits were in another unit.
             for stale in ("range", "max_velocity", "max_acceleration"):
                 row.pop(stale, None)
@@ -86,9 +84,37 @@ class Table:
             target[key] = value
             if value == "" or value is False:
                 del target[key]
-            if not row.get("follows", {}).get("joint"):
+            if not row.get("follows", {}).keys() & {"joint", "ratio"}:
                 row.pop("follows", None)
         self.save()
+
+    def set_convention(self, convention: str) -> None:
+        self.document["convention"] = convention
+        self.save()
+
+    @property
+    def tool(self) -> str:
+        tool = self.document.get("tool")
+        offset = tool.get("xyz", "") if isinstance(tool, dict) else ""
+        return ", ".join(map(str, offset)) if isinstance(offset, list) else str(offset)
+
+    def move_tool(self, text: str) -> None:
+        tool = self.document.get("tool") or {}
+        tool = self.document["tool"] = tool if isinstance(tool, dict) else {"frame": tool}
+        tool["xyz"] = [_typed(part.strip(), "") for part in text.split(",")]
+        if not text.strip():
+            del tool["xyz"]
+        if not tool:
+            del self.document["tool"]
+        self.save()
+
+    def cell_at(self, error: InputError) -> tuple[int, str] | None:
+        """The row and the column that an error is about."""
+        if found := re.match(r"joints\[(\d+)\]\.(?:follows\.)?(\w+)", error.key or ""):
+            return int(found[1]), found[2].replace("follows", "joint")
+        if found := re.match(r"poses\.home\[(\d+)\]", error.key or ""):
+            return self._free[int(found[1])], "home"
+        return None
 
     def add(self) -> None:
         taken = set(map(self.name_of, range(len(self.rows))))
@@ -108,10 +134,13 @@ class Table:
         self.save()
 
     def save(self) -> None:
-        free = [i for i, row in enumerate(self.rows) if "follows" not in row]
         for name, pose in self._poses.items():
-            self.document.setdefault("poses", {})[name] = [pose[i] for i in free]
+            self.document.setdefault("poses", {})[name] = [pose[i] for i in self._free]
         self._space.save(self._name, self.document)
+
+    @property
+    def _free(self) -> list[int]:
+        return [i for i, row in enumerate(self.rows) if "follows" not in row]
 
     def _unit(self, i: int, key: str) -> str:
         turns = str(self.rows[i].get("type", "revolute")).lower() == "revolute"

@@ -6,7 +6,7 @@ import collections
 import contextlib
 import threading
 
-from armwright.runtime import ClearEStop, Config, EStop, Event, MoveError, Teleop
+from armwright.runtime import ClearEStop, Config, EStop, Event, Teleop, TeleopError
 
 
 class Cockpit:
@@ -36,7 +36,7 @@ class Cockpit:
             threading.Thread(target=self._listen, args=(teleop,), daemon=True).start()
 
     def stop(self) -> None:
-        with self._lock, contextlib.suppress(MoveError):
+        with self._lock, contextlib.suppress(TeleopError):
             if self.teleop:
                 self.teleop.close()
 

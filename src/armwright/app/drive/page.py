@@ -22,7 +22,7 @@ from armwright.app.parts.widgets import (
     small_estop,
 )
 from armwright.app.workspace import Workspace
-from armwright.runtime import Config, MoveError, Status, Teleop, load_config
+from armwright.runtime import Config, Status, Teleop, TeleopError, load_config
 from armwright.runtime.drivers.choosing import SIMULATED
 
 _ROVER = {"": "rover, simulated"}
@@ -124,7 +124,7 @@ class DrivePage:
                     config = await run.io_bound(load_config, path)
                     if config and (not only_simulated or config.driver.type in SIMULATED):
                         await run.io_bound(self._cockpit.start, name, config)
-            except MoveError as error:
+            except TeleopError as error:
                 self._problem.text = f"{error}. The terminal has the details."
         self._is_busy = False
 

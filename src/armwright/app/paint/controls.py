@@ -12,6 +12,8 @@ from armwright.app.parts.widgets import FIELD, box
 from armwright.lab import LabSetup
 from armwright.lab.calls import MAX_FLOW, SIZES
 from armwright.lab.canvas import SHAPES
+from armwright.mechanics import require_dynamics
+from armwright.parsing import InputError
 
 Change = Callable[[dict[str, Any]], None]
 
@@ -59,11 +61,16 @@ def setup_controls(setup: LabSetup, reach: float, change: Change) -> None:
             one("Stand-off", "gun.stand_off", reach / 100, reach / 4, gun.stand_off)
             one("Pixels a unit", "canvas.resolution", 70 / reach, 3500 / reach, canvas.resolution)
             one("Tick, s", "tick", 0.01, 0.2, setup.tick)
-            ui.checkbox(
-                "Dynamics",
-                value=setup.dynamics,
-                on_change=lambda e: change(
-                    {"dynamics": e.value} | ({} if e.value else {"payload": None})
-                ),
-            ).props("dense")
+            _dynamics_box(setup, change)
     radius.parent_slot.parent.bind_visibility_from(shape, "value", lambda kind: kind != "flat")  # type: ignore[union-attr]
+
+
+def _dynamics_box(setup: LabSetup, change: Change) -> None:
+    tick = ui.checkbox("Dynamics", value=setup.dynamics).props("dense")
+    tick.on_value_change(
+        lambda: change({"dynamics": True} if tick.value else {"dynamics": None, "payload": None})
+    )
+    try:
+        require_dynamics(setup.arm)
+    except InputError:
+        tick.text, tick.enabled = "Dynamics: needs an arm with masses", False

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 import time
 from typing import Any
@@ -12,6 +13,8 @@ from armwright.app.workspace import Workspace
 from armwright.lab import LabSetup, load_setup
 from armwright.lab.painting import png_of
 from armwright.lab.session import Session
+from armwright.mechanics import description_of
+from armwright.parsing import InputError
 
 SETUP = "lab.yaml"
 _AHEAD = 3000  # Ticks, flat out.
@@ -24,7 +27,8 @@ class Easel:
         self._space, self.setup = space, load_setup()
         self.session: Session | None = None
         self.program, self.speed, self.is_paused = "", 10.0, False
-        self._allowed, self._then, self._text = 0.0, 0.0, ""
+        self.source: object = None  # Changes with the set-up's text, and with its arm's files.
+        self._allowed, self._then = 0.0, 0.0
 
     @property
     def is_running(self) -> bool:
@@ -42,14 +46,22 @@ class Easel:
 
     def load(self) -> LabSetup:
         """From the folder's file. Another set-up than before takes a clean canvas."""
-        if (text := self._space.read(SETUP) if self._space.has(SETUP) else "") != self._text:
+        if not self._space.has(SETUP):
+            self._space.write(SETUP, "version: 1\n")
+        setup = load_setup(self._space.path(SETUP))
+        stamps = [self._space.stamp(str(file)) for file in description_of(setup.arm).files]
+        if (source := (self._space.read(SETUP), stamps)) != self.source:
             self.reset()
-        self.setup, self._text = load_setup(self._space.path(SETUP) if text else None), text
-        return self.setup
+        self.setup, self.source = setup, source
+        return setup
 
     def change(self, changes: dict[str, Any]) -> LabSetup:
-        """By dotted key. None removes one."""
-        document: Any = self._space.load(SETUP) if self._space.has(SETUP) else {"version": 1}
+        """By dotted key. None removes one. A change that would spoil a sound file is not kept."""
+        sound = None
+        with contextlib.suppress(InputError):
+            self.load()
+            sound = self._space.read(SETUP)
+        document = self._space.load(SETUP)
         for key, value in changes.items():
             *sections, name = key.split(".")
             target = document.setdefault(sections[0], {}) if sections else document
@@ -57,7 +69,12 @@ class Easel:
             if value is None:
                 del target[name]
         self._space.save(SETUP, document)
-        return self.load()
+        try:
+            return self.load()
+        except InputError:
+            if sound is not None:
+                self._space.write(SETUP, sound)
+            raise
 
     def start(self, program: str, *, paused: bool = False) -> None:
         self.reset()

@@ -35,6 +35,7 @@ _BLANK = {
         "finish()\n\n\non_tick(control)\n",
     ),
 }
+_CURVED = {"arm": "slider-painter", "start": None, "canvas.shape": "cylinder", "canvas.radius": 12}
 _CONSOLE = 6000  # The characters shown, of the output's end.
 
 
@@ -49,6 +50,8 @@ class PaintPage:
             p.name: p for name in ("lab", "lab-solutions") for p in example_files(name)
         }
         self._ending: object = None
+        self._source: object = None
+        self._refused: set[str] = set()
         self._scored: tuple[Any, float] = (None, 0.0)
         with box("card code"):
             self._build_editor()
@@ -131,8 +134,11 @@ class PaintPage:
         self._choice.set_options(sorted({name, *self._space.files("program")}), value=name)
 
     def _open(self) -> None:
-        self._space.remember("program", self._choice.value)
-        self._editor.open(self._choice.value)
+        before, name = self._editor.name, self._choice.value
+        self._space.remember("program", name)
+        self._editor.open(name)
+        if before and name in self._examples:
+            self._suit(before, name)
 
     def _new(self, kind: str) -> None:
         with showing_errors(self._space, self._problem):
@@ -146,24 +152,28 @@ class PaintPage:
                 if self._space.has(name)
                 else self._space.add(name, self._examples[name].read_bytes())
             )
-        if name.startswith("6-") and self._easel.setup.canvas.shape == "flat":
-            self._apply(
-                {
-                    "arm": "slider-painter",
-                    "start": None,
-                    "canvas.shape": "cylinder",
-                    "canvas.radius": 12,
-                },
-                rebuild=True,
-            )
+
+    def _suit(self, before: str, name: str) -> None:
+        """The last exercise has an arm and a canvas of its own."""
+        setup, is_curved = self._easel.setup, name.startswith("6-")
+        if is_curved and setup.canvas.shape == "flat":
+            self._apply(_CURVED, rebuild=True)
             ui.notify("The set-up now has this exercise's arm and its curved canvas.")
+        elif not is_curved and before.startswith("6-") and setup.arm.name == _CURVED["arm"]:
+            self._apply(dict.fromkeys(_CURVED), rebuild=True)
+            ui.notify("The set-up has the usual arm and a flat canvas again.")
 
     def _apply(self, changes: dict[str, Any], *, rebuild: bool = False) -> None:
+        """A refused value stays in its field until something else is changed or run."""
         easel, view = self._easel, self._view
+        rebuild |= bool(self._refused) and self._refused != set(changes)
         with showing_errors(self._space, self._problem):
             easel.change(changes) if changes else easel.load()
-        setup = easel.setup
-        drawing = Drawing(setup.arm) if rebuild or not view.drawing else view.drawing
+        self._refused = set(changes) if self._problem.text else set()
+        self._source = easel.source
+        setup, known = easel.setup, view.drawing
+        rebuild |= not known or known.arm.joint_names != setup.arm.joint_names
+        drawing = Drawing(setup.arm) if rebuild or not known else known
         if "start" not in changes or rebuild:
             view.show(drawing, setup.start, setup.canvas)
         if not rebuild:
@@ -207,19 +217,17 @@ class PaintPage:
 
     def _start(self, *, paused: bool) -> None:
         self._editor.mark(None)
+        if self._refused:
+            self._apply({})
         with showing_errors(self._space, self._problem):
+            self._editor.restore()
             self._easel.start(self._choice.value, paused=paused)
-            if (
-                self._view.drawing
-                and self._view.drawing.arm.joint_names != self._easel.setup.arm.joint_names
-            ):
-                self._apply({}, rebuild=True)
 
     def _refresh(self) -> None:
         easel, session, drawing = self._easel, self._easel.session, self._view.drawing
         easel.advance()
-        setup = session.setup if session else easel.setup
-        if not drawing or len(drawing.home) != len(setup.start):
+        setup = easel.setup
+        if not drawing or self._source != easel.source:  # Changed on disk, or in another tab.
             return self._apply({}, rebuild=True)
         q, ending = session.q if session else setup.start, session and session.ending
         usual = [math.nan, *(setup.gun.sizes[i - 1] for i in setup.gun.nozzle)]

@@ -50,6 +50,11 @@ class Editor:
             for n in lines:
                 self._code.reveal_line(n)
 
+    def restore(self) -> None:
+        """Write the file again, if it has been deleted."""
+        if self.name and not self._space.has(self.name):
+            self._space.write(self.name, self._code.value)
+
     def _save(self) -> None:
         if self.name and self._code.value != self._known:
             self.mark(None)

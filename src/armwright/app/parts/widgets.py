@@ -91,7 +91,11 @@ class Verdict:
         passed = outcome.passed if outcome else None
         self._word.text = {True: "PASS", False: "FAIL", None: ""}[passed]
         notices = "".join(f"\nNotice: {notice}." for notice in outcome.notices) if outcome else ""
-        self._text.text = outcome.summary + notices if outcome else f"{job.stage.capitalize()}…"
-        self._box.classes("pass" if passed else "fail" if outcome else None, remove="pass fail")
+        text = outcome.summary + notices if outcome else f"{job.stage.capitalize()}…"
+        kind = "pass" if passed else "fail" if outcome else None
+        if outcome and job.is_outdated:
+            text, kind = f"Out of date: the file has changed since this run.\n{text}", "outdated"
+        self._text.text = text
+        self._box.classes(kind, remove="pass fail outdated")
         self._box.visible, self._bar.visible = is_shown and bool(job.stage), not outcome
         self._bar.value = round(job.share, 2)

@@ -90,9 +90,11 @@ class VerifyPage:
 
     def _run(self) -> None:
         with showing_errors(self._space, self._problem):
-            self._job.stop() if self._job.is_running else self._job.start(
-                "study", self._choice.value, self._report_name
-            )
+            if self._job.is_running:
+                self._job.stop()
+            else:
+                self._editor.restore()
+                self._job.start("study", self._choice.value, self._report_name)
 
     def _show(self, outcome: Outcome | None) -> None:
         self._outcome, has_report = outcome, self._space.has(self._report_name)

@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 _PATIENCE = 0.5
 
 
-class MoveError(RuntimeError):
+class TeleopError(RuntimeError):
     """The arm did not do as asked. Says why."""
 
 
@@ -43,7 +43,7 @@ class Client:
     """Made by `Teleop.client`. `send` passes one command, and streaming is then up to you.
 
     `stream` and the moves take control, stream until they are done, and give control up. They raise
-    `MoveError` if they are refused, stopped or blocked. So does the first one after a stop that
+    `TeleopError` if they are refused, stopped or blocked. So does the first one after a stop that
     another input has cleared.
     """
 
@@ -129,17 +129,17 @@ class Client:
         next((status for status in statuses if status.latched), None)
 
     def clear_estop(self) -> Status:
-        """Raises `MoveError` with the reason if it stays latched."""
+        """Raises `TeleopError` with the reason if it stays latched."""
         statuses = self._teleop.statuses()
         self.send(ClearEStop())
         for status in statuses:
             for event in (event for event in status.events if event.source == self.name):
                 if event.kind == "not_cleared":
-                    raise MoveError(event.text)
+                    raise TeleopError(event.text)
                 if event.kind == "cleared":
                     self._stops = self._teleop._stops
                     return status
-        raise MoveError("the runtime has ended")
+        raise TeleopError("the runtime has ended")
 
     def close(self) -> None:
         self.send(Leave(gone=True))
@@ -150,7 +150,7 @@ class Client:
         teleop, slow = self._teleop, 1e-3 * self._teleop.config.limits.velocity
         if self._stops != teleop._stops and not teleop.status.latched:
             self._stops = teleop._stops
-            raise MoveError("the arm has been stopped and cleared since this client's last move")
+            raise TeleopError("the arm has been stopped and cleared since this client's last move")
         statuses, moved, has_control = teleop.statuses(), None, False
         for first in (Leave(), Jog() if isinstance(command, Jog | JointGoal) else Twist(), command):
             self.send(first)
@@ -158,9 +158,9 @@ class Client:
             for status in statuses:
                 own = {e.kind: e.text for e in status.events if e.source == self.name}
                 if refusal := "; ".join(status.errors) or own.get("rejected") or own.get("ignored"):
-                    raise MoveError(refusal)
+                    raise TeleopError(refusal)
                 if status.holder not in (None, self.name):
-                    raise MoveError(f"{status.holder} has control")
+                    raise TeleopError(f"{status.holder} has control")
                 has_control |= "control" in own
                 is_still = not has_control or bool((abs(status.setpoint.qd) < slow).all())
                 moved = status.time if moved is None or not is_still else moved
@@ -168,11 +168,11 @@ class Client:
                     return status
                 if (has_goal or not has_control) and status.time - moved > _PATIENCE:
                     cause = ", ".join(status.limits) or "a limit"
-                    raise MoveError(
+                    raise TeleopError(
                         f"the arm is stopped by {cause}" if has_control else "it got no control"
                     )
                 self.send(command)
-            raise MoveError("the runtime has ended")
+            raise TeleopError("the runtime has ended")
         finally:
             self._stops = teleop._stops
             self.send(Leave())

@@ -15,7 +15,7 @@ from typing import Self
 from armwright.parsing import InputError, start_process
 from armwright.runtime.commands import Message
 from armwright.runtime.config import Config, as_config
-from armwright.runtime.live.client import Client, MoveError
+from armwright.runtime.live.client import Client, TeleopError
 from armwright.runtime.live.recording import Recorder
 from armwright.runtime.signals import Status
 
@@ -73,9 +73,9 @@ class Teleop:
             self._send(self.config)
             first = next(self._first, None)
             if first is None:
-                raise self._error or MoveError("the runtime ended as it started")
+                raise self._error or TeleopError("the runtime ended as it started")
         except BaseException:
-            with contextlib.suppress(MoveError):
+            with contextlib.suppress(TeleopError):
                 self.close()
             raise
         self.first_events = first.events
@@ -107,7 +107,7 @@ class Teleop:
         return reader
 
     def close(self) -> None:
-        """Raises `MoveError` if the loop had failed."""
+        """Raises `TeleopError` if the loop had failed."""
         self._end()
         try:
             code = self._process.wait(10)
@@ -119,7 +119,7 @@ class Teleop:
         if self._recorder:
             self._recorder.close()
         if code:
-            raise MoveError(f"the runtime's loop failed, with the exit status {code}")
+            raise TeleopError(f"the runtime's loop failed, with the exit status {code}")
 
     def _end(self) -> None:
         self._send(None)  # A forked child of this process would keep the pipe open.

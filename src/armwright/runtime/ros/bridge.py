@@ -16,7 +16,7 @@ from armwright.mechanics import description_of
 from armwright.parsing import InputError
 from armwright.runtime.commands import Command, EStop, Jog, JointGoal, Leave, PoseGoal, Unusable
 from armwright.runtime.diagnostics import Diagnostics
-from armwright.runtime.live.client import MoveError
+from armwright.runtime.live.client import TeleopError
 from armwright.runtime.live.teleop import Teleop
 
 _GRACE = 1.0  # A message may come before its publisher is in the graph.
@@ -90,7 +90,7 @@ class Bridge:
     def clear(self) -> tuple[bool, str]:
         try:
             self._teleop.client("ros service").clear_estop()
-        except MoveError as reason:
+        except TeleopError as reason:
             return False, str(reason)
         return True, "cleared; send a neutral command first"
 

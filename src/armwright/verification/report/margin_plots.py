@@ -35,7 +35,7 @@ def worst_loop(case: CaseResult, j: int) -> tuple[float, LoopMargins]:
 def margin_table(result: StudyResult) -> Table:
     rows = []
     for case in result.cases:
-        for j, joint in enumerate(result.joints if case.margins else ()):
+        for j, joint in enumerate(result.joint_names if case.margins else ()):
             time, loop = worst_loop(case, j)
             crossovers = ", ".join(f"{w:.4g}" for w in loop.crossovers) or "none"
             found = ["unstable", "", ""]
@@ -59,7 +59,7 @@ def margin_table(result: StudyResult) -> Table:
 def margin_figures(result: StudyResult) -> list[Figure]:
     cases = [(colour(i), case) for i, case in enumerate(result.cases) if case.margins]
     bode, along = [], []
-    for j, joint in enumerate(result.joints if cases else ()):
+    for j, joint in enumerate(result.joint_names if cases else ()):
         bode += [
             (f"{joint}: gain", _bode(cases, j, False)),
             (f"{joint}: phase", _bode(cases, j, True)),

@@ -165,7 +165,7 @@ def _figure(
             if any(f.kind != "reference" for f in case.run.faults)
         ],
     )
-    for j, joint in enumerate(result.joints):
+    for j, joint in enumerate(result.joint_names):
         unit, scale = unit_of(quantity, result.cases[0]._case.setup.arm, j)
         traces = []
         lines: dict[Line, None] = {}

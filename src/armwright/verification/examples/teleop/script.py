@@ -1,6 +1,6 @@
 """Drive the arm of arm.yaml from Python. Run it with: python script.py"""
 
-from armwright.runtime import MoveError, Teleop, Twist
+from armwright.runtime import Teleop, TeleopError, Twist
 
 with Teleop("arm.yaml") as teleop:
     arm = teleop.client()
@@ -10,5 +10,5 @@ with Teleop("arm.yaml") as teleop:
     print("The tool is at", arm.pose[:3, 3].round(3))
     try:
         arm.move_to([2.0, 0.0, 0.0])
-    except MoveError as reason:
+    except TeleopError as reason:
         print("Refused:", reason)
