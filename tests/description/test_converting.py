@@ -12,6 +12,7 @@ from support.urdf import TWO_JOINTS, link, solid
 import armwright as aw
 from armwright.description import bundled_arms, transforms
 
+MASSLESS = ("painter", "slider-painter")
 TIES = {"gripper_mirror": ("gripper", 1, 0)}
 
 
@@ -32,7 +33,7 @@ def test_urdf_loads_in_pinocchio_with_the_same_kinematics_and_mass_matrix(pin, a
     )
     for frame in arm.frame_names[::2]:
         close(again.pose(q, frame), arm.pose(q, frame))
-    if arm.name != "painter":
+    if arm.name not in MASSLESS:
         close(again.mass_matrix(q), arm.without_armature().mass_matrix(q))
         assert_agrees_with_pinocchio(pin, again, tmp_path / "out.urdf", TIES)
     model = pin.buildModelFromUrdf(str(tmp_path / "out.urdf"))
@@ -46,8 +47,8 @@ def test_mjcf_loads_in_mujoco_with_the_same_mechanics(arm, tmp_path):
         aw.load_arm(tmp_path / "out.xml"),
     )
     assert model.ngeom >= 2
-    assert ("made-up" in lost) == (arm.name == "painter")
-    assert_agrees_with_mujoco(again if arm.name == "painter" else arm, model, TIES, [arm.tool])
+    assert ("made-up" in lost) == (arm.name in MASSLESS)
+    assert_agrees_with_mujoco(again if arm.name in MASSLESS else arm, model, TIES, [arm.tool])
     np.testing.assert_array_equal(
         [*again.range.T, again.max_torque], [*arm.range.T, arm.max_torque]
     )

@@ -15,13 +15,14 @@ import armwright
 from armwright.verification import write_example
 
 CLIENTS, DEBIAN = Path(__file__).with_name("ros"), Path("/usr/lib/python3/dist-packages")
+UNSHARE = ["unshare", "-npf", "--mount-proc", "--kill-child"]
 OURS = [*site.getsitepackages(), str(Path(armwright.__file__).parents[1])]
 
 
 @pytest.fixture
 def isolated(tmp_path):
     """Runs a shell line in the example's folder, with a Python that has Armwright and a ROS."""
-    if not shutil.which("ip") or subprocess.run(["unshare", "-n", "true"], check=False).returncode:
+    if not shutil.which("ip") or subprocess.run([*UNSHARE, "true"], check=False).returncode:
         pytest.skip("needs iproute2, and the right to make a network namespace")
     write_example("teleop-ros", tmp_path)
     shutil.copytree(CLIENTS, tmp_path, dirs_exist_ok=True)
@@ -41,7 +42,7 @@ def isolated(tmp_path):
             "SCREEN": str(tmp_path),
         }
         # With its own process ids too, nothing that it starts outlives it.
-        command = ["unshare", "-npf", "--kill-child", "sh", "-c", f"ip link set lo up && {line}"]
+        command = [*UNSHARE, "sh", "-c", f"ip link set lo up && {line}"]
         done = subprocess.run(
             command,
             cwd=tmp_path,
