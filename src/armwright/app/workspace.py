@@ -8,6 +8,7 @@ import itertools
 import json
 import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -27,9 +28,11 @@ from armwright.parsing import (
 from armwright.verification.bundled import example_files
 
 VERSION = 1
+YAML_SUFFIXES = (".yaml", ".yml")
+ARM_SUFFIXES = (*YAML_SUFFIXES, ".urdf", ".xacro", ".xml", ".mjcf")
 _MEMORY = ".armwright.json"  # Which file each page has open.
 _MARKS = {"arm": "joints|from|convention", "study": "move|controller", "teleop": "safety"}
-_SUFFIXES = {"arm": (".urdf", ".xacro", ".xml", ".mjcf"), "program": (".mc",)}
+_SUFFIXES = {"arm": ARM_SUFFIXES, "program": (".mc",)}
 _DEPTH, _MOST = 4, 3000
 
 
@@ -80,8 +83,7 @@ class Workspace:
 
     def add(self, name: str, content: bytes) -> str:
         """Under a new name, if another file has this one. Gives the name."""
-        stem, suffix = os.path.splitext(name)  # noqa: PTH122
-        for free in itertools.chain([name], (f"{stem}-{n}{suffix}" for n in itertools.count(2))):
+        for free in numbered(*os.path.splitext(name)):  # noqa: PTH122
             if not (path := self.path(free)).exists():
                 write_output(path, content, make_folder=True)
             if _holds(path, content):
@@ -90,7 +92,7 @@ class Workspace:
 
     def add_together(self, folder: str, contents: dict[str, bytes]) -> list[str]:
         """Files that name each other, so they keep their names, in a folder of their own."""
-        for free in itertools.chain([folder], (f"{folder}-{n}" for n in itertools.count(2))):
+        for free in numbered(folder):
             paths = {self.path(f"{free}/{name}"): data for name, data in contents.items()}
             if not self.has(free) and all(
                 not path.exists() or _holds(path, data) for path, data in paths.items()
@@ -149,18 +151,24 @@ class Workspace:
 
     def _is_a(self, kind: str, name: str) -> bool:
         suffix = Path(name).suffix.lower()
-        if suffix not in (".yaml", ".yml", ".py", *_SUFFIXES.get(kind, ())) or not self.has(name):
+        if suffix not in (*YAML_SUFFIXES, ".py", *_SUFFIXES.get(kind, ())) or not self.has(name):
             return False
         with contextlib.suppress(OSError), self.path(name).open("rb") as file:
             start = file.read(20_000).decode(errors="replace")
             if suffix == ".py":
                 return kind == "program" and "armwright.lab" in start
-            if suffix in (".yaml", ".yml"):
+            if suffix in YAML_SUFFIXES:
                 return kind in _MARKS and bool(
                     re.search(rf"^({_MARKS[kind]}):", start, re.M | re.I)
                 )
             return suffix != ".xml" or "<mujoco" in start or "<robot" in start
         return False
+
+
+def numbered(stem: str, suffix: str = "") -> Iterator[str]:
+    """The names to try for something new: arm.yaml, arm-2.yaml, and so on."""
+    yield stem + suffix
+    yield from (f"{stem}-{n}{suffix}" for n in itertools.count(2))
 
 
 def _holds(path: Path, content: bytes) -> bool:

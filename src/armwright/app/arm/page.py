@@ -16,14 +16,12 @@ from armwright.app.parts.editor import Editor
 from armwright.app.parts.sliders import joint_sliders, tip_text
 from armwright.app.parts.view import Drawing, View
 from armwright.app.parts.widgets import FIELD, box, button, showing_errors, small_estop
-from armwright.app.workspace import Workspace
+from armwright.app.workspace import ARM_SUFFIXES, YAML_SUFFIXES, Workspace, numbered
 from armwright.compiler import Array
 from armwright.description import bundled_arms
 from armwright.mechanics import load_arm
 from armwright.parsing import MEGABYTE, InputError
 
-_YAML = (".yaml", ".yml")
-_DESCRIPTIONS = (*_YAML, ".urdf", ".xacro", ".xml", ".mjcf")
 _AMENDMENT = """\
 # Changes to another description. Remove the # from those that you need.
 version: 1
@@ -87,9 +85,8 @@ class ArmPage:
             picker.tooltip("Choose its meshes too. They are copied into the working folder.")
 
     def _new(self) -> None:
-        names = ("my-arm.yaml", *(f"my-arm-{n}.yaml" for n in range(2, 1000)))
         with showing_errors(self._space, self._problem):
-            free = next(name for name in names if not self._space.has(name))
+            free = next(name for name in numbered("my-arm", ".yaml") if not self._space.has(name))
             self._choose(self._space.add(free, NEW_ARM.encode()))
 
     def _choose(self, name: str) -> None:
@@ -99,7 +96,7 @@ class ArmPage:
         """Any other description is changed by an arm file that amends it."""
         path = PurePosixPath(self._choice.value)
         with showing_errors(self._space, self._problem):
-            if path.suffix.lower() not in _YAML:
+            if path.suffix.lower() not in YAML_SUFFIXES:
                 name = str(path.with_name(f"{path.stem}-amended.yaml"))
                 if not self._space.has(name):
                     quoted = json.dumps(path.name, ensure_ascii=False)
@@ -111,7 +108,7 @@ class ArmPage:
     async def _take(self, event: Any) -> None:
         event.sender.reset()
         contents = {PurePosixPath(file.name).name: await file.read() for file in event.files}
-        described = [name for name in contents if name.lower().endswith(_DESCRIPTIONS)]
+        described = [name for name in contents if name.lower().endswith(ARM_SUFFIXES)]
         with showing_errors(self._space, self._problem):
             folder = (described[0].partition(".")[0] or "arm") if described else ""
             names = self._space.add_together(folder, contents) if folder else []
@@ -132,7 +129,10 @@ class ArmPage:
         self._space.remember("arm", name)
         self._stamp = self._space.stamp(name)
         with self._table.clear(), showing_errors(self._space, self._problem):
-            if name.lower().endswith(_YAML) and (table := Table(self._space, name)).is_editable:
+            if (
+                name.lower().endswith(YAML_SUFFIXES)
+                and (table := Table(self._space, name)).is_editable
+            ):
                 self._sheet = Sheet(table, self._edit)
         await self._load()
 
