@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import math
 import time
 from typing import Any
@@ -46,22 +45,16 @@ class Easel:
 
     def load(self) -> LabSetup:
         """From the folder's file. Another set-up than before takes a clean canvas."""
-        if not self._space.has(SETUP):
-            self._space.write(SETUP, "version: 1\n")
-        setup = load_setup(self._space.path(SETUP))
+        text, setup = self._text(), load_setup(self._space.path(SETUP))
         stamps = [self._space.stamp(str(file)) for file in description_of(setup.arm).files]
-        if (source := (self._space.read(SETUP), stamps)) != self.source:
+        if (source := (text, stamps)) != self.source:
             self.reset()
         self.setup, self.source = setup, source
         return setup
 
     def change(self, changes: dict[str, Any]) -> LabSetup:
         """By dotted key. None removes one. A change that would spoil a sound file is not kept."""
-        sound = None
-        with contextlib.suppress(InputError):
-            self.load()
-            sound = self._space.read(SETUP)
-        document = self._space.load(SETUP)
+        before, document = self._text(), self._space.load(SETUP)
         for key, value in changes.items():
             *sections, name = key.split(".")
             target = document.setdefault(sections[0], {}) if sections else document
@@ -72,9 +65,17 @@ class Easel:
         try:
             return self.load()
         except InputError:
-            if sound is not None:
-                self._space.write(SETUP, sound)
+            self._space.write(SETUP, before)
+            try:
+                self.load()
+            except InputError:  # It was spoilt already, and this may be a step in mending it.
+                self._space.save(SETUP, document)
             raise
+
+    def _text(self) -> str:
+        if not self._space.has(SETUP):
+            self._space.write(SETUP, "version: 1\n")
+        return self._space.read(SETUP)
 
     def start(self, program: str, *, paused: bool = False) -> None:
         self.reset()
