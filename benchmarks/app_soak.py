@@ -4,17 +4,15 @@ Run it from the repository's root. It needs Linux, the `test` extra, and Chromiu
 """
 
 import argparse
-import shutil
 import sys
 import tempfile
 import time
 from pathlib import Path
 
-from playwright.sync_api import sync_playwright
 from soak import megabytes
 
 sys.path.insert(0, "tests")
-from support.app import Server, Visitor
+from support.app import Server, Visitor, chromium
 
 
 def soak(user, minutes):
@@ -44,11 +42,10 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--minutes", type=float, default=10)
     minutes = parser.parse_args().minutes
-    with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
+    with tempfile.TemporaryDirectory() as scratch, chromium() as browser:
         Path(scratch, "work").mkdir()
-        server, path = Server(Path(scratch, "work")), shutil.which("chromium")
+        server = Server(Path(scratch, "work"))
         try:
-            browser = playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
             soak(Visitor(browser.new_context(), server, "/paint"), minutes)
         finally:
             server.stop()

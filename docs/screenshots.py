@@ -4,15 +4,12 @@ Run it from the repository's root. It needs the `test` extra, and Chromium on th
 """
 
 import argparse
-import shutil
 import sys
 import tempfile
 from pathlib import Path
 
-from playwright.sync_api import sync_playwright
-
 sys.path.insert(0, "tests")
-from support.app import Server, Visitor
+from support.app import Server, Visitor, chromium
 
 MANUAL = ("arm", "paint", "verify", "drive")
 
@@ -90,9 +87,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", nargs="?", type=Path)
     folder = parser.parse_args().folder
-    with sync_playwright() as playwright:
-        path = shutil.which("chromium")
-        browser = playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
+    with chromium() as browser:
         if folder:
             for w, h in ((1280, 720), (1920, 1080)):
                 shoot(browser, w, h, lambda name, w=w: folder / f"{name}-{w}.png")

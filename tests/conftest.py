@@ -1,5 +1,4 @@
 import os
-import shutil
 import signal
 from pathlib import Path
 
@@ -65,11 +64,9 @@ def write(tmp_path):
 
 @pytest.fixture(scope="session")
 def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if chromium is None:
-        pytest.skip("needs chromium on the path")
-    from playwright.sync_api import sync_playwright
+    from support.app import CHROMIUM, chromium
 
-    with sync_playwright() as playwright:
-        flags = ["--disable-gpu", "--disable-background-networking", "--disable-component-update"]
-        yield playwright.chromium.launch(executable_path=chromium, args=flags)
+    if CHROMIUM is None:
+        pytest.skip("needs chromium on the path")
+    with chromium() as browser:
+        yield browser

@@ -1,16 +1,26 @@
 """`armwright app` in a process of its own, and a person at its pages."""
 
+import contextlib
 import re
+import shutil
 import signal
 import subprocess
 import sys
 import time
 from urllib.parse import urlsplit
 
-from playwright.sync_api import expect
+from playwright.sync_api import expect, sync_playwright
 
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 PATIENCE = 60
 expect.set_options(timeout=1000 * PATIENCE)
+
+
+@contextlib.contextmanager
+def chromium():
+    flags = ["--disable-gpu", "--disable-background-networking", "--disable-component-update"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=flags)
 
 
 class Server:
