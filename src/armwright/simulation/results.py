@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import io
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,16 +12,10 @@ import numpy as np
 
 from armwright.compiler import Array, Kernel
 from armwright.mechanics import Arm
-from armwright.parsing import write_output
-from armwright.simulation.faults import (
-    FAULT_KINDS,
-    Cause,
-    Fault,
-    fault_of,
-    is_too_fast,
-    reference_fault,
-)
+from armwright.simulation.faults import FAULT_KINDS, Cause, Fault, fault_of
+from armwright.simulation.log_file import write_log
 from armwright.simulation.metrics import METRICS, OUTSIDE_THE_KERNEL
+from armwright.simulation.reference_check import is_too_fast, reference_fault
 from armwright.simulation.sag import predicted_sag
 from armwright.simulation.setup import Setup
 from armwright.simulation.stepping import Stepping
@@ -162,11 +155,7 @@ class Run(_Result):
     def write_log(self, path: str | os.PathLike[str]) -> None:
         """Times, measured positions and applied torques as CSV, the way that a real arm
         logs them."""
-        numbers = range(1, self.q.shape[1] + 1)
-        header = ",".join(["time", *(f"q{j}" for j in numbers), *(f"tau{j}" for j in numbers)])
-        text, rows = io.BytesIO(), np.column_stack([self.t, self.measured, self.torque])
-        np.savetxt(text, rows, "%.10g", ",", header=header, comments="")
-        write_output(Path(path), text.getvalue())
+        write_log(Path(path), self._setup, self.t, self.measured, self.torque)
 
     @functools.cached_property
     def reference(self) -> Array:

@@ -2,12 +2,7 @@
 
 from __future__ import annotations
 
-import contextlib
 import inspect
-import itertools
-import sys
-import types
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -19,25 +14,20 @@ from armwright.controllers import (
     FeedforwardPID,
     PerJoint,
     Weight,
-    as_input_error,
     declared,
 )
 from armwright.linear import TimeVaryingLQR
 from armwright.mechanics import Arm
 from armwright.parsing import (
-    MEGABYTE,
     Entry,
-    Place,
-    is_file,
     match,
-    missing_file,
     quoted,
-    read_bytes,
     suggest,
     units,
 )
 from armwright.simulation import PAYLOAD_WORDS
 from armwright.verification.sections import frequencies
+from armwright.verification.user_code import load_class
 
 LAWS: dict[str, type] = {
     "feedforward-pid": FeedforwardPID,
@@ -46,7 +36,6 @@ LAWS: dict[str, type] = {
     "tv-lqr": TimeVaryingLQR,
 }
 _MODEL_KEYS = ("type", "payload", "armature", "observer")
-_numbers = itertools.count()
 
 
 def read_controller(section: Entry, arm: Arm, folder: Path) -> Controller:
@@ -134,37 +123,3 @@ def _numbers_in(entry: Entry) -> Any:
 def _users_settings(law: type, section: Entry) -> dict[str, Any]:
     names = list(inspect.signature(law).parameters)[1:]
     return {match(key, names) or key: entry.plain() for key, entry in section.mapping().items()}
-
-
-def load_class(path: Path, kind: Entry) -> type:
-    """Run the file afresh, so that no case sees what another left in its globals."""
-    if not is_file(path):
-        raise missing_file(path, kind.place)
-    source = read_bytes(path, MEGABYTE)
-    module = types.ModuleType(f"_law_{next(_numbers)}")
-    module.__file__ = str(path)
-    sys.modules[module.__name__] = module  # Dataclasses look their module up by name.
-    try:
-        with _importing_from(path.parent):
-            exec(compile(source, str(path), "exec", dont_inherit=True), vars(module))
-    except (Exception, SystemExit) as error:
-        raise as_input_error(error, Place(str(path))) from error
-    name = kind.text().rpartition(":")[2].strip()
-    classes = {key: value for key, value in vars(module).items() if isinstance(value, type)}
-    if name not in classes:
-        raise kind.error(f"{path.name} has no class {quoted(name)}", suggest(name, classes))
-    return classes[name]
-
-
-@contextlib.contextmanager
-def _importing_from(folder: Path) -> Iterator[None]:
-    """Let a law import its neighbours, and forget them afterwards, to be read afresh too."""
-    folder, before = folder.resolve(), set(sys.modules)
-    sys.path.insert(0, str(folder))
-    try:
-        yield
-    finally:
-        sys.path.remove(str(folder))
-        for name in set(sys.modules) - before:
-            if Path(getattr(sys.modules[name], "__file__", None) or "").parent == folder:
-                del sys.modules[name]

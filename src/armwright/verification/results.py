@@ -11,7 +11,7 @@ from typing import Any
 
 from armwright.compiler import Array
 from armwright.linear import Margins
-from armwright.parsing import Place, json_ready, write_output
+from armwright.parsing import json_ready, write_output
 from armwright.simulation import PLANNED, Fault, Run
 from armwright.verification.campaign.results import Campaign
 from armwright.verification.requirements import MARGIN_METRICS, Check
@@ -138,6 +138,5 @@ class StudyResult:
         self._write(Path(path), render(self))
 
     def _write(self, path: Path, content: bytes) -> None:
-        if path.resolve() in map(Path.resolve, self._study.digests):
-            raise Place(str(path)).error("is one of the study's own files", "Write to another.")
+        self._study.check_output(path)
         write_output(path, content)

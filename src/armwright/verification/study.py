@@ -39,11 +39,13 @@ from armwright.verification.changes import SECTIONS, apply_changes, by_key, give
 from armwright.verification.laws import keys_of, law_file, read_controller
 from armwright.verification.requirements import MARGIN_METRICS, Limits, read_requirements
 from armwright.verification.sections import likely_degrees, read_loop, read_move, read_plant, whole
+from armwright.verification.waivers import read_waivers
 
 VERSION = 1
 MAX_CASES = 200
 SAMPLES = 1000
-_KEYS = ("version", "title", "arm", *SECTIONS, "cases", "vary", "samples", "seed", "tune")
+_KEYS = ("version", "title", "arm", *SECTIONS, "waive", "cases", "vary", "samples", "seed", "tune")
+_CASE_KEYS = ("arm", *SECTIONS, "waive")
 _SPELT_IN_A_STUDY = {
     "move.start": "move.from",
     "move.relative_band": "move.band",
@@ -68,6 +70,8 @@ class Case:
     limits: Limits
     expect_failure: tuple[str, ...]
     files: tuple[Path, ...]
+    waived: tuple[str, ...] = ()
+    """The kinds of fault that the study accepts."""
 
     def simulator(self, integrator: str, metrics: tuple[str, ...]) -> Simulator:
         setup = self.setup
@@ -101,6 +105,11 @@ class Study:
     @property
     def vary(self) -> Entry:
         return self.document.child("vary")
+
+    def check_output(self, path: Path) -> None:
+        """Refuse a path that is one of the files which the study read."""
+        if path.resolve() in map(Path.resolve, self.digests):
+            raise Place(str(path)).error("is one of the study's own files", "Write to another.")
 
     @functools.cached_property
     def base(self) -> Case:
@@ -193,10 +202,8 @@ def _read_case(base: Entry, entry: Entry, number: int, folder: Path, arms: dict[
     name, changed, expected = entry.fields(("name", "set", "expect_failure")).values()
     changes = by_key(changed.mapping())
     for key, value in changes.items():
-        if not match(section := key.partition(".")[0], ("arm", *SECTIONS)):
-            raise value.error(
-                f"a case can't set {quoted(key)}", suggest(section, ("arm", *SECTIONS))
-            )
+        if not match(section := key.partition(".")[0], _CASE_KEYS):
+            raise value.error(f"a case can't set {quoted(key)}", suggest(section, _CASE_KEYS))
     document = apply_changes(base, changes)
     keys = document.fields(_KEYS)
     arm_file = locate(keys["arm"].required("two-link").text(), folder, keys["arm"].place)
@@ -212,6 +219,10 @@ def _read_case(base: Entry, entry: Entry, number: int, folder: Path, arms: dict[
     code = law_file(keys["controller"].child("type"), folder)
     recorded = keys["move"].child("file")
     recording = folder / recorded.text() if recorded else None
+    expect_failure = tuple(
+        item.choice((*limits, *FAULT_KINDS), what="requirement or fault")
+        for item in ([expected] if isinstance(expected.value, str) else expected.items())
+    )
     return Case(
         name.text(f"case {number}" if entry else "nominal"),
         document,
@@ -221,11 +232,9 @@ def _read_case(base: Entry, entry: Entry, number: int, folder: Path, arms: dict[
         step.size(units.TIME, zero=False) if step else None,
         engine.choice(ENGINES, "native", "engine"),
         limits,
-        tuple(
-            item.choice((*limits, *FAULT_KINDS), what="requirement or fault")
-            for item in ([expected] if isinstance(expected.value, str) else expected.items())
-        ),
+        expect_failure,
         (*description_of(arm).files, *(file for file in (code, recording) if file)),
+        read_waivers(keys["waive"], expect_failure),
     )
 
 

@@ -14,7 +14,8 @@ from typing import TYPE_CHECKING, Any
 from armwright.mechanics import Arm
 from armwright.parsing import Entry, InputError, match, units
 from armwright.runtime.drivers.interface import Driver
-from armwright.verification.laws import law_file, load_class
+from armwright.verification.laws import law_file
+from armwright.verification.user_code import load_class
 
 if TYPE_CHECKING:
     from armwright.runtime.config import Config
