@@ -27,6 +27,8 @@ class Entry:
     """Whether it says `null`, as against being blank."""
     is_removal: bool = False
     """Whether a change gave it `null`, which takes its key away."""
+    joints: tuple[tuple[str, str], ...] = ()
+    """The name and type of each joint, if this is one value for joints of both types."""
 
     def __bool__(self) -> bool:
         return self.value is not None
@@ -97,7 +99,22 @@ class Entry:
         return _TRUTHS[text.casefold()]
 
     def quantity(self, kind: units.Kind, default: float = 0.0) -> float:
-        return units.quantity(self.text(), kind, self.place) if self else default
+        if not self:
+            return default
+        try:
+            return units.quantity(self.text(), kind, self.place)
+        except InputError as error:
+            if self.joints and self.unit and (examples := units.for_each_type(self.text(), kind)):
+                raise self.error(error.problem, self._advise_by_type(examples)) from None
+            raise
+
+    def _advise_by_type(self, examples: Mapping[str, str]) -> str:
+        """No unit suits both types of joint, so the fix is a mapping and not another unit."""
+        names = [name for name, _ in self.joints]
+        if any(match(kind, names) for kind in examples):  # The type's key would name that joint.
+            examples = {name: examples[kind] for name, kind in self.joints}
+        mapping = ", ".join(f"{key}: {value}" for key, value in examples.items())
+        return f"Revolute and prismatic joints each need their own value, as in {{{mapping}}}."
 
     def size(self, kind: units.Kind, default: float = 0.0, *, zero: bool = True) -> float:
         """A quantity that can't be negative, nor zero unless that is allowed."""
@@ -132,15 +149,13 @@ class Entry:
             )
         return [item.required("0").quantity(kind) for item in items]
 
-    def per_joint(self, names: Sequence[str]) -> list[Entry]:
-        """An entry for each joint, from one value, a list or a mapping by name.
-
-        The joints that a mapping leaves out get empty entries.
-        """
+    def per_joint(self, names: Sequence[str], types: Sequence[str] = ()) -> list[Entry]:
+        """An entry for each joint, from one value, a list or a mapping that `by_joint` reads."""
         if isinstance(self.value, dict):
-            return list(self.fields(names, "joint").values())
+            return self.by_joint(names, types)
         if not isinstance(self.value, list):
-            return [self] * len(names)
+            joints = tuple(zip(names, types, strict=True)) if len(set(types)) > 1 else ()
+            return [replace(self, joints=joints)] * len(names)
         if len(self.value) != len(names):
             hint = " Decimals take a point." if len(self.value) > len(names) else ""
             raise self.error(
@@ -148,6 +163,27 @@ class Entry:
                 f"Give one for each of {', '.join(names)}, or one bare value for all.{hint}",
             )
         return [item.required("0") for item in self.value]
+
+    def by_joint(self, names: Sequence[str], types: Sequence[str] = ()) -> list[Entry]:
+        """An entry for each joint, from a mapping by name or, given the joints' types, by type.
+
+        A joint's name goes before its type, and a key that is both is a name. The joints that
+        the mapping leaves out get empty entries.
+        """
+        if not types:
+            return list(self.fields(names, "joint").values())
+        type_keys = [kind for kind in units.JOINT_KINDS if not match(kind, names)]
+        given = self.fields([*names, *type_keys], "joint")
+        entries = [
+            given[kind] if kind in type_keys and given[kind] and not given[name] else given[name]
+            for name, kind in zip(names, types, strict=True)
+        ]
+        for kind in type_keys:
+            if given[kind] and not any(entries):
+                raise given[kind].error(
+                    f"the arm has no {kind} joint", f"Give a value for `{types[0]}` instead."
+                )
+        return entries
 
     def plain(self) -> Any:
         """The value as Python data, for a reader that can't say what it expects."""

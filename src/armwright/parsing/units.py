@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import math
 import re
 from dataclasses import dataclass
 from typing import Any
 
-from armwright.parsing.errors import Place, quoted
+from armwright.parsing.errors import InputError, Place, quoted
 
 # Pint's own registry has no dimension for angles, so it takes 40 Hz for 40 rad/s and 5 mrad
 # for 0.5 %. In this one an angle is a dimension like any other.
@@ -119,6 +120,28 @@ def quantity(text: str, kind: Kind, place: Place) -> float:
                 return value * (given[0] / wanted[0]) * worth
     problem = "is not" if _in_si(unit) else "has an unknown unit; it should be"
     raise place.error(f"{quoted(text)} {problem} {kind.name}", _how_to_write(kind))
+
+
+def for_each_type(text: str, kind: Kind) -> dict[str, str]:
+    """By type of joint, a way to write a value that was given for all joints.
+
+    The text stays for the type that it suits, and the other gets the same number in SI. The
+    result is empty if the kind does not depend on a joint's type, or the number is unreadable.
+    """
+    names = [name for kinds in JOINT_KINDS.values() for name in kinds if kinds[name] == kind]
+    parts = split(text)
+    if not names or parts is None or parts[1].startswith(","):
+        return {}
+    value = parts[0]
+    suited = {}
+    for joint_type, kinds in JOINT_KINDS.items():
+        with contextlib.suppress(InputError):
+            value = quantity(text, kinds[names[0]], Place())
+            suited[joint_type] = text
+    return {
+        joint_type: suited.get(joint_type, f"{value:.3g} {kinds[names[0]].unit}")
+        for joint_type, kinds in JOINT_KINDS.items()
+    }
 
 
 def any_quantity(text: str, place: Place) -> float | None:

@@ -11,7 +11,7 @@ from armwright.compiler import Array
 from armwright.description import RANGE_SLACK
 from armwright.mechanics import Arm
 from armwright.parsing import Entry, match, units
-from armwright.verification.sections import joint_quantities, joint_quantity
+from armwright.verification.sections import joint_entries, joint_quantities, joint_quantity
 
 _LEAST_CLEARANCE = 0.002
 
@@ -52,7 +52,7 @@ def read_limits(section: Entry, arm: Arm, gripper: str | None) -> Limits:
 
 def _capped(entry: Entry, arm: Arm, quantity: str, own: Array, usual: float = 1.0) -> Array:
     values = usual * own
-    for j, item in enumerate(entry.per_joint(arm.joint_names)):
+    for j, item in enumerate(joint_entries(entry, arm)):
         name = arm.joint_names[j]
         if item.unit in ("%", "percent"):
             values[j] = own[j] * item.size(units.NUMBER, zero=False)
@@ -77,10 +77,14 @@ def _soft_range(given: Entry, margin: Entry, arm: Arm, gripper: str | None) -> A
     is_gripper = np.array([name == gripper for name in names])
     usual[is_gripper] = 0
     if isinstance(margin.value, str):  # One value for all is not meant for the gripper.
-        margin = Entry({name: margin for name in names if name != gripper}, margin.place)
+        others = [name for name in names if name != gripper]
+        types = [arm.joint_types[names.index(name)] for name in others]
+        margin = Entry(
+            dict(zip(others, margin.per_joint(others, types), strict=True)), margin.place
+        )
     margins = joint_quantities(margin, arm, "position", usual)
     soft = hard + np.outer(margins, [1, -1])
-    for j, item in enumerate(given.fields(names, "joint").values()):
+    for j, item in enumerate(given.by_joint(names, arm.joint_types)):
         if item:
             soft[j] = item.vector(units.JOINT_KINDS[arm.joint_types[j]]["position"], 2)
         (low, high), (lower, upper) = soft[j], hard[j]

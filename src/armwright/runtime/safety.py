@@ -10,7 +10,7 @@ from armwright.compiler import Array
 from armwright.mechanics import Arm
 from armwright.parsing import Entry, units
 from armwright.runtime.limits import Limits, by_type
-from armwright.verification.sections import joint_quantities
+from armwright.verification.sections import joint_entries, joint_quantities
 
 LONGEST_STOP, WATCHDOG = 0.5, 0.2
 UNPOWERED = ("brake", "self-locking", "falls")
@@ -60,7 +60,7 @@ def read_safety(section: Entry, arm: Arm, limits: Limits, delay: float) -> Safet
     error = joint_quantities(keys["following_error"], arm, "position", by_type(arm, 0.1, 0.02))
     if not np.all(error > 0):
         raise keys["following_error"].error("must be more than zero", "Give one such as 5 deg.")
-    declared = keys["unpowered"].per_joint(names)
+    declared = joint_entries(keys["unpowered"], arm)
     unpowered = tuple(item.required("brake").choice(UNPOWERED) for item in declared)
     falling = keys["accept_falling"]
     listed = [falling] if isinstance(falling.value, str) else falling.items()

@@ -26,7 +26,7 @@ from armwright.parsing import (
     units,
 )
 from armwright.simulation import PAYLOAD_WORDS
-from armwright.verification.sections import frequencies
+from armwright.verification.sections import frequencies, joint_entries
 from armwright.verification.user_code import load_class
 
 LAWS: dict[str, type] = {
@@ -103,9 +103,7 @@ def _built_in_settings(law: type, keys: dict[str, Entry], arm: Arm) -> dict[str,
                     else setting.kind,
                     zero=setting.may_be_zero,
                 )
-                for item, kind in zip(
-                    entry.per_joint(arm.joint_names), arm.joint_types, strict=True
-                )
+                for item, kind in zip(joint_entries(entry, arm), arm.joint_types, strict=True)
             ]
         else:
             settings[name] = (

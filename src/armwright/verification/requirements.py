@@ -14,7 +14,7 @@ from armwright import simulation
 from armwright.compiler import Array
 from armwright.parsing import Entry, quoted, units
 from armwright.simulation import Metric, Setup, travels, why_not
-from armwright.verification.sections import joint_quantity
+from armwright.verification.sections import joint_entries, joint_quantity
 
 MARGIN_METRICS = {
     "phase_margin": Metric("phase", "Least phase margin along the move", is_lower_bound=True),
@@ -60,13 +60,15 @@ def room_left(name: str, value: Any, limit: Any) -> Array:
     return np.where(abs(room) <= _ROUNDING * abs(limit), 0.0, room)
 
 
-def shares_of_travel(section: Entry, joints: tuple[str, ...]) -> dict[str, Array]:
+def shares_of_travel(
+    section: Entry, joints: tuple[str, ...], types: tuple[str, ...] = ()
+) -> dict[str, Array]:
     """By metric and joint, the limits that follow the move's travel; NaN for the others."""
     return {
         name: np.array(
             [
                 item.quantity(units.NUMBER) if item.unit in ("%", "percent") else math.nan
-                for item in entry.per_joint(joints)
+                for item in entry.per_joint(joints, types)
             ]
         )
         for name, entry in section.fields(METRICS).items()
@@ -83,7 +85,7 @@ def read_requirements(section: Entry, setup: Setup) -> Limits:
         if entry and not METRICS[name].per_joint:
             limits[name] = {None: entry.size(units.LENGTH)}
         elif entry:
-            entries = enumerate(entry.per_joint(setup.arm.joint_names))
+            entries = enumerate(joint_entries(entry, setup.arm))
             limits[name] = {
                 setup.arm.joint_names[j]: _limit(name, e, setup, j) for j, e in entries if e
             }

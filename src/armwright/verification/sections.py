@@ -18,6 +18,11 @@ from armwright.simulation import FRICTION_MODELS, Flexibility, Loop, Plant
 _NOT_WITH_A_FILE = ("to", "by", "via", "profile", "reserve")
 
 
+def joint_entries(entry: Entry, arm: Arm) -> list[Entry]:
+    """An entry for each joint, from one value, a list, or a mapping by name or by type."""
+    return entry.per_joint(arm.joint_names, arm.joint_types)
+
+
 def joint_quantity(entry: Entry, arm: Arm, j: int, quantity: str) -> float:
     """A position, velocity, acceleration or torque, in the units of the joint's type."""
     if len(set(arm.joint_types)) > 1:  # One value for all can suit some joints and not others.
@@ -34,15 +39,13 @@ def joint_quantities(entry: Entry, arm: Arm, quantity: str, default: Array | flo
             joint_quantity(item.required("0"), arm, j, quantity)
             if item or default is None
             else defaults[j]
-            for j, item in enumerate(entry.per_joint(arm.joint_names))
+            for j, item in enumerate(joint_entries(entry, arm))
         ]
     )
 
 
 def frequencies(entry: Entry, arm: Arm) -> Array:
-    return np.array(
-        [item.required("40 Hz").frequency() for item in entry.per_joint(arm.joint_names)]
-    )
+    return np.array([item.required("40 Hz").frequency() for item in joint_entries(entry, arm)])
 
 
 def read_move(section: Entry, arm: Arm, folder: Path) -> Move:
@@ -125,7 +128,7 @@ def whole(entry: Entry) -> int:
 def likely_degrees(section: Entry, arm: Arm) -> Iterator[str]:
     """Notices for bare angles of more than two turns, which a joint with no range allows."""
     for entry in map(section.child, ("from", "to", "by")):
-        for kind, item in zip(arm.joint_types, entry.per_joint(arm.joint_names), strict=True):
+        for kind, item in zip(arm.joint_types, joint_entries(entry, arm), strict=True):
             if (
                 kind == "revolute"
                 and item.unit == ""
@@ -158,7 +161,7 @@ def read_plant(section: Entry, arm: Arm) -> Plant:
             frequencies(resonance.required("40 Hz"), arm),
             [
                 item.size(units.NUMBER, Flexibility.damping_ratio)
-                for item in ratio.per_joint(arm.joint_names)
+                for item in joint_entries(ratio, arm)
             ],
             side.choice(("motor", "link"), Flexibility.encoder_side),
         )
@@ -184,6 +187,6 @@ def read_pose(entry: Entry, arm: Arm, default: Array | None) -> Array:
 
 
 def _check_in_range(pose: Array, entry: Entry, arm: Arm) -> None:
-    items = entry.per_joint(arm.joint_names)
+    items = joint_entries(entry, arm)
     for joint, value, item in zip(description_of(arm).free_joints, pose, items, strict=True):
         joint.check_in_range(value, item.place)

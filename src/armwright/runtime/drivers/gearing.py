@@ -13,11 +13,10 @@ from armwright.verification.sections import joint_quantity
 
 
 def rows(section: Entry, arm: Arm, keys: Sequence[str], example: str) -> list[dict[str, Entry]]:
-    """Each joint's keys, from a mapping by name."""
+    """Each joint's keys, from a mapping by name or by type."""
     section.required(f"{{{arm.joint_names[0]}: {example}}}")
-    return [
-        e.required(example).fields(keys) for e in section.fields(arm.joint_names, "joint").values()
-    ]
+    entries = section.by_joint(arm.joint_names, arm.joint_types)
+    return [entry.required(example).fields(keys) for entry in entries]
 
 
 def signs(table: list[dict[str, Entry]], key: str) -> Array:

@@ -87,7 +87,11 @@ def read_joystick(section: Entry, arm: Arm, gripper: str | None) -> Mapping | No
             if isinstance(usual, dict)
             else dict(zip(names, preset[key].items(), strict=False))
         )
-        over = given[key].per_joint(names) if key == "joints" else given[key].fields(names).values()
+        if key == "joints":
+            types = [arm.joint_types[arm.joint_names.index(name)] for name in names]
+            over = given[key].per_joint(names, types)
+        else:
+            over = list(given[key].fields(names).values())
         chosen = {name: entry or under.get(name) for name, entry in zip(names, over, strict=True)}
         return {name: e for name, e in chosen.items() if e and not match(str(e), ["none"])}
 
