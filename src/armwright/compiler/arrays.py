@@ -10,6 +10,7 @@ import casadi as ca
 import numpy as np
 from numpy.typing import NDArray
 
+from armwright.compiler import division
 from armwright.compiler.symbol import Symbol, TraceError, apply, select
 
 Array: TypeAlias = NDArray[Any]
@@ -110,10 +111,6 @@ def _extreme(code: int, idle: float) -> Callable[[Any, Any], Any]:
     return extreme
 
 
-def _floor(x: Any) -> Any:
-    return apply(ca.OP_FLOOR, x)
-
-
 def _casadi(code: int) -> Callable[..., Any]:
     return lambda *args: apply(code, *args)
 
@@ -157,8 +154,8 @@ _ELEMENTWISE: dict[str, Callable[..., Any]] = {
     "square": lambda x: x * x,
     "reciprocal": lambda x: 1.0 / x,
     "rint": lambda x: x - apply(ca.OP_REMAINDER, x, 1.0),
-    "floor_divide": lambda a, b: _floor(a / b),
-    "remainder": lambda a, b: a - b * _floor(a / b),
+    "floor_divide": division.floor_divide,
+    "remainder": division.remainder,
     "isfinite": lambda x: abs(x) < np.inf,
     "isnan": lambda x: ~(abs(x) <= np.inf),
     **dict.fromkeys(("deg2rad", "radians"), lambda x: x * (np.pi / 180)),
@@ -189,6 +186,8 @@ _FUNCTIONS: dict[Any, Callable[..., Any]] = {
 
 def apply_ufunc(ufunc: np.ufunc, method: str, args: Any, options: dict[str, Any]) -> Any:
     """Run a NumPy ufunc on operands of which some are traced."""
+    if ufunc is np.divmod and method == "__call__" and not options:
+        return np.floor_divide(*args), np.remainder(*args)
     (out,) = options.pop("out", (None,))
     if out is not None and not out.dtype.hasobject:
         raise TraceError("an array of floats can't take traced values; write `a = a + b`")

@@ -32,6 +32,10 @@ def _binary(code: int, *, swap: bool = False) -> Callable[[Symbol, Any], Any]:
     return method
 
 
+def _ufunc(ufunc: np.ufunc, *, swap: bool = False) -> Callable[[Any, Any], Any]:
+    return lambda self, other: ufunc(other, self) if swap else ufunc(self, other)
+
+
 def _unary(code: int) -> Callable[[Symbol], Any]:
     return lambda self: apply(code, self)
 
@@ -53,6 +57,9 @@ class Symbol:
     __mul__, __rmul__ = _binary(ca.OP_MUL), _binary(ca.OP_MUL, swap=True)
     __truediv__, __rtruediv__ = _binary(ca.OP_DIV), _binary(ca.OP_DIV, swap=True)
     __pow__, __rpow__ = _binary(ca.OP_POW), _binary(ca.OP_POW, swap=True)
+    __mod__, __rmod__ = _ufunc(np.remainder), _ufunc(np.remainder, swap=True)
+    __floordiv__, __rfloordiv__ = _ufunc(np.floor_divide), _ufunc(np.floor_divide, swap=True)
+    __divmod__, __rdivmod__ = _ufunc(np.divmod), _ufunc(np.divmod, swap=True)
     __lt__, __gt__ = _binary(ca.OP_LT), _binary(ca.OP_LT, swap=True)
     __le__, __ge__ = _binary(ca.OP_LE), _binary(ca.OP_LE, swap=True)
     __eq__, __ne__ = _binary(ca.OP_EQ), _binary(ca.OP_NE)
@@ -66,12 +73,6 @@ class Symbol:
 
     def __pos__(self) -> Symbol:
         return self
-
-    def __mod__(self, other: Any) -> Any:
-        return np.remainder(self, other)  # type: ignore[call-overload]
-
-    def __floordiv__(self, other: Any) -> Any:
-        return np.floor_divide(self, other)  # type: ignore[call-overload]
 
     def __bool__(self) -> NoReturn:
         raise TraceError(

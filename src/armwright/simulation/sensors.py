@@ -52,20 +52,29 @@ class Sensors:
         return np.where(count > 0, count * np.rint(q * per_unit), q)
 
 
+def _modulo(whole: Any, modulus: float) -> Any:
+    """Exact for whole numbers up to 2^52. A traced `%` calls fmod, which is many times slower."""
+    return whole - modulus * np.floor(whole / modulus)
+
+
+def _following(state: Any) -> Any:
+    return _modulo(state * _MULTIPLIER, _MODULUS)
+
+
 def _scrambled(seed: Any) -> Any:
     """A generator's state. Used as they are, seeds 1 and 2 would give related streams."""
     x, prime = seed, MAX_SEED + 1.0
     for constant in (12345701.0, 40503211.0, 9781237.0, 55501133.0):
-        x = ((x + constant) % prime) ** 2 % prime
-    return 1 + (31 * x + seed) % (_MODULUS - 1)
+        x = _modulo(_modulo(x + constant, prime) ** 2, prime)
+    return 1 + _modulo(31 * x + seed, _MODULUS - 1)
 
 
 def _normal(state: Any, count: int) -> tuple[Array, Any]:
     """Standard normal numbers by Box and Muller, and the next state."""
     values = []
     for _ in range(math.ceil(count / 2)):
-        first = state * _MULTIPLIER % _MODULUS
-        state = first * _MULTIPLIER % _MODULUS * _MULTIPLIER % _MODULUS
+        first = _following(state)
+        state = _following(_following(first))
         radius, angle = np.sqrt(-2 * np.log(first * (1 / _MODULUS))), state * (math.tau / _MODULUS)
         values += [radius * np.cos(angle), radius * np.sin(angle)]
     return np.stack(values[:count]), state
