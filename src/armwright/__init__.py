@@ -45,14 +45,19 @@ _PACKAGES = {
 
 def __getattr__(name: str) -> Any:
     """Names load when first used, so that importing the package costs nothing."""
-    if name in ("linear", "runtime", "lab"):
-        return import_module(f"{__name__}.{name}")
     if name == "__version__":
         return import_module("importlib.metadata").version(__name__)
     for package, names in _PACKAGES.items():
         if name in names:
             return globals().setdefault(name, getattr(import_module(f"{__name__}.{package}"), name))
+    if name in _subpackages():
+        return import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def _subpackages() -> list[str]:
+    modules = import_module("pkgutil").iter_modules(__path__)
+    return [module.name for module in modules if module.ispkg]
 
 
 def __dir__() -> list[str]:
