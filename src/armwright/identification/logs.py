@@ -12,7 +12,7 @@ from scipy.signal import butter, sosfiltfilt
 
 from armwright.compiler import Array
 from armwright.identification.parameters import Parameters
-from armwright.motion import read_signals
+from armwright.motion import read_signals, unwrapped
 from armwright.parsing import Place
 
 CUTOFF = 8 * math.tau
@@ -96,8 +96,7 @@ def read_log(path: Path, parameters: Parameters, cutoff: float | None) -> Log:
         raise at(-1).error(
             f"{len(t)} rows over {t[-1]:g} s are too few", "Log some seconds of motion."
         )
-    turning = np.array(arm.joint_types) == "revolute"
-    q[:, turning] = np.unwrap(q[:, turning], axis=0)
+    q = unwrapped(q, np.array(arm.joint_types) == "revolute")
     even = np.linspace(0, t[-1], round(t[-1] / period) + 1)
     # The derivatives keep more than the equations do, so that they lose nothing that matters.
     smooth = CubicSpline(even, _low_pass(CubicSpline(t, q)(even), 2.5 * cutoff, even[1]))

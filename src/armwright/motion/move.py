@@ -65,9 +65,9 @@ class Move:
 
     @classmethod
     def through(cls, t: ArrayLike, q: ArrayLike, settle: float = 0.0, **options: Any) -> Move:
-        """A recorded path: a cubic spline, at rest at both ends, through a row of q for
-        each time."""
-        from armwright.motion.paths import recorded
+        """A recorded path: a cubic spline, at rest at both ends and during a pause, through a
+        row of q for each time."""
+        from armwright.motion.recording import recorded
 
         path, duration, start, target = recorded(t, q)
         return cls(start, target, duration, settle, RECORDED, _plan=Plan(path), **options)

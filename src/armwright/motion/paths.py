@@ -1,4 +1,4 @@
-"""Curves in joint space: through via points, along tool lines, and through recorded samples."""
+"""Curves in joint space: through via points, and along tool lines."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import itertools
 from typing import Any
 
 import numpy as np
-from scipy.interpolate import CubicSpline, make_interp_spline
+from scipy.interpolate import make_interp_spline
 from scipy.spatial.transform import Rotation
 
 from armwright.compiler import Array
@@ -16,7 +16,6 @@ from armwright.motion.piecewise import Piecewise
 from armwright.parsing import InputError
 
 _LINE_SAMPLES = 201
-_MOST_PIECES = 50_000
 
 
 def distinct(poses: Array) -> Array:
@@ -35,23 +34,6 @@ def through_poses(poses: Array) -> Piecewise:
     lengths, pieces = np.sqrt(np.linalg.norm(np.diff(poses, axis=0), axis=1)), 64 * len(poses)
     spline = make_interp_spline(_knots(lengths, pieces), poses, k=3, bc_type="natural")
     return Piecewise.of_spline(spline, pieces)
-
-
-def recorded(t: Any, q: Any) -> tuple[Piecewise, float, Array, Array]:
-    """The curve over the share of the time, with the duration and both ends."""
-    try:
-        t, q = np.asarray(t, dtype=np.float64), np.asarray(q, dtype=np.float64)
-    except (TypeError, ValueError):
-        t = q = np.empty(0)
-    is_sound = q.ndim == 2 and t.shape == q.shape[:1] and np.isfinite(t.sum() + q.sum())
-    if not is_sound or len(t) < 2 or (np.diff(t) <= 0).any():
-        raise InputError(
-            "these are not rising times with a row of joint values for each",
-            "Give two or more finite rows, each at a later time.",
-        )
-    spline = CubicSpline((t - t[0]) / (t[-1] - t[0]), q, bc_type="clamped")
-    split = max(1, min(-(-2048 // (len(t) - 1)), 2048), min(4, _MOST_PIECES // len(t)))
-    return Piecewise.resembling(spline, split * (len(t) - 1)), float(t[-1] - t[0]), q[0], q[-1]
 
 
 def tool_lines(arm: Arm, poses: Array) -> Piecewise:

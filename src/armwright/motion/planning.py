@@ -11,12 +11,14 @@ import numpy as np
 from armwright.compiler import Array
 from armwright.mechanics import Arm, joint_values
 from armwright.motion import profiles
-from armwright.motion.move import PROFILES, RECORDED, Move, Plan
+from armwright.motion.move import PROFILES, RECORDED, Move, Plan, Reference
+from armwright.motion.peaks import piece_times, rate_peaks
 from armwright.parsing import InputError, suggest
 
 MAX_VIA = 200
 LEAST_DURATION = 1e-3
 """Of a fastest move that goes nowhere."""
+_ROOM = 1 + 2e-4  # A curve that is timed by its limits takes this much longer than it must.
 _SAMPLES = np.linspace(0, 1 - 1e-9, 20_001)
 
 
@@ -58,19 +60,18 @@ def least_duration(move: Move, arm: Arm) -> Any:
 
     A straight move may have a row of ends for each run.
     """
-    if move.profile in profiles.RAMP or move.profile in ("quintic", "cubic"):  # noqa: SIM102
-        if move._plan is None or move._plan.path is None:
-            travel = abs(move.target - move.start)
-            needs = (
-                np.max(travel / limit, axis=-1)
-                for limit in (arm.max_velocity, arm.max_acceleration)
-            )
-            return profiles.shortest(move.profile, *needs)
-    _, qd, qdd = replace(move, duration=1.0, cycles=0).at(_SAMPLES)
+    if move.profile in profiles.TIMED and (move._plan is None or move._plan.path is None):
+        travel = abs(move.target - move.start)
+        needs = (
+            np.max(travel / limit, axis=-1) for limit in (arm.max_velocity, arm.max_acceleration)
+        )
+        return profiles.shortest(move.profile, *needs)
+    velocity, acceleration = rate_peaks(replace(move, duration=1.0))
     stretch = max(
-        (abs(qd) / arm.max_velocity).max(), math.sqrt((abs(qdd) / arm.max_acceleration).max())
+        (velocity.value / arm.max_velocity).max(),
+        math.sqrt((acceleration.value / arm.max_acceleration).max()),
     )
-    return float(stretch * (1 + 2e-4))  # The peak may lie between samples.
+    return float(stretch * _ROOM)
 
 
 def _check_duration(move: Move) -> None:
@@ -107,7 +108,8 @@ def _geometry(move: Move, arm: Arm) -> Plan:
 
 def _moving(move: Move) -> Array:
     if move._plan and move._plan.path:
-        return np.ptp(move._plan.path.at(_SAMPLES[::100, None])[0], axis=0) > 1e-9
+        extremes = move._plan.path.extremes
+        return extremes.high - extremes.low > 1e-9
     return move.target != move.start
 
 
@@ -150,19 +152,33 @@ def _timed_optimally(move: Move, arm: Arm) -> Move:
     )
     move = replace(move, duration=1.0, _plan=replace(plan, timing=timing))
     # The solver sees only a grid. Slow down until all of every leg keeps to the limits.
-    q, qd, qdd = replace(move, cycles=0).at(_SAMPLES)
     duration = max(duration, least_duration(move, arm))
-    for attempt in range(2000):
+    # Even times get some room. Between them a torque peaks where a piece of the curve ends.
+    for shares, allowed in ((_SAMPLES, 1 - 1e-4), (piece_times(move), 1.0)):
+        reference = replace(move, cycles=0).at(shares)
+        duration = _slowed(arm, reference, duration, usable, allowed, directions)
+    return replace(move, duration=duration)
+
+
+def _slowed(
+    arm: Arm,
+    reference: Reference,
+    duration: float,
+    usable: Array,
+    allowed: float,
+    directions: tuple[int, ...],
+) -> float:
+    """The duration, lengthened until a reference that is timed for 1 s keeps to the torques."""
+    q, qd, qdd = reference
+    for _ in range(2000):
         torques = [
             arm.inverse_dynamics(q, sign * qd / duration, qdd / duration**2) for sign in directions
         ]
         excess = float((np.abs(torques) / usable).max())
-        if excess <= 1 - 1e-4 or attempt == 1999:
-            break
-        duration *= max(math.sqrt(excess), 1 + 2e-4)
-    if excess > 1:
-        raise _error("profile", "no timing keeps to the torque limits", "Lower move.reserve.")
-    return replace(move, duration=duration)
+        if excess <= allowed:
+            return duration
+        duration *= max(math.sqrt(excess), _ROOM)
+    raise _error("profile", "no timing keeps to the torque limits", "Lower move.reserve.")
 
 
 def _error(key: str, problem: str, fix: str) -> InputError:

@@ -10,12 +10,18 @@ from typing import Any
 
 import numpy as np
 
+from armwright.motion.piecewise import Piecewise
+
 Timing = tuple[Any, Any, Any]
 
+TIMED = ("quintic", "cubic", "trapezoid", "s-curve")
+"""The profiles that are a timing law here."""
 RAMP = {"trapezoid": 0.0, "s-curve": 0.25}
 """The share of each speeding-up that the acceleration takes to rise, and again to fall."""
 _USUAL_BLEND = 1 / 3
 _PEAKS = {"quintic": (1.875, 10 / math.sqrt(3)), "cubic": (1.5, 6.0)}
+_STEEPEST_AT = {"quintic": 0.5 - math.sqrt(3) / 6, "cubic": 0.0}
+_POWERS = {"quintic": (0, 0, 0, 10, -15, 6), "cubic": (0, 0, 3, -2)}
 
 
 def quintic(x: Any) -> Timing:
@@ -55,6 +61,36 @@ def blend_within(time_at_speed: Any, time_squared: Any, duration: Any, ramp: flo
         np.clip(np.maximum(least, np.minimum(_USUAL_BLEND, most)), 1e-6, 0.5),
         _USUAL_BLEND,
     )
+
+
+def peaks(profile: str, blend: Any) -> list[tuple[Any, Any]]:
+    """The peaks of s' and of s'', each with the first x at which it is reached."""
+    if profile in RAMP:
+        ramp = RAMP[profile]
+        speed = 1 / (1 - blend)
+        return [(speed, blend), (speed / (blend * (1 - ramp)), ramp * blend)]
+    if profile in _PEAKS:
+        speed, acceleration = _PEAKS[profile]
+        return [(speed, 0.5), (acceleration, _STEEPEST_AT[profile])]
+    return [(0.0, 0.0), (0.0, 0.0)]  # Any other has a curve, unless it goes nowhere.
+
+
+def as_pieces(profile: str, blend: float) -> Piecewise:
+    """A timing law as polynomials."""
+    if profile in _POWERS:
+        return Piecewise(np.reshape(_POWERS[profile], (1, -1, 1)))
+    ramp = RAMP[profile]
+    speeding_up = blend * np.array([0, ramp, 1 - ramp, 1])
+    breaks = np.union1d(speeding_up, 1 - speeding_up)
+    starts = breaks[:-1]
+    widths = np.diff(breaks)
+    s, speed, _ = cruising(starts, blend, ramp)
+    # The acceleration is linear within a piece, and may jump at its ends.
+    early, late = (cruising(starts + share * widths, blend, ramp)[2] for share in (0.25, 0.75))
+    rise = 2 * (late - early)
+    first = early - rise / 4
+    terms = [s, speed * widths, first * widths**2 / 2, rise * widths**2 / 6]
+    return Piecewise(np.stack(terms, axis=1)[:, :, None], breaks)
 
 
 def shortest(profile: str, time_at_speed: Any, time_squared: Any) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,11 +12,12 @@ import numpy as np
 
 from armwright.compiler import Array
 from armwright.description import transforms
-from armwright.mechanics import Arm, PathError
+from armwright.mechanics import Arm, PathError, description_of
 from armwright.motion.move import Move
 from armwright.parsing import MEGABYTE, Place, Table, decode, folded, parse_table, read_bytes, units
 
 MAX_SIZE, MAX_ROWS = 100 * MEGABYTE, 500_000
+_TOO_QUICK = 20.0  # In rad/s, for a whole turn from one row to the next.
 _TIME = ("t", "time", "timestamp", "stamp", "seconds")
 _WORDS = {
     "position": ("q", "pos", "position", "angle", "theta", "joint", "j"),
@@ -123,6 +125,38 @@ def _no_column(table: Table, quantity: str, arm: Arm, j: int) -> Exception:
     )
 
 
+def unwrapped(q: Array, turning: Array) -> Array:
+    """The rows without the jumps of a whole turn, in the joints that `turning` marks."""
+    return np.where(turning, np.unwrap(q, axis=0), q)
+
+
+def _without_wraps(t: Array, q: Array, arm: Arm) -> Array:
+    """Unwraps each joint that can turn without end, if its column shows a wrap.
+
+    Rows that are far apart may well mean a whole turn. So a step of about a turn is a wrap only
+    if it is too quick to be meant, or if the joint keeps its velocity once the turn is taken off.
+    """
+    steps = np.diff(q, axis=0)
+    left_over = np.diff(np.unwrap(q, axis=0), axis=0)
+    is_jump = abs(steps) > math.pi
+    is_a_turn = is_jump & (abs(left_over) < math.pi / 2)
+    periods = np.diff(t)[:, None]
+    plain_velocity = np.pad(np.where(is_jump, 0.0, steps / periods), ((1, 1), (0, 0)))
+    is_wrap = abs(steps) / periods > _TOO_QUICK
+    for beside in (plain_velocity[:-2], plain_velocity[2:]):
+        is_wrap |= abs(left_over / periods - beside) < abs(beside) / 2
+    is_revolute = np.array(arm.joint_types) == "revolute"
+    is_endless = is_revolute & np.isinf(arm.range).all(axis=1)
+    return unwrapped(q, is_endless & (is_a_turn & is_wrap).any(axis=0))
+
+
+def _check_rows_in_range(q: Array, signals: Signals, arm: Arm) -> None:
+    for joint, column in zip(description_of(arm).free_joints, q.T, strict=True):
+        for row in (column.argmin(), column.argmax()):
+            place = Place(signals.table.place.file, signals.lines[row])
+            joint.check_in_range(float(column[row]), place)
+
+
 def read_path(path: Path, arm: Arm, guess: Array | None) -> Move:
     """Times with joint values, or with tool positions, which are followed from the guess."""
     signals = read_signals(path, arm)
@@ -144,6 +178,8 @@ def read_path(path: Path, arm: Arm, guess: Array | None) -> Move:
         )
     if "position" in found or not {"x", "y"} <= found.keys():
         q = signals.required("position", arm)
+        _check_rows_in_range(q, signals, arm)
+        q = _without_wraps(signals.t, q, arm)
         if guess is not None and not np.allclose(guess, q[0], rtol=0, atol=1e-3):
             raise place.error("its first row is not move.from", "Remove move.from.")
         return Move.through(signals.t, q)

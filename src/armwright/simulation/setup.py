@@ -158,8 +158,7 @@ class Setup:
         room = np.array([math.tau if kind == "revolute" else 10.0 for kind in self.arm.joint_types])
         ends, plan = (self.move.start, self.move.target), self.move._plan
         if plan is not None and plan.path is not None:
-            poses = plan.path.at(np.linspace(0, 1, 1001)[:, None])[0]
-            ends = poses.min(axis=0), poses.max(axis=0)
+            ends = plan.path.extremes.low, plan.path.extremes.high
         return np.minimum(*ends) - room, np.maximum(*ends) + room
 
 

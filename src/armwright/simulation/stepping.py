@@ -11,6 +11,7 @@ import numpy as np
 
 from armwright.compiler import Array, traced
 from armwright.mechanics import description_of
+from armwright.motion import Move, covering_times
 from armwright.parsing import InputError
 from armwright.simulation.integrators import INTEGRATORS
 from armwright.simulation.plant import Dynamics, dynamics_of
@@ -183,11 +184,18 @@ def _strain(setup: Setup, integrator: str, h: float) -> float:
     resistance = _resistance_at_rest(plant)
     if integrator == "semi-implicit" and np.allclose(resistance + plant.stiffness, plant.damping):
         return 0.0
-    mass = plant.mass_matrix(setup.move.at(np.linspace(0, setup.move.duration, _POSES)).q)
+    mass = plant.mass_matrix(_poses_along(setup.move))
     if integrator == "rk4":
         rate = max(_largest(mass, resistance), math.sqrt(_largest(mass, plant.stiffness)))
         return h * rate / _RK4_BOUND
     return _largest(mass + h * plant.damping, h * resistance + h * h / 2 * plant.stiffness) / 2
+
+
+def _poses_along(move: Move) -> Array:
+    times = np.linspace(0, move.duration, _POSES)
+    if move._plan is not None and move._plan.path is not None:  # Even times can miss most of it.
+        times = np.union1d(times, covering_times(move, _POSES))
+    return move.at(times).q
 
 
 def _largest(mass: Array, matrix: Array) -> float:

@@ -19,7 +19,7 @@ from armwright.controllers import (
     is_built_in,
 )
 from armwright.mechanics import Arm, description_of, require_dynamics
-from armwright.motion import Move
+from armwright.motion import Move, check_path_in_range
 from armwright.parsing import InputError, Place, suggest
 from armwright.simulation.sensors import MAX_SEED
 from armwright.simulation.setup import SETTING, Flexibility, Loop, Plant, Setup, is_numeric
@@ -103,7 +103,7 @@ def checked(setup: Setup) -> Setup:
     if not is_numeric(setup.move.duration) and move.profile != "step":
         move = replace(move, duration=max(move.duration, setup.period))
     setup = replace(setup, move=move)
-    _check_path(setup)
+    check_path_in_range(move, setup.arm)
     _check_timing(setup)
     if is_built_in(law) and hasattr(law, "NEEDS_NUMBERS"):  # Its design can fail, so try it now.
         RunningLaw(setup.controller, setup.context())
@@ -124,20 +124,6 @@ def _check_choices(setup: Setup) -> None:
         )
     if flexibility:
         check_choice("plant.flexibility.encoder_side", flexibility.encoder_side, ("motor", "link"))
-
-
-def _check_path(setup: Setup) -> None:
-    """A curve can leave a joint's range between poses that are inside it."""
-    move = setup.move
-    if move._plan is None or move._plan.path is None:
-        return
-    q = move._plan.path.at(np.linspace(0, 1, 20_001)[:, None])[0]
-    key = "move.via" if len(move.via) else "move.profile" if move.profile == "line" else "move.file"
-    for joint, low, high in zip(
-        description_of(setup.arm).free_joints, q.min(axis=0), q.max(axis=0), strict=True
-    ):
-        for end in (low, high):
-            joint.check_in_range(float(end), Place(key=key))
 
 
 def checked_columns(setup: Setup, vary: Mapping[str, Any]) -> tuple[dict[str, Array], int]:

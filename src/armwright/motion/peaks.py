@@ -1,0 +1,106 @@
+"""The extremes of a planned move, found from its polynomials and not from samples.
+
+Each function looks at the way there. A way back has the same poses, speeds and accelerations.
+"""
+
+from __future__ import annotations
+
+import functools
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from armwright.compiler import Array
+from armwright.motion import profiles
+from armwright.motion.move import Move, Plan
+from armwright.motion.piecewise import Extremes, Piecewise
+
+_EVEN_SHARES = np.linspace(0, 1, 1025)
+_INSIDE = 1e-6  # This share of a piece away from its end, a time is surely within the piece.
+
+
+class Peak(NamedTuple):
+    """For each joint, the largest absolute value, and the time at which it is reached."""
+
+    value: Array
+    t: Array
+
+
+def rate_peaks(move: Move) -> tuple[Peak, Peak]:
+    """The peaks of velocity and of acceleration, for any move but a step.
+
+    The move may have a row of ends, or a duration, for each run. The peaks then have rows too.
+    """
+    plan = move._plan or Plan()
+    duration = np.asarray(move.duration)[..., None]
+    travel = abs(np.subtract(move.target, move.start))
+    if plan.path is None and plan.timing is None:
+        unit_peaks = profiles.peaks(move.profile, _blend(move, plan, travel, duration))
+        in_shares = [(travel * size, share) for size, share in unit_peaks]
+    else:
+        in_shares = _curve(move, plan).peaks
+    velocity, acceleration = (
+        Peak(*np.broadcast_arrays(size / duration**order, share * duration))
+        for order, (size, share) in enumerate(in_shares, 1)
+    )
+    return velocity, acceleration
+
+
+def position_extremes(move: Move) -> Extremes:
+    """Each joint's lowest and highest position, and the times at which it is there."""
+    found = _curve(move, move._plan or Plan()).extremes
+    return found._replace(
+        low_at=found.low_at * move.duration, high_at=found.high_at * move.duration
+    )
+
+
+def piece_times(move: Move) -> Array:
+    """Rising times that miss no part of the move, however short that part is.
+
+    They are even times, and the middle and both ends of each piece. The ends are taken from
+    within the piece, so a jump in acceleration is seen from both sides.
+    """
+    breaks = _curve(move, move._plan or Plan()).breaks
+    within = breaks[:-1] + np.outer([_INSIDE, 0.5, 1 - _INSIDE], np.diff(breaks))
+    return np.union1d(within, _EVEN_SHARES) * move.duration
+
+
+def covering_times(move: Move, count: int) -> Array:
+    """The times of each joint's extremes, and of `count` more poses that lie far apart."""
+    extremes = position_extremes(move)
+    chosen = [*np.union1d(extremes.low_at, extremes.high_at)]
+    times = np.union1d(_curve(move, move._plan or Plan()).breaks, _EVEN_SHARES) * move.duration
+    poses = move.at(times).q
+    distances = np.full(len(times), np.inf)
+    for pose in move.at(chosen).q:
+        distances = np.minimum(distances, abs(poses - pose).max(axis=1))
+    for _ in range(count):
+        farthest = distances.argmax()
+        chosen.append(times[farthest])
+        distances = np.minimum(distances, abs(poses - poses[farthest]).max(axis=1))
+    return np.unique(chosen)
+
+
+def _curve(move: Move, plan: Plan) -> Piecewise:
+    """The joints' positions over the share of the time."""
+    travel = np.subtract(move.target, move.start)
+    path = plan.path or Piecewise(np.array([[move.start, travel]]))
+    if plan.timing is not None:
+        return _timed(path, plan.timing)
+    if move.profile in profiles.TIMED:
+        blend = _blend(move, plan, abs(travel), move.duration)
+        return _timed(path, profiles.as_pieces(move.profile, blend.item()))
+    return path  # It holds its own timing.
+
+
+@functools.lru_cache(maxsize=4)
+def _timed(path: Piecewise, timing: Piecewise) -> Piecewise:
+    """Kept, with its extremes, since every run of a move asks for them."""
+    return path.after(timing)
+
+
+def _blend(move: Move, plan: Plan, travel: Array, duration: Any) -> Array:
+    at_speed = np.max(travel / plan.max_velocity, axis=-1, keepdims=True)
+    squared = np.max(travel / plan.max_acceleration, axis=-1, keepdims=True)
+    ramp = profiles.RAMP.get(move.profile, 0.0)
+    return np.asarray(profiles.blend_within(at_speed, squared, duration, ramp))

@@ -1,0 +1,63 @@
+"""Refusing a curve that leaves a joint's range, which it can between poses that are inside."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from armwright.description import RANGE_SLACK
+from armwright.mechanics import Arm, description_of
+from armwright.motion.move import RECORDED, Move
+from armwright.motion.peaks import position_extremes
+from armwright.parsing import InputError, Place
+
+
+def check_path_in_range(move: Move, arm: Arm) -> None:
+    """The move is a planned one. A straight move is inside wherever its ends are."""
+    if move._plan is None or move._plan.path is None:
+        return
+    extremes = move._plan.path.extremes
+    for j, joint in enumerate(description_of(arm).free_joints):
+        for i, pose in enumerate(move.via):
+            joint.check_in_range(float(pose[j]), Place(key=f"move.via[{i}]"))
+        lower, upper = joint.range
+        if extremes.low[j] < lower - RANGE_SLACK:
+            raise _outside(move, arm, j, is_below=True)
+        if extremes.high[j] > upper + RANGE_SLACK:
+            raise _outside(move, arm, j, is_below=False)
+
+
+def _outside(move: Move, arm: Arm, j: int, *, is_below: bool) -> InputError:
+    extremes = position_extremes(move)
+    lower, upper = arm.range[j]
+    if is_below:
+        value = extremes.low[j]
+        t = extremes.low_at[j]
+    else:
+        value = extremes.high[j]
+        t = extremes.high_at[j]
+    unit = "rad" if arm.joint_types[j] == "revolute" else "m"
+    beyond = abs(value - np.clip(value, lower, upper))
+    problem = (
+        f"leaves the range of '{arm.joint_names[j]}', {lower:g} to {upper:g} {unit}: it goes "
+        f"{beyond:.3g} {unit} {'below' if is_below else 'above'} it at {t:.4g} s"
+    )
+    if move.profile == RECORDED:
+        return InputError(
+            f"the curve through the rows {problem}",
+            "Keep the rows near that time further inside the range, or add rows there that slow "
+            "the joint down gradually.",
+            key="move.file",
+        )
+    if move.profile == "line":
+        return InputError(
+            f"the straight tool path {problem}",
+            "Add a via point that leads it round, or use a profile that is straight in joint "
+            "space, such as quintic.",
+            key="move.profile",
+        )
+    return InputError(
+        f"the curve between the points {problem}",
+        "A smooth curve swings past its points. Move the points nearest to that limit further "
+        "inside the range, or verify the stretches between them as moves of their own.",
+        key="move.via",
+    )
