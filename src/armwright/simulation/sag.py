@@ -14,17 +14,72 @@ def predicted_sag(setup: Setup) -> Array:
     """The steady e = target - q, at which kp e carries the load that is not compensated.
 
     The load is taken where the arm hangs, at target - e, and not at the target. Friction is left
-    out. NaN if the arm finds no such rest within its torque limits.
+    out.
+
+    If the arm finds no such rest within its torque limits, `why_no_sag` says why. Each overloaded
+    joint then has NaN. The other joints that carry load have infinity, since they go with the arm
+    as it falls, and a joint that never carries any has 0.
     """
-    there = _sag_at(setup, setup.move.target)
-    if not setup.move.cycles:
-        return there
-    back = _sag_at(setup, setup.move.start)
-    return np.where((abs(back) > abs(there)) | np.isnan(back), back, there)
+    worst = np.zeros(len(setup.arm.joint_names))
+    for target in _targets(setup):
+        sag = _sag_at(setup, target)
+        worst = np.where((abs(sag) > abs(worst)) | np.isnan(sag), sag, worst)
+    return worst
+
+
+def why_no_sag(setup: Setup) -> str | None:
+    """Why `predicted_sag` has no value for this PD law, or None if it has one."""
+    arm = setup.arm
+    for target in _targets(setup):
+        rest = _rest_near(setup, target)
+        load = _load(setup, target if rest is None else rest)
+        overloaded = []
+        for j in np.flatnonzero(load > arm.max_torque):
+            unit = "N" if arm.joint_types[j] == "prismatic" else "N m"
+            overloaded.append(
+                f"'{arm.joint_names[j]}' is overloaded (it needs {load[j]:.4g} {unit} to hold the "
+                f"arm, and its limit is {arm.max_torque[j]:g} {unit})"
+            )
+        if overloaded:
+            return f"predicted_sag has no value, since {' and '.join(overloaded)}"
+        if rest is None:
+            return (
+                "predicted_sag has no value, since no pose was found where these gains hold the arm"
+            )
+    return None
+
+
+def _targets(setup: Setup) -> list[Array]:
+    move = setup.move
+    return [move.target, move.start] if move.cycles else [move.target]
 
 
 def _sag_at(setup: Setup, target: Array) -> Array:
-    law, plant = PD(setup.context(), **setup.controller.settings), dynamics_of(setup)
+    rest = _rest_near(setup, target)
+    is_overloaded = _load(setup, target if rest is None else rest) > setup.arm.max_torque
+    if rest is not None and not is_overloaded.any():
+        return target - rest
+    carries_load = _carries_load(setup)
+    if is_overloaded.any():
+        return np.where(is_overloaded, np.nan, np.where(carries_load, np.inf, 0.0))
+    return np.where(carries_load, np.nan, 0.0)
+
+
+def _load(setup: Setup, q: Array) -> Array:
+    return abs(setup.true_arm().gravity_torque(q))
+
+
+def _carries_load(setup: Setup) -> Array:
+    """Which joints gravity loads in any pose, on the true arm or in the law's model."""
+    poses = np.random.default_rng(0).uniform(-1, 1, (8, len(setup.arm.joint_names)))
+    loads = _load(setup, poses) + abs(setup.model().gravity_torque(poses))
+    return loads.max(axis=0) > 1e-9 * loads.max()
+
+
+def _rest_near(setup: Setup, target: Array) -> Array | None:
+    """Where the arm would hang if its torques had no limits, or None if no such pose is found."""
+    law = PD(setup.context(), **setup.controller.settings)
+    plant = dynamics_of(setup)
     n = len(target)
 
     def surplus(q: Array, share: float) -> Array:
@@ -45,5 +100,4 @@ def _sag_at(setup: Setup, target: Array) -> Array:
                 break
             slope = np.column_stack([surplus(q + 1e-6 * step, share) - here for step in np.eye(n)])
             q = q - np.linalg.lstsq(slope / 1e-6, here)[0].clip(-0.3, 0.3)
-    holds = (abs(plant.arm.gravity_torque(q)) <= setup.arm.max_torque).all()
-    return target - q if holds and abs(surplus(q, 1.0)).max() < 1e-9 else np.full(n, np.nan)
+    return q if abs(surplus(q, 1.0)).max() < 1e-9 else None
