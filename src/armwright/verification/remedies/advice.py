@@ -1,0 +1,109 @@
+"""Advice on the cases that fail, for the report and for the terminal."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from armwright.verification.remedies.causes import cause
+from armwright.verification.remedies.proposals import proposals
+from armwright.verification.remedies.replay import Changes, as_options, replaying
+from armwright.verification.remedies.trials import Proposal, Trials
+from armwright.verification.results import CaseResult, StudyResult
+
+MOST_CASES = 10
+
+
+@dataclass(frozen=True)
+class Remedy:
+    """One way to mend a case, and what came of simulating it."""
+
+    name: str
+    changes: Changes
+    """The `--set` values that replay it, when added to those that the study was run with."""
+    outcome: str
+    cures: bool = False
+    """Whether the case was judged again, passed, and kept to the arm's limits."""
+    edits: Changes = field(default_factory=dict, kw_only=True)
+    """The keys to change in the study's file, or in the case's own `set`."""
+    options: str = field(default="", kw_only=True)
+    """All the `--set` options that replay it, as they are typed in a shell."""
+
+
+@dataclass(frozen=True)
+class Advice:
+    case: str
+    failures: tuple[str, ...]
+    cause: str
+    remedies: list[Remedy]
+
+
+def advise(result: StudyResult) -> list[Advice]:
+    """A cause and remedies for each of the first `MOST_CASES` cases that fail."""
+    advice = []
+    for case in _failing(result)[:MOST_CASES]:
+        trials = Trials(result._study, case)
+        remedies = list(_remedies(result, trials))
+        advice.append(Advice(case.name, case.failures, cause(trials), remedies))
+    return advice
+
+
+def first_cure(result: StudyResult, case: CaseResult) -> Remedy | None:
+    """The first remedy that makes a case pass. Those after it are not simulated.
+
+    Args:
+        result: The study's result.
+        case: One of its cases, or the `result` of one of its campaign's worst runs.
+
+    Returns:
+        None if the case passes, if it is not among the first `MOST_CASES` that fail, or if no
+        remedy works within the time allowed for trials.
+    """
+    if case.passed or case in _failing(result)[MOST_CASES:]:
+        return None
+    remedies = _remedies(result, Trials(result._study, case))
+    return next((remedy for remedy in remedies if remedy.cures), None)
+
+
+def cure_line(remedy: Remedy) -> str:
+    """A cure as the terminal prints it. The options come last, so that they can be copied."""
+    return f"{remedy.name} makes it pass: {remedy.options}"
+
+
+def _failing(result: StudyResult) -> list[CaseResult]:
+    """Surprises first, and then the failures that the study expects."""
+    failing = [case for case in result.cases if not case.passed]
+    return sorted(failing, key=lambda case: case.as_expected)
+
+
+def _remedies(result: StudyResult, trials: Trials) -> Iterator[Remedy]:
+    for proposal in proposals(trials):
+        remedy = _remedy(result, trials, proposal)
+        if remedy.cures or not proposal.only_if_it_cures:
+            yield remedy
+
+
+def _remedy(result: StudyResult, trials: Trials, proposal: Proposal) -> Remedy:
+    if not proposal.options:
+        return Remedy(proposal.name, {}, proposal.why_none)
+    trial = trials.best(proposal)
+    if trial.passed and trial.excess:
+        edits = " and ".join(f"{key}={value}" for key, value in trial.edits.items())
+        outcome = f"Not offered: the case passes with {edits}, but {trial.excess}."
+        return Remedy(proposal.name, {}, outcome)
+    if not trial.was_judged:
+        return Remedy(proposal.name, {}, trial.outcome)
+    outcome = trial.outcome
+    if "plant.mass_scale" in trial.edits or "plant.friction_scale" in trial.edits:
+        outcome += (
+            " This gives the arm its model's values, which flatters a heavier or stiffer one."
+        )
+    changes = replaying(result, trials.case, trial.edits)
+    return Remedy(
+        proposal.name,
+        changes,
+        outcome,
+        trial.cures,
+        edits=trial.edits,
+        options=as_options(result._study, changes),
+    )

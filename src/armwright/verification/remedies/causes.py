@@ -1,0 +1,178 @@
+"""What limits a failing design. A cause is named only if the case or a trial shows it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from armwright.simulation import Setup
+from armwright.simulation.sag import why_no_sag
+from armwright.verification.remedies import loop_changes, symptoms, task_changes
+from armwright.verification.remedies.replay import Changes
+from armwright.verification.remedies.trials import Trial, Trials
+from armwright.verification.results import CaseResult
+
+Hypothesis = tuple[str, list[Changes]]
+"""A cause, in words that end on a trial's conditions, and the trials that would bear it out."""
+
+_MODEL = "The model limits it: once the law knows the true arm"
+_DAMPING = "Damping limits it: with more damping at the same stiffness"
+_FLEXIBILITY = "The joints' flexibility limits it: with rigid joints"
+_SENSORS = "The encoders limit it: without their counts and noise"
+_SPEED = "The move limits it: at a gentler pace, with the same controller"
+_OF_TORQUE = {"required_torque", "torque_reserve", "peak_torque", "saturation_time"}
+
+
+def cause(trials: Trials) -> str:
+    case = trials.case
+    if evident := _evident_cause(case):
+        return evident
+    if failures := symptoms.loop_failures(case):
+        hypotheses = _of_stability(trials, failures)
+    else:
+        failures = set(case.failures)
+        hypotheses = _of_performance(trials)
+    for words, options in hypotheses:
+        if trial := _bearing_out(trials, options, failures):
+            if trial.cures:
+                return f"{words}, the case passes."
+            if trial.passed:
+                return f"{words}, the case passes, though {trial.excess}."
+            return f"{words}, it no longer fails {', '.join(sorted(failures))}."
+    return _unexplained(trials)
+
+
+def _bearing_out(trials: Trials, options: list[Changes], failures: set[str]) -> Trial | None:
+    """The first of these trials that is rid of the failures, and has not become unstable."""
+    for edits in options:
+        trial = trials.run(edits)
+        new = set(trial.failures) - set(trials.case.failures)
+        if trial.removes(failures) and "stability" not in new:
+            return trial
+    return None
+
+
+def _evident_cause(case: CaseResult) -> str | None:
+    """A cause that needs no trial, since it follows from the arm and the move alone."""
+    setup = case._case.setup
+    if "reference" in case.failures:
+        return (
+            "The move limits it: it asks for more speed or acceleration than the arm is rated for."
+        )
+    if obstacle := symptoms.path_obstacle(case):
+        return f"The path limits it: {obstacle}, however well the arm follows it."
+    if "move_time" in case.failures:
+        return f"The move limits it: it takes {setup.move.duration:.4g} s, more than is allowed."
+    if symptoms.linear_loop_fails(case) and not symptoms.no_controller_can_cure(case):
+        return None
+    if overload := symptoms.overload(case):
+        return f"Torque limits it: {overload}."
+    if _OF_TORQUE & set(case.failures) and (shortage := symptoms.torque_shortage(case)):
+        return f"Torque limits it: {shortage}."
+    if "predicted_sag" in case.failures and (reason := why_no_sag(setup)):
+        return f"Statics limit it: {reason}."
+    if case.failures == ("clearance",) and (
+        why := setup.arm.clearance(setup.move.start).not_checked
+    ):
+        return f"The arm's description limits it: clearance is {why}."
+    return None
+
+
+def _of_stability(trials: Trials, failures: set[str]) -> Iterator[Hypothesis]:
+    case = trials.case
+    setup = case._case.setup
+    limit = "Stability limits it" if "stability" in failures else "Robustness limits it"
+    damping = loop_changes.more_damping(case)
+    softer = loop_changes.less_bandwidth(case).options
+    if not damping.only_if_it_cures:
+        yield _DAMPING, damping.options
+    if setup.plant.flexibility:
+        yield _FLEXIBILITY, [{"plant.flexibility": "null"}]
+    if setup.controller.observer is not None:
+        yield "The observer limits it: without the observer", [{"controller.observer": "null"}]
+    for lags, edits in _fewer_lags(setup):
+        if _bearing_out(trials, [edits], failures):
+            too_high = f"the loop crosses over too high for its lags, since it is sound {lags}"
+            yield f"{limit}: {too_high}. With less bandwidth", softer
+            yield f"{limit}: the loop has too much lag for this law. When run {lags}", [edits]
+    yield _MODEL, loop_changes.better_model(case).options
+    yield f"{limit}: the gains are too high. With less bandwidth", softer
+    yield _DAMPING, damping.options
+    stiffer = loop_changes.more_bandwidth(case).options
+    yield f"{limit}: the gains are too low. With more bandwidth", stiffer
+    yield _SENSORS, _exact_sensors(setup)
+    yield _SPEED, _slower(trials)
+
+
+def _of_performance(trials: Trials) -> Iterator[Hypothesis]:
+    case = trials.case
+    setup = case._case.setup
+    damping = loop_changes.more_damping(case)
+    if "speed" in case.failures and setup.move.profile == "step":
+        yield "The step limits it: on a smooth move, with the same controller", _slower(trials)
+    yield _MODEL, loop_changes.better_model(case).options
+    if shortage := symptoms.torque_shortage(case):
+        yield f"Torque limits it: {shortage}. At a gentler pace", _slower(trials)
+    if not damping.only_if_it_cures:
+        yield _DAMPING, damping.options
+    yield "Bandwidth limits it: with faster feedback", loop_changes.more_bandwidth(case).options
+    yield _SENSORS, _exact_sensors(setup)
+    yield _DAMPING, damping.options
+    yield "The gains limit it: with less bandwidth", loop_changes.less_bandwidth(case).options
+    observer = loop_changes.observer(case)
+    yield f"Torque that the model lacks limits it: with {observer.name.lower()}", observer.options
+    if setup.plant.flexibility:
+        yield _FLEXIBILITY, [{"plant.flexibility": "null"}]
+    yield _SPEED, _slower(trials)
+    for lags, edits in _fewer_lags(setup):
+        yield f"The loop's lag limits it: when run {lags}", [edits]
+
+
+def _fewer_lags(setup: Setup) -> Iterator[tuple[str, Changes]]:
+    """The same law with less lag in its loop, in words and as edits."""
+    names = []
+    edits = {}
+    if setup.delay_ticks:
+        names.append("delay")
+        edits["loop.delay"] = "0"
+    if setup.loop.velocity_filter is not None:
+        names.append("velocity filter")
+        edits["loop.velocity_filter"] = "null"
+    without = f"without its {' and '.join(names)}"
+    if edits:
+        yield without, edits
+    faster = {"loop.rate": f"{10 * setup.loop.rate:.12g} Hz", "simulation.step": "null"}
+    words = f"at ten times the rate and {without}" if edits else "at ten times the rate"
+    yield words, edits | faster
+
+
+def _exact_sensors(setup: Setup) -> list[Changes]:
+    if np.any(setup.loop.encoder) or np.any(setup.loop.noise):
+        return [{"loop.encoder": "0", "loop.noise": "0"}]
+    return []
+
+
+def _slower(trials: Trials) -> list[Changes]:
+    if symptoms.stands_still(trials.case._case.setup.move):
+        return []
+    return task_changes.slower_move(trials).options
+
+
+def _unexplained(trials: Trials) -> str:
+    case = trials.case
+    if trials.are_cut_short:
+        sentences = ["No cause is established, since some trials would have taken too long."]
+    else:
+        sentences = [
+            "No trial explains it: no single change that was simulated removes the failure."
+        ]
+    if case.faults:
+        sentences.append(f"The run shows that {case.faults[0]}.")
+    if shortage := symptoms.overload(case) or symptoms.torque_shortage(case):
+        sentences.append(f"Torque is short: {shortage}.")
+    names = case._case.setup.arm.joint_names
+    clipped = np.flatnonzero(case.run.metrics.get("saturation_time", np.zeros(0)) > 0)
+    if len(clipped):
+        sentences.append(f"The demand is clipped on {', '.join(names[j] for j in clipped)}.")
+    return " ".join(sentences)

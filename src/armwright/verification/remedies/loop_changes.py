@@ -1,0 +1,166 @@
+"""Remedies that change the controller or its loop."""
+
+from __future__ import annotations
+
+import json
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from armwright.controllers import PD, FeedforwardPID, declared, is_built_in
+from armwright.simulation import Setup
+from armwright.verification.remedies import symptoms
+from armwright.verification.remedies.replay import Changes
+from armwright.verification.remedies.trials import Proposal
+from armwright.verification.results import CaseResult
+
+_MORE = (1.25, 1.5, 2.0, 3.0)
+_LESS = (0.7, 0.5, 0.3, 0.1)
+_DAMPING_RATIOS = (0.7, 1.0, 1.5)
+_USUAL_OMEGA = 20.0  # In rad/s, for a law that has no `omega` to size an observer by.
+_UNKNOWN_SETTINGS = "Not tried: only you know which of this law's settings set its bandwidth."
+
+
+def better_model(case: CaseResult) -> Proposal:
+    """A model that knows the true friction and masses is tried as an arm that has the model's."""
+    setup = case._case.setup
+    of_the_law = _truer_law(setup, bool(symptoms.loop_failures(case)))
+    of_the_plant = {}
+    if setup.plant.mass_scale != 1:
+        of_the_plant["plant.mass_scale"] = "1"
+    if setup.plant.friction_scale != 1:
+        of_the_plant["plant.friction_scale"] = "1"
+    options = [of_the_law] if of_the_law else []
+    if not of_the_plant:
+        return Proposal("A better model", options, "The law's model is the true arm already.")
+    # A lighter arm would hide a lack of torque, which no model makes up for.
+    if not symptoms.torque_shortage(case) and not symptoms.overload(case):
+        options.append(of_the_law | of_the_plant)
+    return Proposal("A better model", options, "No model lowers the torque that the arm needs.")
+
+
+def more_damping(case: CaseResult) -> Proposal:
+    """More damping at the same stiffness, up to a little past critical damping."""
+    setup = case._case.setup
+    settings = setup.controller.settings
+    if "zeta" not in declared(setup.controller.law):
+        return Proposal("More damping", [])
+    if "kd" in settings:
+        key = "controller.kd"
+        present = settings["kd"]
+        inertia = np.diag(setup.model().mass_matrix(setup.move.start))
+        critical = 2 * np.sqrt(settings["kp"] * inertia)
+    else:
+        key = "controller.zeta"
+        present = settings.get("zeta", 1.0)
+        critical = 1.0
+    options = [
+        {key: _listed(np.maximum(present, ratio * critical))}
+        for ratio in _DAMPING_RATIOS
+        if np.any(ratio * critical > 1.05 * present)
+    ]
+    is_well_damped = bool(np.all(present >= _DAMPING_RATIOS[0] * critical))
+    return Proposal("More damping", options, only_if_it_cures=is_well_damped)
+
+
+def less_bandwidth(case: CaseResult) -> Proposal:
+    options = _scaled_bandwidths(case._case.setup, _LESS)
+    return Proposal("Less bandwidth", options, _UNKNOWN_SETTINGS)
+
+
+def more_bandwidth(case: CaseResult) -> Proposal:
+    """With flexible joints the crossover stays below a third of the resonance."""
+    setup = case._case.setup
+    factors: tuple[float, ...] = _MORE
+    if setup.plant.flexibility and is_built_in(setup.controller.law):
+        crossover = symptoms.crossover(case)
+        most = (
+            np.min(setup.plant.flexibility.resonance) / 3 / crossover if crossover > 0 else math.inf
+        )
+        if most <= 1.02:
+            no_room = "There is no room: the crossover is at a third of the resonance, or above it."
+            return Proposal("More bandwidth", [], no_room)
+        factors = tuple(sorted({min(factor, most) for factor in factors}))
+    return Proposal("More bandwidth", _scaled_bandwidths(setup, factors), _UNKNOWN_SETTINGS)
+
+
+def observer(case: CaseResult) -> Proposal:
+    """An observer, or another bandwidth for the one that the law has."""
+    controller = case._case.setup.controller
+    if controller.observer is None:
+        name = "An observer"
+        settings = controller.settings if is_built_in(controller.law) else {}
+        omega = np.max(settings.get("omega", _USUAL_OMEGA))
+        bandwidths = [omega, 2 * omega]
+    elif symptoms.loop_failures(case):
+        name = "A slower observer"
+        bandwidths = [controller.observer / 2, controller.observer / 5]
+    else:
+        name = "A faster observer"
+        bandwidths = [2 * controller.observer, 4 * controller.observer]
+    key = "controller.observer.bandwidth"
+    return Proposal(name, [{key: _listed(bandwidth, " rad/s")} for bandwidth in bandwidths])
+
+
+def less_delay(case: CaseResult) -> Proposal:
+    """One tick stays, since no real loop has less."""
+    setup = case._case.setup
+    shorter = {max(setup.delay_ticks // 2, 1), max(setup.delay_ticks // 4, 1), 1}
+    options = [
+        {"loop.delay": f"{1000 * ticks * setup.period:.12g} ms"}
+        for ticks in sorted(shorter, reverse=True)
+        if ticks < setup.delay_ticks
+    ]
+    return Proposal("Less delay", options, only_if_it_cures=True)
+
+
+def _truer_law(setup: Setup, loop_fails: bool) -> Changes:
+    controller = setup.controller
+    settings = controller.settings
+    changes = {}
+    if controller.payload not in ("known", setup.plant.payload):
+        changes["controller.payload"] = "known"
+    if not controller.armature and not setup.plant.flexibility:
+        changes["controller.armature"] = "true"
+    if controller.law is PD and settings.get("compensate", "bias") != "bias":
+        changes["controller.compensate"] = "bias"
+    if controller.law is PD and "omega" in settings and not settings.get("scheduled"):
+        at_start = np.diag(setup.model().mass_matrix(setup.move.start))
+        at_target = np.diag(setup.model().mass_matrix(setup.move.target))
+        if np.max(abs(np.log(at_target / at_start))) > 0.4:
+            changes["controller.scheduled"] = "true"
+    is_coupled = len(setup.arm.joint_names) > 1
+    is_diagonal = controller.law is FeedforwardPID and settings.get("inertia") != "full"
+    if loop_fails and is_coupled and is_diagonal:
+        changes["controller.inertia"] = "full"
+    return changes
+
+
+def _scaled_bandwidths(setup: Setup, factors: tuple[float, ...]) -> list[Changes]:
+    settings = setup.controller.settings
+    if not is_built_in(setup.controller.law):
+        return []
+    if "R" in settings:  # The bandwidth goes as the fourth root of Q / R.
+        weights = [np.array(settings["R"]) / factor**4 for factor in factors]
+        return [{"controller.R": _nested(weight)} for weight in weights]
+    if "omega" in settings:
+        return [{"controller.omega": _listed(factor * settings["omega"])} for factor in factors]
+    return [
+        {
+            "controller.kp": _listed(factor**2 * settings["kp"]),
+            "controller.kd": _listed(factor * settings["kd"]),
+        }
+        for factor in factors
+    ]
+
+
+def _listed(values: ArrayLike, unit: str = "") -> str:
+    """One value if all joints share it, and otherwise a list."""
+    texts = [f"{value:.4g}{unit}" for value in np.ravel(values)]
+    return texts[0] if len(set(texts)) == 1 else f"[{', '.join(texts)}]"
+
+
+def _nested(values: ArrayLike) -> str:
+    rounded = np.vectorize(lambda value: float(f"{value:.4g}"))(values)
+    return json.dumps(rounded.tolist())
