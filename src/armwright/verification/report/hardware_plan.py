@@ -11,7 +11,9 @@ from armwright.controllers import is_built_in
 from armwright.mechanics import description_of
 from armwright.verification.matrix import unit_of, worst_cells
 from armwright.verification.remedies import crossover
+from armwright.verification.remedies.symptoms import stands_still
 from armwright.verification.report.tables import Table, by_joint
+from armwright.verification.report.trips import top_speed, trips
 from armwright.verification.requirements import METRICS
 from armwright.verification.results import StudyResult
 
@@ -21,7 +23,9 @@ def hardware_plan(result: StudyResult) -> dict[str, Any]:
     cases = [case for case in result.cases if not case.expect_failure] or list(result.cases)
     first = min(cases, key=lambda case: bool(case.faults))
     setup = first._case.setup
-    arm, move, joints = setup.arm, setup.move, description_of(setup.arm).free_joints
+    arm = setup.arm
+    move = setup.move
+    joints = description_of(arm).free_joints
     poses = {
         "start": move.start,
         "halfway": move.at(move.duration / 2).q
@@ -31,25 +35,13 @@ def hardware_plan(result: StudyResult) -> dict[str, Any]:
     }
     coulomb = np.array([max(joint.friction) for joint in joints])
     friction = {"Coulomb friction": (coulomb, "torque")}
-    speed = np.abs(first.run.qd).max(axis=0)
+    speed = top_speed(first)
     omega = setup.controller.settings.get("omega") if is_built_in(setup.controller.law) else None
 
     def measured(name: str) -> tuple[Any, str]:
         return first.metrics.get(name, speed * math.nan), METRICS[name].quantity
 
-    tracking = [
-        np.abs(case.run.reference - case.run.q).max(axis=0) for case in cases if not case.faults
-    ]
-    tracking += [
-        np.array(
-            [
-                case._case.limits.get("tracking_error", {}).get(joint, math.nan)
-                for joint in arm.joint_names
-            ]
-        )
-        for case in cases
-    ]
-    trip = 2 * np.fmax.reduce(tracking)
+    safety = trips(cases)
     return {
         "case": first.name,
         "rate": setup.loop.rate,
@@ -58,6 +50,8 @@ def hardware_plan(result: StudyResult) -> dict[str, Any]:
         "payloads": sorted({case._case.setup.plant.payload for case in cases}),
         "frictions": sorted({case._case.setup.plant.friction_scale for case in cases}),
         "duration": move.duration,
+        "stands_still": stands_still(move),
+        "trip_notes": safety.notes,
         "crossover": crossover(first) if math.isfinite(crossover(first)) else None,
         "is_rigid": setup.plant.flexibility is None,
         "omega": None if omega is None else float(np.max(omega)),
@@ -118,12 +112,9 @@ def hardware_plan(result: StudyResult) -> dict[str, Any]:
                     else "none given"
                     for j, (low, high) in enumerate(arm.range)
                 ],
-                "Following-error trip": (trip, "position"),
-                "Speed trip": (
-                    np.minimum(1.2 * np.where(speed > 0, speed, speed.max()), arm.max_velocity),
-                    "velocity",
-                ),
-                "Torque clamp": (arm.max_torque, "torque"),
+                "Following-error trip": (safety.following_error, "position"),
+                "Speed trip": (safety.speed, "velocity"),
+                "Torque clamp": (safety.torque, "torque"),
             },
         ),
     }

@@ -1,0 +1,142 @@
+"""The safety trips of the hardware test plan: clear of normal running, and within the limits."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from armwright.compiler import Array
+from armwright.mechanics import Arm
+from armwright.motion import rate_peaks
+from armwright.simulation import Loop
+from armwright.verification.remedies.symptoms import poses_along
+from armwright.verification.results import CaseResult
+
+_LEAST_ERROR = {"revolute": 5e-3, "prismatic": 5e-4}
+_LEAST_SPEED = {"revolute": 5e-2, "prismatic": 5e-3}
+_SIGMAS = 6  # Gaussian noise passes this many deviations about once in a week at 1 kHz.
+_UNKNOWN_ERROR = 0.02  # The share of its travel that stands for the error of an abnormal run.
+
+
+@dataclass(frozen=True)
+class Trips:
+    """Each in SI, with a value for each joint, and sentences on what to mind about them."""
+
+    following_error: Array
+    speed: Array
+    torque: Array
+    notes: list[str]
+
+
+def trips(cases: Sequence[CaseResult]) -> Trips:
+    """Trips that none of these cases sets off, as far as the arm's limits allow."""
+    arms = [case._case.setup.arm for case in cases]
+    error = np.max([_error_trip(case) for case in cases], axis=0)
+    speed = np.max([_speed_trip(case) for case in cases], axis=0)
+    measured_speed = np.max([_top_measured_speed(case) for case in cases], axis=0)
+    most_error = _rounded_down(np.min([_largest_error_trip(arm) for arm in arms], axis=0))
+    most_speed = _rounded_down(np.min([arm.max_velocity for arm in arms], axis=0))
+    most_torque = _rounded_down(np.min([arm.max_torque for arm in arms], axis=0))
+    notes = []
+    if any(_is_abnormal(case) for case in cases):
+        notes.append(
+            "A run that has a fault, or fails with clipped torque, says nothing about normal "
+            "running, so its trips come from its move and its requirements. "
+            "Run the study again once the design passes."
+        )
+    if joints := _named(arms[0], error / 2 > most_error):
+        notes.append(
+            f"The error of {joints} will set off its trip, which is held to half of the joint's "
+            "range. Make a smaller step, or a smooth move."
+        )
+    if joints := _named(arms[0], measured_speed > most_speed):
+        notes.append(
+            f"The measured speed of {joints} can set off its trip, which is held to the joint's "
+            "limit. Slow the move, or filter the speed that the trip sees."
+        )
+    if joints := _named(arms[0], np.isinf(most_torque)):
+        notes.append(
+            f"The arm gives no torque limit for {joints}. Take it from the drive's rating."
+        )
+    return Trips(np.minimum(error, most_error), np.minimum(speed, most_speed), most_torque, notes)
+
+
+def top_speed(case: CaseResult) -> Array:
+    """Each joint's, from the run or, if that is abnormal, from the move."""
+    if not _is_abnormal(case):
+        return case.run.metrics["peak_velocity"]
+    move = case._case.setup.move
+    if not move.duration:  # A smooth move in the step's time peaks at about twice its mean speed.
+        return 2 * abs(move.target - move.start) / move.settle
+    velocity, _ = rate_peaks(move)
+    return velocity.value
+
+
+def _is_abnormal(case: CaseResult) -> bool:
+    """Whether the run has a fault, or failed with its torque clipped."""
+    was_clipped = bool(np.any(case.run.metrics["saturation_time"] > 0))
+    return bool(case.faults) or case.run.has_stopped or (was_clipped and not case.passed)
+
+
+def _error_trip(case: CaseResult) -> Array:
+    setup = case._case.setup
+    least = np.array([_LEAST_ERROR[kind] for kind in setup.arm.joint_types])
+    jitter = setup.loop.encoder + _SIGMAS * setup.loop.noise
+    error = _following_error(case)
+    return np.maximum(2 * np.maximum(error, 2 * jitter), least)
+
+
+def _following_error(case: CaseResult) -> Array:
+    """The largest distance from the reference that is normal for each joint."""
+    setup = case._case.setup
+    limits = case._case.limits.get("tracking_error", {})
+    allowed = np.array([limits.get(joint, math.nan) for joint in setup.arm.joint_names])
+    if _is_abnormal(case):
+        travel = np.ptp(poses_along(setup.move), axis=0)
+        observed = _UNKNOWN_ERROR * travel if setup.move.duration else travel
+    else:
+        observed = abs(setup.move.at(case.run.t).q - case.run.q).max(axis=0)
+    if _is_abnormal(case) or "tracking_error" in case.failures:
+        # An error that fails its requirement is what the trip is there to catch.
+        return np.where(np.isnan(allowed), observed, allowed)
+    return np.fmax(allowed, observed)
+
+
+def _largest_error_trip(arm: Arm) -> Array:
+    """Half of each joint's range, and at most half a turn."""
+    half_range = (arm.range[:, 1] - arm.range[:, 0]) / 2
+    is_revolute = np.array([kind == "revolute" for kind in arm.joint_types])
+    return np.where(is_revolute, np.minimum(half_range, math.pi), half_range)
+
+
+def _speed_trip(case: CaseResult) -> Array:
+    setup = case._case.setup
+    least = np.array([_LEAST_SPEED[kind] for kind in setup.arm.joint_types])
+    return np.maximum(1.2 * top_speed(case) + 2 * _speed_ripple(setup.loop), least)
+
+
+def _top_measured_speed(case: CaseResult) -> Array:
+    return top_speed(case) + _speed_ripple(case._case.setup.loop)
+
+
+def _speed_ripple(loop: Loop) -> Array:
+    """What one count and the noise add to a speed that is found by differences and filtered."""
+    gain = 1.0 if loop.velocity_filter is None else loop.velocity_filter
+    deviation = loop.noise * math.sqrt(2 / (2 - gain))
+    return gain * loop.rate * (loop.encoder + _SIGMAS * deviation)
+
+
+def _rounded_down(limits: Array) -> Array:
+    """To the three digits that the plan shows, so that no figure there is above its limit."""
+    rounded = np.array(limits)
+    for j in np.flatnonzero(np.isfinite(limits) & (limits > 0)):
+        last_digit = 10.0 ** (math.floor(math.log10(limits[j])) - 2)
+        rounded[j] = math.floor(round(limits[j] / last_digit, 9)) * last_digit
+    return rounded
+
+
+def _named(arm: Arm, chosen: Array) -> str:
+    return ", ".join(arm.joint_names[j] for j in np.flatnonzero(chosen))
