@@ -1,6 +1,8 @@
 """Reading what people type: YAML and XML with line numbers, quantities with units, errors."""
 
 from armwright.parsing import units as units
+from armwright.parsing.crashes import CRASH_STATUS as CRASH_STATUS
+from armwright.parsing.crashes import explain_crash as explain_crash
 from armwright.parsing.entry import Entry as Entry
 from armwright.parsing.entry import versioned_fields as versioned_fields
 from armwright.parsing.errors import InputError
@@ -19,6 +21,13 @@ from armwright.parsing.files import outside as outside
 from armwright.parsing.files import read_bytes as read_bytes
 from armwright.parsing.files import write_atomically as write_atomically
 from armwright.parsing.files import write_output as write_output
+from armwright.parsing.files import write_outputs as write_outputs
+from armwright.parsing.inputs import InputFiles as InputFiles
+from armwright.parsing.inputs import current_inputs as current_inputs
+from armwright.parsing.inputs import is_same_file as is_same_file
+from armwright.parsing.inputs import record_file as record_file
+from armwright.parsing.inputs import records_inputs as records_inputs
+from armwright.parsing.installed import is_installed as is_installed
 from armwright.parsing.output import json_ready as json_ready
 from armwright.parsing.output import xml_bytes as xml_bytes
 from armwright.parsing.processes import start_process as start_process

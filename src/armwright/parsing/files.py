@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import secrets
+import shutil
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from armwright.parsing.errors import InputError, Place, nearest
+from armwright.parsing.inputs import InputFiles, is_same_file, record_content, recorded_content
 
 MEGABYTE = 2**20
 MAX_DEPTH = 100
@@ -54,6 +58,15 @@ def is_file(path: Path) -> bool:
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
+    """A file's content. While an `InputFiles` is recording, a file is read only once."""
+    content = recorded_content(path)
+    if content is None:
+        content = _read_from_disk(path, limit)
+    record_content(path, content)
+    return content
+
+
+def _read_from_disk(path: Path, limit: int) -> bytes:
     if not is_file(path):
         raise missing_file(path, Place())
     try:
@@ -73,22 +86,18 @@ def read_bytes(path: Path, limit: int) -> bytes:
 
 def write_atomically(path: Path, content: bytes) -> None:
     """Replace a file in one step: a reader, or a crash, finds the old one or the new one."""
-    path = path.resolve()
-    if path.exists() and not path.is_file():  # A device or a pipe must not be replaced.
+    if _is_special(path):
         path.write_bytes(content)
         return
-    draft = path.with_name(f".{secrets.token_hex(8)}.tmp")
-    try:
-        with draft.open("xb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
+    path = Path(os.path.realpath(path))
+    with _scratch_file(path) as draft:
+        _write_durably(draft, content)
         draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
-def check_output(path: Path, suffixes: tuple[str, ...] = ()) -> None:
+def check_output(
+    path: Path, suffixes: tuple[str, ...] = (), inputs: InputFiles | None = None
+) -> None:
     """Refuse, before any work is done, a path that a result can't be written to."""
     if os.path.isdir(path):  # noqa: PTH112
         raise Place(str(path)).error("is a folder", "Give the name of a file.")
@@ -99,16 +108,105 @@ def check_output(path: Path, suffixes: tuple[str, ...] = ()) -> None:
             "has the wrong ending for this kind of file",
             f"End its name in {' or '.join(suffixes)}.",
         )
+    if inputs is not None:
+        inputs.check_output(path)
 
 
-def write_output(path: Path, content: bytes, *, make_folder: bool = False) -> None:
-    """Write a file that the user asked for. If that fails, what was there stays."""
+def write_output(
+    path: Path, content: bytes, *, make_folder: bool = False, inputs: InputFiles | None = None
+) -> None:
+    """Write a file that the user asked for, unless it is one of the `inputs`.
+
+    If that fails, what was there stays.
+    """
+    write_outputs({path: content}, make_folder=make_folder, inputs=inputs)
+
+
+def write_outputs(
+    contents: Mapping[Path, bytes], *, make_folder: bool = False, inputs: InputFiles | None = None
+) -> None:
+    """Write all of these files or none. If one fails, what was there stays."""
+    with contextlib.ExitStack() as undo, contextlib.ExitStack() as scratch:
+        drafts: dict[Path, Path] = {}
+        for path, content in contents.items():
+            with _writing(path):
+                if make_folder and not path.parent.is_dir():
+                    path.parent.mkdir(exist_ok=True)
+                    undo.callback(_remove_if_empty, path.parent)
+                check_output(path, inputs=inputs)
+                _refuse_twins(path, list(drafts))
+                if not _is_special(path):
+                    drafts[path] = scratch.enter_context(_scratch_file(path))
+                    _write_durably(drafts[path], content)
+        with contextlib.ExitStack() as put_back:
+            for path, content in contents.items():
+                with _writing(path):
+                    if path not in drafts:
+                        path.write_bytes(content)
+                    elif len(contents) == 1:
+                        drafts[path].replace(os.path.realpath(path))
+                    else:
+                        old = scratch.enter_context(_scratch_file(path))
+                        _replace_reversibly(path, drafts[path], old, put_back)
+            put_back.pop_all()
+        undo.pop_all()
+
+
+def _replace_reversibly(path: Path, draft: Path, old: Path, put_back: contextlib.ExitStack) -> None:
+    """Replace a file by its draft, and keep what it held at `old`, for `put_back` to restore."""
+    target = Path(os.path.realpath(path))
+    if target.exists():
+        try:
+            old.hardlink_to(target)
+        except OSError:  # Not every file system has hard links.
+            shutil.copy2(target, old)
+        draft.replace(target)
+        put_back.callback(old.replace, target)
+    else:
+        draft.replace(target)
+        put_back.callback(target.unlink)
+
+
+def _refuse_twins(path: Path, others: list[Path]) -> None:
+    for other in others:
+        if is_same_file(path, other):
+            raise Place(str(path)).error(
+                f"is the same file as '{other}', which is written too", "Remove the link."
+            )
+
+
+@contextlib.contextmanager
+def _writing(path: Path) -> Iterator[None]:
     try:
-        if make_folder:
-            path.parent.mkdir(exist_ok=True)
-        check_output(path)
-        write_atomically(path, content)
+        yield
     except OSError as error:
         raise Place(str(path)).error(
             f"can't be written ({error.strerror})", "Choose another place, or make room."
         ) from None
+
+
+@contextlib.contextmanager
+def _scratch_file(path: Path) -> Iterator[Path]:
+    """A free name beside the file that a path leads to. Nothing has that name afterwards."""
+    scratch = Path(os.path.realpath(path)).with_name(f".{secrets.token_hex(8)}.tmp")
+    try:
+        yield scratch
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def _write_durably(path: Path, content: bytes) -> None:
+    with path.open("xb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def _is_special(path: Path) -> bool:
+    """A device or a pipe is written to, and must not be replaced."""
+    return path.exists() and not path.is_file()
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with contextlib.suppress(OSError):
+        folder.rmdir()

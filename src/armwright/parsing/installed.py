@@ -1,0 +1,45 @@
+"""Telling the files of installed libraries from a user's own."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import os
+import sysconfig
+from pathlib import Path
+
+_PACKAGE_FOLDERS = frozenset({"site-packages", "dist-packages"})
+
+
+def is_installed(path: str) -> bool:
+    """Whether a file or folder is Python's, Armwright's, or was put there by an installer."""
+    return _is_installed(os.path.abspath(path))  # noqa: PTH100
+
+
+@functools.cache
+def _is_installed(absolute: str) -> bool:
+    for path in (Path(absolute), Path(os.path.realpath(absolute))):
+        if _PACKAGE_FOLDERS.intersection(path.parts):
+            return True
+        if any(path.is_relative_to(folder) for folder in _own_folders()):
+            return True
+    return _is_in_a_record(Path(absolute))
+
+
+@functools.cache
+def _own_folders() -> list[Path]:
+    folders = [Path(sysconfig.get_path(name)) for name in ("stdlib", "platstdlib")]
+    folders.append(Path(os.__file__).parent.with_name("DLLs"))  # The rest of Python, on Windows.
+    folders.append(Path(__file__).parents[1])
+    return [folder.resolve() for folder in folders]
+
+
+def _is_in_a_record(path: Path) -> bool:
+    """`pip install --target` puts a library in any folder, with a list of its files beside it."""
+    for folder in path.parents:
+        line = f"\n{path.relative_to(folder).as_posix()},"
+        with contextlib.suppress(OSError, ValueError):
+            for record in folder.glob("*.dist-info/RECORD"):
+                if line in "\n" + record.read_text("utf-8"):
+                    return True
+    return False
