@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
 import sysconfig
 import traceback
@@ -13,6 +14,7 @@ import numpy as np
 
 from armwright.compiler import Array, is_traced, traced
 from armwright.controllers.interface import Context, Controller, Measured
+from armwright.controllers.user_modules import importing_for, modules_of
 from armwright.mechanics import set_last_payload
 from armwright.motion import Reference
 from armwright.parsing import InputError, Place
@@ -28,7 +30,10 @@ class RunningLaw:
         make: Any = controller.law
         self._model = context.arm.with_payload(0.0) if controller.identifies else None
         context = replace(context, arm=self._model or context.arm)
-        self.law = make(copy.deepcopy(context), **copy.deepcopy(dict(controller.settings)))
+        self._modules = modules_of(make)
+        self._has_stepped = False
+        with importing_for(make):
+            self.law = make(copy.deepcopy(context), **copy.deepcopy(dict(controller.settings)))
 
     def carry(self, mass: Any) -> None:
         """Put the latest estimate into the model that the law holds, if it identifies."""
@@ -36,10 +41,12 @@ class RunningLaw:
             set_last_payload(self._model, mass)
 
     def initial_state(self, measured: Measured) -> Any:
-        return self.law.initial_state(_copied(measured))
+        with importing_for(type(self.law)):
+            return self.law.initial_state(_copied(measured))
 
     def step(self, state: Any, measured: Measured, reference: Reference) -> tuple[Array, Any]:
-        answer = self.law.step(state, _copied(measured), _copied(reference))
+        with self._importing():
+            answer = self.law.step(state, _copied(measured), _copied(reference))
         if not isinstance(answer, tuple | list) or len(answer) != 2:
             raise definition(type(self.law)).error(
                 "step() does not return a pair", "End it with `return torque, state`."
@@ -52,6 +59,14 @@ class RunningLaw:
                 f"Return `torque, state`, with a torque for each of the {self._joints} joints.",
             )
         return torque, state
+
+    def _importing(self) -> contextlib.AbstractContextManager[None]:
+        """It takes longer than most ticks do, so later ones have it only if they may import."""
+        is_first = not self._has_stepped
+        self._has_stepped = True
+        if self._modules and (is_first or self._modules.imports_late):
+            return self._modules.importable()
+        return contextlib.nullcontext()
 
 
 def _copied(arguments: Any) -> Any:

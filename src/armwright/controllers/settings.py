@@ -43,14 +43,14 @@ ZETA = PerJoint(units.NUMBER, "1", may_be_zero=True)
 
 
 def declared(law: type) -> dict[str, PerJoint | Choice | Flag | Weight]:
-    return law.SETTINGS if is_built_in(law) else {}  # type: ignore[attr-defined]
+    return getattr(law, "SETTINGS", {}) if is_built_in(law) else {}
 
 
 def is_built_in(law: type) -> bool:
     return law.__module__.startswith("armwright.")
 
 
-def check_interface(law: object, settings: Mapping[str, Any]) -> None:
+def check_signature(law: object, settings: Mapping[str, Any]) -> None:
     """Refuse what is not a law's class, and settings that its `__init__` does not take."""
     if not isinstance(law, type):
         raise InputError(

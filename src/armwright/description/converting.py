@@ -8,18 +8,18 @@ from armwright.description.mjcf_writer import MjcfOutput
 from armwright.description.model import Description
 from armwright.description.urdf_writer import UrdfOutput
 from armwright.description.writing import obj_text
-from armwright.parsing import Place, check_output, write_output, xml_bytes
+from armwright.parsing import InputFiles, check_output, write_outputs, xml_bytes
 
 
-def write_description(arm: Description, path: Path) -> list[str]:
-    """The path's ending picks the format. Gives a warning for each thing that it can't hold."""
-    check_output(path, (".urdf", ".xml", ".mjcf"))
-    if path.resolve() in map(Path.resolve, arm.files):
-        raise Place(str(path)).error("is the file that the arm is read from", "Write to another.")
+def write_description(arm: Description, path: Path, inputs: InputFiles) -> list[str]:
+    """The path's ending picks the format. Gives a warning for each thing that it can't hold.
+
+    The file and its meshes are written together or not at all, and none over one of the `inputs`.
+    """
+    check_output(path, (".urdf", ".xml", ".mjcf"), inputs)
     is_urdf = path.suffix.casefold() == ".urdf"
     output = UrdfOutput(arm, path, "URDF") if is_urdf else MjcfOutput(arm, path, "MJCF")
     content = xml_bytes(output.root())
-    for mesh, file in output.meshes.items():
-        write_output(file, obj_text(mesh), make_folder=True)
-    write_output(path, content)
+    meshes = {file: obj_text(mesh) for mesh, file in output.meshes.items()}
+    write_outputs(meshes | {path: content}, make_folder=True, inputs=inputs)
     return output.warnings

@@ -23,6 +23,7 @@ from armwright.description import (
     tensor_of,
     write_description,
 )
+from armwright.description.sources import record_sources
 from armwright.mechanics import friction as joint_friction
 from armwright.mechanics import kinematics
 from armwright.mechanics.collision import Clearance, Collider
@@ -30,11 +31,12 @@ from armwright.mechanics.evaluation import Evaluator, joint_values
 from armwright.mechanics.inverse_kinematics import Solution, Solver, floats, targets
 from armwright.mechanics.joint_path import JointPath, follow
 from armwright.mechanics.model import Load, Model, Payloads
-from armwright.parsing import Entry, InputError, Place, suggest
+from armwright.parsing import Entry, InputError, Place, current_inputs, records_inputs, suggest
 
 _log = logging.getLogger(__name__)
 
 
+@records_inputs
 def load_arm(source: str | os.PathLike[str], arguments: Mapping[str, object] | None = None) -> Arm:
     """Read an arm file, a DH table in CSV, a URDF, a xacro or an MJCF, or a bundled arm by name.
 
@@ -63,6 +65,9 @@ class Arm:
 
     def __init__(self, description: Description) -> None:
         self._description = description
+        self._inputs = current_inputs()
+        """The arm's files, and all that were read with them, such as a study's."""
+        record_sources(description, self._inputs)
         self._model = Model(description)
         self._evaluate = Evaluator()
         self._collider = Collider(self._model.tree, self._evaluate)
@@ -100,7 +105,8 @@ class Arm:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Kernels stay behind: another process compiles its own."""
-        changed = {name: vars(self)[name] for name in ("_loads", "_masses", "armature")}
+        names = ("_loads", "_masses", "armature", "_inputs")
+        changed = {name: vars(self)[name] for name in names}
         return type(self), (self._description,), changed
 
     def pose(self, q: ArrayLike, frame: str | None = None) -> Array:
@@ -221,7 +227,7 @@ class Arm:
 
     def save(self, path: str | os.PathLike[str]) -> list[str]:
         """Write URDF (.urdf) or MJCF (.xml). Gives a warning for each thing that is lost."""
-        lost = write_description(self._description, Path(path))
+        lost = write_description(self._description, Path(path), self._inputs)
         if self._loads or (self.armature != self._model.armature).any():
             lost.append("the arm is written as it was loaded, with its armature and no payload")
         return lost

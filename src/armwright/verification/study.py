@@ -4,19 +4,21 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import hashlib
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from armwright.controllers import check_inherited
 from armwright.description import locate, read_description
 from armwright.mechanics import Arm, description_of
 from armwright.parsing import (
     MEGABYTE,
     Entry,
     InputError,
+    InputFiles,
     Place,
+    current_inputs,
     decode,
     match,
     parse_yaml,
@@ -37,6 +39,7 @@ from armwright.simulation import (
 )
 from armwright.verification.changes import SECTIONS, apply_changes, by_key, given_changes, overrides
 from armwright.verification.laws import keys_of, law_file, read_controller
+from armwright.verification.named_files import named_files
 from armwright.verification.requirements import MARGIN_METRICS, Limits, read_requirements
 from armwright.verification.sections import likely_degrees, read_loop, read_move, read_plant, whole
 from armwright.verification.waivers import read_waivers
@@ -72,6 +75,8 @@ class Case:
     files: tuple[Path, ...]
     waived: tuple[str, ...] = ()
     """The kinds of fault that the study accepts."""
+    inputs: InputFiles = field(default_factory=InputFiles, repr=False)
+    """The study's files. Every variant of the case is made from the same bytes."""
 
     def simulator(self, integrator: str, metrics: tuple[str, ...]) -> Simulator:
         setup = self.setup
@@ -92,8 +97,7 @@ class Study:
     changes: Mapping[str, Entry]
     cases: tuple[Case, ...]
     notices: tuple[str, ...]
-    digests: Mapping[Path, str]
-    """The SHA-256 of the study and of the files that it names, as they were when read."""
+    inputs: InputFiles
     document: Entry
     samples: int
     seed: int
@@ -103,23 +107,41 @@ class Study:
         return self.path.parent
 
     @property
+    def digests(self) -> Mapping[Path, str]:
+        """The SHA-256 of each file that the study names or has read so far, as it was when read.
+
+        A helper that a law imports only as it runs is here once the law has run.
+        """
+        return dict(self.inputs.digests)
+
+    @property
     def vary(self) -> Entry:
         return self.document.child("vary")
 
     def check_output(self, path: Path) -> None:
         """Refuse a path that is one of the files which the study read."""
-        if path.resolve() in map(Path.resolve, self.digests):
-            raise Place(str(path)).error("is one of the study's own files", "Write to another.")
+        self.inputs.check_output(path, "is one of the study's own files")
 
     @functools.cached_property
     def base(self) -> Case:
         """The study as written, with no case's changes."""
         arms = {case.files[0]: case.setup.arm for case in self.cases}
-        return _read_case(self.document, Entry(None, Place()), 1, self.folder, arms)
+        with self.inputs.recording():
+            return _read_case(self.document, Entry(None, Place()), 1, self.folder, arms)
 
 
 def read_study(path: Path, values: Mapping[str, Any], text: str | None = None) -> Study:
     """`text` stands in for the file's own."""
+    with InputFiles().recording() as inputs:
+        if text is not None:
+            inputs.add(path, None if path.exists() else text.encode())
+        study = _read_study(path, values, text)
+        for file in named_files(study.document, study.folder):
+            inputs.add(file)
+    return study
+
+
+def _read_study(path: Path, values: Mapping[str, Any], text: str | None) -> Study:
     text = decode(read_bytes(path, MEGABYTE), str(path)) if text is None else text
     document = None if text.lstrip().startswith("<") else parse_yaml(text, str(path))
     if document is None or document.child("joints") or document.child("convention"):
@@ -169,11 +191,6 @@ def read_study(path: Path, values: Mapping[str, Any], text: str | None = None) -
         notices.append("`vary` names no key, so there is no campaign")
     if not any(case.limits for case in cases):
         notices.append("the study has no requirements, so only a fault can fail it")
-    files = dict.fromkeys([path, *(file for case in cases for file in case.files)])
-    digests = {
-        file: hashlib.sha256(file.read_bytes() if file.exists() else text.encode()).hexdigest()
-        for file in files
-    }
     samples = whole(keys["samples"]) if keys["samples"] else SAMPLES
     if not 1 <= samples <= MAX_RUNS:
         raise keys["samples"].error(f"is {samples:,}", f"Give from 1 to {MAX_RUNS:,}.")
@@ -185,7 +202,7 @@ def read_study(path: Path, values: Mapping[str, Any], text: str | None = None) -
         changes,
         tuple(cases),
         tuple(notices),
-        digests,
+        current_inputs(),
         document,
         samples,
         whole(keys["seed"]),
@@ -195,7 +212,9 @@ def read_study(path: Path, values: Mapping[str, Any], text: str | None = None) -
 def variant(case: Case, values: Mapping[str, Any], folder: Path) -> Case:
     """A case with more changes, as `--set` would make them."""
     document = apply_changes(case.document, given_changes(values))
-    return _read_case(document, Entry(None, Place()), 1, folder, {case.files[0]: case.setup.arm})
+    arms = {case.files[0]: case.setup.arm}
+    with case.inputs.recording():
+        return _read_case(document, Entry(None, Place()), 1, folder, arms)
 
 
 def _read_case(base: Entry, entry: Entry, number: int, folder: Path, arms: dict[Path, Arm]) -> Case:
@@ -214,6 +233,7 @@ def _read_case(base: Entry, entry: Entry, number: int, folder: Path, arms: dict[
     controller = read_controller(keys["controller"], arm, folder)
     with located(document):
         setup = checked(Setup(arm, move, controller, loop, read_plant(keys["plant"], arm)))
+        _check_inherited_settings(setup, keys["controller"].child("settings"))
     integrator, step, engine = keys["simulation"].fields(("integrator", "step", "engine")).values()
     limits = read_requirements(keys["requirements"], setup)
     code = law_file(keys["controller"].child("type"), folder)
@@ -235,7 +255,20 @@ def _read_case(base: Entry, entry: Entry, number: int, folder: Path, arms: dict[
         expect_failure,
         (*description_of(arm).files, *(file for file in (code, recording) if file)),
         read_waivers(keys["waive"], expect_failure),
+        current_inputs(),
     )
+
+
+def _check_inherited_settings(setup: Setup, section: Entry) -> None:
+    """What a user's law passes on to a built-in one is checked as that one's own, units too."""
+    controller, arm = setup.controller, setup.arm
+    quantities = check_inherited(controller.law, controller.settings, setup.context())
+    for name, setting in quantities.items():
+        items = section.child(name).per_joint(arm.joint_names)
+        for item, joint_type in zip(items, arm.joint_types, strict=True):
+            kind = setting.kind
+            if item.unit:
+                item.size(units.JOINT_KINDS[joint_type][kind] if isinstance(kind, str) else kind)
 
 
 @contextlib.contextmanager

@@ -11,8 +11,9 @@ from importlib.metadata import entry_points
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from armwright.controllers import modules_of
 from armwright.mechanics import Arm
-from armwright.parsing import Entry, InputError, match, units
+from armwright.parsing import Entry, InputError, InputFiles, match, units
 from armwright.runtime.drivers.interface import Driver
 from armwright.verification.laws import law_file
 from armwright.verification.user_code import load_class
@@ -27,13 +28,14 @@ _GROUP = "armwright.drivers"
 
 @dataclass(frozen=True, eq=False)
 class DriverChoice:
-    """`delay` is the time from a setpoint to its effect."""
+    """`delay` is the time from a setpoint to its effect. `inputs` are the driver's own files."""
 
     type: str
     delay: float
     settings: Any
     _entry: Entry
     _folder: Path
+    inputs: InputFiles
 
 
 def read_driver(section: Entry, arm: Arm, folder: Path) -> DriverChoice:
@@ -47,20 +49,35 @@ def read_driver(section: Entry, arm: Arm, folder: Path) -> DriverChoice:
             entry_points(group=_GROUP).names if kind and not match(kind.text(), _BUILT_IN) else ()
         )
         name = kind.choice((*_BUILT_IN, *installed), "sim", "driver")
-    if name in _BUILT_IN:
-        settings = _module(name).read_settings(own, arm, folder)
-    else:
-        settings = _users_settings(_users_class(name, kind, folder), own)
+    with InputFiles().recording() as inputs:
+        if name in _BUILT_IN:
+            settings = _module(name).read_settings(own, arm, folder)
+        else:
+            settings = _users_settings(_users_class(name, kind, folder), own)
     if (seconds := delay.size(units.TIME, 0.005)) > 0.2:
         raise delay.error(f"is {seconds:g} s", "Give up to 200 ms.")
-    return DriverChoice(name, seconds, settings, kind, folder)
+    return DriverChoice(name, seconds, settings, kind, folder, inputs)
 
 
 def make_driver(config: Config) -> Driver:
+    """A built-in driver."""
+    return _module(config.driver.type).make(config)
+
+
+@contextlib.contextmanager
+def opened_driver(config: Config) -> Iterator[Driver]:
+    """Any driver, which is closed afterwards. Until then, a user's can import its neighbours."""
     choice = config.driver
-    if choice.type in _BUILT_IN:
-        return _module(choice.type).make(config)
-    return _users_class(choice.type, choice._entry, choice._folder)(config, **choice.settings)
+    with contextlib.ExitStack() as stack:
+        if choice.type in _BUILT_IN:
+            driver = make_driver(config)
+        else:
+            users_class = _users_class(choice.type, choice._entry, choice._folder)
+            if modules := modules_of(users_class):
+                stack.enter_context(modules.importable())
+            driver = users_class(config, **choice.settings)
+        stack.callback(driver.close)
+        yield driver
 
 
 @contextlib.contextmanager

@@ -20,11 +20,12 @@ import time
 from dataclasses import replace
 from typing import IO, Any
 
-from armwright.parsing import InputError
+from armwright.controllers import origin
+from armwright.parsing import CRASH_STATUS, InputError, Place, explain_crash
 from armwright.runtime.commands import EStop, Message, Motion
 from armwright.runtime.config import Config
 from armwright.runtime.cycle import Cycle
-from armwright.runtime.drivers.choosing import make_driver
+from armwright.runtime.drivers.choosing import opened_driver
 from armwright.runtime.joystick.piloting import Joystick
 from armwright.runtime.signals import Timing
 from armwright.runtime.supervisor.stepping import Supervisor
@@ -119,7 +120,7 @@ def _serve(config: Config, link: _Link) -> None:
     supervisor, pace, timing = Supervisor(config), Pace(config.period), Timing()
     with (
         contextlib.closing(Joystick(config)) as joystick,
-        contextlib.closing(make_driver(config)) as driver,
+        opened_driver(config) as driver,
     ):
         cycle = Cycle(config, supervisor, driver, pace.wait)
         gc.collect()
@@ -164,9 +165,10 @@ def main() -> None:
         _serve(config, link)
     except InputError as error:
         link.give(error)
-    except Exception as error:
-        sys.excepthook(type(error), error, error.__traceback__)
-        code = 1
+    except (Exception, SystemExit) as error:
+        place = origin(error) or Place()  # The line of a user's driver, if it was one.
+        print(f"error: {place.error(*explain_crash(error))}", file=sys.stderr)
+        code = CRASH_STATUS
     link.close()
     sys.stdout.flush()
     os._exit(code)  # The reader may be holding standard input's lock.

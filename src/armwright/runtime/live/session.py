@@ -24,10 +24,13 @@ def running(
             )
             stack.callback(node.close)
         teleop = Teleop(config, record=record)
+        failures: list[Exception] = []
 
         def serve() -> None:
             try:
                 node.serve(teleop)
+            except Exception as error:
+                failures.append(error)
             finally:
                 teleop._end()
 
@@ -36,3 +39,5 @@ def running(
             thread.start()
             stack.callback(thread.join, 2)
         yield stack.enter_context(teleop)
+        if failures:
+            raise failures[0]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import pickle
-import sys
 import threading
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
@@ -12,7 +11,6 @@ from typing import Any
 
 import armwright
 from armwright.compiler import Array
-from armwright.controllers import is_built_in
 from armwright.parsing import InputError
 from armwright.verification.campaign.cell import Outcome
 from armwright.verification.campaign.space import Space
@@ -81,13 +79,10 @@ class ClusterWorkers(Workers):
 
 
 def _packed(space: Space) -> bytes:
-    import cloudpickle
+    from armwright.verification.campaign.packing import pickled
 
-    for law in (cell.case.setup.controller.law for cell in space.cells):
-        if not is_built_in(law):
-            cloudpickle.register_pickle_by_value(sys.modules[law.__module__])
     try:
-        return cloudpickle.dumps(space)
+        return pickled(space, [cell.case.setup for cell in space.cells])
     except (TypeError, pickle.PicklingError) as error:
         raise InputError(
             f"the law can't be sent to the workers ({error})",

@@ -1,0 +1,27 @@
+"""The files that a study names anywhere, whether or not a run gets to them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from armwright.parsing import Entry, folded, is_file
+from armwright.verification.laws import law_file
+
+
+def named_files(entry: Entry, folder: Path, key: str = "") -> Iterator[Path]:
+    """Each arm, recorded path and law under an entry, such as those listed under `tune`."""
+    if isinstance(entry.value, dict):
+        for name, child in entry.value.items():
+            yield from named_files(child, folder, f"{key}.{folded(name)}")
+    elif isinstance(entry.value, list):
+        for child in entry.value:
+            yield from named_files(child, folder, key)
+    elif entry.value:
+        path = None
+        if key == ".arm" or key.endswith(".move.file"):
+            path = folder / entry.value
+        elif key.endswith(".controller.type"):
+            path = law_file(entry, folder)
+        if path and is_file(path):
+            yield path
