@@ -14,7 +14,7 @@ import numpy as np
 from armwright.compiler import Array
 from armwright.description import Inertia, bundled_name
 from armwright.identification.parameters import JOINT_NAMES, Parameters
-from armwright.parsing import Place, json_ready, write_output
+from armwright.parsing import InputFiles, json_ready, write_output
 
 VERSION = 1
 
@@ -53,6 +53,7 @@ class Fit:
     _parameters: Parameters = field(repr=False)
     _bodies: list[Array] = field(repr=False)
     _drives: Array = field(repr=False)
+    _inputs: InputFiles = field(default_factory=InputFiles, repr=False)
 
     @property
     def not_excited(self) -> tuple[str, ...]:
@@ -93,12 +94,8 @@ class Fit:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write an arm file that amends the original with the fitted, physically possible
-        values."""
+        values. The arm's own files and the logs are never replaced."""
         path, arm = Path(path), self._parameters.description
-        if path.resolve() in map(Path.resolve, arm.files):
-            raise Place(str(path)).error(
-                "is the file that the arm is read from", "Write to another."
-            )
         source = (
             bundled_name(arm.files[0])
             or Path(os.path.relpath(arm.files[0].resolve(), path.resolve().parent)).as_posix()
@@ -122,7 +119,7 @@ class Fit:
             values |= dict(zip(JOINT_NAMES, drives.get(name, [0.0] * 3), strict=True))
             lines.append(f"  - name: {json.dumps(name)}")
             lines += [f"    {key}: {_text(value)}" for key, value in values.items()]
-        write_output(path, "\n".join([*lines, ""]).encode())
+        write_output(path, "\n".join([*lines, ""]).encode(), inputs=self._inputs)
 
 
 def _text(value: Any) -> str:

@@ -15,7 +15,7 @@ from armwright.identification.logs import Log, read_log
 from armwright.identification.parameters import JOINT_NAMES, Parameters, numbers_of
 from armwright.identification.solving import Equations
 from armwright.mechanics import Arm
-from armwright.parsing import InputError
+from armwright.parsing import InputError, InputFiles
 
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 _VAGUE = 0.25  # A parameter whose deviation is more than this share of its scale is not excited.
@@ -76,6 +76,7 @@ def identify(arm: Arm, logs: Paths, check: Paths = (), *, cutoff: float | None =
         _parameters=parameters,
         _bodies=bodies,
         _drives=drives.reshape(-1, len(JOINT_NAMES)),
+        _inputs=InputFiles([*arm._inputs, *_paths(logs), *_paths(check)]),
     )
 
 

@@ -8,6 +8,7 @@ import math
 import os
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,7 @@ from armwright.lab.painting import VERSION, Painting
 from armwright.lab.running import SUFFIXES
 from armwright.lab.session import Session
 from armwright.lab.setup import LabSetup, load_setup
-from armwright.parsing import MEGABYTE, InputError, Place, decode, read_bytes
+from armwright.parsing import MEGABYTE, InputError, InputFiles, Place, decode, read_bytes
 
 MAX_PROGRAMS = 5000
 COLUMNS = (
@@ -43,14 +44,17 @@ def paint(
 
     A mistake in the program raises nothing: it is the result's `error`.
     """
-    path, setup = Path(program), setup if isinstance(setup, LabSetup) else load_setup(setup)
+    path = Path(program)
+    if not isinstance(setup, LabSetup):
+        with InputFiles().recording():
+            setup = load_setup(setup)
     session = Session(read_program(path), path, setup)
     try:
         session.allow(math.inf)
         session.wait()
     finally:
         session.stop()
-    return session.painting()
+    return replace(session.painting(), _inputs=InputFiles([path, *setup.arm._inputs]))
 
 
 def read_program(path: Path) -> str:

@@ -16,7 +16,7 @@ from armwright.compiler import Array
 from armwright.lab.canvas import colours
 from armwright.lab.errors import ProgramError
 from armwright.lab.setup import LabSetup
-from armwright.parsing import json_ready, write_output
+from armwright.parsing import InputFiles, json_ready, write_output
 
 VERSION = 1
 COVERED = 25.0
@@ -46,6 +46,7 @@ class Painting:
     levels: Array = field(repr=False)
     _record: Array = field(repr=False)
     setup: LabSetup = field(repr=False)
+    _inputs: InputFiles = field(default_factory=InputFiles, kw_only=True, repr=False)
 
     @property
     def ticks(self) -> int:
@@ -121,12 +122,12 @@ class Painting:
         return colours(self.levels)
 
     def write_png(self, path: str | os.PathLike[str]) -> None:
-        write_output(Path(path), png_of(self.levels))
+        write_output(Path(path), png_of(self.levels), inputs=self._inputs)
 
     def write_report(self, path: str | os.PathLike[str]) -> None:
         from armwright.lab.report import render
 
-        write_output(Path(path), render(self).encode())
+        write_output(Path(path), render(self).encode(), inputs=self._inputs)
 
     def to_dict(self) -> dict[str, Any]:
         return json_ready(

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from armwright.compiler import Array
 from armwright.linear.arrays import Curve, check_interpolation, finite, interpolant, times
-from armwright.parsing import InputError
+from armwright.parsing import InputError, InputFiles
 
 if TYPE_CHECKING:
     from armwright.linear.lqr import Design
@@ -98,6 +98,7 @@ class Model:
     output_names: Sequence[str] = field(default=(), kw_only=True)
     _is_tustin: bool = field(default=False, kw_only=True, repr=False)
     _first_sample: int = field(default=0, kw_only=True, repr=False)
+    _inputs: InputFiles | None = field(default=None, kw_only=True, repr=False)
 
     def __post_init__(self) -> None:
         t = times(self.t).copy()
@@ -232,7 +233,7 @@ class Model:
         return worst(self, outputs, final=final)[1:]
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """As .npz or .mat. `linear.load_model` reads both."""
+        """As .npz or .mat. `linear.load_model` reads both. Not over the file that it came from."""
         from armwright.linear.storage import save
 
         save(self, path)

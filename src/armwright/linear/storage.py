@@ -10,7 +10,15 @@ from typing import Any
 import numpy as np
 
 from armwright.linear.model import PARTS, Model
-from armwright.parsing import MEGABYTE, InputError, Place, check_output, read_bytes, write_output
+from armwright.parsing import (
+    MEGABYTE,
+    InputError,
+    InputFiles,
+    Place,
+    check_output,
+    read_bytes,
+    write_output,
+)
 
 VERSION = 1
 _NAMES = ("state_names", "input_names", "output_names")
@@ -18,7 +26,7 @@ _NAMES = ("state_names", "input_names", "output_names")
 
 def save(model: Model, path: str | os.PathLike[str]) -> None:
     path, content = Path(path), io.BytesIO()
-    check_output(path, (".npz", ".mat"))
+    check_output(path, (".npz", ".mat"), model._inputs)
     data: dict[str, Any] = {key: getattr(model, key) for key in ("t", *PARTS, "interpolation")}
     data |= {"version": VERSION, "dt": model.dt or 0.0}
     data |= {"is_tustin": int(model._is_tustin), "first_sample": model._first_sample}
@@ -55,6 +63,7 @@ def load_model(path: str | os.PathLike[str]) -> Model:
             dt=data["dt"].item() or None,
             _is_tustin=bool(data["is_tustin"].item()),
             _first_sample=int(data["first_sample"].item()),
+            _inputs=InputFiles([path]),
             **parts | names,
         )
     except InputError as error:

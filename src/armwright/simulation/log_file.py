@@ -8,13 +8,28 @@ from pathlib import Path
 import numpy as np
 
 from armwright.compiler import Array
-from armwright.parsing import write_output
+from armwright.parsing import Place, write_output
 from armwright.simulation.setup import Setup
+
+_OTHER_FORMATS = (
+    *(".mat", ".npy", ".npz", ".h5", ".hdf", ".hdf5", ".nc", ".pkl", ".pickle", ".pt", ".tdms"),
+    *(".parquet", ".feather", ".arrow", ".xls", ".xlsx", ".ods", ".db", ".db3", ".sqlite"),
+    *(".mcap", ".bag", ".mf4", ".ulg", ".json", ".jsonl", ".yaml", ".yml", ".toml", ".xml"),
+    *(".urdf", ".xacro", ".mjcf", ".tsv", ".html", ".htm", ".pdf", ".png", ".jpg", ".svg"),
+    *(".gz", ".bz2", ".xz", ".zst", ".zip", ".tar", ".7z", ".py", ".m"),
+)
 
 
 def write_log(path: Path, setup: Setup, t: Array, q: Array, torque: Array) -> None:
+    """Write CSV, under any name that does not promise another format."""
+    if path.suffix.casefold() in _OTHER_FORMATS:
+        raise Place(str(path)).error(
+            f"a log is written as CSV, and {path.suffix} names another format",
+            f"Name it {path.stem.removesuffix('.csv')}.csv. For another format, save the run's "
+            "t, measured and torque with that format's own library.",
+        )
     numbers = range(1, len(setup.arm.joint_names) + 1)
     header = ",".join(["time", *(f"q{j}" for j in numbers), *(f"tau{j}" for j in numbers)])
     text = io.BytesIO()
     np.savetxt(text, np.column_stack([t, q, torque]), "%.10g", ",", header=header, comments="")
-    write_output(path, text.getvalue())
+    write_output(path, text.getvalue(), inputs=setup.arm._inputs)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from armwright.parsing import InputError, Place, match, quoted, suggest, write_output
+from armwright.parsing import InputError, Place, match, quoted, suggest, write_outputs
 
 _FOLDER = Path(__file__).parent / "examples"
 
@@ -29,8 +29,8 @@ def write_example(name: str, folder: str | os.PathLike[str] = ".") -> list[Path]
             raise Place(str(path)).error(
                 "exists, and differs from the example", "Move it away, or use another folder."
             )
+    write_outputs(contents)
     for path, content in contents.items():
-        write_output(path, content)
         if content.startswith(b"#!"):
             path.chmod(path.stat().st_mode | 0o111)
     return list(contents)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 from xml.etree.ElementTree import Element
 
-from armwright.parsing import json_ready, write_output
+from armwright.parsing import InputFiles, json_ready, write_output
 from armwright.runtime.config import Config
 from armwright.verification import junit
 
@@ -67,6 +67,7 @@ class GateResult:
     notices: tuple[str, ...]
     _config: Config = field(repr=False)
     _probes: dict[str, list[Probe]] = field(repr=False)
+    _inputs: InputFiles = field(default_factory=InputFiles, repr=False)
 
     @property
     def passed(self) -> bool:
@@ -93,7 +94,7 @@ class GateResult:
     def write_report(self, path: str | os.PathLike[str]) -> None:
         from armwright.runtime.gate.report import render
 
-        write_output(Path(path), render(self).encode())
+        write_output(Path(path), render(self).encode(), inputs=self._inputs)
 
     def write_junit(self, path: str | os.PathLike[str]) -> None:
         root = Element("testsuites", name=f"readiness gate: {self._config.arm.name}")
@@ -104,4 +105,4 @@ class GateResult:
                 for c, f in found
             ]
             junit.add_suite(root, driver, tests)
-        write_output(Path(path), junit.counted(root))
+        write_output(Path(path), junit.counted(root), inputs=self._inputs)

@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable
 from dataclasses import replace
 
+from armwright.parsing import InputFiles
 from armwright.runtime.config import Config, as_config
 from armwright.runtime.drivers.choosing import SIMULATED
 from armwright.runtime.gate import motion_checks, stop_checks
@@ -23,7 +24,9 @@ def run_gate(
 
     Writes nothing. `progress` is called with a stage's name, the steps done, and their number.
     """
-    config = as_config(config)
+    with InputFiles().recording():
+        config = as_config(config)
+    inputs = InputFiles([config.path, *config.arm._inputs, *config.driver.inputs])
     modes = tuple(dict.fromkeys(("joint", *config.modes.enabled)))  # The checks jog single joints.
     driven = replace(config, modes=replace(config.modes, enabled=modes))
     supervisor = Supervisor(driven)
@@ -43,7 +46,8 @@ def run_gate(
         )
     omitted = config.arm.clearance(config.gate.start).omitted
     notices = (*config.arm.warnings, *(f"self-collision leaves out {what}" for what in omitted))
-    return GateResult(checks, notices, config, {rig.engine: rig.probes for rig in rigs})
+    probes = {rig.engine: rig.probes for rig in rigs}
+    return GateResult(checks, notices, config, probes, inputs)
 
 
 def _limits(config: Config) -> dict[str, tuple[float, str]]:

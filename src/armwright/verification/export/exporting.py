@@ -13,7 +13,15 @@ import jinja2
 
 import armwright
 from armwright.compiler import CWriter, Program
-from armwright.parsing import MEGABYTE, InputError, Place, is_file, quoted, read_bytes, write_output
+from armwright.parsing import (
+    MEGABYTE,
+    InputError,
+    Place,
+    is_file,
+    quoted,
+    read_bytes,
+    write_outputs,
+)
 from armwright.simulation import trace_deployed
 from armwright.verification.stability import judged
 from armwright.verification.study import located, read_study
@@ -33,7 +41,8 @@ def export_c(
 ) -> list[Path]:
     """Write the law of the study as written, with no case's changes, as NAME.h and NAME.c.
 
-    The files are C99 that allocates nothing and needs only libm. Gives their paths.
+    The files are C99 that allocates nothing and needs only libm. Both are written, or neither.
+    Gives their paths.
     """
     study = read_study(Path(path), set or {})
     case, name = study.base, _identifier(study.path.stem, name)
@@ -81,12 +90,12 @@ def export_c(
         for ending in "hc"
     }
     for file in texts:
+        study.check_output(file)
         if is_file(file) and b"Written by Armwright" not in read_bytes(file, 64 * MEGABYTE)[:2000]:
             raise Place(str(file)).error(
                 "is a file that no export wrote", "Give another folder, or another name."
             )
-    for file, text in texts.items():
-        write_output(file, text.encode(), make_folder=True)
+    write_outputs({file: text.encode() for file, text in texts.items()}, make_folder=True)
     return list(texts)
 
 

@@ -54,7 +54,11 @@ class Tuning:
         return json_ready({"version": JSON_VERSION} | plain | {"result": check})
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """The study's own text with the new values, and with its paths mended for that folder."""
+        """The study's own text with the new values, and with its paths mended for that folder.
+
+        It is never written over a file that the study read, the study itself included.
+        """
+        self._study.check_output(Path(path))
         text = with_paths(
             _tuned_text(self._study, self.values), self._study.folder, Path(path).parent
         )
@@ -72,7 +76,17 @@ def tune(
 
     The other arguments are those of `verify`.
     """
-    study = read_study(Path(path), {})
+    return tune_study(read_study(Path(path), {}), jobs, cluster, progress)
+
+
+def tune_study(
+    study: Study,
+    jobs: int | None,
+    cluster: str | None,
+    progress: Progress | None,
+    out: Path | None = None,
+) -> Tuning:
+    """`out` is where the result will be saved, to be refused before the search if it must be."""
     section = study.document.child("tune")
     axes, varied = read_axes(section, study, DIGITS), space_of(study)
     if not axes:
@@ -86,6 +100,8 @@ def tune(
             raise section.error(
                 "has nothing to aim for", "Add requirements, and a case that should meet them."
             )
+        if out:
+            study.check_output(out)
         explore(trials, study.seed)
         return _checked(study, trials, team)
 
@@ -127,7 +143,8 @@ def _checked(study: Study, trials: Trials, team: Workers) -> Tuning:
 
 def _verified(study: Study, values: dict[str, Any], seed: int, team: Workers) -> StudyResult:
     """From the very text that will be saved: on its own seed, and if it passes on a fresh one."""
-    tuned = read_study(study.path, {}, _tuned_text(study, values))
+    with study.inputs.recording():  # The files as the search had them, even if they have changed.
+        tuned = read_study(study.path, {}, _tuned_text(study, values))
     space = space_of(tuned)
     samples = min(tuned.samples, COSTLY_SAMPLES) if space and space.is_costly else tuned.samples
     result = run_study(replace(tuned, samples=samples), space, team)
