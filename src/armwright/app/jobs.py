@@ -7,7 +7,6 @@ import os
 import pickle
 import sys
 import threading
-import traceback
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -15,7 +14,7 @@ from typing import Any
 from armwright.app.workspace import Workspace
 from armwright.compiler import Array
 from armwright.mechanics import Arm
-from armwright.parsing import InputError, confine_reading, start_process
+from armwright.parsing import InputError, confine_reading, explain_crash, start_process
 
 
 @dataclass(frozen=True)
@@ -134,6 +133,6 @@ def main() -> None:
             )
         )
     except Exception as error:
-        traceback.print_exc()
-        send(Outcome(None, f"The run failed with {type(error).__name__}: {error}"))
+        problem, fix = explain_crash(error)
+        send(Outcome(None, f"The run failed: {problem}. {fix}"))
     os._exit(0)

@@ -12,7 +12,7 @@ from typing import Annotated
 import typer
 
 from armwright.cli.options import app
-from armwright.cli.output import reporting_errors, say
+from armwright.cli.output import say
 
 
 @app.command("app")
@@ -34,5 +34,5 @@ def browser_app(
         if not no_browser:
             threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
 
-    with reporting_errors(), contextlib.suppress(KeyboardInterrupt):
+    with contextlib.suppress(KeyboardInterrupt):
         serve(Path.cwd(), port, announce)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -25,8 +24,8 @@ from armwright.cli.options import (
     pairs,
     report_path,
 )
-from armwright.cli.output import progress_bar, reporting_errors, say
-from armwright.parsing import Entry, Place, check_output
+from armwright.cli.output import progress_bar, say, say_json
+from armwright.parsing import Entry, InputFiles, Place, check_output
 
 
 def _version(wanted: bool) -> None:
@@ -43,7 +42,7 @@ def _main(
 ) -> None:
     """Take a robot arm from requirements to a verified controller.
 
-    Exit status: 0 passed, 1 a requirement failed, 2 bad input.
+    Exit status: 0 passed, 1 a requirement failed, 2 bad input, 3 a crash or a lack of memory.
     """
 
 
@@ -64,19 +63,20 @@ def verify(
     """Simulate a study's cases and its campaign, and judge them by its requirements."""
     from armwright.cli.matrix import print_matrix
 
-    with reporting_errors(as_json):
-        report = report_path(report, no_report, junit, f"{study.stem}.html")
-        with progress_bar() as progress:
-            values = pairs("--set", changes)
-            result = armwright.verify(study, values, jobs=jobs, cluster=cluster, progress=progress)
-        if junit:
-            result.write_junit(junit)
-        if report:
-            result.write_report(report)
+    report = report_path(report, no_report, junit, f"{study.stem}.html")
+    with progress_bar() as progress:
+        values = pairs("--set", changes)
+        result = armwright.verify(study, values, jobs=jobs, cluster=cluster, progress=progress)
+    for path in filter(None, (junit, report)):  # Neither is written if either is refused.
+        result._study.check_output(path)
+    if junit:
+        result.write_junit(junit)
+    if report:
+        result.write_report(report)
     for notice in result.notices:
         say(f"notice: {notice}.", error=True)
     if as_json:
-        say(json.dumps(result.to_dict(), indent=2, allow_nan=False))
+        say_json(result.to_dict())
     else:
         print_matrix(result)
     if report:
@@ -94,17 +94,18 @@ def tune(
 ) -> None:
     """Search the keys under `tune` for the design with the largest worst-case margin."""
     from armwright.cli.matrix import print_matrix
+    from armwright.verification.study import read_study
+    from armwright.verification.tuning.running import tune_study
 
-    with reporting_errors(as_json):
-        check_output(out, (".yaml", ".yml"))
-        with progress_bar() as progress:
-            tuning = armwright.tune(study, jobs=jobs, cluster=cluster, progress=progress)
-        if tuning.passed:
-            tuning.save(out)
+    check_output(out, (".yaml", ".yml"))
+    with progress_bar() as progress:
+        tuning = tune_study(read_study(study, {}), jobs, cluster, progress, out)
+    if tuning.passed:
+        tuning.save(out)
     for notice in tuning.notices:
         say(f"notice: {notice}.", error=True)
     if as_json:
-        say(json.dumps(tuning.to_dict(), indent=2, allow_nan=False))
+        say_json(tuning.to_dict())
     else:
         if tuning.result:
             print_matrix(tuning.result)
@@ -126,7 +127,7 @@ def export(
     changes: Changes = None,
 ) -> None:
     """Write a study's law, with its filter and estimators, as C99."""
-    with reporting_errors(), contextlib.redirect_stdout(sys.stderr):
+    with contextlib.redirect_stdout(sys.stderr):
         paths = armwright.export_c(study, folder, pairs("--set", changes), name=name)
     say(f"Wrote {' and '.join(map(str, paths))}")
 
@@ -144,8 +145,7 @@ def example(
             say(f"{known:{width}}  {summary}")
         say("\nWrite one into this folder with: armwright example NAME")
         return
-    with reporting_errors():
-        paths = write_example(name)
+    paths = write_example(name)
     say(f"Wrote {', '.join(map(str, paths))}. Run it with: {command_for(paths[0])}")
 
 
@@ -155,10 +155,9 @@ def inspect(arm: ArmFile, arguments: Arguments = None, as_json: Json = False) ->
     from armwright.cli.inspection import print_summary
     from armwright.mechanics import summary
 
-    with reporting_errors(as_json):
-        found = summary(armwright.load_arm(arm, pairs("--arg", arguments)))
+    found = summary(armwright.load_arm(arm, pairs("--arg", arguments)))
     if as_json:
-        say(json.dumps(found, indent=2, allow_nan=False))
+        say_json(found)
     else:
         print_summary(found)
 
@@ -170,9 +169,8 @@ def convert(
     arguments: Arguments = None,
 ) -> None:
     """Write an arm as URDF or MJCF, with a warning for what the format can't hold."""
-    with reporting_errors():
-        loaded = armwright.load_arm(arm, pairs("--arg", arguments))
-        lost = loaded.save(out)
+    loaded = armwright.load_arm(arm, pairs("--arg", arguments))
+    lost = loaded.save(out)
     for warning in (*loaded.warnings, *lost):
         say(f"warning: {warning}.", error=True)
     say(f"Wrote {out}")
@@ -197,13 +195,14 @@ def identify(
     """Fit an arm's payload, friction and inertia to logs."""
     from armwright.cli.identification import print_fit
 
-    with reporting_errors(as_json):
-        check_output(out, (".yaml", ".yml"))
-        limit = Entry(cutoff, Place(key="--cutoff")).frequency() if cutoff else None
-        fit = armwright.identify(armwright.load_arm(arm), logs, check or (), cutoff=limit)
-        fit.save(out)
+    check_output(out, (".yaml", ".yml"))
+    limit = Entry(cutoff, Place(key="--cutoff")).frequency() if cutoff else None
+    loaded = armwright.load_arm(arm)
+    InputFiles([*loaded._inputs, *logs, *(check or ())]).check_output(out)
+    fit = armwright.identify(loaded, logs, check or (), cutoff=limit)
+    fit.save(out)
     if as_json:
-        say(json.dumps(fit.to_dict(), indent=2, allow_nan=False))
+        say_json(fit.to_dict())
     else:
         print_fit(fit.to_dict())
     say(f"Wrote {out}", error=as_json)

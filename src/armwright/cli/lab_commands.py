@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -10,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from armwright.cli.options import Changes, Json, app, pairs
-from armwright.cli.output import aligned, progress_bar, reporting_errors, say
-from armwright.parsing import InputError, check_output, write_output
+from armwright.cli.output import aligned, progress_bar, say, say_json
+from armwright.parsing import InputError, InputFiles, check_output, write_output
 
 if TYPE_CHECKING:
     from armwright.lab import LabSetup, Painting
@@ -46,15 +45,13 @@ def paint(
     from armwright.lab import load_setup
     from armwright.lab.marking import programs_in
 
-    with reporting_errors(as_json):
+    with InputFiles().recording():
         lab = load_setup(setup, pairs("--set", changes))
-        if len(programs) == 1 and not programs[0].is_dir() and not csv:
-            raise typer.Exit(_one(programs[0], lab, png, report, as_json))
-        if report:
-            raise InputError("--report is for one program", "Leave it out, or name one.")
-        raise typer.Exit(
-            _several(programs_in(programs), lab, png, csv or Path("marks.csv"), as_json)
-        )
+    if len(programs) == 1 and not programs[0].is_dir() and not csv:
+        raise typer.Exit(_one(programs[0], lab, png, report, as_json))
+    if report:
+        raise InputError("--report is for one program", "Leave it out, or name one.")
+    raise typer.Exit(_several(programs_in(programs), lab, png, csv or Path("marks.csv"), as_json))
 
 
 def _one(
@@ -63,9 +60,11 @@ def _one(
     from armwright import lab
     from armwright.lab.report import scores
 
-    check_output(png := png or Path(f"{program.stem}.png"), (".png",))
+    inputs = InputFiles([program, *setup.arm._inputs])
+    png = png or Path(f"{program.stem}.png")
+    check_output(png, (".png",), inputs)
     if report:
-        check_output(report, (".html", ".htm"))
+        check_output(report, (".html", ".htm"), inputs)
     painting = lab.paint(program, setup)
     error = painting.error
     has_run = not error or error.time is not None
@@ -74,7 +73,7 @@ def _one(
         if report:
             painting.write_report(report)
     if as_json:
-        say(json.dumps(painting.to_dict(), indent=2, allow_nan=False))
+        say_json(painting.to_dict())
     elif painting.output:
         say(painting.output.removesuffix("\n").expandtabs())
     for notice in painting.notices:
@@ -101,7 +100,8 @@ def _several(paths: list[Path], setup: LabSetup, png: Path | None, csv: Path, as
     from armwright.lab.painting import VERSION, png_of
     from armwright.lab.report import shown
 
-    check_output(csv, (".csv",))
+    inputs = InputFiles([*paths, *setup.arm._inputs])
+    check_output(csv, (".csv",), inputs)
     if png and (png.suffix.lower() == ".png" or png.is_file()):
         raise InputError(f"with a table of marks, --png {png} must be a folder", "Name one.")
     done: list[Path] = []
@@ -110,7 +110,8 @@ def _several(paths: list[Path], setup: LabSetup, png: Path | None, csv: Path, as
         def keep(painting: Painting) -> None:
             if png:
                 name = re.sub(r"[\\/:]", "--", str(painting.program)).lstrip(".-")[-200:]
-                write_output(png / f"{name}.png", png_of(painting.levels), make_folder=True)
+                canvas = png_of(painting.levels)
+                write_output(png / f"{name}.png", canvas, make_folder=True, inputs=inputs)
             done.append(painting.program)
             progress("programs", len(done), len(paths))
 
@@ -118,7 +119,7 @@ def _several(paths: list[Path], setup: LabSetup, png: Path | None, csv: Path, as
         results = marking.mark(paths, setup, keep)
     write_output(csv, marking.csv_of(results))
     if as_json:
-        say(json.dumps({"version": VERSION, "programs": results}, indent=2, allow_nan=False))
+        say_json({"version": VERSION, "programs": results})
     else:
         rows = list(map(marking.row_of, results))
         cells = [[r[0], "yes" if r[1] else "NO", str(r[2]), *map(shown, r[3:-2])] for r in rows]

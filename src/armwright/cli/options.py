@@ -2,14 +2,28 @@
 
 from __future__ import annotations
 
+import contextlib
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
-from armwright.parsing import InputError, check_output
+from armwright.cli.output import only_json, reporting_errors
+from armwright.parsing import InputError, check_output, is_same_file
+
+
+class _Program(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        """Every command runs through here, so that none can end in a traceback."""
+        words = set(ctx.args)
+        as_json = "--json" in words and not words.intersection(ctx.help_option_names)
+        with only_json() if as_json else contextlib.nullcontext(), reporting_errors():
+            return super().invoke(ctx)
+
 
 app = typer.Typer(
+    cls=_Program,
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
@@ -57,7 +71,7 @@ def report_path(
         raise InputError("--report and --no-report contradict each other", "Give one of them.")
     if not no_report:
         report = report or Path(usual)
-    if report and junit and report.resolve() == junit.resolve():
+    if report and junit and is_same_file(report, junit):
         raise InputError("the report and the JUnit file have one name", "Give each its own.")
     for path, suffixes in ((report, (".html", ".htm")), (junit, ())):
         if path:

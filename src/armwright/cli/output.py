@@ -1,19 +1,26 @@
-"""Text for the terminal, and errors as exit status 2."""
+"""Text and JSON for the terminal, and errors as exit statuses."""
 
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import json
 import logging
+import os
 import re
 import sys
+import traceback
 from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TextIO
 
 import typer
 
-from armwright.parsing import InputError
+from armwright.parsing import CRASH_STATUS, InputError, explain_crash
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+_BROKEN_PIPE_STATUS = 141  # As a shell reports a program that SIGPIPE ended.
+_json_streams: list[TextIO] = []
+"""Standard output, while it is kept for JSON and none has been printed."""
 
 
 def plain(text: str, *, error: bool = False) -> str:
@@ -24,6 +31,40 @@ def plain(text: str, *, error: bool = False) -> str:
 
 def say(text: str, *, error: bool = False) -> None:
     print(plain(text, error=error), file=sys.stderr if error else sys.stdout)
+
+
+def say_json(data: Any) -> None:
+    text = json.dumps(data, indent=2, allow_nan=False)
+    print(text, file=_json_streams.pop() if _json_streams else sys.stdout, flush=True)
+
+
+@contextlib.contextmanager
+def only_json() -> Iterator[None]:
+    """Keep standard output for `say_json`. All else goes to standard error, a C library's too."""
+    with contextlib.ExitStack() as stack:
+        is_real = sys.stdout is sys.__stdout__
+        _json_streams.append(stack.enter_context(_private_output()) if is_real else sys.stdout)
+        stack.callback(_json_streams.clear)
+        stack.enter_context(contextlib.redirect_stdout(sys.stderr))
+        yield
+
+
+@contextlib.contextmanager
+def _private_output() -> Iterator[TextIO]:
+    """A stream to standard output. Meanwhile file descriptor 1 leads to standard error."""
+    sys.stdout.flush()
+    stream = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
+    try:
+        yield stream
+    finally:
+        with contextlib.suppress(OSError):
+            sys.stdout.flush()
+        if os.name == "posix":
+            ctypes.CDLL(None).fflush(None)  # What C code printed may still be in its buffer.
+        os.dup2(stream.fileno(), 1)
+        with contextlib.suppress(OSError):  # `say_json` has met the same error already.
+            stream.close()
 
 
 def aligned(rows: Sequence[Sequence[str]], left: int) -> list[str]:
@@ -66,14 +107,29 @@ def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
 
 
 @contextlib.contextmanager
-def reporting_errors(as_json: bool = False) -> Iterator[None]:
+def reporting_errors() -> Iterator[None]:
+    """End with a short message, and with a status that can't be taken for a verdict."""
     for package in ("mechanics", "simulation"):  # Their warnings are on their results too.
         logging.getLogger(f"armwright.{package}").setLevel(logging.ERROR)
     try:
         yield
+        sys.stdout.flush()
+    except (typer.Exit, typer.Abort, typer.TyperException, KeyboardInterrupt):
+        raise
     except InputError as error:
-        say(f"error: {error}", error=True)
-        if as_json:
-            parts = {key: getattr(error, key) for key in ("file", "line", "key", "problem", "fix")}
-            say(json.dumps({"version": 1, "passed": False, "error": parts}, indent=2))
+        _say_error(error)
         raise typer.Exit(2) from None
+    except BrokenPipeError:
+        raise typer.Exit(_BROKEN_PIPE_STATUS) from None
+    except BaseException as error:
+        traceback.clear_frames(error.__traceback__)  # They may hold the memory that ran out.
+        _say_error(InputError(*explain_crash(error)))
+        raise typer.Exit(CRASH_STATUS) from None
+
+
+def _say_error(error: InputError) -> None:
+    with contextlib.suppress(OSError):  # The status counts, even if nothing can be printed.
+        say(f"error: {error}", error=True)
+        if _json_streams:
+            parts = {key: getattr(error, key) for key in ("file", "line", "key", "problem", "fix")}
+            say_json({"version": 1, "passed": False, "error": parts})

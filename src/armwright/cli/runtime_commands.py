@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import json
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from armwright.cli.options import Changes, Json, Junit, NoReport, app, pairs, report_path
-from armwright.cli.output import progress_bar, reporting_errors, say
-from armwright.parsing import InputError
+from armwright.cli.output import progress_bar, say, say_json
+from armwright.parsing import CRASH_STATUS, InputError, InputFiles
 
 _HELP = "The teleoperation file. Default: the rover arm, simulated."
 
@@ -31,24 +30,21 @@ def teleop(
     from armwright.runtime import TeleopError, load_config
     from armwright.runtime.live.session import running
 
-    with reporting_errors():
-        words = words or []
-        has_file = bool(words) and not words[0].startswith("-") and ":=" not in words[0]
-        rest = words[has_file:]
-        is_for_ros = (
-            rest[:1] == ["--ros-args"] if ros == 2 else ros and all(":=" in word for word in rest)
-        )
-        if rest and not is_for_ros:
-            raise InputError(
-                f"teleop does not take {' '.join(rest)}", "See armwright teleop --help."
-            )
-        config = load_config(words[0] if has_file else None, pairs("--set", changes))
-        try:
-            with running(config, record, ros, rest) as arm:
-                watch(arm)
-        except TeleopError as error:
-            say(f"error: {error}.", error=True)
-            raise typer.Exit(1) from None
+    words = words or []
+    has_file = bool(words) and not words[0].startswith("-") and ":=" not in words[0]
+    rest = words[has_file:]
+    is_for_ros = (
+        rest[:1] == ["--ros-args"] if ros == 2 else ros and all(":=" in word for word in rest)
+    )
+    if rest and not is_for_ros:
+        raise InputError(f"teleop does not take {' '.join(rest)}", "See armwright teleop --help.")
+    config = load_config(words[0] if has_file else None, pairs("--set", changes))
+    try:
+        with running(config, record, ros, rest) as arm:
+            watch(arm)
+    except TeleopError as error:
+        say(f"error: {error}.", error=True)
+        raise typer.Exit(CRASH_STATUS) from None
     say("Stopped, with the motors off." + f" Wrote {record}" * bool(record))
 
 
@@ -68,18 +64,21 @@ def gate(
     from armwright.cli.live_status import print_gate
     from armwright.runtime import load_config, run_gate
 
-    with reporting_errors(as_json):
-        report = report_path(report, no_report, junit, "gate.html")
-        with progress_bar() as progress:
-            result = run_gate(load_config(file, pairs("--set", changes)), progress=progress)
-        if junit:
-            result.write_junit(junit)
-        if report:
-            result.write_report(report)
+    report = report_path(report, no_report, junit, "gate.html")
+    with progress_bar() as progress:
+        with InputFiles().recording() as inputs:
+            config = load_config(file, pairs("--set", changes))
+        for path in filter(None, (junit, report)):
+            inputs.check_output(path)
+        result = run_gate(config, progress=progress)
+    if junit:
+        result.write_junit(junit)
+    if report:
+        result.write_report(report)
     for notice in result.notices:
         say(f"notice: {notice}.", error=True)
     if as_json:
-        say(json.dumps(result.to_dict(), indent=2, allow_nan=False))
+        say_json(result.to_dict())
     else:
         print_gate(result)
     if report:
