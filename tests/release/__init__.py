@@ -1,0 +1,1 @@
+"""Records of what each release promised, and the comparison of today's code with them."""
