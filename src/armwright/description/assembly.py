@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from armwright.description.caveat_warnings import caveat_warnings
 from armwright.description.locking import refuse_unsupported
 from armwright.description.model import MAX_JOINTS, RANGE_SLACK, Description, Inertia, Link
 from armwright.description.tool import default_tool
@@ -32,6 +33,7 @@ def assemble(draft: Description) -> Description:
         *_contradictions(arm),
         *_missing_meshes(arm),
         *_check_inertias(arm.links),
+        *caveat_warnings(arm),
     )
     arm = replace(arm, tool=arm.tool or default_tool(arm), warnings=tuple(dict.fromkeys(warnings)))
     if not arm.payload:

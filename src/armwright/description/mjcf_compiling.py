@@ -103,7 +103,8 @@ def _supply_meshes(spec: Any, path: Path, root: Element) -> Absent:
     absent: Absent = defaultdict(list)
     for geom in [geom for geom in spec.geoms if geom.meshname in missing]:
         body, mesh = geom.parent, missing[geom.meshname]
-        if _gives_mass(geom, body):
+        # With `settotalmass`, the mass of a fixed body scales all the others.
+        if _gives_mass(geom, body) and (_moves(body) or spec.compiler.settotalmass > 0):
             places = (
                 e.place for e in root.descendants() if e.attributes.get("mesh") == geom.meshname
             )
@@ -128,13 +129,18 @@ def _is_text_stl(path: Path) -> bool:
 
 
 def _gives_mass(geom: Any, body: Any) -> bool:
-    """Whether a geom is part of the mass of a body that moves."""
+    """Whether a geom is part of the mass of its body."""
     rule, (first, last) = body.compiler.inertiafromgeom, body.compiler.inertiagrouprange
     options = mujoco.mjtInertiaFromGeom
     inferred = rule == options.mjINERTIAFROMGEOM_TRUE or (
         rule == options.mjINERTIAFROMGEOM_AUTO and not body.explicitinertial
     )
     weighs = geom.density if math.isnan(geom.mass) else geom.mass
+    is_world = body.parent is None
+    return inferred and bool(weighs) and first <= geom.group <= last and not is_world
+
+
+def _moves(body: Any) -> bool:
     while body is not None and not body.joints:
         body = body.parent
-    return inferred and bool(weighs) and first <= geom.group <= last and body is not None
+    return body is not None

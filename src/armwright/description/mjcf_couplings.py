@@ -3,60 +3,84 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
+from dataclasses import dataclass
 
 import mujoco
 import numpy as np
 
-from armwright.description.model import Follows
+from armwright.description.mjcf_model import MjcfModel
+from armwright.description.model import Coupling, Follows
 
-_JOINT, _TENDON = int(mujoco.mjtEq.mjEQ_JOINT), int(mujoco.mjtEq.mjEQ_TENDON)
+_JOINT = int(mujoco.mjtEq.mjEQ_JOINT)
+_LOOPS = (int(mujoco.mjtEq.mjEQ_CONNECT), int(mujoco.mjtEq.mjEQ_WELD))
+_WRAPPED_GEOMS = (int(mujoco.mjtWrap.mjWRAP_SPHERE), int(mujoco.mjtWrap.mjWRAP_CYLINDER))
 
 
-def followers(m: Any, joints: list[str]) -> dict[int, tuple[int, Follows]]:
-    """By joint, the equality that makes it a straight-line function of another, and that tie."""
-    ties: dict[int, tuple[int, Follows]] = {}
-    for e in np.flatnonzero(m.eq_active0 & (m.eq_type == _JOINT)).tolist():
-        own, leader = int(m.eq_obj1id[e]), int(m.eq_obj2id[e])
-        offset, ratio, *higher = m.eq_data[e, :5].tolist()
-        if leader < 0 or any(higher):
+@dataclass(frozen=True)
+class Tie:
+    """An equality that makes a joint a straight-line function of its leader."""
+
+    equality: int
+    leader: int
+    follows: Follows
+
+
+def active_equalities(model: MjcfModel) -> list[int]:
+    if model.is_disabled("equality"):
+        return []
+    return np.flatnonzero(model.compiled.eq_active0).tolist()
+
+
+def followers(model: MjcfModel) -> dict[int, Tie]:
+    """The tie of each joint that follows another."""
+    m = model.compiled
+    ties: dict[int, Tie] = {}
+    for equality in active_equalities(model):
+        own = int(m.eq_obj1id[equality])
+        leader = int(m.eq_obj2id[equality])
+        offset, ratio, *higher = m.eq_data[equality, :5].tolist()
+        if m.eq_type[equality] != _JOINT or leader < 0 or any(higher):
             continue
         if own in ties and ratio:  # One joint tied to two: the second follows it instead.
-            own, leader, offset, ratio = leader, own, -offset / ratio, 1 / ratio
+            own, leader = leader, own
+            offset = -offset / ratio
+            ratio = 1 / ratio
         own_rest, leader_rest = m.qpos0[m.jnt_qposadr[[own, leader]]].tolist()
-        ties.setdefault(
-            own, (e, Follows(joints[leader], ratio, own_rest + offset - ratio * leader_rest))
-        )
+        follows = Follows(model.joints[leader], ratio, own_rest + offset - ratio * leader_rest)
+        ties.setdefault(own, Tie(equality, leader, follows))
     return ties
 
 
-def couplings(m: Any, modelled: set[int]) -> Iterator[tuple[str, str, list[int]]]:
-    """The tag, a description and the joints of each tie besides the `modelled` equalities."""
-    for t in range(m.ntendon):
-        wraps = slice(m.tendon_adr[t], m.tendon_adr[t] + m.tendon_num[t])
-        kinds, items = m.wrap_type[wraps], m.wrap_objid[wraps]
-        sites = items[kinds == int(mujoco.mjtWrap.mjWRAP_SITE)]
-        joints = items[kinds == int(mujoco.mjtWrap.mjWRAP_JOINT)].tolist()
-        name = m.tendon(t).name or str(t)
-        yield "tendon", f"the tendon '{name}'", joints + _joints_between(m, m.site_bodyid[sites])
-    for e in np.flatnonzero(m.eq_active0 & (m.eq_type != _TENDON)).tolist():
-        ends = np.array([m.eq_obj1id[e], m.eq_obj2id[e]])
-        if m.eq_type[e] != _JOINT:
-            bodies = (
-                m.site_bodyid[ends] if m.eq_objtype[e] == int(mujoco.mjtObj.mjOBJ_SITE) else ends
-            )
-            names = " to ".join(f"'{m.body(body).name}'" for body in bodies)
-            yield "equality", f"a closed loop from {names}", _joints_between(m, bodies)
-        elif e not in modelled:
-            yield "equality", "a joint equality that is no straight line", ends[ends >= 0].tolist()
+def couplings(model: MjcfModel, ties: dict[int, Tie]) -> Iterator[Coupling]:
+    """Every tendon, and every equality besides those of the ties."""
+    m = model.compiled
+    for tendon in range(m.ntendon):
+        name = m.tendon(tendon).name or str(tendon)
+        names = model.joint_names(tendon_joints(model, tendon))
+        yield Coupling(f"the tendon '{name}'", names, model.section("tendon"))
+    modelled = {tie.equality for tie in ties.values()}
+    place = model.section("equality")
+    for equality in active_equalities(model):
+        ends = np.array([m.eq_obj1id[equality], m.eq_obj2id[equality]])
+        if m.eq_type[equality] in _LOOPS:
+            joins_sites = m.eq_objtype[equality] == int(mujoco.mjtObj.mjOBJ_SITE)
+            bodies = m.site_bodyid[ends] if joins_sites else ends
+            route = " to ".join(f"'{model.bodies[body]}'" for body in bodies)
+            names = model.joint_names(model.joints_between(bodies))
+            yield Coupling(f"a closed loop from {route}", names, place)
+        elif m.eq_type[equality] == _JOINT and equality not in modelled:
+            names = model.joint_names(ends[ends >= 0])
+            yield Coupling("a joint equality that is no straight line", names, place)
 
 
-def _joints_between(m: Any, bodies: Any) -> list[int]:
-    """The joints that move some of these bodies and not all."""
-    chains = []
-    for body in bodies:
-        chains.append(chain := {int(body)})
-        while body := m.body_parentid[body]:
-            chain.add(int(body))
-    between = set().union(*chains) - set.intersection(*chains) if chains else set()
-    return np.flatnonzero(np.isin(m.jnt_bodyid, list(between))).tolist()
+def tendon_joints(model: MjcfModel, tendon: int) -> list[int]:
+    """The joints that change a tendon's length, also by moving a geom that it wraps around."""
+    m = model.compiled
+    first = m.tendon_adr[tendon]
+    path = slice(first, first + m.tendon_num[tendon])
+    kinds = m.wrap_type[path]
+    items = m.wrap_objid[path]
+    joints = items[kinds == int(mujoco.mjtWrap.mjWRAP_JOINT)].tolist()
+    sites = items[kinds == int(mujoco.mjtWrap.mjWRAP_SITE)]
+    geoms = items[np.isin(kinds, _WRAPPED_GEOMS)]
+    return joints + model.joints_between([*m.site_bodyid[sites], *m.geom_bodyid[geoms]])

@@ -138,4 +138,8 @@ def _joint(joint: Joint, X_LJ: Array) -> dict[str, str]:
         "springref": joint.spring_rest,
     }
     named = {"name": joint.name, "type": "slide" if joint.type == "prismatic" else "hinge"}
+    if not joint.is_counterbalanced:
+        named["actuatorgravcomp"] = "true"
+        if joint.max_torque < math.inf:  # A motor's ctrlrange would not cover the compensation.
+            named["actuatorfrcrange"] = numbers(-joint.max_torque, joint.max_torque)
     return named | {key: numbers(value) for key, value in values.items() if np.any(value)}

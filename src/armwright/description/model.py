@@ -12,6 +12,7 @@ import numpy as np
 
 from armwright.compiler import Array
 from armwright.description import transforms
+from armwright.description.caveats import Flaw, Omission, OtherLimit
 from armwright.description.shapes import Shape
 from armwright.parsing import MEGABYTE, Place
 
@@ -86,6 +87,8 @@ class Joint:
     """Its value in the pose that the file draws."""
     expected: tuple[str, ...] = ()
     """The limits that its file should give, and whose absence deserves a warning."""
+    is_counterbalanced: bool = True
+    """False if its own drive has to supply the `gravity_compensation` of the links beyond it."""
 
     def motion(self, value: float) -> Array:
         if self.type == "prismatic":
@@ -154,6 +157,9 @@ class Description:
     """All that the file holds and the model does not."""
     files: tuple[Path, ...] = ()
     """The file that was named, and then each that it amends."""
+    omissions: tuple[Omission, ...] = ()
+    other_limits: tuple[OtherLimit, ...] = ()
+    flaws: tuple[Flaw, ...] = ()
 
     @functools.cached_property
     def _by_name(self) -> dict[str, Link]:
@@ -174,6 +180,9 @@ class Description:
                 break
             link = self.link(link.parent)
         return link.name if link.joint else None
+
+    def spoils_dynamics(self, flaw: Flaw) -> bool:
+        return flaw.link not in self._by_name or self.body_of(str(flaw.link)) is not None
 
     @functools.cached_property
     def joints(self) -> dict[str, Joint]:

@@ -72,9 +72,11 @@ class Model:
         )
         if self._lifted:
             steps = [Placement(body, q) for body in tree.bodies]
-            total -= dynamics.torques(
-                tree, steps, dynamics.motions(tree, steps, rest, rest), self._lifted
-            )
+            at_rest = dynamics.motions(tree, steps, rest, rest)
+            lifts = dynamics.torques(tree, steps, at_rest, self._lifted)
+            for index, body in enumerate(tree.bodies):
+                if body.joint.is_counterbalanced:
+                    total[index] -= lifts[index]
         return total
 
     def mass_matrix(self, payloads: Payloads, armature: Array, q: Array) -> Array:
@@ -102,6 +104,9 @@ class Model:
     def obstacle(self) -> tuple[Place, str, str] | None:
         """Why this arm has no dynamics, if it has none: the place, the problem and the fix."""
         tree, description = self.tree, self.tree.description
+        for flaw in description.flaws:
+            if description.spoils_dynamics(flaw):
+                return flaw.place, flaw.problem, flaw.fix
         if len(tree.bodies) > MAX_DYNAMIC_JOINTS:
             return (
                 Place(description.file),

@@ -1,0 +1,81 @@
+"""The warnings for the caveats that still hold once every arm file has made its changes."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+
+from armwright.description.caveats import Omission, OtherLimit
+from armwright.description.model import Description
+
+_ROUNDING = 1e-6
+
+
+def caveat_warnings(arm: Description) -> Iterator[str]:
+    yield from _flaws(arm)
+    yield from _omissions(arm)
+    yield from _narrower_limits(arm)
+
+
+def _flaws(arm: Description) -> Iterator[str]:
+    for flaw in arm.flaws:
+        outcome = ", so dynamics are refused" if arm.spoils_dynamics(flaw) else ""
+        yield f"{flaw.place}: {flaw.problem}{outcome}. {flaw.fix.removesuffix('.')}"
+
+
+def _omissions(arm: Description) -> Iterator[str]:
+    """One warning for each cause, with all the moving joints that it acts on."""
+    by_cause: dict[tuple[str, str], list[Omission]] = defaultdict(list)
+    for omission in arm.omissions:
+        if omission.joints is None or any(name in arm.joints for name in omission.joints):
+            by_cause[omission.what, omission.effect].append(omission)
+    for (what, effect), omissions in by_cause.items():
+        affected = {name for omission in omissions for name in omission.joints or ()}
+        names = ", ".join(repr(name) for name in arm.joints if name in affected)
+        where = f" on {names}" if names else ""
+        place = replace(omissions[0].place, key=None)
+        yield f"{place}: the model leaves out {what}{where}; {effect}"
+
+
+def _narrower_limits(arm: Description) -> Iterator[str]:
+    by_source: dict[tuple[str, str], list[OtherLimit]] = defaultdict(list)
+    for limit in arm.other_limits:
+        if limit.joint in arm.joints and _is_narrower(arm, limit):
+            by_source[limit.source, limit.key].append(limit)
+    for (source, key), limits in by_source.items():
+        figures = "; ".join(_comparison(arm, limit) for limit in limits)
+        yield (
+            f"{replace(limits[0].place, key=None)}: {source} sets narrower limits than those in "
+            f"use ({figures}); to verify against them, give `{key}` in an arm file"
+        )
+
+
+def _is_narrower(arm: Description, limit: OtherLimit) -> bool:
+    lower, upper = _in_use(arm, limit)
+    return limit.lower > lower + _ROUNDING or limit.upper < upper - _ROUNDING
+
+
+def _comparison(arm: Description, limit: OtherLimit) -> str:
+    lower, upper = _in_use(arm, limit)
+    in_use = "no limit" if math.isinf(upper) else f"{lower:g} to {upper:g}"
+    return f"'{limit.joint}': {limit.lower:g} to {limit.upper:g} against {in_use}"
+
+
+def _in_use(arm: Description, limit: OtherLimit) -> tuple[float, float]:
+    """The ends that the model keeps the joint within. A follower is held by its leader."""
+    joint = arm.joints[limit.joint]
+    tie = arm.leader(joint)
+    leader = next(free for free in arm.free_joints if free.name == tie.joint)
+    if tie.ratio == 0:
+        resting = tie.offset if limit.key == "range" else 0.0
+        return resting, resting
+    if limit.key == "range":
+        lower, upper = sorted(tie.ratio * end + tie.offset for end in leader.range)
+        return lower, upper
+    if limit.key == "max_torque":
+        size = leader.max_torque / abs(tie.ratio)
+    else:
+        size = getattr(leader, limit.key) * abs(tie.ratio)
+    return -size, size

@@ -1,0 +1,215 @@
+"""MJCF actuators: the torque limits that they give, and what the model leaves out of them.
+
+The model's drive is an ideal source of torque within a symmetric limit. An MJCF actuator gives
+gear * clip(gain * input + bias, forcerange), where the input is its control or its activation.
+"""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+
+import mujoco
+import numpy as np
+
+from armwright.compiler import Array
+from armwright.description.caveats import Omission
+from armwright.description.mjcf_couplings import Tie, tendon_joints
+from armwright.description.mjcf_model import MjcfModel
+
+_ON_A_JOINT = (int(mujoco.mjtTrn.mjTRN_JOINT), int(mujoco.mjtTrn.mjTRN_JOINTINPARENT))
+_UNBOUNDED = np.array([-math.inf, math.inf])
+_LAST_GROUP = 30
+_IDEAL_DRIVE = "the control law sets the torque directly, and the real drive may give less"
+_STILL_DRIVEN = "MuJoCo gives no torque there, and here the control law does"
+
+
+class Actuators:
+    """The actuators of one model. Joints and actuators are given by their numbers."""
+
+    def __init__(self, model: MjcfModel, ties: dict[int, Tie]) -> None:
+        self._model = model
+        self._m = model.compiled
+        self._ties = ties
+
+    def on(self, joint: int) -> Array:
+        """The actuators on a joint. Even those that are switched off add armature and damping."""
+        m = self._m
+        is_on_joint = np.isin(m.actuator_trntype, _ON_A_JOINT) & (m.actuator_trnid[:, 0] == joint)
+        return np.flatnonzero(is_on_joint)
+
+    def reflected(self, joint: int, values: Array) -> float:
+        """The sum at a joint of a value for each actuator, which counts times gear squared."""
+        return float(sum(values[a] * self._gear(a) ** 2 for a in self.on(joint)))
+
+    def max_torque(self, joint: int) -> float:
+        """The torque that the joint can give both ways. It is infinite if there is none to take."""
+        if not self._drives(joint) and self._driven_in_group(joint):
+            return math.inf  # The limit is that of the joint which does have the actuator.
+        lower, upper = self._torque_range(joint)
+        limit = float(min(-lower, upper))
+        return limit if limit > 0 else math.inf
+
+    def omissions(self) -> Iterator[Omission]:
+        for joint in range(self._m.njnt):
+            names = self._model.joint_names([joint])
+            for what, effect in self._joint_omissions(joint):
+                yield Omission(what, effect, self._model.joint_place(joint), names)
+        for actuator in range(self._m.nactuator):
+            if not self._is_switched_off(actuator):
+                names = self._model.joint_names(self._joints_moved_by(actuator))
+                for what, effect in self._actuator_omissions(actuator):
+                    yield Omission(what, effect, self._model.section("actuator"), names)
+
+    def _gear(self, actuator: int) -> float:
+        return float(self._m.actuator_gear[self._m.actuator_outadr[actuator], 0])
+
+    def _is_switched_off(self, actuator: int) -> bool:
+        """Whether `actuatorgroupdisable` lists the actuator's group."""
+        group = int(self._m.actuator_group[actuator])
+        return 0 <= group <= _LAST_GROUP and bool(self._m.opt.disableactuator & (1 << group))
+
+    def _geared(self, joint: int) -> list[int]:
+        return [actuator for actuator in self.on(joint).tolist() if self._gear(actuator)]
+
+    def _drives(self, joint: int) -> list[int]:
+        """The actuators that turn a joint."""
+        return [a for a in self._geared(joint) if not self._is_switched_off(a)]
+
+    def _free_joint(self, joint: int) -> int:
+        """The joint whose coordinate a joint's torque acts on."""
+        for _ in self._ties:  # Ties may run in a circle, which is refused later.
+            if joint in self._ties and self._ties[joint].follows.ratio:
+                joint = self._ties[joint].leader
+        return joint
+
+    def _driven_in_group(self, joint: int) -> list[int]:
+        """The joints that have a drive, among a joint and all that are tied to it."""
+        groups = defaultdict(list)
+        for other in {joint, *self._ties, *(tie.leader for tie in self._ties.values())}:
+            if self._drives(other):
+                groups[self._free_joint(other)].append(other)
+        return groups[self._free_joint(joint)]
+
+    def _torque_range(self, joint: int) -> Array:
+        """If every actuator on the joint is switched off, the range that they would give."""
+        m = self._m
+        drives = self._drives(joint) or self._geared(joint)
+        total = np.zeros(2) if drives else _UNBOUNDED
+        for actuator in drives:
+            total = total + np.sort(self._gear(actuator) * self._force_range(actuator))
+        if m.jnt_actfrclimited[joint]:
+            total = np.clip(total, *m.jnt_actfrcrange[joint])
+        return total
+
+    def _force_range(self, actuator: int) -> Array:
+        m = self._m
+        force = _UNBOUNDED
+        if self._force_law(actuator) is None:
+            gain = m.actuator_gainprm[actuator, 0]
+            force = np.sort(gain * self._input_range(actuator)) if gain else np.zeros(2)
+            if m.actuator_biastype[actuator]:
+                force = force + m.actuator_biasprm[actuator, 0]
+        if m.actuator_forcelimited[actuator]:
+            force = np.clip(force, *m.actuator_forcerange[actuator])
+        return force
+
+    def _input_range(self, actuator: int) -> Array:
+        """The range of what the gain multiplies. An integrator's control is only its rate."""
+        m = self._m
+        control = m.actuator_ctrladr[actuator]
+        dynamics = _name(mujoco.mjtDyn, m.actuator_dyntype[actuator])
+        values = _UNBOUNDED
+        if m.actuator_ctrllimited[control] and dynamics != "integrator":
+            values = m.actuator_ctrlrange[control]
+        if m.actuator_actlimited[actuator]:
+            values = np.clip(values, *m.actuator_actrange[actuator])
+        return values
+
+    def _force_law(self, actuator: int) -> str | None:
+        """What makes the force depend on more than the input. A motor has nothing of the kind."""
+        m = self._m
+        gain = _name(mujoco.mjtGain, m.actuator_gaintype[actuator])
+        bias = _name(mujoco.mjtBias, m.actuator_biastype[actuator])
+        if m.actuator_plugin[actuator] >= 0:
+            return "the actuator plugin"
+        if gain == "affine" and m.actuator_gainprm[actuator, 1:3].any():
+            return "the actuator's affine gain (a damper, or gaintype and gainprm)"
+        if gain not in ("fixed", "affine"):
+            return f"the {gain} actuator's force law (gaintype)"
+        if bias not in ("none", "affine"):
+            return f"the {bias} actuator's force law (biastype)"
+        if bias == "affine" and m.actuator_biasprm[actuator, 1]:
+            return "the position servo (an actuator's kp and kv, or biasprm)"
+        if bias == "affine" and m.actuator_biasprm[actuator, 2]:
+            return "the velocity servo (an actuator's kv, or biasprm)"
+        return None
+
+    def _actuator_omissions(self, actuator: int) -> Iterator[tuple[str, str]]:
+        m = self._m
+        if m.actuator_trntype[actuator] not in _ON_A_JOINT:
+            kind = _name(mujoco.mjtTrn, m.actuator_trntype[actuator])
+            yield f"the actuator with a {kind} transmission", "its force and its limits are absent"
+            return
+        if law := self._force_law(actuator):
+            yield law, _IDEAL_DRIVE
+        elif m.actuator_biastype[actuator] and m.actuator_biasprm[actuator, 0]:
+            yield "the actuator's constant bias (biasprm)", "it only shifts the torque limit"
+        if m.actuator_dyntype[actuator]:
+            kind = _name(mujoco.mjtDyn, m.actuator_dyntype[actuator])
+            yield f"the actuator's {kind} dynamics (dyntype)", "here the torque has no such lag"
+        if delay := m.actuator_delay[actuator]:
+            yield f"the actuator's delay of {delay:g} s", "add it to the study's `loop.delay`"
+
+    def _joint_omissions(self, joint: int) -> Iterator[tuple[str, str]]:
+        driven = self._driven_in_group(joint)
+        if not driven and joint not in self._ties:
+            yield from self._missing_drive(joint)
+        if joint not in driven:
+            return
+        if self._model.is_disabled("actuation"):
+            yield "the flag that disables actuation", _STILL_DRIVEN
+        if self._model.is_disabled("clampctrl") and any(map(self._is_clamped, self._drives(joint))):
+            yield "the flag that disables clampctrl", "here a motor's ctrlrange is still its limit"
+        if len(driven) > 1:
+            yield "the sharing of load between tied actuators", "only one joint's limit counts"
+        lower, upper = self._torque_range(joint)
+        ends = f"from {lower:g} to {upper:g}"
+        if lower >= 0 or upper <= 0:
+            yield f"the one-way torque range {ends}", "no limit is taken from it"
+        elif not math.isclose(-lower, upper):
+            limit = min(-lower, upper)
+            yield f"the asymmetric torque range {ends}", f"{limit:g} is used both ways"
+
+    def _missing_drive(self, joint: int) -> Iterator[tuple[str, str]]:
+        m = self._m
+        tied = [other for other in range(m.njnt) if self._free_joint(other) == joint]
+        if any(self._geared(other) for other in tied):
+            yield "the switching off of every actuator (actuatorgroupdisable)", _STILL_DRIVEN
+        elif m.nactuator or m.jnt_actfrclimited[tied].any():
+            # A file with neither says nothing about drives, and is warned of for lacking limits.
+            yield "the lack of an actuator", _STILL_DRIVEN
+
+    def _is_clamped(self, actuator: int) -> bool:
+        """Whether the actuator is a motor with a range on its control."""
+        control = self._m.actuator_ctrladr[actuator]
+        return self._force_law(actuator) is None and bool(self._m.actuator_ctrllimited[control])
+
+    def _joints_moved_by(self, actuator: int) -> list[int]:
+        m = self._m
+        target, other = m.actuator_trnid[actuator].tolist()
+        kind = _name(mujoco.mjtTrn, m.actuator_trntype[actuator])
+        if kind in ("joint", "jointinparent") or (kind == "so3" and other < 0):
+            return [target]
+        if kind == "tendon":
+            return tendon_joints(self._model, target)
+        if kind == "body":
+            return self._model.joints_between([0, target])
+        reference = m.site_bodyid[other] if other >= 0 else 0
+        return self._model.joints_between([reference, m.site_bodyid[target]])
+
+
+def _name(enumeration: type, value: int) -> str:
+    """A constant of MuJoCo's as a file spells it: mjDYN_FILTER is "filter"."""
+    return enumeration(int(value)).name.partition("_")[2].lower()

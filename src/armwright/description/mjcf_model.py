@@ -1,0 +1,66 @@
+"""A model that MuJoCo compiled, with the names and the lines that its file gave its parts."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+import mujoco
+import numpy as np
+
+from armwright.parsing import Element, Place
+
+
+class MjcfModel:
+    def __init__(self, compiled: Any, root: Element) -> None:
+        self.compiled = compiled
+        self.root = root
+        self.bodies = [compiled.body(i).name for i in range(compiled.nbody)]
+        self.joints = [compiled.joint(i).name or f"(joint {i})" for i in range(compiled.njnt)]
+        self._places = {(e.tag, e.attributes.get("name")): e.place for e in root.descendants()}
+
+    def place(self, tag: str, name: str) -> Place:
+        return self._places.get((tag, name), Place(self.root.place.file, None, f"{tag} '{name}'"))
+
+    def section(self, tag: str) -> Place:
+        """The place of a section such as <option>, or of the root if another file holds it."""
+        return self._places.get((tag, None), self.root.place)
+
+    def joint_place(self, joint: int) -> Place:
+        return self.place("joint", self.joints[joint])
+
+    def joint_names(self, joints: Iterable[int]) -> tuple[str, ...]:
+        return tuple(self.joints[joint] for joint in joints)
+
+    def is_disabled(self, flag: str) -> bool:
+        """Whether a <flag> is off, by itself or because `constraint` is."""
+        bits = int(getattr(mujoco.mjtDisableBit, f"mjDSBL_{flag.upper()}"))
+        if flag in ("equality", "frictionloss", "limit", "contact"):
+            bits |= int(mujoco.mjtDisableBit.mjDSBL_CONSTRAINT)
+        return bool(self.compiled.opt.disableflags & bits)
+
+    def is_enabled(self, flag: str) -> bool:
+        """Whether a <flag> that is off by default is on."""
+        bit = int(getattr(mujoco.mjtEnableBit, f"mjENBL_{flag.upper()}"))
+        return bool(self.compiled.opt.enableflags & bit)
+
+    @property
+    def has_passive_forces(self) -> bool:
+        """With springs and dampers both off, MuJoCo drops `gravcomp` and fluid forces too."""
+        return not (self.is_disabled("spring") and self.is_disabled("damper"))
+
+    def chain(self, body: int) -> set[int]:
+        """A body and all that carry it, short of the world."""
+        bodies = set()
+        while body:
+            bodies.add(int(body))
+            body = self.compiled.body_parentid[body]
+        return bodies
+
+    def joints_between(self, bodies: Iterable[int]) -> list[int]:
+        """The joints that move some of these bodies and not all. The world is body 0."""
+        chains = [self.chain(body) for body in bodies]
+        if not chains:
+            return []
+        between = set.union(*chains) - set.intersection(*chains)
+        return np.flatnonzero(np.isin(self.compiled.jnt_bodyid, list(between))).tolist()
