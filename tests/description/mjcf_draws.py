@@ -105,7 +105,7 @@ class _Drawing:
             if self.cause(key, 0.06 if self.has_passive_forces else 0):
                 values += f' {key}="{self.numbers(1, 50)}"'
         for flag in ("actuation", "clampctrl", "limit", "constraint"):
-            if self.cause(flag, 0.04):
+            if self.cause(flag if flag == "constraint" else f"disables {flag}", 0.04):
                 self.off.add(flag)
         flags = " ".join(f'{flag}="disable"' for flag in sorted(self.off))
         return f'<option actuatorgroupdisable="2 5" {values}><flag {flags}/></option>'
@@ -137,7 +137,7 @@ class _Drawing:
         joint = self.joint_values() + " " + self.some('type="slide"', 'class="inner"')
         if self.chance(0.1):
             joint += ' springdamper="0.3 0.7"'
-        gravcomp = self.some(f'gravcomp="{self.numbers(0.1, 1.3)}"')
+        gravcomp = self.some(f'gravcomp="{self.numbers(-0.6, 1.3)}"')
         if self.has_passive_forces and "gravity" not in self.off and self.cause("actuatorgravcomp"):
             joint += ' actuatorgravcomp="true"'
             gravcomp = 'gravcomp="0.9"'

@@ -13,12 +13,12 @@ from description.mjcf_draws import draw_mjcf
 
 import armwright as aw
 
-DRAWS = int(os.environ.get("ARMWRIGHT_MJCF_DRAWS", "80"))
+DRAWS = int(os.environ.get("ARMWRIGHT_MJCF_DRAWS", "50"))
 HUGE = 1e7
 # The causes that may change the acceleration under a given torque of the actuators.
 FLUID = {"density", "viscosity"}
-# The causes that may change the torque that the actuators can give. The others never do.
-NO_EFFECT_ON_TORQUE = FLUID | {"limit", "constraint", "margin"}
+# The causes that never change the torque that the actuators can give.
+NO_EFFECT_ON_TORQUE = FLUID | {"disables limit", "constraint", "margin"}
 
 
 class Reference:

@@ -89,6 +89,11 @@ def test_gravity_compensation_through_a_motor_survives_conversion(load, tmp_path
         ),
         (('name="lift"', 'name="lift" frictionloss="1" solreffriction="2 1"'), "solreffriction"),
         ((LIFT_MOTOR, "", *added(TIE.replace("/>", ' solref="0.5 1"/>'))), "softness"),
+        (
+            added("""<option actuatorgroupdisable="1"/>
+<actuator><motor joint="lift" group="1" forcerange="1 2"/></actuator>"""),
+            "disabled actuator",
+        ),
         (added(TIE), "tied actuators on 'turn', 'lift'"),
         (added('<actuator><adhesion body="boom" ctrlrange="0 1"/></actuator>'), "body transm"),
         ((LIFT_MOTOR, "", 'name="lift"', 'name="lift" actuatorfrcrange="-3 3"'), "lack of an act"),

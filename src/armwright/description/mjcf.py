@@ -104,7 +104,7 @@ class _Reader:
         R = transforms.from_xyz_wxyz(np.zeros(3), m.body_iquat[body])[:3, :3]
         tensor = R @ np.diag(m.body_inertia[body]) @ R.T
         shapes = [*self.shapes(body), *self.absent.get(name, ())]
-        compensation = float(m.body_gravcomp[body]) if self.model.has_passive_forces else 0.0
+        compensation = float(m.body_gravcomp[body]) if self.model.has_gravity_compensation else 0.0
         link = Link(
             name,
             self.model.bodies[m.body_parentid[body]] if body else None,

@@ -57,10 +57,9 @@ class Actuators:
             for what, effect in self._joint_omissions(joint):
                 yield Omission(what, effect, self._model.joint_place(joint), names)
         for actuator in range(self._m.nactuator):
-            if not self._is_switched_off(actuator):
-                names = self._model.joint_names(self._joints_moved_by(actuator))
-                for what, effect in self._actuator_omissions(actuator):
-                    yield Omission(what, effect, self._model.section("actuator"), names)
+            names = self._model.joint_names(self._joints_moved_by(actuator))
+            for what, effect in self._actuator_omissions(actuator):
+                yield Omission(what, effect, self._model.section("actuator"), names)
 
     def _gear(self, actuator: int) -> float:
         return float(self._m.actuator_gear[self._m.actuator_outadr[actuator], 0])
@@ -148,6 +147,12 @@ class Actuators:
 
     def _actuator_omissions(self, actuator: int) -> Iterator[tuple[str, str]]:
         m = self._m
+        if self._is_switched_off(actuator):
+            lower, upper = m.actuator_forcerange[actuator]
+            if m.actuator_forcelimited[actuator] and not lower <= 0 <= upper:
+                what = "the force that a forcerange without 0 draws from a disabled actuator"
+                yield what, "here that actuator gives none"
+            return
         if m.actuator_trntype[actuator] not in _ON_A_JOINT:
             kind = _name(mujoco.mjtTrn, m.actuator_trntype[actuator])
             yield f"the actuator with a {kind} transmission", "its force and its limits are absent"

@@ -49,6 +49,11 @@ class MjcfModel:
         """With springs and dampers both off, MuJoCo drops `gravcomp` and fluid forces too."""
         return not (self.is_disabled("spring") and self.is_disabled("damper"))
 
+    @property
+    def has_gravity_compensation(self) -> bool:
+        """MuJoCo applies a negative `gravcomp` only if some body has a positive one."""
+        return self.has_passive_forces and bool((self.compiled.body_gravcomp > 0).any())
+
     def chain(self, body: int) -> set[int]:
         """A body and all that carry it, short of the world."""
         bodies = set()

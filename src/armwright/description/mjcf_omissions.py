@@ -20,6 +20,9 @@ _UNREAD_SHAPES = {
 _DEFAULT_TIME_CONSTANT = 0.02
 _DEFAULT_IMPEDANCE = 0.9
 _SOLVER_SETTINGS = ("timestep", "integrator", "solver", "cone", "impratio", "enableflags")
+_CONTACT_PARAMETERS = frozenset(
+    ("friction", "condim", "solref", "solimp", "solreflimit", "solimplimit", "surfacevel")
+)
 
 
 def omissions(model: MjcfModel, ties: dict[int, Tie]) -> Iterator[Omission]:
@@ -55,6 +58,7 @@ def unread_counts(model: MjcfModel) -> dict[str, int]:
     m = model.compiled
     defaults = mujoco.MjOption()
     is_tuned = any(getattr(m.opt, key) != getattr(defaults, key) for key in _SOLVER_SETTINGS)
+    elements = list(model.root.descendants())
     moving_keys = m.key_qvel.any(axis=1) | m.key_ctrl.any(axis=1) | m.key_act.any(axis=1)
     return {
         "sensors": m.nsensor,
@@ -64,7 +68,11 @@ def unread_counts(model: MjcfModel) -> dict[str, int]:
             m.dof_frictionloss
         ),
         "solver and contact settings": len(model.root.all("option")) or int(is_tuned),
-        "textures": sum(element.tag == "texture" for element in model.root.descendants()),
+        "parameters of contacts and stops": sum(
+            not _CONTACT_PARAMETERS.isdisjoint(element.attributes) for element in elements
+        ),
+        "textures": sum(element.tag == "texture" for element in elements),
+        "skins": sum(element.tag == "skin" for element in elements),
         "equalities that are not active": m.neq - len(active_equalities(model)),
         "velocities and controls of keyframes": np.count_nonzero(moving_keys),
         "motion of mocap bodies": m.nmocap,
@@ -112,7 +120,7 @@ def _bodies(model: MjcfModel) -> Iterator[Omission]:
 def _gravity_through_actuators(model: MjcfModel) -> Iterator[Omission]:
     """MuJoCo adds this torque to the control's. It is a controller's work, not a counterweight."""
     m = model.compiled
-    if not model.has_passive_forces or model.is_disabled("gravity"):
+    if not model.has_gravity_compensation or model.is_disabled("gravity"):
         return
     carrying = model.joints_between([0, *np.flatnonzero(m.body_gravcomp)])
     for joint in carrying:
