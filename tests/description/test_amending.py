@@ -45,7 +45,7 @@ def test_xacro_with_arguments_packages_and_relative_includes(main, write):
     [
         ({}, (), "needs the argument 'mass'"),
         ({"mass": 1, "raech": 1}, (), "takes no argument 'raech'. Did you mean 'reach'"),
-        ({"mass": "1,5"}, (), r"segment\.xacro:4: <mass>: value='1,5'"),
+        ({"mass": 1, "reach": "far"}, (), r"segment\.xacro:5: .*'reach', given as 'far'"),
         ({"mass": 1}, ("find parts", "find pats"), "package 'pats' was not found"),
         ({"mass": 1}, (' optional="true"', ""), r"absent\.xacro"),
         ({"mass": 1}, ('"l0"', '"${nothing}"'), r"arm\.urdf\.xacro:5: .*nothing"),
@@ -61,6 +61,39 @@ def test_xacro_mistakes_are_named(main, arguments, change, cause):
     main.write_text(edited(XACRO, *change))
     with pytest.raises(aw.InputError, match=cause):
         aw.load_arm(main, arguments)
+
+
+def test_a_mass_that_an_argument_spoils_refuses_dynamics(main):
+    with pytest.raises(aw.InputError, match=r"segment\.xacro:4: <mass>: value='1,5'.*--arg mass="):
+        aw.load_arm(main, {"mass": "1,5"}).gravity_torque([0, 0])
+
+
+@pytest.mark.parametrize(
+    "reach",
+    [
+        """<xacro:property name="file" value="$(arg size).yaml"/>
+<xacro:property name="reach" value="${xacro.load_yaml(file)['reach']}"/>""",
+        '<xacro:include filename="$(arg size).xacro"/>',
+        """<xacro:property name="size" value="$(arg size)"/>
+<xacro:property name="reach" value="${dict(small=0.3)[size]}"/>""",
+        """<xacro:if value="${'$(arg size)' == 'small'}">
+<xacro:property name="reach" value="0.3"/></xacro:if>""",
+        """<xacro:property name="reach" value="${'$(arg size)'.replace('small', '0.3')}"/>""",
+    ],
+    ids=["yaml", "include", "key", "branch", "number"],
+)
+def test_a_default_that_does_not_work_names_its_argument(write, reach):
+    write("small.yaml", "reach: 0.3")
+    write("small.xacro", CONSTANTS.replace('"half" value="0.5"', '"reach" value="0.3"'))
+    path = write(
+        "arm.urdf.xacro",
+        f"""<robot name="r" xmlns:xacro="http://www.ros.org/wiki/xacro">
+<xacro:arg name="size" default="choose"/>{reach}
+{link("foot")}{link("boom")}{joint("swing", "foot", "boom", xyz="${reach} 0 0")}</robot>""",
+    )
+    with pytest.raises(aw.InputError, match=r"'size', left at its default 'choose'.*--arg size="):
+        aw.load_arm(path)
+    close(aw.load_arm(path, {"size": "small"}).pose([0])[:3, 3], [0.3, 0, 0])
 
 
 def test_a_xacro_file_that_yields_no_link(main, tmp_path):

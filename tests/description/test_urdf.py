@@ -102,31 +102,35 @@ def test_what_the_model_leaves_out_is_listed(load):
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ('"0 1 0"', '"0 0 0"', ":5: <axis>: .*no direction"),
-        ('value="1"', 'value="1,5"', ":2: <mass>: value='1,5' is not a number"),
-        ('value="1"', 'value="-1"', ":2: .*mass is -1"),
-        ('value="1"', 'value="${m}"', "xacro"),
+        ('xyz="0.3 0 0.1"', 'xyz="0,3 0 0"', ":5: <origin>: xyz='0,3 0 0' is not 3 numbers"),
+        ('effort="10"', 'effort="${e}"', "xacro"),
         ("</robot>", "", ":7: not valid XML"),
         ("</robot>", joint("j3", "base", "b") + "</robot>", ":7: .*closes a loop"),
         ('parent link="base"', 'parent link="b"', "hangs on a loop"),
         ('parent link="base"', 'parent link="bas"', ":5: .*Did you mean 'base'"),
         ("</robot>", link("stray") + "</robot>", ":7: .*no joint connects"),
-        ('rpy="0.2 0 0"', 'ryp="0.2 0 0"', ":5: .*Did you mean 'rpy'"),
-        ("<axis", "<Axis", ":5: .*Did you mean 'axis'"),
-        ('lower="-2"', 'lower="3"', ":5: .*not below"),
-        (LIMIT, '<mimic joint="j1"/>', "in a circle"),
-        (LIMIT, '<mimic joint="j3"/>', ":5: .*not a moving joint"),
+        ("<parent", "<parnet", ":5: .*Did you mean 'parent'"),
         (
             '"j1" type="revolute"',
             '"j1" type="floating"',
             r":5: .*floating joint 'j1'.*lock: \[j1\]",
         ),
-        ("</robot>", '<xacro:include filename="more"/></robot>', ":7: .*name in .xacro"),
+        (link("b"), "<xacro:hand/>", ":4: .*name in .xacro"),
     ],
 )
 def test_mistakes_are_refused_at_their_place(load, old, new, cause):
     with pytest.raises(aw.InputError, match=cause):
         load(old, new)
+
+
+def test_a_joint_may_hang_on_a_world_that_is_not_declared(load):
+    bolt = joint("bolt", "world", "base", "", "fixed")
+    declared = load("</robot>", f'<link name="world"/>{bolt}</robot>')
+    arm = load("</robot>", f"{bolt}</robot>")
+    assert (arm.frame_names, arm.warnings) == (("world", "base", "a", "b"), ())
+    close(arm.pose([1, 2]), declared.pose([1, 2]))
+    moving = load(link("base"), "", 'parent link="base"', 'parent link="world"')
+    close(moving.gravity_torque([1, 2]), load().gravity_torque([1, 2]))
 
 
 def test_unnamed_fingers_are_not_the_tool(write):

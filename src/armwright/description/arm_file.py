@@ -125,6 +125,8 @@ def _amended(arm: Description, joints: Entry) -> Description:
         joint = with_joint_keys(arm.joints[name], keys)
         joint = replace(joint, place=row.place) if keys["follows"] else joint
         arm = arm.with_links(replace(link, joint=joint, inertia=with_mass_keys(link.inertia, keys)))
+        if keys["mass"] and keys["inertia"]:  # These replace an <inertial> that can't be read.
+            arm = replace(arm, flaws=tuple(flaw for flaw in arm.flaws if flaw.link != link.name))
     return arm
 
 

@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from armwright.description.caveat_warnings import caveat_warnings
+from armwright.description.caveats import Flaw
 from armwright.description.locking import refuse_unsupported
 from armwright.description.model import MAX_JOINTS, RANGE_SLACK, Description, Inertia, Link
 from armwright.description.tool import default_tool
@@ -27,6 +28,7 @@ def assemble(draft: Description) -> Description:
     arm = replace(draft, links=_depth_first(draft.links))
     refuse_unsupported(arm)
     _check_followers(arm)
+    arm = replace(arm, flaws=(*arm.flaws, *_negative_masses(arm.links)))
     warnings = (
         *arm.warnings,
         *_missing_limits(arm),
@@ -139,13 +141,18 @@ def _missing_meshes(arm: Description) -> Iterator[str]:
         )
 
 
+def _negative_masses(links: tuple[Link, ...]) -> Iterator[Flaw]:
+    for link in links:
+        if link.inertia and link.inertia.mass < 0:
+            problem = f"its mass is {link.inertia.mass:g}"
+            yield Flaw(link.place, problem, "Give zero or more.", link.name)
+
+
 def _check_inertias(links: tuple[Link, ...]) -> Iterator[str]:
-    """Refuse a negative mass. Impossible moments only warn: published arms have them."""
+    """Impossible moments only warn: published arms have them."""
     for link in links:
         if link.inertia is None:
             continue
-        if link.inertia.mass < 0:
-            raise link.place.error(f"its mass is {link.inertia.mass:g}", "Give zero or more.")
         least, middle, most = np.linalg.eigvalsh(link.inertia.tensor)
         if least + middle < most - 1e-6 * abs(most):
             yield (

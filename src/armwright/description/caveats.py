@@ -51,3 +51,6 @@ class Flaw:
     @classmethod
     def from_error(cls, error: InputError, link: str | None = None) -> Flaw:
         return cls(Place(error.file, error.line, error.key), error.problem, error.fix, link)
+
+    def error(self) -> InputError:
+        return self.place.error(self.problem, self.fix)

@@ -8,18 +8,21 @@ from pathlib import Path
 
 from armwright.description.arm_file import read_arm_file
 from armwright.description.assembly import assemble
+from armwright.description.caveats import Flaw
 from armwright.description.dh_table import as_arm_file
 from armwright.description.finding import Finder
+from armwright.description.loose_xml import parse_loose_xml
 from armwright.description.model import MAX_SIZE, Description
 from armwright.description.urdf import read_urdf
 from armwright.parsing import (
+    Element,
     Entry,
+    InputError,
     Place,
     decode,
     is_file,
     match,
     missing_file,
-    parse_xml,
     parse_yaml,
     quoted,
     read_bytes,
@@ -95,19 +98,35 @@ def _draft(path: Path, arguments: Mapping[str, Entry], amenders: tuple[Path, ...
 
 
 def _from_xml(path: Path, arguments: Mapping[str, Entry]) -> Description:
-    warnings: list[str] = []
     if path.suffix.casefold() == ".xacro":
-        from armwright.description.xacro_file import expand
-
-        root, warnings = expand(path, arguments)
-    else:
-        root = parse_xml(read_bytes(path, MAX_SIZE), str(path))
-    if root.tag == "robot":
-        return replace(read_urdf(root, Finder(path)), warnings=tuple(warnings))
-    if root.tag == "mujoco" and path.suffix.casefold() != ".xacro":
+        return _from_xacro(path, arguments)
+    root, warnings = parse_loose_xml(read_bytes(path, MAX_SIZE), str(path))
+    if root.tag == "mujoco":
         from armwright.description.mjcf import read_mjcf
 
-        return read_mjcf(path, root)
-    raise root.error(
-        f"this is a <{root.tag}> file, not an arm", "Give a URDF (<robot>) or an MJCF (<mujoco>)."
-    )
+        draft = read_mjcf(path, root)
+    else:
+        draft = _from_urdf(path, root)
+    return replace(draft, warnings=(*warnings, *draft.warnings))
+
+
+def _from_xacro(path: Path, arguments: Mapping[str, Entry]) -> Description:
+    """Whatever is wrong with the URDF that the file yields may be due to an argument."""
+    from armwright.description.xacro_file import expand
+
+    root, warnings, in_effect = expand(path, arguments)
+    try:
+        draft = _from_urdf(path, root)
+    except InputError as error:
+        raise in_effect.with_advice(error) from None
+    flaws = [Flaw.from_error(in_effect.with_advice(f.error()), f.link) for f in draft.flaws]
+    return replace(draft, warnings=(*warnings, *draft.warnings), flaws=tuple(flaws))
+
+
+def _from_urdf(path: Path, root: Element) -> Description:
+    if root.tag != "robot":
+        raise root.error(
+            f"this is a <{root.tag}> file, not an arm",
+            "Give a URDF (<robot>) or an MJCF (<mujoco>).",
+        )
+    return read_urdf(root, Finder(path))

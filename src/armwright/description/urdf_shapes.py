@@ -2,29 +2,55 @@
 
 from __future__ import annotations
 
-from armwright.compiler import Array
 from armwright.description.finding import Finder
 from armwright.description.shapes import Mesh, Shape
-from armwright.parsing import Element, quoted, suggest
+from armwright.description.urdf_notes import Notes, origin
+from armwright.parsing import Element, InputError, quoted, suggest
 
 _TYPES = ("box", "cylinder", "capsule", "sphere", "mesh")
 
 
 class ShapeReader:
-    def __init__(self, robot: Element, finder: Finder) -> None:
+    def __init__(self, robot: Element, finder: Finder, notes: Notes) -> None:
         self._finder = finder
+        self._notes = notes
         self._meshes: dict[tuple[str, tuple[float, ...]], Mesh] = {}
         self._colours = {
-            element.attributes.get("name"): colour
+            element.attributes.get("name"): element.all("color")
             for element in robot.descendants()
-            if element.tag == "material" and (colour := element.one("color"))
+            if element.tag == "material" and element.all("color")
         }
 
-    def shape(self, element: Element, X_LS: Array) -> Shape:
-        geometry = element.required("geometry")
-        if len(geometry.children) != 1:
-            raise geometry.error(f"holds {len(geometry.children)} shapes", "Give it exactly one.")
-        solid, rgba = geometry.children[0], self._colour(element)
+    def visual(self, link: Element) -> tuple[Shape, ...]:
+        shapes = (self._readable(element) for element in link.all("visual"))
+        return tuple(shape for shape in shapes if shape)
+
+    def collision(self, link: Element) -> tuple[Shape, ...]:
+        """An unreadable shape counts as a missing mesh, so that no check passes without it."""
+        shapes = []
+        for element in link.all("collision"):
+            unknown = Mesh(f"(the unreadable shape on line {element.place.line})")
+            shapes.append(self._readable(element) or Shape("mesh", mesh=unknown))
+        return tuple(shapes)
+
+    def _readable(self, element: Element) -> Shape | None:
+        try:
+            return self._shape(element)
+        except InputError as error:
+            self._notes.warnings.append(f"{error} The <{element.tag}> is left out")
+            self._notes.left_out.append(f"unreadable <{element.tag}>")
+            return None
+
+    def _shape(self, element: Element) -> Shape:
+        X_LS = origin(element, self._notes)
+        geometry = self._notes.required(element, "geometry")
+        if not geometry.children:
+            raise geometry.error("holds no shape", "Give it exactly one.")
+        if len(geometry.children) > 1:
+            self._notes.warn(geometry, "it holds more than one shape, and the first is used")
+            self._notes.left_out.append("further shapes of a <geometry>")
+        solid = geometry.children[0]
+        rgba = self._colour(element)
         if solid.tag == "mesh":
             return Shape("mesh", (), X_LS, self._mesh(solid), rgba)
         if solid.tag == "box":
@@ -54,8 +80,10 @@ class ShapeReader:
 
     def _colour(self, element: Element) -> tuple[float, ...] | None:
         for material in element.all("material"):
-            if colour := material.one("color") or self._colours.get(
-                material.attributes.get("name")
-            ):
-                return tuple(colour.numbers("rgba", 4))
+            name = material.attributes.get("name")
+            for colour in material.all("color") or self._colours.get(name, []):
+                try:
+                    return tuple(colour.numbers("rgba", 4))
+                except InputError:
+                    self._notes.left_out.append("unreadable <color>")
         return None

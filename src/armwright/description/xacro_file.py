@@ -18,6 +18,7 @@ from xacro import substitution_args
 
 from armwright.description.finding import Finder
 from armwright.description.model import MAX_SIZE
+from armwright.description.xacro_arguments import HOW_TO_GIVE, Arguments
 from armwright.parsing import Element, Entry, InputError, Place, parse_xml, read_bytes, suggest
 
 MAX_ELEMENTS = 50_000
@@ -25,26 +26,10 @@ _STAMP = "armwright_place"
 _LOCK = threading.Lock()  # The expander keeps its state in globals.
 
 
-class _Arguments(dict[str, str]):
-    """Remembers which arguments the file asks for, so that a misspelt one is noticed."""
-
-    def __init__(self, values: Mapping[str, str]) -> None:
-        super().__init__(values)
-        self.asked: dict[str, None] = {}
-
-    def __getitem__(self, name: str) -> str:
-        self.asked[name] = None
-        return super().__getitem__(name)
-
-    def __contains__(self, name: object) -> bool:
-        self.asked[str(name)] = None
-        return super().__contains__(name)
-
-
-def expand(path: Path, arguments: Mapping[str, Entry]) -> tuple[Element, list[str]]:
-    """The URDF that the file yields, and what the expander warned of."""
+def expand(path: Path, arguments: Mapping[str, Entry]) -> tuple[Element, list[str], Arguments]:
+    """The URDF that the file yields, what the expander warned of, and the arguments in effect."""
     expansion, said = _Expansion(path), io.StringIO()
-    given = _Arguments({name: entry.text() for name, entry in arguments.items()})
+    given = Arguments({name: entry.text() for name, entry in arguments.items()})
     with (
         _LOCK,
         contextlib.redirect_stderr(said),
@@ -56,7 +41,7 @@ def expand(path: Path, arguments: Mapping[str, Entry]) -> tuple[Element, list[st
             document = expansion.parse(None, str(path))
             xacro.process_doc(document, mappings=given)
         except Exception as error:  # The file's expressions can raise anything.
-            raise expansion.refusal or expansion.explained(error, arguments) from None
+            raise expansion.explained(error, given) from None
     for name, entry in arguments.items():
         if name not in given.asked:
             raise entry.error(f"{path.name} takes no argument '{name}'", suggest(name, given.asked))
@@ -64,7 +49,8 @@ def expand(path: Path, arguments: Mapping[str, Entry]) -> tuple[Element, list[st
     for element in (root, *root.descendants()):
         if stamp := element.attributes.pop(_STAMP, None):
             element.place = replace(expansion.places[int(stamp)], key=element.place.key)
-    return root, [f"{path}: {' '.join(said.getvalue().split())}"] if said.getvalue() else []
+    warnings = [f"{path}: {' '.join(said.getvalue().split())}"] if said.getvalue() else []
+    return root, warnings, given
 
 
 class _Expansion:
@@ -118,13 +104,17 @@ class _Expansion:
             )
         )
 
-    def explained(self, error: Exception, arguments: Mapping[str, Entry]) -> InputError:
+    def explained(self, error: Exception, arguments: Arguments) -> InputError:
+        if self.refusal:
+            return arguments.with_advice(self.refusal)
         text = " ".join(str(error).split())
         if needed := re.search(r"Undefined substitution argument (\S+)", text):
-            given = f" Given: {', '.join(arguments)}." if arguments else ""
+            given = f" Given: {', '.join(arguments.given)}." if arguments.given else ""
             return self.place.error(
                 f"needs the argument '{needed[1]}'",
-                f"Give it as --arg {needed[1]}=VALUE, or under `arguments` in an arm file that "
-                f"has this file as its `from`.{given}",
+                f"Give it as {HOW_TO_GIVE.format(name=needed[1])}.{given}",
             )
-        return self.place.error(f"xacro can't expand it: {text[:400]}", "Mend it in this element.")
+        return self.place.error(
+            f"xacro can't expand it: {text[:400]}",
+            arguments.advice(text) or "Mend it in this element.",
+        )

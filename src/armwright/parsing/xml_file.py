@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -22,6 +22,12 @@ class Element:
     attributes: dict[str, str]
     place: Place
     children: list[Element] = field(default_factory=list)
+    pieces: list[str] = field(default_factory=list)
+    """The runs of text between its tags."""
+
+    @property
+    def content(self) -> str:
+        return "".join(self.pieces).strip()
 
     def error(self, problem: str, fix: str) -> InputError:
         return self.place.error(problem, fix)
@@ -70,9 +76,11 @@ class Element:
         self, attribute: str, default: float | None = None, unbounded: bool = False
     ) -> float:
         """With `unbounded`, "inf" and a huge number stand for no limit."""
-        text = self.attributes.get(attribute, "").strip()
-        if unbounded and re.fullmatch(r"(?i)[-+]?(inf|\d\.?\d*e\+?(1[6-9]|[2-9]\d|\d{3}))", text):
-            return math.copysign(math.inf, float(text))
+        if unbounded:
+            with contextlib.suppress(ValueError):
+                value = float(self.attributes.get(attribute, ""))
+                if abs(value) >= _LARGEST:
+                    return math.copysign(math.inf, value)
         return self.numbers(attribute, 1, default)[0]
 
 
@@ -96,6 +104,8 @@ def parse_xml(content: bytes, file: str) -> Element:
 
     parser.StartElementHandler = start
     parser.EndElementHandler = lambda tag: stack.pop()
+    parser.CharacterDataHandler = lambda text: stack[-1].pieces.append(text)
+    parser.buffer_text = True
     parser.EntityDeclHandler = refuse_entity
     try:
         parser.Parse(content, True)
