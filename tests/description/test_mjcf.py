@@ -105,3 +105,11 @@ def test_what_is_no_tree_is_refused_by_name_and_the_offered_lock_works(write, te
 def test_mistakes_are_refused(write, text, cause):
     with pytest.raises(aw.InputError, match=cause):
         aw.load_arm(write("arm.xml", text))
+
+
+@pytest.mark.parametrize("name", ["arm.mjcf", "ARM.XML"])
+def test_any_suffix_of_mjcf_opens_with_its_includes(write, name):
+    motor = '<actuator><motor joint="j1" ctrlrange="-7 7"/></actuator>'
+    write("model/parts/drives.xml", f"<mujoco>{motor}</mujoco>")
+    path = write(f"model/{name}", mjcf('<include file="parts/drives.xml"/>'))
+    assert aw.load_arm(path).max_torque[0] == 7

@@ -26,7 +26,7 @@ def compile_mjcf(path: Path, root: Element) -> tuple[Any, Absent]:
     _refuse_multitudes(root, 1)
     _refuse_outsiders(root, {path.parent}, {path})
     try:
-        spec = mujoco.MjSpec.from_file(str(path))
+        spec = _parse(path)
         refuse_too_many(len(spec.joints), root.place)
         for number, body in enumerate(spec.bodies):
             body.name = body.name or f"(body {number})"
@@ -42,6 +42,14 @@ def compile_mjcf(path: Path, root: Element) -> tuple[Any, Absent]:
         raise Place(str(path), int(line[1]) if line else None).error(
             f"MuJoCo can't read it: {problem}", "Mend the file so that MuJoCo loads it."
         ) from None
+
+
+def _parse(path: Path) -> Any:
+    """MuJoCo knows MJCF by the suffix .xml alone, so it gets any other file under such a name."""
+    if path.suffix == ".xml":
+        return mujoco.MjSpec.from_file(str(path))
+    alias = f"{path}.xml"
+    return mujoco.MjSpec.from_file(alias, include={alias: read_bytes(path, MAX_SIZE)})
 
 
 def _refuse_outsiders(root: Element, folders: set[Path], seen: set[Path]) -> None:
