@@ -60,3 +60,11 @@ def test_mistakes_are_located(write, old, new, cause):
 def test_files_of_the_wrong_kind_or_size(write, name, text, cause):
     with pytest.raises(aw.InputError, match=cause):
         aw.load_arm(write(name, text))
+
+
+def test_a_pose_may_give_one_value_for_each_type_of_joint(write):
+    text = """version: 1
+convention: standard
+joints: [{a: 1}, {type: prismatic}, {a: 1}]
+poses: {home: {revolute: 500 mrad, prismatic: 250 mm}}"""
+    assert aw.load_arm(write("arm.yaml", text)).poses["home"].tolist() == [0.5, 0.25, 0.5]

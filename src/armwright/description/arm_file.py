@@ -209,9 +209,11 @@ def _position(joint: Joint, entry: Entry) -> float:
 
 def _with_poses(arm: Description, entry: Entry) -> Description:
     free = [joint for joint in arm.joints.values() if joint.follows is None]
+    names = [joint.name for joint in free]
+    types = [joint.type for joint in free]
     poses = dict(arm.poses)
     for name, pose in entry.mapping().items():
-        values = pose.required("[0, 0]").per_joint([joint.name for joint in free])
+        values = pose.required("[0, 0]").per_joint(names, types)
         poses[name] = {
             j.name: _position(j, v.required("0")) for j, v in zip(free, values, strict=True)
         }
