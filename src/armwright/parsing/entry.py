@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from armwright.parsing import units
-from armwright.parsing.errors import InputError, Place, match, quoted, suggest
+from armwright.parsing.blocks import Position, spaces
+from armwright.parsing.errors import InputError, Place, match, nearest, quoted, suggest
 
+_MISSPELT = 0.8  # An unknown key this much like a known one is not taken for a misplaced one.
 _TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
@@ -29,6 +32,8 @@ class Entry:
     """Whether a change gave it `null`, which takes its key away."""
     joints: tuple[tuple[str, str], ...] = ()
     """The name and type of each joint, if this is one value for joints of both types."""
+    position: Position | None = field(default=None, compare=False, repr=False)
+    """Where its key stands, if that is in an indented block."""
 
     def __bool__(self) -> bool:
         return self.value is not None
@@ -52,6 +57,7 @@ class Entry:
     def fields(self, keys: Iterable[str], what: str = "key") -> dict[str, Entry]:
         """An entry for each of the keys, empty where absent. Any other key is an error."""
         keys = list(keys)
+        self._check_indentation(keys)
         found: dict[str, Entry] = {}
         for written, entry in self.mapping().items():
             key = match(written, keys)
@@ -60,7 +66,7 @@ class Entry:
                     f"a comma splits a number before {quoted(written)}", "Write a decimal point."
                 )
             if key is None:
-                raise entry.error(f"unknown {what} {quoted(written)}", suggest(written, keys))
+                raise entry.unknown(written, keys, f"unknown {what} {quoted(written)}")
             if key in found:
                 raise entry.error(f"'{key}' is given twice", "Remove one of the two.")
             if not entry and not entry.is_removal:
@@ -68,6 +74,40 @@ class Entry:
             found[key] = entry
         absent = Entry(None, self.place)
         return {key: found.get(key) or absent.child(key) for key in keys}
+
+    def unknown(self, key: str, choices: Sequence[str], problem: str) -> InputError:
+        """The error for this entry's key, which is none of the choices: misspelt, or misplaced."""
+        if self.position and key != key.lstrip():
+            return self.error(
+                "the indentation of this line holds a no-break or other special space",
+                "Indent it with plain spaces.",
+            )
+        fix = suggest(key, choices)
+        if self.position is None:
+            return self.error(problem, fix)
+        if error := self.too_deep(key):
+            return error
+        if not nearest(key, choices, _MISSPELT):
+            fix = f"{fix} {self.position.hint()}".strip()
+        return self.error(problem, fix)
+
+    def too_deep(self, key: str) -> InputError | None:
+        """The error for this entry's key, if a block further out expects it."""
+        return self.position.too_deep(key, self.place) if self.position else None
+
+    def _check_indentation(self, keys: list[str]) -> None:
+        """Refuses an unknown key right below an empty one, and notes what this block expects."""
+        in_blocks = [(k, e, e.position) for k, e in self.mapping().items() if e.position]
+        for _, _, position in in_blocks:
+            position.block.expected.update(keys)
+        for (above, parent, _), (key, entry, position) in itertools.pairwise(in_blocks):
+            is_empty = not parent and not parent.is_null and match(above, keys)
+            if is_empty and not nearest(key, keys, _MISSPELT):
+                raise entry.too_deep(key) or entry.error(
+                    f"{quoted(key)} is not indented under {quoted(above)}, which is left empty",
+                    f"Indent it by {spaces(position.block.depth + 2)}, with any other lines "
+                    f"that belong under {quoted(above)}.",
+                )
 
     def required(self, example: str) -> Entry:
         if not self:
@@ -227,7 +267,8 @@ class Entry:
         children[key] = self.child(key)._with(path[size:], new)
         if not children[key] and self.child(key):
             del children[key]
-        return Entry(children, self.place if self else replace(new.place, key=self.place.key))
+        place = self.place if self else replace(new.place, key=self.place.key)
+        return Entry(children, place, position=self.position)
 
     def _keyed(self, key: str | None) -> Entry:
         value = self.value

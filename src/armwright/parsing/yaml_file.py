@@ -10,9 +10,11 @@ from typing import Any
 from ruamel.yaml import YAML, events
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
+from armwright.parsing.blocks import Block, Position
 from armwright.parsing.entry import Entry, join
 from armwright.parsing.errors import Place, quoted
 from armwright.parsing.files import MAX_DEPTH
+from armwright.parsing.indentation import indentation_error
 
 MAX_VALUES = 50_000
 """How many values a file may hold once its aliases are expanded."""
@@ -40,6 +42,8 @@ def parse_yaml(text: str, file: str, *, numbered: bool = True) -> Entry:
         # An unclosed bracket or quote shows only later; its context is where it was opened.
         opened = error.context_mark if "block" not in (error.context or "block") else None
         mark = opened or error.problem_mark
+        if numbered and mark and (found := indentation_error(text, file, mark.line + 1)):
+            raise found from None
         place = Place(file, mark.line + 1 if mark and numbered else None)
         raise place.error(f"not valid YAML: {error.problem}", _SYNTAX_FIX) from None
     except (YAMLError, AssertionError) as error:  # ruamel asserts on an unknown %YAML version.
@@ -51,11 +55,15 @@ def parse_yaml(text: str, file: str, *, numbered: bool = True) -> Entry:
 
 class _Reader:
     def __init__(self, text: str, file: str, numbered: bool) -> None:
-        self.file, self.numbered = file, numbered
+        self.text = text
+        self.file = file
+        self.numbered = numbered
         self.events: Iterator[Any] = YAML(typ="safe", pure=True).parse(text)
         self.anchors: dict[str, list[Any]] = {}
         self.seen: list[Any] = []
         self.values = 0
+        self.open_block: Block | None = None
+        self.block_above: Block | None = None
 
     def document(self) -> Entry:
         entries = []
@@ -109,8 +117,10 @@ class _Reader:
             )
         elif isinstance(event, events.SequenceStartEvent):
             entry = self.sequence(source, place, depth)
+        elif event.flow_style or source is not self.events or not self.numbered:
+            entry = self.mapping(source, place, depth, None)
         else:
-            entry = self.mapping(source, place, depth)
+            entry = self.block(source, place, depth)
         if event.anchor and source is self.events:
             self.anchors[event.anchor] = self.seen[first:]
         return entry
@@ -122,23 +132,51 @@ class _Reader:
             at = self.place(event, f"{place.key or ''}[{len(items)}]")
             items.append(self.entry(event, source, at, depth + 1))
             scalars += [event] if isinstance(event, events.ScalarEvent) else []
+        for scalar in scalars:
+            self.refuse_swallowed_item(scalar, place)
         _refuse_decimal_commas(scalars, place)
         return Entry(items, place)
 
-    def mapping(self, source: Iterator[Any], place: Place, depth: int) -> Entry:
+    def refuse_swallowed_item(self, scalar: Any, place: Place) -> None:
+        """YAML reads an item that is indented too far as more text of the item above it."""
+        start = scalar.start_mark
+        lines = self.text[start.index : scalar.end_mark.index].splitlines()
+        for offset, line in enumerate(lines[1:], 1):
+            if not scalar.style and line.lstrip().startswith("- ") and self.numbered:
+                raise replace(place, line=start.line + 1 + offset).error(
+                    f"this item is indented further than the one on line {start.line + 1}",
+                    "Indent all items of a list alike.",
+                )
+
+    def block(self, source: Iterator[Any], place: Place, depth: int) -> Entry:
+        """A mapping that is written by indentation. Its first key gives its depth."""
+        block = Block(place.key, 0, self.open_block)
+        self.open_block = block
+        entry = self.mapping(source, place, depth, block)
+        self.open_block = block.parent
+        return entry
+
+    def mapping(
+        self, source: Iterator[Any], place: Place, depth: int, block: Block | None
+    ) -> Entry:
         children: dict[str, Entry] = {}
         merged: dict[str, Entry] = {}
         while not isinstance(event := self.take(source), events.MappingEndEvent):
             key = self.entry(event, source, self.place(event, place.key), depth + 1).text("null")
             at = self.place(event, place.key if key == "<<" else join(place.key, key))
-            value = self.entry(self.take(source), source, at, depth + 1)
+            position = None
+            if block:
+                block.depth = event.start_mark.column
+                position = Position(block, self.block_above)
+                self.block_above = block
+            value = replace(self.entry(self.take(source), source, at, depth + 1), position=position)
             if key == "<<":
                 for base in value.value if isinstance(value.value, list) else [value]:
                     merged = base.mapping() | merged
             elif key in children:
                 raise at.error(
                     f"{quoted(key)} is given twice, first on line {children[key].place.line}",
-                    "Remove one of the two.",
+                    f"Remove one of the two. {position.hint() if position else ''}".strip(),
                 )
             else:
                 children[key] = value

@@ -123,7 +123,8 @@ def load_config(
             f"'{gripper}' moves the tool frame '{arm.tool}', so it can't be the gripper",
             "Name a finger's joint, or give the arm's own file a `tool` on the hand.",
         )
-    limits, modes = read_limits(keys["limits"], arm, gripper), _read_modes(keys["modes"])
+    modes = _read_modes(keys["modes"])
+    limits = read_limits(keys["limits"], arm, gripper)
     driver = read_driver(keys["driver"], arm, path.parent)
     return Config(
         path,

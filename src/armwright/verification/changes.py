@@ -68,6 +68,7 @@ def overrides(changes: Mapping[str, Entry], key: str) -> bool:
 
 
 def apply_changes(document: Entry, changes: Mapping[str, Entry]) -> Entry:
+    _refuse_swallowed_sections(document)
     removed = {}
     for key, entry in changes.items():
         section = key.partition(".")[0]
@@ -78,6 +79,15 @@ def apply_changes(document: Entry, changes: Mapping[str, Entry]) -> Entry:
         for key in () if match(name, changes) else _pinned(document.child(name), "", changes):
             removed[f"{name}.{key}"] = Entry(None, Place())
     return document.changed({**changes, **removed})
+
+
+def _refuse_swallowed_sections(document: Entry) -> None:
+    """Only some commands read `vary` and `tune`, so a section indented into one would be lost."""
+    for section in (document.child("vary"), document.child("tune")):
+        for key, entry in section.value.items() if isinstance(section.value, dict) else ():
+            could_belong = entry and match(key, ("move", "controller", "loop", "plant"))
+            if not could_belong and (error := entry.too_deep(key)):
+                raise error
 
 
 def _pinned(section: Entry, prefix: str, changes: Mapping[str, Entry]) -> Iterator[str]:

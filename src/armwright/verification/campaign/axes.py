@@ -10,7 +10,7 @@ import numpy as np
 
 from armwright.compiler import Array
 from armwright.controllers import is_built_in
-from armwright.parsing import Entry, folded, match, quoted, suggest
+from armwright.parsing import Entry, folded, match, quoted
 from armwright.simulation import Setup
 from armwright.verification.sections import joint_quantities
 from armwright.verification.study import Case, Study, variant
@@ -113,7 +113,7 @@ def _by_key(section: Entry, prefix: str) -> Iterator[tuple[str, Entry]]:
         key = folded(head) + dot + setting
         key = {"controller.q": "controller.Q", "controller.r": "controller.R"}.get(key, key)
         if (first := key.partition(".")[0]) not in SECTIONS:
-            raise entry.error(f"{quoted(key)} can't be varied", suggest(first, SECTIONS))
+            raise entry.unknown(first, SECTIONS, f"{quoted(key)} can't be varied")
         if key in _GROUPS and isinstance(entry.value, dict):
             yield from _by_key(entry, f"{key}.")
         else:
