@@ -97,8 +97,9 @@ def _study(path: Path, report: Path, progress: Any) -> Outcome:
     replays = {}
     for name, case in cases.items():
         step = 1 + len(case.run.t) // 2000
-        replays[name] = case._case.setup.arm, case.run.t[::step], case.run.q[::step]
-    return Outcome(result.passed, matrix.summary(result), None, result.notices, replays)
+        replays[name] = case._case.setup.arm, case.run.t[::step].copy(), case.run.q[::step].copy()
+    notices = (*(f"not checked: {item}" for item in result.not_checked), *result.notices)
+    return Outcome(result.passed, matrix.summary(result), None, notices, replays)
 
 
 def _gate(path: Path | None, report: Path, progress: Any) -> Outcome:

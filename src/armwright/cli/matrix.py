@@ -8,6 +8,7 @@ from rich.text import Text
 from armwright.cli.output import aligned, plain
 from armwright.verification import StudyResult, matrix
 from armwright.verification.campaign import words
+from armwright.verification.remedies import cure_line, first_cure
 
 _STYLES = {"pass": "green", "expected": "yellow", "fail": "bold red", "unexpected": "bold red"}
 _HEAD = ("requirement", "worst joint", "value", "limit", "margin")
@@ -36,6 +37,8 @@ def print_matrix(result: StudyResult) -> None:
         for fault in case.faults:
             console.print(Text(plain(f"  {fault}"), style))
         table(case_cells)
+        if not case.as_expected and (cure := first_cure(result, case)):
+            console.print(Text(plain(f"  {cure_line(cure)}")))
     if campaign := result.campaign:
         verdict = ("passes", _STYLES["pass"]) if campaign.passed else ("fails", _STYLES["fail"])
         console.print(Text.assemble("\n", ("campaign, at its worst", "bold"), ": ", verdict))
@@ -48,6 +51,10 @@ def print_matrix(result: StudyResult) -> None:
                     f"; {fault}" for fault in found.result.faults if fault.kind == name
                 )
                 console.print(Text(plain(f"  {name}{faults}. Replay with: {found.options}")))
+    if result.not_checked:
+        console.print(Text("\nNot checked", "bold"))
+    for item in result.not_checked:
+        console.print(Text(plain(f"  {item}."), _STYLES["expected"]))
     word = ("PASS", "bold green") if result.passed else ("FAIL", "bold red")
     console.print(Text.assemble("\n", word, "  ", plain(matrix.summary(result))))
 

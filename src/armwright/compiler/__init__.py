@@ -8,6 +8,8 @@ from armwright.compiler.arrays import is_traced as is_traced
 from armwright.compiler.arrays import solve_positive as solve_positive
 from armwright.compiler.arrays import traced as traced
 from armwright.compiler.c_source import CWriter as CWriter
+from armwright.compiler.derivatives import depends_on as depends_on
+from armwright.compiler.derivatives import is_smooth as is_smooth
 from armwright.compiler.derivatives import jacobian as jacobian
 from armwright.compiler.flat import FlatKernel as FlatKernel
 from armwright.compiler.host import cores as cores

@@ -23,6 +23,7 @@ from armwright.parsing import (
     decode,
     parse_yaml,
     read_bytes,
+    records_inputs,
     units,
     versioned_fields,
 )
@@ -56,6 +57,7 @@ class LabSetup:
     gun: Gun
 
 
+@records_inputs
 def load_setup(
     path: str | os.PathLike[str] | None = None, set: Mapping[str, Any] | None = None
 ) -> LabSetup:

@@ -24,7 +24,8 @@ class LoopMargins:
 
     `phase_margins` (rad) go with `crossovers`. The gain may rise by `upper_gain_margin` or fall by
     `lower_gain_margin` (dB, negative). `disk_margin` is 1 / max |S - 1/2|. If the closed loop is
-    unstable they mean nothing, and `phase_margin`, `gain_margin` and `disk_margin` are NaN.
+    unstable they mean nothing, and `phase_margin`, `gain_margin` and `disk_margin` are NaN. So
+    they are if it `is_open`: it has no gain or, for an arm's joint, none that ever reaches 1.
     """
 
     is_stable: bool
@@ -35,6 +36,11 @@ class LoopMargins:
     disk_margin: float
     frequencies: Array = field(repr=False)
     response: Array = field(repr=False)
+    is_open: bool = field(default=False, kw_only=True)
+
+    def __post_init__(self) -> None:
+        if self.is_open:
+            object.__setattr__(self, "disk_margin", math.nan)
 
     @property
     def crossover(self) -> float:
@@ -43,12 +49,17 @@ class LoopMargins:
 
     @property
     def phase_margin(self) -> float:
-        return float(self.phase_margins.min(initial=math.pi)) if self.is_stable else math.nan
+        return float(self.phase_margins.min(initial=math.pi)) if self._has_margins else math.nan
 
     @property
     def gain_margin(self) -> float:
         """The nearer side."""
-        return min(self.upper_gain_margin, -self.lower_gain_margin) if self.is_stable else math.nan
+        nearer = min(self.upper_gain_margin, -self.lower_gain_margin)
+        return nearer if self._has_margins else math.nan
+
+    @property
+    def _has_margins(self) -> bool:
+        return self.is_stable and not self.is_open
 
 
 def grid(lowest: float, highest: float, poles: Array) -> Array:
@@ -127,6 +138,7 @@ def _margins(w: Array, response: Array, is_stable: bool, is_sampled: bool) -> Lo
         float(1 / abs(1 / (1 + response) - 0.5).max()) if is_stable else math.nan,
         w,
         response,
+        is_open=not response.any(),
     )
 
 

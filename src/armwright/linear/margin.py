@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -18,13 +19,12 @@ from armwright.linear.frequency import (
     grid,
     transfer,
 )
-from armwright.motion import Move
+from armwright.linear.stability import MAX_STATES, Stability
 from armwright.parsing import InputError
-from armwright.simulation import FrozenLoop, Run, Setup, frozen_loops
+from armwright.simulation import Run
+from armwright.simulation.linearization.runs import Runs
+from armwright.simulation.linearization.systems import FrozenLoop
 
-MAX_STATES = 1200
-_POSES = 11
-_ALIKE = 0.002  # Inertias that differ by less than this share need no pose each.
 METRICS = ("phase_margin", "gain_margin", "disk_margin", "crossover")
 
 
@@ -32,19 +32,30 @@ class Margins:
     """`loops[i][j]` is joint j's loop at the pose q[i], which the move reaches at t[i].
 
     `radius` is the closed loop's spectral radius at each pose. The frequency responses are
-    worked out when they are first needed.
+    worked out when they are first needed. `margins` makes one of these.
     """
 
     def __init__(
-        self, t: Array, q: Array, frozen: list[FrozenLoop], names: tuple[str, ...]
+        self,
+        t: Array,
+        q: Array,
+        frozen: list[FrozenLoop],
+        names: tuple[str, ...],
+        *,
+        is_sound: Array | None = None,
     ) -> None:
-        self.t, self.q, self._frozen, self._names = t, q, frozen, names
+        self.t = t
+        self.q = q
+        self._frozen = frozen
+        self._names = names
         self._poles = [np.linalg.eigvals(loop.closed()) for loop in frozen]
         self.radius = np.array([abs(poles).max() for poles in self._poles])
+        self._is_sound = self.radius <= UNSTABLE if is_sound is None else is_sound
 
     @property
     def is_stable(self) -> bool:
-        return bool((self.radius <= UNSTABLE).all())
+        """False too if the loop is open, so that nothing holds a joint in its place."""
+        return bool(self._is_sound.all())
 
     @property
     def loops(self) -> list[list[LoopMargins]]:
@@ -82,13 +93,14 @@ class Margins:
     @functools.cached_property
     def _analysed(self) -> list[tuple[list[LoopMargins], Array]]:
         found = []
-        for loop, closed, radius in zip(self._frozen, self._poles, self.radius, strict=True):
+        for loop, closed, is_sound in zip(self._frozen, self._poles, self._is_sound, strict=True):
             poles = np.append(closed, np.linalg.eigvals(loop.plant[0])).astype(complex)
             poles = np.log(poles[abs(poles) > 0.5]) / loop.period
             w = grid(min(0.03, 1e-3 / loop.period), math.pi / loop.period, poles)
             # A long delay turns the phase quickly, and every turn is a gain margin.
             w = np.union1d(w, np.linspace(0, w[-1], 4 * loop.delay + 2)[1:-1])
-            found.append(analyse(functools.partial(_open_loop, loop), w, radius <= UNSTABLE, True))
+            loops, S = analyse(functools.partial(_open_loop, loop), w, bool(is_sound), True)
+            found.append(([replace(x, is_open=x.crossover == 0) for x in loops], S))
         return found
 
 
@@ -99,53 +111,38 @@ def margins(run: Run, times: Any = None) -> Margins:
     spread between those.
 
     The loop is frozen at rest, without quantisation, noise, clipping or Coulomb friction, and is
-    broken at the joints' torques. A payload's estimate is held at its last value.
+    broken at the joints' torques. A payload's estimate is held at its last value. A user's law is
+    taken in the state that it had reached, at the highest gains that it has near the reference; if
+    it switches between several such, a default time is listed once for each. A law that can't be
+    traced is measured from outside. One that no linear model fits raises `InputError`.
     """
     if not isinstance(run, Run):
         raise InputError(f"run is a {type(run).__name__}", "Give what `simulate` returns.")
-    move = run._setup.move
-    if not run.compiled:
-        raise InputError(
-            "the law is called from Python, so it can't be differentiated", "Make it traceable."
-        )
-    if len(move.start) * (run._setup.delay_ticks + 8) > MAX_STATES:
+    t = None if times is None else np.atleast_1d(finite("times", times))
+    if t is not None and (t.ndim != 1 or not len(t)):
+        raise InputError("times is not a list of finite numbers", "Give one.")
+    stability = Stability(Runs.of(run), t)
+    return margins_of(stability, run._setup.arm.joint_names, one_a_pose=t is not None)
+
+
+def margins_of(stability: Stability, names: tuple[str, ...], *, one_a_pose: bool) -> Margins:
+    """Of one run's analysis. With `one_a_pose`, each pose keeps only its least damped loop."""
+    if stability.is_too_large:
         raise InputError(
             f"with its delay the loop has more than {MAX_STATES} states", "Lower loop.rate."
         )
-    t = _telling_times(run._setup) if times is None else np.atleast_1d(finite("times", times))
-    if t.ndim != 1 or not len(t):
-        raise InputError("times is not a list of finite numbers", "Give one.")
-    q = _poses(move, t)
-    return Margins(t, q, frozen_loops(run, t, q), run._setup.arm.joint_names)
-
-
-def _poses(move: Move, t: Array) -> Array:
-    """A step passes its poses at no set time, so they are spread evenly over its settling."""
-    if move.duration:
-        return move.at(t).q
-    return move.start + np.outer(np.clip(t / move.settle, 0, 1), move.target - move.start)
-
-
-def _telling_times(setup: Setup) -> Array:
-    """A loop's gain goes with the inverse of the mass matrix, so its extremes are looked for."""
-    move = setup.move
-    is_curved = move._plan is not None and move._plan.path is not None
-    share = np.linspace(0, 1, 2001 if is_curved else 201)
-    q = _poses(move, t := share * (move.duration or move.settle))
-    mass = setup.true_arm().mass_matrix(q)
-    scale = np.sqrt(np.diag(mass[len(t) // 2]))
-    mass = mass / np.outer(scale, scale)
-    lightness = np.diagonal(np.linalg.inv(mass), axis1=1, axis2=2)
-    traits = np.log(np.hstack([lightness, np.linalg.eigvalsh(mass)[:, [0, -1]]]))
-    chosen = [0, len(t) // 2, len(t) - 1]
-    for trait in np.hstack([traits, -traits]).T:
-        if trait.max() > trait[chosen].max() + _ALIKE:
-            chosen.append(int(trait.argmax()))
-    places = np.column_stack([q / (np.ptp(q, axis=0).max() or 1), 0.2 * share])
-    while len(chosen) < _POSES:
-        gaps = np.linalg.norm(places[:, None] - places[chosen], axis=2).min(axis=1)
-        chosen.append(int(gaps.argmax()))
-    return np.sort(t[chosen])
+    if not stability.has_models:
+        raise InputError(
+            "no linear model fits the law",
+            "Give it gains that are steady from tick to tick, and keep its memory in Python.",
+        )
+    rows = np.arange(len(stability.pose))
+    if one_a_pose:
+        order = np.lexsort((stability.damping, stability.pose))
+        rows = order[np.unique(stability.pose[order], return_index=True)[1]]
+    poses = stability.poses.rows(stability.pose[rows])
+    frozen = [stability.loops.rows(row) for row in rows]
+    return Margins(poses.t, poses.q, frozen, names, is_sound=stability.is_sound[rows])
 
 
 def _open_loop(loop: FrozenLoop, w: Array) -> Array:

@@ -54,8 +54,37 @@ class Collider:
 
     @functools.cached_property
     def obstacle(self) -> str | None:
-        """Why nothing can be checked, if that is so."""
-        tree, links = self._tree, self._tree.description.links
+        """Why no clearance can be given, if that is so."""
+        if self._bare:
+            return f"not checked: {self._bare}"
+        return self._unreadable and f"not checked: {self._unreadable}"
+
+    @functools.cached_property
+    def can_check_some(self) -> bool:
+        """Whether any pair of shapes can be checked, though some links may have none."""
+        return len(set(self._bodies)) > 1 and not self._unreadable and bool(len(self.pairs))
+
+    @functools.cached_property
+    def gaps_in_cover(self) -> tuple[str, ...]:
+        """What a check of all the pairs that there are does not cover."""
+        if len(self._tree.bodies) == 1 and WORLD not in self._bodies:
+            return ()  # A single link has nothing to hit.
+        if not self._shapes and not any(link.collision for link in self._tree.description.links):
+            return ("the arm has no collision shapes; an arm file can give each joint some",)
+        if reason := self._bare or self._unreadable:
+            return (f"there is {reason}" if self._bare else reason,)
+        return tuple(f"it leaves out {what}" for what in self.omitted)
+
+    @functools.cached_property
+    def is_of_hulls(self) -> Array:
+        """For each pair, whether a mesh's convex hull stands in for one of its shapes."""
+        is_mesh = np.array([shape.mesh is not None for _, shape in self._shapes])
+        return np.asarray(is_mesh[self.pairs].any(axis=1))
+
+    @functools.cached_property
+    def _bare(self) -> str | None:
+        tree = self._tree
+        links = tree.description.links
         known = {tree.frames[link.name].body for link in links if link.collision is not None}
         bare = [body.link.name for index, body in enumerate(tree.bodies) if index not in known]
         bare += [
@@ -64,15 +93,19 @@ class Collider:
             if tree.frames[link.name].body != WORLD
             and any(s.is_missing for s in link.collision or ())
         ]
-        if bare:
-            return (
-                f"not checked: no shape, or a missing mesh, on {', '.join(bare)}; an arm file can "
-                "give each joint `collision` shapes"
-            )
+        if not bare:
+            return None
+        return (
+            f"no shape, or a missing mesh, on {', '.join(bare)}; an arm file can give each joint "
+            "`collision` shapes"
+        )
+
+    @functools.cached_property
+    def _unreadable(self) -> str | None:
         try:
             self._scene  # noqa: B018
         except InputError as error:
-            return f"not checked: {str(error).rstrip('.')}"
+            return str(error).rstrip(".")
         return None
 
     @functools.cached_property

@@ -26,12 +26,16 @@ class Sweep:
     def __init__(self, arm: Arm) -> None:
         import mujoco
 
-        self._collider, self._tree = arm._collider, arm._model.tree
-        self._pairs, self._distance = self._collider.pairs.tolist(), mujoco.mj_geomDistance
-        self._model, self._names = self._collider.geoms()
-        self._data, self._capsules = mujoco.MjData(self._model), self._collider.capsules()
+        collider = arm._collider
+        self._tree = arm._model.tree
+        self._frames = collider.frames()
+        self._pairs = collider.pairs.tolist()
+        self._distance = mujoco.mj_geomDistance
+        self._model, self._names = collider.geoms()
+        self._data = mujoco.MjData(self._model)
+        self._capsules = collider.capsules()
         self._place = FlatKernel(self._placed, self._tree.size)
-        self._levers = self._longest_levers(arm)
+        self.levers = self._longest_levers(arm)
 
     def closest(
         self, start: Array, end: Array, spacing: float, within: float
@@ -40,11 +44,10 @@ class Sweep:
 
         Between the poses that it checks, the distance is at least `within - spacing / 2`.
         """
-        travel, left, count = float(self._levers @ abs(end - start)), 1.0, self._model.ngeom
+        travel, left, count = float(self.levers @ abs(end - start)), 1.0, self._model.ngeom
         while True:
             row = self._place(start + left * (end - start))
-            self._data.geom_xpos = row[: 3 * count].reshape(-1, 3)
-            self._data.geom_xmat = row[3 * count : 12 * count].reshape(-1, 9)
+            self._pose_geoms(row)
             least, links = math.inf, (0, 0)
             for gap, (a, b) in sorted(zip(row[12 * count :].tolist(), self._pairs, strict=True)):
                 if gap >= least:
@@ -58,10 +61,30 @@ class Sweep:
                 return within, None
             left = max(left - (least - within + spacing) / travel, 0.0)
 
+    def distances(self, q: Array, wanted: Array, exact_within: float) -> Array:
+        """For each wanted pair, a lower bound on its distance, which is the distance itself where
+        the bound is less than `exact_within`. The others are infinitely far apart."""
+        row = self._place(q)
+        gaps = np.where(wanted, row[12 * self._model.ngeom :], np.inf)
+        if gaps.min() < exact_within:
+            self._pose_geoms(row)
+            for pair in np.flatnonzero(gaps < exact_within):
+                gaps[pair] = self._distance(self._model, self._data, *self._pairs[pair], 1.0, None)
+        return gaps
+
+    def links(self, pair: int) -> tuple[str, str]:
+        a, b = self._pairs[pair]
+        return self._names[a], self._names[b]
+
+    def _pose_geoms(self, row: Array) -> None:
+        count = self._model.ngeom
+        self._data.geom_xpos = row[: 3 * count].reshape(-1, 3)
+        self._data.geom_xmat = row[3 * count : 12 * count].reshape(-1, 9)
+
     def bound(self, program: Program, start: Array, end: Array, spacing: float) -> Any:
         """On traced values: a distance that all pairs keep, at poses between which no point moves
         by more than `spacing`."""
-        count = np.ceil(self._levers @ abs(end - start) / spacing)
+        count = np.ceil(self.levers @ abs(end - start) / spacing)
 
         def sample(state: tuple[Any, Any]) -> tuple[tuple[Any, Any], Any]:
             i, least = state
@@ -72,9 +95,9 @@ class Sweep:
 
     def _placed(self, _: Program, q: Array) -> tuple[Array, Array, list[Any]]:
         """The geoms' positions and rotations, and a lower bound on each pair's distance."""
-        poses = traced(
-            [kinematics.pose(self._tree, q, f)[:3] for f in self._collider.frames()]
-        ).reshape(-1, 3, 4)
+        poses = traced([kinematics.pose(self._tree, q, f)[:3] for f in self._frames]).reshape(
+            -1, 3, 4
+        )
         (axes, radii), reach = self._capsules, self._model.geom_rbound.tolist()
         ends = [(pose @ exact(pair).T).T for pose, pair in zip(poses, axes, strict=True)]
 

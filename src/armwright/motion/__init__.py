@@ -1,6 +1,7 @@
 """Trajectories."""
 
 from armwright.motion.move import PROFILES as PROFILES
+from armwright.motion.move import RECORDED as RECORDED
 from armwright.motion.move import Move, Reference
 from armwright.motion.peaks import covering_times as covering_times
 from armwright.motion.peaks import piece_times as piece_times

@@ -21,6 +21,7 @@ from armwright.parsing import (
     decode,
     parse_yaml,
     read_bytes,
+    records_inputs,
     units,
     versioned_fields,
 )
@@ -95,6 +96,7 @@ class Config:
         return np.array([name == self.gripper for name in self.arm.joint_names])
 
 
+@records_inputs
 def load_config(
     path: str | os.PathLike[str] | None = None, set: Mapping[str, Any] | None = None
 ) -> Config:

@@ -3,8 +3,6 @@
 from armwright.simulation.deployed import trace_deployed as trace_deployed
 from armwright.simulation.faults import FAULT_KINDS as FAULT_KINDS
 from armwright.simulation.faults import Fault
-from armwright.simulation.freezing import FrozenLoop as FrozenLoop
-from armwright.simulation.freezing import frozen_loops as frozen_loops
 from armwright.simulation.integrators import INTEGRATORS as INTEGRATORS
 from armwright.simulation.meter import band_of as band_of
 from armwright.simulation.meter import travels as travels
@@ -17,6 +15,11 @@ from armwright.simulation.metrics import why_not as why_not
 from armwright.simulation.plant import Dynamics as Dynamics
 from armwright.simulation.plant import required_torque as required_torque
 from armwright.simulation.results import Batch, Run
+from armwright.simulation.results import collision_of as collision_of
+from armwright.simulation.results import drop_series as drop_series
+from armwright.simulation.results import hull_overlaps as hull_overlaps
+from armwright.simulation.results import series_size as series_size
+from armwright.simulation.sag import why_no_sag as why_no_sag
 from armwright.simulation.sensors import MAX_SEED as MAX_SEED
 from armwright.simulation.setup import Flexibility, Loop, Plant
 from armwright.simulation.setup import Setup as Setup

@@ -43,11 +43,18 @@ class Caller:
         self.state: Any = None
 
     def __call__(self, signals: Array) -> Array:
-        measured, reference = unpack(signals)
+        return self.step(*unpack(signals), signals[-1])
+
+    @property
+    def law(self) -> Any:
+        """The user's own object, once the run has started."""
+        return self._law and self._law.law
+
+    def step(self, measured: Measured, reference: Reference, payload: float) -> Array:
         try:
             with np.errstate(all="ignore"):  # The loop reports a torque that is not finite.
                 law = self._law or self.start(measured)
-                law.carry(signals[-1])
+                law.carry(payload)
                 torque, self.state = law.step(self.state, measured, reference)
         except (Exception, SystemExit) as error:
             raise as_input_error(error, definition(self._setup.controller.law)) from error

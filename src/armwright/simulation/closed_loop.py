@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from armwright.compiler import Array, Program, flatten, traced
+from armwright.compiler import Array, Kernel, Program, flatten, traced
 from armwright.controllers import Measured, MomentumObserver, PayloadEstimator, RunningLaw
 from armwright.mechanics import set_last_payload
 from armwright.motion import Reference
@@ -92,14 +92,41 @@ def trace_loop(
     called: bool,
     series: bool,
 ) -> None:
-    """Its one output holds each metric, the payload's estimate, and a fault's cause, joint, time.
+    """Its one output holds each metric, what `Watch.speeds` gives, the payload's estimate, and a
+    fault's cause, joint and time.
 
     With `series` it records, at each tick and at the end, q, qd, demand, torque and, if it
     differs from q, the measured position. It calls back for a `called` law, and then for MuJoCo.
     """
+    _, results = _trace_run(program, setup, stepping, metrics, called, series, setup.ticks)
+    program.output(results)
+
+
+def trace_law_state(
+    program: Program, setup: Setup, stepping: Stepping, called: bool, lanes: int
+) -> Kernel:
+    """The kernel takes a number of ticks. It gives the law's state after so many ticks of the run,
+    or at its end, and one number to spare."""
+    ticks = np.minimum(program.input(), setup.ticks)
+    last, _ = _trace_run(program, setup, stepping, (), called, False, ticks)
+    program.output([*flatten(last.memory.law), 0.0])
+    return Kernel(program, lanes)
+
+
+def _trace_run(
+    program: Program,
+    setup: Setup,
+    stepping: Stepping,
+    metrics: tuple[str, ...],
+    called: bool,
+    series: bool,
+    ticks: Any,
+) -> tuple[_State, list[Any]]:
+    """The loop's last state, and its results."""
     move, limit, h = setup.move, setup.arm.max_torque, stepping.step
     control, plant, sensors = Control(program, setup, called), dynamics_of(setup), Sensors(setup)
-    meter, watch = Meter(setup, metrics, control.model), Watch(setup)
+    watch = Watch(setup)
+    meter = Meter(setup, (*metrics, *watch.needs), control.model)
 
     def advance(x: Array, v: Array, torque: Array) -> Any:
         if stepping.engine == "mujoco":
@@ -130,8 +157,8 @@ def trace_loop(
 
         metered = meter.after_demand(state.meter, demand, measured)
         _, x, v, metered = program.repeat(stepping.substeps, step, (0.0, state.x, state.v, metered))
-        watched = watch.after_demand(state.watch, demand)
-        going = (state.tick + 1 < setup.ticks) & watch.may_go_on(watched, metered["extremes"])
+        watched = watch.after_tick(state.watch, demand, metered.get("peak_velocity"))
+        going = (state.tick + 1 < ticks) & watch.may_go_on(watched, metered["extremes"])
         if move.cycles:
             turns = going & (move.leg_at((state.tick + 1) / setup.loop.rate)[0] > move.leg_at(t)[0])
             metered = meter.next_leg(metered, turns, t, plant.links(x))
@@ -159,4 +186,4 @@ def trace_loop(
         results[n]() if n in PLANNED else np.where(stopped, np.nan, results[n]()) for n in metrics
     ]
     estimate = last.memory.weighed.mass if last.memory.weighed else np.nan
-    program.output(flatten([values, estimate, verdict]))
+    return last, flatten([values, watch.speeds(last.watch, last.meter), estimate, verdict])

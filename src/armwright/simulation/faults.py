@@ -11,13 +11,17 @@ import numpy as np
 from armwright.compiler import Array
 from armwright.description import RANGE_SLACK
 from armwright.mechanics import Arm
+from armwright.mechanics.overlaps import Overlap
 from armwright.simulation.meter import Extremes
 from armwright.simulation.setup import Setup
 
 SWINGS = 8
 """A demand that passes its two limits in turn this often is an oscillation, not a transient."""
 
-FAULT_KINDS = ("stability", "range", "reference")
+OVERSPEED = 1.05
+"""A joint may pass its speed limit by this factor."""
+
+FAULT_KINDS = ("stability", "range", "reference", "speed", "collision")
 
 
 class Cause(enum.IntEnum):
@@ -45,7 +49,7 @@ _REASONS = {
 
 @dataclass(frozen=True)
 class Fault:
-    """Why a run failed. `kind` is one of "stability", "range" and "reference"."""
+    """Why a run failed. `kind` is "stability", "range", "reference", "speed" or "collision"."""
 
     kind: str
     reason: str
@@ -64,11 +68,44 @@ def fault_of(arm: Arm, cause: float, joint: float, time: float) -> Fault | None:
     return Fault("range" if cause == Cause.RANGE else "stability", reason, name, float(time))
 
 
+def has_speed_limits(arm: Arm) -> bool:
+    return bool(np.isfinite(arm.max_velocity).any())
+
+
+def speed_fault(arm: Arm, too_fast: Array, peaks: Array, times: Array) -> Fault | None:
+    """The fault of the joint that is farthest over its limit, among those that are `too_fast`."""
+    if not too_fast.any():
+        return None
+    j = int(np.argmax(np.where(too_fast, peaks / arm.max_velocity, 0.0)))
+    name = arm.joint_names[j]
+    unit = "m/s" if arm.joint_types[j] == "prismatic" else "rad/s"
+    reason = (
+        f"'{name}' reaches {peaks[j]:.3g} {unit}, and its max_velocity is {arm.max_velocity[j]:g}: "
+        f"it is more than {100 * (OVERSPEED - 1):.0f} % too fast"
+    )
+    return Fault("speed", reason, name, float(times[j]))
+
+
+def collision_fault(overlap: Overlap, period: float) -> Fault:
+    reason = "the links '{}' and '{}' collide".format(*overlap.links)
+    return Fault("collision", reason, None, overlap.row * period)
+
+
+def hull_notice(overlap: Overlap, period: float) -> str:
+    first, second = overlap.links
+    return (
+        f"the convex hulls of '{first}' and '{second}' overlap at {overlap.row * period:.4g} s, "
+        "though the meshes themselves may not; require a `clearance` to make that a fault"
+    )
+
+
 class Watched(NamedTuple):
     demand: Array
     swings: Array
     """How many limits each demand has passed in turn, with the sign of the last."""
     calm_ticks: Any
+    slow_ticks: Array | None
+    """For how many ticks each joint had kept to its speed limit, if the arm has any."""
 
 
 class Watch:
@@ -78,15 +115,29 @@ class Watch:
         self._limit, self._period = setup.arm.max_torque, setup.period
         self._range = setup.arm.range[:, 0] - RANGE_SLACK, setup.arm.range[:, 1] + RANGE_SLACK
         self._corridor = setup.corridor()
+        self._fastest = OVERSPEED * setup.arm.max_velocity
+        self.needs = ("peak_velocity",) if has_speed_limits(setup.arm) else ()
+        """The metrics that it watches."""
 
     def initial_state(self) -> Watched:
-        return Watched(np.zeros(len(self._limit)), np.zeros(len(self._limit)), 0.0)
+        zeros = np.zeros(len(self._limit))
+        return Watched(zeros, zeros, 0.0, zeros if self.needs else None)
 
-    def after_demand(self, state: Watched, demand: Array) -> Watched:
+    def after_tick(self, state: Watched, demand: Array, peak_speed: Any) -> Watched:
         swings = state.swings
         turned = (abs(demand) > self._limit) & (demand * swings <= 0)
         swings = np.where(turned, np.copysign(abs(swings) + 1, demand), swings)
-        return Watched(demand, swings, state.calm_ticks + np.all(abs(swings) < SWINGS))
+        calm_ticks = state.calm_ticks + np.all(abs(swings) < SWINGS)
+        slow_ticks = state.slow_ticks
+        if slow_ticks is not None:
+            slow_ticks = np.where(peak_speed > self._fastest, slow_ticks, slow_ticks + 1)
+        return Watched(demand, swings, calm_ticks, slow_ticks)
+
+    def speeds(self, state: Watched, metered: dict[str, Any]) -> list[Array]:
+        """Each joint's peak speed, and when it passed its limit; nothing if the arm has none."""
+        if state.slow_ticks is None:
+            return []
+        return [metered["peak_velocity"], (state.slow_ticks + 1) * self._period]
 
     def next_leg(self, state: Watched, is_over: Any) -> Watched:
         """Each leg may have its own transient."""

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from armwright.compiler import Array, Program
+from armwright.compiler import Array, Program, lookup
 from armwright.controllers import Measured, MomentumObserver
 from armwright.mechanics import Arm
+from armwright.motion import RECORDED, piece_times
 from armwright.simulation.plant import required_torque
 from armwright.simulation.setup import Setup
 
@@ -185,16 +187,25 @@ def _updated(state: State, **updates: Callable[[Any], Any]) -> State:
 
 
 def _required_torque(program: Program, setup: Setup) -> Array:
-    """The peak of the true arm's inverse dynamics on the reference, at ticks or finer."""
+    """The peak of the true arm's inverse dynamics on the reference, at ticks or finer.
+
+    A recorded path can hold a flick between two ticks, so each of its pieces is sampled too.
+    """
     move = setup.move
     samples = np.maximum(200.0, np.ceil(move.duration * setup.loop.rate - 1e-6))
+    of_pieces = np.empty((0, 1))
+    if move.profile == RECORDED:
+        of_pieces = piece_times(replace(move, duration=1.0))[:, None]
 
     def sample(state: tuple[Any, Array]) -> tuple[tuple[Any, Array], Any]:
         index, peak = state
+        share = index / samples
+        if len(of_pieces):
+            share = np.where(index > samples, lookup(of_pieces, index - samples - 1)[0], share)
         # Just inside the move, where an acceleration that jumps at its ends still acts.
-        q, qd, qdd = move.at(np.minimum(index / samples, 1 - 1e-8) * move.duration)
+        q, qd, qdd = move.at(np.minimum(share, 1 - 1e-8) * move.duration)
         for direction in (1, -1) if move.cycles else (1,):
             peak = np.maximum(peak, abs(required_torque(setup, q, direction * qd, qdd)))
-        return (index + 1, peak), index >= samples
+        return (index + 1, peak), index >= samples + len(of_pieces)
 
     return program.until(sample, (0.0, np.zeros(len(move.start))))[1]

@@ -11,7 +11,7 @@ from armwright.motion import least_duration, rate_peaks
 from armwright.simulation.faults import Fault
 from armwright.simulation.setup import Setup
 
-_ALLOWED = 1 + 1e-6  # Of a limit, so that a move which is planned right up to it passes.
+ALLOWED = 1 + 1e-6  # Of a limit, so that a move which is planned right up to it passes.
 
 
 def is_too_fast(setup: Setup) -> Any:
@@ -22,7 +22,7 @@ def is_too_fast(setup: Setup) -> Any:
     excess = np.maximum(
         velocity.value / setup.arm.max_velocity, acceleration.value / setup.arm.max_acceleration
     )
-    return excess.max(axis=-1) > _ALLOWED
+    return excess.max(axis=-1) > ALLOWED
 
 
 def reference_fault(setup: Setup) -> Fault | None:
@@ -37,7 +37,7 @@ def reference_fault(setup: Setup) -> Fault | None:
     ):
         excess = peak.value / limit
         j = int(np.argmax(excess))
-        if excess[j] > _ALLOWED:
+        if excess[j] > ALLOWED:
             needed = _rounded_up(least_duration(setup.move, arm))
             reason = (
                 f"the move needs {needed:g} s to keep to the arm's limits: the {name} limit of "

@@ -4,18 +4,30 @@ from __future__ import annotations
 
 import functools
 import os
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from armwright.compiler import Array, Kernel
+from armwright.compiler import Array
 from armwright.mechanics import Arm
-from armwright.simulation.faults import FAULT_KINDS, Cause, Fault, fault_of
+from armwright.mechanics.overlaps import Overlap, first_overlaps
+from armwright.motion import rate_peaks
+from armwright.simulation.faults import (
+    OVERSPEED,
+    Cause,
+    Fault,
+    collision_fault,
+    fault_of,
+    has_speed_limits,
+    hull_notice,
+    speed_fault,
+)
 from armwright.simulation.log_file import write_log
 from armwright.simulation.metrics import METRICS, OUTSIDE_THE_KERNEL
-from armwright.simulation.reference_check import is_too_fast, reference_fault
+from armwright.simulation.reference_check import ALLOWED, is_too_fast, reference_fault
 from armwright.simulation.sag import predicted_sag
 from armwright.simulation.setup import Setup
 from armwright.simulation.stepping import Stepping
@@ -32,7 +44,7 @@ class Method:
     notices: tuple[str, ...]
     parameters: tuple[str, ...]
     """The numbers with which the law could be traced."""
-    kernels: dict[Any, Kernel] = field(compare=False)
+    kernels: dict[Any, Any] = field(compare=False)
     """The simulator's own, for a law whose trace no other simulator may use."""
 
     @functools.cached_property
@@ -44,8 +56,10 @@ class Method:
 class _Result:
     """Views of a kernel's outputs, made when asked for: they cost more than a short run."""
 
-    def __init__(self, method: Method, outputs: Array) -> None:
-        self._method, self._outputs = method, outputs
+    def __init__(self, method: Method, outputs: Array, setup: Setup) -> None:
+        self._method = method
+        self._outputs = outputs
+        self._setup = setup
 
     @property
     def metrics(self) -> dict[str, Array]:
@@ -84,6 +98,32 @@ class _Result:
     def notices(self) -> tuple[str, ...]:
         return self._method.notices
 
+    @property
+    def _of_all_runs(self) -> Setup:
+        """The setup, with a row for each run in whatever differs between them."""
+        return self._setup
+
+    @property
+    def _speeds(self) -> tuple[Array, Array]:
+        """Each joint's peak speed, and when it passed its limit. They stand before the estimate."""
+        n = len(self._method.arm.joint_names)
+        if not has_speed_limits(self._method.arm):
+            zeros = np.zeros((*self._outputs.shape[:-1], n))
+            return zeros, zeros
+        peaks, times = np.split(self._outputs[..., -4 - 2 * n : -4], 2, axis=-1)
+        return peaks, times
+
+    @functools.cached_property
+    def _too_fast(self) -> Array:
+        """Whether each joint passed its speed limit, where the reference did not ask it to."""
+        arm = self._method.arm
+        went_on = self._outputs[..., -3, None] < Cause.RANGE
+        too_fast = went_on & (self._speeds[0] > OVERSPEED * arm.max_velocity)
+        if too_fast.any() and self._setup.move.profile != "step":
+            velocity, _ = rate_peaks(self._of_all_runs.move)
+            too_fast &= velocity.value <= ALLOWED * arm.max_velocity
+        return too_fast
+
 
 class Run(_Result):
     """One run. Each series has a row for each tick and one for the end, and a column a joint.
@@ -92,8 +132,9 @@ class Run(_Result):
     """
 
     def __init__(self, method: Method, outputs: Array, rows: Array, setup: Setup) -> None:
-        super().__init__(method, outputs)
-        self._rows, self._setup = rows, setup
+        super().__init__(method, outputs, setup)
+        self._length = len(rows)
+        self._rows: Array | Callable[[], Run] = rows
 
     def __repr__(self) -> str:
         return f"<Run of {self.t[-1]:g} s{f': {self.fault}' if self.fault else ''}>"
@@ -115,9 +156,25 @@ class Run(_Result):
 
     @functools.cached_property
     def faults(self) -> tuple[Fault, ...]:
-        """The one that occurred in the run, and a reference beyond the arm's limits."""
-        found = fault_of(self._method.arm, *self._outputs[-3:]), reference_fault(self._setup)
+        """What went wrong in the run, and a reference beyond the arm's limits."""
+        arm = self._method.arm
+        found = (
+            fault_of(arm, *self._outputs[-3:]),
+            reference_fault(self._setup),
+            speed_fault(arm, self._too_fast, *self._speeds),
+            collision_of(self),
+        )
         return tuple(fault for fault in found if fault)
+
+    @property
+    def notices(self) -> tuple[str, ...]:
+        """Why the law was called from Python, and any overlap that rests on a mesh's hull."""
+        hulls = (hull_notice(overlap, self._setup.period) for overlap in hull_overlaps(self))
+        return (*super().notices, *hulls)
+
+    @functools.cached_property
+    def _overlaps(self) -> list[Overlap]:
+        return [] if self.has_stopped else first_overlaps(self._setup.arm, self.q)
 
     @property
     def fault(self) -> Fault | None:
@@ -125,7 +182,7 @@ class Run(_Result):
 
     @property
     def t(self) -> Array:
-        return np.arange(len(self._rows)) / self._setup.loop.rate
+        return np.arange(self._length) / self._setup.loop.rate
 
     @property
     def q(self) -> Array:
@@ -154,25 +211,68 @@ class Run(_Result):
 
     def write_log(self, path: str | os.PathLike[str]) -> None:
         """Times, measured positions and applied torques as CSV, the way that a real arm
-        logs them."""
+        logs them. The path must not name another format, or a file that the run read."""
         write_log(Path(path), self._setup, self.t, self.measured, self.torque)
 
-    @functools.cached_property
+    @property
     def reference(self) -> Array:
         """The position that the move asked for."""
         return self._setup.move.at(self.t).q
 
     def _series(self, index: int) -> Array:
         n = len(self._method.arm.joint_names)
-        return self._rows[:, index * n : (index + 1) * n]
+        rows = _rows_again(self._rows) if callable(self._rows) else self._rows
+        return rows[:, index * n : (index + 1) * n]
+
+
+def collision_of(run: Run) -> Fault | None:
+    """Convex hulls count only if the run measures its clearance, which is between hulls."""
+    counts_hulls = "clearance" in run._method.metrics
+    overlap = next((x for x in run._overlaps if counts_hulls or not x.is_of_hulls), None)
+    return collision_fault(overlap, run._setup.period) if overlap else None
+
+
+def hull_overlaps(run: Run) -> list[Overlap]:
+    """Those that are no fault."""
+    return [] if collision_of(run) else run._overlaps
+
+
+def series_size(run: Run) -> int:
+    """The bytes that a run's series take."""
+    return 0 if callable(run._rows) else run._rows.nbytes
+
+
+def drop_series(run: Run, again: Callable[[], Run]) -> None:
+    """Free a run's series. When they are next asked for, `again` makes them anew."""
+    run.metrics, run.faults  # noqa: B018  (Both are worked out from the series, and kept.)
+    run._outputs = run._outputs.copy()  # They shared one block of memory.
+    run._rows = again
+
+
+@functools.lru_cache(maxsize=2)
+def _rows_again(again: Callable[[], Run]) -> Any:
+    return again()._rows
 
 
 class Batch(_Result):
-    """Many runs. Each metric has a row for each run; no series are kept."""
+    """Many runs. Each metric has a row for each run.
 
-    def __init__(self, method: Method, outputs: Array, setup: Setup) -> None:
-        super().__init__(method, outputs)
-        self._setup = setup
+    No series are kept, so a batch is not checked for collisions.
+    """
+
+    def __init__(
+        self,
+        method: Method,
+        outputs: Array,
+        setup: Setup,
+        columns: Mapping[str, Array] | None = None,
+    ) -> None:
+        super().__init__(method, outputs, setup)
+        self._columns = columns or {}
+
+    @functools.cached_property
+    def _of_all_runs(self) -> Setup:
+        return self._setup.with_values(self._columns)
 
     def __len__(self) -> int:
         return len(self._outputs)
@@ -189,24 +289,26 @@ class Batch(_Result):
     def fault_kinds(self) -> Array:
         """For each run, whether it has a fault of the kinds stability, range and reference."""
         cause = self._outputs[:, -3]
-        found = {
-            "stability": (cause != Cause.NONE) & (cause != Cause.RANGE),
-            "range": cause == Cause.RANGE,
-            "reference": np.broadcast_to(is_too_fast(self._setup), len(cause)),
-        }
-        return np.column_stack([found[kind] for kind in FAULT_KINDS])
+        stability = (cause != Cause.NONE) & (cause != Cause.RANGE)
+        reference = np.broadcast_to(is_too_fast(self._of_all_runs), len(cause))
+        return np.column_stack([stability, cause == Cause.RANGE, reference])
+
+    @property
+    def has_speed_fault(self) -> Array:
+        """For each run, whether a joint passed its `max_velocity` by more than 5 %."""
+        return np.asarray(self._too_fast.any(axis=1))
 
     @property
     def faulted(self) -> Array:
         """For each run, whether it has a fault."""
-        return np.asarray(self.fault_kinds.any(axis=1))
+        return np.asarray(self.fault_kinds.any(axis=1) | self.has_speed_fault)
 
     def fault(self, run: int) -> Fault | None:
-        move = self._setup.move
-        own = {
-            f"move.{name}": getattr(move, name)[run]
-            for name, axes in (("start", 2), ("target", 2), ("duration", 1), ("settle", 1))
-            if np.ndim(getattr(move, name)) == axes
-        }
-        found = fault_of(self._method.arm, *self._outputs[run, -3:])
-        return found or reference_fault(self._setup.with_values(own))
+        arm = self._method.arm
+        own = self._setup.with_values({key: column[run] for key, column in self._columns.items()})
+        peaks, times = self._speeds
+        return (
+            fault_of(arm, *self._outputs[run, -3:])
+            or reference_fault(own)
+            or speed_fault(arm, self._too_fast[run], peaks[run], times[run])
+        )

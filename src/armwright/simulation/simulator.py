@@ -114,7 +114,8 @@ class Simulator:
         return Batch(
             self._method(plan, replace(groups[0][0], integrator=names)),
             outputs,
-            self._setup.with_values(columns),
+            self._setup,
+            columns,
         )
 
     @functools.cached_property

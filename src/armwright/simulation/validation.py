@@ -14,6 +14,7 @@ from armwright.controllers import (
     Controller,
     PerJoint,
     RunningLaw,
+    check_inherited,
     check_interface,
     declared,
     is_built_in,
@@ -105,6 +106,7 @@ def checked(setup: Setup) -> Setup:
     setup = replace(setup, move=move)
     check_path_in_range(move, setup.arm)
     _check_timing(setup)
+    check_inherited(law, setup.controller.settings, setup.context())
     if is_built_in(law) and hasattr(law, "NEEDS_NUMBERS"):  # Its design can fail, so try it now.
         RunningLaw(setup.controller, setup.context())
     return setup

@@ -14,6 +14,7 @@ from armwright.linear import Margins
 from armwright.parsing import json_ready, write_output
 from armwright.simulation import PLANNED, Fault, Run
 from armwright.verification.campaign.results import Campaign
+from armwright.verification.coverage import merged
 from armwright.verification.requirements import MARGIN_METRICS, Check
 from armwright.verification.study import Case, Study
 
@@ -28,8 +29,14 @@ class CaseResult:
     expect_failure: tuple[str, ...]
     run: Run = field(repr=False)
     margins: Margins | None = field(repr=False)
-    """None if the loop could not be differentiated."""
+    """None if no linear model fits the loop."""
     _case: Case = field(repr=False)
+    waived: tuple[Fault, ...] = field(default=(), kw_only=True)
+    """The faults that occurred, and that the study accepts. They are not among `faults`."""
+    not_checked: tuple[str, ...] = field(default=(), kw_only=True, repr=False)
+    """What was waived or could not be checked. Each item is a check, a colon, and the reason."""
+    _nearness: tuple[float, float] = field(default=(math.nan, math.nan), kw_only=True, repr=False)
+    """How near the loop is to instability, as a campaign's outcome has it."""
 
     @property
     def metrics(self) -> dict[str, Array]:
@@ -49,7 +56,8 @@ class CaseResult:
     def surprises(self) -> tuple[str, ...]:
         """What failed and should not have, and what passed and should not have.
 
-        An expected fault excuses the checks which it leaves without a value.
+        An expected fault excuses the checks which it leaves without a value, and an expected
+        instability excuses the speed and the collisions of its swings.
         """
         differing = set(self.failures) ^ set(self.expect_failure)
         if "stability" in set(self.failures) & set(self.expect_failure):
@@ -58,6 +66,7 @@ class CaseResult:
                 for c in self.checks
                 if math.isnan(c.value) and c.requirement in MARGIN_METRICS
             }
+            differing -= {"speed", "collision"} - set(self.expect_failure)
         if self.run.has_stopped and self.faults[0].kind in self.expect_failure:
             differing -= {
                 check.requirement
@@ -91,6 +100,14 @@ class StudyResult:
             self.campaign and self.campaign.failed
         )
 
+    @property
+    def not_checked(self) -> tuple[str, ...]:
+        """What was waived or could not be checked, in the cases and in the campaign."""
+        by_case = {f"'{case.name}'": case.not_checked for case in self.cases}
+        if self.campaign:
+            by_case["the campaign"] = self.campaign.not_checked
+        return tuple(merged(by_case))
+
     def __bool__(self) -> bool:
         return self.passed
 
@@ -103,6 +120,8 @@ class StudyResult:
                 "as_expected": case.as_expected,
                 "expect_failure": case.expect_failure,
                 "faults": [dataclasses.asdict(fault) for fault in case.faults],
+                "waived": [dataclasses.asdict(fault) for fault in case.waived],
+                "not_checked": case.not_checked,
                 "payload_estimate": float(case.run.payload_estimate),
                 "spectral_radius": case.margins and float(case.margins.radius.max()),
                 "combined_disk_margin": case.margins
@@ -122,6 +141,7 @@ class StudyResult:
             "joints": self.joint_names,
             "cases": cases,
             "campaign": campaign,
+            "not_checked": self.not_checked,
             "notices": self.notices,
         }
         return json_ready(head | rest)

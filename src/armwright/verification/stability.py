@@ -1,38 +1,87 @@
-"""A run judged in full: its metrics in time, and the stability and margins of its linear loop."""
+"""A run judged in full: its metrics in time, its faults, and the stability of its loop."""
 
 from __future__ import annotations
 
+import math
+from typing import NamedTuple
+
 import numpy as np
 
-from armwright.linear import Margins, margins
+from armwright.linear import Margins
+from armwright.linear.margin import margins_of
+from armwright.linear.stability import Stability, undecided
 from armwright.parsing import InputError
-from armwright.simulation import Fault, Run
+from armwright.simulation import Fault, Run, why_no_sag
+from armwright.simulation.linearization.runs import Runs
+from armwright.verification.coverage import not_checked
 from armwright.verification.requirements import MARGIN_METRICS, judge
 from armwright.verification.results import CaseResult
 from armwright.verification.study import Case
 
 
+class _Analysis(NamedTuple):
+    fault: Fault | None
+    margins: Margins | None
+    why_no_margins: str | None
+    nearness: tuple[float, float]
+
+
 def judged(case: Case, run: Run) -> tuple[CaseResult, list[str]]:
-    """The result, and notices of what could not be checked."""
-    joints, faults, notices = case.setup.arm.joint_names, run.faults, list(run.notices)
-    found: Margins | None = None
-    try:
-        found = margins(run)
-    except InputError as error:
-        notices.append(f"stability and margins were not checked: {error.problem}")
-    if found and not found.is_stable:
-        worst = int(np.argmax(found.radius))
-        radius = found.radius[worst]
-        reason = f"the linear loop is unstable (spectral radius {radius:.6g}) in the pose"
-        faults = (*faults, Fault("stability", reason, None, float(found.t[worst])))
+    """The result, and its notices."""
+    joints = case.setup.arm.joint_names
+    analysis = _analysis(run)
+    faults = (*run.faults, analysis.fault) if analysis.fault else run.faults
+    # A run that a fault has ended shows nothing, so no waiver can make it pass.
+    ending = faults[0] if run.has_stopped else None
+    waived = tuple(fault for fault in faults if fault.kind in case.waived and fault is not ending)
     metrics = dict(run.metrics)
     if MARGIN_METRICS.keys() & case.limits.keys():
-        metrics |= (
-            found.metrics if found else dict.fromkeys(MARGIN_METRICS, np.full(len(joints), np.nan))
-        )
+        no_values = dict.fromkeys(MARGIN_METRICS, np.full(len(joints), np.nan))
+        metrics |= analysis.margins.metrics if analysis.margins else no_values
+    result = CaseResult(
+        name=case.name,
+        checks=tuple(judge(case.limits, metrics, joints)),
+        faults=tuple(fault for fault in faults if fault not in waived),
+        expect_failure=case.expect_failure,
+        run=run,
+        margins=analysis.margins,
+        _case=case,
+        waived=waived,
+        not_checked=not_checked(case, waived, analysis.why_no_margins),
+        _nearness=analysis.nearness,
+    )
+    notices = _notices(case, run)
+    if ending and ending.kind in case.waived:
+        notices.append(f"`{ending.kind}` is waived, but a fault that ends the run still fails it")
+    return result, notices
+
+
+def _analysis(run: Run) -> _Analysis:
+    try:
+        stability = Stability(Runs.of(run))
+    except InputError as error:
+        why = f"the law failed on the bench ({error.problem})"
+        fault = None if run.has_stopped else Fault("stability", undecided(why), None, 0.0)
+        return _Analysis(fault, None, why, (math.nan, math.nan))
+    (fault,) = stability.faults
+    (damping,) = stability.least_by_run(stability.damping)
+    (decay,) = stability.least_by_run(1 - stability.radius)
+    try:
+        margins = margins_of(stability, run._setup.arm.joint_names, one_a_pose=False)
+    except InputError as error:
+        why = f"{error.problem}, so stability was tested by knocking the simulated arm"
+        return _Analysis(fault, None, why, (damping, decay))
+    return _Analysis(fault, margins, None, (damping, decay))
+
+
+def _notices(case: Case, run: Run) -> list[str]:
+    notices = list(run.notices)
     if "clearance" in case.limits:
         clearance = case.setup.arm.clearance(case.setup.move.start)
-        notices += [f"clearance is {clearance.not_checked}"] * bool(clearance.not_checked)
+        if clearance.not_checked:
+            notices.append(f"clearance is {clearance.not_checked}")
         notices += [f"clearance leaves out {what}" for what in clearance.omitted]
-    checks = tuple(judge(case.limits, metrics, joints))
-    return CaseResult(case.name, checks, faults, case.expect_failure, run, found, case), notices
+    has_sag = np.isfinite(run.metrics.get("predicted_sag", 0.0)).all()
+    if not has_sag and (reason := why_no_sag(run._setup)):
+        notices.append(reason)
+    return notices

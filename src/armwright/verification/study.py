@@ -24,7 +24,6 @@ from armwright.parsing import (
     parse_yaml,
     quoted,
     read_bytes,
-    suggest,
     units,
     versioned_fields,
 )
@@ -117,6 +116,12 @@ class Study:
     @property
     def vary(self) -> Entry:
         return self.document.child("vary")
+
+    def shown(self, file: Path) -> str:
+        """One of its files as a report names it: from the study's folder if it is inside."""
+        path = file.resolve()
+        folder = self.folder.resolve()
+        return path.relative_to(folder).as_posix() if path.is_relative_to(folder) else file.name
 
     def check_output(self, path: Path) -> None:
         """Refuse a path that is one of the files which the study read."""
@@ -222,7 +227,7 @@ def _read_case(base: Entry, entry: Entry, number: int, folder: Path, arms: dict[
     changes = by_key(changed.mapping())
     for key, value in changes.items():
         if not match(section := key.partition(".")[0], _CASE_KEYS):
-            raise value.error(f"a case can't set {quoted(key)}", suggest(section, _CASE_KEYS))
+            raise value.unknown(section, _CASE_KEYS, f"a case can't set {quoted(key)}")
     document = apply_changes(base, changes)
     keys = document.fields(_KEYS)
     arm_file = locate(keys["arm"].required("two-link").text(), folder, keys["arm"].place)
@@ -264,7 +269,7 @@ def _check_inherited_settings(setup: Setup, section: Entry) -> None:
     controller, arm = setup.controller, setup.arm
     quantities = check_inherited(controller.law, controller.settings, setup.context())
     for name, setting in quantities.items():
-        items = section.child(name).per_joint(arm.joint_names)
+        items = section.child(name).per_joint(arm.joint_names, arm.joint_types)
         for item, joint_type in zip(items, arm.joint_types, strict=True):
             kind = setting.kind
             if item.unit:

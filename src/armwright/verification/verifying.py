@@ -3,12 +3,18 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from armwright.simulation import choose_stepping, run_together, usual_metrics
+from armwright.simulation import (
+    choose_stepping,
+    drop_series,
+    run_together,
+    series_size,
+    usual_metrics,
+)
 from armwright.verification.campaign.axes import read_axes
 from armwright.verification.campaign.running import run_campaign, space_of
 from armwright.verification.campaign.space import Space
@@ -16,6 +22,11 @@ from armwright.verification.campaign.workers import Progress, Workers, workers
 from armwright.verification.results import StudyResult
 from armwright.verification.stability import judged
 from armwright.verification.study import Case, Study, located, read_study
+
+_KEPT_SERIES = 200 * 2**20
+"""In bytes. The series of the cases beyond it are made again when they are asked for."""
+_GROUP_SIZE = 4_000_000
+"""The ticks times the joints of the cases that run side by side."""
 
 
 def verify(
@@ -43,17 +54,38 @@ def verify(
 
 def run_study(study: Study, space: Space | None, team: Workers) -> StudyResult:
     integrators = _integrators(study.cases)
-    simulators = [
-        case.simulator(integrators[case], usual_metrics(case.setup)) for case in study.cases
-    ]
-    joints, results, notices = study.cases[0].setup.arm.joint_names, [], list(study.notices)
-    for case, run in zip(study.cases, run_together(simulators, team.jobs), strict=True):
-        result, noticed = judged(case, run)
-        results.append(result)
-        notices += noticed
+    joints = study.cases[0].setup.arm.joint_names
+    results = []
+    notices = list(study.notices)
+    kept = 0
+    for cases in _groups(study.cases):
+        simulators = [
+            case.simulator(integrators[case], usual_metrics(case.setup)) for case in cases
+        ]
+        runs = run_together(simulators, team.jobs)
+        for case, simulator, run in zip(cases, simulators, runs, strict=True):
+            result, noticed = judged(case, run)
+            results.append(result)
+            notices += noticed
+            kept += series_size(run)
+            if kept > _KEPT_SERIES:
+                drop_series(run, simulator.run)
     campaign, noticed = run_campaign(study, space, team) if space else (None, [])
     said = tuple(dict.fromkeys(notices + noticed))
     return StudyResult(study.title, joints, tuple(results), said, campaign, study)
+
+
+def _groups(cases: tuple[Case, ...]) -> Iterator[list[Case]]:
+    """The cases in turn, as many at once as memory allows."""
+    group: list[Case] = []
+    numbers = 0
+    for case in cases:
+        group.append(case)
+        numbers += case.setup.ticks * len(case.setup.arm.joint_names)
+        if numbers > _GROUP_SIZE or case is cases[-1]:
+            yield group
+            group = []
+            numbers = 0
 
 
 def _integrators(cases: tuple[Case, ...]) -> dict[Case, str]:

@@ -10,12 +10,18 @@ from typing import NamedTuple
 import numpy as np
 
 from armwright.compiler import Array
+from armwright.controllers import is_built_in
+from armwright.linear.stability import batch_stability
+from armwright.mechanics.overlaps import can_overlap
 from armwright.simulation import (
     FAULT_KINDS,
     OUTSIDE_THE_KERNEL,
     PLANNED,
+    Batch,
     Run,
     Simulator,
+    collision_of,
+    hull_overlaps,
     runs_of,
     travels,
 )
@@ -36,13 +42,31 @@ class Outcome(NamedTuple):
 
     margins: Array
     faults: Array
+    nearness: Array
+    """How near the loop is to instability: its least damping ratio, and 1 less its spectral radius.
+    They are NaN unless the run was judged in full and has a linear model."""
+    hulls_overlap: Array
+    """Whether convex hulls overlap, which is a notice and not a fault."""
+
+    @classmethod
+    def blank(cls, runs: int, requirements: int) -> Outcome:
+        return cls(
+            margins=np.full((runs, requirements), np.nan),
+            faults=np.zeros((runs, len(FAULT_KINDS)), dtype=bool),
+            nearness=np.full((runs, 2), np.nan),
+            hulls_overlap=np.zeros(runs, dtype=bool),
+        )
 
     @property
     def failed(self) -> Array:
         return np.asarray((self.margins < 0).any(axis=1) | self.faults.any(axis=1))
 
+    def has(self, kind: str) -> Array:
+        """For each run, whether it has this kind of fault. It is a view, which can be set."""
+        return self.faults[:, FAULT_KINDS.index(kind)]
+
     def rows(self, index: Array | slice) -> Outcome:
-        return Outcome(self.margins[index], self.faults[index])
+        return Outcome(*(column[index] for column in self))
 
 
 def joined(parts: list[Outcome]) -> Outcome:
@@ -83,39 +107,77 @@ class Cell:
             yield from runs_of(self.simulator, columns)
 
     def in_a_batch(self, columns: Mapping[str, Array], jobs: int | None) -> Outcome:
+        """By what a run shows in time alone."""
+        batch = self._batch(columns, jobs)
+        return self._without_waived(self._of_a_batch(batch, columns), batch.has_stopped)
+
+    def in_full(self, columns: Mapping[str, Array], jobs: int | None) -> Outcome:
+        """With the stability of each loop, collisions, and the costly requirements."""
+        if set(COSTLY) & self.case.limits.keys():
+            return self._one_by_one(columns)
+        batch = self._batch(columns, jobs)
+        if not batch.compiled and is_built_in(self.case.setup.controller.law):
+            return self._one_by_one(columns)  # Each run has its own design, which compiles.
+        outcome = self._of_a_batch(batch, columns)
         with located(self.case.document):
-            batch = self.simulator.run_batch(columns, jobs=jobs)
-        return self._judged(batch.metrics, columns, batch.has_stopped, batch.fault_kinds)
+            stability = batch_stability(batch, jobs)
+        outcome.has("stability")[stability.fails] = True
+        outcome.nearness[:] = np.column_stack([stability.damping, stability.decay])
+        if can_overlap(self.case.setup.arm):
+            for row, run in enumerate(self.runs(columns)):
+                outcome.has("collision")[row] = bool(collision_of(run))
+                outcome.hulls_overlap[row] = bool(hull_overlaps(run))
+        return self._without_waived(outcome, batch.has_stopped)
 
-    def in_full(self, columns: Mapping[str, Array]) -> Outcome:
-        """Run by run, with linear stability and the costly requirements."""
-        metrics, stopped, faults = [], [], []
-        for run in self.runs(columns):
-            result = judged(replace(self.case, setup=run._setup), run)[0]
-            values: dict[str, Array] = {}
+    def _batch(self, columns: Mapping[str, Array], jobs: int | None) -> Batch:
+        with located(self.case.document):
+            return self.simulator.run_batch(columns, jobs=jobs)
+
+    def _of_a_batch(self, batch: Batch, columns: Mapping[str, Array]) -> Outcome:
+        outcome = Outcome.blank(len(batch), len(self.case.limits))
+        outcome.margins[:] = self._margins(batch.metrics, columns, batch.has_stopped)
+        for kind, found in zip(
+            ("stability", "range", "reference"), batch.fault_kinds.T, strict=True
+        ):
+            outcome.has(kind)[:] = found
+        outcome.has("speed")[:] = batch.has_speed_fault
+        return outcome
+
+    def _without_waived(self, outcome: Outcome, has_stopped: Array) -> Outcome:
+        """No waiver excuses a fault that ends the run."""
+        for kind in self.case.waived:
+            outcome.has(kind)[:] &= has_stopped & (kind in ("stability", "range"))
+        return outcome
+
+    def _one_by_one(self, columns: Mapping[str, Array]) -> Outcome:
+        joints = self.case.setup.arm.joint_names
+        count = len(next(iter(columns.values())))
+        outcome = Outcome.blank(count, len(self.case.limits))
+        metrics = {name: np.full((count, len(joints)), np.nan) for name in self.case.limits}
+        stopped = np.zeros(count, dtype=bool)
+        for row, run in enumerate(self.runs(columns)):
+            result, _ = judged(replace(self.case, setup=run._setup), run)
             for check in result.checks:
-                joints = self.case.setup.arm.joint_names
-                row = values.setdefault(check.requirement, np.full(len(joints), np.nan))
-                row[joints.index(check.joint or joints[0])] = check.value
-            metrics.append(values)
-            stopped.append(run.has_stopped)
-            faults.append([kind in result.failures for kind in FAULT_KINDS])
-        stacked = {name: np.array([row[name] for row in metrics]) for name in self.case.limits}
-        return self._judged(stacked, columns, np.array(stopped), np.array(faults))
+                metrics[check.requirement][row, joints.index(check.joint or joints[0])] = (
+                    check.value
+                )
+            stopped[row] = run.has_stopped
+            outcome.faults[row] = [kind in result.failures for kind in FAULT_KINDS]
+            outcome.nearness[row] = result._nearness
+            outcome.hulls_overlap[row] = bool(hull_overlaps(run))
+        outcome.margins[:] = self._margins(metrics, columns, stopped)
+        return outcome
 
-    def _judged(
-        self,
-        metrics: Mapping[str, Array],
-        columns: Mapping[str, Array],
-        stopped: Array,
-        faults: Array,
-    ) -> Outcome:
+    def _margins(
+        self, metrics: Mapping[str, Array], columns: Mapping[str, Array], stopped: Array
+    ) -> Array:
         setup, runs = self.case.setup, len(stopped)
         joints, margins = setup.arm.joint_names, np.full((runs, len(self.case.limits)), np.nan)
         ends = {
             k: v.reshape(runs, -1) for k, v in columns.items() if k in ("move.start", "move.target")
         }
-        shares = shares_of_travel(self.case.document.child("requirements"), joints) if ends else {}
+        section = self.case.document.child("requirements")
+        shares = shares_of_travel(section, joints, setup.arm.joint_types) if ends else {}
         for column, (name, by_joint) in enumerate(self.case.limits.items()):
             if name not in metrics:
                 continue
@@ -128,4 +190,4 @@ class Cell:
             least = (room / np.where(limits, abs(limits), 1.0)).min(axis=1)
             no_value = np.isnan(least) & ~(stopped & (name not in PLANNED))
             margins[:, column] = np.where(no_value, -np.inf, least)
-        return Outcome(margins, faults)
+        return margins

@@ -57,6 +57,8 @@ class Campaign:
 
     `failed` of them fail, and `failures` counts those by cause. `failing_share` is of the evenly
     spread runs alone. `worst` and `parameters` are in order, the most serious first.
+    `stability_checked` of the runs had their loops analysed and their shapes followed, and
+    `not_checked` lists what was waived or could not be checked.
     """
 
     runs: int
@@ -69,6 +71,8 @@ class Campaign:
     failures: dict[str, int]
     worst: dict[str, WorstCase] = field(repr=False)
     parameters: tuple[Parameter, ...] = field(repr=False)
+    stability_checked: int = field(kw_only=True)
+    not_checked: tuple[str, ...] = field(kw_only=True)
     _space: Space = field(repr=False)
     _points: Array = field(repr=False)
     """Some of the runs, to plot."""

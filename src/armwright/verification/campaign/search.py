@@ -1,4 +1,4 @@
-"""A local search for each requirement's worst case, made of batches.
+"""A local search for each requirement's worst case and for the least stable run, made of batches.
 
 Each round scans every dimension through each start, then tries the best of all scans together.
 The first round spans the whole ranges, and the later ones close in.
@@ -17,25 +17,26 @@ from armwright.verification.campaign.space import Space
 Evaluate = Callable[[Array], Outcome]
 _STARTS = 3
 _SCANS = (129, 17, 17, 17)
+_STABILITY_SCANS = (33, 9, 9)
 _FEW = (9, 5, 5)
 
 
 def scores(outcome: Outcome) -> Array:
-    """Margins, with those that were not judged last."""
-    return np.where(np.isnan(outcome.margins), np.inf, outcome.margins)
+    """The margins and then the nearness to instability, with what was not judged last."""
+    values = np.hstack([outcome.margins, outcome.nearness])
+    return np.where(np.isnan(values), np.inf, values)
 
 
 def climb(
     space: Space, points: Array, outcome: Outcome, evaluate: Evaluate, *, costly: bool
 ) -> tuple[Array, Outcome]:
-    """All the runs that it makes, for the costly requirements or for the others."""
-    known, starts = scores(outcome), 1 if costly else _STARTS
-    climbers = [
-        (column, row)
-        for column, name in enumerate(space.requirements)
-        if (name in COSTLY) == costly and space.open
-        for row in _lowest(known[:, column], starts)
-    ]
+    """All the runs that it makes: for stability and the costly requirements, or for the others."""
+    known = scores(outcome)
+    starts = 1 if costly else _STARTS
+    aims = [i for i, name in enumerate(space.requirements) if (name in COSTLY) == costly]
+    if costly and not np.isnan(outcome.nearness).all():
+        aims += range(len(space.requirements), known.shape[1])
+    climbers = [(aim, row) for aim in aims if space.open for row in _lowest(known[:, aim], starts)]
     visited, outcomes = [points[:0]], [outcome.rows(slice(0))]
     if not climbers:
         return visited[0], outcomes[0]
@@ -50,7 +51,8 @@ def climb(
         return scores(outcomes[-1])[back.reshape(len(rows), -1), columns[:, None]]
 
     reach = None
-    for count in _FEW if costly else _SCANS:
+    scans = _FEW if space.is_costly else _STABILITY_SCANS
+    for count in scans if costly else _SCANS:
         shares = here[:, space.open, None]
         line = np.linspace(0, 1, count) + 0 * shares
         line = line if reach is None else np.clip(shares + reach * (2 * line - 1), 0, 1)

@@ -16,7 +16,8 @@ from typing import Any
 import numpy as np
 
 from armwright.compiler import Array
-from armwright.simulation import FAULT_KINDS, MAX_SEED, Run, Setup, common_stepping, signature
+from armwright.controllers import is_built_in
+from armwright.simulation import MAX_SEED, Run, Setup, common_stepping, signature
 from armwright.verification.campaign.axes import Axis, Choices, Range, needs_a_list
 from armwright.verification.campaign.cell import COSTLY, Cell, Outcome
 from armwright.verification.sections import joint_quantities
@@ -52,6 +53,10 @@ class Space:
             np.any(cell.case.setup.loop.noise) for cell in self.cells
         )
         self._first_seed = base.setup.loop.noise_seed
+
+    @property
+    def has_users_law(self) -> bool:
+        return not all(is_built_in(cell.case.setup.controller.law) for cell in self.cells)
 
     @property
     def steps(self) -> float:
@@ -107,13 +112,11 @@ class Space:
         return found | {"simulation.integrator": case.integrator, "simulation.step": case.step}
 
     def evaluate(self, points: Array, in_full: bool, jobs: int | None) -> Outcome:
-        outcome = Outcome(
-            np.empty((len(points), len(self.requirements))),
-            np.empty((len(points), len(FAULT_KINDS)), dtype=bool),
-        )
+        outcome = Outcome.blank(len(points), len(self.requirements))
         for cell, rows, columns in self._by_cell(points):
-            part = cell.in_full(columns) if in_full else cell.in_a_batch(columns, jobs)
-            outcome.margins[rows], outcome.faults[rows] = part
+            part = cell.in_full(columns, jobs) if in_full else cell.in_a_batch(columns, jobs)
+            for whole, values in zip(outcome, part, strict=True):
+                whole[rows] = values
         return outcome
 
     def runs(self, points: Array) -> Iterator[Run]:

@@ -8,6 +8,18 @@ CAVEAT = "Sampling is evidence, not proof: a failure may lie between the runs."
 
 
 def verdict(campaign: Campaign) -> str:
+    return f"{_outcome(campaign)} {_checks(campaign)}"
+
+
+def _checks(campaign: Campaign) -> str:
+    checked = campaign.stability_checked
+    if checked == campaign.runs:
+        return f"Stability was checked on all {checked:,}."
+    others = campaign.runs - checked
+    return f"Stability was checked on {checked:,}, and {others:,} were only simulated."
+
+
+def _outcome(campaign: Campaign) -> str:
     if campaign.passed:
         return f"All {campaign.runs:,} runs of the campaign pass."
     causes = ", ".join(f"{count:,} on {name}" for name, count in campaign.failures.items())
@@ -20,7 +32,7 @@ def coverage(campaign: Campaign) -> str:
     return (
         f"Of {campaign.samples:,} samples with seed {campaign.seed}, "
         f"{100 * campaign.failing_share:.3g} % fail. It also ran {campaign.corners:,} corners, and "
-        f"searched through {campaign.searched:,} more runs for the worst."
+        f"searched through {campaign.searched:,} more runs for the worst and the least stable."
     )
 
 

@@ -13,7 +13,8 @@ Progress = Callable[[str, int, int], None]
 """Told the name of a stage, how many of its runs are done, and how many it has."""
 
 _STEPS_A_THREAD = 25e6  # About half a second, so that a pause between chunks costs little.
-_FULL_RUNS = 32
+_FULL_RUNS = 512
+_SLOW_RUNS = 32
 
 
 class Workers:
@@ -21,7 +22,9 @@ class Workers:
         self.jobs, self.progress = jobs, progress or (lambda *_: None)
 
     def evaluate(self, space: Space, points: Array, stage: str, *, in_full: bool) -> Outcome:
-        size = _FULL_RUNS if in_full else self._batch_size(space)
+        size = self._batch_size(space)
+        if in_full:
+            size = _SLOW_RUNS if space.is_costly or space.has_users_law else _FULL_RUNS
         chunks = [points[first : first + size] for first in range(0, max(len(points), 1), size)]
         parts, done = {}, 0
         self.progress(stage, 0, len(points))

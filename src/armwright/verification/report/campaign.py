@@ -107,7 +107,7 @@ def _envelope(campaign: Campaign, worst: list[CaseResult]) -> Figure:
     points = campaign._points  # Samples come first, and corners last.
     chosen = np.unique(np.vstack([points[: count // 2], points[-count // 2 :]]), axis=0)
     runs = [*space.runs(chosen), *(case.run for case in worst)]
-    sound = [run for run in runs if not any(f.kind != "reference" for f in run.faults)] or runs
+    sound = [run for run in runs if not plots.runs_wild(run)] or runs
     end = max(run.t[-1] for run in sound)
     low, high = np.full((2, _TIMES, len(setup.arm.joint_names)), np.nan)
     for run in sound:

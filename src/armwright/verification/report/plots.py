@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import html
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from armwright.compiler import Array
-from armwright.simulation import band_of, required_torque
+from armwright.simulation import Run, band_of, required_torque
 from armwright.verification.matrix import unit_of
 from armwright.verification.results import CaseResult, StudyResult
 
@@ -45,29 +46,37 @@ def colour(index: int) -> str:
     return _COLOURS[index % len(_COLOURS)]
 
 
+class _Plot(NamedTuple):
+    curve: Callable[[CaseResult, int], Curve]
+    quantity: str
+    title: str
+    caption: str
+
+
 def response_figures(result: StudyResult) -> list[Figure]:
-    return [
-        _figure(
-            *(result, _error, "position", "Tracking error"),
+    plots = [
+        _Plot(
+            *(_error, "position", "Tracking error"),
             "Reference minus true position. Dashed: the limit, which holds during the move.",
         ),
-        _figure(
-            *(result, _arrival, "position", "Arrival"),
+        _Plot(
+            *(_arrival, "position", "Arrival"),
             "Distance past the target, in the direction of travel, as the move ends. Dashed: the "
             "overshoot limit. Dotted: the band that the error must be in by the "
             "settling time, and at the end.",
         ),
-        _figure(
-            *(result, _demand, "torque", "Torque"),
+        _Plot(
+            *(_demand, "torque", "Torque"),
             "The law's demand, before clipping. Dashed: the required bound. Dotted: the joint's "
             "own limit, where that differs.",
         ),
-        _figure(
-            *(result, _position, "angle", "Position"),
+        _Plot(
+            *(_position, "angle", "Position"),
             "The true position. Dotted: the target. Dashed: the ends of the joint's range, "
             "where they are near.",
         ),
     ]
+    return _figures(result, plots)
 
 
 def torque_check_figure(result: StudyResult) -> Figure:
@@ -89,10 +98,8 @@ def torque_check_figure(result: StudyResult) -> Figure:
         lines += _both_ways(limit_of(case, "required_torque", j), 0, t[-1], "required_torque")
         return t, torque[:, j], lines
 
-    return _figure(
-        *(result, required, "torque", "Required torque"),
-        "Dotted: the joint's limit. Dashed: what the requirements leave of it.",
-    )
+    caption = "Dotted: the joint's limit. Dashed: what the requirements leave of it."
+    return _figures(result, [_Plot(required, "torque", "Required torque", caption)])[0]
 
 
 def limit_of(case: CaseResult, requirement: str, j: int) -> float:
@@ -150,44 +157,62 @@ def _position(case: CaseResult, j: int) -> Curve:
     return t, q, [*lines, Line(setup.move.target[j], 0, end, "target", is_guide=True)]
 
 
-def _figure(
-    result: StudyResult,
-    curve: Callable[[CaseResult, int], Curve],
-    quantity: str,
-    title: str,
-    caption: str,
-) -> Figure:
-    panels, faulted = (
-        [],
-        [
-            i
-            for i, case in enumerate(result.cases)
-            if any(f.kind != "reference" for f in case.run.faults)
-        ],
-    )
-    for j, joint in enumerate(result.joint_names):
-        unit, scale = unit_of(quantity, result.cases[0]._case.setup.arm, j)
-        traces = []
-        lines: dict[Line, None] = {}
-        for index, case in enumerate(result.cases):
+def _figures(result: StudyResult, plots: list[_Plot]) -> list[Figure]:
+    """Each case is drawn in every panel before the next, since its series may have to be made
+    again, and are then held only briefly."""
+    arm = result.cases[0]._case.setup.arm
+    panels = list(itertools.product(plots, range(len(result.joint_names))))
+    traces: dict[tuple[_Plot, int], list[dict[str, Any]]] = {panel: [] for panel in panels}
+    lines: dict[tuple[_Plot, int], list[Line]] = {panel: [] for panel in panels}
+    for index, case in enumerate(result.cases):
+        style = {"color": colour(index), "width": 1.4}
+        for plot, j in panels:
+            _, scale = unit_of(plot.quantity, arm, j)
             with np.errstate(all="ignore"):
-                t, values, limits = curve(case, j)
-                traces.append(
-                    trace_of(t, values * scale, case.name, {"color": colour(index), "width": 1.4})
+                t, values, limits = plot.curve(case, j)
+                traces[plot, j].append(trace_of(t, values * scale, case.name, style))
+            lines[plot, j] += [line for line in limits if np.isfinite(line.level)]
+    faulted = [i for i, case in enumerate(result.cases) if runs_wild(case.run)]
+    return [
+        Figure(
+            plot.title,
+            plot.caption,
+            [
+                (
+                    joint,
+                    _panel(
+                        traces[plot, j], lines[plot, j], unit_of(plot.quantity, arm, j), faulted
+                    ),
                 )
-            lines |= dict.fromkeys(line for line in limits if np.isfinite(line.level))
-        for line in _merged(list(lines)):
-            ends, levels = np.array([line.start, line.end]), np.full(2, line.level * scale)
-            traces.append(trace_of(ends, levels, line.label, GUIDE if line.is_guide else LIMIT))
-        layout = layout_of(unit)
-        # A case with a fault runs off the plot, so that the others and the limits stay legible.
-        sound = [t for i, t in enumerate(traces) if i not in faulted and t["x"]]
-        for axis in ("x", "y") if 0 < len(faulted) < len(result.cases) else ():
-            low, high = (f(v for t in sound for v in t[axis]) for f in (min, max))
-            room = 0.08 * (high - low) * (axis == "y")
-            layout[f"{axis}axis"] |= {"range": [low - room, high + room]} if high > low else {}
-        panels.append((joint, {"data": traces, "layout": layout}))
-    return Figure(title, caption, panels)
+                for j, joint in enumerate(result.joint_names)
+            ],
+        )
+        for plot in plots
+    ]
+
+
+def runs_wild(run: Run) -> bool:
+    """Whether a fault takes the run far from its move."""
+    return any(fault.kind in ("stability", "range") for fault in run.faults)
+
+
+def _panel(
+    cases: list[dict[str, Any]], lines: list[Line], unit: tuple[str, float], faulted: list[int]
+) -> dict[str, Any]:
+    name, scale = unit
+    traces = list(cases)
+    for line in _merged(lines):
+        ends = np.array([line.start, line.end])
+        levels = np.full(2, line.level * scale)
+        traces.append(trace_of(ends, levels, line.label, GUIDE if line.is_guide else LIMIT))
+    layout = layout_of(name)
+    # A case with a fault runs off the plot, so that the others and the limits stay legible.
+    sound = [t for i, t in enumerate(traces) if i not in faulted and t["x"]]
+    for axis in ("x", "y") if 0 < len(faulted) < len(cases) else ():
+        low, high = (f(v for t in sound for v in t[axis]) for f in (min, max))
+        room = 0.08 * (high - low) if axis == "y" else 0.0
+        layout[f"{axis}axis"] |= {"range": [low - room, high + room]} if high > low else {}
+    return {"data": traces, "layout": layout}
 
 
 def _merged(lines: list[Line]) -> list[Line]:

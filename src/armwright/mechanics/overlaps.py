@@ -1,0 +1,82 @@
+"""Where an arm's own shapes first overlap along a motion, between its samples too."""
+
+from __future__ import annotations
+
+import threading
+import weakref
+from dataclasses import dataclass
+
+import numpy as np
+
+from armwright.compiler import Array
+from armwright.mechanics.arm import Arm
+from armwright.mechanics.collision import Collider
+from armwright.mechanics.sweep import Sweep
+
+_TOUCHING = -1e-5  # Shapes that are this far into each other, in metres, only touch.
+_LEAST_ADVANCE = 2e-4  # An overlap that is shallower than half of this can be missed.
+_NEAR = 0.01  # Within this, the bound on a distance gives way to the distance itself.
+_sweeps: weakref.WeakKeyDictionary[Collider, Sweep] = weakref.WeakKeyDictionary()
+_lock = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Overlap:
+    """Two links that overlap, from this row of the motion on; it may lie between two rows.
+
+    If it `is_of_hulls`, one of the shapes is a mesh's convex hull, which may be mostly air.
+    """
+
+    links: tuple[str, str]
+    row: float
+    is_of_hulls: bool
+
+
+def first_overlaps(arm: Arm, q: Array) -> list[Overlap]:
+    """The first overlap of hulls and the first of exact shapes, along straight lines through
+    the rows of q. The search ends at the latter.
+
+    No pair can close its distance before the arm has travelled that far, so the search leaps on
+    by the least distance.
+    """
+    if not can_overlap(arm):
+        return []
+    collider = arm._collider
+    with _lock:
+        if collider not in _sweeps:
+            _sweeps[collider] = Sweep(arm)
+        return _search(_sweeps[collider], collider.is_of_hulls, q)
+
+
+def can_overlap(arm: Arm) -> bool:
+    """Whether the arm has a pair of shapes that could meet."""
+    return arm._collider.can_check_some
+
+
+def unchecked_overlaps(arm: Arm) -> tuple[str, ...]:
+    """What `first_overlaps` can't cover on this arm, in words."""
+    return arm._collider.gaps_in_cover
+
+
+def _search(sweep: Sweep, is_of_hulls: Array, q: Array) -> list[Overlap]:
+    steps = np.diff(q, axis=0, append=q[-1:])
+    lengths = abs(steps) @ sweep.levers
+    ends = np.cumsum(lengths)
+    watched = np.ones(len(is_of_hulls), dtype=bool)
+    found: list[Overlap] = []
+    travel = 0.0
+    while watched.any():
+        row = min(int(ends.searchsorted(travel)), len(q) - 1)
+        share = 1 - (ends[row] - travel) / lengths[row] if lengths[row] else 0.0
+        distances = sweep.distances(q[row] + share * steps[row], watched, _NEAR)
+        pair = int(distances.argmin())
+        if distances[pair] < _TOUCHING:
+            found.append(Overlap(sweep.links(pair), row + share, bool(is_of_hulls[pair])))
+            if not is_of_hulls[pair]:
+                break
+            watched = ~is_of_hulls
+        elif travel >= ends[-1]:
+            break
+        else:
+            travel = min(travel + max(distances[pair], _LEAST_ADVANCE), ends[-1])
+    return found

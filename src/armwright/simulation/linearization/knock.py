@@ -1,0 +1,149 @@
+"""A bench test in simulation: the loop holds a pose, the arm is knocked, and its speed is watched.
+
+Nothing hides an instability here, since there is no Coulomb friction and no clipping. Meanwhile the
+reference creeps a little way, which takes a law out of its dead band and shows whether it follows.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from armwright.compiler import Array, Kernel, Program, flatten, refill, traced
+from armwright.controllers import Measured
+from armwright.motion import Reference
+from armwright.simulation.closed_loop import Control
+from armwright.simulation.integrators import INTEGRATORS
+from armwright.simulation.plant import dynamics_of
+from armwright.simulation.sensors import Sensors
+from armwright.simulation.setup import Setup
+from armwright.simulation.stepping import Stepping
+
+SOFT_KNOCK = 0.03
+HARD_KNOCK = 0.3
+"""The speeds that the joints are given, in rad/s or m/s."""
+CREEP = 0.03
+"""How far the reference moves during the first window, in rad or m."""
+_WINDOW = 0.5  # In seconds, unless that is fewer ticks than the next.
+_LEAST_TICKS = 50
+_WINDOWS = 20
+_CALM = 0.01  # Of the knock's speed.
+_CALM_WINDOWS = 2
+_RUNAWAY_SPEED = 30.0
+_RUNAWAY_DISTANCE = 1.0
+
+
+class Answers(NamedTuple):
+    """For each knock, the peak speeds in the second and in the last quarter of the test.
+
+    The late one is infinite if the arm ran away. If it came to rest early, both are its last.
+    `offset` is how far each joint ended from its reference.
+    """
+
+    early_speed: Array
+    late_speed: Array
+    offset: Array
+
+
+class _Loop(NamedTuple):
+    ticks: Any
+    x: Array
+    v: Array
+    torque: Array
+    sensed: Any
+    memory: Any
+
+
+class _Record(NamedTuple):
+    windows: Any
+    calm_windows: Any
+    last_speed: Any
+    early_speed: Any
+    late_speed: Any
+
+
+def given_state(program: Program, initial: Any) -> Any:
+    """A law's state from the program's next two inputs: whether to take the initial state, and
+    otherwise its numbers, with one to spare so that the input is never empty."""
+    is_fresh = program.input()
+    numbers = flatten(initial)
+    given = program.input(len(numbers) + 1)
+    chosen = [np.where(is_fresh > 0, x, y) for x, y in zip(numbers, given[:-1], strict=True)]
+    return refill(initial, flatten(chosen))
+
+
+def trace_knock(
+    program: Program, setup: Setup, stepping: Stepping, called: bool, lanes: int
+) -> Kernel:
+    """The kernel takes the payload's estimate, the first tick, the pose, the law's demand at rest
+    there, the knock's speed and the law's state. It gives the fields of `Answers`."""
+    n = len(setup.arm.joint_names)
+    control = Control(program, setup, called, held_payload=program.input())
+    first_tick = program.input()
+    pose = program.input(n)
+    resting_demand = program.input(n)
+    speed = program.input()
+    plant = dynamics_of(setup)
+    sensors = Sensors(setup)
+    window = max(_LEAST_TICKS, math.ceil(_WINDOW * setup.loop.rate))
+    # Neighbours go opposite ways, which stirs an arm's fastest modes, and no two go alike.
+    pattern = np.array([(-1) ** j * (1 - 0.3 * (0.618 * j % 1)) for j in range(n)])
+    rest = traced(plant.at_rest(pose))
+    seen = plant.sensed(rest)
+    holding = traced(plant.arm.gravity_torque(pose))
+    # A steady torque makes the pose a rest, so that a law which sags is tested there too.
+    support = np.where(np.isfinite(resting_demand), holding - resting_demand, 0.0)
+
+    def reference(ticks: Any) -> Array:
+        return seen + CREEP * np.sign(pattern) * np.minimum(ticks / window, 1.0)
+
+    def tick(now: tuple[_Loop, Any, Any]) -> tuple[tuple[_Loop, Any, Any], Any]:
+        loop, peak, count = now
+        q, qd, sensed = sensors.read(loop.sensed, plant.sensed(loop.x), plant.sensed(loop.v))
+        measured = Measured((first_tick + loop.ticks) / setup.loop.rate, q, qd, loop.torque)
+        wanted = Reference(reference(loop.ticks), 0 * q, 0 * q)
+        demand, memory = control.step(loop.memory, measured, wanted)
+        torque = program.delay(demand + support, setup.delay_ticks, holding)
+
+        def step(motion: tuple[Array, Array]) -> tuple[Array, Array]:
+            return INTEGRATORS[stepping.integrator](program, plant, *motion, torque, stepping.step)
+
+        x, v = program.repeat(stepping.substeps, step, (loop.x, loop.v))
+        fastest = np.max(abs(plant.links(v)))
+        is_near = (fastest < _RUNAWAY_SPEED) & (np.max(abs(x - rest)) < _RUNAWAY_DISTANCE)
+        peak = np.where(is_near, np.maximum(peak, fastest), np.inf)
+        following = _Loop(loop.ticks + 1, x, v, torque, sensed, memory)
+        return (following, peak, count + 1), ~is_near | (count + 1 >= window)
+
+    def watch(now: tuple[_Loop, _Record]) -> tuple[tuple[_Loop, _Record], Any]:
+        loop, record = now
+        loop, peak, _ = program.until(tick, (loop, 0.0, 0.0))
+        record = _recorded(record, peak, _CALM * speed)
+        is_over = (record.windows >= _WINDOWS) | (record.calm_windows >= _CALM_WINDOWS)
+        return (loop, record), is_over | ~np.isfinite(peak)
+
+    memory = control.initial_state(Measured(first_tick / setup.loop.rate, seen, 0 * seen, holding))
+    memory = memory._replace(law=given_state(program, memory.law))
+    knocked = np.concatenate([speed * pattern, np.zeros(len(rest) - n)])
+    loop = _Loop(0.0, rest, knocked, holding, sensors.initial_state(seen), memory)
+    loop, record = program.until(watch, (loop, _Record(0.0, 0.0, np.inf, 0.0, 0.0)))
+    ended_early = (record.calm_windows >= _CALM_WINDOWS) | ~np.isfinite(record.last_speed)
+    program.output(np.where(ended_early, record.last_speed, record.early_speed))
+    program.output(np.where(ended_early, record.last_speed, record.late_speed))
+    program.output(abs(plant.sensed(loop.x) - reference(loop.ticks)))
+    return Kernel(program, lanes)
+
+
+def _recorded(record: _Record, peak: Any, calm_speed: Any) -> _Record:
+    """The record after a window with this peak speed. A speed that grows is not calm."""
+    is_calm = (peak < calm_speed) & (peak <= record.last_speed)
+    quarter = np.floor(4 * record.windows / _WINDOWS)
+    return _Record(
+        windows=record.windows + 1,
+        calm_windows=np.where(is_calm, record.calm_windows + 1, 0.0),
+        last_speed=peak,
+        early_speed=np.maximum(record.early_speed, np.where(quarter == 1, peak, 0.0)),
+        late_speed=np.maximum(record.late_speed, np.where(quarter == 3, peak, 0.0)),
+    )

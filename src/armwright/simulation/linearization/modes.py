@@ -1,0 +1,122 @@
+"""Where a law is examined, and which of the gains that it shows there the loop is judged by.
+
+A law with a dead band, a switch or a limit is several linear laws, its modes. To find them it is
+examined with the arm off its reference by errors of several sizes, both held at a pose and passing
+through it. Each reading is the mean of two with opposite signs, as an oscillation would feel it.
+"""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from armwright.compiler import Array
+from armwright.controllers import Measured
+from armwright.motion import Reference
+from armwright.simulation.linearization.systems import System
+
+ERRORS = np.array([0.0, 3e-5, 3e-4, 3e-3, 1.1e-2, 3e-2])
+"""In rad or m, on all joints at once."""
+LEAD = 8
+"""For how many ticks an error acts before the law is examined."""
+GAIN_TICKS = 16
+_SAME = 0.03  # Gains that differ by less than this share are those of one mode.
+_NEGLIGIBLE = 1e-3  # Of a joint's whole gain.
+_TYPICAL_FREQUENCY = 100.0  # In rad/s. It puts damping on one scale with stiffness.
+_NO_FEEDBACK = 0.02  # Of the stiffness of a joint's stiffest mode.
+
+
+class Modes(NamedTuple):
+    """A stack of linear laws, from (q, qd, torque) to the demand, each with its pose's index.
+
+    The loop is judged by the `strong` ones. The others have less gain in every respect than one
+    of those, as a law has inside a dead band or at a limit. `error` is where each was found.
+    """
+
+    laws: System
+    pose: Array
+    strong: Array
+    error: Array
+
+
+class OperatingPoint(NamedTuple):
+    """The reference passes `q` at the tick `tick`, with the arm `error` ahead of it and gaining."""
+
+    tick: Any
+    q: Array
+    qd: Array
+    qdd: Array
+    torque: Array
+    error: Any
+
+    def signals(self, ticks_later: Any, rate: float) -> tuple[Measured, Reference]:
+        since = ticks_later / rate
+        reference = Reference(self.q + self.qd * since, self.qd, self.qdd)
+        gaining = error_rate(rate) * self.error
+        position = reference.q + self.error + gaining * since
+        t = (self.tick + ticks_later) / rate
+        return Measured(t, position, self.qd + gaining, self.torque), reference
+
+    def mirrored(self) -> OperatingPoint:
+        return self._replace(qd=-self.qd, qdd=-self.qdd, error=-self.error)
+
+
+def error_rate(rate: float) -> float:
+    """The velocity error that goes with a position error of 1, in a loop of this rate."""
+    return min(20.0, 0.02 * rate)
+
+
+def gains_of(response: Array) -> Array:
+    """What tells modes apart, from pulse responses with the ticks along the first axis.
+
+    The last three axes of the result are: the joint; its position or its velocity; and the gain
+    that acts at once if positive, that gain if negative, or the sum of all that follows.
+    """
+    n = response.shape[-2]
+    on_position = np.diagonal(response[:GAIN_TICKS, ..., :n], axis1=-2, axis2=-1)
+    on_velocity = np.diagonal(response[:GAIN_TICKS, ..., n : 2 * n], axis1=-2, axis2=-1)
+    own = np.stack([on_position, _TYPICAL_FREQUENCY * on_velocity], axis=-1)
+    return np.stack([own[0].clip(0), (-own[0]).clip(0), abs(own[1:]).sum(axis=0)], axis=-1)
+
+
+def chosen_modes(gains: Array, is_linear: Array) -> tuple[Array, Array]:
+    """Which readings are distinct modes, and which of those are strong.
+
+    All have a row for each pose and a column for each reading: those held at the pose for each of
+    ERRORS, and then those passing through it. A law that is weaker when held than on its way is
+    judged by both, since it stays held. A pose has no mode if the law is not linear when held.
+    """
+    poses, readings = is_linear.shape
+    is_held = np.arange(readings) < len(ERRORS)
+    gains = np.where(is_linear[..., None, None, None], gains, 0.0)
+    stiffness = gains[..., 0, :].sum(axis=-1)
+    stiffest = stiffness[:, is_held].max(axis=1, keepdims=True)
+    usable = is_linear & (stiffness >= _NO_FEEDBACK * stiffest).all(axis=-1)
+    usable &= usable[:, is_held].any(axis=1, keepdims=True)
+    bounds = _bounds(gains).reshape(poses, readings, -1)
+    gains = gains.reshape(poses, readings, -1)
+    distinct = np.zeros((poses, readings), dtype=bool)
+    strong = distinct.copy()
+    for new in range(readings):
+        covers_new = (gains[:, [new]] <= bounds).all(axis=-1)
+        covered = (gains <= bounds[:, [new]]).all(axis=-1)
+        distinct[:, new] = usable[:, new] & ~(distinct & covers_new & covered).any(axis=1)
+        is_strong = distinct[:, new] & ~(strong & covers_new).any(axis=1)
+        strong &= ~(is_strong[:, None] & covered & (is_held == is_held[new]))
+        strong[:, new] = is_strong
+    return distinct, strong
+
+
+def flickers(gains: Array) -> Array:
+    """For each row of readings on successive ticks, whether some gain both leaps and drops."""
+    bounds = _bounds(gains)
+    leaps = (gains[:, 1:] > bounds[:, :-1]).any(axis=1)
+    drops = (gains[:, :-1] > bounds[:, 1:]).any(axis=1)
+    return np.asarray((leaps & drops).any(axis=(1, 2, 3)))
+
+
+def _bounds(gains: Array) -> Array:
+    """For each gain, the largest that counts as the same."""
+    whole = gains.sum(axis=(-1, -2), keepdims=True).max(axis=1, keepdims=True)
+    return (1 + _SAME) * gains + _NEGLIGIBLE * whole

@@ -1,0 +1,109 @@
+"""The runs whose loops are analysed, and the poses at which each loop is held."""
+
+from __future__ import annotations
+
+import contextlib
+import io
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from armwright.compiler import Array, Program, native_lanes
+from armwright.controllers import is_built_in
+from armwright.mechanics import idealised
+from armwright.simulation.closed_loop import with_inputs
+from armwright.simulation.results import Batch, Method, Run
+from armwright.simulation.setup import Setup, signature
+
+Compiled = TypeVar("Compiled")
+_KEPT_KERNELS = 32
+_shared: dict[Hashable, Any] = {}
+
+
+class Poses(NamedTuple):
+    """A row for each pose: the index of its run, its time, and the reference at that time."""
+
+    run: Array
+    t: Array
+    q: Array
+    qd: Array
+    qdd: Array
+    hold: Array
+    """For how many seconds the law is left at rest there before it is examined."""
+
+    def rows(self, index: Array | slice) -> Poses:
+        return Poses(*(column[index] for column in self))
+
+
+@dataclass(frozen=True, eq=False)
+class Runs:
+    """One run, or a batch. `columns` holds what differs by run, in the place of the numbers of
+    `setup`. That is one run of the same kind, which does not depend on the batch."""
+
+    setup: Setup
+    columns: Mapping[str, Array]
+    payload_estimates: Array
+    method: Method
+
+    @classmethod
+    def of(cls, result: Run | Batch) -> Runs:
+        columns = result._columns if isinstance(result, Batch) else {}
+        estimates = np.nan_to_num(np.atleast_1d(result.payload_estimate))
+        return cls(result._setup, columns, estimates, result._method)
+
+    def __len__(self) -> int:
+        return len(self.payload_estimates)
+
+    @property
+    def lanes(self) -> int:
+        """The vector width for kernels that take long. One run does not repay a wide compile."""
+        return native_lanes() if self.columns else 1
+
+    def part(self, rows: slice) -> Runs:
+        columns = {key: column[rows] for key, column in self.columns.items()}
+        return replace(self, columns=columns, payload_estimates=self.payload_estimates[rows])
+
+    def setup_of(self, run: int) -> Setup:
+        return self.setup.with_values({key: column[run] for key, column in self.columns.items()})
+
+    def idealised(self) -> Runs:
+        """The same runs with exact encoders, no Coulomb friction and no torque limits."""
+        zeros = np.zeros(len(self.setup.arm.joint_names))
+        exact = {"loop.encoder": zeros, "loop.noise": zeros}
+        setup = replace(self.setup.with_values(exact), arm=idealised(self.setup.arm))
+        columns = {key: column for key, column in self.columns.items() if key not in exact}
+        parameters = tuple(key for key in self.method.parameters if key not in exact)
+        method = replace(self.method, parameters=parameters)
+        return Runs(setup, columns, self.payload_estimates, method)
+
+    def values(self, parameters: tuple[str, ...], run: Array | int) -> list[Any]:
+        """A kernel's first inputs, for rows that belong to these runs."""
+        columns = self.columns
+        return [columns[key][run] if key in columns else self.setup[key] for key in parameters]
+
+    def compiled(
+        self,
+        trace: Callable[..., Compiled],
+        parameters: tuple[str, ...],
+        *options: Hashable,
+        shared_by: Callable[[Setup], Any] | None = None,
+    ) -> Compiled:
+        """`trace(program, setup, *options)`, with these parameters as the program's first inputs.
+
+        The result is kept. A trace that leaves the law out serves other laws too: `shared_by`
+        gives the parts of a setup that it depends on.
+        """
+        numbers = {key: self.setup[key] for key in parameters}
+        blank = self.setup.blanked(numbers)
+        key = (trace, options, parameters, signature(shared_by(blank) if shared_by else blank))
+        is_shared = shared_by or is_built_in(self.setup.controller.law)
+        kept = _shared if is_shared else self.method.kernels
+        if (found := kept.get(key)) is None:
+            with Program() as program, contextlib.redirect_stdout(io.StringIO()):
+                found = trace(program, with_inputs(program, self.setup, numbers), *options)
+                if len(kept) >= _KEPT_KERNELS:
+                    del kept[next(iter(kept))]
+                kept[key] = found
+        return found
