@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import datetime
-import hashlib
 import math
 from typing import Any
 
@@ -12,7 +11,6 @@ from plotly.offline import get_plotlyjs
 
 import armwright
 from armwright.compiler import Array
-from armwright.mechanics import description_of
 from armwright.runtime.gate.probe import Probe
 from armwright.runtime.gate.results import VERSION, GateResult
 from armwright.runtime.limits import amount
@@ -41,7 +39,6 @@ _MEANING = {
 
 def render(result: GateResult) -> str:
     config = result._config
-    files = [path for path in description_of(config.arm).files if path.is_file()]
     return (
         templates(__package__)
         .get_template("gate.html")
@@ -55,7 +52,7 @@ def render(result: GateResult) -> str:
             drivers=[{"name": name} for name in result._probes],
             figures=_figures(result),
             joints=_joints(result),
-            digests={path.name: hashlib.sha256(path.read_bytes()).hexdigest() for path in files},
+            digests={path.name: digest for path, digest in config.arm._inputs.digests.items()},
             colour=colour,
             plotly=get_plotlyjs(),
         )

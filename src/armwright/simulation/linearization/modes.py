@@ -113,7 +113,7 @@ def flickers(gains: Array) -> Array:
     bounds = _bounds(gains)
     leaps = (gains[:, 1:] > bounds[:, :-1]).any(axis=1)
     drops = (gains[:, :-1] > bounds[:, 1:]).any(axis=1)
-    return np.asarray((leaps & drops).any(axis=(1, 2, 3)))
+    return np.asarray(np.logical_and(leaps, drops).reshape(len(gains), -1).any(axis=1))
 
 
 def _bounds(gains: Array) -> Array:

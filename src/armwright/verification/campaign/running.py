@@ -48,13 +48,10 @@ def run_campaign(study: Study, space: Space, workers: Workers) -> tuple[Campaign
     planned = len(samples) + len(corners)
     full_samples = len(samples) if space.is_costly else min(len(samples), FULL_SAMPLES)
     points = np.concatenate([samples, corners])
-    outcome = joined(
-        [
-            workers.evaluate(space, samples[:full_samples], "samples", in_full=True),
-            workers.evaluate(space, samples[full_samples:], "more samples", in_full=False),
-            workers.evaluate(space, corners, "corners", in_full=True),
-        ]
-    )
+    of_samples = workers.evaluate(space, samples, "samples", in_full=space.is_costly)
+    outcome = joined([of_samples, workers.evaluate(space, corners, "corners", in_full=True)])
+    if not space.is_costly:
+        _examine(space, points, outcome, list(range(full_samples)), workers)
     points, outcome = _searched(space, points, outcome, workers)
 
     rows = _worst_rows(space, outcome)
@@ -143,6 +140,7 @@ def _examine(
     outcome.margins[rows] = np.where(np.isnan(known), full.margins, known)
     outcome.faults[rows] |= full.faults
     outcome.nearness[rows] = full.nearness
+    outcome.hulls_overlap[rows] = full.hulls_overlap
 
 
 def _worst_rows(space: Space, outcome: Outcome) -> dict[str, int]:

@@ -1,0 +1,160 @@
+"""A law in Python on the bench: set aside at one moment of its run, and fed small inputs."""
+
+from __future__ import annotations
+
+import functools
+
+import numpy as np
+
+from armwright.compiler import Array
+from armwright.controllers import Measured, Snapshot
+from armwright.motion import Reference
+from armwright.parsing import InputError
+from armwright.simulation.called_law import Caller
+from armwright.simulation.linearization.modes import GAIN_TICKS, LEAD, OperatingPoint, error_rate
+from armwright.simulation.linearization.realization import realized, simulated
+from armwright.simulation.linearization.systems import System
+
+_SHORT_PULSE_TICKS = 13
+_LONG_PULSE_TICKS = 49
+_CHECK_TICKS = 96
+_LEAST_PULSE = 1e-6  # In rad or m. Elsewhere a pulse is half of the error that it rides on.
+_TORQUE_PULSE = 1000.0  # In N m or N, for a pulse of 1 in position.
+# Shares of an answer, by its root mean square:
+_LINEAR = 0.01  # What may be out of proportion to the input.
+_CLEAN = 1e-4  # So little that a short record serves, and no better reading is looked for.
+_PREDICTED = 0.03  # What a model may fail to predict.
+_SAME = 0.02  # By how much two readings of one mode may differ.
+_PRECISION = 1e-7  # No answer is trusted further than this.
+
+
+class Bench:
+    """Every test starts from the moment at which the bench was made."""
+
+    def __init__(self, caller: Caller, estimate: float, rate: float, last_time: float) -> None:
+        self.rate = rate
+        self._caller = caller
+        self._estimate = estimate
+        self._last_time = last_time
+        self._state = [caller.state]
+        self._snapshot = Snapshot((caller.law, self._state))
+
+    def restore(self) -> None:
+        self._snapshot.restore()
+        self._caller.state = self._state[0]
+
+    def step(self, measured: Measured, reference: Reference) -> Array:
+        try:
+            return self._caller.step(measured, reference, self._estimate)
+        except InputError:
+            if measured.t <= self._last_time:
+                raise
+        # The law may look the time up in a table that ends with its run.
+        return self._caller.step(measured._replace(t=self._last_time), reference, self._estimate)
+
+    def led_to(self, point: OperatingPoint, ticks: int) -> tuple[Bench, Array]:
+        """The law after so many ticks that lead up to a point, and its last demand."""
+        self.restore()
+        for tick in range(-ticks, 0):
+            demand = self.step(*point.signals(tick, self.rate))
+        return Bench(self._caller, self._estimate, self.rate, self._last_time), demand
+
+    def demands(self, point: OperatingPoint, inputs: Array) -> Array:
+        """From a point on, with a row of inputs added to q, qd and the torque on each tick."""
+        self.restore()
+        demands = []
+        for tick, (q, qd, torque) in enumerate(inputs):
+            given, reference = point.signals(tick, self.rate)
+            measured = Measured(given.t, given.q + q, given.qd + qd, given.torque + torque)
+            demands.append(self.step(measured, reference))
+        return np.array(demands)
+
+
+class Reading:
+    """The law's answers to small inputs around one operating point and its mirror image."""
+
+    def __init__(self, bench: Bench, point: OperatingPoint) -> None:
+        n = len(point.q)
+        pulse = max(point.error / 2, _LEAST_PULSE)
+        self._points = (point, point.mirrored())
+        self._benches = [bench.led_to(side, LEAD)[0] for side in self._points]
+        self._units = pulse * np.repeat([1.0, error_rate(bench.rate), _TORQUE_PULSE], n)
+        self._random = np.random.default_rng(0).uniform(-1, 1, (_CHECK_TICKS, 3 * n))
+        self._undisturbed = self._odd_part(0 * self._random[:GAIN_TICKS])
+        self._first_answer = self._answer(self._random[:GAIN_TICKS])
+        self._fingerprint = self._first_answer / pulse
+
+    def is_like(self, other: Reading) -> bool:
+        gap = _rms(self._fingerprint - other._fingerprint)
+        return bool((gap <= _SAME * _rms(self._fingerprint)).all())
+
+    @property
+    def nonlinearity(self) -> float:
+        """The share of the answer that is out of proportion to the input, at the worst joint."""
+        return float(np.max(self._noise / (_rms(self._first_answer) + 1e-200)))
+
+    def model(self) -> System | None:
+        """None if no linear model predicts the law here."""
+        if not self.nonlinearity <= _LINEAR:
+            return None
+        self._undisturbed = self._odd_part(0 * self._random)
+        answer = self._answer(self._random)
+        attempts = [(_LONG_PULSE_TICKS, _PREDICTED)]
+        if self.nonlinearity <= _CLEAN:
+            attempts.insert(0, (_SHORT_PULSE_TICKS, _LINEAR / 10))
+        for ticks, tolerance in attempts:
+            response = self._pulse_response(ticks)
+            if not np.isfinite(response).all():
+                return None
+            model = realized(response, self._noise)
+            if (_rms(simulated(model, self._random) - answer) <= tolerance * _rms(answer)).all():
+                return model._replace(B=model.B / self._units, D=model.D / self._units)
+        return None
+
+    @functools.cached_property
+    def _noise(self) -> Array:
+        smaller = self._answer(0.4 * self._random[:GAIN_TICKS])
+        floor = _PRECISION * _rms(self._first_answer) + 1e-300
+        return _rms(smaller - 0.4 * self._first_answer) + floor
+
+    def _pulse_response(self, ticks: int) -> Array:
+        inputs = len(self._units)
+        pulses = np.zeros((inputs, ticks, inputs))
+        pulses[:, 0] = np.eye(inputs)
+        return np.stack([self._answer(pulse) for pulse in pulses], axis=-1)
+
+    def _answer(self, inputs: Array) -> Array:
+        return self._odd_part(inputs) - self._undisturbed[: len(inputs)]
+
+    def _odd_part(self, inputs: Array) -> Array:
+        added = (inputs * self._units).reshape(len(inputs), 3, -1)
+        ahead = self._benches[0].demands(self._points[0], added)
+        behind = self._benches[1].demands(self._points[1], -added)
+        return (ahead - behind) / 2
+
+
+def models_of(readings: list[Reading]) -> dict[int, System]:
+    """A model for each reading that has one, by its index.
+
+    Readings that look alike share the model of the clearest, since a model takes many more calls
+    of the law than a look does.
+    """
+    groups: list[list[int]] = []
+    for i, reading in enumerate(readings):
+        group = next((g for g in groups if reading.is_like(readings[g[0]])), None)
+        if group is None:
+            groups.append([i])
+        else:
+            group.append(i)
+    models: dict[int, System] = {}
+    for group in groups:
+        alike = [readings[i] for i in group]
+        clean = next((reading for reading in alike if reading.nonlinearity <= _CLEAN), None)
+        clearest = clean or min(alike, key=lambda reading: reading.nonlinearity)
+        if model := clearest.model():
+            models |= dict.fromkeys(group, model)
+    return models
+
+
+def _rms(values: Array) -> Array:
+    return np.sqrt(np.mean(values**2, axis=0))
