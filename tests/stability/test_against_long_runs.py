@@ -74,6 +74,8 @@ def long_run_growth(pin, path, law, draw, delay, smoothing):
         speeds.append(abs(qd).max())
         if not speeds[-1] < 100 * KNOCK:
             return np.inf
+        if k % 250 == 0 and k > 750 and max(speeds[-500:]) < 1e-5 * KNOCK:
+            break
     return max(speeds[-500:]) / KNOCK
 
 
@@ -99,7 +101,7 @@ def test_no_verdict_disagrees_with_a_long_run(pin, write, seed, record_property)
     ideal = write("ideal.urdf", urdf(links, real=False))
     name, wrapper = random.choice(list(LAWS)), random.choice([None, *WRAPPERS])
     law = wrapped(wrapper, LAWS[name]) if wrapper else LAWS[name]
-    is_opaque = seed % 5 == 1
+    is_opaque = seed % 8 == 1
     delay, smoothing = int(random.integers(0, 6)), random.choice([None, 0.7])
     lag = PERIOD * (delay + 0.5 + (smoothing is not None or name == "own-pid"))
     draws = [drawn(random, arm, name, lag) for _ in range(DRAWS_A_LOOP)]

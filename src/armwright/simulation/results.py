@@ -244,8 +244,10 @@ def series_size(run: Run) -> int:
 
 def drop_series(run: Run, again: Callable[[], Run]) -> None:
     """Free a run's series. When they are next asked for, `again` makes them anew."""
-    run.metrics, run.faults  # noqa: B018  (Both are worked out from the series, and kept.)
-    run._outputs = run._outputs.copy()  # They shared one block of memory.
+    run.faults  # noqa: B018  (They are worked out from the series, and then kept.)
+    # The outputs, and the metrics that are views of them, share the series' block of memory.
+    vars(run)["metrics"] = {name: value.copy() for name, value in run.metrics.items()}
+    run._outputs = run._outputs.copy()
     run._rows = again
 
 
