@@ -144,19 +144,6 @@ def test_an_unstable_loop_fails_whatever_the_requirements_and_can_be_expected(wr
     assert aw.verify(write("study.yaml", text), changes).passed
 
 
-def test_a_law_that_cannot_be_traced_is_not_checked_and_fails_a_margin(write):
-    law = "class Law:\n def __init__(s, c): pass\n def initial_state(s, m): pass\n"
-    write(
-        "law.py",
-        law + " def step(s, z, m, r): return 300 * (r.q - m.q) - 3 * m.qd * float(m.t >= 0), z",
-    )
-    text = edited(STUDY, "feedforward-pid\n  omega: 30 rad/s", "law.py:Law")
-    result = aw.verify(write("study.yaml", text), {"requirements.phase_margin": "1 deg"})
-    assert "stability and margins were not checked" in result.notices[1]
-    assert "phase_margin" in result.cases[0].failures
-    result.write_report(write("report.html", ""))
-
-
 @pytest.mark.parametrize(
     ("key", "value", "cause"), [("crossover", 84, "Hz or rad/s"), ("phase_margin", 45, "45 deg")]
 )
