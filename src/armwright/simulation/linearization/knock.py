@@ -1,7 +1,7 @@
 """A bench test in simulation: the loop holds a pose, the arm is knocked, and its speed is watched.
 
 Nothing hides an instability here, since there is no Coulomb friction and no clipping. Meanwhile the
-reference creeps a little way, which takes a law out of its dead band and shows whether it follows.
+reference creeps out and back, which takes a law out of its dead band and shows whether it follows.
 """
 
 from __future__ import annotations
@@ -25,7 +25,8 @@ SOFT_KNOCK = 0.03
 HARD_KNOCK = 0.3
 """The speeds that the joints are given, in rad/s or m/s."""
 CREEP = 0.03
-"""How far the reference moves during the first window, in rad or m."""
+"""In rad or m. The reference goes this far in one window, stays for one, and returns in one."""
+_CREEP_WINDOWS = 3
 _WINDOW = 0.5  # In seconds, unless that is fewer ticks than the next.
 _LEAST_TICKS = 50
 _WINDOWS = 20
@@ -39,7 +40,7 @@ class Answers(NamedTuple):
     """For each knock, the peak speeds in the second and in the last quarter of the test.
 
     The late one is infinite if the arm ran away. If it came to rest early, both are its last.
-    `offset` is how far each joint ended from its reference.
+    `offset` is how far each joint was from its reference, when that began to return.
     """
 
     early_speed: Array
@@ -62,6 +63,7 @@ class _Record(NamedTuple):
     last_speed: Any
     early_speed: Any
     late_speed: Any
+    offset: Array
 
 
 def given_state(program: Program, initial: Any) -> Any:
@@ -97,7 +99,8 @@ def trace_knock(
     support = np.where(np.isfinite(resting_demand), holding - resting_demand, 0.0)
 
     def reference(ticks: Any) -> Array:
-        return seen + CREEP * np.sign(pattern) * np.minimum(ticks / window, 1.0)
+        share = np.minimum(ticks / window, _CREEP_WINDOWS - ticks / window)
+        return seen + CREEP * np.sign(pattern) * np.clip(share, 0.0, 1.0)
 
     def tick(now: tuple[_Loop, Any, Any]) -> tuple[tuple[_Loop, Any, Any], Any]:
         loop, peak, count = now
@@ -120,7 +123,8 @@ def trace_knock(
     def watch(now: tuple[_Loop, _Record]) -> tuple[tuple[_Loop, _Record], Any]:
         loop, record = now
         loop, peak, _ = program.until(tick, (loop, 0.0, 0.0))
-        record = _recorded(record, peak, _CALM * speed)
+        offset = abs(plant.sensed(loop.x) - reference(loop.ticks))
+        record = _recorded(record, peak, offset, _CALM * speed)
         is_over = (record.windows >= _WINDOWS) | (record.calm_windows >= _CALM_WINDOWS)
         return (loop, record), is_over | ~np.isfinite(peak)
 
@@ -128,17 +132,17 @@ def trace_knock(
     memory = memory._replace(law=given_state(program, memory.law))
     knocked = np.concatenate([speed * pattern, np.zeros(len(rest) - n)])
     loop = _Loop(0.0, rest, knocked, holding, sensors.initial_state(seen), memory)
-    loop, record = program.until(watch, (loop, _Record(0.0, 0.0, np.inf, 0.0, 0.0)))
+    loop, record = program.until(watch, (loop, _Record(0.0, 0.0, np.inf, 0.0, 0.0, np.zeros(n))))
     ended_early = (record.calm_windows >= _CALM_WINDOWS) | ~np.isfinite(record.last_speed)
     program.output(np.where(ended_early, record.last_speed, record.early_speed))
     program.output(np.where(ended_early, record.last_speed, record.late_speed))
-    program.output(abs(plant.sensed(loop.x) - reference(loop.ticks)))
+    program.output(record.offset)
     return Kernel(program, lanes)
 
 
-def _recorded(record: _Record, peak: Any, calm_speed: Any) -> _Record:
+def _recorded(record: _Record, peak: Any, offset: Array, calm_speed: Any) -> _Record:
     """The record after a window with this peak speed. A speed that grows is not calm."""
-    is_calm = (peak < calm_speed) & (peak <= record.last_speed)
+    is_calm = (peak < calm_speed) & (peak <= record.last_speed) & (record.windows >= _CREEP_WINDOWS)
     quarter = np.floor(4 * record.windows / _WINDOWS)
     return _Record(
         windows=record.windows + 1,
@@ -146,4 +150,5 @@ def _recorded(record: _Record, peak: Any, calm_speed: Any) -> _Record:
         last_speed=peak,
         early_speed=np.maximum(record.early_speed, np.where(quarter == 1, peak, 0.0)),
         late_speed=np.maximum(record.late_speed, np.where(quarter == 3, peak, 0.0)),
+        offset=np.where(record.windows == 1, offset, record.offset),
     )
