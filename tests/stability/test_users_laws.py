@@ -43,6 +43,14 @@ class SoftStart(Plain):
         return self.torque(measured, reference, share), np.minimum(share + 7 * self.period, 1.0)
 
 
+class SoftLimit(Plain):
+    def step(self, state, measured, reference):
+        limit = self.arm.max_torque
+        return self.torque(measured, reference, 0) + limit * np.tanh(
+            self.feedback(measured, reference) / limit
+        ), state
+
+
 class StiffWhileMoving(Plain):
     def step(self, state, measured, reference):
         share = np.where(abs(reference.qd).sum() > 0.01, 1.0, 0.3)
@@ -117,8 +125,8 @@ def verify(write):
     return verify
 
 
-@pytest.mark.parametrize("law", ["Plain", "Rounded", "SoftStart"])
-def test_rounding_and_a_soft_start_hide_no_gain(verify, law):
+@pytest.mark.parametrize("law", ["Plain", "Rounded", "SoftStart", "SoftLimit"])
+def test_rounding_a_soft_start_and_a_soft_limit_hide_no_gain(verify, law):
     (unstable,) = verify(law, 3).cases
     assert unstable.failures == ("stability",)
     close(unstable.margins.radius.max(), 1.0323, 1e-4)
@@ -199,6 +207,15 @@ def test_a_wrapper_that_adds_no_lag_keeps_the_margins(two_link, wrapper):
 def test_measured_margins_are_the_exact_ones(two_link, wrapper):
     law = LAWS["own-pid"]
     close(margins_of(two_link, opaque(wrapped(wrapper, law))), margins_of(two_link, law), 0.3)
+
+
+def test_unwinding_an_integral_at_the_torque_limit_is_no_mode(two_link):
+    move = aw.Move([0, 0.5], [0.1, 0.6], duration=0.3)
+    ours, theirs = (
+        linear.margins(aw.simulate(two_link, move, aw.Controller(law, {"omega": 40}))).metrics
+        for law in (aw.FeedforwardPID, wrapped(WRAPPERS[0], aw.FeedforwardPID))
+    )
+    close(list(ours.values()), list(theirs.values()), 1e-6)
 
 
 def test_one_joint(write):

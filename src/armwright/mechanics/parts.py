@@ -106,16 +106,17 @@ def passive_torque(arm: Arm, q: Array) -> Array:
     )
 
 
-def idealised(arm: Arm) -> Arm:
+def idealised(arm: Arm, *, keep_limits: bool = False) -> Arm:
     """The arm with no Coulomb friction and no torque limits, as linear analysis takes it."""
-    return _idealised(arm, arm._masses)
+    return _idealised(arm, arm._masses, keep_limits)
 
 
 @functools.lru_cache(maxsize=32)
-def _idealised(arm: Arm, masses: tuple[Any, ...]) -> Arm:
+def _idealised(arm: Arm, masses: tuple[Any, ...], keep_limits: bool) -> Arm:
     smooth = copy.copy(arm)
     smooth._model, smooth._evaluate = _smooth_model(arm._model)
-    smooth.max_torque = np.full(len(arm.joint_names), np.inf)
+    if not keep_limits:
+        smooth.max_torque = np.full(len(arm.joint_names), np.inf)
     return smooth
 
 

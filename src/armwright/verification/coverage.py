@@ -28,6 +28,11 @@ def not_checked(case: Case, waived: Sequence[Fault], why_no_margins: str | None)
     return tuple(items)
 
 
+def check_of(item: str) -> str:
+    """The name of the check that an item is about."""
+    return item.partition(":")[0]
+
+
 def merged(by_case: Mapping[str, Iterable[str]]) -> list[str]:
     """Each item once. One that holds for only some of the cases says which."""
     cases_of: dict[str, list[str]] = {}

@@ -12,6 +12,7 @@ from xml.etree.ElementTree import Element, SubElement
 from armwright.parsing import xml_bytes
 from armwright.simulation import FAULT_KINDS
 from armwright.verification.campaign import words
+from armwright.verification.coverage import check_of
 from armwright.verification.matrix import Cell, cell
 from armwright.verification.results import CaseResult, StudyResult
 
@@ -57,7 +58,7 @@ def _skipped(not_checked: tuple[str, ...]) -> list[Test]:
     """One test for each check that has a gap, so that no two have the same name."""
     by_check: dict[str, list[str]] = {}
     for item in not_checked:
-        by_check.setdefault(item.partition(":")[0], []).append(item)
+        by_check.setdefault(check_of(item), []).append(item)
     return [
         Test(f"not checked: {check}", ". ".join(items), failed=False, skipped=True)
         for check, items in by_check.items()

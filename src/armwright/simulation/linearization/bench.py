@@ -77,7 +77,8 @@ class Reading:
         n = len(point.q)
         pulse = max(point.error / 2, _LEAST_PULSE)
         self._points = (point, point.mirrored())
-        self._benches = [bench.led_to(side, LEAD)[0] for side in self._points]
+        self._benches, demands = zip(*(bench.led_to(x, LEAD) for x in self._points), strict=True)
+        self.largest_demand = np.abs(demands).max(axis=0)
         self._units = pulse * np.repeat([1.0, error_rate(bench.rate), _TORQUE_PULSE], n)
         self._random = np.random.default_rng(0).uniform(-1, 1, (_CHECK_TICKS, 3 * n))
         self._undisturbed = self._odd_part(0 * self._random[:GAIN_TICKS])

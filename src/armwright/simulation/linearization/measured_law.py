@@ -58,17 +58,20 @@ class MeasuredLaw:
     def modes(self) -> Modes:
         count, n = self._poses.q.shape
         models: dict[tuple[int, int], System] = {}
+        is_clipped = np.zeros((count, 2 * len(ERRORS)), dtype=bool)
+        limit = self._runs.setup.arm.max_torque
         for run in range(len(self._runs)):
             with self._leaving_no_trace():
                 for pose, bench, tick in self._benches(run):
-                    found = models_of(self._readings(pose, bench, tick))
-                    models |= {(pose, reading): model for reading, model in found.items()}
-        is_linear = np.zeros((count, 2 * len(ERRORS)), dtype=bool)
+                    taken = self._readings(pose, bench, tick)
+                    is_clipped[pose] = [(x.largest_demand > limit).any() for x in taken]
+                    models |= {(pose, i): model for i, model in models_of(taken).items()}
+        is_linear = np.zeros_like(is_clipped)
         gains = np.zeros((*is_linear.shape, n, 2, 3))
         for place, model in models.items():
             is_linear[place] = True
             gains[place] = gains_of(model.pulse_response(GAIN_TICKS))
-        distinct, strong = chosen_modes(gains, is_linear)
+        distinct, strong = chosen_modes(gains, is_linear, is_clipped)
         poses, readings = np.nonzero(distinct)
         laws = stacked([models[i, j] for i, j in np.argwhere(distinct).tolist()], n, 3 * n)
         return Modes(laws, poses, strong[distinct], ERRORS[readings % len(ERRORS)])

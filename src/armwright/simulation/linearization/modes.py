@@ -80,12 +80,15 @@ def gains_of(response: Array) -> Array:
     return np.stack([own[0].clip(0), (-own[0]).clip(0), abs(own[1:]).sum(axis=0)], axis=-1)
 
 
-def chosen_modes(gains: Array, is_linear: Array) -> tuple[Array, Array]:
+def chosen_modes(gains: Array, is_linear: Array, is_clipped: Array) -> tuple[Array, Array]:
     """Which readings are distinct modes, and which of those are strong.
 
     All have a row for each pose and a column for each reading: those held at the pose for each of
     ERRORS, and then those passing through it. A law that is weaker when held than on its way is
     judged by both, since it stays held. A pose has no mode if the law is not linear when held.
+
+    Where the demand `is_clipped`, a law may only be unwinding its integral. So such a reading
+    counts only if it shows a higher immediate gain than all the others.
     """
     poses, readings = is_linear.shape
     is_held = np.arange(readings) < len(ERRORS)
@@ -93,8 +96,13 @@ def chosen_modes(gains: Array, is_linear: Array) -> tuple[Array, Array]:
     stiffness = gains[..., 0, :].sum(axis=-1)
     stiffest = stiffness[:, is_held].max(axis=1, keepdims=True)
     usable = is_linear & (stiffness >= _NO_FEEDBACK * stiffest).all(axis=-1)
+    bounds = _bounds(gains)
+    unclipped = np.where((usable & ~is_clipped)[..., None, None, None], bounds, 0.0)
+    is_higher = (gains > unclipped.max(axis=1, keepdims=True))[..., :2].any(axis=(2, 3, 4))
+    is_at_rest = np.arange(readings) == 0
+    usable &= ~is_clipped | is_higher | is_at_rest
     usable &= usable[:, is_held].any(axis=1, keepdims=True)
-    bounds = _bounds(gains).reshape(poses, readings, -1)
+    bounds = bounds.reshape(poses, readings, -1)
     gains = gains.reshape(poses, readings, -1)
     distinct = np.zeros((poses, readings), dtype=bool)
     strong = distinct.copy()

@@ -69,10 +69,14 @@ class Runs:
         return self.setup.with_values({key: column[run] for key, column in self.columns.items()})
 
     def idealised(self) -> Runs:
-        """The same runs with exact encoders, no Coulomb friction and no torque limits."""
+        """The same runs with exact encoders and no Coulomb friction.
+
+        A built-in law is told of no torque limits. A user's may work its gains out from them.
+        """
         zeros = np.zeros(len(self.setup.arm.joint_names))
         exact = {"loop.encoder": zeros, "loop.noise": zeros}
-        setup = replace(self.setup.with_values(exact), arm=idealised(self.setup.arm))
+        arm = idealised(self.setup.arm, keep_limits=not is_built_in(self.setup.controller.law))
+        setup = replace(self.setup.with_values(exact), arm=arm)
         columns = {key: column for key, column in self.columns.items() if key not in exact}
         parameters = tuple(key for key in self.method.parameters if key not in exact)
         method = replace(self.method, parameters=parameters)

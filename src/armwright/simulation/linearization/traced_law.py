@@ -82,16 +82,18 @@ class TracedLaw:
         pose = np.repeat(every, len(ERRORS))
         error = np.tile(ERRORS, count)
         lead = np.full(len(pose), float(LEAD))
-        held = self._mean_slopes(self._held[0], pose, error, lead, moving=False)
-        passing = self._mean_slopes(self._reached, pose, error, lead, moving=True)
-        shape = (count, len(ERRORS), *held.shape[1:])
-        slopes = np.hstack([held.reshape(shape), passing.reshape(shape)])
+        held = self._reading(self._held[0], pose, error, lead, speed=0.0)
+        passing = self._reading(self._reached, pose, error, lead, speed=1.0)
+        slopes, is_clipped = (
+            np.hstack([x.reshape(count, len(ERRORS), *x.shape[1:]) for x in both])
+            for both in zip(held, passing, strict=True)
+        )
         laws = System.of_jacobian(slopes, self._slopes.states)
         gains = gains_of(laws.pulse_response(GAIN_TICKS))
         is_linear = np.isfinite(slopes).all(axis=(2, 3)) & np.isfinite(gains).all(axis=(2, 3, 4))
         if self._slopes.has_memory:
             is_linear &= ~self._flickers()[self._poses.run, None]
-        distinct, strong = chosen_modes(gains, is_linear)
+        distinct, strong = chosen_modes(gains, is_linear, is_clipped)
         pose, reading = np.nonzero(distinct)
         return Modes(laws.rows(distinct), pose, strong[distinct], ERRORS[reading % len(ERRORS)])
 
@@ -165,13 +167,16 @@ class TracedLaw:
         by_error = flickers(gains.reshape(-1, _WATCHED_TICKS, *gains.shape[1:]))
         return np.asarray(by_error.reshape(count, -1).any(axis=1))
 
-    def _mean_slopes(
-        self, start: _Start, pose: Array, error: Array, lead: Array, *, moving: bool
-    ) -> Array:
-        speed = 1.0 if moving else 0.0
-        ahead, _, _ = self._examined(start, pose, error, lead, speed)
-        behind, _, _ = self._examined(start, pose, -error, lead, -speed)
-        return (ahead + behind) / 2
+    def _reading(
+        self, start: _Start, pose: Array, error: Array, lead: Array, speed: float
+    ) -> tuple[Array, Array]:
+        """The mean derivative of a point and its mirror image, and whether either is clipped."""
+        ahead, _, demand_ahead = self._examined(start, pose, error, lead, speed)
+        behind, _, demand_behind = self._examined(start, pose, -error, lead, -speed)
+        demand = np.maximum(abs(demand_ahead), abs(demand_behind))
+        return (ahead + behind) / 2, np.asarray(
+            (demand > self._runs.setup.arm.max_torque).any(axis=1)
+        )
 
     def _examined(
         self, start: _Start, pose: Array, error: Array, lead: Array, speed: float

@@ -17,7 +17,7 @@ from armwright.verification.campaign.results import Campaign, WorstCase
 from armwright.verification.campaign.search import climb, scores
 from armwright.verification.campaign.space import Space
 from armwright.verification.campaign.workers import Workers
-from armwright.verification.coverage import not_checked
+from armwright.verification.coverage import check_of, not_checked
 from armwright.verification.results import CaseResult
 from armwright.verification.stability import judged
 from armwright.verification.study import Study, variant
@@ -157,7 +157,7 @@ def _worst_rows(space: Space, outcome: Outcome) -> dict[str, int]:
 
 def _not_checked(space: Space, replays: list[CaseResult], in_time_alone: int) -> tuple[str, ...]:
     items = [item for cell in space.cells for item in not_checked(cell.case, (), None)]
-    items += [item for x in replays for item in x.not_checked if not x.margins and not x.waived]
+    items += [x for replay in replays for x in replay.not_checked if check_of(x) == "margins"]
     if in_time_alone:
         reason = f"{in_time_alone:,} samples past the first {FULL_SAMPLES:,} were only simulated"
         items.append(f"stability: {reason}, and their loops were not analysed")
