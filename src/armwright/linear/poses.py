@@ -19,38 +19,49 @@ _LONGEST_HOLD = 5.0
 
 def poses_of(runs: Runs, times: Array | None = None) -> Poses:
     """For each run: the given times, or else those that tell most about its loop."""
-    fewest = _POSES if runs.method.compiled else 0  # Measuring a law from outside is slow.
     is_users = not is_built_in(runs.setup.controller.law)
     if any(key.startswith("move.") for key in runs.columns):
         setups = map(runs.setup_of, range(len(runs)))
-        each = [_poses(setup, times, fewest, is_users) for setup in setups]
+        each = [_poses(setup, times, is_users) for setup in setups]
     else:
-        each = [_poses(runs.setup, times, fewest, is_users)] * len(runs)
+        each = [_poses(runs.setup, times, is_users)] * len(runs)
     poses = Poses(*map(np.concatenate, zip(*each, strict=True)))
     return poses._replace(run=np.repeat(np.arange(len(runs)), [len(one.t) for one in each]))
 
 
-def _poses(setup: Setup, times: Array | None, fewest: int, is_users: bool) -> Poses:
-    """A user's law may go on changing, so it is also held where the run ends, and for longest."""
+def _poses(setup: Setup, times: Array | None, is_users: bool) -> Poses:
+    """A user's law may go on changing, so it is also held in the last cycle, and where the run
+    ends, there for longest."""
     move = setup.move
-    t = _telling_times(setup, fewest) if times is None else times
+    t = _telling_times(setup) if times is None else times
     if is_users and times is None:
-        t = np.union1d(t, [move.length])
+        t = np.unique([*t, *_in_the_last_cycle(move, t), move.length])
     hold = np.clip(move.length - t, 0.0, _LONGEST_HOLD) + _BEYOND_THE_RUN
     if times is None:
         hold[-1] = _LONGEST_HOLD
     return Poses(np.zeros(len(t), dtype=int), t, *_reference(move, t), hold)
 
 
+def _in_the_last_cycle(move: Move, t: Array) -> list[float]:
+    """The times at which the last legs there and back are where the first is at these."""
+    if not move.cycles:
+        return []
+    leg = move.duration + move.settle
+    back = (move.duration or move.settle) - t
+    return [*(move.length - 2 * leg + t), *(move.length - leg + back)]
+
+
 def _reference(move: Move, t: Array) -> Reference:
     """A step passes its poses at no set time, so they are spread evenly over its settling."""
     if move.duration:
         return move.at(t)
-    q = move.start + np.outer(np.clip(t / move.settle, 0, 1), move.target - move.start)
+    _, since, is_back = move.leg_at(t)
+    share = np.clip(since / move.settle, 0, 1)
+    q = move.start + np.outer(np.where(is_back, 1 - share, share), move.target - move.start)
     return Reference(q, 0 * q, 0 * q)
 
 
-def _telling_times(setup: Setup, fewest: int) -> Array:
+def _telling_times(setup: Setup) -> Array:
     """A loop's gain goes with the inverse of the mass matrix, so its extremes are looked for."""
     t = _candidate_times(setup.move)
     q = _reference(setup.move, t).q
@@ -66,7 +77,7 @@ def _telling_times(setup: Setup, fewest: int) -> Array:
             chosen.append(int(trait.argmax()))
     places = np.column_stack([q / (np.ptp(q, axis=0).max() or 1), 0.2 * t / t[-1]])
     gaps = np.linalg.norm(places[:, None] - places[chosen], axis=2).min(axis=1)
-    while len(chosen) < fewest:
+    while len(chosen) < _POSES:
         chosen.append(int(gaps.argmax()))
         gaps = np.minimum(gaps, np.linalg.norm(places - places[chosen[-1]], axis=1))
     return np.sort(t[chosen])

@@ -15,10 +15,10 @@ import numpy as np
 
 from armwright.compiler import Array, cores
 from armwright.linear.frequency import UNSTABLE
+from armwright.linear.knocks import knock_failures
 from armwright.linear.poses import poses_of
 from armwright.parsing import InputError
 from armwright.simulation import Batch, Fault
-from armwright.simulation.linearization.knock import CREEP, HARD_KNOCK, SOFT_KNOCK, Answers
 from armwright.simulation.linearization.measured_law import MeasuredLaw
 from armwright.simulation.linearization.runs import Runs
 from armwright.simulation.linearization.surroundings import surroundings
@@ -29,7 +29,6 @@ MAX_STATES = 1200
 _MEASURED_UNSTABLE = 1 + 1e-6  # A measured model puts an integrator's pole near 1, and not on it.
 _SLOW_RATES = (1e-6, 1e-7)  # For each tick.
 _DRIFT = 3.0
-_SMALL_SPEED = HARD_KNOCK / 4
 _NUMBERS_AT_ONCE = 2e4
 
 
@@ -47,7 +46,7 @@ class Stability:
         self._around = surroundings(runs.idealised(), self.poses)
         examine = TracedLaw if runs.method.compiled else MeasuredLaw
         self._law = examine(runs, self.poses, self._around)
-        self._modes = self._law.modes()
+        self._modes = self._law.modes
         self.threshold = UNSTABLE if self._law.is_exact else _MEASURED_UNSTABLE
         self.is_too_large = _states(runs) > MAX_STATES
         strong = self._modes.strong & (not self.is_too_large)
@@ -60,7 +59,7 @@ class Stability:
     @property
     def has_models(self) -> bool:
         """Whether the loop is linear at every pose, as margins need."""
-        return len(np.unique(self.pose)) == len(self.poses.t)
+        return bool(self._has_model.all())
 
     @functools.cached_property
     def damping(self) -> Array:
@@ -94,16 +93,27 @@ class Stability:
     def faults(self) -> list[Fault | None]:
         """For each run, why its stability is not established, if it is not."""
         found: list[Fault | None] = [None] * len(self._runs)
-        for loop in sorted(np.flatnonzero(~self.is_sound), key=lambda loop: -self.radius[loop]):
+        unsound = np.flatnonzero(~self.is_sound & ~self._is_left_to_knocks)
+        for loop in sorted(unsound, key=lambda loop: -self.radius[loop]):
             run = self.poses.run[self.pose[loop]]
             found[run] = found[run] or self._linear_fault(int(loop))
-        has_model = np.isin(np.arange(len(self.poses.t)), self.pose)
-        is_open = np.array([fault is None for fault in found])[self.poses.run]
-        pending = np.flatnonzero(is_open & (~has_model | self._needs_a_knock()))
-        for pose, reason in self._knock_failures(pending, has_model[pending]):
+        is_pending = np.array([fault is None for fault in found])[self.poses.run]
+        for pose, reason in sorted(self._knock_failures(is_pending).items()):
             run = self.poses.run[pose]
-            found[run] = found[run] or Fault("stability", reason, None, float(self.poses.t[pose]))
+            fault = Fault("stability", reason, None, float(self.poses.t[pose]))
+            for loop in np.flatnonzero((self.pose == pose) & ~self.is_sound):
+                fault = self._linear_fault(int(loop))  # The knocks have borne it out.
+            found[run] = found[run] or fault
         return found
+
+    @functools.cached_property
+    def _is_left_to_knocks(self) -> Array:
+        """For each loop, whether it lacks a stiffness that a relay could supply unseen."""
+        worst = np.take_along_axis(self.poles, abs(self.poles).argmax(axis=1)[:, None], axis=1)[
+            :, 0
+        ]
+        swings = (self.radius > _MEASURED_UNSTABLE) & (np.angle(worst) != 0)
+        return ~self.is_sound & ~swings & self._modes.is_relay[self.pose]
 
     def least_by_run(self, values: Array) -> Array:
         """Of a value for each loop; NaN for a run that has no loop."""
@@ -124,35 +134,29 @@ class Stability:
             reason += f" with the gains that the law has at an error of {self._error[loop]:g},"
         return Fault("stability", f"{reason} in the pose", None, time)
 
-    def _needs_a_knock(self) -> Array:
-        """At which poses the linear loop may not tell all. A law in Python is knocked only where
-        its run ends, since that is slow."""
+    def _knock_failures(self, is_pending: Array) -> dict[int, str]:
+        poses = self.poses
+        every = np.arange(len(poses.t))
         if self._law.is_exact:
-            has_modes = np.bincount(self._modes.pose, minlength=len(self.poses.t)) > 1
-            return has_modes | (not self._law.is_smooth)
-        return np.diff(self.poses.run, append=-1) != 0
+            has_modes = np.bincount(self._modes.pose, minlength=len(every)) > 1
+            may_hide_more = has_modes | (not self._law.is_smooth)
+        else:  # A law in Python is knocked only where its run ends, since that is slow.
+            may_hide_more = np.diff(poses.run, append=-1) != 0
+        unmodelled = ~self._has_model
+        soft = is_pending & (unmodelled | may_hide_more)
+        # A hard knock may drive a sound loop into a limit of the law's own, such as a slew rate.
+        # So it is given only if the law has no model, or has an unstable mode.
+        hard = soft & (unmodelled | np.isin(every, self._poses_with_an_unstable_mode()))
+        passing = is_pending & poses.qd.any(axis=1) & (unmodelled | ~self._modes.is_known_passing)
+        return knock_failures(
+            self._law, soft=soft, hard=hard, passing=passing, unmodelled=unmodelled
+        )
 
-    def _knock_failures(self, poses: Array, has_model: Array) -> list[tuple[int, str]]:
-        """The poses at which a knock does not establish stability, each with the reason."""
-        if not len(poses):
-            return []
-        try:
-            soft = self._law.knock(poses, SOFT_KNOCK)
-            # A hard knock may drive a sound loop into a limit of the law's own, such as a slew
-            # rate. So it counts only if the law has no model, or has an unstable mode.
-            is_doubtful = ~has_model | np.isin(poses, self._poses_with_an_unstable_mode())
-            hard = self._law.knock(poses[is_doubtful], HARD_KNOCK) if is_doubtful.any() else None
-        except InputError as error:
-            return [(int(poses[0]), undecided(f"the law failed on the bench ({error.problem})"))]
-        hard_row = np.cumsum(is_doubtful) - 1
-        failures = []
-        for i, pose in enumerate(poses):
-            answers = [Answers(*(column[i] for column in soft))]
-            if hard and is_doubtful[i]:
-                answers.append(Answers(*(column[hard_row[i]] for column in hard)))
-            if reason := _why_knock_fails(answers, bool(has_model[i])):
-                failures.append((int(pose), reason))
-        return failures
+    @property
+    def _has_model(self) -> Array:
+        """For each pose, whether its linear loops decide."""
+        every = np.arange(len(self.poses.t))
+        return np.isin(every, self.pose) & ~np.isin(every, self.pose[self._is_left_to_knocks])
 
     def _poses_with_an_unstable_mode(self) -> Array:
         weak = ~self._modes.strong & (not self.is_too_large)
@@ -186,33 +190,6 @@ def batch_stability(batch: Batch, jobs: int | None) -> BatchStability:
             (fails, found.least_by_run(found.damping), found.least_by_run(1 - found.radius))
         )
     return BatchStability(*map(np.concatenate, zip(*parts, strict=True)))
-
-
-def undecided(why: str) -> str:
-    """The reason of a fault, for a loop that is neither shown stable nor shown unstable."""
-    return f"stability could not be decided: {why}, in the pose"
-
-
-def _why_knock_fails(answers: list[Answers], has_model: bool) -> str | None:
-    """The answers are to the soft knock and, if it was given, to the hard one."""
-    if any(np.isinf(answer.late_speed) for answer in answers):
-        return "the loop is unstable: without friction, a knock sends the arm away from the pose"
-    speed = max(answer.late_speed for answer in answers)
-    is_fading = all(x.late_speed <= max(_SMALL_SPEED, x.early_speed / 2) for x in answers)
-    if speed > HARD_KNOCK and not is_fading:
-        return (
-            f"the loop is unstable: without friction, a knock grows into an oscillation of "
-            f"{speed:.2g} rad/s in the pose"
-        )
-    if has_model:
-        return None
-    if not is_fading:
-        return undecided(
-            f"the law has no linear model, and a knock leaves the arm moving at {speed:.2g} rad/s"
-        )
-    if (answers[0].offset > CREEP / 2).any():
-        return undecided("the law has no linear model, and the arm does not follow its reference")
-    return None
 
 
 def _states(runs: Runs) -> int:

@@ -73,6 +73,8 @@ class Collider:
             return ("the arm has no collision shapes; an arm file can give each joint some",)
         if reason := self._bare or self._unreadable:
             return (f"there is {reason}" if self._bare else reason,)
+        if not len(self.pairs) and len(self.omitted) == 1:
+            return ()  # Its links are neighbours, or keep their distances.
         return tuple(f"it leaves out {what}" for what in self.omitted)
 
     @functools.cached_property
@@ -122,11 +124,10 @@ class Collider:
         unseen = [x for x in links if any(s.is_missing for s in x.collision or ())]
         unseen += [x for x in links if x.visual and x.collision is None]
         found = [f"link '{link.name}', which has no collision shape to hand" for link in unseen]
-        return (
-            *found,
-            *self._chosen[1],
-            *["everything: no pair of links is left"] * (not len(self.pairs)),
-        )
+        found += self._chosen[1]
+        if not len(self.pairs):
+            found.append("everything: no pair of links is left")
+        return tuple(found)
 
     @functools.cached_property
     def _chosen(self) -> tuple[Array, list[str]]:

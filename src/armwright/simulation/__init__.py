@@ -1,5 +1,7 @@
 """The plant, the sensors, the sampled loop and batches of it."""
 
+from armwright.simulation.batch import Batch
+from armwright.simulation.batch import speed_faults_of as speed_faults_of
 from armwright.simulation.deployed import trace_deployed as trace_deployed
 from armwright.simulation.faults import FAULT_KINDS as FAULT_KINDS
 from armwright.simulation.faults import Fault
@@ -14,11 +16,12 @@ from armwright.simulation.metrics import usual_metrics as usual_metrics
 from armwright.simulation.metrics import why_not as why_not
 from armwright.simulation.plant import Dynamics as Dynamics
 from armwright.simulation.plant import required_torque as required_torque
-from armwright.simulation.results import Batch, Run
+from armwright.simulation.results import Run
 from armwright.simulation.results import collision_of as collision_of
 from armwright.simulation.results import drop_series as drop_series
 from armwright.simulation.results import hull_overlaps as hull_overlaps
 from armwright.simulation.results import series_size as series_size
+from armwright.simulation.results import speed_fault_of as speed_fault_of
 from armwright.simulation.sag import why_no_sag as why_no_sag
 from armwright.simulation.sensors import MAX_SEED as MAX_SEED
 from armwright.simulation.setup import Flexibility, Loop, Plant

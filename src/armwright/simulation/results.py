@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -27,7 +27,7 @@ from armwright.simulation.faults import (
 )
 from armwright.simulation.log_file import write_log
 from armwright.simulation.metrics import METRICS, OUTSIDE_THE_KERNEL
-from armwright.simulation.reference_check import ALLOWED, is_too_fast, reference_fault
+from armwright.simulation.reference_check import ALLOWED, reference_fault
 from armwright.simulation.sag import predicted_sag
 from armwright.simulation.setup import Setup
 from armwright.simulation.stepping import Stepping
@@ -53,7 +53,7 @@ class Method:
         return self.compiled and self.stepping.engine == "native"
 
 
-class _Result:
+class Result:
     """Views of a kernel's outputs, made when asked for: they cost more than a short run."""
 
     def __init__(self, method: Method, outputs: Array, setup: Setup) -> None:
@@ -113,19 +113,24 @@ class _Result:
         peaks, times = np.split(self._outputs[..., -4 - 2 * n : -4], 2, axis=-1)
         return peaks, times
 
-    @functools.cached_property
-    def _too_fast(self) -> Array:
-        """Whether each joint passed its speed limit, where the reference did not ask it to."""
-        arm = self._method.arm
+    def _too_fast(self, *, reference_is_waived: bool = False) -> Array:
+        """Whether each joint passed its speed limit, where the reference did not ask it to.
+
+        A reference that is waived excuses no more speed than it asks for.
+        """
+        limit = self._method.arm.max_velocity
+        peaks, _ = self._speeds
         went_on = self._outputs[..., -3, None] < Cause.RANGE
-        too_fast = went_on & (self._speeds[0] > OVERSPEED * arm.max_velocity)
+        too_fast = went_on & (peaks > OVERSPEED * limit)
         if too_fast.any() and self._setup.move.profile != "step":
-            velocity, _ = rate_peaks(self._of_all_runs.move)
-            too_fast &= velocity.value <= ALLOWED * arm.max_velocity
+            asked = rate_peaks(self._of_all_runs.move)[0].value
+            too_fast &= (
+                peaks > OVERSPEED * asked if reference_is_waived else asked <= ALLOWED * limit
+            )
         return too_fast
 
 
-class Run(_Result):
+class Run(Result):
     """One run. Each series has a row for each tick and one for the end, and a column a joint.
 
     A run that leaves a joint's range or diverges ends there, and its closed-loop metrics are NaN.
@@ -161,7 +166,7 @@ class Run(_Result):
         found = (
             fault_of(arm, *self._outputs[-3:]),
             reference_fault(self._setup),
-            speed_fault(arm, self._too_fast, *self._speeds),
+            speed_fault_of(self),
             collision_of(self),
         )
         return tuple(fault for fault in found if fault)
@@ -225,6 +230,11 @@ class Run(_Result):
         return rows[:, index * n : (index + 1) * n]
 
 
+def speed_fault_of(run: Run, *, reference_is_waived: bool = False) -> Fault | None:
+    too_fast = run._too_fast(reference_is_waived=reference_is_waived)
+    return speed_fault(run._method.arm, too_fast, *run._speeds)
+
+
 def collision_of(run: Run) -> Fault | None:
     """Convex hulls count only if the run measures its clearance, which is between hulls."""
     counts_hulls = "clearance" in run._method.metrics
@@ -254,63 +264,3 @@ def drop_series(run: Run, again: Callable[[], Run]) -> None:
 @functools.lru_cache(maxsize=2)
 def _rows_again(again: Callable[[], Run]) -> Any:
     return again()._rows
-
-
-class Batch(_Result):
-    """Many runs. Each metric has a row for each run.
-
-    No series are kept, so a batch is not checked for collisions.
-    """
-
-    def __init__(
-        self,
-        method: Method,
-        outputs: Array,
-        setup: Setup,
-        columns: Mapping[str, Array] | None = None,
-    ) -> None:
-        super().__init__(method, outputs, setup)
-        self._columns = columns or {}
-
-    @functools.cached_property
-    def _of_all_runs(self) -> Setup:
-        return self._setup.with_values(self._columns)
-
-    def __len__(self) -> int:
-        return len(self._outputs)
-
-    def __repr__(self) -> str:
-        return f"<Batch of {len(self)} runs, {self.faulted.sum()} with a fault>"
-
-    @property
-    def has_stopped(self) -> Array:
-        """For each run, whether a fault ended it early."""
-        return self._outputs[:, -3] >= Cause.RANGE
-
-    @functools.cached_property
-    def fault_kinds(self) -> Array:
-        """For each run, whether it has a fault of the kinds stability, range and reference."""
-        cause = self._outputs[:, -3]
-        stability = (cause != Cause.NONE) & (cause != Cause.RANGE)
-        reference = np.broadcast_to(is_too_fast(self._of_all_runs), len(cause))
-        return np.column_stack([stability, cause == Cause.RANGE, reference])
-
-    @property
-    def has_speed_fault(self) -> Array:
-        """For each run, whether a joint passed its `max_velocity` by more than 5 %."""
-        return np.asarray(self._too_fast.any(axis=1))
-
-    @property
-    def faulted(self) -> Array:
-        """For each run, whether it has a fault."""
-        return np.asarray(self.fault_kinds.any(axis=1) | self.has_speed_fault)
-
-    def fault(self, run: int) -> Fault | None:
-        arm = self._method.arm
-        own = self._setup.with_values({key: column[run] for key, column in self._columns.items()})
-        peaks, times = self._speeds
-        return (
-            fault_of(arm, *self._outputs[run, -3:])
-            or reference_fault(own)
-            or speed_fault(arm, self._too_fast[run], peaks[run], times[run])
-        )

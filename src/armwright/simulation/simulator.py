@@ -17,11 +17,12 @@ from armwright.controllers import Controller, Snapshot, is_built_in
 from armwright.mechanics import Arm
 from armwright.motion import Move
 from armwright.parsing import InputError
+from armwright.simulation.batch import Batch
 from armwright.simulation.called_law import Caller
 from armwright.simulation.closed_loop import trace_loop, with_inputs
 from armwright.simulation.examination import obstacle_to_tracing
 from armwright.simulation.metrics import METRICS, OUTSIDE_THE_KERNEL, usual_metrics, why_not
-from armwright.simulation.results import Batch, Method, Run
+from armwright.simulation.results import Method, Run
 from armwright.simulation.setup import Loop, Plant, Setup, signature
 from armwright.simulation.stepping import Stepping, batch_steppings, choose_stepping
 from armwright.simulation.validation import check_choice, checked, checked_columns

@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Mapping, Sequence
 
+import numpy as np
+
 from armwright.mechanics.overlaps import unchecked_overlaps
 from armwright.simulation import Fault
 from armwright.verification.study import Case
@@ -21,6 +23,8 @@ def not_checked(case: Case, waived: Sequence[Fault], why_no_margins: str | None)
     if why_no_margins:
         items.append(f"margins: {why_no_margins}")
     arm = case.setup.arm
+    if case.setup.move.profile == "step" and np.isfinite(arm.max_acceleration).any():
+        items.append("reference: a step has no acceleration to compare with max_acceleration")
     limits = zip(arm.joint_names, arm.max_velocity, strict=True)
     if unlimited := [name for name, limit in limits if math.isinf(limit)]:
         items.append(f"speed: the arm gives no max_velocity for {', '.join(unlimited)}")

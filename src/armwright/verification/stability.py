@@ -8,10 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from armwright.linear import Margins
+from armwright.linear.knocks import undecided
 from armwright.linear.margin import margins_of
-from armwright.linear.stability import Stability, undecided
+from armwright.linear.stability import Stability
 from armwright.parsing import InputError
-from armwright.simulation import Fault, Run, why_no_sag
+from armwright.simulation import Fault, Run, speed_fault_of, why_no_sag
 from armwright.simulation.linearization.runs import Runs
 from armwright.verification.coverage import not_checked
 from armwright.verification.requirements import MARGIN_METRICS, judge
@@ -30,7 +31,10 @@ def judged(case: Case, run: Run) -> tuple[CaseResult, list[str]]:
     """The result, and its notices."""
     joints = case.setup.arm.joint_names
     analysis = _analysis(run)
-    faults = (*run.faults, analysis.fault) if analysis.fault else run.faults
+    found = [*run.faults, analysis.fault]
+    if "reference" in case.waived and not speed_fault_of(run):
+        found.append(speed_fault_of(run, reference_is_waived=True))
+    faults = [fault for fault in found if fault]
     # A run that a fault has ended shows nothing, so no waiver can make it pass.
     ending = faults[0] if run.has_stopped else None
     waived = tuple(fault for fault in faults if fault.kind in case.waived and fault is not ending)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 
 import numpy as np
@@ -11,7 +12,13 @@ from armwright.controllers import Measured, Snapshot
 from armwright.motion import Reference
 from armwright.parsing import InputError
 from armwright.simulation.called_law import Caller
-from armwright.simulation.linearization.modes import GAIN_TICKS, LEAD, OperatingPoint, error_rate
+from armwright.simulation.linearization.modes import (
+    ERRORS,
+    GAIN_TICKS,
+    LEAD,
+    ONE_WAY,
+    OperatingPoint,
+)
 from armwright.simulation.linearization.realization import realized, simulated
 from armwright.simulation.linearization.systems import System
 
@@ -19,7 +26,8 @@ _SHORT_PULSE_TICKS = 13
 _LONG_PULSE_TICKS = 49
 _CHECK_TICKS = 96
 _LEAST_PULSE = 1e-6  # In rad or m. Elsewhere a pulse is half of the error that it rides on.
-_TORQUE_PULSE = 1000.0  # In N m or N, for a pulse of 1 in position.
+_VELOCITY_PULSE = 5.0  # These two are for a pulse of 1 in position.
+_TORQUE_PULSE = 1000.0
 # Shares of an answer, by its root mean square:
 _LINEAR = 0.01  # What may be out of proportion to the input.
 _CLEAN = 1e-4  # So little that a short record serves, and no better reading is looked for.
@@ -73,21 +81,21 @@ class Bench:
 class Reading:
     """The law's answers to small inputs around one operating point and its mirror image."""
 
-    def __init__(self, bench: Bench, point: OperatingPoint) -> None:
+    def __init__(self, bench: Bench, point: OperatingPoint, *, backward: bool) -> None:
         n = len(point.q)
         pulse = max(point.error / 2, _LEAST_PULSE)
-        self._points = (point, point.mirrored())
+        self._points = (point, point.mirrored(backward=backward))
         self._benches, demands = zip(*(bench.led_to(x, LEAD) for x in self._points), strict=True)
-        self.largest_demand = np.abs(demands).max(axis=0)
-        self._units = pulse * np.repeat([1.0, error_rate(bench.rate), _TORQUE_PULSE], n)
+        self.demands = np.array(demands)
+        self._units = pulse * np.repeat([1.0, _VELOCITY_PULSE, _TORQUE_PULSE], n)
         self._random = np.random.default_rng(0).uniform(-1, 1, (_CHECK_TICKS, 3 * n))
         self._undisturbed = self._odd_part(0 * self._random[:GAIN_TICKS])
         self._first_answer = self._answer(self._random[:GAIN_TICKS])
         self._fingerprint = self._first_answer / pulse
 
-    def is_like(self, other: Reading) -> bool:
+    def is_like(self, other: Reading, tolerance: float = _SAME) -> bool:
         gap = _rms(self._fingerprint - other._fingerprint)
-        return bool((gap <= _SAME * _rms(self._fingerprint)).all())
+        return bool((gap <= tolerance * _rms(self._fingerprint)).all())
 
     @property
     def nonlinearity(self) -> float:
@@ -96,7 +104,7 @@ class Reading:
 
     def model(self) -> System | None:
         """None if no linear model predicts the law here."""
-        if not self.nonlinearity <= _LINEAR:
+        if not (self.nonlinearity <= _LINEAR and self._is_set_back()):
             return None
         self._undisturbed = self._odd_part(0 * self._random)
         answer = self._answer(self._random)
@@ -118,6 +126,13 @@ class Reading:
         floor = _PRECISION * _rms(self._first_answer) + 1e-300
         return _rms(smaller - 0.4 * self._first_answer) + floor
 
+    def _is_set_back(self) -> bool:
+        """Whether a test leaves nothing behind for the next, as memory in a C library would."""
+        inputs = np.tile(self._units.reshape(3, -1), (GAIN_TICKS, 1, 1))
+        first, second = (self._benches[0].demands(self._points[0], inputs) for _ in range(2))
+        gap = second - first
+        return bool((abs(gap.mean(axis=0)) <= 3 * gap.std(axis=0) + self._noise).all())
+
     def _pulse_response(self, ticks: int) -> Array:
         inputs = len(self._units)
         pulses = np.zeros((inputs, ticks, inputs))
@@ -134,14 +149,32 @@ class Reading:
         return (ahead - behind) / 2
 
 
-def models_of(readings: list[Reading]) -> dict[int, System]:
-    """A model for each reading that has one, by its index.
+def readings_at(bench: Bench, point: OperatingPoint) -> list[Reading | None]:
+    """One for each of ERRORS; None where the law raises an error, as one that trips does."""
+
+    def reading(error: float, backward: bool) -> Reading | None:
+        try:
+            return Reading(bench, point._replace(error=error), backward=backward)
+        except InputError:
+            return None
+
+    both_ways = [reading(error, backward=True) for error in ERRORS]
+    middle = len(ERRORS) // 2
+    usual = both_ways[middle]
+    forward = reading(ERRORS[middle], backward=False) if point.qd.any() else usual
+    if usual and forward and usual.is_like(forward, ONE_WAY):
+        return both_ways
+    return [reading(error, backward=False) for error in ERRORS]
+
+
+def models_of(readings: dict[int, Reading]) -> dict[int, System]:
+    """A model for each reading that has one.
 
     Readings that look alike share the model of the clearest, since a model takes many more calls
     of the law than a look does.
     """
     groups: list[list[int]] = []
-    for i, reading in enumerate(readings):
+    for i, reading in readings.items():
         group = next((g for g in groups if reading.is_like(readings[g[0]])), None)
         if group is None:
             groups.append([i])
@@ -150,10 +183,11 @@ def models_of(readings: list[Reading]) -> dict[int, System]:
     models: dict[int, System] = {}
     for group in groups:
         alike = [readings[i] for i in group]
-        clean = next((reading for reading in alike if reading.nonlinearity <= _CLEAN), None)
-        clearest = clean or min(alike, key=lambda reading: reading.nonlinearity)
-        if model := clearest.model():
-            models |= dict.fromkeys(group, model)
+        with contextlib.suppress(InputError):  # The law raises on these inputs.
+            clean = next((reading for reading in alike if reading.nonlinearity <= _CLEAN), None)
+            clearest = clean or min(alike, key=lambda reading: reading.nonlinearity)
+            if model := clearest.model():
+                models |= dict.fromkeys(group, model)
     return models
 
 

@@ -2,6 +2,7 @@
 
 Nothing hides an instability here, since there is no Coulomb friction and no clipping. Meanwhile the
 reference creeps out and back, which takes a law out of its dead band and shows whether it follows.
+Then a steady push sets in, under which a slow instability shows as an error that keeps growing.
 """
 
 from __future__ import annotations
@@ -32,6 +33,8 @@ _LEAST_TICKS = 50
 _WINDOWS = 20
 _CALM = 0.01  # Of the knock's speed.
 _CALM_WINDOWS = 2
+_STEADY = 1.001  # An error that grows by less than this factor in a window, or
+_TINY_ERROR = 2e-6  # by less than this much, is at rest.
 _RUNAWAY_SPEED = 30.0
 _RUNAWAY_DISTANCE = 1.0
 
@@ -40,12 +43,36 @@ class Answers(NamedTuple):
     """For each knock, the peak speeds in the second and in the last quarter of the test.
 
     The late one is infinite if the arm ran away. If it came to rest early, both are its last.
-    `offset` is how far each joint was from its reference, when that began to return.
+    `offset` is how far each joint was from its reference, when that began to return. `errors`
+    is each joint's mean error in the last three quarters, and zero if the arm came to rest early.
     """
 
     early_speed: Array
     late_speed: Array
     offset: Array
+    errors: Array
+
+
+class Start(NamedTuple):
+    """Where a knock is given.
+
+    The law is told that the reference and the arm move at `qd` and `qdd`, though they stay at `q`.
+    There it demands `demand`, and `push` is a torque that it can resist.
+    """
+
+    tick: Any
+    q: Array
+    qd: Array
+    qdd: Array
+    demand: Array
+    push: Array
+
+
+class _Window(NamedTuple):
+    ticks: Any
+    speed: Any
+    error: Array
+    """The peak speed and each joint's mean error so far."""
 
 
 class _Loop(NamedTuple):
@@ -60,10 +87,11 @@ class _Loop(NamedTuple):
 class _Record(NamedTuple):
     windows: Any
     calm_windows: Any
-    last_speed: Any
+    last: _Window
     early_speed: Any
     late_speed: Any
     offset: Array
+    errors: Array
 
 
 def given_state(program: Program, initial: Any) -> Any:
@@ -79,76 +107,90 @@ def given_state(program: Program, initial: Any) -> Any:
 def trace_knock(
     program: Program, setup: Setup, stepping: Stepping, called: bool, lanes: int
 ) -> Kernel:
-    """The kernel takes the payload's estimate, the first tick, the pose, the law's demand at rest
-    there, the knock's speed and the law's state. It gives the fields of `Answers`."""
+    """The kernel takes the payload's estimate, the fields of a `Start`, the knock's speed and the
+    law's state. It gives the fields of `Answers`."""
     n = len(setup.arm.joint_names)
     control = Control(program, setup, called, held_payload=program.input())
-    first_tick = program.input()
-    pose = program.input(n)
-    resting_demand = program.input(n)
+    start = Start(program.input(), *(program.input(n) for _ in Start._fields[1:]))
     speed = program.input()
     plant = dynamics_of(setup)
     sensors = Sensors(setup)
     window = max(_LEAST_TICKS, math.ceil(_WINDOW * setup.loop.rate))
     # Neighbours go opposite ways, which stirs an arm's fastest modes, and no two go alike.
     pattern = np.array([(-1) ** j * (1 - 0.3 * (0.618 * j % 1)) for j in range(n)])
-    rest = traced(plant.at_rest(pose))
+    rest = traced(plant.at_rest(start.q))
     seen = plant.sensed(rest)
-    holding = traced(plant.arm.gravity_torque(pose))
+    holding = traced(plant.arm.gravity_torque(start.q))
     # A steady torque makes the pose a rest, so that a law which sags is tested there too.
-    support = np.where(np.isfinite(resting_demand), holding - resting_demand, 0.0)
+    support = np.where(np.isfinite(start.demand), holding - start.demand, 0.0)
+    push = np.where(np.isfinite(start.push), start.push, 0.0)
 
     def reference(ticks: Any) -> Array:
         share = np.minimum(ticks / window, _CREEP_WINDOWS - ticks / window)
         return seen + CREEP * np.sign(pattern) * np.clip(share, 0.0, 1.0)
 
-    def tick(now: tuple[_Loop, Any, Any]) -> tuple[tuple[_Loop, Any, Any], Any]:
-        loop, peak, count = now
+    def tick(now: tuple[_Loop, _Window]) -> tuple[tuple[_Loop, _Window], Any]:
+        loop, watched = now
         q, qd, sensed = sensors.read(loop.sensed, plant.sensed(loop.x), plant.sensed(loop.v))
-        measured = Measured((first_tick + loop.ticks) / setup.loop.rate, q, qd, loop.torque)
-        wanted = Reference(reference(loop.ticks), 0 * q, 0 * q)
-        demand, memory = control.step(loop.memory, measured, wanted)
+        t = (start.tick + loop.ticks) / setup.loop.rate
+        wanted = Reference(reference(loop.ticks), start.qd, start.qdd)
+        demand, memory = control.step(
+            loop.memory, Measured(t, q, qd + start.qd, loop.torque), wanted
+        )
         torque = program.delay(demand + support, setup.delay_ticks, holding)
+        acting = torque + push * np.clip(loop.ticks / window - _CREEP_WINDOWS + 1, 0.0, 1.0)
 
         def step(motion: tuple[Array, Array]) -> tuple[Array, Array]:
-            return INTEGRATORS[stepping.integrator](program, plant, *motion, torque, stepping.step)
+            return INTEGRATORS[stepping.integrator](program, plant, *motion, acting, stepping.step)
 
         x, v = program.repeat(stepping.substeps, step, (loop.x, loop.v))
         fastest = np.max(abs(plant.links(v)))
         is_near = (fastest < _RUNAWAY_SPEED) & (np.max(abs(x - rest)) < _RUNAWAY_DISTANCE)
-        peak = np.where(is_near, np.maximum(peak, fastest), np.inf)
+        watched = _Window(
+            ticks=watched.ticks + 1,
+            speed=np.where(is_near, np.maximum(watched.speed, fastest), np.inf),
+            error=watched.error + (q - wanted.q) / window,
+        )
         following = _Loop(loop.ticks + 1, x, v, torque, sensed, memory)
-        return (following, peak, count + 1), ~is_near | (count + 1 >= window)
+        return (following, watched), ~is_near | (watched.ticks >= window)
 
     def watch(now: tuple[_Loop, _Record]) -> tuple[tuple[_Loop, _Record], Any]:
         loop, record = now
-        loop, peak, _ = program.until(tick, (loop, 0.0, 0.0))
+        loop, watched = program.until(tick, (loop, _Window(0.0, 0.0, np.zeros(n))))
         offset = abs(plant.sensed(loop.x) - reference(loop.ticks))
-        record = _recorded(record, peak, offset, _CALM * speed)
+        record = _recorded(record, watched, offset, _CALM * speed)
         is_over = (record.windows >= _WINDOWS) | (record.calm_windows >= _CALM_WINDOWS)
-        return (loop, record), is_over | ~np.isfinite(peak)
+        return (loop, record), is_over | ~np.isfinite(watched.speed)
 
-    memory = control.initial_state(Measured(first_tick / setup.loop.rate, seen, 0 * seen, holding))
+    memory = control.initial_state(Measured(start.tick / setup.loop.rate, seen, start.qd, holding))
     memory = memory._replace(law=given_state(program, memory.law))
     knocked = np.concatenate([speed * pattern, np.zeros(len(rest) - n)])
     loop = _Loop(0.0, rest, knocked, holding, sensors.initial_state(seen), memory)
-    loop, record = program.until(watch, (loop, _Record(0.0, 0.0, np.inf, 0.0, 0.0, np.zeros(n))))
-    ended_early = (record.calm_windows >= _CALM_WINDOWS) | ~np.isfinite(record.last_speed)
-    program.output(np.where(ended_early, record.last_speed, record.early_speed))
-    program.output(np.where(ended_early, record.last_speed, record.late_speed))
+    blank = _Record(
+        0.0, 0.0, _Window(0.0, 0.0, np.zeros(n)), 0.0, 0.0, np.zeros(n), np.zeros((3, n))
+    )
+    _, record = program.until(watch, (loop, blank))
+    ended_early = (record.calm_windows >= _CALM_WINDOWS) | ~np.isfinite(record.last.speed)
+    program.output(np.where(ended_early, record.last.speed, record.early_speed))
+    program.output(np.where(ended_early, record.last.speed, record.late_speed))
     program.output(record.offset)
+    program.output(np.where(ended_early, 0.0, record.errors))
     return Kernel(program, lanes)
 
 
-def _recorded(record: _Record, peak: Any, offset: Array, calm_speed: Any) -> _Record:
-    """The record after a window with this peak speed. A speed that grows is not calm."""
-    is_calm = (peak < calm_speed) & (peak <= record.last_speed) & (record.windows >= _CREEP_WINDOWS)
+def _recorded(record: _Record, window: _Window, offset: Array, calm_speed: Any) -> _Record:
+    """The record after one more window. A speed or an error that grows is not calm."""
+    is_slowing = (window.speed < calm_speed) & (window.speed <= record.last.speed)
+    is_steady = np.all(abs(window.error) <= _STEADY * abs(record.last.error) + _TINY_ERROR)
+    is_calm = is_slowing & is_steady & (record.windows >= _CREEP_WINDOWS)
     quarter = np.floor(4 * record.windows / _WINDOWS)
+    shares = np.stack([np.where(quarter == k, 4 / _WINDOWS, 0.0) for k in (1, 2, 3)])
     return _Record(
         windows=record.windows + 1,
         calm_windows=np.where(is_calm, record.calm_windows + 1, 0.0),
-        last_speed=peak,
-        early_speed=np.maximum(record.early_speed, np.where(quarter == 1, peak, 0.0)),
-        late_speed=np.maximum(record.late_speed, np.where(quarter == 3, peak, 0.0)),
+        last=window,
+        early_speed=np.maximum(record.early_speed, np.where(quarter == 1, window.speed, 0.0)),
+        late_speed=np.maximum(record.late_speed, np.where(quarter == 3, window.speed, 0.0)),
         offset=np.where(record.windows == 1, offset, record.offset),
+        errors=record.errors + np.outer(shares, window.error),
     )

@@ -8,6 +8,7 @@ answer to a random input.
 from __future__ import annotations
 
 import contextlib
+import functools
 import io
 from collections.abc import Iterator
 from dataclasses import replace
@@ -20,7 +21,7 @@ from armwright.controllers import Snapshot
 from armwright.simulation.called_law import Caller, unpack
 from armwright.simulation.closed_loop import trace_law_state
 from armwright.simulation.linearization import knock
-from armwright.simulation.linearization.bench import Bench, Reading, models_of
+from armwright.simulation.linearization.bench import Bench, Reading, models_of, readings_at
 from armwright.simulation.linearization.modes import (
     ERRORS,
     GAIN_TICKS,
@@ -36,7 +37,9 @@ from armwright.simulation.linearization.surroundings import Surroundings
 from armwright.simulation.linearization.systems import System
 
 
-class _Held(NamedTuple):
+class _Moment(NamedTuple):
+    """The law at a tick, and what it demands with no error."""
+
     bench: Bench
     tick: float
     demand: Array
@@ -53,48 +56,60 @@ class MeasuredLaw:
         self._runs = runs.idealised()
         self._poses = poses
         self._around = around
-        self._held: dict[int, _Held] = {}
+        self._held: dict[int, _Moment] = {}
+        self._passing: dict[int, _Moment] = {}
 
+    @functools.cached_property
     def modes(self) -> Modes:
         count, n = self._poses.q.shape
         models: dict[tuple[int, int], System] = {}
-        is_clipped = np.zeros((count, 2 * len(ERRORS)), dtype=bool)
-        limit = self._runs.setup.arm.max_torque
+        demands = np.zeros((count, 2 * len(ERRORS), 2, n))  # At a point and at its mirror image.
         for run in range(len(self._runs)):
             with self._leaving_no_trace():
                 for pose, bench, tick in self._benches(run):
                     taken = self._readings(pose, bench, tick)
-                    is_clipped[pose] = [(x.largest_demand > limit).any() for x in taken]
+                    for i, reading in taken.items():
+                        demands[pose, i] = reading.demands
                     models |= {(pose, i): model for i, model in models_of(taken).items()}
-        is_linear = np.zeros_like(is_clipped)
+        is_linear = np.zeros(demands.shape[:2], dtype=bool)
         gains = np.zeros((*is_linear.shape, n, 2, 3))
         for place, model in models.items():
             is_linear[place] = True
             gains[place] = gains_of(model.pulse_response(GAIN_TICKS))
-        distinct, strong = chosen_modes(gains, is_linear, is_clipped)
+        is_clipped = (abs(demands) > self._runs.setup.arm.max_torque).any(axis=(2, 3))
+        distinct, strong = chosen_modes(gains, is_linear, np.asarray(is_clipped))
         poses, readings = np.nonzero(distinct)
-        laws = stacked([models[i, j] for i, j in np.argwhere(distinct).tolist()], n, 3 * n)
-        return Modes(laws, poses, strong[distinct], ERRORS[readings % len(ERRORS)])
+        held = demands[:, : len(ERRORS)]
+        return Modes(
+            laws=stacked([models[i, j] for i, j in np.argwhere(distinct).tolist()], n, 3 * n),
+            pose=poses,
+            strong=strong[distinct],
+            error=ERRORS[readings % len(ERRORS)],
+            restoring=(held[:, :, 1] - held[:, :, 0]) / 2,
+            is_known_passing=np.asarray(is_linear[:, len(ERRORS) :].any(axis=1)),
+        )
 
-    def knock(self, pose: Array, speed: float) -> knock.Answers:
+    def knock(self, pose: Array, speed: float, *, is_passing: bool) -> knock.Answers:
         """The loop's answers to a knock at these poses."""
-        answers = [self._knock(index, speed) for index in pose]
+        answers = [self._knock(index, speed, is_passing) for index in pose]
         return knock.Answers(*map(np.array, zip(*answers, strict=True)))
 
-    def _knock(self, pose: int, speed: float) -> list[Array]:
+    def _knock(self, pose: int, speed: float, is_passing: bool) -> list[Array]:
         runs = self._runs
+        poses = self._poses
         parameters = runs.method.parameters
-        run = self._poses.run[pose]
-        bench, tick, demand = self._held[pose]
+        run = poses.run[pose]
+        bench, tick, demand = (self._passing if is_passing else self._held)[pose]
+        motion = 1.0 if is_passing else 0.0
+        qd = motion * poses.qd[pose]
+        qdd = motion * poses.qdd[pose]
+        start = knock.Start(tick, poses.q[pose], qd, qdd, demand, self.modes.push[pose])
         kernel = runs.compiled(knock.trace_knock, parameters, runs.method.stepping, True, 1)
-        inputs = [
-            *runs.values(parameters, run),
-            *(runs.payload_estimates[run], tick, self._poses.q[pose]),
-            *(demand, speed, 1.0, np.zeros(1)),
-        ]
+        no_state = (1.0, np.zeros(1))  # The bench holds it.
+        inputs = [*runs.values(parameters, run), runs.payload_estimates[run], *start, speed]
         with self._leaving_no_trace():
             bench.restore()
-            return kernel.run(inputs, [lambda signals: bench.step(*unpack(signals))])
+            return kernel.run([*inputs, *no_state], [lambda row: bench.step(*unpack(row))])
 
     @contextlib.contextmanager
     def _leaving_no_trace(self) -> Iterator[None]:
@@ -140,20 +155,18 @@ class MeasuredLaw:
         kernel.run([*runs.values(parameters, run), setup.ticks], [call])
         return signals
 
-    def _readings(self, pose: int, bench: Bench, tick: int) -> list[Reading]:
-        """The readings of one pose, in the order that `chosen_modes` takes."""
-        rate = self._runs.setup.loop.rate
+    def _readings(self, pose: int, bench: Bench, tick: int) -> dict[int, Reading]:
+        """The readings of one pose, by their columns in `chosen_modes`."""
         poses = self._poses
         seen = self._around.seen[pose]
         torque = self._around.torque[pose]
-        rest = LEAD + round(poses.hold[pose] * rate)
+        passing = OperatingPoint(tick + LEAD, seen, poses.qd[pose], poses.qdd[pose], torque, 0.0)
+        led, demand = bench.led_to(passing, LEAD)
+        self._passing[pose] = _Moment(led, passing.tick, demand)
+        rest = LEAD + round(poses.hold[pose] * bench.rate)
         held = OperatingPoint(tick + rest, seen, 0 * seen, 0 * seen, torque, error=0.0)
         rested, demand = bench.led_to(held, rest)
-        self._held[pose] = _Held(rested, held.tick, demand)
-        held = held._replace(tick=held.tick + LEAD)
-        passing = OperatingPoint(tick + LEAD, seen, poses.qd[pose], poses.qdd[pose], torque, 0.0)
-        return [
-            Reading(start, point._replace(error=error))
-            for start, point in ((rested, held), (bench, passing))
-            for error in ERRORS
-        ]
+        self._held[pose] = _Moment(rested, held.tick, demand)
+        readings = readings_at(rested, held._replace(tick=held.tick + LEAD))
+        readings += readings_at(bench, passing)
+        return {i: reading for i, reading in enumerate(readings) if reading}

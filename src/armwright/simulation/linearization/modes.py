@@ -3,6 +3,8 @@
 A law with a dead band, a switch or a limit is several linear laws, its modes. To find them it is
 examined with the arm off its reference by errors of several sizes, both held at a pose and passing
 through it. Each reading is the mean of two with opposite signs, as an oscillation would feel it.
+On a moving reference the second goes backward too, which cancels the velocity terms of the law's
+model, as the arm's own do. That is not done if the law's gains depend on the direction.
 """
 
 from __future__ import annotations
@@ -21,6 +23,9 @@ ERRORS = np.array([0.0, 3e-5, 3e-4, 3e-3, 1.1e-2, 3e-2])
 LEAD = 8
 """For how many ticks an error acts before the law is examined."""
 GAIN_TICKS = 16
+ONE_WAY = 0.1
+"""Gains depend on the direction if going backward too changes a reading by more than this share."""
+_MOST_VELOCITY_ERROR = 0.1
 _SAME = 0.03  # Gains that differ by less than this share are those of one mode.
 _NEGLIGIBLE = 1e-3  # Of a joint's whole gain.
 _TYPICAL_FREQUENCY = 100.0  # In rad/s. It puts damping on one scale with stiffness.
@@ -32,12 +37,28 @@ class Modes(NamedTuple):
 
     The loop is judged by the `strong` ones. The others have less gain in every respect than one
     of those, as a law has inside a dead band or at a limit. `error` is where each was found.
+
+    The last two have a row for each pose. `restoring` is the torque with which the held law meets
+    each of ERRORS, and `is_known_passing` says whether it has a model on its way through.
     """
 
     laws: System
     pose: Array
     strong: Array
     error: Array
+    restoring: Array
+    is_known_passing: Array
+
+    @property
+    def is_relay(self) -> Array:
+        """For each pose, whether the law meets a tiny error with as much torque as a larger one."""
+        tiny, larger = abs(self.restoring[:, 1]), abs(self.restoring[:, 2])
+        return np.asarray((tiny > larger / 2).any(axis=1))
+
+    @property
+    def push(self) -> Array:
+        """For each pose, a torque that takes the arm a few milliradians off its reference."""
+        return self.restoring[:, 3] / 2
 
 
 class OperatingPoint(NamedTuple):
@@ -53,18 +74,20 @@ class OperatingPoint(NamedTuple):
     def signals(self, ticks_later: Any, rate: float) -> tuple[Measured, Reference]:
         since = ticks_later / rate
         reference = Reference(self.q + self.qd * since, self.qd, self.qdd)
-        gaining = error_rate(rate) * self.error
+        gaining = velocity_error(self.error, rate)
         position = reference.q + self.error + gaining * since
         t = (self.tick + ticks_later) / rate
         return Measured(t, position, self.qd + gaining, self.torque), reference
 
-    def mirrored(self) -> OperatingPoint:
-        return self._replace(qd=-self.qd, qdd=-self.qdd, error=-self.error)
+    def mirrored(self, *, backward: bool) -> OperatingPoint:
+        """With the opposite error and, if `backward`, on a reference that goes the other way."""
+        sign = -1 if backward else 1
+        return self._replace(qd=sign * self.qd, qdd=sign * self.qdd, error=-self.error)
 
 
-def error_rate(rate: float) -> float:
-    """The velocity error that goes with a position error of 1, in a loop of this rate."""
-    return min(20.0, 0.02 * rate)
+def velocity_error(error: Any, rate: float) -> Any:
+    """That which goes with a position error, in a loop of this rate."""
+    return np.clip(min(20.0, 0.02 * rate) * error, -_MOST_VELOCITY_ERROR, _MOST_VELOCITY_ERROR)
 
 
 def gains_of(response: Array) -> Array:
@@ -124,7 +147,13 @@ def flickers(gains: Array) -> Array:
     return np.asarray(np.logical_and(leaps, drops).reshape(len(gains), -1).any(axis=1))
 
 
-def _bounds(gains: Array) -> Array:
+def depend_on_direction(forward: Array, both_ways: Array) -> Array:
+    """For each pose and reading, from the gains that it has one way and both ways."""
+    differ = (forward > _bounds(both_ways, ONE_WAY)) | (both_ways > _bounds(forward, ONE_WAY))
+    return np.asarray(differ.any(axis=(2, 3, 4)))
+
+
+def _bounds(gains: Array, tolerance: float = _SAME) -> Array:
     """For each gain, the largest that counts as the same."""
     whole = gains.sum(axis=(-1, -2), keepdims=True).max(axis=1, keepdims=True)
-    return (1 + _SAME) * gains + _NEGLIGIBLE * whole
+    return (1 + tolerance) * gains + _NEGLIGIBLE * whole

@@ -13,8 +13,9 @@ import numpy as np
 from armwright.compiler import Array, Program, native_lanes
 from armwright.controllers import is_built_in
 from armwright.mechanics import idealised
+from armwright.simulation.batch import Batch
 from armwright.simulation.closed_loop import with_inputs
-from armwright.simulation.results import Batch, Method, Run
+from armwright.simulation.results import Method, Run
 from armwright.simulation.setup import Setup, signature
 
 Compiled = TypeVar("Compiled")

@@ -29,6 +29,7 @@ from armwright.simulation.linearization.modes import (
     Modes,
     OperatingPoint,
     chosen_modes,
+    depend_on_direction,
     flickers,
     gains_of,
 )
@@ -37,7 +38,11 @@ from armwright.simulation.linearization.surroundings import Surroundings
 from armwright.simulation.linearization.systems import System
 from armwright.simulation.setup import Setup
 
-_WATCHED_TICKS = 48  # Gains that leap and drop within so many ticks are of no one linear law.
+_WATCHES = ((0.0, 1100), (ERRORS[-2], 48))
+"""At which errors the gains are watched for changes, and for how many ticks. An error that is
+held for long would only wind an integral up."""
+_UNCHANGED = 1e-9
+_MOST_CHANGES = 64
 
 
 class _Slopes(NamedTuple):
@@ -54,6 +59,15 @@ class _Start(NamedTuple):
     tick: Array
     fresh: Array
     state: Array
+
+    def rows(self, index: Array) -> _Start:
+        return _Start(*(column[index] for column in self))
+
+
+class _Examined(NamedTuple):
+    slopes: Array
+    state: Array
+    demand: Array
 
 
 class TracedLaw:
@@ -74,40 +88,56 @@ class TracedLaw:
         """Whether the law has no switch, limit or rounding, so that its derivative says all."""
         return self._is_built_in or self._slopes.is_smooth
 
+    @functools.cached_property
     def modes(self) -> Modes:
-        count = len(self._poses.t)
-        every = np.arange(count)
+        count, n = self._poses.q.shape
+        everywhere = np.full(count, True)
         if self._is_built_in:
-            return Modes(self._built_in_law(), every, np.full(count, True), np.zeros(count))
-        pose = np.repeat(every, len(ERRORS))
-        error = np.tile(ERRORS, count)
-        lead = np.full(len(pose), float(LEAD))
-        held = self._reading(self._held[0], pose, error, lead, speed=0.0)
-        passing = self._reading(self._reached, pose, error, lead, speed=1.0)
-        slopes, is_clipped = (
-            np.hstack([x.reshape(count, len(ERRORS), *x.shape[1:]) for x in both])
-            for both in zip(held, passing, strict=True)
-        )
-        laws = System.of_jacobian(slopes, self._slopes.states)
-        gains = gains_of(laws.pulse_response(GAIN_TICKS))
-        is_linear = np.isfinite(slopes).all(axis=(2, 3)) & np.isfinite(gains).all(axis=(2, 3, 4))
+            restoring = np.zeros((count, len(ERRORS), n))
+            laws = self._built_in_law()
+            return Modes(laws, np.arange(count), everywhere, np.zeros(count), restoring, everywhere)
+        held_ahead, held_behind = (self._readings(self._held, sign, 0.0) for sign in (1, -1))
+        ahead = self._readings(self._reached, 1, 1.0)
+        behind = self._readings(self._reached, -1, 1.0)
+        forward = (ahead.slopes + behind.slopes) / 2
+        both_ways = (ahead.slopes + self._readings(self._reached, -1, -1.0).slopes) / 2
+        is_one_way = depend_on_direction(self._gains(forward), self._gains(both_ways))
+        passing = np.where(is_one_way[..., None, None], forward, both_ways)
+        slopes = np.hstack([(held_ahead.slopes + held_behind.slopes) / 2, passing])
+        demands = [
+            np.hstack([held_ahead.demand, ahead.demand]),
+            np.hstack([held_behind.demand, behind.demand]),
+        ]
+        is_clipped = (np.abs(demands) > self._runs.setup.arm.max_torque).any(axis=(0, 3))
+        is_linear = np.isfinite(slopes.sum(axis=(2, 3)))
         if self._slopes.has_memory:
             is_linear &= ~self._flickers()[self._poses.run, None]
-        distinct, strong = chosen_modes(gains, is_linear, is_clipped)
+        distinct, strong = chosen_modes(self._gains(slopes), is_linear, np.asarray(is_clipped))
         pose, reading = np.nonzero(distinct)
-        return Modes(laws.rows(distinct), pose, strong[distinct], ERRORS[reading % len(ERRORS)])
+        return Modes(
+            laws=System.of_jacobian(slopes[distinct], self._slopes.states),
+            pose=pose,
+            strong=strong[distinct],
+            error=ERRORS[reading % len(ERRORS)],
+            restoring=(held_behind.demand - held_ahead.demand) / 2,
+            is_known_passing=np.asarray(is_linear[:, len(ERRORS) :].any(axis=1)),
+        )
 
-    def knock(self, pose: Array, speed: float) -> knock.Answers:
+    def knock(self, pose: Array, speed: float, *, is_passing: bool) -> knock.Answers:
         """The loop's answers to a knock at these poses."""
         runs = self._runs
-        start, demand = self._held
-        run = self._poses.run[pose]
+        poses = self._poses.rows(pose)
+        law = (self._reached if is_passing else self._held).rows(pose)
+        motion = 1.0 if is_passing else 0.0
+        demand = self._examined(law, pose, np.zeros(len(pose)), LEAD, motion).demand
+        qd = motion * poses.qd
+        qdd = motion * poses.qdd
+        start = knock.Start(law.tick, poses.q, qd, qdd, demand, self.modes.push[pose])
         stepping = runs.method.stepping
         kernel = runs.compiled(knock.trace_knock, self._parameters, stepping, False, runs.lanes)
         inputs = [
-            *runs.values(self._parameters, run),
-            *(runs.payload_estimates[run], start.tick[pose], self._poses.q[pose]),
-            *(demand[pose], speed, start.fresh[pose], start.state[pose]),
+            *runs.values(self._parameters, poses.run),
+            *(runs.payload_estimates[poses.run], *start, speed, law.fresh, law.state),
         ]
         return knock.Answers(*kernel.run_batch(inputs, len(pose), None))
 
@@ -143,49 +173,55 @@ class TracedLaw:
         return _Start(tick, ~np.isfinite(state.sum(axis=1)), state)
 
     @functools.cached_property
-    def _held(self) -> tuple[_Start, Array]:
-        """The state after a rest at each pose, and the demand that the law then makes."""
+    def _held(self) -> _Start:
+        """The state after a rest at each pose."""
         count = len(self._poses.t)
         ticks = np.full(count, float(LEAD))
         if self._slopes.has_memory:
             ticks += np.rint(self._poses.hold * self._runs.setup.loop.rate)
         zeros = np.zeros(count)
-        _, state, demand = self._examined(self._reached, np.arange(count), zeros, ticks, 0.0)
-        return _Start(self._reached.tick + ticks, zeros, state), demand
+        rested = self._examined(self._reached, np.arange(count), zeros, ticks, 0.0)
+        return _Start(self._reached.tick + ticks, zeros, rested.state)
 
     def _flickers(self) -> Array:
-        """For each run, whether the gains change from tick to tick under a steady input, as those
-        of a law that acts on every fourth tick do."""
+        """For each run, whether the gains leap and drop under a steady input where it ends, as
+        those of a law that acts on every fourth tick do."""
         count = len(self._runs)
         last = np.searchsorted(self._poses.run, np.arange(count), side="right") - 1
-        errors = ERRORS[[0, -2]]
-        ticks = LEAD + np.arange(_WATCHED_TICKS, dtype=float)
-        pose, error, lead = (x.ravel() for x in np.meshgrid(last, errors, ticks, indexing="ij"))
-        slopes, _, _ = self._examined(self._held[0], pose, error, lead, 0.0)
-        laws = System.of_jacobian(np.nan_to_num(slopes), self._slopes.states)
-        gains = gains_of(laws.pulse_response(GAIN_TICKS))
-        by_error = flickers(gains.reshape(-1, _WATCHED_TICKS, *gains.shape[1:]))
-        return np.asarray(by_error.reshape(count, -1).any(axis=1))
+        found = np.zeros(count, dtype=bool)
+        for error, ticks in _WATCHES:
+            errors = np.full(count, error)
+            start = self._held.rows(last)
+            seen: list[Array] = []
+            for lead in [LEAD] + [1] * ticks:
+                slopes, state, _ = self._examined(start, last, errors, lead, 0.0)
+                start = _Start(start.tick + lead, start.fresh, state)
+                if not seen or abs(slopes - seen[-1]).max() > _UNCHANGED * abs(slopes).max():
+                    seen.append(slopes)
+                if len(seen) > _MOST_CHANGES:
+                    break
+            found |= flickers(self._gains(np.stack(seen, axis=1)))
+        return found
 
-    def _reading(
-        self, start: _Start, pose: Array, error: Array, lead: Array, speed: float
-    ) -> tuple[Array, Array]:
-        """The mean derivative of a point and its mirror image, and whether either is clipped."""
-        ahead, _, demand_ahead = self._examined(start, pose, error, lead, speed)
-        behind, _, demand_behind = self._examined(start, pose, -error, lead, -speed)
-        demand = np.maximum(abs(demand_ahead), abs(demand_behind))
-        return (ahead + behind) / 2, np.asarray(
-            (demand > self._runs.setup.arm.max_torque).any(axis=1)
-        )
+    def _gains(self, slopes: Array) -> Array:
+        finite = np.where(np.isfinite(slopes), slopes, 0.0)
+        return gains_of(System.of_jacobian(finite, self._slopes.states).pulse_response(GAIN_TICKS))
+
+    def _readings(self, start: _Start, sign: int, speed: float) -> _Examined:
+        """With a row for each pose, and a column for each of ERRORS with this sign."""
+        count = len(self._poses.t)
+        pose = np.repeat(np.arange(count), len(ERRORS))
+        found = self._examined(start.rows(pose), pose, np.tile(sign * ERRORS, count), LEAD, speed)
+        return _Examined(*(x.reshape(count, len(ERRORS), *x.shape[1:]) for x in found))
 
     def _examined(
-        self, start: _Start, pose: Array, error: Array, lead: Array, speed: float
-    ) -> list[Array]:
-        """The derivative, the state and the demand after `lead` ticks with this error, while the
-        reference moves at `speed` times its own velocity."""
+        self, start: _Start, pose: Array, error: Array, lead: Array | int, speed: float
+    ) -> _Examined:
+        """The law after `lead` ticks with this error, while the reference moves at `speed` times
+        its own velocity."""
         poses = self._poses.rows(pose)
         point = OperatingPoint(
-            tick=start.tick[pose] + lead,
+            tick=start.tick + lead,
             q=self._around.seen[pose],
             qd=speed * poses.qd,
             qdd=speed * poses.qdd,
@@ -194,10 +230,9 @@ class TracedLaw:
         )
         inputs = [
             *self._runs.values(self._parameters, poses.run),
-            *(self._runs.payload_estimates[poses.run], *point, lead),
-            *(start.fresh[pose], start.state[pose]),
+            *(self._runs.payload_estimates[poses.run], *point, lead, start.fresh, start.state),
         ]
-        return self._slopes.kernel.run_batch(inputs, len(pose))
+        return _Examined(*self._slopes.kernel.run_batch(inputs, len(pose)))
 
 
 def _law_of(program: Program, setup: Setup) -> RunningLaw:

@@ -23,6 +23,7 @@ from armwright.simulation import (
     collision_of,
     hull_overlaps,
     runs_of,
+    speed_faults_of,
     travels,
 )
 from armwright.verification.requirements import MARGIN_METRICS, room_left, shares_of_travel
@@ -47,6 +48,8 @@ class Outcome(NamedTuple):
     They are NaN unless the run was judged in full and has a linear model."""
     hulls_overlap: Array
     """Whether convex hulls overlap, which is a notice and not a fault."""
+    waived: Array
+    """The faults that occurred, and that the study accepts. They are not among `faults`."""
 
     @classmethod
     def blank(cls, runs: int, requirements: int) -> Outcome:
@@ -55,6 +58,7 @@ class Outcome(NamedTuple):
             faults=np.zeros((runs, len(FAULT_KINDS)), dtype=bool),
             nearness=np.full((runs, 2), np.nan),
             hulls_overlap=np.zeros(runs, dtype=bool),
+            waived=np.zeros((runs, len(FAULT_KINDS)), dtype=bool),
         )
 
     @property
@@ -140,13 +144,16 @@ class Cell:
             ("stability", "range", "reference"), batch.fault_kinds.T, strict=True
         ):
             outcome.has(kind)[:] = found
-        outcome.has("speed")[:] = batch.has_speed_fault
+        is_waived = "reference" in self.case.waived
+        outcome.has("speed")[:] = speed_faults_of(batch, reference_is_waived=is_waived)
         return outcome
 
     def _without_waived(self, outcome: Outcome, has_stopped: Array) -> Outcome:
         """No waiver excuses a fault that ends the run."""
         for kind in self.case.waived:
-            outcome.has(kind)[:] &= has_stopped & (kind in ("stability", "range"))
+            is_excused = ~has_stopped if kind in ("stability", "range") else True
+            outcome.waived[:, FAULT_KINDS.index(kind)] = outcome.has(kind) & is_excused
+        outcome.faults[outcome.waived] = False
         return outcome
 
     def _one_by_one(self, columns: Mapping[str, Array]) -> Outcome:
@@ -163,6 +170,8 @@ class Cell:
                 )
             stopped[row] = run.has_stopped
             outcome.faults[row] = [kind in result.failures for kind in FAULT_KINDS]
+            for fault in result.waived:
+                outcome.waived[row, FAULT_KINDS.index(fault.kind)] = True
             outcome.nearness[row] = result._nearness
             outcome.hulls_overlap[row] = bool(hull_overlaps(run))
         outcome.margins[:] = self._margins(metrics, columns, stopped)

@@ -88,7 +88,9 @@ def run_campaign(study: Study, space: Space, workers: Workers) -> tuple[Campaign
             parameters(space, (points[even], outcome.rows(even)), points[failed], tightest)
         ),
         stability_checked=len(counted) - len(in_time_alone),
-        not_checked=_not_checked(space, [x[1] for x in replays.values()], len(in_time_alone)),
+        not_checked=_not_checked(
+            space, outcome, [x[1] for x in replays.values()], len(in_time_alone)
+        ),
         _space=space,
         _points=points[shown],
         _outcome=outcome.rows(shown),
@@ -141,6 +143,7 @@ def _examine(
     outcome.faults[rows] |= full.faults
     outcome.nearness[rows] = full.nearness
     outcome.hulls_overlap[rows] = full.hulls_overlap
+    outcome.waived[rows] |= full.waived
 
 
 def _worst_rows(space: Space, outcome: Outcome) -> dict[str, int]:
@@ -155,8 +158,14 @@ def _worst_rows(space: Space, outcome: Outcome) -> dict[str, int]:
     return rows
 
 
-def _not_checked(space: Space, replays: list[CaseResult], in_time_alone: int) -> tuple[str, ...]:
+def _not_checked(
+    space: Space, outcome: Outcome, replays: list[CaseResult], in_time_alone: int
+) -> tuple[str, ...]:
     items = [item for cell in space.cells for item in not_checked(cell.case, (), None)]
+    made = f"{len(outcome.waived):,} runs, with those of the search"
+    for kind, count in zip(FAULT_KINDS, outcome.waived.sum(axis=0), strict=True):
+        if count:
+            items.append(f"{kind}: the waived fault occurred in {count:,} of {made}")
     items += [x for replay in replays for x in replay.not_checked if check_of(x) == "margins"]
     if in_time_alone:
         reason = f"{in_time_alone:,} samples past the first {FULL_SAMPLES:,} were only simulated"

@@ -1,0 +1,88 @@
+"""Which knocks a loop gets, and what its answers to them say of its stability."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from armwright.compiler import Array
+from armwright.parsing import InputError
+from armwright.simulation.linearization.knock import CREEP, HARD_KNOCK, SOFT_KNOCK, Answers
+from armwright.simulation.linearization.measured_law import MeasuredLaw
+from armwright.simulation.linearization.traced_law import TracedLaw
+
+_SMALL_SPEED = HARD_KNOCK / 4
+_GROWTH = 3.0  # Of the speed, over half of the test.
+_LEAST_DRIFT = 1e-3  # In rad or m. A smaller error may be the hunting of a dead band.
+_DRIFT_RATE = 0.005  # The share by which an error must grow in each quarter of the test.
+
+
+def knock_failures(
+    law: TracedLaw | MeasuredLaw, *, soft: Array, hard: Array, passing: Array, unmodelled: Array
+) -> dict[int, str]:
+    """By pose, why its knocks do not establish stability.
+
+    The first three masks say at which poses the held loop gets a soft knock and a hard one, and
+    at which the loop gets a soft one with the gains that it has on its way through. Where the law
+    is `unmodelled`, the knocks alone must show that it is stable.
+    """
+    failures: dict[int, str] = {}
+    for mask, speed, is_passing in (
+        (soft, SOFT_KNOCK, False),
+        (hard, HARD_KNOCK, False),
+        (passing, SOFT_KNOCK, True),
+    ):
+        poses = np.flatnonzero(mask)
+        if failures and not law.is_exact:
+            break  # A law in Python is slow, and is examined one run at a time.
+        if not len(poses):
+            continue
+        try:
+            answers = law.knock(poses, speed, is_passing=is_passing)
+        except InputError as error:
+            return {int(poses[0]): undecided(f"the law failed on the bench ({error.problem})")}
+        for row, pose in enumerate(poses.tolist()):
+            answer = Answers(*(column[row] for column in answers))
+            reason = _why_unstable(answer, is_passing)
+            if not reason and unmodelled[pose] and not is_passing:
+                reason = _why_undecided(answer)
+            if reason:
+                failures.setdefault(pose, reason)
+    return failures
+
+
+def undecided(why: str) -> str:
+    """The reason of a fault, for a loop that is neither shown stable nor shown unstable."""
+    return f"stability could not be decided: {why}, in the pose"
+
+
+def _why_unstable(answer: Answers, is_passing: bool) -> str | None:
+    unstable = "the loop is unstable: without friction,"
+    if is_passing:
+        unstable += " and with the gains that it has on the move,"
+    if np.isinf(answer.late_speed):
+        return f"{unstable} a knock sends the arm away from the pose"
+    is_large = answer.late_speed > max(HARD_KNOCK, answer.early_speed / 2)
+    is_growing = answer.late_speed > max(SOFT_KNOCK, _GROWTH * answer.early_speed)
+    if is_large or is_growing:
+        return (
+            f"{unstable} a knock grows into a motion of {answer.late_speed:.2g} rad/s in the pose"
+        )
+    if _drifts(answer.errors):
+        return f"{unstable} a steady push takes the arm ever faster away from the pose"
+    return None
+
+
+def _why_undecided(answer: Answers) -> str | None:
+    if answer.late_speed > max(_SMALL_SPEED, answer.early_speed / 2):
+        motion = f"a knock leaves the arm moving at {answer.late_speed:.2g} rad/s"
+        return undecided(f"the law has no linear model, and {motion}")
+    if (answer.offset > CREEP / 2).any():
+        return undecided("the law has no linear model, and the arm does not follow its reference")
+    return None
+
+
+def _drifts(errors: Array) -> bool:
+    """Whether some joint's mean error grows from quarter to quarter, and does not level off."""
+    first, second, third = errors * np.sign(errors[-1])
+    rises = (first > _LEAST_DRIFT) & (second > (1 + _DRIFT_RATE) * first)
+    return bool((rises & (third - second >= 0.95 * (second - first))).any())
