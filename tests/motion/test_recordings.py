@@ -103,6 +103,23 @@ def test_a_joint_does_not_swing_during_a_pause(t, q):
     assert during.max() <= np.interp(end, t, q) + 1e-9
 
 
+@pytest.mark.parametrize("gap", [0.4, 0.7, 0.9])
+def test_rows_that_are_lost_while_the_joint_moves_are_no_pause(gap):
+    even = np.arange(501) / 100
+    t = even[abs(even - 0.8333) > gap / 2]
+    x = np.clip(t - 0.333, 0, 1)
+    q = np.column_stack([np.cos(1.2 * np.pi * t), 20 * x**3 * (1 - x) ** 3])
+    times = np.linspace(0, 5, 999)
+    close(aw.Move.through(t, q).at(times).q, CubicSpline(t, q, bc_type="clamped")(times), 1e-8)
+
+
+def test_uneven_waypoints_get_the_plain_spline():
+    t = [0, 1, 1.3, 3, 4]
+    q = np.array([[0], [0.5], [0.7], [0.8], [0]])
+    times = np.linspace(0, 4, 99)
+    close(aw.Move.through(t, q).at(times).q, CubicSpline(t, q, bc_type="clamped")(times), 1e-8)
+
+
 def test_a_quick_motion_before_a_long_dwell_is_simulated(write):
     t = np.concatenate([np.arange(101) / 100, [1.5, 2, 900]])
     elbow = 0.5 + 0.3 * (smooth((t - 0.1) / 0.1) - smooth((t - 0.2) / 0.1))
@@ -132,13 +149,15 @@ def test_a_wrapped_path_needs_the_torque_of_the_motion_itself(write):
         (0.02, [3.1415, -3.1415, 3.1415], [3.1415, 2 * np.pi - 3.1415, 3.1415]),
         (0.02, np.arange(0, -20, -0.1) % (2 * np.pi), np.arange(0, -20, -0.1)),
         (1, wrapped(np.arange(9.0)), np.arange(9.0)),
+        (0.5, np.array([0, -0.002, -0.016, -0.05]) % (2 * np.pi), [0, -0.002, -0.016, -0.05]),
+        (2, [0, 0.1, 2 * np.pi], None),
         (2, [0, 2 * np.pi], None),
         (2, [0, 0, 6.28, 6.28, 0], None),
         (2, [0, 6.28, 12.56, 18.84], None),
         (2, [0, 6, 12, 18], None),
         (2, [0, 3.5, 0], None),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_a_wrap_is_told_from_a_turn_that_is_meant(write, period, written, meant):
     arm = aw.load_arm(write("arm.yaml", ENDLESS_ARM))

@@ -17,6 +17,9 @@ _LONG = 2.5  # A spline's ringing grows from row to row once each step is 2.7 ti
 _LEAST_SWING = 0.25  # As a share of the change from one row to the next.
 _REACH = 0.25  # How far outside a gap its cubic is tried, as a share of the gap.
 _MISFIT = 0.2  # How far it may be off there, as a share of its swing.
+_SLOW = 0.25  # The share of its top speed up to which a joint may be coming to rest.
+_CREEPING = 0.01  # The share of its top speed up to which a joint counts as still.
+_STEADY = 1.2  # A joint is under way if its speed is this many times its change in a step.
 _MOST_ROUNDS = 20
 
 
@@ -81,10 +84,10 @@ def _spline_slopes(x: Array, q: Array, rests: Array) -> Array:
 
 
 def _pauses(x: Array, q: Array, slopes: Array) -> Array:
-    """The long gaps in which the spline swings past both rows, with nothing to back that up.
+    """The long gaps in which the spline swings past both rows, though the joint has stopped.
 
     Where a log lost some rows while the joint turned round, the swing is real. Then the gap's
-    cubic, carried on to either side, also fits the rows there.
+    cubic, carried on to either side, fits the rows there, or those rows show the joint under way.
     """
     steps = np.diff(x)
     shorter_neighbour = np.minimum(np.append(np.inf, steps[:-1]), np.append(steps[1:], np.inf))
@@ -100,7 +103,30 @@ def _pauses(x: Array, q: Array, slopes: Array) -> Array:
     carried_on = np.polynomial.polynomial.polyval(outside, cubics.T)
     there = x[gaps, None] + np.outer(steps[gaps], outside)
     misfit = abs(carried_on - CubicHermiteSpline(x, q, slopes)(there.clip(0, 1))).max(axis=1)
-    return gaps[(swing > _LEAST_SWING * change + 1e-12) & (misfit > _MISFIT * swing)]
+    is_doubtful = (swing > _LEAST_SWING * change + 1e-12) & (misfit > _MISFIT * swing)
+    return gaps[is_doubtful & _has_stopped(x, q, gaps, swing)]
+
+
+def _has_stopped(x: Array, q: Array, gaps: Array, swing: Array) -> Array:
+    """For each gap, whether the rows beside it show the joint at rest.
+
+    Rows may be too coarse to show the speed at the gap. Then the joint has stopped if its value is
+    repeated across the gap, or if going on would swing it further than its whole recorded travel.
+    """
+    velocities = np.pad(np.diff(q) / np.diff(x), 3)  # It rests before and after the path.
+    top_speed = abs(velocities).max()
+    is_under_way = np.ones(len(gaps), dtype=bool)
+    is_at_rest = np.ones(len(gaps), dtype=bool)
+    for side in ([-1, -2, -3], [1, 2, 3]):
+        beside = velocities[3 + gaps[:, None] + side]
+        speed = abs(beside[:, 0])
+        change = abs(np.diff(beside, axis=1)).max(axis=1)
+        is_steady = (speed > _STEADY * change) & (speed > _CREEPING * top_speed)
+        is_under_way &= is_steady
+        is_at_rest &= ~is_steady & (speed <= _SLOW * top_speed)
+    is_repeated = q[gaps] == q[gaps + 1]
+    is_wild = swing > np.ptp(q)
+    return is_at_rest | (~is_under_way & (is_repeated | is_wild))
 
 
 def _cubics(x: Array, q: Array, slopes: Array) -> Array:

@@ -17,6 +17,7 @@ from armwright.motion.move import Move
 from armwright.parsing import MEGABYTE, Place, Table, decode, folded, parse_table, read_bytes, units
 
 MAX_SIZE, MAX_ROWS = 100 * MEGABYTE, 500_000
+_SMALL_STEP = math.pi / 4
 _TOO_QUICK = 20.0  # In rad/s, for a whole turn from one row to the next.
 _TIME = ("t", "time", "timestamp", "stamp", "seconds")
 _WORDS = {
@@ -134,7 +135,8 @@ def _without_wraps(t: Array, q: Array, arm: Arm) -> Array:
     """Unwraps each joint that can turn without end, if its column shows a wrap.
 
     Rows that are far apart may well mean a whole turn. So a step of about a turn is a wrap only
-    if it is too quick to be meant, or if the joint keeps its velocity once the turn is taken off.
+    if it is too quick to be meant, if the joint keeps its velocity once the turn is taken off, or
+    if the column is a log: it stays within one turn, and moves in small steps but for its wraps.
     """
     steps = np.diff(q, axis=0)
     left_over = np.diff(np.unwrap(q, axis=0), axis=0)
@@ -145,6 +147,10 @@ def _without_wraps(t: Array, q: Array, arm: Arm) -> Array:
     is_wrap = abs(steps) / periods > _TOO_QUICK
     for beside in (plain_velocity[:-2], plain_velocity[2:]):
         is_wrap |= abs(left_over / periods - beside) < abs(beside) / 2
+    largest_plain_step = np.where(is_jump, 0.0, abs(steps)).max(axis=0, initial=0.0)
+    has_small_steps = (largest_plain_step > 0) & (largest_plain_step < _SMALL_STEP)
+    is_a_log = has_small_steps & (np.ptp(q, axis=0) < 2 * math.pi - 1e-9)
+    is_wrap |= is_a_log & (abs(left_over) < _SMALL_STEP)
     is_revolute = np.array(arm.joint_types) == "revolute"
     is_endless = is_revolute & np.isinf(arm.range).all(axis=1)
     return unwrapped(q, is_endless & (is_a_turn & is_wrap).any(axis=0))
