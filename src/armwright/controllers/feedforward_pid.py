@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from armwright.compiler import Array
+from armwright.controllers.inheriting import check_choices
 from armwright.controllers.interface import Context, Measured
 from armwright.controllers.settings import OMEGA, Choice, PerJoint
 from armwright.motion import Reference
@@ -41,6 +42,7 @@ class FeedforwardPID:
         integral_limit: Any = None,
         inertia: str = "diagonal",
     ) -> None:
+        check_choices(FeedforwardPID, type(self), inertia=inertia)
         self.arm, self.period, move = context.arm, context.period, context.move
         self.omega, self.is_full = omega, inertia == "full"
         self.inertia = np.diag(self.arm.mass_matrix((move.start + move.target) / 2))

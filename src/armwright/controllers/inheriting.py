@@ -76,6 +76,17 @@ def check_inherited(
     return quantities
 
 
+def check_choices(base: type, law: type, **values: Any) -> None:
+    """For a built-in law's `__init__`: refuse a choice that neither it nor its subclass knows."""
+    for name, value in values.items():
+        setting = declared(base)[name]
+        if value is None or not isinstance(setting, Choice | Flag) or _is_choice(value, setting):
+            continue
+        if law is base or not _OwnCode(law).knows(name, value):
+            fix = suggest(str(value), map(str, setting.choices))
+            raise InputError(f"{base.__name__} has no {name}={value!r}", fix)
+
+
 def _received_by(
     base: Any, law: type, settings: dict[str, Any], context: Context | None
 ) -> dict[str, Any] | None:
@@ -155,10 +166,14 @@ class _OwnCode:
                 self._find_texts(item, depth - 1)
 
 
+def _is_choice(value: Any, setting: Choice | Flag) -> bool:
+    if isinstance(setting, Flag):
+        return np.ndim(value) == 0 and value in setting.choices
+    return isinstance(value, str) and value in setting.choices
+
+
 def _check_choice(name: str, value: Any, setting: Choice | Flag) -> None:
-    if isinstance(setting, Flag) and np.ndim(value) == 0 and value in setting.choices:
-        return
-    if isinstance(value, str) and value in setting.choices:
+    if _is_choice(value, setting):
         return
     fix = suggest(str(value), map(str, setting.choices))
     raise InputError(f"unknown value {value!r}", fix, key=f"controller.settings.{name}")

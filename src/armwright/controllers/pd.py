@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from armwright.compiler import Array
+from armwright.controllers.inheriting import check_choices
 from armwright.controllers.interface import Context, Measured
 from armwright.controllers.settings import OMEGA, ZETA, Choice, Flag, PerJoint
 from armwright.motion import Reference
@@ -43,6 +44,7 @@ class PD:
         scheduled: bool = False,
         compensate: str = "bias",
     ) -> None:
+        check_choices(PD, type(self), scheduled=scheduled, compensate=compensate)
         self.arm, self.scheduled, self.compensate = context.arm, scheduled, compensate
         self.omega, self.zeta = omega, 1.0 if zeta is None else zeta
         gains: tuple[Array, Array] = (
