@@ -65,10 +65,10 @@ def test_a_line_between_two_depths_is_named_with_a_depth_that_mends_it(write, te
 @pytest.mark.parametrize(
     ("line", "margin", "message"),
     [
-        ("title: A move", "  ", "indented too far, by 2 spaces. Remove its indentation"),
-        ("  to: [1.2, 1.8]", "    ", "indented too far, by 4 spaces. Indent it by 2 spaces"),
-        ("  from: [0, 0.5]", "    ", "indented too far, by 4 spaces. Indent it by 2 spaces"),
-        ("  to: [1.2, 1.8]", "", "indented too little, by 0 spaces. Indent it by 2 spaces"),
+        ("title: A move", "  ", "too far (it starts with 2 spaces). Remove its indentation"),
+        ("  to: [1.2, 1.8]", "    ", "too far (it starts with 4 spaces). Indent it by 2 spaces"),
+        ("  from: [0, 0.5]", "    ", "too far (it starts with 4 spaces). Indent it by 2 spaces"),
+        ("  to: [1.2, 1.8]", "", "this line is not indented. Indent it by 2 spaces"),
         ("  duration: 1 s", "\t", "the indentation of this line holds a tab"),
         ("  duration: 1 s", "  \t", "the indentation of this line holds a tab"),
         ("  duration: 1 s", "\xa0\xa0", "the indentation of this line holds a no-break"),
@@ -79,7 +79,7 @@ def test_a_line_between_two_depths_is_named_with_a_depth_that_mends_it(write, te
         ("  payload: 0.1 kg", "    ", "too far, which puts it under plant.flexibility"),
         ("    encoder_side: motor", "  ", "by 4 spaces to put it under plant.flexibility"),
         ("      - tracking_error", "        ", "this item is indented further"),
-        ("  - name: heavy", "    ", "indented too far, by 4 spaces. Indent it by 2 spaces"),
+        ("  - name: heavy", "    ", "too far (it starts with 4 spaces). Indent it by 2 spaces"),
     ],
 )
 @pytest.mark.parametrize("ending", ["\n", "\r\n"])
@@ -130,3 +130,32 @@ def test_another_mistake_is_not_blamed_on_indentation(write, change):
 def test_text_over_several_lines_still_opens():
     text = "a: one\n  - two\nb:\n  - three\n    four\n  - |\n    x\n    - y\n"
     assert parse_yaml(text, "f").plain() == {"a": "one - two", "b": ["three four", "x\n- y\n"]}
+
+
+@pytest.mark.parametrize(
+    ("tail", "line", "fix"),
+    [
+        (
+            "move:\n  from: [0, 0.5]\n  to:\n    shoulder: 0.2\n  duration: 1 s\n    settle: 0.1 s",
+            8,
+            "Indent it by 2 spaces in all.",
+        ),
+        (
+            "move: {from: [0, 0.5], by: 0.1, duration: 1}\n"
+            "cases:\n  - name: a\n  set:\n    plant.payload: 1 kg",
+            6,
+            "Indent it by 4 spaces in all, and move the lines under it with it. "
+            "Or else remove the indentation of line 5.",
+        ),
+        (
+            "cases:\n  - name: a\n    expect_failure:\n  - tracking_error",
+            6,
+            "Indent it by 6 spaces in all.",
+        ),
+    ],
+    ids=range(3),
+)
+def test_only_repairs_that_give_a_study_are_offered(write, tail, line, fix):
+    text = f"version: 1\narm: two-link\n{tail}\ncontroller: {{type: pd, omega: 20}}\n"
+    error = error_of(write, text)
+    assert (error.line, error.fix) == (line, fix)

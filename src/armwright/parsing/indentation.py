@@ -10,7 +10,7 @@ import collections
 import itertools
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from ruamel.yaml import YAML
@@ -21,6 +21,8 @@ from armwright.parsing.errors import InputError, Place
 
 _KEY_OR_ITEM = re.compile(r"\s*(-(\s|$)|[^\s\[{#][^#]*?:(\s|$))")
 _OPENS_A_BLOCK = re.compile(r"[^#]*:(\s+&\S+)?\s*(#.*)?$")
+_LINE_END = re.compile(r"\r\n|\r|\n")
+_MOST_CHECKED = 5  # Of the repairs that are as likely as each other.
 _SUSPECTS = 8  # The lines up to the parser's error that are tried.
 _LINES_AFTER = 4
 _MOST_CHARACTERS = 5000  # Of the text that is parsed again for each try.
@@ -42,19 +44,42 @@ class _Repair(NamedTuple):
     odd_steps: int
     line: _Line
     depth: int
+    lines_under: tuple[_Line, ...] = ()
+    """The lines that move with it."""
+
+    def moved_lines(self) -> dict[int, _Line]:
+        """By line number, the lines that it changes, as they are afterwards."""
+        shift = self.depth - self.line.depth
+        return {
+            line.number: _Line(line.number, " " * (line.depth + shift) + line.text.lstrip(" "))
+            for line in (self.line, *self.lines_under)
+        }
+
+    def applied_to(self, text: str) -> str:
+        lines = _LINE_END.split(text)
+        for line in self.moved_lines().values():
+            lines[line.number - 1] = line.text
+        return "\n".join(lines)
 
     def doubt(self) -> tuple[float, ...]:
         """Less for a likelier repair. A section's title is less often misplaced than its keys."""
         is_title = bool(_OPENS_A_BLOCK.match(self.line.text))
         shift = abs(self.depth - self.line.depth)
-        return self.lines_unread, self.odd_steps, is_title, shift, self.line.number, -self.depth
+        is_item_at_margin = self.depth == 0 and self.line.text.lstrip().startswith("-")
+        how_it_reads = (self.lines_unread, self.odd_steps)
+        return *how_it_reads, is_item_at_margin, is_title, shift, self.line.number, -self.depth
 
 
-def indentation_error(text: str, file: str, stopped_at: int) -> InputError | None:
-    """The mistake in indentation that stopped the parser at this line, if that is the cause."""
+def indentation_error(
+    text: str, file: str, stopped_at: int, is_sound: Callable[[str], bool] | None = None
+) -> InputError | None:
+    """The mistake in indentation that stopped the parser at this line, if that is the cause.
+
+    Several repairs may give valid YAML. `is_sound` tells which of those texts make sense too.
+    """
     lines = [
         _Line(number, line)
-        for number, line in enumerate(re.split(r"\r\n|\r|\n", text), 1)
+        for number, line in enumerate(_LINE_END.split(text), 1)
         if line.strip() and not line.lstrip().startswith("#")
     ]
     read = [line for line in lines if line.number <= stopped_at]
@@ -72,8 +97,12 @@ def indentation_error(text: str, file: str, stopped_at: int) -> InputError | Non
     excerpt = _with_parents(read, suspects) + lines[len(read) : len(read) + _LINES_AFTER]
     if sum(len(line.text) for line in excerpt) > _MOST_CHARACTERS:
         return None
-    repairs = sorted(_repairs(excerpt, suspects, _usual_step(lines)), key=_Repair.doubt)
-    return _advice(repairs, file) if repairs else None
+    repairs = sorted(_repairs(lines, excerpt, suspects), key=_Repair.doubt)
+    likeliest = [repair for repair in repairs if repair.doubt()[:2] == repairs[0].doubt()[:2]]
+    if is_sound and len(likeliest) > 1:
+        checked = likeliest[:_MOST_CHECKED]
+        likeliest = [repair for repair in checked if is_sound(repair.applied_to(text))] or likeliest
+    return _advice(likeliest, file) if likeliest else None
 
 
 def _with_parents(read: list[_Line], suspects: list[_Line]) -> list[_Line]:
@@ -85,19 +114,34 @@ def _with_parents(read: list[_Line], suspects: list[_Line]) -> list[_Line]:
     return excerpt
 
 
-def _repairs(excerpt: list[_Line], suspects: list[_Line], step: int) -> Iterator[_Repair]:
+def _repairs(lines: list[_Line], excerpt: list[_Line], suspects: list[_Line]) -> Iterator[_Repair]:
+    step = _usual_step(lines)
     stopped_at = suspects[-1].number
     if _first_bad_line(excerpt) != stopped_at:
         return  # The excerpt does not show the same fault as the whole text.
     depths = {line.depth for line in excerpt}
     depths |= {0, *(depth + more for depth in depths for more in (2, step))}
     for line, depth in itertools.product(suspects, depths):
-        if _KEY_OR_ITEM.match(line.text) and depth != line.depth:
-            moved = _Line(line.number, " " * depth + line.text.lstrip(" "))
-            changed = [moved if other is line else other for other in excerpt]
+        if not _KEY_OR_ITEM.match(line.text) or depth == line.depth:
+            continue
+        repairs = [_Repair(0, 0, line, depth)]
+        if lines_under := _lines_under(line, lines):
+            repairs.append(_Repair(0, 0, line, depth, lines_under))
+        for repair in repairs:
+            moved = repair.moved_lines()
+            changed = [moved.get(other.number, other) for other in excerpt]
             if (bad_line := _first_bad_line(changed)) > stopped_at:
                 lines_unread = sum(other.number >= bad_line for other in excerpt)
-                yield _Repair(lines_unread, _odd_steps(changed, step), line, depth)
+                odd_steps = _odd_steps(changed, step)
+                yield repair._replace(lines_unread=lines_unread, odd_steps=odd_steps)
+
+
+def _lines_under(title: _Line, lines: list[_Line]) -> tuple[_Line, ...]:
+    """The lines of the block that a line opens, if it opens one."""
+    if not _OPENS_A_BLOCK.match(title.text):
+        return ()
+    below = (line for line in lines if line.number > title.number)
+    return tuple(itertools.takewhile(lambda line: line.depth > title.depth, below))
 
 
 def _first_bad_line(lines: list[_Line]) -> float:
@@ -137,12 +181,22 @@ def _odd_steps(lines: list[_Line], step: int) -> int:
 
 def _advice(repairs: list[_Repair], file: str) -> InputError:
     best = repairs[0]
-    fix = f"Indent it by {spaces(best.depth)}." if best.depth else "Remove its indentation."
-    as_likely = [other for other in repairs[1:] if other.doubt()[:2] == best.doubt()[:2]]
-    for other in as_likely[:2]:
-        which = "it" if other.line is best.line else f"line {other.line.number} instead"
-        fix += f" Or indent {which} by {spaces(other.depth)}."
-    amount = "too far" if best.line.depth > best.depth else "too little"
-    return Place(file, best.line.number).error(
-        f"not valid YAML: this line is indented {amount}, by {spaces(best.line.depth)}", fix
-    )
+    fix = f"{_instruction(best, best.line).capitalize()}."
+    for other in repairs[1:3]:
+        fix += f" Or else {_instruction(other, best.line)}."
+    if best.line.depth == 0:
+        problem = "this line is not indented"
+    else:
+        amount = "too far" if best.line.depth > best.depth else "too little"
+        problem = f"this line is indented {amount} (it starts with {spaces(best.line.depth)})"
+    return Place(file, best.line.number).error(f"not valid YAML: {problem}", fix)
+
+
+def _instruction(repair: _Repair, blamed: _Line) -> str:
+    is_blamed = repair.line is blamed
+    which = "it" if is_blamed else f"line {repair.line.number}"
+    if repair.depth:
+        words = f"indent {which} by {spaces(repair.depth)} in all"
+    else:
+        words = "remove its indentation" if is_blamed else f"remove the indentation of {which}"
+    return f"{words}, and move the lines under it with it" if repair.lines_under else words

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
 from ruamel.yaml import YAML, events
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
-from armwright.parsing.blocks import Block, Position
+from armwright.parsing.blocks import Block, Position, spaces
 from armwright.parsing.entry import Entry, join
 from armwright.parsing.errors import Place, quoted
 from armwright.parsing.files import MAX_DEPTH
@@ -34,15 +34,20 @@ def decode(content: bytes, file: str) -> str:
         raise Place(file, line).error("is not UTF-8 text", "Save the file as UTF-8.") from None
 
 
-def parse_yaml(text: str, file: str, *, numbered: bool = True) -> Entry:
-    """The one document in a text. Without `numbered`, places carry no line."""
+def parse_yaml(
+    text: str, file: str, *, numbered: bool = True, is_sound: Callable[[str], bool] | None = None
+) -> Entry:
+    """The one document in a text. Without `numbered`, places carry no line.
+
+    If the indentation is wrong, `is_sound` is asked which of the mended texts make sense.
+    """
     try:
         return _Reader(text, file, numbered).document()
     except MarkedYAMLError as error:
         # An unclosed bracket or quote shows only later; its context is where it was opened.
         opened = error.context_mark if "block" not in (error.context or "block") else None
         mark = opened or error.problem_mark
-        if numbered and mark and (found := indentation_error(text, file, mark.line + 1)):
+        if numbered and mark and (found := indentation_error(text, file, mark.line + 1, is_sound)):
             raise found from None
         place = Place(file, mark.line + 1 if mark and numbered else None)
         raise place.error(f"not valid YAML: {error.problem}", _SYNTAX_FIX) from None
@@ -134,6 +139,8 @@ class _Reader:
             scalars += [event] if isinstance(event, events.ScalarEvent) else []
         for scalar in scalars:
             self.refuse_swallowed_item(scalar, place)
+        for above, item in itertools.pairwise(items):
+            _refuse_stray_item(above, item)
         _refuse_decimal_commas(scalars, place)
         return Entry(items, place)
 
@@ -189,6 +196,21 @@ def _text(event: Any, place: Place) -> str:
         return event.value.encode("utf-16", "surrogatepass").decode("utf-16")
     except UnicodeError:
         raise place.error("an escape is not a character", "Type the character itself.") from None
+
+
+def _refuse_stray_item(above: Entry, item: Entry) -> None:
+    """YAML reads an item that is indented too little as one more of the list further out."""
+    if not item or isinstance(item.value, dict):
+        return
+    key = ""
+    last = above
+    while isinstance(last.value, dict) and last.value:
+        key, last = list(last.value.items())[-1]
+    if last.position and not last and not last.is_removal:
+        raise item.error(
+            f"this item is not indented under {quoted(key)}, which is left empty",
+            f"Indent it by {spaces(last.position.block.depth + 2)} in all.",
+        )
 
 
 def _refuse_decimal_commas(scalars: list[Any], place: Place) -> None:
