@@ -193,3 +193,34 @@ pickle.dump(torque - setup.model().gravity_torque(zero), sys.stdout.buffer)
 """
     answer = subprocess.check_output([sys.executable, "-c", worker], input=packed)
     assert pickle.loads(answer) == pytest.approx([1200, 200])
+
+
+@pytest.mark.parametrize("where", ["top", "init", "step"])
+def test_a_value_that_the_script_set_on_a_helper_gets_a_notice(write, monkeypatch, where):
+    helper = write("tuned.py", "import numpy as np\nK = 200\nSAME = [np.ones(2), np.nan]\n")
+    parts = {"top": "", "init": "", "step": "", "gain": "200"} | {where: "import tuned"}
+    write("law.py", LAW.format(**parts))
+    study = write("study.yaml", STUDY)
+    monkeypatch.syspath_prepend(helper.parent)
+    tuned = importlib.import_module("tuned")
+    try:
+        assert not read_study(study, {}).notices
+        tuned.K = 1
+        notices = aw.verify(study).notices
+    finally:
+        del sys.modules["tuned"]
+    assert any("tuned.py was read afresh, so the law uses the file's K and" in n for n in notices)
+
+
+@pytest.mark.parametrize(
+    ("call", "meant"),
+    [
+        ("PD(context, omega=20, compensate='gravty')", "gravity"),
+        ("PD(context, omega=20, scheduled='false')", "False"),
+        ("FeedforwardPID(context, 20, inertia='ful')", "full"),
+    ],
+)
+def test_a_wrapped_built_in_law_refuses_an_unknown_choice(write, call, meant):
+    write("law.py", LAW.format(top="import armwright as aw", init=f"aw.{call}", step="", gain=200))
+    with pytest.raises(aw.InputError, match=rf"law\.py:9: .*{meant}"):
+        aw.verify(write("study.yaml", STUDY))

@@ -15,6 +15,7 @@ from types import CodeType, ModuleType
 from typing import Any
 
 from armwright.controllers.code_reading import ImportStatement, compiled
+from armwright.controllers.plain_values import differing_names
 from armwright.parsing import Place, current_inputs, is_installed, record_file
 
 _ATTRIBUTE = "__user_modules__"
@@ -35,6 +36,8 @@ class UserModules:
         self.modules: dict[str, Any] = {}
         self.imports_late = False
         """Whether the code can import once it is loaded, and so needs `importable` to run."""
+        self._scripts: list[ModuleType] = []
+        """The files that `run` has run."""
         self._late_imports: list[ImportStatement] = []
         self._inputs = current_inputs()
         self._folders = [str(folder.resolve())] if folder else []
@@ -59,7 +62,23 @@ class UserModules:
                 exec(self._compile(source, str(path), ""), vars(module))
             finally:
                 del sys.modules[name]
+        self._scripts.append(module)
         return module
+
+    def values_not_shared(self) -> dict[str, list[str]]:
+        """By file, the names whose plain values differ in the copy that the caller has imported."""
+        with _LOCK:
+            callers = {_file_of(sys.modules[name]): sys.modules[name] for name in self._imported()}
+            if callers and self.imports_late:
+                self.import_ahead()
+        found = {}
+        for module in (*self._scripts, *self.modules.values()):
+            file = _file_of(module)
+            if file and file in callers:
+                names = differing_names(_attributes_of(callers[file]), _attributes_of(module))
+                if names:
+                    found[file] = names
+        return found
 
     def adopt(self, users_class: type) -> None:
         """Let `modules_of` find these modules, unless the class is a library's own."""
@@ -150,6 +169,10 @@ class UserModules:
                 self._libraries.add(name)
         return names
 
+    def _imported(self) -> list[str]:
+        """The user's modules that are imported now, and have a file."""
+        return [name for name in self._users_names() if _file_of(sys.modules[name])]
+
     def _is_users(self, path: str) -> bool:
         if not is_installed(path):
             return True
@@ -174,6 +197,11 @@ def _attributes_of(module: object) -> dict[str, Any]:
     if not issubclass(type(module), ModuleType):
         return {}
     return object.__getattribute__(module, "__dict__")
+
+
+def _file_of(module: object) -> str | None:
+    file = _attributes_of(module).get("__file__")
+    return os.path.realpath(file) if isinstance(file, str) else None
 
 
 def _places_of(module: object) -> list[str]:

@@ -41,6 +41,7 @@ from armwright.verification.laws import keys_of, law_file, read_controller
 from armwright.verification.named_files import named_files
 from armwright.verification.requirements import MARGIN_METRICS, Limits, read_requirements
 from armwright.verification.sections import likely_degrees, read_loop, read_move, read_plant, whole
+from armwright.verification.user_code import reload_notices
 from armwright.verification.waivers import read_waivers
 
 VERSION = 1
@@ -146,9 +147,21 @@ def read_study(path: Path, values: Mapping[str, Any], text: str | None = None) -
     return study
 
 
+def _is_a_study(path: Path, values: Mapping[str, Any], text: str) -> bool:
+    """Whether the file would be accepted if it had this text."""
+    try:
+        parse_yaml(text, str(path))  # So that a second mistake starts no search of its own.
+        _read_study(path, values, text)
+    except InputError:
+        return False
+    return True
+
+
 def _read_study(path: Path, values: Mapping[str, Any], text: str | None) -> Study:
     text = decode(read_bytes(path, MEGABYTE), str(path)) if text is None else text
-    document = None if text.lstrip().startswith("<") else parse_yaml(text, str(path))
+    is_sound = functools.partial(_is_a_study, path, values)
+    is_xml = text.lstrip().startswith("<")
+    document = None if is_xml else parse_yaml(text, str(path), is_sound=is_sound)
     if document is None or document.child("joints") or document.child("convention"):
         raise Place(str(path), 1).error(
             "this is an arm's description, not a study",
@@ -191,6 +204,8 @@ def _read_study(path: Path, values: Mapping[str, Any], text: str | None) -> Stud
         for case in cases
         for notice in likely_degrees(case.document.child("move"), case.setup.arm)
     ]
+    reloaded = [notice for case in cases for notice in reload_notices(case.setup.controller.law)]
+    notices += dict.fromkeys(reloaded)
     notices += [f"`{key}` has no effect without `vary`" for key in unused if not keys["vary"]]
     if document.child("vary").value == {} and not changes:
         notices.append("`vary` names no key, so there is no campaign")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 from pathlib import Path
 
-from armwright.controllers import UserModules, as_input_error
+from armwright.controllers import UserModules, as_input_error, modules_of
 from armwright.parsing import (
     MEGABYTE,
     Entry,
@@ -36,3 +36,16 @@ def load_class(path: Path, kind: Entry) -> type:
         raise kind.error(f"{path.name} has no class {quoted(name)}", suggest(name, classes))
     modules.adopt(classes[name])
     return classes[name]
+
+
+def reload_notices(law: type) -> list[str]:
+    """Notices of values that the caller's script holds, and that the law does not see."""
+    modules = modules_of(law)
+    if modules is None:
+        return []
+    return [
+        f"{Path(file).name} was read afresh, so the law uses the file's {', '.join(names)} and "
+        "not what your script's copy holds; to change a value, edit the file or pass it in "
+        "controller.settings"
+        for file, names in modules.values_not_shared().items()
+    ]
