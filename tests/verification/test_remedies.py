@@ -266,3 +266,18 @@ requirements: {tool_error: 50 mm}
     assert case.passed
     assert case.metrics["tool_error"] == pytest.approx(0.043, abs=1e-3)
     assert (gap @ gap) ** 0.5 == pytest.approx(0.106, abs=1e-3)
+
+
+def test_a_change_to_the_true_arm_comes_last_and_is_named_as_one(verify):
+    changes = {"plant.mass_scale": 1.2, "requirements.tracking_error": 0.005}
+    result = verify(MIXED, changes)
+    (advice,) = advise(result)
+    assert "plant.mass_scale" not in first_cure(result, result.cases[0]).edits
+    assert "when the true arm is given its model's masses" in advice.cause
+    assert "when the true arm is given its model's masses" in cure_line(advice.remedies[0])
+
+
+def test_the_least_duration_is_tried_if_longer_ones_can_not_be_run(verify, monkeypatch):
+    result = verify(MIXED, {"move.duration": "0.5 s"})
+    monkeypatch.setattr(trials, "MOST_STEPS", 1.3 / result.cases[0].run.step)
+    assert first_cure(result, result.cases[0]).edits == {"move.duration": "0.9375 s"}

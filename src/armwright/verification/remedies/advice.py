@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from armwright.verification.remedies.causes import cause
+from armwright.verification.remedies.loop_changes import change_to_the_true_arm
 from armwright.verification.remedies.proposals import proposals
 from armwright.verification.remedies.replay import Changes, as_options, replaying
 from armwright.verification.remedies.trials import Proposal, Trials
@@ -51,6 +52,8 @@ def advise(result: StudyResult) -> list[Advice]:
 def first_cure(result: StudyResult, case: CaseResult) -> Remedy | None:
     """The first remedy that makes a case pass. Those after it are not simulated.
 
+    A remedy that changes the true arm to suit its model comes after all the others.
+
     Args:
         result: The study's result.
         case: One of its cases, or the `result` of one of its campaign's worst runs.
@@ -61,12 +64,19 @@ def first_cure(result: StudyResult, case: CaseResult) -> Remedy | None:
     """
     if case.passed or case in _failing(result)[MOST_CASES:]:
         return None
-    remedies = _remedies(result, Trials(result._study, case))
-    return next((remedy for remedy in remedies if remedy.cures), None)
+    last_resort = None
+    for remedy in _remedies(result, Trials(result._study, case)):
+        if remedy.cures and change_to_the_true_arm(remedy.edits):
+            last_resort = remedy
+        elif remedy.cures:
+            return remedy
+    return last_resort
 
 
 def cure_line(remedy: Remedy) -> str:
     """A cure as the terminal prints it. The options come last, so that they can be copied."""
+    if change := change_to_the_true_arm(remedy.edits):
+        return f"{remedy.name} may help, since it passes when {change}: {remedy.options}"
     return f"{remedy.name} makes it pass: {remedy.options}"
 
 
@@ -94,7 +104,7 @@ def _remedy(result: StudyResult, trials: Trials, proposal: Proposal) -> Remedy:
     if not trial.was_judged:
         return Remedy(proposal.name, {}, trial.outcome)
     outcome = trial.outcome
-    if "plant.mass_scale" in trial.edits or "plant.friction_scale" in trial.edits:
+    if change_to_the_true_arm(trial.edits):
         outcome += (
             " This gives the arm its model's values, which flatters a heavier or stiffer one."
         )

@@ -96,7 +96,7 @@ def _of_stability(trials: Trials, failures: set[str]) -> Iterator[Hypothesis]:
             too_high = f"the loop crosses over too high for its lags, since it is sound {lags}"
             yield f"{limit}: {too_high}. With less bandwidth", softer
             yield f"{limit}: the loop has too much lag for this law. When run {lags}", [edits]
-    yield _MODEL, loop_changes.better_model(case).options
+    yield from _of_the_model(case)
     yield f"{limit}: the gains are too high. With less bandwidth", softer
     yield _DAMPING, damping.options
     stiffer = loop_changes.more_bandwidth(case).options
@@ -111,7 +111,7 @@ def _of_performance(trials: Trials) -> Iterator[Hypothesis]:
     damping = loop_changes.more_damping(case)
     if "speed" in case.failures and setup.move.profile == "step":
         yield "The step limits it: on a smooth move, with the same controller", _slower(trials)
-    yield _MODEL, loop_changes.better_model(case).options
+    yield from _of_the_model(case)
     if shortage := symptoms.torque_shortage(case):
         yield f"Torque limits it: {shortage}. At a gentler pace", _slower(trials)
     if not damping.only_if_it_cures:
@@ -127,6 +127,17 @@ def _of_performance(trials: Trials) -> Iterator[Hypothesis]:
     yield _SPEED, _slower(trials)
     for lags, edits in _fewer_lags(setup):
         yield f"The loop's lag limits it: when run {lags}", [edits]
+
+
+def _of_the_model(case: CaseResult) -> Iterator[Hypothesis]:
+    for edits in loop_changes.better_model(case).options:
+        change = loop_changes.change_to_the_true_arm(edits)
+        if change is None:
+            yield _MODEL, [edits]
+        elif any(key.startswith("controller.") for key in edits):
+            yield f"The model limits it: when the law's model is improved and {change}", [edits]
+        else:
+            yield f"The model limits it: when {change}", [edits]
 
 
 def _fewer_lags(setup: Setup) -> Iterator[tuple[str, Changes]]:

@@ -40,6 +40,13 @@ def better_model(case: CaseResult) -> Proposal:
     return Proposal("A better model", options, "No model lowers the torque that the arm needs.")
 
 
+def change_to_the_true_arm(edits: Changes) -> str | None:
+    """What a trial of a better model does to the true arm, in words, if it changes it."""
+    quantities = {"plant.mass_scale": "masses", "plant.friction_scale": "friction"}
+    changed = [words for key, words in quantities.items() if key in edits]
+    return f"the true arm is given its model's {' and '.join(changed)}" if changed else None
+
+
 def more_damping(case: CaseResult) -> Proposal:
     """More damping at the same stiffness, up to a little past critical damping."""
     setup = case._case.setup

@@ -41,6 +41,8 @@ def slower_move(trials: Trials) -> Proposal:
         if least < _time_allowed(case._case) < max(durations):
             durations.add(_time_allowed(case._case))
         options = [{"move.duration": _seconds(duration)} for duration in sorted(durations)]
+        if least > move.duration:  # It leaves no room, but the others may be too long to run.
+            options.append({"move.duration": _seconds(_rounded(least, math.ceil))})
     return Proposal(name, [edits | _more_time(trials, edits) for edits in options])
 
 

@@ -18,7 +18,7 @@ from armwright.verification.results import CaseResult
 from armwright.verification.stability import judged
 from armwright.verification.study import Case, Study
 
-MOST_STEPS = 500_000
+MOST_STEPS = 1_000_000
 """A run of more integrator steps than this is not made for the sake of advice."""
 MOST_STEPS_IN_PYTHON = 20_000
 """The same for a run that calls Python on every tick."""
