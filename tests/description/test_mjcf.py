@@ -113,3 +113,10 @@ def test_any_suffix_of_mjcf_opens_with_its_includes(write, name):
     write("model/parts/drives.xml", f"<mujoco>{motor}</mujoco>")
     path = write(f"model/{name}", mjcf('<include file="parts/drives.xml"/>'))
     assert aw.load_arm(path).max_torque[0] == 7
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_deprecated_option_is_carried_out_without_a_python_warning(write):
+    text = """<mujoco><compiler settotalmass="10"/><worldbody><body><joint name="j" type="slide"/>
+    <geom size=".05" mass="1"/></body></worldbody></mujoco>"""
+    assert aw.load_arm(write("arm.xml", text)).mass_matrix([0])[0, 0] == pytest.approx(10)

@@ -250,3 +250,11 @@ def test_an_extension_that_changes_nothing_is_only_listed(urdf, changes):
 def test_physics_for_another_program_is_named_in_a_warning(urdf, changes, cause):
     (warning,) = aw.load_arm(urdf(*changes)).warnings
     assert cause in warning.partition("arm.urdf")[2]
+
+
+def test_a_negative_limit_is_taken_by_its_size(write):
+    text = """<robot name="r"><link name="a"/><link name="b"/><joint name="j" type="continuous">
+    <parent link="a"/><child link="b"/><limit effort="-10" velocity="2"/></joint></robot>"""
+    arm = aw.load_arm(write("arm.urdf", text))
+    assert list(arm.max_torque) == [10]
+    assert "effort=-10 is negative, so 10 is used" in " ".join(arm.warnings)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+import warnings
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
@@ -33,7 +34,10 @@ def compile_mjcf(path: Path, root: Element) -> tuple[Any, Absent]:
         spec.compiler.fusestatic = False  # It would take the names of frames away.
         _drop_textures(spec)
         absent = _supply_meshes(spec, path, root)
-        return spec.compile(), absent
+        with warnings.catch_warnings():
+            # MuJoCo still carries out what it calls deprecated, so the arm is as the file says.
+            warnings.filterwarnings("ignore", message=".* is deprecated")
+            return spec.compile(), absent
     except InputError:
         raise
     except (ValueError, mujoco.FatalError) as error:

@@ -39,9 +39,9 @@ def read_joint(element: Element, notes: Notes) -> Joint | None:
     limit = notes.first(element, "limit") or Element("limit", {}, element.place)
     joint = replace(
         joint,
-        max_torque=limit_size(limit, "effort"),
-        max_velocity=limit_size(limit, "velocity"),
-        max_acceleration=limit_size(limit, "acceleration"),
+        max_torque=limit_size(limit, "effort", notes),
+        max_velocity=limit_size(limit, "velocity", notes),
+        max_acceleration=limit_size(limit, "acceleration", notes),
         expected=("max_torque", "max_velocity"),
     )
     if kind != "continuous":
@@ -51,10 +51,14 @@ def read_joint(element: Element, notes: Notes) -> Joint | None:
     return joint
 
 
-def limit_size(limit: Element, attribute: str) -> float:
+def limit_size(limit: Element, attribute: str, notes: Notes) -> float:
     """A limit that holds both ways. It is infinite if it is not given."""
     size = limit.number(attribute, 0.0, unbounded=True)
-    return size if size > 0 else math.inf
+    if size in _NOT_GIVEN:
+        return math.inf
+    if size < 0:
+        notes.warn(limit, f"{attribute}={size:g} is negative, so {-size:g} is used")
+    return abs(size)
 
 
 def without_false_mimics(joints: dict[str, Joint], notes: Notes) -> dict[str, Joint]:
