@@ -110,3 +110,21 @@ def test_the_commands(write, tmp_path):
         result = run("convert", source, out)
         assert (result.exit_code, cause in result.stderr) == (2, True)
     assert source.read_text() == TWO_JOINTS
+
+
+def test_a_mesh_that_is_there_is_used_again_or_left_alone(write, tmp_path):
+    text = """<mujoco><asset><mesh file="m.obj"/></asset><worldbody><body name="b">
+    <joint name="j"/><geom type="mesh" mesh="m"/></body></worldbody></mujoco>"""
+    source = write("a.xml", text)
+    trimesh.creation.box((1, 2, 3)).export(tmp_path / "m.obj")
+    aw.load_arm(source).save(tmp_path / "b.urdf")
+    folder = tmp_path / "b_meshes"
+    first = (folder / "mesh0.obj").read_bytes()
+    aw.load_arm(source).save(tmp_path / "b.urdf")
+    assert [file.name for file in folder.iterdir()] == ["mesh0.obj"]
+    aw.load_arm(tmp_path / "b.urdf").save(tmp_path / "b.xml")
+    assert mujoco.MjModel.from_xml_path(str(tmp_path / "b.xml")).nmesh == 1
+    trimesh.creation.icosphere(1).export(tmp_path / "m.obj")
+    aw.load_arm(write("c.xml", text)).save(tmp_path / "b.xml")
+    assert "mesh0.obj" not in (tmp_path / "b.xml").read_text()
+    assert (folder / "mesh0.obj").read_bytes() == first

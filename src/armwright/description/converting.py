@@ -7,7 +7,7 @@ from pathlib import Path
 from armwright.description.mjcf_writer import MjcfOutput
 from armwright.description.model import Description
 from armwright.description.urdf_writer import UrdfOutput
-from armwright.description.writing import obj_text
+from armwright.description.writing import holds, obj_text
 from armwright.parsing import InputFiles, check_output, write_outputs, xml_bytes
 
 
@@ -21,5 +21,6 @@ def write_description(arm: Description, path: Path, inputs: InputFiles) -> list[
     output = UrdfOutput(arm, path, "URDF") if is_urdf else MjcfOutput(arm, path, "MJCF")
     content = xml_bytes(output.root())
     meshes = {file: obj_text(mesh) for mesh, file in output.meshes.items()}
-    write_outputs(meshes | {path: content}, make_folder=True, inputs=inputs)
+    new_meshes = {file: text for file, text in meshes.items() if not holds(file, text)}
+    write_outputs(new_meshes | {path: content}, make_folder=True, inputs=inputs)
     return output.warnings

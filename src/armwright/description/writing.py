@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
@@ -66,8 +67,20 @@ class Output:
                 [Path(mesh.reference).name],
             )
             return None
+        if mesh not in self.meshes:
+            self.meshes[mesh] = self._file_for(mesh)
+        return self.meshes[mesh]
+
+    def _file_for(self, mesh: Mesh) -> Path:
+        """A name that is free, or whose file holds this very mesh. Another file may need it."""
         folder = self.path.with_name(f"{self.path.stem}_meshes")
-        return self.meshes.setdefault(mesh, folder / f"mesh{len(self.meshes)}.obj")
+        taken = set(self.meshes.values())
+        number = len(self.meshes)
+        while True:
+            file = folder / f"mesh{number}.obj"
+            if file not in taken and (not os.path.lexists(file) or holds(file, obj_text(mesh))):
+                return file
+            number += 1
 
     def drawing(self, link: Link) -> list[Shape]:
         """What to show of a link: its visuals, else its collision shapes, else a stick figure."""
@@ -82,6 +95,15 @@ class Output:
         ends = [child.before[:3, 3] for child in links if child.parent == link.name]
         ends += [np.linalg.inv(link.after)[:3, 3]] if link.joint else []
         return [between("capsule", np.zeros(3), end, float(radius)) for end in ends]
+
+
+def holds(file: Path, content: bytes) -> bool:
+    """Whether a file is there, with exactly these bytes."""
+    try:
+        is_as_large = file.is_file() and file.stat().st_size == len(content)
+        return is_as_large and file.read_bytes() == content
+    except OSError:
+        return False
 
 
 def obj_text(mesh: Mesh) -> bytes:
