@@ -96,8 +96,10 @@ def test_an_arms_includes_and_meshes_are_checksummed_and_kept(write, name):
     text = f"version: 1\narm: {name}\nmove: {{from: 0, to: 1, duration: 1}}\n"
     study = read_study(write("s.yaml", text + "controller: {type: pd, omega: 9}"), {})
     assert {path.resolve() for path in study.digests} == {*files, study.path}
-    assert_refused(aw.load_arm(name).save, files[1], "out.xml")
-    assert_command_refused("convert", name, "out.xml")
+    assert_refused(aw.load_arm(name).save, files[1])
+    before = contents()
+    assert run("convert", name, "out.xml").exit_code == 0
+    assert before.items() <= contents().items()
 
 
 def test_a_log_is_csv_and_replaces_no_input(write):
