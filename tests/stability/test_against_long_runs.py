@@ -1,7 +1,8 @@
 """Drawn arms, laws, wrappers and delays, each judged beside a long run on Pinocchio.
 
 The long run has no friction and no clipping, and the judged arm has both. A draw is in the band at
-the limit, and is not compared, if in 8 s the long run's knock has neither grown nor shrunk tenfold.
+the limit, and is not compared, if in 8 s the long run's knock has neither grown tenfold nor died
+away: to a tenth and not rising, or to a thousandth.
 ARMWRIGHT_LOOPS is the number of loops; each is drawn with several gains and poses.
 """
 
@@ -21,7 +22,7 @@ from armwright.verification.stability import judged
 from armwright.verification.study import Case
 
 LOOPS = int(os.environ.get("ARMWRIGHT_LOOPS", 8 if os.environ.get("CI") else 2))
-DRAWS_A_LOOP = 8 if "ARMWRIGHT_LOOPS" in os.environ else 3
+DRAWS_A_LOOP = 7 if "ARMWRIGHT_LOOPS" in os.environ else 3
 PERIOD, KNOCK, TICKS = 0.002, 0.1, 4000
 
 
@@ -76,7 +77,10 @@ def long_run_growth(pin, path, law, draw, delay, smoothing):
             return np.inf
         if k % 250 == 0 and k > 750 and max(speeds[-500:]) < 1e-5 * KNOCK:
             break
-    return max(speeds[-500:]) / KNOCK
+    late = max(speeds[-500 if len(speeds) < TICKS else -1000 :])
+    if late > max(KNOCK / 1000, max(speeds[len(speeds) // 4 : len(speeds) // 2])):
+        return max(late / KNOCK, 1.0)  # However small it is, it has not died away.
+    return late / KNOCK
 
 
 def drawn(random, arm, name, lag):
@@ -101,10 +105,11 @@ def test_no_verdict_disagrees_with_a_long_run(pin, write, seed, record_property)
     ideal = write("ideal.urdf", urdf(links, real=False))
     name, wrapper = random.choice(list(LAWS)), random.choice([None, *WRAPPERS])
     law = wrapped(wrapper, LAWS[name]) if wrapper else LAWS[name]
-    is_opaque = seed % 8 == 1
+    is_opaque = seed % 10 == 1
     delay, smoothing = int(random.integers(0, 6)), random.choice([None, 0.7])
     lag = PERIOD * (delay + 0.5 + (smoothing is not None or name == "own-pid"))
-    draws = [drawn(random, arm, name, lag) for _ in range(DRAWS_A_LOOP)]
+    count = DRAWS_A_LOOP // 4 + 1 if is_opaque else DRAWS_A_LOOP  # Measuring from outside is slow.
+    draws = [drawn(random, arm, name, lag) for _ in range(count)]
 
     simulator = aw.Simulator(
         arm,

@@ -97,6 +97,57 @@ class Opaque(Plain):
         return torque + [3000, 600] * self.integral + self.arm.gravity_torque(measured.q), state
 
 
+class BackwardIntegral(Opaque):
+    '''The elbow's weak integral has the wrong sign, and rounding all but hides it.'''
+
+    def step(self, state, measured, reference):
+        self.integral = self.integral + self.period * (reference.q - measured.q)
+        return np.round(self.torque(measured, reference) + [100, -30] * self.integral, 3), state
+
+
+class SlowIntegral(Plain):
+    '''Its integral runs on every hundredth tick.'''
+
+    gain = 100
+
+    def initial_state(self, measured):
+        return 0.0, 0 * measured.q
+
+    def step(self, state, measured, reference):
+        count, integral = state
+        integral = integral + np.where(count % 100 == 0, 0.1, 0.0) * (reference.q - measured.q)
+        return self.torque(measured, reference) + self.gain * integral, (count + 1, integral)
+
+
+class SlowBackwardIntegral(SlowIntegral):
+    gain = -20
+
+
+class StiffOneWay(Plain):
+    def step(self, state, measured, reference):
+        return self.torque(measured, reference, np.where(reference.qd[0] > 0, 1.0, 0.2)), state
+
+
+class StiffLater(Plain):
+    def step(self, state, measured, reference):
+        return self.torque(measured, reference, np.where(measured.t > 2.6, 1.0, 0.3)), state
+
+
+class Sliding(Plain):
+    def step(self, state, measured, reference):
+        surface = reference.qd - measured.qd + 10 * (reference.q - measured.q)
+        torque = self.arm.inverse_dynamics(measured.q, reference.qd, reference.qdd)
+        damping = [20, 3] * (reference.qd - measured.qd)
+        return torque + [0.5, 0.15] * np.sign(surface) + damping, state
+
+
+class Tripping(Plain):
+    def step(self, state, measured, reference):
+        if abs(reference.q - measured.q).max() > 0.025:
+            raise RuntimeError("following error")
+        return self.torque(measured, reference), state
+
+
 class Erratic(Plain):
     def step(self, state, measured, reference):
         shove = random.Random(measured.t + measured.q[0]).uniform(-3, 3)
@@ -136,7 +187,9 @@ def test_rounding_a_soft_start_and_a_soft_limit_hide_no_gain(verify, law):
     close(stable.metrics["gain_margin"].min(), 7.44, 0.01)
 
 
-@pytest.mark.parametrize(("law", "delay"), [("StiffWhileMoving", 3), ("Fading", 2)])
+@pytest.mark.parametrize(
+    ("law", "delay"), [("StiffWhileMoving", 3), ("StiffOneWay", 3), ("Fading", 2)]
+)
 def test_gains_that_hold_for_only_a_part_of_the_run_count(verify, law, delay):
     assert verify(law, delay).cases[0].failures == ("stability",)
 
@@ -175,6 +228,22 @@ def test_a_law_with_no_linear_model_is_decided_by_knocks(verify, write):
     assert result.not_checked[0].startswith("margins: no linear model")
     result.write_report(write("report.html", ""))
     assert not verify("EveryThirdTick", 0, requirements="{phase_margin: 1 deg}").passed
+
+
+@pytest.mark.parametrize("law", ["BackwardIntegral", "SlowBackwardIntegral"])
+def test_a_slow_drift_that_no_model_shows_fails(verify, law):
+    result = verify(law, 0, move="{duration: 0.2 s, to: [-1.6, 0.3]}", loop="{rate: 500}")
+    assert result.cases[0].failures == ("stability",)
+
+
+@pytest.mark.parametrize("law", ["SlowIntegral", "Sliding", "Tripping"])
+def test_a_sound_law_with_a_slow_part_a_relay_or_a_trip_passes(verify, law):
+    assert verify(law, 0, move="{duration: 0.2 s, to: [-1.6, 0.3]}", loop="{rate: 500}").passed
+
+
+def test_gains_that_only_a_later_cycle_has_count(verify):
+    move = "{from: [-1.7, 1.5], to: [-1.3, 0.2], cycles: 2}"
+    assert verify("StiffLater", 3, move=move).cases[0].failures == ("stability",)
 
 
 def test_a_loop_that_cannot_be_decided_fails_and_says_so(verify):

@@ -72,7 +72,8 @@ def test_a_step_that_is_too_fast_fails_speed_unless_that_is_waived(write, tmp_pa
     report, junit = tmp_path / "report.html", tmp_path / "junit.xml"
     shown = run("verify", path, "--report", report, "--junit", junit)
     printed = json.loads(run("verify", path, "--no-report", "--json").stdout)
-    (item,) = printed["not_checked"]
+    item, of_the_step = printed["not_checked"]
+    assert of_the_step.startswith("reference: a step")
     assert shown.exit_code == 0 and item.startswith("speed: waived, and 'base_yaw' reaches 4.9")
     assert (
         printed["cases"][0]["faults"] == [] and printed["cases"][0]["waived"][0]["kind"] == "speed"
@@ -95,6 +96,14 @@ def test_five_percent_is_the_edge_alone_and_in_a_batch(write, peak, failures):
 def test_a_reference_that_is_too_fast_is_not_said_twice(write):
     swinging_arm(write, speed=0.5)
     assert aw.verify(write("study.yaml", SWING)).cases[0].failures == ("reference",)
+
+
+def test_a_waived_reference_excuses_only_the_speed_that_it_asks_for(write):
+    swinging_arm(write, speed=0.9)
+    path = write("study.yaml", SWING + "waive: [reference]")
+    assert aw.verify(path).passed
+    ringing = {"controller.type": "pd", "controller.omega": 8, "controller.zeta": 0.1}
+    assert aw.verify(path, ringing).cases[0].failures == ("speed",)
 
 
 def test_an_arm_that_folds_into_itself_fails_when_it_first_touches(write):
@@ -134,7 +143,11 @@ def test_a_campaign_finds_both_faults_and_heeds_a_waiver(write):
     assert campaign.failures["speed"] / campaign.runs == pytest.approx(0.49, abs=0.03)
     assert campaign.failures["collision"] / campaign.runs == pytest.approx(0.25, abs=0.03)
     result = aw.verify(path, {"waive": "[speed, collision]"})
-    assert result.passed and result.not_checked == ("speed: waived", "collision: waived")
+    assert result.passed and result.not_checked[:2] == ("speed: waived", "collision: waived")
+    assert [item.partition(" in ")[0] for item in result.campaign.not_checked[2:]] == [
+        "speed: the waived fault occurred",
+        "collision: the waived fault occurred",
+    ]
 
 
 def test_no_waiver_passes_a_run_that_ended_early(write):

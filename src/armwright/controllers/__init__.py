@@ -19,6 +19,7 @@ from armwright.controllers.settings import Weight as Weight
 from armwright.controllers.settings import declared as declared
 from armwright.controllers.settings import is_built_in as is_built_in
 from armwright.controllers.user_modules import UserModules as UserModules
+from armwright.controllers.user_modules import importing_for as importing_for
 from armwright.controllers.user_modules import modules_of as modules_of
 
 __all__ = ["PD", "ComputedTorque", "Context", "Controller", "FeedforwardPID", "Law", "Measured"]

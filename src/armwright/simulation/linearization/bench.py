@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import functools
+from collections.abc import Iterator
 
 import numpy as np
 
 from armwright.compiler import Array
-from armwright.controllers import Measured, Snapshot
+from armwright.controllers import Measured, Snapshot, importing_for
 from armwright.motion import Reference
 from armwright.parsing import InputError
 from armwright.simulation.called_law import Caller
@@ -28,6 +29,8 @@ _CHECK_TICKS = 96
 _LEAST_PULSE = 1e-6  # In rad or m. Elsewhere a pulse is half of the error that it rides on.
 _VELOCITY_PULSE = 5.0  # These two are for a pulse of 1 in position.
 _TORQUE_PULSE = 1000.0
+_LOUDER = 8.0  # For a law whose gains are so low that its rounding drowns the largest pulse.
+_STRONGER = 1.5
 # Shares of an answer, by its root mean square:
 _LINEAR = 0.01  # What may be out of proportion to the input.
 _CLEAN = 1e-4  # So little that a short record serves, and no better reading is looked for.
@@ -47,6 +50,13 @@ class Bench:
         self._state = [caller.state]
         self._snapshot = Snapshot((caller.law, self._state))
 
+    @contextlib.contextmanager
+    def test(self) -> Iterator[None]:
+        """The law is set back, and finds its helpers without a search on every tick."""
+        self.restore()
+        with importing_for(type(self._caller.law)):
+            yield
+
     def restore(self) -> None:
         self._snapshot.restore()
         self._caller.state = self._state[0]
@@ -62,28 +72,30 @@ class Bench:
 
     def led_to(self, point: OperatingPoint, ticks: int) -> tuple[Bench, Array]:
         """The law after so many ticks that lead up to a point, and its last demand."""
-        self.restore()
-        for tick in range(-ticks, 0):
-            demand = self.step(*point.signals(tick, self.rate))
+        with self.test():
+            for signals in point.series(np.arange(-ticks, 0), self.rate):
+                demand = self.step(*signals)
         return Bench(self._caller, self._estimate, self.rate, self._last_time), demand
 
     def demands(self, point: OperatingPoint, inputs: Array) -> Array:
         """From a point on, with a row of inputs added to q, qd and the torque on each tick."""
-        self.restore()
         demands = []
-        for tick, (q, qd, torque) in enumerate(inputs):
-            given, reference = point.signals(tick, self.rate)
-            measured = Measured(given.t, given.q + q, given.qd + qd, given.torque + torque)
-            demands.append(self.step(measured, reference))
+        series = point.series(np.arange(len(inputs)), self.rate)
+        with self.test():
+            for (given, reference), (q, qd, torque) in zip(series, inputs, strict=True):
+                measured = Measured(given.t, given.q + q, given.qd + qd, given.torque + torque)
+                demands.append(self.step(measured, reference))
         return np.array(demands)
 
 
 class Reading:
     """The law's answers to small inputs around one operating point and its mirror image."""
 
-    def __init__(self, bench: Bench, point: OperatingPoint, *, backward: bool) -> None:
+    def __init__(
+        self, bench: Bench, point: OperatingPoint, *, backward: bool, louder: float = 1.0
+    ) -> None:
         n = len(point.q)
-        pulse = max(point.error / 2, _LEAST_PULSE)
+        pulse = louder * max(point.error / 2, _LEAST_PULSE)
         self._points = (point, point.mirrored(backward=backward))
         self._benches, demands = zip(*(bench.led_to(x, LEAD) for x in self._points), strict=True)
         self.demands = np.array(demands)
@@ -96,6 +108,11 @@ class Reading:
     def is_like(self, other: Reading, tolerance: float = _SAME) -> bool:
         gap = _rms(self._fingerprint - other._fingerprint)
         return bool((gap <= tolerance * _rms(self._fingerprint)).all())
+
+    @property
+    def strength(self) -> Array:
+        """The size of each joint's answer to inputs of one size."""
+        return _rms(self._fingerprint)
 
     @property
     def nonlinearity(self) -> float:
@@ -154,7 +171,12 @@ def readings_at(bench: Bench, point: OperatingPoint) -> list[Reading | None]:
 
     def reading(error: float, backward: bool) -> Reading | None:
         try:
-            return Reading(bench, point._replace(error=error), backward=backward)
+            off = point._replace(error=error)
+            found = Reading(bench, off, backward=backward)
+            if error == ERRORS[-1] and found.nonlinearity > _LINEAR:
+                loud = Reading(bench, off, backward=backward, louder=_LOUDER)
+                return loud if loud.nonlinearity <= _LINEAR else found
+            return found
         except InputError:
             return None
 
@@ -188,7 +210,25 @@ def models_of(readings: dict[int, Reading]) -> dict[int, System]:
             clearest = clean or min(alike, key=lambda reading: reading.nonlinearity)
             if model := clearest.model():
                 models |= dict.fromkeys(group, model)
-    return models
+    return _without_the_outdone(models, readings)
+
+
+def _without_the_outdone(
+    models: dict[int, System], readings: dict[int, Reading]
+) -> dict[int, System]:
+    """The held models, or the passing ones, count for nothing if the law answers more strongly at
+    a larger error, where no model fits."""
+    kept: dict[int, System] = {}
+    for first in (0, len(ERRORS)):
+        columns = range(first, first + len(ERRORS))
+        modelled = [i for i in columns if i in models]
+        if not modelled:
+            continue
+        strongest = np.max([readings[i].strength for i in modelled], axis=0)
+        beyond = [readings[i] for i in columns if i > modelled[-1] and i in readings]
+        if not any((reading.strength > _STRONGER * strongest).any() for reading in beyond):
+            kept |= {i: models[i] for i in modelled}
+    return kept
 
 
 def _rms(values: Array) -> Array:

@@ -27,12 +27,16 @@ HARD_KNOCK = 0.3
 """The speeds that the joints are given, in rad/s or m/s."""
 CREEP = 0.03
 """In rad or m. The reference goes this far in one window, stays for one, and returns in one."""
+PUSH_ERROR = 0.01
+PUSH_TIME = 0.2
+"""The push is half of the torque with which the law meets this error, once it has stood so long."""
 _CREEP_WINDOWS = 3
 _WINDOW = 0.5  # In seconds, unless that is fewer ticks than the next.
 _LEAST_TICKS = 50
 _WINDOWS = 20
 _CALM = 0.01  # Of the knock's speed.
 _CALM_WINDOWS = 2
+_MOST_FALLS = 3  # An error that falls in more windows than this is only wandering.
 _STEADY = 1.001  # An error that grows by less than this factor in a window, or
 _TINY_ERROR = 2e-6  # by less than this much, is at rest.
 _RUNAWAY_SPEED = 30.0
@@ -44,7 +48,7 @@ class Answers(NamedTuple):
 
     The late one is infinite if the arm ran away. If it came to rest early, both are its last.
     `offset` is how far each joint was from its reference, when that began to return. `errors`
-    is each joint's mean error in the last three quarters, and zero if the arm came to rest early.
+    is each joint's mean error in the last three quarters, and zero unless it rose steadily.
     """
 
     early_speed: Array
@@ -92,6 +96,7 @@ class _Record(NamedTuple):
     late_speed: Any
     offset: Array
     errors: Array
+    falls: Array
 
 
 def given_state(program: Program, initial: Any) -> Any:
@@ -167,14 +172,21 @@ def trace_knock(
     knocked = np.concatenate([speed * pattern, np.zeros(len(rest) - n)])
     loop = _Loop(0.0, rest, knocked, holding, sensors.initial_state(seen), memory)
     blank = _Record(
-        0.0, 0.0, _Window(0.0, 0.0, np.zeros(n)), 0.0, 0.0, np.zeros(n), np.zeros((3, n))
+        0.0,
+        0.0,
+        _Window(0.0, 0.0, np.zeros(n)),
+        0.0,
+        0.0,
+        np.zeros(n),
+        np.zeros((3, n)),
+        np.zeros(n),
     )
     _, record = program.until(watch, (loop, blank))
     ended_early = (record.calm_windows >= _CALM_WINDOWS) | ~np.isfinite(record.last.speed)
     program.output(np.where(ended_early, record.last.speed, record.early_speed))
     program.output(np.where(ended_early, record.last.speed, record.late_speed))
     program.output(record.offset)
-    program.output(np.where(ended_early, 0.0, record.errors))
+    program.output(np.where(ended_early | (record.falls > _MOST_FALLS), 0.0, record.errors))
     return Kernel(program, lanes)
 
 
@@ -183,6 +195,7 @@ def _recorded(record: _Record, window: _Window, offset: Array, calm_speed: Any) 
     is_slowing = (window.speed < calm_speed) & (window.speed <= record.last.speed)
     is_steady = np.all(abs(window.error) <= _STEADY * abs(record.last.error) + _TINY_ERROR)
     is_calm = is_slowing & is_steady & (record.windows >= _CREEP_WINDOWS)
+    has_fallen = abs(window.error) < abs(record.last.error)
     quarter = np.floor(4 * record.windows / _WINDOWS)
     shares = np.stack([np.where(quarter == k, 4 / _WINDOWS, 0.0) for k in (1, 2, 3)])
     return _Record(
@@ -193,4 +206,5 @@ def _recorded(record: _Record, window: _Window, offset: Array, calm_speed: Any) 
         late_speed=np.maximum(record.late_speed, np.where(quarter == 3, window.speed, 0.0)),
         offset=np.where(record.windows == 1, offset, record.offset),
         errors=record.errors + np.outer(shares, window.error),
+        falls=record.falls + np.where(has_fallen & (quarter >= 1), 1.0, 0.0),
     )

@@ -10,6 +10,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import io
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
@@ -103,13 +104,25 @@ class MeasuredLaw:
         motion = 1.0 if is_passing else 0.0
         qd = motion * poses.qd[pose]
         qdd = motion * poses.qdd[pose]
-        start = knock.Start(tick, poses.q[pose], qd, qdd, demand, self.modes.push[pose])
+        start = knock.Start(tick, poses.q[pose], qd, qdd, demand, self._push(pose))
         kernel = runs.compiled(knock.trace_knock, parameters, runs.method.stepping, True, 1)
         no_state = (1.0, np.zeros(1))  # The bench holds it.
         inputs = [*runs.values(parameters, run), runs.payload_estimates[run], *start, speed]
-        with self._leaving_no_trace():
-            bench.restore()
+        with self._leaving_no_trace(), bench.test():
             return kernel.run([*inputs, *no_state], [lambda row: bench.step(*unpack(row))])
+
+    def _push(self, pose: int) -> Array:
+        bench, tick, _ = self._held[pose]
+        ticks = math.ceil(knock.PUSH_TIME * bench.rate)
+        seen = self._around.seen[pose]
+        torque = self._around.torque[pose]
+        point = OperatingPoint(
+            tick + ticks, seen, 0 * seen, 0 * seen, torque, knock.PUSH_ERROR, 0.0
+        )
+        with self._leaving_no_trace():
+            _, ahead = bench.led_to(point, ticks)
+            _, behind = bench.led_to(point.mirrored(backward=False), ticks)
+        return (behind - ahead) / 4
 
     @contextlib.contextmanager
     def _leaving_no_trace(self) -> Iterator[None]:

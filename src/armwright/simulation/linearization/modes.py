@@ -9,6 +9,7 @@ model, as the arm's own do. That is not done if the law's gains depend on the di
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -55,14 +56,12 @@ class Modes(NamedTuple):
         tiny, larger = abs(self.restoring[:, 1]), abs(self.restoring[:, 2])
         return np.asarray((tiny > larger / 2).any(axis=1))
 
-    @property
-    def push(self) -> Array:
-        """For each pose, a torque that takes the arm a few milliradians off its reference."""
-        return self.restoring[:, 3] / 2
-
 
 class OperatingPoint(NamedTuple):
-    """The reference passes `q` at the tick `tick`, with the arm `error` ahead of it and gaining."""
+    """The reference passes `q` at the tick `tick`, with the arm `error` ahead of it.
+
+    The error `is_growing` (1) at a velocity that goes with it, or stands (0).
+    """
 
     tick: Any
     q: Array
@@ -70,14 +69,24 @@ class OperatingPoint(NamedTuple):
     qdd: Array
     torque: Array
     error: Any
+    is_growing: Any = 1.0
 
     def signals(self, ticks_later: Any, rate: float) -> tuple[Measured, Reference]:
         since = ticks_later / rate
         reference = Reference(self.q + self.qd * since, self.qd, self.qdd)
-        gaining = velocity_error(self.error, rate)
+        gaining = self.is_growing * velocity_error(self.error, rate)
         position = reference.q + self.error + gaining * since
         t = (self.tick + ticks_later) / rate
         return Measured(t, position, self.qd + gaining, self.torque), reference
+
+    def series(self, ticks_later: Array, rate: float) -> Iterator[tuple[Measured, Reference]]:
+        """The signals of many ticks in turn, for plain numbers."""
+        measured, reference = self.signals(ticks_later[:, None], rate)
+        for t, position, wanted in zip(np.ravel(measured.t), measured.q, reference.q, strict=True):
+            yield (
+                Measured(t, position, measured.qd, measured.torque),
+                Reference(wanted, reference.qd, reference.qdd),
+            )
 
     def mirrored(self, *, backward: bool) -> OperatingPoint:
         """With the opposite error and, if `backward`, on a reference that goes the other way."""

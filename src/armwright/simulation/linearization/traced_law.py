@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -132,7 +133,7 @@ class TracedLaw:
         demand = self._examined(law, pose, np.zeros(len(pose)), LEAD, motion).demand
         qd = motion * poses.qd
         qdd = motion * poses.qdd
-        start = knock.Start(law.tick, poses.q, qd, qdd, demand, self.modes.push[pose])
+        start = knock.Start(law.tick, poses.q, qd, qdd, demand, self._push(pose))
         stepping = runs.method.stepping
         kernel = runs.compiled(knock.trace_knock, self._parameters, stepping, False, runs.lanes)
         inputs = [
@@ -140,6 +141,15 @@ class TracedLaw:
             *(runs.payload_estimates[poses.run], *start, speed, law.fresh, law.state),
         ]
         return knock.Answers(*kernel.run_batch(inputs, len(pose), None))
+
+    def _push(self, pose: Array) -> Array:
+        ticks = math.ceil(knock.PUSH_TIME * self._runs.setup.loop.rate)
+        error = np.full(len(pose), knock.PUSH_ERROR)
+        behind, ahead = (
+            self._examined(self._held.rows(pose), pose, side, ticks, 0.0, is_growing=False).demand
+            for side in (-error, error)
+        )
+        return (behind - ahead) / 4
 
     def _built_in_law(self) -> System:
         """Its gains depend on no state and have no switch, so one derivative at rest serves."""
@@ -215,7 +225,14 @@ class TracedLaw:
         return _Examined(*(x.reshape(count, len(ERRORS), *x.shape[1:]) for x in found))
 
     def _examined(
-        self, start: _Start, pose: Array, error: Array, lead: Array | int, speed: float
+        self,
+        start: _Start,
+        pose: Array,
+        error: Array,
+        lead: Array | int,
+        speed: float,
+        *,
+        is_growing: bool = True,
     ) -> _Examined:
         """The law after `lead` ticks with this error, while the reference moves at `speed` times
         its own velocity."""
@@ -227,6 +244,7 @@ class TracedLaw:
             qdd=speed * poses.qdd,
             torque=self._around.torque[pose],
             error=error,
+            is_growing=float(is_growing),
         )
         inputs = [
             *self._runs.values(self._parameters, poses.run),
@@ -270,7 +288,9 @@ def _trace_slopes(program: Program, setup: Setup) -> _Slopes:
     rate = setup.loop.rate
     tick = program.input()
     q, qd, qdd, torque = (program.input(len(setup.arm.joint_names)) for _ in range(4))
-    point = OperatingPoint(tick, q, qd, qdd, torque, error=program.input())
+    point = OperatingPoint(
+        tick, q, qd, qdd, torque, error=program.input(), is_growing=program.input()
+    )
     lead = program.input()
     first = knock.given_state(program, law.initial_state(point.signals(-lead, rate)[0]))
 
