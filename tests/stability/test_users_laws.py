@@ -128,6 +128,28 @@ class StiffOneWay(Plain):
         return self.torque(measured, reference, np.where(reference.qd[0] > 0, 1.0, 0.2)), state
 
 
+class SlightlyOneWay(Plain):
+    def step(self, state, measured, reference):
+        return self.torque(measured, reference, np.where(reference.qd[0] > 0, 0.93, 0.8)), state
+
+
+class RelayAndBackwardIntegral(Plain):
+    def initial_state(self, measured):
+        return 0 * measured.q
+
+    def step(self, integral, measured, reference):
+        error = reference.q - measured.q
+        relay = [3, 0.45] * np.sign(error + 0.05 * (reference.qd - measured.qd))
+        torque = self.torque(measured, reference, 0.2) + relay - [120, 20] * integral
+        return torque, integral + self.period * error
+
+
+class StiffAndClipped(Plain):
+    def step(self, state, measured, reference):
+        stiffer = [5400, 400] * (reference.q - measured.q)
+        return np.clip(self.torque(measured, reference) + stiffer, -24, 24), state
+
+
 class StiffLater(Plain):
     def step(self, state, measured, reference):
         return self.torque(measured, reference, np.where(measured.t > 2.6, 1.0, 0.3)), state
@@ -150,7 +172,7 @@ class Tripping(Plain):
 
 class Erratic(Plain):
     def step(self, state, measured, reference):
-        shove = random.Random(measured.t + measured.q[0]).uniform(-3, 3)
+        shove = random.Random(measured.t + measured.q[0]).uniform(-1.5, 1.5)
         return self.torque(measured, reference) + shove, state
 """
 
@@ -188,7 +210,8 @@ def test_rounding_a_soft_start_and_a_soft_limit_hide_no_gain(verify, law):
 
 
 @pytest.mark.parametrize(
-    ("law", "delay"), [("StiffWhileMoving", 3), ("StiffOneWay", 3), ("Fading", 2)]
+    ("law", "delay"),
+    [("StiffWhileMoving", 3), ("StiffOneWay", 3), ("SlightlyOneWay", 3), ("Fading", 2)],
 )
 def test_gains_that_hold_for_only_a_part_of_the_run_count(verify, law, delay):
     assert verify(law, delay).cases[0].failures == ("stability",)
@@ -239,6 +262,17 @@ def test_a_slow_drift_that_no_model_shows_fails(verify, law):
 @pytest.mark.parametrize("law", ["SlowIntegral", "Sliding", "Tripping"])
 def test_a_sound_law_with_a_slow_part_a_relay_or_a_trip_passes(verify, law):
     assert verify(law, 0, move="{duration: 0.2 s, to: [-1.6, 0.3]}", loop="{rate: 500}").passed
+
+
+def test_a_relay_excuses_no_integral_that_runs_the_wrong_way(verify):
+    result = verify("RelayAndBackwardIntegral", 0, loop="{rate: 2 kHz}")
+    assert result.cases[0].failures == ("stability",)
+
+
+@pytest.mark.parametrize("shoulder", [0, np.pi])
+def test_the_push_keeps_within_a_laws_own_limit(verify, shoulder):
+    move = f"{{from: [{shoulder}, 0.2], to: [{shoulder}, 0.25]}}"
+    assert verify("StiffAndClipped", 0, move=move).passed
 
 
 def test_gains_that_only_a_later_cycle_has_count(verify):

@@ -11,6 +11,7 @@ from armwright.simulation.linearization.measured_law import MeasuredLaw
 from armwright.simulation.linearization.traced_law import TracedLaw
 
 _SMALL_SPEED = HARD_KNOCK / 4
+_LAGGING = 0.8  # A joint that is short of the creep by a larger share does not follow it.
 _GROWTH = 3.0  # Of the speed, over half of the test.
 _LEAST_DRIFT = 1e-3  # In rad or m. A smaller error may be the hunting of a dead band.
 _DRIFT_RATE = 0.005  # The share by which an error must grow in each quarter of the test.
@@ -39,12 +40,13 @@ def knock_failures(
         try:
             answers = law.knock(poses, speed, is_passing=is_passing)
         except InputError as error:
-            return {int(poses[0]): undecided(f"the law failed on the bench ({error.problem})")}
+            why = undecided(f"the law failed on the bench ({error.problem})")
+            return dict.fromkeys(poses.tolist(), why) | failures
         for row, pose in enumerate(poses.tolist()):
             answer = Answers(*(column[row] for column in answers))
             reason = _why_unstable(answer, is_passing)
-            if not reason and unmodelled[pose] and not is_passing:
-                reason = _why_undecided(answer)
+            if not reason and unmodelled[pose]:
+                reason = _why_undecided(answer, must_follow=speed == SOFT_KNOCK and not is_passing)
             if reason:
                 failures.setdefault(pose, reason)
     return failures
@@ -67,16 +69,16 @@ def _why_unstable(answer: Answers, is_passing: bool) -> str | None:
         return (
             f"{unstable} a knock grows into a motion of {answer.late_speed:.2g} rad/s in the pose"
         )
-    if _drifts(answer.errors):
+    if not is_passing and _drifts(answer.errors):
         return f"{unstable} a steady push takes the arm ever faster away from the pose"
     return None
 
 
-def _why_undecided(answer: Answers) -> str | None:
+def _why_undecided(answer: Answers, *, must_follow: bool) -> str | None:
     if answer.late_speed > max(_SMALL_SPEED, answer.early_speed / 2):
         motion = f"a knock leaves the arm moving at {answer.late_speed:.2g} rad/s"
         return undecided(f"the law has no linear model, and {motion}")
-    if (answer.offset > CREEP / 2).any():
+    if must_follow and (answer.offset > _LAGGING * CREEP).any():
         return undecided("the law has no linear model, and the arm does not follow its reference")
     return None
 

@@ -138,7 +138,7 @@ def margins_of(stability: Stability, names: tuple[str, ...], *, one_a_pose: bool
         )
     rows = np.arange(len(stability.pose))
     if one_a_pose:
-        order = np.lexsort((stability.damping, stability.pose))
+        order = np.lexsort((stability.damping, stability.is_sound, stability.pose))
         rows = order[np.unique(stability.pose[order], return_index=True)[1]]
     poses = stability.poses.rows(stability.pose[rows])
     frozen = [stability.loops.rows(row) for row in rows]

@@ -29,6 +29,7 @@ MAX_STATES = 1200
 _MEASURED_UNSTABLE = 1 + 1e-6  # A measured model puts an integrator's pole near 1, and not on it.
 _SLOW_RATES = (1e-6, 1e-7)  # For each tick.
 _DRIFT = 3.0
+_INTEGRATOR = 0.99  # A law's pole that is nearer to 1 than this integrates, near enough.
 _NUMBERS_AT_ONCE = 2e4
 
 
@@ -108,12 +109,17 @@ class Stability:
 
     @functools.cached_property
     def _is_left_to_knocks(self) -> Array:
-        """For each loop, whether it lacks a stiffness that a relay could supply unseen."""
-        worst = np.take_along_axis(self.poles, abs(self.poles).argmax(axis=1)[:, None], axis=1)[
-            :, 0
-        ]
-        swings = (self.radius > _MEASURED_UNSTABLE) & (np.angle(worst) != 0)
-        return ~self.is_sound & ~swings & self._modes.is_relay[self.pose]
+        """For each loop, whether it only lacks a stiffness, which a relay could supply unseen.
+
+        No relay mends a loop that swings up, or an integrator that runs the wrong way.
+        """
+        lacks = ~self.is_sound & self._modes.is_relay[self.pose]
+        for loop in np.flatnonzero(lacks & (self.radius > _MEASURED_UNSTABLE)):
+            poles = self.poles[loop]
+            swings = (poles[abs(poles) > _MEASURED_UNSTABLE].imag != 0).any()
+            own_poles = np.linalg.eigvals(self.loops.controller.A[loop])
+            lacks[loop] = not swings and (abs(own_poles) < _INTEGRATOR).all()
+        return lacks
 
     def least_by_run(self, values: Array) -> Array:
         """Of a value for each loop; NaN for a run that has no loop."""
@@ -180,10 +186,12 @@ def batch_stability(batch: Batch, jobs: int | None) -> BatchStability:
     size = math.ceil(_NUMBERS_AT_ONCE / _states(runs) ** 1.5) if runs.method.compiled else 1
     parts: list[tuple[Any, Any, Any]] = []
     for first in range(0, len(runs), size):
+        part = runs.part(slice(first, first + size))
         try:
-            found = Stability(runs.part(slice(first, first + size)), jobs=jobs or cores())
+            found = Stability(part, jobs=jobs or cores())
         except InputError:  # A law in Python failed on the bench, so its run is not decided.
-            parts.append(([True], [np.nan], [np.nan]))
+            unknown = np.full(len(part), np.nan)
+            parts.append((np.full(len(part), True), unknown, unknown))
             continue
         fails = [fault is not None for fault in found.faults]
         parts.append(

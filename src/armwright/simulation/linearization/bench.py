@@ -14,6 +14,7 @@ from armwright.motion import Reference
 from armwright.parsing import InputError
 from armwright.simulation.called_law import Caller
 from armwright.simulation.linearization.modes import (
+    CRAWL,
     ERRORS,
     GAIN_TICKS,
     LEAD,
@@ -169,24 +170,27 @@ class Reading:
 def readings_at(bench: Bench, point: OperatingPoint) -> list[Reading | None]:
     """One for each of ERRORS; None where the law raises an error, as one that trips does."""
 
-    def reading(error: float, backward: bool) -> Reading | None:
+    def reading(at: OperatingPoint, error: float, *, backward: bool) -> Reading | None:
         try:
-            off = point._replace(error=error)
-            found = Reading(bench, off, backward=backward)
+            found = Reading(bench, at._replace(error=error), backward=backward)
             if error == ERRORS[-1] and found.nonlinearity > _LINEAR:
-                loud = Reading(bench, off, backward=backward, louder=_LOUDER)
+                loud = Reading(bench, at._replace(error=error), backward=backward, louder=_LOUDER)
                 return loud if loud.nonlinearity <= _LINEAR else found
             return found
         except InputError:
             return None
 
-    both_ways = [reading(error, backward=True) for error in ERRORS]
-    middle = len(ERRORS) // 2
-    usual = both_ways[middle]
-    forward = reading(ERRORS[middle], backward=False) if point.qd.any() else usual
-    if usual and forward and usual.is_like(forward, ONE_WAY):
-        return both_ways
-    return [reading(error, backward=False) for error in ERRORS]
+    def is_alike_both_ways(speed: float, tolerance: float) -> bool:
+        at = point._replace(qd=speed * point.qd, qdd=speed * point.qdd)
+        error = ERRORS[len(ERRORS) // 2]
+        both_ways = reading(at, error, backward=True)
+        forward = reading(at, error, backward=False)
+        return bool(both_ways and forward and both_ways.is_like(forward, tolerance))
+
+    backward = not point.qd.any() or (
+        is_alike_both_ways(1.0, ONE_WAY) and is_alike_both_ways(CRAWL, _SAME)
+    )
+    return [reading(point, error, backward=backward) for error in ERRORS]
 
 
 def models_of(readings: dict[int, Reading]) -> dict[int, System]:

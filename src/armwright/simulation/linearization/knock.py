@@ -30,6 +30,7 @@ CREEP = 0.03
 PUSH_ERROR = 0.01
 PUSH_TIME = 0.2
 """The push is half of the torque with which the law meets this error, once it has stood so long."""
+_HARDEST_PUSH = 20.0  # As the acceleration of a free joint.
 _CREEP_WINDOWS = 3
 _WINDOW = 0.5  # In seconds, unless that is fewer ticks than the next.
 _LEAST_TICKS = 50
@@ -99,6 +100,13 @@ class _Record(NamedTuple):
     falls: Array
 
 
+def resisted_push(behind: Array, resting: Array, ahead: Array) -> Array:
+    """From the demands at -PUSH_ERROR, at no error and at PUSH_ERROR. A law that clips itself has
+    less room on the side that carries the load."""
+    room = np.minimum(abs(behind - resting), abs(resting - ahead))
+    return np.sign(behind - ahead) * room / 2
+
+
 def given_state(program: Program, initial: Any) -> Any:
     """A law's state from the program's next two inputs: whether to take the initial state, and
     otherwise its numbers, with one to spare so that the input is never empty."""
@@ -128,11 +136,13 @@ def trace_knock(
     holding = traced(plant.arm.gravity_torque(start.q))
     # A steady torque makes the pose a rest, so that a law which sags is tested there too.
     support = np.where(np.isfinite(start.demand), holding - start.demand, 0.0)
-    push = np.where(np.isfinite(start.push), start.push, 0.0)
+    most = _HARDEST_PUSH * np.diag(plant.arm.mass_matrix(start.q))
+    push = np.clip(np.where(np.isfinite(start.push), start.push, 0.0), -most, most)
 
     def reference(ticks: Any) -> Array:
+        """It goes against the knock, so that no joint follows it by coasting."""
         share = np.minimum(ticks / window, _CREEP_WINDOWS - ticks / window)
-        return seen + CREEP * np.sign(pattern) * np.clip(share, 0.0, 1.0)
+        return seen - CREEP * np.sign(pattern) * np.clip(share, 0.0, 1.0)
 
     def tick(now: tuple[_Loop, _Window]) -> tuple[tuple[_Loop, _Window], Any]:
         loop, watched = now

@@ -104,7 +104,8 @@ class MeasuredLaw:
         motion = 1.0 if is_passing else 0.0
         qd = motion * poses.qd[pose]
         qdd = motion * poses.qdd[pose]
-        start = knock.Start(tick, poses.q[pose], qd, qdd, demand, self._push(pose))
+        push = np.zeros_like(qd) if is_passing else self._push(pose)
+        start = knock.Start(tick, poses.q[pose], qd, qdd, demand, push)
         kernel = runs.compiled(knock.trace_knock, parameters, runs.method.stepping, True, 1)
         no_state = (1.0, np.zeros(1))  # The bench holds it.
         inputs = [*runs.values(parameters, run), runs.payload_estimates[run], *start, speed]
@@ -122,7 +123,8 @@ class MeasuredLaw:
         with self._leaving_no_trace():
             _, ahead = bench.led_to(point, ticks)
             _, behind = bench.led_to(point.mirrored(backward=False), ticks)
-        return (behind - ahead) / 4
+            _, resting = bench.led_to(point._replace(error=0.0), ticks)
+        return knock.resisted_push(behind, resting, ahead)
 
     @contextlib.contextmanager
     def _leaving_no_trace(self) -> Iterator[None]:

@@ -26,8 +26,11 @@ LEAD = 8
 GAIN_TICKS = 16
 ONE_WAY = 0.1
 """Gains depend on the direction if going backward too changes a reading by more than this share."""
+CRAWL = 0.02
+"""They do too if they differ at all between the directions at this share of the speed, at which
+the velocity terms are negligible."""
 _MOST_VELOCITY_ERROR = 0.1
-_SAME = 0.03  # Gains that differ by less than this share are those of one mode.
+SAME = 0.03  # Gains that differ by less than this share are those of one mode.
 _NEGLIGIBLE = 1e-3  # Of a joint's whole gain.
 _TYPICAL_FREQUENCY = 100.0  # In rad/s. It puts damping on one scale with stiffness.
 _NO_FEEDBACK = 0.02  # Of the stiffness of a joint's stiffest mode.
@@ -156,13 +159,13 @@ def flickers(gains: Array) -> Array:
     return np.asarray(np.logical_and(leaps, drops).reshape(len(gains), -1).any(axis=1))
 
 
-def depend_on_direction(forward: Array, both_ways: Array) -> Array:
-    """For each pose and reading, from the gains that it has one way and both ways."""
-    differ = (forward > _bounds(both_ways, ONE_WAY)) | (both_ways > _bounds(forward, ONE_WAY))
+def depend_on_direction(first: Array, second: Array, tolerance: float) -> Array:
+    """For each pose and reading, whether its gains in two directions differ."""
+    differ = (first > _bounds(second, tolerance)) | (second > _bounds(first, tolerance))
     return np.asarray(differ.any(axis=(2, 3, 4)))
 
 
-def _bounds(gains: Array, tolerance: float = _SAME) -> Array:
+def _bounds(gains: Array, tolerance: float = SAME) -> Array:
     """For each gain, the largest that counts as the same."""
     whole = gains.sum(axis=(-1, -2), keepdims=True).max(axis=1, keepdims=True)
     return (1 + tolerance) * gains + _NEGLIGIBLE * whole

@@ -24,9 +24,12 @@ from armwright.motion import Reference
 from armwright.simulation.closed_loop import trace_law_state
 from armwright.simulation.linearization import knock
 from armwright.simulation.linearization.modes import (
+    CRAWL,
     ERRORS,
     GAIN_TICKS,
     LEAD,
+    ONE_WAY,
+    SAME,
     Modes,
     OperatingPoint,
     chosen_modes,
@@ -102,7 +105,9 @@ class TracedLaw:
         behind = self._readings(self._reached, -1, 1.0)
         forward = (ahead.slopes + behind.slopes) / 2
         both_ways = (ahead.slopes + self._readings(self._reached, -1, -1.0).slopes) / 2
-        is_one_way = depend_on_direction(self._gains(forward), self._gains(both_ways))
+        is_one_way = depend_on_direction(self._gains(forward), self._gains(both_ways), ONE_WAY)
+        there, back = (self._readings(self._reached, 1, speed).slopes for speed in (CRAWL, -CRAWL))
+        is_one_way |= depend_on_direction(self._gains(there), self._gains(back), SAME)
         passing = np.where(is_one_way[..., None, None], forward, both_ways)
         slopes = np.hstack([(held_ahead.slopes + held_behind.slopes) / 2, passing])
         demands = [
@@ -133,7 +138,8 @@ class TracedLaw:
         demand = self._examined(law, pose, np.zeros(len(pose)), LEAD, motion).demand
         qd = motion * poses.qd
         qdd = motion * poses.qdd
-        start = knock.Start(law.tick, poses.q, qd, qdd, demand, self._push(pose))
+        push = np.zeros_like(qd) if is_passing else self._push(pose)
+        start = knock.Start(law.tick, poses.q, qd, qdd, demand, push)
         stepping = runs.method.stepping
         kernel = runs.compiled(knock.trace_knock, self._parameters, stepping, False, runs.lanes)
         inputs = [
@@ -145,11 +151,11 @@ class TracedLaw:
     def _push(self, pose: Array) -> Array:
         ticks = math.ceil(knock.PUSH_TIME * self._runs.setup.loop.rate)
         error = np.full(len(pose), knock.PUSH_ERROR)
-        behind, ahead = (
+        behind, resting, ahead = (
             self._examined(self._held.rows(pose), pose, side, ticks, 0.0, is_growing=False).demand
-            for side in (-error, error)
+            for side in (-error, 0 * error, error)
         )
-        return (behind - ahead) / 4
+        return knock.resisted_push(behind, resting, ahead)
 
     def _built_in_law(self) -> System:
         """Its gains depend on no state and have no switch, so one derivative at rest serves."""
@@ -205,6 +211,7 @@ class TracedLaw:
             seen: list[Array] = []
             for lead in [LEAD] + [1] * ticks:
                 slopes, state, _ = self._examined(start, last, errors, lead, 0.0)
+                slopes = np.where(np.isfinite(slopes), slopes, 0.0)
                 start = _Start(start.tick + lead, start.fresh, state)
                 if not seen or abs(slopes - seen[-1]).max() > _UNCHANGED * abs(slopes).max():
                     seen.append(slopes)
