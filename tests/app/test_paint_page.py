@@ -109,6 +109,45 @@ def test_painting_again_and_again_keeps_one_texture(visit):
     assert held["textures"] <= 2  # The canvas, and a table that three.js keeps for lighting.
 
 
+def test_typing_that_is_ahead_of_the_server_survives_the_clearing_of_a_mark(visit, folder):
+    user = visit("/paint")
+    program = folder / "2-move-solved.mc"
+    held = []
+    sockets = []
+    is_slow = False
+
+    def relay(socket):
+        def receive(message):
+            if is_slow:
+                held.append(message)
+            else:
+                socket.send(message)
+
+        sockets.append(socket)
+        socket.connect_to_server().on_message(receive)
+
+    user.write(program.name, "int main() {\n    gun_of();\n}\n")
+    user.press("Run")
+    user.sees(".mistake", "gun_of")
+    user.page.route_web_socket(re.compile("socket.io"), relay)
+    user.reload()
+    user.page.locator(".mistake").dblclick(position={"x": 60, "y": 8})
+
+    is_slow = True
+    user.page.keyboard.type("g")
+    user.until(lambda: " g();" in program.read_text() and held)
+    user.page.keyboard.type("un_")
+    user.until(lambda: " gun_();" in program.read_text())
+    while held:
+        sockets[-1].send(held.pop(0))
+    is_slow = False
+    user.until(lambda: not user.page.locator(".mistake").count())
+
+    assert "gun_();" in user.text(".cm-content")
+    user.page.keyboard.type("off")
+    user.until(lambda: program.read_text() == "int main() {\n    gun_off();\n}\n")
+
+
 def test_a_file_that_changes_on_disk_is_followed(visit, folder):
     user = visit("/paint")
     user.sees(".cm-content", "A polynomial move")

@@ -28,6 +28,9 @@ def test_a_study_is_run_read_replayed_and_made_to_fail(visit, folder):
     user.press("Run")
     user.sees(".verdict", re.compile(rf"{line + 1}.*Did you mean 'requirements'", re.S))
     user.sees(".mistake", "requirments")
+    user.reload()
+    user.page.locator(".mistake").hover(position={"x": 30, "y": 8})
+    user.sees(".cm-tooltip", "Did you mean 'requirements'")
 
     study = re.sub(r"(?m)^title:.*", f"title: {json.dumps(MARKUP)}", study)
     user.write(name, re.sub(r"tracking_error: [^,}\n]*", "tracking_error: 0.001 mrad", study))

@@ -21,6 +21,7 @@ class Editor:
 
     def __init__(self, space: Workspace, run: Callable[[], Any] | None = None) -> None:
         self._space, self.name, self._known = space, "", ""
+        self._is_marked = False
         self._code = ui.codemirror(
             on_change=self._save,
             keymap={"Mod-Enter": lambda _: run and run()},
@@ -41,14 +42,20 @@ class Editor:
         self._code.enabled = bool(self.name)
 
     def mark(self, line: int | None, message: str = "") -> None:
-        if line or self._code.decorations:
-            lines = [min(line, self._code.value.count("\n") + 1)] if line else []
-            self._code.decorations = [
-                {"kind": "line", "line": n, "class": "mistake"} for n in lines
-            ]
-            self._code.line_tooltips = dict.fromkeys(lines, message)
-            for n in lines:
-                self._code.reveal_line(n)
+        """Show a mistake on this line, or none.
+
+        The marks are set in the browser. Setting the element's `decorations` would send its text
+        along, and that text would replace whatever has been typed since.
+        """
+        if not (line or self._is_marked):
+            return
+        self._is_marked = bool(line)
+        lines = [min(line, self._code.value.count("\n") + 1)] if line else []
+        decorations = [{"kind": "line", "line": n, "class": "mistake"} for n in lines]
+        self._code.run_method("setDecorations", decorations)
+        self._code.run_method("setLineTooltips", dict.fromkeys(lines, message))
+        for n in lines:
+            self._code.reveal_line(n)
 
     def restore(self) -> None:
         """Write the file again, if it has been deleted."""
