@@ -167,3 +167,11 @@ def test_an_arm_without_limits_or_shapes_says_so_and_an_unknown_waiver_is_refuse
     ]
     with pytest.raises(aw.InputError, match="Did you mean 'speed'"):
         aw.verify(path, {"waive": "[sped]"})
+
+
+def test_an_arm_that_was_checked_for_collisions_holds_little_memory():
+    """Kept kernels hold on to dozens of arms in a process that verifies again and again."""
+    arm = aw.load_arm("seven-axis")
+    assert first_overlaps(arm, np.array([[0, 1.2, 0, 2.85, 0, 1.0, 0]]))
+    model, _ = arm._collider.geoms()
+    assert model.narena <= 2**20

@@ -20,6 +20,7 @@ from armwright.parsing import InputError
 
 _SAMPLES = 200
 _LITTLE = 0.01  # A distance that varies by less than this share of the arm's size says nothing.
+_WORKING_MEMORY = 2**20  # Bytes. A distance needs 17 kB, and MuJoCo's default is 13 MB an arm.
 
 
 @dataclass(frozen=True, eq=False)
@@ -199,6 +200,7 @@ class Collider:
         import mujoco
 
         spec = mujoco.MjSpec()
+        spec.memory = _WORKING_MEMORY
         for number, (_, shape) in enumerate(self._shapes):
             geom = spec.worldbody.add_geom(
                 type=getattr(mujoco.mjtGeom, f"mjGEOM_{shape.type.upper()}"), mass=0
