@@ -16,6 +16,7 @@ from timing import interleaved, machine, ratio_line
 
 import armwright as aw
 from armwright import linear
+from armwright.verification import stability
 
 SNAPSHOTS = 10_000
 
@@ -41,9 +42,11 @@ def snapshots():
 
 
 def margins(study):
+    """The check of stability is counted with the margins."""
+
     def without():
-        refusal = aw.InputError("left out", "For the benchmark.")
-        with patch("armwright.verification.stability.margins", side_effect=refusal):
+        nothing = stability._Analysis(None, None, None, (np.nan, np.nan))
+        with patch.object(stability, "_analysis", return_value=nothing):
             aw.verify(study).to_dict()
 
     full, bare = interleaved(
