@@ -12,6 +12,7 @@ def test_a_study_is_run_read_replayed_and_made_to_fail(visit, folder):
     expect(user.page.locator(".verdict")).to_be_hidden()
     user.press("Run")
     user.sees(".verdict", "PASS")
+    user.sees(".verdict", "Not checked for collision: the arm has no collision shapes")
     report = user.page.frame_locator(".report")
     expect(report.locator("body")).to_contain_text("PASS")
     expect(report.locator(".scatterlayer .trace").first).to_be_attached()

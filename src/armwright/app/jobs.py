@@ -26,6 +26,15 @@ class Outcome:
     line: int | None = None
     notices: tuple[str, ...] = ()
     replays: dict[str, tuple[Arm, Array, Array]] = field(default_factory=dict)
+    not_checked: tuple[str, ...] = ()
+
+    @property
+    def text(self) -> str:
+        """The summary, what was not checked and the notices, each on a line."""
+        lines = [self.summary]
+        lines += [f"Not checked for {item}." for item in self.not_checked]
+        lines += [f"Notice: {notice}." for notice in self.notices]
+        return "\n".join(lines)
 
 
 class Job:
@@ -98,8 +107,8 @@ def _study(path: Path, report: Path, progress: Any) -> Outcome:
     for name, case in cases.items():
         step = 1 + len(case.run.t) // 2000
         replays[name] = case._case.setup.arm, case.run.t[::step].copy(), case.run.q[::step].copy()
-    notices = (*(f"not checked: {item}" for item in result.not_checked), *result.notices)
-    return Outcome(result.passed, matrix.summary(result), None, notices, replays)
+    summary = matrix.summary(result)
+    return Outcome(result.passed, summary, None, result.notices, replays, result.not_checked)
 
 
 def _gate(path: Path | None, report: Path, progress: Any) -> Outcome:

@@ -90,8 +90,7 @@ class Verdict:
         job, outcome = self._job, self._job.outcome
         passed = outcome.passed if outcome else None
         self._word.text = {True: "PASS", False: "FAIL", None: ""}[passed]
-        notices = "".join(f"\nNotice: {notice}." for notice in outcome.notices) if outcome else ""
-        text = outcome.summary + notices if outcome else f"{job.stage.capitalize()}…"
+        text = outcome.text if outcome else f"{job.stage.capitalize()}…"
         kind = "pass" if passed else "fail" if outcome else None
         if outcome and job.is_outdated:
             text, kind = f"Out of date: the file has changed since this run.\n{text}", "outdated"
