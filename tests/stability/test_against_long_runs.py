@@ -2,7 +2,8 @@
 
 The long run has no friction and no clipping, and the judged arm has both. A draw is in the band at
 the limit, and is not compared, if in 8 s the long run's knock has neither grown tenfold nor died
-away: to a tenth and not rising, or to a thousandth.
+away: to a tenth and not rising, or to a thousandth. A draw that fails is in the band too if its
+knock grows tenfold with 2 % more gain, since a dead band can swallow a small knock near the limit.
 ARMWRIGHT_LOOPS is the number of loops; each is drawn with several gains and poses.
 """
 
@@ -132,10 +133,15 @@ def test_no_verdict_disagrees_with_a_long_run(pin, write, seed, record_property)
     fails = ["stability" in result.failures for result in results]
     growths = [long_run_growth(pin, ideal, law, draw, delay, smoothing) for draw in draws]
     record_property("draws", [(f, float(g)) for f, g in zip(fails, growths, strict=True)])
+
+    def is_just_short_of_the_limit(draw):
+        stronger = draw._replace(omega=1.02 * draw.omega)
+        return long_run_growth(pin, ideal, law, stronger, delay, smoothing) > 10
+
     wrong = [
         (draw.omega, growth, result.faults)
         for draw, growth, result, failed in zip(draws, growths, results, fails, strict=True)
-        if (growth < 0.1 if failed else growth > 10)
+        if (growth < 0.1 and not is_just_short_of_the_limit(draw) if failed else growth > 10)
     ]
     assert wrong == [], (name, wrapper, is_opaque, delay, smoothing)
     if results[0].run.compiled:  # A campaign comes to the same verdicts.

@@ -163,6 +163,20 @@ class Sliding(Plain):
         return torque + [0.5, 0.15] * np.sign(surface) + damping, state
 
 
+class Chattering(Plain):
+    def step(self, state, measured, reference):
+        surface = reference.qd - measured.qd + 10 * (reference.q - measured.q)
+        torque = self.arm.inverse_dynamics(measured.q, reference.qd, reference.qdd)
+        damping = [10, 1] * (reference.qd - measured.qd)
+        return torque + [3, 0.8] * np.sign(surface) + damping, state
+
+
+class CancelsFriction(Plain):
+    def step(self, state, measured, reference):
+        friction = self.arm.friction_torque(measured.qd) - self.arm.friction_torque(reference.qd)
+        return self.torque(measured, reference, 0.15) + 0.8 * friction, state
+
+
 class Tripping(Plain):
     def step(self, state, measured, reference):
         if abs(reference.q - measured.q).max() > 0.025:
@@ -262,6 +276,15 @@ def test_a_slow_drift_that_no_model_shows_fails(verify, law):
 @pytest.mark.parametrize("law", ["SlowIntegral", "Sliding", "Tripping"])
 def test_a_sound_law_with_a_slow_part_a_relay_or_a_trip_passes(verify, law):
     assert verify(law, 0, move="{duration: 0.2 s, to: [-1.6, 0.3]}", loop="{rate: 500}").passed
+
+
+def test_friction_that_is_cancelled_through_the_arms_model_is_sound(verify):
+    assert verify("CancelsFriction", 1).passed
+
+
+def test_chatter_is_not_called_a_linear_instability(verify):
+    (case,) = verify("Chattering", 1).cases
+    assert "could not be decided" in case.faults[0].reason
 
 
 def test_a_relay_excuses_no_integral_that_runs_the_wrong_way(verify):

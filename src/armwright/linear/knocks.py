@@ -10,6 +10,7 @@ from armwright.simulation.linearization.knock import CREEP, HARD_KNOCK, SOFT_KNO
 from armwright.simulation.linearization.measured_law import MeasuredLaw
 from armwright.simulation.linearization.traced_law import TracedLaw
 
+UNDECIDED = "stability could not be decided"
 _SMALL_SPEED = HARD_KNOCK / 4
 _LAGGING = 0.8  # A joint that is short of the creep by a larger share does not follow it.
 _GROWTH = 3.0  # Of the speed, over half of the test.
@@ -54,7 +55,7 @@ def knock_failures(
 
 def undecided(why: str) -> str:
     """The reason of a fault, for a loop that is neither shown stable nor shown unstable."""
-    return f"stability could not be decided: {why}, in the pose"
+    return f"{UNDECIDED}: {why}, in the pose"
 
 
 def _why_unstable(answer: Answers, is_passing: bool) -> str | None:
@@ -70,7 +71,7 @@ def _why_unstable(answer: Answers, is_passing: bool) -> str | None:
             f"{unstable} a knock grows into a motion of {answer.late_speed:.2g} rad/s in the pose"
         )
     if not is_passing and _drifts(answer.errors):
-        return f"{unstable} a steady push takes the arm ever faster away from the pose"
+        return "the loop drifts: without friction, a steady push takes it ever farther off the pose"
     return None
 
 

@@ -15,7 +15,7 @@ import numpy as np
 
 from armwright.compiler import Array, cores
 from armwright.linear.frequency import UNSTABLE
-from armwright.linear.knocks import knock_failures
+from armwright.linear.knocks import UNDECIDED, knock_failures
 from armwright.linear.poses import poses_of
 from armwright.parsing import InputError
 from armwright.simulation import Batch, Fault
@@ -102,8 +102,9 @@ class Stability:
         for pose, reason in sorted(self._knock_failures(is_pending).items()):
             run = self.poses.run[pose]
             fault = Fault("stability", reason, None, float(self.poses.t[pose]))
-            for loop in np.flatnonzero((self.pose == pose) & ~self.is_sound):
-                fault = self._linear_fault(int(loop))  # The knocks have borne it out.
+            unsound = np.flatnonzero((self.pose == pose) & ~self.is_sound)
+            if len(unsound) and not reason.startswith(UNDECIDED):
+                fault = self._linear_fault(int(unsound[-1]))  # The knocks have borne it out.
             found[run] = found[run] or fault
         return found
 

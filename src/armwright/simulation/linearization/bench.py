@@ -37,6 +37,8 @@ _LINEAR = 0.01  # What may be out of proportion to the input.
 _CLEAN = 1e-4  # So little that a short record serves, and no better reading is looked for.
 _PREDICTED = 0.03  # What a model may fail to predict.
 _SAME = 0.02  # By how much two readings of one mode may differ.
+_SAME_RESIDUE = 0.1
+_ABOVE_NOISE = 5.0
 _PRECISION = 1e-7  # No answer is trusted further than this.
 
 
@@ -97,6 +99,7 @@ class Reading:
     ) -> None:
         n = len(point.q)
         pulse = louder * max(point.error / 2, _LEAST_PULSE)
+        self._pulse = pulse
         self._points = (point, point.mirrored(backward=backward))
         self._benches, demands = zip(*(bench.led_to(x, LEAD) for x in self._points), strict=True)
         self.demands = np.array(demands)
@@ -109,6 +112,12 @@ class Reading:
     def is_like(self, other: Reading, tolerance: float = _SAME) -> bool:
         gap = _rms(self._fingerprint - other._fingerprint)
         return bool((gap <= tolerance * _rms(self._fingerprint)).all())
+
+    def has_integral_of(self, other: Reading) -> bool:
+        """Whether a pulse leaves as much behind in both, as far as their noise lets one tell."""
+        gap = abs(self._residue - other._residue)
+        noise = self._noise / self._pulse + other._noise / other._pulse
+        return not (gap > _SAME_RESIDUE * abs(self._residue) + _ABOVE_NOISE * noise).any()
 
     @property
     def strength(self) -> Array:
@@ -143,6 +152,18 @@ class Reading:
         smaller = self._answer(0.4 * self._random[:GAIN_TICKS])
         floor = _PRECISION * _rms(self._first_answer) + 1e-300
         return _rms(smaller - 0.4 * self._first_answer) + floor
+
+    @functools.cached_property
+    def _residue(self) -> Array:
+        """What is left of a unit pulse in position after many ticks; NaN if the law raises."""
+        inputs = np.zeros((_LONG_PULSE_TICKS, 3, len(self._noise)))
+        pulsed = inputs.copy()
+        pulsed[0, 0] = self._pulse
+        try:
+            calm, stirred = (self._benches[0].demands(self._points[0], x) for x in (inputs, pulsed))
+        except InputError:
+            return np.full(len(self._noise), np.nan)
+        return (stirred[-1] - calm[-1]) / self._pulse
 
     def _is_set_back(self) -> bool:
         """Whether a test leaves nothing behind for the next, as memory in a C library would."""
@@ -201,7 +222,8 @@ def models_of(readings: dict[int, Reading]) -> dict[int, System]:
     """
     groups: list[list[int]] = []
     for i, reading in readings.items():
-        group = next((g for g in groups if reading.is_like(readings[g[0]])), None)
+        similar = (g for g in groups if reading.is_like(readings[g[0]]))
+        group = next((g for g in similar if reading.has_integral_of(readings[g[0]])), None)
         if group is None:
             groups.append([i])
         else:

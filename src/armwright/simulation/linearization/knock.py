@@ -31,6 +31,7 @@ PUSH_ERROR = 0.01
 PUSH_TIME = 0.2
 """The push is half of the torque with which the law meets this error, once it has stood so long."""
 _HARDEST_PUSH = 20.0  # As the acceleration of a free joint.
+_MOST_SCALE = 100.0
 _CREEP_WINDOWS = 3
 _WINDOW = 0.5  # In seconds, unless that is fewer ticks than the next.
 _LEAST_TICKS = 50
@@ -49,7 +50,8 @@ class Answers(NamedTuple):
 
     The late one is infinite if the arm ran away. If it came to rest early, both are its last.
     `offset` is how far each joint was from its reference, when that began to return. `errors`
-    is each joint's mean error in the last three quarters, and zero unless it rose steadily.
+    is each joint's mean error in the last three quarters, as under the full push, and zero unless
+    it rose steadily.
     """
 
     early_speed: Array
@@ -137,7 +139,10 @@ def trace_knock(
     # A steady torque makes the pose a rest, so that a law which sags is tested there too.
     support = np.where(np.isfinite(start.demand), holding - start.demand, 0.0)
     most = _HARDEST_PUSH * np.diag(plant.arm.mass_matrix(start.q))
-    push = np.clip(np.where(np.isfinite(start.push), start.push, 0.0), -most, most)
+    full_push = np.where(np.isfinite(start.push), start.push, 0.0)
+    push = np.clip(full_push, -most, most)
+    # A stiff law gets a share of its push, and its errors are scaled up to match.
+    scale = np.clip(abs(full_push) / most, 1.0, _MOST_SCALE)
 
     def reference(ticks: Any) -> Array:
         """It goes against the knock, so that no joint follows it by coasting."""
@@ -164,7 +169,7 @@ def trace_knock(
         watched = _Window(
             ticks=watched.ticks + 1,
             speed=np.where(is_near, np.maximum(watched.speed, fastest), np.inf),
-            error=watched.error + (q - wanted.q) / window,
+            error=watched.error + scale * (q - wanted.q) / window,
         )
         following = _Loop(loop.ticks + 1, x, v, torque, sensed, memory)
         return (following, watched), ~is_near | (watched.ticks >= window)

@@ -31,6 +31,7 @@ from armwright.simulation.linearization.modes import (
     OperatingPoint,
     chosen_modes,
     gains_of,
+    slow_gains_of,
 )
 from armwright.simulation.linearization.realization import stacked
 from armwright.simulation.linearization.runs import Poses, Runs
@@ -74,11 +75,13 @@ class MeasuredLaw:
                     models |= {(pose, i): model for i, model in models_of(taken).items()}
         is_linear = np.zeros(demands.shape[:2], dtype=bool)
         gains = np.zeros((*is_linear.shape, n, 2, 3))
+        slow_gains = np.zeros((*is_linear.shape, n, 2, 2))
         for place, model in models.items():
             is_linear[place] = True
             gains[place] = gains_of(model.pulse_response(GAIN_TICKS))
+            slow_gains[place] = slow_gains_of(model, self._runs.setup.loop.rate)
         is_clipped = (abs(demands) > self._runs.setup.arm.max_torque).any(axis=(2, 3))
-        distinct, strong = chosen_modes(gains, is_linear, np.asarray(is_clipped))
+        distinct, strong = chosen_modes(gains, slow_gains, is_linear, np.asarray(is_clipped))
         poses, readings = np.nonzero(distinct)
         held = demands[:, : len(ERRORS)]
         return Modes(

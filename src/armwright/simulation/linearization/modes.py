@@ -33,6 +33,7 @@ _MOST_VELOCITY_ERROR = 0.1
 SAME = 0.03  # Gains that differ by less than this share are those of one mode.
 _NEGLIGIBLE = 1e-3  # Of a joint's whole gain.
 _TYPICAL_FREQUENCY = 100.0  # In rad/s. It puts damping on one scale with stiffness.
+_SLOW_RATE = 1e-3  # In 1/s. An integral outweighs all else for an error that grows this slowly.
 _NO_FEEDBACK = 0.02  # Of the stiffness of a joint's stiffest mode.
 
 
@@ -108,14 +109,31 @@ def gains_of(response: Array) -> Array:
     The last three axes of the result are: the joint; its position or its velocity; and the gain
     that acts at once if positive, that gain if negative, or the sum of all that follows.
     """
-    n = response.shape[-2]
-    on_position = np.diagonal(response[:GAIN_TICKS, ..., :n], axis1=-2, axis2=-1)
-    on_velocity = np.diagonal(response[:GAIN_TICKS, ..., n : 2 * n], axis1=-2, axis2=-1)
-    own = np.stack([on_position, _TYPICAL_FREQUENCY * on_velocity], axis=-1)
+    own = _own_gains(response[:GAIN_TICKS])
     return np.stack([own[0].clip(0), (-own[0]).clip(0), abs(own[1:]).sum(axis=0)], axis=-1)
 
 
-def chosen_modes(gains: Array, is_linear: Array, is_clipped: Array) -> tuple[Array, Array]:
+def slow_gains_of(laws: System, rate: float) -> Array:
+    """What tells apart modes that differ in an integral, which a few ticks hardly show.
+
+    The last three axes are: the joint; its position or its velocity; and the gain for an error
+    that lasts if positive, or that gain if negative.
+    """
+    own = _own_gains(laws.gain_at(1 + _SLOW_RATE / rate))
+    return np.stack([own.clip(0), (-own).clip(0)], axis=-1)
+
+
+def _own_gains(matrices: Array) -> Array:
+    """From each joint's position and velocity to its own torque, along a new last axis."""
+    n = matrices.shape[-2]
+    on_position = np.diagonal(matrices[..., :n], axis1=-2, axis2=-1)
+    on_velocity = np.diagonal(matrices[..., n : 2 * n], axis1=-2, axis2=-1)
+    return np.stack([on_position, _TYPICAL_FREQUENCY * on_velocity], axis=-1)
+
+
+def chosen_modes(
+    gains: Array, slow_gains: Array, is_linear: Array, is_clipped: Array
+) -> tuple[Array, Array]:
     """Which readings are distinct modes, and which of those are strong.
 
     All have a row for each pose and a column for each reading: those held at the pose for each of
@@ -137,8 +155,9 @@ def chosen_modes(gains: Array, is_linear: Array, is_clipped: Array) -> tuple[Arr
     is_at_rest = np.arange(readings) == 0
     usable &= ~is_clipped | is_higher | is_at_rest
     usable &= usable[:, is_held].any(axis=1, keepdims=True)
-    bounds = bounds.reshape(poses, readings, -1)
-    gains = gains.reshape(poses, readings, -1)
+    slow_bounds = (1 + SAME) * slow_gains + _negligible(gains)
+    bounds = np.concatenate([bounds, slow_bounds], axis=-1).reshape(poses, readings, -1)
+    gains = np.concatenate([gains, slow_gains], axis=-1).reshape(poses, readings, -1)
     distinct = np.zeros((poses, readings), dtype=bool)
     strong = distinct.copy()
     for new in range(readings):
@@ -167,5 +186,9 @@ def depend_on_direction(first: Array, second: Array, tolerance: float) -> Array:
 
 def _bounds(gains: Array, tolerance: float = SAME) -> Array:
     """For each gain, the largest that counts as the same."""
-    whole = gains.sum(axis=(-1, -2), keepdims=True).max(axis=1, keepdims=True)
-    return (1 + tolerance) * gains + _NEGLIGIBLE * whole
+    return (1 + tolerance) * gains + _negligible(gains)
+
+
+def _negligible(gains: Array) -> Array:
+    """For each pose and joint, a gain that is too small to tell readings apart."""
+    return _NEGLIGIBLE * gains.sum(axis=(-1, -2), keepdims=True).max(axis=1, keepdims=True)

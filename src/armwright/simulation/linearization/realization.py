@@ -10,6 +10,7 @@ from armwright.compiler import Array
 from armwright.simulation.linearization.systems import System
 
 _ABOVE_NOISE = 3.0
+_ABOVE_ONE = 1 + 1e-6
 
 
 def realized(response: Array, noise: Array) -> System:
@@ -28,16 +29,38 @@ def realized(response: Array, noise: Array) -> System:
 
     U, sizes, Vt = np.linalg.svd(hankel(0), full_matrices=False)
     # The same error can recur on every tick, which is the worst that noise does to this matrix.
-    order = np.count_nonzero(sizes > _ABOVE_NOISE * blocks * math.sqrt(inputs))
+    worst_noise = blocks * math.sqrt(inputs)
+    order = np.count_nonzero(sizes > _ABOVE_NOISE * worst_noise)
     roots = np.sqrt(sizes[:order])
     U = U[:, :order]
     Vt = Vt[:order]
+    A = (U / roots).T @ hankel(1) @ (Vt.T / roots)
     return System(
-        (U / roots).T @ hankel(1) @ (Vt.T / roots),
+        _with_integrators_restored(A, math.sqrt(worst_noise) / roots),
         roots[:, None] * Vt[:, :inputs],
         noise[:, None] * U[:outputs] * roots,
         response[0],
     )
+
+
+def _with_integrators_restored(A: Array, doubt: Array) -> Array:
+    """A real pole that noise alone could have moved from 1 to above it is put back.
+
+    The error of A[i, j] is up to doubt[i] * doubt[j]. A weak integral is barely above the noise,
+    and its pole would otherwise make a sound loop look unstable.
+    """
+    from scipy.linalg import eig
+
+    if not len(A):
+        return A
+    poles, left, right = eig(A, left=True)
+    for i in np.flatnonzero((poles.imag == 0) & (poles.real > _ABOVE_ONE)):
+        w = left[:, i].real
+        v = right[:, i].real
+        excess = poles[i].real - 1
+        if excess * abs(w @ v) < np.linalg.norm(doubt * w) * np.linalg.norm(doubt * v):
+            A = A - excess * np.outer(v, w) / (w @ v)
+    return A
 
 
 def simulated(system: System, inputs: Array) -> Array:

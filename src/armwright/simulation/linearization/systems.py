@@ -35,6 +35,10 @@ class System(NamedTuple):
             state = self.A @ state
         return np.array(response)
 
+    def gain_at(self, z: float) -> Array:
+        """From the inputs to the outputs, for inputs that grow by this factor on each tick."""
+        return self.C @ np.linalg.solve(z * np.eye(self.A.shape[-1]) - self.A, self.B) + self.D
+
     def without_constants(self) -> System:
         """Only the states that the inputs can move and the outputs can feel.
 

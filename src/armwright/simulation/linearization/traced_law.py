@@ -36,6 +36,7 @@ from armwright.simulation.linearization.modes import (
     depend_on_direction,
     flickers,
     gains_of,
+    slow_gains_of,
 )
 from armwright.simulation.linearization.runs import Poses, Runs
 from armwright.simulation.linearization.surroundings import Surroundings
@@ -118,10 +119,12 @@ class TracedLaw:
         is_linear = np.isfinite(slopes.sum(axis=(2, 3)))
         if self._slopes.has_memory:
             is_linear &= ~self._flickers()[self._poses.run, None]
-        distinct, strong = chosen_modes(self._gains(slopes), is_linear, np.asarray(is_clipped))
+        gains = self._gains(slopes)
+        slow_gains = slow_gains_of(self._laws(slopes), self._runs.setup.loop.rate)
+        distinct, strong = chosen_modes(gains, slow_gains, is_linear, np.asarray(is_clipped))
         pose, reading = np.nonzero(distinct)
         return Modes(
-            laws=System.of_jacobian(slopes[distinct], self._slopes.states),
+            laws=self._laws(slopes[distinct]),
             pose=pose,
             strong=strong[distinct],
             error=ERRORS[reading % len(ERRORS)],
@@ -221,8 +224,10 @@ class TracedLaw:
         return found
 
     def _gains(self, slopes: Array) -> Array:
-        finite = np.where(np.isfinite(slopes), slopes, 0.0)
-        return gains_of(System.of_jacobian(finite, self._slopes.states).pulse_response(GAIN_TICKS))
+        return gains_of(self._laws(slopes).pulse_response(GAIN_TICKS))
+
+    def _laws(self, slopes: Array) -> System:
+        return System.of_jacobian(np.where(np.isfinite(slopes), slopes, 0.0), self._slopes.states)
 
     def _readings(self, start: _Start, sign: int, speed: float) -> _Examined:
         """With a row for each pose, and a column for each of ERRORS with this sign."""
