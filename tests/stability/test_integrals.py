@@ -68,9 +68,8 @@ class Seldom(Banded):
 
 @pytest.fixture
 def simulate(write):
-    arm = aw.load_arm(write("slider.urdf", SLIDER))
-
-    def simulate(law, kp, kd, ki, band=0.0):
+    def simulate(law, kp, kd, ki, band=0.0, effort="1e6"):
+        arm = aw.load_arm(write("slider.urdf", SLIDER.replace("1e6", effort)))
         controller = aw.Controller(law, {"kp": kp, "kd": kd, "ki": ki, "band": band})
         return aw.simulate(arm, aw.Move([0], [0.01], duration=0.2, settle=0.1), controller)
 
@@ -108,6 +107,47 @@ def test_an_integral_behind_a_dead_band_is_in_the_loop(simulate, law, gains, ban
 def test_a_stiff_laws_weak_integral_is_judged_by_its_sign(simulate, law, kp, sign):
     gains = (kp, np.sqrt(MASS * kp), sign * 0.2 * kp)
     assert passes(simulate(law, *gains)) == (growth_rate(*gains) < 0)
+
+
+@pytest.mark.parametrize("law", [Banded, BandedInPython])
+@pytest.mark.parametrize("ki", [-2e4, 2e4])
+def test_a_torque_limit_hides_no_integral(simulate, law, ki):
+    assert passes(simulate(law, 4e4, 1e3, ki, 6e-3, effort="400")) == (ki > 0)
+
+
+def with_second_integral(gain, leak, of_velocity, in_python):
+    """A plain integral, and another that is behind the dead band."""
+
+    class Law(Banded):
+        def initial_state(self, measured):
+            return 0 * measured.q, 0 * measured.q
+
+        def step(self, state, measured, reference):
+            plain, second = state
+            error = reference.q - measured.q
+            is_outside = bool(abs(error[0]) > self.band) if in_python else abs(error) > self.band
+            counted = np.where(is_outside, reference.qd - measured.qd if of_velocity else error, 0)
+            force = self.force(plain, measured, reference) + gain * second
+            second = second + self.period * (counted - leak * second)
+            return force, (plain + self.period * error, second)
+
+    return Law
+
+
+@pytest.mark.parametrize("in_python", [False, True])
+@pytest.mark.parametrize(
+    ("ki", "gain", "leak", "of_velocity"),
+    [(60, 160, 0.2, False), (60, 60, 0.2, False), (140, -12, 0, True), (155, 13, 0, False)],
+)
+def test_one_integral_hides_no_other(simulate, ki, gain, leak, of_velocity, in_python):
+    second = [gain, 0, 0] if of_velocity else [gain, 0]
+    poles = np.roots(np.polyadd(np.polymul([MASS, 40, 40, ki], [1, leak]), second))
+    law = with_second_integral(gain, leak, of_velocity, in_python)
+    assert passes(simulate(law, 40, 40, ki, 2e-4)) == (poles.real.max() < 1e-9)
+
+
+def test_a_pole_at_a_round_rate_is_no_obstacle(simulate):
+    assert passes(simulate(with_second_integral(4e3, -1e-3, False, False), 4e3, 400, 0))
 
 
 def fitted_pole(pole, noise, seed):

@@ -37,7 +37,6 @@ _LINEAR = 0.01  # What may be out of proportion to the input.
 _CLEAN = 1e-4  # So little that a short record serves, and no better reading is looked for.
 _PREDICTED = 0.03  # What a model may fail to predict.
 _SAME = 0.02  # By how much two readings of one mode may differ.
-_SAME_RESIDUE = 0.1
 _ABOVE_NOISE = 5.0
 _PRECISION = 1e-7  # No answer is trusted further than this.
 
@@ -117,7 +116,7 @@ class Reading:
         """Whether a pulse leaves as much behind in both, as far as their noise lets one tell."""
         gap = abs(self._residue - other._residue)
         noise = self._noise / self._pulse + other._noise / other._pulse
-        return not (gap > _SAME_RESIDUE * abs(self._residue) + _ABOVE_NOISE * noise).any()
+        return not (gap > _SAME * abs(self._residue) + _ABOVE_NOISE * noise).any()
 
     @property
     def strength(self) -> Array:
@@ -155,15 +154,16 @@ class Reading:
 
     @functools.cached_property
     def _residue(self) -> Array:
-        """What is left of a unit pulse in position after many ticks; NaN if the law raises."""
-        inputs = np.zeros((_LONG_PULSE_TICKS, 3, len(self._noise)))
-        pulsed = inputs.copy()
-        pulsed[0, 0] = self._pulse
+        """What is left of a pulse in position and of one in velocity after many ticks, in a row
+        each; NaN if the law raises."""
+        tests = np.zeros((3, _LONG_PULSE_TICKS, 3, len(self._noise)))
+        tests[1, 0, 0] = self._pulse
+        tests[2, 0, 1] = self._pulse * _VELOCITY_PULSE
         try:
-            calm, stirred = (self._benches[0].demands(self._points[0], x) for x in (inputs, pulsed))
+            last = np.array([self._benches[0].demands(self._points[0], x)[-1] for x in tests])
         except InputError:
-            return np.full(len(self._noise), np.nan)
-        return (stirred[-1] - calm[-1]) / self._pulse
+            return np.full((2, len(self._noise)), np.nan)
+        return (last[1:] - last[0]) / self._pulse
 
     def _is_set_back(self) -> bool:
         """Whether a test leaves nothing behind for the next, as memory in a C library would."""

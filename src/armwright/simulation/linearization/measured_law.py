@@ -27,6 +27,7 @@ from armwright.simulation.linearization.modes import (
     ERRORS,
     GAIN_TICKS,
     LEAD,
+    SLOW_RATES,
     Modes,
     OperatingPoint,
     chosen_modes,
@@ -75,7 +76,7 @@ class MeasuredLaw:
                     models |= {(pose, i): model for i, model in models_of(taken).items()}
         is_linear = np.zeros(demands.shape[:2], dtype=bool)
         gains = np.zeros((*is_linear.shape, n, 2, 3))
-        slow_gains = np.zeros((*is_linear.shape, n, 2, 2))
+        slow_gains = np.zeros((*is_linear.shape, n, 2, 2 * len(SLOW_RATES)))
         for place, model in models.items():
             is_linear[place] = True
             gains[place] = gains_of(model.pulse_response(GAIN_TICKS))

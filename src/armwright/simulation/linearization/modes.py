@@ -29,11 +29,14 @@ ONE_WAY = 0.1
 CRAWL = 0.02
 """They do too if they differ at all between the directions at this share of the speed, at which
 the velocity terms are negligible."""
+SLOW_RATES = np.pi / 3 * np.array([1e-3, 0.2, 5.0])
+"""In 1/s. An integral shows in the gain for errors that grow this slowly. They are not round
+numbers, so that no law's own pole lies on one."""
 _MOST_VELOCITY_ERROR = 0.1
 SAME = 0.03  # Gains that differ by less than this share are those of one mode.
 _NEGLIGIBLE = 1e-3  # Of a joint's whole gain.
 _TYPICAL_FREQUENCY = 100.0  # In rad/s. It puts damping on one scale with stiffness.
-_SLOW_RATE = 1e-3  # In 1/s. An integral outweighs all else for an error that grows this slowly.
+_FOLLOWING = 2  # Where `gains_of` puts the sum of the ticks after the first.
 _NO_FEEDBACK = 0.02  # Of the stiffness of a joint's stiffest mode.
 
 
@@ -116,11 +119,11 @@ def gains_of(response: Array) -> Array:
 def slow_gains_of(laws: System, rate: float) -> Array:
     """What tells apart modes that differ in an integral, which a few ticks hardly show.
 
-    The last three axes are: the joint; its position or its velocity; and the gain for an error
-    that lasts if positive, or that gain if negative.
+    The last three axes are: the joint; its position or its velocity; and the gain at each of
+    SLOW_RATES if positive, followed by each if negative.
     """
-    own = _own_gains(laws.gain_at(1 + _SLOW_RATE / rate))
-    return np.stack([own.clip(0), (-own).clip(0)], axis=-1)
+    own = np.stack([_own_gains(laws.gain_at(1 + slow / rate)) for slow in SLOW_RATES], axis=-1)
+    return np.concatenate([own.clip(0), (-own).clip(0)], axis=-1)
 
 
 def _own_gains(matrices: Array) -> Array:
@@ -141,7 +144,7 @@ def chosen_modes(
     judged by both, since it stays held. A pose has no mode if the law is not linear when held.
 
     Where the demand `is_clipped`, a law may only be unwinding its integral. So such a reading
-    counts only if it shows a higher immediate gain than all the others.
+    counts only if it shows a higher immediate gain, or a higher slow one, than all the others.
     """
     poses, readings = is_linear.shape
     is_held = np.arange(readings) < len(ERRORS)
@@ -149,15 +152,17 @@ def chosen_modes(
     stiffness = gains[..., 0, :].sum(axis=-1)
     stiffest = stiffness[:, is_held].max(axis=1, keepdims=True)
     usable = is_linear & (stiffness >= _NO_FEEDBACK * stiffest).all(axis=-1)
-    bounds = _bounds(gains)
+    slow_bounds = (1 + SAME) * slow_gains + _negligible(gains)
+    bounds = np.concatenate([_bounds(gains), slow_bounds], axis=-1)
+    gains = np.concatenate([gains, slow_gains], axis=-1)
     unclipped = np.where((usable & ~is_clipped)[..., None, None, None], bounds, 0.0)
-    is_higher = (gains > unclipped.max(axis=1, keepdims=True))[..., :2].any(axis=(2, 3, 4))
+    exceeds = gains > unclipped.max(axis=1, keepdims=True)
+    is_higher = np.delete(exceeds, _FOLLOWING, axis=-1).any(axis=(2, 3, 4))
     is_at_rest = np.arange(readings) == 0
     usable &= ~is_clipped | is_higher | is_at_rest
     usable &= usable[:, is_held].any(axis=1, keepdims=True)
-    slow_bounds = (1 + SAME) * slow_gains + _negligible(gains)
-    bounds = np.concatenate([bounds, slow_bounds], axis=-1).reshape(poses, readings, -1)
-    gains = np.concatenate([gains, slow_gains], axis=-1).reshape(poses, readings, -1)
+    bounds = bounds.reshape(poses, readings, -1)
+    gains = gains.reshape(poses, readings, -1)
     distinct = np.zeros((poses, readings), dtype=bool)
     strong = distinct.copy()
     for new in range(readings):
