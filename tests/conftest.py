@@ -17,6 +17,17 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # The workers fill the cores
 REAL_FILES = Path(os.environ.get("ARMWRIGHT_REAL_FILES", Path(__file__).parents[2] / "shared"))
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    """Tests in a browser are slow, as are those that are marked so."""
+    is_wanted = os.environ.get("CI") or config.getoption("markexpr")
+    for item in items:
+        if "browser" in item.fixturenames:
+            item.add_marker(pytest.mark.slow)
+        if item.get_closest_marker("slow") and not is_wanted:
+            item.add_marker(pytest.mark.skip(reason="is slow; CI runs it, and so does -m slow"))
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     report = yield

@@ -12,6 +12,7 @@ TUNE = (
 )
 
 
+@pytest.mark.slow
 def test_worn_gears_passes_on_another_seed_once_tuned(real, tmp_path):
     study, out = real / "studies/worn-gears.yaml", tmp_path / "tuned.yaml"
     assert run("tune", study, "--out", out).exit_code == 0
@@ -32,6 +33,7 @@ def test_a_design_that_is_better_in_time_and_unstable_is_rejected(write):
     assert (tuning.passed, tuning.values, tuning.unstable) == (True, {"controller.omega": "30"}, 1)
 
 
+@pytest.mark.slow
 def test_a_margin_requirement_shapes_the_design(write):
     free = aw.tune(write("study.yaml", WORN + TUNE))
     assert "degrees of phase margin" in free.notices[-1]
@@ -56,6 +58,7 @@ def test_a_margin_requirement_shapes_the_design(write):
         ),
     ],
 )
+@pytest.mark.slow
 def test_it_says_what_cannot_be_met_and_writes_nothing(write, changes, conflict, words):
     path = write(
         "study.yaml", edited(WORN, *changes) + "tune: {controller.omega: {from: 15, to: 60}}"

@@ -39,6 +39,7 @@ def cluster(tmp_path_factory):
             process.wait()
 
 
+@pytest.mark.slow
 def test_results_depend_on_neither_threads_nor_workers_nor_their_death(write, cluster):
     (address, workers), killed = cluster, []
     path = write("study.yaml", edited(WORN, "200", "20000", "encoder: 0.1", "noise: 0.02"))

@@ -214,6 +214,7 @@ def test_no_name_reaches_python(name):
     )
 
 
+@pytest.mark.slow
 def test_damage_gives_only_located_errors(monkeypatch):
     monkeypatch.setattr("armwright.lab.matrix_c.budget.MAX_STEPS", 20_000)
     dice, errors = random.Random(0), 0

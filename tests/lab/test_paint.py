@@ -76,6 +76,7 @@ def test_the_row_of_cubics_in_both_languages(write):
     assert abs(in_c.levels - paint(write("a.py", POLYNOMIALS)).levels).max() < 1e-6
 
 
+@pytest.mark.slow
 def test_each_solution_meets_the_aim_that_its_starter_misses():
     def both(name, setup=None):
         return paint(SOLVED / f"{name}-solved.mc", setup), paint(STARTERS / f"{name}.mc", setup)

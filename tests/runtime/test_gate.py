@@ -85,6 +85,7 @@ def test_an_arm_with_no_shapes_fails_that_check_alone(write):
         ({"driver.delay": "60 ms"}, {"latency"}),
     ],
 )
+@pytest.mark.slow
 def test_a_file_that_is_wrong_fails_the_matching_check(changes, failing):
     assert failures(run_gate(load_config(None, changes))) == failing
 

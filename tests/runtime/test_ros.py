@@ -58,6 +58,7 @@ def isolated(tmp_path):
     return shell
 
 
+@pytest.mark.slow
 def test_ros_1_through_rostest_with_rviz(isolated, tmp_path):
     if not all(map(shutil.which, ("rostest", "rviz", "xvfb-run"))) or sys.version_info[:2] != (
         3,
@@ -74,6 +75,7 @@ def test_ros_1_through_rostest_with_rviz(isolated, tmp_path):
     assert "RESULT: SUCCESS" in shown and "TESTS: 1" in shown
 
 
+@pytest.mark.slow
 def test_ros_2_from_rclpy(isolated):
     if not (home := os.environ.get("ARMWRIGHT_ROS2_VENV")):
         pytest.skip("needs a virtual environment with rclpy; ARMWRIGHT_ROS2_VENV names it")

@@ -139,6 +139,7 @@ def with_second_integral(gain, leak, of_velocity, in_python):
     ("ki", "gain", "leak", "of_velocity"),
     [(60, 160, 0.2, False), (60, 60, 0.2, False), (140, -12, 0, True), (155, 13, 0, False)],
 )
+@pytest.mark.slow
 def test_one_integral_hides_no_other(simulate, ki, gain, leak, of_velocity, in_python):
     second = [gain, 0, 0] if of_velocity else [gain, 0]
     poles = np.roots(np.polyadd(np.polymul([MASS, 40, 40, ki], [1, leak]), second))

@@ -121,6 +121,7 @@ class Law:
 """
 
 
+@pytest.mark.slow
 def test_a_law_in_a_file_gets_its_settings_in_si_and_fresh_globals_for_each_case(verify, write):
     write("laws/law.py", LAW)
     write("laws/helper.py", "seen = []")
