@@ -9,6 +9,8 @@ from support.studies import run
 
 import armwright as aw
 from armwright.mechanics.overlaps import first_overlaps
+from armwright.simulation import collision_of, runs_of
+from armwright.simulation.collision_screen import may_collide
 
 STEP = """\
 version: 1
@@ -130,14 +132,16 @@ def test_an_overlap_of_a_hull_is_a_notice_unless_clearance_is_required(write):
     assert "collision" in strict.cases[0].failures
 
 
-def test_a_campaign_finds_both_faults_and_heeds_a_waiver(write):
+@pytest.mark.parametrize("samples", [64, 512])
+def test_a_campaign_finds_both_faults_and_heeds_a_waiver(write, samples):
     swinging_arm(write, speed=1)
     path = write(
         "study.yaml",
         SWING.replace("duration: 1 s, settle: 0.2 s", "profile: step, settle: 3 s").replace(
             "30", "4"
         )
-        + "samples: 64\nvary: {move.to: {from: [0.1, 0], to: [1.3, 0]}}\n",
+        + f"samples: {samples}\n"
+        + "vary: {move.to: {from: [0.1, 0], to: [1.3, 0]}}\n",
     )
     campaign = aw.verify(path).campaign
     assert campaign.failures["speed"] / campaign.runs == pytest.approx(0.49, abs=0.03)
@@ -148,6 +152,38 @@ def test_a_campaign_finds_both_faults_and_heeds_a_waiver(write):
         "speed: the waived fault occurred",
         "collision: the waived fault occurred",
     ]
+
+
+@pytest.mark.parametrize("rate", [50, 1000])
+def test_a_batch_clears_only_the_runs_that_stop_short_of_the_post(write, rate):
+    # At 50 Hz the ball leaps over the post between two ticks.
+    arm = aw.load_arm(swinging_arm(write))
+    move = aw.Move([0, 0], [0.5, 0], duration=1, settle=0.2)
+    controller = aw.Controller(aw.ComputedTorque, {"omega": 10})
+    simulator = aw.Simulator(arm, move, controller, aw.Loop(rate=rate))
+    targets = np.linspace(0.5, 2.5, 300)
+    batch = simulator.run_batch({"move.target": np.outer(targets, [1, 0])})
+    suspected = may_collide(batch, jobs=2)
+    assert suspected[targets > 1].all() and not suspected[targets < 0.95].any()
+
+
+@pytest.mark.slow
+def test_a_batch_clears_no_run_in_which_the_search_finds_a_collision():
+    arm = aw.load_arm("seven-axis")
+    start = np.array([0, 0.6, 0, 1.2, 0, 0.6, 0])
+    move = aw.Move(start, start + 0.1, duration=1, settle=0.1)
+    controller = aw.Controller(aw.ComputedTorque, {"omega": 30})
+    simulator = aw.Simulator(arm, move, controller)
+    folded = np.array([0, 1.2, 0, 2.5, 0, 1.0, 0])
+    targets = folded + np.random.default_rng(0).uniform(-0.35, 0.35, (400, 7))
+    columns = {"move.target": targets, "move.duration": np.linspace(1, 3, 400)}
+    suspected = may_collide(simulator.run_batch(columns), jobs=2)
+    runs = list(runs_of(simulator, columns))
+    collides = np.array([bool(collision_of(run)) for run in runs])
+    distances = np.array([arm.clearance(run.q[::-50]).distance.min() for run in runs])
+    is_far = distances > 0.05  # A capsule overhangs the ends of its cylinder.
+    assert collides.sum() >= 100 and suspected[collides | (distances <= 0)].all()
+    assert is_far.sum() >= 100 and not suspected[is_far].any()
 
 
 def test_no_waiver_passes_a_run_that_ended_early(write):

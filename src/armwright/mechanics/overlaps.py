@@ -41,11 +41,18 @@ def first_overlaps(arm: Arm, q: Array) -> list[Overlap]:
     """
     if not can_overlap(arm):
         return []
+    sweep = sweep_of(arm)
+    with _lock:
+        return _search(sweep, arm._collider.is_of_hulls, q)
+
+
+def sweep_of(arm: Arm) -> Sweep:
+    """The one that all searches on this arm share."""
     collider = arm._collider
     with _lock:
         if collider not in _sweeps:
             _sweeps[collider] = Sweep(arm)
-        return _search(_sweeps[collider], collider.is_of_hulls, q)
+        return _sweeps[collider]
 
 
 def can_overlap(arm: Arm) -> bool:

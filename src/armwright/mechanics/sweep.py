@@ -72,6 +72,10 @@ class Sweep:
                 gaps[pair] = self._distance(self._model, self._data, *self._pairs[pair], 1.0, None)
         return gaps
 
+    def least_bound(self, q: Array) -> float:
+        """A distance that all pairs keep at this pose."""
+        return float(self._place(q)[12 * self._model.ngeom :].min())
+
     def links(self, pair: int) -> tuple[str, str]:
         a, b = self._pairs[pair]
         return self._names[a], self._names[b]
@@ -92,6 +96,11 @@ class Sweep:
             return (i + 1, np.min(traced([least, *gaps]))), ~(i < count)
 
         return program.until(sample, (0.0, 1e9))[1]
+
+    def step_bound(self, program: Program, start: Array, end: Array) -> Any:
+        """On traced values: a distance that all pairs keep throughout a short straight move."""
+        gaps = self._placed(program, start)[2]
+        return np.min(traced(gaps)) - self.levers @ abs(end - start)
 
     def _placed(self, _: Program, q: Array) -> tuple[Array, Array, list[Any]]:
         """The geoms' positions and rotations, and a lower bound on each pair's distance."""

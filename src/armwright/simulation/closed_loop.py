@@ -10,6 +10,7 @@ import numpy as np
 from armwright.compiler import Array, Kernel, Program, flatten, traced
 from armwright.controllers import Measured, MomentumObserver, PayloadEstimator, RunningLaw
 from armwright.mechanics import set_last_payload
+from armwright.mechanics.sweep import Sweep
 from armwright.motion import Reference
 from armwright.simulation.called_law import CalledLaw
 from armwright.simulation.faults import Cause, Watch, Watched
@@ -76,6 +77,7 @@ class _State(NamedTuple):
     memory: _Memory
     meter: dict[str, Any]
     watch: Watched
+    least_gap: Any = None
 
 
 def with_inputs(program: Program, setup: Setup, parameters: Mapping[str, Any]) -> Setup:
@@ -113,6 +115,15 @@ def trace_law_state(
     return Kernel(program, lanes)
 
 
+def trace_least_gap(
+    program: Program, setup: Setup, stepping: Stepping, sweep: Sweep, lanes: int
+) -> Kernel:
+    """The kernel gives a distance that the arm's shapes keep from each other through the run."""
+    last, _ = _trace_run(program, setup, stepping, (), False, False, setup.ticks, sweep)
+    program.output(last.least_gap)
+    return Kernel(program, lanes)
+
+
 def _trace_run(
     program: Program,
     setup: Setup,
@@ -121,8 +132,9 @@ def _trace_run(
     called: bool,
     series: bool,
     ticks: Any,
+    sweep: Sweep | None = None,
 ) -> tuple[_State, list[Any]]:
-    """The loop's last state, and its results."""
+    """The loop's last state, and its results. With a `sweep`, the state has a `least_gap`."""
     move, limit, h = setup.move, setup.arm.max_torque, stepping.step
     control, plant, sensors = Control(program, setup, called), dynamics_of(setup), Sensors(setup)
     watch = Watch(setup)
@@ -163,7 +175,11 @@ def _trace_run(
             turns = going & (move.leg_at((state.tick + 1) / setup.loop.rate)[0] > move.leg_at(t)[0])
             metered = meter.next_leg(metered, turns, t, plant.links(x))
             watched = watch.next_leg(watched, turns)
-        return _State(state.tick + 1, x, v, torque, sensed, memory, metered, watched), ~going
+        following = _State(state.tick + 1, x, v, torque, sensed, memory, metered, watched)
+        if sweep:
+            gap = sweep.step_bound(program, plant.links(state.x), plant.links(x))
+            following = following._replace(least_gap=np.minimum(state.least_gap, gap))
+        return following, ~going
 
     start = traced(plant.at_rest(move.start))
     holding = setup.model().gravity_torque(move.start) * float(setup.loop.initial_torque == "hold")
@@ -172,6 +188,8 @@ def _trace_run(
     state = _State(
         0.0, start, 0 * start, holding, sensed, _Memory(None, None, None), {}, watch.initial_state()
     )
+    if sweep:
+        state = state._replace(least_gap=np.inf)
     first, _ = measure(state)
     last = program.until(
         tick, state._replace(memory=control.initial_state(first), meter=meter.initial_state(first))

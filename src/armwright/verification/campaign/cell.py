@@ -12,7 +12,6 @@ import numpy as np
 from armwright.compiler import Array
 from armwright.controllers import is_built_in
 from armwright.linear.stability import batch_stability
-from armwright.mechanics.overlaps import can_overlap
 from armwright.simulation import (
     FAULT_KINDS,
     OUTSIDE_THE_KERNEL,
@@ -26,6 +25,7 @@ from armwright.simulation import (
     speed_faults_of,
     travels,
 )
+from armwright.simulation.collision_screen import may_collide
 from armwright.verification.requirements import MARGIN_METRICS, room_left, shares_of_travel
 from armwright.verification.stability import judged
 from armwright.verification.study import Case, located
@@ -127,8 +127,10 @@ class Cell:
             stability = batch_stability(batch, jobs)
         outcome.has("stability")[stability.fails] = True
         outcome.nearness[:] = np.column_stack([stability.damping, stability.decay])
-        if can_overlap(self.case.setup.arm):
-            for row, run in enumerate(self.runs(columns)):
+        suspects = np.flatnonzero(may_collide(batch, jobs))
+        if len(suspects):
+            runs = self.runs({key: column[suspects] for key, column in columns.items()})
+            for row, run in zip(suspects, runs, strict=True):
                 outcome.has("collision")[row] = bool(collision_of(run))
                 outcome.hulls_overlap[row] = bool(hull_overlaps(run))
         return self._without_waived(outcome, batch.has_stopped)
