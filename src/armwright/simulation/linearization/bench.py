@@ -18,10 +18,13 @@ from armwright.simulation.linearization.modes import (
     ERRORS,
     GAIN_TICKS,
     LEAD,
+    NO_FEEDBACK,
     ONE_WAY,
+    READINGS,
     OperatingPoint,
 )
 from armwright.simulation.linearization.realization import realized, simulated
+from armwright.simulation.linearization.saturation import reading_errors
 from armwright.simulation.linearization.systems import System
 
 _SHORT_PULSE_TICKS = 13
@@ -32,6 +35,7 @@ _VELOCITY_PULSE = 5.0  # These two are for a pulse of 1 in position.
 _TORQUE_PULSE = 1000.0
 _LOUDER = 8.0  # For a law whose gains are so low that its rounding drowns the largest pulse.
 _STRONGER = 1.5
+_LOWER = 0.4  # The factor by which a saturated joint's error falls.
 # Shares of an answer, by its root mean square:
 _LINEAR = 0.01  # What may be out of proportion to the input.
 _CLEAN = 1e-4  # So little that a short record serves, and no better reading is looked for.
@@ -77,7 +81,11 @@ class Bench:
         with self.test():
             for signals in point.series(np.arange(-ticks, 0), self.rate):
                 demand = self.step(*signals)
-        return Bench(self._caller, self._estimate, self.rate, self._last_time), demand
+        return self.now(), demand
+
+    def now(self) -> Bench:
+        """The law as the last test left it."""
+        return Bench(self._caller, self._estimate, self.rate, self._last_time)
 
     def demands(self, point: OperatingPoint, inputs: Array) -> Array:
         """From a point on, with a row of inputs added to q, qd and the torque on each tick."""
@@ -97,7 +105,8 @@ class Reading:
         self, bench: Bench, point: OperatingPoint, *, backward: bool, louder: float = 1.0
     ) -> None:
         n = len(point.q)
-        pulse = louder * max(point.error / 2, _LEAST_PULSE)
+        pulse = louder * max(np.min(point.error) / 2, _LEAST_PULSE)
+        self.error = float(np.max(point.error))
         self._pulse = pulse
         self._points = (point, point.mirrored(backward=backward))
         self._benches, demands = zip(*(bench.led_to(x, LEAD) for x in self._points), strict=True)
@@ -188,13 +197,16 @@ class Reading:
         return (ahead - behind) / 2
 
 
-def readings_at(bench: Bench, point: OperatingPoint) -> list[Reading | None]:
-    """One for each of ERRORS; None where the law raises an error, as one that trips does."""
+def readings_at(bench: Bench, point: OperatingPoint, limit: Array) -> list[Reading | None]:
+    """The READINGS of a law with this torque limit. One is None where it is not needed, or where
+    the law raises an error, as one that trips does."""
 
-    def reading(at: OperatingPoint, error: float, *, backward: bool) -> Reading | None:
+    def reading(at: OperatingPoint, error: Array, *, backward: bool) -> Reading | None:
+        if np.isnan(error).any():
+            return None
         try:
             found = Reading(bench, at._replace(error=error), backward=backward)
-            if error == ERRORS[-1] and found.nonlinearity > _LINEAR:
+            if np.min(error) == ERRORS[-1] and found.nonlinearity > _LINEAR:
                 loud = Reading(bench, at._replace(error=error), backward=backward, louder=_LOUDER)
                 return loud if loud.nonlinearity <= _LINEAR else found
             return found
@@ -211,7 +223,26 @@ def readings_at(bench: Bench, point: OperatingPoint) -> list[Reading | None]:
     backward = not point.qd.any() or (
         is_alike_both_ways(1.0, ONE_WAY) and is_alike_both_ways(CRAWL, _SAME)
     )
-    return [reading(point, error, backward=backward) for error in ERRORS]
+
+    def is_saturated(_: Array, errors: Array) -> Array:
+        return _saturates(bench, point._replace(error=errors[0]), limit)[None]
+
+    (errors,) = reading_errors(is_saturated, 1, len(point.q), _LOWER)
+    return [reading(point, error, backward=backward) for error in errors]
+
+
+def _saturates(bench: Bench, point: OperatingPoint, limit: Array) -> Array:
+    """For each joint, whether its demand reaches the limit or levels off, in the time that a
+    model is tested for. The error grows meanwhile."""
+    no_inputs = np.zeros((_CHECK_TICKS, 3, len(point.q)))
+    found = np.zeros(len(point.q), dtype=bool)
+    for side in (point, point.mirrored(backward=False)):
+        with contextlib.suppress(InputError):  # The law raises on these inputs.
+            demands = bench.led_to(side, LEAD)[0].demands(side, no_inputs)
+            early = np.ptp(demands[:GAIN_TICKS], axis=0)
+            late = np.ptp(demands[-GAIN_TICKS:], axis=0)
+            found |= (abs(demands) >= limit).any(axis=0) | (late <= NO_FEEDBACK * early)
+    return found
 
 
 def models_of(readings: dict[int, Reading]) -> dict[int, System]:
@@ -245,7 +276,7 @@ def _without_the_outdone(
     """The held models, or the passing ones, count for nothing if the law answers more strongly at
     a larger error, where no model fits."""
     kept: dict[int, System] = {}
-    for first in (0, len(ERRORS)):
+    for first in (0, READINGS):
         columns = range(first, first + len(ERRORS))
         modelled = [i for i in columns if i in models]
         if not modelled:
@@ -253,7 +284,7 @@ def _without_the_outdone(
         strongest = np.max([readings[i].strength for i in modelled], axis=0)
         beyond = [readings[i] for i in columns if i > modelled[-1] and i in readings]
         if not any((reading.strength > _STRONGER * strongest).any() for reading in beyond):
-            kept |= {i: models[i] for i in modelled}
+            kept |= {i: models[i] for i in range(first, first + READINGS) if i in models}
     return kept
 
 

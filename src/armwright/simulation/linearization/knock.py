@@ -12,13 +12,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from armwright.compiler import Array, Kernel, Program, flatten, refill, traced
-from armwright.controllers import Measured
-from armwright.motion import Reference
-from armwright.simulation.closed_loop import Control
-from armwright.simulation.integrators import INTEGRATORS
-from armwright.simulation.plant import dynamics_of
-from armwright.simulation.sensors import Sensors
+from armwright.compiler import Array, Kernel, Program
+from armwright.simulation.linearization.held_loop import HeldLoop, LoopState
 from armwright.simulation.setup import Setup
 from armwright.simulation.stepping import Stepping
 
@@ -41,8 +36,6 @@ _CALM_WINDOWS = 2
 _MOST_FALLS = 3  # An error that falls in more windows than this is only wandering.
 _STEADY = 1.001  # An error that grows by less than this factor in a window, or
 _TINY_ERROR = 2e-6  # by less than this much, is at rest.
-_RUNAWAY_SPEED = 30.0
-_RUNAWAY_DISTANCE = 1.0
 
 
 class Answers(NamedTuple):
@@ -60,35 +53,11 @@ class Answers(NamedTuple):
     errors: Array
 
 
-class Start(NamedTuple):
-    """Where a knock is given.
-
-    The law is told that the reference and the arm move at `qd` and `qdd`, though they stay at `q`.
-    There it demands `demand`, and `push` is a torque that it can resist.
-    """
-
-    tick: Any
-    q: Array
-    qd: Array
-    qdd: Array
-    demand: Array
-    push: Array
-
-
 class _Window(NamedTuple):
     ticks: Any
     speed: Any
     error: Array
     """The peak speed and each joint's mean error so far."""
-
-
-class _Loop(NamedTuple):
-    ticks: Any
-    x: Array
-    v: Array
-    torque: Array
-    sensed: Any
-    memory: Any
 
 
 class _Record(NamedTuple):
@@ -109,37 +78,20 @@ def resisted_push(behind: Array, resting: Array, ahead: Array) -> Array:
     return np.sign(behind - ahead) * room / 2
 
 
-def given_state(program: Program, initial: Any) -> Any:
-    """A law's state from the program's next two inputs: whether to take the initial state, and
-    otherwise its numbers, with one to spare so that the input is never empty."""
-    is_fresh = program.input()
-    numbers = flatten(initial)
-    given = program.input(len(numbers) + 1)
-    chosen = [np.where(is_fresh > 0, x, y) for x, y in zip(numbers, given[:-1], strict=True)]
-    return refill(initial, flatten(chosen))
-
-
 def trace_knock(
     program: Program, setup: Setup, stepping: Stepping, called: bool, lanes: int
 ) -> Kernel:
-    """The kernel takes the payload's estimate, the fields of a `Start`, the knock's speed and the
-    law's state. It gives the fields of `Answers`."""
+    """The kernel takes the inputs of a `HeldLoop`, a push that the law can resist, the knock's
+    speed and the law's state. It gives the fields of `Answers`."""
     n = len(setup.arm.joint_names)
-    control = Control(program, setup, called, held_payload=program.input())
-    start = Start(program.input(), *(program.input(n) for _ in Start._fields[1:]))
+    held = HeldLoop(program, setup, stepping, called)
+    given_push = program.input(n)
     speed = program.input()
-    plant = dynamics_of(setup)
-    sensors = Sensors(setup)
     window = max(_LEAST_TICKS, math.ceil(_WINDOW * setup.loop.rate))
     # Neighbours go opposite ways, which stirs an arm's fastest modes, and no two go alike.
     pattern = np.array([(-1) ** j * (1 - 0.3 * (0.618 * j % 1)) for j in range(n)])
-    rest = traced(plant.at_rest(start.q))
-    seen = plant.sensed(rest)
-    holding = traced(plant.arm.gravity_torque(start.q))
-    # A steady torque makes the pose a rest, so that a law which sags is tested there too.
-    support = np.where(np.isfinite(start.demand), holding - start.demand, 0.0)
-    most = _HARDEST_PUSH * np.diag(plant.arm.mass_matrix(start.q))
-    full_push = np.where(np.isfinite(start.push), start.push, 0.0)
+    most = _HARDEST_PUSH * np.diag(held.plant.arm.mass_matrix(held.start.q))
+    full_push = np.where(np.isfinite(given_push), given_push, 0.0)
     push = np.clip(full_push, -most, most)
     # A stiff law gets a share of its push, and its errors are scaled up to match.
     scale = np.clip(abs(full_push) / most, 1.0, _MOST_SCALE)
@@ -147,45 +99,28 @@ def trace_knock(
     def reference(ticks: Any) -> Array:
         """It goes against the knock, so that no joint follows it by coasting."""
         share = np.minimum(ticks / window, _CREEP_WINDOWS - ticks / window)
-        return seen - CREEP * np.sign(pattern) * np.clip(share, 0.0, 1.0)
+        return held.seen - CREEP * np.sign(pattern) * np.clip(share, 0.0, 1.0)
 
-    def tick(now: tuple[_Loop, _Window]) -> tuple[tuple[_Loop, _Window], Any]:
+    def tick(now: tuple[LoopState, _Window]) -> tuple[tuple[LoopState, _Window], Any]:
         loop, watched = now
-        q, qd, sensed = sensors.read(loop.sensed, plant.sensed(loop.x), plant.sensed(loop.v))
-        t = (start.tick + loop.ticks) / setup.loop.rate
-        wanted = Reference(reference(loop.ticks), start.qd, start.qdd)
-        demand, memory = control.step(
-            loop.memory, Measured(t, q, qd + start.qd, loop.torque), wanted
-        )
-        torque = program.delay(demand + support, setup.delay_ticks, holding)
-        acting = torque + push * np.clip(loop.ticks / window - _CREEP_WINDOWS + 1, 0.0, 1.0)
-
-        def step(motion: tuple[Array, Array]) -> tuple[Array, Array]:
-            return INTEGRATORS[stepping.integrator](program, plant, *motion, acting, stepping.step)
-
-        x, v = program.repeat(stepping.substeps, step, (loop.x, loop.v))
-        fastest = np.max(abs(plant.links(v)))
-        is_near = (fastest < _RUNAWAY_SPEED) & (np.max(abs(x - rest)) < _RUNAWAY_DISTANCE)
+        share = np.clip(loop.ticks / window - _CREEP_WINDOWS + 1, 0.0, 1.0)
+        loop, error = held.step(loop, reference(loop.ticks), held.support, share * push)
         watched = _Window(
             ticks=watched.ticks + 1,
-            speed=np.where(is_near, np.maximum(watched.speed, fastest), np.inf),
-            error=watched.error + scale * (q - wanted.q) / window,
+            speed=np.maximum(watched.speed, held.speed(loop)),
+            error=watched.error + scale * error / window,
         )
-        following = _Loop(loop.ticks + 1, x, v, torque, sensed, memory)
-        return (following, watched), ~is_near | (watched.ticks >= window)
+        return (loop, watched), ~np.isfinite(watched.speed) | (watched.ticks >= window)
 
-    def watch(now: tuple[_Loop, _Record]) -> tuple[tuple[_Loop, _Record], Any]:
+    def watch(now: tuple[LoopState, _Record]) -> tuple[tuple[LoopState, _Record], Any]:
         loop, record = now
         loop, watched = program.until(tick, (loop, _Window(0.0, 0.0, np.zeros(n))))
-        offset = abs(plant.sensed(loop.x) - reference(loop.ticks))
+        offset = abs(held.plant.sensed(loop.x) - reference(loop.ticks))
         record = _recorded(record, watched, offset, _CALM * speed)
         is_over = (record.windows >= _WINDOWS) | (record.calm_windows >= _CALM_WINDOWS)
         return (loop, record), is_over | ~np.isfinite(watched.speed)
 
-    memory = control.initial_state(Measured(start.tick / setup.loop.rate, seen, start.qd, holding))
-    memory = memory._replace(law=given_state(program, memory.law))
-    knocked = np.concatenate([speed * pattern, np.zeros(len(rest) - n)])
-    loop = _Loop(0.0, rest, knocked, holding, sensors.initial_state(seen), memory)
+    loop = held.initial_state(speed * pattern)
     blank = _Record(
         0.0,
         0.0,

@@ -19,14 +19,17 @@ import numpy as np
 
 from armwright.compiler import Array
 from armwright.controllers import Snapshot
+from armwright.parsing import InputError
 from armwright.simulation.called_law import Caller, unpack
 from armwright.simulation.closed_loop import trace_law_state
-from armwright.simulation.linearization import knock
+from armwright.simulation.linearization import knock, settling
 from armwright.simulation.linearization.bench import Bench, Reading, models_of, readings_at
+from armwright.simulation.linearization.held_loop import Start
 from armwright.simulation.linearization.modes import (
     ERRORS,
     GAIN_TICKS,
     LEAD,
+    READINGS,
     SLOW_RATES,
     Modes,
     OperatingPoint,
@@ -38,6 +41,8 @@ from armwright.simulation.linearization.realization import stacked
 from armwright.simulation.linearization.runs import Poses, Runs
 from armwright.simulation.linearization.surroundings import Surroundings
 from armwright.simulation.linearization.systems import System
+
+_NO_STATE = (1.0, np.zeros(1))  # For a kernel that takes the law's state, which the bench holds.
 
 
 class _Moment(NamedTuple):
@@ -66,13 +71,15 @@ class MeasuredLaw:
     def modes(self) -> Modes:
         count, n = self._poses.q.shape
         models: dict[tuple[int, int], System] = {}
-        demands = np.zeros((count, 2 * len(ERRORS), 2, n))  # At a point and at its mirror image.
+        demands = np.zeros((count, 2 * READINGS, 2, n))  # At a point and at its mirror image.
+        errors = np.zeros((count, 2 * READINGS))
         for run in range(len(self._runs)):
             with self._leaving_no_trace():
                 for pose, bench, tick in self._benches(run):
                     taken = self._readings(pose, bench, tick)
                     for i, reading in taken.items():
                         demands[pose, i] = reading.demands
+                        errors[pose, i] = reading.error
                     models |= {(pose, i): model for i, model in models_of(taken).items()}
         is_linear = np.zeros(demands.shape[:2], dtype=bool)
         gains = np.zeros((*is_linear.shape, n, 2, 3))
@@ -81,17 +88,17 @@ class MeasuredLaw:
             is_linear[place] = True
             gains[place] = gains_of(model.pulse_response(GAIN_TICKS))
             slow_gains[place] = slow_gains_of(model, self._runs.setup.loop.rate)
-        is_clipped = (abs(demands) > self._runs.setup.arm.max_torque).any(axis=(2, 3))
+        is_clipped = (abs(demands) >= self._runs.setup.arm.max_torque).any(axis=(2, 3))
         distinct, strong = chosen_modes(gains, slow_gains, is_linear, np.asarray(is_clipped))
-        poses, readings = np.nonzero(distinct)
+        poses, _ = np.nonzero(distinct)
         held = demands[:, : len(ERRORS)]
         return Modes(
             laws=stacked([models[i, j] for i, j in np.argwhere(distinct).tolist()], n, 3 * n),
             pose=poses,
             strong=strong[distinct],
-            error=ERRORS[readings % len(ERRORS)],
+            error=errors[distinct],
             restoring=(held[:, :, 1] - held[:, :, 0]) / 2,
-            is_known_passing=np.asarray(is_linear[:, len(ERRORS) :].any(axis=1)),
+            is_known_passing=np.asarray(is_linear[:, READINGS:].any(axis=1)),
         )
 
     def knock(self, pose: Array, speed: float, *, is_passing: bool) -> knock.Answers:
@@ -104,17 +111,19 @@ class MeasuredLaw:
         poses = self._poses
         parameters = runs.method.parameters
         run = poses.run[pose]
-        bench, tick, demand = (self._passing if is_passing else self._held)[pose]
         motion = 1.0 if is_passing else 0.0
+        bench, tick, demand = self._held[pose]
+        if is_passing:
+            with self._leaving_no_trace():
+                bench, tick, demand = self._settled(pose, self._passing[pose], motion)
         qd = motion * poses.qd[pose]
         qdd = motion * poses.qdd[pose]
         push = np.zeros_like(qd) if is_passing else self._push(pose)
-        start = knock.Start(tick, poses.q[pose], qd, qdd, demand, push)
+        start = Start(tick, poses.q[pose], qd, qdd, demand)
         kernel = runs.compiled(knock.trace_knock, parameters, runs.method.stepping, True, 1)
-        no_state = (1.0, np.zeros(1))  # The bench holds it.
-        inputs = [*runs.values(parameters, run), runs.payload_estimates[run], *start, speed]
+        inputs = [*runs.values(parameters, run), runs.payload_estimates[run], *start, push, speed]
         with self._leaving_no_trace(), bench.test():
-            return kernel.run([*inputs, *no_state], [lambda row: bench.step(*unpack(row))])
+            return kernel.run([*inputs, *_NO_STATE], [lambda row: bench.step(*unpack(row))])
 
     def _push(self, pose: int) -> Array:
         bench, tick, _ = self._held[pose]
@@ -185,7 +194,35 @@ class MeasuredLaw:
         rest = LEAD + round(poses.hold[pose] * bench.rate)
         held = OperatingPoint(tick + rest, seen, 0 * seen, 0 * seen, torque, error=0.0)
         rested, demand = bench.led_to(held, rest)
-        self._held[pose] = _Moment(rested, held.tick, demand)
-        readings = readings_at(rested, held._replace(tick=held.tick + LEAD))
-        readings += readings_at(bench, passing)
+        moment = self._settled(pose, _Moment(rested, held.tick, demand), 0.0)
+        self._held[pose] = moment
+        limit = self._runs.setup.arm.max_torque
+        readings = readings_at(moment.bench, held._replace(tick=moment.tick + LEAD), limit)
+        readings += readings_at(bench, passing, limit)
         return {i: reading for i, reading in enumerate(readings) if reading}
+
+    def _settled(self, pose: int, given: _Moment, motion: float) -> _Moment:
+        """The law after it has settled, if it needs to and does."""
+        runs = self._runs
+        poses = self._poses
+        bench, tick, before = given
+        holding = self._around.torque[pose]
+        limit = runs.setup.arm.max_torque
+        if not settling.is_unsettled(before, holding, limit):
+            return given
+        parameters = runs.method.parameters
+        run = poses.run[pose]
+        qd = motion * poses.qd[pose]
+        qdd = motion * poses.qdd[pose]
+        start = Start(tick, poses.q[pose], qd, qdd, before)
+        kernel = runs.compiled(settling.trace_settling, parameters, runs.method.stepping, True, 1)
+        inputs = [*runs.values(parameters, run), runs.payload_estimates[run], *start, *_NO_STATE]
+        tick += settling.settling_ticks(runs.setup) + LEAD
+        point = OperatingPoint(tick, self._around.seen[pose], qd, qdd, holding, error=0.0)
+        with contextlib.suppress(InputError):  # The law raises on the way.
+            with bench.test():
+                is_calm, _ = kernel.run(inputs, [lambda row: bench.step(*unpack(row))])
+            settled, after = bench.now().led_to(point, LEAD)
+            if is_calm and settling.is_more_settled(after, before, holding, limit):
+                return _Moment(settled, tick, after)
+        return given

@@ -21,6 +21,8 @@ from armwright.simulation.linearization.systems import System
 
 ERRORS = np.array([0.0, 3e-5, 3e-4, 3e-3, 1.1e-2, 3e-2])
 """In rad or m, on all joints at once."""
+READINGS = 2 * len(ERRORS)
+"""Those of the held law, and as many of the passing one: a first and a second for each error."""
 LEAD = 8
 """For how many ticks an error acts before the law is examined."""
 GAIN_TICKS = 16
@@ -37,14 +39,15 @@ SAME = 0.03  # Gains that differ by less than this share are those of one mode.
 _NEGLIGIBLE = 1e-3  # Of a joint's whole gain.
 _TYPICAL_FREQUENCY = 100.0  # In rad/s. It puts damping on one scale with stiffness.
 _FOLLOWING = 2  # Where `gains_of` puts the sum of the ticks after the first.
-_NO_FEEDBACK = 0.02  # Of the stiffness of a joint's stiffest mode.
+NO_FEEDBACK = 0.02  # Of the stiffness of a joint's stiffest mode.
 
 
 class Modes(NamedTuple):
     """A stack of linear laws, from (q, qd, torque) to the demand, each with its pose's index.
 
     The loop is judged by the `strong` ones. The others have less gain in every respect than one
-    of those, as a law has inside a dead band or at a limit. `error` is where each was found.
+    of those, as a law has inside a dead band or at a limit. `error` is where each was found,
+    on the joint that was farthest off.
 
     The last two have a row for each pose. `restoring` is the torque with which the held law meets
     each of ERRORS, and `is_known_passing` says whether it has a model on its way through.
@@ -65,7 +68,7 @@ class Modes(NamedTuple):
 
 
 class OperatingPoint(NamedTuple):
-    """The reference passes `q` at the tick `tick`, with the arm `error` ahead of it.
+    """The reference passes `q` at the tick `tick`, with each joint `error` ahead of it.
 
     The error `is_growing` (1) at a velocity that goes with it, or stands (0).
     """
@@ -116,6 +119,11 @@ def gains_of(response: Array) -> Array:
     return np.stack([own[0].clip(0), (-own[0]).clip(0), abs(own[1:]).sum(axis=0)], axis=-1)
 
 
+def stiffness_of(gains: Array) -> Array:
+    """The size of each joint's answer to its own position."""
+    return gains[..., 0, :].sum(axis=-1)
+
+
 def slow_gains_of(laws: System, rate: float) -> Array:
     """What tells apart modes that differ in an integral, which a few ticks hardly show.
 
@@ -139,19 +147,19 @@ def chosen_modes(
 ) -> tuple[Array, Array]:
     """Which readings are distinct modes, and which of those are strong.
 
-    All have a row for each pose and a column for each reading: those held at the pose for each of
-    ERRORS, and then those passing through it. A law that is weaker when held than on its way is
-    judged by both, since it stays held. A pose has no mode if the law is not linear when held.
+    All have a row for each pose and a column for each reading: the READINGS held at the pose,
+    and then those passing through it. A law that is weaker when held than on its way is judged by
+    both, since it stays held. A pose has no mode if the law is not linear when held.
 
     Where the demand `is_clipped`, a law may only be unwinding its integral. So such a reading
     counts only if it shows a higher immediate gain, or a higher slow one, than all the others.
     """
     poses, readings = is_linear.shape
-    is_held = np.arange(readings) < len(ERRORS)
+    is_held = np.arange(readings) < READINGS
     gains = np.where(is_linear[..., None, None, None], gains, 0.0)
-    stiffness = gains[..., 0, :].sum(axis=-1)
+    stiffness = stiffness_of(gains)
     stiffest = stiffness[:, is_held].max(axis=1, keepdims=True)
-    usable = is_linear & (stiffness >= _NO_FEEDBACK * stiffest).all(axis=-1)
+    usable = is_linear & (stiffness >= NO_FEEDBACK * stiffest).all(axis=-1)
     slow_bounds = (1 + SAME) * slow_gains + _negligible(gains)
     bounds = np.concatenate([_bounds(gains), slow_bounds], axis=-1)
     gains = np.concatenate([gains, slow_gains], axis=-1)

@@ -5,30 +5,25 @@ from __future__ import annotations
 import functools
 import math
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from armwright.compiler import (
     Array,
-    Kernel,
-    Program,
-    depends_on,
-    flatten,
-    is_smooth,
-    jacobian,
-    refill,
 )
-from armwright.controllers import Measured, RunningLaw, is_built_in
-from armwright.motion import Reference
+from armwright.controllers import is_built_in
 from armwright.simulation.closed_loop import trace_law_state
-from armwright.simulation.linearization import knock
+from armwright.simulation.linearization import knock, settling
+from armwright.simulation.linearization.held_loop import Start
 from armwright.simulation.linearization.modes import (
     CRAWL,
     ERRORS,
     GAIN_TICKS,
     LEAD,
+    NO_FEEDBACK,
     ONE_WAY,
+    READINGS,
     SAME,
     Modes,
     OperatingPoint,
@@ -37,25 +32,20 @@ from armwright.simulation.linearization.modes import (
     flickers,
     gains_of,
     slow_gains_of,
+    stiffness_of,
 )
 from armwright.simulation.linearization.runs import Poses, Runs
+from armwright.simulation.linearization.saturation import reading_errors
+from armwright.simulation.linearization.slopes import Slopes, trace_at_rest, trace_slopes
 from armwright.simulation.linearization.surroundings import Surroundings
 from armwright.simulation.linearization.systems import System
-from armwright.simulation.setup import Setup
 
 _WATCHES = ((0.0, 1100), (ERRORS[-2], 48))
 """At which errors the gains are watched for changes, and for how many ticks. An error that is
 held for long would only wind an integral up."""
 _UNCHANGED = 1e-9
 _MOST_CHANGES = 64
-
-
-class _Slopes(NamedTuple):
-    kernel: Kernel
-    states: int
-    is_smooth: bool
-    has_memory: bool
-    """Whether its gains can depend on its state or on the time."""
+_LOWER = 0.8  # The factor by which a saturated joint's error falls.
 
 
 class _Start(NamedTuple):
@@ -101,13 +91,17 @@ class TracedLaw:
             restoring = np.zeros((count, len(ERRORS), n))
             laws = self._built_in_law()
             return Modes(laws, np.arange(count), everywhere, np.zeros(count), restoring, everywhere)
-        held_ahead, held_behind = (self._readings(self._held, sign, 0.0) for sign in (1, -1))
-        ahead = self._readings(self._reached, 1, 1.0)
-        behind = self._readings(self._reached, -1, 1.0)
+        held_errors = self._errors(self._held, 0.0)
+        held_ahead = self._readings(self._held, held_errors, 0.0)
+        held_behind = self._readings(self._held, -held_errors, 0.0)
+        errors = self._errors(self._reached, 1.0)
+        ahead = self._readings(self._reached, errors, 1.0)
+        behind = self._readings(self._reached, -errors, 1.0)
         forward = (ahead.slopes + behind.slopes) / 2
-        both_ways = (ahead.slopes + self._readings(self._reached, -1, -1.0).slopes) / 2
+        both_ways = (ahead.slopes + self._readings(self._reached, -errors, -1.0).slopes) / 2
         is_one_way = depend_on_direction(self._gains(forward), self._gains(both_ways), ONE_WAY)
-        there, back = (self._readings(self._reached, 1, speed).slopes for speed in (CRAWL, -CRAWL))
+        there = self._readings(self._reached, errors, CRAWL).slopes
+        back = self._readings(self._reached, errors, -CRAWL).slopes
         is_one_way |= depend_on_direction(self._gains(there), self._gains(back), SAME)
         passing = np.where(is_one_way[..., None, None], forward, both_ways)
         slopes = np.hstack([(held_ahead.slopes + held_behind.slopes) / 2, passing])
@@ -115,7 +109,7 @@ class TracedLaw:
             np.hstack([held_ahead.demand, ahead.demand]),
             np.hstack([held_behind.demand, behind.demand]),
         ]
-        is_clipped = (np.abs(demands) > self._runs.setup.arm.max_torque).any(axis=(0, 3))
+        is_clipped = (np.abs(demands) >= self._runs.setup.arm.max_torque).any(axis=(0, 3))
         is_linear = np.isfinite(slopes.sum(axis=(2, 3)))
         if self._slopes.has_memory:
             is_linear &= ~self._flickers()[self._poses.run, None]
@@ -127,27 +121,29 @@ class TracedLaw:
             laws=self._laws(slopes[distinct]),
             pose=pose,
             strong=strong[distinct],
-            error=ERRORS[reading % len(ERRORS)],
-            restoring=(held_behind.demand - held_ahead.demand) / 2,
-            is_known_passing=np.asarray(is_linear[:, len(ERRORS) :].any(axis=1)),
+            error=np.hstack([held_errors, errors])[pose, reading].max(axis=1),
+            restoring=(held_behind.demand - held_ahead.demand)[:, : len(ERRORS)] / 2,
+            is_known_passing=np.asarray(is_linear[:, READINGS:].any(axis=1)),
         )
 
     def knock(self, pose: Array, speed: float, *, is_passing: bool) -> knock.Answers:
         """The loop's answers to a knock at these poses."""
         runs = self._runs
         poses = self._poses.rows(pose)
-        law = (self._reached if is_passing else self._held).rows(pose)
         motion = 1.0 if is_passing else 0.0
+        law = self._held.rows(pose)
+        if is_passing:
+            law = self._settled(self._reached.rows(pose), pose, motion)
         demand = self._examined(law, pose, np.zeros(len(pose)), LEAD, motion).demand
         qd = motion * poses.qd
         qdd = motion * poses.qdd
         push = np.zeros_like(qd) if is_passing else self._push(pose)
-        start = knock.Start(law.tick, poses.q, qd, qdd, demand, push)
+        start = Start(law.tick, poses.q, qd, qdd, demand)
         stepping = runs.method.stepping
         kernel = runs.compiled(knock.trace_knock, self._parameters, stepping, False, runs.lanes)
         inputs = [
             *runs.values(self._parameters, poses.run),
-            *(runs.payload_estimates[poses.run], *start, speed, law.fresh, law.state),
+            *(runs.payload_estimates[poses.run], *start, push, speed, law.fresh, law.state),
         ]
         return knock.Answers(*kernel.run_batch(inputs, len(pose), None))
 
@@ -169,12 +165,12 @@ class TracedLaw:
             *(runs.payload_estimates[poses.run], poses.t, poses.q),
             *(self._around.seen, self._around.torque),
         ]
-        (slopes,) = runs.compiled(_trace_at_rest, self._parameters).run_batch(inputs, len(poses.t))
+        (slopes,) = runs.compiled(trace_at_rest, self._parameters).run_batch(inputs, len(poses.t))
         return System.of_jacobian(slopes, slopes.shape[1] - poses.q.shape[1])
 
     @functools.cached_property
-    def _slopes(self) -> _Slopes:
-        return self._runs.compiled(_trace_slopes, self._parameters)
+    def _slopes(self) -> Slopes:
+        return self._runs.compiled(trace_slopes, self._parameters)
 
     @functools.cached_property
     def _reached(self) -> _Start:
@@ -200,7 +196,39 @@ class TracedLaw:
             ticks += np.rint(self._poses.hold * self._runs.setup.loop.rate)
         zeros = np.zeros(count)
         rested = self._examined(self._reached, np.arange(count), zeros, ticks, 0.0)
-        return _Start(self._reached.tick + ticks, zeros, rested.state)
+        held = _Start(self._reached.tick + ticks, np.zeros(count), rested.state)
+        return self._settled(held, np.arange(count), 0.0)
+
+    def _settled(self, given: _Start, every_pose: Array, motion: float) -> _Start:
+        """The law at each of these poses, after it has settled where it needs to and does."""
+        if not (self._slopes.has_memory and self._slopes.states):
+            return given
+        runs = self._runs
+        limit = runs.setup.arm.max_torque
+        before = self._examined(given, every_pose, np.zeros(len(every_pose)), LEAD, motion).demand
+        holding = self._around.torque[every_pose]
+        rows = np.flatnonzero(settling.is_unsettled(before, holding, limit))
+        if not len(rows):
+            return given
+        pose = every_pose[rows]
+        poses = self._poses.rows(pose)
+        law = given.rows(rows)
+        start = Start(law.tick, poses.q, motion * poses.qd, motion * poses.qdd, before[rows])
+        options = (runs.method.stepping, False, runs.lanes)
+        kernel = runs.compiled(settling.trace_settling, self._parameters, *options)
+        inputs = [
+            *runs.values(self._parameters, poses.run),
+            *(runs.payload_estimates[poses.run], *start, law.fresh, law.state),
+        ]
+        is_calm, state = kernel.run_batch(inputs, len(pose), None)
+        law = _Start(law.tick + settling.settling_ticks(runs.setup), np.zeros(len(pose)), state)
+        after = self._examined(law, pose, np.zeros(len(pose)), LEAD, motion).demand
+        is_nearer = settling.is_more_settled(after, before[rows], holding[rows], limit)
+        is_taken = (is_calm > 0) & is_nearer
+        settled = _Start(*(column.copy() for column in given))
+        for column, values in zip(settled, law, strict=True):
+            column[rows[is_taken]] = values[is_taken]
+        return settled
 
     def _flickers(self) -> Array:
         """For each run, whether the gains leap and drop under a steady input where it ends, as
@@ -229,12 +257,32 @@ class TracedLaw:
     def _laws(self, slopes: Array) -> System:
         return System.of_jacobian(np.where(np.isfinite(slopes), slopes, 0.0), self._slopes.states)
 
-    def _readings(self, start: _Start, sign: int, speed: float) -> _Examined:
-        """With a row for each pose, and a column for each of ERRORS with this sign."""
-        count = len(self._poses.t)
-        pose = np.repeat(np.arange(count), len(ERRORS))
-        found = self._examined(start.rows(pose), pose, np.tile(sign * ERRORS, count), LEAD, speed)
-        return _Examined(*(x.reshape(count, len(ERRORS), *x.shape[1:]) for x in found))
+    def _errors(self, start: _Start, speed: float) -> Array:
+        """Those of the READINGS. A joint saturates where it reaches `max_torque`, or where it has
+        lost its stiffness to a limit of the law's own."""
+        count, n = self._poses.q.shape
+        common = np.broadcast_to(ERRORS[:, None], (count, len(ERRORS), n))
+        stiffest = stiffness_of(self._gains(self._readings(start, common, speed).slopes)).max(1)
+
+        def is_saturated(pose: Array, errors: Array) -> Array:
+            found = np.zeros(errors.shape, dtype=bool)
+            for side in (errors, -errors):
+                slopes, _, demand = self._examined(start.rows(pose), pose, side, LEAD, speed)
+                found |= abs(demand) >= self._runs.setup.arm.max_torque
+                found |= stiffness_of(self._gains(slopes)) < NO_FEEDBACK * stiffest[pose]
+            return found
+
+        return reading_errors(is_saturated, count, n, _LOWER)
+
+    def _readings(self, start: _Start, errors: Array, speed: float) -> _Examined:
+        """With a row for each pose and a column for each reading, as the errors have; NaN where
+        those are."""
+        pose, reading = np.nonzero(np.isfinite(errors).all(axis=2))
+        found = self._examined(start.rows(pose), pose, errors[pose, reading], LEAD, speed)
+        tables = [np.full((*errors.shape[:2], *values.shape[1:]), np.nan) for values in found]
+        for table, values in zip(tables, found, strict=True):
+            table[pose, reading] = values
+        return _Examined(*tables)
 
     def _examined(
         self,
@@ -247,7 +295,7 @@ class TracedLaw:
         is_growing: bool = True,
     ) -> _Examined:
         """The law after `lead` ticks with this error, while the reference moves at `speed` times
-        its own velocity."""
+        its own velocity. A row of `error` has one number, or one for each joint."""
         poses = self._poses.rows(pose)
         point = OperatingPoint(
             tick=start.tick + lead,
@@ -255,7 +303,7 @@ class TracedLaw:
             qd=speed * poses.qd,
             qdd=speed * poses.qdd,
             torque=self._around.torque[pose],
-            error=error,
+            error=np.broadcast_to(error.reshape(len(pose), -1), poses.q.shape),
             is_growing=float(is_growing),
         )
         inputs = [
@@ -263,64 +311,3 @@ class TracedLaw:
             *(self._runs.payload_estimates[poses.run], *point, lead, start.fresh, start.state),
         ]
         return _Examined(*self._slopes.kernel.run_batch(inputs, len(pose)))
-
-
-def _law_of(program: Program, setup: Setup) -> RunningLaw:
-    """The law, with a payload's estimate held at the program's next input."""
-    law = RunningLaw(setup.controller, setup.context())
-    law.carry(program.input())
-    return law
-
-
-def _derivative(law: RunningLaw, state: Any, measured: Measured, reference: Reference) -> Array:
-    """Of the next state and the demand, by the state and the measurements."""
-
-    def tick(at: Any) -> Any:
-        memory, q, qd, torque = at
-        demand, memory = law.step(memory, Measured(measured.t, q, qd, torque), reference)
-        return memory, demand
-
-    states = len(flatten(state))
-    angles = slice(states, states + len(measured.q))
-    return jacobian(tick, (state, measured.q, measured.qd, measured.torque), angles=angles)
-
-
-def _trace_at_rest(program: Program, setup: Setup) -> Kernel:
-    law = _law_of(program, setup)
-    t = program.input()
-    q, seen, torque = (program.input(len(setup.arm.joint_names)) for _ in range(3))
-    measured = Measured(t, seen, 0 * q, torque)
-    state = law.initial_state(measured)
-    program.output(_derivative(law, state, measured, Reference(q, 0 * q, 0 * q)))
-    return Kernel(program)
-
-
-def _trace_slopes(program: Program, setup: Setup) -> _Slopes:
-    law = _law_of(program, setup)
-    rate = setup.loop.rate
-    tick = program.input()
-    q, qd, qdd, torque = (program.input(len(setup.arm.joint_names)) for _ in range(4))
-    point = OperatingPoint(
-        tick, q, qd, qdd, torque, error=program.input(), is_growing=program.input()
-    )
-    lead = program.input()
-    first = knock.given_state(program, law.initial_state(point.signals(-lead, rate)[0]))
-
-    def advance(now: tuple[Any, Any]) -> tuple[tuple[Any, Any], Any]:
-        ticks_later, state = now
-        _, state = law.step(state, *point.signals(ticks_later, rate))
-        return (ticks_later + 1, refill(first, flatten(state))), ticks_later + 1 >= 0
-
-    _, state = program.until(advance, (-lead, first))
-    signals = point.signals(0.0, rate)
-    demand, following = law.step(refill(state, flatten(state)), *signals)
-    slopes = _derivative(law, state, *signals)
-    program.output(slopes)
-    program.output([*flatten(state), 0.0])
-    program.output(demand)
-    return _Slopes(
-        Kernel(program),
-        states=len(flatten(state)),
-        is_smooth=is_smooth([demand, following]),
-        has_memory=depends_on(slopes, [state, tick]),
-    )
