@@ -31,8 +31,8 @@ def simulate(write):
     slides = slide("x", "frame", "1 0 0") + slide("y", "x", "0 1 0")
     arm = aw.load_arm(write("gantry.urdf", f'<robot name="g"><link name="frame"/>{slides}</robot>'))
 
-    def simulate(law, in_python, travel=0.01):
-        move = aw.Move([0, 0], [travel, travel], duration=1, settle=0.3)
+    def simulate(law, in_python, travel=0.01, duration=1):
+        move = aw.Move([0, 0], [travel, travel], duration=duration, settle=0.3)
         run = aw.simulate(arm, move, aw.Controller(opaque(law) if in_python else law))
         assert run.compiled != in_python
         return run
@@ -155,3 +155,42 @@ def test_a_law_that_is_stopped_in_a_fast_move_is_not_left_saturated(simulate, sh
     chosen = gains([15, 15], [1, share])
     run = simulate(i_pd(*chosen), in_python, travel=1.0)
     assert passes(run) == (growth_rate(*chosen) < 0)
+
+
+def scheduled(at_rest, moving):
+    """One law while the reference stands, blending into another at 1 m/s. They share the state."""
+
+    class Law(Integrating):
+        def __init__(self, context):
+            self.laws = at_rest(context), moving(context)
+
+        def step(self, integral, measured, reference):
+            still, fast = (law.step(integral, measured, reference) for law in self.laws)
+            share = np.minimum(abs(reference.qd), 1.0)
+            return tuple(a + share * (b - a) for a, b in zip(still, fast, strict=True))
+
+    return Law
+
+
+@IN_EITHER_FORM
+@pytest.mark.parametrize("share", [7, 9.5])
+def test_a_lagging_laws_gains_on_the_move_are_judged(simulate, share, in_python):
+    moving = gains([40, 40], [share, share])
+    law = scheduled(i_pd(*gains([40, 40], [6, 6])), i_pd(*moving))
+    run = simulate(law, in_python, travel=0.9, duration=1.5)
+    assert run.metrics["peak_torque"].max() < LIMIT and not run.faults
+    assert passes(run) == (growth_rate(*moving) < 0)
+
+
+@pytest.mark.parametrize("damping", [0.05, 0.5])
+def test_a_damping_that_is_lower_on_the_move_is_judged(simulate, damping):
+    kp, kd, ki = gains([15, 15], [1, 1])
+    law = scheduled(pid(kp, kd, ki, band=0.0), pid(kp, damping * kd, ki, band=0.0))
+    run = simulate(law, False, travel=0.9, duration=1.5)
+    assert not run.faults
+    assert passes(run) == (growth_rate(kp, damping * kd, ki) < 0)
+
+
+def test_a_move_that_saturates_a_sound_law_is_no_instability(simulate):
+    run = simulate(pid(*gains([15, 15], [1, 1]), band=0.0), False, travel=0.6, duration=0.4)
+    assert run.metrics["peak_torque"].max() == LIMIT and passes(run)

@@ -153,8 +153,13 @@ class Stability:
         soft = is_pending & (unmodelled | may_hide_more)
         # A hard knock may drive a sound loop into a limit of the law's own, such as a slew rate.
         # So it is given only if the law has no model, or has an unstable mode.
-        hard = soft & (unmodelled | np.isin(every, self._poses_with_an_unstable_mode()))
-        passing = is_pending & poses.qd.any(axis=1) & (unmodelled | ~self._modes.is_known_passing)
+        modes = self._modes
+        unstable = self._unstable_weak_modes()
+        hard = soft & (unmodelled | np.isin(every, modes.pose[unstable]))
+        # The held law may never have the gains of a mode that was found on the move.
+        is_in_doubt = np.isin(every, modes.pose[unstable & modes.is_passing])
+        is_in_doubt |= unmodelled | ~modes.is_known_passing
+        passing = is_pending & poses.qd.any(axis=1) & is_in_doubt
         return knock_failures(
             self._law, soft=soft, hard=hard, passing=passing, unmodelled=unmodelled
         )
@@ -165,11 +170,14 @@ class Stability:
         every = np.arange(len(self.poses.t))
         return np.isin(every, self.pose) & ~np.isin(every, self.pose[self._is_left_to_knocks])
 
-    def _poses_with_an_unstable_mode(self) -> Array:
+    def _unstable_weak_modes(self) -> Array:
+        """For each mode, whether it is weak and its loop is unstable."""
         weak = ~self._modes.strong & (not self.is_too_large)
         pose = self._modes.pose[weak]
         poles = _poles(self._around.around(self._modes.laws.rows(weak), pose), self._jobs)
-        return pose[abs(poles).max(axis=1) > self.threshold]
+        unstable = np.full(len(weak), False)
+        unstable[weak] = abs(poles).max(axis=1) > self.threshold
+        return unstable
 
 
 class BatchStability(NamedTuple):

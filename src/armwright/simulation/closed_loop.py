@@ -108,10 +108,12 @@ def trace_law_state(
     program: Program, setup: Setup, stepping: Stepping, called: bool, lanes: int
 ) -> Kernel:
     """The kernel takes a number of ticks. It gives the law's state after so many ticks of the run,
-    or at its end, and one number to spare."""
+    or at its end, with one number to spare, and how far the arm is then ahead of its reference."""
     ticks = np.minimum(program.input(), setup.ticks)
     last, _ = _trace_run(program, setup, stepping, (), called, False, ticks)
     program.output([*flatten(last.memory.law), 0.0])
+    reference = setup.move.at(last.tick / setup.loop.rate)
+    program.output(dynamics_of(setup).links(last.x) - reference.q)
     return Kernel(program, lanes)
 
 

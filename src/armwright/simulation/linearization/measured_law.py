@@ -66,6 +66,7 @@ class MeasuredLaw:
         self._around = around
         self._held: dict[int, _Moment] = {}
         self._passing: dict[int, _Moment] = {}
+        self._offsets = np.zeros(poses.q.shape)  # Of the arm, for the passing law.
 
     @functools.cached_property
     def modes(self) -> Modes:
@@ -75,8 +76,8 @@ class MeasuredLaw:
         errors = np.zeros((count, 2 * READINGS))
         for run in range(len(self._runs)):
             with self._leaving_no_trace():
-                for pose, bench, tick in self._benches(run):
-                    taken = self._readings(pose, bench, tick)
+                for pose, bench, tick, error in self._benches(run):
+                    taken = self._readings(pose, bench, tick, error)
                     for i, reading in taken.items():
                         demands[pose, i] = reading.demands
                         errors[pose, i] = reading.error
@@ -90,13 +91,14 @@ class MeasuredLaw:
             slow_gains[place] = slow_gains_of(model, self._runs.setup.loop.rate)
         is_clipped = (abs(demands) >= self._runs.setup.arm.max_torque).any(axis=(2, 3))
         distinct, strong = chosen_modes(gains, slow_gains, is_linear, np.asarray(is_clipped))
-        poses, _ = np.nonzero(distinct)
+        poses, readings = np.nonzero(distinct)
         held = demands[:, : len(ERRORS)]
         return Modes(
             laws=stacked([models[i, j] for i, j in np.argwhere(distinct).tolist()], n, 3 * n),
             pose=poses,
             strong=strong[distinct],
             error=errors[distinct],
+            is_passing=readings >= READINGS,
             restoring=(held[:, :, 1] - held[:, :, 0]) / 2,
             is_known_passing=np.asarray(is_linear[:, READINGS:].any(axis=1)),
         )
@@ -112,14 +114,11 @@ class MeasuredLaw:
         parameters = runs.method.parameters
         run = poses.run[pose]
         motion = 1.0 if is_passing else 0.0
-        bench, tick, demand = self._held[pose]
-        if is_passing:
-            with self._leaving_no_trace():
-                bench, tick, demand = self._settled(pose, self._passing[pose], motion)
+        bench, tick, demand = (self._passing if is_passing else self._held)[pose]
         qd = motion * poses.qd[pose]
         qdd = motion * poses.qdd[pose]
         push = np.zeros_like(qd) if is_passing else self._push(pose)
-        start = Start(tick, poses.q[pose], qd, qdd, demand)
+        start = Start(tick, poses.q[pose] + motion * self._offsets[pose], qd, qdd, demand)
         kernel = runs.compiled(knock.trace_knock, parameters, runs.method.stepping, True, 1)
         inputs = [*runs.values(parameters, run), runs.payload_estimates[run], *start, push, speed]
         with self._leaving_no_trace(), bench.test():
@@ -148,8 +147,9 @@ class MeasuredLaw:
         finally:
             shared.restore()
 
-    def _benches(self, run: int) -> Iterator[tuple[int, Bench, int]]:
-        """Each pose of a run, with the law as it was a lead before that pose, and that tick."""
+    def _benches(self, run: int) -> Iterator[tuple[int, Bench, int, Array]]:
+        """Each pose of a run, with the law as it was a lead before that pose, that tick, and how
+        far the arm was then ahead of its reference."""
         setup = self._runs.setup_of(run)
         with self._leaving_no_trace():
             signals = self._signals(run)
@@ -163,7 +163,8 @@ class MeasuredLaw:
                 caller(row)
             done = tick
             bench = Bench(caller, self._runs.payload_estimates[run], setup.loop.rate, last_time)
-            yield int(pose), bench, tick
+            measured, reference = unpack(signals[min(tick, len(signals) - 1)])[:2]
+            yield int(pose), bench, tick, measured.q - reference.q
             bench.restore()
 
     def _signals(self, run: int) -> list[Array]:
@@ -183,26 +184,34 @@ class MeasuredLaw:
         kernel.run([*runs.values(parameters, run), setup.ticks], [call])
         return signals
 
-    def _readings(self, pose: int, bench: Bench, tick: int) -> dict[int, Reading]:
+    def _readings(self, pose: int, bench: Bench, tick: int, error: Array) -> dict[int, Reading]:
         """The readings of one pose, by their columns in `chosen_modes`."""
         poses = self._poses
         seen = self._around.seen[pose]
         torque = self._around.torque[pose]
         passing = OperatingPoint(tick + LEAD, seen, poses.qd[pose], poses.qdd[pose], torque, 0.0)
+        limit = self._runs.setup.arm.max_torque
         led, demand = bench.led_to(passing, LEAD)
+        with contextlib.suppress(InputError):  # The law raises there.
+            lagging = passing._replace(offset=error)
+            led_lagging, demand_lagging = bench.led_to(lagging, LEAD)
+            if passing.qd.any() and settling.is_lagging(demand_lagging, demand, torque, limit):
+                self._offsets[pose] = error
+                passing = lagging
+                led = led_lagging
+                demand = demand_lagging
         self._passing[pose] = _Moment(led, passing.tick, demand)
         rest = LEAD + round(poses.hold[pose] * bench.rate)
         held = OperatingPoint(tick + rest, seen, 0 * seen, 0 * seen, torque, error=0.0)
         rested, demand = bench.led_to(held, rest)
-        moment = self._settled(pose, _Moment(rested, held.tick, demand), 0.0)
+        moment = self._settled(pose, _Moment(rested, held.tick, demand))
         self._held[pose] = moment
-        limit = self._runs.setup.arm.max_torque
         readings = readings_at(moment.bench, held._replace(tick=moment.tick + LEAD), limit)
         readings += readings_at(bench, passing, limit)
         return {i: reading for i, reading in enumerate(readings) if reading}
 
-    def _settled(self, pose: int, given: _Moment, motion: float) -> _Moment:
-        """The law after it has settled, if it needs to and does."""
+    def _settled(self, pose: int, given: _Moment) -> _Moment:
+        """The held law after it has settled, if it needs to and does."""
         runs = self._runs
         poses = self._poses
         bench, tick, before = given
@@ -212,13 +221,12 @@ class MeasuredLaw:
             return given
         parameters = runs.method.parameters
         run = poses.run[pose]
-        qd = motion * poses.qd[pose]
-        qdd = motion * poses.qdd[pose]
-        start = Start(tick, poses.q[pose], qd, qdd, before)
+        still = np.zeros_like(holding)
+        start = Start(tick, poses.q[pose], still, still, before)
         kernel = runs.compiled(settling.trace_settling, parameters, runs.method.stepping, True, 1)
         inputs = [*runs.values(parameters, run), runs.payload_estimates[run], *start, *_NO_STATE]
         tick += settling.settling_ticks(runs.setup) + LEAD
-        point = OperatingPoint(tick, self._around.seen[pose], qd, qdd, holding, error=0.0)
+        point = OperatingPoint(tick, self._around.seen[pose], still, still, holding, error=0.0)
         with contextlib.suppress(InputError):  # The law raises on the way.
             with bench.test():
                 is_calm, _ = kernel.run(inputs, [lambda row: bench.step(*unpack(row))])

@@ -47,7 +47,7 @@ class Modes(NamedTuple):
 
     The loop is judged by the `strong` ones. The others have less gain in every respect than one
     of those, as a law has inside a dead band or at a limit. `error` is where each was found,
-    on the joint that was farthest off.
+    on the joint that was farthest off, and `is_passing` whether that was on the move.
 
     The last two have a row for each pose. `restoring` is the torque with which the held law meets
     each of ERRORS, and `is_known_passing` says whether it has a model on its way through.
@@ -57,6 +57,7 @@ class Modes(NamedTuple):
     pose: Array
     strong: Array
     error: Array
+    is_passing: Array
     restoring: Array
     is_known_passing: Array
 
@@ -70,7 +71,8 @@ class Modes(NamedTuple):
 class OperatingPoint(NamedTuple):
     """The reference passes `q` at the tick `tick`, with each joint `error` ahead of it.
 
-    The error `is_growing` (1) at a velocity that goes with it, or stands (0).
+    The error `is_growing` (1) at a velocity that goes with it, or stands (0). It comes on top
+    of an `offset`, which is the run's own error where the law depends on that.
     """
 
     tick: Any
@@ -80,12 +82,13 @@ class OperatingPoint(NamedTuple):
     torque: Array
     error: Any
     is_growing: Any = 1.0
+    offset: Any = 0.0
 
     def signals(self, ticks_later: Any, rate: float) -> tuple[Measured, Reference]:
         since = ticks_later / rate
         reference = Reference(self.q + self.qd * since, self.qd, self.qdd)
         gaining = self.is_growing * velocity_error(self.error, rate)
-        position = reference.q + self.error + gaining * since
+        position = reference.q + self.offset + self.error + gaining * since
         t = (self.tick + ticks_later) / rate
         return Measured(t, position, self.qd + gaining, self.torque), reference
 

@@ -2,7 +2,8 @@
 
 A law is stopped at a pose in the state that it had on the move. An integral that was wound up then,
 or that made up for a term in the velocity, can leave it saturated at rest, where a real arm would
-soon unwind it.
+soon unwind it. On its way through, a law that the arm follows with a lag is left saturated too if
+the arm is put on its reference. There the arm keeps the run's own error as an offset.
 """
 
 from __future__ import annotations
@@ -37,6 +38,12 @@ def is_more_settled(after: Array, before: Array, holding: Array, limit: Array) -
     gap_after = np.max(abs(after - holding) / limit, axis=-1)
     gap_before = np.max(abs(before - holding) / limit, axis=-1)
     return np.asarray(gap_after < gap_before / 2)
+
+
+def is_lagging(with_offset: Array, without: Array, holding: Array, limit: Array) -> Array:
+    """From a passing law's demands with the run's own error and with none: whether it needs it."""
+    is_nearer = is_more_settled(with_offset, without, holding, limit)
+    return np.asarray(is_unsettled(without, holding, limit) & is_nearer)
 
 
 def trace_settling(

@@ -64,7 +64,9 @@ def trace_slopes(program: Program, setup: Setup) -> Slopes:
     rate = setup.loop.rate
     tick = program.input()
     q, qd, qdd, torque, error = (program.input(len(setup.arm.joint_names)) for _ in range(5))
-    point = OperatingPoint(tick, q, qd, qdd, torque, error, is_growing=program.input())
+    is_growing = program.input()
+    offset = program.input(len(q))
+    point = OperatingPoint(tick, q, qd, qdd, torque, error, is_growing, offset)
     lead = program.input()
     first = given_state(program, law.initial_state(point.signals(-lead, rate)[0]))
 

@@ -49,11 +49,13 @@ _LOWER = 0.8  # The factor by which a saturated joint's error falls.
 
 
 class _Start(NamedTuple):
-    """For each pose, the law's state at a tick. A `fresh` law starts anew, whatever the state."""
+    """For each pose, the law's state at a tick. A `fresh` law starts anew, whatever the state.
+    It is examined with the arm `offset` ahead of its reference, besides any error."""
 
     tick: Array
     fresh: Array
     state: Array
+    offset: Array
 
     def rows(self, index: Array) -> _Start:
         return _Start(*(column[index] for column in self))
@@ -88,9 +90,15 @@ class TracedLaw:
         count, n = self._poses.q.shape
         everywhere = np.full(count, True)
         if self._is_built_in:
-            restoring = np.zeros((count, len(ERRORS), n))
-            laws = self._built_in_law()
-            return Modes(laws, np.arange(count), everywhere, np.zeros(count), restoring, everywhere)
+            return Modes(
+                laws=self._built_in_law(),
+                pose=np.arange(count),
+                strong=everywhere,
+                error=np.zeros(count),
+                is_passing=~everywhere,
+                restoring=np.zeros((count, len(ERRORS), n)),
+                is_known_passing=everywhere,
+            )
         held_errors = self._errors(self._held, 0.0)
         held_ahead = self._readings(self._held, held_errors, 0.0)
         held_behind = self._readings(self._held, -held_errors, 0.0)
@@ -122,6 +130,7 @@ class TracedLaw:
             pose=pose,
             strong=strong[distinct],
             error=np.hstack([held_errors, errors])[pose, reading].max(axis=1),
+            is_passing=reading >= READINGS,
             restoring=(held_behind.demand - held_ahead.demand)[:, : len(ERRORS)] / 2,
             is_known_passing=np.asarray(is_linear[:, READINGS:].any(axis=1)),
         )
@@ -131,14 +140,14 @@ class TracedLaw:
         runs = self._runs
         poses = self._poses.rows(pose)
         motion = 1.0 if is_passing else 0.0
-        law = self._held.rows(pose)
+        law = (self._reached if is_passing else self._held).rows(pose)
+        _, state, demand = self._examined(law, pose, np.zeros(len(pose)), LEAD, motion)
         if is_passing:
-            law = self._settled(self._reached.rows(pose), pose, motion)
-        demand = self._examined(law, pose, np.zeros(len(pose)), LEAD, motion).demand
+            law = _Start(law.tick + LEAD, np.zeros(len(pose)), state, law.offset)
         qd = motion * poses.qd
         qdd = motion * poses.qdd
         push = np.zeros_like(qd) if is_passing else self._push(pose)
-        start = Start(law.tick, poses.q, qd, qdd, demand)
+        start = Start(law.tick, poses.q + law.offset, qd, qdd, demand)
         stepping = runs.method.stepping
         kernel = runs.compiled(knock.trace_knock, self._parameters, stepping, False, runs.lanes)
         inputs = [
@@ -180,12 +189,20 @@ class TracedLaw:
         tick = np.maximum(np.rint(poses.t * runs.setup.loop.rate) - LEAD, 1.0)
         state = np.zeros((len(tick), self._slopes.states + 1))
         if not (self._slopes.has_memory and self._slopes.states):
-            return _Start(tick, np.ones(len(tick)), state)
+            return _Start(tick, np.ones(len(tick)), state, 0 * poses.q)
         parameters = runs.method.parameters
         stepping = replace(runs.method.stepping, engine="native")
         kernel = runs.compiled(trace_law_state, parameters, stepping, False, runs.lanes)
-        (state,) = kernel.run_batch([*runs.values(parameters, poses.run), tick], len(tick), None)
-        return _Start(tick, ~np.isfinite(state.sum(axis=1)), state)
+        state, error = kernel.run_batch(
+            [*runs.values(parameters, poses.run), tick], len(tick), None
+        )
+        reached = _Start(tick, ~np.isfinite(state.sum(axis=1)), state, 0 * poses.q)
+        before = self._demand(reached, np.arange(len(tick)), 1.0)
+        after = self._demand(reached._replace(offset=error), np.arange(len(tick)), 1.0)
+        limit = runs.setup.arm.max_torque
+        is_lagging = settling.is_lagging(after, before, self._around.torque, limit)
+        is_lagging &= poses.qd.any(axis=1)
+        return reached._replace(offset=np.where(is_lagging[:, None], error, 0.0))
 
     @functools.cached_property
     def _held(self) -> _Start:
@@ -194,26 +211,24 @@ class TracedLaw:
         ticks = np.full(count, float(LEAD))
         if self._slopes.has_memory:
             ticks += np.rint(self._poses.hold * self._runs.setup.loop.rate)
-        zeros = np.zeros(count)
-        rested = self._examined(self._reached, np.arange(count), zeros, ticks, 0.0)
-        held = _Start(self._reached.tick + ticks, np.zeros(count), rested.state)
-        return self._settled(held, np.arange(count), 0.0)
+        reached = self._reached._replace(offset=0 * self._poses.q)
+        rested = self._examined(reached, np.arange(count), np.zeros(count), ticks, 0.0)
+        held = _Start(reached.tick + ticks, np.zeros(count), rested.state, reached.offset)
+        if self._slopes.has_memory and self._slopes.states:
+            self._settle(held, rested.demand)
+        return held
 
-    def _settled(self, given: _Start, every_pose: Array, motion: float) -> _Start:
-        """The law at each of these poses, after it has settled where it needs to and does."""
-        if not (self._slopes.has_memory and self._slopes.states):
-            return given
+    def _settle(self, held: _Start, demand: Array) -> None:
+        """Put a settled law in the place of each held one whose demand is far off."""
         runs = self._runs
+        holding = self._around.torque
         limit = runs.setup.arm.max_torque
-        before = self._examined(given, every_pose, np.zeros(len(every_pose)), LEAD, motion).demand
-        holding = self._around.torque[every_pose]
-        rows = np.flatnonzero(settling.is_unsettled(before, holding, limit))
-        if not len(rows):
-            return given
-        pose = every_pose[rows]
+        pose = np.flatnonzero(settling.is_unsettled(demand, holding, limit))
+        if not len(pose):
+            return
         poses = self._poses.rows(pose)
-        law = given.rows(rows)
-        start = Start(law.tick, poses.q, motion * poses.qd, motion * poses.qdd, before[rows])
+        law = held.rows(pose)
+        start = Start(law.tick, poses.q, 0 * poses.q, 0 * poses.q, demand[pose])
         options = (runs.method.stepping, False, runs.lanes)
         kernel = runs.compiled(settling.trace_settling, self._parameters, *options)
         inputs = [
@@ -221,14 +236,16 @@ class TracedLaw:
             *(runs.payload_estimates[poses.run], *start, law.fresh, law.state),
         ]
         is_calm, state = kernel.run_batch(inputs, len(pose), None)
-        law = _Start(law.tick + settling.settling_ticks(runs.setup), np.zeros(len(pose)), state)
-        after = self._examined(law, pose, np.zeros(len(pose)), LEAD, motion).demand
-        is_nearer = settling.is_more_settled(after, before[rows], holding[rows], limit)
+        law = law._replace(tick=law.tick + settling.settling_ticks(runs.setup), state=state)
+        after = self._demand(law, pose, 0.0)
+        is_nearer = settling.is_more_settled(after, demand[pose], holding[pose], limit)
         is_taken = (is_calm > 0) & is_nearer
-        settled = _Start(*(column.copy() for column in given))
-        for column, values in zip(settled, law, strict=True):
-            column[rows[is_taken]] = values[is_taken]
-        return settled
+        held.tick[pose[is_taken]] = law.tick[is_taken]
+        held.state[pose[is_taken]] = law.state[is_taken]
+
+    def _demand(self, start: _Start, pose: Array, speed: float) -> Array:
+        """With no error."""
+        return self._examined(start, pose, np.zeros(len(pose)), LEAD, speed).demand
 
     def _flickers(self) -> Array:
         """For each run, whether the gains leap and drop under a steady input where it ends, as
@@ -243,7 +260,7 @@ class TracedLaw:
             for lead in [LEAD] + [1] * ticks:
                 slopes, state, _ = self._examined(start, last, errors, lead, 0.0)
                 slopes = np.where(np.isfinite(slopes), slopes, 0.0)
-                start = _Start(start.tick + lead, start.fresh, state)
+                start = start._replace(tick=start.tick + lead, state=state)
                 if not seen or abs(slopes - seen[-1]).max() > _UNCHANGED * abs(slopes).max():
                     seen.append(slopes)
                 if len(seen) > _MOST_CHANGES:
@@ -305,6 +322,7 @@ class TracedLaw:
             torque=self._around.torque[pose],
             error=np.broadcast_to(error.reshape(len(pose), -1), poses.q.shape),
             is_growing=float(is_growing),
+            offset=start.offset,
         )
         inputs = [
             *self._runs.values(self._parameters, poses.run),
