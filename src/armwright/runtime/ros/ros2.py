@@ -27,6 +27,7 @@ with ros_imports(2):
     from std_srvs.srv import Trigger
 
 _ANYONE = "ros"  # Where rclpy does not say who sent a message.
+_LONGEST_WAIT = 5.0  # In seconds.
 _BEST_EFFORT = QoSProfile(depth=10, reliability=ReliabilityPolicy.BEST_EFFORT)
 # No one profile hears every kind of publisher, loses nothing, and gets a stop that came earlier.
 _FOR_STOPS = (
@@ -46,6 +47,7 @@ class Node:
             ) from None
         self._node = rclpy.create_node(config.ros.node)
         self._executor = MultiThreadedExecutor(2)
+        self._spinner = threading.Thread(target=self._spin, daemon=True)
         self._names: dict[str, str] = {_ANYONE: _ANYONE}
 
     def serve(self, teleop: Teleop) -> None:
@@ -93,8 +95,7 @@ class Node:
             return set(commanding.values()), set(self._publishers(topics["estop"]))
 
         self._executor.add_node(node)
-        spinner = threading.Thread(target=self._spin, daemon=True)
-        spinner.start()
+        self._spinner.start()
         types = SimpleNamespace(
             JointState=JointState,
             DiagnosticArray=DiagnosticArray,
@@ -102,10 +103,13 @@ class Node:
             KeyValue=KeyValue,
             level=lambda level: bytes([level]),
         )
-        bridge.serve(types, publish, publishers, lambda: rclpy.ok() and spinner.is_alive())
+        bridge.serve(types, publish, publishers, lambda: rclpy.ok() and self._spinner.is_alive())
 
     def close(self) -> None:
         self._executor.shutdown(1.0)
+        # A thread that is still inside rclpy when Python exits would abort the process.
+        if self._spinner.is_alive():
+            self._spinner.join(_LONGEST_WAIT)
         rclpy.try_shutdown()
 
     def _spin(self) -> None:
