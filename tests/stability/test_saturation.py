@@ -31,9 +31,10 @@ def simulate(write):
     slides = slide("x", "frame", "1 0 0") + slide("y", "x", "0 1 0")
     arm = aw.load_arm(write("gantry.urdf", f'<robot name="g"><link name="frame"/>{slides}</robot>'))
 
-    def simulate(law, in_python, travel=0.01, duration=1):
-        move = aw.Move([0, 0], [travel, travel], duration=duration, settle=0.3)
-        run = aw.simulate(arm, move, aw.Controller(opaque(law) if in_python else law))
+    def simulate(law, in_python, travel=0.01, duration=1, delay=0.0):
+        move = aw.Move([0, 0], travel * np.ones(2), duration=duration, settle=0.3)
+        controller = aw.Controller(opaque(law) if in_python else law)
+        run = aw.simulate(arm, move, controller, aw.Loop(delay=delay))
         assert run.compiled != in_python
         return run
 
@@ -189,6 +190,75 @@ def test_a_damping_that_is_lower_on_the_move_is_judged(simulate, damping):
     run = simulate(law, False, travel=0.9, duration=1.5)
     assert not run.faults
     assert passes(run) == (growth_rate(kp, damping * kd, ki) < 0)
+
+
+@pytest.mark.parametrize(
+    "damping, in_python",
+    [(0.09, False), (0.5, False), pytest.param(0.09, True, marks=pytest.mark.slow)],
+)
+def test_a_slow_joints_lag_hides_no_gains_of_a_fast_one(simulate, damping, in_python):
+    kp, kd, ki = gains([6, 40], [1, 1])
+    moving = kp, np.array([1, damping]) * kd, ki
+    law = scheduled(i_pd(kp, kd, ki), i_pd(*moving))
+    run = simulate(law, in_python, travel=np.array([1.5, 0.9]), duration=1.5)
+    assert not run.faults
+    assert passes(run) == (growth_rate(*moving) < 0)
+
+
+def delayed_growth_rate(kp, kd, ticks):
+    """Of a unit mass, with the forces that are on their way as further states."""
+    h = 0.001
+    closed = np.eye(2 + ticks, k=-1)
+    closed[:2] = 0
+    closed[:2, :2] = [[1, h], [0, 1]]
+    closed[:2, -1] = [h**2 / 2, h]
+    closed[2, :2] = [-kp, -kd]
+    return np.log(abs(np.linalg.eigvals(closed)).max()) / h
+
+
+@pytest.mark.parametrize("kd_moving", [100, 150])
+def test_a_lagging_law_with_no_state_is_judged_on_the_move(simulate, kd_moving):
+    class Law:
+        def __init__(self, context):
+            pass
+
+        def initial_state(self, measured):
+            return ()
+
+        def step(self, state, measured, reference):
+            kd = 80 + (kd_moving - 80) * np.minimum(abs(reference.qd), 1.0)
+            force = MASS * (1600 * (reference.q - measured.q) - kd * measured.qd)
+            return np.clip(force, -LIMIT, LIMIT), state
+
+    run = simulate(Law, False, travel=0.9, duration=1.5, delay=0.01)
+    assert not run.faults
+    assert passes(run) == (delayed_growth_rate(1600, kd_moving, ticks=10) < 0)
+
+
+@pytest.mark.parametrize(
+    "in_python, travel, duration",
+    [
+        (False, 0.9, 1.5),
+        (False, 0.9, 0.3),
+        pytest.param(True, 0.9, 1.5, marks=pytest.mark.slow),
+    ],
+)
+def test_a_sound_lagging_law_with_no_model_passes(simulate, in_python, travel, duration):
+    kp, kd, ki = gains([15, 15], [1, 1])
+
+    class EveryFourthTick(i_pd(kp, kd, ki)):
+        def initial_state(self, measured):
+            return 0 * measured.q, 0 * measured.q, 0.0
+
+        def step(self, state, measured, reference):
+            integral, held, count = state
+            force, following = super().step(integral, measured, reference)
+            force = np.where(count == 0, force, held)
+            integral = integral + np.where(count == 0, 4 * (following - integral), 0.0)
+            return force, (integral, force, np.where(count < 3, count + 1, 0.0))
+
+    run = simulate(EveryFourthTick, in_python, travel=travel, duration=duration)
+    assert not run.faults and passes(run)
 
 
 def test_a_move_that_saturates_a_sound_law_is_no_instability(simulate):

@@ -147,7 +147,7 @@ class Stability:
         if self._law.is_exact:
             has_modes = np.bincount(self._modes.pose, minlength=len(every)) > 1
             may_hide_more = has_modes | (not self._law.is_smooth)
-        else:  # A law in Python is knocked only where its run ends, since that is slow.
+        else:  # A held law in Python is knocked only where its run ends, since that is slow.
             may_hide_more = np.diff(poses.run, append=-1) != 0
         unmodelled = ~self._has_model
         soft = is_pending & (unmodelled | may_hide_more)

@@ -108,12 +108,15 @@ def trace_law_state(
     program: Program, setup: Setup, stepping: Stepping, called: bool, lanes: int
 ) -> Kernel:
     """The kernel takes a number of ticks. It gives the law's state after so many ticks of the run,
-    or at its end, with one number to spare, and how far the arm is then ahead of its reference."""
+    or at its end, with one number to spare. It also gives how far the arm is then ahead of its
+    reference, and how much faster it is."""
     ticks = np.minimum(program.input(), setup.ticks)
     last, _ = _trace_run(program, setup, stepping, (), called, False, ticks)
     program.output([*flatten(last.memory.law), 0.0])
     reference = setup.move.at(last.tick / setup.loop.rate)
-    program.output(dynamics_of(setup).links(last.x) - reference.q)
+    plant = dynamics_of(setup)
+    program.output(plant.links(last.x) - reference.q)
+    program.output(plant.links(last.v) - reference.qd)
     return Kernel(program, lanes)
 
 

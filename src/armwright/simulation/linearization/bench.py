@@ -214,7 +214,7 @@ def readings_at(bench: Bench, point: OperatingPoint, limit: Array) -> list[Readi
             return None
 
     def is_alike_both_ways(speed: float, tolerance: float) -> bool:
-        at = point._replace(qd=speed * point.qd, qdd=speed * point.qdd)
+        at = point.at_speed(speed)
         error = ERRORS[len(ERRORS) // 2]
         both_ways = reading(at, error, backward=True)
         forward = reading(at, error, backward=False)

@@ -46,11 +46,12 @@ _NO_STATE = (1.0, np.zeros(1))  # For a kernel that takes the law's state, which
 
 
 class _Moment(NamedTuple):
-    """The law at a tick, and what it demands with no error."""
+    """The law at a tick, and what it demands with no error but the arm's `offset`."""
 
     bench: Bench
     tick: float
     demand: Array
+    offset: Array | float = 0.0
 
 
 class MeasuredLaw:
@@ -66,7 +67,7 @@ class MeasuredLaw:
         self._around = around
         self._held: dict[int, _Moment] = {}
         self._passing: dict[int, _Moment] = {}
-        self._offsets = np.zeros(poses.q.shape)  # Of the arm, for the passing law.
+        self._on_reference: dict[int, _Moment] = {}  # The passing law with no offsets.
 
     @functools.cached_property
     def modes(self) -> Modes:
@@ -76,8 +77,8 @@ class MeasuredLaw:
         errors = np.zeros((count, 2 * READINGS))
         for run in range(len(self._runs)):
             with self._leaving_no_trace():
-                for pose, bench, tick, error in self._benches(run):
-                    taken = self._readings(pose, bench, tick, error)
+                for pose, bench, tick, signals in self._benches(run):
+                    taken = self._readings(pose, bench, tick, signals)
                     for i, reading in taken.items():
                         demands[pose, i] = reading.demands
                         errors[pose, i] = reading.error
@@ -114,18 +115,23 @@ class MeasuredLaw:
         parameters = runs.method.parameters
         run = poses.run[pose]
         motion = 1.0 if is_passing else 0.0
-        bench, tick, demand = (self._passing if is_passing else self._held)[pose]
+        moment = self._held[pose]
+        if is_passing:
+            with self._leaving_no_trace():
+                settled = self._settled(pose, self._on_reference[pose], motion)
+            moment = settled or self._passing[pose]
+        bench, tick, demand, offset = moment
         qd = motion * poses.qd[pose]
         qdd = motion * poses.qdd[pose]
         push = np.zeros_like(qd) if is_passing else self._push(pose)
-        start = Start(tick, poses.q[pose] + motion * self._offsets[pose], qd, qdd, demand)
+        start = Start(tick, poses.q[pose] + offset, qd, qdd, demand)
         kernel = runs.compiled(knock.trace_knock, parameters, runs.method.stepping, True, 1)
         inputs = [*runs.values(parameters, run), runs.payload_estimates[run], *start, push, speed]
         with self._leaving_no_trace(), bench.test():
             return kernel.run([*inputs, *_NO_STATE], [lambda row: bench.step(*unpack(row))])
 
     def _push(self, pose: int) -> Array:
-        bench, tick, _ = self._held[pose]
+        bench, tick, _, _ = self._held[pose]
         ticks = math.ceil(knock.PUSH_TIME * bench.rate)
         seen = self._around.seen[pose]
         torque = self._around.torque[pose]
@@ -148,8 +154,8 @@ class MeasuredLaw:
             shared.restore()
 
     def _benches(self, run: int) -> Iterator[tuple[int, Bench, int, Array]]:
-        """Each pose of a run, with the law as it was a lead before that pose, that tick, and how
-        far the arm was then ahead of its reference."""
+        """Each pose of a run, with the law as it was a lead before that pose, that tick, and what
+        the law was given at the pose."""
         setup = self._runs.setup_of(run)
         with self._leaving_no_trace():
             signals = self._signals(run)
@@ -163,8 +169,7 @@ class MeasuredLaw:
                 caller(row)
             done = tick
             bench = Bench(caller, self._runs.payload_estimates[run], setup.loop.rate, last_time)
-            measured, reference = unpack(signals[min(tick, len(signals) - 1)])[:2]
-            yield int(pose), bench, tick, measured.q - reference.q
+            yield int(pose), bench, tick, signals[min(tick + LEAD, len(signals) - 1)]
             bench.restore()
 
     def _signals(self, run: int) -> list[Array]:
@@ -184,7 +189,7 @@ class MeasuredLaw:
         kernel.run([*runs.values(parameters, run), setup.ticks], [call])
         return signals
 
-    def _readings(self, pose: int, bench: Bench, tick: int, error: Array) -> dict[int, Reading]:
+    def _readings(self, pose: int, bench: Bench, tick: int, signals: Array) -> dict[int, Reading]:
         """The readings of one pose, by their columns in `chosen_modes`."""
         poses = self._poses
         seen = self._around.seen[pose]
@@ -192,45 +197,68 @@ class MeasuredLaw:
         passing = OperatingPoint(tick + LEAD, seen, poses.qd[pose], poses.qdd[pose], torque, 0.0)
         limit = self._runs.setup.arm.max_torque
         led, demand = bench.led_to(passing, LEAD)
-        with contextlib.suppress(InputError):  # The law raises there.
-            lagging = passing._replace(offset=error)
-            led_lagging, demand_lagging = bench.led_to(lagging, LEAD)
-            if passing.qd.any() and settling.is_lagging(demand_lagging, demand, torque, limit):
-                self._offsets[pose] = error
-                passing = lagging
-                led = led_lagging
-                demand = demand_lagging
-        self._passing[pose] = _Moment(led, passing.tick, demand)
+        self._on_reference[pose] = _Moment(led, passing.tick, demand)
+        if passing.qd.any():
+            passing = _with_offsets(bench, passing, signals, limit)
+        led, demand = bench.led_to(passing, LEAD)
+        self._passing[pose] = _Moment(led, passing.tick, demand, passing.offset)
         rest = LEAD + round(poses.hold[pose] * bench.rate)
         held = OperatingPoint(tick + rest, seen, 0 * seen, 0 * seen, torque, error=0.0)
         rested, demand = bench.led_to(held, rest)
-        moment = self._settled(pose, _Moment(rested, held.tick, demand))
+        moment = _Moment(rested, held.tick, demand)
+        moment = self._settled(pose, moment, 0.0) or moment
         self._held[pose] = moment
         readings = readings_at(moment.bench, held._replace(tick=moment.tick + LEAD), limit)
         readings += readings_at(bench, passing, limit)
         return {i: reading for i, reading in enumerate(readings) if reading}
 
-    def _settled(self, pose: int, given: _Moment) -> _Moment:
-        """The held law after it has settled, if it needs to and does."""
+    def _settled(self, pose: int, given: _Moment, motion: float) -> _Moment | None:
+        """The law after it has settled, if it needs to and does. The reference moves at `motion`
+        times its own velocity."""
         runs = self._runs
         poses = self._poses
-        bench, tick, before = given
+        bench, tick, before, _ = given
         holding = self._around.torque[pose]
         limit = runs.setup.arm.max_torque
         if not settling.is_unsettled(before, holding, limit):
-            return given
+            return None
         parameters = runs.method.parameters
         run = poses.run[pose]
-        still = np.zeros_like(holding)
-        start = Start(tick, poses.q[pose], still, still, before)
+        qd = motion * poses.qd[pose]
+        qdd = motion * poses.qdd[pose]
+        start = Start(tick, poses.q[pose], qd, qdd, before)
         kernel = runs.compiled(settling.trace_settling, parameters, runs.method.stepping, True, 1)
         inputs = [*runs.values(parameters, run), runs.payload_estimates[run], *start, *_NO_STATE]
         tick += settling.settling_ticks(runs.setup) + LEAD
-        point = OperatingPoint(tick, self._around.seen[pose], still, still, holding, error=0.0)
+        point = OperatingPoint(tick, self._around.seen[pose], qd, qdd, holding, error=0.0)
         with contextlib.suppress(InputError):  # The law raises on the way.
             with bench.test():
                 is_calm, _ = kernel.run(inputs, [lambda row: bench.step(*unpack(row))])
             settled, after = bench.now().led_to(point, LEAD)
             if is_calm and settling.is_more_settled(after, before, holding, limit):
                 return _Moment(settled, tick, after)
-        return given
+        return None
+
+
+def _with_offsets(
+    bench: Bench, point: OperatingPoint, signals: Array, limit: Array
+) -> OperatingPoint:
+    """A passing point with the run's own errors on the joints that need them. The law was given
+    the `signals` there."""
+    measured, reference = unpack(signals)[:2]
+    offset = measured.q - reference.q
+    velocity_offset = measured.qd - reference.qd
+
+    def probed(at: OperatingPoint) -> Array:
+        return np.array([bench.led_to(at._replace(error=x), LEAD)[1] for x in settling.PROBES])
+
+    try:
+        without = probed(point)
+        with_offsets = probed(point._replace(offset=offset, velocity_offset=velocity_offset))
+    except InputError:  # The law raises there.
+        return point
+    joints = settling.lagging_joints(with_offsets, without, point.torque, limit)
+    return point._replace(
+        offset=np.where(joints, offset, 0.0),
+        velocity_offset=np.where(joints, velocity_offset, 0.0),
+    )

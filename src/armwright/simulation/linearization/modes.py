@@ -72,7 +72,8 @@ class OperatingPoint(NamedTuple):
     """The reference passes `q` at the tick `tick`, with each joint `error` ahead of it.
 
     The error `is_growing` (1) at a velocity that goes with it, or stands (0). It comes on top
-    of an `offset`, which is the run's own error where the law depends on that.
+    of an `offset` and a `velocity_offset`, which are the run's own errors where the law depends
+    on those.
     """
 
     tick: Any
@@ -83,11 +84,12 @@ class OperatingPoint(NamedTuple):
     error: Any
     is_growing: Any = 1.0
     offset: Any = 0.0
+    velocity_offset: Any = 0.0
 
     def signals(self, ticks_later: Any, rate: float) -> tuple[Measured, Reference]:
         since = ticks_later / rate
         reference = Reference(self.q + self.qd * since, self.qd, self.qdd)
-        gaining = self.is_growing * velocity_error(self.error, rate)
+        gaining = self.velocity_offset + self.is_growing * velocity_error(self.error, rate)
         position = reference.q + self.offset + self.error + gaining * since
         t = (self.tick + ticks_later) / rate
         return Measured(t, position, self.qd + gaining, self.torque), reference
@@ -103,8 +105,13 @@ class OperatingPoint(NamedTuple):
 
     def mirrored(self, *, backward: bool) -> OperatingPoint:
         """With the opposite error and, if `backward`, on a reference that goes the other way."""
-        sign = -1 if backward else 1
-        return self._replace(qd=sign * self.qd, qdd=sign * self.qdd, error=-self.error)
+        return self.at_speed(-1.0 if backward else 1.0)._replace(error=-self.error)
+
+    def at_speed(self, share: float) -> OperatingPoint:
+        """With the arm and its reference moving at this share of their velocities."""
+        return self._replace(
+            qd=share * self.qd, qdd=share * self.qdd, velocity_offset=share * self.velocity_offset
+        )
 
 
 def velocity_error(error: Any, rate: float) -> Any:

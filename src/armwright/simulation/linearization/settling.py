@@ -3,7 +3,7 @@
 A law is stopped at a pose in the state that it had on the move. An integral that was wound up then,
 or that made up for a term in the velocity, can leave it saturated at rest, where a real arm would
 soon unwind it. On its way through, a law that the arm follows with a lag is left saturated too if
-the arm is put on its reference. There the arm keeps the run's own error as an offset.
+the arm is put on its reference. There the arm keeps the run's own errors as offsets.
 """
 
 from __future__ import annotations
@@ -23,6 +23,9 @@ _LEAST_TICKS = 300
 _FAR = 0.1  # Of the torque limit.
 _CALM_SPEED = 0.03
 
+PROBES = (0.0, 3e-4)
+"""The two errors that show whether a law still answers, in rad or m."""
+
 
 def settling_ticks(setup: Setup) -> int:
     return max(_LEAST_TICKS, math.ceil(_SETTLING_TIME * setup.loop.rate))
@@ -40,10 +43,20 @@ def is_more_settled(after: Array, before: Array, holding: Array, limit: Array) -
     return np.asarray(gap_after < gap_before / 2)
 
 
-def is_lagging(with_offset: Array, without: Array, holding: Array, limit: Array) -> Array:
-    """From a passing law's demands with the run's own error and with none: whether it needs it."""
-    is_nearer = is_more_settled(with_offset, without, holding, limit)
-    return np.asarray(is_unsettled(without, holding, limit) & is_nearer)
+def lagging_joints(with_offsets: Array, without: Array, holding: Array, limit: Array) -> Array:
+    """Which joints keep the run's own errors. The first two arguments are a passing law's demands
+    with and without them, with the PROBES along the first axis.
+
+    A law may couple its joints, so all keep theirs if that brings one back from a limit. The
+    exception is a joint that they take farther off, as they do one that the run saturated.
+    """
+    gap_with = abs(with_offsets[0] - holding) / limit
+    gap_without = abs(without[0] - holding) / limit
+    is_nearer = gap_with < np.maximum(gap_without / 2, gap_without - _FAR)
+    is_numb = np.ptp(without, axis=0) <= np.ptp(with_offsets, axis=0) / 2
+    is_limited = (gap_without > _FAR) & (is_numb | (abs(without[0]) > (1 - _FAR) * limit))
+    is_needed = (is_limited & is_nearer).any(axis=-1, keepdims=True)
+    return np.asarray(is_needed & (gap_with <= gap_without + _FAR))
 
 
 def trace_settling(

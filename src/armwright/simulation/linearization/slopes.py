@@ -66,7 +66,8 @@ def trace_slopes(program: Program, setup: Setup) -> Slopes:
     q, qd, qdd, torque, error = (program.input(len(setup.arm.joint_names)) for _ in range(5))
     is_growing = program.input()
     offset = program.input(len(q))
-    point = OperatingPoint(tick, q, qd, qdd, torque, error, is_growing, offset)
+    velocity_offset = program.input(len(q))
+    point = OperatingPoint(tick, q, qd, qdd, torque, error, is_growing, offset, velocity_offset)
     lead = program.input()
     first = given_state(program, law.initial_state(point.signals(-lead, rate)[0]))
 
