@@ -66,6 +66,12 @@ class Seldom(Banded):
         return self.force(integral, measured, reference), (count + 1, following)
 
 
+class InWholeNewtons(Seldom):
+    def step(self, state, measured, reference):
+        force, state = super().step(state, measured, reference)
+        return np.round(force), state
+
+
 @pytest.fixture
 def simulate(write):
     def simulate(law, kp, kd, ki, band=0.0, effort="1e6"):
@@ -107,6 +113,12 @@ def test_an_integral_behind_a_dead_band_is_in_the_loop(simulate, law, gains, ban
 def test_a_stiff_laws_weak_integral_is_judged_by_its_sign(simulate, law, kp, sign):
     gains = (kp, np.sqrt(MASS * kp), sign * 0.2 * kp)
     assert passes(simulate(law, *gains)) == (growth_rate(*gains) < 0)
+
+
+@pytest.mark.parametrize(("kp", "kd"), [(600, 77), (1000, 100), (1000, 140)])
+def test_coasting_along_a_step_of_a_rounded_force_is_told_from_a_drift(simulate, kp, kd):
+    assert passes(simulate(InWholeNewtons, kp, kd, 0.0))
+    assert not passes(simulate(InWholeNewtons, kp, kd, -0.2 * kp))
 
 
 @pytest.mark.parametrize("law", [Banded, BandedInPython])

@@ -16,6 +16,7 @@ _LAGGING = 0.8  # A joint that is short of the creep by a larger share does not 
 _GROWTH = 3.0  # Of the speed, over half of the test.
 _LEAST_DRIFT = 1e-3  # In rad or m. A smaller error may be the hunting of a dead band.
 _DRIFT_RATE = 0.005  # The share by which an error must grow in each quarter of the test.
+_OTHER_PUSHES = (1.237, 0.829)  # As shares of the first. They are not round, as a law's steps are.
 
 
 def knock_failures(
@@ -40,6 +41,8 @@ def knock_failures(
             continue
         try:
             answers = law.knock(poses, speed, is_passing=is_passing)
+            if not is_passing:
+                answers.errors[_only_coasting(law, poses, speed, answers)] = 0.0
         except InputError as error:
             why = undecided(f"the law failed on the bench ({error.problem})")
             return dict.fromkeys(poses.tolist(), why) | failures
@@ -58,6 +61,25 @@ def undecided(why: str) -> str:
     return f"{UNDECIDED}: {why}, in the pose"
 
 
+def _only_coasting(
+    law: TracedLaw | MeasuredLaw, poses: Array, speed: float, answers: Answers
+) -> Array:
+    """The rows in which a joint seemed to drift, but rests under a harder push and a softer one.
+
+    A push that equals a step of a rounded torque leaves a joint free to coast along that step.
+    """
+    suspects = np.array([_drifts(errors) for errors in answers.errors])
+    rows = np.flatnonzero(suspects.any(axis=1))
+    for share in _OTHER_PUSHES:
+        if not len(rows):
+            break
+        again = law.knock(poses[rows], speed, is_passing=False, push_share=share)
+        rises = np.array([_rises(errors) for errors in again.errors])
+        has_run_away = np.isinf(again.late_speed)
+        rows = rows[~(rises & suspects[rows]).any(axis=1) & ~has_run_away]
+    return rows
+
+
 def _why_unstable(answer: Answers, is_passing: bool) -> str | None:
     unstable = "the loop is unstable: without friction,"
     if is_passing:
@@ -70,7 +92,7 @@ def _why_unstable(answer: Answers, is_passing: bool) -> str | None:
         return (
             f"{unstable} a knock grows into a motion of {answer.late_speed:.2g} rad/s in the pose"
         )
-    if not is_passing and _drifts(answer.errors):
+    if not is_passing and _drifts(answer.errors).any():
         return "the loop drifts: without friction, a steady push takes it ever farther off the pose"
     return None
 
@@ -84,8 +106,13 @@ def _why_undecided(answer: Answers, *, must_follow: bool) -> str | None:
     return None
 
 
-def _drifts(errors: Array) -> bool:
-    """Whether some joint's mean error grows from quarter to quarter, and does not level off."""
+def _drifts(errors: Array) -> Array:
+    """For each joint, whether its mean error rises and does not level off."""
     first, second, third = errors * np.sign(errors[-1])
-    rises = (first > _LEAST_DRIFT) & (second > (1 + _DRIFT_RATE) * first)
-    return bool((rises & (third - second >= 0.95 * (second - first))).any())
+    return np.asarray(_rises(errors) & (third - second >= 0.95 * (second - first)))
+
+
+def _rises(errors: Array) -> Array:
+    """For each joint, whether its mean error grows from the second quarter to the third."""
+    first, second, _ = errors * np.sign(errors[-1])
+    return np.asarray((first > _LEAST_DRIFT) & (second > (1 + _DRIFT_RATE) * first))

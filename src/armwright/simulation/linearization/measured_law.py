@@ -104,12 +104,14 @@ class MeasuredLaw:
             is_known_passing=np.asarray(is_linear[:, READINGS:].any(axis=1)),
         )
 
-    def knock(self, pose: Array, speed: float, *, is_passing: bool) -> knock.Answers:
-        """The loop's answers to a knock at these poses."""
-        answers = [self._knock(index, speed, is_passing) for index in pose]
+    def knock(
+        self, pose: Array, speed: float, *, is_passing: bool, push_share: float = 1.0
+    ) -> knock.Answers:
+        """The loop's answers to a knock at these poses, with this share of the usual push."""
+        answers = [self._knock(index, speed, is_passing, push_share) for index in pose]
         return knock.Answers(*map(np.array, zip(*answers, strict=True)))
 
-    def _knock(self, pose: int, speed: float, is_passing: bool) -> list[Array]:
+    def _knock(self, pose: int, speed: float, is_passing: bool, push_share: float) -> list[Array]:
         runs = self._runs
         poses = self._poses
         parameters = runs.method.parameters
@@ -123,7 +125,7 @@ class MeasuredLaw:
         bench, tick, demand, offset = moment
         qd = motion * poses.qd[pose]
         qdd = motion * poses.qdd[pose]
-        push = np.zeros_like(qd) if is_passing else self._push(pose)
+        push = np.zeros_like(qd) if is_passing else push_share * self._push(pose)
         start = Start(tick, poses.q[pose] + offset, qd, qdd, demand)
         kernel = runs.compiled(knock.trace_knock, parameters, runs.method.stepping, True, 1)
         inputs = [*runs.values(parameters, run), runs.payload_estimates[run], *start, push, speed]

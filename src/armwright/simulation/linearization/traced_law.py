@@ -111,8 +111,10 @@ class TracedLaw:
             is_known_passing=np.asarray(is_linear[:, READINGS:].any(axis=1)),
         )
 
-    def knock(self, pose: Array, speed: float, *, is_passing: bool) -> knock.Answers:
-        """The loop's answers to a knock at these poses."""
+    def knock(
+        self, pose: Array, speed: float, *, is_passing: bool, push_share: float = 1.0
+    ) -> knock.Answers:
+        """The loop's answers to a knock at these poses, with this share of the usual push."""
         runs = self._runs
         bench = self._bench
         poses = self._poses.rows(pose)
@@ -126,7 +128,7 @@ class TracedLaw:
             law = law._replace(tick=law.tick + LEAD, fresh=np.zeros(len(pose)), state=state)
         qd = motion * poses.qd
         qdd = motion * poses.qdd
-        push = np.zeros_like(qd) if is_passing else self._push(pose)
+        push = np.zeros_like(qd) if is_passing else push_share * self._push(pose)
         start = Start(law.tick, poses.q + law.offset, qd, qdd, demand)
         stepping = runs.method.stepping
         kernel = runs.compiled(knock.trace_knock, self._parameters, stepping, False, runs.lanes)
