@@ -28,9 +28,9 @@ class Server:
         self.folder = folder
         self.start()
 
-    def start(self):
+    def start(self, port=0):
         self.process = subprocess.Popen(
-            [sys.executable, "-m", "armwright", "app", "--no-browser", "--port", "0"],
+            [sys.executable, "-m", "armwright", "app", "--no-browser", "--port", str(port)],
             cwd=self.folder,
             stdout=subprocess.PIPE,
             stderr=(self.folder.parent / "errors.txt").open("ab"),
@@ -39,6 +39,10 @@ class Server:
         self.address = re.search(r"http\S+", self.process.stdout.readline())[0]
         parts = urlsplit(self.address)
         self.host, self.origin, self.query = parts.netloc, f"http://{parts.netloc}", parts.query
+
+    def start_again(self):
+        """At the same address, as a user's app does, and with a new token."""
+        self.start(urlsplit(self.address).port)
 
     def stop(self, how=signal.SIGINT):
         self.process.send_signal(how)

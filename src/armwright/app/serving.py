@@ -23,14 +23,14 @@ from armwright.app.guard import Guard
 from armwright.app.jobs import Job
 from armwright.app.paint.easel import Easel
 from armwright.app.paint.page import PaintPage
-from armwright.app.parts.connection import with_space_key
+from armwright.app.paint.routes import add_paint_routes
 from armwright.app.parts.frame import frame
 from armwright.app.verify.page import VerifyPage
+from armwright.app.verify.routes import add_report_route
 from armwright.app.workspace import Workspace
 from armwright.parsing import InputError, confine_reading
 
 _USUAL_PORT = 8642
-_FRESH = {"Cache-Control": "no-store"}
 
 
 def serve(folder: Path, port: int | None, announce: Callable[[str], None]) -> None:
@@ -46,8 +46,8 @@ def serve(folder: Path, port: int | None, announce: Callable[[str], None]) -> No
     checker = FileChecker(space)
     pages: dict[str, Callable[[], object]] = {
         "Arm": functools.partial(ArmPage, space, cockpit),
-        "Paint": functools.partial(PaintPage, space, easel),
-        "Verify": functools.partial(VerifyPage, space, study),
+        "Paint": functools.partial(PaintPage, space, cockpit, easel),
+        "Verify": functools.partial(VerifyPage, space, cockpit, study),
         "Drive": functools.partial(DrivePage, space, cockpit, Settings(space), gates, checker),
     }
     paths = {name: "/" if name == "Arm" else f"/{name.lower()}" for name in pages}
@@ -61,27 +61,14 @@ def serve(folder: Path, port: int | None, announce: Callable[[str], None]) -> No
     for name in pages:
         add(name)
 
-    @app.get("/canvas.png")
-    def canvas() -> Response:
-        return Response(easel.png(), media_type="image/png", headers=_FRESH)
+    add_paint_routes(easel)
+    add_report_route(space)
 
     @app.post("/estop")
     async def estop(press: str) -> Response:
         """A page's E-stop comes here too, so that it does not depend on the page's socket."""
         cockpit.estop(press)
         return Response(status_code=204)
-
-    @app.get("/report/{name:path}")
-    def report(name: str, framed: str = "") -> Response:
-        """In a sandbox, so that a page from the folder has none of the app's rights."""
-        try:
-            content = space.read_report(name)
-        except InputError:
-            return Response("There is no such report.", 404, media_type="text/plain")
-        if framed:
-            content = with_space_key(content)
-        headers = _FRESH | {"Content-Security-Policy": "sandbox allow-scripts"}
-        return Response(content, media_type="text/html", headers=headers)
 
     for part in (cockpit, easel, study, gates, checker):
         app.on_shutdown(part.stop)

@@ -10,6 +10,7 @@ from typing import Any
 from nicegui import ui
 
 from armwright.app.arm.page import arm_choices
+from armwright.app.drive.cockpit import Cockpit
 from armwright.app.paint.controls import setup_controls
 from armwright.app.paint.easel import SETUP, Easel
 from armwright.app.parts.editor import Editor
@@ -44,7 +45,7 @@ class Picture(ui.element, component="picture.js"):
 
 
 class PaintPage:
-    def __init__(self, space: Workspace, easel: Easel) -> None:
+    def __init__(self, space: Workspace, cockpit: Cockpit, easel: Easel) -> None:
         self._space, self._easel = space, easel
         self._examples = {
             p.name: p for name in ("lab", "lab-solutions") for p in example_files(name)

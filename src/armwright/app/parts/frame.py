@@ -14,7 +14,14 @@ from armwright.app.parts.widgets import alarm, box, estop_button, small_estop
 from armwright.app.workspace import Workspace
 from armwright.parsing import InputError
 
-_SHEETS = ("parts/style.css", "drive/style.css")
+_SHEETS = (
+    "parts/style.css",
+    "parts/sliders.css",
+    "arm/style.css",
+    "paint/style.css",
+    "verify/style.css",
+    "drive/style.css",
+)
 _STYLE = "".join((Path(__file__).parents[1] / name).read_text("utf-8") for name in _SHEETS)
 
 

@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 import numpy as np
 from nicegui import ui
 
+from armwright.app.drive.cockpit import Cockpit
 from armwright.app.jobs import Job, Outcome
 from armwright.app.parts.editor import Editor
 from armwright.app.parts.view import Drawing, View
@@ -26,7 +27,7 @@ from armwright.verification.bundled import command_for, example_files, examples
 
 
 class VerifyPage:
-    def __init__(self, space: Workspace, job: Job) -> None:
+    def __init__(self, space: Workspace, cockpit: Cockpit, job: Job) -> None:
         self._space, self._job, self._then = space, job, 0.0
         self._outcome: Outcome | None = None
         with box("card code"):

@@ -1,0 +1,25 @@
+"""The address of the reports in the working folder."""
+
+from __future__ import annotations
+
+from fastapi.responses import Response
+from nicegui import app
+
+from armwright.app.parts.connection import with_space_key
+from armwright.app.workspace import Workspace
+from armwright.parsing import InputError
+
+_HEADERS = {"Cache-Control": "no-store", "Content-Security-Policy": "sandbox allow-scripts"}
+
+
+def add_report_route(space: Workspace) -> None:
+    @app.get("/report/{name:path}")
+    def report(name: str, framed: str = "") -> Response:
+        """In a sandbox, so that a page from the folder has none of the app's rights."""
+        try:
+            content = space.read_report(name)
+        except InputError:
+            return Response("There is no such report.", 404, media_type="text/plain")
+        if framed:
+            content = with_space_key(content)
+        return Response(content, media_type="text/html", headers=_HEADERS)
