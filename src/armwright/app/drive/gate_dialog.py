@@ -11,7 +11,8 @@ from armwright.app.drive.cockpit import Cockpit
 from armwright.app.drive.gate_reports import GateReport, find_report
 from armwright.app.drive.gate_runs import ROVER, GateRuns
 from armwright.app.jobs import Outcome
-from armwright.app.parts.widgets import Report, Verdict, box, button, dialog_bar
+from armwright.app.parts.verdict import Report, Verdict
+from armwright.app.parts.widgets import box, button, dialog_bar
 from armwright.app.workspace import Workspace
 
 

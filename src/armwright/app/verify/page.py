@@ -11,11 +11,10 @@ from nicegui import ui
 from armwright.app.drive.cockpit import Cockpit
 from armwright.app.jobs import Job, Outcome
 from armwright.app.parts.editor import Editor
+from armwright.app.parts.verdict import Report, Verdict
 from armwright.app.parts.view import Drawing, View
 from armwright.app.parts.widgets import (
     FIELD,
-    Report,
-    Verdict,
     box,
     button,
     labelled,
