@@ -1,5 +1,8 @@
 import csv
 import json
+import math
+import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,6 +11,7 @@ from support.matrix_c import in_main
 from support.studies import run
 
 from armwright.lab import load_setup, paint
+from armwright.lab.session import Session
 
 OVER_THE_CANVAS = {"canvas.position": [30, 25], "time_limit": 20}
 PYTHON = "from armwright.lab.program import *\n"
@@ -136,6 +140,27 @@ def test_a_program_that_goes_wrong_ends_with_a_message_and_keeps_its_canvas(
         and painting.ticks >= 256
     )
     assert painting.levels.mean() * 200 == pytest.approx(8 * 7 * painting.t[-1])
+
+
+def test_a_stopped_program_has_no_error_and_has_not_finished():
+    session = Session(STROKE, Path("a.mc"), load_setup(None, OVER_THE_CANVAS))
+    session.allow(10)
+    while session.ticks < 10 and session.ending is None:
+        time.sleep(0.01)
+    session.stop()
+    session.wait()
+    painting = session.painting()
+    assert session.ending.is_stopped and not session.ending.is_finished
+    assert (painting.finished, painting.error, painting.ticks) == (False, None, 10)
+    assert painting.levels.any() and "the program was stopped before its end" in painting.notices
+
+
+def test_a_stop_after_the_end_changes_nothing():
+    session = Session(STROKE, Path("a.mc"), load_setup(None, OVER_THE_CANVAS))
+    session.allow(math.inf)
+    session.wait()
+    session.stop()
+    assert session.ending.is_finished and session.painting().finished
 
 
 def test_one_program_gives_its_json_and_its_canvas(write):

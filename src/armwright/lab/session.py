@@ -36,8 +36,15 @@ class Chunk(NamedTuple):
 
 
 class Ending(NamedTuple):
+    """How a program ended: it finished, it had an `error`, or `Session.stop` stopped it."""
+
     error: ProgramError | None
-    notices: tuple[str, ...]
+    notices: tuple[str, ...] = ()
+    is_stopped: bool = False
+
+    @property
+    def is_finished(self) -> bool:
+        return self.error is None and not self.is_stopped
 
 
 class Session:
@@ -51,7 +58,7 @@ class Session:
         count = len(setup.start)
         self._record = [np.array([[*setup.start, *[0.0] * count, *[math.nan] * (count + 3)]])]
         self._lock, self._heard = threading.Lock(), math.inf
-        self._verdict: ProgramError | None = None
+        self._forced: Ending | None = None
         self._process = start_process("armwright.lab.process")
         self._reader = threading.Thread(target=self._read, daemon=True)
         self._reader.start()
@@ -65,9 +72,9 @@ class Session:
         while self._reader.is_alive():
             self._reader.join(0.2)
 
-    def stop(self, reason: str = "The program was stopped.") -> None:
-        self._verdict = self._verdict or ProgramError(reason)
-        self._process.kill()
+    def stop(self) -> None:
+        """End the program on purpose, which is no error. One that is over keeps its ending."""
+        self._kill(Ending(None, ("the program was stopped before its end",), is_stopped=True))
 
     def levels(self) -> Array:
         with self._lock:
@@ -78,18 +85,23 @@ class Session:
             self._record = [np.concatenate(self._record)]
             record, levels, ending = self._record[0], self.sprayer.levels.copy(), self.ending
             missed = 1 - self.sprayer.landed / self.sprayer.sprayed if self.sprayer.sprayed else 0
-        error, notices = ending or (None, ())
-        notices += (f"{100 * missed:.0f} % of the paint missed the canvas",) * (missed > 0.5)
+        notices = ending.notices if ending else ()
+        if missed > 0.5:
+            notices += (f"{100 * missed:.0f} % of the paint missed the canvas",)
         return Painting(
             self._path,
-            bool(ending and not error),
-            error,
+            ending is not None and ending.is_finished,
+            ending.error if ending else None,
             self.output,
             notices,
             levels,
             record,
             self.setup,
         )
+
+    def _kill(self, ending: Ending) -> None:
+        self._forced = self._forced or ending
+        self._process.kill()
 
     def _send(self, item: Job | float) -> None:
         with contextlib.suppress(OSError, ValueError):
@@ -100,7 +112,8 @@ class Session:
         """For a program that is stuck where its own process can't interrupt it."""
         while self._reader.is_alive():
             if time.monotonic() - self._heard > 1.5 * PATIENCE:
-                self.stop("The program is stuck in one long operation, so it was stopped.")
+                message = "The program is stuck in one long operation, so it was stopped."
+                self._kill(Ending(ProgramError(message)))
             self._reader.join(0.5)
 
     def _read(self) -> None:
@@ -109,7 +122,7 @@ class Session:
             with contextlib.suppress(EOFError, pickle.UnpicklingError):
                 while (
                     isinstance(item := pickle.load(self._process.stdout), Chunk)
-                    and not self._verdict
+                    and not self._forced
                 ):
                     self._heard = math.inf
                     with self._lock:
@@ -123,11 +136,11 @@ class Session:
                     self._heard = time.monotonic()
                 ending = item if isinstance(item, Ending) else None
         finally:
-            self.stop("The program's process ended without warning.")
+            self._kill(Ending(ProgramError("The program's process ended without warning.")))
             self._process.wait()
             for pipe in (self._process.stdin, self._process.stdout):
                 with contextlib.suppress(OSError):
                     pipe.close()
-            if self._verdict:
-                self._verdict.time = self.ticks * self.setup.tick
-            self.ending = ending or Ending(self._verdict, ())
+            if self._forced and self._forced.error:
+                self._forced.error.time = self.ticks * self.setup.tick
+            self.ending = ending or self._forced
