@@ -16,7 +16,9 @@ import numpy as np
 
 from armwright.compiler import cores
 from armwright.lab.errors import ProgramError
+from armwright.lab.exercises import exercise_of
 from armwright.lab.painting import VERSION, Painting
+from armwright.lab.program_setup import load_own_setup, overruled_notices, setup_notices
 from armwright.lab.running import SUFFIXES
 from armwright.lab.session import Session
 from armwright.lab.setup import LabSetup, load_setup
@@ -42,19 +44,46 @@ def paint(
 ) -> Painting:
     """Run a program in Matrix/C (.mc) or Python (.py) to its end. Writes nothing.
 
-    A mistake in the program raises nothing: it is the result's `error`.
+    A mistake in the program's code raises nothing: it is the result's `error`.
+
+    Args:
+        program: The program's file.
+        setup: A set-up or its file, to use in place of the one that the program carries. Without
+            either, the lab has its defaults.
+
+    Raises:
+        InputError: A file can't be read, or the set-up is wrong.
+
+    Example:
+        painting = paint("4-jacobian.mc")
+        print(painting.coat.variation, painting.target.is_met)
     """
     path = Path(program)
+    if setup is None:
+        source = read_program(path)
+        return run_program(source, path, load_own_setup(source, path) or load_setup())
     if not isinstance(setup, LabSetup):
-        with InputFiles().recording():
-            setup = load_setup(setup)
-    session = Session(read_program(path), path, setup)
+        setup = load_setup(setup)
+    source = read_program(path)
+    return run_program(source, path, setup, overruled_notices(source, path, setup))
+
+
+def run_program(source: str, path: Path, setup: LabSetup, notices: Sequence[str] = ()) -> Painting:
+    """Run a program's text to its end in this set-up, and judge it if it is an exercise."""
+    session = Session(source, path, setup)
     try:
         session.allow(math.inf)
         session.wait()
     finally:
         session.stop()
-    return replace(session.painting(), _inputs=InputFiles([path, *setup.arm._inputs]))
+    painting = session.painting()
+    exercise = exercise_of(path, source)
+    return replace(
+        painting,
+        notices=(*notices, *setup_notices(source), *painting.notices),
+        target=exercise.judge(painting) if exercise else None,
+        _inputs=InputFiles([path, *setup.arm._inputs]),
+    )
 
 
 def read_program(path: Path) -> str:

@@ -15,7 +15,7 @@ from armwright.compiler import Array
 from armwright.description import locate, read_description
 from armwright.lab.calls import MAX_FLOW, SIZES
 from armwright.lab.canvas import SHAPES, Canvas
-from armwright.mechanics import Arm, require_dynamics
+from armwright.mechanics import Arm, description_of, require_dynamics
 from armwright.parsing import (
     MEGABYTE,
     Entry,
@@ -32,17 +32,22 @@ from armwright.verification.sections import read_pose
 
 VERSION = 1
 MAX_TICKS, MAX_PIXELS = 1_000_000, 4_000_000
-_KEYS = ("version", "arm", "start", "tick", "time_limit", "dynamics", "payload", "canvas", "gun")
+MAX_STRENGTH = 1e9
+KEYS = ("version", "arm", "start", "tick", "time_limit", "dynamics", "payload", "canvas", "gun")
 
 
 @dataclass(frozen=True)
 class Gun:
-    """`nozzle` is a height and a width from 1 to 3, and `sizes` what those are at `stand_off`."""
+    """`nozzle` is a height and a width from 1 to 3, and `sizes` what those are at `stand_off`.
+
+    `strength` multiplies the paint of every flow, so that flows suit a canvas of any size.
+    """
 
     flow: float = 7.0
     nozzle: tuple[int, ...] = (2, 2)
     sizes: tuple[float, ...] = (0.35, 0.55, 0.75)
     stand_off: float = 2.0
+    strength: float = 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,12 +76,20 @@ def load_setup(
             "this is not a set-up of the lab",
             "Start from the lab.yaml that `armwright example lab` writes.",
         )
-    keys = versioned_fields(document.changed(given_changes(set or {})), _KEYS, VERSION)
-    arm = Arm(
-        read_description(
-            locate(keys["arm"].text("painter"), Path(path or ".").parent, keys["arm"].place)
-        )
-    )
+    return read_setup(document.changed(given_changes(set or {})), Path(path or ".").parent)
+
+
+def arm_file(document: Entry, folder: Path) -> Path:
+    """Return the file of the arm that a set-up names, without reading it."""
+    entry = document.child("arm")
+    return locate(entry.text("painter"), folder, entry.place)
+
+
+def read_setup(document: Entry, folder: Path, arm: Arm | None = None) -> LabSetup:
+    """Read a set-up's keys. Its arm's file is looked for in `folder`, unless `arm` is given."""
+    keys = versioned_fields(document, KEYS, VERSION)
+    if arm is None:
+        arm = Arm(read_description(arm_file(document, folder)))
     usual = arm.poses.get("home", np.clip(0, *arm.range.T))
     tick, limit = keys["tick"].size(units.TIME, 0.05), keys["time_limit"]
     if not 0.001 <= tick <= 1:
@@ -94,6 +107,28 @@ def load_setup(
     return LabSetup(
         arm, start, tick, seconds, has_dynamics, payload, _canvas(keys["canvas"]), _gun(keys["gun"])
     )
+
+
+def differences(first: LabSetup, second: LabSetup) -> list[str]:
+    """Return the dotted keys in which two set-ups differ. Arms are told apart by their files."""
+    if description_of(first.arm).files != description_of(second.arm).files:
+        return ["arm"]
+    others = _values(second)
+    return [key for key, value in _values(first).items() if value != others[key]]
+
+
+def _values(setup: LabSetup) -> dict[str, object]:
+    values: dict[str, object] = {
+        "start": setup.start.tolist(),
+        "tick": setup.tick,
+        "time_limit": setup.time_limit,
+        "dynamics": setup.dynamics,
+        "payload": setup.payload,
+    }
+    values |= {f"canvas.{key}": value for key, value in vars(setup.canvas).items()}
+    values |= {f"gun.{key}": value for key, value in vars(setup.gun).items() if key != "nozzle"}
+    values["gun.height"], values["gun.width"] = setup.gun.nozzle
+    return values
 
 
 def _lengths(entry: Entry, usual: tuple[float, ...]) -> tuple[float, ...]:
@@ -136,11 +171,13 @@ def _canvas(section: Entry) -> Canvas:
 
 
 def _gun(section: Entry) -> Gun:
-    flow, height, width, sizes, stand_off = section.fields(
-        ("flow", "height", "width", "sizes", "stand_off")
+    flow, height, width, sizes, stand_off, strength = section.fields(
+        ("flow", "height", "width", "sizes", "stand_off", "strength")
     ).values()
     if (rate := flow.size(units.NUMBER, Gun.flow)) > MAX_FLOW:
         raise flow.error(f"is {rate:g}", f"Give from 0 to {MAX_FLOW:g}.")
+    if strength.size(units.NUMBER) > MAX_STRENGTH:
+        raise strength.error(f"is {strength}", f"Give up to {MAX_STRENGTH:g}.")
     nozzle = tuple(
         SIZES[entry.choice(map(str.lower, SIZES), "medium", "size").upper()]
         for entry in (height, width)
@@ -150,4 +187,5 @@ def _gun(section: Entry) -> Gun:
         nozzle,
         _lengths(sizes, Gun.sizes),
         stand_off.size(units.LENGTH, Gun.stand_off, zero=False),
+        strength.size(units.NUMBER, Gun.strength, zero=False),
     )

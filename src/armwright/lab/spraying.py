@@ -39,7 +39,7 @@ class Sprayer:
         starts, ends, guns = (x[guns[:, 0] > 0] for x in (starts, ends, guns))
         if not len(guns):
             return
-        paint = PAINT_A_FLOW * guns[:, 0] * self._setup.tick
+        paint = PAINT_A_FLOW * self._setup.gun.strength * guns[:, 0] * self._setup.tick
         self.sprayed += float(paint.sum())
         counts = self._stamp_counts(starts, ends, guns[:, 1:].min(axis=1))
         for ticks in np.array_split(np.arange(len(counts)), 1 + counts.sum() // 50_000):

@@ -1,6 +1,7 @@
 // The worked solutions of the lab's exercises, and one in Python.
 
 // 1. Simultaneous equations
+// setup: {version: 1, arm: painter}
 
 int main() {
     double T = 2;

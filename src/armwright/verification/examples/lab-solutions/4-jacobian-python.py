@@ -1,5 +1,7 @@
 """4. Painting with the inverse Jacobian, in Python."""
 
+# setup: {version: 1, arm: painter}
+
 from math import acos, atan2, cos, sin, sqrt
 
 import numpy as np

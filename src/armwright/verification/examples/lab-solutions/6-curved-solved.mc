@@ -1,5 +1,5 @@
 // 6. A curved canvas
-// Run it with: --setup 6-curved.yaml
+// setup: {version: 1, arm: slider-painter, canvas: {shape: cylinder, radius: 12}}
 
 const double L1 = 40, L2 = 30;
 const double R = 12, GAP = 0.25, SPEED = 2;

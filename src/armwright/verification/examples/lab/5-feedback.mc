@@ -1,6 +1,9 @@
 // 5. Adding position feedback
 // At a speed of 10 the rows slant and pair up, since each tick's small error stays. Steer the tip
-// back to its row. Aim for a straightness under 0.02, and a variation under 0.05.
+// back to its row.
+// Target: At a mean speed of at least 9.5, reach a straightness of at most 0.02, a variation of
+// at most 0.05, and a coverage of at least 0.99.
+// setup: {version: 1, arm: painter}
 
 const double L1 = 40, L2 = 30;
 const double GAP = 0.25, SPEED = 10, FLOW = 14;

@@ -1,11 +1,11 @@
 // 6. A curved canvas
-// Run it with: --setup 6-curved.yaml
 // The canvas is now part of a cylinder of radius R, with its top at x = 40, z = -2, and a third
-// joint slides along z. Keep 2 units above the surface, and keep the speed along it.
+// joint slides along z. Keep the stand-off, and keep the speed along the surface.
+// Target: Stay 2 above the surface, within 0.05. Paint a mean coat of 214 to 234, with a
+// variation of at most 0.02.
+// setup: {version: 1, arm: slider-painter, canvas: {shape: cylinder, radius: 12}}
 
-const double L1 = 40, L2 = 30;
-const double R = 12, GAP = 0.25, SPEED = 2;
-
+const double L1 = 40, L2 = 30, R = 12, GAP = 0.25, SPEED = 2;
 int row = 0;
 double s = -11;  // Along the canvas, from its middle.
 bool painting = false;

@@ -1,4 +1,4 @@
-# The lab's set-up, with every default. Use it with: --setup lab.yaml
+# A set-up with every default, for programs that carry none. Use it with: --setup lab.yaml
 version: 1
 arm: painter            # or an arm file. Lengths are in any one unit
 start: home
@@ -17,3 +17,4 @@ gun:
   width: medium
   sizes: [0.35, 0.55, 0.75]   # small, medium and large, at the stand-off
   stand_off: 2
+  strength: 1           # multiplies the paint of every flow

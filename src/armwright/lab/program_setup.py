@@ -1,0 +1,231 @@
+"""The set-up that a program carries in its header comment, in place of a `lab.yaml`.
+
+Example:
+    // setup: {version: 1, arm: slider-painter,
+    //         canvas: {shape: cylinder, radius: 12}}
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from armwright.lab.setup import KEYS, VERSION, LabSetup, arm_file, differences, read_setup
+from armwright.mechanics import description_of
+from armwright.parsing import Entry, InputError, Place, is_same_file, parse_yaml, records_inputs
+from armwright.verification.changes import given_changes
+
+MAX_SETUP = 10_000
+"""The most characters that a program's set-up may have."""
+_WIDTH = 100
+
+_HEADER = re.compile(
+    r"""(?: [\s\ufeff]+ | (?://|\#)[^\n]* | /\*.*?\*/ | [rR]?(\"{3}|'{3}).*?\1 )*+""",
+    re.VERBOSE | re.DOTALL,
+)
+_LABEL = r"set-?up[ \t]*:[ \t]*"
+_OPENING = re.compile(rf"^\ufeff?[ \t]*(?://|#)[ \t]*{_LABEL}(?=\{{)", re.MULTILINE | re.IGNORECASE)
+_COMMENT_LINES = re.compile(r"[^\r\n]*(?:\r?\n[ \t]*(?://|#)[^\r\n]*)*+")
+_COMMENT_MARK = re.compile(r"(?<=\n)[ \t]*(?://|#)")
+_BRACE = re.compile(r"""[{}]|"(?:[^"\\\n]|\\.)*+"|(?<!\w)'[^'\n]*'""")
+_KEY = rf"""\b(?:{"|".join(KEYS)})["']?[ \t]*[:.=]"""
+_LOOKALIKE = re.compile(rf"^[^\w\n]*+{_LABEL}(?:\{{|{_KEY})", re.MULTILINE | re.IGNORECASE)
+
+
+class _Span(NamedTuple):
+    """Where in the source a set-up's comment begins, and its braces open and close."""
+
+    comment: int
+    start: int
+    end: int
+
+
+def header_of(source: str) -> str:
+    """Return the comments, and any docstring, that come before a program's code."""
+    return _matched(_HEADER, source)
+
+
+def own_setup_text(source: str) -> str | None:
+    """Return a program's own set-up as YAML, or None if it carries none."""
+    spans = _spans(source)
+    return _COMMENT_MARK.sub("", source[spans[0].start : spans[0].end]) if spans else None
+
+
+@records_inputs
+def load_own_setup(
+    source: str, path: Path, changes: Mapping[str, Any] | None = None
+) -> LabSetup | None:
+    """Read a program's own set-up, or return None if it carries none.
+
+    Args:
+        source: The program's text.
+        path: The program's file, which errors name. An arm's file is looked for beside it.
+        changes: Values by dotted key, which are applied on top.
+
+    Raises:
+        InputError: The set-up is wrong. The error has the line in the program.
+    """
+    document = _document(source, path)
+    if document is None:
+        return None
+    return read_setup(document.changed(given_changes(changes or {})), path.parent)
+
+
+def with_setup(source: str, path: Path, changes: Mapping[str, Any], base: str | None = None) -> str:
+    """Return the source with its set-up changed or added. All other text stays as it is.
+
+    Args:
+        source: The program's text.
+        path: The program's file, whose suffix gives its language.
+        changes: Values by dotted key. None removes a key. `load_own_setup` checks them.
+        base: A set-up as YAML, to start from in place of the program's own.
+
+    Example:
+        with_setup(source, Path("rows.mc"), {"canvas.shape": "dome", "canvas.radius": 30})
+    """
+    document = _document(source, path) if base is None else parse_yaml(base, "the set-up")
+    document = _versioned(document or Entry({}, Place(str(path))))
+    document = document.changed(given_changes(changes))
+    mark = "#" if path.suffix.lower() == ".py" else "//"
+    newline = "\r\n" if "\r\n" in source else "\n"
+    text = f"{newline}{mark}         ".join(_lines(document))
+    if spans := _spans(source):
+        return source[: spans[0].start] + text + source[spans[0].end :]
+    header = header_of(source)
+    # It goes on the line below the header's last, so a #! line or a docstring stays first.
+    at = header.find("\n", len(header.rstrip())) + 1 if header.strip("\ufeff \t\r\n") else 0
+    at = max(at, len(source) - len(source.removeprefix("\ufeff")))
+    return f"{source[:at]}{mark} setup: {text}{newline}{source[at:]}"
+
+
+def without_setup(source: str) -> str:
+    """Return the source without the lines of its own set-up."""
+    for span in reversed(_spans(source)):
+        source = source[: span.comment] + source[span.end :].partition("\n")[2]
+    return source
+
+
+def setup_notices(source: str) -> list[str]:
+    """Return a notice if a comment looks like a set-up, but is not read as one."""
+    spans = _spans(source)
+    for found in _LOOKALIKE.finditer(source):
+        if not any(span.comment < found.end() <= span.end for span in spans):
+            return [
+                f"line {_line_at(source, found.end())} is taken as a plain comment; a set-up is "
+                "a line comment above the code, such as `setup: {arm: painter}`"
+            ]
+    return []
+
+
+def overruled_notices(source: str, path: Path, setup: LabSetup) -> list[str]:
+    """Return a notice if a program that runs with `setup` asks for another.
+
+    The program may be a stranger's, so no file that it names is read.
+    """
+    try:
+        document = _document(source, path)
+        if document is None:
+            return []
+        keys = ["arm"]
+        if is_same_file(arm_file(document, path.parent), description_of(setup.arm).files[0]):
+            keys = differences(read_setup(document, path.parent, setup.arm), setup)
+    except InputError as error:
+        return [f"the program's own set-up was not used, and has a mistake on line {error.line}"]
+    if not keys:
+        return []
+    return [f"the program's own set-up was not used, and differs in {', '.join(keys)}"]
+
+
+def _spans(source: str) -> list[_Span]:
+    """Find up to two set-ups. Braces that hold words but no key of a set-up are a plain comment."""
+    spans: list[_Span] = []
+    end = 0
+    header = header_of(source)
+    while len(spans) < 2 and (opening := _OPENING.search(header, end)):
+        start = opening.end()
+        text = _to_closing_brace(_matched(_COMMENT_LINES, header, start))
+        end = start + len(text)
+        if re.search(_KEY, text, re.IGNORECASE) or re.fullmatch(r"\{\s*\}", text):
+            comment = opening.start() + opening[0].count("\ufeff")
+            spans.append(_Span(comment, start, end))
+    return spans
+
+
+def _to_closing_brace(text: str) -> str:
+    depth = 0
+    for token in _BRACE.finditer(text, 0, MAX_SETUP):
+        depth += {"{": 1, "}": -1}.get(token[0], 0)
+        if depth == 0:
+            return text[: token.end()]
+    return text
+
+
+def _document(source: str, path: Path) -> Entry | None:
+    spans = _spans(source)
+    if not spans:
+        return None
+    _, start, end = spans[-1]
+    line = _line_at(source, start)
+    place = Place(str(path), line)
+    if len(spans) > 1:
+        raise place.error("the program has a second set-up", "Put all keys in the first.")
+    if end - start > MAX_SETUP:
+        raise place.error(
+            f"the set-up is over {MAX_SETUP:,} characters long", "Close it with a `}` before that."
+        )
+    if re.match(r"[ \t]*[,}]", source[end:]):
+        raise Place(str(path), _line_at(source, end)).error(
+            "the set-up goes on after its closing `}`", "Remove the `}` that closes it too early."
+        )
+    # The blank lines give each key the line that it has in the program.
+    text = "\n" * (line - 1) + _COMMENT_MARK.sub("", source[start:end])
+    return _versioned(parse_yaml(text, str(path)))
+
+
+def _versioned(document: Entry) -> Entry:
+    """A set-up that gives no version has the first."""
+    if document.child("version"):
+        return document
+    return Entry(
+        {"version": Entry(str(VERSION), document.place)} | document.mapping(), document.place
+    )
+
+
+def _lines(document: Entry) -> list[str]:
+    """Write a set-up as YAML in braces, with as many of its keys on a line as fit."""
+    lines = [""]
+    for key, entry in document.mapping().items():
+        if entry.value in (None, {}):
+            continue
+        item = f"{_scalar(key)}: {_flow(entry)}, "
+        if lines[-1] and len(f"// setup: {lines[-1]}{item}") > _WIDTH:
+            lines.append("")
+        lines[-1] += item
+    text = "\n".join(line.rstrip() for line in lines).removesuffix(",")
+    return f"{{{text}}}".split("\n")
+
+
+def _flow(entry: Entry) -> str:
+    if isinstance(entry.value, dict):
+        items = (f"{_scalar(key)}: {_flow(item)}" for key, item in entry.value.items() if item)
+        return f"{{{', '.join(items)}}}"
+    if isinstance(entry.value, list):
+        return f"[{', '.join(map(_flow, entry.value))}]"
+    return "null" if entry.value is None else _scalar(entry.value)
+
+
+def _scalar(text: str) -> str:
+    is_plain = re.fullmatch(r"-?[\w.][\w./+-]*( [\w./^]+)?", text) and text.lower() != "null"
+    return text if is_plain else json.dumps(text)
+
+
+def _matched(pattern: re.Pattern[str], text: str, start: int = 0) -> str:
+    found = pattern.match(text, start)
+    return found[0] if found else ""
+
+
+def _line_at(source: str, index: int) -> int:
+    return source.count("\n", 0, index) + 1

@@ -1,0 +1,165 @@
+"""The scores of strokes that run in any direction, over a flat or a curved canvas."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from armwright.compiler import Array
+from armwright.lab.canvas import Canvas
+from armwright.lab.setup import LabSetup
+
+MAX_STROKES = 500
+"""A painting with more strokes than this gets no stroke scores."""
+_POINTS = 4000  # Ticks are divided until the sprayed path has about this many points.
+_STATIONS = 200  # The places along a stroke at which its coat is measured.
+_SHORTEST = 3  # In spots. Less is a dot.
+_MOST_BACKWARD = 0.05  # The share of a stroke's length that may run against its direction.
+
+
+@dataclass(frozen=True)
+class Stroke:
+    """The scores of one stroke, or the worst of several. Lengths are along the canvas's surface.
+
+    Attributes:
+        strokes: How many strokes there are.
+        length: Their total length.
+        straightness: The spread of the spot to both sides of the shortest line between the
+            stroke's ends. For an arc, this is its sagitta.
+        coat_variation: Deviation over mean, of the paint's level along the stroke.
+        speed_variation: Deviation over mean, of the spot's speed in time.
+    """
+
+    strokes: int
+    length: float
+    straightness: float
+    coat_variation: float
+    speed_variation: float
+
+
+class _Path(NamedTuple):
+    """The spot's middle (u, v) and its diameter, at even steps of time."""
+
+    middle: Array
+    diameter: Array
+
+
+def measure_strokes(setup: LabSetup, q: Array, guns: Array, levels: Array) -> Stroke | None:
+    """Score what was sprayed, or return None unless it is made of strokes.
+
+    A stroke is what the gun paints on the canvas between being switched on and off, if it does
+    not double back.
+
+    Args:
+        setup: The lab's set-up.
+        q: The joints at the start, and after each tick.
+        guns: The flow and the nozzle's height and width, in the same rows.
+        levels: The canvas, top row first.
+    """
+    ticks = np.flatnonzero(guns[:, 0] > 0)
+    runs = np.split(ticks, np.flatnonzero(np.diff(ticks) > 1) + 1)
+    if not len(ticks) or len(runs) > MAX_STROKES:
+        return None
+    divisions = math.ceil(_POINTS / len(ticks))
+    strokes = []
+    for run in runs:
+        path = _on_canvas(_spot_path(setup, q, guns, run, divisions), setup.canvas)
+        if path is None:
+            continue
+        stroke = _measure(path, setup.canvas, levels)
+        if stroke is None:
+            return None
+        strokes.append(stroke)
+    if not strokes:
+        return None
+    return Stroke(
+        strokes=len(strokes),
+        length=sum(stroke.length for stroke in strokes),
+        straightness=max(stroke.straightness for stroke in strokes),
+        coat_variation=max(stroke.coat_variation for stroke in strokes),
+        speed_variation=max(stroke.speed_variation for stroke in strokes),
+    )
+
+
+def _spot_path(setup: LabSetup, q: Array, guns: Array, run: Array, divisions: int) -> _Path:
+    """Follow the joints within each tick, as the paint does."""
+    times = np.linspace(run[0] - 1, run[-1], len(run) * divisions + 1)
+    rows = np.arange(run[0] - 1, run[-1] + 1)
+    poses = setup.arm.pose(np.column_stack([np.interp(times, rows, x) for x in q[rows].T]))
+    u, v, distance = setup.canvas.hit(poses[:, :3, 3].T, -poses[:, :3, 2].T)
+    nozzle = np.interp(times, run, guns[run, 1:].max(axis=1))
+    return _Path(np.column_stack([u, v]), nozzle * distance / setup.gun.stand_off)
+
+
+def _on_canvas(path: _Path, canvas: Canvas) -> _Path | None:
+    """Keep the part from where the spot first touches the canvas to where it last does."""
+    touching = np.flatnonzero(_outside(path.middle, canvas) < path.diameter / 2)
+    if not len(touching):
+        return None
+    part = slice(touching[0], touching[-1] + 1)
+    return _Path(path.middle[part], path.diameter[part])
+
+
+def _outside(points: Array, canvas: Canvas) -> Array:
+    """How far each (u, v) is beyond the canvas's edge. It is negative inside."""
+    return (abs(points - canvas.middle[:2]) - np.divide(canvas.size, 2)).max(axis=-1)
+
+
+def _measure(path: _Path, canvas: Canvas, levels: Array) -> Stroke | None:
+    steps = np.linalg.norm(np.diff(canvas.point(*path.middle.T), axis=0), axis=1)
+    length = float(steps.sum())
+    chord = path.middle[-1] - path.middle[0]
+    # The length is NaN if the gun turned away from the surface on its way.
+    if not length > _SHORTEST * np.median(path.diameter) or not chord.any():
+        return None
+    forward = np.diff(path.middle, axis=0) @ chord / np.linalg.norm(chord)
+    if -forward[forward < 0].sum() > _MOST_BACKWARD * length:
+        return None
+    coat = _coat_along(path, np.append(0, steps.cumsum()), canvas, levels)
+    return Stroke(
+        strokes=1,
+        length=length,
+        straightness=float(np.ptp(_sideways(path.middle, canvas))),
+        coat_variation=float(coat.std() / coat.mean()) if coat.any() else math.nan,
+        speed_variation=float(steps.std() / steps.mean()),
+    )
+
+
+def _sideways(points: Array, canvas: Canvas) -> Array:
+    """Each point's distance to the left of the shortest line between the first and the last.
+
+    That line is straight in the picture of a flat canvas or a cylinder, and a great circle on a dome.
+    """
+    if canvas.shape == "dome":
+        radial = (canvas.point(*points.T) - canvas.middle) / canvas.radius + [0, 0, 1]
+        normal = np.cross(radial[0], radial[-1])
+        return canvas.radius * np.arcsin(radial @ normal / np.linalg.norm(normal))
+    du, dv = points[-1] - points[0]
+    return (points - points[0]) @ [-dv, du] / math.hypot(du, dv)
+
+
+def _coat_along(path: _Path, travelled: Array, canvas: Canvas, levels: Array) -> Array:
+    """The level of the paint at even steps of length, but for the ends, where any stroke fades.
+
+    Each is the mean across the stroke, weighted by the paint. Unlike the level in the middle, this
+    hardly depends on how the stroke lies on the pixels.
+    """
+    from scipy.ndimage import map_coordinates
+
+    fades = np.where(_outside(path.middle[[0, -1]], canvas) > 0, 1, 0.5) * path.diameter[[0, -1]]
+    stations = np.linspace(fades[0], travelled[-1] - fades[1], _STATIONS)
+    middles = np.column_stack([np.interp(stations, travelled, x) for x in path.middle.T])
+    du, dv = np.gradient(middles, axis=0).T
+    heading = np.arctan2(dv, du)
+    across = np.outer(np.linspace(-0.6, 0.6, 41), np.interp(stations, travelled, path.diameter))
+    u = middles[:, 0] - across * np.sin(heading)
+    v = middles[:, 1] + across * np.cos(heading)
+    rows, columns = levels.shape
+    row = rows * (1 - (v - canvas.position[1]) / canvas.size[1]) - 0.5
+    column = columns * (u - canvas.position[0]) / canvas.size[0] - 0.5
+    sections = map_coordinates(levels, [row, column], order=1, mode="nearest") * canvas.holds(u, v)
+    paint = sections.sum(axis=0)
+    return np.divide((sections**2).sum(axis=0), paint, out=np.zeros(_STATIONS), where=paint > 0)
