@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from support import browsers
 
 import armwright as aw
 
@@ -15,6 +16,11 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # The workers fill the cores already.
 
 REAL_FILES = Path(os.environ.get("ARMWRIGHT_REAL_FILES", Path(__file__).parents[2] / "shared"))
+
+
+def pytest_generate_tests(metafunc):
+    if metafunc.definition.get_closest_marker("firefox"):
+        metafunc.parametrize("browser", ["chromium", "firefox"], indirect=True)
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -74,10 +80,30 @@ def write(tmp_path):
 
 
 @pytest.fixture(scope="session")
-def browser():
-    from support.app import CHROMIUM, chromium
+def playwright():
+    from playwright.sync_api import sync_playwright
 
-    if CHROMIUM is None:
+    with sync_playwright() as playwright:
+        yield playwright
+
+
+@pytest.fixture(scope="session")
+def chromium(playwright):
+    if browsers.CHROMIUM is None:
         pytest.skip("needs chromium on the path")
-    with chromium() as browser:
+    with browsers.launch_chromium(playwright) as browser:
         yield browser
+
+
+@pytest.fixture(scope="session")
+def firefox(playwright):
+    if browsers.FIREFOX is None or browsers.XVFB is None:
+        pytest.skip("needs firefox and Xvfb on the path")
+    with browsers.firefox(playwright) as browser:
+        yield browser
+
+
+@pytest.fixture(scope="session")
+def browser(request):
+    """Chromium. A test that is marked `firefox` runs a second time, in Firefox."""
+    return request.getfixturevalue(getattr(request, "param", "chromium"))

@@ -2,7 +2,6 @@
 
 import contextlib
 import re
-import shutil
 import signal
 import subprocess
 import sys
@@ -11,16 +10,16 @@ from urllib.parse import urlsplit
 
 from playwright.sync_api import expect, sync_playwright
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+from support import browsers
+
 PATIENCE = 60
 expect.set_options(timeout=1000 * PATIENCE)
 
 
 @contextlib.contextmanager
 def chromium():
-    flags = ["--disable-gpu", "--disable-background-networking", "--disable-component-update"]
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=flags)
+        yield browsers.launch_chromium(playwright)
 
 
 class Server:
@@ -44,6 +43,15 @@ class Server:
         """At the same address, as a user's app does, and with a new token."""
         self.start(urlsplit(self.address).port)
 
+    @contextlib.contextmanager
+    def stalled(self):
+        """It answers nothing meanwhile, and keeps its connections."""
+        self.process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self.process.send_signal(signal.SIGCONT)
+
     def stop(self, how=signal.SIGINT):
         self.process.send_signal(how)
         self.process.communicate(timeout=PATIENCE)
@@ -59,11 +67,16 @@ class Visitor:
     def __init__(self, context, server, path="/"):
         self.server, self.page, self.trouble = server, context.new_page(), []
         self.page.set_default_timeout(1000 * PATIENCE)
-        self.page.on("pageerror", lambda error: self.trouble.append(str(error)))
+        self.page.on("pageerror", self._note_error)
         self.page.on("request", self._check)
         self.page.on("websocket", self._check)
         self.page.on("console", self._hear)
         self.enter(path)
+
+    def _note_error(self, error):
+        """Firefox reports a WebSocket that is refused or cut as if it were a script's error."""
+        if f" ws://{self.server.host}/" not in str(error):
+            self.trouble.append(str(error))
 
     def _check(self, request):
         parts = urlsplit(request.url)
@@ -130,7 +143,7 @@ class Visitor:
         mouse.up()
 
     def swipe(self, x, y, up):
-        """With a real touch, by so many pixels."""
+        """With a real touch, by so many pixels. Only Chromium can."""
         session = self.page.context.new_cdp_session(self.page)
         session.send("Emulation.setTouchEmulationEnabled", {"enabled": True})
         for kind, share in (("touchStart", 0), ("touchMove", 0.5), ("touchMove", 1)):
@@ -142,13 +155,31 @@ class Visitor:
         """In place of all that the editor has."""
         self.page.locator(".cm-content").click()
         self.page.keyboard.press("Control+a")
-        self.page.keyboard.insert_text(text)
+        self.insert(text)
         self.until(lambda: (self.server.folder / name).read_text() == text)
 
+    def insert(self, text):
+        """At the caret, all at once."""
+        browsers.insert_text(self.page, text)
+
     def upload(self, *paths):
+        self.choose_files(lambda: self.press("Open URDF or MJCF…"), *paths)
+
+    def choose_files(self, action, *paths):
+        """In the dialog that `action()` opens."""
         with self.page.expect_file_chooser() as chooser:
-            self.press("Open URDF or MJCF…")
+            action()
         chooser.value.set_files(paths)
+
+    def choose_folder(self, action, folder):
+        """In the dialog that `action()` opens."""
+        with self.page.expect_file_chooser() as chooser:
+            action()
+        browsers.choose_folder(chooser.value, folder)
+
+    def download(self, action):
+        """The name and the bytes of the file that `action()` downloads. It may not be empty."""
+        return browsers.download(self.page, action, self.until)
 
     def sees(self, selector, text):
         expect(self.page.locator(selector).filter(has_text=text).first).to_be_visible()
