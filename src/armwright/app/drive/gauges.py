@@ -8,8 +8,8 @@ from typing import NamedTuple
 from nicegui import ui
 
 from armwright.app.drive.margins import joint_text, near_end
+from armwright.app.parts.orientation import angles_text
 from armwright.app.parts.widgets import box, labelled
-from armwright.description import transforms
 from armwright.runtime import Config, Status
 
 
@@ -90,10 +90,4 @@ def tool_text(config: Config, status: Status) -> str:
     """The tool's position and orientation in the base frame, on two lines."""
     pose = config.arm.pose(status.q)
     position = [f"{axis} {x:z.3f} m" for axis, x in zip("xyz", pose[:3, 3], strict=True)]
-    angles = []
-    for axis, angle in zip(("roll", "pitch", "yaw"), transforms.rpy_of(pose), strict=True):
-        degrees = round(math.degrees(angle), 1)
-        if degrees == -180:  # Half a turn must not flicker between its two signs.
-            degrees = 180
-        angles.append(f"{axis} {degrees:z.1f}°")
-    return f"Tip  {'   '.join(position)}\n{'   '.join(angles)}"
+    return f"Tip  {'   '.join(position)}\n{angles_text(pose, 1)}"

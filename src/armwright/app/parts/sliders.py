@@ -8,7 +8,7 @@ from collections.abc import Callable
 import numpy as np
 from nicegui import ui
 
-from armwright.app.parts.view import Drawing
+from armwright.app.parts.drawing import Drawing
 from armwright.app.parts.widgets import FIELD, box, labelled
 from armwright.compiler import Array
 
@@ -47,26 +47,49 @@ def slider(
 
 
 def joint_sliders(drawing: Drawing, start: Array, change: Callable[[Array], None]) -> None:
-    arm, q = drawing.arm, np.array(start)
-    fields: list[ui.number] = []
-    for j, name in enumerate(arm.joint_names):
-        turns = arm.joint_types[j] == "revolute"
-        scale, far = (180 / math.pi, math.pi) if turns else (1.0, drawing.size / 2)
+    """A slider for each joint, in degrees if it turns.
+
+    Args:
+        drawing: The arm. Its size gives the ends of a sliding joint that has no range.
+        start: The joint values to show, in radians or the arm's unit of length.
+        change: Gets all the joint values, in those units, whenever one moves.
+    """
+    arm = drawing.arm
+    q = np.array(start, float)
+
+    def add_slider(j: int) -> None:
+        if arm.joint_types[j] == "revolute":
+            scale = 180 / math.pi
+            far = math.pi
+            unit = "°"
+        else:
+            scale = 1.0
+            far = drawing.size / 2
+            unit = ""
         low, high = np.where(np.isfinite(arm.range[j]), arm.range[j], [-far, far]) * scale
 
-        def moved(value: float, j: int = j, scale: float = scale) -> None:
+        def moved(value: float) -> None:
             q[j] = np.clip(value / scale, *arm.range[j])
             if q[j] != value / scale:
-                fields[j].value = round(float(q[j] * scale), 4)
+                field.value = round(float(q[j] * scale), 4)
             change(q.copy())
 
-        fields.append(
-            slider(name, float(low), float(high), float(q[j] * scale), moved, "°" * turns)
-        )
+        name = arm.joint_names[j]
+        field = slider(name, float(low), float(high), float(q[j] * scale), moved, unit)
+
+    with box("joint-sliders"):
+        for j in range(len(arm.joint_names)):
+            add_slider(j)
+
+
+def length_decimals(drawing: Drawing) -> int:
+    """How many decimals show a length to a thousandth of the arm's reach, or better."""
+    return max(3 - math.floor(math.log10(drawing.size)), 0)
 
 
 def tip_text(drawing: Drawing, q: Array) -> str:
-    digits = max(3 - math.floor(math.log10(drawing.size)), 0)
-    return "Tip  " + "   ".join(
-        f"{axis} {x:z.{digits}f}" for axis, x in zip("xyz", drawing.arm.pose(q)[:3, 3], strict=True)
-    )
+    """The tool's position in the world, such as "Tip  x 40.00   y 30.00   z 0.00"."""
+    decimals = length_decimals(drawing)
+    position = drawing.arm.pose(q)[:3, 3]
+    texts = [f"{axis} {x:z.{decimals}f}" for axis, x in zip("xyz", position, strict=True)]
+    return "Tip  " + "   ".join(texts)

@@ -87,7 +87,7 @@ export default {
       const { size, up, links, sticks, tool } = this.arm;
       const group = emptied(this.content), thin = size / 60;
       [this.shapes, this.bones, this.axes] = [[], [], []];
-      this.links = links.map(({ shapes, joint }, i) => {
+      this.links = links.map(({ shapes, joint, bare }, i) => {
         const link = placed(new THREE.Group());
         for (const shape of shapes) {
           const rgb = shape.rgba ? new THREE.Color().setRGB(...shape.rgba.slice(0, 3), THREE.SRGBColorSpace) : i % 2 ? "#5d7f9f" : "#c3ccd6";
@@ -98,14 +98,17 @@ export default {
         if (joint) {
           const shape = joint.type === "revolute" ? { type: "cylinder", size: [1.7 * thin, 1.5 * thin] } : { type: "box", size: [1.4 * thin, 1.4 * thin, 2 * thin] };
           this.bones.push(placed(new THREE.Mesh(geometryOf(shape), paint(joint.type === "revolute" ? "#0b5cad" : "#e69f00")), joint.pose));
+          this.bones.at(-1).userData.bare = bare;
           link.add(this.bones.at(-1));
         }
         this.axes.push(new THREE.AxesHelper(size / 7));
         return link.add(this.axes.at(-1));
       });
       this.bones.push(new THREE.Mesh(new THREE.SphereGeometry(0.8 * thin, 16, 12), paint("#1f2328")));
+      this.bones.at(-1).userData.bare = links[tool].bare;
       this.links[tool].add(this.bones.at(-1));
       this.sticks = sticks.map(() => new THREE.Mesh(new THREE.CylinderGeometry(0.7 * thin, 0.7 * thin, 1, 16), paint("#aab6c3")));
+      this.sticks.forEach((stick, i) => (stick.userData.bare = sticks[i].bare));
       this.bones.push(...this.sticks);
       const floor = new THREE.GridHelper(2.4 * size, 12, "#b4bec9", "#d3dae2").rotateX(up === "z" ? Math.PI / 2 : 0);
       group.add(...this.links, ...this.sticks, floor);
@@ -131,7 +134,7 @@ export default {
     pose(poses, spray) {
       if (poses.length !== 16 * this.links?.length) return;
       this.links.forEach((link, i) => link.matrix.fromArray(poses, 16 * i));
-      this.arm.sticks.forEach((ends, i) => {
+      this.arm.sticks.forEach(({ ends }, i) => {
         const [a, b] = ends.map(([link, point]) => new THREE.Vector3(...point).applyMatrix4(this.links[link].matrix));
         this.sticks[i].position.lerpVectors(a, b, 0.5);
         this.sticks[i].scale.y = a.distanceTo(b) || 1e-9;
@@ -185,9 +188,10 @@ export default {
       // A slow graphics card gets fewer frames, so that it never holds up the controls.
       this.pending = setTimeout(() => requestAnimationFrame(() => {
         const began = performance.now(), isSolid = this.solid && this.hasShapes;
-        for (const [parts, visible] of [[this.shapes, isSolid], [this.bones, !isSolid], [this.axes, this.frames]]) {
-          parts.forEach((part) => (part.visible = visible));
-        }
+        for (const shape of this.shapes) shape.visible = isSolid;
+        // A bare body is one that its shapes do not show, as when its mesh is missing.
+        for (const bone of this.bones) bone.visible = !isSolid || bone.userData.bare;
+        for (const axes of this.axes) axes.visible = this.frames;
         this.renderer.render(this.scene, this.camera);
         this.pending = null;
         setTimeout(() => (this.cost = performance.now() - began)); // Once the frame is composed.
