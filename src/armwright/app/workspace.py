@@ -7,7 +7,6 @@ import io
 import itertools
 import json
 import os
-import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -15,6 +14,8 @@ from typing import Any
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
+from armwright.app import file_kinds
+from armwright.app.versions import LARGEST, Versions
 from armwright.parsing import (
     MEGABYTE,
     InputError,
@@ -28,12 +29,14 @@ from armwright.parsing import (
 from armwright.verification.bundled import example_files
 
 VERSION = 1
-YAML_SUFFIXES = (".yaml", ".yml")
-ARM_SUFFIXES = (*YAML_SUFFIXES, ".urdf", ".xacro", ".xml", ".mjcf")
-_MEMORY = ".armwright.json"  # Which file each page has open, and how the arm is driven.
-_MARKS = {"arm": "joints|from|convention", "study": "move|controller", "teleop": "safety"}
-_SUFFIXES = {"arm": ARM_SUFFIXES, "program": (".mc",)}
-_DEPTH, _MOST = 4, 3000
+YAML_SUFFIXES = file_kinds.YAML_SUFFIXES
+ARM_SUFFIXES = file_kinds.ARM_SUFFIXES
+LARGEST_TEXT = MEGABYTE
+"""The size of the largest file that the app's editor opens or saves."""
+
+_MEMORY = ".armwright.json"  # Which files each page has opened, and how the arm is driven.
+_STORE = ".armwright"
+_MOST_LISTED = 200
 
 
 class Workspace:
@@ -41,12 +44,16 @@ class Workspace:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder.resolve()
+        self.versions = Versions(lambda name: self.path(f"{_STORE}/{name}"), self._make_store)
         self._opened: dict[str, str] = {}
+        self._listed: dict[str, list[str]] = {}
         self.drive_settings: dict[str, Any] = {}
         with contextlib.suppress(InputError, ValueError, LookupError, TypeError):
             memory = json.loads(self.read(_MEMORY))
             self._opened = {page: str(name) for page, name in dict(memory["opened"]).items()}
             self.drive_settings = dict(memory["drive"])
+            for page, names in dict(memory["listed"]).items():
+                self._listed[page] = [str(name) for name in names]
 
     def path(self, name: str) -> Path:
         with contextlib.suppress(OSError, ValueError, RuntimeError):
@@ -55,6 +62,17 @@ class Workspace:
         raise Place(name).error(
             "is outside the working folder", "Copy it in, or start the app there."
         )
+
+    def store(self, name: str) -> Path:
+        """A path in the hidden folder where the app keeps versions, runs and records."""
+        self._make_store()
+        return self.path(f"{_STORE}/{name}")
+
+    def _make_store(self) -> None:
+        ignore = self.path(f"{_STORE}/.gitignore")
+        with contextlib.suppress(InputError):  # Whatever is written there next reports it.
+            if not os.path.lexists(ignore):
+                write_output(ignore, b"*\n", make_folder=True)
 
     def has(self, name: str) -> bool:
         with contextlib.suppress(InputError):
@@ -69,11 +87,11 @@ class Workspace:
         return None
 
     def read(self, name: str) -> str:
-        return (
-            decode(read_bytes(self.path(name), MEGABYTE), name)
-            .replace("\r\n", "\n")
-            .replace("\r", "\n")
-        )
+        text = decode(read_bytes(self.path(name), LARGEST_TEXT), name)
+        return text.replace("\r\n", "\n").replace("\r", "\n")
+
+    def read_bytes(self, name: str) -> bytes:
+        return read_bytes(self.path(name), LARGEST)
 
     def read_report(self, name: str) -> bytes:
         if not name.endswith(".html"):
@@ -81,13 +99,39 @@ class Workspace:
         return read_bytes(self.path(name), 200 * MEGABYTE)
 
     def write(self, name: str, text: str) -> None:
-        write_output(self.path(name), text.encode(errors="replace"))
+        """Replace a file's text. What it held becomes an earlier version, if one is due."""
+        content = text.encode(errors="replace")
+        with contextlib.suppress(InputError):  # The new text matters more than a copy of the old.
+            old = self.read_bytes(name)
+            if old != content:
+                self.versions.before_change(self.real_name(name), old, content)
+        self._put(name, content)
+
+    def replace(self, name: str, content: bytes) -> None:
+        """Replace all of a file, but only once what it holds is safe as an earlier version."""
+        self.keep_version(name)
+        self._put(name, content)
+
+    def keep_version(self, name: str) -> None:
+        """Keep what a file holds now as an earlier version, or raise an `InputError`."""
+        if self.has(name):
+            self.versions.keep(self.real_name(name), self.read_bytes(name))
+
+    def real_name(self, name: str) -> str:
+        """The one name under which a file's versions are kept, through whichever link it is met."""
+        return self.path(name).relative_to(self.folder).as_posix()
+
+    def _put(self, name: str, content: bytes) -> None:
+        path = self.path(name)
+        with contextlib.suppress(OSError):  # Writing the file reports it.
+            path.parent.mkdir(parents=True, exist_ok=True)
+        write_output(path, content)
 
     def add(self, name: str, content: bytes) -> str:
         """Under a new name, if another file has this one. Gives the name."""
         for free in numbered(*os.path.splitext(name)):  # noqa: PTH122
             if not (path := self.path(free)).exists():
-                write_output(path, content, make_folder=True)
+                self._put(free, content)
             if _holds(path, content):
                 break
         return free
@@ -110,18 +154,18 @@ class Workspace:
         return example_files(name)[0].name
 
     def files(self, kind: str) -> list[str]:
-        """Those that look like an arm, a study, a teleop file or a program."""
-        names: list[str] = []
-        for folder, folders, files in os.walk(self.folder):
-            inner = Path(folder).relative_to(self.folder)
-            is_open = len(inner.parts) < _DEPTH and len(names) < _MOST and "pyvenv.cfg" not in files
-            folders[:] = [
-                x for x in folders if is_open and not x.startswith((".", "__", "node_modules"))
-            ]
-            names += [
-                (inner / x).as_posix() for x in files[:_MOST] if is_open and not x.startswith(".")
-            ]
-        return sorted(name for name in names if self._is_a(kind, name))
+        """Those that look like an arm, a study, a teleop file or a program.
+
+        A file that a page has opened stays on its list, whatever has been typed in it since.
+        """
+        names = {name for name in file_kinds.visible_files(self.folder) if self.is_a(kind, name)}
+        names.update(name for name in self._listed.get(kind, []) if self.has(name))
+        return sorted(names)
+
+    def is_a(self, kind: str, name: str) -> bool:
+        if not name.lower().endswith(file_kinds.SUFFIXES) or not self.has(name):
+            return False
+        return file_kinds.looks_like(kind, self.folder / name)
 
     def opened(self, page: str) -> str | None:
         return self._opened.get(page)
@@ -129,6 +173,8 @@ class Workspace:
     def remember(self, page: str, name: str) -> None:
         if self._opened.get(page) != name:
             self._opened[page] = name
+            others = [other for other in self._listed.get(page, []) if other != name]
+            self._listed[page] = [*others, name][-_MOST_LISTED:]
             self._write_memory()
 
     def remember_drive_settings(self, settings: dict[str, Any]) -> None:
@@ -136,9 +182,14 @@ class Workspace:
         self._write_memory()
 
     def _write_memory(self) -> None:
-        memory = {"version": VERSION, "opened": self._opened, "drive": self.drive_settings}
+        memory = {
+            "version": VERSION,
+            "opened": self._opened,
+            "drive": self.drive_settings,
+            "listed": self._listed,
+        }
         with contextlib.suppress(InputError):
-            self.write(_MEMORY, json.dumps(memory))
+            self._put(_MEMORY, json.dumps(memory).encode())
 
     def load(self, name: str) -> Any:
         """A YAML file, to change and `save` with its comments kept."""
@@ -152,27 +203,14 @@ class Workspace:
     def save(self, name: str, document: Any) -> None:
         writer = YAML()
         writer.indent(mapping=2, sequence=4, offset=2)
-        writer.width, writer.default_flow_style = 200, None
-        writer.dump(document, text := io.StringIO())
+        writer.width = 200
+        writer.default_flow_style = None
+        text = io.StringIO()
+        writer.dump(document, text)
         self.write(name, text.getvalue())
 
     def told(self, error: Exception) -> str:
         return str(error).replace(f"{self.folder}{os.sep}", "")
-
-    def _is_a(self, kind: str, name: str) -> bool:
-        suffix = Path(name).suffix.lower()
-        if suffix not in (*YAML_SUFFIXES, ".py", *_SUFFIXES.get(kind, ())) or not self.has(name):
-            return False
-        with contextlib.suppress(OSError), self.path(name).open("rb") as file:
-            start = file.read(20_000).decode(errors="replace")
-            if suffix == ".py":
-                return kind == "program" and "armwright.lab" in start
-            if suffix in YAML_SUFFIXES:
-                return kind in _MARKS and bool(
-                    re.search(rf"^({_MARKS[kind]}):", start, re.M | re.I)
-                )
-            return suffix != ".xml" or "<mujoco" in start or "<robot" in start
-        return False
 
 
 def numbered(stem: str, suffix: str = "") -> Iterator[str]:

@@ -1,0 +1,62 @@
+"""Which files of a folder look like an arm, a study, a teleoperation file or a program."""
+
+from __future__ import annotations
+
+import os
+import re
+from pathlib import Path
+
+KINDS = ("arm", "study", "teleop", "program")
+YAML_SUFFIXES = (".yaml", ".yml")
+ARM_SUFFIXES = (*YAML_SUFFIXES, ".urdf", ".xacro", ".xml", ".mjcf")
+SUFFIXES = (*ARM_SUFFIXES, ".mc", ".py")
+
+_TOP_KEYS = {"arm": "joints|from|convention", "study": "move|controller", "teleop": "safety"}
+_PACKAGING = re.compile(r"(setup|__init__|conftest|.*\.launch)\.py")
+_LAW = re.compile(r"^\s+def initial_state\(self", re.MULTILINE)
+_DEPTH = 4
+_MOST_FILES = 3000
+_START = 20_000  # The bytes of a file that are looked at.
+
+
+def visible_files(root: Path) -> list[str]:
+    """The names of the files in and below a folder, but for hidden ones and installed packages."""
+    names: list[str] = []
+    for folder, subfolders, files in os.walk(root):
+        inner = Path(folder).relative_to(root)
+        if len(inner.parts) >= _DEPTH or len(names) >= _MOST_FILES or "pyvenv.cfg" in files:
+            subfolders.clear()
+            continue
+        subfolders[:] = [x for x in subfolders if not x.startswith((".", "__", "node_modules"))]
+        names += [(inner / x).as_posix() for x in files[:_MOST_FILES] if not x.startswith(".")]
+    return names
+
+
+def looks_like(kind: str, path: Path) -> bool:
+    """Whether a file is of one of the `KINDS`, going by its name and by how it starts."""
+    suffix = path.suffix.lower()
+    if suffix in YAML_SUFFIXES:
+        if kind not in _TOP_KEYS:
+            return False
+        return bool(re.search(rf"^({_TOP_KEYS[kind]}):", _start_of(path), re.M | re.I))
+    if kind == "program":
+        return suffix == ".mc" or (suffix == ".py" and _is_python_program(path))
+    if kind == "arm" and suffix == ".xml":
+        return bool(re.search("<mujoco|<robot", _start_of(path)))
+    return kind == "arm" and suffix in ARM_SUFFIXES
+
+
+def _is_python_program(path: Path) -> bool:
+    """A program need import nothing, so a file is one unless it is plainly something else."""
+    start = _start_of(path)
+    if "armwright.lab" in start:
+        return True
+    return not _PACKAGING.fullmatch(path.name) and not _LAW.search(start)
+
+
+def _start_of(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return file.read(_START).decode("utf-8-sig", errors="replace")
+    except OSError:
+        return ""

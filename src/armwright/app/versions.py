@@ -1,0 +1,122 @@
+"""Earlier versions of the working folder's files, as plain copies that any editor can open.
+
+Those of `arms/ur5.yaml` are `versions/arms/ur5.yaml/TIME.yaml`, with the time in UTC.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from pathlib import Path, PurePosixPath
+
+from armwright.parsing import MEGABYTE, read_bytes, write_output
+
+VERSION = 1
+MOST_VERSIONS = 100
+"""Of one file. Past this, those that are closest together in time are thinned out."""
+
+LARGEST = 50 * MEGABYTE
+"""The size of the largest file of which a version is kept."""
+
+_ALWAYS_KEPT = 20  # The latest versions are never thinned out, and neither is the first.
+_INTERVAL = timedelta(minutes=1)
+_LARGE_CUT = 40  # bytes
+_TIME = "%Y-%m-%dT%H-%M-%S-%fZ"
+
+
+@dataclass(frozen=True)
+class Version:
+    """What a file held until `time`."""
+
+    time: datetime
+    path: Path
+
+    def read(self) -> bytes:
+        return read_bytes(self.path, LARGEST)
+
+
+class Versions:
+    """`locate` gives the path of a name in the app's store, and `make_store` creates the store."""
+
+    def __init__(self, locate: Callable[[str], Path], make_store: Callable[[], None]) -> None:
+        self._locate = locate
+        self._make_store = make_store
+        self._written: dict[str, int] = {}
+
+    def of(self, name: str) -> list[Version]:
+        """A file's versions, with the oldest first."""
+        versions = []
+        for path in sorted(self._folder_of(name).glob("*Z*")):
+            with contextlib.suppress(ValueError):
+                time = datetime.strptime(path.stem, _TIME).replace(tzinfo=UTC)
+                versions.append(Version(time, path))
+        return versions
+
+    def names(self) -> list[str]:
+        """The files that have versions, whether or not they still exist."""
+        root = self._locate("versions")
+        folders = [Path(folder) for folder, _, files in os.walk(root) if files]
+        names = [folder.relative_to(root).as_posix() for folder in folders]
+        return sorted(name for name in names if self.of(name))
+
+    def keep(self, name: str, content: bytes) -> None:
+        """Add a version, unless the latest one is the same."""
+        versions = self.of(name)
+        time = datetime.now(UTC)
+        if versions:
+            if versions[-1].read() == content:
+                return
+            time = max(time, versions[-1].time + timedelta(microseconds=1))  # Clocks go back.
+        self._make_store()
+        if not self._locate("versions.json").exists():
+            write_output(self._locate("versions.json"), json.dumps({"version": VERSION}).encode())
+        path = self._folder_of(name) / (time.strftime(_TIME) + PurePosixPath(name).suffix)
+        with contextlib.suppress(OSError):  # Writing the file reports it.
+            path.parent.mkdir(parents=True, exist_ok=True)
+        write_output(path, content)
+        self._thin_out(name)
+
+    def before_change(self, name: str, old: bytes, new: bytes) -> None:
+        """Keep `old`, unless it is only a step in typing that has a recent version already."""
+        is_own = self._written.get(name) == hash(old)
+        self._written[name] = hash(new)
+        versions = self.of(name)
+        is_recent = bool(versions) and datetime.now(UTC) - versions[-1].time < _INTERVAL
+        if not is_own or not is_recent or _bytes_cut(old, new) >= _LARGE_CUT:
+            self.keep(name, old)
+
+    def rename(self, old_name: str, new_name: str) -> None:
+        """Let a file's versions follow it to its new name."""
+        folder = self._folder_of(new_name)
+        with contextlib.suppress(OSError):  # They then stay under the old name.
+            for version in self.of(old_name):
+                folder.mkdir(parents=True, exist_ok=True)
+                version.path.rename(folder / version.path.name)
+            self._folder_of(old_name).rmdir()
+
+    def _folder_of(self, name: str) -> Path:
+        return self._locate(f"versions/{name}")
+
+    def _thin_out(self, name: str) -> None:
+        versions = self.of(name)
+        while len(versions) > MOST_VERSIONS:
+            candidates = range(1, len(versions) - _ALWAYS_KEPT)
+            # The version that stood for the shortest time is the least likely to be missed.
+            briefest = min(candidates, key=lambda i: versions[i].time - versions[i - 1].time)
+            with contextlib.suppress(OSError):
+                versions.pop(briefest).path.unlink()
+
+
+def _bytes_cut(old: bytes, new: bytes) -> int:
+    """The length of the part of `old` that `new` removes or replaces."""
+    start = _shared_start(old, new)
+    end = _shared_start(old[start:][::-1], new[start:][::-1])
+    return len(old) - start - end
+
+
+def _shared_start(first: bytes, second: bytes) -> int:
+    return len(os.path.commonprefix([first, second]))  # noqa: RUF071  These are not paths.
