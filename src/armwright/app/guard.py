@@ -57,5 +57,6 @@ class Guard:
         if not secrets.compare_digest(given.encode(errors="replace"), self._token.encode()):
             return (
                 "Open the address that `armwright app` printed. It has a new token at each start."
+                "\nWhatever you typed and was not saved is kept in this browser, and is saved then."
             )
         return None

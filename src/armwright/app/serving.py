@@ -25,6 +25,7 @@ from armwright.app.paint.easel import Easel
 from armwright.app.paint.page import PaintPage
 from armwright.app.paint.routes import add_paint_routes
 from armwright.app.parts.frame import frame
+from armwright.app.saving import Saver, add_saving_routes
 from armwright.app.verify.page import VerifyPage
 from armwright.app.verify.routes import add_report_route
 from armwright.app.workspace import Workspace
@@ -41,6 +42,7 @@ def serve(folder: Path, port: int | None, announce: Callable[[str], None]) -> No
     space = Workspace(folder)
     easel = Easel(space)
     study = Job(space)
+    saver = Saver(space)
     cockpit = Cockpit()
     gates = GateRuns(space)
     checker = FileChecker(space)
@@ -55,12 +57,13 @@ def serve(folder: Path, port: int | None, announce: Callable[[str], None]) -> No
     def add(name: str) -> None:
         @ui.page(paths[name], title=f"{name} · Armwright")
         def page() -> None:
-            with frame(name, paths, space, cockpit):
+            with frame(name, paths, space, cockpit, saver):
                 pages[name]()
 
     for name in pages:
         add(name)
 
+    add_saving_routes(space, saver)
     add_paint_routes(easel)
     add_report_route(space)
 

@@ -37,6 +37,10 @@ class FileDialog:
         self._show_checking()
         self._dialog.open()
 
+    async def save(self) -> None:
+        """Wait until what was typed here is on disk."""
+        await self._editor.save()
+
     @property
     def _version(self) -> object:
         """Changes when the open file does. The editor saves each keystroke."""

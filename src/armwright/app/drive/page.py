@@ -15,6 +15,7 @@ from armwright.app.drive.gate_dialog import GateDialog
 from armwright.app.drive.gate_runs import ROVER, GateRuns
 from armwright.app.drive.settings import Settings
 from armwright.app.drive.status_panel import StatusPanel
+from armwright.app.parts.file_menu import FileMenu
 from armwright.app.parts.view import View
 from armwright.app.parts.widgets import FIELD, box, button, showing_errors
 from armwright.app.workspace import Workspace, numbered
@@ -43,7 +44,7 @@ class DrivePage:
         with box("card hands"):
             self._controls = Controls(cockpit, settings)
         with box("side"):
-            self._panel = StatusPanel(cockpit, self._start)
+            self._panel = StatusPanel(cockpit, self._start_if_saved)
         self._editing = FileDialog(space, cockpit, checker)
         self._refresh()
         ui.timer(0.05, self._refresh)
@@ -65,6 +66,9 @@ class DrivePage:
             self._choice.on("popup-show", lambda: self._choose(self._chosen))
             self._new = button("New", self._make_file, "add")
             self._edit = button("Edit", self._edit_file, "edit")
+            self._file_menu = FileMenu(
+                self._space, self._cockpit, lambda: self._chosen, self._reopen, starter=_starter
+            )
             button("Run the gate", self._run_gate, "fact_check")
             self._gate = GateDialog(self._space, self._cockpit, gates, lambda: self._chosen)
         self._problem = ui.label().classes("problem")
@@ -73,6 +77,9 @@ class DrivePage:
     def _choose(self, name: str) -> None:
         files = sorted({*self._space.files("teleop"), name} - {""})
         self._choice.set_options({"": ROVER} | {file: file for file in files}, value=name)
+
+    def _reopen(self, name: str | None) -> None:
+        self._choose(name or "")
 
     def _on_choice(self) -> None:
         self._space.remember("teleop", self._chosen)
@@ -96,7 +103,17 @@ class DrivePage:
 
     async def _run_gate(self) -> None:
         with showing_errors(self._space, self._problem):
+            await self._editing.save()
             await self._gate.run()
+
+    async def _start_if_saved(self, unsaved: list[str]) -> None:
+        """The arm must not start under limits other than those that the user last saw."""
+        if self._chosen in unsaved:
+            self._problem.text = (
+                f"The arm did not start, since what you typed in {self._chosen} is not saved yet."
+            )
+        else:
+            await self._start()
 
     async def _start(self, *, only_simulated: bool = False) -> None:
         """Real motors are armed only by the button."""
@@ -134,7 +151,7 @@ class DrivePage:
         cockpit = self._cockpit
         if cockpit.may_have_power and self._chosen != cockpit.name:  # Another tab started it.
             self._choose(cockpit.name)
-        for element in (self._choice, self._new, self._edit):
+        for element in (self._choice, self._new, self._edit, self._file_menu.button):
             element.enabled = not (cockpit.may_have_power or self._is_loading)
         chosen_run = cockpit.run if cockpit.run and cockpit.run.name == self._chosen else None
         if chosen_run is not self._shown:
@@ -153,3 +170,8 @@ class DrivePage:
         self._panel.show_arm(config)
         if shown:
             self._view.show(shown.drawing, shown.teleop.status.q)
+
+
+def _starter(name: str) -> bytes | None:
+    """Every file of this page can start again from the one that New makes."""
+    return example_files("teleop")[0].read_bytes() if name else None

@@ -17,18 +17,19 @@ from armwright.app.parts.widgets import box, button, estop_button
 from armwright.runtime import Config, Status
 
 _WORDS = {"estop": "E-STOP", "silent": "NO ANSWER"}
-# A click is sent only over a sound link, with its time and the E-stops that the page knew of.
+# A click is sent only over a sound link, with its time, the E-stops that the page knew of, and the
+# files in which typed text is not saved yet.
 _STAMPED_CLICK = """(event) => {
   if (!window.connection.isReady()) return;
   const presses = Number(event.target.closest("button").dataset.presses);
-  emit({ sent: window.connection.now(), presses });
+  emit({ sent: window.connection.now(), presses, unsaved: window.drafts.unsavedNames() });
 }"""
 
 
 class StatusPanel:
-    """`start` starts the arm that the page has chosen."""
+    """`start` starts the arm that the page has chosen. It is told which files are not saved."""
 
-    def __init__(self, cockpit: Cockpit, start: Callable[[], Awaitable[None]]) -> None:
+    def __init__(self, cockpit: Cockpit, start: Callable[[list[str]], Awaitable[None]]) -> None:
         self._cockpit = cockpit
         self._start_arm = start
         self._config: Config | None = None
@@ -117,7 +118,7 @@ class StatusPanel:
         if age_of(event.args) > STALE:
             self._cockpit.ignore_late("Start")
         else:
-            await self._start_arm()
+            await self._start_arm(event.args.get("unsaved", []))
 
     def _on_clear(self, event: GenericEventArguments) -> None:
         """A Clear that was on its way must not undo an E-stop that overtook it."""

@@ -31,7 +31,7 @@ export default {
         <template v-if="isDriving">
           This page's E-stop can't reach the arm: use the wired one. What you see here is out of date.
         </template>
-        <template v-else>What you see here is out of date, and what you change may not be saved.</template>
+        <template v-else>What you see here is out of date. What you type is kept, and saved when the app answers.</template>
         <div v-if="isWaiting" class="waiting">Your E-stop has NOT arrived. It is sent as soon as the connection returns.</div>
       </div>
     </div>`,

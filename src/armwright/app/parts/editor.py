@@ -1,90 +1,93 @@
-"""A file of the working folder in an editor. Each change is saved at once."""
+"""A file of the working folder in an editor, which saves each change and follows the disk."""
 
 from __future__ import annotations
 
-import contextlib
+import json
 from collections.abc import Callable
-from pathlib import Path
-from typing import Any
+from pathlib import PurePosixPath
 
 from nicegui import ui
+from nicegui.elements import codemirror  # noqa: F401  It serves the library that editor.js uses.
 
-from armwright.app.parts.widgets import showing_errors
 from armwright.app.workspace import Workspace
 from armwright.parsing import InputError
 
-_LANGUAGES: dict[str, Any] = {".mc": "C", ".py": "Python"}
+_LANGUAGES = {".mc": "C", ".py": "Python"}
+_PATIENCE = 30.0  # seconds
+
+
+class _CodeMirror(ui.element, component="editor.js"):
+    pass
 
 
 class Editor:
-    """A file that changes on disk is read again. If both change at once, both versions are kept."""
+    """The browser holds the text, and `app/saving.py` says how it reaches the file.
 
-    def __init__(self, space: Workspace, run: Callable[[], Any] | None = None) -> None:
-        self._space, self.name, self._known = space, "", ""
-        self._is_marked = False
-        self._code = ui.codemirror(
-            on_change=self._save,
-            keymap={"Mod-Enter": lambda _: run and run()},
-            theme="githubLight",
-            line_wrapping=True,
-        ).classes("editor")
-        self._problem = ui.label().classes("problem")
-        ui.timer(1, self._follow)
+    `run` is called when the user presses Ctrl-Enter.
+    """
+
+    def __init__(self, space: Workspace, run: Callable[[], object] | None = None) -> None:
+        self._space = space
+        self.name = ""
+        self._code = _CodeMirror().classes("editor")
+        self._code.props["opening"] = 0
+        self._code.props["marks"] = {"count": 0, "messages": {}, "reveal": None}
+        if run:
+            self._code.on("run", lambda: run())
+        ui.timer(0.25, self._follow)
 
     def open(self, name: str) -> None:
-        self.name = ""
+        """Show a file, with no marks and nothing to undo."""
+        self.name = name
+        self._code.props["name"] = name
+        self._code.props["language"] = _LANGUAGES.get(PurePosixPath(name).suffix.lower(), "YAML")
+        self._code.props["opening"] += 1
         self.mark(None)
-        with showing_errors(self._space, self._problem):
-            self._code.value = ""
-            self._known = self._code.value = self._space.read(name)
-            self._code.set_language(_LANGUAGES.get(Path(name).suffix.lower(), "YAML"))
-            self.name = name
-        self._code.enabled = bool(self.name)
+        self._follow()
+
+    async def save(self) -> None:
+        """Wait until the text on screen is in its file, which is written again if it is gone.
+
+        Raises:
+            InputError: If the text can't be saved.
+        """
+        name = self.name
+        if not name:
+            return
+        argument = json.dumps(name)
+        script = f"await drafts.deliver({argument}); return drafts.problemOf({argument});"
+        if not self._space.has(name):
+            script = f"getElement({self._code.id})?.writeAgain(); {script}"
+        try:
+            problem = await self._code.client.run_javascript(script, timeout=_PATIENCE)
+        except TimeoutError:
+            problem = None
+        if problem != "":
+            raise InputError(f"What you typed in {name} is not saved", problem or "Try again.")
+
+    def restore(self) -> None:
+        """Write the file again, if it has been deleted. `save` does this too, and waits."""
+        if self.name and not self._space.has(self.name):
+            self._code.run_method("writeAgain")
 
     def mark(self, line: int | None, message: str = "") -> None:
         """Show a mistake on this line and scroll to it, or show none."""
-        self.mark_all({line: message} if line else {})
-        if line:
-            self._code.reveal_line(min(line, self._code.value.count("\n") + 1))
+        self._set_marks({line: message} if line else {}, reveal=line)
 
     def mark_all(self, messages: dict[int, str]) -> None:
-        """Show the mistakes on these lines, without scrolling.
+        """Show the mistakes on these lines, without scrolling."""
+        self._set_marks(messages, reveal=None)
 
-        The marks are set in the browser. Setting the element's `decorations` would send its text
-        along, and that text would replace whatever has been typed since.
-        """
-        if not (messages or self._is_marked):
-            return
-        self._is_marked = bool(messages)
-        last = self._code.value.count("\n") + 1
-        lines = {min(line, last): message for line, message in sorted(messages.items())}
-        decorations = [{"kind": "line", "line": n, "class": "mistake"} for n in lines]
-        self._code.run_method("setDecorations", decorations)
-        self._code.run_method("setLineTooltips", lines)
-
-    def restore(self) -> None:
-        """Write the file again, if it has been deleted."""
-        if self.name and not self._space.has(self.name):
-            self._space.write(self.name, self._code.value)
-
-    def _save(self) -> None:
-        if self.name and self._code.value != self._known:
-            self.mark(None)
-            with showing_errors(self._space, self._problem):
-                if (
-                    self._space.has(self.name)
-                    and (other := self._space.read(self.name)) != self._known
-                ):
-                    kept = self._beside(other)
-                    ui.notify(f"{self.name} had changed elsewhere. That version is now {kept}.")
-                self._space.write(self.name, self._code.value)
-                self._known = self._code.value
-
-    def _beside(self, text: str) -> str:
-        path = Path(self.name)
-        return self._space.add(path.with_stem(f"{path.stem}-other").as_posix(), text.encode())
+    def _set_marks(self, messages: dict[int, str], reveal: int | None) -> None:
+        marks = self._code.props["marks"]
+        if messages or marks["messages"]:
+            self._code.props["marks"] = {
+                "count": marks["count"] + 1,
+                "messages": {str(line): message for line, message in messages.items()},
+                "reveal": reveal,
+            }
 
     def _follow(self) -> None:
-        with contextlib.suppress(InputError):
-            if self.name and self._code.value == self._known != self._space.read(self.name):
-                self.open(self.name)
+        stamp = str(self._space.stamp(self.name))
+        if self.name and stamp != self._code.props.get("stamp"):
+            self._code.props["stamp"] = stamp

@@ -10,12 +10,15 @@ from nicegui import ui
 
 from armwright.app.drive.cockpit import Cockpit
 from armwright.app.parts.connection import Connection
+from armwright.app.parts.typed_text import Drafts, KeptFields, saving_notices
 from armwright.app.parts.widgets import alarm, box, estop_button, small_estop
+from armwright.app.saving import Saver
 from armwright.app.workspace import Workspace
 from armwright.parsing import InputError
 
 _SHEETS = (
     "parts/style.css",
+    "parts/files.css",
     "parts/sliders.css",
     "arm/style.css",
     "paint/style.css",
@@ -26,7 +29,9 @@ _STYLE = "".join((Path(__file__).parents[1] / name).read_text("utf-8") for name 
 
 
 @contextlib.contextmanager
-def frame(name: str, paths: dict[str, str], space: Workspace, cockpit: Cockpit) -> Iterator[None]:
+def frame(
+    name: str, paths: dict[str, str], space: Workspace, cockpit: Cockpit, saver: Saver
+) -> Iterator[None]:
     ui.add_css(_STYLE)
     ui.add_head_html("<script>history.replaceState(null, '', location.pathname)</script>")
     ui.colors(primary="#0b5cad", negative="#c0262d", positive="#17693a")
@@ -34,8 +39,7 @@ def frame(name: str, paths: dict[str, str], space: Workspace, cockpit: Cockpit) 
         ui.label("Armwright").classes("brand")
         for page, path in paths.items():
             ui.link(page, path).classes("here" if page == name else "")
-        saved = ui.label(f"Saved as you work, in the folder {space.folder.name}")
-        saved.classes("folder").tooltip(str(space.folder))
+        Drafts(space)
         if name == "Drive":
             estop_button().classes("small-estop if-narrow")
         else:
@@ -43,6 +47,8 @@ def frame(name: str, paths: dict[str, str], space: Workspace, cockpit: Cockpit) 
     Connection(cockpit, is_drive_page=name == "Drive")
     if name != "Drive":
         alarm(cockpit)
+    KeptFields(space)
+    saving_notices(saver)
     with box("below"), box(f"page {name.lower()}"):
         try:
             yield

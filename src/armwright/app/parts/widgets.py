@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, TypeVar
 
 from nicegui import ui
 
 from armwright.app.drive.cockpit import Cockpit
 from armwright.app.workspace import Workspace
 from armwright.parsing import InputError
+
+Field = TypeVar("Field", bound=ui.element)
 
 FIELD = "dense outlined options-dense hide-bottom-space"
 
@@ -45,12 +47,25 @@ def alarm(cockpit: Cockpit) -> None:
     ui.label().classes("alarm").props("role=alert").bind_text_from(cockpit, "trouble")
 
 
-def dialog_bar(cockpit: Cockpit, dialog: ui.dialog, closing_text: str) -> None:
+def dialog_bar(
+    cockpit: Cockpit, dialog: ui.dialog, closing_text: str, *, is_main: bool = True
+) -> ui.element:
     """The foot of a dialog, which covers the page's own E-stop and status."""
     alarm(cockpit)
-    with box("bar"):
+    with box("bar") as bar:
         small_estop(cockpit)
-        button(closing_text, dialog.close, main=True)
+        button(closing_text, dialog.close, main=is_main)
+    return bar
+
+
+def kept(field: Field, key: str) -> Field:
+    """Mark a text field, so that what is typed in it outlasts a lost connection.
+
+    `key` names the field to the user, and finds it again after a reload: "arm.yaml: joint 2, a".
+    The field's debounce must be under 0.8 s.
+    """
+    field.props["data-kept"] = key
+    return field
 
 
 def labelled(element: Any, name: str) -> Any:

@@ -1,0 +1,197 @@
+"""The File menu beside a page's list of files."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Awaitable, Callable
+from pathlib import PurePosixPath
+
+from nicegui import ui
+
+from armwright.app import file_actions
+from armwright.app.drive.cockpit import Cockpit
+from armwright.app.file_kinds import KINDS
+from armwright.app.parts.editor import Editor
+from armwright.app.parts.versions_dialog import VersionsDialog
+from armwright.app.parts.widgets import FIELD, box, button, dialog_bar, showing_errors
+from armwright.app.workspace import Workspace
+from armwright.parsing import InputError
+
+_MOST_NAMED = 5
+
+
+class FileMenu:
+    """Earlier versions of the open file, and ways to rename, copy, download and delete it.
+
+    Args:
+        chosen: Gives the open file's name. It may name something that is no file of the folder.
+        choose: Lists the files again, and opens this one afresh. Given None, it opens any other.
+        editor: The editor that has the file open, whose text is saved before anything is done.
+        starter: Gives what a file first held, if it is an example, and None if not.
+    """
+
+    def __init__(
+        self,
+        space: Workspace,
+        cockpit: Cockpit,
+        chosen: Callable[[], str],
+        choose: Callable[[str | None], object],
+        editor: Editor | None = None,
+        starter: Callable[[str], bytes | None] | None = None,
+    ) -> None:
+        self._space = space
+        self._chosen = chosen
+        self._choose = choose
+        self._editor = editor
+        self._starter = starter or (lambda _: None)
+        self._question = _Question(space, cockpit)
+        self._versions = VersionsDialog(space, cockpit, self._restore)
+        self.button = button("File", icon="description")
+        with self.button, ui.menu().props("auto-close") as menu:
+            ui.item("Earlier versions…", on_click=self._show_versions)
+            self._of_a_file = [
+                ui.item("Rename…", on_click=self._ask_to_rename),
+                ui.item("Make a copy…", on_click=self._ask_to_copy),
+                ui.item("Download", on_click=self._download),
+                ui.item("Delete…", on_click=self._ask_to_delete),
+            ]
+            self._starter_item = ui.item("Get the starter back…", on_click=self._ask_for_starter)
+            ui.separator()
+            ui.item("Deleted files…", on_click=self._show_deleted)
+        menu.on("before-show", self._enable_items)
+
+    def _enable_items(self) -> None:
+        name = self._chosen()
+        is_open = self._editor is not None and self._editor.name == name != ""
+        for item in self._of_a_file:
+            item.enabled = self._space.has(name) or is_open
+        self._starter_item.enabled = bool(name) and self._starter(name) is not None
+
+    async def _save(self, name: str) -> None:
+        if self._editor and self._editor.name == name:
+            await self._editor.save()
+
+    async def _open(self, name: str | None) -> None:
+        result = self._choose(name)
+        if inspect.isawaitable(result):
+            await result
+
+    def _show_versions(self) -> None:
+        if self._space.has(self._chosen()):
+            self._versions.open(self._chosen())
+        elif names := self._space.versions.names():
+            self._versions.open(self._chosen() if self._chosen() in names else names[0])
+        else:
+            ui.notify("No file has an earlier version yet.")
+
+    def _show_deleted(self) -> None:
+        versions = self._space.versions
+        deleted = [name for name in versions.names() if not self._space.has(name)]
+        if deleted:
+            self._versions.open(max(deleted, key=lambda name: versions.of(name)[-1].time))
+        else:
+            ui.notify("There are no deleted files to bring back.")
+
+    async def _restore(self, name: str, content: bytes) -> None:
+        await self._save(name)
+        self._space.replace(name, content)
+        ui.notify(f"{name} has been restored.")
+        if name == self._chosen() or self._is_for_this_page(name):
+            await self._open(name)
+
+    def _is_for_this_page(self, name: str) -> bool:
+        is_a = self._space.is_a
+        return any(is_a(kind, name) and is_a(kind, self._chosen()) for kind in KINDS)
+
+    def _ask_to_rename(self) -> None:
+        name = self._chosen()
+
+        async def rename(typed: str) -> None:
+            await self._save(name)
+            await self._open(file_actions.rename(self._space, name, typed))
+
+        text = f"Rename {name}. {self._warning_for(name)}"
+        self._question.ask(text, "Rename", rename, suggestion=PurePosixPath(name).name)
+
+    def _ask_to_copy(self) -> None:
+        name = self._chosen()
+
+        async def copy(typed: str) -> None:
+            await self._save(name)
+            await self._open(file_actions.copy(self._space, name, typed))
+
+        suggestion = file_actions.name_for_copy(self._space, name)
+        self._question.ask(f"Make a copy of {name}.", "Copy", copy, suggestion=suggestion)
+
+    def _ask_to_delete(self) -> None:
+        name = self._chosen()
+
+        async def delete(_: str) -> None:
+            await self._save(name)
+            file_actions.delete(self._space, name)
+            await self._open(None)
+
+        text = f"Delete {name}? You can bring it back with Deleted files, in the File menu. "
+        self._question.ask(text + self._warning_for(name), "Delete", delete)
+
+    def _ask_for_starter(self) -> None:
+        name = self._chosen()
+        content = self._starter(name)
+        if content is None:
+            return
+        text = f"Replace {name} with its starter? Your text is kept under Earlier versions."
+        self._question.ask(text, "Replace", lambda _: self._restore(name, content))
+
+    def _warning_for(self, name: str) -> str:
+        others = file_actions.files_naming(self._space, name)
+        if not others:
+            return ""
+        listed = ", ".join(others[:_MOST_NAMED])
+        if len(others) > _MOST_NAMED:
+            listed += f" and {len(others) - _MOST_NAMED} more"
+        return f"It is named in {listed}, which you will have to change yourself."
+
+    async def _download(self) -> None:
+        name = self._chosen()
+        try:
+            await self._save(name)
+            ui.download.content(self._space.read_bytes(name), PurePosixPath(name).name)
+        except InputError as error:
+            ui.notify(self._space.told(error), type="negative")
+
+
+class _Question:
+    """A dialog that asks before an action, for a name too if it has a suggestion."""
+
+    def __init__(self, space: Workspace, cockpit: Cockpit) -> None:
+        self._space = space
+        self._action: Callable[[str], Awaitable[None]] | None = None
+        with ui.dialog() as self._dialog, box("card dialog question"):
+            self._text = ui.label()
+            self._name = ui.input("New name").props(f"{FIELD} autofocus")
+            self._name.on("keydown.enter", self._act)
+            self._problem = ui.label().classes("problem")
+            with dialog_bar(cockpit, self._dialog, "Cancel", is_main=False):
+                self._button = button("", self._act, main=True)
+
+    def ask(
+        self, text: str, verb: str, action: Callable[[str], Awaitable[None]], suggestion: str = ""
+    ) -> None:
+        self._text.text = text
+        self._button.text = verb
+        self._action = action
+        self._name.value = suggestion
+        self._name.visible = bool(suggestion)
+        self._problem.text = ""
+        self._dialog.open()
+
+    async def _act(self) -> None:
+        action = self._action
+        if action is None:  # This is a double click's second.
+            return
+        self._action = None
+        with showing_errors(self._space, self._problem):
+            await action(self._name.value or "")
+            self._dialog.close()
+        if self._problem.text:
+            self._action = action

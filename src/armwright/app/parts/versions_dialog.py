@@ -1,0 +1,110 @@
+"""The earlier versions of any file, each beside the file as it is now, with a way to restore it."""
+
+from __future__ import annotations
+
+import difflib
+import itertools
+from collections.abc import Awaitable, Callable
+
+from nicegui import ui
+
+from armwright.app.drive.cockpit import Cockpit
+from armwright.app.parts.widgets import FIELD, box, button, dialog_bar, showing_errors
+from armwright.app.versions import MOST_VERSIONS, Version
+from armwright.app.workspace import Workspace
+
+_MOST_LINES = 400  # That are shown.
+_MOST_COMPARED = 3000  # Lines. Comparing more would hold up the app.
+_LINE_CLASSES = {"+": "added", "-": "removed", "@": "gap"}
+
+
+class VersionsDialog:
+    """`restore` is given a file's name, and what it is to hold."""
+
+    def __init__(
+        self, space: Workspace, cockpit: Cockpit, restore: Callable[[str, bytes], Awaitable[None]]
+    ) -> None:
+        self._space = space
+        self._restore = restore
+        self._shown: Version | None = None
+        self._items: dict[Version, ui.item] = {}
+        with ui.dialog() as self._dialog, box("card dialog versions"):
+            with box("bar"):
+                self._file = ui.select({}, label="Earlier versions of", on_change=self._list)
+                self._file.props(FIELD).classes("grow")
+                self._button = button("Restore this version", self._restore_shown, "history")
+            self._problem = ui.label().classes("problem")
+            with box("panes"):
+                self._times = ui.list().props("dense").classes("scroll")
+                with box("stack"):
+                    self._heading = ui.label().classes("soft")
+                    self._lines = box("difference")
+            ui.label(
+                f"Up to {MOST_VERSIONS} versions of each file are kept in .armwright/versions. "
+                "Restoring one keeps the present text as a version too."
+            ).classes("soft")
+            dialog_bar(cockpit, self._dialog, "Close")
+
+    def open(self, name: str) -> None:
+        """Start at this file. Every other that has versions can be chosen, deleted ones too."""
+        names = sorted({name, *self._space.versions.names()})
+        labels = {x: x if self._space.has(x) else f"{x} (deleted)" for x in names}
+        self._file.set_options(labels, value=name)
+        self._list()
+        self._dialog.open()
+
+    def _list(self) -> None:
+        versions = []
+        with showing_errors(self._space, self._problem):
+            versions = self._space.versions.of(self._space.real_name(self._file.value))
+        self._items = {}
+        with self._times.clear():
+            for version in reversed(versions):
+                time = version.time.astimezone().strftime("%d %b %Y, %H:%M:%S")
+                item = ui.item(f"Until {time}", on_click=lambda _, x=version: self._show(x))
+                self._items[version] = item
+        self._show(versions[-1] if versions else None)
+
+    def _show(self, version: Version | None) -> None:
+        self._shown = version
+        self._button.enabled = version is not None
+        self._lines.clear()
+        for each, item in self._items.items():
+            item.classes(replace="chosen" if each == version else "")
+        if version is None:
+            self._heading.text = "This file has no earlier version. One is kept when it changes."
+            return
+        with showing_errors(self._space, self._problem), self._lines:
+            self._heading.text, lines = self._describe(version)
+            for line in lines[:_MOST_LINES]:
+                ui.label(line).classes(_LINE_CLASSES.get(line[0], ""))
+            if len(lines) > _MOST_LINES:
+                ui.label(f"Only the first {_MOST_LINES} lines are shown.").classes("gap")
+
+    def _describe(self, version: Version) -> tuple[str, list[str]]:
+        """A heading, and lines that each start as those of a unified diff do."""
+        name = self._file.value
+        then = _lines_of(version.read())
+        whole = [f" {line}" for line in then]
+        if not self._space.has(name):
+            return "The file held this.", whole
+        now = _lines_of(self._space.read_bytes(name))
+        if now == then:
+            return "This version has the same text as the file has now.", whole
+        if max(len(now), len(then)) > _MOST_COMPARED:
+            return "The file held this.", whole
+        difference = difflib.unified_diff(now, then, lineterm="")
+        lines = list(itertools.islice(difference, 2, None))  # The first two name the files.
+        return "Restoring it brings back the lines marked +, and removes those marked -.", lines
+
+    async def _restore_shown(self) -> None:
+        version = self._shown
+        if version is None or not self._dialog.value:  # This is a double click's second.
+            return
+        with showing_errors(self._space, self._problem):
+            await self._restore(self._file.value, version.read())
+            self._dialog.close()
+
+
+def _lines_of(content: bytes) -> list[str]:
+    return content.decode("utf-8-sig", errors="replace").splitlines()
