@@ -33,7 +33,6 @@ def test_a_table_with_a_slider_joint_is_entered_moved_and_kept(visit, server, fo
     user.press("Add joint")
     user.choose("type 3", "slider")
     user.until(lambda: "prismatic" in (folder / "my-arm.yaml").read_text())
-    # The table is built anew, which would drop what is typed before that reaches the browser.
     user.until(lambda: "°" not in user.page.locator(".slider", has_text="joint3").inner_text())
     for label, text in {"name 3": "lift", "range 3": "0, 10", "a 1": 25, "alpha 2": 180}.items():
         user.type(label, text)

@@ -14,6 +14,7 @@ from fastapi.responses import Response
 from nicegui import app, ui
 
 from armwright.app.arm.page import ArmPage
+from armwright.app.arm.routes import add_upload_route
 from armwright.app.drive.cockpit import Cockpit
 from armwright.app.drive.file_check import FileChecker
 from armwright.app.drive.gate_runs import GateRuns
@@ -64,6 +65,7 @@ def serve(folder: Path, port: int | None, announce: Callable[[str], None]) -> No
         add(name)
 
     add_saving_routes(space, saver)
+    add_upload_route(space)
     add_paint_routes(easel)
     add_report_route(space)
 

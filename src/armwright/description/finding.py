@@ -42,6 +42,16 @@ class Finder:
     def mesh(self, reference: str) -> Path | None:
         return next(filter(is_file, self._candidates(reference)), None)
 
+    def free_place(self, reference: str, home: Path) -> Path | None:
+        """For a missing mesh, the first free path inside `home` at which it would be found."""
+        if self.mesh(reference):
+            return None
+        for candidate in self._candidates(reference):
+            path = Path(os.path.realpath(candidate))
+            if path.is_relative_to(home) and not os.path.lexists(path):
+                return path
+        return None
+
     def is_foreign(self, reference: str) -> bool:
         """Whether a reference names a package that is absent, from within another package."""
         named = re.match(r"package://([^/]+)", reference)

@@ -48,6 +48,22 @@ def compile_mjcf(path: Path, root: Element) -> tuple[Any, Absent]:
         ) from None
 
 
+def mesh_references(path: Path, root: Element) -> list[str]:
+    """The mesh files that an MJCF file and its includes name. None, if MuJoCo can't parse it."""
+    _refuse_multitudes(root, 1)
+    _refuse_outsiders(root, {path.parent}, {path})
+    try:
+        spec = _parse(path)
+    except (ValueError, mujoco.FatalError):
+        return []
+    return [_reference(spec, mesh) for mesh in spec.meshes if mesh.file]
+
+
+def _reference(spec: Any, mesh: Any) -> str:
+    file = Path(mesh.file).name if spec.strippath else mesh.file
+    return file if "://" in file else (Path(mesh.compiler.meshdir) / file).as_posix()
+
+
 def _parse(path: Path) -> Any:
     """MuJoCo knows MJCF by the suffix .xml alone, so it gets any other file under such a name."""
     if path.suffix == ".xml":
@@ -100,9 +116,8 @@ def _supply_meshes(spec: Any, path: Path, root: Element) -> Absent:
     for mesh in spec.meshes:
         if not mesh.file:
             continue
-        file = Path(mesh.file).name if spec.strippath else mesh.file
-        reference = (Path(mesh.compiler.meshdir) / file).as_posix()
-        found = finder.mesh(file if "://" in file else reference)
+        reference = _reference(spec, mesh)
+        found = finder.mesh(reference)
         if found is None:
             missing[mesh.name] = Mesh(reference)
             spec.delete(mesh)

@@ -2,25 +2,31 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
-from collections.abc import Callable
 from pathlib import PurePosixPath
-from typing import Any
+from typing import NamedTuple
 
-from nicegui import run, ui
+from nicegui import background_tasks, run, ui
 
-from armwright.app.arm.sheet import Sheet, list_joints
-from armwright.app.arm.table import NEW_ARM, Table
+from armwright.app.arm.facts import list_joints
+from armwright.app.arm.mesh_notice import MeshNotice
+from armwright.app.arm.picker import Picker
+from armwright.app.arm.posing import Posing, ToolPose
+from armwright.app.arm.routes import Opened
+from armwright.app.arm.sheet import Sheet
+from armwright.app.arm.table import NEW_ARM
+from armwright.app.arm.table_file import TableFile
 from armwright.app.drive.cockpit import Cockpit
+from armwright.app.parts.drawing import Drawing
 from armwright.app.parts.editor import Editor
-from armwright.app.parts.sliders import joint_sliders, tip_text
-from armwright.app.parts.view import Drawing, View
+from armwright.app.parts.file_menu import FileMenu
+from armwright.app.parts.view import View
 from armwright.app.parts.widgets import FIELD, box, button, dialog_bar, showing_errors
-from armwright.app.workspace import ARM_SUFFIXES, YAML_SUFFIXES, Workspace, numbered
-from armwright.compiler import Array
-from armwright.description import bundled_arms
-from armwright.mechanics import load_arm
-from armwright.parsing import MEGABYTE, InputError
+from armwright.app.workspace import YAML_SUFFIXES, Workspace, numbered
+from armwright.description import bundled_arms, named_meshes
+from armwright.mechanics import description_of, load_arm
+from armwright.parsing import InputError
 
 _AMENDMENT = """\
 # Changes to another description. Remove the # from those that you need.
@@ -34,151 +40,181 @@ from: {}
 
 
 def arm_choices(space: Workspace) -> dict[str, str]:
-    return {name: name for name in space.files("arm")} | {
-        name: f"{name} (bundled)" for name in bundled_arms()
-    }
+    """The folder's arms and the bundled ones, each with its label in a list."""
+    own = {name: name for name in space.files("arm")}
+    return own | {name: f"{name} (bundled)" for name in bundled_arms()}
+
+
+class _Loaded(NamedTuple):
+    """An arm's drawing, or else the reason why it has none."""
+
+    drawing: Drawing | None
+    error: InputError | None
+    missing_meshes: list[str]
 
 
 class ArmPage:
-    """It follows its file on disk."""
+    """It follows the arm's file on disk, and the files that this one amends."""
 
     def __init__(self, space: Workspace, cockpit: Cockpit) -> None:
-        self._space, self._loads, self._shown = space, 0, ""
-        self._stamp: object = "not read yet"
+        self._space = space
+        self._name = ""
+        self._stamps: dict[str, object] = {}
+        self._loads = 0
         self._sheet: Sheet | None = None
+        self._table_files: dict[str, TableFile] = {}
         name = space.opened("arm")
         if name is None or not (name in bundled_arms() or space.has(name)):
             name = space.add("my-arm.yaml", NEW_ARM.encode())
-        with box("card stage"):
-            self._view = View()
-        with box("card side"):
-            self._build_choice(name)
-            self._sliders = box("scroll grow")
-            with box("bar"):
-                self._tip = ui.label().classes("figures grow")
-                button("Home", self._home, "home")
-        with box("card sheet"):
-            self._problem, self._table = ui.label().classes("problem"), box("scroll")
         with ui.dialog() as self._editing, box("card dialog"):
             self._editor = Editor(space)
             dialog_bar(cockpit, self._editing, "Done")
+        self._picker = Picker(self._show_sending, self._show_opened)
+        with box("card stage"):
+            view = View()
+            tool_pose = ToolPose()
+        with box("card side"):
+            self._build_choice(cockpit)
+            self._posing = Posing(view, tool_pose)
+            with box("bar"):
+                box("grow")
+                button("Home", self._posing.go_home, "home")
+        with box("card sheet"):
+            self._note = ui.label().classes("note").props("role=status")
+            self._refusal = ui.label().classes("problem")  # Why the last action did nothing.
+            self._problem = ui.label().classes("problem")  # What is wrong with the arm.
+            self._mesh_notice = MeshNotice(self._picker)
+            self._joints = box("stack")
+        self._choose(name)
         ui.timer(0.5, self._follow)
 
-    def _build_choice(self, name: str) -> None:
+    def _build_choice(self, cockpit: Cockpit) -> None:
         with box("bar"):
-            choices = {name: name} | arm_choices(self._space)
-            self._choice = ui.select(choices, value=name, label="Arm", on_change=self._open)
-            self._choice.props(FIELD).classes("grow")
-            button("Edit", self._edit_text, "edit").tooltip("As text: masses, locks and the rest.")
-        with box("bar"):
-            button("New arm", self._new, "add")
-            upload = ui.upload(
-                multiple=True,
-                auto_upload=True,
-                max_file_size=200 * MEGABYTE,
-                on_multi_upload=self._take,
-            ).classes("hidden")
-            picker = button("Open URDF or MJCF…", icon="folder_open")
-            picker.on("click", js_handler=f"() => getElement({upload.id}).$refs.qRef.pickFiles()")
-            picker.tooltip("Choose its meshes too. They are copied into the working folder.")
+            self._choice = ui.select({}, label="Arm", on_change=self._picked)
+            self._choice.props(FIELD).classes("grow arm-list")
+            self._choice.on("popup-show", self._list_arms)
+            button("Edit", self._edit_text, "edit").tooltip("As text: locks, shapes and the rest.")
+            FileMenu(self._space, cockpit, lambda: self._name, self._choose_or_other, self._editor)
+        with box("bar openers"):
+            button("New arm", self._new)
+            files = self._picker.opens_from(button("Open URDF or MJCF…"), "files")
+            files.tooltip("Files or a zip. They are copied into the working folder.")
+            folder = self._picker.opens_from(button("Open folder…"), "folder")
+            folder.tooltip("Such as a ROS package. It is copied into the working folder.")
 
     def _new(self) -> None:
-        with showing_errors(self._space, self._problem):
+        with showing_errors(self._space, self._refusal):
             free = next(name for name in numbered("my-arm", ".yaml") if not self._space.has(name))
             self._choose(self._space.add(free, NEW_ARM.encode()))
 
-    def _choose(self, name: str) -> None:
-        self._choice.set_options({name: name} | arm_choices(self._space), value=name)
-
     def _edit_text(self) -> None:
         """Any other description is changed by an arm file that amends it."""
-        path = PurePosixPath(self._choice.value)
-        with showing_errors(self._space, self._problem):
+        path = PurePosixPath(self._name)
+        with showing_errors(self._space, self._refusal):
             if path.suffix.lower() not in YAML_SUFFIXES:
                 name = str(path.with_name(f"{path.stem}-amended.yaml"))
                 if not self._space.has(name):
                     quoted = json.dumps(path.name, ensure_ascii=False)
                     self._space.write(name, _AMENDMENT.format(quoted))
                 self._choose(name)
-            self._editor.open(self._choice.value)
+            self._editor.open(self._name)
             self._editing.open()
 
-    async def _take(self, event: Any) -> None:
-        event.sender.reset()
-        contents = {PurePosixPath(file.name).name: await file.read() for file in event.files}
-        described = [name for name in contents if name.lower().endswith(ARM_SUFFIXES)]
-        with showing_errors(self._space, self._problem):
-            folder = (described[0].partition(".")[0] or "arm") if described else ""
-            names = self._space.add_together(folder, contents) if folder else []
-            if not (arms := [name for name in self._space.files("arm") if name in names]):
-                raise InputError(
-                    "None of these is an arm", "Choose a URDF, a xacro, an MJCF or an arm file."
-                )
-            self._stamp = "not read yet"
-            self._choose(arms[0])
+    def _show_sending(self) -> None:
+        self._refusal.text = ""
+        self._note.text = "Copying the files in…"
 
-    async def _follow(self) -> None:
-        if self._stamp != self._space.stamp(self._choice.value):
+    def _show_opened(self, opened: Opened) -> None:
+        if "arm" in opened:
+            self._choose(opened["arm"])
+        else:
+            self._refusal.text = opened["problem"]
+        self._note.text = opened.get("note", "")
+
+    def _picked(self) -> None:
+        if self._choice.value != self._name:
             self._choose(self._choice.value)
-            await self._open()
 
-    async def _open(self) -> None:
-        name, self._sheet = self._choice.value, None
+    def _choose_or_other(self, name: str | None) -> None:
+        self._choose(name or next(iter(arm_choices(self._space))))
+
+    def _choose(self, name: str) -> None:
+        """Read an arm afresh, and list the arms again."""
+        if name != self._name:
+            self._name = name
+            self._stamps = {}
+            self._sheet = None
+            self._joints.clear()
+            self._posing.clear()
+            self._mesh_notice.show([], [])
+            self._note.text = ""
+        self._list_arms()
+        self._picker.set_arm(name)
         self._space.remember("arm", name)
-        self._stamp = self._space.stamp(name)
-        with self._table.clear(), showing_errors(self._space, self._problem):
-            if (
-                name.lower().endswith(YAML_SUFFIXES)
-                and (table := Table(self._space, name)).is_editable
-            ):
-                self._sheet = Sheet(table, self._edit)
-        await self._load()
+        self._reload()
+        self._show_table()
 
-    async def _edit(self, change: Callable[[], None]) -> None:
-        if self._stamp != self._space.stamp(self._choice.value):
-            ui.notify("The file has just changed elsewhere. Make your change again.")
-            return
-        try:
-            change()
-        except InputError as error:
-            self._problem.text = self._space.told(error)
-            return
-        self._stamp = self._space.stamp(self._choice.value)
-        await self._load()
+    def _list_arms(self) -> None:
+        choices = {self._name: self._name} | arm_choices(self._space)
+        self._choice.set_options(choices, value=self._name)
 
-    async def _load(self) -> None:
+    def _follow(self) -> None:
+        if any(stamp != self._space.stamp(name) for name, stamp in self._stamps.items()):
+            self._choose(self._name)
+
+    def _show_table(self) -> None:
+        file = self._table_files.setdefault(self._name, TableFile(self._space, self._name))
+        table = None
+        if self._name.lower().endswith(YAML_SUFFIXES):
+            with contextlib.suppress(InputError):  # Loading the arm reports what is wrong.
+                table = file.read()
+        if table and self._sheet:
+            self._sheet.show(table)
+        elif table:
+            with self._joints.clear():
+                self._sheet = Sheet(file, table, self._reload, self._show_error)
+        elif self._sheet:
+            self._sheet = None
+            self._joints.clear()
+
+    def _show_error(self, error: InputError) -> None:
+        self._refusal.text = self._space.told(error)
+
+    def _reload(self) -> None:
+        self._stamps = {name: self._space.stamp(name) for name in (self._name, *self._stamps)}
+        self._refusal.text = ""
+        self._loads += 1
+        background_tasks.create(self._load(self._loads))
+
+    async def _load(self, number: int) -> None:
         """The last sound state of this arm stays in view while it has a mistake."""
-        name = self._choice.value
-        number = self._loads = self._loads + 1
-        drawing, error = None, None
-        try:
-            source = name if name in bundled_arms() else self._space.path(name)
-            drawing = await run.io_bound(lambda: Drawing(load_arm(source)))
-        except InputError as found:
-            error = found
-        if number != self._loads:
+        loaded = await run.io_bound(_load, self._space, self._name)
+        if loaded is None or number != self._loads or self._joints.is_deleted:
             return
+        drawing, error, missing = loaded
         in_table = self._sheet.mark(error) if self._sheet else ""
         self._problem.text = in_table or (self._space.told(error) if error else "")
-        if drawing:
-            self._shown = name
-            self._view.show(drawing, drawing.home)
-        if drawing or self._shown != name:
-            self._view.classes(None if drawing else "stale", remove="stale")
-            self._home()
-        if drawing and not self._sheet:
-            with self._table.clear():
+        unreadable = drawing.unreadable_meshes.values() if drawing else ()
+        self._mesh_notice.show(missing, [self._space.told(each) for each in unreadable])
+        if drawing is None:
+            return
+        self._posing.show(drawing)
+        for path in description_of(drawing.arm).files[1:]:
+            self._stamps.setdefault(str(path), self._space.stamp(str(path)))
+        if not self._sheet:
+            with self._joints.clear(), box("scroll"):
                 list_joints(drawing.arm)
                 for warning in drawing.arm.warnings:
                     ui.label(f"Warning: {self._space.told(ValueError(warning))}.").classes("soft")
 
-    def _home(self) -> None:
-        self._tip.text = ""
-        with self._sliders.clear():
-            if (drawing := self._view.drawing) and self._shown == self._choice.value:
-                joint_sliders(drawing, drawing.home, self._move)
-                self._move(drawing.home)
 
-    def _move(self, q: Array) -> None:
-        self._view.pose(q)
-        self._tip.text = tip_text(self._view.drawing, q) if self._view.drawing else ""
+def _load(space: Workspace, name: str) -> _Loaded:
+    try:
+        drawing = Drawing(load_arm(name if name in bundled_arms() else space.path(name)))
+    except InputError as error:
+        missing = []
+        with contextlib.suppress(InputError):  # MJCF may take its masses from its meshes.
+            meshes = named_meshes(space.path(name), space.folder)
+            missing = [mesh.reference for mesh in meshes if mesh.free_place]
+        return _Loaded(None, error, missing)
+    return _Loaded(drawing, None, drawing.missing_meshes)

@@ -3,11 +3,16 @@
 from __future__ import annotations
 
 import contextlib
+import copy
+import itertools
 import re
+from collections.abc import Iterator
 from typing import Any
 
-from armwright.app.workspace import Workspace
-from armwright.parsing import InputError, units
+from armwright.app.arm import mentions
+from armwright.app.arm.mentions import Mapping, lookup, spelling
+from armwright.description import MAX_JOINTS
+from armwright.parsing import InputError, match, quoted, units
 
 NEW_ARM = """\
 version: 1
@@ -18,147 +23,264 @@ joints:
 poses:
   home: [0, 90 deg]
 """
+_LISTS = ("range", "com", "inertia")
+_TIE_KEYS = ("joint", "ratio")
+_IN_JOINT_UNITS = (
+    *("range", "max_velocity", "max_acceleration", "max_torque"),
+    *("damping", "friction", "armature"),
+)
+
+
+def is_table(document: Mapping) -> bool:
+    """Whether a YAML document is a DH table that can be edited cell by cell."""
+    rows = lookup(document, "joints")
+    return (
+        lookup(document, "convention") is not None
+        and isinstance(lookup(document, "poses", {}), dict)
+        and isinstance(rows, list)
+        and all(isinstance(row, dict) for row in rows)
+        and all(isinstance(lookup(row, "follows", {}), dict) for row in rows)
+        and len(set(map(id, rows))) == len(rows)  # An alias makes two rows one object.
+    )
 
 
 class Table:
-    """Where a cell is an angle, a bare number is degrees. The file gets the unit."""
+    """Reads and changes a document for which `is_table` holds. Rows count from 0.
 
-    def __init__(self, space: Workspace, name: str) -> None:
-        self._space, self._name, self.document = space, name, space.load(name)
-        self.rows: list[Any] = self.document.get("joints")
-        poses = self.document.get("poses") or {}
-        self.is_editable = (
-            "convention" in self.document
-            and isinstance(self.rows, list)
-            and isinstance(poses, dict)
-            and all(
-                isinstance(row, dict) and isinstance(row.get("follows", {}), dict)
-                for row in self.rows
-            )
-        )
-        if self.is_editable:
-            self._poses = {name: self._by_row(pose) for name, pose in poses.items()}
+    Where a cell is an angle, a bare number is degrees, and the file gets the unit.
 
-    def name_of(self, i: int) -> str:
-        return str(self.rows[i].get("name", f"joint{i + 1}"))
+    Attributes:
+        dropped: What the changes so far took out of the file, besides the cells that were typed
+            over, such as "range" or "value in the pose home".
+    """
 
-    def cell(self, i: int, key: str) -> str:
-        row = self.rows[i]
-        if key in ("joint", "ratio"):
-            return str(row.get("follows", {}).get(key, ""))
-        value = (
-            self._poses.get("home", [0] * len(self.rows))[i] if key == "home" else row.get(key, "")
-        )
-        unit = self._unit(i, key)
-
-        def shown(x: Any) -> str:
-            is_radians = unit and isinstance(x, int | float) and x
-            return (
-                f"{x} {unit.replace('deg', 'rad')}"
-                if is_radians
-                else str(x).removesuffix(f" {unit}")
-            )
-
-        return ", ".join(map(shown, value)) if isinstance(value, list) else shown(value)
-
-    def change(self, i: int, key: str, value: Any) -> None:
-        row, unit = self.rows[i], self._unit(i, key)
-        value = value.strip() if isinstance(value, str) else value
-        if key == "name":
-            for tie in (other.get("follows", {}) for other in self.rows):
-                if tie.get("joint") == self.name_of(i):
-                    tie["joint"] = value or f"joint{i + 1}"
-        elif key == "type":  # Its limits were in another unit.
-            for stale in ("range", "max_velocity", "max_acceleration"):
-                row.pop(stale, None)
-            for pose in self._poses.values():
-                pose[i] = 0
-        elif key == "range":
-            value = value and [_typed(part.strip(), unit) for part in value.split(",")]
-        elif isinstance(value, str) and key != "joint":
-            value = _typed(value, unit)
-        if key == "home":
-            self._poses.setdefault("home", [0] * len(self.rows))[i] = value or 0
-        else:
-            target = row.setdefault("follows", {}) if key in ("joint", "ratio") else row
-            target[key] = value
-            if value == "" or value is False:
-                del target[key]
-            if not row.get("follows", {}).keys() & {"joint", "ratio"}:
-                row.pop("follows", None)
-        self.save()
-
-    def set_convention(self, convention: str) -> None:
-        self.document["convention"] = convention
-        self.save()
+    def __init__(self, document: Mapping) -> None:
+        self.document = document
+        self.dropped: list[str] = []
+        self._rows: list[Mapping] = lookup(document, "joints")
 
     @property
-    def tool(self) -> str:
-        tool = self.document.get("tool")
-        offset = tool.get("xyz", "") if isinstance(tool, dict) else ""
-        return ", ".join(map(str, offset)) if isinstance(offset, list) else str(offset)
+    def names(self) -> list[str]:
+        return [str(lookup(row, "name", f"joint{i + 1}")) for i, row in enumerate(self._rows)]
 
-    def move_tool(self, text: str) -> None:
-        tool = self.document.get("tool") or {}
-        tool = self.document["tool"] = tool if isinstance(tool, dict) else {"frame": tool}
-        tool["xyz"] = [_typed(part.strip(), "") for part in text.split(",")]
-        if not text.strip():
-            del tool["xyz"]
-        if not tool:
-            del self.document["tool"]
-        self.save()
+    @property
+    def convention(self) -> str:
+        return str(lookup(self.document, "convention")).lower()
+
+    @property
+    def tool_offset(self) -> str:
+        tool = lookup(self.document, "tool")
+        return _text(lookup(tool, "xyz", ""), "") if isinstance(tool, dict) else ""
+
+    def cell(self, i: int, key: str) -> str:
+        """A cell's text. Besides a joint's keys, there are `home`, `joint` and `ratio`."""
+        row = self._rows[i]
+        if key == "name":
+            return self.names[i]
+        if key == "type":
+            return str(lookup(row, key, "revolute")).lower()
+        if key in _TIE_KEYS:
+            return str(lookup(lookup(row, "follows", {}), key, ""))
+        if key == "home":
+            value = self._value_in(lookup(self._poses, "home", 0), i)
+        else:
+            value = lookup(row, key, "")
+        return _text(value, self._unit(i, key))
 
     def cell_at(self, error: InputError) -> tuple[int, str] | None:
         """The row and the column that an error is about."""
         if found := re.match(r"joints\[(\d+)\]\.(?:follows\.)?(\w+)", error.key or ""):
             return int(found[1]), found[2].replace("follows", "joint")
-        if found := re.match(r"poses\.home\[(\d+)\]", error.key or ""):
+        found = re.match(r"poses\.home\[(\d+)\]", error.key or "")
+        if found and int(found[1]) < len(self._free):
             return self._free[int(found[1])], "home"
         return None
 
+    def change(self, i: int, key: str, text: str) -> None:
+        """Set a cell to what was typed. An empty text takes its key out of the file."""
+        text = text.strip()
+        unit = self._unit(i, key)
+        if key == "name":
+            self._rename(i, text)
+        elif key == "type":
+            self._change_type(i, text)
+        elif key == "home":
+            self._set_home(i, _value(text, unit) or 0)
+        elif key in _TIE_KEYS:
+            self._set_tie(i, key, text if key == "joint" else _value(text, unit))
+        elif key == "reversed":
+            _set(self._rows[i], key, True if text else "")
+        elif key in _LISTS:
+            _set(self._rows[i], key, _values(text, unit))
+        else:
+            _set(self._rows[i], key, _value(text, unit))
+
+    def set_convention(self, convention: str) -> None:
+        _set(self.document, "convention", convention)
+
+    def set_tool_offset(self, text: str) -> None:
+        tool = lookup(self.document, "tool", {})
+        if not isinstance(tool, dict):
+            tool = {"frame": tool}
+        _set(tool, "xyz", _values(text.strip(), ""))
+        _set(self.document, "tool", tool or "")
+
     def add(self) -> None:
-        taken = set(map(self.name_of, range(len(self.rows))))
-        name = next(
-            f"joint{n}"
-            for n in range(len(taken) + 1, 2 * len(taken) + 2)
-            if f"joint{n}" not in taken
-        )
-        self.rows.append({"name": name})
-        for pose in self._poses.values():
-            pose.append(0)
-        self.save()
+        if len(self._rows) >= MAX_JOINTS:
+            raise InputError(f"An arm has at most {MAX_JOINTS} joints", "Remove one first.")
+        numbers = itertools.count(len(self._rows) + 1)
+        name = next(f"joint{n}" for n in numbers if f"joint{n}" not in self.names)
+        with self._poses_following():
+            self._rows.append({"name": name})
 
     def remove(self, i: int) -> None:
-        for values in (self.rows, *self._poses.values()):
-            del values[i]
-        self.save()
+        if len(self._rows) == 1:
+            raise InputError("An arm needs a joint", "Add another before you remove this one.")
+        names = self.names
+        for row, name in zip(self._rows[i + 1 :], names[i + 1 :], strict=True):
+            if lookup(row, "name") is None:  # Its name came from its place, which changes.
+                _set(row, "name", name)
+        with self._poses_following():
+            mentions.forget_joint(self.document, names, i)
+            del self._rows[i]
 
-    def save(self) -> None:
+    def _rename(self, i: int, text: str) -> None:
+        names = self.names
+        new = text or f"joint{i + 1}"
+        if new != names[i] and new in names:
+            raise InputError(f"Another joint is named {quoted(new)}", "Give each its own name.")
+        if names.count(names[i]) == 1:
+            for k in range(len(names)):
+                if match(self.cell(k, "joint"), names) == names[i]:
+                    self._set_tie(k, "joint", new)
+            mentions.rename_joint(self.document, names, i, new)
+        _set(self._rows[i], "name", text)
+
+    def _change_type(self, i: int, kind: str) -> None:
+        """What was given in the old type's units would mean something else in the new one's."""
+        row = self._rows[i]
+        for key in _IN_JOINT_UNITS:
+            if lookup(row, key) is not None:
+                self.dropped.append(key)
+                _set(row, key, "")
         for name, pose in self._poses.items():
-            self.document.setdefault("poses", {})[name] = [pose[i] for i in self._free]
-        self._space.save(self._name, self.document)
+            if self._value_in(pose, i) not in (0, ""):
+                self.dropped.append(f"value in the pose {name}")
+                self._set_in_pose(name, i, 0)
+        _set(row, "type", kind)
+
+    def _set_home(self, i: int, value: Any) -> None:
+        if i not in self._free:
+            problem = f"The joint {quoted(self.names[i])} is linked or locked"
+            raise InputError(problem, "Leave its Home empty.")
+        if lookup(self._poses, "home") is None:
+            _set(self.document, "poses", self._poses or {"home": 0})
+            _set(self._poses, "home", 0)
+        self._set_in_pose(spelling(self._poses, "home"), i, value)
+
+    def _set_tie(self, i: int, key: str, value: Any) -> None:
+        tie = copy.copy(lookup(self._rows[i], "follows", {}))  # Another row may share it.
+        _set(tie, key, value)
+        if all(lookup(tie, each) is None for each in _TIE_KEYS):
+            self.dropped += map(str, tie)
+            tie = ""
+        with self._poses_following():
+            _set(self._rows[i], "follows", tie)
+
+    @property
+    def _poses(self) -> Mapping:
+        return lookup(self.document, "poses", {})
 
     @property
     def _free(self) -> list[int]:
-        return [i for i, row in enumerate(self.rows) if "follows" not in row]
+        """The rows that have a value in each pose."""
+        names = self.names
+        locked = mentions.locked_joints(self.document, names)
+        return [
+            i
+            for i, row in enumerate(self._rows)
+            if lookup(row, "follows") is None and names[i] not in locked
+        ]
+
+    def _value_in(self, pose: Any, i: int) -> Any:
+        """A pose is a list, a mapping by joint name or type, or one value for all."""
+        free = self._free
+        if i not in free or pose is None:
+            return ""
+        if isinstance(pose, dict):
+            return lookup(pose, self.names[i], lookup(pose, self.cell(i, "type"), ""))
+        if isinstance(pose, list):
+            return pose[free.index(i)] if free.index(i) < len(pose) else ""
+        return pose
+
+    def _set_in_pose(self, name: str, i: int, value: Any) -> None:
+        free = self._free
+        pose = copy.deepcopy(self._poses[name])  # Another pose may be an alias of this one.
+        if isinstance(pose, dict):
+            _set(pose, self.names[i], value)
+        else:
+            if not isinstance(pose, list):
+                pose = [pose] * len(free)
+            pose.extend([0] * (len(free) - len(pose)))
+            pose[free.index(i)] = value
+        self._poses[name] = pose
+
+    @contextlib.contextmanager
+    def _poses_following(self) -> Iterator[None]:
+        """Keep each pose's values with their joints, while one joint gains or loses its own."""
+        before = [self.names[i] for i in self._free]
+        yield
+        after = [self.names[i] for i in self._free]
+        gone = [name for name in before if name not in after]
+        new = [name for name in after if name not in before]
+        for pose_name, pose in self._poses.items():
+            if isinstance(pose, dict):
+                lost = [pose.pop(spelling(pose, name), 0) for name in gone]
+                pose.update(dict.fromkeys(new, 0))
+            elif isinstance(pose, list) and len(pose) == len(before):
+                lost = [pose.pop(before.index(name)) for name in gone]
+                for name in new:
+                    pose.insert(after.index(name), 0)
+            else:
+                continue
+            if any(lost):
+                self.dropped.append(f"value in the pose {pose_name}")
 
     def _unit(self, i: int, key: str) -> str:
-        turns = str(self.rows[i].get("type", "revolute")).lower() == "revolute"
+        """The unit of a bare number in a cell, where it is not the file's."""
+        turns = self.cell(i, "type") == "revolute"
         if key in ("theta", "alpha") or (turns and key in ("range", "home")):
             return "deg"
         return "deg/s^2" if turns and key == "max_acceleration" else ""
 
-    def _by_row(self, pose: Any) -> list[Any]:
-        if isinstance(pose, dict):
-            return [pose.get(self.name_of(i), 0) for i in range(len(self.rows))]
-        values = iter(pose if isinstance(pose, list) else [pose] * len(self.rows))
-        return [0 if "follows" in row else next(values, 0) for row in self.rows]
+
+def _set(mapping: Mapping, key: str, value: Any) -> None:
+    """An empty text takes the key out."""
+    if value == "":
+        mapping.pop(spelling(mapping, key), None)
+    else:
+        mapping[spelling(mapping, key)] = value
 
 
-def _typed(text: str, unit: str) -> Any:
-    if (parts := units.split(text)) and not parts[1]:
-        for kind in () if unit else (int, float):
-            with contextlib.suppress(ValueError):
-                return kind(text)
-        return f"{text} {unit}".strip()
+def _text(value: Any, unit: str) -> str:
+    if isinstance(value, list):
+        return ", ".join(_text(each, unit) for each in value)
+    if unit and isinstance(value, int | float) and value:
+        return f"{value} {unit.replace('deg', 'rad')}"
+    return str(value).removesuffix(f" {unit}")
+
+
+def _values(text: str, unit: str) -> Any:
+    return text and [_value(part.strip(), unit) for part in text.split(",")]
+
+
+def _value(text: str, unit: str) -> Any:
+    parts = units.split(text)
+    if parts is None or parts[1]:
+        return text
+    if unit:
+        return f"{text} {unit}"
+    for kind in (int, float):
+        with contextlib.suppress(ValueError):
+            return kind(text)
     return text

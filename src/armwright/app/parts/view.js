@@ -143,6 +143,7 @@ export default {
       this.spray = spray;
       if (this.cone && spray) {
         this.cone.scale.set(spray[1], spray[0], spray[2]);
+        this.cone.quaternion.setFromUnitVectors(new THREE.Vector3(0, 0, -1), new THREE.Vector3(...(spray[4] ?? [0, 0, -1])));
         this.cone.material.color.set(spray[3] ? "#e00000" : "#8793a0");
       }
       this.draw();

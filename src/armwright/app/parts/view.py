@@ -37,8 +37,12 @@ class View(ui.element, component="view.js"):
         )
         self.update()
 
-    def pose(self, q: Array, spray: tuple[float, ...] | None = None) -> None:
-        """`spray` is the cone's height, width and length, and whether the gun is on."""
+    def pose(self, q: Array, spray: tuple[object, ...] | None = None) -> None:
+        """Move the arm to these joint values.
+
+        `spray` is the cone's height, width and length, whether the gun is on, and optionally its
+        direction in the tool's frame, which is otherwise (0, 0, -1).
+        """
         if self.drawing and (state := (self.drawing.poses(q), spray)) != self._last:
             self._last = state
             self.run_method("pose", *state)

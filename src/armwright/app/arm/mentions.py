@@ -1,0 +1,134 @@
+"""The parts of an arm file that name a joint, or count on its place in the table.
+
+Each function changes a YAML document in place, and touches no more of it than it must.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from armwright.parsing import match
+
+Mapping: TypeAlias = dict[Any, Any]
+"""A mapping as ruamel.yaml loads it, with its comments."""
+
+
+def spelling(mapping: Mapping, key: str) -> Any:
+    """A key as the file spells it, since `Max torque` is read as `max_torque`."""
+    written = {str(each): each for each in mapping}
+    return written[found] if (found := match(key, written)) else key
+
+
+def lookup(mapping: Mapping, key: str, default: Any = None) -> Any:
+    """A key's value, however the file spells the key."""
+    value = mapping.get(spelling(mapping, key))
+    return default if value is None else value
+
+
+def locked_joints(document: Mapping, names: list[str]) -> set[str]:
+    """Those of the joints that `lock` fixes."""
+    lock = lookup(document, "lock", [])
+    entries = lock if isinstance(lock, list | dict) else [lock]
+    return {name for entry in entries if (name := match(str(entry), names))}
+
+
+def rename_joint(document: Mapping, names: list[str], i: int, new: str) -> None:
+    """Use a new name for joint `i` in the poses, the locks and the frames."""
+    old = names[i]
+
+    def renamed(entry: Any) -> Any:
+        return new if match(str(entry), names) == old else entry
+
+    lock = lookup(document, "lock")
+    for mapping in (lock, *lookup(document, "poses", {}).values()):
+        if isinstance(mapping, dict):
+            for position, key in enumerate(list(mapping)):
+                if renamed(key) != key:
+                    mapping.insert(position, new, mapping.pop(key))  # type: ignore[attr-defined]
+    if isinstance(lock, list):
+        _replace_items(lock, renamed)
+    elif isinstance(lock, str):
+        document[spelling(document, "lock")] = renamed(lock)
+
+    def renamed_frame(frame: Any) -> Any:
+        if _is_link(str(frame)) or renamed(frame) == frame:
+            return frame
+        return f"link{i + 1}" if _is_link(new) else new  # A link's name goes before a joint's.
+
+    _replace_frames(document, renamed_frame)
+
+
+def forget_joint(document: Mapping, names: list[str], i: int) -> None:
+    """Take joint `i` out of the locks and the ignored pairs, and renumber the links after it.
+
+    A tool that was on its link keeps naming the joint, which the reader then reports.
+    """
+    name = names[i]
+
+    def is_it(entry: Any) -> bool:
+        return match(str(entry), names) == name
+
+    lock = lookup(document, "lock")
+    if isinstance(lock, dict):
+        for key in list(filter(is_it, lock)):
+            del lock[key]
+    elif isinstance(lock, list):
+        _remove_items(lock, is_it)
+    elif lock is not None and is_it(lock):
+        del document[spelling(document, "lock")]
+
+    def is_its_frame(frame: Any) -> bool:
+        if _is_link(str(frame)):
+            return _link_number(frame) == i + 1
+        return is_it(frame)
+
+    def renumbered(frame: Any) -> Any:
+        number = _link_number(frame)
+        if number == i + 1:
+            return f"{name} (removed)"
+        return f"link{number - 1}" if number > i + 1 else frame
+
+    _remove_items(
+        _ignored_pairs(document),
+        lambda pair: isinstance(pair, list) and any(map(is_its_frame, pair)),
+    )
+    _replace_frames(document, renumbered)
+
+
+def _replace_frames(document: Mapping, replace: Callable[[Any], Any]) -> None:
+    for pair in _ignored_pairs(document):
+        if isinstance(pair, list):
+            _replace_items(pair, replace)
+    tool = lookup(document, "tool")
+    if isinstance(tool, str):
+        document[spelling(document, "tool")] = replace(tool)
+    elif isinstance(tool, dict) and (frame := lookup(tool, "frame")):
+        tool[spelling(tool, "frame")] = replace(frame)
+
+
+def _ignored_pairs(document: Mapping) -> list[Any]:
+    pairs = lookup(document, "ignore_collisions")
+    return pairs if isinstance(pairs, list) else []
+
+
+def _replace_items(items: list[Any], replace: Callable[[Any], Any]) -> None:
+    for k, item in enumerate(items):
+        items[k] = replace(item)
+
+
+def _remove_items(items: list[Any], is_unwanted: Callable[[Any], bool]) -> None:
+    for k in reversed(range(len(items))):
+        if is_unwanted(items[k]):
+            del items[k]
+
+
+def _is_link(frame: str) -> bool:
+    return frame.lower() in ("base", "tool") or _link_number(frame) > 0
+
+
+def _link_number(frame: Any) -> int:
+    """3 for `link3`, and 0 for a frame that has no number."""
+    found = re.fullmatch(r"link(\d{1,3})", str(frame), re.IGNORECASE)
+    return int(found[1]) if found else 0

@@ -1,0 +1,117 @@
+"""Copying an opened package into the working folder, and choosing which of its arms to show."""
+
+from __future__ import annotations
+
+import filecmp
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+
+from armwright.app.arm.uploads import Upload
+from armwright.app.workspace import YAML_SUFFIXES, Workspace, numbered
+from armwright.description import read_description
+from armwright.parsing import MEGABYTE, InputError, Place, is_file, write_output
+
+_PREFERENCE = (*YAML_SUFFIXES, ".urdf", ".mjcf", ".xml", ".xacro")
+_MOST_TRIED = 12
+"""How many of a package's arm files are loaded to find the best."""
+
+
+def arm_files(upload: Upload) -> list[PurePosixPath]:
+    """The files that look like an arm, with the likeliest first."""
+    texts = {}
+    for path in upload.paths:
+        if path.suffix.lower() in _PREFERENCE:
+            with (upload.folder / path).open("rb") as file:
+                text = file.read(MEGABYTE).decode(errors="replace")
+            if _looks_like_an_arm(path, text):
+                texts[path] = text
+    included = {
+        PurePosixPath(name).name
+        for text in texts.values()
+        for name in re.findall(r"""include\s+filename\s*=\s*["']([^"']*)""", text)
+    }
+
+    def unlikeliness(path: PurePosixPath) -> tuple[object, ...]:
+        is_a_part = path.name in included or not re.search("joint|include|from", texts[path])
+        is_a_test = bool({"test", "tests"} & set(path.parts))
+        kind = _PREFERENCE.index(path.suffix.lower())
+        return is_a_part, is_a_test, kind, "scene" in path.name, len(path.name), path
+
+    return sorted(texts, key=unlikeliness)
+
+
+def add_package(space: Workspace, upload: Upload, arms: list[PurePosixPath]) -> list[str]:
+    """Copy the files in, as they lie. Returns the names that the arms have there.
+
+    They get a folder of their own. An older one is used again only if no file of it would change.
+    """
+    tops = {path.parts[0] for path in upload.paths}
+    places: Iterator[str]
+    if len(tops) == 1 and len(upload.paths[0].parts) > 1:
+        # The folder keeps its name, since that may be all that tells which package it is.
+        name = tops.pop()
+        places = ("" if free == name else free for free in numbered(name))
+    else:
+        places = numbered((upload.zip_name or arms[0].name).lstrip(".").partition(".")[0] or "arm")
+    place = next(place for place in places if _has_room(space.folder / place, upload))
+    targets = {path: space.path(str(PurePosixPath(place, path))) for path in upload.paths}
+    for path, target in targets.items():
+        if not target.exists():
+            copy_in(upload.folder / path, target)
+    return [str(PurePosixPath(place, arm)) for arm in arms]
+
+
+def best_arm(space: Workspace, names: list[str]) -> str:
+    """Of arms with the likeliest first, one that loads, has its meshes and has the most joints.
+
+    An arm file that loads goes before all that, since someone wrote it for this program.
+    """
+
+    def merit(name: str) -> tuple[bool, bool, bool, int]:
+        try:
+            arm = read_description(space.path(name))
+        except InputError:
+            return False, False, False, 0
+        shapes = [shape for link in arm.links for shape in (*link.visual, *(link.collision or ()))]
+        has_meshes = not any(shape.is_missing for shape in shapes)
+        return True, name.lower().endswith(YAML_SUFFIXES), has_meshes, len(arm.free_joints)
+
+    return names[0] if len(names) == 1 else max(names[:_MOST_TRIED], key=merit)
+
+
+def copy_in(source: Path, target: Path) -> None:
+    """Write a new file whole, with the folders that it needs."""
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise Place(str(target.parent)).error(
+            f"can't be made ({error.strerror})", "Check the working folder's permissions."
+        ) from None
+    write_output(target, source.read_bytes())
+
+
+def _looks_like_an_arm(path: PurePosixPath, text: str) -> bool:
+    if path.suffix.lower() in YAML_SUFFIXES:
+        return bool(re.search(r"^\W?(convention|from):", text, re.MULTILINE | re.IGNORECASE))
+    if path.suffix.lower() == ".xml":
+        return bool(re.search(r"<(robot|mujoco)[\s>]", text))
+    return True
+
+
+def _has_room(folder: Path, upload: Upload) -> bool:
+    """Whether each file is absent from a folder, or is there with the same bytes."""
+    for path in upload.paths:
+        target = folder / path
+        above = [folder / parent for parent in path.parents]
+        if any(each.is_symlink() or each.is_file() for each in above):
+            return False
+        if os.path.lexists(target) and not is_copy(target, upload.folder / path):
+            return False
+    return True
+
+
+def is_copy(first: Path, second: Path) -> bool:
+    """Whether two paths are files with the same bytes."""
+    return is_file(first) and filecmp.cmp(first, second, shallow=False)

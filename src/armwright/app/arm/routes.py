@@ -1,0 +1,102 @@
+"""The address to which the Arm page sends the files that a user opens."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import tempfile
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+from typing import IO, TypedDict
+
+from fastapi import Request
+from nicegui import app, run
+from starlette.datastructures import UploadFile
+
+from armwright.app.arm.meshes import add_meshes, mesh_files
+from armwright.app.arm.packages import add_package, arm_files, best_arm, is_copy
+from armwright.app.arm.uploads import MAX_FILES, Upload
+from armwright.app.workspace import Workspace
+from armwright.parsing import MEGABYTE, InputError
+
+_ONE_AT_A_TIME = threading.Lock()  # Two tabs must not both find the same folder free.
+
+
+class Opened(TypedDict, total=False):
+    """The arm to show and what to say of it, or else why nothing was opened."""
+
+    arm: str
+    note: str
+    problem: str
+
+
+def add_upload_route(space: Workspace) -> None:
+    @app.post("/arm/files", response_model=None)
+    async def receive(request: Request, arm: str, meshes_only: bool) -> Opened | None:
+        """The form has each `file`, and `paths`, a JSON list of where they lay."""
+        async with request.form(max_files=MAX_FILES, max_part_size=8 * MEGABYTE) as form:
+            contents = [each.file for each in form.getlist("file") if isinstance(each, UploadFile)]
+            files = list(zip(json.loads(str(form["paths"])), contents, strict=True))
+            try:
+                return await run.io_bound(open_files, space, files, arm, meshes_only)
+            except InputError as error:
+                return Opened(problem=space.told(error))
+
+
+def open_files(
+    space: Workspace, files: Sequence[tuple[str, IO[bytes]]], arm: str, meshes_only: bool = False
+) -> Opened:
+    """Copy in an arm with all that came with it, or else meshes for the arm that is open.
+
+    Args:
+        space: The working folder.
+        files: Each file's relative path and content. A zip is unpacked.
+        arm: The name of the arm that is open.
+        meshes_only: Take only that arm's meshes, even if there are arms among the files.
+    """
+    with _ONE_AT_A_TIME, tempfile.TemporaryDirectory() as scratch:
+        try:
+            upload = Upload(Path(scratch), files)
+            if not meshes_only and arm_files(upload):
+                return _open_package(space, upload, arm)
+            return _open_meshes(space, upload, arm)
+        except OSError as error:
+            raise InputError(
+                f"The files can't be copied in ({error.strerror})",
+                "Check their names, and the working folder's permissions.",
+            ) from None
+
+
+def _open_package(space: Workspace, upload: Upload, shown: str) -> Opened:
+    names = add_package(space, upload, arm_files(upload))
+    same = [x for x in names if space.has(shown) and is_copy(space.path(x), space.path(shown))]
+    name = same[0] if same else best_arm(space, names)
+    with contextlib.suppress(InputError):  # The page will say what is wrong with the arm.
+        add_meshes(space, name, upload)
+    note = f"Opened {name}."
+    if len(names) > 1:
+        note += f" It is one of {len(names)} arm files there. The others are in the Arm list."
+    return Opened(arm=name, note=note)
+
+
+def _open_meshes(space: Workspace, upload: Upload, name: str) -> Opened:
+    if not mesh_files(upload):
+        raise InputError(
+            "None of these is an arm or a mesh",
+            "Choose a URDF, a xacro, an MJCF or an arm file, or STL, OBJ or DAE meshes.",
+        )
+    count, in_doubt = add_meshes(space, name, upload) if space.has(name) else (0, [])
+    advice = ""
+    if in_doubt:
+        advice = (
+            f"The names alone don't tell which file is {in_doubt[0]}. "
+            "Add the folder that holds them all, or a zip of it."
+        )
+    if count == 0:
+        raise InputError(
+            f"No mesh was added to {name}",
+            advice or "It lacks none of these, and a mesh that is there is never replaced.",
+        )
+    meshes = "mesh" if count == 1 else "meshes"
+    return Opened(arm=name, note=f"Added {count} {meshes} to {name}. {advice}".strip())

@@ -1,0 +1,147 @@
+"""Saving a DH table's changes, and undoing them."""
+
+from __future__ import annotations
+
+import difflib
+import io
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from ruamel.yaml import YAML
+
+from armwright.app.arm.table import Table, is_table
+from armwright.app.workspace import Workspace
+from armwright.parsing import InputError, Place
+
+MAX_UNDO_STEPS = 200
+
+
+@dataclass
+class _Step:
+    what: str
+    before: bytes
+    after: bytes
+
+
+class TableFile:
+    """One tab's changes to one arm file.
+
+    Each change is made to the file as it is at that moment, so a change from elsewhere stays.
+
+    Example:
+        file = TableFile(space, "my-arm.yaml")
+        file.change("the removal of 'elbow'", lambda table: table.remove(1))
+        file.undo()  # The file has its old bytes again.
+    """
+
+    def __init__(self, space: Workspace, name: str) -> None:
+        self.name = name
+        self._space = space
+        self._done: deque[_Step] = deque(maxlen=MAX_UNDO_STEPS)
+        self._undone: deque[_Step] = deque()
+        self._is_step_open = False
+
+    @property
+    def can_undo(self) -> bool:
+        return bool(self._done)
+
+    @property
+    def can_redo(self) -> bool:
+        return bool(self._undone)
+
+    def read(self) -> Table | None:
+        """The table as it is on disk, or None if the file is not a DH table."""
+        document = self._space.load(self.name)
+        return Table(document) if is_table(document) else None
+
+    def change(self, what: str, edit: Callable[[Table], None]) -> Table:
+        """Change the table and save it. A change that drops data keeps an earlier version first.
+
+        Args:
+            what: Names the change, to follow "Undid". Until `end_step`, changes of one name are
+                undone together, as the keys that are typed into one cell should be.
+            edit: Makes the change.
+        """
+        before = self._content()
+        old_text = self._space.read(self.name)
+        table = self.read()
+        if table is None:
+            raise Place(self.name).error("is no longer a DH table", "Edit it as text.")
+        count = len(table.names)
+        edit(table)
+        if table.dropped or len(table.names) < count:
+            self.keep_version()
+        self._space.write(self.name, _with_comments_of(old_text, _as_yaml(table)))
+        self._record(_Step(what, before, self._content()))
+        return table
+
+    def end_step(self) -> None:
+        self._is_step_open = False
+
+    def keep_version(self) -> None:
+        self._space.keep_version(self.name)
+
+    def undo(self) -> str:
+        """Put back the bytes from before the last change. Returns that change's name."""
+        step = self._done[-1]
+        self._replace(step.after, step.before, f"Undoing {step.what}")
+        self._undone.append(self._done.pop())
+        return step.what
+
+    def redo(self) -> str:
+        """Make the last change that was undone again. Returns its name."""
+        step = self._undone[-1]
+        self._replace(step.before, step.after, f"Redoing {step.what}")
+        self._done.append(self._undone.pop())
+        return step.what
+
+    def _record(self, step: _Step) -> None:
+        if step.before == step.after:
+            return
+        last = self._done[-1] if self._done else None
+        if last and self._is_step_open and (last.what, last.after) == (step.what, step.before):
+            last.after = step.after
+        else:
+            self._done.append(step)
+        self._undone.clear()
+        self._is_step_open = True
+
+    def _replace(self, expected: bytes, content: bytes, doing: str) -> None:
+        if self._content() != expected:
+            raise InputError(
+                f"{doing} would overwrite a later change to {self.name}, made outside this table",
+                "To go back all the same, choose File, then Earlier versions.",
+            )
+        self._space.replace(self.name, content)
+        self.end_step()
+
+    def _content(self) -> bytes:
+        return self._space.read_bytes(self.name)
+
+
+def _as_yaml(table: Table) -> str:
+    writer = YAML()
+    writer.indent(mapping=2, sequence=4, offset=2)
+    writer.width = 200
+    writer.default_flow_style = None
+    text = io.StringIO()
+    writer.dump(table.document, text)
+    return text.getvalue()
+
+
+def _with_comments_of(old_text: str, new_text: str) -> str:
+    """Put back the lines of comment that went with a deleted key or row.
+
+    ruamel.yaml ties such a line to the value above it, though it is mostly about what is below.
+    """
+    old = old_text.splitlines()
+    new = new_text.splitlines()
+    kept = {line.strip() for line in new}
+    lines = []
+    for _, old_start, old_end, start, end in difflib.SequenceMatcher(None, old, new).get_opcodes():
+        lines += new[start:end]
+        for line in old[old_start:old_end]:
+            if line.lstrip().startswith("#") and line.strip() not in kept:
+                lines.append(line)
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,192 @@
+"""The DH table's changes to its file, without a browser."""
+
+import math
+import random
+
+import numpy as np
+import pytest
+
+import armwright as aw
+from armwright.app.arm.table import Table
+from armwright.app.arm.table_file import TableFile
+from armwright.app.parts.orientation import angles_text, is_gimbal_locked
+from armwright.app.workspace import Workspace
+from armwright.mechanics import description_of
+
+RICH = """\
+version: 1
+convention: standard
+joints:
+  - name: turn
+    a: 0.1
+    Max torque: 30
+    range: [-3, 3]
+  # The lift was weighed on Tuesday.
+  - {name: lift, a: 0.4, mass: 3, com: [-0.2, 0, 0], friction: {positive: 1, negative: 2}}
+  - {name: brake, a: 0.2}
+  - {a: 0.3}
+  - {name: twin, a: 0.05, follows: {joint: turn, ratio: 2}}
+# Held while we wait for its motor.
+lock: {brake: 0.5}
+ignore_collisions: [[link1, link2], [link1, link4], [lift, twin]]
+tool: {frame: link4, xyz: [0, 0, 0.1]}
+poses:
+  home: [0.1, 0.2, 0.4]
+  named: {turn: 1.1, lift: 1.2, joint4: 1.4}  # Over the table.
+  level: {revolute: 0.7}
+  zero: 0
+"""
+
+
+@pytest.fixture
+def path(folder):
+    (folder / "arm.yaml").write_text(RICH)
+    return folder / "arm.yaml"
+
+
+@pytest.fixture
+def file(path):
+    return TableFile(Workspace(path.parent), path.name)
+
+
+def type_in(file, row, key, text):
+    file.end_step()
+    return file.change("typing", lambda table: table.change(row, key, text))
+
+
+def poses_of(path):
+    return {name: q.tolist() for name, q in aw.load_arm(path).poses.items()}
+
+
+def test_a_cell_changes_its_own_key_and_nothing_else(file, path):
+    type_in(file, 1, "mass", "2500 g")
+    type_in(file, 0, "max_torque", "40")
+    assert path.read_text() == RICH.replace("mass: 3", "mass: 2500 g").replace(": 30", ": 40")
+    assert [file.read().cell(i, "home") for i in range(5)] == [
+        *("0.1 rad", "0.2 rad", "", "0.4 rad", "")
+    ]
+    type_in(file, 3, "home", "90")
+    assert poses_of(path)["home"] == pytest.approx([0.1, 0.2, math.pi / 2])
+    type_in(file, 0, "range", "")
+    assert "range" not in path.read_text() and "weighed on Tuesday" in path.read_text()
+
+
+def test_masses_from_the_table_give_the_torque_of_the_closed_form(file, path):
+    path.write_text("version: 1\nconvention: standard\ngravity: [0, -10, 0]\njoints: [{a: 0.6}]\n")
+    for key, text in {"mass": "2", "com": "-0.3, 0, 0", "inertia": "0, 0.06, 0.06"}.items():
+        type_in(file, 0, key, text)
+    torque = aw.load_arm(path).inverse_dynamics([0.5], [0], [3])
+    assert torque == pytest.approx([(0.06 + 2 * 0.3**2) * 3 + 2 * 10 * 0.3 * math.cos(0.5)])
+
+
+def test_a_removal_leaves_the_other_joints_all_that_named_them(file, path):
+    file.change("removal", lambda table: table.remove(1))
+    arm = aw.load_arm(path)
+    assert arm.joint_names == ("turn", "joint4")
+    assert poses_of(path) == {
+        "home": [0.1, 0.4],
+        "named": [1.1, 1.4],
+        "level": [0.7, 0.7],
+        "zero": [0, 0],
+    }
+    assert description_of(arm).ignore_collisions == (("link1", "link3"),)
+    tip = [0.1 + 0.5 * math.cos(0.5), 0.5 * math.sin(0.5), 0.1]
+    assert arm.pose([0, 0])[:3, 3] == pytest.approx(tip)
+
+    file.change("removal", lambda table: table.remove(2))  # The tool is on this one.
+    with pytest.raises(aw.InputError, match="joint4"):
+        aw.load_arm(path)
+
+
+def test_removing_a_locked_or_last_row_keeps_the_poses_and_the_comments(file, path):
+    before = poses_of(path)
+    file.change("removal", lambda table: table.remove(4))
+    file.change("removal", lambda table: table.remove(2))
+    assert poses_of(path) == before
+    assert all(text in path.read_text() for text in ("# Held while", "# Over the", "# The lift"))
+
+
+def test_a_new_name_reaches_all_that_named_the_joint(file, path):
+    before = aw.load_arm(path)
+    poses = poses_of(path)
+    for row, name in enumerate(["007", "link4", "true", "wrist", "other"]):
+        type_in(file, row, "name", name)
+    arm = aw.load_arm(path)
+    assert arm.joint_names == ("007", "link4", "wrist")
+    assert poses_of(path) == poses
+    assert description_of(arm).ignore_collisions == description_of(before).ignore_collisions
+    assert arm.pose([1, 2, 3]) == pytest.approx(before.pose([1, 2, 3]))
+    with pytest.raises(aw.InputError, match="Another joint"):  # It would take that one's ties.
+        type_in(file, 1, "name", "007")
+
+
+@pytest.mark.parametrize(
+    ("row", "key", "text", "dropped"),
+    [(0, "type", "prismatic", "max_torque"), (1, "joint", "turn", "value in the pose named")],
+)
+def test_a_change_that_drops_data_says_so_and_keeps_a_version(file, path, row, key, text, dropped):
+    type_in(file, 0, "d", "1")
+    before = path.read_bytes()
+    assert dropped in type_in(file, row, key, text).dropped
+    assert Workspace(path.parent).versions.of(path.name)[-1].read() == before
+
+
+def test_random_changes_are_undone_and_redone_byte_for_byte(file, path):
+    path.write_bytes(b"\xef\xbb\xbf" + RICH.replace("\n", "\r\n").replace(": 0.", ":  0.").encode())
+    chance = random.Random(1)
+    states = [path.read_bytes()]
+    for n in range(25):
+        names = file.read().names
+        row = chance.randrange(len(names))
+        kind = chance.choice(["remove", "add", "a", "mass", "inertia", "name", "type", "joint"])
+        text = {"name": f"j{n}", "type": "prismatic", "joint": names[0]}.get(kind, str(n))
+        file.end_step()
+        if kind == "remove" and len(names) > 1:
+            file.change(kind, lambda table, row=row: table.remove(row))
+        elif kind in ("remove", "add"):
+            file.change(kind, Table.add)
+        else:
+            type_in(file, row, kind, text)
+        if path.read_bytes() != states[-1]:
+            states.append(path.read_bytes())
+    assert len(states) > 20
+    for state in reversed(states[:-1]):
+        file.undo()
+        assert path.read_bytes() == state
+    assert not file.can_undo
+    for state in states[1:]:
+        file.redo()
+        assert path.read_bytes() == state
+
+
+def test_undo_and_redo_leave_a_later_change_from_elsewhere_alone(file, path):
+    type_in(file, 0, "a", "1")
+    type_in(file, 0, "a", "2")
+    file.undo()
+    path.write_text(theirs := path.read_text() + "payload: 1\n")
+    for step in (file.undo, file.redo):
+        with pytest.raises(aw.InputError, match="later change"):
+            step()
+        assert path.read_text() == theirs
+    type_in(file, 0, "a", "3")
+    file.undo()
+    assert path.read_text() == theirs
+
+
+@pytest.mark.parametrize(
+    ("given", "shown"),
+    [
+        ((10, -20, 130), (10, -20, 130)),
+        ((-1e-7, -1e-7, -180), (0, 0, 180)),
+        ((30, 90, 50), (-20, 90, 0)),
+        ((30, -90 + 1e-10, 50), (80, -90, 0)),
+        ((30, 89.99, 50), (30, 89.99, 50)),
+    ],
+)
+def test_the_angles_are_those_of_the_stated_convention(given, shown):
+    rpy = pytest.importorskip("pinocchio").rpy
+    pose = np.eye(4)
+    pose[:3, :3] = rpy.rpyToMatrix(np.radians(given))
+    assert rpy.rpyToMatrix(np.radians(shown)) == pytest.approx(pose[:3, :3], abs=1e-8)
+    assert angles_text(pose, 2) == "roll {:.2f}°   pitch {:.2f}°   yaw {:.2f}°".format(*shown)
+    assert is_gimbal_locked(pose) == (abs(shown[1]) == 90)
