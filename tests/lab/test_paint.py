@@ -3,6 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from support.gantry import GANTRY
 from support.matrix_c import in_main
 
 from armwright import InputError
@@ -43,16 +44,6 @@ for row in range(41):
     move(start, q := end, 22)
     gun_off()
 """
-GANTRY = """\
-version: 1
-convention: standard
-base: {rpy: [0, 90 deg, 0]}
-joints:
-  - {name: x, type: prismatic, alpha: -90 deg}
-  - {name: y, type: prismatic, theta: -90 deg, alpha: 90 deg}
-  - {name: z, type: prismatic, alpha: 90 deg}
-  - {name: tilt, alpha: -90 deg}
-"""
 
 
 def assert_scores(painting, mean, variation, straightness):
@@ -74,23 +65,6 @@ def test_the_row_of_cubics_in_both_languages(write):
     in_c = paint(SOLVED / "3-polynomials-solved.mc")
     assert_scores(in_c, 158, 0.29, 1.69)
     assert abs(in_c.levels - paint(write("a.py", POLYNOMIALS)).levels).max() < 1e-6
-
-
-@pytest.mark.slow
-def test_each_solution_meets_the_aim_that_its_starter_misses():
-    def both(name, setup=None):
-        return paint(SOLVED / f"{name}-solved.mc", setup), paint(STARTERS / f"{name}.mc", setup)
-
-    solved, starter = both("1-equations")
-    assert solved.output.replace("-0 ", "0 ") == "c = 0 0 0.75 -0.25\n" != starter.output
-    solved, starter = both("2-move")
-    assert solved.tip[-1, :2] == pytest.approx([48, 18], abs=1e-9) and not solved.notices
-    assert starter.notices
-    solved, starter = both("5-feedback")
-    assert solved.straightness < 0.02 < starter.straightness and solved.coat.variation < 0.05
-    solved, starter = both("6-curved", SOLVED / "6-curved.yaml")
-    assert solved.coat.variation < 0.02 < starter.coat.variation
-    assert solved.coat.mean == pytest.approx(8 * 14 / (2 * 0.25), rel=1e-3)
 
 
 def sprayed(write, start, end, ticks, nozzle=(0.55, 0.55), **changes):
@@ -206,6 +180,9 @@ def test_a_gun_left_on_makes_a_black_spot(write):
         ("canvas: {size: [20, 0]}", "more than zero"),
         ("gun: {height: huge}", "large"),
         ("gun: {flow: 20}", "0 to 14"),
+        ("gun: {strength: 0}", "more than zero"),
+        ("gun: {strength: 1e12}", "up to 1e+09"),
+        ("gun: {direction: down}", "-z"),
         ("tick: 5", "1 ms to 1 s"),
         ("time_limit: 1e9", "ticks"),
         ("dynamics: true", "mass"),

@@ -5,9 +5,10 @@ from __future__ import annotations
 import functools
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -54,12 +55,14 @@ class Exercise:
         """The set-up that its starter carries, as YAML."""
         return own_setup_text(self._starter_file.read_text("utf-8")) or ""
 
-    def load_setup(self) -> LabSetup:
-        """Return the set-up that the target is for."""
-        return self._setup
+    def load_setup(self, changes: Mapping[str, Any] | None = None) -> LabSetup:
+        """Return the set-up that the target is for, with any changes by dotted key."""
+        setup = load_own_setup(self._starter_file.read_text("utf-8"), self._starter_file, changes)
+        assert setup is not None
+        return setup
 
     def judge(self, painting: Painting) -> Judgement:
-        """Compare a run with the target. It counts only if it finished, in the exercise's set-up."""
+        """Compare a run with the target. It must have finished, in the exercise's set-up."""
         changed = [key for key in differences(self._setup, painting.setup) if key not in _FREE_KEYS]
         reason = ""
         if changed and self.paints:
@@ -74,9 +77,7 @@ class Exercise:
 
     @functools.cached_property
     def _setup(self) -> LabSetup:
-        setup = load_own_setup(self._starter_file.read_text("utf-8"), self._starter_file)
-        assert setup is not None
-        return setup
+        return self.load_setup()
 
 
 def exercise_of(name: str | Path, source: str = "") -> Exercise | None:
@@ -160,9 +161,9 @@ def _torque(painting: Painting) -> list[Check]:
         for series in (painting.torque, painting.power)
     )
     return [
-        Check("peak torque, N m", peak_torque, most=30),
-        Check("peak power, W", peak_power, most=16),
-        Check("time, s", round(float(painting.t[-1]), 9), most=0.65),
+        Check("peak torque, N m", peak_torque, most=25),
+        Check("peak power, W", peak_power, most=17),
+        Check("time, s", round(float(painting.t[-1]), 9), most=1.05),
         Check("miss at the ends, m", _miss(painting, (0.45, -0.15), (0.45, 0.15)), most=0.002),
         Check("stroke straightness, m", stroke.straightness if stroke else math.nan, most=0.002),
         Check("coverage", painting.coat.coverage, least=0.02),
@@ -248,8 +249,8 @@ EXERCISES = (
         "Time one upward stroke of an arm with masses. A sudden start takes torque, and a high "
         "top speed takes power.",
         "Paint one stroke from (0.45, -0.15) to (0.45, 0.15), straight and in place within "
-        "0.002 m, with a coverage of at least 0.02. Finish in 0.65 s, with at most 30 N m and "
-        "16 W at any joint.",
+        "0.002 m, with a coverage of at least 0.02. Finish in 1.05 s, with at most 25 N m and "
+        "17 W at any joint.",
         _torque,
     ),
 )

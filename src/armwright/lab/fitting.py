@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,16 +10,21 @@ import numpy as np
 
 from armwright.compiler import Array
 from armwright.lab.canvas import Canvas
-from armwright.lab.setup import Gun, LabSetup
+from armwright.lab.setup import DIRECTIONS, Gun, LabSetup
 from armwright.mechanics import Arm
 from armwright.parsing import InputError
 
-_SAMPLES = 600  # Random postures, from which the search starts.
-_CANDIDATES = 120
-_WIDTHS = (0.5, 0.4, 0.3, 0.2, 0.12, 0.07)  # Of the canvas, as shares of the arm's reach.
+_SAMPLES = 400  # Random postures, from which the search starts.
+_CANDIDATES = 80
+_WIDTHS = (0.5, 0.4, 0.3, 0.2)  # Of the canvas, as shares of the arm's reach.
+_LAST_WIDTHS = (0.1,)  # A gun that tilts is better than a canvas this small.
 _OVERRUN = 1.15  # Rows start and end beyond the canvas's edges.
 _TOLERANCE = 1e-3  # A share of the reach, or radians of tilt.
-_STEEPEST = np.radians(60)
+_STEEPEST = np.radians(45)
+_WIDEST_SWING = 1.2  # A joint that moves farther than this may have passed a singularity.
+_DOWN = np.array([0, 0, -1.0])
+# Points across a canvas of width 1, about its middle.
+_GRID = np.array([[x, y, 0] for x in np.linspace(-0.5, 0.5, 7) for y in (-0.25, 0, 0.25)])
 
 
 @dataclass(frozen=True)
@@ -31,15 +37,16 @@ class Fit:
 
 @dataclass(frozen=True)
 class _Place:
-    """A canvas's width, and the joints that hold the gun at its middle and across it."""
+    """A canvas's width, the gun's direction and worst tilt, and the joints over the middle."""
 
     width: float
+    direction: str
+    tilt: float
     start: Array
-    postures: Array
 
 
 def fit_canvas(setup: LabSetup) -> Fit:
-    """Find a flat canvas that the set-up's arm can spray all over, and a gun at its scale.
+    """Find a flat, level canvas that the set-up's arm can spray all over, and a gun at its scale.
 
     The canvas has the proportions and the pixels of the default one. The arm starts over its
     middle. A stroke that crosses it in 20 s gets the coat that it would on the default canvas.
@@ -51,81 +58,117 @@ def fit_canvas(setup: LabSetup) -> Fit:
         fit = fit_canvas(load_setup(None, {"arm": "two-link"}))
         setup = load_setup(None, {"arm": "two-link"} | fit.changes)
     """
-    search = _Search(setup.arm, setup.start)
-    place = search.place(facing=1) or search.place(facing=-1) or search.place(facing=0)
-    if place is None:
-        raise search.refusal()
-    return Fit(_changes(setup.arm, place), tuple(_notices(setup.arm, place)))
+    arm = setup.arm
+    search = _Search(arm)
+    directions = dict.fromkeys([_outward(arm, search.usual), *DIRECTIONS])
+    for widths, is_square, direction in itertools.product(
+        (_WIDTHS, _LAST_WIDTHS), (True, False), directions
+    ):
+        place = search.place(direction, widths, is_square=is_square)
+        if place is None:
+            continue
+        notices = []
+        if (tilt := np.degrees(place.tilt)) > 1:
+            notices.append(
+                f"the gun can't stay square to the canvas, and tilts up to {tilt:.0f} deg"
+            )
+        return Fit(_changes(arm, place), tuple(notices))
+    raise InputError(
+        f"'{arm.name}' can't carry its tool across a level canvas",
+        "Use an arm that moves its tool in both x and y, or turn its `base` in the arm's file.",
+    )
+
+
+def _outward(arm: Arm, q: Array) -> str:
+    """The tool's axis that points most nearly away from the last joint that swings it."""
+    linear, angular = np.split(arm.jacobian(q, expressed_in="tool").T, 2, axis=1)
+    levers = np.cross(linear, angular)
+    lengths = np.linalg.norm(levers, axis=1)
+    swinging = levers[lengths > 0.01 * lengths.max()]
+    if not len(swinging):
+        return Gun.direction
+    return max(DIRECTIONS, key=lambda name: swinging[-1] @ DIRECTIONS[name])
 
 
 class _Search:
-    def __init__(self, arm: Arm, usual: Array) -> None:
-        self._arm = arm
-        self._usual = usual
-        self._is_sliding = np.array(arm.joint_types) == "prismatic"
-        links = float(np.linalg.norm(arm.pose(usual)[:3, 3])) or 1.0
-        span = np.where(self._is_sliding, links, np.pi)
-        lower, upper = arm.range.T
-        lower = np.where(np.isfinite(lower), lower, np.minimum(usual, upper) - span)
-        upper = np.where(np.isfinite(upper), upper, np.maximum(usual, lower) + span)
-        shares = np.random.default_rng(0).uniform(size=(_SAMPLES, len(usual)))
-        self._samples = np.vstack([usual, lower + shares * (upper - lower)])
-        tips = arm.pose(self._samples)[:, :3, 3]
-        self._reach = float(np.ptp(tips, axis=0).max()) / 2 or 1.0
-        # A step of 1 in any joint moves the tip by about the reach.
-        self._units = np.where(self._is_sliding, self._reach, 1.0)
+    """Tries postures all over the arm's range as the middle of a canvas."""
 
-    def place(self, facing: int) -> _Place | None:
-        """Find the widest canvas. The tool's Z stays up (1) or down (-1), or is left free (0)."""
-        starts, is_facing = self._solve(self._samples, None, facing)
-        starts = starts[is_facing & (abs(self._uprightness(starts)) > np.cos(_STEEPEST))]
-        starts = starts[np.argsort(self._awkwardness(starts), kind="stable")][:_CANDIDATES]
+    def __init__(self, arm: Arm) -> None:
+        self._arm = arm
+        self.usual = arm.poses.get("home", np.clip(0, *arm.range.T))
+        is_sliding = np.array(arm.joint_types) == "prismatic"
+        length = float(np.linalg.norm(arm.pose(self.usual)[:3, 3])) or 1.0
+        span = np.where(is_sliding, np.nan_to_num(np.ptp(arm.range, axis=1), posinf=length), np.pi)
+        lower = np.maximum(arm.range[:, 0], self.usual - span)
+        upper = np.minimum(arm.range[:, 1], self.usual + span)
+        dice = np.random.default_rng(0)
+        samples = dice.uniform(lower, upper, (_SAMPLES, len(span)))
+        self._reach = float(np.ptp(arm.pose(samples)[:, :3, 3], axis=0).max()) / 2 or 1.0
+        # A step of 1 in any joint moves the tip by about the reach.
+        self._units = np.where(is_sliding, self._reach, 1.0)
+        # Half of the samples are drawn toward the usual posture. A gripper's joints stay in it.
+        shares = dice.uniform(0, 2, (_SAMPLES, 1)).clip(0, 1) * arm.jacobian(samples).any(
+            axis=(0, 1)
+        )
+        self._samples = self.usual + shares * (samples - self.usual)
+        self._base = arm.pose(self.usual, arm.frame_names[0])[:3, 3]
+        level_rates = arm.jacobian(samples)[:, :2] * self._units / self._reach
+        self._moves_level = np.linalg.matrix_rank(level_rates, tol=1e-6).max() == 2
+        self._has_base = not is_sliding[0]
+
+    def place(self, direction: str, widths: tuple[float, ...], *, is_square: bool) -> _Place | None:
+        """Find the widest canvas under the gun. With `is_square`, the gun must not tilt."""
+        if not self._moves_level:
+            return None
+        aim = np.array(DIRECTIONS[direction])
+        held = aim if is_square else None
+        starts, is_solved = self._solve(self._samples, None, held)
+        starts = starts[is_solved & (self._tilts(starts, aim) < _STEEPEST)]
         if not len(starts):
             return None
-        grid = np.array([[x, y, 0] for x in np.linspace(-1, 1, 7) for y in np.linspace(-1, 1, 5)])
+        starts = starts[np.argsort(self._awkwardness(starts), kind="stable")][:_CANDIDATES]
         middles = self._arm.pose(starts)[:, :3, 3]
-        sides = np.sign(self._uprightness(starts))
-        for share in _WIDTHS:
+        guesses = np.repeat(starts, len(_GRID), axis=0)
+        for share in widths:
             width = _rounded(share * self._reach, 2)
-            offsets = grid * _OVERRUN * [width / 2, width / 4, 0]
-            guesses = np.repeat(starts, len(grid), axis=0)
-            q, is_solved = self._solve(guesses, (middles[:, None] + offsets).reshape(-1, 3), facing)
-            is_solved &= self._uprightness(q) * np.repeat(sides, len(grid)) > np.cos(_STEEPEST)
-            # A joint that has swung far has left the start's branch, through a singularity.
-            is_solved &= abs((q - guesses) / self._units).max(axis=1) < 1.2
-            postures = q.reshape(len(starts), len(grid), -1)
-            for i in np.flatnonzero(is_solved.reshape(len(starts), -1).all(axis=1)):
-                return _Place(width, starts[i], postures[i])
+            tips = middles[:, None] + _OVERRUN * width * _GRID
+            q, is_solved = self._solve(guesses, tips.reshape(-1, 3), held)
+            tilts = self._tilts(q, aim)
+            is_solved &= tilts < _STEEPEST
+            is_solved &= abs((q - guesses) / self._units).max(axis=1) < _WIDEST_SWING
+            for i, rows in enumerate(np.split(np.arange(len(q)), len(starts))):
+                if is_solved[rows].all() and self._is_clear(q[rows], tips[i]):
+                    return _Place(width, direction, float(tilts[rows].max()), starts[i])
         return None
 
-    def refusal(self) -> InputError:
-        if abs(self._uprightness(self._samples)).max() < np.cos(_STEEPEST):
-            return InputError(
-                f"the gun of '{self._arm.name}' can't face a canvas: it sprays along the tool's "
-                "-Z, which never points up or down",
-                "Turn the tool or the base in the arm's file.",
-            )
-        return InputError(
-            f"'{self._arm.name}' can't carry its gun across a level canvas while it faces it",
-            "Use an arm that moves its tool in both x and y, or turn the tool in the arm's file.",
-        )
-
-    def _uprightness(self, q: Array) -> Array:
-        """The cosine of the angle between the tool's Z and the world's."""
-        return self._arm.pose(q)[:, 2, 2]
+    def _tilts(self, q: Array, aim: Array) -> Array:
+        """The angle between the spray and straight down."""
+        return np.arccos((self._arm.pose(q)[:, :3, :3] @ aim @ _DOWN).clip(-1, 1))
 
     def _awkwardness(self, q: Array) -> Array:
-        """Low for a posture that is near the usual one, with its tip in front of the base."""
-        tips = self._arm.pose(q)[:, :3, 3] / self._reach
-        distance = np.linalg.norm((q - self._usual) / self._units, axis=1)
-        return distance + 3 * abs(np.arctan2(tips[:, 1], tips[:, 0])) + 10 * (tips[:, 2] < -1e-9)
+        """Low near the usual posture, far from the joints' ends, and ahead at mid-reach."""
+        x, y, z = (self._arm.pose(q)[:, :3, 3] - self._base).T / self._reach
+        distance = np.linalg.norm((q - self.usual) / self._units, axis=1)
+        room = np.minimum(q - self._arm.range[:, 0], self._arm.range[:, 1] - q) / self._units
+        cramp = (0.4 - room).clip(0).sum(axis=1)
+        aside = abs(np.arctan2(y, x))
+        stretch = abs(np.hypot(x, y) - 0.6)
+        return distance + 5 * cramp + 2 * aside + 10 * stretch + 20 * (-z).clip(0)
 
-    def _solve(self, q: Array, tips: Array | None, facing: int) -> tuple[Array, Array]:
-        """Move each posture to its tip by damped least squares. Return them, and which arrived.
+    def _is_clear(self, postures: Array, tips: Array) -> bool:
+        """The canvas must not lie over the base, and links that have shapes must not touch."""
+        gaps = np.maximum(tips.min(axis=0) - self._base, self._base - tips.max(axis=0))
+        if self._has_base and gaps[:2].max() < 0.15 * self._reach:
+            return False
+        return not (self._arm.clearance(postures).distance <= 0).any()
 
-        The gun is round about its axis, so unlike in inverse kinematics the turn about it is free.
+    def _solve(self, q: Array, tips: Array | None, aim: Array | None) -> tuple[Array, Array]:
+        """Move each posture by damped least squares. Return them, and which of them arrived.
+
+        The tool goes to its row of `tips`, and its axis `aim` points down. Unlike in inverse
+        kinematics, the turn about that axis is free.
         """
-        for _ in range(30):
+        for _ in range(25):
             poses = self._arm.pose(q)
             jacobians = self._arm.jacobian(q) * self._units
             errors = np.zeros((len(q), 6))
@@ -133,9 +176,10 @@ class _Search:
             if tips is not None:
                 errors[:, :3] = (tips - poses[:, :3, 3]) / self._reach
                 rows[:, :3] = jacobians[:, :3] / self._reach
-            if facing:
-                errors[:, 3:] = [0, 0, facing] - poses[:, :3, 2]
-                rows[:, 3:] = np.cross(jacobians[:, 3:], poses[:, :3, 2:3], axis=1)
+            if aim is not None:
+                rays = poses[:, :3, :3] @ aim
+                errors[:, 3:] = _DOWN - rays
+                rows[:, 3:] = np.cross(jacobians[:, 3:], rays[..., None], axis=1)
             damped = rows @ rows.mT + 1e-3 * np.eye(6)
             steps = (rows.mT @ np.linalg.solve(damped, errors[..., None]))[..., 0]
             steps /= np.maximum(abs(steps).max(axis=1, keepdims=True) / 0.3, 1)
@@ -146,9 +190,9 @@ class _Search:
 def _changes(arm: Arm, place: _Place) -> dict[str, Any]:
     scale = place.width / Canvas.size[0]
     size = scale * np.array(Canvas.size)
-    pose = arm.pose(place.start)
     stand_off = scale * Gun.stand_off
-    spot = pose[:3, 3] - stand_off * pose[:3, 2]
+    pose = arm.pose(place.start)
+    spot = pose[:3, 3] + stand_off * pose[:3, :3] @ DIRECTIONS[place.direction]
     digits = 3 - int(np.floor(np.log10(place.width)))
     return {
         "start": np.clip(place.start.round(5), *arm.range.T).tolist(),
@@ -162,20 +206,8 @@ def _changes(arm: Arm, place: _Place) -> dict[str, Any]:
         "gun.sizes": [_rounded(scale * length) for length in Gun.sizes],
         "gun.stand_off": _rounded(stand_off),
         "gun.strength": _rounded(scale**2),
+        "gun.direction": place.direction,
     }
-
-
-def _notices(arm: Arm, place: _Place) -> list[str]:
-    notices = []
-    uprightness = arm.pose(place.postures)[:, 2, 2]
-    tilt = np.degrees(np.arccos(abs(uprightness).min().clip(0, 1)))
-    if tilt > 1:
-        notices.append(
-            f"the gun can't stay square to the canvas, and tilts by up to {tilt:.0f} deg"
-        )
-    if uprightness[0] < 0:
-        notices.append("the gun can't point down, so the canvas is above it")
-    return notices
 
 
 def _rounded(value: float, digits: int = 4) -> float:

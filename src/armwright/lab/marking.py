@@ -6,7 +6,7 @@ import csv
 import io
 import math
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
@@ -17,7 +17,7 @@ import numpy as np
 from armwright.compiler import cores
 from armwright.lab.errors import ProgramError
 from armwright.lab.exercises import exercise_of
-from armwright.lab.painting import VERSION, Painting
+from armwright.lab.painting import Painting
 from armwright.lab.program_setup import load_own_setup, overruled_notices, setup_notices
 from armwright.lab.running import SUFFIXES
 from armwright.lab.session import Session
@@ -25,18 +25,26 @@ from armwright.lab.setup import LabSetup, load_setup
 from armwright.parsing import MEGABYTE, InputError, InputFiles, Place, decode, read_bytes
 
 MAX_PROGRAMS = 5000
-COLUMNS = (
-    "program",
-    "finished",
-    "ticks",
-    "mean",
-    "variation",
-    "coverage",
-    "straightness",
-    "speed_variation",
-    "notices",
-    "error",
-)
+# Each column of the marks, and its path in a program's JSON. New columns go at the end.
+COLUMNS = {
+    "program": "program",
+    "finished": "finished",
+    "ticks": "ticks",
+    "mean": "coat.mean",
+    "variation": "coat.variation",
+    "coverage": "coat.coverage",
+    "straightness": "straightness",
+    "speed_variation": "speed_variation",
+    "notices": "notices",
+    "error": "error",
+    "version": "version",
+    "pattern": "pattern",
+    "stroke_straightness": "stroke.straightness",
+    "stroke_variation": "stroke.coat_variation",
+    "stroke_speed_variation": "stroke.speed_variation",
+    "exercise": "target.exercise",
+    "target_met": "target.met",
+}
 
 
 def paint(
@@ -118,13 +126,25 @@ def programs_in(paths: Iterable[Path]) -> list[Path]:
 
 
 def mark(
-    paths: Sequence[Path], setup: LabSetup, keep: Callable[[Painting], None]
+    paths: Sequence[Path],
+    setup: LabSetup,
+    keep: Callable[[Painting], None],
+    by_exercise: Mapping[int, LabSetup] | None = None,
 ) -> list[dict[str, Any]]:
-    """Each program's JSON, on all cores. One that can't even be read does not stop the rest."""
+    """Each program's JSON, on all cores. One that can't even be read does not stop the rest.
+
+    No program chooses its set-up. Each gets `setup`, unless `by_exercise` has one for the number
+    of its exercise. `setup_notices` holds the notice of a program that asked for another.
+    """
 
     def one(path: Path) -> dict[str, Any]:
+        overruled = []
         try:
-            painting = paint(path, setup)
+            source = read_program(path)
+            exercise = exercise_of(path, source)
+            chosen = by_exercise[exercise.number] if by_exercise and exercise else setup
+            overruled = overruled_notices(source, path, chosen)
+            painting = run_program(source, path, chosen, overruled)
         except InputError as error:
             record = np.array([[*setup.start, *np.full(2 * len(setup.start) + 3, np.nan)]])
             failure = ProgramError(f"The file {error.problem}. {error.fix}", error.line)
@@ -132,7 +152,7 @@ def mark(
                 path, False, failure, "", (), np.zeros(setup.canvas.pixels[::-1]), record, setup
             )
         keep(painting)
-        return painting.to_dict()
+        return painting.to_dict() | {"setup_notices": overruled}
 
     pool = ThreadPoolExecutor(cores())
     try:
@@ -141,23 +161,27 @@ def mark(
         pool.shutdown(wait=False, cancel_futures=True)
 
 
-def row_of(result: dict[str, Any]) -> list[Any]:
-    flat = (
-        result
-        | result["coat"]
-        | {"error": result["error"] and str(ProgramError(**result["error"]))}
-    )
-    flat["notices"] = "; ".join(result["notices"])
-    return [flat[column] for column in COLUMNS]
+def row_of(result: dict[str, Any]) -> dict[str, Any]:
+    """A program's marks by column, from its JSON."""
+    row = {}
+    for column, path in COLUMNS.items():
+        key, _, inner = path.partition(".")
+        row[column] = result[key][inner] if inner and result[key] else result[key]
+    row["notices"] = "; ".join(result["notices"])
+    row["error"] = result["error"] and str(ProgramError(**result["error"]))
+    return row
 
 
 def csv_of(results: Sequence[dict[str, Any]]) -> bytes:
-    """Text that a spreadsheet would take for a formula gets an apostrophe before it."""
     writer = csv.writer(file := io.StringIO())
-    writer.writerow((*COLUMNS, "version"))
-    for row in map(row_of, results):
-        guarded = (
-            "'" + x if isinstance(x, str) and x.lstrip()[:1] in tuple("=+-@") else x for x in row
-        )
-        writer.writerow((*(f"{x:.6g}" if isinstance(x, float) else x for x in guarded), VERSION))
+    writer.writerow(COLUMNS)
+    for result in results:
+        writer.writerow(map(_cell, row_of(result).values()))
     return file.getvalue().encode("utf-8-sig", "replace")
+
+
+def _cell(value: object) -> object:
+    """Text that a spreadsheet would take for a formula gets an apostrophe before it."""
+    if isinstance(value, str) and value.lstrip().startswith(tuple("=+-@")):
+        return f"'{value}"
+    return f"{value:.6g}" if isinstance(value, float) else value

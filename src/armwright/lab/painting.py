@@ -190,7 +190,8 @@ class Painting:
     @functools.cached_property
     def _aim(self) -> Array:
         """The middle of the spot, in the canvas's coordinates."""
-        return np.array(self.setup.canvas.hit(self.tip.T, -self._poses[:, :3, 2].T)[:2])
+        rays = self._poses[:, :3, :3] @ self.setup.gun.aim
+        return np.array(self.setup.canvas.hit(self.tip.T, rays.T)[:2])
 
     @property
     def _steps(self) -> Array:

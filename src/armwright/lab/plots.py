@@ -13,48 +13,87 @@ from armwright.lab.painting import Painting
 from armwright.verification.report.plots import colour
 
 _POINTS = 4000
+_GREY = "#c4cad1"
+_RED = "#c0262d"
 
 
 def figures(painting: Painting) -> dict[str, dict[str, Any]]:
     """By title. Torque and power are there only with dynamics."""
-    t, tip, is_on, setup = painting.t, painting.tip, painting.is_spraying, painting.setup
-    rows = _thinned(is_on)
-    touches = is_on | np.roll(is_on, -1)
+    rows = _thinned(painting.is_spraying)
+    found = {"Tip trace": _trace(painting, rows), "Tip speed": _speed(painting, rows)}
+    if painting.setup.dynamics:
+        has_slider = "prismatic" in painting.setup.arm.joint_types
+        unit = "N m, or N" if has_slider else "N m"
+        found["Torque"] = _by_joint(painting, painting.torque, unit, rows)
+        found["Power"] = _by_joint(painting, painting.power, "W", rows)
+    return found
+
+
+def _trace(painting: Painting, rows: Array) -> dict[str, Any]:
+    tip = painting.tip
+    canvas = painting.setup.canvas
+    touches = painting.is_spraying | np.roll(painting.is_spraying, -1)
     sprayed = np.where(touches[:, None], tip, np.nan)[rows]
-    (left, bottom), (width, height) = setup.canvas.position, setup.canvas.size
     corners = ([0, 0], [1, 0], [1, 1], [0, 1], [0, 0])
     edge = np.concatenate([np.linspace(a, b, 12) for a, b in itertools.pairwise(corners)])
-    outline = setup.canvas.point(left + width * edge[:, 0], bottom + height * edge[:, 1])
-    trace = [
+    outline = canvas.point(*(canvas.position + edge * canvas.size).T)
+    lines = [
         _line("canvas", outline[:, 0], outline[:, 1], "#1f2328"),
-        _line("gun off", tip[rows, 0], tip[rows, 1], "#c4cad1"),
-        _line("gun on", sprayed[:, 0], sprayed[:, 1], "#c0262d"),
+        _line("gun off", tip[rows, 0], tip[rows, 1], _GREY),
+        _line("gun on", sprayed[:, 0], sprayed[:, 1], _RED),
     ]
-    speed = np.linalg.norm(np.diff(tip, axis=0, prepend=tip[:1]), axis=1) / setup.tick
-    speeds = [
-        _line("gun off", t[rows], speed[rows], "#c4cad1"),
-        _line("gun on", t[rows], np.where(is_on, speed, np.nan)[rows], "#c0262d"),
+    figure = _figure(lines, "x", "y")
+    figure["layout"]["yaxis"]["scaleanchor"] = "x"
+    return figure
+
+
+def _speed(painting: Painting, rows: Array) -> dict[str, Any]:
+    t = painting.t[rows]
+    steps = np.diff(painting.tip, axis=0, prepend=painting.tip[:1])
+    speed = np.linalg.norm(steps, axis=1) / painting.setup.tick
+    lines = [
+        _line("gun off", t, speed[rows], _GREY),
+        _line("gun on", t, np.where(painting.is_spraying, speed, np.nan)[rows], _RED),
     ]
-    found = {
-        "Tip trace": _figure(trace, "x", "y"),
-        "Tip speed": _figure(speeds, "time, s", "units/s"),
-    }
-    found["Tip trace"]["layout"]["yaxis"]["scaleanchor"] = "x"
-    if is_on.any():  # The moves between rows may be far faster.
-        found["Tip speed"]["layout"]["yaxis"]["range"] = [
-            0,
-            1.5 * float(np.nanmax(speed[is_on])) or 1,
+    figure = _figure(lines, "time, s", "units/s")
+    _range_on_spraying(figure, speed, painting.is_spraying)
+    return figure
+
+
+def _by_joint(painting: Painting, values: Array, unit: str, rows: Array) -> dict[str, Any]:
+    """A line for each joint. Thinning keeps each joint's peak while it sprays."""
+    sprayed = np.where(painting.is_spraying[:, None], abs(values), 0)
+    rows = np.union1d(rows, sprayed.argmax(axis=0))
+    lines = [
+        _line(name, painting.t[rows], values[rows, j], colour(j))
+        for j, name in enumerate(painting.setup.arm.joint_names)
+    ]
+    figure = _figure(lines, "time, s", unit)
+    _range_on_spraying(figure, values, painting.is_spraying)
+    return figure
+
+
+def _range_on_spraying(figure: dict[str, Any], values: Array, is_spraying: Array) -> None:
+    """The moves between strokes may dwarf the strokes. If they are cut off, a button shows them."""
+    sprayed = values[is_spraying]
+    if not np.isfinite(sprayed).any():
+        return
+    low = min(float(np.nanmin(sprayed)), 0)
+    high = max(float(np.nanmax(sprayed)), 0)
+    margin = 0.25 * (high - low) or 1
+    limits = [low - margin if low < 0 else 0, high + margin]
+    figure["layout"]["yaxis"]["range"] = limits
+    if np.nanmin(values) < limits[0] or np.nanmax(values) > limits[1]:
+        button = {
+            "label": "Whole run",
+            "method": "relayout",
+            "args": [{"yaxis.autorange": True}],
+            "args2": [{"yaxis.range": list(limits)}],
+        }
+        corner = {"x": 1, "xanchor": "right", "y": 1, "yanchor": "top", "bgcolor": "white"}
+        figure["layout"]["updatemenus"] = [
+            {"type": "buttons", "buttons": [button], "active": -1} | corner
         ]
-    for title, unit, values in (
-        ("Torque", "N m, or N", painting.torque),
-        ("Power", "W", painting.power),
-    ):
-        lines = [
-            _line(name, t[rows], values[rows, j], colour(j))
-            for j, name in enumerate(setup.arm.joint_names)
-        ]
-        found |= {title: _figure(lines, "time, s", unit)} if setup.dynamics else {}
-    return found
 
 
 def _thinned(is_on: Array) -> Array:
@@ -67,7 +106,7 @@ def _thinned(is_on: Array) -> Array:
 
 
 def _line(name: str, x: Array, y: Array, tint: str) -> dict[str, Any]:
-    x, y = (np.where(np.isfinite(v), v.round(4).astype(object), None).tolist() for v in (x, y))  # type: ignore[call-overload]
+    x, y = (np.where(np.isfinite(v), v.round(6).astype(object), None).tolist() for v in (x, y))  # type: ignore[call-overload]
     return {
         "name": html.escape(name),
         "x": x,

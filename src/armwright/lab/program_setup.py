@@ -15,12 +15,20 @@ from typing import Any, NamedTuple
 
 from armwright.lab.setup import KEYS, VERSION, LabSetup, arm_file, differences, read_setup
 from armwright.mechanics import description_of
-from armwright.parsing import Entry, InputError, Place, is_same_file, parse_yaml, records_inputs
+from armwright.parsing import (
+    Entry,
+    InputError,
+    Place,
+    is_same_file,
+    match,
+    parse_yaml,
+    records_inputs,
+)
 from armwright.verification.changes import given_changes
 
 MAX_SETUP = 10_000
 """The most characters that a program's set-up may have."""
-_WIDTH = 100
+_WIDTH = 76  # The columns that the app's editor shows.
 
 _HEADER = re.compile(
     r"""(?: [\s\ufeff]+ | (?://|\#)[^\n]* | /\*.*?\*/ | [rR]?(\"{3}|'{3}).*?\1 )*+""",
@@ -63,7 +71,8 @@ def load_own_setup(
     Args:
         source: The program's text.
         path: The program's file, which errors name. An arm's file is looked for beside it.
-        changes: Values by dotted key, which are applied on top.
+        changes: Values by dotted key, which are applied on top. An arm's file that they name is
+            looked for in the working folder.
 
     Raises:
         InputError: The set-up is wrong. The error has the line in the program.
@@ -71,7 +80,9 @@ def load_own_setup(
     document = _document(source, path)
     if document is None:
         return None
-    return read_setup(document.changed(given_changes(changes or {})), path.parent)
+    changes = changes or {}
+    folder = Path() if match("arm", changes) else path.parent
+    return read_setup(document.changed(given_changes(changes)), folder)
 
 
 def with_setup(source: str, path: Path, changes: Mapping[str, Any], base: str | None = None) -> str:

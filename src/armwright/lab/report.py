@@ -3,26 +3,17 @@
 from __future__ import annotations
 
 import base64
-import math
 
 from plotly.offline import get_plotlyjs
 
 from armwright.lab.painting import VERSION, Painting, png_of
 from armwright.lab.plots import figures
+from armwright.lab.scores import scores_of
 from armwright.verification.report.page import templates
 
 
 def scores(painting: Painting) -> dict[str, str]:
-    coat = painting.coat
-    values = {"mean coat": coat.mean, "variation": coat.variation, "coverage": coat.coverage}
-    values |= {"straightness": painting.straightness, "speed variation": painting.speed_variation}
-    return {name: shown(value) for name, value in values.items()}
-
-
-def shown(value: float | None) -> str:
-    if value is None or math.isnan(value):
-        return "-"
-    return f"{value:.3f}" if value < 10 else f"{value:.1f}"
+    return {score.label: score.text for score in scores_of(painting)}
 
 
 def render(painting: Painting) -> str:
@@ -35,7 +26,7 @@ def render(painting: Painting) -> str:
         .render(
             version=VERSION,
             painting=painting,
-            scores=scores(painting),
+            scores=scores_of(painting),
             canvas=base64.b64encode(png_of(painting.levels)).decode(),
             plots=plots,
             plotly=get_plotlyjs(),

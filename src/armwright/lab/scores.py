@@ -11,7 +11,7 @@ from armwright.lab.targets import shown
 
 
 class Score(NamedTuple):
-    """`key` is its path in the painting's JSON. `better` is "lower", "higher", or "" for neither."""
+    """`key` is its path in the painting's JSON. `better` is "lower", "higher", or "" if neither."""
 
     key: str
     label: str
@@ -22,38 +22,38 @@ class Score(NamedTuple):
 
     @property
     def advice(self) -> str:
-        return f"{self.better.capitalize()} is better." if self.better else "Neither way is better."
+        return KINDS[self.key].advice
 
 
-class _Kind(NamedTuple):
+class Kind(NamedTuple):
+    """What a score is called, and what it means."""
+
     label: str
     meaning: str
     better: str = "lower"
     unit: str = ""
 
+    @property
+    def advice(self) -> str:
+        return f"{self.better.capitalize()} is better." if self.better else "Neither way is better."
 
-_KINDS = {
-    "coat.mean": _Kind("mean coat", "The paint's level: 0 is white, 255 red and 510 black.", ""),
-    "coat.variation": _Kind("variation", "How uneven the coat is: its deviation over its mean."),
-    "coat.coverage": _Kind("coverage", "The share of the canvas that has paint.", "higher"),
-    "straightness": _Kind("straightness", "How far the worst row spreads in y."),
-    "speed_variation": _Kind("speed variation", "The spot's speed: its deviation over its mean."),
-    "stroke.length": _Kind("stroke length", "How far the spot travels on the canvas.", ""),
-    "stroke.straightness": _Kind(
+
+KINDS = {
+    "coat.mean": Kind("mean coat", "The paint's level: 0 is white, 255 is red, 510 is black.", ""),
+    "coat.variation": Kind("variation", "How uneven the coat is over the canvas."),
+    "coat.coverage": Kind("coverage", "The share of the canvas that has paint.", "higher"),
+    "straightness": Kind("straightness", "How far the worst row spreads in y."),
+    "speed_variation": Kind("speed variation", "How much the speed changes while it paints."),
+    "stroke.straightness": Kind(
         "stroke straightness", "How far a stroke strays from the line between its ends."
     ),
-    "stroke.coat_variation": _Kind(
-        "stroke variation", "How uneven the paint is along a stroke: its deviation over its mean."
+    "stroke.coat_variation": Kind("stroke variation", "How uneven the coat is along a stroke."),
+    "stroke.speed_variation": Kind(
+        "stroke speed variation", "How much the speed changes along a stroke."
     ),
-    "stroke.speed_variation": _Kind(
-        "stroke speed variation", "The speed along a stroke: its deviation over its mean."
-    ),
-    "peak_torque": _Kind(
-        "peak torque", "The most that any joint gives while it paints.", unit="N m"
-    ),
-    "peak_power": _Kind(
-        "peak power", "The most that any joint takes or brakes while it paints.", unit="W"
-    ),
+    "stroke.length": Kind("stroke length", "How far the spray travels on the canvas.", ""),
+    "peak_torque": Kind("peak torque", "The most at any joint while it paints.", unit="N m"),
+    "peak_power": Kind("peak power", "The most at any joint while it paints.", unit="W"),
 }
 _COAT = ("coat.mean", "coat.variation", "coat.coverage")
 _SUITED = {
@@ -84,7 +84,7 @@ def scores_of(painting: Painting) -> list[Score]:
         value = attrgetter(key)(painting)
         if math.isnan(value):
             continue
-        kind = _KINDS[key]
+        kind = KINDS[key]
         unit = kind.unit
         if key == "peak_torque" and "prismatic" in painting.setup.arm.joint_types:
             unit = "N m, or N"

@@ -33,6 +33,14 @@ from armwright.verification.sections import read_pose
 VERSION = 1
 MAX_TICKS, MAX_PIXELS = 1_000_000, 4_000_000
 MAX_STRENGTH = 1e9
+DIRECTIONS = {
+    "-z": (0.0, 0.0, -1.0),
+    "z": (0.0, 0.0, 1.0),
+    "-y": (0.0, -1.0, 0.0),
+    "y": (0.0, 1.0, 0.0),
+    "-x": (-1.0, 0.0, 0.0),
+    "x": (1.0, 0.0, 0.0),
+}
 KEYS = ("version", "arm", "start", "tick", "time_limit", "dynamics", "payload", "canvas", "gun")
 
 
@@ -41,6 +49,7 @@ class Gun:
     """`nozzle` is a height and a width from 1 to 3, and `sizes` what those are at `stand_off`.
 
     `strength` multiplies the paint of every flow, so that flows suit a canvas of any size.
+    `direction` is the axis of the tool along which it sprays.
     """
 
     flow: float = 7.0
@@ -48,6 +57,12 @@ class Gun:
     sizes: tuple[float, ...] = (0.35, 0.55, 0.75)
     stand_off: float = 2.0
     strength: float = 1.0
+    direction: str = "-z"
+
+    @property
+    def aim(self) -> tuple[float, float, float]:
+        """The direction of the spray, as a unit vector in the tool's frame."""
+        return DIRECTIONS[self.direction]
 
 
 @dataclass(frozen=True, eq=False)
@@ -171,8 +186,8 @@ def _canvas(section: Entry) -> Canvas:
 
 
 def _gun(section: Entry) -> Gun:
-    flow, height, width, sizes, stand_off, strength = section.fields(
-        ("flow", "height", "width", "sizes", "stand_off", "strength")
+    flow, height, width, sizes, stand_off, strength, direction = section.fields(
+        ("flow", "height", "width", "sizes", "stand_off", "strength", "direction")
     ).values()
     if (rate := flow.size(units.NUMBER, Gun.flow)) > MAX_FLOW:
         raise flow.error(f"is {rate:g}", f"Give from 0 to {MAX_FLOW:g}.")
@@ -188,4 +203,5 @@ def _gun(section: Entry) -> Gun:
         _lengths(sizes, Gun.sizes),
         stand_off.size(units.LENGTH, Gun.stand_off, zero=False),
         strength.size(units.NUMBER, Gun.strength, zero=False),
+        direction.choice(DIRECTIONS, Gun.direction, "direction"),
     )

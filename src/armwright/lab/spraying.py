@@ -51,7 +51,8 @@ class Sprayer:
     def _aims(self, q: Array) -> tuple[Array, Array, Array]:
         """The gun's positions and directions, and the distances at which the paint lands."""
         poses = self._setup.arm.pose(q)
-        tips, directions = poses[:, :3, 3], -poses[:, :3, 2]
+        tips = poses[:, :3, 3]
+        directions = poses[:, :3, :3] @ self._setup.gun.aim
         farthest = (
             np.linalg.norm(tips - self._canvas.middle, axis=1) + math.hypot(*self._canvas.size) / 2
         )

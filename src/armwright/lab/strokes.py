@@ -89,7 +89,8 @@ def _spot_path(setup: LabSetup, q: Array, guns: Array, run: Array, divisions: in
     times = np.linspace(run[0] - 1, run[-1], len(run) * divisions + 1)
     rows = np.arange(run[0] - 1, run[-1] + 1)
     poses = setup.arm.pose(np.column_stack([np.interp(times, rows, x) for x in q[rows].T]))
-    u, v, distance = setup.canvas.hit(poses[:, :3, 3].T, -poses[:, :3, 2].T)
+    rays = poses[:, :3, :3] @ setup.gun.aim
+    u, v, distance = setup.canvas.hit(poses[:, :3, 3].T, rays.T)
     nozzle = np.interp(times, run, guns[run, 1:].max(axis=1))
     return _Path(np.column_stack([u, v]), nozzle * distance / setup.gun.stand_off)
 
@@ -131,7 +132,7 @@ def _measure(path: _Path, canvas: Canvas, levels: Array) -> Stroke | None:
 def _sideways(points: Array, canvas: Canvas) -> Array:
     """Each point's distance to the left of the shortest line between the first and the last.
 
-    That line is straight in the picture of a flat canvas or a cylinder, and a great circle on a dome.
+    On a dome, that line is a great circle. On other shapes it is straight in the picture.
     """
     if canvas.shape == "dome":
         radial = (canvas.point(*points.T) - canvas.middle) / canvas.radius + [0, 0, 1]

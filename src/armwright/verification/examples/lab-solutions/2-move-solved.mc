@@ -1,5 +1,6 @@
 // 2. A polynomial move
-// It is straight in the joints, so the tip swings. The ends are slow, so they get more paint.
+// It is straight in the joints, so the tip swings. The ends are slow, so
+// they get more paint.
 // setup: {version: 1, arm: painter}
 
 const double L1 = 40, L2 = 30;

@@ -1,5 +1,6 @@
 // 3. Painting with polynomials
-// The rows arch and their ends are dark: nothing here controls the tip between two points.
+// The rows arch and their ends are dark: nothing here controls the tip
+// between two points.
 // setup: {version: 1, arm: painter}
 
 const double L1 = 40, L2 = 30;

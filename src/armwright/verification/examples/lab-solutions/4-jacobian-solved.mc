@@ -1,5 +1,6 @@
 // 4. Painting with the inverse Jacobian
-// Try SPEED 5 and 10: the velocities are held for a whole tick, so the rows slant.
+// Try SPEED 5 and 10: the velocities are held for a whole tick, so the rows
+// slant.
 // setup: {version: 1, arm: painter}
 
 const double L1 = 40, L2 = 30;

@@ -1,5 +1,6 @@
 // 5. Adding position feedback
-// Each tick takes away most of the error. A gain of over 2 / tick_period() would be unstable.
+// Each tick takes away most of the error. A gain of over 2 / tick_period()
+// would be unstable.
 // setup: {version: 1, arm: painter}
 
 const double L1 = 40, L2 = 30;

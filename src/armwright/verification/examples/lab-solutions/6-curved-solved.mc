@@ -1,9 +1,9 @@
 // 6. A curved canvas
-// setup: {version: 1, arm: slider-painter, canvas: {shape: cylinder, radius: 12}}
+// setup: {version: 1, arm: slider-painter,
+//         canvas: {shape: cylinder, radius: 12}}
 
 const double L1 = 40, L2 = 30;
 const double R = 12, GAP = 0.25, SPEED = 2;
-
 int row = 0;
 double s = -11;  // Along the canvas, from its middle.
 bool painting = false;

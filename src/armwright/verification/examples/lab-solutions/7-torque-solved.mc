@@ -1,12 +1,15 @@
 // 7. Torque and power
-// The speed is a trapezoid. Shorter ramps take more torque, and longer ones take more power.
-// setup: {version: 1, arm: two-link, start: [-1.0020, 1.6752], tick: 0.01 s,
-//         dynamics: true, payload: 1 kg,
-//         canvas: {size: [0.4, 0.4], position: [0.25, -0.2], offset: -0.06, resolution: 700},
-//         gun: {sizes: [0.014, 0.022, 0.03], stand_off: 0.06, strength: 0.025}}
+// The speed is a trapezoid. Shorter ramps take more torque, and longer ones
+// take more power.
+// setup: {version: 1, arm: two-link, start: [-1.0020, 1.6752],
+//         tick: 0.01 s, dynamics: true, payload: 1 kg,
+//         canvas: {size: [0.4, 0.4], position: [0.25, -0.2],
+//                  offset: -0.06, resolution: 700},
+//         gun: {sizes: [0.014, 0.022, 0.03], stand_off: 0.06,
+//               strength: 0.012}}
 
 const double L1 = 0.4, L2 = 0.3;
-const double LENGTH = 0.3, T = 0.6;
+const double LENGTH = 0.3, T = 1;
 
 // The joint angles that put the tip at x, y, by the law of cosines.
 matrix angles(double x, double y) {
@@ -16,7 +19,7 @@ matrix angles(double x, double y) {
 
 // How far along the stroke the tip should be at the time t, from 0 to T.
 double distance(double t) {
-    double ramp = 0.12, speed = LENGTH / (T - ramp);
+    double ramp = 0.1, speed = LENGTH / (T - ramp);
     if (t < ramp) return speed * t * t / (2 * ramp);
     if (t > T - ramp) return LENGTH - speed * (T - t) * (T - t) / (2 * ramp);
     return speed * (t - ramp / 2);

@@ -1,8 +1,9 @@
 // 2. A polynomial move
-// The arm takes velocities, so differentiate the cubic of exercise 1. Why is the stroke bent, and
-// why are its ends darker?
-// Target: Paint one stroke from (32, 12) to (48, 18), within 0.01, with a coverage of at least
-// 0.02. At its ends it may have 0.1 of its top speed.
+// The arm takes velocities, so differentiate the cubic of exercise 1. Why
+// is the stroke bent? The cubic is kinder to the joints, but its coat is
+// less even than this one's. Why are its ends darker?
+// Target: Paint one stroke from (32, 12) to (48, 18), within 0.01, with a
+// coverage of at least 0.02. At its ends it may have 0.1 of its top speed.
 // setup: {version: 1, arm: painter}
 
 const double L1 = 40, L2 = 30;

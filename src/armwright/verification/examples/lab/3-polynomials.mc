@@ -1,7 +1,9 @@
 // 3. Painting with polynomials
-// Cover the canvas, x 30 to 50 and y 10 to 20, in rows back and forth that are GAP apart. Start
-// each 1 unit outside the canvas, and give it one cubic for each joint. How even can the coat get?
-// Target: Reach a coverage of at least 0.95, and a variation of at most 0.3.
+// Cover the canvas, x 30 to 50 and y 10 to 20, in rows back and forth that
+// are GAP apart. Start each 1 unit outside the canvas, and give it one
+// cubic for each joint. How even can the coat get?
+// Target: Reach a coverage of at least 0.95, and a variation of at most
+// 0.3.
 // setup: {version: 1, arm: painter}
 
 const double L1 = 40, L2 = 30;

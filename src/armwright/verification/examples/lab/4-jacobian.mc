@@ -1,7 +1,8 @@
 // 4. Painting with the inverse Jacobian
-// The tip's velocity is J times the joints'. Differentiate x = L1 cos(q1) + L2 cos(q1 + q2), and
-// y likewise, to get J.
-// Target: Paint an even red: a mean coat of 214 to 234, and a variation of at most 0.03.
+// The tip's velocity is J times the joints'. Differentiate x = L1 cos(q1) +
+// L2 cos(q1 + q2), and y likewise, to get J.
+// Target: Paint an even red: a mean coat of 214 to 234, and a variation of
+// at most 0.03.
 // setup: {version: 1, arm: painter}
 
 const double L1 = 40, L2 = 30;

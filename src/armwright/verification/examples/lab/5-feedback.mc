@@ -1,8 +1,8 @@
 // 5. Adding position feedback
-// At a speed of 10 the rows slant and pair up, since each tick's small error stays. Steer the tip
-// back to its row.
-// Target: At a mean speed of at least 9.5, reach a straightness of at most 0.02, a variation of
-// at most 0.05, and a coverage of at least 0.99.
+// At a speed of 10 the rows slant and pair up, since each tick's small
+// error stays. Steer the tip back to its row.
+// Target: At a mean speed of at least 9.5, reach a straightness of at most
+// 0.02, a variation of at most 0.05, and a coverage of at least 0.99.
 // setup: {version: 1, arm: painter}
 
 const double L1 = 40, L2 = 30;

@@ -1,9 +1,10 @@
 // 6. A curved canvas
-// The canvas is now part of a cylinder of radius R, with its top at x = 40, z = -2, and a third
-// joint slides along z. Keep the stand-off, and keep the speed along the surface.
-// Target: Stay 2 above the surface, within 0.05. Paint a mean coat of 214 to 234, with a
-// variation of at most 0.02.
-// setup: {version: 1, arm: slider-painter, canvas: {shape: cylinder, radius: 12}}
+// The canvas is part of a cylinder of radius R, with its top at x = 40,
+// z = -2. A third joint slides along z. Keep the speed along the surface.
+// Target: Stay 2 above the surface, within 0.05. Paint a mean coat of 214
+// to 234, with a variation of at most 0.02.
+// setup: {version: 1, arm: slider-painter,
+//         canvas: {shape: cylinder, radius: 12}}
 
 const double L1 = 40, L2 = 30, R = 12, GAP = 0.25, SPEED = 2;
 int row = 0;
@@ -20,8 +21,7 @@ matrix jacobian(matrix q) {
 
 // Where the gun should be, to paint the point s of the row at y.
 matrix place(double s, double y) {
-    // Your turn. This is for a flat canvas.
-    return [40 + s; y; 0];
+    return [40 + s; y; 0];  // Your turn. This is for a flat canvas.
 }
 
 void control() {

@@ -1,17 +1,20 @@
 // 7. Torque and power
-// This arm has masses, and lifts a gun of 1 kg up a wall. Lengths are in metres. Run it, and look
-// at the plots: a sudden start takes torque, and a high top speed takes power. Find a timing that
-// suits both. Is the cubic of exercise 1 good enough?
-// Target: Paint one stroke from (0.45, -0.15) to (0.45, 0.15), straight and in place within
-// 0.002 m, with a coverage of at least 0.02. Finish in 0.65 s, with at most 30 N m and 16 W at any
-// joint.
-// setup: {version: 1, arm: two-link, start: [-1.0020, 1.6752], tick: 0.01 s,
-//         dynamics: true, payload: 1 kg,
-//         canvas: {size: [0.4, 0.4], position: [0.25, -0.2], offset: -0.06, resolution: 700},
-//         gun: {sizes: [0.014, 0.022, 0.03], stand_off: 0.06, strength: 0.025}}
+// This arm has masses, and lifts a gun of 1 kg up a wall. Lengths are in
+// metres. Run it, and look at the plots: a sudden start takes torque, and a
+// high top speed takes power. Find a timing that suits both. Is the cubic
+// of exercise 1 good enough?
+// Target: Paint one stroke from (0.45, -0.15) to (0.45, 0.15), straight and
+// in place within 0.002 m, with a coverage of at least 0.02. Finish in 1.05
+// s, with at most 25 N m and 17 W at any joint.
+// setup: {version: 1, arm: two-link, start: [-1.0020, 1.6752],
+//         tick: 0.01 s, dynamics: true, payload: 1 kg,
+//         canvas: {size: [0.4, 0.4], position: [0.25, -0.2],
+//                  offset: -0.06, resolution: 700},
+//         gun: {sizes: [0.014, 0.022, 0.03], stand_off: 0.06,
+//               strength: 0.012}}
 
 const double L1 = 0.4, L2 = 0.3;
-const double LENGTH = 0.3, T = 0.6;
+const double LENGTH = 0.3, T = 1;
 
 // The joint angles that put the tip at x, y, by the law of cosines.
 matrix angles(double x, double y) {

@@ -18,3 +18,4 @@ gun:
   sizes: [0.35, 0.55, 0.75]   # small, medium and large, at the stand-off
   stand_off: 2
   strength: 1           # multiplies the paint of every flow
+  direction: -z         # the tool's axis along which it sprays
