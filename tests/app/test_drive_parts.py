@@ -9,15 +9,15 @@ import pytest
 from support.teleop import FOUR_JOINTS, rover
 
 from armwright.app.drive.file_check import check_file
-from armwright.app.drive.gate_reports import find_report, write_report
 from armwright.app.drive.gate_runs import GateRuns
 from armwright.app.drive.margins import clearance_texts, range_warnings, warnings_in_order
 from armwright.app.drive.recent_timing import RecentTiming
 from armwright.app.drive.settings import Settings
+from armwright.app.provenance import provenance_of
+from armwright.app.reports import Judgement, find_report, save_report
 from armwright.app.workspace import Workspace
 from armwright.parsing import InputFiles
-from armwright.runtime import GateResult, load_config
-from armwright.runtime.gate import report
+from armwright.runtime import load_config
 from armwright.runtime.signals import Timing
 
 FILE = """\
@@ -36,15 +36,16 @@ def space(folder):
 
 
 @pytest.fixture
-def record_a_pass(space, monkeypatch):
+def record_a_pass(space):
     """Write a file's report without the wait for the gate."""
-    monkeypatch.setattr(report, "render", lambda result: "<html></html>")
 
     def record(name):
         with InputFiles().recording() as inputs:
-            config = load_config(space.path(name))
-        write_report(space, name, GateResult({}, ("a --> b",), config, {}), inputs)
-        return find_report(space, name)
+            load_config(space.path(name))
+        provenance = provenance_of(space, name, inputs, time.time())
+        judgement = Judgement(True, "All passed", ("a --> b",))
+        save_report(space, "gate", name, b"<html></html>", judgement, provenance)
+        return find_report(space, "gate", name)
 
     return record
 
@@ -52,15 +53,15 @@ def record_a_pass(space, monkeypatch):
 def test_a_report_replaces_only_the_same_files_report(space, folder, record_a_pass):
     (folder / "arm.yml").write_text(FILE)
     (folder / "arm-gate.html").write_text("My notes")
-    assert find_report(space, "arm.yaml") is None
+    assert find_report(space, "gate", "arm.yaml") is None
     assert record_a_pass("arm.yaml").name == "arm-gate-2.html"
-    assert find_report(space, "arm.yml") is None
+    assert find_report(space, "gate", "arm.yml") is None
     assert record_a_pass("arm.yml").name == "arm-gate-3.html"
     copy = (folder / "arm-gate-2.html").read_bytes()
     (folder / "arm-gate-1.html").write_bytes(copy)
     (folder / "arm.yaml").write_text(FILE + "# Changed.\n")
     again = record_a_pass("arm.yaml")
-    assert (again.name, again.notices) == ("arm-gate-2.html", ("a --> b",))
+    assert (again.name, again.judgement.notices) == ("arm-gate-2.html", ("a --> b",))
     assert (folder / "arm-gate-1.html").read_bytes() == copy
     assert (folder / "arm-gate.html").read_text() == "My notes"
 
@@ -69,7 +70,7 @@ def test_a_studys_report_that_has_taken_a_gate_reports_name_is_kept(space, folde
     assert record_a_pass("arm.yaml").name == "arm-gate.html"
     of_a_study = "<html>The study arm-gate.yaml: PASS</html>"
     (folder / "arm-gate.html").write_text(of_a_study)
-    assert find_report(space, "arm.yaml") is None
+    assert find_report(space, "gate", "arm.yaml") is None
     assert record_a_pass("arm.yaml").name == "arm-gate-2.html"
     assert (folder / "arm-gate.html").read_text() == of_a_study
 

@@ -21,7 +21,6 @@ from armwright.app.drive.gate_runs import GateRuns
 from armwright.app.drive.page import DrivePage
 from armwright.app.drive.settings import Settings
 from armwright.app.guard import Guard
-from armwright.app.jobs import Job
 from armwright.app.paint.easel import Easel
 from armwright.app.paint.page import PaintPage
 from armwright.app.paint.routes import add_paint_routes
@@ -29,6 +28,7 @@ from armwright.app.parts.frame import frame
 from armwright.app.saving import Saver, add_saving_routes
 from armwright.app.verify.page import VerifyPage
 from armwright.app.verify.routes import add_report_route
+from armwright.app.verify.study_runs import StudyRuns
 from armwright.app.workspace import Workspace
 from armwright.parsing import InputError, confine_reading
 
@@ -42,8 +42,8 @@ def serve(folder: Path, port: int | None, announce: Callable[[str], None]) -> No
     confine_reading(folder)
     space = Workspace(folder)
     easel = Easel(space)
-    study = Job(space)
     saver = Saver(space)
+    study = StudyRuns(space)
     cockpit = Cockpit()
     gates = GateRuns(space)
     checker = FileChecker(space)

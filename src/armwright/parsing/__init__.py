@@ -28,6 +28,7 @@ from armwright.parsing.inputs import current_inputs as current_inputs
 from armwright.parsing.inputs import digest_of as digest_of
 from armwright.parsing.inputs import is_same_file as is_same_file
 from armwright.parsing.inputs import record_file as record_file
+from armwright.parsing.inputs import record_missing as record_missing
 from armwright.parsing.inputs import records_inputs as records_inputs
 from armwright.parsing.installed import is_installed as is_installed
 from armwright.parsing.output import json_ready as json_ready

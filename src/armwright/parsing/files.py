@@ -10,7 +10,13 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from armwright.parsing.errors import InputError, Place, nearest
-from armwright.parsing.inputs import InputFiles, is_same_file, record_content, recorded_content
+from armwright.parsing.inputs import (
+    InputFiles,
+    is_same_file,
+    record_content,
+    record_missing,
+    recorded_content,
+)
 
 MEGABYTE = 2**20
 MAX_DEPTH = 100
@@ -53,8 +59,14 @@ def missing_file(path: Path, place: Place) -> InputError:
 
 
 def is_file(path: Path) -> bool:
-    """Like `Path.is_file`, and false too for a name that no file could have, or may be read."""
-    return os.path.isfile(path) and not outside(path, Place())  # noqa: PTH113
+    """Like `Path.is_file`, and false too for a name that no file could have, or may be read.
+
+    An `InputFiles` that is recording learns of a file that is not there.
+    """
+    if not os.path.isfile(path):  # noqa: PTH113
+        record_missing(path)
+        return False
+    return not outside(path, Place())
 
 
 def path_from(folder: Path, file: Path) -> Path:

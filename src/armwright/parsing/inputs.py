@@ -20,6 +20,7 @@ _P = ParamSpec("_P")
 _R = TypeVar("_R")
 _SYSTEM_FOLDERS = ("/dev/", "/proc/", "/sys/")
 _active: ContextVar[tuple[InputFiles, ...]] = ContextVar("active records", default=())
+_active_in_all_threads: list[InputFiles] = []
 
 
 class InputFiles:
@@ -39,8 +40,12 @@ class InputFiles:
     def __init__(self, paths: Iterable[Path] = ()) -> None:
         self.digests: dict[Path, str] = {}
         """The SHA-256 of each file when it was first read, by the path that it was named with."""
+        self.sightings: dict[Path, str] = {}
+        """The same, by every absolute path that led to the file. A file that was looked for and
+        not found has an empty checksum. A file that the work wrote before reading is left out."""
         self._paths = {path.absolute() for path in paths}
-        self._digested: set[str] = set()
+        self._digested: dict[str, str] = {}
+        self._written: set[str] = set()
         self._contents: dict[str, bytes] = {}
 
     def __iter__(self) -> Iterator[Path]:
@@ -61,18 +66,29 @@ class InputFiles:
         finally:
             _active.reset(token)
 
+    @contextlib.contextmanager
+    def recording_all_threads(self) -> Iterator[InputFiles]:
+        """Record what any thread reads. It is for a process that does only this piece of work."""
+        _watch_open_files()
+        _active_in_all_threads.append(self)
+        try:
+            yield self
+        finally:
+            _active_in_all_threads.remove(self)
+
     def add(self, path: Path, content: bytes | None = None) -> None:
         """Record a file. Without its content, it is read for its checksum, if it can be."""
         real = os.path.realpath(path)
         self._paths.add(path.absolute())
-        if real in self._digested:
-            return
-        try:
-            digest = digest_of(path) if content is None else hashlib.sha256(content).hexdigest()
-        except OSError:
-            return  # Whatever needs the file will say what is wrong with it.
-        self._digested.add(real)
-        self.digests[path] = digest
+        if real not in self._digested:
+            try:
+                digest = digest_of(path) if content is None else hashlib.sha256(content).hexdigest()
+            except OSError:
+                return  # Whatever needs the file will say what is wrong with it.
+            self._digested[real] = digest
+            self.digests[path] = digest
+        if real not in self._written:
+            self.sightings.setdefault(path.absolute(), self._digested[real])
 
     def read(self, path: Path) -> bytes:
         """Record a file, and give the bytes that it had when it was first read."""
@@ -121,21 +137,32 @@ def records_inputs(function: Callable[_P, _R]) -> Callable[_P, _R]:
     return recorded
 
 
+def _records() -> tuple[InputFiles, ...]:
+    return (*_active_in_all_threads, *_active.get())
+
+
+def record_missing(path: Path) -> None:
+    """Record a file or folder that was looked for in vain, and would be used if it were there."""
+    for record in _records():
+        if "\0" not in str(path) and not os.path.exists(path):  # noqa: PTH110
+            record.sightings.setdefault(path.absolute(), "")
+
+
 def record_file(path: Path) -> None:
     """Record a file that something other than `read_bytes` reads."""
-    for record in _active.get():
+    for record in _records():
         record.add(path)
 
 
 def record_content(path: Path, content: bytes) -> None:
-    for record in _active.get():
+    for record in _records():
         record.add(path, content)
         record._contents[os.path.realpath(path)] = content
 
 
 def recorded_content(path: Path) -> bytes | None:
     """The bytes that a file had when the current work first read it."""
-    for record in _active.get():
+    for record in _records():
         if record._contents and "\0" not in str(path):
             content = record._contents.get(os.path.realpath(path))
             if content is not None:
@@ -150,16 +177,23 @@ def _watch_open_files() -> None:
 
 
 def _on_audit_event(event: str, arguments: tuple[Any, ...]) -> None:
-    if event != "open" or not _active.get():
+    if event != "open" or not _records():
         return
     file, _, flags = arguments
-    if isinstance(file, int) or flags & (os.O_WRONLY | os.O_TRUNC):
-        return
-    if not _is_for_the_user(sys._getframe().f_back):
+    if isinstance(file, int) or not _is_for_the_user(sys._getframe().f_back):
         return
     name = os.fsdecode(file)
-    if os.path.isfile(name) and not name.startswith(_SYSTEM_FOLDERS):  # noqa: PTH113
+    if name.startswith(_SYSTEM_FOLDERS):
+        return
+    if flags & (os.O_TRUNC | os.O_EXCL):
+        for record in _records():
+            record._written.add(os.path.realpath(name))
+    elif flags & os.O_WRONLY:
+        return
+    elif os.path.isfile(name):  # noqa: PTH113
         record_file(Path(name))
+    else:
+        record_missing(Path(name))
 
 
 def _is_for_the_user(frame: FrameType | None) -> bool:

@@ -8,18 +8,19 @@ from typing import NamedTuple
 from nicegui import run, ui
 
 from armwright.app.drive.cockpit import Cockpit
-from armwright.app.drive.gate_reports import GateReport, find_report
 from armwright.app.drive.gate_runs import ROVER, GateRuns
-from armwright.app.jobs import Outcome
-from armwright.app.parts.verdict import Report, Verdict
+from armwright.app.parts.verdict import Report, Verdict, word_for
 from armwright.app.parts.widgets import box, button, dialog_bar
+from armwright.app.reports import StoredReport, find_report
 from armwright.app.workspace import Workspace
 
 
 class _Found(NamedTuple):
-    report: GateReport | None
+    report: StoredReport | None
     change: str  # Why the report is out of date, if it is.
     changed_since_start: str  # A file of the running arm that differs now, if one does.
+    error: str  # Why the latest run gave no verdict, unless that has been mended.
+    error_change: str  # What has changed since that error.
 
     @property
     def is_current(self) -> bool:
@@ -36,7 +37,6 @@ class GateDialog:
         self._cockpit = cockpit
         self._gates = gates
         self._chosen = chosen
-        self._framed: object = None
         self._opener = button("No report", self._open, "description").classes("gate-report")
         with ui.dialog() as self._dialog, box("card dialog"):
             self._title = ui.label().classes("title")
@@ -50,7 +50,7 @@ class GateDialog:
         """Forget what is shown, since another file has been chosen."""
         self._dialog.close()
         self._verdict.show_progress("looking for the report", 0)
-        self._show_report(None)
+        self._report.show(None)
         self._show_opener("No report", "")
         self._opener.disable()
 
@@ -77,47 +77,51 @@ class GateDialog:
         if job and was_running:
             self._show_opener("Gate is running", "")
             self._verdict.show_progress(job.stage, job.share)
-            self._show_report(None)
-        elif job and self._gates.has_error(name, found.report, is_current=found.is_current):
+            self._report.show(None)
+        elif found.error:
             self._show_opener("No verdict", "fail")
-            self._verdict.follow(job)
-            self._show_report(None)
+            self._verdict.show_error(found.error, found.error_change)
+            self._report.show(None)
         elif found.report:
             self._show_verdict(found.report, found)
-            self._show_report(found.report if self._dialog.value else None)
+            self._report.show(
+                found.report if self._dialog.value else None,
+                is_current=found.is_current and not found.changed_since_start,
+            )
         else:
             self._show_opener("No report", "")
-            self._verdict.show(Outcome(None, "This file has no report. Run the gate."))
-            self._show_report(None)
+            self._verdict.show_note("This file has no report. Run the gate.")
+            self._report.show(None)
 
     def _look_up(self, name: str) -> _Found:
-        report = find_report(self._space, name)
+        report = find_report(self._space, "gate", name)
         change = report.change(self._space) if report else ""
-        return _Found(report, change, self._cockpit.changed_since_start(self._space))
+        job = self._gates.job(name)
+        has_error = self._gates.has_error(name, report, is_current=bool(report and not change))
+        return _Found(
+            report=report,
+            change=change,
+            changed_since_start=self._cockpit.changed_since_start(self._space),
+            error=job.failure.message if has_error and job and job.failure else "",
+            error_change=job.change() if has_error and job else "",
+        )
 
-    def _show_verdict(self, report: GateReport, found: _Found) -> None:
-        outcome = Outcome(report.passed, report.summary, notices=report.notices)
-        if found.change:
+    def _show_verdict(self, report: StoredReport, found: _Found) -> None:
+        if found.change or not report.judgement:
             self._show_opener("Report: out of date", "outdated")
-            self._verdict.show(outcome, found.change)
+            self._verdict.show_report(report, found.change)
         elif found.changed_since_start:
             self._show_opener("Report: not of the running arm", "outdated")
             self._verdict.show_void(
-                outcome,
+                report.judgement,
                 f"This is not the running arm's verdict: {found.changed_since_start} has changed "
                 "since Start.",
             )
         else:
-            word = "PASS" if report.passed else "FAIL"
+            word = word_for(report.judgement)
             self._show_opener(f"Report: {word}", word.lower())
-            self._verdict.show(outcome)
+            self._verdict.show_report(report, "")
 
     def _show_opener(self, text: str, kind: str) -> None:
         self._opener.text = text
         self._opener.classes(replace=f"gate-report {kind}")
-
-    def _show_report(self, report: GateReport | None) -> None:
-        framed = (report.name, self._space.stamp(report.name)) if report else ()
-        if framed != self._framed:
-            self._framed = framed
-            self._report.show(report.name if report else None)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from armwright.app.drive.gate_reports import GateReport
 from armwright.app.jobs import Job
+from armwright.app.reports import StoredReport
 from armwright.app.workspace import Workspace
 from armwright.parsing import InputError
 
@@ -23,16 +23,17 @@ class GateRuns:
         """The file's latest run since the app started."""
         return self._jobs.get(name)
 
-    def has_error(self, name: str, report: GateReport | None, *, is_current: bool) -> bool:
+    def has_error(self, name: str, report: StoredReport | None, *, is_current: bool) -> bool:
         """Whether the latest run gave no verdict. Its error hides a report only until it is mended.
 
-        `report` is the file's report, and `is_current` whether that is up to date.
+        `report` is the file's report, and `is_current` whether that is up to date. It may read
+        large files.
         """
         job = self.job(name)
-        if not job or not job.outcome or job.outcome.passed is not None:
+        if not job or not job.failure:
             return False
         is_restored = is_current and not self._is_repeat[name]
-        return not (report and (is_restored or job.is_outdated))
+        return not (report and (is_restored or job.change()))
 
     def start(self, name: str, *, is_repeat: bool) -> None:
         """Run the gate on a file, unless it is running on that file as it is now.
@@ -40,7 +41,7 @@ class GateRuns:
         `is_repeat` is whether the file has a report that is up to date.
         """
         if (earlier := self.job(name)) and earlier.is_running:
-            if not earlier.is_outdated:
+            if not earlier.change():
                 return
             earlier.stop()
         others = [
@@ -51,10 +52,8 @@ class GateRuns:
                 f"The gate is still running for {' and for '.join(others)}",
                 "Wait for one of them to end.",
             )
-        job = Job(self._space)
-        job.start("gate", name)
-        self._jobs[name] = job
         self._is_repeat[name] = is_repeat
+        self._jobs[name] = Job(self._space, "gate", name)
 
     def stop(self) -> None:
         for job in self._jobs.values():

@@ -6,64 +6,101 @@ from urllib.parse import quote
 
 from nicegui import ui
 
-from armwright.app.jobs import Job, Outcome
 from armwright.app.parts.widgets import box
+from armwright.app.reports import Judgement, StoredReport
 
-_VERDICTS = {True: "PASS", False: "FAIL", None: ""}
+_OUTDATED_STYLE = b"""<style>
+html:not(.current) :is(.pass, .verdict) { color: #59636e; }
+html:not(.current) :is(td.pass, .verdict) { background: #f0f2f4; }
+html:not(.current) .verdict strong { text-decoration: line-through; }
+</style><script>
+addEventListener("message", (event) => {
+  document.documentElement.classList.toggle("current", event.data === "current");
+});
+parent.postMessage("loaded", "*");
+</script>"""
 
 
-class Report(ui.element):
+def with_outdated_style(report: bytes) -> bytes:
+    """Make a report show no pass in green, unless its frame tells it that it is up to date."""
+    return report.replace(b"<head>", b"<head>" + _OUTDATED_STYLE, 1)
+
+
+class Report(ui.element, component="report.js"):
+    """A report in a sandbox. It keeps its place while it goes out of date and back."""
+
     def __init__(self) -> None:
-        super().__init__("iframe")
-        self.props('sandbox="allow-scripts" title="Report"').classes("report")
-        self._count = 0
+        super().__init__()
+        self.show(None)
 
-    def show(self, name: str | None) -> None:
-        self._count += 1
-        self.visible, self.props["src"] = (
-            bool(name),
-            f"/report/{quote(name)}?framed={self._count}" if name else "about:blank",
-        )
-        self.update()
+    def show(self, report: StoredReport | None, *, is_current: bool = False) -> None:
+        address = "about:blank"
+        if report:
+            address = f"/report/{quote(report.name)}?framed={report.checksum}"
+        self.visible = report is not None
+        if (address, is_current) != (self.props.get("src"), self.props.get("current")):
+            self.props.update(src=address, current=is_current)
 
 
 class Verdict:
-    """A job's progress, and then its outcome."""
+    """A box that holds a run's progress, its verdict or its error."""
 
-    def __init__(self) -> None:
-        with box("verdict") as self._box:
-            self._word, self._text = ui.label().classes("word"), ui.label().classes("grow")
+    def __init__(self, classes: str = "verdict") -> None:
+        with box(classes) as self.box:
+            self._word = ui.label().classes("word")
+            self._text = ui.label().classes("grow")
             self._bar = ui.linear_progress(show_value=False).props("instant-feedback")
+        self.hide()
 
-    def follow(self, job: Job, is_shown: bool = True) -> None:
-        if job.outcome:
-            change = "the file has changed since this run" if job.is_outdated else ""
-            self.show(job.outcome, change)
-        else:
-            self.show_progress(job.stage, job.share)
-        self._box.visible = is_shown and bool(job.stage)
+    def hide(self) -> None:
+        self.box.visible = False
 
-    def show_progress(self, stage: str, share: float) -> None:
-        self._show("", f"{stage.capitalize()}…", None)
-        self._bar.visible = True
+    def show_progress(self, text: str, share: float) -> None:
+        """`share` is how much is done, from 0 to 1."""
+        self._show("", f"{text[:1].upper()}{text[1:]}…", "running")
         self._bar.value = round(share, 2)
 
-    def show(self, outcome: Outcome, change: str = "") -> None:
-        """`change` says why the outcome is out of date, if it is."""
-        if change:
-            self.show_void(outcome, f"Out of date: {change}.")
-        else:
-            self._show(
-                _VERDICTS[outcome.passed], outcome.text, "pass" if outcome.passed else "fail"
-            )
-            self._bar.visible = False
+    def show_note(self, text: str) -> None:
+        self._show("", text, None)
 
-    def show_void(self, outcome: Outcome, reason: str) -> None:
+    def show_error(self, message: str, change: str) -> None:
+        """`change` says why the error may no longer hold, if anything has changed."""
+        if change:
+            self._show("", f"This error may be out of date: {change}.\n{message}", "outdated")
+        else:
+            self._show("", message, "fail")
+
+    def show_report(self, report: StoredReport, change: str, *, is_earlier: bool = False) -> None:
+        """Show a report's verdict.
+
+        Args:
+            report: The report.
+            change: Why it can't count as up to date, if it can't.
+            is_earlier: Whether another run has begun since it was written.
+        """
+        judgement = report.judgement
+        if not judgement:
+            text = f"The inputs of this report are not known: {change}. Run again for a verdict."
+            self._show("", text, "outdated")
+        elif change:
+            self.show_void(judgement, f"Out of date: {change}.")
+        else:
+            text = judgement.text
+            if is_earlier:
+                text = f"From an earlier run, of the files as they are now.\n{text}"
+            self._show(word_for(judgement), text, word_for(judgement).lower())
+
+    def show_void(self, judgement: Judgement, reason: str) -> None:
         """Show a verdict struck out, with a sentence that says why it does not count."""
-        self._show(_VERDICTS[outcome.passed], f"{reason}\n{outcome.text}", "outdated")
-        self._bar.visible = False
+        self._show(word_for(judgement), f"{reason}\n{judgement.text}", "outdated")
 
     def _show(self, word: str, text: str, kind: str | None) -> None:
         self._word.text = word
         self._text.text = text
-        self._box.classes(kind, remove="pass fail outdated")
+        self._bar.visible = kind == "running"
+        self.box.visible = True
+        self.box.classes(kind, remove="pass fail outdated running")
+
+
+def word_for(judgement: Judgement) -> str:
+    return "PASS" if judgement.passed else "FAIL"

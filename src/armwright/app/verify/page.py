@@ -2,137 +2,136 @@
 
 from __future__ import annotations
 
-import time
-from pathlib import PurePosixPath
-
-import numpy as np
-from nicegui import ui
+from nicegui import run, ui
 
 from armwright.app.drive.cockpit import Cockpit
-from armwright.app.jobs import Job, Outcome
+from armwright.app.jobs import Failure
 from armwright.app.parts.editor import Editor
 from armwright.app.parts.verdict import Report, Verdict
-from armwright.app.parts.view import Drawing, View
-from armwright.app.parts.widgets import (
-    FIELD,
-    box,
-    button,
-    labelled,
-    menu,
-    showing_errors,
-)
+from armwright.app.parts.widgets import FIELD, box, button, menu, showing_errors
+from armwright.app.verify.replay import ReplayPanel
+from armwright.app.verify.study_runs import StudyRuns, StudyState
 from armwright.app.workspace import Workspace
 from armwright.verification.bundled import command_for, example_files, examples
 
+_FIRST_EXAMPLE = "pick-and-place"
+_CHECK_PERIOD = 0.2  # The seconds between two looks at the run and at its files.
+
 
 class VerifyPage:
-    def __init__(self, space: Workspace, cockpit: Cockpit, job: Job) -> None:
-        self._space, self._job, self._then = space, job, 0.0
-        self._outcome: Outcome | None = None
+    def __init__(self, space: Workspace, cockpit: Cockpit, runs: StudyRuns) -> None:
+        self._space = space
+        self._runs = runs
+        self._marked: Failure | None = None
+        self._looks = 0
         with box("card code"):
             with box("bar"):
-                self._choice = (
-                    ui.select([], label="Study", on_change=self._open).props(FIELD).classes("grow")
-                )
-                studies = {
-                    k: v
-                    for k, v in examples().items()
-                    if "verify" in command_for(example_files(k)[0]).split()
-                }
-                menu("Examples", "school", studies, self._example)
+                self._choice = ui.select([], label="Study", on_change=self._open)
+                self._choice.props(FIELD).classes("grow")
+                menu("Examples", "school", _example_studies(), self._add_example)
                 self._go = button("Run", self._run, "play_arrow", main=True).classes("go")
             self._problem = ui.label().classes("problem")
             self._editor = Editor(space, self._run)
         with box("card result"):
-            self._verdict = Verdict()
-            with ui.tabs().props("dense no-caps align=left active-color=primary") as tabs:
-                ui.tab("Report")
-                self._replay_tab = ui.tab("Replay")
-            with box("stack grow").bind_visibility_from(tabs, "value", value="Report"):
-                self._hint = ui.label("Run the study to get its verdict and its report.").classes(
-                    "empty"
-                )
-                self._report = Report()
-            with box("stack grow").bind_visibility_from(tabs, "value", value="Replay"):
-                self._build_replay()
-            self._tabs, tabs.value = tabs, "Report"
-        name = space.opened("study")
-        self._choose(name) if name and space.has(name) else self._example("pick-and-place")
-        ui.timer(0.04, self._refresh)
+            self._build_result()
+        self._choose(space.opened("study"))
+        ui.timer(_CHECK_PERIOD, self._refresh)
 
-    def _build_replay(self) -> None:
-        with box("bar"):
-            self._case = (
-                ui.select([], label="Case", on_change=self._show_case).props(FIELD).classes("case")
-            )
-            self._playing = ui.switch("Play", value=True).props("dense")
-            self._share = labelled(
-                ui.slider(min=0, max=1, step=0.001, value=0).props("dense").classes("grow"), "Time"
-            )
-            self._clock = ui.label().classes("figures")
-        self._view = View()
+    def _build_result(self) -> None:
+        self._status = Verdict("run-status")
+        with self._status.box:
+            # It is far from Run, so that the second click of a double click stops nothing.
+            self._stop = button("Stop", self._runs.stop, "stop")
+        self._verdict = Verdict()
+        with ui.tabs().props("dense no-caps align=left active-color=primary") as tabs:
+            ui.tab("Report")
+            ui.tab("Replay")
+        tabs.value = "Report"
+        with box("stack grow").bind_visibility_from(tabs, "value", value="Report"):
+            self._hint = ui.label("Run the study to get its verdict and its report.")
+            self._hint.classes("empty")
+            self._report = Report()
+        self._replay = ReplayPanel()
+        self._replay.box.bind_visibility_from(tabs, "value", value="Replay")
 
-    def _choose(self, name: str) -> None:
-        self._choice.set_options(sorted({name, *self._space.files("study")}), value=name)
+    def _choose(self, name: str | None) -> None:
+        """Open a study. If there is no such file, open another, or else the first example."""
+        studies = self._space.files("study")
+        if not name or not self._space.has(name):
+            name = studies[0] if studies else self._space.add_example(_FIRST_EXAMPLE)
+        self._choice.set_options(sorted({name, *studies}), value=name)
 
-    def _example(self, name: str) -> None:
+    def _add_example(self, name: str) -> None:
         with showing_errors(self._space, self._problem):
             self._choose(self._space.add_example(name))
 
-    @property
-    def _report_name(self) -> str:
-        return str(PurePosixPath(self._choice.value).with_suffix(".html"))
-
     def _open(self) -> None:
+        """Until `_refresh` has found this study's results, the page shows none."""
         self._space.remember("study", self._choice.value)
         self._editor.open(self._choice.value)
-        self._show(None)
+        self._problem.text = ""
+        self._marked = None
+        self._looks += 1
+        self._status.hide()
+        self._verdict.hide()
+        self._hint.visible = False
+        self._report.show(None)
+        self._replay.show({}, is_current=False)
 
-    def _run(self) -> None:
+    async def _run(self) -> None:
+        name = self._choice.value
         with showing_errors(self._space, self._problem):
-            if self._job.is_running:
-                self._job.stop()
-            else:
-                self._editor.restore()
-                self._job.start("study", self._choice.value, self._report_name)
+            self._editor.restore()
+            self._runs.start(name)
+        await self._refresh()
 
-    def _show(self, outcome: Outcome | None) -> None:
-        self._outcome, has_report = outcome, self._space.has(self._report_name)
-        is_current = has_report and (outcome is None or outcome.passed is not None)
-        self._report.show(self._report_name if is_current else None)
-        self._hint.text = (
-            "The report of an earlier run:"
-            if is_current
-            else "Run the study to get its verdict and its report."
-        )
-        self._hint.classes("soft" if is_current else "empty", remove="soft empty")
-        self._hint.visible = not (outcome and is_current)
-        self._editor.mark(outcome.line if outcome else None, outcome.summary if outcome else "")
-        cases = list(outcome.replays) if outcome else []
-        self._case.set_options(cases, value=next(iter(cases), None))
-        self._replay_tab.enabled = bool(cases)
-        self._show_case()
+    async def _refresh(self) -> None:
+        self._looks += 1
+        look = self._looks
+        state = await run.io_bound(self._runs.state, self._choice.value)
+        if look != self._looks:  # Another study was opened, or a run began, in the meantime.
+            return
+        self._show_status(state)
+        is_current = bool(state.report and not state.change)
+        if state.report:
+            self._verdict.show_report(state.report, state.change, is_earlier=state.is_earlier)
+        else:
+            self._verdict.hide()
+        self._hint.visible = not (state.report or state.running)
+        self._report.show(state.report, is_current=is_current)
+        self._replay.show(state.replays, is_current=is_current)
+        self._mark(None if state.failure_change else state.failure)
 
-    def _show_case(self) -> None:
-        if self._outcome and self._case.value:
-            arm, _, q = self._outcome.replays[self._case.value]
-            self._view.show(Drawing(arm), q[0], passing=q[:: len(q) // 20 + 1])
+    def _show_status(self, state: StudyState) -> None:
+        job = state.running
+        self._go.enabled = not job
+        self._stop.visible = bool(job)
+        if job and job.name != self._choice.value:
+            text = f"Another study, {job.name}, is running: {job.stage}"
+            self._status.show_progress(text, job.share)
+        elif job:
+            self._status.show_progress(job.stage, job.share)
+        elif state.failure:
+            self._status.show_error(state.failure.message, state.failure_change)
+        elif state.was_stopped:
+            self._status.show_note("The run was stopped.")
+        else:
+            self._status.hide()
 
-    def _refresh(self) -> None:
-        job, now = self._job, time.monotonic()
-        is_own, elapsed, self._then = (
-            job.name == self._choice.value,
-            min(now - self._then, 0.2),
-            now,
-        )
-        self._verdict.follow(job, is_own or job.is_running)
-        self._go.text, self._go.icon = ("Stop", "stop") if job.is_running else ("Run", "play_arrow")
-        if (outcome := job.outcome if is_own else None) is not self._outcome:
-            self._show(outcome)
-        if outcome and self._case.value and self._tabs.value == "Replay":
-            _, t, q = outcome.replays[self._case.value]
-            if self._playing.value:
-                self._share.value = (self._share.value + elapsed / (t[-1] or 1)) % 1
-            i = min(int(np.searchsorted(t, self._share.value * t[-1])), len(t) - 1)
-            self._view.pose(q[i])
-            self._clock.text = f"{t[i]:.2f} s"
+    def _mark(self, failure: Failure | None) -> None:
+        if failure is self._marked:
+            return
+        self._marked = failure
+        if failure:
+            self._editor.mark(failure.line, failure.message)
+        else:
+            self._editor.mark(None)
+
+
+def _example_studies() -> dict[str, str]:
+    """The name and the meaning of each example that is a study."""
+    return {
+        name: meaning
+        for name, meaning in examples().items()
+        if "verify" in command_for(example_files(name)[0]).split()
+    }

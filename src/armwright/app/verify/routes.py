@@ -6,6 +6,7 @@ from fastapi.responses import Response
 from nicegui import app
 
 from armwright.app.parts.connection import with_space_key
+from armwright.app.parts.verdict import with_outdated_style
 from armwright.app.workspace import Workspace
 from armwright.parsing import InputError
 
@@ -21,5 +22,5 @@ def add_report_route(space: Workspace) -> None:
         except InputError:
             return Response("There is no such report.", 404, media_type="text/plain")
         if framed:
-            content = with_space_key(content)
+            content = with_space_key(with_outdated_style(content))
         return Response(content, media_type="text/html", headers=_HEADERS)

@@ -1,0 +1,165 @@
+"""What a result was made from, so that the app can tell when it has gone out of date.
+
+A file in the working folder is known by the SHA-256 of its content. The app reads no other file,
+so one outside, which only a user's code can open, is known by its size and time of change.
+"""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+import os
+import stat
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+import armwright
+from armwright.app.workspace import Workspace
+from armwright.parsing import InputFiles, digest_of, is_installed
+
+MAX_INPUTS = 5000
+"""How many files of one run are followed, counting those that it looked for in vain."""
+_MOST_NAMED = 3
+_CLOCK_STEP = 2.0  # In seconds. No common file system keeps its times more coarsely.
+_MISSING = ""
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """The inputs of one run.
+
+    Attributes:
+        digests: Each input's checksum, by its path from the folder of the file that was run. It
+            is empty for a file that the run looked for and did not find.
+        release: Armwright's version.
+        build: The checksum of Armwright's code, which can change within a version.
+        doubt: Why the result can never count as up to date, if it can't.
+    """
+
+    digests: Mapping[str, str]
+    release: str
+    build: str = ""
+    doubt: str = ""
+
+    def change(self, space: Workspace, name: str) -> str:
+        """Why the run of the file `name` is out of date, if it is. It may read large files."""
+        if self.doubt:
+            return self.doubt
+        if changes := changed_inputs(space, name, self.digests):
+            phrases = [f"{file} {change}" for file, change in changes.items()]
+            if len(phrases) > _MOST_NAMED + 1:
+                phrases[_MOST_NAMED:] = [f"{len(phrases) - _MOST_NAMED} other files have changed"]
+            return f"{', and '.join(phrases)} since this run"
+        if self.release != armwright.__version__:
+            return f"this run was made by Armwright {self.release}"
+        if self.build and self.build != _build():
+            return f"this run was made by another build of Armwright {self.release}"
+        return ""
+
+
+def provenance_of(space: Workspace, name: str, inputs: InputFiles, started: float) -> Provenance:
+    """The provenance of a run of the file `name` that ends now. `started` is from `time.time`."""
+    digests = checksums_of(space, name, inputs)
+    if len(digests) > MAX_INPUTS:
+        doubt = f"this run used over {MAX_INPUTS:,} files, which are too many to follow"
+        return Provenance({}, armwright.__version__, _build(), doubt)
+    doubt = ""
+    for file in digests:
+        # Even if it has been changed back, a part of the run may have read the other version.
+        if _has_changed_since(_folder_of(space, name) / file, started):
+            doubt = f"{file} was changed during this run"
+            break
+    return Provenance(digests, armwright.__version__, _build(), doubt)
+
+
+def checksums_of(space: Workspace, name: str, inputs: InputFiles) -> dict[str, str]:
+    """The checksum of each input, by its path from the folder of the file `name`."""
+    folder = _folder_of(space, name).resolve()
+    digests = {}
+    if name:  # Under its own name too, in case that is a link which comes to lead elsewhere.
+        digests[PurePosixPath(name).name] = inputs.sightings.get(space.path(name), _MISSING)
+    for path, digest in dict(inputs.sightings).items():
+        if _is_inside(space, path):
+            digests[_path_from(folder, path)] = digest
+        elif not is_installed(str(path)):
+            digests[path.as_posix()] = digest and _checksum(space, path)
+    return digests
+
+
+def changed_inputs(space: Workspace, name: str, digests: Mapping[str, str]) -> dict[str, str]:
+    """What has happened to each input of the file `name` that differs now. It may be slow."""
+    folder = _folder_of(space, name)
+    changes = {}
+    for file, digest in digests.items():
+        present = _checksum(space, folder / file)
+        if present == digest:
+            continue
+        if present == _MISSING:
+            changes[file] = "has been deleted or renamed"
+        elif digest == _MISSING:
+            changes[file] = "has been added"
+        else:
+            changes[file] = "has changed"
+    return changes
+
+
+def content_key(path: Path) -> tuple[int, ...]:
+    """A key under which what was read from a file may be cached. It raises `OSError`."""
+    facts = path.stat()
+    # A second write within one step of the clock leaves the times as they were. So the key
+    # changes once more when that step is over.
+    is_settled = time.time() - facts.st_mtime > _CLOCK_STEP
+    return facts.st_mtime_ns, facts.st_ctime_ns, facts.st_size, facts.st_ino, is_settled
+
+
+def _folder_of(space: Workspace, name: str) -> Path:
+    return space.folder / PurePosixPath(name).parent
+
+
+def _is_inside(space: Workspace, path: Path) -> bool:
+    return Path(os.path.realpath(path)).is_relative_to(space.folder)
+
+
+def _path_from(folder: Path, path: Path) -> str:
+    """Links stay as they were named, since one may come to lead elsewhere."""
+    if path.is_relative_to(folder):
+        return path.relative_to(folder).as_posix()
+    return Path(os.path.relpath(path, folder)).as_posix()
+
+
+def _has_changed_since(path: Path, moment: float) -> bool:
+    try:
+        facts = path.stat()
+    except OSError:
+        return False
+    return any(moment <= changed <= time.time() for changed in (facts.st_mtime, facts.st_ctime))
+
+
+def _checksum(space: Workspace, path: Path) -> str:
+    try:
+        facts = path.stat()
+        if not stat.S_ISREG(facts.st_mode):
+            return "not a file"
+        if not _is_inside(space, path):
+            return f"{facts.st_size} bytes, changed at {facts.st_mtime_ns}"
+        return _digest(path, content_key(path))
+    except PermissionError:
+        return "unreadable"
+    except (OSError, ValueError):
+        return _MISSING
+
+
+@functools.lru_cache(maxsize=2 * MAX_INPUTS)
+def _digest(path: Path, key: object) -> str:
+    """The `key` is for the cache, so that a file is read again only when it changes."""
+    return digest_of(path)
+
+
+@functools.cache
+def _build() -> str:
+    """One checksum of Armwright's code and bundled arms."""
+    package = Path(armwright.__file__).parent
+    files = [*package.rglob("*.py"), *package.glob("description/arms/*.yaml")]
+    return hashlib.sha256("".join(sorted(map(digest_of, files))).encode()).hexdigest()

@@ -1,0 +1,192 @@
+"""Each study's and each teleoperation file's own report, kept beside it.
+
+A report ends with a comment that says which file it is of, the verdict, and what the run was made
+from. So one atomic write stores all three, and they can't come apart. A report can be found and
+judged after a restart, and any other file is known not to be the app's to replace.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import functools
+import hashlib
+import html
+import json
+import os
+import re
+import threading
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+from typing import Literal
+
+from armwright.app.provenance import Provenance, content_key
+from armwright.app.workspace import Workspace, numbered
+from armwright.parsing import InputError, write_output
+
+VERSION = 1
+Kind = Literal["study", "gate"]
+
+_CLOSING = b" -->\n"
+_STUDY_HEADING = re.compile(
+    '<div class="kicker">Controller verification report</div>\\s*<h1>[^<]*</h1>\\s*'
+    '<p class="soft">([^<]*?) · arm '.encode()
+)
+_NAMING = threading.Lock()  # Two runs that end at once must not take the same free name.
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """A run's verdict, with the words that go with it."""
+
+    passed: bool
+    summary: str
+    notices: tuple[str, ...] = ()
+    not_checked: tuple[str, ...] = ()
+
+    @property
+    def text(self) -> str:
+        """The summary, what was not checked and the notices, each on a line."""
+        lines = [self.summary]
+        lines += [f"Not checked for {item}." for item in self.not_checked]
+        lines += [f"Notice: {notice}." for notice in self.notices]
+        return "\n".join(lines)
+
+
+@dataclass(frozen=True)
+class StoredReport:
+    """A report in the working folder.
+
+    Attributes:
+        name: The report's file.
+        checksum: The SHA-256 of its page.
+        judgement: Its verdict. It is None if the app did not write the report as it stands.
+        provenance: What it was made from. It is None in the same case.
+        is_replaceable: Whether the next run may replace it. One that was edited is the user's.
+    """
+
+    name: str
+    checksum: str
+    judgement: Judgement | None = None
+    provenance: Provenance | None = None
+    is_replaceable: bool = True
+
+    def change(self, space: Workspace) -> str:
+        """Why the report can't count as up to date, if it can't. It may read large files."""
+        if self.provenance:
+            return self.provenance.change(space, self.name)
+        if self.is_replaceable:
+            return f"{self.name} was written by the command line or by an earlier Armwright"
+        return f"{self.name} has been changed since the app wrote it"
+
+
+def find_report(space: Workspace, kind: Kind, name: str) -> StoredReport | None:
+    """The report of the file `name`, which is empty for the gate of the simulated rover."""
+    found = []
+    for report in _possible_names(space, _stem(kind, name)):
+        with contextlib.suppress(InputError, OSError):
+            stored = _read(space, kind, name, report, content_key(space.path(report)))
+            if stored:
+                found.append(stored)
+    with_provenance = [stored for stored in found if stored.provenance]
+    return next(iter(with_provenance or found), None)
+
+
+def save_report(
+    space: Workspace,
+    kind: Kind,
+    name: str,
+    page: bytes,
+    judgement: Judgement,
+    provenance: Provenance,
+) -> str:
+    """Replace the file's earlier report, or else write to a name that no file has.
+
+    Returns:
+        The report's checksum.
+    """
+    checksum = hashlib.sha256(page).hexdigest()
+    with _NAMING:
+        earlier = find_report(space, kind, name)
+        if earlier and earlier.is_replaceable:
+            report = earlier.name
+        else:
+            names = numbered(_stem(kind, name), ".html")
+            report = next(free for free in names if not os.path.lexists(space.folder / free))
+        record = {
+            "version": VERSION,
+            "file": PurePosixPath(name).name,
+            "report": PurePosixPath(report).name,
+            "checksum": checksum,
+            **dataclasses.asdict(judgement),
+            **dataclasses.asdict(provenance),
+        }
+        comment = json.dumps(record).replace("<", "\\u003c").replace(">", "\\u003e").encode()
+        write_output(space.path(report), page + _opening(kind) + comment + _CLOSING)
+    return checksum
+
+
+def _opening(kind: Kind) -> bytes:
+    return f"\n<!-- armwright-{kind} ".encode()
+
+
+def _stem(kind: Kind, name: str) -> str:
+    stem = str(PurePosixPath(name).with_suffix("")) if name else "rover"
+    return f"{stem}-gate" if kind == "gate" else stem
+
+
+def _possible_names(space: Workspace, stem: str) -> list[str]:
+    """The files that have one of the names which `numbered` gives."""
+    folder = PurePosixPath(stem).parent
+    pattern = re.compile(re.escape(stem.rpartition("/")[2]) + r"(-\d+)?\.html")
+    try:
+        files = os.listdir(space.folder / folder)  # noqa: PTH208
+    except OSError:
+        return []
+    return sorted(str(folder / file) for file in files if pattern.fullmatch(file))
+
+
+@functools.lru_cache(maxsize=100)
+def _read(space: Workspace, kind: Kind, name: str, report: str, key: object) -> StoredReport | None:
+    """The file `report`, if it is a report of the file `name`. The `key` is for the cache."""
+    content = space.read_report(report)
+    page, opening, comment = content.rpartition(_opening(kind))
+    if opening:
+        with contextlib.suppress(ValueError, LookupError, TypeError, RecursionError):
+            return _recorded(name, report, page, comment)
+    if kind == "study" and report == f"{_stem(kind, name)}.html" and _is_headed(content, name):
+        return StoredReport(report, hashlib.sha256(content).hexdigest(), is_replaceable=not opening)
+    return None
+
+
+def _recorded(name: str, report: str, page: bytes, comment: bytes) -> StoredReport | None:
+    record = json.loads(comment.removesuffix(_CLOSING))
+    if record["file"] != PurePosixPath(name).name:
+        return None
+    if record["report"] != PurePosixPath(report).name:
+        return None  # A copy under another name is the user's own.
+    checksum = hashlib.sha256(page).hexdigest()
+    # The gate's first reports had no `checksum`, `not_checked`, `build` or `doubt`.
+    if record["version"] != VERSION or record.get("checksum", checksum) != checksum:
+        return StoredReport(report, checksum, is_replaceable=False)
+    judgement = Judgement(
+        passed=record["passed"] is True,
+        summary=str(record["summary"]),
+        notices=tuple(record["notices"]),
+        not_checked=tuple(record.get("not_checked", ())),
+    )
+    provenance = Provenance(
+        digests={str(file): str(digest) for file, digest in dict(record["digests"]).items()},
+        release=str(record["release"]),
+        build=str(record.get("build", "")),
+        doubt=str(record.get("doubt", "")),
+    )
+    return StoredReport(report, checksum, judgement, provenance)
+
+
+def _is_headed(content: bytes, name: str) -> bool:
+    """Whether a page has the heading of a report of this study."""
+    heading = _STUDY_HEADING.search(content)
+    if not heading:
+        return False
+    return html.unescape(heading[1].decode(errors="replace")) == PurePosixPath(name).name
