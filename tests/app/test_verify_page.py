@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 from playwright.sync_api import expect
+from support.editing import answer, file_menu
 from support.held_study import ARM, STUDY, count_runs, write_study
 
 from armwright.verification import verify
@@ -42,6 +43,7 @@ def framed_verdict(user):
 
 def sees_a_current_pass(user):
     user.sees(".verdict.pass", "PASS")
+    expect(user.page.locator(".verdict .word")).to_have_css("color", GREEN)
     expect(framed_verdict(user)).to_have_css("color", GREEN)
 
 
@@ -87,8 +89,13 @@ def test_a_study_is_run_read_replayed_and_made_to_fail(small_views, visit, folde
     user.sees(".verdict", "FAIL")
     expect(report.locator("h1")).to_have_text(MARKUP)
     assert user.page.locator("img[src=x]").count() == report.locator("img[src=x]").count() == 0
+    file_menu(user, "Get the starter back…")
+    answer(user, "Replace")
+    user.sees(".cm-content", "title: Pick and place")
+    user.sees(".verdict.outdated", f"{name} has changed")
 
 
+@pytest.mark.firefox
 def test_a_lower_torque_limit_in_the_arms_file_outdates_a_pass(passed):
     user, own = passed
     sees_a_current_pass(user)
@@ -100,6 +107,12 @@ def test_a_lower_torque_limit_in_the_arms_file_outdates_a_pass(passed):
     expect(user.page.locator(".replay-note")).to_be_hidden()
     user.tab("Report")
     sees_a_current_pass(user)
+
+    with user.server.stalled():
+        user.page.locator(".cm-content").press("#")
+        expect(user.page.locator(".verdict .word")).not_to_have_css("color", GREEN)
+        expect(framed_verdict(user)).not_to_have_css("color", GREEN)
+    sees_an_outdated_pass(user, "study.yaml has changed")
 
 
 def test_a_stopped_campaign_leaves_the_earlier_report(passed, visit):
@@ -181,3 +194,7 @@ def test_each_study_keeps_its_own_verdict_through_a_restart(passed, server):
     sees_an_outdated_pass(user, "law.py has been deleted or renamed")
     (own / "moved.py").rename(own / "law.py")
     sees_a_current_pass(user)
+    file_menu(user, "Rename…")
+    answer(user, "Rename", "renamed.yaml")
+    user.sees(".empty", "Run the study")
+    expect(user.page.locator(".verdict")).to_be_hidden()

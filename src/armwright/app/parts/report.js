@@ -20,18 +20,19 @@ export default {
   methods: {
     followSaving() {
       clearTimeout(this.timer);
-      if (document.documentElement.classList.contains("unsaved")) this.setUnsaved(true);
-      else this.timer = setTimeout(this.setUnsaved, CHECK_TIME, false);
+      if (document.documentElement.classList.contains("unsaved")) this.setUnchecked(true);
+      else this.timer = setTimeout(this.setUnchecked, CHECK_TIME, false);
     },
-    setUnsaved(isUnsaved) {
-      this.isUnsaved = isUnsaved;
+    setUnchecked(isUnchecked) {
+      this.isUnchecked = isUnchecked;
+      document.body.classList.toggle("unchecked", isUnchecked);
       this.tell();
     },
     answer(event) {
       if (event.source === this.$el.contentWindow && event.data === "loaded") this.tell();
     },
     tell() {
-      this.$el.contentWindow?.postMessage(this.current && !this.isUnsaved ? "current" : "outdated", "*");
+      this.$el.contentWindow?.postMessage(this.current && !this.isUnchecked ? "current" : "outdated", "*");
     },
   },
 };

@@ -7,6 +7,7 @@ from nicegui import run, ui
 from armwright.app.drive.cockpit import Cockpit
 from armwright.app.jobs import Failure
 from armwright.app.parts.editor import Editor
+from armwright.app.parts.file_menu import FileMenu
 from armwright.app.parts.verdict import Report, Verdict
 from armwright.app.parts.widgets import FIELD, box, button, menu, showing_errors
 from armwright.app.verify.replay import ReplayPanel
@@ -25,13 +26,17 @@ class VerifyPage:
         self._marked: Failure | None = None
         self._looks = 0
         with box("card code"):
-            with box("bar"):
-                self._choice = ui.select([], label="Study", on_change=self._open)
-                self._choice.props(FIELD).classes("grow")
-                menu("Examples", "school", _example_studies(), self._add_example)
-                self._go = button("Run", self._run, "play_arrow", main=True).classes("go")
+            bar = box("bar")
             self._problem = ui.label().classes("problem")
             self._editor = Editor(space, self._run)
+        with bar:
+            self._choice = ui.select([], label="Study", on_change=self._open)
+            self._choice.props(FIELD).classes("grow").on("popup-show", self._list_studies)
+            FileMenu(
+                space, cockpit, lambda: self._choice.value, self._choose, self._editor, _starter
+            )
+            menu("Examples", "school", _example_studies(), self._add_example)
+            self._go = button("Run", self._run, "play_arrow", main=True).classes("go")
         with box("card result"):
             self._build_result()
         self._choose(space.opened("study"))
@@ -61,6 +66,10 @@ class VerifyPage:
             name = studies[0] if studies else self._space.add_example(_FIRST_EXAMPLE)
         self._choice.set_options(sorted({name, *studies}), value=name)
 
+    async def _list_studies(self) -> None:
+        studies = await run.io_bound(self._space.files, "study")
+        self._choice.set_options(sorted({self._choice.value, *studies}))
+
     def _add_example(self, name: str) -> None:
         with showing_errors(self._space, self._problem):
             self._choose(self._space.add_example(name))
@@ -81,7 +90,7 @@ class VerifyPage:
     async def _run(self) -> None:
         name = self._choice.value
         with showing_errors(self._space, self._problem):
-            self._editor.restore()
+            await self._editor.save()
             self._runs.start(name)
         await self._refresh()
 
@@ -126,6 +135,15 @@ class VerifyPage:
             self._editor.mark(failure.line, failure.message)
         else:
             self._editor.mark(None)
+
+
+def _starter(name: str) -> bytes | None:
+    """The example study that has this file name, if there is one."""
+    for example in _example_studies():
+        study = example_files(example)[0]
+        if study.name == name:
+            return study.read_bytes()
+    return None
 
 
 def _example_studies() -> dict[str, str]:
