@@ -13,7 +13,7 @@ COMMANDS = {
     "armwright.mechanics.summary": ["inspect", "two-link"],
     "armwright.mechanics.arm.read_description": ["identify", "rover", "a.csv", "--out", "t.yaml"],
     "armwright.runtime.load_config": ["gate"],
-    "armwright.lab.load_setup": ["paint", "a.mc"],
+    "armwright.lab.marking.read_program": ["paint", "a.mc"],
 }
 
 

@@ -70,7 +70,7 @@ def test_nothing_and_a_dot_meet_no_target(exercise):
             "7-torque.mc",
             "LENGTH * t / T",
             "LENGTH * t * t * (3 - 2 * t)",
-            "peak power, W",
+            "power at any time, W",
         ),
     ],
 )

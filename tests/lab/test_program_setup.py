@@ -52,6 +52,7 @@ def test_a_header_is_read_and_all_else_has_its_default(header):
         ("// setup: two links, 40 and 30\n" + CODE, None),
         ("// Setup: the arm starts at home\n" + CODE, None),
         ("// setup: {L1: 40, L2: 30}\n" + CODE, 1),
+        ("// setup: {a two-link arm. It has one gun: red}\n" + CODE, 1),
         ("// setup: {see my notes\n" + CODE, 1),
         ("// Mine\n// setup: arm: two-link\n" + CODE, 2),
         (CODE + "// setup: {arm: two-link}\n", 2),

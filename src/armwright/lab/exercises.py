@@ -161,8 +161,8 @@ def _torque(painting: Painting) -> list[Check]:
         for series in (painting.torque, painting.power)
     )
     return [
-        Check("peak torque, N m", peak_torque, most=25),
-        Check("peak power, W", peak_power, most=17),
+        Check("torque at any time, N m", peak_torque, most=25),
+        Check("power at any time, W", peak_power, most=17),
         Check("time, s", round(float(painting.t[-1]), 9), most=1.05),
         Check("miss at the ends, m", _miss(painting, (0.45, -0.15), (0.45, 0.15)), most=0.002),
         Check("stroke straightness, m", stroke.straightness if stroke else math.nan, most=0.002),

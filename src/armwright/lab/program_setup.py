@@ -7,6 +7,7 @@ Example:
 
 from __future__ import annotations
 
+import itertools
 import json
 import re
 from collections.abc import Mapping
@@ -28,8 +29,10 @@ from armwright.verification.changes import given_changes
 
 MAX_SETUP = 10_000
 """The most characters that a program's set-up may have."""
+_MOST_OPENINGS = 10  # Later comments that open like a set-up get a notice, and are not read.
 _WIDTH = 76  # The columns that the app's editor shows.
 
+# Blank space, line comments, block comments and docstrings.
 _HEADER = re.compile(
     r"""(?: [\s\ufeff]+ | (?://|\#)[^\n]* | /\*.*?\*/ | [rR]?(\"{3}|'{3}).*?\1 )*+""",
     re.VERBOSE | re.DOTALL,
@@ -38,9 +41,11 @@ _LABEL = r"set-?up[ \t]*:[ \t]*"
 _OPENING = re.compile(rf"^\ufeff?[ \t]*(?://|#)[ \t]*{_LABEL}(?=\{{)", re.MULTILINE | re.IGNORECASE)
 _COMMENT_LINES = re.compile(r"[^\r\n]*(?:\r?\n[ \t]*(?://|#)[^\r\n]*)*+")
 _COMMENT_MARK = re.compile(r"(?<=\n)[ \t]*(?://|#)")
+# Quoted text is matched too, so that a brace in it is passed over.
 _BRACE = re.compile(r"""[{}]|"(?:[^"\\\n]|\\.)*+"|(?<!\w)'[^'\n]*'""")
-_KEY = rf"""\b(?:{"|".join(KEYS)})["']?[ \t]*[:.=]"""
-_LOOKALIKE = re.compile(rf"^[^\w\n]*+{_LABEL}(?:\{{|{_KEY})", re.MULTILINE | re.IGNORECASE)
+_KEY = f"(?:{'|'.join(KEYS)})"
+_IS_SETUP = re.compile(rf"""[{{,]\s*+["']?{_KEY}(\.\w+)?["']?\s*+:|^\{{\s*\}}""", re.IGNORECASE)
+_LOOKALIKE = re.compile(rf"^[^\w\n]*+{_LABEL}(?:\{{|{_KEY} *[:=])", re.MULTILINE | re.IGNORECASE)
 
 
 class _Span(NamedTuple):
@@ -151,17 +156,15 @@ def overruled_notices(source: str, path: Path, setup: LabSetup) -> list[str]:
 
 
 def _spans(source: str) -> list[_Span]:
-    """Find up to two set-ups. Braces that hold words but no key of a set-up are a plain comment."""
-    spans: list[_Span] = []
-    end = 0
+    """Find the set-ups. Braces that hold words but no key of a set-up are a plain comment."""
+    spans = []
     header = header_of(source)
-    while len(spans) < 2 and (opening := _OPENING.search(header, end)):
+    for opening in itertools.islice(_OPENING.finditer(header), _MOST_OPENINGS):
         start = opening.end()
         text = _to_closing_brace(_matched(_COMMENT_LINES, header, start))
-        end = start + len(text)
-        if re.search(_KEY, text, re.IGNORECASE) or re.fullmatch(r"\{\s*\}", text):
+        if _IS_SETUP.search(_COMMENT_MARK.sub("", text)):
             comment = opening.start() + opening[0].count("\ufeff")
-            spans.append(_Span(comment, start, end))
+            spans.append(_Span(comment, start, start + len(text)))
     return spans
 
 
@@ -178,11 +181,13 @@ def _document(source: str, path: Path) -> Entry | None:
     spans = _spans(source)
     if not spans:
         return None
-    _, start, end = spans[-1]
+    if len(spans) > 1:
+        raise Place(str(path), _line_at(source, spans[1].start)).error(
+            "the program has a second set-up", "Put all keys in the first."
+        )
+    _, start, end = spans[0]
     line = _line_at(source, start)
     place = Place(str(path), line)
-    if len(spans) > 1:
-        raise place.error("the program has a second set-up", "Put all keys in the first.")
     if end - start > MAX_SETUP:
         raise place.error(
             f"the set-up is over {MAX_SETUP:,} characters long", "Close it with a `}` before that."
