@@ -106,6 +106,26 @@ def test_removing_a_locked_or_last_row_keeps_the_poses_and_the_comments(file, pa
     assert all(text in path.read_text() for text in ("# Held while", "# Over the", "# The lift"))
 
 
+def test_a_change_to_a_value_with_an_alias_leaves_the_alias_as_it_was(file, path):
+    path.write_text("""version: 1
+convention: standard
+joints:
+  - &first {name: one, a: 1, range: &wide [-3, 3]}
+  - {name: two, a: 2, range: *wide, follows: &tie {joint: one, ratio: 1}}
+  - {name: three, a: 3, follows: *tie}
+poses:
+  home: &start [0.5]  # Clear of the table.
+  rest: *start
+""")
+    type_in(file, 0, "home", "0")
+    type_in(file, 1, "ratio", "-1")
+    type_in(file, 0, "range", "-90, 90")
+    assert poses_of(path) == {"home": [0], "rest": [0.5]}
+    assert [file.read().cell(i, "ratio") for i in (1, 2)] == ["-1", "1"]
+    assert file.read().cell(1, "range") == "-3 rad, 3 rad"
+    assert "# Clear of the table." in path.read_text()
+
+
 def test_a_new_name_reaches_all_that_named_the_joint(file, path):
     before = aw.load_arm(path)
     poses = poses_of(path)

@@ -6,7 +6,6 @@ from collections import defaultdict
 from pathlib import PurePosixPath
 from urllib.parse import unquote
 
-from armwright.app.arm.packages import copy_in
 from armwright.app.arm.uploads import Upload
 from armwright.app.workspace import Workspace
 from armwright.description import NamedMesh, named_meshes
@@ -50,7 +49,7 @@ def add_meshes(space: Workspace, name: str, upload: Upload) -> tuple[int, list[s
         if len(best_paths) > 1:
             in_doubt.add(mesh)
         elif mesh.free_place and not mesh.free_place.exists():
-            copy_in(upload.folder / best_paths[0], mesh.free_place)
+            space.add(str(mesh.free_place), (upload.folder / best_paths[0]).read_bytes())
             added.add(mesh)
     return len(added), sorted(mesh.reference for mesh in in_doubt - added if mesh.free_place)
 

@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 from armwright.app.arm.uploads import Upload
 from armwright.app.workspace import YAML_SUFFIXES, Workspace, numbered
 from armwright.description import read_description
-from armwright.parsing import MEGABYTE, InputError, Place, is_file, write_output
+from armwright.parsing import MEGABYTE, InputError, is_file
 
 _PREFERENCE = (*YAML_SUFFIXES, ".urdf", ".mjcf", ".xml", ".xacro")
 _MOST_TRIED = 12
@@ -56,10 +56,8 @@ def add_package(space: Workspace, upload: Upload, arms: list[PurePosixPath]) -> 
     else:
         places = numbered((upload.zip_name or arms[0].name).lstrip(".").partition(".")[0] or "arm")
     place = next(place for place in places if _has_room(space.folder / place, upload))
-    targets = {path: space.path(str(PurePosixPath(place, path))) for path in upload.paths}
-    for path, target in targets.items():
-        if not target.exists():
-            copy_in(upload.folder / path, target)
+    for path in upload.paths:
+        space.add(str(PurePosixPath(place, path)), (upload.folder / path).read_bytes())
     return [str(PurePosixPath(place, arm)) for arm in arms]
 
 
@@ -79,17 +77,6 @@ def best_arm(space: Workspace, names: list[str]) -> str:
         return True, name.lower().endswith(YAML_SUFFIXES), has_meshes, len(arm.free_joints)
 
     return names[0] if len(names) == 1 else max(names[:_MOST_TRIED], key=merit)
-
-
-def copy_in(source: Path, target: Path) -> None:
-    """Write a new file whole, with the folders that it needs."""
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise Place(str(target.parent)).error(
-            f"can't be made ({error.strerror})", "Check the working folder's permissions."
-        ) from None
-    write_output(target, source.read_bytes())
 
 
 def _looks_like_an_arm(path: PurePosixPath, text: str) -> bool:

@@ -5,11 +5,11 @@ from __future__ import annotations
 import contextlib
 import json
 from pathlib import PurePosixPath
-from typing import NamedTuple
 
 from nicegui import background_tasks, run, ui
 
 from armwright.app.arm.facts import list_joints
+from armwright.app.arm.loading import load
 from armwright.app.arm.mesh_notice import MeshNotice
 from armwright.app.arm.picker import Picker
 from armwright.app.arm.posing import Posing, ToolPose
@@ -18,14 +18,12 @@ from armwright.app.arm.sheet import Sheet
 from armwright.app.arm.table import NEW_ARM
 from armwright.app.arm.table_file import TableFile
 from armwright.app.drive.cockpit import Cockpit
-from armwright.app.parts.drawing import Drawing
 from armwright.app.parts.editor import Editor
 from armwright.app.parts.file_menu import FileMenu
 from armwright.app.parts.view import View
 from armwright.app.parts.widgets import FIELD, box, button, dialog_bar, showing_errors
 from armwright.app.workspace import YAML_SUFFIXES, Workspace, numbered
-from armwright.description import bundled_arms, named_meshes
-from armwright.mechanics import description_of, load_arm
+from armwright.description import bundled_arms
 from armwright.parsing import InputError
 
 _AMENDMENT = """\
@@ -45,16 +43,8 @@ def arm_choices(space: Workspace) -> dict[str, str]:
     return own | {name: f"{name} (bundled)" for name in bundled_arms()}
 
 
-class _Loaded(NamedTuple):
-    """An arm's drawing, or else the reason why it has none."""
-
-    drawing: Drawing | None
-    error: InputError | None
-    missing_meshes: list[str]
-
-
 class ArmPage:
-    """It follows the arm's file on disk, and the files that this one amends."""
+    """It follows the arm's file on disk, the files that it amends, and its missing meshes."""
 
     def __init__(self, space: Workspace, cockpit: Cockpit) -> None:
         self._space = space
@@ -188,33 +178,21 @@ class ArmPage:
 
     async def _load(self, number: int) -> None:
         """The last sound state of this arm stays in view while it has a mistake."""
-        loaded = await run.io_bound(_load, self._space, self._name)
+        loaded = await run.io_bound(load, self._space, self._name)
         if loaded is None or number != self._loads or self._joints.is_deleted:
             return
-        drawing, error, missing = loaded
-        in_table = self._sheet.mark(error) if self._sheet else ""
-        self._problem.text = in_table or (self._space.told(error) if error else "")
+        for path in loaded.sources:
+            self._stamps.setdefault(str(path), self._space.stamp(str(path)))
+        in_table = self._sheet.mark(loaded.error) if self._sheet else ""
+        self._problem.text = in_table or (self._space.told(loaded.error) if loaded.error else "")
+        drawing = loaded.drawing
         unreadable = drawing.unreadable_meshes.values() if drawing else ()
-        self._mesh_notice.show(missing, [self._space.told(each) for each in unreadable])
+        self._mesh_notice.show(loaded.missing_meshes, list(map(self._space.told, unreadable)))
         if drawing is None:
             return
         self._posing.show(drawing)
-        for path in description_of(drawing.arm).files[1:]:
-            self._stamps.setdefault(str(path), self._space.stamp(str(path)))
         if not self._sheet:
             with self._joints.clear(), box("scroll"):
                 list_joints(drawing.arm)
                 for warning in drawing.arm.warnings:
                     ui.label(f"Warning: {self._space.told(ValueError(warning))}.").classes("soft")
-
-
-def _load(space: Workspace, name: str) -> _Loaded:
-    try:
-        drawing = Drawing(load_arm(name if name in bundled_arms() else space.path(name)))
-    except InputError as error:
-        missing = []
-        with contextlib.suppress(InputError):  # MJCF may take its masses from its meshes.
-            meshes = named_meshes(space.path(name), space.folder)
-            missing = [mesh.reference for mesh in meshes if mesh.free_place]
-        return _Loaded(None, error, missing)
-    return _Loaded(drawing, None, drawing.missing_meshes)

@@ -196,6 +196,7 @@ class Sheet:
                 notes.append("That cell had just changed elsewhere. Undo brings that value back.")
             if cell == _CONVENTION:
                 table.set_convention(text)
+                notes.append("The table keeps its numbers, which now describe another arm.")
             elif cell == _TOOL:
                 table.set_tool_offset(text)
             else:
