@@ -10,12 +10,15 @@ pytestmark = pytest.mark.usefixtures("small_views")
 
 BOX = trimesh.creation.box([1, 0.1, 0.1]).export(file_type="stl")
 BALL = trimesh.creation.icosphere(0).export(file_type="stl")
+MASS = """<inertial><mass value="1"/>
+  <inertia ixx="0.1" iyy="0.1" izz="0.1" ixy="0" ixz="0" iyz="0"/></inertial>"""
 # Like the UR5, it has one small box, which is all that is left to draw without its meshes.
-URDF = """<robot name="pointer">
+URDF = f"""<robot name="pointer">
   <link name="base"/>
   <link name="boom"><visual><geometry><mesh filename="package://kit/meshes/visual/boom.stl"/>
-  </geometry></visual></link>
-  <link name="jib"><visual><geometry><mesh filename="../meshes/jib.stl"/></geometry></visual></link>
+  </geometry></visual>{MASS}</link>
+  <link name="jib"><visual><geometry><mesh filename="../meshes/jib.stl"/></geometry></visual>
+  {MASS}</link>
   <link name="tip"><collision><geometry><box size="0.01 0.01 0.01"/></geometry></collision></link>
   <joint name="shoulder_pan_joint" type="revolute"><parent link="base"/><child link="boom"/>
     <axis xyz="0 0 1"/><limit lower="-2" upper="2" effort="5" velocity="1"/></joint>
