@@ -11,9 +11,9 @@ from support.editing import (
     round_trip,
     sees_text,
     shown,
-    stalled,
     study_text,
 )
+from support.relay import Relay
 
 pytestmark = pytest.mark.usefixtures("small_views")
 FIRST = study_text("first")
@@ -39,6 +39,7 @@ def user(visit):
     return user
 
 
+@pytest.mark.firefox
 def test_undo_does_not_reach_into_the_file_that_was_open_before(user, folder):
     for page, label, suffix in (("Verify", "Study", "yaml"), ("Paint", "Program", "mc")):
         first = folder / f"a.{suffix}"
@@ -64,25 +65,66 @@ def test_undo_does_not_reach_into_the_file_that_was_open_before(user, folder):
 
 def test_typing_through_a_stall_of_nine_seconds_is_kept_and_not_called_saved(user, server, folder):
     typed = "# one two three four five six"
-    with stalled(server):
+    with server.stalled():
         user.page.keyboard.type(typed, delay=9000 / len(typed))
-        assert "Not saved yet" in user.text(".folder")
-    holds(user, folder / "a.yaml", FIRST + typed)
-    user.reload()
-    sees_text(user, FIRST + typed)
-    user.page.keyboard.type(" seven")  # The cursor is where it was.
-    holds(user, folder / "a.yaml", FIRST + typed + " seven")
+        header = user.text(".folder")
+    user.page.keyboard.type(" seven eight nine", delay=100)
+    holds(user, folder / "a.yaml", FIRST + typed + " seven eight nine")
+    assert "Not saved yet" in header
     user.sees(".folder", "Saved as you work")
     assert not list(folder.glob("*other*"))
 
 
-def test_typing_while_the_app_is_down_is_saved_by_any_page_of_the_next(user, server, visit, folder):
+@pytest.mark.firefox
+def test_typing_while_the_app_restarts_is_saved_by_any_page_of_the_next(user, server, visit, folder):
     server.stop(signal.SIGKILL)
     user.page.keyboard.type("# typed for nobody")
-    user.page.close()
     server.start_again()
+    user.sees("body", "Open the address")
     later = visit("/")
     holds(later, folder / "a.yaml", FIRST + "# typed for nobody")
+
+
+class TestOffline:
+    @pytest.fixture
+    def relay(self, server):
+        relay = Relay(server)
+        yield relay
+        relay.close()
+
+    @pytest.fixture
+    def context_options(self, relay):
+        return {"proxy": relay.proxy}
+
+    def test_typing_is_saved_when_the_link_returns_and_goes_on(self, user, relay, folder):
+        user.page.evaluate("window.isFirstLoad = true")
+        relay.cut()
+        user.sees(".no-connection", "No connection")
+        user.page.keyboard.type("# offline")
+        user.page.wait_for_timeout(3500)  # The app gives the page up, so it has to reload.
+        relay.restore()
+        user.page.wait_for_function("!window.isFirstLoad && document.querySelector('.cm-line')")
+        assert shown(user) == FIRST + "# offline"
+        user.page.keyboard.type(" and on")  # The cursor is where it was.
+        holds(user, folder / "a.yaml", FIRST + "# offline and on")
+
+    def test_a_cell_is_typed_again_unless_it_has_changed_since(self, visit, relay, folder):
+        user = visit("/")
+        arm = folder / "my-arm.yaml"
+        user.type("a 2", "3.25")
+        user.until(lambda: "3.25" in arm.read_text())
+        user.sees(".folder", "Saved as you work")
+        relay.cut()
+        user.type("a 1", "17.5")
+        user.type("a 2", "8.75")
+        user.page.close()
+        arm.write_text(arm.read_text().replace("3.25", "4.5"))
+        relay.restore()
+        later = visit("/")
+        later.until(lambda: "17.5" in arm.read_text())
+        later.sees(".lost-typing", "8.75")
+        assert "4.5" in arm.read_text()
+        assert "8.75" not in arm.read_text()
 
 
 def test_text_left_behind_goes_beside_a_file_that_has_changed_since(user, server, visit, folder):
@@ -112,9 +154,8 @@ def test_text_is_never_saved_in_another_folder_at_the_same_address(user, server,
     later.sees(".stuck", f"when you next start the app in {folder}")
     later.choose("Study", "a.yaml")
     sees_text(later, FIRST)
-    with later.page.expect_download() as download:
-        later.press("Download it")
-    assert download.value.path().read_text() == FIRST + "# mine"
+    download = later.download(lambda: later.press("Download it"))
+    assert download == ("a.yaml", f"{FIRST}# mine".encode())
     assert [path.read_text() for path in server.folder.glob("a*.yaml")] == [FIRST]
 
 
@@ -125,7 +166,7 @@ def test_a_change_on_disk_is_followed_or_else_kept_beside_what_is_typed(user, se
     user.page.keyboard.press("Control+z")
     assert shown(user) == "# From another editor.\n"
     go_to_the_end(user)
-    with stalled(server):
+    with server.stalled():
         path.write_text("# Theirs.\n")
         user.page.keyboard.type("# Mine.")
     holds(user, path, "# From another editor.\n# Mine.")

@@ -1,12 +1,6 @@
-"""A person at an editor, and an app that stalls."""
-
-import contextlib
-import os
-import signal
+"""A person at an editor."""
 
 from playwright.sync_api import expect
-
-from support.app import PATIENCE
 
 SHOWN = """() => {
   const lines = [...document.querySelectorAll(".cm-content .cm-line")];
@@ -52,17 +46,10 @@ def answer(user, verb, name=None):
 
 def round_trip(user):
     """Wait until the app has dealt with all that the page has sent over its socket."""
-    now = user.page.evaluate("getElement(document.querySelector('.top + div')).beats")
-    user.page.wait_for_function(
-        f"getElement(document.querySelector('.top + div')).lastAnswered > {now}",
-        timeout=1000 * PATIENCE,
-    )
+    connection = "getElement(document.querySelector('.top + div'))"
+    beats = user.page.evaluate(f"{connection}.beats")
+    user.page.wait_for_function(f"{connection}.lastAnswered > {beats} && connection.isReady()")
 
 
-@contextlib.contextmanager
 def stalled(server):
-    os.kill(server.process.pid, signal.SIGSTOP)
-    try:
-        yield
-    finally:
-        os.kill(server.process.pid, signal.SIGCONT)
+    return server.stalled()

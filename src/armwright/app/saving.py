@@ -17,7 +17,7 @@ from nicegui import app
 from armwright.app.workspace import LARGEST_TEXT, Workspace
 from armwright.parsing import MEGABYTE, InputError, Place
 
-_MOST_NOTICES = 5
+_MOST_NOTICES = 50
 _NOT_CACHED = {"Cache-Control": "no-store"}
 
 

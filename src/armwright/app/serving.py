@@ -33,6 +33,10 @@ from armwright.app.workspace import Workspace
 from armwright.parsing import InputError, confine_reading
 
 _USUAL_PORT = 8642
+# NiceGUI drops a socket that is silent for 0.4 of this, and its page then reloads under the user's
+# hands. No safety rests on it: connection.js and the held controls have their own heartbeats.
+_SOCKET_PATIENCE = 150.0  # seconds
+_PAGE_AFTERLIFE = 3.0  # seconds, for which a page whose socket has closed may come back.
 
 
 def serve(folder: Path, port: int | None, announce: Callable[[str], None]) -> None:
@@ -56,7 +60,7 @@ def serve(folder: Path, port: int | None, announce: Callable[[str], None]) -> No
     paths = {name: "/" if name == "Arm" else f"/{name.lower()}" for name in pages}
 
     def add(name: str) -> None:
-        @ui.page(paths[name], title=f"{name} · Armwright")
+        @ui.page(paths[name], title=f"{name} · Armwright", reconnect_timeout=_PAGE_AFTERLIFE)
         def page() -> None:
             with frame(name, paths, space, cockpit, saver):
                 pages[name]()
@@ -84,6 +88,7 @@ def serve(folder: Path, port: int | None, announce: Callable[[str], None]) -> No
         title="Armwright",
         favicon="🦾",
         tailwind=False,
+        reconnect_timeout=_SOCKET_PATIENCE,
         message_history_length=0,
         show_welcome_message=False,
         gzip_middleware_factory=None,

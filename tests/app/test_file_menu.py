@@ -1,0 +1,80 @@
+"""Earlier versions, and renaming, copying and deleting, as a user meets them."""
+
+import pytest
+from playwright.sync_api import expect
+from support.driving import motors_off
+from support.editing import answer, file_menu, holds, sees_text, shown
+
+from armwright.verification.bundled import example_files
+
+pytestmark = pytest.mark.usefixtures("small_views")
+STUDY = "pick-and-place.yaml"
+MINE = "move: {}\n# <b>Mine</b>\n"
+
+
+def restore(user):
+    user.press("Restore this version")
+    expect(user.page.locator(".versions")).to_be_hidden()
+
+
+@pytest.mark.firefox
+def test_a_file_is_restored_copied_renamed_deleted_and_brought_back(visit, folder):
+    starter = example_files("pick-and-place")[0].read_text()
+    (folder / "uses.yaml").write_text("from: mine.yaml\n")
+    user = visit("/verify")
+    user.write(STUDY, MINE)
+    file_menu(user, "Get the starter back…")
+    answer(user, "Replace")
+    holds(user, folder / STUDY, starter)
+    user.sees(".cm-content", starter.splitlines()[0])
+
+    file_menu(user, "Earlier versions…")
+    user.sees(".difference .added", "# <b>Mine</b>")
+    restore(user)
+    sees_text(user, MINE)
+    assert (folder / STUDY).read_text() == MINE
+
+    file_menu(user, "Make a copy…")
+    answer(user, "Copy", "uses")
+    user.sees(".question .problem", "There is a file named uses.yaml already")
+    answer(user, "Copy", "mine")
+    user.sees(".cm-content[data-file='mine.yaml']", "Mine")
+
+    file_menu(user, "Rename…")
+    user.sees(".question", "It is named in uses.yaml")
+    answer(user, "Rename", "ränamed.yaml")
+    user.sees(".cm-content[data-file='ränamed.yaml']", "Mine")
+    assert not (folder / "mine.yaml").exists()
+    assert user.download(lambda: file_menu(user, "Download")) == ("ränamed.yaml", MINE.encode())
+
+    file_menu(user, "Delete…")
+    user.page.locator(".question").get_by_role("button", name="Delete").dblclick()
+    user.sees(f".cm-content[data-file='{STUDY}']", "Mine")
+    assert sorted(path.name for path in folder.glob("*.yaml")) == [STUDY, "uses.yaml"]
+
+    user.reload()
+    file_menu(user, "Deleted files…")
+    user.sees(".versions", "ränamed.yaml (deleted)")
+    restore(user)
+    user.sees(".cm-content[data-file='ränamed.yaml']", "Mine")
+    assert (folder / "ränamed.yaml").read_text() == MINE
+
+
+def test_an_arm_does_not_start_while_its_file_is_unsaved(driver, folder):
+    expect(driver.button("File")).to_be_disabled()
+    motors_off(driver)
+    driver.press("New")
+    driver.sees(".cm-content", "version")
+    saved = (folder / "arm.yaml").read_text()
+    driver.page.route("**/text", lambda route: route.abort())
+    driver.page.locator(".cm-content").focus()
+    driver.page.keyboard.type("#")
+    assert shown(driver).startswith("#" + saved[:10])
+    driver.press("Done", "Start")
+    driver.sees(".problem", "what you typed in arm.yaml is not saved yet")
+    assert driver.text(".state") == "OFF"
+    driver.page.unroute("**/text")
+    holds(driver, folder / "arm.yaml", "#" + saved)
+    file_menu(driver, "Get the starter back…")
+    answer(driver, "Replace")
+    holds(driver, folder / "arm.yaml", saved)
