@@ -76,7 +76,9 @@ def test_typing_through_a_stall_of_nine_seconds_is_kept_and_not_called_saved(use
 
 
 @pytest.mark.firefox
-def test_typing_while_the_app_restarts_is_saved_by_any_page_of_the_next(user, server, visit, folder):
+def test_typing_while_the_app_restarts_is_saved_by_any_page_of_the_next(
+    user, server, visit, folder
+):
     server.stop(signal.SIGKILL)
     user.page.keyboard.type("# typed for nobody")
     server.start_again()

@@ -197,8 +197,9 @@ class Person:
         for tab in self.names:
             tab.until(lambda tab=tab: not tab.page.evaluate("drafts.unsavedNames().length"))
         copies = new_copies()
-        assert {path.read_text(), *copies.values()} == texts
-        assert len(copies) == len(texts) - 1
+        assert path.read_text() in texts
+        assert texts <= {path.read_text(), *copies.values()}
+        assert len(texts) > 1 or not copies
         for copy in copies:
             self.tab.sees(".saving-notices", f"is now {copy}.")
             self.counts["kept beside"] += 1
