@@ -104,6 +104,7 @@ def test_a_near_miss_is_not_shown_as_its_bound():
     assert Check("variation", 0.029996, most=0.03).text == "0.030"
 
 
+@pytest.mark.slow
 def test_the_command_says_whether_the_target_is_met_and_what_the_scores_mean(write):
     write("mine.mc", text_of("2-move-solved.mc"))
     done = run("paint", "mine.mc", "--report", "mine.html")

@@ -113,6 +113,7 @@ def test_a_set_up_is_added_from_a_lab_file_and_taken_away_again(write, path, sou
         assert added.startswith("#!") and compile(added, "a.py", "exec").co_consts[0] == "Mine."
 
 
+@pytest.mark.slow
 def test_an_explicit_set_up_wins_and_set_goes_on_top(write):
     program = write("a.mc", "// setup: {tick: 0.1, arm: slider-painter}\n" + CODE)
     lab = write("lab.yaml", "version: 1\ntick: 0.5\narm: slider-painter")
@@ -134,6 +135,7 @@ def test_a_wrong_set_up_exits_2_unless_it_is_overruled(write):
     assert overruled_notices("// setup: {tick: 50 ms}\n", MC, load_setup()) == []
 
 
+@pytest.mark.slow
 def test_in_a_class_no_program_chooses_its_set_up_or_has_its_arm_read(write):
     write("class/ann.mc", "// setup: {tick: 0.5}\n" + CODE)
     write("class/bob.mc", "// setup: {arm: spoilt.urdf}\n" + CODE)

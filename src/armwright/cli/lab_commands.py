@@ -11,7 +11,7 @@ import typer
 
 from armwright.cli.options import ArmFile, Changes, Json, app, pairs
 from armwright.cli.output import aligned, progress_bar, say, say_json
-from armwright.parsing import InputError, InputFiles, check_output, write_output
+from armwright.parsing import Entry, InputError, InputFiles, Place, check_output, write_output
 
 if TYPE_CHECKING:
     from armwright.lab import LabSetup, Painting
@@ -76,7 +76,7 @@ def fit_canvas(arm: ArmFile) -> None:
     from armwright.lab.setup import VERSION
 
     name = json.dumps(str(arm), ensure_ascii=False)
-    fit = fitting.fit_canvas(load_setup(None, {"arm": name}))
+    fit = fitting.fit_canvas(load_setup(None, {"arm": Entry(str(arm), Place())}))
     say(f"version: {VERSION}\narm: {name}")
     section = ""
     for dotted, value in fit.changes.items():
