@@ -49,7 +49,3 @@ def round_trip(user):
     connection = "getElement(document.querySelector('.top + div'))"
     beats = user.page.evaluate(f"{connection}.beats")
     user.page.wait_for_function(f"{connection}.lastAnswered > {beats} && connection.isReady()")
-
-
-def stalled(server):
-    return server.stalled()

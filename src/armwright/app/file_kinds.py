@@ -14,7 +14,7 @@ SUFFIXES = (*ARM_SUFFIXES, ".mc", ".py")
 _TOP_KEYS = {"arm": "joints|from|convention", "study": "move|controller", "teleop": "safety"}
 _PACKAGING = re.compile(r"(setup|__init__|conftest|.*\.launch)\.py")
 _LAW = re.compile(r"^\s+def initial_state\(self", re.MULTILINE)
-_DEPTH = 4
+_DEPTH = 6
 _MOST_FILES = 3000
 _START = 20_000  # The bytes of a file that are looked at.
 

@@ -136,16 +136,6 @@ class Workspace:
                 break
         return free
 
-    def add_together(self, folder: str, contents: dict[str, bytes]) -> list[str]:
-        """Files that name each other, so they keep their names, in a folder of their own."""
-        for free in numbered(folder):
-            paths = {self.path(f"{free}/{name}"): data for name, data in contents.items()}
-            if not self.has(free) and all(
-                not path.exists() or _holds(path, data) for path, data in paths.items()
-            ):
-                break
-        return [self.add(f"{free}/{name}", data) for name, data in contents.items()]
-
     def add_example(self, name: str) -> str:
         """A file that is there already stays, with the work done on it. Gives the main one."""
         for source in example_files(name):
