@@ -92,7 +92,7 @@ if __name__ == "__main__":
     folder = parser.parse_args().folder
     with chromium() as browser:
         if folder:
-            for w, h in ((1280, 720), (1920, 1080)):
+            for w, h in ((1024, 720), (1600, 900)):
                 shoot(browser, w, h, lambda name, w=w: folder / f"{name}-{w}.png")
         else:
             shoot(browser, 1600, 900, lambda name: name in MANUAL and f"docs/images/app-{name}.png")
