@@ -251,7 +251,9 @@ def test_a_report_of_the_command_line_is_its_studys_alone_and_never_current(spac
     assert "command line" in find_report(space, "study", "a & b.yaml").change(space)
     assert find_report(space, "study", "a & b.yml") is None
     assert record(space, "a & b.yml").name == "a & b-2.html"
+    replaced = (folder / "a & b.html").read_bytes()
     assert record(space, "a & b.yaml").name == "a & b.html"
+    assert space.versions.of("a & b.html")[-1].read() == replaced
 
 
 def test_a_gate_report_without_the_later_keys_still_opens(space, folder):

@@ -135,4 +135,7 @@ class Job:
             )
             self.replays = outcome.replays
         except InputError as error:
-            self.failure = Failure(self._space.told(error))
+            self.failure = Failure(
+                f"The run gave {outcome.judgement.word}, but its report is not kept. "
+                f"{self._space.told(error)}"
+            )

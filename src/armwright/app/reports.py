@@ -45,6 +45,10 @@ class Judgement:
     not_checked: tuple[str, ...] = ()
 
     @property
+    def word(self) -> str:
+        return "PASS" if self.passed else "FAIL"
+
+    @property
     def text(self) -> str:
         """The summary, what was not checked and the notices, each on a line."""
         lines = [self.summary]
@@ -110,6 +114,8 @@ def save_report(
         earlier = find_report(space, kind, name)
         if earlier and earlier.is_replaceable:
             report = earlier.name
+            if not earlier.provenance:  # It has no checksum to show that nobody has written in it.
+                space.keep_version(report)
         else:
             names = numbered(_stem(kind, name), ".html")
             report = next(free for free in names if not os.path.lexists(space.folder / free))

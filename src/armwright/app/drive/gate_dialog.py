@@ -9,7 +9,7 @@ from nicegui import run, ui
 
 from armwright.app.drive.cockpit import Cockpit
 from armwright.app.drive.gate_runs import ROVER, GateRuns
-from armwright.app.parts.verdict import Report, Verdict, word_for
+from armwright.app.parts.verdict import Report, Verdict
 from armwright.app.parts.widgets import box, button, dialog_bar
 from armwright.app.reports import StoredReport, find_report
 from armwright.app.workspace import Workspace
@@ -118,7 +118,7 @@ class GateDialog:
                 "since Start.",
             )
         else:
-            word = word_for(report.judgement)
+            word = report.judgement.word
             self._show_opener(f"Report: {word}", word.lower())
             self._verdict.show_report(report, "")
 

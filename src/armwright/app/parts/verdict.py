@@ -88,11 +88,11 @@ class Verdict:
             text = judgement.text
             if is_earlier:
                 text = f"From an earlier run, of the files as they are now.\n{text}"
-            self._show(word_for(judgement), text, word_for(judgement).lower())
+            self._show(judgement.word, text, judgement.word.lower())
 
     def show_void(self, judgement: Judgement, reason: str) -> None:
         """Show a verdict struck out, with a sentence that says why it does not count."""
-        self._show(word_for(judgement), f"{reason}\n{judgement.text}", "outdated")
+        self._show(judgement.word, f"{reason}\n{judgement.text}", "outdated")
 
     def _show(self, word: str, text: str, kind: str | None) -> None:
         self._word.text = word
@@ -100,7 +100,3 @@ class Verdict:
         self._bar.visible = kind == "running"
         self.box.visible = True
         self.box.classes(kind, remove="pass fail outdated running")
-
-
-def word_for(judgement: Judgement) -> str:
-    return "PASS" if judgement.passed else "FAIL"
