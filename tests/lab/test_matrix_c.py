@@ -128,7 +128,8 @@ def test_a_matrix_is_a_value():
         ("int n = 1e10;", 9, "does not fit"),
         ("const int n = 1; n = 2;", 18, "can't be changed"),
         ("int n; int n;", 12, "declared twice"),
-        ("if (1) { gun_on(; }", 17, "does not belong"),
+        ("if (1) { gun_on(; }", 16, "'(' is never closed"),
+        ("sin(1, );", 8, "does not belong"),
         ("sin(1;", 4, "'(' is never closed"),
         ("if (1); gun_on(); else gun_off();", 19, "no 'if'"),
         ("for (int i = 0; i < 3) {}", 22, "two semicolons"),
@@ -174,7 +175,7 @@ def test_a_mistake_is_explained_at_its_place(body, column, words):
     [
         ("", "no main"),
         ("gun_on();", "inside `int main"),
-        ("int main() {\n if (1) {\n}", "line 1, column 12: This '{' is never closed"),
+        ("int main() {\n if (1) {\n}", "The '{' on line 2 is never closed"),
         ("void f(int b[]) {} int main() { const int a[1] = {1}; f(a); }", "must be const"),
         ("int f() {} int main() { f(); }", "no value"),
         (in_main("int n = " + "(" * 5000 + "1" + ")" * 5000 + ";"), "nested"),

@@ -10,16 +10,15 @@ from typing import Any
 from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
 
 from armwright.lab.errors import ProgramError
+from armwright.lab.matrix_c.brackets import TYPES, unpaired
 from armwright.parsing import nearest, quoted
 
 MAX_NESTING = 200
-_TYPES = ("int", "double", "bool", "matrix", "void")
 _NOT_TYPES = {
     **dict.fromkeys(("float",), "double"),
     **dict.fromkeys(("long", "short", "unsigned", "char", "size_t"), "int"),
     **dict.fromkeys(("static", "struct", "typedef", "enum", "goto"), ""),
 }
-_CLOSING = {"(": ")", "[": "]", "{": "}"}
 _NEEDED = {
     "LPAR": "'('",
     "RPAR": "')'",
@@ -65,7 +64,11 @@ def parse(text: str) -> Any:
     except UnexpectedCharacters as error:
         raise error_at(error, _stray(text[error.pos_in_stream :])) from None
     except UnexpectedToken as error:
-        raise _unexpected(before[:-1], before[-1], set(error.expected)) from None
+        place = place_of(before[-1])
+        if before[-1].type == "$END":
+            place = (text.count("\n") + 2, 1)
+        explained = unpaired(text, *place)
+        raise explained or _unexpected(before[:-1], before[-1], set(error.expected)) from None
     level = [tree]
     for _ in range(MAX_NESTING):
         level = [child for node in level for child in node.children if isinstance(child, Tree)]
@@ -114,13 +117,11 @@ def _habit(before: list[Token], token: Token, opened: list[Token]) -> str | None
 def _unexpected(before: list[Token], token: Token, expected: set[str]) -> ProgramError:
     opened: list[Token] = []
     for earlier in before:
-        opened = (
-            [*opened, earlier]
-            if earlier in _CLOSING
-            else opened[: -(earlier in (")", "]", "}")) or None]
-        )
+        if earlier in ("(", "[", "{"):
+            opened.append(earlier)
+        elif earlier in (")", "]", "}"):
+            opened.pop()
     last = before[-1] if before else token
-    is_complete = "NUMBER" not in expected and "NAME" not in expected
     inside = str(opened[-1]) if opened else ""
     for word in (last, token):
         if word in _NOT_TYPES:
@@ -129,7 +130,7 @@ def _unexpected(before: list[Token], token: Token, expected: set[str]) -> Progra
     if habit := _habit(before, token, opened):
         return error_at(token, habit)
     is_apart = token.type == "$END" or token.line != last.end_line or token == "}"
-    if last.type == token.type == "NAME" and not is_apart and (kind := nearest(last, _TYPES, 0.7)):
+    if last.type == token.type == "NAME" and not is_apart and (kind := nearest(last, TYPES, 0.7)):
         return error_at(last, f"There is no type {quoted(last)}. Did you mean '{kind}'?")
     if (
         "SEMICOLON" in expected
@@ -138,15 +139,10 @@ def _unexpected(before: list[Token], token: Token, expected: set[str]) -> Progra
         and (is_apart or token.type == "NAME" != last.type)
     ):
         return ProgramError("A semicolon is missing here.", last.end_line, last.end_column)
-    if opened and (
-        token.type == "$END"
-        or ((is_apart or token in (";", "{", ")", "]")) and is_complete and inside != "{")
-    ):
-        return error_at(opened[-1], f"This '{inside}' is never closed. Add a '{_CLOSING[inside]}'.")
     if token.type == "$END":
         return error_at(last, "The program ends in the middle of something. Complete it.")
     if not opened and "VOID" in expected:
-        advice = "It has no '{'." if token == "}" else "Statements go inside `int main() { }`."
+        advice = "Statements go inside `int main() { }`."
         return error_at(token, f"{quoted(token)} can't stand outside a function. {advice}")
     if inside == "[" and token.type in ("NAME", "NUMBER"):
         return error_at(token, "A comma is missing. Write a matrix as [1, 2; 3, 4].")
