@@ -114,15 +114,15 @@ def test_dynamics_give_the_torque_and_power_of_the_arm_with_its_load(write, brow
         ("a.mc", "control();", "too many other calls", 3),
         ("a.mc", "zeros(99999);", "can't be 99999 x 99999", 3),
         ("a.mc", "inv(zeros(2));", "singular", 3),
-        ("a.mc", ";", "Call finish()", None),
+        ("a.mc", ";", "Call finish()", 5),
         ("a.py", "while True: pass", "may never end", 4),
         ("a.py", "control()", "calls itself", 3),
         ("a.py", "bytearray(10**10)", "too much memory", 4),
         ("a.py", "set_flow(99)", "0 to 14", 4),
         ("a.py", "input()", "EOFError", 4),
-        ("a.py", "7 ** 10**8", "one long operation", None),
+        ("a.py", "7 ** 10**8", "one long operation", 4),
         ("a.py", "__import__('os')._exit(3)", "without warning", None),
-        ("a.py", "pass", "Call finish()", None),
+        ("a.py", "pass", "Call finish()", 6),
     ],
 )
 def test_a_program_that_goes_wrong_ends_with_a_message_and_keeps_its_canvas(
@@ -135,11 +135,65 @@ def test_a_program_that_goes_wrong_ends_with_a_message_and_keeps_its_canvas(
     }
     painting = paint(write(name, texts[name]), load_setup(None, OVER_THE_CANVAS))
     assert not painting.finished and words in painting.error.message and painting.error.line == line
-    assert (
-        painting.error.time == (15 if line else pytest.approx(painting.t[-1]))
-        and painting.ticks >= 256
-    )
+    assert painting.error.time == pytest.approx(painting.t[-1])
+    if words in ("one long operation", "without warning"):  # The last ticks were never sent.
+        assert painting.ticks >= 256
+    else:
+        assert painting.error.time == (20 if words == "Call finish()" else 15)
     assert painting.levels.mean() * 200 == pytest.approx(8 * 7 * painting.t[-1])
+
+
+ENDLESS_C = """\
+void work() {
+    for (int i = 0; i < 900; i++) %s;
+}
+int main() {
+    for (int i = 0; i < 3; i++)
+        while (true) work();
+}"""
+ENDLESS_PYTHON = """\
+def work():
+    for i in range(900): print(i)
+def main():
+    while True: work()
+main()"""
+SLOW_TICKS = PYTHON + "from time import sleep\non_tick(lambda: sleep(0.01))"
+GLUTTON = "a = bytes(1900 * 2**20)\nwhile True: a = (a, 1)"  # It leaves not even a little room.
+QUEUE = "queue_velocity_polynomials([0; 0], 15);\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "patience", "words", "line"),
+    [
+        ("a.mc", ENDLESS_C % "", 60, "steps without a tick", 6),
+        ("a.mc", ENDLESS_C % "tip_velocity()", 1.5, "1.5 s without a tick", 6),
+        ("a.py", ENDLESS_PYTHON, 1, "1 s without a tick", 4),
+        ("a.mc", in_main(3 * QUEUE), 60, "The time is up", 3),
+        ("a.py", PYTHON + 3 * QUEUE.replace("0; 0", "[0], [0]"), 60, "The time is up", 3),
+        ("a.py", SLOW_TICKS, 0.3, "6 s of real time", 3),
+        ("é.py", "x = 1\n7 ** 10**8", 1, "one long operation", 2),
+        ("a.py", GLUTTON, 60, "too much memory", 2),
+    ],
+    ids=["steps", "C", "Python", "queue in C", "queue", "real time", "operation", "memory"],
+)
+@pytest.mark.slow
+def test_a_program_that_meets_a_limit_is_told_the_line(
+    write, monkeypatch, name, text, patience, words, line
+):
+    monkeypatch.setattr("armwright.lab.session.PATIENCE", patience)
+    error = paint(write(name, text), load_setup(None, {"time_limit": 20, "tick": 0.01})).error
+    assert words in error.message and error.line == line
+
+
+def test_an_endless_loop_that_prints_runs_out_of_steps_before_it_runs_out_of_time(
+    write, monkeypatch
+):
+    monkeypatch.setattr("armwright.lab.session.PATIENCE", 60.0)
+    text = in_main('matrix A = eye(30);\nwhile (true) {\n printf("%g\\n", A);\n}')
+    painting = paint(write("a.mc", text))
+    assert "steps without a tick" in painting.error.message and painting.error.line == 3
+    assert len(painting.output) == 200_000 and painting.output.startswith("1 0 0")
+    assert painting.notices == ("the output is cut at 200,000 characters",)
 
 
 def test_a_stopped_program_has_no_error_and_has_not_finished():

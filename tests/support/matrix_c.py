@@ -12,7 +12,7 @@ def printed(text):
     ROBOTS[:] = ROBOTS or [Robot(load_setup())]
     ROBOTS[0]._queue.clear(), ROBOTS[0]._callbacks.clear()
     texts = []
-    prepared(text, Path("program.mc"), ROBOTS[0], texts.append)()
+    prepared(text, Path("program.mc"), ROBOTS[0], texts.append).run()
     return "".join(texts)
 
 

@@ -7,40 +7,76 @@ the record and what the program prints, as they come, and last the `Ending`. All
 from __future__ import annotations
 
 import contextlib
+import faulthandler
 import io
-import math
 import os
 import pickle
 import sys
 import threading
 import time
-import traceback
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO, Any, NoReturn
 
 import numpy as np
 
-from armwright.lab.errors import ProgramError
+from armwright.lab.errors import ProgramError, endless
 from armwright.lab.robot import Robot
-from armwright.lab.running import located, prepared
+from armwright.lab.running import MAX_OUTPUT, Program, located, prepared
 from armwright.lab.session import Chunk, Ending, Job
+from armwright.lab.setup import LabSetup
 from armwright.parsing import take_standard_input
 
-MAX_OUTPUT, MAX_MEMORY = 200_000, 2 * 1024**3
+MAX_MEMORY = 2 * 1024**3
 _CHUNK = 256
+
+
+class _Robot(Robot):
+    """It notes which line keeps the clock going, to name it if the time runs out."""
+
+    def __init__(self, setup: LabSetup, current_line: Callable[[], int | None]) -> None:
+        super().__init__(setup)
+        self._current_line = current_line
+        self._seconds_left = setup.time_limit
+        self._on_tick_line: int | None = None
+        self._polynomial_line: int | None = None
+
+    @property
+    def lasting_line(self) -> int | None:
+        """The call of on_tick, or else that of the last polynomial to start in time."""
+        return self._on_tick_line or self._polynomial_line
+
+    def on_tick(self, function: Any) -> None:
+        super().on_tick(function)
+        self._on_tick_line = self._current_line()
+
+    def queue_velocity_polynomials(self, P: Any, duration: Any) -> None:
+        super().queue_velocity_polynomials(P, duration)
+        if self._seconds_left >= 0:
+            self._polynomial_line = self._current_line()
+        self._seconds_left -= float(duration)
 
 
 class _Run(io.TextIOBase):
     """It is the program's standard output too."""
 
     def __init__(self, job: Job, source: IO[bytes], sink: IO[bytes]) -> None:
-        self._job, self._source, self._sink = job, source, sink
-        self._robot, self._path = Robot(job.setup), Path(job.path)
+        self._job = job
+        self._source = source
+        self._sink = sink
+        self._path = Path(job.path)
+        self._program: Program | None = None
+        self._robot = _Robot(job.setup, self._current_line)
+        self._stack_dump = job.stack_dump.open("wb")
         self._rows: list[list[float]] = []
         self._texts: list[str] = []
-        self._written, self._allowed, self._has_started = 0, 0.0, False
-        self._lock, self._granted = threading.RLock(), threading.Condition()
-        self._ticked, self._is_waiting = time.monotonic(), False
+        self._written = 0
+        self._allowed = 0.0
+        self._lock = threading.RLock()
+        self._granted = threading.Condition()
+        self._ticked = time.monotonic()
+        self._is_waiting = False
+        self._seen_line: int | None = None
 
     def write(self, text: str) -> int:
         text = "" + text  # Bytes are the program's mistake.
@@ -50,35 +86,53 @@ class _Run(io.TextIOBase):
         return len(text)
 
     def run(self) -> NoReturn:
-        robot, setup = self._robot, self._job.setup
+        faulthandler.enable(self._stack_dump)
+        self._show_life()  # The parent watches from here on, and the first line may hang.
         for task in (self._listen, self._watch):
             threading.Thread(target=task, daemon=True).start()
         try:
-            main = prepared(self._job.text, self._path, robot, self.write)
-            self._has_started = True
-            main()
-            robot.begin()
-            while not robot.is_finished:
-                if robot.ticks >= self._allowed or len(self._rows) >= _CHUNK:
-                    self._wait()
-                if robot.time() >= setup.time_limit - 1e-9:
-                    raise ProgramError(
-                        "The time is up, and the program has not finished. Call finish() when it "
-                        "is done, or raise `time_limit`."
-                    )
-                self._rows.append(robot.move())
-                self._ticked = time.monotonic()
-                robot.call_back()
+            with _limited_memory():
+                self._program = prepared(self._job.text, self._path, self._robot, self.write)
+                self._program.run()
+                self._tick_to_the_end()
+        except MemoryError as error:
+            failure = located(error, self._path)
+            failure.line = failure.line or self._seen_line  # A traceback needs memory too.
+            self._end(failure)
         except BaseException as error:
             self._end(located(error, self._path))
         self._end(None)
+
+    def _tick_to_the_end(self) -> None:
+        robot = self._robot
+        robot.begin()
+        while not robot.is_finished:
+            if robot.ticks >= self._allowed or len(self._rows) >= _CHUNK:
+                self._wait()
+            if robot.time() >= self._job.setup.time_limit - 1e-9:
+                raise ProgramError(
+                    "The time is up, and the program has not finished. Call finish() when it "
+                    "is done, or raise `time_limit`.",
+                    robot.lasting_line,
+                )
+            self._rows.append(robot.move())
+            self._ticked = time.monotonic()
+            robot.call_back()
+
+    def _current_line(self) -> int | None:
+        return self._program.current_line() if self._program else None
+
+    def _busy_line(self) -> int | None:
+        line = self._program.busy_line() if self._program else None
+        return line or self._robot.lasting_line
 
     def _wait(self) -> None:
         self._is_waiting = True
         self._send()
         with self._granted:
             self._granted.wait_for(lambda: self._robot.ticks < self._allowed)
-        self._ticked, self._is_waiting = time.monotonic(), False
+        self._ticked = time.monotonic()
+        self._is_waiting = False
 
     def _listen(self) -> None:
         with contextlib.suppress(EOFError, OSError):
@@ -90,30 +144,26 @@ class _Run(io.TextIOBase):
         os._exit(0)
 
     def _watch(self) -> None:
-        """Ends a program that is stuck, or too slow. It also shows that the process is alive."""
-        busy, patience = 0.0, self._job.patience
+        """Ends a program that is stuck, or too slow."""
+        patience = self._job.patience
+        busy = 0.0
         while True:
             time.sleep(0.1)
-            self._send()
-            busy += 0.1 * (not self._is_waiting)
+            self._show_life()
+            if self._is_waiting:
+                continue
+            self._seen_line = self._current_line() or self._seen_line
+            busy += 0.1
             if busy > 20 * patience:
-                self._end(
-                    ProgramError(
-                        f"The program has taken {20 * patience:g} s of real time, which is the "
-                        "most."
-                    )
-                )
-            if not self._is_waiting and time.monotonic() - self._ticked > patience:
-                stack = traceback.extract_stack(
-                    sys._current_frames()[threading.main_thread().ident or 0]
-                )
-                lines = [frame.lineno for frame in stack if frame.filename == str(self._path)]
-                text = (
-                    f"This has run {patience:g} s without a tick, so it may never end. The arm "
-                    "moves "
-                    "only between calls of the on_tick function, so a loop can't wait for it."
-                )
-                self._end(ProgramError(text, lines[-1] if lines else None))
+                text = f"The program has taken {20 * patience:g} s of real time, which is the most."
+                self._end(ProgramError(text, self._busy_line()))
+            if time.monotonic() - self._ticked > patience:
+                self._end(endless(f"{patience:g} s", self._busy_line()))
+
+    def _show_life(self) -> None:
+        """If one long operation keeps this from coming again, the stack is dumped."""
+        self._send()
+        faulthandler.dump_traceback_later(self._job.patience, file=self._stack_dump)
 
     def _send(self, *more: Any) -> None:
         with self._lock:
@@ -125,30 +175,36 @@ class _Run(io.TextIOBase):
 
     def _end(self, error: ProgramError | None) -> NoReturn:
         robot, names = self._robot, self._job.setup.arm.joint_names
-        if error and self._has_started:
+        if error and self._program:
             error.time = robot.time()
         notices = [
             f"'{names[j]}' was held back by its {cause} on {count:,} tick{'s' * (count > 1)}"
             for (j, cause), count in sorted(robot.joints.held.items())
         ]
-        notices += [f"the output is cut at {MAX_OUTPUT:,} characters"] * (
-            self._written > MAX_OUTPUT
-        )
+        if self._written > MAX_OUTPUT:
+            notices.append(f"the output is cut at {MAX_OUTPUT:,} characters")
         with self._lock, contextlib.suppress(OSError):
             self._send(Ending(error, (*robot.notices, *notices)))
         os._exit(0)
 
 
-def _limit_memory() -> None:
-    """To so much more than it has now. Only Linux enforces this."""
-    if sys.platform == "linux":
-        import resource
+@contextlib.contextmanager
+def _limited_memory() -> Iterator[None]:
+    """To so much more than it has now, on Linux. Afterwards there is room to report an error."""
+    if sys.platform != "linux":
+        yield
+        return
+    import resource
 
-        used = int(Path("/proc/self/statm").read_text().split()[0]) * os.sysconf("SC_PAGESIZE")
-        hard = resource.getrlimit(resource.RLIMIT_AS)[1]
-        resource.setrlimit(
-            resource.RLIMIT_AS, (int(min(used + MAX_MEMORY, math.inf if hard < 0 else hard)), hard)
-        )
+    used = int(Path("/proc/self/statm").read_text().split()[0]) * os.sysconf("SC_PAGESIZE")
+    before = resource.getrlimit(resource.RLIMIT_AS)
+    hard = before[1]
+    soft = used + MAX_MEMORY if hard < 0 else min(used + MAX_MEMORY, hard)
+    resource.setrlimit(resource.RLIMIT_AS, (soft, hard))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_AS, before)
 
 
 def main() -> None:
@@ -157,5 +213,4 @@ def main() -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
     run = _Run(pickle.load(source), source, sink)
     sys.stdout = sys.stderr = run
-    _limit_memory()
     run.run()

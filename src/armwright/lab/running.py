@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import sys
+import threading
+import time
 import traceback
 import types
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from armwright.lab import program
 from armwright.lab.calls import CALLS
@@ -15,17 +17,40 @@ from armwright.lab.errors import ProgramError
 from armwright.lab.robot import Robot
 
 SUFFIXES = (".mc", ".py")
+MAX_OUTPUT = 200_000
+"""In characters."""
 
 
-def prepared(
-    text: str, path: Path, robot: Robot, write: Callable[[str], Any]
-) -> Callable[[], None]:
-    """Checks the program, and gives the function that runs it to its end."""
+class Program(Protocol):
+    """A checked program. Another thread may ask where it is."""
+
+    def run(self) -> None:
+        """Up to its own end. Its on_tick functions are then the robot's to call."""
+
+    def current_line(self) -> int | None:
+        """The line that is running, such as the one that is calling the robot."""
+
+    def busy_line(self) -> int | None:
+        """A line of the loop that keeps it busy."""
+
+
+def prepared(text: str, path: Path, robot: Robot, write: Callable[[str], object]) -> Program:
+    """Check a program. `write` takes what printf prints."""
     if path.suffix.lower() == ".py":
-        return _python(text, path, robot)
+        return _PythonProgram(text, path, robot)
     from armwright.lab.matrix_c.checker import check
     from armwright.lab.matrix_c.evaluator import Evaluator
+    from armwright.lab.matrix_c.library import formatted
     from armwright.lab.matrix_c.syntax import parse
+
+    printed = 0
+
+    def printf(form: str, *values: object) -> None:
+        nonlocal printed
+        if printed <= MAX_OUTPUT:  # Formatting what is cut would only drag out an endless loop.
+            output = formatted(form, *values)
+            printed += len(output)
+            write(output)
 
     def as_column(call: Callable[[], Any]) -> Callable[[], Any]:
         return lambda: (array := call()).reshape(len(array), -1)
@@ -33,29 +58,49 @@ def prepared(
     calls = {call.name: getattr(robot, call.name) for call in CALLS}
     calls |= {call.name: as_column(calls[call.name]) for call in CALLS if call.result == "matrix"}
     sys.setrecursionlimit(max(sys.getrecursionlimit(), 25_000))
-    return Evaluator(check(parse(text)), calls | {"printf": write}).run
+    return Evaluator(check(parse(text)), calls | {"printf": printf})
 
 
-def _python(text: str, path: Path, robot: Robot) -> Callable[[], None]:
-    try:
-        code = compile(text, str(path), "exec", dont_inherit=True)
-    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-        where = getattr(error, "lineno", None), getattr(error, "offset", None)
-        raise ProgramError(
-            f"{type(error).__name__}: {getattr(error, 'msg', error)}.", *where
-        ) from None
-
-    def run() -> None:
-        module = sys.modules["__main__"] = types.ModuleType("__main__")
-        module.__file__, sys.argv, program._running[:] = str(path), [str(path)], [robot]
-        sys.path.append(str(path.parent.resolve()))  # Last, since a class may share a folder.
+class _PythonProgram:
+    def __init__(self, text: str, path: Path, robot: Robot) -> None:
+        self._path = path
+        self._robot = robot
+        self._thread = threading.get_ident()
         try:
-            exec(code, vars(module))
+            self._code = compile(text, str(path), "exec", dont_inherit=True)
+        except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+            raise ProgramError(
+                f"{type(error).__name__}: {getattr(error, 'msg', error)}.",
+                getattr(error, "lineno", None),
+                getattr(error, "offset", None),
+            ) from None
+
+    def run(self) -> None:
+        module = types.ModuleType("__main__")
+        module.__file__ = str(self._path)
+        sys.modules["__main__"] = module
+        sys.argv = [str(self._path)]
+        sys.path.append(str(self._path.parent.resolve()))  # Last, since a class may share a folder.
+        program._running[:] = [self._robot]
+        try:
+            exec(self._code, vars(module))
         except SystemExit as ending:
             if ending.code:
                 raise
 
-    return run
+    def current_line(self) -> int | None:
+        return next(iter(self._stack().values()), None)
+
+    def busy_line(self) -> int | None:
+        """In the innermost call that lasts, and not in a short one that the loop makes."""
+        earlier = self._stack()
+        time.sleep(0.3)
+        return next((line for frame, line in self._stack().items() if frame in earlier), None)
+
+    def _stack(self) -> dict[types.FrameType, int]:
+        """The program's own calls and their lines, from the innermost."""
+        stack = traceback.walk_stack(sys._current_frames()[self._thread])
+        return {frame: line for frame, line in stack if frame.f_code.co_filename == str(self._path)}
 
 
 def located(error: BaseException, path: Path) -> ProgramError:

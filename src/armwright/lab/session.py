@@ -5,8 +5,9 @@ from __future__ import annotations
 import contextlib
 import math
 import pickle
+import re
+import tempfile
 import threading
-import time
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,6 +29,8 @@ class Job(NamedTuple):
     path: str
     setup: LabSetup
     patience: float
+    stack_dump: Path
+    """Takes the stack of an interpreter that hangs or crashes, and so can't send it."""
 
 
 class Chunk(NamedTuple):
@@ -51,19 +54,27 @@ class Session:
     """It runs only as far as `allow` says. `ending` is None until it is over."""
 
     def __init__(self, text: str, path: Path, setup: LabSetup) -> None:
-        self._path, self.setup, self.sprayer = path, setup, Sprayer(setup)
-        self.ticks, self.q, self.output = 0, setup.start, ""
+        self._path = path
+        self.setup = setup
+        self.sprayer = Sprayer(setup)
+        self.ticks = 0
+        self.q = setup.start
+        self.output = ""
         self.ending: Ending | None = None
         self.gun = [math.nan] * 3
         count = len(setup.start)
         self._record = [np.array([[*setup.start, *[0.0] * count, *[math.nan] * (count + 3)]])]
-        self._lock, self._heard = threading.Lock(), math.inf
+        self._lock = threading.Lock()
+        self._chunks = 0
+        self._is_listening = False
+        self._scratch = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+        self._stack_dump = Path(self._scratch.name, "stack.txt")
         self._forced: Ending | None = None
         self._process = start_process("armwright.lab.process")
         self._reader = threading.Thread(target=self._read, daemon=True)
         self._reader.start()
         threading.Thread(target=self._watch, daemon=True).start()
-        self._send(Job(text, str(path), setup, PATIENCE))
+        self._send(Job(text, str(path), setup, PATIENCE, self._stack_dump))
 
     def allow(self, ticks: float) -> None:
         self._send(ticks)
@@ -109,32 +120,35 @@ class Session:
             self._process.stdin.flush()
 
     def _watch(self) -> None:
-        """For a program that is stuck where its own process can't interrupt it."""
+        """For a program that is stuck where its own process can't interrupt it.
+
+        It counts its own waits, so a stall of this process is not held against the program.
+        """
+        silence = 0.0
+        heard = 0
         while self._reader.is_alive():
-            if time.monotonic() - self._heard > 1.5 * PATIENCE:
+            self._reader.join(0.5)
+            if self._chunks > heard or not self._is_listening:
+                silence = 0.0
+            else:
+                silence += 0.5
+            heard = self._chunks
+            if silence >= 1.2 * PATIENCE:
                 message = "The program is stuck in one long operation, so it was stopped."
                 self._kill(Ending(ProgramError(message)))
-            self._reader.join(0.5)
 
     def _read(self) -> None:
-        ending, count = None, len(self.q)
+        ending = None
         try:
             with contextlib.suppress(EOFError, pickle.UnpicklingError):
-                while (
-                    isinstance(item := pickle.load(self._process.stdout), Chunk)
-                    and not self._forced
-                ):
-                    self._heard = math.inf
-                    with self._lock:
-                        if len(item.rows):
-                            q = np.vstack([self.q, item.rows[:, :count]])
-                            self.sprayer.spray(q[:-1], q[1:], item.rows[:, -3:])
-                            self._record.append(item.rows)
-                            self.gun = item.rows[-1, -3:].tolist()
-                            self.ticks, self.q = self.ticks + len(item.rows), q[-1]
-                        self.output += item.text
-                    self._heard = time.monotonic()
-                ending = item if isinstance(item, Ending) else None
+                item = pickle.load(self._process.stdout)
+                while isinstance(item, Chunk) and not self._forced:
+                    self._is_listening = False
+                    self._take(item)
+                    self._is_listening = True
+                    item = pickle.load(self._process.stdout)
+                if isinstance(item, Ending):
+                    ending = item
         finally:
             self._kill(Ending(ProgramError("The program's process ended without warning.")))
             self._process.wait()
@@ -143,4 +157,26 @@ class Session:
                     pipe.close()
             if self._forced and self._forced.error:
                 self._forced.error.time = self.ticks * self.setup.tick
+                self._forced.error.line = self._dumped_line()
+            self._scratch.cleanup()
             self.ending = ending or self._forced
+
+    def _take(self, chunk: Chunk) -> None:
+        with self._lock:
+            if len(chunk.rows):
+                q = np.vstack([self.q, chunk.rows[:, : len(self.q)]])
+                self.sprayer.spray(q[:-1], q[1:], chunk.rows[:, -3:])
+                self._record.append(chunk.rows)
+                self.gun = chunk.rows[-1, -3:].tolist()
+                self.q = q[-1]
+                self.ticks += len(chunk.rows)
+            self.output += chunk.text
+            self._chunks += 1
+
+    def _dumped_line(self) -> int | None:
+        """Where a program in Python was when its interpreter hung or crashed."""
+        if not self._stack_dump.exists():
+            return None
+        name = str(self._path).encode("ascii", "backslashreplace")  # As faulthandler writes it.
+        found = re.search(rb'"%s", line (\d+)' % re.escape(name), self._stack_dump.read_bytes())
+        return int(found[1]) if found else None

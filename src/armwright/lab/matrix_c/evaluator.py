@@ -31,7 +31,7 @@ def _placed(error: ProgramError, place: tree.Place) -> ProgramError:
 
 
 class Evaluator:
-    """`calls` has the robot's calls by name, and printf, which takes the finished text."""
+    """`calls` has the robot's calls by name, and printf."""
 
     def __init__(self, program: tree.Function, calls: Mapping[str, Callable[..., Any]]) -> None:
         self._calls = calls
@@ -47,6 +47,12 @@ class Evaluator:
         """The globals and main. Callbacks are then the robot's to call."""
         with np.errstate(all="ignore"):
             self._start(self._globals)
+
+    def current_line(self) -> int:
+        return self._budget.place[0]
+
+    def busy_line(self) -> int:
+        return self._budget.busy_place()[0]
 
     def _function(self, function: tree.Function) -> Callable[[Frame, tree.Place], Any]:
         if function in self._functions:
@@ -119,8 +125,11 @@ class Evaluator:
         return lambda _: on_tick
 
     def _apply(self, node: tree.Apply) -> Code:
-        function = self._calls[node.function] if isinstance(node.function, str) else node.function
-        given, place = list(map(self._value, node.arguments)), node.place
+        given = list(map(self._value, node.arguments))
+        place = node.place
+        function = node.function
+        if isinstance(function, str):
+            function = self._noted(self._calls[function], place)
         if "matrix" in (node.type, *(x.type for x in node.arguments)) and function is not _entry:
             function = self._charged(function, place)
         a, b, *_ = (*given, None, None)
@@ -144,6 +153,15 @@ class Evaluator:
                 raise _placed(error, place) from None
 
         return {1: one, 2: two}.get(len(given), many)
+
+    def _noted(self, function: Callable[..., Any], place: tree.Place) -> Callable[..., Any]:
+        """The robot may ask which line has called it."""
+
+        def noted(*values: Any) -> Any:
+            self._budget.place = place
+            return function(*values)
+
+        return noted
 
     def _charged(self, function: Callable[..., Any], place: tree.Place) -> Callable[..., Any]:
         """Work on a matrix counts as steps too, by its size."""
@@ -267,14 +285,17 @@ class Evaluator:
         )
 
         def loop(frame: Frame) -> int | None:
+            self._budget.loops.append((node.place, self._budget.steps))
+            signal = None
             goes_on = not node.tests_first or condition(frame)
             while goes_on:
                 self._budget.spend(1, node.place)
                 if (signal := body(frame)) and signal != _CONTINUE:
-                    return _RETURN if signal == _RETURN else None
+                    break
                 step(frame)
                 goes_on = condition(frame)
-            return None
+            self._budget.loops.pop()
+            return _RETURN if signal == _RETURN else None
 
         return loop
 

@@ -353,6 +353,4 @@ class Expressions:
             values[i] = (
                 value if (kind, value.type) == ("double", "matrix") else converted(value, kind, at)
             )
-        return applied(
-            "void", "printf", node, applied("text", library.formatted, node, form, *values)
-        )
+        return applied("void", "printf", node, form, *values)
