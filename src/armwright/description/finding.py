@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import unquote
 
-from armwright.parsing import is_file
+from armwright.parsing import is_file, record_missing
 
 _SEARCH_DEPTH = 3  # How far below a ROS path a package is looked for.
 
@@ -37,7 +37,11 @@ class Finder:
                 if _package_name(manifest.parent) == name
             ),
         )
-        return next(filter(os.path.isdir, candidates), None)
+        for folder in candidates:
+            if os.path.isdir(folder):  # noqa: PTH112
+                return folder
+            record_missing(folder)
+        return None
 
     def mesh(self, reference: str) -> Path | None:
         return next(filter(is_file, self._candidates(reference)), None)
