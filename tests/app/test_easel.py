@@ -1,20 +1,138 @@
-import pytest
+"""The Paint page's runs and set-ups, without a browser."""
 
-from armwright.app.paint.easel import SETUP, Easel
+import json
+
+import pytest
+from support.painting import counting, pixels, stroke
+
+from armwright.app.paint import kept_runs
+from armwright.app.paint.easel import MAX_LIVE, Easel
+from armwright.app.paint.kept_runs import KeptRuns
+from armwright.app.paint.open_program import SETUP, OpenProgram, Origin
 from armwright.app.workspace import Workspace
 from armwright.parsing import InputError
 
+ARM = "version: 1\nconvention: standard\njoints: [{a: 30}, {a: 20}, {a: 9}]\n"
 
-def test_a_change_never_spoils_a_sound_set_up_and_a_spoilt_one_is_mended_key_by_key(folder):
-    easel, file = Easel(Workspace(folder)), folder / SETUP
-    assert easel.change({"tick": 0.04}).tick == 0.04
 
-    file.write_text(sound := "version: 1\ntick:   0.02  # Mine.\n")
+@pytest.fixture
+def space(folder):
+    return Workspace(folder)
+
+
+@pytest.fixture
+def easel(space):
+    easel = Easel(space)
+    easel.speed = 1e9
+    yield easel
+    easel.stop()
+
+
+def opened(space, name, text):
+    space.write(name, text)
+    return OpenProgram(space, name)
+
+
+def finished(easel, program):
+    run = easel.start(program.source())
+    run.resume()
+    run.wait()
+    return run
+
+
+def test_a_change_never_spoils_a_sound_set_up_and_a_spoilt_one_is_mended_key_by_key(space, folder):
+    program = opened(space, "mine.mc", counting("tick"))
+    file = folder / SETUP
+    program.change({"tick": 0.04})
+    assert program.setup.tick == 0.04
+
+    sound = "version: 1\ntick:   0.02  # Mine.\n"
+    file.write_text(sound)
     with pytest.raises(InputError, match="tick"):
-        easel.change({"tick": 5})
-    assert (file.read_text(), easel.setup.tick) == (sound, 0.02)
+        program.change({"tick": 5})
+    assert (file.read_text(), program.setup.tick) == (sound, 0.02)
 
     file.write_text("version: 1\ntick: 5\ncanvas: {shape: round}\n")
-    with pytest.raises(InputError, match="round"):
-        easel.change({"tick": 0.1})
-    assert easel.change({"canvas.shape": "flat"}).tick == 0.1
+    program.change({"tick": 0.1})
+    assert "round" in program.problem
+    program.change({"canvas.shape": "flat"})
+    assert (program.problem, program.setup.tick) == ("", 0.1)
+
+
+def test_a_refused_change_leaves_a_programs_own_set_up_as_it_was(space):
+    text = "// setup: {tick: 0.02}\n" + counting("tick")
+    program = opened(space, "mine.mc", text)
+    with pytest.raises(InputError, match="tick"):
+        program.change({"tick": 5})
+    assert space.read("mine.mc") == text
+    assert not space.has(SETUP)
+
+
+def test_a_program_in_a_folder_finds_the_arm_that_it_took_from_lab_yaml(space):
+    space.write("own.yaml", ARM)
+    space.write(SETUP, "version: 1\narm: own.yaml\n")
+    program = opened(space, "week 1/mine.py", "print(1)\n")
+    program.take_lab_setup()
+    assert (program.origin, program.problem, len(program.setup.start)) == (Origin.PROGRAM, "", 3)
+
+    source = program.source()
+    space.write("own.yaml", ARM.replace("30", "31.5"))
+    program.follow()
+    assert not program.is_source_of(source)
+
+
+def test_a_set_up_is_sound_again_once_its_missing_arm_is_there(space):
+    program = opened(space, "mine.mc", "// setup: {arm: own.yaml}\n")
+    assert "own.yaml" in program.problem
+    space.write("own.yaml", ARM)
+    assert len(program.source().setup.start) == 3
+    assert program.problem == ""
+
+
+@pytest.mark.slow
+def test_every_run_is_kept_without_a_page_however_it_ends(space, easel):
+    run = finished(easel, opened(space, "line.mc", stroke()))
+    finished(easel, opened(space, "wrong.mc", "int main() { gun_of(); }"))
+    for count in range(MAX_LIVE + 1):
+        easel.start(opened(space, f"{count}.mc", counting("tick")).source())
+    easel.start(OpenProgram(space, "4.mc").source())
+    easel.reset("4.mc")
+    easel.stop()
+
+    kept = KeptRuns(space)
+    runs = kept.read_all()
+    assert [run.outcome for run in runs.values()] == ["finished", "failed", *["stopped"] * 6]
+    assert runs[1].code == stroke() and "gun_of" in runs[2].error
+    assert (pixels(kept.picture(1)) == run.session.painting().image()).all()
+    assert list(kept.figures(1)) == ["Tip trace", "Tip speed"]
+
+
+def test_the_oldest_runs_make_room_and_damaged_ones_are_left_out(space, easel, monkeypatch):
+    monkeypatch.setattr(kept_runs, "MAX_RUNS", 7)
+    finished(easel, opened(space, "mine.mc", counting("tick")))
+    kept = easel.kept
+    [run] = kept.read_all().values()
+    for _ in range(8):
+        kept.add(run, b"picture", {})
+    folder = space.store("runs")
+    assert list(kept.read_all()) == [3, 4, 5, 6, 7, 8, 9]
+    assert len(list(folder.iterdir())) == 3 * 7
+
+    sound = json.loads((folder / "3.json").read_text())
+    (folder / "4.json").write_bytes(b"\xff\x00")
+    (folder / "5.json").write_text(json.dumps(sound | {"version": 2}))
+    (folder / "6.json").write_text(json.dumps(sound | {"scores": [{"key": 1}]}))
+    (folder / "7.json").write_text(json.dumps(sound | {"ended": "0001-01-01T00:00:00+14:00"}))
+    (folder / "8.plots.json").write_text("[" * 100_000)
+    kept.remove(9)
+    assert list(kept.read_all()) == [3, 8]
+    assert kept.figures(8) == {}
+    assert kept.add(run, b"picture", {}) == 10
+
+
+def test_a_run_that_cannot_be_kept_says_why(space, easel):
+    space.store("runs").write_text("A file is in the folder's place.")
+    run = finished(easel, opened(space, "mine.mc", counting("tick")))
+    assert run.state == "finished" and run.number is None
+    assert "can't be written" in str(run.keeping_problem)
+    assert easel.kept.read_all() == {}

@@ -1,17 +1,14 @@
-import io
 import re
 import subprocess
 import sys
 
 import numpy as np
-from PIL import Image
+import pytest
+from support.painting import counting, download_canvas, pixels, visit_program
 
 from armwright import lab
 from armwright.app.arm.table import NEW_ARM
-from armwright.verification.bundled import example_files
 
-SOLVED = next(p for p in example_files("lab-solutions") if p.name == "2-move-solved.mc").read_text()
-CURVED = next(p.name for p in example_files("lab") if p.name.startswith("6-"))
 MARKUP = "<img src=x onerror=alert(1)><b>!</b>"
 ENDLESS = "int main() {\n    while (true) {}\n}\n"
 
@@ -20,28 +17,29 @@ def ticks(user):
     return int(re.search(r"tick (\d+)", user.text(".clock"))[1])
 
 
-def pixels(source):
-    return np.asarray(Image.open(source).convert("RGB"))
-
-
+@pytest.mark.firefox
 def test_a_program_is_mended_stepped_and_paints_what_the_command_line_paints(visit, folder):
-    user, name = visit("/paint"), "2-move-solved.mc"
+    name = "2-move-solved.mc"
+    user = visit("/paint")
+    user.example(name)
     user.tab("Set-up")
     before = user.view("v.canvas[0]")
     user.type("Canvas x", 28)
     user.slide("Canvas y", 0.55)
     user.until(lambda: (now := user.view("v.canvas[0]"))[0] == 28 and now[1] != before[1])
     user.tab("Canvas")
+    user.sees(".cm-content", "position: [28, ")
 
-    lines = SOLVED.splitlines(keepends=True)
+    sound = (folder / name).read_text()
+    lines = sound.splitlines(keepends=True)
     line = max(i for i, text in enumerate(lines) if "gun_off(" in text)
-    user.write(name, SOLVED.replace(lines[line], lines[line].replace("gun_off", "gun_of")))
+    user.write(name, sound.replace(lines[line], lines[line].replace("gun_off", "gun_of")))
     user.press("Run")
     user.sees(".console", re.compile(rf"{line + 1}.*Did you mean 'gun_off'", re.S))
     user.sees(".mistake", "gun_of")
     user.page.locator(".mistake").dblclick(position={"x": 60, "y": 8})
     user.page.keyboard.type("gun_off")
-    user.until(lambda: (folder / name).read_text() == SOLVED)
+    user.until(lambda: (folder / name).read_text() == sound)
     user.until(lambda: not user.page.locator(".mistake").count())
 
     user.press("1×", "Run")
@@ -57,18 +55,17 @@ def test_a_program_is_mended_stepped_and_paints_what_the_command_line_paints(vis
     user.sees(".clock", re.compile(rf"paused\s+tick {paused + 2} "))
     user.press("Flat out", "Resume")
     user.sees(".clock", "finished")
-    user.sees(".scores", "Straightness")
+    user.sees(".scores", "straightness")
 
-    with user.page.expect_download() as download:
-        user.page.get_by_role("link", name="Download").click()
-    command = [sys.executable, "-m", "armwright", "paint", name, "--setup", "lab.yaml"]
+    _, downloaded = download_canvas(user)
+    command = [sys.executable, "-m", "armwright", "paint", name]
     subprocess.run(command, cwd=folder, check=True, capture_output=True)
-    expected = folder / "2-move-solved.png"
-    assert download.value.path().read_bytes() == expected.read_bytes()
+    expected = (folder / "2-move-solved.png").read_bytes()
+    assert downloaded == expected
     assert pixels(expected).shape == (200, 400, 3) and pixels(expected).min() == 0
 
     def texture():
-        return pixels(io.BytesIO(bytes(user.view(read))))
+        return pixels(bytes(user.view(read)))
 
     read = "[...atob(v.sheet.toDataURL().split(',')[1])].map(c => c.charCodeAt(0))"
     user.until(lambda: np.array_equal(texture(), pixels(expected)))
@@ -77,13 +74,14 @@ def test_a_program_is_mended_stepped_and_paints_what_the_command_line_paints(vis
 
 
 def test_an_endless_program_leaves_the_page_alive_and_output_stays_text(visit):
-    user, name = visit("/paint"), "2-move-solved.mc"
+    name = "1-equations.mc"
+    user = visit("/paint")
     user.write(name, ENDLESS)
     user.press("Run")
     user.sees(".clock", "running")
     user.write(name, f'int main() {{\n    printf("{MARKUP}");\n    finish();\n}}\n')
     user.press("Stop")
-    user.sees(".console", "The program was stopped")
+    user.sees(".console", "the program was stopped")
     user.page.locator(".cm-content").press("Control+Enter")
     user.sees(".output", MARKUP)
     assert user.page.locator("img[src=x], b").count() == 0
@@ -111,7 +109,7 @@ def test_painting_again_and_again_keeps_one_texture(visit):
 
 def test_typing_that_is_ahead_of_the_server_survives_the_clearing_of_a_mark(visit, folder):
     user = visit("/paint")
-    program = folder / "2-move-solved.mc"
+    program = folder / "1-equations.mc"
     held = []
     sockets = []
     is_slow = False
@@ -150,25 +148,25 @@ def test_typing_that_is_ahead_of_the_server_survives_the_clearing_of_a_mark(visi
 
 def test_a_file_that_changes_on_disk_is_followed(visit, folder):
     user = visit("/paint")
-    user.sees(".cm-content", "A polynomial move")
-    (folder / "2-move-solved.mc").write_bytes(b"// From another editor.\r\n")
+    user.sees(".cm-content", "Simultaneous equations")
+    (folder / "1-equations.mc").write_bytes(b"// From another editor.\r\n")
     user.sees(".cm-content", "From another editor")
-    user.write("2-move-solved.mc", "// Mine.\n")
+    user.write("1-equations.mc", "// Mine.\n")
     user.go("Arm")
     user.go("Paint")
     user.sees(".cm-content", "Mine.")
-    assert [path.name for path in folder.glob("*.mc")] == ["2-move-solved.mc"]
-    (folder / "2-move-solved.mc").unlink()
+    assert [path.name for path in folder.glob("*.mc")] == ["1-equations.mc"]
+    (folder / "1-equations.mc").unlink()
     user.press("Run")
-    user.until((folder / "2-move-solved.mc").exists)
+    user.until((folder / "1-equations.mc").exists)
 
 
-def test_the_set_up_follows_fields_exercises_and_a_changed_arm(visit, folder, write):
+def test_the_set_up_follows_its_fields_and_a_changed_arm(visit, folder, write):
     def setup():
         return lab.load_setup(folder / "lab.yaml")
 
     arm = write("work/own.yaml", NEW_ARM)
-    user = visit("/paint")
+    user = visit_program(visit, folder, "mine.mc", counting("tick"))
     assert setup().tick == 0.05
     user.tab("Set-up")
     user.type("Tick, s", 0.005)  # Past its slider's end.
@@ -176,11 +174,6 @@ def test_the_set_up_follows_fields_exercises_and_a_changed_arm(visit, folder, wr
     user.type("Tick, s", 5)
     user.sees(".problem", "Give from 1 ms to 1 s")
     assert setup().tick == 0.005
-
-    for name, count in ((CURVED, 3), ("2-move-solved.mc", 2)):
-        user.example(name)
-        user.until(lambda count=count: len(setup().start) == count)
-    assert setup().canvas.shape == "flat"
 
     user.tab("Jog")
     user.choose("Arm", arm.name)

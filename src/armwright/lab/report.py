@@ -12,10 +12,6 @@ from armwright.lab.scores import scores_of
 from armwright.verification.report.page import templates
 
 
-def scores(painting: Painting) -> dict[str, str]:
-    return {score.label: score.text for score in scores_of(painting)}
-
-
 def render(painting: Painting) -> str:
     plots = figures(painting)
     for plot in plots.values():

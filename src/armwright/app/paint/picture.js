@@ -10,12 +10,12 @@ export default {
         <button @click="zoomBy(1 / 1.5)" aria-label="Zoom out">−</button>
         <button @click="full = !full">{{ full ? "Close" : "Enlarge" }}</button>
         <button @click="copy">{{ copied }}</button>
-        <a href="/canvas.png" download="canvas.png">Download</a>
+        <a v-if="source?.address" :href="source.address" :download="source.fileName">Download</a>
       </div>
     </div>`,
-  props: { version: String },
+  props: { source: Object },
   data: () => ({ zoom: 1, x: 0, y: 0, full: false, copied: "Copy" }),
-  watch: { version: "load" },
+  watch: { source: "load" },
   mounted() {
     this.load();
   },
@@ -24,19 +24,27 @@ export default {
       if (this.isLoading) return;
       this.isLoading = true;
       try {
-        while (this.shown !== this.version) {
-          const version = this.version;
-          const image = await createImageBitmap(await (await fetch("/canvas.png")).blob());
-          const sheet = Object.assign(this.$refs.sheet, { width: image.width, height: image.height });
-          sheet.getContext("2d").drawImage(image, 0, 0);
-          image.close();
-          dispatchEvent(new CustomEvent("painted", { detail: sheet }));
-          this.shown = version;
+        while (this.shown !== this.source) {
+          const source = this.source;
+          const image = source.address && (await createImageBitmap(await (await fetch(source.address)).blob()));
+          this.draw(image, source.pixels);
+          this.shown = source;
           await new Promise((resume) => setTimeout(resume, 80));
         }
       } finally {
         this.isLoading = false;
       }
+    },
+    draw(image, [width, height]) {
+      const sheet = Object.assign(this.$refs.sheet, { width, height });
+      const context = sheet.getContext("2d");
+      context.fillStyle = "white";
+      context.fillRect(0, 0, width, height);
+      if (image) {
+        context.drawImage(image, 0, 0);
+        image.close();
+      }
+      dispatchEvent(new CustomEvent("painted", { detail: sheet }));
     },
     zoomBy(factor, event) {
       const box = this.$el.getBoundingClientRect(), zoom = Math.min(Math.max(this.zoom * factor, 1), 40);

@@ -2,13 +2,26 @@
 
 from __future__ import annotations
 
-from fastapi.responses import Response
+from fastapi.responses import PlainTextResponse, Response
 from nicegui import app
 
 from armwright.app.paint.easel import Easel
+from armwright.parsing import InputError
 
 
 def add_paint_routes(easel: Easel) -> None:
     @app.get("/canvas.png")
-    def canvas() -> Response:
-        return Response(easel.png(), media_type="image/png", headers={"Cache-Control": "no-store"})
+    def canvas(program: str | None = None) -> Response:
+        """A program's canvas as it is now. The default is the program that was started last."""
+        return _picture(easel.png(program))
+
+    @app.get("/runs/{number}.png")
+    def kept_canvas(number: int) -> Response:
+        try:
+            return _picture(easel.kept.picture(number))
+        except InputError:
+            return PlainTextResponse(f"There is no picture of run {number}.", 404)
+
+
+def _picture(png: bytes) -> Response:
+    return Response(png, media_type="image/png", headers={"Cache-Control": "no-store"})

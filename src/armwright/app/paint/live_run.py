@@ -1,0 +1,188 @@
+"""One run of a program: its clock, its results so far, and its keeping when it ends."""
+
+from __future__ import annotations
+
+import datetime
+import itertools
+import math
+import threading
+import time
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from armwright.app.paint.kept_runs import KeptRun, KeptRuns, KeptScore, Outcome
+from armwright.app.paint.open_program import Source
+from armwright.lab.painting import Painting, png_of
+from armwright.lab.plots import figures
+from armwright.lab.scores import Score, scores_of
+from armwright.lab.session import Ending, Session
+from armwright.lab.targets import Judgement
+from armwright.parsing import InputError
+
+_PERIOD = 0.04  # Seconds between two turns of the clock.
+_SCORING_PERIOD = 1.0  # Seconds between two scorings, while the program goes.
+_MOST_AHEAD = 3000  # Ticks, flat out.
+_serials = itertools.count()
+
+
+class Results(NamedTuple):
+    """Only a run that has ended has notices, and a judgement if it is of an exercise."""
+
+    scores: list[Score]
+    figures: dict[str, dict[str, Any]]
+    notices: tuple[str, ...] = ()
+    judgement: Judgement | None = None
+
+
+class LiveRun:
+    """It starts paused. Its own threads move and score it, so it needs no page.
+
+    Attributes:
+        results: Replaced whenever the run is scored again.
+        number: Its number among the kept runs, once it has ended.
+        keeping_problem: Why it could not be kept, if it could not.
+    """
+
+    def __init__(self, source: Source, speed: Callable[[], float], kept: KeptRuns) -> None:
+        self.source = source
+        self.session = Session(source.code, source.path, source.setup)
+        self.results = Results([], {})
+        self.number: int | None = None
+        self.keeping_problem: InputError | None = None
+        self._speed = speed
+        self._kept = kept
+        self._serial = next(_serials)
+        self._is_paused = True
+        self._is_stopping = False
+        self._allowed = 0.0
+        self._clock_lock = threading.Lock()
+        self._scorer = threading.Thread(target=self._score_and_keep, daemon=True)
+        self._scorer.start()
+        threading.Thread(target=self._keep_time, daemon=True).start()
+
+    @property
+    def is_active(self) -> bool:
+        """Whether it is going or paused."""
+        return self.session.ending is None and not self._is_stopping
+
+    @property
+    def is_going(self) -> bool:
+        return self.is_active and not self._is_paused
+
+    @property
+    def is_over(self) -> bool:
+        """Whether it has ended, and has been scored and kept."""
+        return not self._scorer.is_alive()
+
+    @property
+    def state(self) -> str:
+        """One word: running, paused, finished, failed or stopped."""
+        if self.is_over and self.session.ending:
+            return _outcome(self.session.ending)
+        return "paused" if self._is_paused and self.is_active else "running"
+
+    @property
+    def canvas_version(self) -> str:
+        """Changes whenever the canvas may have."""
+        return f"{self._serial}-{self.session.sprayer.sprayed}"
+
+    @property
+    def output(self) -> str:
+        return _encodable(self.session.output)
+
+    @property
+    def error(self) -> str:
+        ending = self.session.ending
+        return _encodable(str(ending.error)) if ending and ending.error else ""
+
+    def resume(self) -> None:
+        self._is_paused = False
+
+    def pause(self) -> None:
+        with self._clock_lock:
+            self._is_paused = True
+            self._allow(self.session.ticks)
+
+    def step(self) -> None:
+        """Pause, and go on by one tick. Steps that have not been made yet add up."""
+        with self._clock_lock:
+            waiting = self._allowed if self._is_paused else 0
+            self._is_paused = True
+            self._allow(max(self.session.ticks, waiting) + 1)
+
+    def stop(self) -> None:
+        self._is_stopping = True
+        self.session.stop()
+
+    def wait(self) -> None:
+        self._scorer.join()
+
+    def _allow(self, ticks: float) -> None:
+        self._allowed = ticks
+        self.session.allow(math.floor(ticks))
+
+    def _keep_time(self) -> None:
+        session = self.session
+        while self.is_active:
+            before = time.monotonic()
+            time.sleep(_PERIOD)
+            elapsed = min(time.monotonic() - before, 5 * _PERIOD)
+            more = self._speed() * elapsed / session.setup.tick
+            with self._clock_lock:
+                if not self._is_paused:
+                    most = session.ticks + min(_MOST_AHEAD, 5 * more + 1)
+                    self._allow(min(self._allowed + more, most))
+
+    def _score_and_keep(self) -> None:
+        scored_ticks = 0
+        scored_at = time.monotonic()
+        while (ending := self.session.ending) is None:
+            is_due = self._is_paused or time.monotonic() - scored_at > _SCORING_PERIOD
+            if is_due and self.session.ticks != scored_ticks:
+                painting = self.session.painting()
+                self.results = Results(scores_of(painting), figures(painting))
+                scored_ticks = painting.ticks
+                scored_at = time.monotonic()
+            time.sleep(_PERIOD)
+        painting = self.session.painting()
+        exercise = self.source.exercise
+        self.results = Results(
+            scores_of(painting),
+            figures(painting) if painting.ticks else {},
+            painting.notices,
+            exercise.judge(painting) if exercise else None,
+        )
+        try:
+            self.number = self._keep(painting, _outcome(ending))
+        except InputError as error:
+            self.keeping_problem = error
+
+    def _keep(self, painting: Painting, outcome: Outcome) -> int:
+        judgement = self.results.judgement
+        scores = [score for score in self.results.scores if math.isfinite(score.value)]
+        run = KeptRun(
+            version=1,
+            program=self.source.program,
+            code=self.source.code,
+            setup_origin=self.source.setup_version.origin.value,
+            setup_text=self.source.setup_version.text,
+            ended=datetime.datetime.now(datetime.UTC),
+            outcome=outcome,
+            error=self.error,
+            output=self.output,
+            scores=[KeptScore(**score._asdict()) for score in scores],
+            target=judgement.summary if judgement else "",
+            is_target_met=judgement is not None and judgement.is_met,
+        )
+        return self._kept.add(run, png_of(painting.levels), self.results.figures)
+
+
+def _outcome(ending: Ending) -> Outcome:
+    if ending.is_stopped:
+        return "stopped"
+    return "failed" if ending.error else "finished"
+
+
+def _encodable(text: str) -> str:
+    """A Python program can print half of a surrogate pair, which JSON can't hold."""
+    return text.encode(errors="replace").decode()

@@ -1,0 +1,228 @@
+"""The program that a page has open, as it is on disk, and the set-up that is in force for it."""
+
+from __future__ import annotations
+
+import contextlib
+import enum
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from armwright.app.workspace import Workspace
+from armwright.lab import LabSetup, load_setup
+from armwright.lab.exercises import Exercise, exercise_of
+from armwright.lab.program_setup import (
+    load_own_setup,
+    own_setup_text,
+    setup_notices,
+    with_setup,
+    without_setup,
+)
+from armwright.mechanics import description_of
+from armwright.parsing import InputError, path_from
+
+SETUP = "lab.yaml"
+_DEFAULTS = "version: 1\n"
+
+
+class Origin(enum.Enum):
+    """Where a set-up comes from. The first that a program has is the one in force."""
+
+    PROGRAM = "the program's own"
+    EXERCISE = "the exercise's"
+    FOLDER = SETUP
+
+
+class SetupVersion(NamedTuple):
+    """Differs whenever the set-up may. `stamps` are of the arm's files."""
+
+    origin: Origin
+    text: str
+    stamps: tuple[object, ...]
+
+
+class Source(NamedTuple):
+    """All that a run is made from."""
+
+    program: str
+    path: Path
+    code: str
+    setup: LabSetup
+    setup_version: SetupVersion
+    exercise: Exercise | None
+
+
+class OpenProgram:
+    """Call `follow` to bring it up to date with the disk.
+
+    Attributes:
+        setup: The set-up in force. While that has a mistake, it is the last sound one.
+        problem: That mistake, or an empty text.
+    """
+
+    def __init__(self, space: Workspace, name: str) -> None:
+        self._space = space
+        self.name = name
+        self.code = ""
+        self.exercise: Exercise | None = None
+        self.notices: list[str] = []
+        self.origin = Origin.FOLDER
+        self.setup = load_setup()
+        self.setup_version: SetupVersion | None = None
+        self.problem = ""
+        self._stamps: object = None
+        self._arm_files: list[str] = []
+        self.follow()
+
+    def follow(self) -> None:
+        stamps = (self._space.stamp(self.name), self._space.stamp(SETUP), self._arm_stamps())
+        if stamps == self._stamps:
+            return
+        self._stamps = stamps
+        with contextlib.suppress(InputError):  # The editor says why a file can't be read.
+            self._read_code()
+        with contextlib.suppress(InputError):  # It is in `problem`.
+            self._read_setup()
+
+    def source(self) -> Source:
+        """Read all afresh, for a run. Raises `InputError` if the program or its set-up is bad."""
+        self._read_code()
+        version = self._read_setup()
+        return Source(self.name, self._path, self.code, self.setup, version, self.exercise)
+
+    def is_source_of(self, source: Source) -> bool:
+        """Whether a run was made from just this code and this set-up."""
+        return source.code == self.code and source.setup_version == self.setup_version
+
+    @property
+    def setup_summary(self) -> str:
+        """One line that says which set-up is in force."""
+        if self.problem:
+            return f"Set-up: {self.origin.value}, which has a mistake"
+        facts = [self.setup.arm.name, self.setup.canvas.shape]
+        if self.setup.dynamics:
+            facts.append("dynamics")
+        return f"Set-up: {self.origin.value} ({', '.join(facts)})"
+
+    def change(self, changes: dict[str, Any]) -> None:
+        """Change the set-up in force, by dotted key. None removes a key.
+
+        A change that would spoil a sound set-up raises `InputError`, and is not written. One that
+        leaves a spoilt set-up spoilt is written, since it may be a step in mending it.
+        """
+        self.follow()
+        if self.origin is Origin.FOLDER:
+            self._change_lab_file(changes)
+        else:
+            self._read_code()
+            base = self._setup_text() if self.origin is Origin.EXERCISE else None
+            code = with_setup(self.code, self._path, changes, base)
+            if not self.problem:
+                load_own_setup(code, self._path)
+            self._space.write(self.name, code)
+        self.follow()
+
+    def take_lab_setup(self) -> None:
+        """Give the program a copy of lab.yaml as its own set-up."""
+        self._read_code()
+        text = self._lab_text()
+        changes = {}
+        arm = self._space.load(SETUP).get("arm") if self._space.has(SETUP) else None
+        if isinstance(arm, str) and self._space.has(arm):
+            changes["arm"] = self._beside_program(arm)
+        self._replace_code(with_setup(self.code, self._path, changes, base=text))
+
+    def take_exercise_setup(self) -> None:
+        self._read_code()
+        if self.exercise:
+            base = self.exercise.setup_text
+            self._replace_code(with_setup(self.code, self._path, {}, base=base))
+
+    def drop_own_setup(self) -> None:
+        self._read_code()
+        self._replace_code(without_setup(self.code))
+
+    def arm_key(self, arm: str) -> Path:
+        """How the set-up in force must name a bundled arm, or an arm file of the working folder."""
+        if self.origin is Origin.FOLDER or not self._space.has(arm):
+            return Path(arm)
+        return self._beside_program(arm)
+
+    @property
+    def _path(self) -> Path:
+        return self._space.path(self.name)
+
+    def _beside_program(self, name: str) -> Path:
+        return path_from(self._path.parent, self._space.path(name))
+
+    def _replace_code(self, code: str) -> None:
+        self._space.keep_version(self.name)
+        self._space.write(self.name, code)
+        self.follow()
+
+    def _change_lab_file(self, changes: dict[str, Any]) -> None:
+        start_lab_file(self._space)
+        if not self.problem:
+            load_setup(self._space.path(SETUP), changes)
+        document = self._space.load(SETUP)
+        for key, value in changes.items():
+            section, _, name = key.rpartition(".")
+            if section and not isinstance(document.get(section), dict):
+                if value is None:
+                    continue
+                document[section] = {}
+            target = document[section] if section else document
+            if value is None:
+                target.pop(name, None)
+            else:
+                target[name] = value.as_posix() if isinstance(value, Path) else value
+        self._space.save(SETUP, document)
+
+    def _read_code(self) -> None:
+        self.code = self._space.read(self.name)
+        self.exercise = exercise_of(self.name, self.code)
+        self.notices = setup_notices(self.code)
+        if own_setup_text(self.code) is not None:
+            self.origin = Origin.PROGRAM
+        else:
+            self.origin = Origin.EXERCISE if self.exercise else Origin.FOLDER
+
+    def _read_setup(self) -> SetupVersion:
+        """Load the set-up, unless it is sound and the same as before."""
+        try:
+            version = SetupVersion(self.origin, self._setup_text(), self._arm_stamps())
+            if self.problem or version != self.setup_version:
+                self.setup = self._load_setup()
+                self._arm_files = [str(file) for file in description_of(self.setup.arm).files]
+                version = version._replace(stamps=self._arm_stamps())
+        except InputError as error:
+            self.problem = self._space.told(error)
+            if error.file and error.file not in self._arm_files:
+                self._arm_files.append(error.file)  # So that its mending is seen.
+            raise
+        self.problem = ""
+        self.setup_version = version
+        return version
+
+    def _load_setup(self) -> LabSetup:
+        if own := load_own_setup(self.code, self._path):
+            return own
+        if self.exercise:
+            return self.exercise.load_setup()
+        return load_setup(self._space.path(SETUP) if self._space.has(SETUP) else None)
+
+    def _setup_text(self) -> str:
+        if own := own_setup_text(self.code):
+            return own
+        return self.exercise.setup_text if self.exercise else self._lab_text()
+
+    def _lab_text(self) -> str:
+        return self._space.read(SETUP) if self._space.has(SETUP) else _DEFAULTS
+
+    def _arm_stamps(self) -> tuple[object, ...]:
+        return tuple(self._space.stamp(file) for file in self._arm_files)
+
+
+def start_lab_file(space: Workspace) -> None:
+    """Write a lab.yaml that leaves every key at its default, unless there is one."""
+    if not space.has(SETUP):
+        space.write(SETUP, _DEFAULTS)

@@ -1,0 +1,53 @@
+"""The buttons that run a program, and its clock."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable
+
+from nicegui import ui
+
+from armwright.app.paint.easel import Easel
+from armwright.app.paint.live_run import LiveRun
+from armwright.app.parts.widgets import box, button, labelled
+
+_SPEEDS = {1: "1×", 10: "10×", 50: "50×", 1e9: "Flat out"}
+FIRST_CLICK_ONLY = "(event) => { if (event.detail <= 1) emit(); }"
+"""A handler in the browser, which passes on only the first click of a double-click."""
+
+Action = Callable[[], Awaitable[None]]
+
+
+class Pendant:
+    """`run` starts or resumes the program on screen, and `step` moves it on by one tick."""
+
+    def __init__(self, easel: Easel, program: Callable[[], str], run: Action, step: Action) -> None:
+        with box("bar pendant"):
+            self._run = _main_button("Run", "play_arrow", run)
+            self._pause = _main_button("Pause", "pause", lambda: easel.pause(program()))
+            button("Step", step, "skip_next")
+            self._stop = button("Stop", lambda: easel.stop_program(program()), "stop")
+            button("Reset", lambda: easel.reset(program()), "replay")
+            speeds = ui.toggle(_SPEEDS).props("dense no-caps unelevated no-wrap")
+            labelled(speeds.bind_value(easel, "speed"), "Speed")
+
+    def show(self, run: LiveRun | None, is_current: bool) -> None:
+        """`is_current` is whether the run is of the code on screen. Only such a run resumes."""
+        is_active = run is not None and run.is_active
+        is_going = run is not None and run.is_going
+        self._run.text = "Resume" if is_active and is_current else "Run"
+        self._run.visible = not is_going
+        self._pause.visible = is_going
+        self._stop.enabled = is_active
+
+
+def clock_text(run: LiveRun | None) -> str:
+    if run is None:
+        return "ready  tick 0 · 0.00 s"
+    ticks = run.session.ticks
+    return f"{run.state}  tick {ticks} · {ticks * run.session.setup.tick:.2f} s"
+
+
+def _main_button(text: str, icon: str, action: Callable[[], object]) -> ui.button:
+    """Pause and Run share a place, so a double-click's second click would undo its first."""
+    made = button(text, icon=icon, main=True).classes("go")
+    return made.on("click", action, js_handler=FIRST_CLICK_ONLY)

@@ -1,0 +1,28 @@
+"""A canvas, to zoom, copy and download."""
+
+from __future__ import annotations
+
+from pathlib import PurePosixPath
+
+from nicegui import ui
+
+
+class Picture(ui.element, component="picture.js"):
+    """The 3D view shows the same picture on its own canvas."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.classes("picture")
+
+    def show(self, address: str, pixels: tuple[int, int], file_name: str) -> None:
+        """Show the PNG file at an address, or a clean canvas if the address is empty."""
+        sheet = {"address": address, "pixels": list(pixels), "fileName": file_name}
+        if self.props.get("source") != sheet:
+            self.props["source"] = sheet
+            self.update()
+
+
+def download_stem(program: str, number: int | None = None) -> str:
+    """How a download's name starts: `2-move` for 2-move.mc, or `2-move-run-7` for its run 7."""
+    stem = PurePosixPath(program).stem
+    return stem if number is None else f"{stem}-run-{number}"

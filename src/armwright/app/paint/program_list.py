@@ -1,0 +1,115 @@
+"""The choice of program, and the menus that make, copy and remove programs."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable
+from pathlib import Path
+
+from nicegui import ui
+
+from armwright.app.drive.cockpit import Cockpit
+from armwright.app.paint.calls import calls_menu
+from armwright.app.parts.editor import Editor
+from armwright.app.parts.file_menu import FileMenu
+from armwright.app.parts.widgets import FIELD, box, menu, showing_errors
+from armwright.app.workspace import Workspace
+from armwright.lab.exercises import EXERCISES, exercise_of
+from armwright.parsing import InputError
+from armwright.verification.bundled import example_files
+
+_NEW_NAMES = {"Matrix/C": "program.mc", "Python": "program.py"}
+_NEW_TEXTS = {
+    "Matrix/C": "void control() {\n    finish();\n}\n\nint main() {\n    on_tick(control);\n}\n",
+    "Python": (
+        "from armwright.lab.program import *\n\n\n"
+        "def control():\n    finish()\n\n\n"
+        "on_tick(control)\n"
+    ),
+}
+
+
+class ProgramList:
+    """`opened` is called with the name of each program that is opened in the editor."""
+
+    def __init__(self, space: Workspace, opened: Callable[[str], None]) -> None:
+        self._space = space
+        self._opened = opened
+        self._examples = _example_programs()
+        self.name = ""
+        with box("bar programs"):
+            self._choice = ui.select([], label="Program", on_change=self._picked).props(FIELD)
+            self._choice.on("popup-show", self._list_again)
+            with box("bar") as self._menus:
+                menu("New", "add", _NEW_NAMES, self._new)
+                titles = {name: _title(path) for name, path in self._examples.items()}
+                menu("Examples", "school", titles, self.open_example)
+                calls_menu()
+        self._problem = ui.label().classes("problem")
+
+    def add_file_menu(self, cockpit: Cockpit, editor: Editor) -> None:
+        with self._menus:
+            FileMenu(self._space, cockpit, lambda: self.name, self.open, editor, self._starter)
+
+    def open_last(self) -> None:
+        """Open the program that was open last. A first visit opens the first exercise."""
+        name = self._space.opened("program")
+        if name and self._space.has(name):
+            self.open(name)
+        else:
+            self.open_example(EXERCISES[0].starter)
+
+    def open(self, name: str | None) -> None:
+        """Open a program afresh. Given None, open any that there is."""
+        name = name or next(iter(self._space.files("program")), None)
+        if name is None:
+            self.open_example(EXERCISES[0].starter)
+            return
+        self.name = name
+        self._problem.text = ""
+        self._list_again()
+        self._space.remember("program", name)
+        self._opened(name)
+
+    def open_example(self, name: str) -> None:
+        """The student's own work on it opens, if there is any."""
+        with showing_errors(self._space, self._problem):
+            if not self._space.has(name):
+                name = self._space.add(name, self._examples[name].read_bytes())
+            self.open(name)
+
+    def _list_again(self) -> None:
+        names = {self.name, *self._space.files("program")} - {""}
+        self._choice.set_options(sorted(names), value=self.name or None)
+
+    def _picked(self) -> None:
+        if self._choice.value and self._choice.value != self.name:
+            self.open(self._choice.value)
+
+    def _new(self, language: str) -> None:
+        with showing_errors(self._space, self._problem):
+            self.open(self._space.add(_NEW_NAMES[language], _NEW_TEXTS[language].encode()))
+
+    def _starter(self, name: str) -> bytes | None:
+        """An example's first text. A copy of an exercise has that exercise's starter."""
+        if name in self._examples:
+            return self._examples[name].read_bytes()
+        with contextlib.suppress(InputError):
+            exercise = exercise_of(name, self._space.read(name))
+            if exercise and Path(name).suffix == Path(exercise.starter).suffix:
+                return self._examples[exercise.starter].read_bytes()
+        return None
+
+
+def _example_programs() -> dict[str, Path]:
+    """The starters and then the solutions, by their names."""
+    files = [*example_files("lab"), *example_files("lab-solutions")]
+    return {path.name: path for path in files if path.suffix != ".yaml"}
+
+
+def _title(path: Path) -> str:
+    exercise = exercise_of(path, path.read_text("utf-8"))
+    if exercise is None:
+        return ""
+    title = f"{exercise.number}. {exercise.title}"
+    return title if path.name == exercise.starter else f"{title}, solved"

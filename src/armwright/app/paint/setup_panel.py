@@ -1,0 +1,174 @@
+"""The Set-up and Jog tabs. Both change the set-up that is in force for the open program."""
+
+from __future__ import annotations
+
+import asyncio
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from nicegui import background_tasks, run, ui
+
+from armwright.app.arm.page import arm_choices
+from armwright.app.paint.controls import setup_controls
+from armwright.app.paint.open_program import SETUP, OpenProgram, Origin
+from armwright.app.parts.editor import Editor
+from armwright.app.parts.sliders import joint_sliders, tip_text
+from armwright.app.parts.view import Drawing, View
+from armwright.app.parts.widgets import FIELD, box, button
+from armwright.app.workspace import Workspace
+from armwright.compiler import Array
+from armwright.lab.fitting import fit_canvas
+from armwright.mechanics import description_of
+from armwright.parsing import InputError
+
+_WHERE = {
+    Origin.PROGRAM: "Changes go into the setup comment at the top of this program.",
+    Origin.EXERCISE: "This copy has no set-up, so the exercise's is used. A change adds it.",
+    Origin.FOLDER: f"Changes go into {SETUP}, for every program that has no set-up of its own.",
+}
+_NEW_ARM = "The canvas is still where it was, and this arm may not reach it."
+
+
+class SetupPanel:
+    """It also keeps the arm and the canvas of the 3D view true to the set-up.
+
+    Attributes:
+        refusal: Why the last change was not made. Its value stays in its field until the next.
+    """
+
+    def __init__(self, space: Workspace, editor: Editor, view: View) -> None:
+        self._space = space
+        self._editor = editor
+        self._view = view
+        self.refusal = ""
+        self._refused_keys: set[str] = set()
+        self._shown: object = None
+        self._lock = asyncio.Lock()
+        self._advice = ""
+        self.controls = box("scroll grow")
+        self.jog = box("scroll grow")
+
+    def show(self, program: OpenProgram, q: Array | None) -> None:
+        """`q` is where a run has moved the arm to, if there is a run."""
+        if self._shown != _state(program):  # Changed in the editor, on disk or in another tab.
+            self._advice = ""
+            self.refusal = ""
+            self._build(program)
+        if self._view.drawing:
+            self._tip.text = tip_text(self._view.drawing, program.setup.start if q is None else q)
+
+    def forget_refusal(self) -> None:
+        if self.refusal:
+            self._shown = None
+
+    def _build(self, program: OpenProgram) -> None:
+        self._shown = _state(program)
+        self._refused_keys = set()
+        setup = program.setup
+        drawing = Drawing(setup.arm)
+        self._view.show(drawing, setup.start, setup.canvas)
+
+        def change(changes: dict[str, Any]) -> None:
+            background_tasks.create(self._change(program, changes))
+
+        with self.controls.clear():
+            self._origin_bar(program)
+            setup_controls(setup, drawing.size, change)
+        with self.jog.clear():
+            self._arm_bar(program)
+            ui.label(self._advice).classes("outdated-note")
+            joint_sliders(drawing, setup.start, lambda q: change({"start": q.round(9).tolist()}))
+            self._tip = ui.label().classes("figures")
+            ui.label(f"The program starts at these joint values. {_WHERE[program.origin]}").classes(
+                "soft"
+            )
+
+    def _origin_bar(self, program: OpenProgram) -> None:
+        moves: dict[str, Callable[[], None]] = {}
+        if program.origin is Origin.PROGRAM and program.exercise:
+            moves["Put back the exercise's set-up"] = program.take_exercise_setup
+        elif program.origin is Origin.PROGRAM:
+            moves[f"Use {SETUP}, and drop the program's own"] = program.drop_own_setup
+        moves[f"Copy {SETUP} into this program"] = program.take_lab_setup
+        with box("bar"):
+            ui.label(_WHERE[program.origin]).classes("soft grow")
+            with button("Switch", icon="swap_horiz"), ui.menu().props("auto-close"):
+                for text, move in moves.items():
+                    ui.item(text, on_click=functools.partial(self._rebuild_after, program, move))
+            self._fit_button(program)
+
+    def _arm_bar(self, program: OpenProgram) -> None:
+        file = description_of(program.setup.arm).files[0].resolve()
+        arm = file.stem
+        if file.is_relative_to(self._space.folder):
+            arm = file.relative_to(self._space.folder).as_posix()
+
+        async def choose(name: str) -> None:
+            changes = {"arm": program.arm_key(name), "start": None, "gun.direction": None}
+            await self._rebuild_after(program, lambda: program.change(changes), _NEW_ARM)
+
+        async def go_home() -> None:
+            await self._rebuild_after(program, lambda: program.change({"start": None}))
+
+        with box("bar"):
+            choice = ui.select({arm: arm} | arm_choices(self._space), value=arm, label="Arm")
+            choice.props(FIELD).classes("grow").on_value_change(lambda event: choose(event.value))
+            button("Home", go_home, "home")
+            self._fit_button(program)
+
+    def _fit_button(self, program: OpenProgram) -> None:
+        async def fit() -> None:
+            state = _state(program)
+            made.props("loading")
+            try:
+                found = await run.io_bound(fit_canvas, program.setup)
+            except InputError as error:
+                self.refusal = self._space.told(error)
+                return
+            finally:
+                made.props(remove="loading")
+            if found and state == _state(program):
+                advice = "\n".join(f"Notice: {notice}." for notice in found.notices)
+                await self._rebuild_after(program, lambda: program.change(found.changes), advice)
+
+        made = button("Fit the canvas to the arm", fit, "fit_screen")
+
+    async def _change(self, program: OpenProgram, changes: dict[str, Any]) -> None:
+        """Make a change that a field shows already, and leave the fields as they are."""
+        async with self._lock:
+            is_rebuild_due = bool(self._refused_keys) and self._refused_keys != set(changes)
+            origin = program.origin
+            await self._attempt(program, lambda: program.change(changes))
+            self._refused_keys = set(changes) if self.refusal else set()
+            if self._editor.name != program.name:
+                return
+            if is_rebuild_due or origin != program.origin:
+                self._build(program)
+                return
+            self._shown = _state(program)
+            if self._view.drawing and "start" not in changes:
+                self._view.show(self._view.drawing, program.setup.start, program.setup.canvas)
+
+    async def _rebuild_after(
+        self, program: OpenProgram, action: Callable[[], None], advice: str = ""
+    ) -> None:
+        async with self._lock:
+            await self._attempt(program, action)
+            if self._editor.name == program.name:
+                self._advice = "" if self.refusal else advice
+                self._build(program)
+
+    async def _attempt(self, program: OpenProgram, action: Callable[[], None]) -> None:
+        """The action may write to the program, so what has been typed is saved first."""
+        try:
+            await self._editor.save()
+            action()
+        except InputError as error:
+            self.refusal = self._space.told(error)
+        else:
+            self.refusal = ""
+
+
+def _state(program: OpenProgram) -> object:
+    return (program, program.origin, program.setup_version, program.exercise)
