@@ -12,7 +12,7 @@ from armwright.lab.canvas import Canvas
 from armwright.lab.painting import png_of
 
 MAX_LIVE = 4
-"""How many programs have a run at once. Starting one more resets the first of them."""
+"""How many programs have a run at once. Starting one more resets one, an ended one if it can."""
 
 
 class Easel:
@@ -36,10 +36,15 @@ class Easel:
         """Start a program on a clean canvas, paused at tick 0."""
         self.reset(source.program)
         if len(self._runs) >= MAX_LIVE:
-            self.reset(min(self._runs, key=lambda program: self._runs[program].is_going))
+            self.reset(min(self._runs, key=self._worth))
         run = LiveRun(source, lambda: self.speed, self.kept)
         self._runs[source.program] = run
         return run
+
+    def _worth(self, program: str) -> tuple[bool, bool]:
+        """An ended run is worth less than a paused one, and that less than one that is going."""
+        run = self._runs[program]
+        return run.is_active, run.is_going
 
     def pause(self, program: str) -> None:
         if run := self.run_of(program):

@@ -46,6 +46,7 @@ class SetupPanel:
         self._shown: object = None
         self._lock = asyncio.Lock()
         self._advice = ""
+        self._framed: list[Array] = []  # The view is fitted again when this pose changes.
         self.controls = box("scroll grow")
         self.jog = box("scroll grow")
 
@@ -67,7 +68,8 @@ class SetupPanel:
         self._refused_keys = set()
         setup = program.setup
         drawing = Drawing(setup.arm)
-        self._view.show(drawing, setup.start, setup.canvas)
+        self._framed = [setup.start]
+        self._view.show(drawing, setup.start, setup.canvas, self._framed)
 
         def change(changes: dict[str, Any]) -> None:
             background_tasks.create(self._change(program, changes))
@@ -80,9 +82,8 @@ class SetupPanel:
             ui.label(self._advice).classes("outdated-note")
             joint_sliders(drawing, setup.start, lambda q: change({"start": q.round(9).tolist()}))
             self._tip = ui.label().classes("figures")
-            ui.label(f"The program starts at these joint values. {_WHERE[program.origin]}").classes(
-                "soft"
-            )
+            hint = f"The program starts at these joint values. {_WHERE[program.origin]}"
+            ui.label(hint).classes("soft")
 
     def _origin_bar(self, program: OpenProgram) -> None:
         moves: dict[str, Callable[[], None]] = {}
@@ -148,7 +149,8 @@ class SetupPanel:
                 return
             self._shown = _state(program)
             if self._view.drawing and "start" not in changes:
-                self._view.show(self._view.drawing, program.setup.start, program.setup.canvas)
+                setup = program.setup
+                self._view.show(self._view.drawing, setup.start, setup.canvas, self._framed)
 
     async def _rebuild_after(
         self, program: OpenProgram, action: Callable[[], None], advice: str = ""
