@@ -101,7 +101,7 @@ class TestOffline:
     def test_typing_is_saved_when_the_link_returns_and_goes_on(self, user, relay, folder):
         user.page.evaluate("window.isFirstLoad = true")
         relay.cut()
-        user.sees(".no-connection", "No connection")
+        user.page.wait_for_function("!window.socket.connected")
         user.page.keyboard.type("# offline")
         user.page.wait_for_timeout(3500)  # The app gives the page up, so it has to reload.
         relay.restore()

@@ -102,14 +102,19 @@ class Person:
         self.leave(name, ELSEWHERE, text)
 
     def switch_file(self):
-        name = self.rng.choice([x for x in NAMES if x != self.names[self.tab]])
+        self.open(self.rng.choice([x for x in NAMES if x != self.names[self.tab]]))
+
+    def open(self, name):
         self.tab.choose("Study", name)
         self.tab.page.locator(".q-menu").wait_for(state="detached")
         self.arrive(self.tab, name)
 
     def switch_tab(self):
-        self.tab = self.rng.choice(list(self.names))
-        self.tab.page.bring_to_front()
+        self.look_at(self.rng.choice(list(self.names)))
+
+    def look_at(self, tab):
+        self.tab = tab
+        tab.page.bring_to_front()
 
     def reload(self):
         self.tab.reload()
@@ -165,11 +170,11 @@ class Person:
             self.type()
             return False
         if len(self.names) == 1:
-            self.new_tab()
+            self.tab = self.new_tab()
         name = self.names[self.tab]
         for tab in [tab for tab, other in self.names.items() if other != name]:
-            tab.choose("Study", name)
-            self.arrive(tab, name)
+            self.look_at(tab)
+            self.open(name)
         self.check_all()
         self.seen[name] = {"before the outage": (self.folder / name).read_text()}
         return True
