@@ -25,6 +25,7 @@ XACRO = """\
     <inertial><mass value="${mass}"/>
       <inertia ixx="1" iyy="1" izz="1" ixy="0" ixz="0" iyz="0"/></inertial>
     <collision><geometry><mesh filename="parts/bar.obj"/></geometry></collision>
+    <visual><geometry><mesh filename="package://tools/tip.obj"/></geometry></visual>
   </link>
   <joint name="turn" type="revolute"><parent link="base"/><child link="bar"/>
     <axis xyz="0 0 1"/><limit lower="-3" upper="3" effort="50" velocity="9"/></joint>
@@ -136,6 +137,9 @@ def test_every_file_that_a_run_read_or_missed_outdates_it(folder):
         (own / name).write_text("")
         assert change() == f"{name} has been added since this run"
         (own / name).unlink()
+    (folder / "tools").mkdir()
+    assert change() == "../tools has been added since this run"
+    (folder / "tools").rmdir()
     (own / "scratch.txt").unlink()
     (own / "unrelated.py").write_text("")
     assert change() == ""
