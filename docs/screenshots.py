@@ -10,6 +10,7 @@ from pathlib import Path
 
 sys.path.insert(0, "tests")
 from support.app import Server, Visitor, chromium
+from support.editing import file_menu
 
 MANUAL = ("arm", "paint", "verify", "drive")
 
@@ -26,6 +27,9 @@ def arm(user):
     user.type("shoulder", -20)
     user.type("lift", 12)
     yield "arm"
+    user.press("Masses")
+    yield "arm-masses"
+    user.press("Geometry")
     user.choose("Arm", "rover (bundled)")
     user.sees(".facts", "revolute")
     yield "arm-described"
@@ -34,13 +38,28 @@ def arm(user):
 def paint(user):
     user.go("Paint")
     yield "paint-first"
-    user.example("2-move-solved.mc")
-    user.press("Flat out", "Run")
-    user.sees(".clock", "finished")
+    user.press("Flat out")
+    run_example(user, "2-move-solved.mc")
     yield "paint"
     for name in ("Set-up", "Jog", "Plots"):
         user.tab(name)
         yield f"paint-{name.lower()}"
+    run_example(user, "3-polynomials-solved.mc")
+    run_example(user, "4-jacobian-solved.mc")
+    user.press("Compare runs")
+    yield "paint-compare"
+    user.press("Close")
+    run_example(user, "7-torque.mc")
+    yield "paint-dynamics"
+    user.press("Calls")
+    yield "paint-calls"
+    user.page.keyboard.press("Escape")
+
+
+def run_example(user, name):
+    user.example(name)
+    user.press("Run")
+    user.sees(".clock", "finished")
 
 
 def verify(user):
@@ -51,6 +70,22 @@ def verify(user):
     yield "verify"
     user.tab("Replay")
     yield "verify-replay"
+    user.tab("Report")
+    user.page.locator(".cm-content").focus()
+    user.page.keyboard.type("# A change.\n")
+    user.sees(".verdict", "Out of date")
+    yield "verify-outdated"
+    file_menu(user, "Earlier versions…")
+    yield "verify-versions"
+    user.press("Close")
+    file_menu(user, "Rename…")
+    yield "verify-rename"
+    user.press("Cancel")
+    with user.server.stalled():
+        user.page.locator(".cm-content").focus()
+        user.page.keyboard.type("# Typed in a stall.\n")
+        user.sees(".no-connection", "No connection")
+        yield "verify-stalled"
 
 
 def drive(user):

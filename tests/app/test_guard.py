@@ -82,7 +82,9 @@ def test_a_file_in_the_folder_cannot_name_one_outside_it(visit, folder, write):
     user.choose("Arm", "arm.xml")
     user.sees(".problem", "outside the working folder")
     user.go("Paint")
+    user.press("New")  # An exercise has its own set-up, so it does not read lab.yaml.
+    user.page.get_by_text("Matrix/C", exact=True).click()
     user.sees(".problem", "outside the working folder")
     user.go("Verify")
     user.press("Run")
-    user.sees(".verdict", "outside the working folder")
+    user.sees(".run-status", "outside the working folder")

@@ -65,11 +65,6 @@ class Editor:
         if problem != "":
             raise InputError(f"What you typed in {name} is not saved", problem or "Try again.")
 
-    def restore(self) -> None:
-        """Write the file again, if it has been deleted. `save` does this too, and waits."""
-        if self.name and not self._space.has(self.name):
-            self._code.run_method("writeAgain")
-
     def mark(self, line: int | None, message: str = "") -> None:
         """Show a mistake on this line and scroll to it, or show none."""
         self._set_marks({line: message} if line else {}, reveal=line)
