@@ -48,7 +48,7 @@ def test_a_change_never_spoils_a_sound_set_up_and_a_spoilt_one_is_mended_key_by_
 
     sound = "version: 1\ntick:   0.02  # Mine.\n"
     file.write_text(sound)
-    with pytest.raises(InputError, match="tick"):
+    with pytest.raises(InputError, match=r"^lab\.yaml: tick: is 5 s"):
         program.change({"tick": 5})
     assert (file.read_text(), program.setup.tick) == (sound, 0.02)
 

@@ -28,7 +28,8 @@ def test_a_program_is_mended_stepped_and_paints_what_the_command_line_paints(vis
     user.slide("Canvas y", 0.55)
     user.until(lambda: (now := user.view("v.canvas[0]"))[0] == 28 and now[1] != before[1])
     user.tab("Canvas")
-    user.sees(".cm-content", "position: [28, ")
+    canvas_y = user.field("Canvas y")
+    user.until(lambda: f"position: [28.0, {canvas_y.input_value()}" in user.text(".cm-content"))
 
     sound = (folder / name).read_text()
     lines = sound.splitlines(keepends=True)

@@ -9,13 +9,15 @@ from nicegui import ui
 from armwright.app.parts.widgets import button
 from armwright.lab.reference import SECTIONS, Entry
 
+_HINT = "Scroll on for the matrix syntax, the maths and Python. Click an entry to copy its example."
+
 
 def calls_menu() -> None:
     """A click on an entry copies its example."""
     with button("Calls", icon="help_outline"):
         menu = ui.menu().props("auto-close").classes("calls")
     with menu:
-        ui.label("Click an entry to copy its example.").classes("soft hint")
+        ui.label(_HINT).classes("soft hint")
         for section in SECTIONS:
             with ui.element("section"):
                 ui.label(section.title).classes("heading")

@@ -162,7 +162,7 @@ class OpenProgram:
     def _change_lab_file(self, changes: dict[str, Any]) -> None:
         start_lab_file(self._space)
         if not self.problem:
-            load_setup(self._space.path(SETUP), changes)
+            self._check_lab_changes(changes)
         document = self._space.load(SETUP)
         for key, value in changes.items():
             section, _, name = key.rpartition(".")
@@ -176,6 +176,15 @@ class OpenProgram:
             else:
                 target[name] = value.as_posix() if isinstance(value, Path) else value
         self._space.save(SETUP, document)
+
+    def _check_lab_changes(self, changes: dict[str, Any]) -> None:
+        try:
+            load_setup(self._space.path(SETUP), changes)
+        except InputError as error:
+            if error.file and self._space.has(error.file):
+                raise
+            # The error's own place is the command line's --set.
+            raise InputError(error.problem, error.fix, file=SETUP, key=error.key) from None
 
     def _read_code(self) -> None:
         self.code = self._space.read(self.name)
