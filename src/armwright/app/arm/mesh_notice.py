@@ -4,14 +4,17 @@ from __future__ import annotations
 
 from nicegui import ui
 
+from armwright.app.arm.loading import Loaded
 from armwright.app.arm.picker import Picker
 from armwright.app.parts.widgets import box, button
+from armwright.app.workspace import Workspace
 
 
 class MeshNotice:
     """Lists the meshes that are missing or unreadable, with buttons that add the missing ones."""
 
-    def __init__(self, picker: Picker) -> None:
+    def __init__(self, space: Workspace, picker: Picker) -> None:
+        self._space = space
         with box("mesh-notice") as self._box:
             with box("bar"):
                 self._summary = ui.label().classes("grow")
@@ -21,16 +24,19 @@ class MeshNotice:
                     folder = button("Add their folder…", icon="create_new_folder")
                     picker.opens_from(folder, "folder", meshes_only=True)
             self._list = ui.label().classes("mesh-list")
-        self.show([], [])
+        self.show(Loaded())
 
-    def show(self, missing: list[str], unreadable: list[str]) -> None:
-        """`missing` has references, and `unreadable` has a message for each of those meshes."""
+    def show(self, loaded: Loaded) -> None:
+        missing = loaded.missing_meshes
+        errors = loaded.drawing.unreadable_meshes.values() if loaded.drawing else ()
+        unreadable = [self._space.told(error) for error in errors]
         sentences = []
         if missing:
             sentences.append(f"{_meshes(len(missing))} not found. Add files, a zip or a folder.")
         if unreadable:
             sentences.append(f"{_meshes(len(unreadable))} not readable.")
-        sentences.append("A link with no other shape is drawn as a stick.")
+        if loaded.drawing:
+            sentences.append("A link with no other shape is drawn as a stick.")
         self._summary.text = " ".join(sentences)
         self._list.text = "\n".join(unreadable + missing)
         self._buttons.visible = bool(missing)

@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from nicegui import background_tasks, run, ui
 
 from armwright.app.arm.facts import list_joints
-from armwright.app.arm.loading import load
+from armwright.app.arm.loading import Loaded, load
 from armwright.app.arm.mesh_notice import MeshNotice
 from armwright.app.arm.picker import Picker
 from armwright.app.arm.posing import Posing, ToolPose
@@ -73,7 +73,7 @@ class ArmPage:
             self._note = ui.label().classes("note").props("role=status")
             self._refusal = ui.label().classes("problem")  # Why the last action did nothing.
             self._problem = ui.label().classes("problem")  # What is wrong with the arm.
-            self._mesh_notice = MeshNotice(self._picker)
+            self._mesh_notice = MeshNotice(space, self._picker)
             self._joints = box("stack")
         self._choose(name)
         ui.timer(0.5, self._follow)
@@ -136,7 +136,7 @@ class ArmPage:
             self._sheet = None
             self._joints.clear()
             self._posing.clear()
-            self._mesh_notice.show([], [])
+            self._mesh_notice.show(Loaded())
             self._note.text = ""
         self._list_arms()
         self._picker.set_arm(name)
@@ -185,9 +185,8 @@ class ArmPage:
             self._stamps.setdefault(str(path), self._space.stamp(str(path)))
         in_table = self._sheet.mark(loaded.error) if self._sheet else ""
         self._problem.text = in_table or (self._space.told(loaded.error) if loaded.error else "")
+        self._mesh_notice.show(loaded)
         drawing = loaded.drawing
-        unreadable = drawing.unreadable_meshes.values() if drawing else ()
-        self._mesh_notice.show(loaded.missing_meshes, list(map(self._space.told, unreadable)))
         if drawing is None:
             return
         self._posing.show(drawing)
