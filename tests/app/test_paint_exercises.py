@@ -33,6 +33,7 @@ def folder(server):
 
 
 def run_to_any_end(user):
+    user.press("Reset")
     user.sees(".clock", "ready")
     user.press("Flat out", "Run")
     user.sees(".clock", re.compile("finished|failed|stopped"))
@@ -98,7 +99,6 @@ def test_exercise_6_gets_its_set_up_even_in_a_copy_without_one(visit, folder, se
     (folder / "6-curved-solved.mc").write_text(text)
     user = visit("/paint")
     user.example("6-curved-solved.mc")
-    user.press("Reset")
     run_to_any_end(user)
     assert score(user, "variation") < 0.02
     user.sees(".in-force", "the exercise's (slider-painter, cylinder)")

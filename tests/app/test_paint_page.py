@@ -38,8 +38,9 @@ def test_a_program_is_mended_stepped_and_paints_what_the_command_line_paints(vis
     user.press("Run")
     user.sees(".console", re.compile(rf"{line + 1}.*Did you mean 'gun_off'", re.S))
     user.sees(".mistake", "gun_of")
-    user.page.locator(".mistake").dblclick(position={"x": 60, "y": 8})
-    user.page.keyboard.type("gun_off")
+    user.page.locator(".mistake").click()  # Past the line's end.
+    for key in ("ArrowLeft", "ArrowLeft", "ArrowLeft", "f"):
+        user.page.keyboard.press(key)
     user.until(lambda: (folder / name).read_text() == sound)
     user.until(lambda: not user.page.locator(".mistake").count())
 

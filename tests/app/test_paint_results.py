@@ -134,7 +134,6 @@ def test_each_score_says_what_it_means_and_which_way_is_better(visit, folder):
 @pytest.mark.firefox
 def test_downloads_carry_the_programs_name(visit, folder):
     user = visit_program(visit, folder, "my #1 stroke & é.mc", stroke())
-    user.press("Reset")
     run(user)
     user.until(lambda: not is_clean(user))
     name, png = download_canvas(user)

@@ -51,7 +51,7 @@ def visit_program(visit, folder, name, text):
     (folder / name).write_text(text)
     user = visit("/paint")
     pick(user, name)
-    user.press("Flat out")
+    user.press("Flat out", "Reset")
     return user
 
 
