@@ -50,6 +50,12 @@ np.loadtxt(HERE / "table.txt")
 reader = threading.Thread(target=lambda: (HERE / "threaded.txt").read_text())
 reader.start()
 reader.join()
+import ctypes, subprocess, sys
+subprocess.run([sys.executable, "design.py"], cwd=HERE, check=True)
+try:
+    ctypes.CDLL(HERE / "native.so")
+except OSError:
+    pass
 """
 INPUTS = {
     "study.yaml": (
@@ -68,6 +74,8 @@ INPUTS = {
     "gains.py": "GAIN = 1\n",
     "table.txt": "1 2\n",
     "threaded.txt": "1\n",
+    "design.py": "open('native.so', 'w').write('Built by the run.')\n",
+    "native.so": "Built by the run.",
     "varied.py": LAW + '(HERE / "campaign.txt").read_text()\n',
     "campaign.txt": "1\n",
 }

@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable, Sequence
 from importlib.machinery import PathFinder
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from armwright.app.jobs import Ending, Failure, Replay, Result
 from armwright.app.provenance import provenance_of
@@ -51,10 +51,11 @@ def main() -> None:
 
     space = Workspace(folder)
     sys.meta_path.insert(sys.meta_path.index(PathFinder), _ImportWatcher(folder))
+    loaded = _watch_native_code()
     started = time.time()
     with InputFiles().recording_all_threads() as inputs:
         outcome = _run(space, kind, name, progress)
-    send(Ending(outcome, provenance_of(space, name, inputs, started)))
+    send(Ending(outcome, provenance_of(space, name, inputs, started, loaded)))
     os._exit(0)
 
 
@@ -105,6 +106,32 @@ def _run_gate(path: Path | None, progress: Progress) -> Result:
     result = run_gate(path, progress=progress)
     judgement = Judgement(result.passed, result.summary, result.notices)
     return Result(judgement, render(result).encode(errors="replace"))
+
+
+def _watch_native_code() -> InputFiles:
+    """Record each library that ctypes loads, and each file on a started program's command line.
+
+    Python does not open these itself, so `InputFiles.recording` never hears of them.
+    """
+    loaded = InputFiles()
+
+    def record(folder: Any, word: object) -> None:
+        if isinstance(word, str | bytes | os.PathLike):
+            path = Path(os.fsdecode(folder or "."), os.fsdecode(word))
+            if os.path.isfile(path) and not is_installed(str(path)):  # noqa: PTH113
+                loaded.add(path)
+
+    def hear(event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "ctypes.dlopen":
+            record(None, arguments[0])
+        elif event == "subprocess.Popen":
+            _, command, folder, _ = arguments
+            words = command.split() if isinstance(command, str) else command  # Windows joins them.
+            for word in words:
+                record(folder, word)
+
+    sys.addaudithook(hear)
+    return loaded
 
 
 class _ImportWatcher:

@@ -59,14 +59,29 @@ class Provenance:
         return ""
 
 
-def provenance_of(space: Workspace, name: str, inputs: InputFiles, started: float) -> Provenance:
-    """The provenance of a run of the file `name` that ends now. `started` is from `time.time`."""
-    digests = checksums_of(space, name, inputs)
+def provenance_of(
+    space: Workspace,
+    name: str,
+    inputs: InputFiles,
+    started: float,
+    loaded: InputFiles | None = None,
+) -> Provenance:
+    """The provenance of a run of the file `name` that ends now.
+
+    Args:
+        space: The working folder.
+        name: The file that was run.
+        inputs: What the run read.
+        started: When it began, from `time.time`.
+        loaded: The native code that it ran, which it may have built first.
+    """
+    read = checksums_of(space, name, inputs)
+    digests = checksums_of(space, name, loaded or InputFiles()) | read
     if len(digests) > MAX_INPUTS:
         doubt = f"this run used over {MAX_INPUTS:,} files, which are too many to follow"
         return Provenance({}, armwright.__version__, _build(), doubt)
     doubt = ""
-    for file in digests:
+    for file in read:
         # Even if it has been changed back, a part of the run may have read the other version.
         if _has_changed_since(_folder_of(space, name) / file, started):
             doubt = f"{file} was changed during this run"
@@ -161,5 +176,5 @@ def _digest(path: Path, key: object) -> str:
 def _build() -> str:
     """One checksum of Armwright's code and bundled arms."""
     package = Path(armwright.__file__).parent
-    files = [*package.rglob("*.py"), *package.glob("description/arms/*.yaml")]
+    files = [*package.rglob("*.py"), *package.glob("description/arms/*.*")]
     return hashlib.sha256("".join(sorted(map(digest_of, files))).encode()).hexdigest()
