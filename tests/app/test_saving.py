@@ -3,6 +3,8 @@
 import dataclasses
 import itertools
 import json
+import os
+import sys
 
 import pytest
 
@@ -56,8 +58,27 @@ def test_a_file_that_is_no_longer_text_is_kept_byte_for_byte(space, folder):
 def test_other_line_ends_and_a_byte_order_mark_are_no_conflict(space, folder):
     (folder / "a.mc").write_bytes(b"\xef\xbb\xbfone\r\ntwo")
     Saver(space).save(draft_of(space, "typed", base=revision_of("one\ntwo")))
-    assert contents(folder) == {"a.mc": b"typed"}
+    assert contents(folder) == {"a.mc": b"\xef\xbb\xbftyped"}
     assert space.versions.of("a.mc")[0].read() == b"\xef\xbb\xbfone\r\ntwo"
+
+
+@pytest.mark.parametrize("original", [b"one\r\ntwo\r\n", b"\xef\xbb\xbfone\ntwo\n"])
+def test_a_change_that_is_undone_leaves_the_file_with_its_old_bytes(space, folder, original):
+    (folder / "a.mc").write_bytes(original)
+    saver = Saver(space)
+    base = revision_of("one\ntwo\n")
+    saver.save(draft_of(space, "one!\ntwo\n", 1, base=base))
+    assert contents(folder) == {"a.mc": original.replace(b"one", b"one!")}
+    saver.save(draft_of(space, "one\ntwo\n", 2, base=base))
+    assert contents(folder) == {"a.mc": original}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Other systems refuse such a name.")
+def test_a_name_that_is_not_utf8_is_not_listed(space, folder):
+    (folder / os.fsdecode(b"caf\xe9.mc")).write_text("// a.mc")
+    (folder / "café.mc").write_text("")
+    assert space.files("program") == ["a.mc", "café.mc"]
+    assert file_actions.files_naming(space, "a.mc") == []
 
 
 @pytest.mark.parametrize(

@@ -14,13 +14,17 @@ SUFFIXES = (*ARM_SUFFIXES, ".mc", ".py")
 _TOP_KEYS = {"arm": "joints|from|convention", "study": "move|controller", "teleop": "safety"}
 _PACKAGING = re.compile(r"(setup|__init__|conftest|.*\.launch)\.py")
 _LAW = re.compile(r"^\s+def initial_state\(self", re.MULTILINE)
+_NOT_UTF8 = re.compile(r"[\ud800-\udfff]")  # What Python makes of such a name's bytes.
 _DEPTH = 6
 _MOST_FILES = 3000
 _START = 20_000  # The bytes of a file that are looked at.
 
 
 def visible_files(root: Path) -> list[str]:
-    """The names of the files in and below a folder, but for hidden ones and installed packages."""
+    """The names of the files in and below a folder, but for hidden ones and installed packages.
+
+    A name that is not UTF-8 is left out too, since no page can hold it.
+    """
     names: list[str] = []
     for folder, subfolders, files in os.walk(root):
         inner = Path(folder).relative_to(root)
@@ -29,7 +33,7 @@ def visible_files(root: Path) -> list[str]:
             continue
         subfolders[:] = [x for x in subfolders if not x.startswith((".", "__", "node_modules"))]
         names += [(inner / x).as_posix() for x in files[:_MOST_FILES] if not x.startswith(".")]
-    return names
+    return [name for name in names if not _NOT_UTF8.search(name)]
 
 
 def looks_like(kind: str, path: Path) -> bool:

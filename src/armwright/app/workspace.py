@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import contextlib
 import io
 import itertools
@@ -99,10 +100,14 @@ class Workspace:
         return read_bytes(self.path(name), 200 * MEGABYTE)
 
     def write(self, name: str, text: str) -> None:
-        """Replace a file's text. What it held becomes an earlier version, if one is due."""
+        """Replace a file's text. What it held becomes an earlier version, if one is due.
+
+        A file with CRLF line ends or a byte order mark keeps them, though `read` hides both.
+        """
         content = text.encode(errors="replace")
         with contextlib.suppress(InputError):  # The new text matters more than a copy of the old.
             old = self.read_bytes(name)
+            content = _in_the_form_of(old, content)
             if old != content:
                 self.versions.before_change(self.real_name(name), old, content)
         self._put(name, content)
@@ -207,6 +212,15 @@ def numbered(stem: str, suffix: str = "") -> Iterator[str]:
     """The names to try for something new: arm.yaml, arm-2.yaml, and so on."""
     yield stem + suffix
     yield from (f"{stem}-{n}{suffix}" for n in itertools.count(2))
+
+
+def _in_the_form_of(old: bytes, content: bytes) -> bytes:
+    """`content` with the line ends and the byte order mark of `old`. Mixed line ends become LF."""
+    if 0 < old.count(b"\r\n") == old.count(b"\n"):
+        content = content.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n")
+    if old.startswith(codecs.BOM_UTF8):
+        content = codecs.BOM_UTF8 + content.removeprefix(codecs.BOM_UTF8)
+    return content
 
 
 def _holds(path: Path, content: bytes) -> bool:
