@@ -138,9 +138,12 @@ class ArmPage:
             self._posing.clear()
             self._mesh_notice.show(Loaded())
             self._note.text = ""
-        self._list_arms()
         self._picker.set_arm(name)
         self._space.remember("arm", name)
+        self._read_again()
+
+    def _read_again(self) -> None:
+        self._list_arms()
         self._reload()
         self._show_table()
 
@@ -150,7 +153,7 @@ class ArmPage:
 
     def _follow(self) -> None:
         if any(stamp != self._space.stamp(name) for name, stamp in self._stamps.items()):
-            self._choose(self._name)
+            self._read_again()
 
     def _show_table(self) -> None:
         file = self._table_files.setdefault(self._name, TableFile(self._space, self._name))
