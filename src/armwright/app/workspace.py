@@ -196,16 +196,21 @@ class Workspace:
             raise Place(name).error(f"can't be edited here ({error})", "Edit it as text.") from None
 
     def save(self, name: str, document: Any) -> None:
-        writer = YAML()
-        writer.indent(mapping=2, sequence=4, offset=2)
-        writer.width = 200
-        writer.default_flow_style = None
-        text = io.StringIO()
-        writer.dump(document, text)
-        self.write(name, text.getvalue())
+        self.write(name, as_yaml(document))
 
     def told(self, error: Exception) -> str:
         return str(error).replace(f"{self.folder}{os.sep}", "")
+
+
+def as_yaml(document: Any) -> str:
+    """The text of a document from `Workspace.load`, with its comments."""
+    writer = YAML()
+    writer.indent(mapping=2, sequence=4, offset=2)
+    writer.width = 200
+    writer.default_flow_style = None
+    text = io.StringIO()
+    writer.dump(document, text)
+    return text.getvalue()
 
 
 def numbered(stem: str, suffix: str = "") -> Iterator[str]:

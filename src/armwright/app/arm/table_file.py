@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 import difflib
-import io
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from ruamel.yaml import YAML
-
 from armwright.app.arm.table import Table, is_table
-from armwright.app.workspace import Workspace
+from armwright.app.workspace import Workspace, as_yaml
 from armwright.parsing import InputError, Place
 
 MAX_UNDO_STEPS = 200
@@ -72,7 +69,7 @@ class TableFile:
         edit(table)
         if table.dropped or len(table.names) < count:
             self.keep_version()
-        self._space.write(self.name, _with_comments_of(old_text, _as_yaml(table)))
+        self._space.write(self.name, _with_comments_of(old_text, as_yaml(table.document)))
         self._record(_Step(what, before, self._content()))
         return table
 
@@ -118,16 +115,6 @@ class TableFile:
 
     def _content(self) -> bytes:
         return self._space.read_bytes(self.name)
-
-
-def _as_yaml(table: Table) -> str:
-    writer = YAML()
-    writer.indent(mapping=2, sequence=4, offset=2)
-    writer.width = 200
-    writer.default_flow_style = None
-    text = io.StringIO()
-    writer.dump(table.document, text)
-    return text.getvalue()
 
 
 def _with_comments_of(old_text: str, new_text: str) -> str:
