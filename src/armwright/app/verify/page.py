@@ -60,11 +60,14 @@ class VerifyPage:
         self._replay.box.bind_visibility_from(tabs, "value", value="Replay")
 
     def _choose(self, name: str | None) -> None:
-        """Open a study. If there is no such file, open another, or else the first example."""
+        """Open a study afresh. If there is no such file, open another, or the first example."""
         studies = self._space.files("study")
         if not name or not self._space.has(name):
             name = studies[0] if studies else self._space.add_example(_FIRST_EXAMPLE)
+        was_chosen = name == self._choice.value
         self._choice.set_options(sorted({name, *studies}), value=name)
+        if was_chosen:  # The list reports no change, but the file may have been replaced.
+            self._open()
 
     async def _list_studies(self) -> None:
         studies = await run.io_bound(self._space.files, "study")
