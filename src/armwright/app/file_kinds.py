@@ -15,6 +15,8 @@ _TOP_KEYS = {"arm": "joints|from|convention", "study": "move|controller", "teleo
 _PACKAGING = re.compile(r"(setup|__init__|conftest|.*\.launch)\.py")
 _LAW = re.compile(r"^\s+def initial_state\(self", re.MULTILINE)
 _NOT_UTF8 = re.compile(r"[\ud800-\udfff]")  # What Python makes of such a name's bytes.
+_LIBRARY_IMPORT = re.compile(r"^\s*(import|from) armwright\b", re.MULTILINE)
+_LAB_IMPORT = re.compile(r"armwright\.lab|^\s*from armwright import .*\blab\b", re.MULTILINE)
 _DEPTH = 6
 _MOST_FILES = 3000
 _START = 20_000  # The bytes of a file that are looked at.
@@ -53,8 +55,10 @@ def looks_like(kind: str, path: Path) -> bool:
 def _is_python_program(path: Path) -> bool:
     """A program need import nothing, so a file is one unless it is plainly something else."""
     start = _start_of(path)
-    if "armwright.lab" in start:
+    if _LAB_IMPORT.search(start):
         return True
+    if _LIBRARY_IMPORT.search(start):  # It is a script for another part of Armwright.
+        return False
     return not _PACKAGING.fullmatch(path.name) and not _LAW.search(start)
 
 
