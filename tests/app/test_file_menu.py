@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 from support.driving import motors_off
-from support.editing import answer, file_menu, holds, sees_text, shown
+from support.editing import answer, file_menu, go_to_the_end, holds, sees_text, shown
 
 from armwright.verification.bundled import example_files
 
@@ -58,6 +58,39 @@ def test_a_file_is_restored_copied_renamed_deleted_and_brought_back(visit, folde
     restore(user)
     user.sees(".cm-content[data-file='ränamed.yaml']", "Mine")
     assert (folder / "ränamed.yaml").read_text() == MINE
+
+
+def test_a_name_that_is_used_again_gets_no_old_undo_and_hides_no_file(visit, folder):
+    starter = example_files("pick-and-place")[0].read_text()
+    user = visit("/verify")
+    user.write(STUDY, MINE)
+    user.page.keyboard.press("Shift+ArrowUp")
+    user.page.keyboard.press("Delete")
+    holds(user, folder / STUDY, "move: {}\n")
+    file_menu(user, "Delete…")
+    answer(user, "Delete")
+    user.sees(".cm-content", starter.splitlines()[0])
+    go_to_the_end(user)
+    user.page.keyboard.press("Control+z")
+    user.page.keyboard.press("Control+End")
+    user.page.keyboard.type("#")
+    user.until(lambda: (folder / STUDY).read_text().endswith("#"))
+    assert (folder / STUDY).read_text() == starter + "#"
+    file_menu(user, "Deleted files…")
+    user.sees(".versions .chosen", "then deleted")
+    restore(user)
+    sees_text(user, "move: {}\n")
+
+    # A second tab, which still has the old name open, must not make it the open arm again.
+    other = visit("/")
+    user.page.bring_to_front()
+    user.go("Arm")
+    file_menu(user, "Rename…")
+    answer(user, "Rename", "scara")
+    other.sees(".problem", "does not exist")
+    user.reload()
+    assert sorted(path.name for path in folder.glob("*.yaml")) == [STUDY, "scara.yaml"]
+    user.sees(".arm-list", "scara.yaml")
 
 
 def test_an_arm_does_not_start_while_its_file_is_unsaved(driver, folder):

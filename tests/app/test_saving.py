@@ -144,6 +144,24 @@ def test_a_taken_or_impossible_name_is_refused(space, folder, action, typed):
     assert contents(folder) == {"a.mc": b"start", "b.mc": b"other"}
 
 
+def test_a_deleted_file_is_found_until_it_is_restored_though_its_name_is_taken(space, folder):
+    space.write("a.mc", "mine")
+    file_actions.delete(space, "a.mc")
+    for i in range(MOST_VERSIONS + 5):
+        space.replace("a.mc", f"new {i}".encode())
+    file_actions.rename(space, "a.mc", "b")
+    deleted = file_actions.deleted_files(Workspace(folder))
+    assert {name: version.read() for name, version in deleted.items()} == {"b.mc": b"mine"}
+    file_actions.restore(space, "b.mc", b"mine")
+    assert file_actions.deleted_files(space) == {}
+
+
+def test_a_script_for_the_library_is_not_listed_as_a_program(space, folder):
+    (folder / "script.py").write_text("import armwright as aw\n")
+    (folder / "stroke.py").write_text("import armwright\nfrom armwright import lab\n")
+    assert space.files("program") == ["a.mc", "stroke.py"]
+
+
 def test_deleting_a_link_leaves_its_file(space, folder):
     (folder / "link.mc").symlink_to("a.mc")
     file_actions.delete(space, "link.mc")

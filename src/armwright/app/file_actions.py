@@ -8,6 +8,7 @@ import re
 from pathlib import PurePosixPath
 
 from armwright.app import file_kinds
+from armwright.app.versions import Version
 from armwright.app.workspace import Workspace, numbered
 from armwright.parsing import InputError, Place
 
@@ -46,10 +47,32 @@ def copy(space: Workspace, name: str, typed: str) -> str:
 def delete(space: Workspace, name: str) -> None:
     """Delete a file, once what it holds is safe as an earlier version."""
     space.keep_version(name)
+    real_name = space.real_name(name)
     try:
         (space.folder / name).unlink(missing_ok=True)
     except OSError as error:
         raise Place(name).error(f"can't be deleted ({error.strerror})", "Check the file.") from None
+    if not space.has(real_name):  # The file that a link leads to stays.
+        space.versions.mark_deleted(real_name)
+
+
+def deleted_files(space: Workspace) -> dict[str, Version]:
+    """What each deleted file last held, even if another file has its name now."""
+    found = {}
+    for name in space.versions.names():
+        if not space.has(name):
+            found[name] = space.versions.of(name)[-1]
+        elif version := space.versions.deleted(name):
+            found[name] = version
+    return found
+
+
+def restore(space: Workspace, name: str, content: bytes) -> None:
+    """Give a file this content. What it holds now becomes an earlier version."""
+    space.replace(name, content)
+    deleted = space.versions.deleted(space.real_name(name))
+    if deleted and deleted.read() == content:
+        space.versions.mark_restored(space.real_name(name))
 
 
 def name_for_copy(space: Workspace, name: str) -> str:

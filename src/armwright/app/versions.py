@@ -1,6 +1,7 @@
 """Earlier versions of the working folder's files, as plain copies that any editor can open.
 
-Those of `arms/ur5.yaml` are `versions/arms/ur5.yaml/TIME.yaml`, with the time in UTC.
+Those of `arms/ur5.yaml` are `versions/arms/ur5.yaml/TIME.yaml`, with the time in UTC. If
+the file was deleted, `deleted` beside them names the version that it held then.
 """
 
 from __future__ import annotations
@@ -13,7 +14,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path, PurePosixPath
 
-from armwright.parsing import MEGABYTE, read_bytes, write_output
+from armwright.parsing import MEGABYTE, InputError, read_bytes, write_output
 
 VERSION = 1
 MOST_VERSIONS = 100
@@ -25,6 +26,7 @@ LARGEST = 50 * MEGABYTE
 _ALWAYS_KEPT = 20  # The latest versions are never thinned out, and neither is the first.
 _INTERVAL = timedelta(minutes=1)
 _LARGE_CUT = 40  # bytes
+_DELETED = "deleted"
 _TIME = "%Y-%m-%dT%H-%M-%S-%fZ"
 
 
@@ -89,13 +91,31 @@ class Versions:
         if not is_own or not is_recent or _bytes_cut(old, new) >= _LARGE_CUT:
             self.keep(name, old)
 
+    def mark_deleted(self, name: str) -> None:
+        """Note that the latest version is a deleted file, since another may take its name."""
+        if versions := self.of(name):
+            marked = os.fsencode(versions[-1].path.name)
+            with contextlib.suppress(InputError):  # The version is there all the same.
+                write_output(self._folder_of(name) / _DELETED, marked)
+
+    def mark_restored(self, name: str) -> None:
+        with contextlib.suppress(OSError):
+            (self._folder_of(name) / _DELETED).unlink()
+
+    def deleted(self, name: str) -> Version | None:
+        """What a file of this name held when it was deleted, unless it has been restored since."""
+        with contextlib.suppress(InputError):
+            marked = os.fsdecode(read_bytes(self._folder_of(name) / _DELETED, LARGEST))
+            return next((each for each in self.of(name) if each.path.name == marked), None)
+        return None
+
     def rename(self, old_name: str, new_name: str) -> None:
         """Let a file's versions follow it to its new name."""
         folder = self._folder_of(new_name)
         with contextlib.suppress(OSError):  # They then stay under the old name.
-            for version in self.of(old_name):
+            for path in list(self._folder_of(old_name).iterdir()):
                 folder.mkdir(parents=True, exist_ok=True)
-                version.path.rename(folder / version.path.name)
+                path.replace(folder / path.name)
             self._folder_of(old_name).rmdir()
 
     def _folder_of(self, name: str) -> Path:
@@ -103,8 +123,10 @@ class Versions:
 
     def _thin_out(self, name: str) -> None:
         versions = self.of(name)
+        deleted = self.deleted(name)
         while len(versions) > MOST_VERSIONS:
-            candidates = range(1, len(versions) - _ALWAYS_KEPT)
+            older = range(1, len(versions) - _ALWAYS_KEPT)
+            candidates = [i for i in older if versions[i] != deleted]
             # The version that stood for the shortest time is the least likely to be missed.
             briefest = min(candidates, key=lambda i: versions[i].time - versions[i - 1].time)
             with contextlib.suppress(OSError):

@@ -85,16 +85,15 @@ class FileMenu:
             ui.notify("No file has an earlier version yet.")
 
     def _show_deleted(self) -> None:
-        versions = self._space.versions
-        deleted = [name for name in versions.names() if not self._space.has(name)]
-        if deleted:
-            self._versions.open(max(deleted, key=lambda name: versions.of(name)[-1].time))
+        if deleted := file_actions.deleted_files(self._space):
+            latest = max(deleted, key=lambda name: deleted[name].time)
+            self._versions.open(latest, deleted[latest])
         else:
             ui.notify("There are no deleted files to bring back.")
 
     async def _restore(self, name: str, content: bytes) -> None:
         await self._save(name)
-        self._space.replace(name, content)
+        file_actions.restore(self._space, name, content)
         ui.notify(f"{name} has been restored.")
         if name == self._chosen() or self._is_for_this_page(name):
             await self._open(name)

@@ -45,23 +45,28 @@ class VersionsDialog:
             ).classes("soft")
             dialog_bar(cockpit, self._dialog, "Close")
 
-    def open(self, name: str) -> None:
+    def open(self, name: str, version: Version | None = None) -> None:
         """Start at this file. Every other that has versions can be chosen, deleted ones too."""
         names = sorted({name, *self._space.versions.names()})
         labels = {x: x if self._space.has(x) else f"{x} (deleted)" for x in names}
         self._file.set_options(labels, value=name)
         self._list()
+        if version:
+            self._show(version)
         self._dialog.open()
 
     def _list(self) -> None:
         versions = []
+        deleted = None
         with showing_errors(self._space, self._problem):
             versions = self._space.versions.of(self._space.real_name(self._file.value))
+            deleted = self._space.versions.deleted(self._space.real_name(self._file.value))
         self._items = {}
         with self._times.clear():
             for version in reversed(versions):
                 time = version.time.astimezone().strftime("%d %b %Y, %H:%M:%S")
-                item = ui.item(f"Until {time}", on_click=lambda _, x=version: self._show(x))
+                label = f"Until {time}, then deleted" if version == deleted else f"Until {time}"
+                item = ui.item(label, on_click=lambda _, x=version: self._show(x))
                 self._items[version] = item
         self._show(versions[-1] if versions else None)
 
