@@ -57,6 +57,8 @@ def test_a_header_is_read_and_all_else_has_its_default(header):
         ("// Mine\n// setup: arm: two-link\n" + CODE, 2),
         (CODE + "// setup: {arm: two-link}\n", 2),
         ("/* setup: {arm: two-link} */\n" + CODE, 1),
+        ("/*\n// setup: {arm: two-link} */\n" + CODE, 2),
+        ('"""Mine.\n# setup: {arm: two-link}"""\nx = 1\n', 2),
     ],
 )
 def test_a_plain_comment_stays_one_and_a_near_miss_gets_a_notice(source, line):
@@ -145,3 +147,8 @@ def test_in_a_class_no_program_chooses_its_set_up_or_has_its_arm_read(write):
     assert done.exit_code == 0 and [row["ticks"] for row in rows] == ["20", "20"]
     for row, key in zip(rows, ("tick", "arm"), strict=True):
         assert row["notices"].endswith(f"differs in {key}") and row["notices"] in done.stdout
+
+
+def test_a_note_after_a_set_up_outlasts_it():
+    source = "// Mine\n// setup: {tick: 0.1,\n//   arm: painter} Slow, on purpose.\n" + CODE
+    assert without_setup(source) == "// Mine\n// Slow, on purpose.\n" + CODE

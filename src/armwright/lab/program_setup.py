@@ -33,10 +33,11 @@ _MOST_OPENINGS = 10  # Later comments that open like a set-up get a notice, and 
 _WIDTH = 76  # The columns that the app's editor shows.
 
 # Blank space, line comments, block comments and docstrings.
-_HEADER = re.compile(
-    r"""(?: [\s\ufeff]+ | (?://|\#)[^\n]* | /\*.*?\*/ | [rR]?(\"{3}|'{3}).*?\1 )*+""",
+_HEADER_PART = re.compile(
+    r"""[\s\ufeff]+ | (?://|\#)[^\n]* | (?P<block> /\*.*?\*/ | [rR]?(\"{3}|'{3}).*?\2 )""",
     re.VERBOSE | re.DOTALL,
 )
+_HEADER = re.compile(f"(?:{_HEADER_PART.pattern})*+", _HEADER_PART.flags)
 _LABEL = r"set-?up[ \t]*:[ \t]*"
 _OPENING = re.compile(rf"^\ufeff?[ \t]*(?://|#)[ \t]*{_LABEL}(?=\{{)", re.MULTILINE | re.IGNORECASE)
 _COMMENT_LINES = re.compile(r"[^\r\n]*(?:\r?\n[ \t]*(?://|#)[^\r\n]*)*+")
@@ -118,9 +119,14 @@ def with_setup(source: str, path: Path, changes: Mapping[str, Any], base: str | 
 
 
 def without_setup(source: str) -> str:
-    """Return the source without the lines of its own set-up."""
+    """Return the source without its own set-up. A note after its closing brace stays."""
     for span in reversed(_spans(source)):
-        source = source[: span.comment] + source[span.end :].partition("\n")[2]
+        note, _, below = source[span.end :].partition("\n")
+        if note.strip():
+            mark = re.sub(_LABEL, "", source[span.comment : span.start], flags=re.IGNORECASE)
+            source = source[: span.comment] + mark + source[span.end :].lstrip(" \t")
+        else:
+            source = source[: span.comment] + below
     return source
 
 
@@ -158,7 +164,7 @@ def overruled_notices(source: str, path: Path, setup: LabSetup) -> list[str]:
 def _spans(source: str) -> list[_Span]:
     """Find the set-ups. Braces that hold words but no key of a set-up are a plain comment."""
     spans = []
-    header = header_of(source)
+    header = _HEADER_PART.sub(_hidden_if_block, header_of(source))
     for opening in itertools.islice(_OPENING.finditer(header), _MOST_OPENINGS):
         start = opening.end()
         text = _to_closing_brace(_matched(_COMMENT_LINES, header, start))
@@ -166,6 +172,11 @@ def _spans(source: str) -> list[_Span]:
             comment = opening.start() + opening[0].count("\ufeff")
             spans.append(_Span(comment, start, start + len(text)))
     return spans
+
+
+def _hidden_if_block(part: re.Match[str]) -> str:
+    """A block comment or a docstring holds no line comments. Its length is kept."""
+    return "." * len(part[0]) if part["block"] else part[0]
 
 
 def _to_closing_brace(text: str) -> str:
