@@ -99,6 +99,13 @@ def test_an_exercise_is_known_by_its_title_before_its_name():
     assert differences(exercise_of("6-curved.mc").load_setup(), curved) == []
 
 
+def test_a_header_that_mentions_an_earlier_exercise_is_still_its_own():
+    own = "// 4. Painting with the inverse Jacobian\n"
+    earlier = "// It builds on:\n// 2. A polynomial move\n"
+    assert exercise_of("ann.mc", own + earlier).number == 4
+    assert exercise_of("4-jacobian.mc", earlier + own).number == 4
+
+
 def test_a_near_miss_is_not_shown_as_its_bound():
     assert Check("variation", 0.030004, most=0.03).text == "0.030004"
     assert Check("variation", 0.029996, most=0.03).text == "0.030"

@@ -86,17 +86,19 @@ def exercise_of(name: str | Path, source: str = "") -> Exercise | None:
     Args:
         name: The program's file. It decides if the source does not.
         source: The program's text. A header comment with an exercise's number and title, such as
-            `// 2. A polynomial move`, marks it under any name.
+            `// 2. A polynomial move`, marks it under any name. Of several titles, the one that
+            the name agrees with decides, or else the first.
     """
     header = header_of(source)
+    titled = {}  # By the place of the title in the header.
     for exercise in EXERCISES:
         title = re.escape(f"{exercise.number}. {exercise.title}")
-        if re.search(rf"^[^\w\n]*{title}\b", header, re.MULTILINE | re.IGNORECASE):
-            return exercise
-    for exercise in EXERCISES:
+        if found := re.search(rf"^[^\w\n]*{title}\b", header, re.MULTILINE | re.IGNORECASE):
+            titled[found.start()] = exercise
+    for exercise in titled.values() or EXERCISES:
         if re.match(rf"{exercise.name}(?![a-z])", Path(name).name, re.IGNORECASE):
             return exercise
-    return None
+    return titled[min(titled)] if titled else None
 
 
 def _equations(painting: Painting) -> list[Check]:
