@@ -83,6 +83,8 @@ def test_each_bracket_that_is_deleted_from_an_exercise_is_missed_at_its_place(pa
         ("void f() {\n  f(1];\n}", 2, "'(' is never closed"),
         ("void f() {\n  f([1, 2]));\n}", 2, "')' has no '('"),
         ("void f() {\n  f(1, 2]);\n}", 2, "']' has no '['"),
+        ("void f() {\n  set_joint_velocities({0.1, 0});\n}", 2, "a matrix as [1; 2]"),
+        ("void f() {\n  matrix A = [{1, 2}; {3, 4}];\n}", 2, "a matrix as [1; 2]"),
         ("void f() {\n  f(1,", 2, "'(' is never closed"),
         ('void f() {\n  printf("a);\n}', 2, "text never ends"),
         ('void f() {\n  printf("%s, "b");\n}', 2, "text never ends"),

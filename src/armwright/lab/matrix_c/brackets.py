@@ -107,6 +107,9 @@ def _unpaired_bracket(words: list[_Word], failure: tuple[int, int]) -> ProgramEr
     if not opened:
         return None
     bracket = opened[-1].text
+    culprit = next((word for word in words if (word.line, word.column) == failure), None)
+    if culprit and culprit.text == "{" and _is_balanced(words, bracket):
+        return culprit.error("A '{' does not belong here. Write a vector or a matrix as [1; 2].")
     return opened[-1].error(f"This '{bracket}' is never closed. Add a '{_CLOSING[bracket]}'.")
 
 
