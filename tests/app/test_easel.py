@@ -136,3 +136,45 @@ def test_a_run_that_cannot_be_kept_says_why(space, easel):
     assert run.state == "finished" and run.number is None
     assert "can't be written" in str(run.keeping_problem)
     assert easel.kept.read_all() == {}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("code", "name", "before"),
+    [
+        ("import parts.helper", "parts/helper.py", "GAIN = (\n"),
+        ("import helper", "helper.py", None),
+        ("print(open(__file__.replace('mine.py', 'gain.txt')).read())", "gain.txt", "1"),
+    ],
+)
+def test_a_run_follows_what_its_program_read_or_looked_for(space, easel, code, name, before):
+    if before:
+        space.write(name, before)
+    run = finished(easel, opened(space, "mine.py", code))
+    space.write("other.py", "GAIN = 2\n")
+    assert not run.has_changed_inputs()
+    space.write(name, "GAIN = 2\n")
+    assert run.has_changed_inputs()
+
+
+def test_a_set_up_follows_a_file_that_its_arm_includes(space):
+    link = '<body pos="{} 0 0"><joint/><geom size="1"/></body>'
+    body = f"<mujoco><worldbody>{link}</worldbody></mujoco>"
+    space.write("part.xml", body.format(1))
+    space.write("own.xml", '<mujoco><include file="part.xml"/></mujoco>')
+    program = opened(space, "mine.mc", "// setup: {arm: own.xml}\n")
+    source = program.source()
+    space.write("part.xml", body.format(25))
+    setup = program.source().setup
+    assert not program.is_source_of(source)
+    assert setup.arm.pose(setup.start)[0, 3] == 25
+
+
+def test_a_run_ends_and_is_kept_once_its_program_is_gone(space, easel):
+    gone = easel.start(opened(space, "gone.mc", counting("tick")).source())
+    other = easel.start(opened(space, "other.mc", counting("tick")).source())
+    space.path("gone.mc").unlink()
+    easel.reset_missing()
+    assert easel.run_of("gone.mc") is None and other.is_active
+    gone.wait()
+    assert easel.kept.read_all()[gone.number].outcome == "stopped"

@@ -52,6 +52,35 @@ def test_resume_never_runs_the_code_from_before_an_edit(visit, folder):
     no_longer_sees(user, ".card", "Out of date")
 
 
+def test_resume_never_runs_a_module_from_before_an_edit(visit, folder):
+    (folder / "words.py").write_text("WORD = 'old'\n")
+    text = "from armwright.lab.program import *\nimport words\nprint(words.WORD)\non_tick(time)\n"
+    user = visit_program(visit, folder, "importing.py", text)
+    user.press("Step")
+    user.sees(".output", "old")
+    (folder / "words.py").write_text("WORD = 'newer'\n")
+    user.sees(".code", "Out of date")
+    user.press("Step")
+    user.sees(".output", "newer")
+    user.press("Stop")
+
+
+def test_a_new_program_does_not_inherit_the_run_of_a_renamed_one(visit, folder):
+    user = visit_program(visit, folder, "program.mc", "int main() { gun_of(); }\n")
+    run(user, "failed")
+    user.press("File")
+    user.page.get_by_text("Rename…").click()
+    user.field("New name").fill("renamed")
+    user.field("New name").press("Enter")
+    user.sees(".cm-content[data-file='renamed.mc']", "gun_of")
+    user.press("New")
+    user.page.get_by_text("program.mc", exact=True).last.click()
+    user.sees(".cm-content[data-file='program.mc']", "on_tick")
+    user.press("Compare runs")  # By its answer, the page has been brought up to date.
+    user.sees(".run", "program.mc (failed)")
+    assert "ready" in user.text(".clock")
+
+
 def test_resume_never_runs_another_program(visit, folder):
     (folder / "second.mc").write_text("// The second.\n" + counting("second"))
     user = visit_program(visit, folder, "first.mc", counting("first"))
@@ -142,7 +171,7 @@ def test_downloads_carry_the_programs_name(visit, folder):
     user.tab("Plots")
     user.until(lambda: user.page.locator(".plots .scatterlayer .trace").count() >= 4)
     name, plot = user.download(lambda: user.press("Download Tip speed"))
-    assert name.startswith("my") and name.endswith("tip-speed.png") and pixels(plot).min() < 255
+    assert name == "my #1 stroke & é-tip-speed.png" and pixels(plot).min() < 255
 
     user.press("Compare runs")
     name, kept = user.download(user.page.locator(".run").last.get_by_text("Picture").click)
@@ -160,8 +189,7 @@ def test_calls_lists_the_matrix_syntax_and_the_maths(visit):
 def test_an_endless_loop_that_prints_is_given_its_line(visit, folder):
     text = 'int main() {\n    while (true) {\n        printf("x = %g\\n", 1.0);\n    }\n}\n'
     user = visit_program(visit, folder, "endless.mc", text)
-    user.press("Run")
-    user.sees(".console .problem", re.compile("."))
+    run(user, "failed")
     assert re.match("line [23]", user.text(".console .problem"))
     user.sees(".mistake", re.compile("while|printf"))
 
@@ -169,8 +197,7 @@ def test_an_endless_loop_that_prints_is_given_its_line(visit, folder):
 def test_a_missing_brace_is_reported_as_that(visit, folder):
     text = "void control() {\n    finish();\n\nint main() {\n    on_tick(control);\n}\n"
     user = visit_program(visit, folder, "unclosed.mc", text)
-    user.press("Run")
-    user.sees(".console .problem", re.compile("."))
+    run(user, "failed")
     assert "'}' is missing" in user.text(".console .problem")
 
 

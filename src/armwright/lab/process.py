@@ -9,6 +9,7 @@ from __future__ import annotations
 import contextlib
 import faulthandler
 import io
+import itertools
 import os
 import pickle
 import sys
@@ -25,9 +26,11 @@ from armwright.lab.robot import Robot
 from armwright.lab.running import MAX_OUTPUT, Program, located, prepared
 from armwright.lab.session import Chunk, Ending, Job
 from armwright.lab.setup import LabSetup
-from armwright.parsing import take_standard_input
+from armwright.parsing import InputFiles, take_standard_input
 
 MAX_MEMORY = 2 * 1024**3
+MAX_FOLLOWED = 100
+"""How many of the files that a program reads are reported, so that their changes are seen."""
 _CHUNK = 256
 
 
@@ -71,6 +74,7 @@ class _Run(io.TextIOBase):
         self._rows: list[list[float]] = []
         self._texts: list[str] = []
         self._written = 0
+        self._inputs = InputFiles()
         self._allowed = 0.0
         self._lock = threading.RLock()
         self._granted = threading.Condition()
@@ -91,7 +95,7 @@ class _Run(io.TextIOBase):
         for task in (self._listen, self._watch):
             threading.Thread(target=task, daemon=True).start()
         try:
-            with _limited_memory():
+            with _limited_memory(), self._inputs.recording_all_threads():
                 self._program = prepared(self._job.text, self._path, self._robot, self.write)
                 self._program.run()
                 self._tick_to_the_end()
@@ -169,7 +173,8 @@ class _Run(io.TextIOBase):
         with self._lock:
             rows, texts = self._rows[:], self._texts[:]
             del self._rows[: len(rows)], self._texts[: len(texts)]
-            for item in (Chunk(np.array(rows), "".join(texts)), *more):
+            sightings = dict(itertools.islice(self._inputs.sightings.copy().items(), MAX_FOLLOWED))
+            for item in (Chunk(np.array(rows), "".join(texts), sightings), *more):
                 pickle.dump(item, self._sink)
             self._sink.flush()
 

@@ -7,7 +7,8 @@ import threading
 import time
 import traceback
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -15,6 +16,7 @@ from armwright.lab import program
 from armwright.lab.calls import CALLS
 from armwright.lab.errors import ProgramError
 from armwright.lab.robot import Robot
+from armwright.parsing import is_installed, record_file, record_missing
 
 SUFFIXES = (".mc", ".py")
 MAX_OUTPUT = 200_000
@@ -61,6 +63,15 @@ def prepared(text: str, path: Path, robot: Robot, write: Callable[[str], object]
     return Evaluator(check(parse(text)), calls | {"printf": printf})
 
 
+class _ImportRecorder:
+    """An import finder that records the file of each module of the user's, and finds none."""
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> None:
+        spec = PathFinder.find_spec(name, path)
+        if spec and spec.origin and not is_installed(spec.origin):
+            record_file(Path(spec.origin))
+
+
 class _PythonProgram:
     def __init__(self, text: str, path: Path, robot: Robot) -> None:
         self._path = path
@@ -80,10 +91,16 @@ class _PythonProgram:
         module.__file__ = str(self._path)
         sys.modules["__main__"] = module
         sys.argv = [str(self._path)]
-        sys.path.append(str(self._path.parent.resolve()))  # Last, since a class may share a folder.
+        folder = self._path.parent.resolve()
+        sys.path.append(str(folder))  # Last, since a class may share a folder.
+        sys.meta_path.insert(0, _ImportRecorder())
         program._running[:] = [self._robot]
         try:
             exec(self._code, vars(module))
+        except ModuleNotFoundError as error:
+            module_file = str(error.name).replace(".", "/") + ".py"
+            record_missing(folder / module_file)
+            raise
         except SystemExit as ending:
             if ending.code:
                 raise

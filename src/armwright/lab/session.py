@@ -18,7 +18,7 @@ from armwright.lab.errors import ProgramError
 from armwright.lab.painting import Painting
 from armwright.lab.setup import LabSetup
 from armwright.lab.spraying import Sprayer
-from armwright.parsing import start_process
+from armwright.parsing import InputFiles, start_process
 
 PATIENCE = 10.0
 """Real seconds that a program may run without a tick. In all it has twenty times as long."""
@@ -36,6 +36,8 @@ class Job(NamedTuple):
 class Chunk(NamedTuple):
     rows: Array
     text: str
+    sightings: dict[Path, str]
+    """The checksum of each file that the program has imported or read so far."""
 
 
 class Ending(NamedTuple):
@@ -51,7 +53,10 @@ class Ending(NamedTuple):
 
 
 class Session:
-    """It runs only as far as `allow` says. `ending` is None until it is over."""
+    """It runs only as far as `allow` says. `ending` is None until it is over.
+
+    The `sightings` of `inputs` are the files that a program in Python has imported or read.
+    """
 
     def __init__(self, text: str, path: Path, setup: LabSetup) -> None:
         self._path = path
@@ -60,6 +65,7 @@ class Session:
         self.ticks = 0
         self.q = setup.start
         self.output = ""
+        self.inputs = InputFiles()
         self.ending: Ending | None = None
         self.gun = [math.nan] * 3
         count = len(setup.start)
@@ -163,6 +169,7 @@ class Session:
 
     def _take(self, chunk: Chunk) -> None:
         with self._lock:
+            self.inputs.sightings = chunk.sightings
             if len(chunk.rows):
                 q = np.vstack([self.q, chunk.rows[:, : len(self.q)]])
                 self.sprayer.spray(q[:-1], q[1:], chunk.rows[:, -3:])

@@ -26,6 +26,7 @@ class Easel:
     def __init__(self, space: Workspace) -> None:
         self.speed = 10.0
         self.kept = KeptRuns(space)
+        self._space = space
         self._runs: dict[str, LiveRun] = {}
         self._leaving: list[LiveRun] = []  # Reset, and perhaps not yet kept.
 
@@ -37,7 +38,7 @@ class Easel:
         self.reset(source.program)
         if len(self._runs) >= MAX_LIVE:
             self.reset(min(self._runs, key=self._worth))
-        run = LiveRun(source, lambda: self.speed, self.kept)
+        run = LiveRun(self._space, source, lambda: self.speed, self.kept)
         self._runs[source.program] = run
         return run
 
@@ -60,6 +61,12 @@ class Easel:
         if run := self._runs.pop(program, None):
             run.stop()
             self._leaving.append(run)
+
+    def reset_missing(self) -> None:
+        """Reset the runs of renamed and deleted programs, so that no new file inherits one."""
+        for program in list(self._runs):
+            if not self._space.has(program):
+                self.reset(program)
 
     def stop(self) -> None:
         """Stop every run, and block until all are kept."""

@@ -12,6 +12,8 @@ from typing import Any, NamedTuple
 
 from armwright.app.paint.kept_runs import KeptRun, KeptRuns, KeptScore, Outcome
 from armwright.app.paint.open_program import Source
+from armwright.app.provenance import changed_inputs, checksums_of
+from armwright.app.workspace import Workspace
 from armwright.lab.painting import Painting, png_of
 from armwright.lab.plots import figures
 from armwright.lab.scores import Score, scores_of
@@ -43,12 +45,16 @@ class LiveRun:
         keeping_problem: Why it could not be kept, if it could not.
     """
 
-    def __init__(self, source: Source, speed: Callable[[], float], kept: KeptRuns) -> None:
+    def __init__(
+        self, space: Workspace, source: Source, speed: Callable[[], float], kept: KeptRuns
+    ) -> None:
         self.source = source
         self.session = Session(source.code, source.path, source.setup)
         self.results = Results([], {})
         self.number: int | None = None
         self.keeping_problem: InputError | None = None
+        self._space = space
+        self._checksums: dict[str, str] = {}
         self._speed = speed
         self._kept = kept
         self._serial = next(_serials)
@@ -94,6 +100,12 @@ class LiveRun:
     def error(self) -> str:
         ending = self.session.ending
         return _encodable(str(ending.error)) if ending and ending.error else ""
+
+    def has_changed_inputs(self) -> bool:
+        """Whether a module or a file that the program has read is now different."""
+        # A file outside the folder is known by how it was when this first heard of it.
+        self._checksums = checksums_of(self._space, "", self.session.inputs) | self._checksums
+        return bool(changed_inputs(self._space, "", self._checksums))
 
     def resume(self) -> None:
         self._is_paused = False

@@ -17,7 +17,6 @@ from armwright.lab.program_setup import (
     with_setup,
     without_setup,
 )
-from armwright.mechanics import description_of
 from armwright.parsing import InputError, path_from
 
 SETUP = "lab.yaml"
@@ -201,7 +200,8 @@ class OpenProgram:
             version = SetupVersion(self.origin, self._setup_text(), self._arm_stamps())
             if self.problem or version != self.setup_version:
                 self.setup = self._load_setup()
-                self._arm_files = [str(file) for file in description_of(self.setup.arm).files]
+                files = map(str, self.setup.arm._inputs)
+                self._arm_files = [file for file in files if self._space.has(file)]
                 version = version._replace(stamps=self._arm_stamps())
         except InputError as error:
             self.problem = self._space.told(error)

@@ -39,7 +39,7 @@ class PaintPage:
         self._marked: object = None
         self._plotted: object = None
         with box("card code"):
-            self._programs = ProgramList(space, self._open)
+            self._programs = ProgramList(space, easel, self._open)
             self._exercise = ExerciseCard(self._programs.open_example)
             self._editor = Editor(space, self._run_or_pause)
             self._programs.add_file_menu(cockpit, self._editor)
@@ -120,11 +120,14 @@ class PaintPage:
             self._start_problem = ""
             self._setup.forget_refusal()
             run = self._easel.run_of(program.name)
-            if run and run.is_active and program.is_source_of(run.source):
+            if run and run.is_active and self._is_current(run):
                 return run
             if source.setup.dynamics:
                 self._tabs.value = "Plots"
             return self._easel.start(source)
+
+    def _is_current(self, run: LiveRun) -> bool:
+        return self._program.is_source_of(run.source) and not run.has_changed_inputs()
 
     def _own_run(self) -> LiveRun | None:
         """The open program's run. Another set-up than the run's takes a clean canvas."""
@@ -141,7 +144,7 @@ class PaintPage:
         program = self._program
         program.follow()
         run = self._own_run()
-        is_current = run is not None and program.is_source_of(run.source)
+        is_current = run is not None and self._is_current(run)
         ended = run if run and is_current and run.is_over else None
         self._pendant.show(run, is_current)
         self._clock.text = clock_text(run)

@@ -10,6 +10,7 @@ from nicegui import ui
 
 from armwright.app.drive.cockpit import Cockpit
 from armwright.app.paint.calls import calls_menu
+from armwright.app.paint.easel import Easel
 from armwright.app.parts.editor import Editor
 from armwright.app.parts.file_menu import FileMenu
 from armwright.app.parts.widgets import FIELD, box, menu, showing_errors
@@ -32,8 +33,9 @@ _NEW_TEXTS = {
 class ProgramList:
     """`opened` is called with the name of each program that is opened in the editor."""
 
-    def __init__(self, space: Workspace, opened: Callable[[str], None]) -> None:
+    def __init__(self, space: Workspace, easel: Easel, opened: Callable[[str], None]) -> None:
         self._space = space
+        self._easel = easel
         self._opened = opened
         self._examples = _example_programs()
         self.name = ""
@@ -61,6 +63,7 @@ class ProgramList:
 
     def open(self, name: str | None) -> None:
         """Open a program afresh. Given None, open any that there is."""
+        self._easel.reset_missing()
         name = name or next(iter(self._space.files("program")), None)
         if name is None:
             self.open_example(EXERCISES[0].starter)
@@ -75,7 +78,7 @@ class ProgramList:
         """The student's own work on it opens, if there is any."""
         with showing_errors(self._space, self._problem):
             if not self._space.has(name):
-                name = self._space.add(name, self._examples[name].read_bytes())
+                name = self._add(name, self._examples[name].read_bytes())
             self.open(name)
 
     def _list_again(self) -> None:
@@ -88,7 +91,11 @@ class ProgramList:
 
     def _new(self, language: str) -> None:
         with showing_errors(self._space, self._problem):
-            self.open(self._space.add(_NEW_NAMES[language], _NEW_TEXTS[language].encode()))
+            self.open(self._add(_NEW_NAMES[language], _NEW_TEXTS[language].encode()))
+
+    def _add(self, name: str, content: bytes) -> str:
+        self._easel.reset_missing()
+        return self._space.add(name, content)
 
     def _starter(self, name: str) -> bytes | None:
         """An example's first text. A copy of an exercise has that exercise's starter."""
