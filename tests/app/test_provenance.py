@@ -18,7 +18,7 @@ from armwright.verification import verify
 
 XACRO = """\
 <robot name="one" xmlns:xacro="http://www.ros.org/wiki/xacro">
-  <xacro:include filename="mass.xacro"/>
+  <xacro:include filename="$(find maker)/mass.xacro"/>
   <xacro:include filename="extra.xacro" optional="true"/>
   <link name="base"/>
   <link name="bar">
@@ -50,7 +50,8 @@ np.loadtxt(HERE / "table.txt")
 reader = threading.Thread(target=lambda: (HERE / "threaded.txt").read_text())
 reader.start()
 reader.join()
-import ctypes, subprocess, sys
+import ctypes, pkgutil, subprocess, sys
+pkgutil.get_data("gains", "packed.txt")
 subprocess.run([sys.executable, "design.py"], cwd=HERE, check=True)
 try:
     ctypes.CDLL(HERE / "native.so")
@@ -64,6 +65,7 @@ INPUTS = {
     ),
     "arm.yaml": "version: 1\nfrom: ../robot/one.xacro\n",
     "../robot/one.xacro": XACRO,
+    "../robot/package.xml": "<package><name>maker</name></package>",
     "../robot/mass.xacro": (
         '<robot xmlns:xacro="http://www.ros.org/wiki/xacro">'
         '<xacro:property name="mass" value="1"/></robot>'
@@ -73,6 +75,7 @@ INPUTS = {
     "law.py": LAW + MANY_READS,
     "gains.py": "GAIN = 1\n",
     "table.txt": "1 2\n",
+    "packed.txt": "1\n",
     "threaded.txt": "1\n",
     "design.py": "open('native.so', 'w').write('Built by the run.')\n",
     "native.so": "Built by the run.",

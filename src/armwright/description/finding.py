@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import unquote
 
-from armwright.parsing import is_file, record_missing
+from armwright.parsing import is_file, record_file, record_missing
 
 _SEARCH_DEPTH = 3  # How far below a ROS path a package is looked for.
 
@@ -39,6 +39,8 @@ class Finder:
         )
         for folder in candidates:
             if os.path.isdir(folder):  # noqa: PTH112
+                if _package_name(folder) == name:
+                    record_file(folder / "package.xml")
                 return folder
             record_missing(folder)
         return None

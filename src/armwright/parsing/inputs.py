@@ -198,6 +198,8 @@ def _on_audit_event(event: str, arguments: tuple[Any, ...]) -> None:
 
 def _is_for_the_user(frame: FrameType | None) -> bool:
     """Whether a user's code or xacro opens the file, itself or through a library such as NumPy."""
+    if frame and frame.f_back and frame.f_back.f_globals.get("__name__") == "pkgutil":
+        frame = frame.f_back  # It reads a package's data through importlib, which imports nothing.
     while frame is not None:
         package = str(frame.f_globals.get("__name__")).partition(".")[0]
         if package in ("armwright", "importlib", "_frozen_importlib", "linecache"):
