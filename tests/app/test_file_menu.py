@@ -29,7 +29,8 @@ def test_a_file_is_restored_copied_renamed_deleted_and_brought_back(visit, folde
     user.sees(".cm-content", starter.splitlines()[0])
 
     file_menu(user, "Earlier versions…")
-    user.sees(".difference .added", "# <b>Mine</b>")
+    user.sees(".difference .old", "# <b>Mine</b>")
+    assert user.page.locator(".difference .old").last.bounding_box()["width"] > 250
     restore(user)
     sees_text(user, MINE)
     assert (folder / STUDY).read_text() == MINE

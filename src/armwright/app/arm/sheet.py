@@ -10,7 +10,7 @@ from nicegui.elements.mixins.value_element import ValueElement
 
 from armwright.app.arm.table import Table
 from armwright.app.arm.table_file import TableFile
-from armwright.app.parts.widgets import FIELD, box, button, kept, labelled
+from armwright.app.parts.widgets import FIELD, FIRST_CLICK_ONLY, box, button, kept, labelled
 from armwright.parsing import InputError, quoted
 
 _GEOMETRY = {
@@ -45,8 +45,6 @@ _HINTS = {
     "that centre.",
 }
 _TOGGLE = "dense no-caps unelevated no-wrap"
-_FIRST_CLICK = "(event) => event.detail > 1 || emit()"
-"""After a removal, another row's × lies under the pointer. A double-click must not press it."""
 
 Field = ValueElement[Any]
 Cell = tuple[int, str]
@@ -153,7 +151,8 @@ class Sheet:
                     field = labelled(self._field(i, key), f"{key} {i + 1}")
                     self._watch((i, key), field.classes(_classes(key)))
                 remove = ui.button(icon="close").props("flat dense round size=sm color=grey")
-                remove.on("click", lambda i=i: self._remove(i), js_handler=_FIRST_CLICK)
+                # After a removal, another row's × lies under the pointer.
+                remove.on("click", lambda i=i: self._remove(i), js_handler=FIRST_CLICK_ONLY)
                 labelled(remove, f"Remove joint {i + 1}")
 
     def _field(self, i: int, key: str) -> Field:

@@ -9,10 +9,10 @@ from nicegui import ui
 
 from armwright.app.drive.cockpit import Cockpit
 from armwright.app.paint.canvas_panel import score_meaning
-from armwright.app.paint.code_difference import code_difference
 from armwright.app.paint.kept_runs import MAX_RUNS, KeptRun, KeptRuns, KeptScore
 from armwright.app.paint.picture import download_stem
 from armwright.app.paint.plots import Plot, ordered
+from armwright.app.parts.code_difference import code_difference
 from armwright.app.parts.widgets import FIELD, box, button, dialog_bar, showing_errors
 from armwright.app.workspace import Workspace
 from armwright.lab.scores import Score

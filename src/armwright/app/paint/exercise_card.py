@@ -6,8 +6,7 @@ from collections.abc import Callable
 
 from nicegui import ui
 
-from armwright.app.paint.pendant import FIRST_CLICK_ONLY
-from armwright.app.parts.widgets import box, button
+from armwright.app.parts.widgets import FIRST_CLICK_ONLY, box, button
 from armwright.lab.exercises import EXERCISES, Exercise
 from armwright.lab.targets import Judgement
 

@@ -8,11 +8,9 @@ from nicegui import ui
 
 from armwright.app.paint.easel import Easel
 from armwright.app.paint.live_run import LiveRun
-from armwright.app.parts.widgets import box, button, labelled
+from armwright.app.parts.widgets import FIRST_CLICK_ONLY, box, button, labelled
 
 _SPEEDS = {1: "1×", 10: "10×", 50: "50×", 1e9: "Flat out"}
-FIRST_CLICK_ONLY = "(event) => { if (event.detail <= 1) emit(); }"
-"""A handler in the browser, which passes on only the first click of a double-click."""
 
 Action = Callable[[], Awaitable[None]]
 

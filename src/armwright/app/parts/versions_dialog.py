@@ -2,20 +2,15 @@
 
 from __future__ import annotations
 
-import difflib
-import itertools
 from collections.abc import Awaitable, Callable
 
 from nicegui import ui
 
 from armwright.app.drive.cockpit import Cockpit
+from armwright.app.parts.code_difference import code_difference
 from armwright.app.parts.widgets import FIELD, box, button, dialog_bar, showing_errors
 from armwright.app.versions import MOST_VERSIONS, Version
 from armwright.app.workspace import Workspace
-
-_MOST_LINES = 400  # That are shown.
-_MOST_COMPARED = 3000  # Lines. Comparing more would hold up the app.
-_LINE_CLASSES = {"+": "added", "-": "removed", "@": "gap"}
 
 
 class VersionsDialog:
@@ -38,7 +33,7 @@ class VersionsDialog:
                 self._times = ui.list().props("dense").classes("scroll")
                 with box("stack"):
                     self._heading = ui.label().classes("soft")
-                    self._lines = box("difference")
+                    self._texts = box("texts")
             ui.label(
                 f"Up to {MOST_VERSIONS} versions of each file are kept in .armwright/versions. "
                 "Restoring one keeps the present text as a version too."
@@ -73,34 +68,20 @@ class VersionsDialog:
     def _show(self, version: Version | None) -> None:
         self._shown = version
         self._button.enabled = version is not None
-        self._lines.clear()
+        self._texts.clear()
         for each, item in self._items.items():
             item.classes(replace="chosen" if each == version else "")
         if version is None:
             self._heading.text = "This file has no earlier version. One is kept when it changes."
             return
-        with showing_errors(self._space, self._problem), self._lines:
-            self._heading.text, lines = self._describe(version)
-            for line in lines[:_MOST_LINES]:
-                ui.label(line).classes(_LINE_CLASSES.get(line[0], ""))
-            if len(lines) > _MOST_LINES:
-                ui.label(f"Only the first {_MOST_LINES} lines are shown.").classes("gap")
-
-    def _describe(self, version: Version) -> tuple[str, list[str]]:
-        """A heading, and lines that each start as those of a unified diff do."""
         name = self._file.value
-        then = _lines_of(version.read())
-        whole = [f" {line}" for line in then]
-        if not self._space.has(name):
-            return "The file held this.", whole
-        now = _lines_of(self._space.read_bytes(name))
-        if now == then:
-            return "This version has the same text as the file has now.", whole
-        if max(len(now), len(then)) > _MOST_COMPARED:
-            return "The file held this.", whole
-        difference = difflib.unified_diff(now, then, lineterm="")
-        lines = list(itertools.islice(difference, 2, None))  # The first two name the files.
-        return "Restoring it brings back the lines marked +, and removes those marked -.", lines
+        with showing_errors(self._space, self._problem), self._texts:
+            then = _text_of(version.read())
+            now = _text_of(self._space.read_bytes(name)) if self._space.has(name) else ""
+            self._heading.text = "This version is on the left, and the present text on the right."
+            if then.splitlines() == now.splitlines():
+                self._heading.text = "This version has the same text as the file has now."
+            code_difference(then, now)
 
     async def _restore_shown(self) -> None:
         version = self._shown
@@ -111,5 +92,5 @@ class VersionsDialog:
             self._dialog.close()
 
 
-def _lines_of(content: bytes) -> list[str]:
-    return content.decode("utf-8-sig", errors="replace").splitlines()
+def _text_of(content: bytes) -> str:
+    return content.decode("utf-8-sig", errors="replace")

@@ -15,6 +15,8 @@ from armwright.parsing import InputError
 Field = TypeVar("Field", bound=ui.element)
 
 FIELD = "dense outlined options-dense hide-bottom-space"
+FIRST_CLICK_ONLY = "(event) => { if (event.detail <= 1) emit(); }"
+"""A handler in the browser, which passes on only the first click of a double-click."""
 
 
 def box(classes: str) -> ui.element:
