@@ -155,7 +155,7 @@ def test_the_canvas_is_fitted_to_an_arm_in_one_step(visit, folder):
     user = visit_program(visit, folder, "spot.mc", text)
     user.tab("Jog")
     user.choose("Arm", "two-link (bundled)")
-    user.sees(".slider", "elbow")
+    user.sees(".in-force", "two-link")
     user.press("Fit the canvas to the arm")
     user.until(lambda: lab.load_setup(folder / "lab.yaml").canvas.size[0] < 1)
     no_longer_sees(user, ".panel", "may not reach")

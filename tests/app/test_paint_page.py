@@ -11,6 +11,7 @@ from armwright.app.arm.table import NEW_ARM
 
 MARKUP = "<img src=x onerror=alert(1)><b>!</b>"
 ENDLESS = "int main() {\n    while (true) {}\n}\n"
+pytestmark = pytest.mark.usefixtures("small_views")
 
 
 def ticks(user):

@@ -16,6 +16,8 @@ from support.editing import SHOWN, go_to_the_end, round_trip, sees_text, shown, 
 
 NAMES = ("a.yaml", "b.yaml", "c.yaml")
 SEEDS = range(int(os.environ.get("ARMWRIGHT_EDITING_SEEDS", "1")))
+if len(SEEDS) > 1:  # It takes Firefox too long for every run.
+    pytestmark = pytest.mark.firefox
 EDITS = {"type": 100, "rub_out": 30, "undo": 50, "redo": 15}
 OTHERS = {
     "switch_file": 24,
@@ -223,7 +225,6 @@ class Person:
             self.check(name)
 
 
-@pytest.mark.firefox
 @pytest.mark.parametrize("seed", SEEDS)
 def test_every_file_ends_as_it_was_last_seen(seed, small_views, visit, server):
     rng = random.Random(seed)
