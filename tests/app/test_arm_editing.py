@@ -44,7 +44,6 @@ def server(file, server):
     return server
 
 
-@pytest.mark.firefox
 def test_a_removed_joint_comes_back_byte_for_byte(visit, file, folder):
     user = visit()
     reaches(user, [40, 35, 0])

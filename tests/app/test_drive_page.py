@@ -216,4 +216,4 @@ def test_the_estop_works_beside_an_endless_program_and_a_long_campaign(driver, v
     driver.sees(".state", "E-STOP")
     assert other.button("Stop").is_visible()
     other.press("Stop")
-    other.sees(".verdict", "The run was stopped")
+    other.sees(".run-status", "The run was stopped")

@@ -18,7 +18,6 @@ def ticks(user):
     return int(re.search(r"tick (\d+)", user.text(".clock"))[1])
 
 
-@pytest.mark.firefox
 def test_a_program_is_mended_stepped_and_paints_what_the_command_line_paints(visit, folder):
     name = "2-move-solved.mc"
     user = visit("/paint")

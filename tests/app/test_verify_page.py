@@ -95,7 +95,6 @@ def test_a_study_is_run_read_replayed_and_made_to_fail(small_views, visit, folde
     user.sees(".verdict.outdated", f"{name} has changed")
 
 
-@pytest.mark.firefox
 def test_a_lower_torque_limit_in_the_arms_file_outdates_a_pass(passed):
     user, own = passed
     sees_a_current_pass(user)

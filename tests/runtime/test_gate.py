@@ -50,7 +50,7 @@ def test_the_rover_passes_and_every_output_says_so(tmp_path, browser):
     root = ElementTree.parse(junit).getroot()
     assert (root.get("tests"), root.get("failures")) == ("34", "0")
     page, errors = browser.new_page(), []
-    page.on("pageerror", errors.append)
+    page.on("pageerror", lambda error: errors.append(error))
     page.goto(report.as_uri())
     assert page.locator(".verdict strong").inner_text() == "PASS"
     assert page.locator(".js-plotly-plot").count() == 9 and not errors

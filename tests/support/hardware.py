@@ -1,6 +1,7 @@
 """Simulated ODrives and a simulated PWM board, on lines that run in real time."""
 
 import contextlib
+import gc
 import os
 import select
 import threading
@@ -67,12 +68,14 @@ def ticking(step):
             step(time.monotonic())
 
     thread = threading.Thread(target=run)
+    gc.freeze()  # Collecting all of pytest's objects would silence the device for too long.
     thread.start()
     try:
         yield
     finally:
         done.set()
         thread.join()
+        gc.unfreeze()
 
 
 @contextlib.contextmanager

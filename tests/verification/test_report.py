@@ -16,7 +16,7 @@ def opened(browser, tmp_path):
         result.write_report(tmp_path / "report.html")
         page, trouble = browser.new_page(), []
         page.on("request", lambda r: r.url.startswith(("file:", "data:")) or trouble.append(r.url))
-        page.on("pageerror", trouble.append)
+        page.on("pageerror", lambda error: trouble.append(error))
         page.on("console", lambda message: message.type != "error" or trouble.append(message.text))
         page.goto((tmp_path / "report.html").as_uri())
         page.wait_for_function("() => [...document.querySelectorAll('.plot')].every(p => p.data)")
