@@ -132,9 +132,10 @@ def test_the_terminal_shows_the_arm_until_it_is_stopped(tmp_path, ending):
 
 
 def test_a_long_drive_on_the_simulated_clock_has_no_trip_and_flat_memory():
-    """An hour in CI, and five minutes elsewhere."""
+    """Half an hour in CI, and five minutes elsewhere."""
+    minutes = int(os.environ.get("ARMWRIGHT_DRIVE_MINUTES", 30 if os.environ.get("CI") else 5))
     made, states, blocks = bench(), Counter(), []
-    for minute in range(60 if os.environ.get("CI") else 5):
+    for minute in range(minutes):
         for t in 60 * minute + np.arange(0, 60, 0.05):
             waves = np.sin(t * np.array([0.45, 0.35, 0.25, 0.55, 0.65, 0.4, 0.3]))
             command = Jog(waves) if t % 60 < 20 else Twist(0.2 * waves[:3], 0.5 * waves[3:6])

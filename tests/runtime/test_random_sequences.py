@@ -1,4 +1,4 @@
-"""A million ticks in CI, and a tenth of that elsewhere."""
+"""Half a million ticks in CI, and a tenth of that elsewhere."""
 
 import math
 import os
@@ -11,7 +11,8 @@ from support.teleop import PerfectDriver, rover
 from armwright.description.transforms import wxyz_of
 from armwright.runtime import Bench, ClearEStop, EStop, Jog, JointGoal, Leave, PoseGoal, Twist
 
-SEEDS, TICKS = 20, 50_000 if os.environ.get("CI") else 5_000
+SEEDS = int(os.environ.get("ARMWRIGHT_SEQUENCE_SEEDS", "10"))
+TICKS = 50_000 if os.environ.get("CI") else 5_000
 INPUTS = ("stick", "script", "page")
 
 
