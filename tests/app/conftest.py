@@ -1,6 +1,7 @@
 import pytest
 from support.app import Server, Visitor
 from support.driving import clear
+from support.relay import Relay
 
 SMALL_VIEWS = """addEventListener("DOMContentLoaded", () => {
   window.addStyle?.(".view { max-width: 240px; max-height: 40px; }");
@@ -31,6 +32,14 @@ def shared_server(tmp_path_factory):
     folder = tmp_path_factory.mktemp("app") / "work"
     folder.mkdir()
     yield from serving(folder)
+
+
+@pytest.fixture
+def relay(server):
+    """A test that stalls or cuts it gives its `proxy` in `context_options`."""
+    relay = Relay(server)
+    yield relay
+    relay.close()
 
 
 @pytest.fixture

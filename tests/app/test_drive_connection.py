@@ -9,18 +9,11 @@ import numpy as np
 import pytest
 from matplotlib.image import imread
 from support.driving import at_rest, centre_of, clear, jog, motors_off, start, state, supervisor_pid
-from support.relay import Relay
 
 
 @pytest.fixture
 def server(shared_server):
     return shared_server
-
-
-@pytest.fixture
-def relay(server):
-    yield (relay := Relay(server))
-    relay.close()
 
 
 @pytest.fixture

@@ -13,7 +13,6 @@ from support.editing import (
     shown,
     study_text,
 )
-from support.relay import Relay
 
 pytestmark = pytest.mark.usefixtures("small_views")
 FIRST = study_text("first")
@@ -88,12 +87,6 @@ def test_typing_while_the_app_restarts_is_saved_by_any_page_of_the_next(
 
 
 class TestOffline:
-    @pytest.fixture
-    def relay(self, server):
-        relay = Relay(server)
-        yield relay
-        relay.close()
-
     @pytest.fixture
     def context_options(self, relay):
         return {"proxy": relay.proxy}
