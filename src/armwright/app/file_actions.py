@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 
 from armwright.app import file_kinds
 from armwright.app.versions import Version
-from armwright.app.workspace import Workspace, numbered
+from armwright.app.workspace import Workspace
 from armwright.parsing import InputError, Place
 
 _FORBIDDEN = re.compile(r'[/\\:*?"<>|\x00-\x1f]')  # On one system or another.
@@ -78,8 +78,8 @@ def restore(space: Workspace, name: str, content: bytes) -> None:
 def name_for_copy(space: Workspace, name: str) -> str:
     """A free name beside a file, without the folder."""
     path = PurePosixPath(name)
-    names = numbered(f"{path.stem}-copy", path.suffix)
-    return next(x for x in names if not os.path.lexists(space.folder / path.with_name(x)))
+    free = space.free_name(f"{path.with_suffix('')}-copy", path.suffix)
+    return PurePosixPath(free).name
 
 
 def files_naming(space: Workspace, name: str) -> list[str]:

@@ -21,7 +21,7 @@ from pathlib import PurePosixPath
 from typing import Literal
 
 from armwright.app.provenance import Provenance, content_key
-from armwright.app.workspace import Workspace, numbered
+from armwright.app.workspace import Workspace
 from armwright.parsing import InputError, write_output
 
 VERSION = 1
@@ -117,8 +117,7 @@ def save_report(
             if not earlier.provenance:  # It has no checksum to show that nobody has written in it.
                 space.keep_version(report)
         else:
-            names = numbered(_stem(kind, name), ".html")
-            report = next(free for free in names if not os.path.lexists(space.folder / free))
+            report = space.free_name(_stem(kind, name), ".html")
         record = {
             "version": VERSION,
             "file": PurePosixPath(name).name,

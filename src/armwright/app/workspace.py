@@ -30,8 +30,6 @@ from armwright.parsing import (
 from armwright.verification.bundled import example_files
 
 VERSION = 1
-YAML_SUFFIXES = file_kinds.YAML_SUFFIXES
-ARM_SUFFIXES = file_kinds.ARM_SUFFIXES
 LARGEST_TEXT = MEGABYTE
 """The size of the largest file that the app's editor opens or saves."""
 
@@ -131,6 +129,11 @@ class Workspace:
         with contextlib.suppress(OSError):  # Writing the file reports it.
             path.parent.mkdir(parents=True, exist_ok=True)
         write_output(path, content)
+
+    def free_name(self, stem: str, suffix: str) -> str:
+        """The first numbered name that nothing has, not even a folder or a broken link."""
+        names = numbered(stem, suffix)
+        return next(name for name in names if not os.path.lexists(self.folder / name))
 
     def add(self, name: str, content: bytes) -> str:
         """Under a new name, if another file has this one. Gives the name."""

@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
 from armwright.app.arm.uploads import Upload
-from armwright.app.workspace import YAML_SUFFIXES, Workspace, numbered
+from armwright.app.file_kinds import YAML_SUFFIXES
+from armwright.app.workspace import Workspace, numbered
 from armwright.description import read_description
 from armwright.parsing import MEGABYTE, InputError, is_file
 

@@ -18,11 +18,12 @@ from armwright.app.arm.sheet import Sheet
 from armwright.app.arm.table import NEW_ARM
 from armwright.app.arm.table_file import TableFile
 from armwright.app.drive.cockpit import Cockpit
+from armwright.app.file_kinds import YAML_SUFFIXES
 from armwright.app.parts.editor import Editor
 from armwright.app.parts.file_menu import FileMenu
 from armwright.app.parts.view import View
 from armwright.app.parts.widgets import FIELD, box, button, dialog_bar, showing_errors
-from armwright.app.workspace import YAML_SUFFIXES, Workspace, numbered
+from armwright.app.workspace import Workspace, numbered
 from armwright.description import bundled_arms
 from armwright.parsing import InputError
 

@@ -7,7 +7,7 @@ import json
 import tempfile
 import threading
 from collections.abc import Sequence
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import IO, TypedDict
 
 from fastapi import Request
@@ -58,8 +58,9 @@ def open_files(
     with _ONE_AT_A_TIME, tempfile.TemporaryDirectory() as scratch:
         try:
             upload = Upload(Path(scratch), files)
-            if not meshes_only and arm_files(upload):
-                return _open_package(space, upload, arm)
+            arms = [] if meshes_only else arm_files(upload)
+            if arms:
+                return _open_package(space, upload, arms, arm)
             return _open_meshes(space, upload, arm)
         except OSError as error:
             raise InputError(
@@ -68,8 +69,10 @@ def open_files(
             ) from None
 
 
-def _open_package(space: Workspace, upload: Upload, shown: str) -> Opened:
-    names = add_package(space, upload, arm_files(upload))
+def _open_package(
+    space: Workspace, upload: Upload, arms: list[PurePosixPath], shown: str
+) -> Opened:
+    names = add_package(space, upload, arms)
     same = [x for x in names if space.has(shown) and is_copy(space.path(x), space.path(shown))]
     name = same[0] if same else best_arm(space, names)
     with contextlib.suppress(InputError):  # The page will say what is wrong with the arm.

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-
 from nicegui import run, ui
 
 from armwright.app.drive.checksums import load_with_digests
@@ -18,7 +16,7 @@ from armwright.app.drive.status_panel import StatusPanel
 from armwright.app.parts.file_menu import FileMenu
 from armwright.app.parts.view import View
 from armwright.app.parts.widgets import FIELD, box, button, showing_errors
-from armwright.app.workspace import Workspace, numbered
+from armwright.app.workspace import Workspace
 from armwright.runtime import TeleopError
 from armwright.runtime.drivers.choosing import SIMULATED
 from armwright.verification.bundled import example_files
@@ -90,8 +88,7 @@ class DrivePage:
         if self._editing.is_open:  # This is the second click of a double click.
             return
         with showing_errors(self._space, self._problem):
-            names = numbered("arm", ".yaml")
-            free = next(name for name in names if not os.path.lexists(self._space.folder / name))
+            free = self._space.free_name("arm", ".yaml")
             self._choose(self._space.add(free, example_files("teleop")[0].read_bytes()))
             self._editing.open(self._chosen)
 

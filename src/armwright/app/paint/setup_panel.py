@@ -12,9 +12,10 @@ from nicegui import background_tasks, run, ui
 from armwright.app.arm.page import arm_choices
 from armwright.app.paint.controls import setup_controls
 from armwright.app.paint.open_program import SETUP, OpenProgram, Origin
+from armwright.app.parts.drawing import Drawing
 from armwright.app.parts.editor import Editor
 from armwright.app.parts.sliders import joint_sliders, tip_text
-from armwright.app.parts.view import Drawing, View
+from armwright.app.parts.view import View
 from armwright.app.parts.widgets import FIELD, box, button
 from armwright.app.workspace import Workspace
 from armwright.compiler import Array

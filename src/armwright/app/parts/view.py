@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import numpy as np
 from nicegui import ui
 
-from armwright.app.parts.drawing import Drawing as Drawing
+from armwright.app.parts.drawing import Drawing
 from armwright.compiler import Array
 from armwright.lab.canvas import Canvas
 
