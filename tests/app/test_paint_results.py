@@ -17,6 +17,7 @@ from support.painting import (
 )
 
 pytestmark = pytest.mark.usefixtures("small_views")
+ANY_ENDING = re.compile("finished|failed|stopped")
 GO = re.compile("^(Run|Resume)$")
 
 
@@ -187,18 +188,22 @@ def test_calls_lists_the_matrix_syntax_and_the_maths(visit):
 
 
 def test_an_endless_loop_that_prints_is_given_its_line(visit, folder):
-    text = 'int main() {\n    while (true) {\n        printf("x = %g\\n", 1.0);\n    }\n}\n'
+    """It prints so much that real time could run out before the steps do."""
+    call = 'printf("' + "%f " * 16 + '"' + ", 1.0" * 16 + ");"
+    text = f"int main() {{\n    while (true) {{\n        {call}\n    }}\n}}\n"
     user = visit_program(visit, folder, "endless.mc", text)
-    run(user, "failed")
+    run(user, ANY_ENDING)
     assert re.match("line [23]", user.text(".console .problem"))
     user.sees(".mistake", re.compile("while|printf"))
+    assert "failed" in user.text(".clock")
 
 
 def test_a_missing_brace_is_reported_as_that(visit, folder):
     text = "void control() {\n    finish();\n\nint main() {\n    on_tick(control);\n}\n"
     user = visit_program(visit, folder, "unclosed.mc", text)
-    run(user, "failed")
+    run(user, ANY_ENDING)
     assert "'}' is missing" in user.text(".console .problem")
+    assert "failed" in user.text(".clock")
 
 
 def test_a_python_program_that_imports_nothing_stays_on_the_list(visit, folder):
