@@ -19,7 +19,7 @@ from armwright.app.arm.table import NEW_ARM
 from armwright.app.arm.table_file import TableFile
 from armwright.app.drive.cockpit import Cockpit
 from armwright.app.file_kinds import YAML_SUFFIXES
-from armwright.app.parts.editor import Editor
+from armwright.app.parts.editor import Editor, editor_dialog
 from armwright.app.parts.file_menu import FileMenu
 from armwright.app.parts.view import View
 from armwright.app.parts.widgets import FIELD, box, button, dialog_bar, showing_errors
@@ -57,7 +57,7 @@ class ArmPage:
         name = space.opened("arm")
         if name is None or not (name in bundled_arms() or space.has(name)):
             name = space.add("my-arm.yaml", NEW_ARM.encode())
-        with ui.dialog() as self._editing, box("card dialog"):
+        with editor_dialog() as self._editing, box("card dialog"):
             self._editor = Editor(space)
             dialog_bar(cockpit, self._editing, "Done")
         self._picker = Picker(self._show_sending, self._show_opened)

@@ -6,7 +6,7 @@ from nicegui import run, ui
 
 from armwright.app.drive.cockpit import Cockpit
 from armwright.app.drive.file_check import FileChecker, Findings
-from armwright.app.parts.editor import Editor
+from armwright.app.parts.editor import Editor, editor_dialog
 from armwright.app.parts.widgets import box, dialog_bar
 from armwright.app.workspace import Workspace
 
@@ -16,7 +16,7 @@ class FileDialog:
         self._space = space
         self._checker = checker
         self._checked: object = None
-        with ui.dialog() as self._dialog, box("card dialog"):
+        with editor_dialog() as self._dialog, box("card dialog"):
             self._title = ui.label().classes("title")
             self._editor = Editor(space)
             with box("findings") as self._findings:

@@ -20,6 +20,11 @@ class _CodeMirror(ui.element, component="editor.js"):
     pass
 
 
+def editor_dialog() -> ui.dialog:
+    """A dialog that fades in. One that grows from nothing may scroll its editor to the end."""
+    return ui.dialog().props("transition-show=fade")
+
+
 class Editor:
     """The browser holds the text, and `app/saving.py` says how it reaches the file.
 
