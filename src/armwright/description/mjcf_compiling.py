@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+import threading
 import warnings
 from collections import defaultdict
 from pathlib import Path
@@ -18,6 +19,7 @@ from armwright.description.shapes import Mesh, Shape, read_mesh
 from armwright.parsing import Element, InputError, Place, is_file, outside, parse_xml, read_bytes
 
 _MAX_COPIES = 1000
+_LOCK = threading.Lock()  # All threads share the filters of `warnings`.
 
 Absent = dict[str, list[tuple[bool, Shape]]]
 """By body: whether a geom that was left out would have collided, and its missing mesh."""
@@ -34,7 +36,7 @@ def compile_mjcf(path: Path, root: Element) -> tuple[Any, Absent]:
         spec.compiler.fusestatic = False  # It would take the names of frames away.
         _drop_textures(spec)
         absent = _supply_meshes(spec, path, root)
-        with warnings.catch_warnings():
+        with _LOCK, warnings.catch_warnings():
             # MuJoCo still carries out what it calls deprecated, so the arm is as the file says.
             warnings.filterwarnings("ignore", message=".* is deprecated")
             return spec.compile(), absent

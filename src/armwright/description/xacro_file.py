@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-import contextlib
 import io
 import re
 import threading
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 from unittest.mock import patch
 from xml.dom import minidom
 
 import xacro
-from xacro import substitution_args
+from xacro import color, substitution_args
 
 from armwright.description.finding import Finder
 from armwright.description.model import MAX_SIZE
@@ -24,16 +24,20 @@ from armwright.parsing import Element, Entry, InputError, Place, parse_xml, read
 MAX_ELEMENTS = 50_000
 _STAMP = "armwright_place"
 _LOCK = threading.Lock()  # The expander keeps its state in globals.
+_eval_all = xacro.eval_all  # The expander's own, which each expansion replaces for its time.
 
 
 def expand(path: Path, arguments: Mapping[str, Entry]) -> tuple[Element, list[str], Arguments]:
     """The URDF that the file yields, what the expander warned of, and the arguments in effect."""
-    expansion, said = _Expansion(path), io.StringIO()
+    expansion = _Expansion(path)
+    said = io.StringIO()
+    # Redirecting the real stderr would also collect what other threads write to it.
+    system = SimpleNamespace(stderr=said)
     given = Arguments({name: entry.text() for name, entry in arguments.items()})
     with (
         _LOCK,
-        contextlib.redirect_stderr(said),
-        patch.multiple(xacro, parse=expansion.parse, eval_all=expansion.eval_all),
+        patch.multiple(xacro, parse=expansion.parse, eval_all=expansion.eval_all, sys=system),
+        patch.object(color, "sys", system),
         patch.object(substitution_args, "_eval_find", expansion.find),
     ):
         try:
@@ -58,7 +62,7 @@ class _Expansion:
         self.finder, self.place = Finder(path), Place(str(path))
         self.places: list[Place] = []
         self.refusal: InputError | None = None
-        self._count, self._eval_all = 0, xacro.eval_all
+        self._count = 0
 
     def refuse(self, error: InputError) -> InputError:
         """Keep the error, since the expander wraps whatever passes through it."""
@@ -91,7 +95,7 @@ class _Expansion:
             )
         if stamp := node.getAttribute(_STAMP):
             self.place = self.places[int(stamp)]
-        self._eval_all(node, *scope)
+        _eval_all(node, *scope)
         self.place = outer
 
     def find(self, name: str) -> str:

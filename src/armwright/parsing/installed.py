@@ -9,6 +9,13 @@ import sysconfig
 from pathlib import Path
 
 _PACKAGE_FOLDERS = frozenset({"site-packages", "dist-packages"})
+# These are found on import, because the first call to `sysconfig` is not thread-safe in 3.11.
+_OWN_FOLDERS = (
+    Path(sysconfig.get_path("stdlib")).resolve(),
+    Path(sysconfig.get_path("platstdlib")).resolve(),
+    Path(os.__file__).parent.with_name("DLLs").resolve(),  # The rest of Python, on Windows.
+    Path(__file__).parents[1].resolve(),
+)
 
 
 def is_installed(path: str) -> bool:
@@ -21,17 +28,9 @@ def _is_installed(absolute: str) -> bool:
     for path in (Path(absolute), Path(os.path.realpath(absolute))):
         if _PACKAGE_FOLDERS.intersection(path.parts):
             return True
-        if any(path.is_relative_to(folder) for folder in _own_folders()):
+        if any(path.is_relative_to(folder) for folder in _OWN_FOLDERS):
             return True
     return _is_in_a_record(Path(absolute))
-
-
-@functools.cache
-def _own_folders() -> list[Path]:
-    folders = [Path(sysconfig.get_path(name)) for name in ("stdlib", "platstdlib")]
-    folders.append(Path(os.__file__).parent.with_name("DLLs"))  # The rest of Python, on Windows.
-    folders.append(Path(__file__).parents[1])
-    return [folder.resolve() for folder in folders]
 
 
 def _is_in_a_record(path: Path) -> bool:

@@ -6,6 +6,7 @@ import contextlib
 import functools
 import math
 import re
+import threading
 from dataclasses import dataclass
 from typing import Any
 
@@ -49,6 +50,7 @@ _NUMBER = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*(.*)", re.D
 _FACTOR = re.compile(r"\s*([/*·⋅.-]?)\s*([A-Za-zµμ_]+)(?:\^?(-?[1-4]))?\s*")
 _HERTZ = re.compile("hz|hertz", re.IGNORECASE)
 _LARGEST = 1e15
+_LOCK = threading.Lock()  # Pint is not thread-safe, and two of its registries don't mix.
 
 
 @dataclass(frozen=True)
@@ -207,13 +209,17 @@ def _in_si(unit: str) -> tuple[float, Any] | None:
     unit = re.sub(r"^1\s*/", "/", unit)
     if not unit or len(unit) > 40 or _FACTOR.sub("", unit):
         return None
-    size, product = 1.0, _registry().Unit("")
-    for sign, name, power in _FACTOR.findall(unit):
-        exponent = int(power or 1) * (-1 if sign == "/" else 1)
-        try:
-            factor, base = _registry().get_root_units(_registry().get_name(name))
-        except pint.PintError:
-            return None
-        size, product = size * factor**exponent, product * base**exponent
-    dimension = product.dimensionality
+    with _LOCK:
+        registry = _registry()
+        size = 1.0
+        product = registry.Unit("")
+        for sign, name, power in _FACTOR.findall(unit):
+            exponent = int(power or 1) * (-1 if sign == "/" else 1)
+            try:
+                factor, base = registry.get_root_units(registry.get_name(name))
+            except pint.PintError:
+                return None
+            size *= factor**exponent
+            product *= base**exponent
+        dimension = product.dimensionality
     return size / 1000 ** dimension["[mass]"], dimension
