@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from armwright.parsing import InputError, parse_xml, parse_yaml, write_output
+from armwright.parsing import InputError, parse_xml, parse_yaml, write_atomically, write_output
 
 
 def test_entries_know_their_line_and_key():
@@ -71,3 +71,13 @@ def test_a_write_that_fails_leaves_the_old_file_and_no_litter(write, monkeypatch
     with pytest.raises(InputError, match="No space left"):
         write_output(path, b"new")
     assert [(p.name, p.read_text()) for p in path.parent.iterdir()] == [("report.html", "old")]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no such permissions")
+@pytest.mark.parametrize("save", [write_output, write_atomically])
+@pytest.mark.parametrize("mode", [0o600, 0o755, 0o664], ids=oct)
+def test_a_file_that_is_replaced_keeps_its_permissions(write, save, mode):
+    path = write("program.py", "old")
+    path.chmod(mode)
+    save(path, b"new")
+    assert (path.read_text(), path.stat().st_mode & 0o777) == ("new", mode)

@@ -6,6 +6,7 @@ import contextlib
 import os
 import secrets
 import shutil
+import stat
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -111,7 +112,7 @@ def write_atomically(path: Path, content: bytes) -> None:
         return
     path = Path(os.path.realpath(path))
     with _scratch_file(path) as draft:
-        _write_durably(draft, content)
+        _write_draft(draft, content, path)
         draft.replace(path)
 
 
@@ -157,7 +158,7 @@ def write_outputs(
                 _refuse_twins(path, list(drafts))
                 if not _is_special(path):
                     drafts[path] = scratch.enter_context(_scratch_file(path))
-                    _write_durably(drafts[path], content)
+                    _write_draft(drafts[path], content, path)
         with contextlib.ExitStack() as put_back:
             for path, content in contents.items():
                 with _writing(path):
@@ -215,8 +216,14 @@ def _scratch_file(path: Path) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
-def _write_durably(path: Path, content: bytes) -> None:
-    with path.open("xb") as file:
+def _write_draft(draft: Path, content: bytes, target: Path) -> None:
+    """Write through to the disk, with the permissions of the file that the draft will replace.
+
+    The owner may always write to it, since Windows can't remove a draft that is read-only.
+    """
+    with draft.open("xb") as file:
+        with contextlib.suppress(OSError):  # The target may be new, or its disk may have no modes.
+            draft.chmod(stat.S_IMODE(target.stat().st_mode) | stat.S_IWUSR)
         file.write(content)
         file.flush()
         os.fsync(file.fileno())
