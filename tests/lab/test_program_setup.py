@@ -92,6 +92,31 @@ def test_a_change_keeps_all_other_text_and_the_units_as_typed():
     assert changed == before + text + after
 
 
+@pytest.mark.parametrize(("path", "mark"), [(MC, "//"), (PY, "#")])
+def test_a_change_keeps_each_note_within_the_braces(path, mark):
+    def program(*lines):
+        return f"{mark} setup: " + f"\n{mark}         ".join(lines) + "\n"
+
+    source = program(
+        "{version: 1, tick: 0.1,  # Slow, for Zoë's {old} laptop }",
+        "# It was 0.05.",
+        "start: [0, 1],  # Folded",
+        "gun: {flow: 3},  # Thick",
+        "}",
+    )
+    changed = with_setup(source, path, {"gun.flow": 4, "start": None, "canvas.size": [8, 4]})
+    assert changed == program(
+        "{version: 1, tick: 0.1,  # Slow, for Zoë's {old} laptop }",
+        "# It was 0.05.",
+        "gun: {flow: 4},  # Thick",
+        "canvas: {size: [8, 4]}",
+        "# Folded",
+        "}",
+    )
+    assert load_own_setup(changed, path).tick == 0.1
+    assert with_setup(changed, path, {}).count("# Folded") == 1
+
+
 @pytest.mark.parametrize(
     ("path", "source"),
     [

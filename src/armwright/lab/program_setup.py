@@ -42,8 +42,11 @@ _LABEL = r"set-?up[ \t]*:[ \t]*"
 _OPENING = re.compile(rf"^\ufeff?[ \t]*(?://|#)[ \t]*{_LABEL}(?=\{{)", re.MULTILINE | re.IGNORECASE)
 _COMMENT_LINES = re.compile(r"[^\r\n]*(?:\r?\n[ \t]*(?://|#)[^\r\n]*)*+")
 _COMMENT_MARK = re.compile(r"(?<=\n)[ \t]*(?://|#)")
-# Quoted text is matched too, so that a brace in it is passed over.
-_BRACE = re.compile(r"""[{}]|"(?:[^"\\\n]|\\.)*+"|(?<!\w)'[^'\n]*'""")
+# Braces, quoted text and notes after a #. A brace in either of the others is passed over.
+_TOKEN = re.compile(
+    r"""[{}] | "(?:[^"\\\n]|\\.)*+" | (?<!\w)'[^'\n]*' | (?<=\S)[ \t]++(?P<note>\#[^\r\n]*)""",
+    re.VERBOSE,
+)
 _KEY = f"(?:{'|'.join(KEYS)})"
 _IS_SETUP = re.compile(rf"""[{{,]\s*+["']?{_KEY}(\.\w+)?["']?\s*+:|^\{{\s*\}}""", re.IGNORECASE)
 _LOOKALIKE = re.compile(rf"^[^\w\n]*+{_LABEL}(?:\{{|{_KEY} *[:=])", re.MULTILINE | re.IGNORECASE)
@@ -94,6 +97,8 @@ def load_own_setup(
 def with_setup(source: str, path: Path, changes: Mapping[str, Any], base: str | None = None) -> str:
     """Return the source with its set-up changed or added. All other text stays as it is.
 
+    A note after a # within the braces stays with its key, unless `base` replaces the set-up.
+
     Args:
         source: The program's text.
         path: The program's file, whose suffix gives its language.
@@ -105,10 +110,11 @@ def with_setup(source: str, path: Path, changes: Mapping[str, Any], base: str | 
     """
     document = _document(source, path) if base is None else parse_yaml(base, "the set-up")
     document = _versioned(document or Entry({}, Place(str(path))))
+    notes = _notes(source, document) if base is None else {}
     document = document.changed(given_changes(changes))
     mark = "#" if path.suffix.lower() == ".py" else "//"
     newline = "\r\n" if "\r\n" in source else "\n"
-    text = f"{newline}{mark}         ".join(_lines(document))
+    text = f"{newline}{mark}         ".join(_lines(document, notes))
     if spans := _spans(source):
         return source[: spans[0].start] + text + source[spans[0].end :]
     header = header_of(source)
@@ -181,7 +187,7 @@ def _hidden_if_block(part: re.Match[str]) -> str:
 
 def _to_closing_brace(text: str) -> str:
     depth = 0
-    for token in _BRACE.finditer(text, 0, MAX_SETUP):
+    for token in _TOKEN.finditer(text, 0, MAX_SETUP):
         depth += {"{": 1, "}": -1}.get(token[0], 0)
         if depth == 0:
             return text[: token.end()]
@@ -221,17 +227,36 @@ def _versioned(document: Entry) -> Entry:
     )
 
 
-def _lines(document: Entry) -> list[str]:
+def _notes(source: str, document: Entry) -> dict[str, list[str]]:
+    """The notes within the set-up's braces, each under the last key that begins before it."""
+    notes: dict[str, list[str]] = {}
+    for _, start, end in _spans(source):
+        for token in _TOKEN.finditer(source, start, end):
+            if token["note"]:
+                line = _line_at(source, token.start())
+                entries = document.mapping().items()
+                keys = [key for key, entry in entries if (entry.place.line or 0) <= line]
+                notes.setdefault(keys[-1] if keys else "", []).append(token["note"].rstrip())
+    return notes
+
+
+def _lines(document: Entry, notes: Mapping[str, list[str]]) -> list[str]:
     """Write a set-up as YAML in braces, with as many of its keys on a line as fit."""
+    entries = {k: entry for k, entry in document.mapping().items() if entry.value not in (None, {})}
     lines = [""]
-    for key, entry in document.mapping().items():
-        if entry.value in (None, {}):
-            continue
+    for key, entry in entries.items():
         item = f"{_scalar(key)}: {_flow(entry)}, "
         if lines[-1] and len(f"// setup: {lines[-1]}{item}") > _WIDTH:
             lines.append("")
         lines[-1] += item
-    text = "\n".join(line.rstrip() for line in lines).removesuffix(",")
+        for note in notes.get(key, []):
+            lines[-1] += f" {note}" if lines[-1] else note
+            lines.append("")
+    lines[-1] = lines[-1].removesuffix(", ")
+    for key in notes:
+        if key not in entries:  # The key is gone, but the user's words stay.
+            lines[-1:] = [*filter(None, lines[-1:]), *notes[key], ""]
+    text = "\n".join(line.rstrip() for line in lines)
     return f"{{{text}}}".split("\n")
 
 
