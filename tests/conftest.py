@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 from pathlib import Path
@@ -14,6 +15,7 @@ settings.load_profile("quick")
 # A shell's background job ignores Ctrl-C, and so would every process that the tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # The workers fill the cores already.
+gc.set_threshold(20_000)  # A worker holds millions of objects, which makes each collection slow.
 
 REAL_FILES = Path(os.environ.get("ARMWRIGHT_REAL_FILES", Path(__file__).parents[2] / "shared"))
 
@@ -45,8 +47,12 @@ def pytest_runtest_makereport():
 
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
+    """The cache of kernels is empty at the start of a run, and its workers share it."""
+    folder = tmp_path_factory.getbasetemp()
+    if "PYTEST_XDIST_WORKER" in os.environ:
+        folder = folder.parent
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("ARMWRIGHT_CACHE", str(tmp_path_factory.mktemp("kernels")))
+        patch.setenv("ARMWRIGHT_CACHE", str(folder / "kernels"))
         yield
 
 

@@ -40,6 +40,7 @@ GIVE_FOLDER = """(input, files) => {
 
 def launch_chromium(playwright):
     flags = ["--disable-gpu", "--disable-background-networking", "--disable-component-update"]
+    flags.append("--js-flags=--no-opt --no-maglev")  # A test ends before optimised code pays off.
     return playwright.chromium.launch(executable_path=CHROMIUM, args=flags)
 
 
