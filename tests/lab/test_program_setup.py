@@ -108,13 +108,40 @@ def test_a_change_keeps_each_note_within_the_braces(path, mark):
     assert changed == program(
         "{version: 1, tick: 0.1,  # Slow, for Zoë's {old} laptop }",
         "# It was 0.05.",
-        "gun: {flow: 4},  # Thick",
-        "canvas: {size: [8, 4]}",
         "# Folded",
-        "}",
+        "gun: {flow: 4},  # Thick",
+        "canvas: {size: [8, 4]}}",
     )
     assert load_own_setup(changed, path).tick == 0.1
-    assert with_setup(changed, path, {}).count("# Folded") == 1
+    assert with_setup(changed, path, {}) == changed
+
+
+@pytest.mark.parametrize(("path", "line_start"), [(MC, "\n// "), (MC, "\r\n//"), (PY, "\n#")])
+@pytest.mark.parametrize(
+    ("typed", "changed"),
+    [
+        ("{ # Mine|tick: 0.1}", "{version: 1,  # Mine|tick: 0.2}"),
+        ("{# Mine }|version: 1, tick: 0.1}", "{  # Mine }|version: 1, tick: 0.2}"),
+        ("{tick: 0.1,# Slow|arm: a#b}", '{version: 1, tick: 0.2,  # Slow|arm: "a#b"}'),
+        (
+            "{tick: 0.1,|# Which arm|arm: 'a #b'}",
+            '{version: 1, tick: 0.2,|# Which arm|arm: "a #b"}',
+        ),
+        ("{gun: {flow: 3}, # Thick|tick: 0.1}", "{version: 1,|# Thick|tick: 0.2}"),
+    ],
+)
+def test_a_note_stays_in_its_place_through_repeated_changes(path, line_start, typed, changed):
+    mark = line_start.strip()
+    newline = line_start.partition(mark)[0]
+    source = f"{mark} setup: {typed.replace('|', line_start)}{newline}"
+    expected = f"{mark} setup: {changed.replace('|', f'{newline}{mark}         ')}{newline}"
+    for _ in range(2):
+        source = with_setup(source, path, {"tick": 0.2, "gun.flow": None})
+        assert source == expected
+
+
+def test_a_note_before_the_only_key_does_not_hide_the_set_up():
+    assert load_own_setup("// setup: {  # Slow\n//   tick: 0.1}\n" + CODE, MC).tick == 0.1
 
 
 @pytest.mark.parametrize(

@@ -44,7 +44,7 @@ _COMMENT_LINES = re.compile(r"[^\r\n]*(?:\r?\n[ \t]*(?://|#)[^\r\n]*)*+")
 _COMMENT_MARK = re.compile(r"(?<=\n)[ \t]*(?://|#)")
 # Braces, quoted text and notes after a #. A brace in either of the others is passed over.
 _TOKEN = re.compile(
-    r"""[{}] | "(?:[^"\\\n]|\\.)*+" | (?<!\w)'[^'\n]*' | (?<=\S)[ \t]++(?P<note>\#[^\r\n]*)""",
+    r"""[{}] | "(?:[^"\\\n]|\\.)*+" | (?<!\w)'[^'\n]*' | (?<=[\s,{}\[\]])(?P<note>\#[^\r\n]*)""",
     re.VERBOSE,
 )
 _KEY = f"(?:{'|'.join(KEYS)})"
@@ -58,6 +58,11 @@ class _Span(NamedTuple):
     comment: int
     start: int
     end: int
+
+
+class _Note(NamedTuple):
+    text: str
+    has_own_line: bool
 
 
 def header_of(source: str) -> str:
@@ -173,8 +178,9 @@ def _spans(source: str) -> list[_Span]:
     header = _HEADER_PART.sub(_hidden_if_block, header_of(source))
     for opening in itertools.islice(_OPENING.finditer(header), _MOST_OPENINGS):
         start = opening.end()
-        text = _to_closing_brace(_matched(_COMMENT_LINES, header, start))
-        if _IS_SETUP.search(_COMMENT_MARK.sub("", text)):
+        text = _to_closing_brace(_unmarked(_matched(_COMMENT_LINES, header, start)))
+        without_notes = _TOKEN.sub(lambda token: "" if token["note"] else token[0], text)
+        if _IS_SETUP.search(without_notes):
             comment = opening.start() + opening[0].count("\ufeff")
             spans.append(_Span(comment, start, start + len(text)))
     return spans
@@ -183,6 +189,11 @@ def _spans(source: str) -> list[_Span]:
 def _hidden_if_block(part: re.Match[str]) -> str:
     """A block comment or a docstring holds no line comments. Its length is kept."""
     return "." * len(part[0]) if part["block"] else part[0]
+
+
+def _unmarked(text: str) -> str:
+    """Put spaces for the marks that begin comment lines, so that any # that is left is YAML's."""
+    return _COMMENT_MARK.sub(lambda mark: " " * len(mark[0]), text)
 
 
 def _to_closing_brace(text: str) -> str:
@@ -227,37 +238,40 @@ def _versioned(document: Entry) -> Entry:
     )
 
 
-def _notes(source: str, document: Entry) -> dict[str, list[str]]:
-    """The notes within the set-up's braces, each under the last key that begins before it."""
-    notes: dict[str, list[str]] = {}
+def _notes(source: str, document: Entry) -> dict[str, list[_Note]]:
+    """For each key in order, the notes that follow it. Those before any key are under ''."""
+    notes: dict[str, list[_Note]] = {key: [] for key in ("", *document.mapping())}
+    entries = document.mapping().items()
     for _, start, end in _spans(source):
-        for token in _TOKEN.finditer(source, start, end):
-            if token["note"]:
-                line = _line_at(source, token.start())
-                entries = document.mapping().items()
-                keys = [key for key, entry in entries if (entry.place.line or 0) <= line]
-                notes.setdefault(keys[-1] if keys else "", []).append(token["note"].rstrip())
+        lines = _unmarked(source[start:end]).split("\n")
+        for number, line in enumerate(lines, _line_at(source, start)):
+            for token in _TOKEN.finditer(line):
+                if token["note"]:
+                    keys = [key for key, entry in entries if (entry.place.line or 0) <= number]
+                    note = _Note(token["note"].rstrip(), line.lstrip().startswith("#"))
+                    notes[keys[-1] if keys else ""].append(note)
     return notes
 
 
-def _lines(document: Entry, notes: Mapping[str, list[str]]) -> list[str]:
+def _lines(document: Entry, notes: Mapping[str, list[_Note]]) -> list[str]:
     """Write a set-up as YAML in braces, with as many of its keys on a line as fit."""
-    entries = {k: entry for k, entry in document.mapping().items() if entry.value not in (None, {})}
-    lines = [""]
-    for key, entry in entries.items():
-        item = f"{_scalar(key)}: {_flow(entry)}, "
-        if lines[-1] and len(f"// setup: {lines[-1]}{item}") > _WIDTH:
-            lines.append("")
-        lines[-1] += item
+    lines = ["{"]
+    values = {key: _flow(entry) for key, entry in document.mapping().items()}
+    for key in dict.fromkeys([*notes, *values]):  # The notes of a key that is gone stay in place.
+        is_kept = values.get(key) not in (None, "null", "{}")
+        if is_kept:
+            item = f"{_scalar(key)}: {values[key]}, "
+            line = lines[-1].removeprefix("{")
+            if line and len(f"// setup: {line}{item}") > _WIDTH:
+                lines.append("")
+            lines[-1] += item
         for note in notes.get(key, []):
-            lines[-1] += f" {note}" if lines[-1] else note
+            if lines[-1] and (note.has_own_line or (key and not is_kept)):
+                lines.append("")
+            lines[-1] = f"{lines[-1].rstrip()}  {note.text}".lstrip()
             lines.append("")
-    lines[-1] = lines[-1].removesuffix(", ")
-    for key in notes:
-        if key not in entries:  # The key is gone, but the user's words stay.
-            lines[-1:] = [*filter(None, lines[-1:]), *notes[key], ""]
-    text = "\n".join(line.rstrip() for line in lines)
-    return f"{{{text}}}".split("\n")
+    lines[-1] = lines[-1].removesuffix(", ") + "}"
+    return [line.rstrip() for line in lines]
 
 
 def _flow(entry: Entry) -> str:
