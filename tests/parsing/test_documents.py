@@ -81,3 +81,15 @@ def test_a_file_that_is_replaced_keeps_its_permissions(write, save, mode):
     path.chmod(mode)
     save(path, b"new")
     assert (path.read_text(), path.stat().st_mode & 0o777) == ("new", mode)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no such permissions")
+@pytest.mark.parametrize("save", [write_output, write_atomically])
+def test_a_save_through_a_link_keeps_the_permissions_but_not_set_user_id(write, save):
+    path = write("program.py", "old")
+    path.chmod(0o6750)
+    link = path.with_name("link.py")
+    link.symlink_to(path)
+    save(link, b"new")
+    assert link.is_symlink()
+    assert (path.read_text(), path.stat().st_mode & 0o7777) == ("new", 0o750)

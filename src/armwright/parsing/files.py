@@ -220,10 +220,11 @@ def _write_draft(draft: Path, content: bytes, target: Path) -> None:
     """Write through to the disk, with the permissions of the file that the draft will replace.
 
     The owner may always write to it, since Windows can't remove a draft that is read-only.
+    It gets no set-user-ID or set-group-ID bit, since it may have another owner.
     """
     with draft.open("xb") as file:
         with contextlib.suppress(OSError):  # The target may be new, or its disk may have no modes.
-            draft.chmod(stat.S_IMODE(target.stat().st_mode) | stat.S_IWUSR)
+            draft.chmod((target.stat().st_mode & 0o777) | stat.S_IWUSR)
         file.write(content)
         file.flush()
         os.fsync(file.fileno())
