@@ -3,9 +3,14 @@
 import json
 import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import pint
 import trimesh
+
+from armwright.parsing import units
 
 XACRO = """<robot name="chain" xmlns:xacro="http://www.ros.org/wiki/xacro">
 <xacro:macro name="segment" params="n">
@@ -49,3 +54,20 @@ def test_threads_that_start_together_get_what_they_would_in_turns(tmp_path, writ
         (said,) = (line for line in warnings if f"materials of arm {number}" in line)
         assert f"arm{number}.urdf.xacro" in said
     assert results_of(tmp_path) == (results, warnings)
+
+
+def test_threads_that_read_their_first_units_together_share_one_registry(monkeypatch):
+    built = []
+    build = pint.UnitRegistry
+
+    def build_slowly(definitions):
+        built.append(definitions)
+        time.sleep(0.1)
+        return build(definitions)
+
+    monkeypatch.setattr(pint, "UnitRegistry", build_slowly)
+    units._registry.cache_clear()
+    units._in_si.cache_clear()
+    with ThreadPoolExecutor() as pool:
+        assert all(pool.map(units.is_unit, ["mm", "deg/s", "N m"]))
+    assert len(built) == 1
