@@ -178,7 +178,9 @@ class ArmPage:
         self._stamps = {name: self._space.stamp(name) for name in (self._name, *self._stamps)}
         self._refusal.text = ""
         self._loads += 1
-        background_tasks.create(self._load(self._loads))
+        # One load at a time. Of the changes that are made meanwhile, only the last is loaded.
+        task_name = f"load {self._name} for {self._joints.client.id}"
+        background_tasks.create_lazy(self._load(self._loads), name=task_name)
 
     async def _load(self, number: int) -> None:
         """The last sound state of this arm stays in view while it has a mistake."""

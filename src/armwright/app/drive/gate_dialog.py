@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple
 
-from nicegui import run, ui
+from nicegui import ui
 
 from armwright.app.drive.cockpit import Cockpit
 from armwright.app.drive.gate_runs import ROVER, GateRuns
 from armwright.app.parts.verdict import Report, Verdict
 from armwright.app.parts.widgets import box, button, dialog_bar
 from armwright.app.reports import StoredReport, find_report
+from armwright.app.urgent import in_own_thread
 from armwright.app.workspace import Workspace
 
 
@@ -56,8 +57,8 @@ class GateDialog:
 
     async def run(self) -> None:
         name = self._chosen()
-        found = await run.io_bound(self._look_up, name)
-        self._gates.start(name, is_repeat=bool(found and found.is_current))
+        found = await in_own_thread(self._look_up, name)
+        self._gates.start(name, is_repeat=found.is_current)
         self._verdict.show_progress("starting", 0)
         await self._open()
 
@@ -69,8 +70,8 @@ class GateDialog:
         name = self._chosen()
         job = self._gates.job(name)
         was_running = bool(job and job.is_running)
-        found = await run.io_bound(self._look_up, name)
-        if not found or name != self._chosen() or job is not self._gates.job(name):
+        found = await in_own_thread(self._look_up, name)
+        if name != self._chosen() or job is not self._gates.job(name):
             return
         self._title.text = f"The gate for {name or ROVER}"
         self._opener.enabled = bool(found.report or job)

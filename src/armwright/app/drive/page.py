@@ -16,6 +16,7 @@ from armwright.app.drive.status_panel import StatusPanel
 from armwright.app.parts.file_menu import FileMenu
 from armwright.app.parts.view import View
 from armwright.app.parts.widgets import FIELD, box, button, showing_errors
+from armwright.app.urgent import in_own_thread
 from armwright.app.workspace import Workspace
 from armwright.runtime import TeleopError
 from armwright.runtime.drivers.choosing import SIMULATED
@@ -129,14 +130,14 @@ class DrivePage:
                     return
                 config, digests = loaded
                 if not only_simulated or config.driver.type in SIMULATED:
-                    await run.io_bound(self._cockpit.start, name, config, digests)
+                    await in_own_thread(self._cockpit.start, name, config, digests)
             except TeleopError as error:
                 self._problem.text = f"The arm did not start: {error}. See the terminal."
             finally:
                 self._is_loading = False
 
     async def _check_files(self) -> None:
-        if changed := await run.io_bound(self._cockpit.changed_since_start, self._space):
+        if changed := await in_own_thread(self._cockpit.changed_since_start, self._space):
             self._changed.text = (
                 f"{changed} has changed since Start, and the arm still runs the old version. "
                 "To use the new one, press Motors off and then Start."

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Awaitable, Callable
 
-from nicegui import run, ui
+from nicegui import ui
 from nicegui.events import GenericEventArguments
 
 from armwright.app.drive.cockpit import Cockpit
@@ -14,6 +14,7 @@ from armwright.app.drive.settings import MODES
 from armwright.app.drive.stick_gauges import StickGauges
 from armwright.app.parts.connection import STALE, age_of
 from armwright.app.parts.widgets import box, button, estop_button
+from armwright.app.urgent import in_own_thread
 from armwright.runtime import Config, Status
 
 _WORDS = {"estop": "E-STOP", "silent": "NO ANSWER"}
@@ -128,7 +129,7 @@ class StatusPanel:
             self._cockpit.clear()
 
     async def _on_motors_off(self) -> None:
-        await run.io_bound(self._cockpit.stop)
+        await in_own_thread(self._cockpit.stop)
 
     def _show_status(self, config: Config, status: Status) -> None:
         arm = f"'{config.arm.name}' on {config.driver.type}"

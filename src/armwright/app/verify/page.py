@@ -10,6 +10,7 @@ from armwright.app.parts.editor import Editor
 from armwright.app.parts.file_menu import FileMenu
 from armwright.app.parts.verdict import Report, Verdict
 from armwright.app.parts.widgets import FIELD, box, button, menu, showing_errors
+from armwright.app.urgent import in_own_thread
 from armwright.app.verify.replay import ReplayPanel
 from armwright.app.verify.study_runs import StudyRuns, StudyState
 from armwright.app.workspace import Workspace
@@ -100,7 +101,7 @@ class VerifyPage:
     async def _refresh(self) -> None:
         self._looks += 1
         look = self._looks
-        state = await run.io_bound(self._runs.state, self._choice.value)
+        state = await in_own_thread(self._runs.state, self._choice.value)
         if look != self._looks:  # Another study was opened, or a run began, in the meantime.
             return
         self._show_status(state)
