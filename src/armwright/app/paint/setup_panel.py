@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import functools
 from collections.abc import Callable
 from typing import Any
@@ -13,7 +14,7 @@ from armwright.app.arm.page import arm_choices
 from armwright.app.paint.controls import setup_controls
 from armwright.app.paint.open_program import SETUP, OpenProgram, Origin
 from armwright.app.parts.drawing import Drawing
-from armwright.app.parts.editor import Editor
+from armwright.app.parts.editor import Editor, PageClosedError
 from armwright.app.parts.sliders import joint_sliders, tip_text
 from armwright.app.parts.view import View
 from armwright.app.parts.widgets import FIELD, box, button
@@ -129,7 +130,10 @@ class SetupPanel:
                 self.refusal = self._space.told(error)
                 return
             finally:
-                made.props(remove="loading")
+                if not made.is_deleted:  # The controls may have been built again meanwhile.
+                    made.props(remove="loading")
+            if self.controls.is_deleted:  # The page has closed, and no longer follows the set-up.
+                return
             if found and state == _state(program):
                 advice = "\n".join(f"Notice: {notice}." for notice in found.notices)
                 await self._rebuild_after(program, lambda: program.change(found.changes), advice)
@@ -165,7 +169,8 @@ class SetupPanel:
     async def _attempt(self, program: OpenProgram, action: Callable[[], None]) -> None:
         """The action may write to the program, so what has been typed is saved first."""
         try:
-            await self._editor.save()
+            with contextlib.suppress(PageClosedError):  # A change just before leaving counts too.
+                await self._editor.save()
             action()
         except InputError as error:
             self.refusal = self._space.told(error)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import json
 from collections.abc import Callable
 from pathlib import PurePosixPath
@@ -14,6 +15,10 @@ from armwright.parsing import InputError
 
 _LANGUAGES = {".mc": "C", ".py": "Python"}
 _PATIENCE = 30.0  # seconds
+
+
+class PageClosedError(InputError):
+    """The page can't be asked for its text. The browser keeps what is unsaved."""
 
 
 class _CodeMirror(ui.element, component="editor.js"):
@@ -37,6 +42,9 @@ class Editor:
         self._code = _CodeMirror().classes("editor")
         self._code.props["opening"] = 0
         self._code.props["marks"] = {"count": 0, "messages": {}, "reveal": None}
+        self._closed = asyncio.Event()
+        self._code.client.on_disconnect(self._closed.set)
+        self._code.client.on_connect(self._closed.clear)
         if run:
             self._code.on("run", lambda: run())
         ui.timer(0.25, self._follow)
@@ -55,6 +63,7 @@ class Editor:
 
         Raises:
             InputError: If the text can't be saved.
+            PageClosedError: If that is because the page has closed.
         """
         name = self.name
         if not name:
@@ -63,12 +72,32 @@ class Editor:
         script = f"await drafts.deliver({argument}); return drafts.problemOf({argument});"
         if not self._space.has(name):
             script = f"getElement({self._code.id})?.writeAgain(); {script}"
+        problem = await self._ask_page(script)
+        if problem == "":
+            return
+        message = f"What you typed in {name} is not saved"
+        if problem is None and self._closed.is_set():
+            raise PageClosedError(message, "Open the page again.")
+        raise InputError(message, problem or "Try again.")
+
+    async def _ask_page(self, script: str) -> str | None:
+        """Give a script's result, or None if the page closes first or does not answer."""
+        if self._closed.is_set():
+            return None
+        answer = asyncio.create_task(self._run_script(script))
+        closing = asyncio.create_task(self._closed.wait())
         try:
-            problem = await self._code.client.run_javascript(script, timeout=_PATIENCE)
+            await asyncio.wait([answer, closing], return_when=asyncio.FIRST_COMPLETED)
+            return answer.result() if answer.done() else None
+        finally:
+            answer.cancel()
+            closing.cancel()
+
+    async def _run_script(self, script: str) -> str | None:
+        try:
+            return await self._code.client.run_javascript(script, timeout=_PATIENCE)
         except TimeoutError:
-            problem = None
-        if problem != "":
-            raise InputError(f"What you typed in {name} is not saved", problem or "Try again.")
+            return None
 
     def mark(self, line: int | None, message: str = "") -> None:
         """Show a mistake on this line and scroll to it, or show none."""
