@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import asyncio
 import functools
+import logging
 import secrets
 import socket
 from collections.abc import Callable
 from pathlib import Path
+from types import FrameType
 
 import uvicorn
 from fastapi import FastAPI
@@ -96,7 +99,21 @@ def serve(folder: Path, port: int | None, announce: Callable[[str], None]) -> No
     config = uvicorn.Config(
         Guard(outer, port, token), log_level="warning", timeout_graceful_shutdown=2
     )
-    uvicorn.Server(config).run([listener])
+    logging.getLogger("uvicorn.error").addFilter(_is_worth_printing)
+    _Server(config).run([listener])
+
+
+class _Server(uvicorn.Server):
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        """A second Ctrl-C changes nothing. Uvicorn would cancel the app, with a traceback."""
+        super().handle_exit(sig, frame)
+        self.force_exit = False
+
+
+def _is_worth_printing(record: logging.LogRecord) -> bool:
+    """Ctrl-C cancels a request that takes too long, such as an upload. That is no fault."""
+    error = record.exc_info[1] if record.exc_info else None
+    return not isinstance(error, asyncio.CancelledError)
 
 
 def _listener(port: int | None) -> socket.socket:

@@ -13,6 +13,7 @@ from typing import IO, TypedDict
 from fastapi import Request
 from nicegui import app, run
 from starlette.datastructures import UploadFile
+from starlette.requests import ClientDisconnect
 
 from armwright.app.arm.meshes import add_meshes, mesh_files
 from armwright.app.arm.packages import add_package, arm_files, best_arm, is_copy
@@ -35,7 +36,12 @@ def add_upload_route(space: Workspace) -> None:
     @app.post("/arm/files", response_model=None)
     async def receive(request: Request, arm: str, meshes_only: bool) -> Opened | None:
         """The form has each `file`, and `paths`, a JSON list of where they lay."""
-        async with request.form(max_files=MAX_FILES, max_part_size=8 * MEGABYTE) as form:
+        try:
+            form = await request.form(max_files=MAX_FILES, max_part_size=8 * MEGABYTE)
+        except ClientDisconnect:  # The page was closed before all the files had come.
+            return None
+        async with contextlib.AsyncExitStack() as cleanup:
+            cleanup.push_async_callback(form.close)
             contents = [each.file for each in form.getlist("file") if isinstance(each, UploadFile)]
             files = list(zip(json.loads(str(form["paths"])), contents, strict=True))
             try:
