@@ -35,6 +35,7 @@ def empty_folder(tmp_path, monkeypatch):
     [
         "// setup: {tick: 0.1, canvas: {size: [8, 4]}}\n",
         "\ufeff//Set-up:{version: 1, tick: 100 ms,\r\n  // canvas: {size: [8, 4]}}\r\n",
+        "// setup: {tick: 100 ms, # fast\n // canvas: {size: [8, 4]}}\n".replace(" ", "\xa0"),
         "/* Mine.\n   All mine. */\n\n// setup: {tick: 0.1,  # fast\n// canvas: {size: [8, 4]}}\n// {Notes}\n",
         '#!/usr/bin/env python\n"""Mine.\n\nimport this\n"""\n\n# setup: {tick: 0.1, canvas: {size: [8, 4]}}\n',
     ],
@@ -55,6 +56,7 @@ def test_a_header_is_read_and_all_else_has_its_default(header):
         ("// setup: {a two-link arm. It has one gun: red}\n" + CODE, 1),
         ("// setup: {see my notes\n" + CODE, 1),
         ("// Mine\n// setup: arm: two-link\n" + CODE, 2),
+        ("//\xa0setup:\xa0arm:\xa0two-link\n" + CODE, 1),
         (CODE + "// setup: {arm: two-link}\n", 2),
         ("/* setup: {arm: two-link} */\n" + CODE, 1),
         ("/*\n// setup: {arm: two-link} */\n" + CODE, 2),

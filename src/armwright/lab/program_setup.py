@@ -73,7 +73,7 @@ def header_of(source: str) -> str:
 def own_setup_text(source: str) -> str | None:
     """Return a program's own set-up as YAML, or None if it carries none."""
     spans = _spans(source)
-    return _COMMENT_MARK.sub("", source[spans[0].start : spans[0].end]) if spans else None
+    return _COMMENT_MARK.sub("", _plain(source[spans[0].start : spans[0].end])) if spans else None
 
 
 @records_inputs
@@ -144,7 +144,7 @@ def without_setup(source: str) -> str:
 def setup_notices(source: str) -> list[str]:
     """Return a notice if a comment looks like a set-up, but is not read as one."""
     spans = _spans(source)
-    for found in _LOOKALIKE.finditer(source):
+    for found in _LOOKALIKE.finditer(_plain(source)):
         if not any(span.comment < found.end() <= span.end for span in spans):
             return [
                 f"line {_line_at(source, found.end())} is taken as a plain comment; a set-up is "
@@ -175,7 +175,7 @@ def overruled_notices(source: str, path: Path, setup: LabSetup) -> list[str]:
 def _spans(source: str) -> list[_Span]:
     """Find the set-ups. Braces that hold words but no key of a set-up are a plain comment."""
     spans = []
-    header = _HEADER_PART.sub(_hidden_if_block, header_of(source))
+    header = _HEADER_PART.sub(_hidden_if_block, _plain(header_of(source)))
     for opening in itertools.islice(_OPENING.finditer(header), _MOST_OPENINGS):
         start = opening.end()
         text = _to_closing_brace(_unmarked(_matched(_COMMENT_LINES, header, start)))
@@ -189,6 +189,11 @@ def _spans(source: str) -> list[_Span]:
 def _hidden_if_block(part: re.Match[str]) -> str:
     """A block comment or a docstring holds no line comments. Its length is kept."""
     return "." * len(part[0]) if part["block"] else part[0]
+
+
+def _plain(text: str) -> str:
+    """Text that was pasted from a web page may have no-break spaces."""
+    return text.replace("\N{NO-BREAK SPACE}", " ")
 
 
 def _unmarked(text: str) -> str:
@@ -225,7 +230,7 @@ def _document(source: str, path: Path) -> Entry | None:
             "the set-up goes on after its closing `}`", "Remove the `}` that closes it too early."
         )
     # The blank lines give each key the line that it has in the program.
-    text = "\n" * (line - 1) + _COMMENT_MARK.sub("", source[start:end])
+    text = "\n" * (line - 1) + _COMMENT_MARK.sub("", _plain(source[start:end]))
     return _versioned(parse_yaml(text, str(path)))
 
 
@@ -243,7 +248,7 @@ def _notes(source: str, document: Entry) -> dict[str, list[_Note]]:
     notes: dict[str, list[_Note]] = {key: [] for key in ("", *document.mapping())}
     entries = document.mapping().items()
     for _, start, end in _spans(source):
-        lines = _unmarked(source[start:end]).split("\n")
+        lines = _unmarked(_plain(source[start:end])).split("\n")
         for number, line in enumerate(lines, _line_at(source, start)):
             for token in _TOKEN.finditer(line):
                 if token["note"]:
