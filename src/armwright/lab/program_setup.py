@@ -73,7 +73,7 @@ def header_of(source: str) -> str:
 def own_setup_text(source: str) -> str | None:
     """Return a program's own set-up as YAML, or None if it carries none."""
     spans = _spans(source)
-    return _COMMENT_MARK.sub("", _plain(source[spans[0].start : spans[0].end])) if spans else None
+    return _yaml_of(source, spans[0]) if spans else None
 
 
 @records_inputs
@@ -196,6 +196,10 @@ def _plain(text: str) -> str:
     return text.replace("\N{NO-BREAK SPACE}", " ")
 
 
+def _yaml_of(source: str, span: _Span) -> str:
+    return _COMMENT_MARK.sub("", _plain(source[span.start : span.end]))
+
+
 def _unmarked(text: str) -> str:
     """Put spaces for the marks that begin comment lines, so that any # that is left is YAML's."""
     return _COMMENT_MARK.sub(lambda mark: " " * len(mark[0]), text)
@@ -230,7 +234,7 @@ def _document(source: str, path: Path) -> Entry | None:
             "the set-up goes on after its closing `}`", "Remove the `}` that closes it too early."
         )
     # The blank lines give each key the line that it has in the program.
-    text = "\n" * (line - 1) + _COMMENT_MARK.sub("", _plain(source[start:end]))
+    text = "\n" * (line - 1) + _yaml_of(source, spans[0])
     return _versioned(parse_yaml(text, str(path)))
 
 

@@ -37,17 +37,15 @@ def add_upload_route(space: Workspace) -> None:
     async def receive(request: Request, arm: str, meshes_only: bool) -> Opened | None:
         """The form has each `file`, and `paths`, a JSON list of where they lay."""
         try:
-            form = await request.form(max_files=MAX_FILES, max_part_size=8 * MEGABYTE)
+            async with request.form(max_files=MAX_FILES, max_part_size=8 * MEGABYTE) as form:
+                uploads = form.getlist("file")
+                contents = [each.file for each in uploads if isinstance(each, UploadFile)]
+                files = list(zip(json.loads(str(form["paths"])), contents, strict=True))
+                return await run.io_bound(open_files, space, files, arm, meshes_only)
         except ClientDisconnect:  # The page was closed before all the files had come.
             return None
-        async with contextlib.AsyncExitStack() as cleanup:
-            cleanup.push_async_callback(form.close)
-            contents = [each.file for each in form.getlist("file") if isinstance(each, UploadFile)]
-            files = list(zip(json.loads(str(form["paths"])), contents, strict=True))
-            try:
-                return await run.io_bound(open_files, space, files, arm, meshes_only)
-            except InputError as error:
-                return Opened(problem=space.told(error))
+        except InputError as error:
+            return Opened(problem=space.told(error))
 
 
 def open_files(
