@@ -5,6 +5,7 @@ import shutil
 import pytest
 import trimesh
 from support.driving import motors_off
+from support.widths import check_widths
 
 pytestmark = pytest.mark.usefixtures("small_views")
 
@@ -35,8 +36,6 @@ safety: {unpowered: brake}
 modes: {enabled: [joint]}
 """
 STICKS = "v.sticks.filter(s => s.visible && s.scale.y > 1e-6).map(s => +s.scale.y.toFixed(3))"
-CUT_OFF = """selector => [...document.querySelectorAll(selector)]
-  .filter(e => e.scrollWidth > e.clientWidth).map(e => e.value ?? e.textContent)"""
 
 
 def is_drawn(user, faces, sticks):
@@ -74,13 +73,6 @@ def test_meshes_are_added_by_a_second_open(visit, kit):
     user.choose_folder(lambda: user.press("Add their folder…"), kit)
     is_drawn(user, [12, 20], [])
     assert not user.page.locator(".mesh-notice").is_visible()
-
-
-def check_widths(user, selector):
-    assert user.page.locator(selector).count() >= 2
-    for width in (1024, 1600):
-        user.page.set_viewport_size({"width": width, "height": 720})
-        assert user.page.evaluate(CUT_OFF, selector) == []
 
 
 def test_links_without_their_meshes_are_sticks_on_the_drive_page_too(visit, kit, folder):

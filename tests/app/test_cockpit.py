@@ -6,42 +6,21 @@ import threading
 import time
 
 import pytest
-from support.teleop import FOUR_JOINTS
+from support.own_drivers import write_arm_with_driver
 
 from armwright.app.drive import cockpit as cockpit_module
 from armwright.app.drive.checksums import load_with_digests
 from armwright.app.drive.cockpit import Cockpit
 from armwright.app.workspace import Workspace
 
-FILE = """\
-version: 1
-arm: four.yaml
-limits: {velocity: 1, acceleration: 4, clearance: unchecked}
-safety: {unpowered: brake}
-driver: {type: hot.py:Hot}
-"""
 DRIVER = """\
-from armwright.runtime import Feedback
-
-
-class Hot:
+class Hot(Still):
     def __init__(self, config):
-        self.q = config.limits.range.clip(-1, 1).mean(axis=1)
+        super().__init__(config)
         self.mark = config.path.with_name("overheated")
-
-    def connect(self):
-        return 0.2
 
     def read(self, now):
         return Feedback(now, self.q, 0 * self.q, faults=("too hot",) if self.mark.exists() else ())
-
-    def write(self, now, setpoint):
-        pass
-
-    enable = write
-
-    def close(self):
-        pass
 """
 
 
@@ -54,9 +33,7 @@ def wait_for(condition):
 
 @pytest.fixture
 def space(folder):
-    (folder / "four.yaml").write_text(FOUR_JOINTS)
-    (folder / "hot.py").write_text(DRIVER)
-    (folder / "arm.yaml").write_text(FILE)
+    write_arm_with_driver(folder, "Hot", DRIVER)
     return Workspace(folder)
 
 

@@ -16,6 +16,7 @@ from support.driving import (
     set_slowest,
     start,
 )
+from support.own_drivers import STILL_DRIVER
 
 from armwright.verification import write_example
 from armwright.verification.bundled import example_files
@@ -33,27 +34,14 @@ SHOWS_ALL = "(e) => e.scrollWidth <= e.clientWidth && e.scrollHeight <= e.client
 SLOW_DRIVER = """\
 import time
 
-from armwright.runtime import Feedback
 
-
-class Slow:
+class Slow(Still):
     def __init__(self, config):
         self.q = config.arm.poses["home"]
 
-    def connect(self):
-        return 0.2
-
     def read(self, now):
         time.sleep(0.03)
-        return Feedback(now, self.q, 0 * self.q)
-
-    def write(self, now, setpoint):
-        pass
-
-    enable = write
-
-    def close(self):
-        pass
+        return super().read(now)
 """
 
 
@@ -174,7 +162,7 @@ def test_on_a_phone_long_names_wrap_and_a_swipe_over_the_poses_only_scrolls(
 
 
 def test_a_loop_that_cannot_keep_its_rate_is_reported(folder, small_views, visit):
-    (folder / "slow.py").write_text(SLOW_DRIVER)
+    (folder / "slow.py").write_text(STILL_DRIVER + SLOW_DRIVER)
     text = example_files("teleop")[0].read_text().replace("type: sim", "type: slow.py:Slow")
     (folder / "arm.yaml").write_text(text)
     user = visit("/drive")

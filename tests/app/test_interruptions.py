@@ -7,22 +7,13 @@ import time
 import pytest
 from support import driving
 from support.editing import file_menu
-from support.teleop import FOUR_JOINTS
+from support.own_drivers import write_arm_with_driver
 
-FILE = """\
-version: 1
-arm: four.yaml
-limits: {velocity: 1, acceleration: 4, clearance: unchecked}
-safety: {unpowered: brake}
-driver: {type: busy.py:Busy}
-"""
 # When the app loads it, it takes all of the app's shared threads for as long as `hold` is there.
 DRIVER = """\
 import pathlib
 import sys
 import time
-
-from armwright.runtime import Feedback
 
 
 def hold():
@@ -35,25 +26,6 @@ if "nicegui" in sys.modules and pathlib.Path("hold").exists():
         sys.modules["nicegui"].run.thread_pool.submit(hold)
     pathlib.Path("held").touch()
 pathlib.Path("loaded").touch()
-
-
-class Busy:
-    def __init__(self, config):
-        self.q = config.limits.range.clip(-1, 1).mean(axis=1)
-
-    def connect(self):
-        return 0.2
-
-    def read(self, now):
-        return Feedback(now, self.q, 0 * self.q)
-
-    def write(self, now, setpoint):
-        pass
-
-    enable = write
-
-    def close(self):
-        pass
 """
 NO_ANSWER = "() => { drafts.deliver = () => new Promise(() => (window.wasAsked = true)); }"
 
@@ -61,9 +33,7 @@ NO_ANSWER = "() => { drafts.deliver = () => new Promise(() => (window.wasAsked =
 @pytest.fixture
 def folder(folder):
     """The Drive page opens at the busy driver's file."""
-    (folder / "four.yaml").write_text(FOUR_JOINTS)
-    (folder / "busy.py").write_text(DRIVER)
-    (folder / "arm.yaml").write_text(FILE)
+    write_arm_with_driver(folder, "Still", DRIVER)
     (folder / ".armwright.json").write_text('{"opened": {"teleop": "arm.yaml"}}')
     return folder
 
@@ -122,7 +92,8 @@ def test_the_arm_is_started_and_stopped_while_slow_work_has_all_shared_threads(
     try:
         driving.insist(user, "Start", (folder / "held").exists)
         user.sees(".output", "Armed")
-        (folder / "arm.yaml").write_text(FILE + "# Changed.\n")
+        file = folder / "arm.yaml"
+        file.write_text(file.read_text() + "# Changed.\n")
         user.sees(".changed", "arm.yaml has changed since Start")
         user.press("Motors off")
         user.sees(".output", "The motors are off.")

@@ -1,6 +1,7 @@
 """The pages in the narrowest window that has their cards side by side."""
 
 from support.painting import run
+from support.widths import check_widths
 
 # A box that scrolls sideways cuts nothing off, so the search for a cut ends there.
 CUT_OFF = """() => [...document.querySelectorAll("button, a, [role=tab], .overlay > *")]
@@ -21,12 +22,10 @@ CUT_OFF = """() => [...document.querySelectorAll("button, a, [role=tab], .overla
 
 def test_no_button_or_heading_is_cut_off_at_1024_pixels(visit):
     user = visit()
-    user.page.set_viewport_size({"width": 1024, "height": 720})
     user.sees(".figures", "Tip")
+    check_widths(user, ".dh > .head")
+    user.page.set_viewport_size({"width": 1024, "height": 720})
     assert user.page.evaluate(CUT_OFF) == []
-    headings = user.page.locator(".dh > .head:visible")
-    too_wide = "all => all.filter(x => x.scrollWidth > x.clientWidth).map(x => x.textContent)"
-    assert headings.count() and headings.evaluate_all(too_wide) == []
 
     user.go("Paint")
     run(user)
