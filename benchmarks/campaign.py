@@ -16,7 +16,8 @@ from closed_loop import replay
 from timing import interleaved, machine, ratio_line
 
 import armwright as aw
-from armwright.compiler import cores, native_lanes
+from armwright.compiler.host import cores
+from armwright.compiler.kernel import native_lanes
 
 STEPS, COPIES = 750, 512
 STUDY = """\

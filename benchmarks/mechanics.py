@@ -16,7 +16,8 @@ import roboticstoolbox as rtb
 from timing import interleaved, machine, ratio_line
 
 import armwright as aw
-from armwright.compiler import cores, native_lanes
+from armwright.compiler.host import cores
+from armwright.compiler.kernel import native_lanes
 
 STATES, SINGLES = 10_000, 500
 

@@ -4,7 +4,7 @@ import statistics
 import time
 
 from armwright import lab
-from armwright.verification.bundled import example_files
+from armwright.examples.catalog import example_files
 
 for program in example_files("lab-solutions"):
     if program.name.startswith("4-"):

@@ -5,7 +5,8 @@ import statistics
 import time
 from pathlib import Path
 
-from armwright.compiler import cores, native_lanes
+from armwright.compiler.host import cores
+from armwright.compiler.kernel import native_lanes
 
 
 def interleaved(contenders, rounds=15, calls=1):

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from armwright import lab
-from armwright.verification.bundled import example_files
+from armwright.examples.catalog import example_files
 
 SOLUTIONS = {path.name: path.read_text("utf-8") for path in example_files("lab-solutions")}
 ROWS = [

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from armwright.controllers import PD, ComputedTorque, Controller, FeedforwardPID
+    from armwright.errors import InputError
     from armwright.identification import identify
     from armwright.mechanics import Arm, load_arm
     from armwright.motion import Move
-    from armwright.parsing import InputError
     from armwright.simulation import Flexibility, Loop, Plant, Simulator, simulate
     from armwright.verification import export_c, tune, verify
 

@@ -11,7 +11,7 @@ from armwright.app.arm.table import Table
 from armwright.app.arm.table_file import TableFile
 from armwright.app.parts.orientation import angles_text, is_gimbal_locked
 from armwright.app.workspace import Workspace
-from armwright.mechanics import description_of
+from armwright.mechanics.parts import description_of
 
 RICH = """\
 version: 1

@@ -4,7 +4,7 @@ import re
 
 from support.driving import motors_off, start
 
-from armwright.verification.bundled import example_files
+from armwright.examples.catalog import example_files
 
 EXAMPLE = example_files("teleop")[0].read_text()
 FAILING = EXAMPLE.replace("latency: 50 ms", "latency: 1 ms")

@@ -7,7 +7,7 @@ from support.driving import clear, hold_key, start, state
 from support.hardware import ENDPOINTS, ODRIVE, Board, ODrives, Slcan, on_a_pty
 
 from armwright.app.workspace import Workspace
-from armwright.verification.bundled import example_files
+from armwright.examples.catalog import example_files
 
 AT_REST = 0.03  # rad/s
 DRIFT = 0.01  # rad. The PWM board's joints hunt by a few steps of their sensors.

@@ -18,8 +18,8 @@ from support.driving import (
 )
 from support.own_drivers import STILL_DRIVER
 
+from armwright.examples.catalog import example_files
 from armwright.verification import write_example
-from armwright.verification.bundled import example_files
 
 LONG_NAMES = """\
 version: 1

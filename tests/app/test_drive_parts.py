@@ -16,7 +16,7 @@ from armwright.app.drive.settings import Settings
 from armwright.app.provenance import provenance_of
 from armwright.app.reports import Judgement, find_report, save_report
 from armwright.app.workspace import Workspace
-from armwright.parsing import InputFiles
+from armwright.files.input_record import InputFiles
 from armwright.runtime import load_config
 from armwright.runtime.signals import Timing
 

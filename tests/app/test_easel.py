@@ -6,9 +6,9 @@ import pytest
 from support.painting import counting, pixels, stroke
 
 from armwright.app.paint import kept_runs
-from armwright.app.paint.easel import MAX_LIVE, Easel
 from armwright.app.paint.kept_runs import KeptRuns
 from armwright.app.paint.open_program import SETUP, OpenProgram, Origin
+from armwright.app.paint.paint_session import MAX_LIVE, Easel
 from armwright.app.workspace import Workspace
 from armwright.parsing import InputError
 

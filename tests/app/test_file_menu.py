@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 from support.driving import motors_off
 from support.editing import answer, file_menu, go_to_the_end, holds, sees_text, shown
 
-from armwright.verification.bundled import example_files
+from armwright.examples.catalog import example_files
 
 pytestmark = pytest.mark.usefixtures("small_views")
 STUDY = "pick-and-place.yaml"

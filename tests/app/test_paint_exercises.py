@@ -8,7 +8,7 @@ from support.editing import answer, file_menu
 from support.painting import no_longer_sees, pixels, run, score, stroke, visit_program
 
 from armwright import lab
-from armwright.verification.bundled import example_files
+from armwright.examples.catalog import example_files
 
 pytestmark = pytest.mark.usefixtures("small_views")
 EXAMPLES = {

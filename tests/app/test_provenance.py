@@ -13,7 +13,9 @@ from armwright.app import provenance
 from armwright.app.reports import Judgement, find_report, save_report
 from armwright.app.verify.study_runs import StudyRuns
 from armwright.app.workspace import Workspace
-from armwright.parsing import InputError, InputFiles, digest_of, read_bytes
+from armwright.files.access import read_bytes
+from armwright.files.input_record import InputFiles, digest_of
+from armwright.parsing import InputError
 from armwright.verification import verify
 
 XACRO = """\

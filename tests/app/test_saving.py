@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from armwright.app import file_actions
-from armwright.app.saving import Draft, Saver, revision_of
+from armwright.app.autosave import Draft, Saver, revision_of
 from armwright.app.versions import MOST_VERSIONS
 from armwright.app.workspace import Workspace
 from armwright.parsing import InputError

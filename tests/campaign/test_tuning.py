@@ -5,7 +5,7 @@ from ruamel.yaml import YAML
 from support.studies import WORN, edited, run, with_own_law
 
 import armwright as aw
-from armwright.verification.tuning.rewriting import with_values
+from armwright.verification.tuning.study_text import with_values
 
 TUNE = (
     "tune:\n  controller.omega: {from: 20, to: 60}\n  loop.velocity_filter: {from: 0.2, to: 0.9}\n"

@@ -8,12 +8,12 @@ import pytest
 from support.studies import STUDY, edited, run
 
 COMMANDS = {
-    "armwright.verification.verifying.read_study": ["verify", "s.yaml"],
+    "armwright.verification.verifier.read_study": ["verify", "s.yaml"],
     "armwright.verification.study.read_study": ["tune", "s.yaml", "--out", "t.yaml"],
-    "armwright.mechanics.summary": ["inspect", "two-link"],
+    "armwright.mechanics.summary.summary": ["inspect", "two-link"],
     "armwright.mechanics.arm.read_description": ["identify", "rover", "a.csv", "--out", "t.yaml"],
     "armwright.runtime.load_config": ["gate"],
-    "armwright.lab.marking.read_program": ["paint", "a.mc"],
+    "armwright.lab.grader.read_program": ["paint", "a.mc"],
 }
 
 

@@ -10,7 +10,7 @@ from support.studies import STUDY, edited, run
 import armwright as aw
 from armwright.verification import write_example
 from armwright.verification.study import read_study
-from armwright.verification.tuning import running as tuning
+from armwright.verification.tuning import tuner as tuning
 
 TUNED = edited(STUDY, "two-link", "myarm.yaml") + "tune: {controller.omega: [20, 30]}\n"
 MESH = "v 0 0 0\nv 0.1 0 0\nv 0 0.1 0\nv 0 0 0.1\nf 1 3 2\nf 1 2 4\nf 1 4 3\nf 2 3 4\n"
@@ -130,7 +130,7 @@ def test_a_fit_keeps_its_arm_and_its_logs():
 
 
 def test_the_gate_keeps_its_files(write, monkeypatch):
-    from armwright.runtime.gate import running
+    from armwright.runtime.gate import readiness_gate
 
     write("driver.py", "from wiring import Driver")
     methods = "connect = read = enable = write = close = print"
@@ -138,8 +138,8 @@ def test_the_gate_keeps_its_files(write, monkeypatch):
     write("rover.yaml", "version: 1\nfrom: rover\n")
     text = "version: 1\narm: rover.yaml\nsafety: {unpowered: brake}\n"
     write("arm.yaml", text + "driver: {type: 'driver.py:Driver'}\n")
-    monkeypatch.setattr(running, "_findings", lambda rig, progress: {})
-    monkeypatch.setattr(running, "_limits", lambda config: {})
+    monkeypatch.setattr(readiness_gate, "_findings", lambda rig, progress: {})
+    monkeypatch.setattr(readiness_gate, "_limits", lambda config: {})
     monkeypatch.setattr("armwright.runtime.gate.report.render", lambda result: "a report")
     for config in ("arm.yaml", aw.runtime.load_config("arm.yaml")):
         result = aw.runtime.run_gate(config)

@@ -8,7 +8,7 @@ import pytest
 from support.studies import LIMITED_ARM, STUDY, edited, run
 
 import armwright as aw
-from armwright.verification.bundled import examples
+from armwright.examples.catalog import examples
 
 
 @pytest.fixture(autouse=True)

@@ -9,7 +9,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from armwright.compiler import WIDTHS, CWriter, Kernel, Program, jacobian
+from armwright.compiler.c_source import CWriter
+from armwright.compiler.derivatives import jacobian
+from armwright.compiler.kernel import WIDTHS, Kernel
+from armwright.compiler.program import Program
 
 SIZES = np.array([0.0, 5e-324, 1e-20, 0.1, 0.3, 0.5, 1.0, 2 * np.pi, 6.0, 2.0**53, 1e300, np.inf])
 SPECIAL = np.concatenate([SIZES, -SIZES, [np.nan]])

@@ -5,7 +5,10 @@ import math
 import numpy as np
 import pytest
 
-from armwright.compiler import WIDTHS, Kernel, Program, TraceError, solve_positive
+from armwright.compiler.arrays import solve_positive
+from armwright.compiler.kernel import WIDTHS, Kernel
+from armwright.compiler.program import Program
+from armwright.compiler.symbol import TraceError
 
 SPECIAL = [
     0.0,

@@ -8,7 +8,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from armwright.compiler import WIDTHS, Kernel, Program, cache, emitter, host, lookup
+from armwright.compiler import cache, emitter, host
+from armwright.compiler.kernel import WIDTHS, Kernel
+from armwright.compiler.program import Program, lookup
 
 
 def collatz_program():

@@ -9,7 +9,7 @@ from support.trees import random_mjcf
 
 import armwright as aw
 import armwright.description
-from armwright.mechanics import description_of
+from armwright.mechanics.parts import description_of
 
 ARMS = Path(armwright.description.__file__).parent / "arms"
 TABLE = (

@@ -9,7 +9,7 @@ from support.references import assert_agrees_with_mujoco, close
 from support.studies import edited
 
 import armwright as aw
-from armwright.mechanics import summary
+from armwright.mechanics.summary import summary
 
 ARM = """<mujoco><worldbody>
 <body name="post"><joint name="turn" axis="1 0 0" range="-90 90"/><geom size="0.05" mass="1"/>

@@ -2,7 +2,7 @@ import pytest
 from support.studies import edited
 
 import armwright as aw
-from armwright.mechanics import summary
+from armwright.mechanics.summary import summary
 
 YAML = """
 version: 1

@@ -7,7 +7,7 @@ from support.studies import STUDY, edited
 from support.urdf import INERTIA, LIMIT, TWO_JOINTS, joint, link, robot
 
 import armwright as aw
-from armwright.mechanics import summary
+from armwright.mechanics.summary import summary
 
 
 @pytest.fixture

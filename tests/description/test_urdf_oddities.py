@@ -6,7 +6,7 @@ from support.studies import STUDY, edited
 from support.urdf import INERTIA, LIMIT, TWO_JOINTS, link, solid
 
 import armwright as aw
-from armwright.mechanics import summary
+from armwright.mechanics.summary import summary
 
 BALL = '<sphere radius="0.01"/>'
 

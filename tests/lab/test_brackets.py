@@ -2,9 +2,9 @@ import re
 
 import pytest
 
+from armwright.examples.catalog import example_files
 from armwright.lab import ProgramError
 from armwright.lab.matrix_c.syntax import parse
-from armwright.verification.bundled import example_files
 
 EXERCISES = [
     path

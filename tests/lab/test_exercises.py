@@ -10,13 +10,13 @@ import pytest
 from support.gantry import painting_of
 from support.studies import run
 
+from armwright.examples.catalog import example_files
 from armwright.lab import load_setup, paint
 from armwright.lab.exercises import EXERCISES, exercise_of
 from armwright.lab.plots import figures
 from armwright.lab.program_setup import header_of, load_own_setup, without_setup
 from armwright.lab.setup import differences
 from armwright.lab.targets import Check
-from armwright.verification.bundled import example_files
 
 FILES = {path.name: path for name in ("lab", "lab-solutions") for path in example_files(name)}
 each_exercise = pytest.mark.parametrize("exercise", EXERCISES, ids=lambda exercise: exercise.name)

@@ -10,7 +10,7 @@ from support.studies import run
 from armwright import InputError
 from armwright.description import bundled_arms
 from armwright.lab import load_setup, paint
-from armwright.lab.fitting import fit_canvas
+from armwright.lab.canvas_fit import fit_canvas
 from armwright.lab.setup import differences
 
 # Goes to a corner, and then paints the diagonal in 20 s, with the gun held as it starts.

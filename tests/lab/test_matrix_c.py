@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from support.matrix_c import in_main, printed
 
+from armwright.examples.catalog import example_files
 from armwright.lab import ProgramError
-from armwright.verification.bundled import example_files
 
 
 def expression(dice, rows, columns, depth):

@@ -7,10 +7,10 @@ from support.gantry import GANTRY
 from support.matrix_c import in_main
 
 from armwright import InputError
+from armwright.examples.catalog import example_files
 from armwright.lab import load_setup, paint
 from armwright.lab.canvas import Canvas, colours
-from armwright.lab.spraying import Sprayer
-from armwright.verification.bundled import example_files
+from armwright.lab.spray import Sprayer
 
 GALLERY = runpy.run_path(Path(__file__).parents[2] / "docs/gallery.py")
 SOLVED, STARTERS = (example_files(name)[0].parent for name in ("lab-solutions", "lab"))

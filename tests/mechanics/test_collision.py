@@ -8,7 +8,7 @@ from support.studies import edited
 from support.urdf import joint, link, robot, solid
 
 import armwright as aw
-from armwright.mechanics import summary
+from armwright.mechanics.summary import summary
 
 ROD = "collision: [{type: capsule, from: [-1, 0, 0], radius: 0.05}]"
 PLANAR = "version: 1\nconvention: standard\njoints:\n" + f"- {{a: 1, {ROD}}}\n" * 3

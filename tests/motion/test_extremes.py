@@ -7,7 +7,7 @@ from scipy.optimize import minimize_scalar
 from support.references import close
 
 import armwright as aw
-from armwright.motion import covering_times, position_extremes, rate_peaks
+from armwright.motion.peaks import covering_times, position_extremes, rate_peaks
 
 ARM = """\
 version: 1

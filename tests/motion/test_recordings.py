@@ -6,8 +6,9 @@ from scipy.interpolate import CubicSpline
 from support.references import close
 
 import armwright as aw
-from armwright.compiler import WIDTHS, Kernel, Program
-from armwright.motion import read_path
+from armwright.compiler.kernel import WIDTHS, Kernel
+from armwright.compiler.program import Program
+from armwright.motion.signals_file import read_path
 
 ENDLESS_ARM = """\
 version: 1

@@ -2,7 +2,10 @@ import os
 
 import pytest
 
-from armwright.parsing import InputError, parse_xml, parse_yaml, write_atomically, write_output
+from armwright.files.access import write_atomically, write_output
+from armwright.parsing import InputError
+from armwright.parsing.xml_file import parse_xml
+from armwright.parsing.yaml_file import parse_yaml
 
 
 def test_entries_know_their_line_and_key():

@@ -5,7 +5,8 @@ import re
 import pytest
 from support.studies import STUDY, edited
 
-from armwright.parsing import InputError, parse_yaml
+from armwright.parsing import InputError
+from armwright.parsing.yaml_file import parse_yaml
 from armwright.verification.study import read_study
 
 NESTED = (

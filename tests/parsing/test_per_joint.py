@@ -7,7 +7,8 @@ import pytest
 from support.references import close
 
 from armwright.lab.setup import load_setup
-from armwright.parsing import InputError, parse_yaml, units
+from armwright.parsing import InputError, units
+from armwright.parsing.yaml_file import parse_yaml
 from armwright.runtime import load_config
 from armwright.verification.campaign.axes import read_axes
 from armwright.verification.study import read_study

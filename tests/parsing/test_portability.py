@@ -4,8 +4,8 @@ import ntpath
 import os
 import subprocess
 
-from armwright.parsing import start_process
-from armwright.verification.tuning.rewriting import with_paths
+from armwright.processes.child import start_process
+from armwright.verification.tuning.study_text import with_paths
 
 
 def test_a_study_saved_on_another_drive_names_its_files_in_full(write, monkeypatch):

@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from armwright.parsing import InputError, Place, units
+from armwright.errors import Place
+from armwright.parsing import InputError, units
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ import tempfile
 from pathlib import Path
 
 import armwright as aw
-from armwright.cli import app
+from armwright.cli.options import app
 from release import command_line, interface, stored_files
 from release.figures import figures_of
 from release.json_keys import keys_of

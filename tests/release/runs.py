@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 from typer.testing import CliRunner
 
-from armwright.cli import app
+from armwright.cli.options import app
 
 
 class Run(NamedTuple):

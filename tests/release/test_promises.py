@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from armwright import InputError
-from armwright.cli import app
+from armwright.cli.options import app
 from release import command_line, interface
 from release.figures import changed_figures, figures_of
 from release.json_keys import broken_keys, keys_of

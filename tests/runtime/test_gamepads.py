@@ -19,7 +19,7 @@ from support.virtual_joystick import (
 from armwright import InputError
 from armwright.runtime import ClearEStop, EStop, Jog, JointGoal, load_config
 from armwright.runtime.joystick.mapping import Reading
-from armwright.runtime.joystick.piloting import Joystick, Pilot
+from armwright.runtime.joystick.pilot import Joystick, Pilot
 
 # What the manual says of each control, under the dead-man switch. The names are SDL's.
 EFFECTS = [

@@ -16,8 +16,8 @@ from support.hardware import ENDPOINTS, ODRIVE, Board, ODrives, Slcan, on_a_pty
 from support.teleop import rover
 
 from armwright import InputError
+from armwright.examples.catalog import example_files
 from armwright.runtime import Jog, Teleop, TeleopError, load_config
-from armwright.verification.bundled import example_files
 
 PWM = example_files("teleop-pwm")[0]
 YAW = Jog({"base_yaw": 0.5})

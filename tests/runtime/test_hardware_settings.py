@@ -9,8 +9,8 @@ pytest.importorskip("termios", reason="the simulated hardware needs a pseudo-ter
 from support.hardware import ENDPOINTS, ODRIVE
 
 from armwright import InputError
+from armwright.examples.catalog import example_files
 from armwright.runtime import load_config
-from armwright.verification.bundled import example_files
 
 PWM = example_files("teleop-pwm")[0].read_text()
 

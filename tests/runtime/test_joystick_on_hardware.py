@@ -6,8 +6,8 @@ import pytest
 from support.hardware import ENDPOINTS, ODRIVE, Board, ODrives, Slcan, on_a_pty
 from support.virtual_joystick import BLUETOOTH_XBOX, RemotePad
 
+from armwright.examples.catalog import example_files
 from armwright.runtime import Teleop, load_config
-from armwright.verification.bundled import example_files
 
 # A busy computer must not pass for a silent input or a dead line.
 PATIENT = {

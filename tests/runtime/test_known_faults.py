@@ -7,7 +7,7 @@ from scipy.spatial.transform import Rotation
 from support.teleop import BARE, FOUR_JOINTS, bench, path_of, rover, travel
 
 from armwright.description.transforms import wxyz_of
-from armwright.mechanics import Sweep
+from armwright.mechanics.sweep import Sweep
 from armwright.runtime import Bench, ClearEStop, EStop, Jog, JointGoal, PoseGoal, Twist
 from armwright.runtime.supervisor.servo import pose_error
 

@@ -10,8 +10,8 @@ from support.hardware import ENDPOINTS, ODRIVE, Board, ODrives
 from support.lines import SerialPort, SocketCan, bench_on
 
 from armwright import InputError
+from armwright.examples.catalog import example_files
 from armwright.runtime import Jog, load_config
-from armwright.verification.bundled import example_files
 
 PWM = example_files("teleop-pwm")[0]
 SLCAN = {"driver.interface": "slcan"}

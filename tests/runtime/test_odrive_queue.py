@@ -18,7 +18,7 @@ from support.lines import Motion, SocketCan, bench_on, until_answered
 from support.teleop import BARE, rover
 
 from armwright.runtime import Jog, Setpoint, load_config
-from armwright.runtime.drivers.choosing import make_driver
+from armwright.runtime.drivers.driver_types import make_driver
 
 FAST = 1_000_000
 

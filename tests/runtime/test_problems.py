@@ -3,9 +3,9 @@
 import pytest
 
 from armwright import InputError
+from armwright.examples.catalog import example_files
 from armwright.runtime import load_config
 from armwright.runtime.config import find_problems
-from armwright.verification.bundled import example_files
 
 SOUND = example_files("teleop")[0].read_text()
 

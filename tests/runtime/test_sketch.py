@@ -12,7 +12,7 @@ pytest.importorskip("termios", reason="waits on a pipe")
 
 from support.pwm_board import framed
 
-from armwright.verification.bundled import example_files
+from armwright.examples.catalog import example_files
 
 pytestmark = pytest.mark.skipif(not shutil.which("g++"), reason="needs g++")
 

@@ -7,7 +7,7 @@ from support.references import close
 from support.studies import LIMITED_ARM
 
 import armwright as aw
-from armwright.compiler import WIDTHS
+from armwright.compiler.kernel import WIDTHS
 
 
 def assert_same_metrics(batch, row, run):

@@ -18,7 +18,7 @@ from support.wrappers import LAWS, WRAPPERS, opaque, wrapped
 import armwright as aw
 from armwright.controllers import Context, Measured
 from armwright.linear.stability import batch_stability
-from armwright.simulation import runs_of
+from armwright.simulation.simulator import runs_of
 from armwright.verification.stability import judged
 from armwright.verification.study import Case
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import armwright as aw
-from armwright.verification.campaign import running, words
+from armwright.verification.campaign import words
 
 STUDY = """\
 version: 1
@@ -58,7 +58,7 @@ def test_past_4096_samples_the_verdict_says_which_had_which_check(write):
 
 
 def test_the_search_finds_an_instability_that_no_checked_sample_has(write, monkeypatch):
-    monkeypatch.setattr(running, "FULL_SAMPLES", 8)
+    monkeypatch.setattr("armwright.verification.campaign.campaign.FULL_SAMPLES", 8)
     write("law.py", PEAKED_LAW)
     changes = {
         "controller": "{type: 'law.py:Law', settings: {setting: 0}}",

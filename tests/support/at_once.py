@@ -12,10 +12,10 @@ import traceback
 from functools import partial
 from pathlib import Path
 
-from armwright.app.arm.loading import load
+from armwright.app.arm.loaded_arm import load
 from armwright.app.workspace import Workspace
 from armwright.lab import load_setup
-from armwright.lab.fitting import fit_canvas
+from armwright.lab.canvas_fit import fit_canvas
 from armwright.lab.matrix_c.syntax import parse
 from armwright.runtime import load_config
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from armwright.lab import Painting
-from armwright.lab.spraying import Sprayer
+from armwright.lab.spray import Sprayer
 
 GANTRY = """\
 version: 1

@@ -1,8 +1,8 @@
 """A small study with an arm and a law of its own, whose run a test can hold up."""
 
-from armwright.description import loading
+from armwright.description import reader
 
-ARM = (loading._BUNDLED / "two-link.yaml").read_text()
+ARM = (reader._BUNDLED / "two-link.yaml").read_text()
 STUDY = """\
 version: 1
 arm: arm.yaml

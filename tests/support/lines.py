@@ -12,9 +12,9 @@ import can
 import numpy as np
 import serial
 
+from armwright.examples.catalog import example_files
 from armwright.runtime import Bench, ClearEStop, Supervisor, load_config
-from armwright.runtime.drivers.choosing import make_driver
-from armwright.verification.bundled import example_files
+from armwright.runtime.drivers.driver_types import make_driver
 from support.machine import STEP
 
 FRAME_BITS = 125  # Eight bytes of data, with the usual number of stuffed bits.

@@ -1,8 +1,8 @@
 from pathlib import Path
 
 from armwright.lab import load_setup
+from armwright.lab.program_runner import prepared
 from armwright.lab.robot import Robot
-from armwright.lab.running import prepared
 
 ROBOTS = []
 

@@ -2,7 +2,7 @@
 
 from typer.testing import CliRunner
 
-from armwright.cli import app
+from armwright.cli.options import app
 
 STUDY = """\
 version: 1

@@ -6,7 +6,7 @@ import numpy as np
 from support.studies import STUDY
 
 import armwright as aw
-from armwright.verification import verifying
+from armwright.verification import verifier
 
 
 def test_series_past_the_budget_are_freed_and_come_back_the_same(write, monkeypatch):
@@ -14,8 +14,8 @@ def test_series_past_the_budget_are_freed_and_come_back_the_same(write, monkeypa
     path, changes = write("study.yaml", STUDY), {"cases": cases, "move.settle": 29}
     kept = aw.verify(path, changes)
     series = kept.cases[0].run.q.nbytes * 4
-    monkeypatch.setattr(verifying, "_KEPT_SERIES", 0)
-    monkeypatch.setattr(verifying, "_GROUP_SIZE", 0)
+    monkeypatch.setattr(verifier, "_KEPT_SERIES", 0)
+    monkeypatch.setattr(verifier, "_GROUP_SIZE", 0)
     tracemalloc.start()
     freed = aw.verify(path, changes)
     _, peak = tracemalloc.get_traced_memory()

@@ -6,7 +6,7 @@ import pytest
 import armwright as aw
 from armwright.simulation.sag import why_no_sag
 from armwright.verification.matrix import worst_cells
-from armwright.verification.remedies import advise
+from armwright.verification.remedies.advice import advise
 
 ARM = """\
 version: 1

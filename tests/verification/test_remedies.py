@@ -7,7 +7,8 @@ from support.studies import STUDY, edited, run, with_own_law
 
 import armwright as aw
 from armwright.simulation import Simulator
-from armwright.verification.remedies import MOST_CASES, advise, cure_line, first_cure, trials
+from armwright.verification.remedies import trials
+from armwright.verification.remedies.advice import MOST_CASES, advise, cure_line, first_cure
 from armwright.verification.remedies.symptoms import stands_still
 
 OVER_LIMIT = """\

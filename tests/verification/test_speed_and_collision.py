@@ -9,8 +9,9 @@ from support.studies import run
 
 import armwright as aw
 from armwright.mechanics.overlaps import first_overlaps
-from armwright.simulation import collision_of, runs_of
 from armwright.simulation.collision_screen import may_collide
+from armwright.simulation.results import collision_of
+from armwright.simulation.simulator import runs_of
 
 STEP = """\
 version: 1

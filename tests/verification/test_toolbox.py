@@ -5,7 +5,7 @@ import pytest
 from support.studies import STUDY
 
 import armwright as aw
-from armwright.verification.remedies import advise
+from armwright.verification.remedies.advice import advise
 
 FLEXIBLE = {"plant.armature": 0.1, "plant.flexibility": "{resonance: 40 Hz, damping_ratio: 0.2}"}
 

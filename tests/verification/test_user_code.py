@@ -13,10 +13,11 @@ import numpy as np
 import pytest
 
 import armwright as aw
-from armwright.controllers import Measured, RunningLaw
+from armwright.controllers import Measured
+from armwright.controllers.running_law import RunningLaw
 from armwright.motion import Reference
+from armwright.verification.campaign.campaign import space_of
 from armwright.verification.campaign.cluster import _packed
-from armwright.verification.campaign.running import space_of
 from armwright.verification.study import read_study, variant
 
 STUDY = """\

@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 from armwright.app import file_kinds
 from armwright.app.versions import Version
 from armwright.app.workspace import Workspace
-from armwright.parsing import InputError, Place
+from armwright.errors import InputError, Place
 
 _FORBIDDEN = re.compile(r'[/\\:*?"<>|\x00-\x1f]')  # On one system or another.
 _LONGEST_NAME = 200  # bytes

@@ -16,15 +16,13 @@ from armwright.app.jobs import Ending, Failure, Replay, Result
 from armwright.app.provenance import provenance_of
 from armwright.app.reports import Judgement, Kind
 from armwright.app.workspace import Workspace
-from armwright.parsing import (
-    InputError,
-    InputFiles,
-    confine_reading,
-    explain_crash,
-    is_file,
-    is_installed,
-    take_standard_input,
-)
+from armwright.crashes import explain_crash
+from armwright.errors import InputError
+from armwright.files.access import confine_reading, is_file
+from armwright.files.input_record import InputFiles
+from armwright.files.installed import is_installed
+from armwright.processes.child import take_standard_input
+from armwright.verification.results import case_of
 
 Progress = Callable[[str, int, int], None]
 _REPLAY_FRAMES = 2000
@@ -93,7 +91,7 @@ def _run_study(path: Path, progress: Progress) -> Result:
     for name, case in cases.items():
         step = 1 + len(case.run.t) // _REPLAY_FRAMES
         replays[name] = Replay(
-            case._case.setup.arm, case.run.t[::step].copy(), case.run.q[::step].copy()
+            case_of(case).setup.arm, case.run.t[::step].copy(), case.run.q[::step].copy()
         )
     judgement = Judgement(result.passed, matrix.summary(result), result.notices, result.not_checked)
     return Result(judgement, page, replays)

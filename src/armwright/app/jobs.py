@@ -11,9 +11,10 @@ from typing import NamedTuple
 from armwright.app.provenance import Provenance
 from armwright.app.reports import Judgement, Kind, save_report
 from armwright.app.workspace import Workspace
-from armwright.compiler import Array
+from armwright.errors import InputError
 from armwright.mechanics import Arm
-from armwright.parsing import InputError, start_process
+from armwright.processes.child import start_process
+from armwright.type_aliases import Array
 
 
 class Replay(NamedTuple):

@@ -17,7 +17,8 @@ from pathlib import Path, PurePosixPath
 
 import armwright
 from armwright.app.workspace import Workspace
-from armwright.parsing import InputFiles, digest_of, is_installed
+from armwright.files.input_record import InputFiles, digest_of
+from armwright.files.installed import is_installed
 
 MAX_INPUTS = 5000
 """How many files of one run are followed, counting those that it looked for in vain."""

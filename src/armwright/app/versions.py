@@ -14,7 +14,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path, PurePosixPath
 
-from armwright.parsing import MEGABYTE, InputError, read_bytes, write_output
+from armwright.errors import InputError
+from armwright.files.access import MEGABYTE, read_bytes, write_output
 
 VERSION = 1
 MOST_VERSIONS = 100

@@ -17,17 +17,10 @@ from ruamel.yaml.error import YAMLError
 
 from armwright.app import file_kinds
 from armwright.app.versions import LARGEST, Versions
-from armwright.parsing import (
-    MEGABYTE,
-    InputError,
-    Place,
-    decode,
-    is_file,
-    parse_yaml,
-    read_bytes,
-    write_output,
-)
-from armwright.verification.bundled import example_files
+from armwright.errors import InputError, Place
+from armwright.examples.catalog import example_files
+from armwright.files.access import MEGABYTE, is_file, read_bytes, write_output
+from armwright.parsing.yaml_file import decode, parse_yaml
 
 VERSION = 1
 LARGEST_TEXT = MEGABYTE

@@ -26,7 +26,7 @@ def browser_app(
     ] = False,
 ) -> None:
     """Open the app in a browser, with this folder for its files. Ctrl-C ends it."""
-    from armwright.app.serving import serve
+    from armwright.app.server import serve
 
     def announce(address: str) -> None:
         say(f"Armwright is at {address}\nIts files are in {Path.cwd()}. Ctrl-C ends it.")

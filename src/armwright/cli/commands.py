@@ -25,7 +25,10 @@ from armwright.cli.options import (
     report_path,
 )
 from armwright.cli.output import progress_bar, say, say_json
-from armwright.parsing import Entry, InputFiles, Place, check_output
+from armwright.errors import Place
+from armwright.files.access import check_output
+from armwright.files.input_record import InputFiles
+from armwright.parsing.entry import Entry
 
 
 def _version(wanted: bool) -> None:
@@ -62,13 +65,14 @@ def verify(
 ) -> None:
     """Simulate a study's cases and its campaign, and judge them by its requirements."""
     from armwright.cli.matrix import print_matrix
+    from armwright.verification.results import study_of
 
     report = report_path(report, no_report, junit, f"{study.stem}.html")
     with progress_bar() as progress:
         values = pairs("--set", changes)
         result = armwright.verify(study, values, jobs=jobs, cluster=cluster, progress=progress)
     for path in filter(None, (junit, report)):  # Neither is written if either is refused.
-        result._study.check_output(path)
+        study_of(result).check_output(path)
     if junit:
         result.write_junit(junit)
     if report:
@@ -95,7 +99,7 @@ def tune(
     """Search the keys under `tune` for the design with the largest worst-case margin."""
     from armwright.cli.matrix import print_matrix
     from armwright.verification.study import read_study
-    from armwright.verification.tuning.running import tune_study
+    from armwright.verification.tuning.tuner import tune_study
 
     check_output(out, (".yaml", ".yml"))
     with progress_bar() as progress:
@@ -137,7 +141,7 @@ def example(
     name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="The one to write.")] = None,
 ) -> None:
     """List the examples, or write one into this folder."""
-    from armwright.verification.bundled import command_for, examples, write_example
+    from armwright.examples.catalog import command_for, examples, write_example
 
     if name is None:
         width = max(map(len, examples()))
@@ -153,7 +157,7 @@ def example(
 def inspect(arm: ArmFile, arguments: Arguments = None, as_json: Json = False) -> None:
     """List an arm's joints, limits, masses and frames, and all that its model leaves out."""
     from armwright.cli.inspection import print_summary
-    from armwright.mechanics import summary
+    from armwright.mechanics.summary import summary
 
     found = summary(armwright.load_arm(arm, pairs("--arg", arguments)))
     if as_json:
@@ -194,11 +198,12 @@ def identify(
 ) -> None:
     """Fit an arm's payload, friction and inertia to logs."""
     from armwright.cli.identification import print_fit
+    from armwright.mechanics.arm import inputs_of
 
     check_output(out, (".yaml", ".yml"))
     limit = Entry(cutoff, Place(key="--cutoff")).frequency() if cutoff else None
     loaded = armwright.load_arm(arm)
-    InputFiles([*loaded._inputs, *logs, *(check or ())]).check_output(out)
+    InputFiles([*inputs_of(loaded), *logs, *(check or ())]).check_output(out)
     fit = armwright.identify(loaded, logs, check or (), cutoff=limit)
     fit.save(out)
     if as_json:

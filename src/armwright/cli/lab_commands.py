@@ -11,7 +11,10 @@ import typer
 
 from armwright.cli.options import ArmFile, Changes, Json, app, pairs
 from armwright.cli.output import aligned, progress_bar, say, say_json
-from armwright.parsing import Entry, InputError, InputFiles, Place, check_output, write_output
+from armwright.errors import InputError, Place
+from armwright.files.access import check_output, write_output
+from armwright.files.input_record import InputFiles
+from armwright.parsing.entry import Entry
 
 if TYPE_CHECKING:
     from armwright.lab import LabSetup, Painting
@@ -54,7 +57,7 @@ def paint(
     """Run joint programs in the painting lab, and score their canvases."""
     from armwright.lab import load_setup
     from armwright.lab.exercises import EXERCISES
-    from armwright.lab.marking import programs_in
+    from armwright.lab.grader import programs_in
 
     given = pairs("--set", changes)
     if len(programs) == 1 and not (programs[0].is_dir() or csv or exercise_setups):
@@ -72,11 +75,11 @@ def paint(
 @app.command("fit-canvas")
 def fit_canvas(arm: ArmFile) -> None:
     """Print a lab.yaml with a canvas that this arm can reach, and a gun at its scale."""
-    from armwright.lab import fitting, load_setup
+    from armwright.lab import canvas_fit, load_setup
     from armwright.lab.setup import VERSION
 
     name = json.dumps(str(arm), ensure_ascii=False)
-    fit = fitting.fit_canvas(load_setup(None, {"arm": Entry(str(arm), Place())}))
+    fit = canvas_fit.fit_canvas(load_setup(None, {"arm": Entry(str(arm), Place())}))
     say(f"version: {VERSION}\narm: {name}")
     section = ""
     for dotted, value in fit.changes.items():
@@ -99,8 +102,9 @@ def _one(
     as_json: bool,
 ) -> int:
     from armwright.lab import load_setup
-    from armwright.lab.marking import read_program, run_program
+    from armwright.lab.grader import read_program, run_program
     from armwright.lab.program_setup import load_own_setup, overruled_notices
+    from armwright.mechanics.arm import inputs_of
 
     if setup_file:
         setup = load_setup(setup_file, changes)
@@ -110,7 +114,7 @@ def _one(
         source = read_program(program)
         setup = load_own_setup(source, program, changes) or load_setup(None, changes)
         notices = []
-    inputs = InputFiles([program, *setup.arm._inputs])
+    inputs = InputFiles([program, *inputs_of(setup.arm)])
     png = png or Path(f"{program.stem}.png")
     check_output(png, (".png",), inputs)
     if report:
@@ -170,10 +174,11 @@ def _several(
     csv: Path,
     as_json: bool,
 ) -> int:
-    from armwright.lab import marking
+    from armwright.lab import grader
     from armwright.lab.painting import VERSION, png_of
+    from armwright.mechanics.arm import inputs_of
 
-    inputs = InputFiles([*paths, *setup.arm._inputs])
+    inputs = InputFiles([*paths, *inputs_of(setup.arm)])
     check_output(csv, (".csv",), inputs)
     if png and (png.suffix.lower() == ".png" or png.is_file()):
         raise InputError(f"with a table of marks, --png {png} must be a folder", "Name one.")
@@ -189,8 +194,8 @@ def _several(
             progress("programs", len(done), len(paths))
 
         progress("programs", 0, len(paths))
-        results = marking.mark(paths, setup, keep, by_exercise)
-    write_output(csv, marking.csv_of(results))
+        results = grader.mark(paths, setup, keep, by_exercise)
+    write_output(csv, grader.csv_of(results))
     if as_json:
         say_json({"version": VERSION, "programs": results})
     else:
@@ -203,7 +208,7 @@ def _several(
 
 def _say_marks(results: list[dict[str, Any]]) -> None:
     """A table in which each program has only the scores that suit what it painted."""
-    from armwright.lab.marking import COLUMNS, row_of
+    from armwright.lab.grader import COLUMNS, row_of
     from armwright.lab.scores import KINDS, suits
     from armwright.lab.targets import shown
 

@@ -8,7 +8,7 @@ from rich.text import Text
 from armwright.cli.output import aligned, plain
 from armwright.verification import StudyResult, matrix
 from armwright.verification.campaign import words
-from armwright.verification.remedies import cure_line, first_cure
+from armwright.verification.remedies.advice import cure_line, first_cure
 
 _STYLES = {"pass": "green", "expected": "yellow", "fail": "bold red", "unexpected": "bold red"}
 _HEAD = ("requirement", "worst joint", "value", "limit", "margin")

@@ -10,7 +10,9 @@ import typer
 from typer.core import TyperGroup
 
 from armwright.cli.output import only_json, reporting_errors
-from armwright.parsing import InputError, check_output, is_same_file
+from armwright.errors import InputError
+from armwright.files.access import check_output
+from armwright.files.input_record import is_same_file
 
 
 class _Program(TyperGroup):

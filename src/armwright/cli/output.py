@@ -15,7 +15,8 @@ from typing import Any, TextIO
 
 import typer
 
-from armwright.parsing import CRASH_STATUS, InputError, explain_crash
+from armwright.crashes import CRASH_STATUS, explain_crash
+from armwright.errors import InputError
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 _BROKEN_PIPE_STATUS = 141  # As a shell reports a program that SIGPIPE ended.

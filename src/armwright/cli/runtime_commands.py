@@ -9,7 +9,9 @@ import typer
 
 from armwright.cli.options import Changes, Json, Junit, NoReport, app, pairs, report_path
 from armwright.cli.output import progress_bar, say, say_json
-from armwright.parsing import CRASH_STATUS, InputError, InputFiles
+from armwright.crashes import CRASH_STATUS
+from armwright.errors import InputError
+from armwright.files.input_record import InputFiles
 
 _HELP = "The teleoperation file. Default: the rover arm, simulated."
 

@@ -4,17 +4,14 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import casadi as ca
 import numpy as np
-from numpy.typing import NDArray
 
 from armwright.compiler import division
 from armwright.compiler.symbol import Symbol, TraceError, apply, select
-
-Array: TypeAlias = NDArray[Any]
-"""An array of floats or, while tracing, of floats and symbols."""
+from armwright.type_aliases import Array
 
 
 class TracedArray(np.ndarray[Any, Any]):

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from armwright.compiler.arrays import Array
 from armwright.compiler.graph import TRUTH_VALUED, Graph, Node
 from armwright.compiler.lowering import lower
 from armwright.compiler.program import Program, Statement
+from armwright.type_aliases import Array
 
 _FORMS = {
     **{"fadd": "{} + {}", "fsub": "{} - {}", "fmul": "{} * {}", "fdiv": "{} / {}", "fneg": "-{}"},

@@ -7,10 +7,11 @@ from typing import Any
 
 import casadi as ca
 
-from armwright.compiler import rounding
-from armwright.compiler.arrays import Array, traced
+from armwright.compiler import discontinuities
+from armwright.compiler.arrays import traced
 from armwright.compiler.nests import flatten, refill
 from armwright.compiler.symbol import Symbol, to_sx
+from armwright.type_aliases import Array
 
 
 def jacobian(function: Callable[[Any], Any], point: Any, *, angles: slice | None = None) -> Array:
@@ -24,7 +25,7 @@ def jacobian(function: Callable[[Any], Any], point: Any, *, angles: slice | None
     results = flatten(function(refill(point, map(Symbol, ca.vertsplit(symbols)))))
     vector = _vector(results)
     if angles is not None:
-        vector = rounding.with_slopes_through_rounding(vector, symbols[angles])
+        vector = discontinuities.with_slopes_through_rounding(vector, symbols[angles])
     slopes = ca.substitute(ca.jacobian(vector, symbols), symbols, _vector(values))
     dense = traced([[0.0] * len(values)] * len(results))
     for row, column, slope in zip(*slopes.sparsity().get_triplet(), slopes.nonzeros(), strict=True):
@@ -34,7 +35,7 @@ def jacobian(function: Callable[[Any], Any], point: Any, *, angles: slice | None
 
 def is_smooth(values: Any) -> bool:
     """Whether a nest of numbers is computed with no rounding, comparison, choice or clipping."""
-    return rounding.is_smooth(_vector(flatten(values)))
+    return discontinuities.is_smooth(_vector(flatten(values)))
 
 
 def depends_on(values: Any, inputs: Any) -> bool:

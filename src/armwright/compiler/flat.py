@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from armwright.compiler.arrays import Array
 from armwright.compiler.kernel import Kernel
 from armwright.compiler.program import Program
+from armwright.type_aliases import Array
 
 
 class FlatKernel:

@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 
 from armwright.compiler import cache, host
-from armwright.compiler.arrays import Array
 from armwright.compiler.emitter import Slot, emit
 from armwright.compiler.program import Program
+from armwright.type_aliases import Array
 
 WIDTHS = (1, 2, 4, 8)
 """Vector widths. Every one works on every processor; `native_lanes` is the fastest."""

@@ -11,9 +11,10 @@ from typing import Any, Literal, TypeVar
 import casadi as ca
 import numpy as np
 
-from armwright.compiler.arrays import Array, is_traced, traced
+from armwright.compiler.arrays import is_traced, traced
 from armwright.compiler.nests import flatten, layout, refill
 from armwright.compiler.symbol import Symbol, TraceError
+from armwright.type_aliases import Array
 
 State = TypeVar("State")
 

@@ -6,10 +6,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from armwright.compiler import Array
 from armwright.controllers.interface import Context, Measured
 from armwright.controllers.settings import OMEGA, ZETA
 from armwright.motion import Reference
+from armwright.type_aliases import Array
 
 
 class ComputedTorque:

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from armwright.compiler import Array
 from armwright.controllers.interface import Measured
-from armwright.mechanics import Arm, coulomb_levels, payload_torque
+from armwright.mechanics import Arm
+from armwright.mechanics.parts import coulomb_levels, payload_torque
+from armwright.type_aliases import Array
 
 
 def _last_tick(

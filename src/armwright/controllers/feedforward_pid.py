@@ -6,12 +6,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from armwright.compiler import Array
-from armwright.controllers.inheriting import check_choices
+from armwright.controllers.inherited_settings import check_choices
 from armwright.controllers.interface import Context, Measured
 from armwright.controllers.settings import OMEGA, Choice, PerJoint
 from armwright.motion import Reference
 from armwright.parsing import units
+from armwright.type_aliases import Array
 
 
 class FeedforwardPID:

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
-from armwright.compiler import Array
 from armwright.mechanics import Arm
 from armwright.motion import Move, Reference
+from armwright.type_aliases import Array
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from armwright.parsing import InputError, quoted, suggest, units
+from armwright.errors import InputError, quoted, suggest
+from armwright.parsing import units
 
 
 @dataclass(frozen=True)

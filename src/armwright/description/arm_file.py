@@ -17,11 +17,13 @@ from armwright.description.joint_keys import (
     with_joint_keys,
     with_mass_keys,
 )
-from armwright.description.locking import MOVING_TYPES, locked
+from armwright.description.locked_joints import MOVING_TYPES, locked
 from armwright.description.model import Description, Joint, Link
 from armwright.description.shape_keys import placement, read_shapes
 from armwright.description.transforms import X, Z
-from armwright.parsing import Entry, quoted, units, versioned_fields
+from armwright.errors import quoted
+from armwright.parsing import units
+from armwright.parsing.entry import Entry, versioned_fields
 
 VERSION = 1
 _SHARED = (

@@ -10,10 +10,10 @@ import numpy as np
 
 from armwright.description.caveat_warnings import caveat_warnings
 from armwright.description.caveats import Flaw
-from armwright.description.locking import refuse_unsupported
+from armwright.description.locked_joints import refuse_unsupported
 from armwright.description.model import MAX_JOINTS, RANGE_SLACK, Description, Inertia, Link
 from armwright.description.tool import default_tool
-from armwright.parsing import Place, suggest
+from armwright.errors import Place, suggest
 
 
 def assemble(draft: Description) -> Description:

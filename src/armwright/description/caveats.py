@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from armwright.parsing import InputError, Place
+from armwright.errors import InputError, Place
 
 
 @dataclass(frozen=True)

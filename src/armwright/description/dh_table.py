@@ -6,7 +6,9 @@ import re
 from dataclasses import replace
 
 from armwright.description.joint_keys import JOINT_KEYS
-from armwright.parsing import Entry, Place, Table, match, parse_table, quoted, suggest
+from armwright.errors import Place, match, quoted, suggest
+from armwright.parsing.entry import Entry
+from armwright.parsing.table_file import Table, parse_table
 
 _VECTORS = {
     "com": ("com_x", "com_y", "com_z"),

@@ -8,7 +8,9 @@ from dataclasses import replace
 import numpy as np
 
 from armwright.description.model import Follows, Inertia, Joint, tensor_of
-from armwright.parsing import Entry, quoted, units
+from armwright.errors import quoted
+from armwright.parsing import units
+from armwright.parsing.entry import Entry
 
 JOINT_KEYS = (
     *("range", "max_torque", "max_velocity", "max_acceleration"),

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 
-from armwright.parsing import Element, InputError, parse_xml
+from armwright.errors import InputError
+from armwright.parsing.xml_file import Element, parse_xml
 
 # Each alternative also ends at the end of the text, so that no search starts over.
 _PIECE = re.compile(

@@ -14,13 +14,13 @@ import numpy as np
 from armwright.description import transforms
 from armwright.description.caveats import Omission
 from armwright.description.mjcf_actuators import Actuators
-from armwright.description.mjcf_compiling import compile_mjcf
+from armwright.description.mjcf_compiler import compile_mjcf
 from armwright.description.mjcf_couplings import couplings, followers
 from armwright.description.mjcf_model import MjcfModel
 from armwright.description.mjcf_omissions import margin_limits, omissions, unread_counts
 from armwright.description.model import Coupling, Description, Inertia, Joint, Link
 from armwright.description.shapes import Mesh, Shape
-from armwright.parsing import Element
+from armwright.parsing.xml_file import Element
 
 _JOINT_TYPES = ("free", "ball", "prismatic", "revolute")  # In the order of mjtJoint.
 _SIZES = {"sphere": 1, "capsule": 2, "cylinder": 2, "box": 3, "ellipsoid": 3, "mesh": 0}

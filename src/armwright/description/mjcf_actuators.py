@@ -13,10 +13,10 @@ from collections.abc import Iterator
 import mujoco
 import numpy as np
 
-from armwright.compiler import Array
 from armwright.description.caveats import Omission
 from armwright.description.mjcf_couplings import Tie, tendon_joints
 from armwright.description.mjcf_model import MjcfModel
+from armwright.type_aliases import Array
 
 _ON_A_JOINT = (int(mujoco.mjtTrn.mjTRN_JOINT), int(mujoco.mjtTrn.mjTRN_JOINTINPARENT))
 _UNBOUNDED = np.array([-math.inf, math.inf])

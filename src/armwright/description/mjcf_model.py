@@ -8,7 +8,8 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from armwright.parsing import Element, Place
+from armwright.errors import Place
+from armwright.parsing.xml_file import Element
 
 
 class MjcfModel:

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 import mujoco
 import numpy as np
 
-from armwright.compiler import Array
 from armwright.description.caveats import Omission, OtherLimit
 from armwright.description.mjcf_couplings import Tie, active_equalities
 from armwright.description.mjcf_model import MjcfModel
+from armwright.type_aliases import Array
 
 _UNREAD_SHAPES = {
     "plane": mujoco.mjtGeom.mjGEOM_PLANE,

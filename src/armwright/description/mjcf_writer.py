@@ -7,12 +7,12 @@ from xml.etree.ElementTree import Element, SubElement
 
 import numpy as np
 
-from armwright.compiler import Array
 from armwright.description import transforms
 from armwright.description.model import Inertia, Joint, Link
 from armwright.description.shapes import Shape
 from armwright.description.tool import default_tool
-from armwright.description.writing import Output, numbers
+from armwright.description.xml_writer import Output, numbers
+from armwright.type_aliases import Array
 
 _LEAST = 1e-13  # MuJoCo refuses a moving body with no mass or no inertia at all.
 

@@ -10,11 +10,12 @@ from pathlib import Path
 
 import numpy as np
 
-from armwright.compiler import Array
 from armwright.description import transforms
 from armwright.description.caveats import Flaw, Omission, OtherLimit
 from armwright.description.shapes import Shape
-from armwright.parsing import MEGABYTE, Place
+from armwright.errors import Place
+from armwright.files.access import MEGABYTE
+from armwright.type_aliases import Array
 
 MAX_JOINTS = 64
 MAX_SIZE = 16 * MEGABYTE

@@ -5,11 +5,12 @@ from __future__ import annotations
 from pathlib import Path
 from typing import NamedTuple
 
-from armwright.description.finding import Finder
-from armwright.description.loading import read_description
 from armwright.description.loose_xml import parse_loose_xml
 from armwright.description.model import MAX_SIZE, Description
-from armwright.parsing import InputError, is_file, read_bytes
+from armwright.description.package_paths import Finder
+from armwright.description.reader import read_description
+from armwright.errors import InputError
+from armwright.files.access import is_file, read_bytes
 
 
 class NamedMesh(NamedTuple):
@@ -68,6 +69,6 @@ def _of_mjcf(path: Path) -> dict[str, bool]:
     root, _ = parse_loose_xml(read_bytes(path, MAX_SIZE), str(path))
     if root.tag != "mujoco":
         return {}
-    from armwright.description.mjcf_compiling import mesh_references
+    from armwright.description.mjcf_compiler import mesh_references
 
     return dict.fromkeys(mesh_references(path, root), True)

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from armwright.compiler import Array
 from armwright.description import transforms
 from armwright.description.joint_keys import angle
 from armwright.description.shapes import Shape, between
-from armwright.parsing import Entry, units
+from armwright.parsing import units
+from armwright.parsing.entry import Entry
+from armwright.type_aliases import Array
 
 _KEYS = {
     "capsule": ("radius", "from", "to"),

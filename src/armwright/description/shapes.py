@@ -11,9 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from armwright.compiler import Array
 from armwright.description import transforms
-from armwright.parsing import MEGABYTE, InputError, Place, read_bytes
+from armwright.errors import InputError, Place
+from armwright.files.access import MEGABYTE, read_bytes
+from armwright.type_aliases import Array
 
 MAX_MESH_SIZE = 200 * MEGABYTE
 _FORMATS = ("stl", "obj", "dae")

@@ -6,18 +6,12 @@ import contextlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from armwright.description.finding import Finder
 from armwright.description.model import MAX_SIZE, Description
-from armwright.parsing import (
-    Element,
-    InputError,
-    InputFiles,
-    Place,
-    is_file,
-    parse_xml,
-    read_bytes,
-    record_file,
-)
+from armwright.description.package_paths import Finder
+from armwright.errors import InputError, Place
+from armwright.files.access import is_file, read_bytes
+from armwright.files.input_record import InputFiles, record_file
+from armwright.parsing.xml_file import Element, parse_xml
 
 
 def record_sources(description: Description, inputs: InputFiles) -> None:

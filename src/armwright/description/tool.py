@@ -7,8 +7,8 @@ from collections import defaultdict
 
 import numpy as np
 
-from armwright.compiler import Array
 from armwright.description.model import Description, Link
+from armwright.type_aliases import Array
 
 _FINGER = re.compile(r"finger|gripper|jaw|claw|knuckle|thumb", re.IGNORECASE)
 _FINGERTIP = re.compile(r"finger|moving.?(jaw|grip)|(jaw|gripper).?moving", re.IGNORECASE)

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from armwright.compiler import Array
+from armwright.type_aliases import Array
 
 Vector: TypeAlias = Sequence[float] | Array
 X, Y, Z = (1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0)

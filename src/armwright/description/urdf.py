@@ -6,14 +6,15 @@ from collections import Counter
 from dataclasses import replace
 
 from armwright.description.assembly import refuse_too_many
-from armwright.description.finding import Finder
 from armwright.description.model import Description, Inertia, Link, tensor_of
+from armwright.description.package_paths import Finder
 from armwright.description.urdf_extensions import omissions, other_limits
 from armwright.description.urdf_joints import read_joint, without_false_mimics
 from armwright.description.urdf_names import ATTRIBUTES, note_unknown_names
 from armwright.description.urdf_notes import Notes, origin
 from armwright.description.urdf_shapes import ShapeReader
-from armwright.parsing import Element, InputError, quoted, suggest
+from armwright.errors import InputError, quoted, suggest
+from armwright.parsing.xml_file import Element
 
 _WORLD = "world"
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 from armwright.description.caveats import Omission, OtherLimit
 from armwright.description.urdf_names import ATTRIBUTES
-from armwright.parsing import Element
+from armwright.parsing.xml_file import Element
 
 _INTERFACES = {
     "position": "range",

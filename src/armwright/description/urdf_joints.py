@@ -8,7 +8,8 @@ from dataclasses import replace
 from armwright.description import transforms
 from armwright.description.model import RANGE_SLACK, Follows, Joint
 from armwright.description.urdf_notes import Notes, direction
-from armwright.parsing import Element, InputError, match, quoted, suggest
+from armwright.errors import InputError, match, quoted, suggest
+from armwright.parsing.xml_file import Element
 
 _TYPES = ("revolute", "continuous", "prismatic", "fixed", "floating", "planar")
 _NOT_GIVEN = (0, -1)  # Exporters write these for a limit that they don't know.

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from armwright.description.urdf_notes import Notes
-from armwright.parsing import Element, InputError, nearest, quoted, suggest
+from armwright.errors import InputError, nearest, quoted, suggest
+from armwright.parsing.xml_file import Element
 
 _CHILDREN = {
     "robot": ("link", "joint", "material"),

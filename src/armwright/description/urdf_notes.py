@@ -6,10 +6,11 @@ import math
 
 import numpy as np
 
-from armwright.compiler import Array
 from armwright.description import transforms
 from armwright.description.caveats import Flaw
-from armwright.parsing import Element, InputError, quoted
+from armwright.errors import InputError, quoted
+from armwright.parsing.xml_file import Element
+from armwright.type_aliases import Array
 
 
 class Notes:

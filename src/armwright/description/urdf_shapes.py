@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from armwright.description.finding import Finder
+from armwright.description.package_paths import Finder
 from armwright.description.shapes import Mesh, Shape
 from armwright.description.urdf_notes import Notes, origin
-from armwright.parsing import Element, InputError, quoted, suggest
+from armwright.errors import InputError, quoted, suggest
+from armwright.parsing.xml_file import Element
 
 _TYPES = ("box", "cylinder", "capsule", "sphere", "mesh")
 

@@ -8,12 +8,12 @@ from xml.etree.ElementTree import Element, SubElement
 
 import numpy as np
 
-from armwright.compiler import Array
 from armwright.description import transforms
 from armwright.description.model import STANDARD_GRAVITY, Joint, Link
 from armwright.description.shapes import Shape
 from armwright.description.tool import default_tool
-from armwright.description.writing import Output, numbers
+from armwright.description.xml_writer import Output, numbers
+from armwright.type_aliases import Array
 
 _GREY = (0.62, 0.68, 0.76, 1.0)
 

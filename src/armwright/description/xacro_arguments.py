@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 
-from armwright.parsing import InputError, quoted
+from armwright.errors import InputError, quoted
 
 HOW_TO_GIVE = (
     "--arg {name}=VALUE, or under `arguments` in an arm file that has this file as its `from`"

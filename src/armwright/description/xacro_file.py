@@ -16,10 +16,13 @@ from xml.dom import minidom
 import xacro
 from xacro import color, substitution_args
 
-from armwright.description.finding import Finder
 from armwright.description.model import MAX_SIZE
+from armwright.description.package_paths import Finder
 from armwright.description.xacro_arguments import HOW_TO_GIVE, Arguments
-from armwright.parsing import Element, Entry, InputError, Place, parse_xml, read_bytes, suggest
+from armwright.errors import InputError, Place, suggest
+from armwright.files.access import read_bytes
+from armwright.parsing.entry import Entry
+from armwright.parsing.xml_file import Element, parse_xml
 
 MAX_ELEMENTS = 50_000
 _STAMP = "armwright_place"

@@ -2,6 +2,6 @@
 
 from armwright.identification.excitation import exciting_move
 from armwright.identification.fit import Estimate, Fit
-from armwright.identification.identifying import identify
+from armwright.identification.procedure import identify
 
 __all__ = ["Estimate", "Fit", "exciting_move", "identify"]

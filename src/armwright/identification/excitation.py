@@ -6,11 +6,12 @@ import math
 
 import numpy as np
 
-from armwright.compiler import Array
+from armwright.errors import InputError
 from armwright.identification.parameters import Parameters
-from armwright.mechanics import Arm, joint_values
+from armwright.mechanics import Arm
+from armwright.mechanics.evaluation import joint_values
 from armwright.motion import Move
-from armwright.parsing import InputError
+from armwright.type_aliases import Array
 
 _HARMONICS, _TRIALS, _SAMPLES = 8, 60, 400
 _USED = 0.7  # Of each limit.

@@ -11,10 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from armwright.compiler import Array
-from armwright.description import Inertia, bundled_name
+from armwright.description.model import Inertia
+from armwright.description.reader import bundled_name
+from armwright.files.access import path_from, write_output
+from armwright.files.encoders import json_ready
+from armwright.files.input_record import InputFiles
 from armwright.identification.parameters import JOINT_NAMES, Parameters
-from armwright.parsing import InputFiles, json_ready, path_from, write_output
+from armwright.type_aliases import Array
 
 VERSION = 1
 

@@ -10,10 +10,10 @@ import numpy as np
 from scipy.interpolate import CubicSpline
 from scipy.signal import butter, sosfiltfilt
 
-from armwright.compiler import Array
+from armwright.errors import Place
 from armwright.identification.parameters import Parameters
-from armwright.motion import read_signals, unwrapped
-from armwright.parsing import Place
+from armwright.motion.signals_file import read_signals, unwrapped
+from armwright.type_aliases import Array
 
 CUTOFF = 8 * math.tau
 _LEAST_ROWS = 100

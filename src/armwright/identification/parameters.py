@@ -10,10 +10,9 @@ import functools
 
 import numpy as np
 
-from armwright.compiler import Array
-from armwright.description import Inertia, tensor_of
-from armwright.mechanics import (
-    Arm,
+from armwright.description.model import Inertia, tensor_of
+from armwright.mechanics import Arm
+from armwright.mechanics.parts import (
     body_moments,
     coulomb_levels,
     description_of,
@@ -21,6 +20,7 @@ from armwright.mechanics import (
     joint_regressor,
     passive_torque,
 )
+from armwright.type_aliases import Array
 
 BODY_NAMES = ("mass", "mass·x", "mass·y", "mass·z", "Ixx", "Iyy", "Izz", "Ixy", "Ixz", "Iyz")
 JOINT_NAMES = ("armature", "damping", "friction")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from armwright.compiler import Array
+from armwright.type_aliases import Array
 
 SHAPES = ("flat", "cylinder", "dome")
 RED, BLACK = 255, 510

@@ -12,12 +12,12 @@ from typing import Any
 
 import numpy as np
 
-from armwright.compiler import Array
+from armwright.examples.catalog import example_files
 from armwright.lab.painting import Painting
 from armwright.lab.program_setup import header_of, load_own_setup, own_setup_text
 from armwright.lab.setup import LabSetup, differences
 from armwright.lab.targets import Check, Judgement
-from armwright.verification.bundled import example_files
+from armwright.type_aliases import Array
 
 # A program can set the gun by itself, and more time makes no exercise easier.
 _FREE_KEYS = ("gun.flow", "gun.height", "gun.width", "time_limit")

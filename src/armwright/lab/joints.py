@@ -8,9 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from armwright.compiler import Array, FlatKernel, Program
+from armwright.compiler.flat import FlatKernel
+from armwright.compiler.program import Program
 from armwright.lab.setup import LabSetup
-from armwright.simulation import INTEGRATORS, Dynamics, Plant
+from armwright.simulation import Plant
+from armwright.simulation.integrators import INTEGRATORS
+from armwright.simulation.plant import Dynamics
+from armwright.type_aliases import Array
 
 _STEP, _BANDWIDTH = 0.001, 100.0  # Of the velocity servo, in s and rad/s.
 

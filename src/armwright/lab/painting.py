@@ -12,13 +12,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from armwright.compiler import Array
+from armwright.files.access import write_output
+from armwright.files.encoders import json_ready
+from armwright.files.input_record import InputFiles
 from armwright.lab.canvas import colours
 from armwright.lab.errors import ProgramError
 from armwright.lab.setup import LabSetup
 from armwright.lab.strokes import Stroke, measure_strokes
 from armwright.lab.targets import Judgement
-from armwright.parsing import InputFiles, json_ready, write_output
+from armwright.type_aliases import Array
 
 VERSION = 1
 COVERED = 25.0

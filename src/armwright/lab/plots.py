@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from armwright.compiler import Array
 from armwright.lab.painting import Painting
-from armwright.verification.report.plots import colour
+from armwright.reports.figures import colour
+from armwright.type_aliases import Array
 
 _POINTS = 4000
 _GREY = "#c4cad1"

@@ -21,12 +21,13 @@ from typing import IO, Any, NoReturn
 
 import numpy as np
 
+from armwright.files.input_record import InputFiles
 from armwright.lab.errors import ProgramError, endless
+from armwright.lab.program_runner import MAX_OUTPUT, Program, located, prepared
 from armwright.lab.robot import Robot
-from armwright.lab.running import MAX_OUTPUT, Program, located, prepared
 from armwright.lab.session import Chunk, Ending, Job
 from armwright.lab.setup import LabSetup
-from armwright.parsing import InputFiles, take_standard_input
+from armwright.processes.child import take_standard_input
 
 MAX_MEMORY = 2 * 1024**3
 MAX_FOLLOWED = 100

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 
 from numpy.typing import ArrayLike
 
-from armwright.compiler import Array
 from armwright.lab.calls import SIZES
+from armwright.type_aliases import Array
 
 if TYPE_CHECKING:
     from armwright.lab.robot import Robot

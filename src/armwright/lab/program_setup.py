@@ -14,18 +14,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from armwright.errors import InputError, Place, match
+from armwright.files.input_record import is_same_file, records_inputs
 from armwright.lab.setup import KEYS, VERSION, LabSetup, arm_file, differences, read_setup
-from armwright.mechanics import description_of
-from armwright.parsing import (
-    Entry,
-    InputError,
-    Place,
-    is_same_file,
-    match,
-    parse_yaml,
-    records_inputs,
-)
-from armwright.verification.changes import given_changes
+from armwright.mechanics.parts import description_of
+from armwright.parsing.entry import Entry
+from armwright.parsing.yaml_file import parse_yaml
+from armwright.settings.changes import given_changes
 
 MAX_SETUP = 10_000
 """The most characters that a program's set-up may have."""

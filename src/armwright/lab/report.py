@@ -9,7 +9,7 @@ from plotly.offline import get_plotlyjs
 from armwright.lab.painting import VERSION, Painting, png_of
 from armwright.lab.plots import figures
 from armwright.lab.scores import scores_of
-from armwright.verification.report.page import templates
+from armwright.reports.page import templates
 
 
 def render(painting: Painting) -> str:

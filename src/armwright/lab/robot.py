@@ -12,11 +12,11 @@ from typing import Any
 
 import numpy as np
 
-from armwright.compiler import Array
 from armwright.lab.calls import MAX_FLOW, SIZES
 from armwright.lab.errors import ProgramError
 from armwright.lab.joints import Joints
 from armwright.lab.setup import LabSetup
+from armwright.type_aliases import Array
 
 MAX_QUEUED, MAX_CALLBACKS, MAX_POWERS = 100_000, 100, 20
 _LARGEST = 1e9

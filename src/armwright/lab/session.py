@@ -13,12 +13,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from armwright.compiler import Array
+from armwright.files.input_record import InputFiles
 from armwright.lab.errors import ProgramError
 from armwright.lab.painting import Painting
 from armwright.lab.setup import LabSetup
-from armwright.lab.spraying import Sprayer
-from armwright.parsing import InputFiles, start_process
+from armwright.lab.spray import Sprayer
+from armwright.processes.child import start_process
+from armwright.type_aliases import Array
 
 PATIENCE = 10.0
 """Real seconds that a program may run without a tick. In all it has twenty times as long."""

@@ -11,24 +11,21 @@ from typing import Any
 
 import numpy as np
 
-from armwright.compiler import Array
-from armwright.description import locate, read_description
+from armwright.description.reader import locate, read_description
+from armwright.errors import Place
+from armwright.files.access import MEGABYTE, read_bytes
+from armwright.files.input_record import records_inputs
 from armwright.lab.calls import MAX_FLOW, SIZES
 from armwright.lab.canvas import SHAPES, Canvas
-from armwright.mechanics import Arm, description_of, require_dynamics
-from armwright.parsing import (
-    MEGABYTE,
-    Entry,
-    Place,
-    decode,
-    parse_yaml,
-    read_bytes,
-    records_inputs,
-    units,
-    versioned_fields,
-)
-from armwright.verification.changes import given_changes
-from armwright.verification.sections import read_pose
+from armwright.mechanics import Arm
+from armwright.mechanics.arm import require_dynamics
+from armwright.mechanics.parts import description_of
+from armwright.parsing import units
+from armwright.parsing.entry import Entry, versioned_fields
+from armwright.parsing.yaml_file import decode, parse_yaml
+from armwright.settings.changes import given_changes
+from armwright.settings.joint_values import read_pose
+from armwright.type_aliases import Array
 
 VERSION = 1
 MAX_TICKS, MAX_PIXELS = 1_000_000, 4_000_000

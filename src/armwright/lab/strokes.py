@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from armwright.compiler import Array
 from armwright.lab.canvas import Canvas
 from armwright.lab.setup import LabSetup
+from armwright.type_aliases import Array
 
 MAX_STROKES = 500
 """A painting with more strokes than this gets no stroke scores."""

@@ -8,11 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from armwright.compiler import Array, jacobian, solve_positive, traced
+from armwright.compiler.arrays import solve_positive, traced
+from armwright.compiler.derivatives import jacobian
+from armwright.errors import InputError
 from armwright.linear.arrays import check_interpolation, finite, input_curve, times, with_knots
 from armwright.linear.model import Model, Response
-from armwright.mechanics import Arm, compiled_dynamics
-from armwright.parsing import InputError
+from armwright.mechanics import Arm
+from armwright.mechanics.parts import compiled_dynamics
+from armwright.type_aliases import Array
 
 
 def linearize(

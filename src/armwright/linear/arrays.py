@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from armwright.compiler import Array
-from armwright.parsing import InputError, suggest
+from armwright.errors import InputError, suggest
+from armwright.type_aliases import Array
 
 MAX_STEPS = 200_000
 Curve = Callable[[Array], Array]

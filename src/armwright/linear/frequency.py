@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from armwright.compiler import Array
-from armwright.parsing import InputError
+from armwright.errors import InputError
+from armwright.type_aliases import Array
 
 UNSTABLE = 1 + 1e-9
 """A sampled loop with a larger spectral radius is unstable."""

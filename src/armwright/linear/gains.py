@@ -10,10 +10,10 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, splu, svds
 
-from armwright.compiler import Array
+from armwright.errors import InputError
 from armwright.linear.model import Model, picked
-from armwright.linear.responding import held_steps, samples
-from armwright.parsing import InputError
+from armwright.linear.time_response import held_steps, samples
+from armwright.type_aliases import Array
 
 _log = logging.getLogger(__name__)
 _STEPS = (1000, 20_000)

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from armwright.compiler import Array
-from armwright.parsing import InputError
+from armwright.errors import InputError
 from armwright.simulation.linearization.knock import CREEP, HARD_KNOCK, SOFT_KNOCK, Answers
 from armwright.simulation.linearization.measured_law import MeasuredLaw
 from armwright.simulation.linearization.traced_law import TracedLaw
+from armwright.type_aliases import Array
 
 UNDECIDED = "stability could not be decided"
 _SMALL_SPEED = HARD_KNOCK / 4

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from armwright.compiler import Array
+from armwright.errors import InputError
 from armwright.linear.arrays import MAX_STEPS, Curve, finite, interpolant, transitions
 from armwright.linear.model import Model
-from armwright.linear.responding import samples
-from armwright.parsing import InputError
+from armwright.linear.time_response import samples
+from armwright.type_aliases import Array
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from armwright.compiler import Array
+from armwright.errors import InputError
 from armwright.linear.arrays import finite
 from armwright.linear.frequency import (
     UNSTABLE,
@@ -20,10 +20,11 @@ from armwright.linear.frequency import (
     transfer,
 )
 from armwright.linear.stability import MAX_STATES, Stability
-from armwright.parsing import InputError
 from armwright.simulation import Run
 from armwright.simulation.linearization.runs import Runs
 from armwright.simulation.linearization.systems import FrozenLoop
+from armwright.simulation.results import setup_of
+from armwright.type_aliases import Array
 
 METRICS = ("phase_margin", "gain_margin", "disk_margin", "crossover")
 
@@ -122,7 +123,7 @@ def margins(run: Run, times: Any = None) -> Margins:
     if t is not None and (t.ndim != 1 or not len(t)):
         raise InputError("times is not a list of finite numbers", "Give one.")
     stability = Stability(Runs.of(run), t)
-    return margins_of(stability, run._setup.arm.joint_names, one_a_pose=t is not None)
+    return margins_of(stability, setup_of(run).arm.joint_names, one_a_pose=t is not None)
 
 
 def margins_of(stability: Stability, names: tuple[str, ...], *, one_a_pose: bool) -> Margins:

@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from armwright.compiler import Array
+from armwright.errors import InputError
+from armwright.files.input_record import InputFiles
 from armwright.linear.arrays import Curve, check_interpolation, finite, interpolant, times
-from armwright.parsing import InputError, InputFiles
+from armwright.type_aliases import Array
 
 if TYPE_CHECKING:
     from armwright.linear.lqr import Design
@@ -156,7 +157,7 @@ class Model:
 
         A discrete model answers at its own samples from t[0] to t[-1].
         """
-        from armwright.linear.responding import respond
+        from armwright.linear.time_response import respond
 
         return respond(self, times(t), u, x0, interpolation)
 
@@ -180,7 +181,7 @@ class Model:
 
         Under "tustin" the state is z = x - dt x' / 2; `simulate` converts from and to x.
         """
-        from armwright.linear.responding import discretize
+        from armwright.linear.time_response import discretize
 
         return discretize(self, float(finite("dt", dt, ())), method)
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from plotly import graph_objects
 
-from armwright.compiler import Array
+from armwright.type_aliases import Array
 
 
 def over_time(t: Array, curves: Mapping[str, Array], label: str) -> Any:

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 
-from armwright.compiler import Array
-from armwright.controllers import is_built_in
-from armwright.motion import Move, Reference, piece_times
-from armwright.simulation import Setup
+from armwright.controllers.settings import is_built_in
+from armwright.motion import Move, Reference
+from armwright.motion.move import path_of
+from armwright.motion.peaks import piece_times
 from armwright.simulation.linearization.runs import Poses, Runs
+from armwright.simulation.setup import Setup
+from armwright.type_aliases import Array
 
 _POSES = 11
 _ALIKE = 0.002  # Inertias that differ by less than this share need no pose each.
@@ -86,7 +88,7 @@ def _telling_times(setup: Setup) -> Array:
 def _candidate_times(move: Move) -> Array:
     """Even times and, on a curve, times spread evenly along its length, so that a brief
     excursion of a long path has its share."""
-    if move._plan is None or move._plan.path is None:
+    if path_of(move) is None:
         return np.linspace(0, 1, 201) * (move.duration or move.settle)
     dense = piece_times(move)
     steps = np.linalg.norm(np.diff(move.at(dense).q, axis=0), axis=1)

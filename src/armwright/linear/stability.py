@@ -13,17 +13,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from armwright.compiler import Array, cores
+from armwright.compiler.host import cores
+from armwright.errors import InputError
 from armwright.linear.frequency import UNSTABLE
 from armwright.linear.knocks import UNDECIDED, knock_failures
 from armwright.linear.poses import poses_of
-from armwright.parsing import InputError
 from armwright.simulation import Batch, Fault
 from armwright.simulation.linearization.measured_law import MeasuredLaw
 from armwright.simulation.linearization.runs import Runs
 from armwright.simulation.linearization.surroundings import surroundings
 from armwright.simulation.linearization.systems import FrozenLoop
 from armwright.simulation.linearization.traced_law import TracedLaw
+from armwright.type_aliases import Array
 
 MAX_STATES = 1200
 _MEASURED_UNSTABLE = 1 + 1e-6  # A measured model puts an integrator's pole near 1, and not on it.

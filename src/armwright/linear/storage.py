@@ -9,16 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from armwright.errors import InputError, Place
+from armwright.files.access import MEGABYTE, check_output, read_bytes, write_output
+from armwright.files.input_record import InputFiles
 from armwright.linear.model import PARTS, Model
-from armwright.parsing import (
-    MEGABYTE,
-    InputError,
-    InputFiles,
-    Place,
-    check_output,
-    read_bytes,
-    write_output,
-)
 
 VERSION = 1
 _NAMES = ("state_names", "input_names", "output_names")

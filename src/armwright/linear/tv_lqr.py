@@ -7,13 +7,15 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from armwright.compiler import Array, lookup
-from armwright.controllers import Context, Measured, Weight
+from armwright.compiler.program import lookup
+from armwright.controllers import Context, Measured
+from armwright.controllers.settings import Weight
+from armwright.errors import InputError
 from armwright.linear.arms import linearize
 from armwright.linear.lqr import discrete_gains, weight
-from armwright.mechanics import idealised
+from armwright.mechanics.parts import idealised
 from armwright.motion import Reference
-from armwright.parsing import InputError
+from armwright.type_aliases import Array
 
 MAX_TICKS = 50_000
 

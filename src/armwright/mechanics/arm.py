@@ -14,16 +14,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from armwright.compiler import Array, is_traced, solve_positive, traced
-from armwright.description import (
-    Description,
-    Inertia,
-    locate,
-    read_description,
-    tensor_of,
-    write_description,
-)
+from armwright.compiler.arrays import is_traced, solve_positive, traced
+from armwright.description.conversion import write_description
+from armwright.description.model import Description, Inertia, tensor_of
+from armwright.description.reader import locate, read_description
 from armwright.description.sources import record_sources
+from armwright.errors import InputError, Place, suggest
+from armwright.files.input_record import InputFiles, current_inputs, records_inputs
 from armwright.mechanics import friction as joint_friction
 from armwright.mechanics import kinematics
 from armwright.mechanics.collision import Clearance, Collider
@@ -31,7 +28,8 @@ from armwright.mechanics.evaluation import Evaluator, joint_values
 from armwright.mechanics.inverse_kinematics import Solution, Solver, floats, targets
 from armwright.mechanics.joint_path import JointPath, follow
 from armwright.mechanics.model import Load, Model, Payloads
-from armwright.parsing import Entry, InputError, Place, current_inputs, records_inputs, suggest
+from armwright.parsing.entry import Entry
+from armwright.type_aliases import Array
 
 _log = logging.getLogger(__name__)
 
@@ -311,3 +309,8 @@ def _numbers(name: str, value: Any, *shapes: tuple[int, ...]) -> Array:
             f"the payload's {name} is {value!r}", f"Give {wanted} finite number(s), in SI."
         )
     return array
+
+
+def inputs_of(arm: Arm) -> InputFiles:
+    """Return the files that an arm was read from."""
+    return arm._inputs  # noqa: SLF001

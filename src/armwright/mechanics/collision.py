@@ -11,12 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from armwright.compiler import Array
-from armwright.description import Shape
+from armwright.description.shapes import Shape
+from armwright.errors import InputError
 from armwright.mechanics import kinematics
 from armwright.mechanics.evaluation import Evaluator
 from armwright.mechanics.tree import WORLD, Frame, Tree
-from armwright.parsing import InputError
+from armwright.type_aliases import Array
 
 _SAMPLES = 200
 _LITTLE = 0.01  # A distance that varies by less than this share of the arm's size says nothing.

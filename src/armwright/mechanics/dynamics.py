@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from armwright.compiler import Array
 from armwright.mechanics.kinematics import Placement, cross, vector
 from armwright.mechanics.masses import Mass
 from armwright.mechanics.tree import WORLD, Tree, exact
+from armwright.type_aliases import Array
 
 
 @dataclass(frozen=True, eq=False)

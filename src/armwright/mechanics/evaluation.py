@@ -7,8 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from armwright.compiler import Array, Kernel, Program, is_traced, native_lanes, traced
-from armwright.parsing import InputError
+from armwright.compiler.arrays import is_traced, traced
+from armwright.compiler.kernel import Kernel, native_lanes
+from armwright.compiler.program import Program
+from armwright.errors import InputError
+from armwright.type_aliases import Array
 
 _VECTOR_FROM = 64  # Rows from which the vector kernel is worth its compile.
 _THREADS_FROM = 40_000

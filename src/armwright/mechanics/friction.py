@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from armwright.compiler import Array
-from armwright.description import Joint
+from armwright.description.model import Joint
 from armwright.mechanics.tree import Tree
+from armwright.type_aliases import Array
 
 SMOOTHING = 0.01
 """Coulomb friction is its level times tanh(velocity / SMOOTHING)."""

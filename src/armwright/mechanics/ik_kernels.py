@@ -7,9 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from armwright.compiler import Array, Program, flatten, solve_positive, traced
+from armwright.compiler.arrays import solve_positive, traced
+from armwright.compiler.nests import flatten
+from armwright.compiler.program import Program
 from armwright.mechanics import kinematics
 from armwright.mechanics.tree import Frame, Tree
+from armwright.type_aliases import Array
 
 RESTARTS = 100
 _PATIENCE = 4  # Steps without progress that end an attempt.

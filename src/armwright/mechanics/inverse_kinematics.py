@@ -9,11 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from armwright.compiler import Array, Kernel, Program, native_lanes
+from armwright.compiler.kernel import Kernel, native_lanes
+from armwright.compiler.program import Program
+from armwright.errors import InputError
 from armwright.mechanics.evaluation import joint_values
 from armwright.mechanics.ik_kernels import RESTARTS, Chain, descend, search
 from armwright.mechanics.tree import Tree
-from armwright.parsing import InputError
+from armwright.type_aliases import Array
 
 _VECTOR_FROM, _THREADS_FROM = 32, 1000
 

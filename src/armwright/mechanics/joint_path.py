@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from armwright.compiler import Array
+from armwright.errors import InputError
 from armwright.mechanics.inverse_kinematics import Solution, Solver, floats
-from armwright.parsing import InputError
+from armwright.type_aliases import Array
 
 _TOLERANCES = (1e-6, 1e-6)
 _SINGULAR = 1e-3  # The least singular value of the Jacobian, with lengths in the chain's size.

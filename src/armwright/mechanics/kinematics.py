@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from armwright.compiler import Array
 from armwright.mechanics.tree import Body, Frame, Tree, exact
+from armwright.type_aliases import Array
 
 
 def vector(x: Any = 0.0, y: Any = 0.0, z: Any = 0.0) -> Array:

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from armwright.compiler import Array
 from armwright.mechanics.kinematics import Placement, vector
 from armwright.mechanics.tree import WORLD, Frame, Tree
+from armwright.type_aliases import Array
 
 
 @dataclass(frozen=True, eq=False)

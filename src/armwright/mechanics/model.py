@@ -9,13 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from armwright.compiler import Array, traced
-from armwright.description import Description
+from armwright.compiler.arrays import traced
+from armwright.description.model import Description
+from armwright.errors import Place
 from armwright.mechanics import dynamics
 from armwright.mechanics.kinematics import Placement
 from armwright.mechanics.masses import Mass, distribute
 from armwright.mechanics.tree import WORLD, Frame, Tree
-from armwright.parsing import Place
+from armwright.type_aliases import Array
 
 MAX_DYNAMIC_JOINTS = 32
 

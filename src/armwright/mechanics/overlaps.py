@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from armwright.compiler import Array
 from armwright.mechanics.arm import Arm
 from armwright.mechanics.collision import Collider
 from armwright.mechanics.sweep import Sweep
+from armwright.type_aliases import Array
 
 _TOUCHING = -1e-5  # Shapes that are this far into each other, in metres, only touch.
 _LEAST_ADVANCE = 2e-4  # An overlap that is shallower than half of this can be missed.

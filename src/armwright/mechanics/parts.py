@@ -10,12 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from armwright.compiler import Array, traced
-from armwright.description import Description, Inertia
+from armwright.compiler.arrays import traced
+from armwright.description.model import Description, Inertia
 from armwright.mechanics import friction
 from armwright.mechanics.arm import Arm, require_dynamics
 from armwright.mechanics.evaluation import Evaluator
 from armwright.mechanics.model import LINKS, Load, Model
+from armwright.type_aliases import Array
 
 
 def description_of(arm: Arm) -> Description:

@@ -5,9 +5,10 @@ from __future__ import annotations
 import dataclasses
 from typing import Any
 
+from armwright.errors import InputError
+from armwright.files.encoders import json_ready
 from armwright.mechanics.arm import Arm
 from armwright.mechanics.tree import WORLD
-from armwright.parsing import InputError, json_ready
 
 VERSION = 1
 _JOINT_KEYS = (

@@ -11,10 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from armwright.compiler import Array, FlatKernel, Program, traced
+from armwright.compiler.arrays import traced
+from armwright.compiler.flat import FlatKernel
+from armwright.compiler.program import Program
 from armwright.mechanics import kinematics
 from armwright.mechanics.arm import Arm
 from armwright.mechanics.tree import exact
+from armwright.type_aliases import Array
 
 _TINY = 1e-18
 _MOST_PAIRS = 200  # With more, spheres stand in for the capsules, which compile slowly.

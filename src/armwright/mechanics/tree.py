@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from armwright.compiler import Array
-from armwright.description import Description, Joint, Link, transforms
-from armwright.parsing import InputError, quoted, suggest
+from armwright.description import transforms
+from armwright.description.model import Description, Joint, Link
+from armwright.errors import InputError, quoted, suggest
+from armwright.type_aliases import Array
 
 WORLD = -1
 

@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from armwright.compiler import Array, is_traced, traced
+from armwright.compiler.arrays import is_traced, traced
+from armwright.errors import InputError
 from armwright.mechanics import Arm
 from armwright.motion import profiles
 from armwright.motion.piecewise import Piecewise
-from armwright.parsing import InputError
+from armwright.type_aliases import Array
 
 PROFILES = ("quintic", "cubic", "trapezoid", "s-curve", "step", "line", "time-optimal")
 RECORDED = "recorded"
@@ -67,14 +68,14 @@ class Move:
     def through(cls, t: ArrayLike, q: ArrayLike, settle: float = 0.0, **options: Any) -> Move:
         """A recorded path: a cubic spline, at rest at both ends and during a pause, through a
         row of q for each time."""
-        from armwright.motion.recording import recorded
+        from armwright.motion.recorded_path import recorded
 
         path, duration, start, target = recorded(t, q)
         return cls(start, target, duration, settle, RECORDED, _plan=Plan(path), **options)
 
     def planned(self, arm: Arm) -> Move:
         """The move with all worked out that depends on the arm. Simulations do this themselves."""
-        from armwright.motion.planning import planned
+        from armwright.motion.planner import planned
 
         return planned(self, arm)
 
@@ -157,3 +158,14 @@ class Move:
 
 def _array(value: Any) -> Array:
     return traced(value) if is_traced(value) else np.asarray(value, dtype=np.float64)
+
+
+def plan_of(move: Move) -> Plan | None:
+    """Return the curve and the timing that planning gave a move, if it needed any."""
+    return move._plan  # noqa: SLF001
+
+
+def path_of(move: Move) -> Piecewise | None:
+    """Return the curve of a move that is not a straight line in joint space."""
+    plan = plan_of(move)
+    return None if plan is None else plan.path

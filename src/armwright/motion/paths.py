@@ -9,11 +9,11 @@ import numpy as np
 from scipy.interpolate import make_interp_spline
 from scipy.spatial.transform import Rotation
 
-from armwright.compiler import Array
+from armwright.errors import InputError
 from armwright.mechanics import Arm, PathError
 from armwright.motion import profiles
 from armwright.motion.piecewise import Piecewise
-from armwright.parsing import InputError
+from armwright.type_aliases import Array
 
 _LINE_SAMPLES = 201
 

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from armwright.compiler import Array
 from armwright.motion import profiles
 from armwright.motion.move import Move, Plan
 from armwright.motion.piecewise import Extremes, Piecewise
+from armwright.type_aliases import Array
 
 _EVEN_SHARES = np.linspace(0, 1, 1025)
 _INSIDE = 1e-6  # This share of a piece away from its end, a time is surely within the piece.

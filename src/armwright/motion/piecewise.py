@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from armwright.compiler import Array, lookup
+from armwright.compiler.program import lookup
 from armwright.motion import polynomials
+from armwright.type_aliases import Array
 
 
 class Extremes(NamedTuple):

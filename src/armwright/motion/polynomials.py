@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from armwright.compiler import Array
+from armwright.type_aliases import Array
 
 _TOLERANCE = 1e-12  # Of a maximum, as a share of the polynomials' size.
 

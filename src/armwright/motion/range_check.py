@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from armwright.description import RANGE_SLACK
-from armwright.mechanics import Arm, description_of
+from armwright.description.model import RANGE_SLACK
+from armwright.errors import InputError, Place
+from armwright.mechanics import Arm
+from armwright.mechanics.parts import description_of
 from armwright.motion.move import RECORDED, Move
 from armwright.motion.peaks import position_extremes
-from armwright.parsing import InputError, Place
 
 
 def check_path_in_range(move: Move, arm: Arm) -> None:

@@ -18,7 +18,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from armwright.compiler import Array
+from armwright.type_aliases import Array
 
 # A limit with a smaller factor on u bounds x alone. To divide by it would magnify rounding.
 _NEGLIGIBLE = 1e-10

@@ -10,11 +10,16 @@ from pathlib import Path
 
 import numpy as np
 
-from armwright.compiler import Array
 from armwright.description import transforms
-from armwright.mechanics import Arm, PathError, description_of
+from armwright.errors import Place, folded
+from armwright.files.access import MEGABYTE, read_bytes
+from armwright.mechanics import Arm, PathError
+from armwright.mechanics.parts import description_of
 from armwright.motion.move import Move
-from armwright.parsing import MEGABYTE, Place, Table, decode, folded, parse_table, read_bytes, units
+from armwright.parsing import units
+from armwright.parsing.table_file import Table, parse_table
+from armwright.parsing.yaml_file import decode
+from armwright.type_aliases import Array
 
 MAX_SIZE, MAX_ROWS = 100 * MEGABYTE, 500_000
 _SMALL_STEP = math.pi / 4

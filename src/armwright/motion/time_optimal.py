@@ -7,11 +7,12 @@ from collections.abc import Callable
 import numpy as np
 from scipy.interpolate import BSpline
 
-from armwright.compiler import Array
-from armwright.mechanics import Arm, coulomb_levels
+from armwright.errors import InputError
+from armwright.mechanics import Arm
+from armwright.mechanics.parts import coulomb_levels
 from armwright.motion.piecewise import Piecewise
 from armwright.motion.reachability import greatest_speeds
-from armwright.parsing import InputError
+from armwright.type_aliases import Array
 
 _GRID = np.linspace(0, 1, 601)
 _PIECES = 2000

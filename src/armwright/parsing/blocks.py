@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from armwright.parsing.errors import InputError, Place, match, quoted
+from armwright.errors import InputError, Place, match, quoted
 
 
 @dataclass(eq=False)

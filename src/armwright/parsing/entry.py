@@ -8,9 +8,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from armwright.errors import InputError, Place, match, nearest, quoted, suggest
 from armwright.parsing import units
 from armwright.parsing.blocks import Position, spaces
-from armwright.parsing.errors import InputError, Place, match, nearest, quoted, suggest
 
 _MISSPELT = 0.8  # An unknown key this much like a known one is not taken for a misplaced one.
 _TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
@@ -310,3 +310,10 @@ def versioned_fields(document: Entry, keys: Iterable[str], newest: int) -> dict[
 
 def _count(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def whole(entry: Entry) -> int:
+    value = entry.size(units.NUMBER)
+    if value % 1:
+        raise entry.error(f"{entry} is not a whole number", "Give one.")
+    return int(value)

@@ -16,8 +16,8 @@ from typing import NamedTuple
 from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
+from armwright.errors import InputError, Place
 from armwright.parsing.blocks import spaces
-from armwright.parsing.errors import InputError, Place
 
 _KEY_OR_ITEM = re.compile(r"\s*(-(\s|$)|[^\s\[{#][^#]*?:(\s|$))")
 _OPENS_A_BLOCK = re.compile(r"[^#]*:(\s+&\S+)?\s*(#.*)?$")

@@ -9,9 +9,9 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+from armwright.errors import Place, quoted
 from armwright.parsing import units
 from armwright.parsing.entry import Entry
-from armwright.parsing.errors import Place, quoted
 from armwright.parsing.units import Kind
 
 _SEPARATORS = ",;\t|"

@@ -10,7 +10,7 @@ import threading
 from dataclasses import dataclass
 from typing import Any
 
-from armwright.parsing.errors import InputError, Place, quoted
+from armwright.errors import InputError, Place, quoted
 
 # Pint's own registry has no dimension for angles, so it takes 40 Hz for 40 rad/s and 5 mrad
 # for 0.5 %. In this one an angle is a dimension like any other.

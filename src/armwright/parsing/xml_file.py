@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from typing import Any
 from xml.parsers import expat
 
+from armwright.errors import InputError, Place, quoted
+from armwright.files.access import MAX_DEPTH
 from armwright.parsing import units
-from armwright.parsing.errors import InputError, Place, quoted
-from armwright.parsing.files import MAX_DEPTH
 
 _LARGEST = 1e16
 

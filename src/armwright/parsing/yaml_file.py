@@ -10,10 +10,10 @@ from typing import Any
 from ruamel.yaml import YAML, events
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
+from armwright.errors import Place, quoted
+from armwright.files.access import MAX_DEPTH
 from armwright.parsing.blocks import Block, Position, spaces
 from armwright.parsing.entry import Entry, join
-from armwright.parsing.errors import Place, quoted
-from armwright.parsing.files import MAX_DEPTH
 from armwright.parsing.indentation import indentation_error
 
 MAX_VALUES = 50_000

@@ -10,22 +10,16 @@ from typing import Any
 
 import numpy as np
 
-from armwright.compiler import Array
-from armwright.description import locate, read_description
+from armwright.description.reader import locate, read_description
+from armwright.errors import InputError, Place
+from armwright.examples.catalog import example_files
+from armwright.files.access import MEGABYTE, read_bytes
+from armwright.files.input_record import records_inputs
 from armwright.mechanics import Arm
-from armwright.parsing import (
-    MEGABYTE,
-    Entry,
-    InputError,
-    Place,
-    decode,
-    parse_yaml,
-    read_bytes,
-    records_inputs,
-    units,
-    versioned_fields,
-)
-from armwright.runtime.drivers.choosing import DriverChoice, check_line_rate, read_driver
+from armwright.parsing import units
+from armwright.parsing.entry import Entry, versioned_fields
+from armwright.parsing.yaml_file import decode, parse_yaml
+from armwright.runtime.drivers.driver_types import DriverChoice, check_line_rate, read_driver
 from armwright.runtime.gate.settings import GateSettings, read_gate
 from armwright.runtime.joystick.mapping import Mapping as JoystickMapping
 from armwright.runtime.joystick.mapping import read_joystick
@@ -33,8 +27,8 @@ from armwright.runtime.limits import Limits, read_limits
 from armwright.runtime.problems import Problems, is_meant_for
 from armwright.runtime.ros.settings import RosSettings, read_ros
 from armwright.runtime.safety import Safety, read_safety
-from armwright.verification.bundled import example_files
-from armwright.verification.changes import given_changes
+from armwright.settings.changes import given_changes
+from armwright.type_aliases import Array
 
 VERSION = 1
 MODES = ("joint", "end_effector")

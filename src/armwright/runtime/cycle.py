@@ -7,14 +7,14 @@ import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from armwright.parsing import InputError
+from armwright.errors import InputError
 from armwright.runtime.commands import Command, Message
 from armwright.runtime.config import Config, as_config
 from armwright.runtime.drivers.interface import Driver
 from armwright.runtime.drivers.simulated import SimulatedDriver
-from armwright.runtime.drivers.stopping import START_TIME
+from armwright.runtime.drivers.stops import START_TIME
 from armwright.runtime.signals import Setpoint, Status
-from armwright.runtime.supervisor.stepping import Supervisor
+from armwright.runtime.supervisor.supervisor import Supervisor
 
 
 class Cycle:

@@ -7,11 +7,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from armwright.compiler import Array
-from armwright.description import RANGE_SLACK
+from armwright.description.model import RANGE_SLACK
+from armwright.errors import match
 from armwright.mechanics import Arm
-from armwright.parsing import Entry, match, units
-from armwright.verification.sections import joint_entries, joint_quantities, joint_quantity
+from armwright.parsing import units
+from armwright.parsing.entry import Entry
+from armwright.settings.joint_values import joint_entries, joint_quantities, joint_quantity
+from armwright.type_aliases import Array
 
 _LEAST_CLEARANCE = 0.002
 

@@ -6,7 +6,9 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TypeVar
 
-from armwright.parsing import Entry, InputError, nearest, parse_yaml
+from armwright.errors import InputError, nearest
+from armwright.parsing.entry import Entry
+from armwright.parsing.yaml_file import parse_yaml
 
 _MOST_ATTEMPTS = 40  # For one section.
 _ALIKE = 0.7  # A key this much like another is taken for a misspelling of it.

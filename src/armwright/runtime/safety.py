@@ -6,11 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from armwright.compiler import Array
 from armwright.mechanics import Arm
-from armwright.parsing import Entry, units
+from armwright.parsing import units
+from armwright.parsing.entry import Entry
 from armwright.runtime.limits import Limits, by_type
-from armwright.verification.sections import joint_entries, joint_quantities
+from armwright.settings.joint_values import joint_entries, joint_quantities
+from armwright.type_aliases import Array
 
 LONGEST_STOP, WATCHDOG = 0.5, 0.2
 UNPOWERED = ("brake", "self-locking", "falls")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
-from armwright.compiler import Array
+from armwright.type_aliases import Array
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,11 +7,11 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from armwright.compiler import Array
 from armwright.simulation.faults import Cause, Fault, fault_of, speed_fault
 from armwright.simulation.reference_check import is_too_fast, reference_fault
 from armwright.simulation.results import Method, Result
 from armwright.simulation.setup import Setup
+from armwright.type_aliases import Array
 
 
 class Batch(Result):

@@ -6,10 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from armwright.compiler import Array, Program
-from armwright.controllers import Measured, RunningLaw, as_input_error, definition
+from armwright.compiler.program import Program
+from armwright.controllers import Measured
+from armwright.controllers.running_law import RunningLaw
 from armwright.motion import Reference
 from armwright.simulation.setup import Setup
+from armwright.type_aliases import Array
+from armwright.user_code.exceptions import as_input_error, definition
 
 
 class CalledLaw:

@@ -7,9 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from armwright.compiler import Array, Kernel, Program, flatten, traced
-from armwright.controllers import Measured, MomentumObserver, PayloadEstimator, RunningLaw
-from armwright.mechanics import set_last_payload
+from armwright.compiler.arrays import traced
+from armwright.compiler.kernel import Kernel
+from armwright.compiler.nests import flatten
+from armwright.compiler.program import Program
+from armwright.controllers import Measured
+from armwright.controllers.estimators import MomentumObserver, PayloadEstimator
+from armwright.controllers.running_law import RunningLaw
+from armwright.mechanics.parts import set_last_payload
 from armwright.mechanics.sweep import Sweep
 from armwright.motion import Reference
 from armwright.simulation.called_law import CalledLaw
@@ -20,7 +25,8 @@ from armwright.simulation.metrics import PLANNED
 from armwright.simulation.plant import dynamics_of
 from armwright.simulation.sensors import Sensed, Sensors
 from armwright.simulation.setup import Setup
-from armwright.simulation.stepping import Stepping
+from armwright.simulation.step_size import Stepping
+from armwright.type_aliases import Array
 
 
 class _Memory(NamedTuple):

@@ -8,11 +8,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from armwright.compiler import Array
 from armwright.mechanics.overlaps import can_overlap, sweep_of
 from armwright.simulation.batch import Batch
 from armwright.simulation.closed_loop import trace_least_gap
 from armwright.simulation.linearization.runs import Runs
+from armwright.type_aliases import Array
 
 _LEAST_RUNS = 256  # Fewer are searched in less time than another kernel takes to compile.
 _CLEAR = 1e-4  # In metres. It is far more than a batch and a single run differ by.

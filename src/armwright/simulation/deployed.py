@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from armwright.compiler import Program, flatten, refill
+from armwright.compiler.nests import flatten, refill
+from armwright.compiler.program import Program
 from armwright.controllers import Measured
 from armwright.motion import Reference
 from armwright.simulation.closed_loop import Control

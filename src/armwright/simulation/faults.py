@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from armwright.compiler import Array
-from armwright.description import RANGE_SLACK
+from armwright.description.model import RANGE_SLACK
 from armwright.mechanics import Arm
 from armwright.mechanics.overlaps import Overlap
 from armwright.simulation.meter import Extremes
 from armwright.simulation.setup import Setup
+from armwright.type_aliases import Array
 
 SWINGS = 8
 """A demand that passes its two limits in turn this often is an oscillation, not a transient."""

@@ -11,8 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from armwright.compiler import Array, Program, solve_positive, traced
+from armwright.compiler.arrays import solve_positive, traced
+from armwright.compiler.program import Program
 from armwright.simulation.plant import Dynamics
+from armwright.type_aliases import Array
 
 Integrator = Callable[[Program, Dynamics, Array, Array, Array, float], tuple[Array, Array]]
 

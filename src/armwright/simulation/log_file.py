@@ -7,9 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from armwright.compiler import Array
-from armwright.parsing import Place, write_output
+from armwright.errors import Place
+from armwright.files.access import write_output
+from armwright.mechanics.arm import inputs_of
 from armwright.simulation.setup import Setup
+from armwright.type_aliases import Array
 
 _OTHER_FORMATS = (
     *(".mat", ".npy", ".npz", ".h5", ".hdf", ".hdf5", ".nc", ".pkl", ".pickle", ".pt", ".tdms"),
@@ -32,4 +34,4 @@ def write_log(path: Path, setup: Setup, t: Array, q: Array, torque: Array) -> No
     header = ",".join(["time", *(f"q{j}" for j in numbers), *(f"tau{j}" for j in numbers)])
     text = io.BytesIO()
     np.savetxt(text, np.column_stack([t, q, torque]), "%.10g", ",", header=header, comments="")
-    write_output(path, text.getvalue(), inputs=setup.arm._inputs)
+    write_output(path, text.getvalue(), inputs=inputs_of(setup.arm))

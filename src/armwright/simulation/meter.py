@@ -8,12 +8,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from armwright.compiler import Array, Program, lookup
-from armwright.controllers import Measured, MomentumObserver
+from armwright.compiler.program import Program, lookup
+from armwright.controllers import Measured
+from armwright.controllers.estimators import MomentumObserver
 from armwright.mechanics import Arm
-from armwright.motion import RECORDED, piece_times
+from armwright.motion.move import RECORDED
+from armwright.motion.peaks import piece_times
 from armwright.simulation.plant import required_torque
 from armwright.simulation.setup import Setup
+from armwright.type_aliases import Array
 
 RESIDUAL_BANDWIDTH = 100.0
 _PER_LEG = ("final_error", "overshoot", "settling_time")

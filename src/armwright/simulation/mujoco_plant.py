@@ -12,13 +12,15 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from armwright.compiler import Array
-from armwright.description import Inertia, Link, MjcfOutput
-from armwright.mechanics import carried_moments, description_of
-from armwright.parsing import Place, xml_bytes
+from armwright.description.mjcf_writer import MjcfOutput
+from armwright.description.model import Inertia, Link
+from armwright.errors import Place
+from armwright.files.encoders import xml_bytes
+from armwright.mechanics.parts import carried_moments, description_of
 from armwright.simulation.plant import Dynamics, FlexibleDynamics, dynamics_of
 from armwright.simulation.setup import Setup
-from armwright.simulation.stepping import Stepping
+from armwright.simulation.step_size import Stepping
+from armwright.type_aliases import Array
 
 _SMOOTHING = 0.01
 _INTEGRATORS = {"rk4": "mjINT_RK4", "semi-implicit": "mjINT_EULER", "implicit": "mjINT_IMPLICIT"}

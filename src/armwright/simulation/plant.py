@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from armwright.compiler import Array, traced
-from armwright.mechanics import Arm, coulomb_levels, friction_slope, spring_stiffness
+from armwright.compiler.arrays import traced
+from armwright.mechanics import Arm
+from armwright.mechanics.parts import coulomb_levels, friction_slope, spring_stiffness
 from armwright.simulation.setup import Plant, Setup
+from armwright.type_aliases import Array
 
 
 class Dynamics:

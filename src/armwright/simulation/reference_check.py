@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from armwright.motion import least_duration, rate_peaks
+from armwright.motion.peaks import rate_peaks
+from armwright.motion.planner import least_duration
 from armwright.simulation.faults import Fault
 from armwright.simulation.setup import Setup
 

@@ -11,10 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from armwright.compiler import Array
 from armwright.mechanics import Arm
 from armwright.mechanics.overlaps import Overlap, first_overlaps
-from armwright.motion import rate_peaks
+from armwright.motion.peaks import rate_peaks
 from armwright.simulation.faults import (
     OVERSPEED,
     Cause,
@@ -30,7 +29,8 @@ from armwright.simulation.metrics import METRICS, OUTSIDE_THE_KERNEL
 from armwright.simulation.reference_check import ALLOWED, reference_fault
 from armwright.simulation.sag import predicted_sag
 from armwright.simulation.setup import Setup
-from armwright.simulation.stepping import Stepping
+from armwright.simulation.step_size import Stepping
+from armwright.type_aliases import Array
 
 
 @dataclass(frozen=True)
@@ -264,3 +264,13 @@ def drop_series(run: Run, again: Callable[[], Run]) -> None:
 @functools.lru_cache(maxsize=2)
 def _rows_again(again: Callable[[], Run]) -> Any:
     return again()._rows
+
+
+def setup_of(result: Result) -> Setup:
+    """Return what a run or a batch was made from."""
+    return result._setup  # noqa: SLF001
+
+
+def method_of(result: Result) -> Method:
+    """Return how a run or a batch was computed."""
+    return result._method  # noqa: SLF001

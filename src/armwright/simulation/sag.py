@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from armwright.compiler import Array
 from armwright.controllers import PD
 from armwright.simulation.plant import dynamics_of
 from armwright.simulation.setup import Setup
+from armwright.type_aliases import Array
 
 
 def predicted_sag(setup: Setup) -> Array:

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from armwright.compiler import Array
 from armwright.simulation.setup import Setup, is_idle
+from armwright.type_aliases import Array
 
 MAX_SEED = 2**26 - 6
 _MODULUS, _MULTIPLIER = 2.0**31 - 1, 48271.0  # Park and Miller's; the products are exact in floats.

@@ -10,10 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from armwright.compiler import Array
 from armwright.controllers import Context, Controller
-from armwright.mechanics import Arm, with_armature, with_heavier_links
+from armwright.mechanics import Arm
+from armwright.mechanics.arm import with_armature
+from armwright.mechanics.parts import with_heavier_links
 from armwright.motion import Move
+from armwright.motion.move import plan_of
+from armwright.type_aliases import Array
 
 SETTING = "controller.settings."
 # These cost operations on every step, so they enter a kernel only when they are in use.
@@ -115,7 +118,7 @@ class Setup:
 
     def numbers(self) -> dict[str, Any]:
         """All that can vary from run to run, by dotted name."""
-        plan, keys = self.move._plan, ["move.settle", "move.relative_band", "move.band"]
+        plan, keys = plan_of(self.move), ["move.settle", "move.relative_band", "move.band"]
         if plan is None or (plan.path is None and plan.timing is None):
             keys += ["move.start", "move.target"]
         keys += ["move.duration"] if self.move.profile not in ("step", "time-optimal") else []
@@ -156,7 +159,7 @@ class Setup:
     def corridor(self) -> tuple[Array, Array]:
         """Where each joint has run away: a turn, or 10 m, beyond its move."""
         room = np.array([math.tau if kind == "revolute" else 10.0 for kind in self.arm.joint_types])
-        ends, plan = (self.move.start, self.move.target), self.move._plan
+        ends, plan = (self.move.start, self.move.target), plan_of(self.move)
         if plan is not None and plan.path is not None:
             ends = plan.path.extremes.low, plan.path.extremes.high
         return np.minimum(*ends) - room, np.maximum(*ends) + room

@@ -12,20 +12,25 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from armwright.compiler import WIDTHS, Array, Kernel, Program, cores, native_lanes, run_all
-from armwright.controllers import Controller, Snapshot, is_built_in
+from armwright.compiler.host import cores
+from armwright.compiler.kernel import WIDTHS, Kernel, native_lanes, run_all
+from armwright.compiler.program import Program
+from armwright.controllers import Controller
+from armwright.controllers.settings import is_built_in
+from armwright.errors import InputError
 from armwright.mechanics import Arm
 from armwright.motion import Move
-from armwright.parsing import InputError
 from armwright.simulation.batch import Batch
 from armwright.simulation.called_law import Caller
 from armwright.simulation.closed_loop import trace_loop, with_inputs
-from armwright.simulation.examination import obstacle_to_tracing
 from armwright.simulation.metrics import METRICS, OUTSIDE_THE_KERNEL, usual_metrics, why_not
 from armwright.simulation.results import Method, Run
 from armwright.simulation.setup import Loop, Plant, Setup, signature
-from armwright.simulation.stepping import Stepping, batch_steppings, choose_stepping
+from armwright.simulation.step_size import Stepping, batch_steppings, choose_stepping
+from armwright.simulation.trace_check import obstacle_to_tracing
 from armwright.simulation.validation import check_choice, checked, checked_columns
+from armwright.type_aliases import Array
+from armwright.user_code.hidden_state import Snapshot
 
 _log = logging.getLogger(__name__)
 _LONG_RUN = 50_000  # Steps from which a single run moves to a thread, so that Ctrl-C is heard.

@@ -9,21 +9,19 @@ from typing import Any
 
 import numpy as np
 
-from armwright.compiler import Array
-from armwright.controllers import (
-    Controller,
-    PerJoint,
-    RunningLaw,
-    check_inherited,
-    check_interface,
-    declared,
-    is_built_in,
-)
-from armwright.mechanics import Arm, description_of, require_dynamics
-from armwright.motion import Move, check_path_in_range
-from armwright.parsing import InputError, Place, suggest
+from armwright.controllers import Controller
+from armwright.controllers.inherited_settings import check_inherited, check_interface
+from armwright.controllers.running_law import RunningLaw
+from armwright.controllers.settings import PerJoint, declared, is_built_in
+from armwright.errors import InputError, Place, suggest
+from armwright.mechanics import Arm
+from armwright.mechanics.arm import require_dynamics
+from armwright.mechanics.parts import description_of
+from armwright.motion import Move
+from armwright.motion.range_check import check_path_in_range
 from armwright.simulation.sensors import MAX_SEED
 from armwright.simulation.setup import SETTING, Flexibility, Loop, Plant, Setup, is_numeric
+from armwright.type_aliases import Array
 
 FRICTION_MODELS = ("smooth", "stick-slip")
 PAYLOAD_WORDS = ("known", "identify")

@@ -5,25 +5,14 @@ What was waived or could not be checked is a skipped test.
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import NamedTuple
-from xml.etree.ElementTree import Element, SubElement
+from xml.etree.ElementTree import Element
 
-from armwright.parsing import xml_bytes
-from armwright.simulation import FAULT_KINDS
+from armwright.reports.junit import Test, add_suite, counted
+from armwright.simulation.faults import FAULT_KINDS
 from armwright.verification.campaign import words
 from armwright.verification.coverage import check_of
 from armwright.verification.matrix import Cell, cell
 from armwright.verification.results import CaseResult, StudyResult
-
-VERSION = 1
-
-
-class Test(NamedTuple):
-    name: str
-    text: str
-    failed: bool
-    skipped: bool = False
 
 
 def render(result: StudyResult) -> bytes:
@@ -65,26 +54,5 @@ def _skipped(not_checked: tuple[str, ...]) -> list[Test]:
     ]
 
 
-def counted(root: Element) -> bytes:
-    for element in (root, *root):
-        element.set("tests", str(len(element.findall(".//testcase"))))
-        element.set("failures", str(len(element.findall(".//failure"))))
-        element.set("skipped", str(len(element.findall(".//skipped"))))
-        element.set("errors", "0")
-    return xml_bytes(root)
-
-
 def _text(c: Cell) -> str:
     return f"{c.value}, limit {c.limit}, margin {c.margin}: {c.verdict}"
-
-
-def add_suite(root: Element, title: str, tests: Iterable[Test | tuple[str, str, bool]]) -> None:
-    suite = SubElement(root, "testsuite", name=title)
-    SubElement(SubElement(suite, "properties"), "property", name="version", value=str(VERSION))
-    for name, text, failed, skipped in (Test(*test) for test in tests):
-        test = SubElement(suite, "testcase", classname=title, name=name)
-        if failed:
-            SubElement(test, "failure", message=text)
-        if skipped:
-            SubElement(test, "skipped", message=text)
-        SubElement(test, "system-out").text = text

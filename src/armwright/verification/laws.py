@@ -6,28 +6,16 @@ import inspect
 from pathlib import Path
 from typing import Any
 
-from armwright.controllers import (
-    PD,
-    Choice,
-    ComputedTorque,
-    Controller,
-    FeedforwardPID,
-    PerJoint,
-    Weight,
-    declared,
-)
+from armwright.controllers import PD, ComputedTorque, Controller, FeedforwardPID
+from armwright.controllers.settings import Choice, PerJoint, Weight, declared
+from armwright.errors import match, quoted, suggest
 from armwright.linear import TimeVaryingLQR
 from armwright.mechanics import Arm
-from armwright.parsing import (
-    Entry,
-    match,
-    quoted,
-    suggest,
-    units,
-)
-from armwright.simulation import PAYLOAD_WORDS
-from armwright.verification.sections import frequencies, joint_entries
-from armwright.verification.user_code import load_class
+from armwright.parsing import units
+from armwright.parsing.entry import Entry
+from armwright.settings.joint_values import frequencies, joint_entries
+from armwright.simulation.validation import PAYLOAD_WORDS
+from armwright.user_code.loader import class_file, load_class
 
 LAWS: dict[str, type] = {
     "feedforward-pid": FeedforwardPID,
@@ -43,7 +31,7 @@ def read_controller(section: Entry, arm: Arm, folder: Path) -> Controller:
     kind = section.child("type")
     if not kind:  # A misspelt `type` deserves its own message.
         section.fields([*_MODEL_KEYS, "settings", *(k for x in LAWS.values() for k in declared(x))])
-    if path := law_file(kind.required("feedforward-pid"), folder):
+    if path := class_file(kind.required("feedforward-pid"), folder):
         law = load_class(path, kind)
         keys = section.fields([*_MODEL_KEYS, "settings"])
         settings = _users_settings(law, keys["settings"])
@@ -78,12 +66,6 @@ def keys_of(kind: str) -> list[str] | None:
 def _observer(section: Entry, arm: Arm) -> Any:
     (bandwidth,) = section.fields(["bandwidth"]).values()
     return frequencies(bandwidth.required("60 rad/s"), arm) if section else None
-
-
-def law_file(kind: Entry, folder: Path) -> Path | None:
-    """The Python file that a `type` names, or None for a built-in law."""
-    file, colon, _ = kind.text().rpartition(":")
-    return folder / file.strip() if colon else None
 
 
 def _built_in_settings(law: type, keys: dict[str, Entry], arm: Arm) -> dict[str, Any]:

@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from pathlib import Path
 
-from armwright.parsing import Entry, folded, is_file
-from armwright.verification.laws import law_file
+from armwright.errors import folded
+from armwright.files.access import is_file
+from armwright.parsing.entry import Entry
+from armwright.user_code.loader import class_file
 
 
 def named_files(entry: Entry, folder: Path, key: str = "") -> Iterator[Path]:
@@ -22,6 +24,6 @@ def named_files(entry: Entry, folder: Path, key: str = "") -> Iterator[Path]:
         if key == ".arm" or key.endswith(".move.file"):
             path = folder / entry.value
         elif key.endswith(".controller.type"):
-            path = law_file(entry, folder)
+            path = class_file(entry, folder)
         if path and is_file(path):
             yield path

@@ -10,11 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from armwright import simulation
-from armwright.compiler import Array
-from armwright.parsing import Entry, quoted, units
-from armwright.simulation import Metric, Setup, travels, why_not
-from armwright.verification.sections import joint_entries, joint_quantity
+from armwright.errors import quoted
+from armwright.parsing import units
+from armwright.parsing.entry import Entry
+from armwright.settings.joint_values import joint_entries, joint_quantity
+from armwright.simulation.meter import travels
+from armwright.simulation.metrics import METRICS as SIMULATED_METRICS
+from armwright.simulation.metrics import Metric, why_not
+from armwright.simulation.setup import Setup
+from armwright.type_aliases import Array
 
 MARGIN_METRICS = {
     "phase_margin": Metric("phase", "Least phase margin along the move", is_lower_bound=True),
@@ -22,7 +26,7 @@ MARGIN_METRICS = {
     "disk_margin": Metric("number", "Least disk margin along the move", is_lower_bound=True),
     "crossover": Metric("frequency", "Highest crossover along the move"),
 }
-METRICS = simulation.METRICS | MARGIN_METRICS
+METRICS = SIMULATED_METRICS | MARGIN_METRICS
 _NEED_A_TORQUE_LIMIT = ("saturation_time", "torque_reserve")
 _ROUNDING = 1e-12  # Converting units may move a limit by this share: 700 ms is not quite 0.7 s.
 

@@ -9,10 +9,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from armwright.compiler import Array
+from armwright.files.access import write_output
+from armwright.files.encoders import json_ready
 from armwright.linear import Margins
-from armwright.parsing import json_ready, write_output
-from armwright.simulation import PLANNED, Fault, Run
+from armwright.simulation import Fault, Run
+from armwright.simulation.metrics import PLANNED
+from armwright.type_aliases import Array
 from armwright.verification.campaign.results import Campaign
 from armwright.verification.coverage import merged
 from armwright.verification.requirements import MARGIN_METRICS, Check
@@ -160,3 +162,13 @@ class StudyResult:
     def _write(self, path: Path, content: bytes) -> None:
         self._study.check_output(path)
         write_output(path, content)
+
+
+def case_of(result: CaseResult) -> Case:
+    """Return the case that a result is of."""
+    return result._case  # noqa: SLF001
+
+
+def study_of(result: StudyResult) -> Study:
+    """Return the study that a result is of."""
+    return result._study  # noqa: SLF001

@@ -9,43 +9,25 @@ from typing import Any
 
 import numpy as np
 
-from armwright.compiler import Array
-from armwright.mechanics import Arm, description_of
-from armwright.motion import PROFILES, Move, least_duration, read_path
-from armwright.parsing import Entry, is_file, missing_file, units
-from armwright.simulation import FRICTION_MODELS, Flexibility, Loop, Plant
+from armwright.files.access import is_file, missing_file
+from armwright.mechanics import Arm
+from armwright.motion import Move
+from armwright.motion.move import PROFILES
+from armwright.motion.planner import least_duration
+from armwright.motion.signals_file import read_path
+from armwright.parsing import units
+from armwright.parsing.entry import Entry, whole
+from armwright.settings.joint_values import (
+    check_pose_in_range,
+    frequencies,
+    joint_entries,
+    joint_quantities,
+    read_pose,
+)
+from armwright.simulation import Flexibility, Loop, Plant
+from armwright.simulation.validation import FRICTION_MODELS
 
 _NOT_WITH_A_FILE = ("to", "by", "via", "profile", "reserve")
-
-
-def joint_entries(entry: Entry, arm: Arm) -> list[Entry]:
-    """An entry for each joint, from one value, a list, or a mapping by name or by type."""
-    return entry.per_joint(arm.joint_names, arm.joint_types)
-
-
-def joint_quantity(entry: Entry, arm: Arm, j: int, quantity: str) -> float:
-    """A position, velocity, acceleration or torque, in the units of the joint's type."""
-    if len(set(arm.joint_types)) > 1:  # One value for all can suit some joints and not others.
-        key = f"{entry.place.key}, for the {arm.joint_types[j]} joint '{arm.joint_names[j]}'"
-        entry = replace(entry, place=replace(entry.place, key=key))
-    return entry.quantity(units.JOINT_KINDS[arm.joint_types[j]][quantity])
-
-
-def joint_quantities(entry: Entry, arm: Arm, quantity: str, default: Array | float | None) -> Array:
-    """A value for each joint. Those that a mapping leaves out take the default, if there is one."""
-    defaults = np.broadcast_to(np.nan if default is None else default, len(arm.joint_names))
-    return np.array(
-        [
-            joint_quantity(item.required("0"), arm, j, quantity)
-            if item or default is None
-            else defaults[j]
-            for j, item in enumerate(joint_entries(entry, arm))
-        ]
-    )
-
-
-def frequencies(entry: Entry, arm: Arm) -> Array:
-    return np.array([item.required("40 Hz").frequency() for item in joint_entries(entry, arm)])
 
 
 def read_move(section: Entry, arm: Arm, folder: Path) -> Move:
@@ -68,7 +50,7 @@ def read_move(section: Entry, arm: Arm, folder: Path) -> Move:
         raise keys["by"].error("is given together with move.to", "Keep one of the two.")
     if keys["by"]:
         target = start + joint_quantities(keys["by"], arm, "position", 0.0)
-        _check_in_range(target, keys["by"], arm)
+        check_pose_in_range(target, keys["by"], arm)
     else:
         target = read_pose(keys["to"].required("[1, 1]"), arm, start)
     via = keys["via"].items()
@@ -116,13 +98,6 @@ def _recorded(keys: dict[str, Entry], arm: Arm, folder: Path) -> Move:
             "Add them in an arm file, or give a time.",
         )
     return replace(move, duration=duration)
-
-
-def whole(entry: Entry) -> int:
-    value = entry.size(units.NUMBER)
-    if value % 1:
-        raise entry.error(f"{entry} is not a whole number", "Give one.")
-    return int(value)
 
 
 def likely_degrees(section: Entry, arm: Arm) -> Iterator[str]:
@@ -175,18 +150,3 @@ def read_plant(section: Entry, arm: Arm) -> Plant:
         else None,
         flexibility,
     )
-
-
-def read_pose(entry: Entry, arm: Arm, default: Array | None) -> Array:
-    if isinstance(entry.value, str) and (entry.unit is None or entry.value in arm.poses):
-        pose = arm.poses[entry.choice(arm.poses, what="pose")]
-    else:
-        pose = joint_quantities(entry, arm, "position", default)
-    _check_in_range(pose, entry, arm)
-    return pose
-
-
-def _check_in_range(pose: Array, entry: Entry, arm: Arm) -> None:
-    items = joint_entries(entry, arm)
-    for joint, value, item in zip(description_of(arm).free_joints, pose, items, strict=True):
-        joint.check_in_range(value, item.place)

@@ -7,13 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from armwright.errors import InputError
 from armwright.linear import Margins
 from armwright.linear.knocks import undecided
 from armwright.linear.margin import margins_of
 from armwright.linear.stability import Stability
-from armwright.parsing import InputError
-from armwright.simulation import Fault, Run, speed_fault_of, why_no_sag
+from armwright.simulation import Fault, Run
 from armwright.simulation.linearization.runs import Runs
+from armwright.simulation.results import setup_of, speed_fault_of
+from armwright.simulation.sag import why_no_sag
 from armwright.verification.coverage import not_checked
 from armwright.verification.requirements import MARGIN_METRICS, judge
 from armwright.verification.results import CaseResult
@@ -71,7 +73,7 @@ def _analysis(run: Run) -> _Analysis:
     (damping,) = stability.least_by_run(stability.damping)
     (decay,) = stability.least_by_run(1 - stability.radius)
     try:
-        margins = margins_of(stability, run._setup.arm.joint_names, one_a_pose=False)
+        margins = margins_of(stability, setup_of(run).arm.joint_names, one_a_pose=False)
     except InputError as error:
         why = f"{error.problem}, so stability was tested by knocking the simulated arm"
         return _Analysis(fault, None, why, (damping, decay))
@@ -86,6 +88,6 @@ def _notices(case: Case, run: Run) -> list[str]:
             notices.append(f"clearance is {clearance.not_checked}")
         notices += [f"clearance leaves out {what}" for what in clearance.omitted]
     has_sag = np.isfinite(run.metrics.get("predicted_sag", 0.0)).all()
-    if not has_sag and (reason := why_no_sag(run._setup)):
+    if not has_sag and (reason := why_no_sag(setup_of(run))):
         notices.append(reason)
     return notices

@@ -9,39 +9,29 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from armwright.controllers import check_inherited
-from armwright.description import locate, read_description
-from armwright.mechanics import Arm, description_of
-from armwright.parsing import (
-    MEGABYTE,
-    Entry,
-    InputError,
-    InputFiles,
-    Place,
-    current_inputs,
-    decode,
-    match,
-    parse_yaml,
-    quoted,
-    read_bytes,
-    units,
-    versioned_fields,
-)
-from armwright.simulation import (
-    ENGINES,
-    FAULT_KINDS,
-    INTEGRATORS,
-    MAX_RUNS,
-    Setup,
-    Simulator,
-    checked,
-)
-from armwright.verification.changes import SECTIONS, apply_changes, by_key, given_changes, overrides
-from armwright.verification.laws import keys_of, law_file, read_controller
+from armwright.controllers.inherited_settings import check_inherited
+from armwright.description.reader import locate, read_description
+from armwright.errors import InputError, Place, match, quoted
+from armwright.files.access import MEGABYTE, read_bytes
+from armwright.files.input_record import InputFiles, current_inputs
+from armwright.mechanics import Arm
+from armwright.mechanics.parts import description_of
+from armwright.parsing import units
+from armwright.parsing.entry import Entry, versioned_fields, whole
+from armwright.parsing.yaml_file import decode, parse_yaml
+from armwright.settings.changes import by_key, given_changes
+from armwright.simulation import Simulator
+from armwright.simulation.faults import FAULT_KINDS
+from armwright.simulation.integrators import INTEGRATORS
+from armwright.simulation.setup import Setup
+from armwright.simulation.step_size import ENGINES
+from armwright.simulation.validation import MAX_RUNS, checked
+from armwright.user_code.loader import class_file, reload_notices
+from armwright.verification.changes import SECTIONS, apply_changes, overrides
+from armwright.verification.laws import keys_of, read_controller
 from armwright.verification.named_files import named_files
 from armwright.verification.requirements import MARGIN_METRICS, Limits, read_requirements
-from armwright.verification.sections import likely_degrees, read_loop, read_move, read_plant, whole
-from armwright.verification.user_code import reload_notices
+from armwright.verification.sections import likely_degrees, read_loop, read_move, read_plant
 from armwright.verification.waivers import read_waivers
 
 VERSION = 1
@@ -172,7 +162,7 @@ def _read_study(path: Path, values: Mapping[str, Any], text: str | None) -> Stud
             "holds no keys, so it is not a study",
             "Start from the one that `armwright example pick-and-place` writes.",
         )
-    changes = given_changes(values)
+    changes = given_changes(values, SECTIONS)
     unused = [
         key for key in ("samples", "seed") if document.child(key) and not document.child("vary")
     ]
@@ -231,7 +221,7 @@ def _read_study(path: Path, values: Mapping[str, Any], text: str | None) -> Stud
 
 def variant(case: Case, values: Mapping[str, Any], folder: Path) -> Case:
     """A case with more changes, as `--set` would make them."""
-    document = apply_changes(case.document, given_changes(values))
+    document = apply_changes(case.document, given_changes(values, SECTIONS))
     arms = {case.files[0]: case.setup.arm}
     with case.inputs.recording():
         return _read_case(document, Entry(None, Place()), 1, folder, arms)
@@ -239,7 +229,7 @@ def variant(case: Case, values: Mapping[str, Any], folder: Path) -> Case:
 
 def _read_case(base: Entry, entry: Entry, number: int, folder: Path, arms: dict[Path, Arm]) -> Case:
     name, changed, expected = entry.fields(("name", "set", "expect_failure")).values()
-    changes = by_key(changed.mapping())
+    changes = by_key(changed.mapping(), SECTIONS)
     for key, value in changes.items():
         if not match(section := key.partition(".")[0], _CASE_KEYS):
             raise value.unknown(section, _CASE_KEYS, f"a case can't set {quoted(key)}")
@@ -256,7 +246,7 @@ def _read_case(base: Entry, entry: Entry, number: int, folder: Path, arms: dict[
         _check_inherited_settings(setup, keys["controller"].child("settings"))
     integrator, step, engine = keys["simulation"].fields(("integrator", "step", "engine")).values()
     limits = read_requirements(keys["requirements"], setup)
-    code = law_file(keys["controller"].child("type"), folder)
+    code = class_file(keys["controller"].child("type"), folder)
     recorded = keys["move"].child("file")
     recording = folder / recorded.text() if recorded else None
     expect_failure = tuple(

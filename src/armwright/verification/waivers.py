@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from armwright.parsing import Entry
-from armwright.simulation import FAULT_KINDS
+from armwright.parsing.entry import Entry
+from armwright.simulation.faults import FAULT_KINDS
 
 
 def read_waivers(entry: Entry, expect_failure: tuple[str, ...]) -> tuple[str, ...]:

@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
-from armwright.parsing import match
+from armwright.errors import match
 
 Mapping: TypeAlias = dict[Any, Any]
 """A mapping as ruamel.yaml loads it, with its comments."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from nicegui import ui
 
-from armwright.app.arm.loading import Loaded
+from armwright.app.arm.loaded_arm import Loaded
 from armwright.app.arm.picker import Picker
 from armwright.app.parts.widgets import box, button
 from armwright.app.workspace import Workspace

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from armwright.app.arm.uploads import Upload
 from armwright.app.workspace import Workspace
-from armwright.description import NamedMesh, named_meshes
+from armwright.description.named_meshes import NamedMesh, named_meshes
 
 _SUFFIXES = (".stl", ".obj", ".dae", ".msh")
 

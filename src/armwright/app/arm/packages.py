@@ -11,8 +11,9 @@ from pathlib import Path, PurePosixPath
 from armwright.app.arm.uploads import Upload
 from armwright.app.file_kinds import YAML_SUFFIXES
 from armwright.app.workspace import Workspace, numbered
-from armwright.description import read_description
-from armwright.parsing import MEGABYTE, InputError, is_file
+from armwright.description.reader import read_description
+from armwright.errors import InputError
+from armwright.files.access import MEGABYTE, is_file
 
 _PREFERENCE = (*YAML_SUFFIXES, ".urdf", ".mjcf", ".xml", ".xacro")
 _MOST_TRIED = 12

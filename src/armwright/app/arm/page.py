@@ -8,13 +8,13 @@ from pathlib import PurePosixPath
 
 from nicegui import background_tasks, run, ui
 
+from armwright.app.arm.dh_editor import Sheet
 from armwright.app.arm.facts import list_joints
-from armwright.app.arm.loading import Loaded, load
+from armwright.app.arm.loaded_arm import Loaded, load
 from armwright.app.arm.mesh_notice import MeshNotice
 from armwright.app.arm.picker import Picker
-from armwright.app.arm.posing import Posing, ToolPose
+from armwright.app.arm.pose_panel import Posing, ToolPose
 from armwright.app.arm.routes import Opened
-from armwright.app.arm.sheet import Sheet
 from armwright.app.arm.table import NEW_ARM
 from armwright.app.arm.table_file import TableFile
 from armwright.app.drive.cockpit import Cockpit
@@ -25,7 +25,7 @@ from armwright.app.parts.view import View
 from armwright.app.parts.widgets import FIELD, box, button, dialog_bar, showing_errors
 from armwright.app.workspace import Workspace, numbered
 from armwright.description import bundled_arms
-from armwright.parsing import InputError
+from armwright.errors import InputError
 
 _AMENDMENT = """\
 # Changes to another description. Remove the # from those that you need.

@@ -10,7 +10,7 @@ from nicegui import ui
 
 from armwright.app.arm import uploads
 from armwright.app.arm.routes import Opened
-from armwright.parsing import InputError
+from armwright.errors import InputError
 
 
 class Picker(ui.element, component="picker.js"):

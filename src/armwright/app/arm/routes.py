@@ -19,7 +19,8 @@ from armwright.app.arm.meshes import add_meshes, mesh_files
 from armwright.app.arm.packages import add_package, arm_files, best_arm, is_copy
 from armwright.app.arm.uploads import MAX_FILES, Upload
 from armwright.app.workspace import Workspace
-from armwright.parsing import MEGABYTE, InputError
+from armwright.errors import InputError
+from armwright.files.access import MEGABYTE
 
 _ONE_AT_A_TIME = threading.Lock()  # Two tabs must not both find the same folder free.
 

@@ -11,8 +11,9 @@ from typing import Any
 
 from armwright.app.arm import mentions
 from armwright.app.arm.mentions import Mapping, lookup, spelling
-from armwright.description import MAX_JOINTS
-from armwright.parsing import InputError, match, quoted, units
+from armwright.description.model import MAX_JOINTS
+from armwright.errors import InputError, match, quoted
+from armwright.parsing import units
 
 NEW_ARM = """\
 version: 1

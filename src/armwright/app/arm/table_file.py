@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from armwright.app.arm.table import Table, is_table
 from armwright.app.workspace import Workspace, as_yaml
-from armwright.parsing import InputError, Place
+from armwright.errors import InputError, Place
 
 MAX_UNDO_STEPS = 200
 

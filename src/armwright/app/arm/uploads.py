@@ -13,7 +13,8 @@ from collections.abc import Sequence
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import IO
 
-from armwright.parsing import MEGABYTE, InputError, Place, quoted
+from armwright.errors import InputError, Place, quoted
+from armwright.files.access import MEGABYTE
 
 MAX_FILES = 5000
 MAX_BYTES = 500 * MEGABYTE

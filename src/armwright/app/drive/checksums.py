@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from armwright.app.provenance import changed_inputs, checksums_of
 from armwright.app.workspace import Workspace
-from armwright.parsing import InputFiles
+from armwright.files.input_record import InputFiles
 from armwright.runtime import Config, load_config
 
 

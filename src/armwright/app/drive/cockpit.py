@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 from armwright.app.drive.checksums import first_changed
 from armwright.app.drive.recent_timing import RecentTiming
-from armwright.app.parts.drawing import Drawing
+from armwright.app.parts.arm_shapes import Drawing
 from armwright.app.workspace import Workspace
 from armwright.runtime import (
     ClearEStop,

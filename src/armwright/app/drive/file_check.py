@@ -17,15 +17,12 @@ from pathlib import Path
 from typing import Any
 
 from armwright.app.workspace import Workspace
-from armwright.parsing import (
-    InputError,
-    InputFiles,
-    confine_reading,
-    explain_crash,
-    parse_yaml,
-    start_process,
-)
-from armwright.parsing.inputs import record_content
+from armwright.crashes import explain_crash
+from armwright.errors import InputError
+from armwright.files.access import confine_reading
+from armwright.files.input_record import InputFiles, record_content
+from armwright.parsing.yaml_file import parse_yaml
+from armwright.processes.child import start_process
 from armwright.runtime.config import find_problems
 
 _PATIENCE = 60.0  # Seconds.

@@ -5,7 +5,7 @@ from __future__ import annotations
 from armwright.app.jobs import Job
 from armwright.app.reports import StoredReport
 from armwright.app.workspace import Workspace
-from armwright.parsing import InputError
+from armwright.errors import InputError
 
 ROVER = "rover, simulated"
 _MOST_AT_ONCE = 2

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 
-from armwright.compiler import Array
 from armwright.runtime import Config, Status
+from armwright.type_aliases import Array
 
 _NEAR_SHARE = 0.1  # Of a joint's range.
 _NEAR_TIME = 1.5  # Seconds, at the joint's present speed.

@@ -18,9 +18,9 @@ from armwright.app.parts.view import View
 from armwright.app.parts.widgets import FIELD, box, button, showing_errors
 from armwright.app.urgent import in_own_thread
 from armwright.app.workspace import Workspace
+from armwright.examples.catalog import example_files
 from armwright.runtime import TeleopError
-from armwright.runtime.drivers.choosing import SIMULATED
-from armwright.verification.bundled import example_files
+from armwright.runtime.drivers.driver_types import SIMULATED
 
 
 class DrivePage:

@@ -7,7 +7,7 @@ from nicegui import ui
 from armwright.app.drive.gauges import Bar
 from armwright.app.parts.widgets import box
 from armwright.runtime import Config, Status
-from armwright.runtime.joystick.fitting import fit
+from armwright.runtime.joystick.device_fit import fit
 from armwright.runtime.joystick.layout import Layout
 from armwright.runtime.joystick.mapping import Control, Mapping, Reading
 

@@ -9,11 +9,11 @@ from nicegui import ui
 
 from armwright.app.parts.sliders import slider
 from armwright.app.parts.widgets import FIELD, box
+from armwright.errors import InputError
 from armwright.lab import LabSetup
 from armwright.lab.calls import MAX_FLOW, SIZES
 from armwright.lab.canvas import SHAPES, Canvas
-from armwright.mechanics import require_dynamics
-from armwright.parsing import InputError
+from armwright.mechanics.arm import require_dynamics
 
 Change = Callable[[dict[str, Any]], None]
 

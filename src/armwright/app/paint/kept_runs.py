@@ -15,7 +15,8 @@ from typing import Annotated, Any, Literal
 from pydantic import AwareDatetime, BaseModel, Field, FiniteFloat, ValidationError
 
 from armwright.app.workspace import Workspace
-from armwright.parsing import MEGABYTE, InputError, Place, read_bytes, write_outputs
+from armwright.errors import InputError, Place
+from armwright.files.access import MEGABYTE, read_bytes, write_outputs
 
 MAX_RUNS = 100
 """How many runs are kept. The oldest makes room for a new one."""

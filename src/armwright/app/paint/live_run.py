@@ -14,12 +14,12 @@ from armwright.app.paint.kept_runs import KeptRun, KeptRuns, KeptScore, Outcome
 from armwright.app.paint.open_program import Source
 from armwright.app.provenance import changed_inputs, checksums_of
 from armwright.app.workspace import Workspace
+from armwright.errors import InputError
 from armwright.lab.painting import Painting, png_of
 from armwright.lab.plots import figures
 from armwright.lab.scores import Score, scores_of
 from armwright.lab.session import Ending, Session
 from armwright.lab.targets import Judgement
-from armwright.parsing import InputError
 
 _PERIOD = 0.04  # Seconds between two turns of the clock.
 _SCORING_PERIOD = 1.0  # Seconds between two scorings, while the program goes.

@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from armwright.app.workspace import Workspace
+from armwright.errors import InputError
+from armwright.files.access import path_from
 from armwright.lab import LabSetup, load_setup
 from armwright.lab.exercises import Exercise, exercise_of
 from armwright.lab.program_setup import (
@@ -17,7 +19,7 @@ from armwright.lab.program_setup import (
     with_setup,
     without_setup,
 )
-from armwright.parsing import InputError, path_from
+from armwright.mechanics.arm import inputs_of
 
 SETUP = "lab.yaml"
 _DEFAULTS = "version: 1\n"
@@ -200,7 +202,7 @@ class OpenProgram:
             version = SetupVersion(self.origin, self._setup_text(), self._arm_stamps())
             if self.problem or version != self.setup_version:
                 self.setup = self._load_setup()
-                files = map(str, self.setup.arm._inputs)
+                files = map(str, inputs_of(self.setup.arm))
                 self._arm_files = [file for file in files if self._space.has(file)]
                 version = version._replace(stamps=self._arm_stamps())
         except InputError as error:

@@ -11,10 +11,10 @@ from armwright.app.drive.cockpit import Cockpit
 from armwright.app.paint.canvas_panel import CanvasPanel
 from armwright.app.paint.comparison import Comparison
 from armwright.app.paint.console import Console, outdated_note
-from armwright.app.paint.easel import Easel
 from armwright.app.paint.exercise_card import ExerciseCard, TargetVerdict
 from armwright.app.paint.live_run import LiveRun
 from armwright.app.paint.open_program import OpenProgram, start_lab_file
+from armwright.app.paint.paint_session import Easel
 from armwright.app.paint.pendant import Pendant, clock_text
 from armwright.app.paint.picture import download_stem
 from armwright.app.paint.plots import PlotGrid
@@ -24,7 +24,7 @@ from armwright.app.parts.editor import Editor
 from armwright.app.parts.view import View
 from armwright.app.parts.widgets import box, button
 from armwright.app.workspace import Workspace
-from armwright.parsing import InputError
+from armwright.errors import InputError
 
 
 class PaintPage:

@@ -6,8 +6,8 @@ from collections.abc import Awaitable, Callable
 
 from nicegui import ui
 
-from armwright.app.paint.easel import Easel
 from armwright.app.paint.live_run import LiveRun
+from armwright.app.paint.paint_session import Easel
 from armwright.app.parts.widgets import FIRST_CLICK_ONLY, box, button, labelled
 
 _SPEEDS = {1: "1×", 10: "10×", 50: "50×", 1e9: "Flat out"}

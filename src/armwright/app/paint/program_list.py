@@ -10,14 +10,14 @@ from nicegui import ui
 
 from armwright.app.drive.cockpit import Cockpit
 from armwright.app.paint.calls import calls_menu
-from armwright.app.paint.easel import Easel
+from armwright.app.paint.paint_session import Easel
 from armwright.app.parts.editor import Editor
 from armwright.app.parts.file_menu import FileMenu
 from armwright.app.parts.widgets import FIELD, box, menu, showing_errors
 from armwright.app.workspace import Workspace
+from armwright.errors import InputError
+from armwright.examples.catalog import example_files
 from armwright.lab.exercises import EXERCISES, exercise_of
-from armwright.parsing import InputError
-from armwright.verification.bundled import example_files
 
 _NEW_NAMES = {"Matrix/C": "program.mc", "Python": "program.py"}
 _NEW_TEXTS = {

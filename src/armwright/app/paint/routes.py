@@ -5,8 +5,8 @@ from __future__ import annotations
 from fastapi.responses import PlainTextResponse, Response
 from nicegui import app
 
-from armwright.app.paint.easel import Easel
-from armwright.parsing import InputError
+from armwright.app.paint.paint_session import Easel
+from armwright.errors import InputError
 
 
 def add_paint_routes(easel: Easel) -> None:

@@ -13,16 +13,16 @@ from nicegui import background_tasks, run, ui
 from armwright.app.arm.page import arm_choices
 from armwright.app.paint.controls import setup_controls
 from armwright.app.paint.open_program import SETUP, OpenProgram, Origin
-from armwright.app.parts.drawing import Drawing
+from armwright.app.parts.arm_shapes import Drawing
 from armwright.app.parts.editor import Editor, PageClosedError
 from armwright.app.parts.sliders import joint_sliders, tip_text
 from armwright.app.parts.view import View
 from armwright.app.parts.widgets import FIELD, box, button
 from armwright.app.workspace import Workspace
-from armwright.compiler import Array
-from armwright.lab.fitting import fit_canvas
-from armwright.mechanics import description_of
-from armwright.parsing import InputError
+from armwright.errors import InputError
+from armwright.lab.canvas_fit import fit_canvas
+from armwright.mechanics.parts import description_of
+from armwright.type_aliases import Array
 
 _WHERE = {
     Origin.PROGRAM: "Changes go into the setup comment at the top of this program.",

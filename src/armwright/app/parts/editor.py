@@ -11,7 +11,7 @@ from nicegui import ui
 from nicegui.elements import codemirror  # noqa: F401  It serves the library that editor.js uses.
 
 from armwright.app.workspace import Workspace
-from armwright.parsing import InputError
+from armwright.errors import InputError
 
 _LANGUAGES = {".mc": "C", ".py": "Python"}
 _PATIENCE = 30.0  # seconds
@@ -31,7 +31,7 @@ def editor_dialog() -> ui.dialog:
 
 
 class Editor:
-    """The browser holds the text, and `app/saving.py` says how it reaches the file.
+    """The browser holds the text, and `app/autosave.py` says how it reaches the file.
 
     `run` is called when the user presses Ctrl-Enter.
     """

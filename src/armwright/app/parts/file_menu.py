@@ -15,7 +15,7 @@ from armwright.app.parts.editor import Editor
 from armwright.app.parts.versions_dialog import VersionsDialog
 from armwright.app.parts.widgets import FIELD, box, button, dialog_bar, showing_errors
 from armwright.app.workspace import Workspace
-from armwright.parsing import InputError
+from armwright.errors import InputError
 
 _MOST_NAMED = 5
 

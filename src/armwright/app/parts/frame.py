@@ -8,13 +8,13 @@ from pathlib import Path
 
 from nicegui import ui
 
+from armwright.app.autosave import Saver
 from armwright.app.drive.cockpit import Cockpit
 from armwright.app.parts.connection import Connection
 from armwright.app.parts.typed_text import Drafts, KeptFields, saving_notices
 from armwright.app.parts.widgets import alarm, box, estop_button, small_estop
-from armwright.app.saving import Saver
 from armwright.app.workspace import Workspace
-from armwright.parsing import InputError
+from armwright.errors import InputError
 
 _SHEETS = (
     "parts/style.css",

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 
-from armwright.compiler import Array
 from armwright.description import transforms
+from armwright.type_aliases import Array
 
 _DIGITS = 9  # Rounding errors must not decide how roll and yaw share a turn at gimbal lock.
 

@@ -8,9 +8,9 @@ from collections.abc import Callable
 import numpy as np
 from nicegui import ui
 
-from armwright.app.parts.drawing import Drawing
+from armwright.app.parts.arm_shapes import Drawing
 from armwright.app.parts.widgets import FIELD, box, labelled
-from armwright.compiler import Array
+from armwright.type_aliases import Array
 
 
 def slider(

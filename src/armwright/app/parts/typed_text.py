@@ -5,8 +5,8 @@ from __future__ import annotations
 from nicegui import ui
 from nicegui.events import GenericEventArguments
 
+from armwright.app.autosave import Saver
 from armwright.app.parts.widgets import box, button
-from armwright.app.saving import Saver
 from armwright.app.workspace import Workspace
 
 

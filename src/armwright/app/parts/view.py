@@ -7,9 +7,9 @@ from collections.abc import Iterable
 import numpy as np
 from nicegui import ui
 
-from armwright.app.parts.drawing import Drawing
-from armwright.compiler import Array
+from armwright.app.parts.arm_shapes import Drawing
 from armwright.lab.canvas import Canvas
+from armwright.type_aliases import Array
 
 
 class View(ui.element, component="view.js"):

@@ -10,7 +10,7 @@ from nicegui import ui
 
 from armwright.app.drive.cockpit import Cockpit
 from armwright.app.workspace import Workspace
-from armwright.parsing import InputError
+from armwright.errors import InputError
 
 Field = TypeVar("Field", bound=ui.element)
 

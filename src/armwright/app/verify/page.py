@@ -14,7 +14,7 @@ from armwright.app.urgent import in_own_thread
 from armwright.app.verify.replay import ReplayPanel
 from armwright.app.verify.study_runs import StudyRuns, StudyState
 from armwright.app.workspace import Workspace
-from armwright.verification.bundled import command_for, example_files, examples
+from armwright.examples.catalog import command_for, example_files, examples
 
 _FIRST_EXAMPLE = "pick-and-place"
 _CHECK_PERIOD = 0.2  # The seconds between two looks at the run and at its files.

@@ -8,7 +8,7 @@ import numpy as np
 from nicegui import run, ui
 
 from armwright.app.jobs import Replay
-from armwright.app.parts.drawing import Drawing
+from armwright.app.parts.arm_shapes import Drawing
 from armwright.app.parts.view import View
 from armwright.app.parts.widgets import FIELD, box, labelled
 

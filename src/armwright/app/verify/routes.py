@@ -8,7 +8,7 @@ from nicegui import app
 from armwright.app.parts.connection import with_space_key
 from armwright.app.parts.verdict import with_outdated_style
 from armwright.app.workspace import Workspace
-from armwright.parsing import InputError
+from armwright.errors import InputError
 
 _HEADERS = {"Cache-Control": "no-store", "Content-Security-Policy": "sandbox allow-scripts"}
 

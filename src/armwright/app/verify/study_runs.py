@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from armwright.app.jobs import Failure, Job, Replay
 from armwright.app.reports import StoredReport, find_report
 from armwright.app.workspace import Workspace
-from armwright.parsing import InputError
+from armwright.errors import InputError
 
 _KEPT_RUNS = 20  # How many runs keep their replays and errors. Reports are kept on disk.
 

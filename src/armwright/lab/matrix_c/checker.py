@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
+from armwright.errors import quoted
 from armwright.lab.errors import ProgramError
 from armwright.lab.matrix_c import library, matrices
 from armwright.lab.matrix_c.expressions import Expressions
@@ -23,7 +24,6 @@ from armwright.lab.matrix_c.tree import (
     Switch,
     Value,
 )
-from armwright.parsing import quoted
 
 ZEROS: dict[str, Any] = {
     "int": 0,

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from armwright.errors import quoted
 from armwright.lab.errors import ProgramError
 from armwright.lab.matrix_c import library, matrices, numbers
 from armwright.lab.matrix_c.scope import Scope
@@ -24,7 +25,6 @@ from armwright.lab.matrix_c.tree import (
     Value,
     Variable,
 )
-from armwright.parsing import quoted
 
 _RANKS = ("bool", "int", "double", "matrix")
 _CONVERSIONS: dict[tuple[str, str], Callable[[Any], Any]] = {

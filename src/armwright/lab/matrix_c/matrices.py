@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from armwright.compiler import Array
 from armwright.lab.errors import ProgramError
+from armwright.type_aliases import Array
 
 MAX_ENTRIES = 10_000
 EMPTY = np.zeros((0, 0))

@@ -6,10 +6,10 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any
 
+from armwright.errors import nearest, quoted
 from armwright.lab.matrix_c import library
 from armwright.lab.matrix_c.syntax import error_at
 from armwright.lab.matrix_c.tree import Constant, Function, Value, Variable
-from armwright.parsing import nearest, quoted
 
 _TYPES = {float: "double", int: "int", bool: "bool"}
 

@@ -9,9 +9,9 @@ from typing import Any
 
 from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
 
+from armwright.errors import nearest, quoted
 from armwright.lab.errors import ProgramError
 from armwright.lab.matrix_c.brackets import TYPES, unpaired
-from armwright.parsing import nearest, quoted
 
 MAX_NESTING = 200
 _NOT_TYPES = {

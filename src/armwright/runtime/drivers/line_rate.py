@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 
-from armwright.parsing import Entry, InputError, Place
+from armwright.errors import InputError, Place
+from armwright.parsing.entry import Entry
 
 BITS_A_BYTE = 10  # On a serial line, with the start and stop bits.
 _BAUD_RATES = (57600, 115200, 230400, 500_000, 1_000_000, 2_000_000, 3_000_000)

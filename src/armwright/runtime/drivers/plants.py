@@ -14,12 +14,19 @@ from typing import Any, Self
 
 import numpy as np
 
-from armwright.compiler import Array, FlatKernel, Program
-from armwright.description import MjcfOutput
-from armwright.mechanics import Arm, checked_links, description_of, hull_corners, require_dynamics
-from armwright.parsing import xml_bytes
+from armwright.compiler.flat import FlatKernel
+from armwright.compiler.program import Program
+from armwright.description.mjcf_writer import MjcfOutput
+from armwright.files.encoders import xml_bytes
+from armwright.mechanics import Arm
+from armwright.mechanics.arm import require_dynamics
+from armwright.mechanics.collision import hull_corners
+from armwright.mechanics.parts import checked_links, description_of
 from armwright.runtime.signals import Setpoint
-from armwright.simulation import INTEGRATORS, Dynamics, Plant
+from armwright.simulation import Plant
+from armwright.simulation.integrators import INTEGRATORS
+from armwright.simulation.plant import Dynamics
+from armwright.type_aliases import Array
 
 STEP = 0.001
 _BRAKE = 3.0  # What a brake holds, in torque limits.

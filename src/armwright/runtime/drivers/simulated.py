@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from armwright.compiler import Array
 from armwright.mechanics import Arm
-from armwright.parsing import Entry, units
+from armwright.parsing import units
+from armwright.parsing.entry import Entry
 from armwright.runtime.drivers.plants import MujocoPlant, NativePlant
 from armwright.runtime.signals import Feedback, Setpoint
-from armwright.verification.sections import read_pose
+from armwright.settings.joint_values import read_pose
+from armwright.type_aliases import Array
 
 if TYPE_CHECKING:
     from armwright.runtime.config import Config

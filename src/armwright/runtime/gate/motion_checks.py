@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from armwright.compiler import Array
 from armwright.description import transforms
 from armwright.runtime.commands import Jog, JointGoal, PoseGoal, Twist
 from armwright.runtime.gate.probe import Probe, Rig
 from armwright.runtime.gate.results import Finding
 from armwright.runtime.limits import amount, by_type
 from armwright.runtime.supervisor.servo import pose_error
+from armwright.type_aliases import Array
 
 RANGE_TOLERANCE = (0.002, 0.0005)
 """In rad and m."""

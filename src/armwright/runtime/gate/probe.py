@@ -8,15 +8,15 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from armwright.compiler import Array
 from armwright.runtime.commands import Command, Jog
 from armwright.runtime.config import Config
 from armwright.runtime.cycle import Bench
 from armwright.runtime.drivers.plants import NativePlant
 from armwright.runtime.drivers.simulated import SimulatedDriver, plant_of
 from armwright.runtime.signals import Event
-from armwright.runtime.supervisor.resolving import Resolver
-from armwright.runtime.supervisor.stepping import Supervisor
+from armwright.runtime.supervisor.resolved_rates import Resolver
+from armwright.runtime.supervisor.supervisor import Supervisor
+from armwright.type_aliases import Array
 
 AT_REST = 0.01
 """The share of its velocity limit under which a joint counts as still."""

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import datetime
 import math
+from importlib.metadata import version
 from typing import Any
 
 import numpy as np
 from plotly.offline import get_plotlyjs
 
-import armwright
-from armwright.compiler import Array
+from armwright.mechanics.arm import inputs_of
+from armwright.reports.figures import GUIDE, LIMIT, Figure, colour
+from armwright.reports.page import templates
 from armwright.runtime.gate.probe import Probe
 from armwright.runtime.gate.results import VERSION, GateResult
 from armwright.runtime.limits import amount
-from armwright.verification.report.page import templates
-from armwright.verification.report.plots import GUIDE, LIMIT, Figure, colour
+from armwright.type_aliases import Array
 
 _POINTS = 700
 _MEANING = {
@@ -46,7 +47,7 @@ def render(result: GateResult) -> str:
         .get_template("gate.html")
         .render(
             version=VERSION,
-            release=armwright.__version__,
+            release=version("armwright"),
             result=result,
             config=config,
             date=datetime.datetime.now(datetime.UTC).strftime("%Y-%m-%d %H:%M UTC"),
@@ -54,7 +55,7 @@ def render(result: GateResult) -> str:
             drivers=[{"name": name} for name in result._probes],
             figures=_figures(result),
             joints=_joints(result),
-            digests={path.name: digest for path, digest in config.arm._inputs.digests.items()},
+            digests={path.name: digest for path, digest in inputs_of(config.arm).digests.items()},
             colour=colour,
             plotly=get_plotlyjs(),
         )

@@ -9,9 +9,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 from xml.etree.ElementTree import Element
 
-from armwright.parsing import InputFiles, json_ready, write_output
+from armwright.files.access import write_output
+from armwright.files.encoders import json_ready
+from armwright.files.input_record import InputFiles
+from armwright.reports import junit
 from armwright.runtime.config import Config
-from armwright.verification import junit
 
 if TYPE_CHECKING:
     from armwright.runtime.gate.probe import Probe

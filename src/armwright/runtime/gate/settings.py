@@ -7,12 +7,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from armwright.compiler import Array
 from armwright.description import transforms
 from armwright.mechanics import Arm
-from armwright.parsing import Entry, units
+from armwright.parsing import units
+from armwright.parsing.entry import Entry
 from armwright.runtime.safety import WATCHDOG
-from armwright.verification.sections import read_pose
+from armwright.settings.joint_values import read_pose
+from armwright.type_aliases import Array
 
 MAX_POSES = 100
 _LIMITS = {

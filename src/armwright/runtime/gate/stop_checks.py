@@ -6,12 +6,12 @@ import math
 
 import numpy as np
 
-from armwright.compiler import Array
 from armwright.runtime.commands import ClearEStop, Command, EStop, Jog, JointGoal, Leave, PoseGoal
 from armwright.runtime.gate.motion_checks import RANGE_TOLERANCE
 from armwright.runtime.gate.probe import AT_REST, Probe, Rig
 from armwright.runtime.gate.results import Finding
 from armwright.runtime.limits import amount, by_type
+from armwright.type_aliases import Array
 
 STILL = 0.001
 """How far a joint may move, in rad or m, while the arm should stand."""

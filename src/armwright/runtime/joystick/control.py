@@ -6,7 +6,9 @@ import math
 import re
 from dataclasses import dataclass
 
-from armwright.parsing import Entry, match, nearest, quoted, units
+from armwright.errors import match, nearest, quoted
+from armwright.parsing import units
+from armwright.parsing.entry import Entry, whole
 from armwright.runtime.joystick.names import (
     TRIGGERS,
     Name,
@@ -17,7 +19,6 @@ from armwright.runtime.joystick.names import (
     name_of,
 )
 from armwright.runtime.joystick.reading import Reading, value_of
-from armwright.verification.sections import whole
 
 Term = tuple[int, str, int]
 """A sign; "axis", "button" or "hat"; and the device's own number, or a name from `names`."""

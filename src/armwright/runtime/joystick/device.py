@@ -5,9 +5,9 @@ from __future__ import annotations
 import warnings
 from typing import Any
 
-from armwright.parsing import InputError
-from armwright.runtime.drivers.choosing import robot_extra
-from armwright.runtime.joystick.fitting import Unsuitable, fit
+from armwright.errors import InputError
+from armwright.runtime.drivers.driver_types import robot_extra
+from armwright.runtime.joystick.device_fit import Unsuitable, fit
 from armwright.runtime.joystick.layout import Layout
 from armwright.runtime.joystick.mapping import Mapping
 from armwright.runtime.joystick.names import SDL_AXES, SDL_BUTTONS, PadButton

@@ -8,8 +8,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
+from armwright.errors import match, quoted
 from armwright.mechanics import Arm
-from armwright.parsing import Entry, match, parse_yaml, quoted, units
+from armwright.parsing import units
+from armwright.parsing.entry import Entry
+from armwright.parsing.yaml_file import parse_yaml
 from armwright.runtime.joystick.control import Control, Term, read_button, read_control
 from armwright.runtime.joystick.layout import XBOX, Layout
 from armwright.runtime.joystick.names import XBOX_BUTTONS, label, name_of

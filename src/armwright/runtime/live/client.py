@@ -11,10 +11,9 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from armwright.compiler import Array
 from armwright.description import transforms
-from armwright.mechanics import floats
-from armwright.parsing import InputError, quoted, suggest
+from armwright.errors import InputError, quoted, suggest
+from armwright.mechanics.inverse_kinematics import floats
 from armwright.runtime.commands import (
     ClearEStop,
     Command,
@@ -28,6 +27,7 @@ from armwright.runtime.commands import (
 )
 from armwright.runtime.signals import Status
 from armwright.runtime.supervisor.servo import pose_error
+from armwright.type_aliases import Array
 
 if TYPE_CHECKING:
     from armwright.runtime.live.teleop import Teleop

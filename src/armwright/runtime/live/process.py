@@ -20,15 +20,17 @@ import time
 from dataclasses import replace
 from typing import IO, Any
 
-from armwright.controllers import origin
-from armwright.parsing import CRASH_STATUS, InputError, Place, explain_crash, take_standard_input
+from armwright.crashes import CRASH_STATUS, explain_crash
+from armwright.errors import InputError, Place
+from armwright.processes.child import take_standard_input
 from armwright.runtime.commands import EStop, Message, Motion
 from armwright.runtime.config import Config
 from armwright.runtime.cycle import Cycle
-from armwright.runtime.drivers.choosing import opened_driver
-from armwright.runtime.joystick.piloting import Joystick
+from armwright.runtime.drivers.driver_types import opened_driver
+from armwright.runtime.joystick.pilot import Joystick
 from armwright.runtime.signals import Timing
-from armwright.runtime.supervisor.stepping import Supervisor
+from armwright.runtime.supervisor.supervisor import Supervisor
+from armwright.user_code.exceptions import origin
 
 _BACKLOG = 1000
 _GUARD = 1.0

@@ -8,7 +8,7 @@ import threading
 from collections.abc import Iterator
 from pathlib import Path
 
-from armwright.parsing import InputError
+from armwright.errors import InputError
 from armwright.runtime.config import Config
 from armwright.runtime.live.teleop import Teleop
 

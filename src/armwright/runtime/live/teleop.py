@@ -12,11 +12,12 @@ import weakref
 from pathlib import Path
 from typing import Self
 
-from armwright.parsing import InputError, start_process
+from armwright.errors import InputError
+from armwright.processes.child import start_process
 from armwright.runtime.commands import Message
 from armwright.runtime.config import Config, as_config
 from armwright.runtime.live.client import Client, TeleopError
-from armwright.runtime.live.recording import Recorder
+from armwright.runtime.live.recorder import Recorder
 from armwright.runtime.signals import Status
 
 _BACKLOG = 1000

@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from armwright.parsing import InputError
+from armwright.errors import InputError
 from armwright.runtime.commands import Command, Leave, Message, Unusable
 from armwright.runtime.diagnostics import Diagnostic, Diagnostics
 from armwright.runtime.live.client import TeleopError

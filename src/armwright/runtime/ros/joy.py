@@ -16,7 +16,7 @@ from armwright.runtime.commands import Command, EStop, Unusable
 from armwright.runtime.config import Config
 from armwright.runtime.joystick.mapping import Mapping, jobs_of
 from armwright.runtime.joystick.names import SDL_AXES, SDL_BUTTONS, PadAxis, PadButton, name_of
-from armwright.runtime.joystick.piloting import Pilot
+from armwright.runtime.joystick.pilot import Pilot
 from armwright.runtime.joystick.reading import Reading, value_of
 
 # A message does not name its device, so that is told from its numbers of axes and of buttons.

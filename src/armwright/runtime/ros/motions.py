@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from armwright.compiler import Array
 from armwright.description import transforms
-from armwright.mechanics import description_of
+from armwright.mechanics.parts import description_of
 from armwright.runtime.commands import Command, Jog, JointGoal, PoseGoal, Twist, Unusable
 from armwright.runtime.config import Config
 from armwright.runtime.limits import amount, by_type
 from armwright.runtime.signals import Status
+from armwright.type_aliases import Array
 
 # A twist carries the gripper's velocity, so a position beside it is approached with this time
 # constant. It is long enough to settle at the slowest rate that the default watchdog allows.

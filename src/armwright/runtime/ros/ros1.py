@@ -6,7 +6,7 @@ import functools
 from types import SimpleNamespace
 from typing import Any
 
-from armwright.parsing import InputError
+from armwright.errors import InputError
 from armwright.runtime.config import Config
 from armwright.runtime.live.teleop import Teleop
 from armwright.runtime.ros.bridge import Bridge, ros_imports

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
-from armwright.parsing import Entry, match
+from armwright.errors import match
+from armwright.parsing.entry import Entry
 
 _TOPIC = r"(~?/)?[A-Za-z]\w*(/[A-Za-z]\w*)*"
 _TOPICS = {

@@ -9,15 +9,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from armwright.compiler import Array
 from armwright.description import transforms
-from armwright.mechanics import Arm, description_of
-from armwright.parsing import quoted
+from armwright.errors import quoted
+from armwright.mechanics import Arm
+from armwright.mechanics.parts import description_of
 from armwright.runtime.commands import Jog, JointGoal, Motion, PoseGoal, Twist
 from armwright.runtime.config import Config
 from armwright.runtime.limits import amount, by_type
 from armwright.runtime.supervisor.limiter import Limiter
 from armwright.runtime.supervisor.servo import pose_error
+from armwright.type_aliases import Array
 
 NEAR = (0.01, math.radians(2))
 """How close to the tool a goal is neutral, in m and rad."""

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from armwright.compiler import Array
 from armwright.runtime.commands import ClearEStop, EStop, JointGoal, Leave, Message, Motion
 from armwright.runtime.config import Config
 from armwright.runtime.supervisor.aims import Aims, Rejected
 from armwright.runtime.supervisor.state import State
+from armwright.type_aliases import Array
 
 
 class Control:

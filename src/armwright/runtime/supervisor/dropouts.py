@@ -13,10 +13,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from armwright.compiler import Array
 from armwright.runtime.config import Config
 from armwright.runtime.signals import Feedback, Setpoint
 from armwright.runtime.supervisor.limiter import Limiter
+from armwright.type_aliases import Array
 
 REMEMBERED = 50
 """Of how many readings the supervisor remembers how long it waited for them."""

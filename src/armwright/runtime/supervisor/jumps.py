@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from armwright.compiler import Array
 from armwright.runtime.config import Config
 from armwright.runtime.limits import amount, by_type
 from armwright.runtime.signals import Feedback
+from armwright.type_aliases import Array
 
 _SETTLING = (math.radians(2), 0.005)
 """How far a joint at rest may move while its drive is silent, in rad and m."""

@@ -7,14 +7,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from armwright.compiler import Array
 from armwright.runtime.commands import ClearEStop, EStop, Leave, Message
 from armwright.runtime.config import Config
-from armwright.runtime.drivers.stopping import RESET_TIME
+from armwright.runtime.drivers.stops import RESET_TIME
 from armwright.runtime.limits import amount, by_type
 from armwright.runtime.signals import Feedback
 from armwright.runtime.supervisor.jumps import Jumps
 from armwright.runtime.supervisor.state import State
+from armwright.type_aliases import Array
 
 ESTOPS = ("input", "hardware")
 _AT_REST = 0.05  # The share of its velocity limit under which a joint may be cleared.

@@ -13,10 +13,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from armwright.compiler import Array, FlatKernel, Program
-from armwright.mechanics import Sweep
+from armwright.compiler.flat import FlatKernel
+from armwright.compiler.program import Program
+from armwright.mechanics.sweep import Sweep
 from armwright.runtime.config import Config
 from armwright.runtime.signals import Setpoint
+from armwright.type_aliases import Array
 
 _RESERVE = 0.9  # The share of the acceleration limit that a planned stop counts on.
 _FAR, _TINY = 1e9, 1e-12

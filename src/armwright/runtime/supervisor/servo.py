@@ -7,9 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from armwright.compiler import Array, FlatKernel, Program, traced
+from armwright.compiler.arrays import traced
+from armwright.compiler.flat import FlatKernel
+from armwright.compiler.program import Program
 from armwright.runtime.config import Config
-from armwright.runtime.supervisor.resolving import SINGULAR, Resolver, length, traced_error
+from armwright.runtime.supervisor.resolved_rates import SINGULAR, Resolver, length, traced_error
+from armwright.type_aliases import Array
 
 _CORRECTION = 10.0  # Per second.
 _LOST = (0.01, 0.03)  # Further than this from its line, in m and rad, the tool starts a new one.

@@ -8,10 +8,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from armwright.compiler import Array
-from armwright.controllers import Measured, Snapshot, importing_for
+from armwright.controllers import Measured
+from armwright.errors import InputError
 from armwright.motion import Reference
-from armwright.parsing import InputError
 from armwright.simulation.called_law import Caller
 from armwright.simulation.linearization.modes import (
     CRAWL,
@@ -26,6 +25,9 @@ from armwright.simulation.linearization.modes import (
 from armwright.simulation.linearization.realization import realized, simulated
 from armwright.simulation.linearization.saturation import reading_errors
 from armwright.simulation.linearization.systems import System
+from armwright.type_aliases import Array
+from armwright.user_code.hidden_state import Snapshot
+from armwright.user_code.user_modules import importing_for
 
 _SHORT_PULSE_TICKS = 13
 _LONG_PULSE_TICKS = 49

@@ -6,7 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from armwright.compiler import Array, Program, flatten, refill, traced
+from armwright.compiler.arrays import traced
+from armwright.compiler.nests import flatten, refill
+from armwright.compiler.program import Program
 from armwright.controllers import Measured
 from armwright.motion import Reference
 from armwright.simulation.closed_loop import Control
@@ -14,7 +16,8 @@ from armwright.simulation.integrators import INTEGRATORS
 from armwright.simulation.plant import dynamics_of
 from armwright.simulation.sensors import Sensors
 from armwright.simulation.setup import Setup
-from armwright.simulation.stepping import Stepping
+from armwright.simulation.step_size import Stepping
+from armwright.type_aliases import Array
 
 _RUNAWAY_SPEED = 30.0
 _RUNAWAY_DISTANCE = 1.0

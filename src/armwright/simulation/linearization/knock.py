@@ -12,10 +12,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from armwright.compiler import Array, Kernel, Program
+from armwright.compiler.kernel import Kernel
+from armwright.compiler.program import Program
 from armwright.simulation.linearization.held_loop import HeldLoop, LoopState
 from armwright.simulation.setup import Setup
-from armwright.simulation.stepping import Stepping
+from armwright.simulation.step_size import Stepping
+from armwright.type_aliases import Array
 
 SOFT_KNOCK = 0.03
 HARD_KNOCK = 0.3

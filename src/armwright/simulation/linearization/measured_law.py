@@ -17,12 +17,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from armwright.compiler import Array
-from armwright.controllers import Snapshot
-from armwright.parsing import InputError
+from armwright.errors import InputError
 from armwright.simulation.called_law import Caller, unpack
 from armwright.simulation.closed_loop import trace_law_state
-from armwright.simulation.linearization import knock, settling
+from armwright.simulation.linearization import knock, steady_state
 from armwright.simulation.linearization.bench import Bench, Reading, models_of, readings_at
 from armwright.simulation.linearization.held_loop import Start
 from armwright.simulation.linearization.modes import (
@@ -41,6 +39,8 @@ from armwright.simulation.linearization.realization import stacked
 from armwright.simulation.linearization.runs import Poses, Runs
 from armwright.simulation.linearization.surroundings import Surroundings
 from armwright.simulation.linearization.systems import System
+from armwright.type_aliases import Array
+from armwright.user_code.hidden_state import Snapshot
 
 _NO_STATE = (1.0, np.zeros(1))  # For a kernel that takes the law's state, which the bench holds.
 
@@ -222,22 +222,24 @@ class MeasuredLaw:
         bench, tick, before, _ = given
         holding = self._around.torque[pose]
         limit = runs.setup.arm.max_torque
-        if not settling.is_unsettled(before, holding, limit):
+        if not steady_state.is_unsettled(before, holding, limit):
             return None
         parameters = runs.method.parameters
         run = poses.run[pose]
         qd = motion * poses.qd[pose]
         qdd = motion * poses.qdd[pose]
         start = Start(tick, poses.q[pose], qd, qdd, before)
-        kernel = runs.compiled(settling.trace_settling, parameters, runs.method.stepping, True, 1)
+        kernel = runs.compiled(
+            steady_state.trace_settling, parameters, runs.method.stepping, True, 1
+        )
         inputs = [*runs.values(parameters, run), runs.payload_estimates[run], *start, *_NO_STATE]
-        tick += settling.settling_ticks(runs.setup) + LEAD
+        tick += steady_state.settling_ticks(runs.setup) + LEAD
         point = OperatingPoint(tick, self._around.seen[pose], qd, qdd, holding, error=0.0)
         with contextlib.suppress(InputError):  # The law raises on the way.
             with bench.test():
                 is_calm, _ = kernel.run(inputs, [lambda row: bench.step(*unpack(row))])
             settled, after = bench.now().led_to(point, LEAD)
-            if is_calm and settling.is_more_settled(after, before, holding, limit):
+            if is_calm and steady_state.is_more_settled(after, before, holding, limit):
                 return _Moment(settled, tick, after)
         return None
 
@@ -252,14 +254,14 @@ def _with_offsets(
     velocity_offset = measured.qd - reference.qd
 
     def probed(at: OperatingPoint) -> Array:
-        return np.array([bench.led_to(at._replace(error=x), LEAD)[1] for x in settling.PROBES])
+        return np.array([bench.led_to(at._replace(error=x), LEAD)[1] for x in steady_state.PROBES])
 
     try:
         without = probed(point)
         with_offsets = probed(point._replace(offset=offset, velocity_offset=velocity_offset))
     except InputError:  # The law raises there.
         return point
-    joints = settling.lagging_joints(with_offsets, without, point.torque, limit)
+    joints = steady_state.lagging_joints(with_offsets, without, point.torque, limit)
     return point._replace(
         offset=np.where(joints, offset, 0.0),
         velocity_offset=np.where(joints, velocity_offset, 0.0),

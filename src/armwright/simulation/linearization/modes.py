@@ -14,10 +14,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from armwright.compiler import Array
 from armwright.controllers import Measured
 from armwright.motion import Reference
 from armwright.simulation.linearization.systems import System
+from armwright.type_aliases import Array
 
 ERRORS = np.array([0.0, 3e-5, 3e-4, 3e-3, 1.1e-2, 3e-2])
 """In rad or m, on all joints at once."""

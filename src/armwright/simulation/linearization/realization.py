@@ -6,8 +6,8 @@ import math
 
 import numpy as np
 
-from armwright.compiler import Array
 from armwright.simulation.linearization.systems import System
+from armwright.type_aliases import Array
 
 _ABOVE_NOISE = 3.0
 _ABOVE_ONE = 1 + 1e-6

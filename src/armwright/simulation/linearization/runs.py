@@ -10,13 +10,15 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from armwright.compiler import Array, Program, native_lanes
-from armwright.controllers import is_built_in
-from armwright.mechanics import idealised
+from armwright.compiler.kernel import native_lanes
+from armwright.compiler.program import Program
+from armwright.controllers.settings import is_built_in
+from armwright.mechanics.parts import idealised
 from armwright.simulation.batch import Batch
 from armwright.simulation.closed_loop import with_inputs
-from armwright.simulation.results import Method, Run
+from armwright.simulation.results import Method, Run, method_of, setup_of
 from armwright.simulation.setup import Setup, signature
+from armwright.type_aliases import Array
 
 Compiled = TypeVar("Compiled")
 _KEPT_KERNELS = 32
@@ -52,7 +54,7 @@ class Runs:
     def of(cls, result: Run | Batch) -> Runs:
         columns = result._columns if isinstance(result, Batch) else {}
         estimates = np.nan_to_num(np.atleast_1d(result.payload_estimate))
-        return cls(result._setup, columns, estimates, result._method)
+        return cls(setup_of(result), columns, estimates, method_of(result))
 
     def __len__(self) -> int:
         return len(self.payload_estimates)

@@ -11,8 +11,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from armwright.compiler import Array
 from armwright.simulation.linearization.modes import ERRORS
+from armwright.type_aliases import Array
 
 
 def reading_errors(

@@ -4,21 +4,17 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from armwright.compiler import (
-    Array,
-    Kernel,
-    Program,
-    depends_on,
-    flatten,
-    is_smooth,
-    jacobian,
-    refill,
-)
-from armwright.controllers import Measured, RunningLaw
+from armwright.compiler.derivatives import depends_on, is_smooth, jacobian
+from armwright.compiler.kernel import Kernel
+from armwright.compiler.nests import flatten, refill
+from armwright.compiler.program import Program
+from armwright.controllers import Measured
+from armwright.controllers.running_law import RunningLaw
 from armwright.motion import Reference
 from armwright.simulation.linearization.held_loop import given_state
 from armwright.simulation.linearization.modes import OperatingPoint
 from armwright.simulation.setup import Setup
+from armwright.type_aliases import Array
 
 
 class Slopes(NamedTuple):

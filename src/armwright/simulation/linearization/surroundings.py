@@ -7,15 +7,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from armwright.compiler import Array, Kernel, Program, jacobian
-from armwright.controllers import Measured, MomentumObserver
+from armwright.compiler.derivatives import jacobian
+from armwright.compiler.kernel import Kernel
+from armwright.compiler.program import Program
+from armwright.controllers import Measured
+from armwright.controllers.estimators import MomentumObserver
 from armwright.simulation.integrators import GAMMA
 from armwright.simulation.linearization.runs import Poses, Runs
 from armwright.simulation.linearization.systems import FrozenLoop, System, controller_of
 from armwright.simulation.plant import dynamics_of
 from armwright.simulation.sensors import Sensors
 from armwright.simulation.setup import Setup
-from armwright.simulation.stepping import Stepping
+from armwright.simulation.step_size import Stepping
+from armwright.type_aliases import Array
 
 
 class Surroundings(NamedTuple):

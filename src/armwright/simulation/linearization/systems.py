@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from armwright.compiler import Array
+from armwright.type_aliases import Array
 
 
 class System(NamedTuple):

@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from armwright.compiler import Array
 from armwright.simulation.closed_loop import trace_law_state
-from armwright.simulation.linearization import settling
+from armwright.simulation.linearization import steady_state
 from armwright.simulation.linearization.held_loop import Start
 from armwright.simulation.linearization.modes import LEAD, OperatingPoint
 from armwright.simulation.linearization.runs import Poses, Runs
 from armwright.simulation.linearization.slopes import Slopes, trace_slopes
 from armwright.simulation.linearization.surroundings import Surroundings
+from armwright.type_aliases import Array
 
 
 class Moment(NamedTuple):
@@ -86,7 +86,7 @@ class TracedBench:
         holding = self._around.torque
         limit = self._runs.setup.arm.max_torque
         demand = self.demand(start, self._every_pose, 1.0)
-        is_far_off = settling.is_unsettled(demand, holding, limit)
+        is_far_off = steady_state.is_unsettled(demand, holding, limit)
         pose = np.flatnonzero(is_far_off & self._poses.qd.any(axis=1))
         if not len(pose):
             return start
@@ -95,7 +95,7 @@ class TracedBench:
         reached = reached._replace(offset=offset, velocity_offset=velocity_offset)
         with_offsets = self._probed(reached, pose)
         without = self._probed(start.rows(pose), pose)
-        joints = settling.lagging_joints(with_offsets, without, holding[pose], limit)
+        joints = steady_state.lagging_joints(with_offsets, without, holding[pose], limit)
         is_lagging = np.asarray(joints.any(axis=1))
         return start.with_rows(pose[is_lagging], reached.with_offsets_on(joints).rows(is_lagging))
 
@@ -105,23 +105,23 @@ class TracedBench:
         runs = self._runs
         holding = self._around.torque[pose]
         limit = runs.setup.arm.max_torque
-        rows = np.flatnonzero(settling.is_unsettled(demand, holding, limit))
+        rows = np.flatnonzero(steady_state.is_unsettled(demand, holding, limit))
         if not (self._needs_its_state and len(rows)):
             return given
         poses = self._poses.rows(pose[rows])
         law = given.rows(rows).with_offsets_on(False)
         start = Start(law.tick, poses.q, speed * poses.qd, speed * poses.qdd, demand[rows])
         options = (runs.method.stepping, False, runs.lanes)
-        kernel = runs.compiled(settling.trace_settling, self._parameters, *options)
+        kernel = runs.compiled(steady_state.trace_settling, self._parameters, *options)
         inputs = [
             *runs.values(self._parameters, poses.run),
             *(runs.payload_estimates[poses.run], *start, law.fresh, law.state),
         ]
         is_calm, state = kernel.run_batch(inputs, len(rows), None)
-        tick = law.tick + settling.settling_ticks(runs.setup)
+        tick = law.tick + steady_state.settling_ticks(runs.setup)
         law = law._replace(tick=tick, fresh=np.zeros(len(rows)), state=state)
         after = self.demand(law, pose[rows], speed)
-        is_nearer = settling.is_more_settled(after, demand[rows], holding[rows], limit)
+        is_nearer = steady_state.is_more_settled(after, demand[rows], holding[rows], limit)
         is_taken = (is_calm > 0) & is_nearer
         return given.with_rows(rows[is_taken], law.rows(is_taken))
 
@@ -161,7 +161,7 @@ class TracedBench:
 
     def _probed(self, start: Moment, pose: Array) -> Array:
         """The passing law's demands at each of the PROBES."""
-        errors = np.outer(settling.PROBES, np.ones(len(pose)))
+        errors = np.outer(steady_state.PROBES, np.ones(len(pose)))
         return np.array([self.examined(start, pose, error, LEAD, 1.0).demand for error in errors])
 
     @property

@@ -7,8 +7,7 @@ import math
 
 import numpy as np
 
-from armwright.compiler import Array
-from armwright.controllers import is_built_in
+from armwright.controllers.settings import is_built_in
 from armwright.simulation.linearization import knock
 from armwright.simulation.linearization.held_loop import Start
 from armwright.simulation.linearization.modes import (
@@ -34,6 +33,7 @@ from armwright.simulation.linearization.slopes import trace_at_rest
 from armwright.simulation.linearization.surroundings import Surroundings
 from armwright.simulation.linearization.systems import System
 from armwright.simulation.linearization.traced_bench import Examined, Moment, TracedBench
+from armwright.type_aliases import Array
 
 _WATCHES = ((0.0, 1100), (ERRORS[-2], 48))
 """At which errors the gains are watched for changes, and for how many ticks. An error that is

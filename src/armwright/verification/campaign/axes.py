@@ -8,11 +8,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from armwright.compiler import Array
-from armwright.controllers import is_built_in
-from armwright.parsing import Entry, folded, match, quoted
-from armwright.simulation import Setup
-from armwright.verification.sections import joint_quantities
+from armwright.controllers.settings import is_built_in
+from armwright.errors import folded, match, quoted
+from armwright.parsing.entry import Entry
+from armwright.settings.joint_values import joint_quantities
+from armwright.simulation.setup import Setup
+from armwright.type_aliases import Array
 from armwright.verification.study import Case, Study, variant
 
 SECTIONS = ("plant", "loop", "move", "controller")

@@ -9,23 +9,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from armwright.compiler import Array
-from armwright.controllers import is_built_in
+from armwright.controllers.settings import is_built_in
 from armwright.linear.stability import batch_stability
-from armwright.simulation import (
-    FAULT_KINDS,
-    OUTSIDE_THE_KERNEL,
-    PLANNED,
-    Batch,
-    Run,
-    Simulator,
-    collision_of,
-    hull_overlaps,
-    runs_of,
-    speed_faults_of,
-    travels,
-)
+from armwright.simulation import Batch, Run, Simulator
+from armwright.simulation.batch import speed_faults_of
 from armwright.simulation.collision_screen import may_collide
+from armwright.simulation.faults import FAULT_KINDS
+from armwright.simulation.meter import travels
+from armwright.simulation.metrics import OUTSIDE_THE_KERNEL, PLANNED
+from armwright.simulation.results import collision_of, hull_overlaps, setup_of
+from armwright.simulation.simulator import runs_of
+from armwright.type_aliases import Array
 from armwright.verification.requirements import MARGIN_METRICS, room_left, shares_of_travel
 from armwright.verification.stability import judged
 from armwright.verification.study import Case, located
@@ -165,7 +159,7 @@ class Cell:
         metrics = {name: np.full((count, len(joints)), np.nan) for name in self.case.limits}
         stopped = np.zeros(count, dtype=bool)
         for row, run in enumerate(self.runs(columns)):
-            result, _ = judged(replace(self.case, setup=run._setup), run)
+            result, _ = judged(replace(self.case, setup=setup_of(run)), run)
             for check in result.checks:
                 metrics[check.requirement][row, joints.index(check.joint or joints[0])] = (
                     check.value

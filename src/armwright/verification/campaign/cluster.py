@@ -10,8 +10,8 @@ from concurrent.futures import CancelledError
 from typing import Any
 
 import armwright
-from armwright.compiler import Array
-from armwright.parsing import InputError
+from armwright.errors import InputError
+from armwright.type_aliases import Array
 from armwright.verification.campaign.cell import Outcome
 from armwright.verification.campaign.space import Space
 from armwright.verification.campaign.workers import Progress, Workers
@@ -79,7 +79,7 @@ class ClusterWorkers(Workers):
 
 
 def _packed(space: Space) -> bytes:
-    from armwright.verification.campaign.packing import pickled
+    from armwright.verification.campaign.code_bundle import pickled
 
     try:
         return pickled(space, [cell.case.setup for cell in space.cells])

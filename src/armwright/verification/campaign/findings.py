@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from armwright.compiler import Array
+from armwright.type_aliases import Array
 from armwright.verification.campaign.axes import Choices
 from armwright.verification.campaign.cell import Outcome
 from armwright.verification.campaign.space import Space

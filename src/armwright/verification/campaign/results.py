@@ -9,7 +9,7 @@ import shlex
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from armwright.compiler import Array
+from armwright.type_aliases import Array
 
 if TYPE_CHECKING:
     from armwright.verification.campaign.cell import Outcome

@@ -10,7 +10,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from armwright.compiler import Array
+from armwright.type_aliases import Array
 from armwright.verification.campaign.cell import COSTLY, Outcome, joined
 from armwright.verification.campaign.space import Space
 

@@ -15,12 +15,15 @@ from typing import Any
 
 import numpy as np
 
-from armwright.compiler import Array
-from armwright.controllers import is_built_in
-from armwright.simulation import MAX_SEED, Run, Setup, common_stepping, signature
+from armwright.controllers.settings import is_built_in
+from armwright.settings.joint_values import joint_quantities
+from armwright.simulation import Run
+from armwright.simulation.sensors import MAX_SEED
+from armwright.simulation.setup import Setup, signature
+from armwright.simulation.step_size import common_stepping
+from armwright.type_aliases import Array
 from armwright.verification.campaign.axes import Axis, Choices, Range, needs_a_list
 from armwright.verification.campaign.cell import COSTLY, Cell, Outcome
-from armwright.verification.sections import joint_quantities
 from armwright.verification.study import Case, located, variant
 
 MAX_CELLS, MAX_DIMENSIONS, MAX_CORNERS = 256, 64, 4096

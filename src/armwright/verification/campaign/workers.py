@@ -5,7 +5,8 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Callable, Iterator
 
-from armwright.compiler import Array, cores
+from armwright.compiler.host import cores
+from armwright.type_aliases import Array
 from armwright.verification.campaign.cell import Outcome, joined
 from armwright.verification.campaign.space import Space
 

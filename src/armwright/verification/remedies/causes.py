@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from armwright.simulation import Setup
 from armwright.simulation.sag import why_no_sag
+from armwright.simulation.setup import Setup
 from armwright.verification.remedies import loop_changes, symptoms, task_changes
 from armwright.verification.remedies.replay import Changes
 from armwright.verification.remedies.trials import Trial, Trials

@@ -6,8 +6,8 @@ import math
 
 import numpy as np
 
-from armwright.compiler import Array
 from armwright.mechanics import Arm
+from armwright.type_aliases import Array
 from armwright.verification.matrix import shown
 from armwright.verification.requirements import METRICS
 from armwright.verification.results import CaseResult

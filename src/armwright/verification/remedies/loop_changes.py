@@ -8,8 +8,9 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from armwright.controllers import PD, FeedforwardPID, declared, is_built_in
-from armwright.simulation import Setup
+from armwright.controllers import PD, FeedforwardPID
+from armwright.controllers.settings import declared, is_built_in
+from armwright.simulation.setup import Setup
 from armwright.verification.remedies import symptoms
 from armwright.verification.remedies.replay import Changes
 from armwright.verification.remedies.trials import Proposal

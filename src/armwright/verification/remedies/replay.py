@@ -9,8 +9,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from armwright.parsing import Entry, match
-from armwright.verification.changes import given_changes
+from armwright.errors import match
+from armwright.parsing.entry import Entry
+from armwright.settings.changes import given_changes
+from armwright.verification.changes import SECTIONS
 from armwright.verification.results import CaseResult, StudyResult
 from armwright.verification.study import Case, Study, variant
 
@@ -40,7 +42,7 @@ def replaying(result: StudyResult, case: CaseResult, edits: Changes) -> Changes:
     worst_runs = result.campaign.worst.values() if result.campaign else ()
     for worst in worst_runs:
         if worst.result is case:
-            return _written(_merged(given_changes(worst.set), edits))
+            return _written(_merged(given_changes(worst.set, SECTIONS), edits))
     own = case._case.changes
     own_sections = [key.partition(".")[0] for key in own]
     if not any(match(key.partition(".")[0], own_sections) for key in edits):
@@ -84,4 +86,4 @@ def _written(entries: Mapping[str, Entry]) -> Changes:
 def _merged(earlier: Mapping[str, Entry], edits: Mapping[str, Any]) -> dict[str, Entry]:
     """The edits come last, so that they win over any key that overlaps theirs."""
     kept = {key: entry for key, entry in earlier.items() if not match(key, edits)}
-    return kept | given_changes(edits)
+    return kept | given_changes(edits, SECTIONS)

@@ -6,8 +6,9 @@ import math
 
 import numpy as np
 
-from armwright.compiler import Array
-from armwright.motion import Move, covering_times
+from armwright.motion import Move
+from armwright.motion.peaks import covering_times
+from armwright.type_aliases import Array
 from armwright.verification.matrix import shown
 from armwright.verification.requirements import MARGIN_METRICS
 from armwright.verification.results import CaseResult

@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 
-from armwright.motion import least_duration
-from armwright.parsing import InputError
+from armwright.errors import InputError
+from armwright.motion.planner import least_duration
 from armwright.verification.matrix import shown, unit_of
 from armwright.verification.remedies import symptoms
 from armwright.verification.remedies.hardware_limits import beyond_the_rating, rating

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from armwright.parsing import InputError
-from armwright.simulation import usual_metrics
+from armwright.errors import InputError
+from armwright.simulation.metrics import usual_metrics
 from armwright.verification.matrix import worst_cells
 from armwright.verification.remedies.hardware_limits import excess
 from armwright.verification.remedies.replay import Changes, edited_case

@@ -8,14 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from armwright.compiler import Array
+from armwright.reports.figures import LIMIT, Figure
+from armwright.simulation.results import method_of, setup_of
+from armwright.type_aliases import Array
 from armwright.verification.campaign import words
 from armwright.verification.campaign.axes import Choices
 from armwright.verification.campaign.results import Campaign
 from armwright.verification.matrix import unit_of
-from armwright.verification.remedies import Advice, advise
+from armwright.verification.remedies.advice import Advice, advise
 from armwright.verification.report import plots
-from armwright.verification.report.plots import LIMIT, Figure, layout_of, trace_of
+from armwright.verification.report.plots import layout_of, trace_of
 from armwright.verification.results import CaseResult, StudyResult
 
 _ENVELOPE_STEPS, _ENVELOPE_RUNS, _TIMES = 2e6, 200, 400
@@ -102,7 +104,7 @@ def _map(campaign: Campaign) -> Figure:
 
 def _envelope(campaign: Campaign, worst: list[CaseResult]) -> Figure:
     space, setup = campaign._space, campaign._space.cells[0].case.setup
-    is_native = all(case.run._method.is_native for case in worst)
+    is_native = all(method_of(case.run).is_native for case in worst)
     count = int(np.clip(_ENVELOPE_STEPS / space.steps, 4, _ENVELOPE_RUNS if is_native else 8))
     points = campaign._points  # Samples come first, and corners last.
     chosen = np.unique(np.vstack([points[: count // 2], points[-count // 2 :]]), axis=0)
@@ -123,7 +125,9 @@ def _envelope(campaign: Campaign, worst: list[CaseResult]) -> Figure:
             trace_of(t[seen], scale * high[seen, j], "most", line) | {"fill": "tonexty"},
         ]
         limit = space.cells[0].case.limits.get("tracking_error", {}).get(joint)
-        span = np.array([0, max(run._setup.move.length - run._setup.move.settle for run in sound)])
+        span = np.array(
+            [0, max(setup_of(run).move.length - setup_of(run).move.settle for run in sound)]
+        )
         for sign in (1, -1) if limit is not None else ():
             data.append(
                 trace_of(span, np.full(2, sign * scale * (limit or 0)), "tracking_error", LIMIT)

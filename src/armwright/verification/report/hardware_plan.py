@@ -7,11 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from armwright.controllers import is_built_in
-from armwright.mechanics import description_of
+from armwright.controllers.settings import is_built_in
+from armwright.mechanics.parts import description_of
 from armwright.verification.matrix import unit_of, worst_cells
-from armwright.verification.remedies import crossover
-from armwright.verification.remedies.symptoms import stands_still
+from armwright.verification.remedies.symptoms import crossover, stands_still
 from armwright.verification.report.tables import Table, by_joint
 from armwright.verification.report.trips import top_speed, trips
 from armwright.verification.requirements import METRICS

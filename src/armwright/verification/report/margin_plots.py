@@ -6,17 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from armwright.compiler import Array
 from armwright.linear import LoopMargins
-from armwright.verification.report.plots import (
-    GUIDE,
-    LIMIT,
-    Figure,
-    colour,
-    layout_of,
-    limit_of,
-    trace_of,
-)
+from armwright.reports.figures import GUIDE, LIMIT, Figure, colour
+from armwright.type_aliases import Array
+from armwright.verification.report.plots import layout_of, limit_of, trace_of
 from armwright.verification.report.tables import Table
 from armwright.verification.results import CaseResult, StudyResult
 

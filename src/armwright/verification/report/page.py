@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import datetime
-import functools
 import platform
 from importlib.metadata import version
 
-import jinja2
 from plotly.offline import get_plotlyjs
 
+from armwright.reports.figures import colour
+from armwright.reports.page import templates
 from armwright.verification import matrix
-from armwright.verification.remedies import advise
+from armwright.verification.remedies.advice import advise
 from armwright.verification.report import plots, tables
 from armwright.verification.report.campaign import campaign_section
 from armwright.verification.report.hardware_plan import hardware_plan
@@ -21,18 +21,6 @@ from armwright.verification.results import StudyResult
 
 VERSION = 1
 _LIBRARIES = ("armwright", "casadi", "llvmlite", "numpy", "mujoco-core")
-
-
-@functools.cache
-def templates(package: str) -> jinja2.Environment:
-    """A package's own, and the parts that all reports share."""
-    return jinja2.Environment(
-        loader=jinja2.ChoiceLoader([jinja2.PackageLoader(name) for name in (package, __package__)]),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
 
 
 def render(result: StudyResult) -> str:
@@ -46,7 +34,7 @@ def render(result: StudyResult) -> str:
             date=datetime.datetime.now(datetime.UTC).strftime("%Y-%m-%d %H:%M UTC"),
             matrix=matrix,
             tables=tables,
-            colour=plots.colour,
+            colour=colour,
             metrics=METRICS,
             requirements=list(dict.fromkeys(c.requirement for r in result.cases for c in r.checks)),
             figures=plots.response_figures(result),

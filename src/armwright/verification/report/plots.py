@@ -10,14 +10,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from armwright.compiler import Array
-from armwright.simulation import Run, band_of, required_torque
+from armwright.reports.figures import GUIDE, LIMIT, Figure, colour
+from armwright.simulation import Run
+from armwright.simulation.meter import band_of
+from armwright.simulation.plant import required_torque
+from armwright.type_aliases import Array
 from armwright.verification.matrix import unit_of
 from armwright.verification.results import CaseResult, StudyResult
 
-_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#6a3d9a", "#8c564b", "#7f7f00")
-LIMIT = {"color": "#c0262d", "width": 1.2, "dash": "dash"}
-GUIDE = {"color": "#59636e", "width": 1.2, "dash": "dot"}
 _BUCKETS = 350
 
 
@@ -32,18 +32,7 @@ class Line:
     is_guide: bool = False
 
 
-@dataclass(frozen=True)
-class Figure:
-    title: str
-    caption: str
-    panels: list[tuple[str, dict[str, Any]]]
-
-
 Curve = tuple[Array, Array, list[Line]]
-
-
-def colour(index: int) -> str:
-    return _COLOURS[index % len(_COLOURS)]
 
 
 class _Plot(NamedTuple):

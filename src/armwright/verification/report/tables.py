@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from armwright.compiler import Array
-from armwright.controllers import RunningLaw, declared, is_built_in
+from armwright.controllers.running_law import RunningLaw
+from armwright.controllers.settings import declared, is_built_in
 from armwright.mechanics import Arm
-from armwright.simulation import band_of
+from armwright.simulation.meter import band_of
+from armwright.type_aliases import Array
 from armwright.verification.matrix import shown
 from armwright.verification.requirements import METRICS
 from armwright.verification.results import CaseResult, StudyResult

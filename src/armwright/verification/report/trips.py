@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from armwright.compiler import Array
 from armwright.mechanics import Arm
-from armwright.motion import rate_peaks
+from armwright.motion.peaks import rate_peaks
 from armwright.simulation import Loop
+from armwright.type_aliases import Array
 from armwright.verification.remedies.symptoms import poses_along
 from armwright.verification.results import CaseResult
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from armwright.compiler import Array
-from armwright.simulation import FAULT_KINDS
+from armwright.simulation.faults import FAULT_KINDS
+from armwright.type_aliases import Array
 from armwright.verification.campaign.axes import Axis
 from armwright.verification.campaign.cell import COSTLY
 from armwright.verification.campaign.space import Space

@@ -16,18 +16,18 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from armwright.compiler import Array
-from armwright.runtime.drivers.choosing import robot_extra
+from armwright.runtime.drivers.driver_types import robot_extra
 from armwright.runtime.drivers.odrive import protocol
-from armwright.runtime.drivers.odrive.arming import Arming
 from armwright.runtime.drivers.odrive.bus import Bus
 from armwright.runtime.drivers.odrive.drive import Drive
 from armwright.runtime.drivers.odrive.handshake import Handshake, check_endpoints
 from armwright.runtime.drivers.odrive.planner import Planners
+from armwright.runtime.drivers.odrive.power_up import Arming
 from armwright.runtime.drivers.odrive.protocol import Command
 from armwright.runtime.drivers.odrive.settings import Settings
-from armwright.runtime.drivers.stopping import ARMING_TIME, FIRST_ARMING_TIME, resting_place
+from armwright.runtime.drivers.stops import ARMING_TIME, FIRST_ARMING_TIME, resting_place
 from armwright.runtime.signals import Feedback, Setpoint
+from armwright.type_aliases import Array
 
 if TYPE_CHECKING:
     from armwright.runtime.config import Config

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from armwright.parsing import InputError
+from armwright.errors import InputError
 from armwright.runtime.drivers.odrive import protocol
 from armwright.runtime.drivers.odrive.bus import Bus
 from armwright.runtime.drivers.odrive.drive import NO_POSITION, Drive

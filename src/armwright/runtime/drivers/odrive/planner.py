@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from armwright.compiler import Array
 from armwright.runtime.signals import Setpoint
+from armwright.type_aliases import Array
 
 if TYPE_CHECKING:
     from armwright.runtime.config import Config

@@ -9,13 +9,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from armwright.compiler import Array
+from armwright.errors import Place
+from armwright.files.access import MEGABYTE, is_file, missing_file, read_bytes
 from armwright.mechanics import Arm
-from armwright.parsing import MEGABYTE, Entry, Place, is_file, missing_file, read_bytes, units
-from armwright.runtime.drivers import gearing
+from armwright.parsing import units
+from armwright.parsing.entry import Entry, whole
+from armwright.runtime.drivers import drive_units
 from armwright.runtime.drivers.line_rate import BITS_A_BYTE, baud_for, overloaded
 from armwright.runtime.drivers.odrive import protocol
-from armwright.verification.sections import whole
+from armwright.type_aliases import Array
 
 _FRAME_BITS = 125  # Eight bytes of data, with the usual number of stuffed bits.
 _SLCAN_BITS = 22 * BITS_A_BYTE  # The same frame as a line of text.
@@ -42,9 +44,9 @@ def read_settings(section: Entry, arm: Arm, folder: Path) -> Settings:
     keys = section.fields(("interface", "channel", "bitrate", "options", "endpoints", "joints"))
     columns = ("node", "gear_ratio", "lead", "sign", "zero")
     examples = [f"{{node: {j}, {_GEARING[kind]}}}" for j, kind in enumerate(arm.joint_types)]
-    table = gearing.rows(keys["joints"], arm, columns, examples)
+    table = drive_units.rows(keys["joints"], arm, columns, examples)
     nodes: list[int] = []
-    per_turn = gearing.signs(table, "sign")
+    per_turn = drive_units.signs(table, "sign")
     for j, (row, kind) in enumerate(zip(table, arm.joint_types, strict=True)):
         node = whole(row["node"].required(str(j)))
         if node > 62 or node in nodes:
@@ -53,7 +55,7 @@ def read_settings(section: Entry, arm: Arm, folder: Path) -> Settings:
         per_turn[j] *= _travel_of_a_turn(row, kind)
     bus = _read_bus(keys)
     firmware, endpoints = _read_endpoints(keys["endpoints"].required("flat_endpoints.json"), folder)
-    zero = gearing.zeros(table, arm)
+    zero = drive_units.zeros(table, arm)
     return Settings(bus, firmware, endpoints, nodes, per_turn, zero, section.place)
 
 

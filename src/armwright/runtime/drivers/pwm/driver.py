@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from armwright.compiler import Array
-from armwright.runtime.drivers.choosing import robot_extra
+from armwright.runtime.drivers.driver_types import robot_extra
 from armwright.runtime.drivers.pwm.position_loop import STEEPEST_RAMP, PositionLoop
 from armwright.runtime.drivers.pwm.protocol import (
     ESTOP,
@@ -27,8 +26,9 @@ from armwright.runtime.drivers.pwm.protocol import (
     last_report,
 )
 from armwright.runtime.drivers.pwm.settings import Settings, line_lag
-from armwright.runtime.drivers.stopping import ARMING_TIME, FIRST_ARMING_TIME
+from armwright.runtime.drivers.stops import ARMING_TIME, FIRST_ARMING_TIME
 from armwright.runtime.signals import Feedback, Setpoint
+from armwright.type_aliases import Array
 
 if TYPE_CHECKING:
     from armwright.runtime.config import Config

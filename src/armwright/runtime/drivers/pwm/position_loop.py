@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from armwright.compiler import Array
-from armwright.runtime.drivers.stopping import resting_place
+from armwright.runtime.drivers.stops import resting_place
 from armwright.runtime.signals import Feedback, Setpoint
+from armwright.type_aliases import Array
 
 if TYPE_CHECKING:
     from armwright.runtime.config import Config

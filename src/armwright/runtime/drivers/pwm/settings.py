@@ -8,10 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
-from armwright.compiler import Array
+from armwright.errors import Place
 from armwright.mechanics import Arm
-from armwright.parsing import Entry, Place, units
-from armwright.runtime.drivers import gearing
+from armwright.parsing import units
+from armwright.parsing.entry import Entry, whole
+from armwright.runtime.drivers import drive_units
 from armwright.runtime.drivers.line_rate import BITS_A_BYTE, baud_for, overloaded
 from armwright.runtime.drivers.pwm.protocol import (
     NEUTRAL,
@@ -21,7 +22,7 @@ from armwright.runtime.drivers.pwm.protocol import (
     VERSION,
     framed,
 )
-from armwright.verification.sections import whole
+from armwright.type_aliases import Array
 
 # Examples for messages, by the type of joint.
 _COUNT = {"revolute": "0.088 deg", "prismatic": "0.01 mm"}
@@ -52,17 +53,17 @@ def read_settings(section: Entry, arm: Arm, folder: Path) -> Settings:
     examples = [
         f"{{count: {_COUNT[kind]}, full_speed: {_FULL_SPEED[kind]}}}" for kind in arm.joint_types
     ]
-    table = gearing.rows(keys["joints"], arm, columns, examples)
+    table = drive_units.rows(keys["joints"], arm, columns, examples)
     if (dead_band := keys["dead_band"].size(units.TIME) * 1e6) > SPAN / 2:
         raise keys["dead_band"].error(f"is {dead_band:g} us", "Give up to 250 us, with its unit.")
     baud = whole(keys["baud"]) if keys["baud"] else 115200
     if not baud:
         raise keys["baud"].error("is 0", "Give the sketch's own, such as 115200.")
-    per_count = gearing.sizes(table, arm, "count", "position", _COUNT)
-    per_count *= gearing.signs(table, "sign")
-    full_speed = gearing.sizes(table, arm, "full_speed", "velocity", _FULL_SPEED)
-    full_speed *= gearing.signs(table, "motor_sign")
-    zero = gearing.zeros(table, arm)
+    per_count = drive_units.sizes(table, arm, "count", "position", _COUNT)
+    per_count *= drive_units.signs(table, "sign")
+    full_speed = drive_units.sizes(table, arm, "full_speed", "velocity", _FULL_SPEED)
+    full_speed *= drive_units.signs(table, "motor_sign")
+    zero = drive_units.zeros(table, arm)
     return Settings(
         port=keys["port"].required("/dev/ttyACM0").text(),
         baud=baud,

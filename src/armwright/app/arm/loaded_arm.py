@@ -1,0 +1,50 @@
+"""Loading an arm for the Arm page, with all that the page says of it."""
+
+from __future__ import annotations
+
+import contextlib
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from armwright.app.parts.arm_shapes import Drawing
+from armwright.app.workspace import Workspace
+from armwright.description import bundled_arms
+from armwright.description.named_meshes import named_meshes
+from armwright.errors import InputError
+from armwright.mechanics import load_arm
+from armwright.mechanics.parts import description_of
+
+
+@dataclass
+class Loaded:
+    """An arm's drawing, or else the reason why it has none."""
+
+    drawing: Drawing | None = None
+    error: InputError | None = None
+    missing_meshes: list[str] = field(default_factory=list)
+    sources: list[Path] = field(default_factory=list)
+    """Other files, there or not, whose change calls for loading the arm again."""
+
+
+def load(space: Workspace, name: str) -> Loaded:
+    """Load a bundled arm or a file of the folder. This reads its meshes, so it may be slow."""
+    loaded = Loaded()
+    try:
+        drawing = Drawing(load_arm(name if name in bundled_arms() else space.path(name)))
+    except InputError as error:
+        loaded.error = error
+        errors = [error]
+    else:
+        loaded.drawing = drawing
+        loaded.missing_meshes = drawing.missing_meshes
+        loaded.sources += description_of(drawing.arm).files[1:]
+        errors = list(drawing.unreadable_meshes.values())
+    loaded.sources += [Path(each.file) for each in errors if each.file]
+    if loaded.error or loaded.missing_meshes:  # MJCF may take its masses from its meshes.
+        with contextlib.suppress(InputError):
+            meshes = named_meshes(space.path(name), space.folder)
+            places = {mesh.reference: mesh.free_place for mesh in meshes if mesh.free_place}
+            loaded.sources += places.values()
+            loaded.missing_meshes = loaded.missing_meshes or list(places)
+    loaded.sources = [path for path in loaded.sources if path != space.folder / name]
+    return loaded

@@ -1,0 +1,134 @@
+"""How the text in a page's editor reaches its file.
+
+The browser sends the whole text, with the file's name and the revision that it was typed over. So a
+request can be late, repeated or lost, and the next one still puts the right text in the right file.
+`parts/drafts.js` is the other half.
+"""
+
+from __future__ import annotations
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from fastapi.responses import JSONResponse
+from nicegui import app
+
+from armwright.app.workspace import LARGEST_TEXT, Workspace
+from armwright.errors import InputError, Place
+from armwright.files.access import MEGABYTE
+
+_MOST_NOTICES = 50
+_NOT_CACHED = {"Cache-Control": "no-store"}
+
+
+@dataclass(frozen=True)
+class Draft:
+    """The text of one opening of a file in one editor, which is the `writer`.
+
+    `sequence` counts that writer's changes, and `base` is the revision that it last saw on disk.
+    `is_open` is false if the draft was left behind by a page, and another page delivers it.
+    """
+
+    folder: str
+    name: str
+    text: str
+    base: str
+    writer: str
+    sequence: int
+    is_open: bool
+
+
+@dataclass(frozen=True)
+class _Receipt:
+    sequence: int
+    revision: str
+
+
+class Saver:
+    """It saves drafts. `notices` name the files that it made, until the user has read them."""
+
+    def __init__(self, space: Workspace) -> None:
+        self._space = space
+        self._receipts: dict[str, _Receipt] = {}
+        self.notices: tuple[str, ...] = ()
+
+    def save(self, draft: Draft) -> str:
+        """Save a draft, and give the revision on which its writer's next one is based."""
+        self.check_folder(draft.folder, draft.name)
+        receipt = self._receipts.get(draft.writer, _Receipt(0, draft.base))
+        if draft.sequence <= receipt.sequence:  # It is a repeat, or a later one overtook it.
+            return receipt.revision
+        content = draft.text.encode(errors="replace")
+        if len(content) > LARGEST_TEXT:
+            raise Place(draft.name).error(
+                f"would be larger than the limit of {LARGEST_TEXT // MEGABYTE} MB", "Shorten it."
+            )
+        revision = revision_of(draft.text)
+        if not self._has_changed_elsewhere(draft.name, {draft.base, receipt.revision, revision}):
+            self._space.write(draft.name, draft.text)
+        elif draft.is_open:
+            other = self._keep_beside(draft.name, self._space.read_bytes(draft.name))
+            self._tell(f"{draft.name} had changed elsewhere. That version is now {other}.")
+            self._space.write(draft.name, draft.text)
+        else:  # Nobody is looking at this text, and the file may be far newer.
+            other = self._keep_beside(draft.name, content)
+            self._tell(
+                f"{draft.name} changed before what you typed in it could be saved. "
+                f"Your text is now {other}."
+            )
+            revision = receipt.revision
+        self._receipts[draft.writer] = _Receipt(draft.sequence, revision)
+        return revision
+
+    def dismiss_notices(self) -> None:
+        self.notices = ()
+
+    def check_folder(self, folder: str, name: str) -> None:
+        """Refuse a page that is left over from an app in another folder, at the same address."""
+        if folder != str(self._space.folder):
+            raise Place(name).error(f"belongs to the folder {folder}", "Start the app there.")
+
+    def _has_changed_elsewhere(self, name: str, known: set[str]) -> bool:
+        if not self._space.has(name):
+            return False
+        try:
+            return revision_of(self._space.read(name)) not in known
+        except InputError:  # No editor of the app could have written it.
+            return True
+
+    def _keep_beside(self, name: str, content: bytes) -> str:
+        path = PurePosixPath(name)
+        return self._space.add(path.with_stem(f"{path.stem}-other").as_posix(), content)
+
+    def _tell(self, notice: str) -> None:
+        if notice not in self.notices:
+            self.notices = (*self.notices, notice)[-_MOST_NOTICES:]
+
+
+def revision_of(text: str) -> str:
+    """A checksum of a text, as the editor gets it when the file is read again."""
+    return hashlib.sha256(text.removeprefix("\ufeff").encode(errors="replace")).hexdigest()
+
+
+def add_saving_routes(space: Workspace, saver: Saver) -> None:
+    """The handlers run in the event loop, so that no page writes between a check and a save."""
+
+    def refusal(error: InputError, status: int) -> JSONResponse:
+        return JSONResponse({"problem": space.told(error)}, status, _NOT_CACHED)
+
+    @app.get("/text")
+    async def read(folder: str, name: str) -> JSONResponse:
+        try:
+            saver.check_folder(folder, name)
+            text = space.read(name)
+        except InputError as error:
+            return refusal(error, 409 if space.has(name) else 404)
+        return JSONResponse({"text": text, "revision": revision_of(text)}, headers=_NOT_CACHED)
+
+    @app.post("/text")
+    async def save(draft: Draft) -> JSONResponse:
+        try:
+            return JSONResponse({"revision": saver.save(draft)})
+        except InputError as error:
+            return refusal(error, 409)

@@ -1,0 +1,1 @@
+"""Reading and writing files safely, and the record of the files that a piece of work has read."""

@@ -1,0 +1,217 @@
+"""The record of the files that a piece of work has read, so that none is lost or goes unlisted."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import hashlib
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextvars import ContextVar
+from pathlib import Path
+from types import FrameType
+from typing import Any, ParamSpec, TypeVar
+
+from armwright.errors import Place
+from armwright.files.installed import is_installed
+
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
+_SYSTEM_FOLDERS = ("/dev/", "/proc/", "/sys/")
+_active: ContextVar[tuple[InputFiles, ...]] = ContextVar("active records", default=())
+_active_in_all_threads: list[InputFiles] = []
+
+
+class InputFiles:
+    """The files that were read for one result. No output of that result may replace them.
+
+    Within `recording`, it learns of each file that `read_bytes` gives, and of each that a user's
+    code or xacro opens. `read_bytes` keeps giving the bytes that it first found in a file, so that
+    one study never mixes two versions of it.
+
+    Example:
+        inputs = InputFiles()
+        with inputs.recording():
+            content = read_bytes(source, MEGABYTE)
+        write_output(target, content.upper(), inputs=inputs)
+    """
+
+    def __init__(self, paths: Iterable[Path] = ()) -> None:
+        self.digests: dict[Path, str] = {}
+        """The SHA-256 of each file when it was first read, by the path that it was named with."""
+        self.sightings: dict[Path, str] = {}
+        """The same, by every absolute path that led to the file. A file that was looked for and
+        not found has an empty checksum. A file that the work wrote before reading is left out."""
+        self._paths = {path.absolute() for path in paths}
+        self._digested: dict[str, str] = {}
+        self._written: set[str] = set()
+        self._contents: dict[str, bytes] = {}
+
+    def __iter__(self) -> Iterator[Path]:
+        """The paths are absolute, so they outlast a change of the working folder."""
+        return iter(sorted(self._paths))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process gets the paths alone."""
+        return InputFiles, (list(self),)
+
+    @contextlib.contextmanager
+    def recording(self) -> Iterator[InputFiles]:
+        """Record what this thread reads. The records around this one go on recording too."""
+        _watch_open_files()
+        token = _active.set((*_active.get(), self))
+        try:
+            yield self
+        finally:
+            _active.reset(token)
+
+    @contextlib.contextmanager
+    def recording_all_threads(self) -> Iterator[InputFiles]:
+        """Record what any thread reads. It is for a process that does only this piece of work."""
+        _watch_open_files()
+        _active_in_all_threads.append(self)
+        try:
+            yield self
+        finally:
+            _active_in_all_threads.remove(self)
+
+    def add(self, path: Path, content: bytes | None = None) -> None:
+        """Record a file. Without its content, it is read for its checksum, if it can be."""
+        real = os.path.realpath(path)
+        self._paths.add(path.absolute())
+        if real not in self._digested:
+            try:
+                digest = digest_of(path) if content is None else hashlib.sha256(content).hexdigest()
+            except OSError:
+                return  # Whatever needs the file will say what is wrong with it.
+            self._digested[real] = digest
+            self.digests[path] = digest
+        if real not in self._written:
+            self.sightings.setdefault(path.absolute(), self._digested[real])
+
+    def read(self, path: Path) -> bytes:
+        """Record a file, and give the bytes that it had when it was first read."""
+        with self.recording():
+            content = recorded_content(path)
+            if content is None:
+                content = path.read_bytes()
+            record_content(path, content)
+        return content
+
+    def check_output(
+        self, path: Path, problem: str = "is a file that the input is read from"
+    ) -> None:
+        """Refuse a path that leads to one of the files, by any spelling or link."""
+        if not os.path.exists(os.path.realpath(path)):  # noqa: PTH110
+            return
+        for known in self:
+            if is_same_file(path, known):
+                raise Place(str(path)).error(problem, "Write to another, so that it is not lost.")
+
+
+def is_same_file(first: Path, second: Path) -> bool:
+    """Whether two paths lead to one file, or would if it were there."""
+    try:
+        return first.samefile(second)
+    except OSError:
+        return os.path.realpath(first) == os.path.realpath(second)
+    except ValueError:  # No file can have this name.
+        return False
+
+
+def current_inputs() -> InputFiles:
+    """The innermost record that is recording, or else a new one."""
+    records = _active.get()
+    return records[-1] if records else InputFiles()
+
+
+def records_inputs(function: Callable[_P, _R]) -> Callable[_P, _R]:
+    """Give each call a record of its own. An arm that the call makes keeps that record."""
+
+    @functools.wraps(function)
+    def recorded(*arguments: _P.args, **keywords: _P.kwargs) -> _R:
+        with InputFiles().recording():
+            return function(*arguments, **keywords)
+
+    return recorded
+
+
+def _records() -> tuple[InputFiles, ...]:
+    return (*_active_in_all_threads, *_active.get())
+
+
+def record_missing(path: Path) -> None:
+    """Record a file or folder that was looked for in vain, and would be used if it were there."""
+    for record in _records():
+        if "\0" not in str(path) and not os.path.exists(path):  # noqa: PTH110
+            record.sightings.setdefault(path.absolute(), "")
+
+
+def record_file(path: Path) -> None:
+    """Record a file that something other than `read_bytes` reads."""
+    for record in _records():
+        record.add(path)
+
+
+def record_content(path: Path, content: bytes) -> None:
+    for record in _records():
+        record.add(path, content)
+        record._contents[os.path.realpath(path)] = content
+
+
+def recorded_content(path: Path) -> bytes | None:
+    """The bytes that a file had when the current work first read it."""
+    for record in _records():
+        if record._contents and "\0" not in str(path):
+            content = record._contents.get(os.path.realpath(path))
+            if content is not None:
+                return content
+    return None
+
+
+@functools.cache
+def _watch_open_files() -> None:
+    """Python tells an audit hook of every file that is opened. One hook serves all records."""
+    sys.addaudithook(_on_audit_event)
+
+
+def _on_audit_event(event: str, arguments: tuple[Any, ...]) -> None:
+    if event != "open" or not _records():
+        return
+    file, _, flags = arguments
+    if isinstance(file, int) or not _is_for_the_user(sys._getframe().f_back):
+        return
+    name = os.fsdecode(file)
+    if name.startswith(_SYSTEM_FOLDERS):
+        return
+    if flags & (os.O_TRUNC | os.O_EXCL):
+        for record in _records():
+            record._written.add(os.path.realpath(name))
+    elif flags & os.O_WRONLY:
+        return
+    elif os.path.isfile(name):  # noqa: PTH113
+        record_file(Path(name))
+    else:
+        record_missing(Path(name))
+
+
+def _is_for_the_user(frame: FrameType | None) -> bool:
+    """Whether a user's code or xacro opens the file, itself or through a library such as NumPy."""
+    if frame and frame.f_back and frame.f_back.f_globals.get("__name__") == "pkgutil":
+        frame = frame.f_back  # It reads a package's data through importlib, which imports nothing.
+    while frame is not None:
+        package = str(frame.f_globals.get("__name__")).partition(".")[0]
+        if package in ("armwright", "importlib", "_frozen_importlib", "linecache"):
+            return False
+        file = frame.f_globals.get("__file__")
+        if package == "xacro" or (isinstance(file, str) and not is_installed(file)):
+            return True
+        frame = frame.f_back
+    return False
+
+
+def digest_of(path: Path) -> str:
+    """Return a file's SHA-256, in hexadecimal."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,0 +1,1 @@
+"""What all reports share: the page templates, the style of plots, and JUnit XML."""

@@ -1,0 +1,185 @@
+"""A joystick's state as commands."""
+
+from __future__ import annotations
+
+from armwright.errors import InputError
+from armwright.runtime.commands import (
+    ClearEStop,
+    Command,
+    EStop,
+    Jog,
+    JointGoal,
+    Leave,
+    Message,
+    Twist,
+)
+from armwright.runtime.config import Config
+from armwright.runtime.joystick.control import Control, lever_position
+from armwright.runtime.joystick.device import Device
+from armwright.runtime.joystick.mapping import AXES, Mapping
+from armwright.runtime.joystick.reading import Reading, value_of
+from armwright.runtime.signals import Event
+
+SOURCE = "joystick"
+_SLOWEST = 0.05  # With the lever right back, so that a deflected stick never passes for neutral.
+
+
+class Pilot:
+    """Turns readings into commands. It asks for control only while the dead-man switch is held.
+
+    It never makes up a neutral command, so the supervisor's neutral rule holds for the operator's
+    own hands: a stick or a pose's button that is held through a stop moves nothing afterwards.
+
+    Attributes:
+        mapping: Which control does what.
+        mode: "joint" or "end_effector".
+        frame: "base" or "tool".
+    """
+
+    def __init__(self, config: Config, mapping: Mapping) -> None:
+        self.mapping = mapping
+        self.mode = config.modes.enabled[0]
+        self.frame = "base"
+        self._config = config
+        self._held: set[str] | None = None
+        self._held_poses: set[str] = set()
+        self._goal: str | None = None
+        self._speeds = dict(
+            zip(config.arm.joint_names, config.limits.velocity.tolist(), strict=True)
+        )
+
+    def commands(self, reading: Reading | None) -> list[Command]:
+        """Return the commands for the next reading. None means that the joystick is gone."""
+        before = self._held
+        if reading is None:
+            self._held = None
+            self._goal = None
+            return [] if before is None else [Leave(gone=True)]
+        held = _held(self.mapping.buttons, reading)
+        self._held = held
+        # A button that is down when the joystick is plugged in has not been pressed.
+        pressed = set() if before is None else held - before
+        released = set() if before is None else before - held
+        commands: list[Command] = []
+        if "estop" in held:
+            commands.append(EStop())
+        if "estop" in released:
+            commands.append(EStop(False))
+        if "clear_estop" in pressed:
+            commands.append(ClearEStop())
+        self._switch(pressed)
+        has_changed = bool({"mode", "frame", "shift"} & pressed) or "shift" in released
+        was_driving = before is not None and "dead_man" in before and "dead_man" in held
+        is_disturbed = has_changed or "estop" in held or "clear_estop" in pressed
+        has_goal_ended = self._follow_poses(reading, may_go=was_driving and not is_disturbed)
+        # After a change of meaning, a stick that is still deflected must not move something else.
+        if "dead_man" in released or ("dead_man" in held and (has_changed or has_goal_ended)):
+            commands.append(Leave())
+        if self._goal is not None:
+            commands.append(JointGoal(self._goal, speed=self._speed(reading)))
+        elif "dead_man" in held:
+            commands.append(self._motion(reading, "shift" in held))
+        return commands
+
+    def _switch(self, pressed: set[str]) -> None:
+        if "mode" in pressed:
+            modes = self._config.modes.enabled
+            self.mode = modes[(modes.index(self.mode) + 1) % len(modes)]
+        if "frame" in pressed:
+            self.frame = "tool" if self.frame == "base" else "base"
+
+    def _follow_poses(self, reading: Reading, *, may_go: bool) -> bool:
+        """Start or end the move to a stored pose. Return whether one has just ended."""
+        before = self._held_poses
+        held = _held(self.mapping.poses, reading)
+        if "joint" not in self._config.modes.enabled:
+            held -= self.mapping._default_poses  # The supervisor would only reject them.
+        self._held_poses = held
+        if self._goal is not None:
+            if may_go and held == {self._goal}:
+                return False
+            self._goal = None
+            return True
+        # A thumb that slips onto the button in the middle of a jog does not mean to go there.
+        if may_go and len(held) == 1 and not before and self._is_centred(reading):
+            (self._goal,) = held
+        return False
+
+    def _is_centred(self, reading: Reading) -> bool:
+        mapping = self.mapping
+        controls = mapping.joints if self.mode == "joint" else mapping.end_effector
+        return not any(each.value(reading) for each in (mapping.gripper, *controls.values()))
+
+    def _speed(self, reading: Reading) -> float:
+        lever = self.mapping.speed
+        if isinstance(lever, Control):
+            return max(lever_position(lever, reading), _SLOWEST)
+        return lever
+
+    def _motion(self, reading: Reading, is_shifted: bool) -> Command:
+        mapping = self.mapping
+        config = self._config
+        speed = self._speed(reading)
+
+        def share(control: Control | None) -> float:
+            if control is None or control.is_shifted != is_shifted:
+                return 0.0
+            return speed * control.value(reading)
+
+        grip = 0.0
+        if config.gripper and (is_shifted or not mapping.gripper.is_shifted):
+            grip = mapping.gripper.value(reading) * self._speeds[config.gripper]
+        if self.mode == "joint":
+            jog = {name: share(each) * self._speeds[name] for name, each in mapping.joints.items()}
+            if config.gripper:
+                jog[config.gripper] = grip
+            return Jog(jog)
+        shares = [share(mapping.end_effector.get(axis)) for axis in AXES]
+        linear = [config.modes.linear_speed * x for x in shares[:3]]
+        angular = [config.modes.angular_speed * x for x in shares[3:]]
+        return Twist(linear, angular, self.frame, grip)
+
+
+def _held(buttons: dict[str, int], reading: Reading) -> set[str]:
+    return {job for job, index in buttons.items() if value_of(reading, "button", index)}
+
+
+class Joystick:
+    """The input "joystick". Without SDL it says so, and sends nothing."""
+
+    def __init__(self, config: Config) -> None:
+        self.reading: Reading | None = None
+        self._pilot = config.joystick and Pilot(config, config.joystick)
+        self._device: Device | None = None
+        self._problem = ""
+        self._said = ""
+        try:
+            self._device = Device(config.joystick) if config.joystick else None
+        except InputError as error:
+            self._problem = str(error).rstrip(".")
+
+    def poll(self, now: float) -> tuple[list[Message], tuple[Event, ...]]:
+        """Return this tick's commands, and an event if there is news of the joystick."""
+        commands: list[Command] = []
+        note = self._problem
+        if self._pilot and self._device:
+            self.reading = self._device.read()
+            self._pilot.mapping = self._device.mapping
+            commands = self._pilot.commands(self.reading)
+            note = _describe(self._device, self._pilot)
+        events = (Event(now, "joystick", SOURCE, note),) if note != self._said else ()
+        self._said = note
+        return [(SOURCE, command) for command in commands], events
+
+    def close(self) -> None:
+        if self._device:
+            self._device.close()
+
+
+def _describe(device: Device, pilot: Pilot) -> str:
+    if not device.is_open:
+        return device.note
+    note = f"{device.note}, in {pilot.mode} mode"
+    if pilot.mode != "joint":
+        note += f" and the {pilot.frame} frame"
+    return "; ".join([note, *device.remarks])

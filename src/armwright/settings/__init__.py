@@ -1,0 +1,1 @@
+"""What studies, teleoperation files and lab set-ups share: values for joints, and `--set`."""

@@ -1,0 +1,1 @@
+"""Loading and running the Python files that users write: laws, metrics and drivers."""

@@ -1,0 +1,51 @@
+"""Loading a class from a user's Python file."""
+
+from __future__ import annotations
+
+import itertools
+from pathlib import Path
+
+from armwright.errors import Place, quoted, suggest
+from armwright.files.access import MEGABYTE, is_file, missing_file, read_bytes
+from armwright.parsing.entry import Entry
+from armwright.user_code.exceptions import as_input_error
+from armwright.user_code.user_modules import UserModules, modules_of
+
+_numbers = itertools.count()
+
+
+def load_class(path: Path, kind: Entry) -> type:
+    """Run the file and its helpers afresh, so that no case sees what another left in them."""
+    if not is_file(path):
+        raise missing_file(path, kind.place)
+    source = read_bytes(path, MEGABYTE)
+    modules = UserModules(path.parent)
+    try:
+        module = modules.run(path, source, f"_law_{next(_numbers)}")
+    except (Exception, SystemExit) as error:
+        raise as_input_error(error, Place(str(path))) from error
+    name = kind.text().rpartition(":")[2].strip()
+    classes = {key: value for key, value in vars(module).items() if isinstance(value, type)}
+    if name not in classes:
+        raise kind.error(f"{path.name} has no class {quoted(name)}", suggest(name, classes))
+    modules.adopt(classes[name])
+    return classes[name]
+
+
+def reload_notices(law: type) -> list[str]:
+    """Notices of values that the caller's script holds, and that the law does not see."""
+    modules = modules_of(law)
+    if modules is None:
+        return []
+    return [
+        f"{Path(file).name} was read afresh, so the law uses the file's {', '.join(names)} and "
+        "not what your script's copy holds; to change a value, edit the file or pass it in "
+        "controller.settings"
+        for file, names in modules.values_not_shared().items()
+    ]
+
+
+def class_file(kind: Entry, folder: Path) -> Path | None:
+    """The Python file that a `type` names, or None if it names a built-in class."""
+    file, colon, _ = kind.text().rpartition(":")
+    return folder / file.strip() if colon else None

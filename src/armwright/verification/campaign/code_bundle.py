@@ -1,0 +1,67 @@
+"""Users' code by value, for a worker that can't see their folders."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import io
+import sys
+from types import ModuleType
+from typing import Any
+
+import cloudpickle
+import numpy as np
+
+from armwright.controllers import Measured
+from armwright.controllers.running_law import RunningLaw
+from armwright.motion import Reference
+from armwright.simulation.setup import Setup
+from armwright.user_code.hidden_state import Snapshot
+from armwright.user_code.user_modules import UserModules, modules_of
+
+_CACHED_FUNCTION = type(functools.cache(len))
+_OF_THIS_PROCESS = ("__builtins__", "__loader__", "__spec__")
+
+
+def pickled(value: Any, setups: list[Setup]) -> bytes:
+    """A value that holds these setups, with their laws and all the helpers that those import."""
+    for setup in setups:
+        _import_helpers(setup)
+    file = io.BytesIO()
+    # What `sys.modules` holds goes by name. So the modules of the user's own script are hidden.
+    with UserModules().importable():
+        _Pickler(file).dump(value)
+    return file.getvalue()
+
+
+def _import_helpers(setup: Setup) -> None:
+    """Import now what the law would import as it runs. One tick shows the names that it builds."""
+    modules = modules_of(setup.controller.law)
+    if modules is None or not modules.imports_late:
+        return
+    start = setup.move.start
+    measured = Measured(0.0, start, np.zeros_like(start), np.zeros_like(start))
+    reference = Reference(start, np.zeros_like(start), np.zeros_like(start))
+    shared = Snapshot(setup.controller.law)
+    with contextlib.suppress(Exception), np.errstate(all="ignore"):  # The run reports a mistake.
+        law = RunningLaw(setup.controller, setup.context())
+        law.step(law.initial_state(measured), measured, reference)
+    shared.restore()
+    modules.import_ahead()
+
+
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, ModuleType) and value.__name__ not in sys.modules:
+            # Its contents follow the module itself, so that modules can import each other.
+            contents = {k: v for k, v in vars(value).items() if k not in _OF_THIS_PROCESS}
+            if "__path__" in contents:
+                contents["__path__"] = []
+            return ModuleType, (value.__name__,), contents
+        if isinstance(value, _CACHED_FUNCTION) and value.__module__ not in sys.modules:
+            return _cached, (value.__wrapped__, value.cache_parameters())
+        return super().reducer_override(value)
+
+
+def _cached(function: Any, parameters: dict[str, Any]) -> Any:
+    return functools.lru_cache(**parameters)(function)
