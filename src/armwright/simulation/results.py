@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from armwright.cache import Cache
 from armwright.mechanics import Arm
 from armwright.mechanics.overlaps import Overlap, first_overlaps
 from armwright.motion.peaks import rate_peaks
@@ -44,7 +45,7 @@ class Method:
     notices: tuple[str, ...]
     parameters: tuple[str, ...]
     """The numbers with which the law could be traced."""
-    kernels: dict[Any, Any] = field(compare=False)
+    kernels: Cache[object] = field(compare=False)
     """The simulator's own, for a law whose trace no other simulator may use."""
 
     @functools.cached_property

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from armwright.cache import Cache
 from armwright.compiler.host import cores
 from armwright.compiler.kernel import WIDTHS, Kernel, native_lanes, run_all
 from armwright.compiler.program import Program
@@ -78,6 +79,7 @@ class Simulator:
         self._compile_law = compile_law
         self._plans: dict[frozenset[str], _Plan] = {}
         self._kernels: dict[Any, Kernel] = {}
+        self._analysis_kernels: Cache[object] = Cache(_KEPT_KERNELS)
 
     def run(self) -> Run:
         """The run as it was set up, with its time series."""
@@ -139,7 +141,7 @@ class Simulator:
             plan.compiled,
             plan.notices,
             tuple(plan.parameters),
-            self._kernels,
+            self._analysis_kernels,
         )
 
     def _call_batch(self, plan: _Plan, stepping: Stepping, columns: dict[str, Array]) -> Array:

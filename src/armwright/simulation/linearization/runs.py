@@ -6,10 +6,11 @@ import contextlib
 import io
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
+from armwright.cache import Cache
 from armwright.compiler.kernel import native_lanes
 from armwright.compiler.program import Program
 from armwright.controllers.settings import is_built_in
@@ -21,8 +22,7 @@ from armwright.simulation.setup import Setup, signature
 from armwright.type_aliases import Array
 
 Compiled = TypeVar("Compiled")
-_KEPT_KERNELS = 32
-_shared: dict[Hashable, Any] = {}
+_shared: Cache[object] = Cache(capacity=32)
 
 
 class Poses(NamedTuple):
@@ -106,11 +106,10 @@ class Runs:
         blank = self.setup.blanked(numbers)
         key = (trace, options, parameters, signature(shared_by(blank) if shared_by else blank))
         is_shared = shared_by or is_built_in(self.setup.controller.law)
-        kept = _shared if is_shared else self.method.kernels
-        if (found := kept.get(key)) is None:
+        cache = _shared if is_shared else self.method.kernels
+
+        def make() -> Compiled:
             with Program() as program, contextlib.redirect_stdout(io.StringIO()):
-                found = trace(program, with_inputs(program, self.setup, numbers), *options)
-                if len(kept) >= _KEPT_KERNELS:
-                    del kept[next(iter(kept))]
-                kept[key] = found
-        return found
+                return trace(program, with_inputs(program, self.setup, numbers), *options)
+
+        return cast(Compiled, cache.get(key, make))
