@@ -31,7 +31,7 @@ def arm(user):
     yield "arm-masses"
     user.press("Geometry")
     user.choose("Arm", "rover (bundled)")
-    user.sees(".facts", "revolute")
+    user.sees(".joint-list", "revolute")
     yield "arm-described"
 
 

@@ -55,7 +55,7 @@ def kit(write):
 def test_a_package_opens_as_a_zip_or_as_a_folder(visit, kit, folder):
     user = visit()
     user.upload(shutil.make_archive(kit.parent / "download", "zip", kit.parent, "kit"))
-    user.sees(".facts", "shoulder_pan_joint")
+    user.sees(".joint-list", "shoulder_pan_joint")
     is_drawn(user, [12, 20], [])
     (kit / "meshes/jib.stl").write_bytes(BOX)
     user.choose_folder(lambda: user.press("Open folder…"), kit)
@@ -66,7 +66,7 @@ def test_a_package_opens_as_a_zip_or_as_a_folder(visit, kit, folder):
 def test_meshes_are_added_by_a_second_open(visit, kit):
     user = visit()
     user.upload(kit / "urdf/pointer.urdf")
-    user.sees(".facts", "shoulder_pan_joint")
+    user.sees(".joint-list", "shoulder_pan_joint")
     user.upload(kit / "meshes/visual/boom.stl")
     is_drawn(user, [12], [0.3])
     user.sees(".mesh-notice", "../meshes/jib.stl")
@@ -78,7 +78,7 @@ def test_meshes_are_added_by_a_second_open(visit, kit):
 def test_links_without_their_meshes_are_sticks_on_the_drive_page_too(visit, kit, folder):
     user = visit()
     user.upload(kit / "urdf/pointer.urdf")
-    user.sees(".facts", "shoulder_pan_joint")
+    user.sees(".joint-list", "shoulder_pan_joint")
     is_drawn(user, [], [0.5, 0.3])
     (folder / "drive.yaml").write_text(TELEOP)
     user.go("Drive")
@@ -100,7 +100,7 @@ def test_no_joint_name_is_cut_off(visit, kit):
     check_widths(user, ".slider > :first-child, [aria-label^='name '], [aria-label^='joint ']")
     user.upload(kit / "urdf/pointer.urdf")
     user.sees(".slider", "shoulder_pan_joint")
-    check_widths(user, ".slider > :first-child, .facts > *")
+    check_widths(user, ".slider > :first-child, .joint-list > *")
     user.go("Paint")
     user.tab("Jog")
     user.choose("Arm", "pointer/pointer.urdf")

@@ -77,13 +77,13 @@ def test_a_urdf_opens_with_its_mesh_and_its_names_stay_text(visit, write):
     user = visit()
     user.until(is_at(user, [40, 30, 0]))
     user.upload(urdf, mesh)
-    user.sees(".facts", MARKUP)
+    user.sees(".joint-list", MARKUP)
     user.type(MARKUP, 90)
     user.until(is_at(user, [0, 0.5, 0], 1e-3))
     assert user.view("v.shapes.map(s => s.geometry.index.count)") == [36]
     assert user.page.locator("img, b").count() == 0
     user.reload()
-    user.sees(".facts", MARKUP)
+    user.sees(".joint-list", MARKUP)
     user.upload(write("elsewhere/notes.txt", "Not an arm."))
     user.sees(".problem", "None of these is an arm")
 

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import armwright as aw
-from armwright.app.arm.table import Table
+from armwright.app.arm.dh_table import DHTable
 from armwright.app.arm.table_file import TableFile
-from armwright.app.parts.orientation import angles_text, is_gimbal_locked
+from armwright.app.components.orientation import angles_text, is_gimbal_locked
 from armwright.app.workspace import Workspace
 from armwright.mechanics.parts import description_of
 
@@ -164,7 +164,7 @@ def test_random_changes_are_undone_and_redone_byte_for_byte(file, path):
         if kind == "remove" and len(names) > 1:
             file.change(kind, lambda table, row=row: table.remove(row))
         elif kind in ("remove", "add"):
-            file.change(kind, Table.add)
+            file.change(kind, DHTable.add)
         else:
             type_in(file, row, kind, text)
         if path.read_bytes() != states[-1]:

@@ -10,7 +10,7 @@ import trimesh
 import armwright as aw
 from armwright.app.arm import uploads
 from armwright.app.arm.routes import open_files
-from armwright.app.parts.arm_shapes import Drawing
+from armwright.app.components.drawing import Drawing
 from armwright.app.workspace import Workspace
 from armwright.mechanics.parts import description_of
 

@@ -26,9 +26,9 @@ def machine(request, folder):
             text = example_files("teleop-pwm")[0].read_text().replace("/dev/ttyACM0", port)
         (folder / "arm.yaml").write_text(text)
         space = Workspace(folder)
-        document = space.load("arm.yaml")
+        document = space.load_yaml("arm.yaml")
         document["safety"]["feedback_timeout"] = "2 s"  # A busy computer is no dead line.
-        space.save("arm.yaml", document)
+        space.save_yaml("arm.yaml", document)
         memory = {"version": 1, "opened": {"teleop": "arm.yaml"}}
         (folder / ".armwright.json").write_text(json.dumps(memory))
         yield machine

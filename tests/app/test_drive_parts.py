@@ -10,9 +10,9 @@ from support.teleop import FOUR_JOINTS, rover
 
 from armwright.app.drive.file_check import check_file
 from armwright.app.drive.gate_runs import GateRuns
-from armwright.app.drive.margins import clearance_texts, range_warnings, warnings_in_order
+from armwright.app.drive.limit_warnings import clearance_texts, range_warnings, warnings_in_order
 from armwright.app.drive.recent_timing import RecentTiming
-from armwright.app.drive.settings import Settings
+from armwright.app.drive.settings import DriveSettings
 from armwright.app.provenance import provenance_of
 from armwright.app.reports import Judgement, find_report, save_report
 from armwright.app.workspace import Workspace
@@ -61,7 +61,7 @@ def test_a_report_replaces_only_the_same_files_report(space, folder, record_a_pa
     (folder / "arm-gate-1.html").write_bytes(copy)
     (folder / "arm.yaml").write_text(FILE + "# Changed.\n")
     again = record_a_pass("arm.yaml")
-    assert (again.name, again.judgement.notices) == ("arm-gate-2.html", ("a --> b",))
+    assert (again.name, again.verdict.notices) == ("arm-gate-2.html", ("a --> b",))
     assert (folder / "arm-gate-1.html").read_bytes() == copy
     assert (folder / "arm-gate.html").read_text() == "My notes"
 
@@ -166,13 +166,13 @@ def test_a_near_collision_is_warned_of_before_all_else():
 
 
 def test_the_settings_outlast_the_app_and_bad_ones_are_dropped(folder):
-    settings = Settings(Workspace(folder))
+    settings = DriveSettings(Workspace(folder))
     settings.mode = "end_effector"
     settings.speed = 0.05
     settings.save()
-    kept = Settings(Workspace(folder))
+    kept = DriveSettings(Workspace(folder))
     assert (kept.mode, kept.frame, kept.speed) == ("end_effector", "base", 0.05)
     memory = {"version": 1, "opened": {}, "drive": {"mode": [], "frame": "up", "speed": 7}}
     (folder / ".armwright.json").write_text(json.dumps(memory))
-    usual = Settings(Workspace(folder))
+    usual = DriveSettings(Workspace(folder))
     assert (usual.mode, usual.frame, usual.speed) == ("joint", "base", 0.5)

@@ -7,7 +7,7 @@ import pytest
 from support.painting import counting, download_canvas, pixels, visit_program
 
 from armwright import lab
-from armwright.app.arm.table import NEW_ARM
+from armwright.app.arm.dh_table import NEW_ARM
 
 MARKUP = "<img src=x onerror=alert(1)><b>!</b>"
 ENDLESS = "int main() {\n    while (true) {}\n}\n"

@@ -253,7 +253,7 @@ def test_a_report_that_was_edited_is_not_current_and_is_kept(space, folder, old,
     edited = (folder / "study.html").read_bytes().replace(old, new)
     (folder / "study.html").write_bytes(edited)
     found = find_report(space, "study", "study.yaml")
-    assert found.judgement is None
+    assert found.verdict is None
     assert "has been changed" in found.change(space)
     assert record(space, "study.yaml").name == "study-2.html"
     assert (folder / "study.html").read_bytes() == edited
@@ -286,6 +286,6 @@ def test_a_gate_report_without_the_later_keys_still_opens(space, folder):
     }
     (folder / "arm-gate.html").write_text(f"<p>\n<!-- armwright-gate {json.dumps(stored)} -->\n")
     report = find_report(space, "gate", "arm.yaml")
-    assert (report.judgement, report.change(space)) == (Judgement(True, "Passed"), "")
+    assert (report.verdict, report.change(space)) == (Judgement(True, "Passed"), "")
     (folder / "arm.yaml").write_text("")
     assert report.change(space) == "arm.yaml has changed since this run"

@@ -9,8 +9,8 @@ import sys
 import pytest
 
 from armwright.app import file_actions
-from armwright.app.autosave import Draft, Saver, revision_of
-from armwright.app.versions import MOST_VERSIONS
+from armwright.app.autosave import Draft, DraftSaver, revision_of
+from armwright.app.versions import MAX_VERSIONS
 from armwright.app.workspace import Workspace
 from armwright.parsing import InputError
 
@@ -36,7 +36,7 @@ def contents(folder):
 
 @pytest.mark.parametrize("order", list(itertools.permutations([1, 2, 3])))
 def test_requests_may_come_in_any_order_and_twice(space, folder, order):
-    saver = Saver(space)
+    saver = DraftSaver(space)
     for sequence in (*order, *order):
         saver.save(draft_of(space, f"text {sequence}", sequence))
     assert contents(folder) == {"a.mc": b"text 3"}
@@ -44,20 +44,20 @@ def test_requests_may_come_in_any_order_and_twice(space, folder, order):
 
 
 def test_a_repeat_after_a_restart_makes_no_copy(space, folder):
-    Saver(space).save(draft_of(space, "typed"))
-    Saver(space).save(draft_of(space, "typed", is_open=False))
+    DraftSaver(space).save(draft_of(space, "typed"))
+    DraftSaver(space).save(draft_of(space, "typed", is_open=False))
     assert contents(folder) == {"a.mc": b"typed"}
 
 
 def test_a_file_that_is_no_longer_text_is_kept_byte_for_byte(space, folder):
     (folder / "a.mc").write_bytes(b"\xff\r\n")
-    Saver(space).save(draft_of(space, "typed"))
+    DraftSaver(space).save(draft_of(space, "typed"))
     assert contents(folder) == {"a.mc": b"typed", "a-other.mc": b"\xff\r\n"}
 
 
 def test_other_line_ends_and_a_byte_order_mark_are_no_conflict(space, folder):
     (folder / "a.mc").write_bytes(b"\xef\xbb\xbfone\r\ntwo")
-    Saver(space).save(draft_of(space, "typed", base=revision_of("one\ntwo")))
+    DraftSaver(space).save(draft_of(space, "typed", base=revision_of("one\ntwo")))
     assert contents(folder) == {"a.mc": b"\xef\xbb\xbftyped"}
     assert space.versions.of("a.mc")[0].read() == b"\xef\xbb\xbfone\r\ntwo"
 
@@ -65,7 +65,7 @@ def test_other_line_ends_and_a_byte_order_mark_are_no_conflict(space, folder):
 @pytest.mark.parametrize("original", [b"one\r\ntwo\r\n", b"\xef\xbb\xbfone\ntwo\n"])
 def test_a_change_that_is_undone_leaves_the_file_with_its_old_bytes(space, folder, original):
     (folder / "a.mc").write_bytes(original)
-    saver = Saver(space)
+    saver = DraftSaver(space)
     base = revision_of("one\ntwo\n")
     saver.save(draft_of(space, "one!\ntwo\n", 1, base=base))
     assert contents(folder) == {"a.mc": original.replace(b"one", b"one!")}
@@ -92,7 +92,7 @@ def test_a_name_that_is_not_utf8_is_not_listed(space, folder):
 )
 def test_a_refused_draft_changes_nothing(space, folder, changes, problem):
     with pytest.raises(InputError, match=problem):
-        Saver(space).save(dataclasses.replace(draft_of(space, "typed"), **changes))
+        DraftSaver(space).save(dataclasses.replace(draft_of(space, "typed"), **changes))
     assert contents(folder) == {"a.mc": b"start"}
 
 
@@ -108,12 +108,12 @@ def test_a_version_is_kept_of_others_work_and_before_a_large_cut_but_not_at_each
 
 
 def test_thinning_keeps_the_first_version_and_the_latest(space):
-    for number in range(MOST_VERSIONS + 10):
+    for number in range(MAX_VERSIONS + 10):
         space.replace("a.mc", str(number).encode())
     versions = versions_of(space, "a.mc")
-    assert len(versions) == MOST_VERSIONS
+    assert len(versions) == MAX_VERSIONS
     assert versions[0] == "start"
-    assert versions[-20:] == [str(n) for n in range(MOST_VERSIONS - 11, MOST_VERSIONS + 9)]
+    assert versions[-20:] == [str(n) for n in range(MAX_VERSIONS - 11, MAX_VERSIONS + 9)]
 
 
 def test_where_no_version_can_be_kept_typing_is_saved_but_nothing_is_deleted(space, folder):
@@ -147,7 +147,7 @@ def test_a_taken_or_impossible_name_is_refused(space, folder, action, typed):
 def test_a_deleted_file_is_found_until_it_is_restored_though_its_name_is_taken(space, folder):
     space.write("a.mc", "mine")
     file_actions.delete(space, "a.mc")
-    for i in range(MOST_VERSIONS + 5):
+    for i in range(MAX_VERSIONS + 5):
         space.replace("a.mc", f"new {i}".encode())
     file_actions.rename(space, "a.mc", "b")
     deleted = file_actions.deleted_files(Workspace(folder))

@@ -2,7 +2,7 @@
 
 The browser sends the whole text, with the file's name and the revision that it was typed over. So a
 request can be late, repeated or lost, and the next one still puts the right text in the right file.
-`parts/drafts.js` is the other half.
+`components/drafts.js` is the other half.
 """
 
 from __future__ import annotations
@@ -14,11 +14,11 @@ from pathlib import PurePosixPath
 from fastapi.responses import JSONResponse
 from nicegui import app
 
-from armwright.app.workspace import LARGEST_TEXT, Workspace
+from armwright.app.workspace import MAX_TEXT_SIZE, Workspace
 from armwright.errors import InputError, Place
 from armwright.files.access import MEGABYTE
 
-_MOST_NOTICES = 50
+_MAX_NOTICES = 50
 _NOT_CACHED = {"Cache-Control": "no-store"}
 
 
@@ -45,11 +45,11 @@ class _Receipt:
     revision: str
 
 
-class Saver:
+class DraftSaver:
     """It saves drafts. `notices` name the files that it made, until the user has read them."""
 
-    def __init__(self, space: Workspace) -> None:
-        self._space = space
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
         self._receipts: dict[str, _Receipt] = {}
         self.notices: tuple[str, ...] = ()
 
@@ -60,20 +60,20 @@ class Saver:
         if draft.sequence <= receipt.sequence:  # It is a repeat, or a later one overtook it.
             return receipt.revision
         content = draft.text.encode(errors="replace")
-        if len(content) > LARGEST_TEXT:
+        if len(content) > MAX_TEXT_SIZE:
             raise Place(draft.name).error(
-                f"would be larger than the limit of {LARGEST_TEXT // MEGABYTE} MB", "Shorten it."
+                f"would be larger than the limit of {MAX_TEXT_SIZE // MEGABYTE} MB", "Shorten it."
             )
         revision = revision_of(draft.text)
         if not self._has_changed_elsewhere(draft.name, {draft.base, receipt.revision, revision}):
-            self._space.write(draft.name, draft.text)
+            self._workspace.write(draft.name, draft.text)
         elif draft.is_open:
-            other = self._keep_beside(draft.name, self._space.read_bytes(draft.name))
-            self._tell(f"{draft.name} had changed elsewhere. That version is now {other}.")
-            self._space.write(draft.name, draft.text)
+            other = self._save_beside(draft.name, self._workspace.read_bytes(draft.name))
+            self._add_notice(f"{draft.name} had changed elsewhere. That version is now {other}.")
+            self._workspace.write(draft.name, draft.text)
         else:  # Nobody is looking at this text, and the file may be far newer.
-            other = self._keep_beside(draft.name, content)
-            self._tell(
+            other = self._save_beside(draft.name, content)
+            self._add_notice(
                 f"{draft.name} changed before what you typed in it could be saved. "
                 f"Your text is now {other}."
             )
@@ -86,24 +86,24 @@ class Saver:
 
     def check_folder(self, folder: str, name: str) -> None:
         """Refuse a page that is left over from an app in another folder, at the same address."""
-        if folder != str(self._space.folder):
+        if folder != str(self._workspace.folder):
             raise Place(name).error(f"belongs to the folder {folder}", "Start the app there.")
 
     def _has_changed_elsewhere(self, name: str, known: set[str]) -> bool:
-        if not self._space.has(name):
+        if not self._workspace.has(name):
             return False
         try:
-            return revision_of(self._space.read(name)) not in known
+            return revision_of(self._workspace.read(name)) not in known
         except InputError:  # No editor of the app could have written it.
             return True
 
-    def _keep_beside(self, name: str, content: bytes) -> str:
+    def _save_beside(self, name: str, content: bytes) -> str:
         path = PurePosixPath(name)
-        return self._space.add(path.with_stem(f"{path.stem}-other").as_posix(), content)
+        return self._workspace.add(path.with_stem(f"{path.stem}-other").as_posix(), content)
 
-    def _tell(self, notice: str) -> None:
+    def _add_notice(self, notice: str) -> None:
         if notice not in self.notices:
-            self.notices = (*self.notices, notice)[-_MOST_NOTICES:]
+            self.notices = (*self.notices, notice)[-_MAX_NOTICES:]
 
 
 def revision_of(text: str) -> str:
@@ -111,19 +111,19 @@ def revision_of(text: str) -> str:
     return hashlib.sha256(text.removeprefix("\ufeff").encode(errors="replace")).hexdigest()
 
 
-def add_saving_routes(space: Workspace, saver: Saver) -> None:
+def add_saving_routes(workspace: Workspace, saver: DraftSaver) -> None:
     """The handlers run in the event loop, so that no page writes between a check and a save."""
 
     def refusal(error: InputError, status: int) -> JSONResponse:
-        return JSONResponse({"problem": space.told(error)}, status, _NOT_CACHED)
+        return JSONResponse({"problem": workspace.told(error)}, status, _NOT_CACHED)
 
     @app.get("/text")
     async def read(folder: str, name: str) -> JSONResponse:
         try:
             saver.check_folder(folder, name)
-            text = space.read(name)
+            text = workspace.read(name)
         except InputError as error:
-            return refusal(error, 409 if space.has(name) else 404)
+            return refusal(error, 409 if workspace.has(name) else 404)
         return JSONResponse({"text": text, "revision": revision_of(text)}, headers=_NOT_CACHED)
 
     @app.post("/text")

@@ -22,7 +22,7 @@ from armwright.files.installed import is_installed
 
 MAX_INPUTS = 5000
 """How many files of one run are followed, counting those that it looked for in vain."""
-_MOST_NAMED = 3
+_MAX_NAMED = 3
 _CLOCK_STEP = 2.0  # In seconds. No common file system keeps its times more coarsely.
 _MISSING = ""
 
@@ -44,14 +44,14 @@ class Provenance:
     build: str = ""
     doubt: str = ""
 
-    def change(self, space: Workspace, name: str) -> str:
+    def change(self, workspace: Workspace, name: str) -> str:
         """Why the run of the file `name` is out of date, if it is. It may read large files."""
         if self.doubt:
             return self.doubt
-        if changes := changed_inputs(space, name, self.digests):
+        if changes := changed_inputs(workspace, name, self.digests):
             phrases = [f"{file} {change}" for file, change in changes.items()]
-            if len(phrases) > _MOST_NAMED + 1:
-                phrases[_MOST_NAMED:] = [f"{len(phrases) - _MOST_NAMED} other files have changed"]
+            if len(phrases) > _MAX_NAMED + 1:
+                phrases[_MAX_NAMED:] = [f"{len(phrases) - _MAX_NAMED} other files have changed"]
             return f"{', and '.join(phrases)} since this run"
         if self.release != armwright.__version__:
             return f"this run was made by Armwright {self.release}"
@@ -61,7 +61,7 @@ class Provenance:
 
 
 def provenance_of(
-    space: Workspace,
+    workspace: Workspace,
     name: str,
     inputs: InputFiles,
     started: float,
@@ -70,46 +70,46 @@ def provenance_of(
     """The provenance of a run of the file `name` that ends now.
 
     Args:
-        space: The working folder.
+        workspace: The working folder.
         name: The file that was run.
         inputs: What the run read.
         started: When it began, from `time.time`.
         loaded: The native code that it ran, which it may have built first.
     """
-    read = checksums_of(space, name, inputs)
-    digests = checksums_of(space, name, loaded or InputFiles()) | read
+    read = checksums_of(workspace, name, inputs)
+    digests = checksums_of(workspace, name, loaded or InputFiles()) | read
     if len(digests) > MAX_INPUTS:
         doubt = f"this run used over {MAX_INPUTS:,} files, which are too many to follow"
         return Provenance({}, armwright.__version__, _build(), doubt)
     doubt = ""
     for file in read:
         # Even if it has been changed back, a part of the run may have read the other version.
-        if _has_changed_since(_folder_of(space, name) / file, started):
+        if _has_changed_since(_folder_of(workspace, name) / file, started):
             doubt = f"{file} was changed during this run"
             break
     return Provenance(digests, armwright.__version__, _build(), doubt)
 
 
-def checksums_of(space: Workspace, name: str, inputs: InputFiles) -> dict[str, str]:
+def checksums_of(workspace: Workspace, name: str, inputs: InputFiles) -> dict[str, str]:
     """The checksum of each input, by its path from the folder of the file `name`."""
-    folder = _folder_of(space, name).resolve()
+    folder = _folder_of(workspace, name).resolve()
     digests = {}
     if name:  # Under its own name too, in case that is a link which comes to lead elsewhere.
-        digests[PurePosixPath(name).name] = inputs.sightings.get(space.path(name), _MISSING)
+        digests[PurePosixPath(name).name] = inputs.sightings.get(workspace.path(name), _MISSING)
     for path, digest in dict(inputs.sightings).items():
-        if _is_inside(space, path):
+        if _is_inside(workspace, path):
             digests[_path_from(folder, path)] = digest
         elif not is_installed(str(path)):
-            digests[path.as_posix()] = digest and _checksum(space, path)
+            digests[path.as_posix()] = digest and _checksum(workspace, path)
     return digests
 
 
-def changed_inputs(space: Workspace, name: str, digests: Mapping[str, str]) -> dict[str, str]:
+def changed_inputs(workspace: Workspace, name: str, digests: Mapping[str, str]) -> dict[str, str]:
     """What has happened to each input of the file `name` that differs now. It may be slow."""
-    folder = _folder_of(space, name)
+    folder = _folder_of(workspace, name)
     changes = {}
     for file, digest in digests.items():
-        present = _checksum(space, folder / file)
+        present = _checksum(workspace, folder / file)
         if present == digest:
             continue
         if present == _MISSING:
@@ -123,19 +123,19 @@ def changed_inputs(space: Workspace, name: str, digests: Mapping[str, str]) -> d
 
 def content_key(path: Path) -> tuple[int, ...]:
     """A key under which what was read from a file may be cached. It raises `OSError`."""
-    facts = path.stat()
+    stats = path.stat()
     # A second write within one step of the clock leaves the times as they were. So the key
     # changes once more when that step is over.
-    is_settled = time.time() - facts.st_mtime > _CLOCK_STEP
-    return facts.st_mtime_ns, facts.st_ctime_ns, facts.st_size, facts.st_ino, is_settled
+    is_settled = time.time() - stats.st_mtime > _CLOCK_STEP
+    return stats.st_mtime_ns, stats.st_ctime_ns, stats.st_size, stats.st_ino, is_settled
 
 
-def _folder_of(space: Workspace, name: str) -> Path:
-    return space.folder / PurePosixPath(name).parent
+def _folder_of(workspace: Workspace, name: str) -> Path:
+    return workspace.folder / PurePosixPath(name).parent
 
 
-def _is_inside(space: Workspace, path: Path) -> bool:
-    return Path(os.path.realpath(path)).is_relative_to(space.folder)
+def _is_inside(workspace: Workspace, path: Path) -> bool:
+    return Path(os.path.realpath(path)).is_relative_to(workspace.folder)
 
 
 def _path_from(folder: Path, path: Path) -> str:
@@ -147,19 +147,19 @@ def _path_from(folder: Path, path: Path) -> str:
 
 def _has_changed_since(path: Path, moment: float) -> bool:
     try:
-        facts = path.stat()
+        stats = path.stat()
     except OSError:
         return False
-    return any(moment <= changed <= time.time() for changed in (facts.st_mtime, facts.st_ctime))
+    return any(moment <= changed <= time.time() for changed in (stats.st_mtime, stats.st_ctime))
 
 
-def _checksum(space: Workspace, path: Path) -> str:
+def _checksum(workspace: Workspace, path: Path) -> str:
     try:
-        facts = path.stat()
-        if not stat.S_ISREG(facts.st_mode):
+        stats = path.stat()
+        if not stat.S_ISREG(stats.st_mode):
             return "not a file"
-        if not _is_inside(space, path):
-            return f"{facts.st_size} bytes, changed at {facts.st_mtime_ns}"
+        if not _is_inside(workspace, path):
+            return f"{stats.st_size} bytes, changed at {stats.st_mtime_ns}"
         return _digest(path, content_key(path))
     except PermissionError:
         return "unreadable"

@@ -28,12 +28,12 @@ from armwright.files.access import write_output
 VERSION = 1
 Kind = Literal["study", "gate"]
 
-_CLOSING = b" -->\n"
+_RECORD_CLOSING = b" -->\n"
 _STUDY_HEADING = re.compile(
     '<div class="kicker">Controller verification report</div>\\s*<h1>[^<]*</h1>\\s*'
     '<p class="soft">([^<]*?) · arm '.encode()
 )
-_NAMING = threading.Lock()  # Two runs that end at once must not take the same free name.
+_NAMING_LOCK = threading.Lock()  # Two runs that end at once must not take the same free name.
 
 
 @dataclass(frozen=True)
@@ -65,32 +65,32 @@ class StoredReport:
     Attributes:
         name: The report's file.
         checksum: The SHA-256 of its page.
-        judgement: Its verdict. It is None if the app did not write the report as it stands.
+        verdict: Its verdict. It is None if the app did not write the report as it stands.
         provenance: What it was made from. It is None in the same case.
         is_replaceable: Whether the next run may replace it. One that was edited is the user's.
     """
 
     name: str
     checksum: str
-    judgement: Judgement | None = None
+    verdict: Judgement | None = None
     provenance: Provenance | None = None
     is_replaceable: bool = True
 
-    def change(self, space: Workspace) -> str:
+    def change(self, workspace: Workspace) -> str:
         """Why the report can't count as up to date, if it can't. It may read large files."""
         if self.provenance:
-            return self.provenance.change(space, self.name)
+            return self.provenance.change(workspace, self.name)
         if self.is_replaceable:
             return f"{self.name} was written by the command line or by an earlier Armwright"
         return f"{self.name} has been changed since the app wrote it"
 
 
-def find_report(space: Workspace, kind: Kind, name: str) -> StoredReport | None:
+def find_report(workspace: Workspace, kind: Kind, name: str) -> StoredReport | None:
     """The report of the file `name`, which is empty for the gate of the simulated rover."""
     found = []
-    for report in _possible_names(space, _stem(kind, name)):
+    for report in _possible_names(workspace, _stem(kind, name)):
         with contextlib.suppress(InputError, OSError):
-            stored = _read(space, kind, name, report, content_key(space.path(report)))
+            stored = _read(workspace, kind, name, report, content_key(workspace.path(report)))
             if stored:
                 found.append(stored)
     with_provenance = [stored for stored in found if stored.provenance]
@@ -98,11 +98,11 @@ def find_report(space: Workspace, kind: Kind, name: str) -> StoredReport | None:
 
 
 def save_report(
-    space: Workspace,
+    workspace: Workspace,
     kind: Kind,
     name: str,
     page: bytes,
-    judgement: Judgement,
+    verdict: Judgement,
     provenance: Provenance,
 ) -> str:
     """Replace the file's earlier report, or else write to a name that no file has.
@@ -111,28 +111,30 @@ def save_report(
         The report's checksum.
     """
     checksum = hashlib.sha256(page).hexdigest()
-    with _NAMING:
-        earlier = find_report(space, kind, name)
+    with _NAMING_LOCK:
+        earlier = find_report(workspace, kind, name)
         if earlier and earlier.is_replaceable:
             report = earlier.name
             if not earlier.provenance:  # It has no checksum to show that nobody has written in it.
-                space.keep_version(report)
+                workspace.keep_version(report)
         else:
-            report = space.free_name(_stem(kind, name), ".html")
+            report = workspace.free_name(_stem(kind, name), ".html")
         record = {
             "version": VERSION,
             "file": PurePosixPath(name).name,
             "report": PurePosixPath(report).name,
             "checksum": checksum,
-            **dataclasses.asdict(judgement),
+            **dataclasses.asdict(verdict),
             **dataclasses.asdict(provenance),
         }
         comment = json.dumps(record).replace("<", "\\u003c").replace(">", "\\u003e").encode()
-        write_output(space.path(report), page + _opening(kind) + comment + _CLOSING)
+        write_output(
+            workspace.path(report), page + _record_opening(kind) + comment + _RECORD_CLOSING
+        )
     return checksum
 
 
-def _opening(kind: Kind) -> bytes:
+def _record_opening(kind: Kind) -> bytes:
     return f"\n<!-- armwright-{kind} ".encode()
 
 
@@ -141,32 +143,38 @@ def _stem(kind: Kind, name: str) -> str:
     return f"{stem}-gate" if kind == "gate" else stem
 
 
-def _possible_names(space: Workspace, stem: str) -> list[str]:
+def _possible_names(workspace: Workspace, stem: str) -> list[str]:
     """The files that have one of the names which `numbered` gives."""
     folder = PurePosixPath(stem).parent
     pattern = re.compile(re.escape(stem.rpartition("/")[2]) + r"(-\d+)?\.html")
     try:
-        files = os.listdir(space.folder / folder)  # noqa: PTH208
+        files = os.listdir(workspace.folder / folder)  # noqa: PTH208
     except OSError:
         return []
     return sorted(str(folder / file) for file in files if pattern.fullmatch(file))
 
 
 @functools.lru_cache(maxsize=100)
-def _read(space: Workspace, kind: Kind, name: str, report: str, key: object) -> StoredReport | None:
+def _read(
+    workspace: Workspace, kind: Kind, name: str, report: str, key: object
+) -> StoredReport | None:
     """The file `report`, if it is a report of the file `name`. The `key` is for the cache."""
-    content = space.read_report(report)
-    page, opening, comment = content.rpartition(_opening(kind))
+    content = workspace.read_report(report)
+    page, opening, comment = content.rpartition(_record_opening(kind))
     if opening:
         with contextlib.suppress(ValueError, LookupError, TypeError, RecursionError):
-            return _recorded(name, report, page, comment)
-    if kind == "study" and report == f"{_stem(kind, name)}.html" and _is_headed(content, name):
+            return _parse_record(name, report, page, comment)
+    if (
+        kind == "study"
+        and report == f"{_stem(kind, name)}.html"
+        and _has_study_heading(content, name)
+    ):
         return StoredReport(report, hashlib.sha256(content).hexdigest(), is_replaceable=not opening)
     return None
 
 
-def _recorded(name: str, report: str, page: bytes, comment: bytes) -> StoredReport | None:
-    record = json.loads(comment.removesuffix(_CLOSING))
+def _parse_record(name: str, report: str, page: bytes, comment: bytes) -> StoredReport | None:
+    record = json.loads(comment.removesuffix(_RECORD_CLOSING))
     if record["file"] != PurePosixPath(name).name:
         return None
     if record["report"] != PurePosixPath(report).name:
@@ -175,7 +183,7 @@ def _recorded(name: str, report: str, page: bytes, comment: bytes) -> StoredRepo
     # The gate's first reports had no `checksum`, `not_checked`, `build` or `doubt`.
     if record["version"] != VERSION or record.get("checksum", checksum) != checksum:
         return StoredReport(report, checksum, is_replaceable=False)
-    judgement = Judgement(
+    verdict = Judgement(
         passed=record["passed"] is True,
         summary=str(record["summary"]),
         notices=tuple(record["notices"]),
@@ -187,10 +195,10 @@ def _recorded(name: str, report: str, page: bytes, comment: bytes) -> StoredRepo
         build=str(record.get("build", "")),
         doubt=str(record.get("doubt", "")),
     )
-    return StoredReport(report, checksum, judgement, provenance)
+    return StoredReport(report, checksum, verdict, provenance)
 
 
-def _is_headed(content: bytes, name: str) -> bool:
+def _has_study_heading(content: bytes, name: str) -> bool:
     """Whether a page has the heading of a report of this study."""
     heading = _STUDY_HEADING.search(content)
     if not heading:

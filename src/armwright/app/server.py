@@ -16,19 +16,19 @@ from fastapi import FastAPI
 from fastapi.responses import Response
 from nicegui import app, ui
 
+from armwright.app.access_control import AccessControl
 from armwright.app.arm.page import ArmPage
 from armwright.app.arm.routes import add_upload_route
-from armwright.app.autosave import Saver, add_saving_routes
-from armwright.app.drive.cockpit import Cockpit
+from armwright.app.autosave import DraftSaver, add_saving_routes
+from armwright.app.components.page_frame import page_frame
+from armwright.app.drive.drive_session import DriveSession
 from armwright.app.drive.file_check import FileChecker
 from armwright.app.drive.gate_runs import GateRuns
 from armwright.app.drive.page import DrivePage
-from armwright.app.drive.settings import Settings
-from armwright.app.guard import Guard
+from armwright.app.drive.settings import DriveSettings
 from armwright.app.paint.page import PaintPage
-from armwright.app.paint.paint_session import Easel
+from armwright.app.paint.paint_session import PaintSession
 from armwright.app.paint.routes import add_paint_routes
-from armwright.app.parts.frame import frame
 from armwright.app.verify.page import VerifyPage
 from armwright.app.verify.routes import add_report_route
 from armwright.app.verify.study_runs import StudyRuns
@@ -36,11 +36,11 @@ from armwright.app.workspace import Workspace
 from armwright.errors import InputError
 from armwright.files.access import confine_reading
 
-_USUAL_PORT = 8642
+_DEFAULT_PORT = 8642
 # NiceGUI drops a socket that is silent for 0.4 of this, and its page then reloads under the user's
 # hands. No safety rests on it: connection.js and the held controls have their own heartbeats.
-_SOCKET_PATIENCE = 150.0  # seconds
-_PAGE_AFTERLIFE = 3.0  # seconds, for which a page whose socket has closed may come back.
+_SOCKET_TIMEOUT = 150.0  # seconds
+_RECONNECT_TIMEOUT = 3.0  # seconds, for which a page whose socket has closed may come back.
 
 
 def serve(folder: Path, port: int | None, announce: Callable[[str], None]) -> None:
@@ -48,42 +48,44 @@ def serve(folder: Path, port: int | None, announce: Callable[[str], None]) -> No
     listener, token = _listener(port), secrets.token_urlsafe(24)
     port = listener.getsockname()[1]
     confine_reading(folder)
-    space = Workspace(folder)
-    easel = Easel(space)
-    saver = Saver(space)
-    study = StudyRuns(space)
-    cockpit = Cockpit()
-    gates = GateRuns(space)
-    checker = FileChecker(space)
+    workspace = Workspace(folder)
+    paint_session = PaintSession(workspace)
+    saver = DraftSaver(workspace)
+    study = StudyRuns(workspace)
+    drive_session = DriveSession()
+    gates = GateRuns(workspace)
+    checker = FileChecker(workspace)
     pages: dict[str, Callable[[], object]] = {
-        "Arm": functools.partial(ArmPage, space, cockpit),
-        "Paint": functools.partial(PaintPage, space, cockpit, easel),
-        "Verify": functools.partial(VerifyPage, space, cockpit, study),
-        "Drive": functools.partial(DrivePage, space, cockpit, Settings(space), gates, checker),
+        "Arm": functools.partial(ArmPage, workspace, drive_session),
+        "Paint": functools.partial(PaintPage, workspace, drive_session, paint_session),
+        "Verify": functools.partial(VerifyPage, workspace, drive_session, study),
+        "Drive": functools.partial(
+            DrivePage, workspace, drive_session, DriveSettings(workspace), gates, checker
+        ),
     }
     paths = {name: "/" if name == "Arm" else f"/{name.lower()}" for name in pages}
 
     def add(name: str) -> None:
-        @ui.page(paths[name], title=f"{name} · Armwright", reconnect_timeout=_PAGE_AFTERLIFE)
+        @ui.page(paths[name], title=f"{name} · Armwright", reconnect_timeout=_RECONNECT_TIMEOUT)
         def page() -> None:
-            with frame(name, paths, space, cockpit, saver):
+            with page_frame(name, paths, workspace, drive_session, saver):
                 pages[name]()
 
     for name in pages:
         add(name)
 
-    add_saving_routes(space, saver)
-    add_upload_route(space)
-    add_paint_routes(easel)
-    add_report_route(space)
+    add_saving_routes(workspace, saver)
+    add_upload_route(workspace)
+    add_paint_routes(paint_session)
+    add_report_route(workspace)
 
     @app.post("/estop")
     async def estop(press: str) -> Response:
         """A page's E-stop comes here too, so that it does not depend on the page's socket."""
-        cockpit.estop(press)
+        drive_session.estop(press)
         return Response(status_code=204)
 
-    for part in (cockpit, easel, study, gates, checker):
+    for part in (drive_session, paint_session, study, gates, checker):
         app.on_shutdown(part.stop)
     app.on_startup(lambda: announce(f"http://127.0.0.1:{port}/?token={token}"))
     outer = FastAPI(docs_url=None, redoc_url=None, openapi_url=None)
@@ -92,13 +94,13 @@ def serve(folder: Path, port: int | None, announce: Callable[[str], None]) -> No
         title="Armwright",
         favicon="🦾",
         tailwind=False,
-        reconnect_timeout=_SOCKET_PATIENCE,
+        reconnect_timeout=_SOCKET_TIMEOUT,
         message_history_length=0,
         show_welcome_message=False,
         gzip_middleware_factory=None,
     )
     config = uvicorn.Config(
-        Guard(outer, port, token), log_level="warning", timeout_graceful_shutdown=2
+        AccessControl(outer, port, token), log_level="warning", timeout_graceful_shutdown=2
     )
     logging.getLogger("uvicorn.error").addFilter(_is_worth_printing)
     _Server(config).run([listener])
@@ -119,7 +121,7 @@ def _is_worth_printing(record: logging.LogRecord) -> bool:
 
 def _listener(port: int | None) -> socket.socket:
     try:
-        return socket.create_server(("127.0.0.1", _USUAL_PORT if port is None else port))
+        return socket.create_server(("127.0.0.1", _DEFAULT_PORT if port is None else port))
     except OSError as error:
         if port is None:
             return _listener(0)

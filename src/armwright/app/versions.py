@@ -18,17 +18,17 @@ from armwright.errors import InputError
 from armwright.files.access import MEGABYTE, read_bytes, write_output
 
 VERSION = 1
-MOST_VERSIONS = 100
+MAX_VERSIONS = 100
 """Of one file. Past this, those that are closest together in time are thinned out."""
 
-LARGEST = 50 * MEGABYTE
+MAX_FILE_SIZE = 50 * MEGABYTE
 """The size of the largest file of which a version is kept."""
 
 _ALWAYS_KEPT = 20  # The latest versions are never thinned out, and neither is the first.
-_INTERVAL = timedelta(minutes=1)
+_TYPING_INTERVAL = timedelta(minutes=1)
 _LARGE_CUT = 40  # bytes
-_DELETED = "deleted"
-_TIME = "%Y-%m-%dT%H-%M-%S-%fZ"
+_DELETED_MARKER = "deleted"
+_TIME_FORMAT = "%Y-%m-%dT%H-%M-%S-%fZ"
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Version:
     path: Path
 
     def read(self) -> bytes:
-        return read_bytes(self.path, LARGEST)
+        return read_bytes(self.path, MAX_FILE_SIZE)
 
 
 class Versions:
@@ -48,14 +48,14 @@ class Versions:
     def __init__(self, locate: Callable[[str], Path], make_store: Callable[[], None]) -> None:
         self._locate = locate
         self._make_store = make_store
-        self._written: dict[str, int] = {}
+        self._last_written_hashes: dict[str, int] = {}
 
     def of(self, name: str) -> list[Version]:
         """A file's versions, with the oldest first."""
         versions = []
         for path in sorted(self._folder_of(name).glob("*Z*")):
             with contextlib.suppress(ValueError):
-                time = datetime.strptime(path.stem, _TIME).replace(tzinfo=UTC)
+                time = datetime.strptime(path.stem, _TIME_FORMAT).replace(tzinfo=UTC)
                 versions.append(Version(time, path))
         return versions
 
@@ -77,7 +77,7 @@ class Versions:
         self._make_store()
         if not self._locate("versions.json").exists():
             write_output(self._locate("versions.json"), json.dumps({"version": VERSION}).encode())
-        path = self._folder_of(name) / (time.strftime(_TIME) + PurePosixPath(name).suffix)
+        path = self._folder_of(name) / (time.strftime(_TIME_FORMAT) + PurePosixPath(name).suffix)
         with contextlib.suppress(OSError):  # Writing the file reports it.
             path.parent.mkdir(parents=True, exist_ok=True)
         write_output(path, content)
@@ -85,10 +85,10 @@ class Versions:
 
     def before_change(self, name: str, old: bytes, new: bytes) -> None:
         """Keep `old`, unless it is only a step in typing that has a recent version already."""
-        is_own = self._written.get(name) == hash(old)
-        self._written[name] = hash(new)
+        is_own = self._last_written_hashes.get(name) == hash(old)
+        self._last_written_hashes[name] = hash(new)
         versions = self.of(name)
-        is_recent = bool(versions) and datetime.now(UTC) - versions[-1].time < _INTERVAL
+        is_recent = bool(versions) and datetime.now(UTC) - versions[-1].time < _TYPING_INTERVAL
         if not is_own or not is_recent or _bytes_cut(old, new) >= _LARGE_CUT:
             self.keep(name, old)
 
@@ -97,16 +97,16 @@ class Versions:
         if versions := self.of(name):
             marked = os.fsencode(versions[-1].path.name)
             with contextlib.suppress(InputError):  # The version is there all the same.
-                write_output(self._folder_of(name) / _DELETED, marked)
+                write_output(self._folder_of(name) / _DELETED_MARKER, marked)
 
     def mark_restored(self, name: str) -> None:
         with contextlib.suppress(OSError):
-            (self._folder_of(name) / _DELETED).unlink()
+            (self._folder_of(name) / _DELETED_MARKER).unlink()
 
     def deleted(self, name: str) -> Version | None:
         """What a file of this name held when it was deleted, unless it has been restored since."""
         with contextlib.suppress(InputError):
-            marked = os.fsdecode(read_bytes(self._folder_of(name) / _DELETED, LARGEST))
+            marked = os.fsdecode(read_bytes(self._folder_of(name) / _DELETED_MARKER, MAX_FILE_SIZE))
             return next((each for each in self.of(name) if each.path.name == marked), None)
         return None
 
@@ -125,7 +125,7 @@ class Versions:
     def _thin_out(self, name: str) -> None:
         versions = self.of(name)
         deleted = self.deleted(name)
-        while len(versions) > MOST_VERSIONS:
+        while len(versions) > MAX_VERSIONS:
             older = range(1, len(versions) - _ALWAYS_KEPT)
             candidates = [i for i in older if versions[i] != deleted]
             # The version that stood for the shortest time is the least likely to be missed.
@@ -136,10 +136,10 @@ class Versions:
 
 def _bytes_cut(old: bytes, new: bytes) -> int:
     """The length of the part of `old` that `new` removes or replaces."""
-    start = _shared_start(old, new)
-    end = _shared_start(old[start:][::-1], new[start:][::-1])
+    start = _common_prefix_length(old, new)
+    end = _common_prefix_length(old[start:][::-1], new[start:][::-1])
     return len(old) - start - end
 
 
-def _shared_start(first: bytes, second: bytes) -> int:
+def _common_prefix_length(first: bytes, second: bytes) -> int:
     return len(os.path.commonprefix([first, second]))  # noqa: RUF071  These are not paths.

@@ -16,19 +16,19 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from armwright.app import file_kinds
-from armwright.app.versions import LARGEST, Versions
+from armwright.app.versions import MAX_FILE_SIZE, Versions
 from armwright.errors import InputError, Place
 from armwright.examples.catalog import example_files
 from armwright.files.access import MEGABYTE, is_file, read_bytes, write_output
 from armwright.parsing.yaml_file import decode, parse_yaml
 
 VERSION = 1
-LARGEST_TEXT = MEGABYTE
+MAX_TEXT_SIZE = MEGABYTE
 """The size of the largest file that the app's editor opens or saves."""
 
-_MEMORY = ".armwright.json"  # Which files each page has opened, and how the arm is driven.
-_STORE = ".armwright"
-_MOST_LISTED = 200
+_STATE_FILE = ".armwright.json"  # Which files each page has opened, and how the arm is driven.
+_STORE_FOLDER = ".armwright"
+_MAX_LISTED = 200
 
 
 class Workspace:
@@ -36,15 +36,17 @@ class Workspace:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder.resolve()
-        self.versions = Versions(lambda name: self.path(f"{_STORE}/{name}"), self._make_store)
+        self.versions = Versions(
+            lambda name: self.path(f"{_STORE_FOLDER}/{name}"), self._make_store
+        )
         self._opened: dict[str, str] = {}
         self._listed: dict[str, list[str]] = {}
         self.drive_settings: dict[str, Any] = {}
         with contextlib.suppress(InputError, ValueError, LookupError, TypeError):
-            memory = json.loads(self.read(_MEMORY))
-            self._opened = {page: str(name) for page, name in dict(memory["opened"]).items()}
-            self.drive_settings = dict(memory["drive"])
-            for page, names in dict(memory["listed"]).items():
+            state = json.loads(self.read(_STATE_FILE))
+            self._opened = {page: str(name) for page, name in dict(state["opened"]).items()}
+            self.drive_settings = dict(state["drive"])
+            for page, names in dict(state["listed"]).items():
                 self._listed[page] = [str(name) for name in names]
 
     def path(self, name: str) -> Path:
@@ -55,13 +57,13 @@ class Workspace:
             "is outside the working folder", "Copy it in, or start the app there."
         )
 
-    def store(self, name: str) -> Path:
+    def store_path(self, name: str) -> Path:
         """A path in the hidden folder where the app keeps versions, runs and records."""
         self._make_store()
-        return self.path(f"{_STORE}/{name}")
+        return self.path(f"{_STORE_FOLDER}/{name}")
 
     def _make_store(self) -> None:
-        ignore = self.path(f"{_STORE}/.gitignore")
+        ignore = self.path(f"{_STORE_FOLDER}/.gitignore")
         with contextlib.suppress(InputError):  # Whatever is written there next reports it.
             if not os.path.lexists(ignore):
                 write_output(ignore, b"*\n", make_folder=True)
@@ -74,16 +76,16 @@ class Workspace:
     def stamp(self, name: str) -> tuple[int, ...] | None:
         """Changes when the file does."""
         with contextlib.suppress(InputError, OSError):
-            facts = self.path(name).stat()
-            return facts.st_mtime_ns, facts.st_size, facts.st_ino
+            stats = self.path(name).stat()
+            return stats.st_mtime_ns, stats.st_size, stats.st_ino
         return None
 
     def read(self, name: str) -> str:
-        text = decode(read_bytes(self.path(name), LARGEST_TEXT), name)
+        text = decode(read_bytes(self.path(name), MAX_TEXT_SIZE), name)
         return text.replace("\r\n", "\n").replace("\r", "\n")
 
     def read_bytes(self, name: str) -> bytes:
-        return read_bytes(self.path(name), LARGEST)
+        return read_bytes(self.path(name), MAX_FILE_SIZE)
 
     def read_report(self, name: str) -> bytes:
         if not name.endswith(".html"):
@@ -101,12 +103,12 @@ class Workspace:
             content = _in_the_form_of(old, content)
             if old != content:
                 self.versions.before_change(self.real_name(name), old, content)
-        self._put(name, content)
+        self._write_bytes(name, content)
 
     def replace(self, name: str, content: bytes) -> None:
         """Replace all of a file, but only once what it holds is safe as an earlier version."""
         self.keep_version(name)
-        self._put(name, content)
+        self._write_bytes(name, content)
 
     def keep_version(self, name: str) -> None:
         """Keep what a file holds now as an earlier version, or raise an `InputError`."""
@@ -117,7 +119,7 @@ class Workspace:
         """The one name under which a file's versions are kept, through whichever link it is met."""
         return self.path(name).relative_to(self.folder).as_posix()
 
-    def _put(self, name: str, content: bytes) -> None:
+    def _write_bytes(self, name: str, content: bytes) -> None:
         path = self.path(name)
         with contextlib.suppress(OSError):  # Writing the file reports it.
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -132,7 +134,7 @@ class Workspace:
         """Under a new name, if another file has this one. Gives the name."""
         for free in numbered(*os.path.splitext(name)):  # noqa: PTH122
             if not (path := self.path(free)).exists():
-                self._put(free, content)
+                self._write_bytes(free, content)
             if _holds(path, content):
                 break
         return free
@@ -149,11 +151,11 @@ class Workspace:
 
         A file that a page has opened stays on its list, whatever has been typed in it since.
         """
-        names = {name for name in file_kinds.visible_files(self.folder) if self.is_a(kind, name)}
+        names = {name for name in file_kinds.visible_files(self.folder) if self.is_kind(kind, name)}
         names.update(name for name in self._listed.get(kind, []) if self.has(name))
         return sorted(names)
 
-    def is_a(self, kind: str, name: str) -> bool:
+    def is_kind(self, kind: str, name: str) -> bool:
         if not name.lower().endswith(file_kinds.SUFFIXES) or not self.has(name):
             return False
         return file_kinds.looks_like(kind, self.folder / name)
@@ -165,24 +167,24 @@ class Workspace:
         if self._opened.get(page) != name:
             self._opened[page] = name
             others = [other for other in self._listed.get(page, []) if other != name]
-            self._listed[page] = [*others, name][-_MOST_LISTED:]
-            self._write_memory()
+            self._listed[page] = [*others, name][-_MAX_LISTED:]
+            self._write_state()
 
     def remember_drive_settings(self, settings: dict[str, Any]) -> None:
         self.drive_settings = settings
-        self._write_memory()
+        self._write_state()
 
-    def _write_memory(self) -> None:
-        memory = {
+    def _write_state(self) -> None:
+        state = {
             "version": VERSION,
             "opened": self._opened,
             "drive": self.drive_settings,
             "listed": self._listed,
         }
         with contextlib.suppress(InputError):
-            self._put(_MEMORY, json.dumps(memory).encode())
+            self._write_bytes(_STATE_FILE, json.dumps(state).encode())
 
-    def load(self, name: str) -> Any:
+    def load_yaml(self, name: str) -> Any:
         """A YAML file, to change and `save` with its comments kept."""
         text = self.read(name)
         parse_yaml(text, name).mapping()
@@ -191,7 +193,7 @@ class Workspace:
         except (YAMLError, ValueError) as error:
             raise Place(name).error(f"can't be edited here ({error})", "Edit it as text.") from None
 
-    def save(self, name: str, document: Any) -> None:
+    def save_yaml(self, name: str, document: Any) -> None:
         self.write(name, as_yaml(document))
 
     def told(self, error: Exception) -> str:

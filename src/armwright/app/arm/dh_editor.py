@@ -8,9 +8,16 @@ from typing import Any
 from nicegui import ui
 from nicegui.elements.mixins.value_element import ValueElement
 
-from armwright.app.arm.table import Table
+from armwright.app.arm.dh_table import DHTable
 from armwright.app.arm.table_file import TableFile
-from armwright.app.parts.widgets import FIELD, FIRST_CLICK_ONLY, box, button, kept, labelled
+from armwright.app.components.widgets import (
+    FIELD_PROPS,
+    FIRST_CLICK_ONLY,
+    box,
+    button,
+    labelled,
+    preserve_typing,
+)
 from armwright.errors import InputError, quoted
 
 _GEOMETRY = {
@@ -33,8 +40,8 @@ _MASSES = {
     "max_torque": "Torque or force limit (N m, N)",
 }
 _COLUMNS = {"name": "Name"} | _GEOMETRY | _MASSES
-_WHEN_BLANK = dict.fromkeys(("range", "max_acceleration", "joint", "mass", "max_torque"), "none")
-_WHEN_BLANK |= {"ratio": "1", "com": "0, 0, 0", "inertia": "0, 0, 0", "home": ""}
+_PLACEHOLDERS = dict.fromkeys(("range", "max_acceleration", "joint", "mass", "max_torque"), "none")
+_PLACEHOLDERS |= {"ratio": "1", "com": "0, 0, 0", "inertia": "0, 0, 0", "home": ""}
 _CONVENTIONS = {"standard": "Standard DH", "modified": "Modified DH"}
 _TYPES = {"revolute": "revolute", "prismatic": "slider"}
 _HINTS = {
@@ -44,7 +51,7 @@ _HINTS = {
     "centre is in the link's DH frame, which standard DH puts at its far end. The inertia is about "
     "that centre.",
 }
-_TOGGLE = "dense no-caps unelevated no-wrap"
+_TOGGLE_PROPS = "dense no-caps unelevated no-wrap"
 
 Field = ValueElement[Any]
 Cell = tuple[int, str]
@@ -53,27 +60,27 @@ _CONVENTION: Cell = (-1, "convention")
 _TOOL: Cell = (-1, "tool")
 
 
-class Sheet:
+class DHEditor:
     """The cells of a table, with Undo and Redo.
 
     Args:
         file: Where the changes go.
         table: What the file holds now.
-        changed: Is called after each change to the file.
-        refused: Gets the reason why a change was not made.
+        on_change: Is called after each change to the file.
+        on_refusal: Gets the reason why a change was not made.
     """
 
     def __init__(
         self,
         file: TableFile,
-        table: Table,
-        changed: Callable[[], object],
-        refused: Callable[[InputError], None],
+        table: DHTable,
+        on_change: Callable[[], object],
+        on_refusal: Callable[[InputError], None],
     ) -> None:
         self.file = file
         self._table = table
-        self._changed = changed
-        self._refused = refused
+        self._on_change = on_change
+        self._on_refusal = on_refusal
         self._fields: dict[Cell, Field] = {}
         self._unsaved: set[Cell] = set()
         self._is_filling = False
@@ -87,7 +94,7 @@ class Sheet:
         self._draw_rows()
         self.show(table)
 
-    def show(self, table: Table, typed_in: Cell | None = None) -> None:
+    def show(self, table: DHTable, typed_in: Cell | None = None) -> None:
         """Bring the cells up to date. Only those that changed are set, so typing is not lost."""
         old = self._table
         self._table = table
@@ -100,7 +107,7 @@ class Sheet:
             if cell != typed_in and (is_new or cell in self._unsaved):
                 field.value = value
             if isinstance(field, ui.input):
-                self._keep_typing(cell, field)
+                self._preserve_typing(cell, field)
         self._is_filling = False
         self._unsaved.clear()
         self._undo.enabled = self.file.can_undo
@@ -125,44 +132,44 @@ class Sheet:
     def _build_bar(self) -> None:
         with box("bar"):
             groups = {"geometry": "Geometry", "masses": "Masses"}
-            group = ui.toggle(groups, value="geometry").props(_TOGGLE)
+            group = ui.toggle(groups, value="geometry").props(_TOGGLE_PROPS)
             group.on_value_change(
                 lambda: self._box.classes(
                     f"showing-{group.value}", remove="showing-geometry showing-masses"
                 )
             )
             button("Add joint", self._add, "add")
-            self._undo = button("Undo", self._step_back, "undo")
-            self._redo = button("Redo", self._step_forward, "redo")
+            self._undo = button("Undo", self._on_undo, "undo")
+            self._redo = button("Redo", self._on_redo, "redo")
             box("grow")
             convention = ui.toggle(_CONVENTIONS, value=_value_of(self._table, _CONVENTION))
-            self._watch(_CONVENTION, convention.props(_TOGGLE))
+            self._watch(_CONVENTION, convention.props(_TOGGLE_PROPS))
             tool = ui.input("Tool offset: x, y, z", value=self._table.tool_offset)
-            self._watch(_TOOL, tool.props(f"{FIELD} debounce=600").classes("tool"))
+            self._watch(_TOOL, tool.props(f"{FIELD_PROPS} debounce=600").classes("tool"))
 
     def _draw_rows(self) -> None:
         self._fields = {cell: self._fields[cell] for cell in (_CONVENTION, _TOOL)}
         with self._grid.clear():
             for key, title in _COLUMNS.items():
-                ui.label(title).classes(f"head {_classes(key)}")
+                ui.label(title).classes(f"head {_css_classes(key)}")
             ui.label()
             for i in range(len(self._table.names)):
                 for key in _COLUMNS:
-                    field = labelled(self._field(i, key), f"{key} {i + 1}")
-                    self._watch((i, key), field.classes(_classes(key)))
+                    field = labelled(self._make_field(i, key), f"{key} {i + 1}")
+                    self._watch((i, key), field.classes(_css_classes(key)))
                 remove = ui.button(icon="close").props("flat dense round size=sm color=grey")
                 # After a removal, another row's × lies under the pointer.
                 remove.on("click", lambda i=i: self._remove(i), js_handler=FIRST_CLICK_ONLY)
                 labelled(remove, f"Remove joint {i + 1}")
 
-    def _field(self, i: int, key: str) -> Field:
+    def _make_field(self, i: int, key: str) -> Field:
         value = _value_of(self._table, (i, key))
         if key == "type":
-            return ui.select(_TYPES, value=value).props(FIELD)
+            return ui.select(_TYPES, value=value).props(FIELD_PROPS)
         if key == "reversed":
             return ui.checkbox(value=value).props("dense")
-        blank = f"joint{i + 1}" if key == "name" else _WHEN_BLANK.get(key, "0")
-        return ui.input(value=value, placeholder=blank).props(f"{FIELD} debounce=300")
+        blank = f"joint{i + 1}" if key == "name" else _PLACEHOLDERS.get(key, "0")
+        return ui.input(value=value, placeholder=blank).props(f"{FIELD_PROPS} debounce=300")
 
     def _watch(self, cell: Cell, field: Field) -> None:
         self._fields[cell] = field
@@ -170,7 +177,7 @@ class Sheet:
         if isinstance(field, ui.input):
             field.on("focus", self.file.end_step, args=[])
 
-    def _keep_typing(self, cell: Cell, field: ui.input) -> None:
+    def _preserve_typing(self, cell: Cell, field: ui.input) -> None:
         """A cell goes by its joint's name, so that typing never turns up in another joint's row."""
         row, key = cell
         if cell == _TOOL:
@@ -179,7 +186,7 @@ class Sheet:
             place = f"row {row + 1}, Name"
         else:
             place = f"{self._table.names[row]}, {_COLUMNS[key].partition(':')[0]}"
-        kept(field, f"{self.file.name}: {place}")
+        preserve_typing(field, f"{self.file.name}: {place}")
 
     def _save(self, cell: Cell, field: Field) -> None:
         if self._is_filling:
@@ -188,8 +195,8 @@ class Sheet:
         text = str(field.value or "")
         notes = []
 
-        def edit(table: Table) -> None:
-            i = row if row < 0 else self._row_now(table, row)
+        def edit(table: DHTable) -> None:
+            i = row if row < 0 else self._current_row(table, row)
             if _value_of(table, (i, key)) != _value_of(self._table, cell):
                 self.file.keep_version()
                 notes.append("That cell had just changed elsewhere. Undo brings that value back.")
@@ -215,15 +222,15 @@ class Sheet:
 
     def _add(self) -> None:
         self.file.end_step()
-        self._change("the adding of a joint", Table.add)
+        self._change("the adding of a joint", DHTable.add)
 
     def _remove(self, row: int) -> None:
         name = quoted(self._table.names[row])
         self.file.end_step()
-        if self._change(f"the removal of {name}", lambda t: t.remove(self._row_now(t, row))):
+        if self._change(f"the removal of {name}", lambda t: t.remove(self._current_row(t, row))):
             self._note.text = f"Removed the joint {name}. Undo brings it back, with all its data."
 
-    def _row_now(self, table: Table, row: int) -> int:
+    def _current_row(self, table: DHTable, row: int) -> int:
         """Where the joint of a row on screen is in the file, which may have just changed."""
         name = self._table.names[row]
         if table.names[row : row + 1] == [name]:
@@ -233,38 +240,38 @@ class Sheet:
         problem = f"The joint {quoted(name)} has just been renamed or removed elsewhere"
         raise InputError(problem, "Make your change again.")
 
-    def _change(self, what: str, edit: Callable[[Table], None], cell: Cell | None = None) -> bool:
+    def _change(self, what: str, edit: Callable[[DHTable], None], cell: Cell | None = None) -> bool:
         """Returns whether the change was made."""
         self._note.text = ""
         try:
             table = self.file.change(what, edit)
         except InputError as error:
-            self._refused(error)
+            self._on_refusal(error)
             return False
         self.show(table, typed_in=cell)
-        self._changed()
+        self._on_change()
         return True
 
-    def _step_back(self) -> None:
+    def _on_undo(self) -> None:
         if self.file.can_undo:
-            self._step(self.file.undo, "Undid")
+            self._undo_or_redo(self.file.undo, "Undid")
 
-    def _step_forward(self) -> None:
+    def _on_redo(self) -> None:
         if self.file.can_redo:
-            self._step(self.file.redo, "Redid")
+            self._undo_or_redo(self.file.redo, "Redid")
 
-    def _step(self, step: Callable[[], str], verb: str) -> None:
+    def _undo_or_redo(self, step: Callable[[], str], verb: str) -> None:
         self._note.text = ""
         try:
             self._note.text = f"{verb} {step()}."
             self.show(self.file.read() or self._table)
         except InputError as error:
-            self._refused(error)
+            self._on_refusal(error)
         else:
-            self._changed()
+            self._on_change()
 
 
-def _value_of(table: Table, cell: Cell) -> Any:
+def _value_of(table: DHTable, cell: Cell) -> Any:
     """What a cell's field should hold."""
     row, key = cell
     if cell == _CONVENTION:
@@ -279,7 +286,7 @@ def _value_of(table: Table, cell: Cell) -> Any:
     return text
 
 
-def _classes(key: str) -> str:
+def _css_classes(key: str) -> str:
     if key == "name":
         return "joint-name"
     if key == "joint":

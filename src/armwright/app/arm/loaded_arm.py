@@ -6,7 +6,7 @@ import contextlib
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from armwright.app.parts.arm_shapes import Drawing
+from armwright.app.components.drawing import Drawing
 from armwright.app.workspace import Workspace
 from armwright.description import bundled_arms
 from armwright.description.named_meshes import named_meshes
@@ -16,7 +16,7 @@ from armwright.mechanics.parts import description_of
 
 
 @dataclass
-class Loaded:
+class LoadedArm:
     """An arm's drawing, or else the reason why it has none."""
 
     drawing: Drawing | None = None
@@ -26,11 +26,11 @@ class Loaded:
     """Other files, there or not, whose change calls for loading the arm again."""
 
 
-def load(space: Workspace, name: str) -> Loaded:
+def load(workspace: Workspace, name: str) -> LoadedArm:
     """Load a bundled arm or a file of the folder. This reads its meshes, so it may be slow."""
-    loaded = Loaded()
+    loaded = LoadedArm()
     try:
-        drawing = Drawing(load_arm(name if name in bundled_arms() else space.path(name)))
+        drawing = Drawing(load_arm(name if name in bundled_arms() else workspace.path(name)))
     except InputError as error:
         loaded.error = error
         errors = [error]
@@ -42,9 +42,9 @@ def load(space: Workspace, name: str) -> Loaded:
     loaded.sources += [Path(each.file) for each in errors if each.file]
     if loaded.error or loaded.missing_meshes:  # MJCF may take its masses from its meshes.
         with contextlib.suppress(InputError):
-            meshes = named_meshes(space.path(name), space.folder)
+            meshes = named_meshes(workspace.path(name), workspace.folder)
             places = {mesh.reference: mesh.free_place for mesh in meshes if mesh.free_place}
             loaded.sources += places.values()
             loaded.missing_meshes = loaded.missing_meshes or list(places)
-    loaded.sources = [path for path in loaded.sources if path != space.folder / name]
+    loaded.sources = [path for path in loaded.sources if path != workspace.folder / name]
     return loaded

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from nicegui import ui
 
-from armwright.app.arm.loaded_arm import Loaded
-from armwright.app.arm.picker import Picker
-from armwright.app.parts.widgets import box, button
+from armwright.app.arm.loaded_arm import LoadedArm
+from armwright.app.arm.picker import FilePicker
+from armwright.app.components.widgets import box, button
 from armwright.app.workspace import Workspace
 
 
 class MeshNotice:
     """Lists the meshes that are missing or unreadable, with buttons that add the missing ones."""
 
-    def __init__(self, space: Workspace, picker: Picker) -> None:
-        self._space = space
+    def __init__(self, workspace: Workspace, picker: FilePicker) -> None:
+        self._workspace = workspace
         with box("mesh-notice") as self._box:
             with box("bar"):
                 self._summary = ui.label().classes("grow")
@@ -24,12 +24,12 @@ class MeshNotice:
                     folder = button("Add their folder…", icon="create_new_folder")
                     picker.opens_from(folder, "folder", meshes_only=True)
             self._list = ui.label().classes("mesh-list")
-        self.show(Loaded())
+        self.show(LoadedArm())
 
-    def show(self, loaded: Loaded) -> None:
+    def show(self, loaded: LoadedArm) -> None:
         missing = loaded.missing_meshes
         errors = loaded.drawing.unreadable_meshes.values() if loaded.drawing else ()
-        unreadable = [self._space.told(error) for error in errors]
+        unreadable = [self._workspace.told(error) for error in errors]
         sentences = []
         if missing:
             sentences.append(f"{_meshes(len(missing))} not found. Add files, a zip or a folder.")

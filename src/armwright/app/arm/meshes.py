@@ -17,44 +17,44 @@ def mesh_files(upload: Upload) -> list[PurePosixPath]:
     return [path for path in upload.paths if path.suffix.lower() in _SUFFIXES]
 
 
-def add_meshes(space: Workspace, name: str, upload: Upload) -> tuple[int, list[str]]:
+def add_meshes(workspace: Workspace, name: str, upload: Upload) -> tuple[int, list[str]]:
     """Copy in those of an arm's missing meshes that an upload has. No file is replaced.
 
     A wrong mesh could pass a collision check, so a file is used only where no other fits as well.
 
     Args:
-        space: The working folder.
+        workspace: The working folder.
         name: The arm's file in it.
         upload: The files to choose from.
 
     Returns:
         How many meshes were added, and the missing ones that were in doubt.
     """
-    meshes = named_meshes(space.path(name), space.folder)
-    offers: dict[NamedMesh, list[PurePosixPath]] = defaultdict(list)
-    in_doubt = set()
+    meshes = named_meshes(workspace.path(name), workspace.folder)
+    candidates: dict[NamedMesh, list[PurePosixPath]] = defaultdict(list)
+    ambiguous = set()
     for path in mesh_files(upload):
-        fitting = [mesh for mesh in meshes if _likeness(mesh, path)]
-        most = max((_likeness(mesh, path) for mesh in fitting), default=0)
-        best = [mesh for mesh in fitting if _likeness(mesh, path) == most]
+        fitting = [mesh for mesh in meshes if _match_length(mesh, path)]
+        longest = max((_match_length(mesh, path) for mesh in fitting), default=0)
+        best = [mesh for mesh in fitting if _match_length(mesh, path) == longest]
         if len(best) > 1:
-            in_doubt.update(best)
+            ambiguous.update(best)
             best = [mesh for mesh in best if not mesh.collides]  # A wrong drawing does no harm.
         if len(best) == 1:
-            offers[best[0]].append(path)
+            candidates[best[0]].append(path)
     added = set()
-    for mesh, paths in offers.items():
-        most = max(_likeness(mesh, path) for path in paths)
-        best_paths = [path for path in paths if _likeness(mesh, path) == most]
+    for mesh, paths in candidates.items():
+        longest = max(_match_length(mesh, path) for path in paths)
+        best_paths = [path for path in paths if _match_length(mesh, path) == longest]
         if len(best_paths) > 1:
-            in_doubt.add(mesh)
+            ambiguous.add(mesh)
         elif mesh.free_place and not mesh.free_place.exists():
-            space.add(str(mesh.free_place), (upload.folder / best_paths[0]).read_bytes())
+            workspace.add(str(mesh.free_place), (upload.folder / best_paths[0]).read_bytes())
             added.add(mesh)
-    return len(added), sorted(mesh.reference for mesh in in_doubt - added if mesh.free_place)
+    return len(added), sorted(mesh.reference for mesh in ambiguous - added if mesh.free_place)
 
 
-def _likeness(mesh: NamedMesh, path: PurePosixPath) -> int:
+def _match_length(mesh: NamedMesh, path: PurePosixPath) -> int:
     """How many last parts two paths share, whatever their case, or 0 if they are of other meshes.
 
     `meshes/ur3/base.stl` is not `meshes/ur5/base.stl`: the paths part, and then meet again.

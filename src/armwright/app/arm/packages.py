@@ -15,8 +15,8 @@ from armwright.description.reader import read_description
 from armwright.errors import InputError
 from armwright.files.access import MEGABYTE, is_file
 
-_PREFERENCE = (*YAML_SUFFIXES, ".urdf", ".mjcf", ".xml", ".xacro")
-_MOST_TRIED = 12
+_SUFFIXES_BY_PREFERENCE = (*YAML_SUFFIXES, ".urdf", ".mjcf", ".xml", ".xacro")
+_MAX_ARMS_TRIED = 12
 """How many of a package's arm files are loaded to find the best."""
 
 
@@ -24,7 +24,7 @@ def arm_files(upload: Upload) -> list[PurePosixPath]:
     """The files that look like an arm, with the likeliest first."""
     texts = {}
     for path in upload.paths:
-        if path.suffix.lower() in _PREFERENCE:
+        if path.suffix.lower() in _SUFFIXES_BY_PREFERENCE:
             with (upload.folder / path).open("rb") as file:
                 text = file.read(MEGABYTE).decode(errors="replace")
             if _looks_like_an_arm(path, text):
@@ -35,50 +35,50 @@ def arm_files(upload: Upload) -> list[PurePosixPath]:
         for name in re.findall(r"""include\s+filename\s*=\s*["']([^"']*)""", text)
     }
 
-    def unlikeliness(path: PurePosixPath) -> tuple[object, ...]:
+    def sort_key(path: PurePosixPath) -> tuple[object, ...]:
         is_a_part = path.name in included or not re.search("joint|include|from", texts[path])
         is_a_test = bool({"test", "tests"} & set(path.parts))
-        kind = _PREFERENCE.index(path.suffix.lower())
+        kind = _SUFFIXES_BY_PREFERENCE.index(path.suffix.lower())
         return is_a_part, is_a_test, kind, "scene" in path.name, len(path.name), path
 
-    return sorted(texts, key=unlikeliness)
+    return sorted(texts, key=sort_key)
 
 
-def add_package(space: Workspace, upload: Upload, arms: list[PurePosixPath]) -> list[str]:
+def add_package(workspace: Workspace, upload: Upload, arms: list[PurePosixPath]) -> list[str]:
     """Copy the files in, as they lie. Returns the names that the arms have there.
 
     They get a folder of their own. An older one is used again only if no file of it would change.
     """
-    tops = {path.parts[0] for path in upload.paths}
-    places: Iterator[str]
-    if len(tops) == 1 and len(upload.paths[0].parts) > 1:
+    top_names = {path.parts[0] for path in upload.paths}
+    folders: Iterator[str]
+    if len(top_names) == 1 and len(upload.paths[0].parts) > 1:
         # The folder keeps its name, since that may be all that tells which package it is.
-        name = tops.pop()
-        places = ("" if free == name else free for free in numbered(name))
+        name = top_names.pop()
+        folders = ("" if free == name else free for free in numbered(name))
     else:
-        places = numbered((upload.zip_name or arms[0].name).lstrip(".").partition(".")[0] or "arm")
-    place = next(place for place in places if _has_room(space.folder / place, upload))
+        folders = numbered((upload.zip_name or arms[0].name).lstrip(".").partition(".")[0] or "arm")
+    folder = next(folder for folder in folders if _can_copy_into(workspace.folder / folder, upload))
     for path in upload.paths:
-        space.add(str(PurePosixPath(place, path)), (upload.folder / path).read_bytes())
-    return [str(PurePosixPath(place, arm)) for arm in arms]
+        workspace.add(str(PurePosixPath(folder, path)), (upload.folder / path).read_bytes())
+    return [str(PurePosixPath(folder, arm)) for arm in arms]
 
 
-def best_arm(space: Workspace, names: list[str]) -> str:
+def best_arm(workspace: Workspace, names: list[str]) -> str:
     """Of arms with the likeliest first, one that loads, has its meshes and has the most joints.
 
     An arm file that loads goes before all that, since someone wrote it for this program.
     """
 
-    def merit(name: str) -> tuple[bool, bool, bool, int]:
+    def rank(name: str) -> tuple[bool, bool, bool, int]:
         try:
-            arm = read_description(space.path(name))
+            arm = read_description(workspace.path(name))
         except InputError:
             return False, False, False, 0
         shapes = [shape for link in arm.links for shape in (*link.visual, *(link.collision or ()))]
         has_meshes = not any(shape.is_missing for shape in shapes)
         return True, name.lower().endswith(YAML_SUFFIXES), has_meshes, len(arm.free_joints)
 
-    return names[0] if len(names) == 1 else max(names[:_MOST_TRIED], key=merit)
+    return names[0] if len(names) == 1 else max(names[:_MAX_ARMS_TRIED], key=rank)
 
 
 def _looks_like_an_arm(path: PurePosixPath, text: str) -> bool:
@@ -89,7 +89,7 @@ def _looks_like_an_arm(path: PurePosixPath, text: str) -> bool:
     return True
 
 
-def _has_room(folder: Path, upload: Upload) -> bool:
+def _can_copy_into(folder: Path, upload: Upload) -> bool:
     """Whether each file is absent from a folder, or is there with the same bytes."""
     for path in upload.paths:
         target = folder / path

@@ -8,26 +8,26 @@ from pathlib import PurePosixPath
 
 from nicegui import background_tasks, run, ui
 
-from armwright.app.arm.dh_editor import Sheet
-from armwright.app.arm.facts import list_joints
-from armwright.app.arm.loaded_arm import Loaded, load
+from armwright.app.arm.dh_editor import DHEditor
+from armwright.app.arm.dh_table import NEW_ARM
+from armwright.app.arm.joint_list import list_joints
+from armwright.app.arm.loaded_arm import LoadedArm, load
 from armwright.app.arm.mesh_notice import MeshNotice
-from armwright.app.arm.picker import Picker
-from armwright.app.arm.pose_panel import Posing, ToolPose
-from armwright.app.arm.routes import Opened
-from armwright.app.arm.table import NEW_ARM
+from armwright.app.arm.picker import FilePicker
+from armwright.app.arm.pose_panel import PoseSliders, ToolPoseDisplay
+from armwright.app.arm.routes import UploadResult
 from armwright.app.arm.table_file import TableFile
-from armwright.app.drive.cockpit import Cockpit
+from armwright.app.components.editor import Editor, editor_dialog
+from armwright.app.components.file_menu import FileMenu
+from armwright.app.components.view import ArmView
+from armwright.app.components.widgets import FIELD_PROPS, box, button, dialog_bar, showing_errors
+from armwright.app.drive.drive_session import DriveSession
 from armwright.app.file_kinds import YAML_SUFFIXES
-from armwright.app.parts.editor import Editor, editor_dialog
-from armwright.app.parts.file_menu import FileMenu
-from armwright.app.parts.view import View
-from armwright.app.parts.widgets import FIELD, box, button, dialog_bar, showing_errors
 from armwright.app.workspace import Workspace, numbered
 from armwright.description import bundled_arms
 from armwright.errors import InputError
 
-_AMENDMENT = """\
+_AMENDMENT_TEMPLATE = """\
 # Changes to another description. Remove the # from those that you need.
 version: 1
 from: {}
@@ -38,54 +38,60 @@ from: {}
 """
 
 
-def arm_choices(space: Workspace) -> dict[str, str]:
+def arm_choices(workspace: Workspace) -> dict[str, str]:
     """The folder's arms and the bundled ones, each with its label in a list."""
-    own = {name: name for name in space.files("arm")}
+    own = {name: name for name in workspace.files("arm")}
     return own | {name: f"{name} (bundled)" for name in bundled_arms()}
 
 
 class ArmPage:
     """It follows the arm's file on disk, the files that it amends, and its missing meshes."""
 
-    def __init__(self, space: Workspace, cockpit: Cockpit) -> None:
-        self._space = space
+    def __init__(self, workspace: Workspace, drive_session: DriveSession) -> None:
+        self._workspace = workspace
         self._name = ""
         self._stamps: dict[str, object] = {}
-        self._loads = 0
-        self._sheet: Sheet | None = None
+        self._load_count = 0
+        self._dh_editor: DHEditor | None = None
         self._table_files: dict[str, TableFile] = {}
-        name = space.opened("arm")
-        if name is None or not (name in bundled_arms() or space.has(name)):
-            name = space.add("my-arm.yaml", NEW_ARM.encode())
-        with editor_dialog() as self._editing, box("card dialog"):
-            self._editor = Editor(space)
-            dialog_bar(cockpit, self._editing, "Done")
-        self._picker = Picker(self._show_sending, self._show_opened)
+        name = workspace.opened("arm")
+        if name is None or not (name in bundled_arms() or workspace.has(name)):
+            name = workspace.add("my-arm.yaml", NEW_ARM.encode())
+        with editor_dialog() as self._editor_dialog, box("card dialog"):
+            self._editor = Editor(workspace)
+            dialog_bar(drive_session, self._editor_dialog, "Done")
+        self._picker = FilePicker(self._show_sending, self._show_opened)
         with box("card stage"):
-            view = View()
-            tool_pose = ToolPose()
+            view = ArmView()
+            tool_pose = ToolPoseDisplay()
         with box("card side"):
-            self._build_choice(cockpit)
-            self._posing = Posing(view, tool_pose)
+            self._build_choice(drive_session)
+            self._pose_sliders = PoseSliders(view, tool_pose)
             with box("bar"):
                 box("grow")
-                button("Home", self._posing.go_home, "home")
-        with box("card sheet"):
+                button("Home", self._pose_sliders.go_home, "home")
+        with box("card joint-table"):
             self._note = ui.label().classes("note").props("role=status")
             self._refusal = ui.label().classes("problem")  # Why the last action did nothing.
             self._problem = ui.label().classes("problem")  # What is wrong with the arm.
-            self._mesh_notice = MeshNotice(space, self._picker)
+            self._mesh_notice = MeshNotice(workspace, self._picker)
             self._joints = box("stack")
         self._choose(name)
-        ui.timer(0.5, self._follow)
+        ui.timer(0.5, self._reload_if_changed)
 
-    def _build_choice(self, cockpit: Cockpit) -> None:
+    def _build_choice(self, drive_session: DriveSession) -> None:
         with box("bar"):
-            self._choice = ui.select({}, label="Arm", on_change=self._picked)
-            self._choice.props(FIELD).classes("grow arm-list")
+            self._choice = ui.select({}, label="Arm", on_change=self._on_choice)
+            self._choice.props(FIELD_PROPS).classes("grow arm-list")
             self._choice.on("popup-show", self._list_arms)
             button("Edit", self._edit_text, "edit").tooltip("As text: locks, shapes and the rest.")
-            FileMenu(self._space, cockpit, lambda: self._name, self._choose_or_other, self._editor)
+            FileMenu(
+                self._workspace,
+                drive_session,
+                lambda: self._name,
+                self._choose_or_other,
+                self._editor,
+            )
         with box("bar openers"):
             button("New arm", self._new)
             files = self._picker.opens_from(button("Open URDF or MJCF…"), "files")
@@ -94,53 +100,55 @@ class ArmPage:
             folder.tooltip("Such as a ROS package. It is copied into the working folder.")
 
     def _new(self) -> None:
-        with showing_errors(self._space, self._refusal):
-            free = next(name for name in numbered("my-arm", ".yaml") if not self._space.has(name))
-            self._choose(self._space.add(free, NEW_ARM.encode()))
+        with showing_errors(self._workspace, self._refusal):
+            free = next(
+                name for name in numbered("my-arm", ".yaml") if not self._workspace.has(name)
+            )
+            self._choose(self._workspace.add(free, NEW_ARM.encode()))
 
     def _edit_text(self) -> None:
         """Any other description is changed by an arm file that amends it."""
         path = PurePosixPath(self._name)
-        with showing_errors(self._space, self._refusal):
+        with showing_errors(self._workspace, self._refusal):
             if path.suffix.lower() not in YAML_SUFFIXES:
                 name = str(path.with_name(f"{path.stem}-amended.yaml"))
-                if not self._space.has(name):
+                if not self._workspace.has(name):
                     quoted = json.dumps(path.name, ensure_ascii=False)
-                    self._space.write(name, _AMENDMENT.format(quoted))
+                    self._workspace.write(name, _AMENDMENT_TEMPLATE.format(quoted))
                 self._choose(name)
             self._editor.open(self._name)
-            self._editing.open()
+            self._editor_dialog.open()
 
     def _show_sending(self) -> None:
         self._refusal.text = ""
         self._note.text = "Copying the files in…"
 
-    def _show_opened(self, opened: Opened) -> None:
+    def _show_opened(self, opened: UploadResult) -> None:
         if "arm" in opened:
             self._choose(opened["arm"])
         else:
             self._refusal.text = opened["problem"]
         self._note.text = opened.get("note", "")
 
-    def _picked(self) -> None:
+    def _on_choice(self) -> None:
         if self._choice.value != self._name:
             self._choose(self._choice.value)
 
     def _choose_or_other(self, name: str | None) -> None:
-        self._choose(name or next(iter(arm_choices(self._space))))
+        self._choose(name or next(iter(arm_choices(self._workspace))))
 
     def _choose(self, name: str) -> None:
         """Read an arm afresh, and list the arms again."""
         if name != self._name:
             self._name = name
             self._stamps = {}
-            self._sheet = None
+            self._dh_editor = None
             self._joints.clear()
-            self._posing.clear()
-            self._mesh_notice.show(Loaded())
+            self._pose_sliders.clear()
+            self._mesh_notice.show(LoadedArm())
             self._note.text = ""
         self._picker.set_arm(name)
-        self._space.remember("arm", name)
+        self._workspace.remember("arm", name)
         self._read_again()
 
     def _read_again(self) -> None:
@@ -149,55 +157,59 @@ class ArmPage:
         self._show_table()
 
     def _list_arms(self) -> None:
-        choices = {self._name: self._name} | arm_choices(self._space)
+        choices = {self._name: self._name} | arm_choices(self._workspace)
         self._choice.set_options(choices, value=self._name)
 
-    def _follow(self) -> None:
-        if any(stamp != self._space.stamp(name) for name, stamp in self._stamps.items()):
+    def _reload_if_changed(self) -> None:
+        if any(stamp != self._workspace.stamp(name) for name, stamp in self._stamps.items()):
             self._read_again()
 
     def _show_table(self) -> None:
-        file = self._table_files.setdefault(self._name, TableFile(self._space, self._name))
+        file = self._table_files.setdefault(self._name, TableFile(self._workspace, self._name))
         table = None
         if self._name.lower().endswith(YAML_SUFFIXES):
             with contextlib.suppress(InputError):  # Loading the arm reports what is wrong.
                 table = file.read()
-        if table and self._sheet:
-            self._sheet.show(table)
+        if table and self._dh_editor:
+            self._dh_editor.show(table)
         elif table:
             with self._joints.clear():
-                self._sheet = Sheet(file, table, self._reload, self._show_error)
-        elif self._sheet:
-            self._sheet = None
+                self._dh_editor = DHEditor(file, table, self._reload, self._show_error)
+        elif self._dh_editor:
+            self._dh_editor = None
             self._joints.clear()
 
     def _show_error(self, error: InputError) -> None:
-        self._refusal.text = self._space.told(error)
+        self._refusal.text = self._workspace.told(error)
 
     def _reload(self) -> None:
-        self._stamps = {name: self._space.stamp(name) for name in (self._name, *self._stamps)}
+        self._stamps = {name: self._workspace.stamp(name) for name in (self._name, *self._stamps)}
         self._refusal.text = ""
-        self._loads += 1
+        self._load_count += 1
         # One load at a time. Of the changes that are made meanwhile, only the last is loaded.
         task_name = f"load {self._name} for {self._joints.client.id}"
-        background_tasks.create_lazy(self._load(self._loads), name=task_name)
+        background_tasks.create_lazy(self._load(self._load_count), name=task_name)
 
     async def _load(self, number: int) -> None:
         """The last sound state of this arm stays in view while it has a mistake."""
-        loaded = await run.io_bound(load, self._space, self._name)
-        if loaded is None or number != self._loads or self._joints.is_deleted:
+        loaded = await run.io_bound(load, self._workspace, self._name)
+        if loaded is None or number != self._load_count or self._joints.is_deleted:
             return
         for path in loaded.sources:
-            self._stamps.setdefault(str(path), self._space.stamp(str(path)))
-        in_table = self._sheet.mark(loaded.error) if self._sheet else ""
-        self._problem.text = in_table or (self._space.told(loaded.error) if loaded.error else "")
+            self._stamps.setdefault(str(path), self._workspace.stamp(str(path)))
+        in_table = self._dh_editor.mark(loaded.error) if self._dh_editor else ""
+        self._problem.text = in_table or (
+            self._workspace.told(loaded.error) if loaded.error else ""
+        )
         self._mesh_notice.show(loaded)
         drawing = loaded.drawing
         if drawing is None:
             return
-        self._posing.show(drawing)
-        if not self._sheet:
+        self._pose_sliders.show(drawing)
+        if not self._dh_editor:
             with self._joints.clear(), box("scroll"):
                 list_joints(drawing.arm)
                 for warning in drawing.arm.warnings:
-                    ui.label(f"Warning: {self._space.told(ValueError(warning))}.").classes("soft")
+                    ui.label(f"Warning: {self._workspace.told(ValueError(warning))}.").classes(
+                        "soft"
+                    )

@@ -9,11 +9,11 @@ from typing import Literal
 from nicegui import ui
 
 from armwright.app.arm import uploads
-from armwright.app.arm.routes import Opened
+from armwright.app.arm.routes import UploadResult
 from armwright.errors import InputError
 
 
-class Picker(ui.element, component="picker.js"):
+class FilePicker(ui.element, component="picker.js"):
     """Sends what is chosen to the app. It shows nothing itself.
 
     Args:
@@ -21,13 +21,15 @@ class Picker(ui.element, component="picker.js"):
         opened: Gets what came of them.
     """
 
-    def __init__(self, sending: Callable[[], object], opened: Callable[[Opened], object]) -> None:
+    def __init__(
+        self, sending: Callable[[], object], opened: Callable[[UploadResult], object]
+    ) -> None:
         super().__init__()
         self.props.update(
-            leftOut=uploads.LEFT_OUT,
+            leftOut=uploads.IGNORED_PATHS,
             maxFiles=uploads.MAX_FILES,
             maxBytes=uploads.MAX_BYTES,
-            tooMuch=str(InputError(*uploads.TOO_MUCH)),
+            tooMuch=str(InputError(*uploads.TOO_LARGE)),
         )
         self.on("sending", sending)
         self.on("opened", lambda event: opened(event.args))

@@ -5,18 +5,18 @@ from __future__ import annotations
 import numpy as np
 from nicegui import ui
 
-from armwright.app.parts.arm_shapes import Drawing
-from armwright.app.parts.orientation import angles_text, is_gimbal_locked
-from armwright.app.parts.sliders import joint_sliders, length_decimals, tip_text
-from armwright.app.parts.view import View
-from armwright.app.parts.widgets import box, labelled
+from armwright.app.components.drawing import Drawing
+from armwright.app.components.orientation import angles_text, is_gimbal_locked
+from armwright.app.components.sliders import joint_sliders, length_decimals, tip_text
+from armwright.app.components.view import ArmView
+from armwright.app.components.widgets import box, labelled
 from armwright.type_aliases import Array
 
 _CONVENTION = "In the world. R = Rz(yaw) Ry(pitch) Rx(roll), as in URDF."
 _AT_GIMBAL_LOCK = "At this pitch, roll and yaw share an axis, so yaw is given as 0."
 
 
-class ToolPose:
+class ToolPoseDisplay:
     """The tool's position, its roll, pitch and yaw, and its 4x4 transform."""
 
     def __init__(self) -> None:
@@ -51,10 +51,10 @@ class ToolPose:
         self._position.text = ""
 
 
-class Posing:
+class PoseSliders:
     """A slider for each joint. One that has been moved stays there while the arm is edited."""
 
-    def __init__(self, view: View, tool_pose: ToolPose) -> None:
+    def __init__(self, view: ArmView, tool_pose: ToolPoseDisplay) -> None:
         self._view = view
         self._tool_pose = tool_pose
         self._box = box("scroll grow")

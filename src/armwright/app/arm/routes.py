@@ -22,10 +22,10 @@ from armwright.app.workspace import Workspace
 from armwright.errors import InputError
 from armwright.files.access import MEGABYTE
 
-_ONE_AT_A_TIME = threading.Lock()  # Two tabs must not both find the same folder free.
+_UPLOAD_LOCK = threading.Lock()  # Two tabs must not both find the same folder free.
 
 
-class Opened(TypedDict, total=False):
+class UploadResult(TypedDict, total=False):
     """The arm to show and what to say of it, or else why nothing was opened."""
 
     arm: str
@@ -33,40 +33,43 @@ class Opened(TypedDict, total=False):
     problem: str
 
 
-def add_upload_route(space: Workspace) -> None:
+def add_upload_route(workspace: Workspace) -> None:
     @app.post("/arm/files", response_model=None)
-    async def receive(request: Request, arm: str, meshes_only: bool) -> Opened | None:
+    async def receive(request: Request, arm: str, meshes_only: bool) -> UploadResult | None:
         """The form has each `file`, and `paths`, a JSON list of where they lay."""
         try:
             async with request.form(max_files=MAX_FILES, max_part_size=8 * MEGABYTE) as form:
                 uploads = form.getlist("file")
                 contents = [each.file for each in uploads if isinstance(each, UploadFile)]
                 files = list(zip(json.loads(str(form["paths"])), contents, strict=True))
-                return await run.io_bound(open_files, space, files, arm, meshes_only)
+                return await run.io_bound(open_files, workspace, files, arm, meshes_only)
         except ClientDisconnect:  # The page was closed before all the files had come.
             return None
         except InputError as error:
-            return Opened(problem=space.told(error))
+            return UploadResult(problem=workspace.told(error))
 
 
 def open_files(
-    space: Workspace, files: Sequence[tuple[str, IO[bytes]]], arm: str, meshes_only: bool = False
-) -> Opened:
+    workspace: Workspace,
+    files: Sequence[tuple[str, IO[bytes]]],
+    arm: str,
+    meshes_only: bool = False,
+) -> UploadResult:
     """Copy in an arm with all that came with it, or else meshes for the arm that is open.
 
     Args:
-        space: The working folder.
+        workspace: The working folder.
         files: Each file's relative path and content. A zip is unpacked.
         arm: The name of the arm that is open.
         meshes_only: Take only that arm's meshes, even if there are arms among the files.
     """
-    with _ONE_AT_A_TIME, tempfile.TemporaryDirectory() as scratch:
+    with _UPLOAD_LOCK, tempfile.TemporaryDirectory() as scratch:
         try:
             upload = Upload(Path(scratch), files)
             arms = [] if meshes_only else arm_files(upload)
             if arms:
-                return _open_package(space, upload, arms, arm)
-            return _open_meshes(space, upload, arm)
+                return _open_package(workspace, upload, arms, arm)
+            return _open_meshes(workspace, upload, arm)
         except OSError as error:
             raise InputError(
                 f"The files can't be copied in ({error.strerror})",
@@ -75,30 +78,34 @@ def open_files(
 
 
 def _open_package(
-    space: Workspace, upload: Upload, arms: list[PurePosixPath], shown: str
-) -> Opened:
-    names = add_package(space, upload, arms)
-    same = [x for x in names if space.has(shown) and is_copy(space.path(x), space.path(shown))]
-    name = same[0] if same else best_arm(space, names)
+    workspace: Workspace, upload: Upload, arms: list[PurePosixPath], shown: str
+) -> UploadResult:
+    names = add_package(workspace, upload, arms)
+    same = [
+        x
+        for x in names
+        if workspace.has(shown) and is_copy(workspace.path(x), workspace.path(shown))
+    ]
+    name = same[0] if same else best_arm(workspace, names)
     with contextlib.suppress(InputError):  # The page will say what is wrong with the arm.
-        add_meshes(space, name, upload)
+        add_meshes(workspace, name, upload)
     note = f"Opened {name}."
     if len(names) > 1:
         note += f" It is one of {len(names)} arm files there. The others are in the Arm list."
-    return Opened(arm=name, note=note)
+    return UploadResult(arm=name, note=note)
 
 
-def _open_meshes(space: Workspace, upload: Upload, name: str) -> Opened:
+def _open_meshes(workspace: Workspace, upload: Upload, name: str) -> UploadResult:
     if not mesh_files(upload):
         raise InputError(
             "None of these is an arm or a mesh",
             "Choose a URDF, a xacro, an MJCF or an arm file, or STL, OBJ or DAE meshes.",
         )
-    count, in_doubt = add_meshes(space, name, upload) if space.has(name) else (0, [])
+    count, ambiguous = add_meshes(workspace, name, upload) if workspace.has(name) else (0, [])
     advice = ""
-    if in_doubt:
+    if ambiguous:
         advice = (
-            f"The names alone don't tell which file is {in_doubt[0]}. "
+            f"The names alone don't tell which file is {ambiguous[0]}. "
             "Add the folder that holds them all, or a zip of it."
         )
     if count == 0:
@@ -107,4 +114,4 @@ def _open_meshes(space: Workspace, upload: Upload, name: str) -> Opened:
             advice or "It lacks none of these, and a mesh that is there is never replaced.",
         )
     meshes = "mesh" if count == 1 else "meshes"
-    return Opened(arm=name, note=f"Added {count} {meshes} to {name}. {advice}".strip())
+    return UploadResult(arm=name, note=f"Added {count} {meshes} to {name}. {advice}".strip())

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from armwright.app.arm.table import Table, is_table
+from armwright.app.arm.dh_table import DHTable, is_table
 from armwright.app.workspace import Workspace, as_yaml
 from armwright.errors import InputError, Place
 
@@ -32,9 +32,9 @@ class TableFile:
         file.undo()  # The file has its old bytes again.
     """
 
-    def __init__(self, space: Workspace, name: str) -> None:
+    def __init__(self, workspace: Workspace, name: str) -> None:
         self.name = name
-        self._space = space
+        self._workspace = workspace
         self._done: deque[_Step] = deque(maxlen=MAX_UNDO_STEPS)
         self._undone: deque[_Step] = deque()
         self._is_step_open = False
@@ -47,12 +47,12 @@ class TableFile:
     def can_redo(self) -> bool:
         return bool(self._undone)
 
-    def read(self) -> Table | None:
+    def read(self) -> DHTable | None:
         """The table as it is on disk, or None if the file is not a DH table."""
-        document = self._space.load(self.name)
-        return Table(document) if is_table(document) else None
+        document = self._workspace.load_yaml(self.name)
+        return DHTable(document) if is_table(document) else None
 
-    def change(self, what: str, edit: Callable[[Table], None]) -> Table:
+    def change(self, what: str, edit: Callable[[DHTable], None]) -> DHTable:
         """Change the table and save it. A change that drops data keeps an earlier version first.
 
         Args:
@@ -61,7 +61,7 @@ class TableFile:
             edit: Makes the change.
         """
         before = self._content()
-        old_text = self._space.read(self.name)
+        old_text = self._workspace.read(self.name)
         table = self.read()
         if table is None:
             raise Place(self.name).error("is no longer a DH table", "Edit it as text.")
@@ -69,7 +69,7 @@ class TableFile:
         edit(table)
         if table.dropped or len(table.names) < count:
             self.keep_version()
-        self._space.write(self.name, _with_comments_of(old_text, as_yaml(table.document)))
+        self._workspace.write(self.name, _with_comments_of(old_text, as_yaml(table.document)))
         self._record(_Step(what, before, self._content()))
         return table
 
@@ -77,7 +77,7 @@ class TableFile:
         self._is_step_open = False
 
     def keep_version(self) -> None:
-        self._space.keep_version(self.name)
+        self._workspace.keep_version(self.name)
 
     def undo(self) -> str:
         """Put back the bytes from before the last change. Returns that change's name."""
@@ -110,11 +110,11 @@ class TableFile:
                 f"{doing} would overwrite a later change to {self.name}, made outside this table",
                 "To go back all the same, choose File, then Earlier versions.",
             )
-        self._space.replace(self.name, content)
+        self._workspace.replace(self.name, content)
         self.end_step()
 
     def _content(self) -> bytes:
-        return self._space.read_bytes(self.name)
+        return self._workspace.read_bytes(self.name)
 
 
 def _with_comments_of(old_text: str, new_text: str) -> str:

@@ -19,9 +19,9 @@ from armwright.files.access import MEGABYTE
 MAX_FILES = 5000
 MAX_BYTES = 500 * MEGABYTE
 MAX_FOLDER_DEPTH = 20
-LEFT_OUT = r"(^|/)(\.|__MACOSX/|Thumbs\.db$)|\.pyc?$"
+IGNORED_PATHS = r"(^|/)(\.|__MACOSX/|Thumbs\.db$)|\.pyc?$"
 """Hidden files and folders, and Python files, which the app would list as painting programs."""
-TOO_MUCH = (
+TOO_LARGE = (
     f"That is more than the limit of {MAX_FILES} files or {MAX_BYTES // MEGABYTE} MB, unpacked",
     "Open the arm's own package alone, or copy the files into the working folder yourself.",
 )
@@ -57,10 +57,10 @@ class Upload:
             if name.lower().endswith(".zip") and "/" not in name:
                 self.zip_name = self.zip_name or PurePosixPath(name).stem
                 self._unpack(name, content)
-            elif path := _checked(name):
-                self._allow(1, content.seek(0, io.SEEK_END))
+            elif path := _safe_path(name):
+                self._count_against_limits(1, content.seek(0, io.SEEK_END))
                 content.seek(0)
-                self._keep(path, content)
+                self._copy_in(path, content)
 
     def _unpack(self, name: str, content: IO[bytes]) -> None:
         try:
@@ -68,13 +68,15 @@ class Upload:
                 members = [
                     (path, member)
                     for member in archive.infolist()
-                    if _is_plain_file(member) and (path := _checked(member.filename))
+                    if _is_plain_file(member) and (path := _safe_path(member.filename))
                 ]
                 # zipfile gives no more of a member than the size that the archive states.
-                self._allow(len(members), sum(member.file_size for _, member in members))
+                self._count_against_limits(
+                    len(members), sum(member.file_size for _, member in members)
+                )
                 for path, member in members:
                     with archive.open(member) as source:
-                        self._keep(path, source)
+                        self._copy_in(path, source)
         except InputError:
             raise
         except _BROKEN_ZIP as error:
@@ -82,13 +84,13 @@ class Upload:
                 f"can't be unpacked ({error})", "Unpack it yourself, and open the folder."
             ) from None
 
-    def _allow(self, count: int, size: int) -> None:
+    def _count_against_limits(self, count: int, size: int) -> None:
         self._count += count
         self._size += size
         if self._count > MAX_FILES or self._size > MAX_BYTES:
-            raise InputError(*TOO_MUCH)
+            raise InputError(*TOO_LARGE)
 
-    def _keep(self, path: PurePosixPath, source: IO[bytes]) -> None:
+    def _copy_in(self, path: PurePosixPath, source: IO[bytes]) -> None:
         target = self.folder / path
         try:
             target.parent.mkdir(parents=True, exist_ok=True)
@@ -108,7 +110,7 @@ def _is_plain_file(member: zipfile.ZipInfo) -> bool:
     return not is_folder and not stat.S_ISLNK(member.external_attr >> 16)
 
 
-def _checked(name: str) -> PurePosixPath | None:
+def _safe_path(name: str) -> PurePosixPath | None:
     """A path that stays inside its folder on every system, or None if the file is left out."""
     path = PurePosixPath(name.replace("\\", "/"))
     has_drive = any(PureWindowsPath(part).drive for part in path.parts)
@@ -117,7 +119,7 @@ def _checked(name: str) -> PurePosixPath | None:
             f"The path {quoted(name)} leads out of its folder, so nothing was copied",
             "Pack the folder again, from the folder above it.",
         )
-    if re.search(LEFT_OUT, str(path)):
+    if re.search(IGNORED_PATHS, str(path)):
         return None
     if len(path.parts) > MAX_FOLDER_DEPTH:
         raise InputError(

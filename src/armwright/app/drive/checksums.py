@@ -10,13 +10,13 @@ from armwright.files.input_record import InputFiles
 from armwright.runtime import Config, load_config
 
 
-def load_with_digests(space: Workspace, name: str) -> tuple[Config, dict[str, str]]:
+def load_with_digests(workspace: Workspace, name: str) -> tuple[Config, dict[str, str]]:
     """Load a file, or the simulated rover for an empty name."""
     with InputFiles().recording() as inputs:
-        config = load_config(space.path(name) if name else None)
-    return config, checksums_of(space, name, inputs)
+        config = load_config(workspace.path(name) if name else None)
+    return config, checksums_of(workspace, name, inputs)
 
 
-def first_changed(space: Workspace, name: str, digests: Mapping[str, str]) -> str:
+def first_changed(workspace: Workspace, name: str, digests: Mapping[str, str]) -> str:
     """An input of the file `name` that differs now, if one does. It may read large files."""
-    return next(iter(changed_inputs(space, name, digests)), "")
+    return next(iter(changed_inputs(workspace, name, digests)), "")

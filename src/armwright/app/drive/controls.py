@@ -6,10 +6,10 @@ import math
 
 from nicegui import ui
 
-from armwright.app.drive.cockpit import Cockpit
+from armwright.app.components.widgets import box, button, labelled
+from armwright.app.drive.drive_session import DriveSession
 from armwright.app.drive.held_controls import HeldControls, names_of_axes
-from armwright.app.drive.settings import FRAMES, MODES, SLOWEST, Settings
-from armwright.app.parts.widgets import box, button, labelled
+from armwright.app.drive.settings import FRAMES, MIN_SPEED, MODES, DriveSettings
 from armwright.runtime import Config
 
 _PLUS_AND_MINUS = {
@@ -22,23 +22,25 @@ _PLUS_AND_MINUS = {
     "gripper": ("X", "Z"),
 }
 _DIGITS = 9
-_TOGGLE = "dense no-caps unelevated no-wrap"
+_TOGGLE_PROPS = "dense no-caps unelevated no-wrap"
 
 
-class Controls:
-    def __init__(self, cockpit: Cockpit, settings: Settings) -> None:
+class DriveControls:
+    def __init__(self, drive_session: DriveSession, settings: DriveSettings) -> None:
         self._settings = settings
         self._config: Config | None = None
         self._shown_mode = ""
-        self._held = HeldControls(cockpit, settings)
+        self._held = HeldControls(drive_session, settings)
         with box("stack settings"):
             with box("bar wrapping"):
-                self._mode = ui.toggle(MODES, value=settings.mode).props(_TOGGLE)
+                self._mode = ui.toggle(MODES, value=settings.mode).props(_TOGGLE_PROPS)
                 self._mode.on_value_change(lambda event: self._set("mode", event.value))
-                self._frame = ui.toggle(FRAMES, value=settings.frame).props(_TOGGLE)
+                self._frame = ui.toggle(FRAMES, value=settings.frame).props(_TOGGLE_PROPS)
                 self._frame.on_value_change(lambda event: self._set("frame", event.value))
                 with box("bar speed"):
-                    self._speed = ui.slider(min=SLOWEST, max=1, step=SLOWEST, value=settings.speed)
+                    self._speed = ui.slider(
+                        min=MIN_SPEED, max=1, step=MIN_SPEED, value=settings.speed
+                    )
                     self._speed.on_value_change(lambda event: self._set("speed", event.value))
                     labelled(self._speed, "Speed").props("dense").classes("grow")
                     self._speed_text = ui.label().classes("speed-text")

@@ -4,25 +4,27 @@ from __future__ import annotations
 
 from nicegui import run, ui
 
-from armwright.app.drive.cockpit import Cockpit
+from armwright.app.components.editor import Editor, editor_dialog
+from armwright.app.components.widgets import box, dialog_bar
+from armwright.app.drive.drive_session import DriveSession
 from armwright.app.drive.file_check import FileChecker, Findings
-from armwright.app.parts.editor import Editor, editor_dialog
-from armwright.app.parts.widgets import box, dialog_bar
 from armwright.app.workspace import Workspace
 
 
 class FileDialog:
-    def __init__(self, space: Workspace, cockpit: Cockpit, checker: FileChecker) -> None:
-        self._space = space
+    def __init__(
+        self, workspace: Workspace, drive_session: DriveSession, checker: FileChecker
+    ) -> None:
+        self._workspace = workspace
         self._checker = checker
         self._checked: object = None
         with editor_dialog() as self._dialog, box("card dialog"):
             self._title = ui.label().classes("title")
-            self._editor = Editor(space)
+            self._editor = Editor(workspace)
             with box("findings") as self._findings:
                 self._heading = ui.label().classes("count").props("role=status")
                 self._list = box("")
-            dialog_bar(cockpit, self._dialog, "Done")
+            dialog_bar(drive_session, self._dialog, "Done")
         ui.timer(0.3, self._check)
 
     @property
@@ -44,7 +46,7 @@ class FileDialog:
     @property
     def _version(self) -> object:
         """Changes when the open file does. The editor saves each keystroke."""
-        return self._editor.name, self._space.stamp(self._editor.name)
+        return self._editor.name, self._workspace.stamp(self._editor.name)
 
     async def _check(self) -> None:
         version = self._version

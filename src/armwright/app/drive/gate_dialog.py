@@ -7,16 +7,16 @@ from typing import NamedTuple
 
 from nicegui import ui
 
-from armwright.app.drive.cockpit import Cockpit
-from armwright.app.drive.gate_runs import ROVER, GateRuns
-from armwright.app.parts.verdict import Report, Verdict
-from armwright.app.parts.widgets import box, button, dialog_bar
+from armwright.app.components.verdict import ReportFrame, VerdictBox
+from armwright.app.components.widgets import box, button, dialog_bar
+from armwright.app.drive.drive_session import DriveSession
+from armwright.app.drive.gate_runs import ROVER_LABEL, GateRuns
 from armwright.app.reports import StoredReport, find_report
-from armwright.app.urgent import in_own_thread
+from armwright.app.threads import run_in_new_thread
 from armwright.app.workspace import Workspace
 
 
-class _Found(NamedTuple):
+class _GateState(NamedTuple):
     report: StoredReport | None
     change: str  # Why the report is out of date, if it is.
     changed_since_start: str  # A file of the running arm that differs now, if one does.
@@ -32,34 +32,38 @@ class GateDialog:
     """`chosen` gives the name of the file that the page has chosen."""
 
     def __init__(
-        self, space: Workspace, cockpit: Cockpit, gates: GateRuns, chosen: Callable[[], str]
+        self,
+        workspace: Workspace,
+        drive_session: DriveSession,
+        gates: GateRuns,
+        chosen: Callable[[], str],
     ) -> None:
-        self._space = space
-        self._cockpit = cockpit
+        self._workspace = workspace
+        self._drive_session = drive_session
         self._gates = gates
         self._chosen = chosen
-        self._opener = button("No report", self._open, "description").classes("gate-report")
+        self._report_button = button("No report", self._open, "description").classes("gate-report")
         with ui.dialog() as self._dialog, box("card dialog"):
             self._title = ui.label().classes("title")
-            self._verdict = Verdict()
-            self._report = Report()
-            dialog_bar(cockpit, self._dialog, "Close")
+            self._verdict_box = VerdictBox()
+            self._report = ReportFrame()
+            dialog_bar(drive_session, self._dialog, "Close")
         self.reset()
         ui.timer(0.4, self._refresh)
 
     def reset(self) -> None:
         """Forget what is shown, since another file has been chosen."""
         self._dialog.close()
-        self._verdict.show_progress("looking for the report", 0)
+        self._verdict_box.show_progress("looking for the report", 0)
         self._report.show(None)
-        self._show_opener("No report", "")
-        self._opener.disable()
+        self._label_report_button("No report", "")
+        self._report_button.disable()
 
     async def run(self) -> None:
         name = self._chosen()
-        found = await in_own_thread(self._look_up, name)
-        self._gates.start(name, is_repeat=found.is_current)
-        self._verdict.show_progress("starting", 0)
+        state = await run_in_new_thread(self._look_up, name)
+        self._gates.start(name, is_repeat=state.is_current)
+        self._verdict_box.show_progress("starting", 0)
         await self._open()
 
     async def _open(self) -> None:
@@ -70,59 +74,59 @@ class GateDialog:
         name = self._chosen()
         job = self._gates.job(name)
         was_running = bool(job and job.is_running)
-        found = await in_own_thread(self._look_up, name)
+        state = await run_in_new_thread(self._look_up, name)
         if name != self._chosen() or job is not self._gates.job(name):
             return
-        self._title.text = f"The gate for {name or ROVER}"
-        self._opener.enabled = bool(found.report or job)
+        self._title.text = f"The gate for {name or ROVER_LABEL}"
+        self._report_button.enabled = bool(state.report or job)
         if job and was_running:
-            self._show_opener("Gate is running", "")
-            self._verdict.show_progress(job.stage, job.share)
+            self._label_report_button("Gate is running", "")
+            self._verdict_box.show_progress(job.stage, job.share)
             self._report.show(None)
-        elif found.error:
-            self._show_opener("No verdict", "fail")
-            self._verdict.show_error(found.error, found.error_change)
+        elif state.error:
+            self._label_report_button("No verdict", "fail")
+            self._verdict_box.show_error(state.error, state.error_change)
             self._report.show(None)
-        elif found.report:
-            self._show_verdict(found.report, found)
+        elif state.report:
+            self._show_verdict(state.report, state)
             self._report.show(
-                found.report if self._dialog.value else None,
-                is_current=found.is_current and not found.changed_since_start,
+                state.report if self._dialog.value else None,
+                is_current=state.is_current and not state.changed_since_start,
             )
         else:
-            self._show_opener("No report", "")
-            self._verdict.show_note("This file has no report. Run the gate.")
+            self._label_report_button("No report", "")
+            self._verdict_box.show_note("This file has no report. Run the gate.")
             self._report.show(None)
 
-    def _look_up(self, name: str) -> _Found:
-        report = find_report(self._space, "gate", name)
-        change = report.change(self._space) if report else ""
+    def _look_up(self, name: str) -> _GateState:
+        report = find_report(self._workspace, "gate", name)
+        change = report.change(self._workspace) if report else ""
         job = self._gates.job(name)
         has_error = self._gates.has_error(name, report, is_current=bool(report and not change))
-        return _Found(
+        return _GateState(
             report=report,
             change=change,
-            changed_since_start=self._cockpit.changed_since_start(self._space),
+            changed_since_start=self._drive_session.changed_since_start(self._workspace),
             error=job.failure.message if has_error and job and job.failure else "",
             error_change=job.change() if has_error and job else "",
         )
 
-    def _show_verdict(self, report: StoredReport, found: _Found) -> None:
-        if found.change or not report.judgement:
-            self._show_opener("Report: out of date", "outdated")
-            self._verdict.show_report(report, found.change)
-        elif found.changed_since_start:
-            self._show_opener("Report: not of the running arm", "outdated")
-            self._verdict.show_void(
-                report.judgement,
-                f"This is not the running arm's verdict: {found.changed_since_start} has changed "
+    def _show_verdict(self, report: StoredReport, state: _GateState) -> None:
+        if state.change or not report.verdict:
+            self._label_report_button("Report: out of date", "outdated")
+            self._verdict_box.show_report(report, state.change)
+        elif state.changed_since_start:
+            self._label_report_button("Report: not of the running arm", "outdated")
+            self._verdict_box.show_struck_out(
+                report.verdict,
+                f"This is not the running arm's verdict: {state.changed_since_start} has changed "
                 "since Start.",
             )
         else:
-            word = report.judgement.word
-            self._show_opener(f"Report: {word}", word.lower())
-            self._verdict.show_report(report, "")
+            word = report.verdict.word
+            self._label_report_button(f"Report: {word}", word.lower())
+            self._verdict_box.show_report(report, "")
 
-    def _show_opener(self, text: str, kind: str) -> None:
-        self._opener.text = text
-        self._opener.classes(replace=f"gate-report {kind}")
+    def _label_report_button(self, text: str, kind: str) -> None:
+        self._report_button.text = text
+        self._report_button.classes(replace=f"gate-report {kind}")

@@ -7,15 +7,15 @@ from armwright.app.reports import StoredReport
 from armwright.app.workspace import Workspace
 from armwright.errors import InputError
 
-ROVER = "rover, simulated"
-_MOST_AT_ONCE = 2
+ROVER_LABEL = "rover, simulated"
+_MAX_RUNNING = 2
 
 
 class GateRuns:
     """A file is given by its name, which is empty for the simulated rover."""
 
-    def __init__(self, space: Workspace) -> None:
-        self._space = space
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
         self._jobs: dict[str, Job] = {}
         self._is_repeat: dict[str, bool] = {}
 
@@ -45,15 +45,17 @@ class GateRuns:
                 return
             earlier.stop()
         others = [
-            other or ROVER for other, job in self._jobs.items() if job.is_running and other != name
+            other or ROVER_LABEL
+            for other, job in self._jobs.items()
+            if job.is_running and other != name
         ]
-        if len(others) >= _MOST_AT_ONCE:
+        if len(others) >= _MAX_RUNNING:
             raise InputError(
                 f"The gate is still running for {' and for '.join(others)}",
                 "Wait for one of them to end.",
             )
         self._is_repeat[name] = is_repeat
-        self._jobs[name] = Job(self._space, "gate", name)
+        self._jobs[name] = Job(self._workspace, "gate", name)
 
     def stop(self) -> None:
         for job in self._jobs.values():

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from nicegui import ui
 
-from armwright.app.drive.margins import joint_text, near_end
-from armwright.app.parts.orientation import angles_text
-from armwright.app.parts.widgets import box, labelled
+from armwright.app.components.orientation import angles_text
+from armwright.app.components.widgets import box, labelled
+from armwright.app.drive.limit_warnings import joint_text, near_end
 from armwright.runtime import Config, Status
 
 

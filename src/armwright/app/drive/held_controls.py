@@ -8,16 +8,16 @@ from typing import Any
 from nicegui import ui
 from nicegui.events import GenericEventArguments
 
-from armwright.app.drive.cockpit import Cockpit, Run
-from armwright.app.drive.settings import Settings
-from armwright.app.parts.connection import STALE, age_of
+from armwright.app.components.connection import MAX_MESSAGE_AGE, age_of
+from armwright.app.drive.drive_session import DriveSession, TeleopRun
+from armwright.app.drive.settings import DriveSettings
 from armwright.runtime import Client, Config, Jog, JointGoal, Leave, Twist
 
 _LINEAR = ("x", "y", "z")
 _ANGULAR = ("roll", "pitch", "yaw")
 _IN_JOINT_ORDER = ("y", "x", "z", "roll", "pitch", "yaw")
 _PRESS_AGAIN = "Let go of everything, and press again."
-_WHY_DEAD = {
+_WHY_DISABLED = {
     "off": "The motors are off. Press Start.",
     "starting": "The arm is starting.",
     "stopping": "The motors are being turned off.",
@@ -44,67 +44,78 @@ class HeldControls(ui.element, component="held_controls.js"):
     the arm never resumes by itself after a stop, a change of mode or a lost connection.
     """
 
-    def __init__(self, cockpit: Cockpit, settings: Settings) -> None:
+    def __init__(self, drive_session: DriveSession, settings: DriveSettings) -> None:
         super().__init__()
-        self._cockpit = cockpit
+        self._drive_session = drive_session
         self._settings = settings
-        self._run: Run | None = None
-        self._input: Client | None = None
-        self._hold: tuple[object, ...] | None = None  # How things stood at the first press.
+        self._run: TeleopRun | None = None
+        self._input_client: Client | None = None
+        self._conditions_at_press: tuple[object, ...] | None = (
+            None  # How things stood at the first press.
+        )
         self._least_age = math.inf
         self._last_sent = 0.0
         self._needs_fresh_press = False
         self.props["names"] = {}
         self.props["reason"] = ""
-        self.on("held", self._hear)
+        self.on("held", self._on_held)
         self.on("released", self._release)
 
     def refresh(self) -> None:
         """Tell the browser why the controls are dead, if they are."""
-        reason = self._obstacle() or (_PRESS_AGAIN if self._needs_fresh_press else "")
+        reason = self._why_disabled() or (_PRESS_AGAIN if self._needs_fresh_press else "")
         if reason != self.props["reason"]:
             self.props["reason"] = reason
             self.update()
 
-    def _obstacle(self) -> str:
-        state = self._cockpit.state
-        if state == "crashed" and self._cockpit.is_latched:
+    def _why_disabled(self) -> str:
+        state = self._drive_session.state
+        if state == "crashed" and self._drive_session.is_latched:
             return "The supervisor has ended. Press Clear, and then Start."
-        if state == "estop" and not self._cockpit.can_clear:  # The start has yet to end.
+        if state == "estop" and not self._drive_session.can_clear:  # The start has yet to end.
             return "The E-stop has latched."
-        if reason := _WHY_DEAD.get(state):
+        if reason := _WHY_DISABLED.get(state):
             return reason
-        status = self._cockpit.status
-        own_name = self._input.name if self._input and self._run is self._cockpit.run else None
+        status = self._drive_session.status
+        own_name = (
+            self._input_client.name
+            if self._input_client and self._run is self._drive_session.run
+            else None
+        )
         if status and status.holder not in (None, own_name):
             return f"Another input, '{status.holder}', has control."
         return ""
 
-    def _circumstances(self) -> tuple[object, ...]:
-        cockpit = self._cockpit
-        return cockpit.run, cockpit.presses, self._settings.mode, self._settings.frame
+    def _conditions(self) -> tuple[object, ...]:
+        drive_session = self._drive_session
+        return (
+            drive_session.run,
+            drive_session.estop_count,
+            self._settings.mode,
+            self._settings.frame,
+        )
 
     def _release(self) -> None:
-        self._hold = None
+        self._conditions_at_press = None
         self._needs_fresh_press = False
-        if self._input:
-            self._input.send(Leave())
+        if self._input_client:
+            self._input_client.send(Leave())
 
-    def _hear(self, event: GenericEventArguments) -> None:
+    def _on_held(self, event: GenericEventArguments) -> None:
         message = event.args
         age = age_of(message)
         if message["first"]:
-            self._hold = self._circumstances()
+            self._conditions_at_press = self._conditions()
             self._least_age = age
             self._last_sent = message["sent"]
         is_interrupted = (
-            self._hold != self._circumstances()
-            or max(age, message["sent"] - self._last_sent) > STALE
-            or bool(self._obstacle())
+            self._conditions_at_press != self._conditions()
+            or max(age, message["sent"] - self._last_sent) > MAX_MESSAGE_AGE
+            or bool(self._why_disabled())
         )
-        run = self._cockpit.run
+        run = self._drive_session.run
         if is_interrupted or not run:
-            if self._hold:
+            if self._conditions_at_press:
                 self._release()
             self._needs_fresh_press = True
             return
@@ -115,14 +126,14 @@ class HeldControls(ui.element, component="held_controls.js"):
         self._last_sent = message["sent"]
         self._send(run, message)
 
-    def _send(self, run: Run, message: dict[str, Any]) -> None:
-        if not self._input or self._run is not run:
+    def _send(self, run: TeleopRun, message: dict[str, Any]) -> None:
+        if not self._input_client or self._run is not run:
             self._run = run
-            self._input = run.teleop.client("page")
+            self._input_client = run.teleop.client("page")
         command = self._command(run.teleop.config, message)
         if message["first"]:
-            self._input.send(Twist() if isinstance(command, Twist) else Jog())
-        self._input.send(command)
+            self._input_client.send(Twist() if isinstance(command, Twist) else Jog())
+        self._input_client.send(command)
 
     def _command(self, config: Config, message: dict[str, Any]) -> Jog | JointGoal | Twist:
         settings = self._settings

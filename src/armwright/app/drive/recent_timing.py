@@ -7,9 +7,9 @@ import collections
 from armwright.runtime.signals import Timing
 
 _WINDOW = 3.0  # Seconds.
-_SHORTEST = 1.0  # A shorter span says too little.
-_MOST_LATE = 0.1  # As a share of the ticks.
-_LEAST_RATE = 0.85  # As a share of the rate that the file asks for.
+_MIN_SPAN = 1.0  # A shorter span says too little.
+_MAX_LATE_SHARE = 0.1  # As a share of the ticks.
+_MIN_RATE_SHARE = 0.85  # As a share of the rate that the file asks for.
 
 
 class RecentTiming:
@@ -26,12 +26,12 @@ class RecentTiming:
         while len(self._samples) > 2 and time - self._samples[1][0] >= _WINDOW:
             self._samples.popleft()
         earlier_time, earlier = self._samples[0]
-        if time - earlier_time < _SHORTEST:
+        if time - earlier_time < _MIN_SPAN:
             return
         ticks = timing.ticks - earlier.ticks
         rate = ticks / (time - earlier_time)
         late = (timing.late_ticks - earlier.late_ticks) / ticks
-        if late > _MOST_LATE or rate < _LEAST_RATE * self._rate:
+        if late > _MAX_LATE_SHARE or rate < _MIN_RATE_SHARE * self._rate:
             self.warning = (
                 f"This computer is too slow: the loop runs at {rate:.0f} of {self._rate:g} Hz, and "
                 f"{100 * late:.0f} % of its ticks are late. Close other programs, or lower "

@@ -7,17 +7,17 @@ from collections.abc import Awaitable, Callable
 from nicegui import ui
 from nicegui.events import GenericEventArguments
 
-from armwright.app.drive.cockpit import Cockpit
+from armwright.app.components.connection import MAX_MESSAGE_AGE, age_of
+from armwright.app.components.widgets import box, button, estop_button
+from armwright.app.drive.drive_session import DriveSession
 from armwright.app.drive.gauges import JointGauges, tool_text
-from armwright.app.drive.margins import clearance_texts, warnings_in_order
+from armwright.app.drive.limit_warnings import clearance_texts, warnings_in_order
 from armwright.app.drive.settings import MODES
 from armwright.app.drive.stick_gauges import StickGauges
-from armwright.app.parts.connection import STALE, age_of
-from armwright.app.parts.widgets import box, button, estop_button
-from armwright.app.urgent import in_own_thread
+from armwright.app.threads import run_in_new_thread
 from armwright.runtime import Config, Status
 
-_WORDS = {"estop": "E-STOP", "silent": "NO ANSWER"}
+_STATE_LABELS = {"estop": "E-STOP", "silent": "NO ANSWER"}
 # A click is sent only over a sound link, with its time, the E-stops that the page knew of, and the
 # files in which typed text is not saved yet.
 _STAMPED_CLICK = """(event) => {
@@ -30,8 +30,10 @@ _STAMPED_CLICK = """(event) => {
 class StatusPanel:
     """`start` starts the arm that the page has chosen. It is told which files are not saved."""
 
-    def __init__(self, cockpit: Cockpit, start: Callable[[list[str]], Awaitable[None]]) -> None:
-        self._cockpit = cockpit
+    def __init__(
+        self, drive_session: DriveSession, start: Callable[[list[str]], Awaitable[None]]
+    ) -> None:
+        self._drive_session = drive_session
         self._start_arm = start
         self._config: Config | None = None
         with box("card switches"):
@@ -50,32 +52,32 @@ class StatusPanel:
             self._joint_gauges = JointGauges(config)
         with self._stick:
             ui.label().bind_text_from(
-                self._cockpit, "joystick", lambda note: f"Joystick: {note}." if note else ""
+                self._drive_session, "joystick", lambda note: f"Joystick: {note}." if note else ""
             )
             self._stick_gauges = StickGauges(config)
 
     def refresh(self, *, is_loading: bool) -> None:
         """`is_loading` is whether this page is reading a file, to start its arm."""
-        cockpit = self._cockpit
-        status = cockpit.status
-        state = "starting" if is_loading and cockpit.state == "off" else cockpit.state
-        self._state.text = _WORDS.get(state, state.upper())
+        drive_session = self._drive_session
+        status = drive_session.status
+        state = "starting" if is_loading and drive_session.state == "off" else drive_session.state
+        self._state.text = _STATE_LABELS.get(state, state.upper())
         self._state.classes(replace=f"state {state}")
-        self._start.enabled = state in ("off", "crashed") and not cockpit.is_latched
-        self._motors_off.enabled = cockpit.can_stop
-        self._clear.enabled = cockpit.can_clear
-        if self._clear.props.get("data-presses") != cockpit.presses:
-            self._clear.props["data-presses"] = cockpit.presses
+        self._start.enabled = state in ("off", "crashed") and not drive_session.is_latched
+        self._motors_off.enabled = drive_session.can_stop
+        self._clear.enabled = drive_session.can_clear
+        if self._clear.props.get("data-presses") != drive_session.estop_count:
+            self._clear.props["data-presses"] = drive_session.estop_count
             self._clear.update()
-        self._trouble.text = cockpit.trouble
-        self._refusal.text = cockpit.refusal
-        self._messages.text = "\n".join(cockpit.messages)
+        self._alarm.text = drive_session.alarm_text
+        self._refusal.text = drive_session.refusal
+        self._messages.text = "\n".join(drive_session.messages)
         if status:
             self._readings.classes(remove="stale")
         else:
             self._readings.classes("stale")
-        if status and cockpit.run and self._config is cockpit.run.teleop.config:
-            self._slow.text = cockpit.run.timing.warning
+        if status and drive_session.run and self._config is drive_session.run.teleop.config:
+            self._slow.text = drive_session.run.timing.warning
             self._show_status(self._config, status)
         else:
             self._holder.text = "The motors are off." if state == "off" else ""
@@ -95,7 +97,7 @@ class StatusPanel:
             self._start.on("click", self._on_start, js_handler=_STAMPED_CLICK)
             self._motors_off = button("Motors off", self._on_motors_off, "power_settings_new")
         with box("notes"):
-            self._trouble = ui.label().classes("trouble").props("role=alert")
+            self._alarm = ui.label().classes("trouble").props("role=alert")
             self._refusal = ui.label().classes("refusal").props("role=alert")
             self._limits = ui.label().classes("limits")
             self._holder = ui.label().classes("soft")
@@ -116,20 +118,23 @@ class StatusPanel:
         self._readings.visible = False
 
     async def _on_start(self, event: GenericEventArguments) -> None:
-        if age_of(event.args) > STALE:
-            self._cockpit.ignore_late("Start")
+        if age_of(event.args) > MAX_MESSAGE_AGE:
+            self._drive_session.ignore_late("Start")
         else:
             await self._start_arm(event.args.get("unsaved", []))
 
     def _on_clear(self, event: GenericEventArguments) -> None:
         """A Clear that was on its way must not undo an E-stop that overtook it."""
-        if age_of(event.args) > STALE or event.args["presses"] != self._cockpit.presses:
-            self._cockpit.ignore_late("Clear")
+        if (
+            age_of(event.args) > MAX_MESSAGE_AGE
+            or event.args["presses"] != self._drive_session.estop_count
+        ):
+            self._drive_session.ignore_late("Clear")
         else:
-            self._cockpit.clear()
+            self._drive_session.clear()
 
     async def _on_motors_off(self) -> None:
-        await in_own_thread(self._cockpit.stop)
+        await run_in_new_thread(self._drive_session.stop)
 
     def _show_status(self, config: Config, status: Status) -> None:
         arm = f"'{config.arm.name}' on {config.driver.type}"

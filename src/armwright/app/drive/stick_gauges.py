@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from nicegui import ui
 
+from armwright.app.components.widgets import box
 from armwright.app.drive.gauges import Bar
-from armwright.app.parts.widgets import box
 from armwright.runtime import Config, Status
 from armwright.runtime.joystick.device_fit import fit
 from armwright.runtime.joystick.layout import Layout

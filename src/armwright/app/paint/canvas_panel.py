@@ -6,10 +6,10 @@ from urllib.parse import urlencode
 
 from nicegui import ui
 
+from armwright.app.components.widgets import box
 from armwright.app.paint.live_run import LiveRun
 from armwright.app.paint.open_program import OpenProgram
 from armwright.app.paint.picture import Picture, download_stem
-from armwright.app.parts.widgets import box
 from armwright.lab.scores import Score
 
 

@@ -7,13 +7,13 @@ from pathlib import PurePosixPath
 
 from nicegui import ui
 
-from armwright.app.drive.cockpit import Cockpit
+from armwright.app.components.code_difference import code_difference
+from armwright.app.components.widgets import FIELD_PROPS, box, button, dialog_bar, showing_errors
+from armwright.app.drive.drive_session import DriveSession
 from armwright.app.paint.canvas_panel import score_meaning
-from armwright.app.paint.kept_runs import MAX_RUNS, KeptRun, KeptRuns, KeptScore
 from armwright.app.paint.picture import download_stem
 from armwright.app.paint.plots import Plot, ordered
-from armwright.app.parts.code_difference import code_difference
-from armwright.app.parts.widgets import FIELD, box, button, dialog_bar, showing_errors
+from armwright.app.paint.run_history import MAX_RUNS, RunHistory, StoredRun, StoredScore
 from armwright.app.workspace import Workspace
 from armwright.lab.scores import Score
 
@@ -26,21 +26,21 @@ class Comparison:
 
     def __init__(
         self,
-        space: Workspace,
-        cockpit: Cockpit,
-        kept: KeptRuns,
+        workspace: Workspace,
+        drive_session: DriveSession,
+        history: RunHistory,
         open_program: Callable[[str], None],
     ) -> None:
-        self._space = space
-        self._kept = kept
+        self._workspace = workspace
+        self._history = history
         self._open_program = open_program
-        self._runs: dict[int, KeptRun] = {}
+        self._runs: dict[int, StoredRun] = {}
         self._numbers: list[int] = []  # Of the runs that are shown, from left to right.
-        self._revision = kept.revision
+        self._revision = history.revision
         with ui.dialog() as self._dialog, box("card dialog comparison"):
             self._problem = ui.label().classes("problem")
             self._body = box("scroll grow")
-            bar = dialog_bar(cockpit, self._dialog, "Close")
+            bar = dialog_bar(drive_session, self._dialog, "Close")
             limit = ui.label(f"The last {MAX_RUNS} runs are kept, in .armwright/runs.")
             limit.classes("soft grow").move(bar, 0)
 
@@ -53,12 +53,12 @@ class Comparison:
 
     def follow(self) -> None:
         """Take in the runs that have ended or have been removed since, in any tab."""
-        if self._dialog.value and self._revision != self._kept.revision:
+        if self._dialog.value and self._revision != self._history.revision:
             self._read()
 
     def _read(self) -> None:
-        self._revision = self._kept.revision
-        self._runs = self._kept.read_all()
+        self._revision = self._history.revision
+        self._runs = self._history.read_all()
         numbers = [number for number in self._numbers if number in self._runs]
         others = [number for number in self._runs if number not in numbers]
         if len(numbers) < 2:
@@ -77,26 +77,28 @@ class Comparison:
                     self._run_card(side)
                 if len(runs) == 1:
                     ui.label("Run again, to compare the next run with this one.").classes("empty")
-            _scores(runs)
-            _texts("Code", [run.code for run in runs], show_same=True)
-            _texts("Set-up", [run.setup_text for run in runs])
+            _score_rows(runs)
+            _text_section("Code", [run.code for run in runs], show_same=True)
+            _text_section("Set-up", [run.setup_text for run in runs])
             if any(run.output for run in runs):
-                _texts("Output", [run.output[-_SHOWN_OUTPUT:] for run in runs], show_same=True)
+                _text_section(
+                    "Output", [run.output[-_SHOWN_OUTPUT:] for run in runs], show_same=True
+                )
             self._plots()
 
     def _run_card(self, side: int) -> None:
         number = self._numbers[side]
         run = self._runs[number]
-        names = {each: _name(each, self._runs[each]) for each in reversed(self._runs)}
+        names = {each: _run_label(each, self._runs[each]) for each in reversed(self._runs)}
         address = f"/runs/{number}.png?ended={run.ended.timestamp()}"
         with box("stack run"):
-            choice = ui.select(names, value=number, label=_SIDES[side]).props(FIELD)
+            choice = ui.select(names, value=number, label=_SIDES[side]).props(FIELD_PROPS)
             choice.on_value_change(lambda event: self._choose(side, event.value))
             image = ui.element("img")
             image.props.update(src=address, alt=f"The canvas of run {number}")
             ended = f"{run.ended.astimezone():%d %b, %H:%M:%S}"
-            facts = f"{run.outcome.capitalize()} on {ended}. Set-up: {run.setup_origin}."
-            ui.label(facts).classes("soft")
+            caption = f"{run.outcome.capitalize()} on {ended}. Set-up: {run.setup_origin}."
+            ui.label(caption).classes("soft")
             with box("bar"):
                 file_name = f"{download_stem(run.program, number)}.png"
                 button("Picture", lambda: ui.download.from_url(address, file_name), "download")
@@ -108,7 +110,7 @@ class Comparison:
             ui.label(run.error).classes("problem")
 
     def _plots(self) -> None:
-        figures = {number: self._kept.figures(number) for number in self._numbers}
+        figures = {number: self._history.figures(number) for number in self._numbers}
         titles = list(dict.fromkeys(title for each in figures.values() for title in each))
         if titles:
             ui.label("Plots").classes("heading")
@@ -129,16 +131,16 @@ class Comparison:
         run = self._runs[number]
         program = PurePosixPath(run.program)
         name = program.parent / f"{download_stem(run.program, number)}{program.suffix}"
-        with showing_errors(self._space, self._problem):
-            self._open_program(self._space.add(name.as_posix(), run.code.encode()))
+        with showing_errors(self._workspace, self._problem):
+            self._open_program(self._workspace.add(name.as_posix(), run.code.encode()))
             self._dialog.close()
 
     def _remove(self, number: int) -> None:
-        with showing_errors(self._space, self._problem):
-            self._kept.remove(number)
+        with showing_errors(self._workspace, self._problem):
+            self._history.remove(number)
 
 
-def better_side(left: KeptScore, right: KeptScore) -> int | None:
+def better_side(left: StoredScore, right: StoredScore) -> int | None:
     """0 for the left score and 1 for the right. None if they read the same, or neither wins."""
     if not left.better or left.text == right.text:
         return None
@@ -146,38 +148,38 @@ def better_side(left: KeptScore, right: KeptScore) -> int | None:
     return 0 if is_left_lower == (left.better == "lower") else 1
 
 
-def _name(number: int, run: KeptRun) -> str:
+def _run_label(number: int, run: StoredRun) -> str:
     ending = "" if run.outcome == "finished" else f" ({run.outcome})"
     return f"Run {number}: {run.program}{ending}"
 
 
-def _scores(runs: list[KeptRun]) -> None:
+def _score_rows(runs: list[StoredRun]) -> None:
     sides = [{score.key: score for score in run.scores} for run in runs]
     kinds = sides[0] | sides[-1]
-    is_fair = len(runs) == 2 and all(run.outcome == "finished" for run in runs)
+    is_comparable = len(runs) == 2 and all(run.outcome == "finished" for run in runs)
     for key, kind in kinds.items():
         scores = [side.get(key) for side in sides]
         left = scores[0]
         right = scores[1] if len(scores) == 2 else None
-        better = better_side(left, right) if is_fair and left and right else None
+        better = better_side(left, right) if is_comparable and left and right else None
         with box("score-row"):
-            _value(left, is_better=better == 0)
+            _score_value(left, is_better=better == 0)
             with box("about"):
                 ui.label(kind.label.capitalize()).classes("name")
                 score_meaning(Score(**kind.model_dump()))
-            _value(right, is_better=better == 1)
-    if kinds and len(runs) == 2 and not is_fair:
+            _score_value(right, is_better=better == 1)
+    if kinds and len(runs) == 2 and not is_comparable:
         ui.label("No score is marked as better, since a run did not finish.").classes("soft middle")
 
 
-def _value(score: KeptScore | None, *, is_better: bool) -> None:
+def _score_value(score: StoredScore | None, *, is_better: bool) -> None:
     with box("value better" if is_better else "value"):
         ui.label(score.text if score else "-").classes("figures")
         if is_better:
             ui.label("better").classes("badge")
 
 
-def _texts(title: str, texts: list[str], *, show_same: bool = False) -> None:
+def _text_section(title: str, texts: list[str], *, show_same: bool = False) -> None:
     """Show one text of each run. Unless `show_same`, two that are the same are folded away."""
     is_same = texts[0] == texts[-1]
     heading = f"{title}: the same in both" if is_same and len(texts) == 2 else title

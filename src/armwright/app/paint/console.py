@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from nicegui import ui
 
+from armwright.app.components.widgets import box
 from armwright.app.paint.live_run import LiveRun
-from armwright.app.parts.widgets import box
 
 _SHOWN = 6000  # How many characters of the output's end are shown.
 

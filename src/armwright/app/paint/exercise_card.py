@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from nicegui import ui
 
-from armwright.app.parts.widgets import FIRST_CLICK_ONLY, box, button
+from armwright.app.components.widgets import FIRST_CLICK_ONLY, box, button
 from armwright.lab.exercises import EXERCISES, Exercise
 from armwright.lab.targets import Judgement
 

@@ -10,8 +10,8 @@ import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from armwright.app.paint.kept_runs import KeptRun, KeptRuns, KeptScore, Outcome
-from armwright.app.paint.open_program import Source
+from armwright.app.paint.open_program import RunSource
+from armwright.app.paint.run_history import Outcome, RunHistory, StoredRun, StoredScore
 from armwright.app.provenance import changed_inputs, checksums_of
 from armwright.app.workspace import Workspace
 from armwright.errors import InputError
@@ -23,7 +23,7 @@ from armwright.lab.targets import Judgement
 
 _PERIOD = 0.04  # Seconds between two turns of the clock.
 _SCORING_PERIOD = 1.0  # Seconds between two scorings, while the program goes.
-_MOST_AHEAD = 3000  # Ticks, flat out.
+_MAX_TICKS_AHEAD = 3000  # Ticks, flat out.
 _serials = itertools.count()
 
 
@@ -42,29 +42,33 @@ class LiveRun:
     Attributes:
         results: Replaced whenever the run is scored again.
         number: Its number among the kept runs, once it has ended.
-        keeping_problem: Why it could not be kept, if it could not.
+        storage_error: Why it could not be kept, if it could not.
     """
 
     def __init__(
-        self, space: Workspace, source: Source, speed: Callable[[], float], kept: KeptRuns
+        self,
+        workspace: Workspace,
+        source: RunSource,
+        speed: Callable[[], float],
+        history: RunHistory,
     ) -> None:
         self.source = source
         self.session = Session(source.code, source.path, source.setup)
         self.results = Results([], {})
         self.number: int | None = None
-        self.keeping_problem: InputError | None = None
-        self._space = space
+        self.storage_error: InputError | None = None
+        self._workspace = workspace
         self._checksums: dict[str, str] = {}
         self._speed = speed
-        self._kept = kept
+        self._history = history
         self._serial = next(_serials)
         self._is_paused = True
         self._is_stopping = False
-        self._allowed = 0.0
+        self._allowed_ticks = 0.0
         self._clock_lock = threading.Lock()
-        self._scorer = threading.Thread(target=self._score_and_keep, daemon=True)
+        self._scorer = threading.Thread(target=self._score_and_store, daemon=True)
         self._scorer.start()
-        threading.Thread(target=self._keep_time, daemon=True).start()
+        threading.Thread(target=self._run_clock, daemon=True).start()
 
     @property
     def is_active(self) -> bool:
@@ -104,8 +108,8 @@ class LiveRun:
     def has_changed_inputs(self) -> bool:
         """Whether a module or a file that the program has read is now different."""
         # A file outside the folder is known by how it was when this first heard of it.
-        self._checksums = checksums_of(self._space, "", self.session.inputs) | self._checksums
-        return bool(changed_inputs(self._space, "", self._checksums))
+        self._checksums = checksums_of(self._workspace, "", self.session.inputs) | self._checksums
+        return bool(changed_inputs(self._workspace, "", self._checksums))
 
     def resume(self) -> None:
         self._is_paused = False
@@ -118,7 +122,7 @@ class LiveRun:
     def step(self) -> None:
         """Pause, and go on by one tick. Steps that have not been made yet add up."""
         with self._clock_lock:
-            waiting = self._allowed if self._is_paused else 0
+            waiting = self._allowed_ticks if self._is_paused else 0
             self._is_paused = True
             self._allow(max(self.session.ticks, waiting) + 1)
 
@@ -130,10 +134,10 @@ class LiveRun:
         self._scorer.join()
 
     def _allow(self, ticks: float) -> None:
-        self._allowed = ticks
+        self._allowed_ticks = ticks
         self.session.allow(math.floor(ticks))
 
-    def _keep_time(self) -> None:
+    def _run_clock(self) -> None:
         session = self.session
         while self.is_active:
             before = time.monotonic()
@@ -142,10 +146,10 @@ class LiveRun:
             more = self._speed() * elapsed / session.setup.tick
             with self._clock_lock:
                 if not self._is_paused:
-                    most = session.ticks + min(_MOST_AHEAD, 5 * more + 1)
-                    self._allow(min(self._allowed + more, most))
+                    most = session.ticks + min(_MAX_TICKS_AHEAD, 5 * more + 1)
+                    self._allow(min(self._allowed_ticks + more, most))
 
-    def _score_and_keep(self) -> None:
+    def _score_and_store(self) -> None:
         scored_ticks = 0
         scored_at = time.monotonic()
         while (ending := self.session.ending) is None:
@@ -165,14 +169,14 @@ class LiveRun:
             exercise.judge(painting) if exercise else None,
         )
         try:
-            self.number = self._keep(painting, _outcome(ending))
+            self.number = self._store(painting, _outcome(ending))
         except InputError as error:
-            self.keeping_problem = error
+            self.storage_error = error
 
-    def _keep(self, painting: Painting, outcome: Outcome) -> int:
+    def _store(self, painting: Painting, outcome: Outcome) -> int:
         judgement = self.results.judgement
         scores = [score for score in self.results.scores if math.isfinite(score.value)]
-        run = KeptRun(
+        run = StoredRun(
             version=1,
             program=self.source.program,
             code=self.source.code,
@@ -182,11 +186,11 @@ class LiveRun:
             outcome=outcome,
             error=self.error,
             output=self.output,
-            scores=[KeptScore(**score._asdict()) for score in scores],
+            scores=[StoredScore(**score._asdict()) for score in scores],
             target=judgement.summary if judgement else "",
             is_target_met=judgement is not None and judgement.is_met,
         )
-        return self._kept.add(run, png_of(painting.levels), self.results.figures)
+        return self._history.add(run, png_of(painting.levels), self.results.figures)
 
 
 def _outcome(ending: Ending) -> Outcome:

@@ -21,8 +21,8 @@ from armwright.lab.program_setup import (
 )
 from armwright.mechanics.arm import inputs_of
 
-SETUP = "lab.yaml"
-_DEFAULTS = "version: 1\n"
+LAB_FILE = "lab.yaml"
+_DEFAULT_LAB_TEXT = "version: 1\n"
 
 
 class Origin(enum.Enum):
@@ -30,7 +30,7 @@ class Origin(enum.Enum):
 
     PROGRAM = "the program's own"
     EXERCISE = "the exercise's"
-    FOLDER = SETUP
+    FOLDER = LAB_FILE
 
 
 class SetupVersion(NamedTuple):
@@ -41,7 +41,7 @@ class SetupVersion(NamedTuple):
     stamps: tuple[object, ...]
 
 
-class Source(NamedTuple):
+class RunSource(NamedTuple):
     """All that a run is made from."""
 
     program: str
@@ -60,8 +60,8 @@ class OpenProgram:
         problem: That mistake, or an empty text.
     """
 
-    def __init__(self, space: Workspace, name: str) -> None:
-        self._space = space
+    def __init__(self, workspace: Workspace, name: str) -> None:
+        self._workspace = workspace
         self.name = name
         self.code = ""
         self.exercise: Exercise | None = None
@@ -75,7 +75,11 @@ class OpenProgram:
         self.follow()
 
     def follow(self) -> None:
-        stamps = (self._space.stamp(self.name), self._space.stamp(SETUP), self._arm_stamps())
+        stamps = (
+            self._workspace.stamp(self.name),
+            self._workspace.stamp(LAB_FILE),
+            self._arm_stamps(),
+        )
         if stamps == self._stamps:
             return
         self._stamps = stamps
@@ -84,13 +88,13 @@ class OpenProgram:
         with contextlib.suppress(InputError):  # It is in `problem`.
             self._read_setup()
 
-    def source(self) -> Source:
+    def source(self) -> RunSource:
         """Read all afresh, for a run. Raises `InputError` if the program or its set-up is bad."""
         self._read_code()
         version = self._read_setup()
-        return Source(self.name, self._path, self.code, self.setup, version, self.exercise)
+        return RunSource(self.name, self._path, self.code, self.setup, version, self.exercise)
 
-    def is_source_of(self, source: Source) -> bool:
+    def is_source_of(self, source: RunSource) -> bool:
         """Whether a run was made from just this code and this set-up."""
         return source.code == self.code and source.setup_version == self.setup_version
 
@@ -99,10 +103,10 @@ class OpenProgram:
         """One line that says which set-up is in force."""
         if self.problem:
             return f"Set-up: {self.origin.value}, which has a mistake"
-        facts = [self.setup.arm.name, self.setup.canvas.shape]
+        details = [self.setup.arm.name, self.setup.canvas.shape]
         if self.setup.dynamics:
-            facts.append("dynamics")
-        return f"Set-up: {self.origin.value} ({', '.join(facts)})"
+            details.append("dynamics")
+        return f"Set-up: {self.origin.value} ({', '.join(details)})"
 
     def change(self, changes: dict[str, Any]) -> None:
         """Change the set-up in force, by dotted key. None removes a key.
@@ -119,7 +123,7 @@ class OpenProgram:
             code = with_setup(self.code, self._path, changes, base)
             if not self.problem:
                 load_own_setup(code, self._path)
-            self._space.write(self.name, code)
+            self._workspace.write(self.name, code)
         self.follow()
 
     def take_lab_setup(self) -> None:
@@ -127,8 +131,12 @@ class OpenProgram:
         self._read_code()
         text = self._lab_text()
         changes = {}
-        arm = self._space.load(SETUP).get("arm") if self._space.has(SETUP) else None
-        if isinstance(arm, str) and self._space.has(arm):
+        arm = (
+            self._workspace.load_yaml(LAB_FILE).get("arm")
+            if self._workspace.has(LAB_FILE)
+            else None
+        )
+        if isinstance(arm, str) and self._workspace.has(arm):
             changes["arm"] = self._beside_program(arm)
         self._replace_code(with_setup(self.code, self._path, changes, base=text))
 
@@ -144,27 +152,27 @@ class OpenProgram:
 
     def arm_key(self, arm: str) -> Path:
         """How the set-up in force must name a bundled arm, or an arm file of the working folder."""
-        if self.origin is Origin.FOLDER or not self._space.has(arm):
+        if self.origin is Origin.FOLDER or not self._workspace.has(arm):
             return Path(arm)
         return self._beside_program(arm)
 
     @property
     def _path(self) -> Path:
-        return self._space.path(self.name)
+        return self._workspace.path(self.name)
 
     def _beside_program(self, name: str) -> Path:
-        return path_from(self._path.parent, self._space.path(name))
+        return path_from(self._path.parent, self._workspace.path(name))
 
     def _replace_code(self, code: str) -> None:
-        self._space.keep_version(self.name)
-        self._space.write(self.name, code)
+        self._workspace.keep_version(self.name)
+        self._workspace.write(self.name, code)
         self.follow()
 
     def _change_lab_file(self, changes: dict[str, Any]) -> None:
-        start_lab_file(self._space)
+        start_lab_file(self._workspace)
         if not self.problem:
             self._check_lab_changes(changes)
-        document = self._space.load(SETUP)
+        document = self._workspace.load_yaml(LAB_FILE)
         for key, value in changes.items():
             section, _, name = key.rpartition(".")
             if section and not isinstance(document.get(section), dict):
@@ -176,19 +184,19 @@ class OpenProgram:
                 target.pop(name, None)
             else:
                 target[name] = value.as_posix() if isinstance(value, Path) else value
-        self._space.save(SETUP, document)
+        self._workspace.save_yaml(LAB_FILE, document)
 
     def _check_lab_changes(self, changes: dict[str, Any]) -> None:
         try:
-            load_setup(self._space.path(SETUP), changes)
+            load_setup(self._workspace.path(LAB_FILE), changes)
         except InputError as error:
-            if error.file and self._space.has(error.file):
+            if error.file and self._workspace.has(error.file):
                 raise
             # The error's own place is the command line's --set.
-            raise InputError(error.problem, error.fix, file=SETUP, key=error.key) from None
+            raise InputError(error.problem, error.fix, file=LAB_FILE, key=error.key) from None
 
     def _read_code(self) -> None:
-        self.code = self._space.read(self.name)
+        self.code = self._workspace.read(self.name)
         self.exercise = exercise_of(self.name, self.code)
         self.notices = setup_notices(self.code)
         if own_setup_text(self.code) is not None:
@@ -203,10 +211,10 @@ class OpenProgram:
             if self.problem or version != self.setup_version:
                 self.setup = self._load_setup()
                 files = map(str, inputs_of(self.setup.arm))
-                self._arm_files = [file for file in files if self._space.has(file)]
+                self._arm_files = [file for file in files if self._workspace.has(file)]
                 version = version._replace(stamps=self._arm_stamps())
         except InputError as error:
-            self.problem = self._space.told(error)
+            self.problem = self._workspace.told(error)
             if error.file and error.file not in self._arm_files:
                 self._arm_files.append(error.file)  # So that its mending is seen.
             raise
@@ -219,7 +227,7 @@ class OpenProgram:
             return own
         if self.exercise:
             return self.exercise.load_setup()
-        return load_setup(self._space.path(SETUP) if self._space.has(SETUP) else None)
+        return load_setup(self._workspace.path(LAB_FILE) if self._workspace.has(LAB_FILE) else None)
 
     def _setup_text(self) -> str:
         if own := own_setup_text(self.code):
@@ -227,13 +235,15 @@ class OpenProgram:
         return self.exercise.setup_text if self.exercise else self._lab_text()
 
     def _lab_text(self) -> str:
-        return self._space.read(SETUP) if self._space.has(SETUP) else _DEFAULTS
+        return (
+            self._workspace.read(LAB_FILE) if self._workspace.has(LAB_FILE) else _DEFAULT_LAB_TEXT
+        )
 
     def _arm_stamps(self) -> tuple[object, ...]:
-        return tuple(self._space.stamp(file) for file in self._arm_files)
+        return tuple(self._workspace.stamp(file) for file in self._arm_files)
 
 
-def start_lab_file(space: Workspace) -> None:
+def start_lab_file(workspace: Workspace) -> None:
     """Write a lab.yaml that leaves every key at its default, unless there is one."""
-    if not space.has(SETUP):
-        space.write(SETUP, _DEFAULTS)
+    if not workspace.has(LAB_FILE):
+        workspace.write(LAB_FILE, _DEFAULT_LAB_TEXT)

@@ -4,45 +4,45 @@ from __future__ import annotations
 
 import numpy as np
 
-from armwright.app.paint.kept_runs import KeptRuns
 from armwright.app.paint.live_run import LiveRun
-from armwright.app.paint.open_program import Source
+from armwright.app.paint.open_program import RunSource
+from armwright.app.paint.run_history import RunHistory
 from armwright.app.workspace import Workspace
 from armwright.lab.canvas import Canvas
 from armwright.lab.painting import png_of
 
-MAX_LIVE = 4
+MAX_LIVE_RUNS = 4
 """How many programs have a run at once. Starting one more resets one, an ended one if it can."""
 
 
-class Easel:
+class PaintSession:
     """Each program has its own run, so no page can show or resume another program's.
 
     Attributes:
         speed: How fast the runs go, in simulated seconds a second.
-        kept: Every run goes there when it ends, whether or not a page is looking.
+        history: Every run goes there when it ends, whether or not a page is looking.
     """
 
-    def __init__(self, space: Workspace) -> None:
+    def __init__(self, workspace: Workspace) -> None:
         self.speed = 10.0
-        self.kept = KeptRuns(space)
-        self._space = space
+        self.history = RunHistory(workspace)
+        self._workspace = workspace
         self._runs: dict[str, LiveRun] = {}
-        self._leaving: list[LiveRun] = []  # Reset, and perhaps not yet kept.
+        self._stopping: list[LiveRun] = []  # Reset, and perhaps not yet kept.
 
     def run_of(self, program: str) -> LiveRun | None:
         return self._runs.get(program)
 
-    def start(self, source: Source) -> LiveRun:
+    def start(self, source: RunSource) -> LiveRun:
         """Start a program on a clean canvas, paused at tick 0."""
         self.reset(source.program)
-        if len(self._runs) >= MAX_LIVE:
-            self.reset(min(self._runs, key=self._worth))
-        run = LiveRun(self._space, source, lambda: self.speed, self.kept)
+        if len(self._runs) >= MAX_LIVE_RUNS:
+            self.reset(min(self._runs, key=self._priority))
+        run = LiveRun(self._workspace, source, lambda: self.speed, self.history)
         self._runs[source.program] = run
         return run
 
-    def _worth(self, program: str) -> tuple[bool, bool]:
+    def _priority(self, program: str) -> tuple[bool, bool]:
         """An ended run is worth less than a paused one, and that less than one that is going."""
         run = self._runs[program]
         return run.is_active, run.is_going
@@ -57,22 +57,22 @@ class Easel:
 
     def reset(self, program: str) -> None:
         """Stop a program's run and take it off the page. It stays among the kept runs."""
-        self._leaving = [run for run in self._leaving if not run.is_over]
+        self._stopping = [run for run in self._stopping if not run.is_over]
         if run := self._runs.pop(program, None):
             run.stop()
-            self._leaving.append(run)
+            self._stopping.append(run)
 
     def reset_missing(self) -> None:
         """Reset the runs of renamed and deleted programs, so that no new file inherits one."""
         for program in list(self._runs):
-            if not self._space.has(program):
+            if not self._workspace.has(program):
                 self.reset(program)
 
     def stop(self) -> None:
         """Stop every run, and block until all are kept."""
         for program in list(self._runs):
             self.reset(program)
-        for run in self._leaving:
+        for run in self._stopping:
             run.wait()
 
     def png(self, program: str | None = None) -> bytes:

@@ -16,9 +16,9 @@ class Picture(ui.element, component="picture.js"):
 
     def show(self, address: str, pixels: tuple[int, int], file_name: str) -> None:
         """Show the PNG file at an address, or a clean canvas if the address is empty."""
-        sheet = {"address": address, "pixels": list(pixels), "fileName": file_name}
-        if self.props.get("source") != sheet:
-            self.props["source"] = sheet
+        source = {"address": address, "pixels": list(pixels), "fileName": file_name}
+        if self.props.get("source") != source:
+            self.props["source"] = source
             self.update()
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from nicegui import ui
 
-from armwright.app.parts.widgets import box, labelled
+from armwright.app.components.widgets import box, labelled
 
 Figure = dict[str, Any]
 _FIRST = ("Torque", "Power")

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from nicegui import ui
 
-from armwright.app.drive.cockpit import Cockpit
-from armwright.app.paint.calls import calls_menu
-from armwright.app.paint.paint_session import Easel
-from armwright.app.parts.editor import Editor
-from armwright.app.parts.file_menu import FileMenu
-from armwright.app.parts.widgets import FIELD, box, menu, showing_errors
+from armwright.app.components.editor import Editor
+from armwright.app.components.file_menu import FileMenu
+from armwright.app.components.widgets import FIELD_PROPS, box, menu, showing_errors
+from armwright.app.drive.drive_session import DriveSession
+from armwright.app.paint.calls_menu import calls_menu
+from armwright.app.paint.paint_session import PaintSession
 from armwright.app.workspace import Workspace
 from armwright.errors import InputError
 from armwright.examples.catalog import example_files
@@ -31,16 +31,20 @@ _NEW_TEXTS = {
 
 
 class ProgramList:
-    """`opened` is called with the name of each program that is opened in the editor."""
+    """`on_open` is called with the name of each program that is opened in the editor."""
 
-    def __init__(self, space: Workspace, easel: Easel, opened: Callable[[str], None]) -> None:
-        self._space = space
-        self._easel = easel
-        self._opened = opened
+    def __init__(
+        self, workspace: Workspace, paint_session: PaintSession, on_open: Callable[[str], None]
+    ) -> None:
+        self._workspace = workspace
+        self._paint_session = paint_session
+        self._on_open = on_open
         self._examples = _example_programs()
         self.name = ""
         with box("bar programs"):
-            self._choice = ui.select([], label="Program", on_change=self._picked).props(FIELD)
+            self._choice = ui.select([], label="Program", on_change=self._on_choice).props(
+                FIELD_PROPS
+            )
             self._choice.on("popup-show", self._list_again)
             with box("bar") as self._menus:
                 menu("New", "add", _NEW_NAMES, self._new)
@@ -49,60 +53,62 @@ class ProgramList:
                 calls_menu()
         self._problem = ui.label().classes("problem")
 
-    def add_file_menu(self, cockpit: Cockpit, editor: Editor) -> None:
+    def add_file_menu(self, drive_session: DriveSession, editor: Editor) -> None:
         with self._menus:
-            FileMenu(self._space, cockpit, lambda: self.name, self.open, editor, self._starter)
+            FileMenu(
+                self._workspace, drive_session, lambda: self.name, self.open, editor, self._starter
+            )
 
     def open_last(self) -> None:
         """Open the program that was open last. A first visit opens the first exercise."""
-        name = self._space.opened("program")
-        if name and self._space.has(name):
+        name = self._workspace.opened("program")
+        if name and self._workspace.has(name):
             self.open(name)
         else:
             self.open_example(EXERCISES[0].starter)
 
     def open(self, name: str | None) -> None:
         """Open a program afresh. Given None, open any that there is."""
-        self._easel.reset_missing()
-        name = name or next(iter(self._space.files("program")), None)
+        self._paint_session.reset_missing()
+        name = name or next(iter(self._workspace.files("program")), None)
         if name is None:
             self.open_example(EXERCISES[0].starter)
             return
         self.name = name
         self._problem.text = ""
         self._list_again()
-        self._space.remember("program", name)
-        self._opened(name)
+        self._workspace.remember("program", name)
+        self._on_open(name)
 
     def open_example(self, name: str) -> None:
         """The student's own work on it opens, if there is any."""
-        with showing_errors(self._space, self._problem):
-            if not self._space.has(name):
+        with showing_errors(self._workspace, self._problem):
+            if not self._workspace.has(name):
                 name = self._add(name, self._examples[name].read_bytes())
             self.open(name)
 
     def _list_again(self) -> None:
-        names = {self.name, *self._space.files("program")} - {""}
+        names = {self.name, *self._workspace.files("program")} - {""}
         self._choice.set_options(sorted(names), value=self.name or None)
 
-    def _picked(self) -> None:
+    def _on_choice(self) -> None:
         if self._choice.value and self._choice.value != self.name:
             self.open(self._choice.value)
 
     def _new(self, language: str) -> None:
-        with showing_errors(self._space, self._problem):
+        with showing_errors(self._workspace, self._problem):
             self.open(self._add(_NEW_NAMES[language], _NEW_TEXTS[language].encode()))
 
     def _add(self, name: str, content: bytes) -> str:
-        self._easel.reset_missing()
-        return self._space.add(name, content)
+        self._paint_session.reset_missing()
+        return self._workspace.add(name, content)
 
     def _starter(self, name: str) -> bytes | None:
         """An example's first text. A copy of an exercise has that exercise's starter."""
         if name in self._examples:
             return self._examples[name].read_bytes()
         with contextlib.suppress(InputError):
-            exercise = exercise_of(name, self._space.read(name))
+            exercise = exercise_of(name, self._workspace.read(name))
             if exercise and Path(name).suffix == Path(exercise.starter).suffix:
                 return self._examples[exercise.starter].read_bytes()
         return None

@@ -5,20 +5,20 @@ from __future__ import annotations
 from fastapi.responses import PlainTextResponse, Response
 from nicegui import app
 
-from armwright.app.paint.paint_session import Easel
+from armwright.app.paint.paint_session import PaintSession
 from armwright.errors import InputError
 
 
-def add_paint_routes(easel: Easel) -> None:
+def add_paint_routes(paint_session: PaintSession) -> None:
     @app.get("/canvas.png")
     def canvas(program: str | None = None) -> Response:
         """A program's canvas as it is now. The default is the program that was started last."""
-        return _picture(easel.png(program))
+        return _picture(paint_session.png(program))
 
     @app.get("/runs/{number}.png")
     def kept_canvas(number: int) -> Response:
         try:
-            return _picture(easel.kept.picture(number))
+            return _picture(paint_session.history.picture(number))
         except InputError:
             return PlainTextResponse(f"There is no picture of run {number}.", 404)
 

@@ -11,25 +11,25 @@ from typing import Any
 from nicegui import background_tasks, run, ui
 
 from armwright.app.arm.page import arm_choices
-from armwright.app.paint.controls import setup_controls
-from armwright.app.paint.open_program import SETUP, OpenProgram, Origin
-from armwright.app.parts.arm_shapes import Drawing
-from armwright.app.parts.editor import Editor, PageClosedError
-from armwright.app.parts.sliders import joint_sliders, tip_text
-from armwright.app.parts.view import View
-from armwright.app.parts.widgets import FIELD, box, button
+from armwright.app.components.drawing import Drawing
+from armwright.app.components.editor import Editor, PageClosedError
+from armwright.app.components.sliders import joint_sliders, tip_text
+from armwright.app.components.view import ArmView
+from armwright.app.components.widgets import FIELD_PROPS, box, button
+from armwright.app.paint.open_program import LAB_FILE, OpenProgram, Origin
+from armwright.app.paint.setup_controls import setup_controls
 from armwright.app.workspace import Workspace
 from armwright.errors import InputError
 from armwright.lab.canvas_fit import fit_canvas
 from armwright.mechanics.parts import description_of
 from armwright.type_aliases import Array
 
-_WHERE = {
+_WHERE_CHANGES_GO = {
     Origin.PROGRAM: "Changes go into the setup comment at the top of this program.",
     Origin.EXERCISE: "This copy has no set-up, so the exercise's is used. A change adds it.",
-    Origin.FOLDER: f"Changes go into {SETUP}, for every program that has no set-up of its own.",
+    Origin.FOLDER: f"Changes go into {LAB_FILE}, for every program that has no set-up of its own.",
 }
-_NEW_ARM = "The canvas is still where it was, and this arm may not reach it."
+_NEW_ARM_ADVICE = "The canvas is still where it was, and this arm may not reach it."
 
 
 class SetupPanel:
@@ -39,8 +39,8 @@ class SetupPanel:
         refusal: Why the last change was not made. Its value stays in its field until the next.
     """
 
-    def __init__(self, space: Workspace, editor: Editor, view: View) -> None:
-        self._space = space
+    def __init__(self, workspace: Workspace, editor: Editor, view: ArmView) -> None:
+        self._workspace = workspace
         self._editor = editor
         self._view = view
         self.refusal = ""
@@ -48,13 +48,15 @@ class SetupPanel:
         self._shown: object = None
         self._lock = asyncio.Lock()
         self._advice = ""
-        self._framed: list[Array] = []  # The view is fitted again when this pose changes.
+        self._framed_poses: list[Array] = []  # The view is fitted again when this pose changes.
         self.controls = box("scroll grow")
         self.jog = box("scroll grow")
 
     def show(self, program: OpenProgram, q: Array | None) -> None:
         """`q` is where a run has moved the arm to, if there is a run."""
-        if self._shown != _state(program):  # Changed in the editor, on disk or in another tab.
+        if self._shown != _setup_state(
+            program
+        ):  # Changed in the editor, on disk or in another tab.
             self._advice = ""
             self.refusal = ""
             self._build(program)
@@ -66,12 +68,12 @@ class SetupPanel:
             self._shown = None
 
     def _build(self, program: OpenProgram) -> None:
-        self._shown = _state(program)
+        self._shown = _setup_state(program)
         self._refused_keys = set()
         setup = program.setup
         drawing = Drawing(setup.arm)
-        self._framed = [setup.start]
-        self._view.show(drawing, setup.start, setup.canvas, self._framed)
+        self._framed_poses = [setup.start]
+        self._view.show(drawing, setup.start, setup.canvas, self._framed_poses)
 
         def change(changes: dict[str, Any]) -> None:
             background_tasks.create(self._change(program, changes))
@@ -84,61 +86,63 @@ class SetupPanel:
             ui.label(self._advice).classes("outdated-note")
             joint_sliders(drawing, setup.start, lambda q: change({"start": q.round(9).tolist()}))
             self._tip = ui.label().classes("figures")
-            hint = f"The program starts at these joint values. {_WHERE[program.origin]}"
+            hint = f"The program starts at these joint values. {_WHERE_CHANGES_GO[program.origin]}"
             ui.label(hint).classes("soft")
 
     def _origin_bar(self, program: OpenProgram) -> None:
-        moves: dict[str, Callable[[], None]] = {}
+        actions: dict[str, Callable[[], None]] = {}
         if program.origin is Origin.PROGRAM and program.exercise:
-            moves["Put back the exercise's set-up"] = program.take_exercise_setup
+            actions["Put back the exercise's set-up"] = program.take_exercise_setup
         elif program.origin is Origin.PROGRAM:
-            moves[f"Use {SETUP}, and drop the program's own"] = program.drop_own_setup
-        moves[f"Copy {SETUP} into this program"] = program.take_lab_setup
+            actions[f"Use {LAB_FILE}, and drop the program's own"] = program.drop_own_setup
+        actions[f"Copy {LAB_FILE} into this program"] = program.take_lab_setup
         with box("bar"):
-            ui.label(_WHERE[program.origin]).classes("soft grow")
+            ui.label(_WHERE_CHANGES_GO[program.origin]).classes("soft grow")
             with button("Switch", icon="swap_horiz"), ui.menu().props("auto-close"):
-                for text, move in moves.items():
-                    ui.item(text, on_click=functools.partial(self._rebuild_after, program, move))
+                for text, action in actions.items():
+                    ui.item(text, on_click=functools.partial(self._rebuild_after, program, action))
             self._fit_button(program)
 
     def _arm_bar(self, program: OpenProgram) -> None:
         file = description_of(program.setup.arm).files[0].resolve()
         arm = file.stem
-        if file.is_relative_to(self._space.folder):
-            arm = file.relative_to(self._space.folder).as_posix()
+        if file.is_relative_to(self._workspace.folder):
+            arm = file.relative_to(self._workspace.folder).as_posix()
 
         async def choose(name: str) -> None:
             changes = {"arm": program.arm_key(name), "start": None, "gun.direction": None}
-            await self._rebuild_after(program, lambda: program.change(changes), _NEW_ARM)
+            await self._rebuild_after(program, lambda: program.change(changes), _NEW_ARM_ADVICE)
 
         async def go_home() -> None:
             await self._rebuild_after(program, lambda: program.change({"start": None}))
 
         with box("bar"):
-            choice = ui.select({arm: arm} | arm_choices(self._space), value=arm, label="Arm")
-            choice.props(FIELD).classes("grow").on_value_change(lambda event: choose(event.value))
+            choice = ui.select({arm: arm} | arm_choices(self._workspace), value=arm, label="Arm")
+            choice.props(FIELD_PROPS).classes("grow").on_value_change(
+                lambda event: choose(event.value)
+            )
             button("Home", go_home, "home")
             self._fit_button(program)
 
     def _fit_button(self, program: OpenProgram) -> None:
         async def fit() -> None:
-            state = _state(program)
-            made.props("loading")
+            state = _setup_state(program)
+            fit_button.props("loading")
             try:
                 found = await run.io_bound(fit_canvas, program.setup)
             except InputError as error:
-                self.refusal = self._space.told(error)
+                self.refusal = self._workspace.told(error)
                 return
             finally:
-                if not made.is_deleted:  # The controls may have been built again meanwhile.
-                    made.props(remove="loading")
+                if not fit_button.is_deleted:  # The controls may have been built again meanwhile.
+                    fit_button.props(remove="loading")
             if self.controls.is_deleted:  # The page has closed, and no longer follows the set-up.
                 return
-            if found and state == _state(program):
+            if found and state == _setup_state(program):
                 advice = "\n".join(f"Notice: {notice}." for notice in found.notices)
                 await self._rebuild_after(program, lambda: program.change(found.changes), advice)
 
-        made = button("Fit the canvas to the arm", fit, "fit_screen")
+        fit_button = button("Fit the canvas to the arm", fit, "fit_screen")
 
     async def _change(self, program: OpenProgram, changes: dict[str, Any]) -> None:
         """Make a change that a field shows already, and leave the fields as they are."""
@@ -152,10 +156,10 @@ class SetupPanel:
             if is_rebuild_due or origin != program.origin:
                 self._build(program)
                 return
-            self._shown = _state(program)
+            self._shown = _setup_state(program)
             if self._view.drawing and "start" not in changes:
                 setup = program.setup
-                self._view.show(self._view.drawing, setup.start, setup.canvas, self._framed)
+                self._view.show(self._view.drawing, setup.start, setup.canvas, self._framed_poses)
 
     async def _rebuild_after(
         self, program: OpenProgram, action: Callable[[], None], advice: str = ""
@@ -173,10 +177,10 @@ class SetupPanel:
                 await self._editor.save()
             action()
         except InputError as error:
-            self.refusal = self._space.told(error)
+            self.refusal = self._workspace.told(error)
         else:
             self.refusal = ""
 
 
-def _state(program: OpenProgram) -> object:
+def _setup_state(program: OpenProgram) -> object:
     return (program, program.origin, program.setup_version, program.exercise)

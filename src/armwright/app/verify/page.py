@@ -4,51 +4,56 @@ from __future__ import annotations
 
 from nicegui import run, ui
 
-from armwright.app.drive.cockpit import Cockpit
+from armwright.app.components.editor import Editor
+from armwright.app.components.file_menu import FileMenu
+from armwright.app.components.verdict import ReportFrame, VerdictBox
+from armwright.app.components.widgets import FIELD_PROPS, box, button, menu, showing_errors
+from armwright.app.drive.drive_session import DriveSession
 from armwright.app.jobs import Failure
-from armwright.app.parts.editor import Editor
-from armwright.app.parts.file_menu import FileMenu
-from armwright.app.parts.verdict import Report, Verdict
-from armwright.app.parts.widgets import FIELD, box, button, menu, showing_errors
-from armwright.app.urgent import in_own_thread
+from armwright.app.threads import run_in_new_thread
 from armwright.app.verify.replay import ReplayPanel
 from armwright.app.verify.study_runs import StudyRuns, StudyState
 from armwright.app.workspace import Workspace
 from armwright.examples.catalog import command_for, example_files, examples
 
 _FIRST_EXAMPLE = "pick-and-place"
-_CHECK_PERIOD = 0.2  # The seconds between two looks at the run and at its files.
+_REFRESH_PERIOD = 0.2  # The seconds between two looks at the run and at its files.
 
 
 class VerifyPage:
-    def __init__(self, space: Workspace, cockpit: Cockpit, runs: StudyRuns) -> None:
-        self._space = space
+    def __init__(self, workspace: Workspace, drive_session: DriveSession, runs: StudyRuns) -> None:
+        self._workspace = workspace
         self._runs = runs
-        self._marked: Failure | None = None
-        self._looks = 0
+        self._marked_failure: Failure | None = None
+        self._refresh_count = 0
         with box("card code"):
             bar = box("bar")
             self._problem = ui.label().classes("problem")
-            self._editor = Editor(space, self._run)
+            self._editor = Editor(workspace, self._run)
         with bar:
             self._choice = ui.select([], label="Study", on_change=self._open)
-            self._choice.props(FIELD).classes("grow").on("popup-show", self._list_studies)
+            self._choice.props(FIELD_PROPS).classes("grow").on("popup-show", self._list_studies)
             FileMenu(
-                space, cockpit, lambda: self._choice.value, self._choose, self._editor, _starter
+                workspace,
+                drive_session,
+                lambda: self._choice.value,
+                self._choose,
+                self._editor,
+                _starter,
             )
             menu("Examples", "school", _example_studies(), self._add_example)
-            self._go = button("Run", self._run, "play_arrow", main=True).classes("go")
+            self._run_button = button("Run", self._run, "play_arrow", main=True).classes("go")
         with box("card result"):
             self._build_result()
-        self._choose(space.opened("study"))
-        ui.timer(_CHECK_PERIOD, self._refresh)
+        self._choose(workspace.opened("study"))
+        ui.timer(_REFRESH_PERIOD, self._refresh)
 
     def _build_result(self) -> None:
-        self._status = Verdict("run-status")
+        self._status = VerdictBox("run-status")
         with self._status.box:
             # It is far from Run, so that the second click of a double click stops nothing.
-            self._stop = button("Stop", self._runs.stop, "stop")
-        self._verdict = Verdict()
+            self._stop_button = button("Stop", self._runs.stop, "stop")
+        self._verdict_box = VerdictBox()
         with ui.tabs().props("dense no-caps align=left active-color=primary") as tabs:
             ui.tab("Report")
             ui.tab("Replay")
@@ -56,60 +61,62 @@ class VerifyPage:
         with box("stack grow").bind_visibility_from(tabs, "value", value="Report"):
             self._hint = ui.label("Run the study to get its verdict and its report.")
             self._hint.classes("empty")
-            self._report = Report()
+            self._report = ReportFrame()
         self._replay = ReplayPanel()
         self._replay.box.bind_visibility_from(tabs, "value", value="Replay")
 
     def _choose(self, name: str | None) -> None:
         """Open a study afresh. If there is no such file, open another, or the first example."""
-        studies = self._space.files("study")
-        if not name or not self._space.has(name):
-            name = studies[0] if studies else self._space.add_example(_FIRST_EXAMPLE)
+        studies = self._workspace.files("study")
+        if not name or not self._workspace.has(name):
+            name = studies[0] if studies else self._workspace.add_example(_FIRST_EXAMPLE)
         was_chosen = name == self._choice.value
         self._choice.set_options(sorted({name, *studies}), value=name)
         if was_chosen:  # The list reports no change, but the file may have been replaced.
             self._open()
 
     async def _list_studies(self) -> None:
-        studies = await run.io_bound(self._space.files, "study")
+        studies = await run.io_bound(self._workspace.files, "study")
         self._choice.set_options(sorted({self._choice.value, *studies}))
 
     def _add_example(self, name: str) -> None:
-        with showing_errors(self._space, self._problem):
-            self._choose(self._space.add_example(name))
+        with showing_errors(self._workspace, self._problem):
+            self._choose(self._workspace.add_example(name))
 
     def _open(self) -> None:
         """Until `_refresh` has found this study's results, the page shows none."""
-        self._space.remember("study", self._choice.value)
+        self._workspace.remember("study", self._choice.value)
         self._editor.open(self._choice.value)
         self._problem.text = ""
-        self._marked = None
-        self._looks += 1
+        self._marked_failure = None
+        self._refresh_count += 1
         self._status.hide()
-        self._verdict.hide()
+        self._verdict_box.hide()
         self._hint.visible = False
         self._report.show(None)
         self._replay.show({}, is_current=False)
 
     async def _run(self) -> None:
         name = self._choice.value
-        with showing_errors(self._space, self._problem):
+        with showing_errors(self._workspace, self._problem):
             await self._editor.save()
             self._runs.start(name)
         await self._refresh()
 
     async def _refresh(self) -> None:
-        self._looks += 1
-        look = self._looks
-        state = await in_own_thread(self._runs.state, self._choice.value)
-        if look != self._looks:  # Another study was opened, or a run began, in the meantime.
+        self._refresh_count += 1
+        refresh_number = self._refresh_count
+        state = await run_in_new_thread(self._runs.state, self._choice.value)
+        if (
+            refresh_number != self._refresh_count
+        ):  # Another study was opened, or a run began, in the meantime.
             return
         self._show_status(state)
         is_current = bool(state.report and not state.change)
         if state.report:
-            self._verdict.show_report(state.report, state.change, is_earlier=state.is_earlier)
+            self._verdict_box.show_report(state.report, state.change, is_earlier=state.is_earlier)
         else:
-            self._verdict.hide()
+            self._verdict_box.hide()
         self._hint.visible = not (state.report or state.running)
         self._report.show(state.report, is_current=is_current)
         self._replay.show(state.replays, is_current=is_current)
@@ -117,8 +124,8 @@ class VerifyPage:
 
     def _show_status(self, state: StudyState) -> None:
         job = state.running
-        self._go.enabled = not job
-        self._stop.visible = bool(job)
+        self._run_button.enabled = not job
+        self._stop_button.visible = bool(job)
         if job and job.name != self._choice.value:
             text = f"Another study, {job.name}, is running: {job.stage}"
             self._status.show_progress(text, job.share)
@@ -132,9 +139,9 @@ class VerifyPage:
             self._status.hide()
 
     def _mark(self, failure: Failure | None) -> None:
-        if failure is self._marked:
+        if failure is self._marked_failure:
             return
-        self._marked = failure
+        self._marked_failure = failure
         if failure:
             self._editor.mark(failure.line, failure.message)
         else:

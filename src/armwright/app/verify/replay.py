@@ -7,10 +7,10 @@ import time
 import numpy as np
 from nicegui import run, ui
 
+from armwright.app.components.drawing import Drawing
+from armwright.app.components.view import ArmView
+from armwright.app.components.widgets import FIELD_PROPS, box, labelled
 from armwright.app.jobs import Replay
-from armwright.app.parts.arm_shapes import Drawing
-from armwright.app.parts.view import View
-from armwright.app.parts.widgets import FIELD, box, labelled
 
 _FRAME_TIME = 0.04  # In seconds.
 _LONGEST_STEP = 0.2  # In seconds. After a longer wait, the move goes on from where it was.
@@ -28,12 +28,12 @@ class ReplayPanel:
             self._note = ui.label().classes("replay-note")
             with box("stack grow") as self._player:
                 with box("bar"):
-                    self._case = ui.select([], label="Case").props(FIELD).classes("case")
+                    self._case = ui.select([], label="Case").props(FIELD_PROPS).classes("case")
                     self._playing = ui.switch("Play", value=True).props("dense")
                     self._share = ui.slider(min=0, max=1, step=0.001, value=0)
                     labelled(self._share, "Time").props("dense").classes("grow")
                     self._clock = ui.label().classes("figures")
-                self._view = View()
+                self._view = ArmView()
         ui.timer(_FRAME_TIME, self._play)
 
     def show(self, replays: dict[str, Replay], *, is_current: bool) -> None:

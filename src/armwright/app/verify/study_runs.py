@@ -41,8 +41,8 @@ class StudyState:
 class StudyRuns:
     """A study is given by its file's name."""
 
-    def __init__(self, space: Workspace) -> None:
-        self._space = space
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
         self._jobs: deque[Job] = deque(maxlen=_KEPT_RUNS)
 
     @property
@@ -55,7 +55,7 @@ class StudyRuns:
         """Run a study, unless it is running already."""
         running = self.running
         if not running:
-            self._jobs.append(Job(self._space, "study", name))
+            self._jobs.append(Job(self._workspace, "study", name))
         elif running.name != name:
             raise InputError(f"{running.name} is still running", "Wait for it, or stop it.")
 
@@ -67,8 +67,8 @@ class StudyRuns:
         """It may read large files, so call it from a thread."""
         running = self.running  # Before the report, so that a run which has ended has written it.
         jobs = [job for job in list(self._jobs) if job.name == name]
-        report = find_report(self._space, "study", name)
-        change = report.change(self._space) if report else ""
+        report = find_report(self._workspace, "study", name)
+        change = report.change(self._workspace) if report else ""
         replays: dict[str, Replay] = {}
         for job in jobs:
             if report and report.provenance and job.checksum == report.checksum:

@@ -7,12 +7,12 @@ from collections.abc import Iterable
 import numpy as np
 from nicegui import ui
 
-from armwright.app.parts.arm_shapes import Drawing
+from armwright.app.components.drawing import Drawing
 from armwright.lab.canvas import Canvas
 from armwright.type_aliases import Array
 
 
-class View(ui.element, component="view.js"):
+class ArmView(ui.element, component="view.js"):
     def __init__(self) -> None:
         super().__init__()
         self.drawing: Drawing | None = None
@@ -30,7 +30,7 @@ class View(ui.element, component="view.js"):
         self.drawing = drawing
         self._last = None
         self.props["passed"] = [
-            place for each in passing for place in drawing.places(each).tolist()
+            place for each in passing for place in drawing.link_origins(each).tolist()
         ]
         self.props.update(
             arm=drawing.scene, start=drawing.poses(q), canvas=canvas and _surface(canvas)

@@ -9,9 +9,9 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from armwright.app.components.drawing import Drawing
 from armwright.app.drive.checksums import first_changed
 from armwright.app.drive.recent_timing import RecentTiming
-from armwright.app.parts.arm_shapes import Drawing
 from armwright.app.workspace import Workspace
 from armwright.runtime import (
     ClearEStop,
@@ -24,13 +24,15 @@ from armwright.runtime import (
     TeleopError,
 )
 
-_SILENCE = 1.0  # Seconds without a status, after which the supervisor counts as hung.
-_STOPPING_SILENCE = 3.0  # The same after Motors off, since it sends no status while it brakes.
+_STATUS_TIMEOUT = 1.0  # Seconds without a status, after which the supervisor counts as hung.
+_STOPPING_STATUS_TIMEOUT = (
+    3.0  # The same after Motors off, since it sends no status while it brakes.
+)
 _REFUSAL_TIME = 4.0  # Seconds for which a refusal is shown.
 
 
 @dataclass(frozen=True, eq=False)
-class Run:
+class TeleopRun:
     """One start of an arm. `name` is its file, or empty for the simulated rover.
 
     `digests` has the checksums of the files that it was started from.
@@ -38,40 +40,40 @@ class Run:
 
     name: str
     teleop: Teleop
-    buttons: Client
+    client: Client
     drawing: Drawing
     timing: RecentTiming
     digests: Mapping[str, str]
 
 
-class Cockpit:
+class DriveSession:
     """Starts and stops the arm for all pages, and keeps a latch from one run to the next.
 
     Attributes:
         run: The present run, or else the last.
         name: The file of the arm that is starting or running, or that ran last.
-        presses: How often a page's E-stop has been pressed.
+        estop_count: How often a page's E-stop has been pressed.
         crash: Why the last run ended, if nobody asked it to.
     """
 
     def __init__(self) -> None:
-        self.run: Run | None = None
+        self.run: TeleopRun | None = None
         self.name = ""
-        self.presses = 0
+        self.estop_count = 0
         self.crash = ""
         self.joystick = ""
         self.messages: collections.deque[str] = collections.deque(maxlen=100)
         self._phase = "off"  # Or starting, arming, on or stopping.
         self._is_estopped = False
         self._fault = ""  # The causes of a fault that is yet to be cleared.
-        self._heard = 0.0
-        self._allowed_silence = _SILENCE
+        self._last_status_time = 0.0
+        self._status_timeout = _STATUS_TIMEOUT
         self._refusal = ""
-        self._refusal_ends = 0.0
-        self._known_presses: collections.deque[str] = collections.deque(maxlen=100)
+        self._refusal_expiry = 0.0
+        self._seen_press_ids: collections.deque[str] = collections.deque(maxlen=100)
         self._listener: threading.Thread | None = None
-        self._switching = threading.Lock()  # Held for the whole of a start or a stop.
-        self._latching = threading.Lock()
+        self._start_stop_lock = threading.Lock()  # Held for the whole of a start or a stop.
+        self._latch_lock = threading.Lock()
 
     @property
     def may_have_power(self) -> bool:
@@ -111,7 +113,7 @@ class Cockpit:
         return "off" if self._phase == "off" else "starting"
 
     @property
-    def trouble(self) -> str:
+    def alarm_text(self) -> str:
         """What has stopped the arm, in whole sentences. It is empty if all is well."""
         if self._is_silent:
             return "The supervisor does not answer, so no E-stop reaches it. Use the wired one."
@@ -134,47 +136,47 @@ class Cockpit:
     @property
     def refusal(self) -> str:
         """Why a press or a command has just been refused, if one has."""
-        return self._refusal if time.perf_counter() < self._refusal_ends else ""
+        return self._refusal if time.perf_counter() < self._refusal_expiry else ""
 
     @property
     def _is_silent(self) -> bool:
-        silence = time.perf_counter() - self._heard
-        return self._phase in ("on", "stopping") and silence > self._allowed_silence
+        silence = time.perf_counter() - self._last_status_time
+        return self._phase in ("on", "stopping") and silence > self._status_timeout
 
-    def changed_since_start(self, space: Workspace) -> str:
+    def changed_since_start(self, workspace: Workspace) -> str:
         """A file that the running arm was started from, and that differs now. It may be slow."""
         run = self.run
         if not run or self._phase not in ("on", "stopping"):
             return ""
-        return first_changed(space, run.name, run.digests)
+        return first_changed(workspace, run.name, run.digests)
 
     def ignore_late(self, button: str) -> None:
         """Tell that a press of this button was on its way for too long to be obeyed."""
         text = f"{button} came late, and was ignored. Press it again."
         self.messages.append(text)
-        self._refuse(text)
+        self._show_refusal(text)
 
     def start(self, name: str, config: Config, digests: Mapping[str, str]) -> None:
         """Start teleoperation, and block until the drives are armed.
 
         It does nothing while an arm runs or starts, or anything is latched.
         """
-        if not self._switching.acquire(blocking=False):
+        if not self._start_stop_lock.acquire(blocking=False):
             return
         try:
             if self._phase == "off" and not self.is_latched:
                 self._arm(name, config, digests)
         finally:
-            self._switching.release()
+            self._start_stop_lock.release()
 
     def stop(self) -> None:
         """Brake the arm, and block until its motors are off."""
-        with self._switching:
-            with self._latching:
+        with self._start_stop_lock:
+            with self._latch_lock:
                 if self._phase != "on":
                     return
                 if not self._is_silent:
-                    self._allowed_silence = _STOPPING_SILENCE
+                    self._status_timeout = _STOPPING_STATUS_TIMEOUT
                 self._phase = "stopping"
             if self.run and self._listener:
                 with contextlib.suppress(TeleopError):  # The listener reports it.
@@ -183,19 +185,19 @@ class Cockpit:
 
     def estop(self, press: str) -> None:
         """Latch the E-stop. `press` identifies the press, which may arrive more than once."""
-        with self._latching:
-            if press in self._known_presses:
+        with self._latch_lock:
+            if press in self._seen_press_ids:
                 return
-            self._known_presses.append(press)
-            self.presses += 1
+            self._seen_press_ids.append(press)
+            self.estop_count += 1
             self._is_estopped = True
             if self.run and self._phase == "on":
-                _press_and_release(self.run.buttons)
+                _press_and_release(self.run.client)
 
     def clear(self) -> None:
-        with self._latching:
+        with self._latch_lock:
             if self.run and self._phase == "on":
-                self.run.buttons.send(ClearEStop())
+                self.run.client.send(ClearEStop())
             elif self._phase == "off":
                 self._is_estopped = False
                 self._fault = ""
@@ -207,7 +209,7 @@ class Cockpit:
         self._phase = "starting"
         try:
             drawing = _compiled_drawing(config)
-            with self._latching:
+            with self._latch_lock:
                 if self._is_estopped:
                     self.messages.append("The E-stop cancelled the start.")
                     self._phase = "off"
@@ -218,27 +220,27 @@ class Cockpit:
             self._phase = "off"
             raise
         timing = RecentTiming(config.safety.rate)
-        run = Run(name, teleop, teleop.client("app"), drawing, timing, digests)
-        with self._latching:
+        run = TeleopRun(name, teleop, teleop.client("app"), drawing, timing, digests)
+        with self._latch_lock:
             if self._is_estopped:  # It was pressed while the drives were being armed.
-                _press_and_release(run.buttons)
+                _press_and_release(run.client)
             self.run = run
-            self._heard = time.perf_counter()
-            self._allowed_silence = _SILENCE
+            self._last_status_time = time.perf_counter()
+            self._status_timeout = _STATUS_TIMEOUT
             self._phase = "on"
         self._listener = threading.Thread(target=self._listen, args=(run,), daemon=True)
         self._listener.start()
 
-    def _listen(self, run: Run) -> None:
+    def _listen(self, run: TeleopRun) -> None:
         teleop = run.teleop
         statuses = teleop.statuses()
         start = teleop.status.time
         self.messages.append(f"Armed '{teleop.config.arm.name}' on {teleop.config.driver.type}.")
-        self._note(teleop.first_events, start)
+        self._log_events(teleop.first_events, start)
         for status in statuses:
-            self._heard = time.perf_counter()
+            self._last_status_time = time.perf_counter()
             run.timing.add(status.time, status.timing)
-            self._note(status.events, start)
+            self._log_events(status.events, start)
             self._follow_latch(status)
         self._finish(teleop)
 
@@ -251,21 +253,21 @@ class Cockpit:
             self._is_estopped = False
             self._fault = ""
 
-    def _note(self, events: tuple[Event, ...], start: float) -> None:
+    def _log_events(self, events: tuple[Event, ...], start: float) -> None:
         for event in events:
             if event.kind == "joystick":
                 self.joystick = event.text
             elif event.kind in ("rejected", "not_cleared"):
-                self._refuse(f"{event.text[:1].upper()}{event.text[1:]}.")
+                self._show_refusal(f"{event.text[:1].upper()}{event.text[1:]}.")
             elif event.kind == "cleared":
-                self._refuse("")
+                self._show_refusal("")
             if event.kind != "control":
                 who = f"{event.source}: " if event.source else ""
                 self.messages.append(f"{max(event.time - start, 0):6.1f} s  {who}{event.text}")
 
-    def _refuse(self, text: str) -> None:
+    def _show_refusal(self, text: str) -> None:
         self._refusal = text
-        self._refusal_ends = time.perf_counter() + _REFUSAL_TIME
+        self._refusal_expiry = time.perf_counter() + _REFUSAL_TIME
 
     def _finish(self, teleop: Teleop) -> None:
         """Tell a crash from an end that was asked for."""
@@ -277,7 +279,7 @@ class Cockpit:
                 f"The supervisor crashed: {str(error).rstrip('.')}. The motors may not have been "
                 "turned off, and then only the drives' own time-out cuts their power."
             )
-        with self._latching:
+        with self._latch_lock:
             if not crash and self._phase == "on":
                 crash = "Another program ended the supervisor. It braked and turned the motors off."
             self.crash = crash
@@ -285,9 +287,9 @@ class Cockpit:
             self._phase = "off"
 
 
-def _press_and_release(buttons: Client) -> None:
-    buttons.send(EStop())
-    buttons.send(EStop(False))
+def _press_and_release(client: Client) -> None:
+    client.send(EStop())
+    client.send(EStop(False))
 
 
 def _compiled_drawing(config: Config) -> Drawing:

@@ -8,29 +8,33 @@ from pathlib import Path
 
 from nicegui import ui
 
-from armwright.app.autosave import Saver
-from armwright.app.drive.cockpit import Cockpit
-from armwright.app.parts.connection import Connection
-from armwright.app.parts.typed_text import Drafts, KeptFields, saving_notices
-from armwright.app.parts.widgets import alarm, box, estop_button, small_estop
+from armwright.app.autosave import DraftSaver
+from armwright.app.components.connection import Connection
+from armwright.app.components.unsaved_text import Drafts, KeptFields, saving_notices
+from armwright.app.components.widgets import alarm, box, estop_button, small_estop
+from armwright.app.drive.drive_session import DriveSession
 from armwright.app.workspace import Workspace
 from armwright.errors import InputError
 
-_SHEETS = (
-    "parts/style.css",
-    "parts/files.css",
-    "parts/sliders.css",
+_STYLE_SHEETS = (
+    "components/style.css",
+    "components/files.css",
+    "components/sliders.css",
     "arm/style.css",
     "paint/style.css",
     "verify/style.css",
     "drive/style.css",
 )
-_STYLE = "".join((Path(__file__).parents[1] / name).read_text("utf-8") for name in _SHEETS)
+_STYLE = "".join((Path(__file__).parents[1] / name).read_text("utf-8") for name in _STYLE_SHEETS)
 
 
 @contextlib.contextmanager
-def frame(
-    name: str, paths: dict[str, str], space: Workspace, cockpit: Cockpit, saver: Saver
+def page_frame(
+    name: str,
+    paths: dict[str, str],
+    workspace: Workspace,
+    drive_session: DriveSession,
+    saver: DraftSaver,
 ) -> Iterator[None]:
     ui.add_css(_STYLE)
     ui.add_head_html("<script>history.replaceState(null, '', location.pathname)</script>")
@@ -39,18 +43,18 @@ def frame(
         ui.label("Armwright").classes("brand")
         for page, path in paths.items():
             ui.link(page, path).classes("here" if page == name else "")
-        Drafts(space)
+        Drafts(workspace)
         if name == "Drive":
             estop_button().classes("small-estop if-narrow")
         else:
-            small_estop(cockpit)
-    Connection(cockpit, is_drive_page=name == "Drive")
+            small_estop(drive_session)
+    Connection(drive_session, is_drive_page=name == "Drive")
     if name != "Drive":
-        alarm(cockpit)
-    KeptFields(space)
+        alarm(drive_session)
+    KeptFields(workspace)
     saving_notices(saver)
     with box("below"), box(f"page {name.lower()}"):
         try:
             yield
         except InputError as error:  # Such as a folder that can't be written to.
-            ui.label(space.told(error)).classes("problem")
+            ui.label(workspace.told(error)).classes("problem")

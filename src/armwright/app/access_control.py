@@ -16,7 +16,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 _POLICY = "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; frame-ancestors 'self'"
 
 
-class Guard:
+class AccessControl:
     def __init__(self, app: ASGIApp, port: int, token: str) -> None:
         self.app, self._token, self._cookie = app, token, f"armwright-{port}"
         self._hosts = {f"{host}:{port}" for host in ("127.0.0.1", "localhost")}

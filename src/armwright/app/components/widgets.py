@@ -8,13 +8,13 @@ from typing import Any, TypeVar
 
 from nicegui import ui
 
-from armwright.app.drive.cockpit import Cockpit
+from armwright.app.drive.drive_session import DriveSession
 from armwright.app.workspace import Workspace
 from armwright.errors import InputError
 
 Field = TypeVar("Field", bound=ui.element)
 
-FIELD = "dense outlined options-dense hide-bottom-space"
+FIELD_PROPS = "dense outlined options-dense hide-bottom-space"
 FIRST_CLICK_ONLY = "(event) => { if (event.detail <= 1) emit(); }"
 """A handler in the browser, which passes on only the first click of a double-click."""
 
@@ -39,28 +39,28 @@ def estop_button() -> ui.button:
     return button("E-STOP").props("color=negative data-estop")
 
 
-def small_estop(cockpit: Cockpit) -> None:
+def small_estop(drive_session: DriveSession) -> None:
     """For wherever the large one is out of reach. It shows while the motors may be on."""
-    estop_button().classes("small-estop").bind_visibility_from(cockpit, "may_have_power")
+    estop_button().classes("small-estop").bind_visibility_from(drive_session, "may_have_power")
 
 
-def alarm(cockpit: Cockpit) -> None:
+def alarm(drive_session: DriveSession) -> None:
     """What has stopped the arm, for wherever the Drive page's own status is out of sight."""
-    ui.label().classes("alarm").props("role=alert").bind_text_from(cockpit, "trouble")
+    ui.label().classes("alarm").props("role=alert").bind_text_from(drive_session, "alarm_text")
 
 
 def dialog_bar(
-    cockpit: Cockpit, dialog: ui.dialog, closing_text: str, *, is_main: bool = True
+    drive_session: DriveSession, dialog: ui.dialog, closing_text: str, *, is_main: bool = True
 ) -> ui.element:
     """The foot of a dialog, which covers the page's own E-stop and status."""
-    alarm(cockpit)
+    alarm(drive_session)
     with box("bar") as bar:
-        small_estop(cockpit)
+        small_estop(drive_session)
         button(closing_text, dialog.close, main=is_main)
     return bar
 
 
-def kept(field: Field, key: str) -> Field:
+def preserve_typing(field: Field, key: str) -> Field:
     """Mark a text field, so that what is typed in it outlasts a lost connection.
 
     `key` names the field to the user, and finds it again after a reload: "arm.yaml: joint 2, a".
@@ -86,9 +86,9 @@ def menu(text: str, icon: str, items: dict[str, str], choose: Callable[[str], An
 
 
 @contextlib.contextmanager
-def showing_errors(space: Workspace, label: ui.label) -> Iterator[None]:
+def showing_errors(workspace: Workspace, label: ui.label) -> Iterator[None]:
     label.text = ""
     try:
         yield
     except InputError as error:
-        label.text = space.told(error)
+        label.text = workspace.told(error)

@@ -6,27 +6,29 @@ from collections.abc import Awaitable, Callable
 
 from nicegui import ui
 
+from armwright.app.components.widgets import FIRST_CLICK_ONLY, box, button, labelled
 from armwright.app.paint.live_run import LiveRun
-from armwright.app.paint.paint_session import Easel
-from armwright.app.parts.widgets import FIRST_CLICK_ONLY, box, button, labelled
+from armwright.app.paint.paint_session import PaintSession
 
 _SPEEDS = {1: "1×", 10: "10×", 50: "50×", 1e9: "Flat out"}
 
 Action = Callable[[], Awaitable[None]]
 
 
-class Pendant:
+class RunControls:
     """`run` starts or resumes the program on screen, and `step` moves it on by one tick."""
 
-    def __init__(self, easel: Easel, program: Callable[[], str], run: Action, step: Action) -> None:
-        with box("bar pendant"):
+    def __init__(
+        self, paint_session: PaintSession, program: Callable[[], str], run: Action, step: Action
+    ) -> None:
+        with box("bar run-controls"):
             self._run = _main_button("Run", "play_arrow", run)
-            self._pause = _main_button("Pause", "pause", lambda: easel.pause(program()))
+            self._pause = _main_button("Pause", "pause", lambda: paint_session.pause(program()))
             button("Step", step, "skip_next")
-            self._stop = button("Stop", lambda: easel.stop_program(program()), "stop")
-            button("Reset", lambda: easel.reset(program()), "replay")
+            self._stop = button("Stop", lambda: paint_session.stop_program(program()), "stop")
+            button("Reset", lambda: paint_session.reset(program()), "replay")
             speeds = ui.toggle(_SPEEDS).props("dense no-caps unelevated no-wrap")
-            labelled(speeds.bind_value(easel, "speed"), "Speed")
+            labelled(speeds.bind_value(paint_session, "speed"), "Speed")
 
     def show(self, run: LiveRun | None, is_current: bool) -> None:
         """`is_current` is whether the run is of the code on screen. Only such a run resumes."""

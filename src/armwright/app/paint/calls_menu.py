@@ -6,7 +6,7 @@ import functools
 
 from nicegui import ui
 
-from armwright.app.parts.widgets import button
+from armwright.app.components.widgets import button
 from armwright.lab.reference import SECTIONS, Entry
 
 _HINT = "Scroll on for the matrix syntax, the maths and Python. Click an entry to copy its example."

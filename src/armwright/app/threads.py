@@ -16,7 +16,7 @@ from nicegui import app
 Result = TypeVar("Result")
 
 
-async def in_own_thread(function: Callable[..., Result], *arguments: object) -> Result:
+async def run_in_new_thread(function: Callable[..., Result], *arguments: object) -> Result:
     """Call a function in a new thread. Like `run.io_bound`, it does nothing after Ctrl-C."""
     if app.is_stopping or app.is_stopped:
         raise asyncio.CancelledError

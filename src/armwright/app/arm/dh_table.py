@@ -9,8 +9,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from armwright.app.arm import mentions
-from armwright.app.arm.mentions import Mapping, lookup, spelling
+from armwright.app.arm import joint_references
+from armwright.app.arm.joint_references import YamlMapping, key_as_written, lookup
 from armwright.description.model import MAX_JOINTS
 from armwright.errors import InputError, match, quoted
 from armwright.parsing import units
@@ -24,15 +24,15 @@ joints:
 poses:
   home: [0, 90 deg]
 """
-_LISTS = ("range", "com", "inertia")
-_TIE_KEYS = ("joint", "ratio")
+_LIST_KEYS = ("range", "com", "inertia")
+_LINKAGE_KEYS = ("joint", "ratio")
 _IN_JOINT_UNITS = (
     *("range", "max_velocity", "max_acceleration", "max_torque"),
     *("damping", "friction", "armature"),
 )
 
 
-def is_table(document: Mapping) -> bool:
+def is_table(document: YamlMapping) -> bool:
     """Whether a YAML document is a DH table that can be edited cell by cell."""
     rows = lookup(document, "joints")
     return (
@@ -45,7 +45,7 @@ def is_table(document: Mapping) -> bool:
     )
 
 
-class Table:
+class DHTable:
     """Reads and changes a document for which `is_table` holds. Rows count from 0.
 
     Where a cell is an angle, a bare number is degrees, and the file gets the unit.
@@ -55,10 +55,10 @@ class Table:
             over, such as "range" or "value in the pose home".
     """
 
-    def __init__(self, document: Mapping) -> None:
+    def __init__(self, document: YamlMapping) -> None:
         self.document = document
         self.dropped: list[str] = []
-        self._rows: list[Mapping] = lookup(document, "joints")
+        self._rows: list[YamlMapping] = lookup(document, "joints")
 
     @property
     def names(self) -> list[str]:
@@ -71,7 +71,7 @@ class Table:
     @property
     def tool_offset(self) -> str:
         tool = lookup(self.document, "tool")
-        return _text(lookup(tool, "xyz", ""), "") if isinstance(tool, dict) else ""
+        return _cell_text(lookup(tool, "xyz", ""), "") if isinstance(tool, dict) else ""
 
     def cell(self, i: int, key: str) -> str:
         """A cell's text. Besides a joint's keys, there are `home`, `joint` and `ratio`."""
@@ -80,21 +80,21 @@ class Table:
             return self.names[i]
         if key == "type":
             return str(lookup(row, key, "revolute")).lower()
-        if key in _TIE_KEYS:
+        if key in _LINKAGE_KEYS:
             return str(lookup(lookup(row, "follows", {}), key, ""))
         if key == "home":
             value = self._value_in(lookup(self._poses, "home", 0), i)
         else:
             value = lookup(row, key, "")
-        return _text(value, self._unit(i, key))
+        return _cell_text(value, self._unit(i, key))
 
     def cell_at(self, error: InputError) -> tuple[int, str] | None:
         """The row and the column that an error is about."""
         if found := re.match(r"joints\[(\d+)\]\.(?:follows\.)?(\w+)", error.key or ""):
             return int(found[1]), found[2].replace("follows", "joint")
         found = re.match(r"poses\.home\[(\d+)\]", error.key or "")
-        if found and int(found[1]) < len(self._free):
-            return self._free[int(found[1])], "home"
+        if found and int(found[1]) < len(self._free_rows):
+            return self._free_rows[int(found[1])], "home"
         return None
 
     def change(self, i: int, key: str, text: str) -> None:
@@ -106,15 +106,15 @@ class Table:
         elif key == "type":
             self._change_type(i, text)
         elif key == "home":
-            self._set_home(i, _value(text, unit) or 0)
-        elif key in _TIE_KEYS:
-            self._set_tie(i, key, text if key == "joint" else _value(text, unit))
+            self._set_home(i, _parse_value(text, unit) or 0)
+        elif key in _LINKAGE_KEYS:
+            self._set_linkage(i, key, text if key == "joint" else _parse_value(text, unit))
         elif key == "reversed":
             _set(self._rows[i], key, True if text else "")
-        elif key in _LISTS:
-            _set(self._rows[i], key, _values(text, unit))
+        elif key in _LIST_KEYS:
+            _set(self._rows[i], key, _parse_list(text, unit))
         else:
-            _set(self._rows[i], key, _value(text, unit))
+            _set(self._rows[i], key, _parse_value(text, unit))
 
     def set_convention(self, convention: str) -> None:
         _set(self.document, "convention", convention)
@@ -123,7 +123,7 @@ class Table:
         tool = lookup(self.document, "tool", {})
         if not isinstance(tool, dict):
             tool = {"frame": tool}
-        _set(tool, "xyz", _values(text.strip(), ""))
+        _set(tool, "xyz", _parse_list(text.strip(), ""))
         _set(self.document, "tool", tool or "")
 
     def add(self) -> None:
@@ -131,7 +131,7 @@ class Table:
             raise InputError(f"An arm has at most {MAX_JOINTS} joints", "Remove one first.")
         numbers = itertools.count(len(self._rows) + 1)
         name = next(f"joint{n}" for n in numbers if f"joint{n}" not in self.names)
-        with self._poses_following():
+        with self._keeping_poses_aligned():
             self._rows.append({"name": name})
 
     def remove(self, i: int) -> None:
@@ -141,8 +141,8 @@ class Table:
         for row, name in zip(self._rows[i + 1 :], names[i + 1 :], strict=True):
             if lookup(row, "name") is None:  # Its name came from its place, which changes.
                 _set(row, "name", name)
-        with self._poses_following():
-            mentions.forget_joint(self.document, names, i)
+        with self._keeping_poses_aligned():
+            joint_references.forget_joint(self.document, names, i)
             del self._rows[i]
 
     def _rename(self, i: int, text: str) -> None:
@@ -153,8 +153,8 @@ class Table:
         if names.count(names[i]) == 1:
             for k in range(len(names)):
                 if match(self.cell(k, "joint"), names) == names[i]:
-                    self._set_tie(k, "joint", new)
-            mentions.rename_joint(self.document, names, i, new)
+                    self._set_linkage(k, "joint", new)
+            joint_references.rename_joint(self.document, names, i, new)
         _set(self._rows[i], "name", text)
 
     def _change_type(self, i: int, kind: str) -> None:
@@ -171,32 +171,32 @@ class Table:
         _set(row, "type", kind)
 
     def _set_home(self, i: int, value: Any) -> None:
-        if i not in self._free:
+        if i not in self._free_rows:
             problem = f"The joint {quoted(self.names[i])} is linked or locked"
             raise InputError(problem, "Leave its Home empty.")
         if lookup(self._poses, "home") is None:
             _set(self.document, "poses", self._poses or {"home": 0})
             _set(self._poses, "home", 0)
-        self._set_in_pose(spelling(self._poses, "home"), i, value)
+        self._set_in_pose(key_as_written(self._poses, "home"), i, value)
 
-    def _set_tie(self, i: int, key: str, value: Any) -> None:
-        tie = copy.copy(lookup(self._rows[i], "follows", {}))  # Another row may share it.
-        _set(tie, key, value)
-        if all(lookup(tie, each) is None for each in _TIE_KEYS):
-            self.dropped += map(str, tie)
-            tie = ""
-        with self._poses_following():
-            _set(self._rows[i], "follows", tie)
+    def _set_linkage(self, i: int, key: str, value: Any) -> None:
+        linkage = copy.copy(lookup(self._rows[i], "follows", {}))  # Another row may share it.
+        _set(linkage, key, value)
+        if all(lookup(linkage, each) is None for each in _LINKAGE_KEYS):
+            self.dropped += map(str, linkage)
+            linkage = ""
+        with self._keeping_poses_aligned():
+            _set(self._rows[i], "follows", linkage)
 
     @property
-    def _poses(self) -> Mapping:
+    def _poses(self) -> YamlMapping:
         return lookup(self.document, "poses", {})
 
     @property
-    def _free(self) -> list[int]:
+    def _free_rows(self) -> list[int]:
         """The rows that have a value in each pose."""
         names = self.names
-        locked = mentions.locked_joints(self.document, names)
+        locked = joint_references.locked_joints(self.document, names)
         return [
             i
             for i, row in enumerate(self._rows)
@@ -205,7 +205,7 @@ class Table:
 
     def _value_in(self, pose: Any, i: int) -> Any:
         """A pose is a list, a mapping by joint name or type, or one value for all."""
-        free = self._free
+        free = self._free_rows
         if i not in free or pose is None:
             return ""
         if isinstance(pose, dict):
@@ -215,7 +215,7 @@ class Table:
         return pose
 
     def _set_in_pose(self, name: str, i: int, value: Any) -> None:
-        free = self._free
+        free = self._free_rows
         pose = copy.deepcopy(self._poses[name])  # Another pose may be an alias of this one.
         if isinstance(pose, dict):
             _set(pose, self.names[i], value)
@@ -227,16 +227,16 @@ class Table:
         self._poses[name] = pose
 
     @contextlib.contextmanager
-    def _poses_following(self) -> Iterator[None]:
+    def _keeping_poses_aligned(self) -> Iterator[None]:
         """Keep each pose's values with their joints, while one joint gains or loses its own."""
-        before = [self.names[i] for i in self._free]
+        before = [self.names[i] for i in self._free_rows]
         yield
-        after = [self.names[i] for i in self._free]
+        after = [self.names[i] for i in self._free_rows]
         gone = [name for name in before if name not in after]
         new = [name for name in after if name not in before]
         for pose_name, pose in self._poses.items():
             if isinstance(pose, dict):
-                lost = [pose.pop(spelling(pose, name), 0) for name in gone]
+                lost = [pose.pop(key_as_written(pose, name), 0) for name in gone]
                 pose.update(dict.fromkeys(new, 0))
             elif isinstance(pose, list) and len(pose) == len(before):
                 lost = [pose.pop(before.index(name)) for name in gone]
@@ -249,33 +249,33 @@ class Table:
 
     def _unit(self, i: int, key: str) -> str:
         """The unit of a bare number in a cell, where it is not the file's."""
-        turns = self.cell(i, "type") == "revolute"
-        if key in ("theta", "alpha") or (turns and key in ("range", "home")):
+        is_revolute = self.cell(i, "type") == "revolute"
+        if key in ("theta", "alpha") or (is_revolute and key in ("range", "home")):
             return "deg"
-        return "deg/s^2" if turns and key == "max_acceleration" else ""
+        return "deg/s^2" if is_revolute and key == "max_acceleration" else ""
 
 
-def _set(mapping: Mapping, key: str, value: Any) -> None:
+def _set(mapping: YamlMapping, key: str, value: Any) -> None:
     """An empty text takes the key out."""
     if value == "":
-        mapping.pop(spelling(mapping, key), None)
+        mapping.pop(key_as_written(mapping, key), None)
     else:
-        mapping[spelling(mapping, key)] = value
+        mapping[key_as_written(mapping, key)] = value
 
 
-def _text(value: Any, unit: str) -> str:
+def _cell_text(value: Any, unit: str) -> str:
     if isinstance(value, list):
-        return ", ".join(_text(each, unit) for each in value)
+        return ", ".join(_cell_text(each, unit) for each in value)
     if unit and isinstance(value, int | float) and value:
         return f"{value} {unit.replace('deg', 'rad')}"
     return str(value).removesuffix(f" {unit}")
 
 
-def _values(text: str, unit: str) -> Any:
-    return text and [_value(part.strip(), unit) for part in text.split(",")]
+def _parse_list(text: str, unit: str) -> Any:
+    return text and [_parse_value(part.strip(), unit) for part in text.split(",")]
 
 
-def _value(text: str, unit: str) -> Any:
+def _parse_value(text: str, unit: str) -> Any:
     parts = units.split(text)
     if parts is None or parts[1]:
         return text

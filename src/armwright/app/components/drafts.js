@@ -1,6 +1,6 @@
 // Typed text that is not on disk yet. Each change is kept in the browser before it is sent, and stays
 // there until the app confirms it, so it outlasts a stall, a reload and a restart. Any page delivers
-// what another left behind. app/saving.py is the other half.
+// what another left behind. app/autosave.py is the other half.
 const PREFIX = "armwright-draft-";
 const VERSION = 1;
 const SWEEP = 250; // ms

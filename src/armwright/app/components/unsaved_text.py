@@ -5,33 +5,33 @@ from __future__ import annotations
 from nicegui import ui
 from nicegui.events import GenericEventArguments
 
-from armwright.app.autosave import Saver
-from armwright.app.parts.widgets import box, button
+from armwright.app.autosave import DraftSaver
+from armwright.app.components.widgets import box, button
 from armwright.app.workspace import Workspace
 
 
 class Drafts(ui.element, component="drafts.js"):
     """It delivers the editors' text, and says in the top bar whether all is saved."""
 
-    def __init__(self, space: Workspace) -> None:
+    def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self.props["folder"] = str(space.folder)
-        self.props["folder-name"] = space.folder.name
+        self.props["folder"] = str(workspace.folder)
+        self.props["folder-name"] = workspace.folder.name
 
 
 class KeptFields(ui.element, component="kept_fields.js"):
     """It keeps what is typed in the fields that `widgets.kept` marks, until the app has it."""
 
-    def __init__(self, space: Workspace) -> None:
+    def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self.props["folder"] = str(space.folder)
+        self.props["folder"] = str(workspace.folder)
         self.on("confirm", self._confirm)
 
     def _confirm(self, event: GenericEventArguments) -> None:
         self.run_method("confirmed", *event.args)
 
 
-def saving_notices(saver: Saver) -> None:
+def saving_notices(saver: DraftSaver) -> None:
     """Name the files that were made to keep two versions apart, until the user has read it."""
     with box("bar saving-notices").bind_visibility_from(saver, "notices", bool):
         text = ui.label().classes("grow").props("role=alert")

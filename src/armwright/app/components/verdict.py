@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from nicegui import ui
 
-from armwright.app.parts.widgets import box
+from armwright.app.components.widgets import box
 from armwright.app.reports import Judgement, StoredReport
 
 _OUTDATED_STYLE = b"""<style>
@@ -26,7 +26,7 @@ def with_outdated_style(report: bytes) -> bytes:
     return report.replace(b"<head>", b"<head>" + _OUTDATED_STYLE, 1)
 
 
-class Report(ui.element, component="report.js"):
+class ReportFrame(ui.element, component="report.js"):
     """A report in a sandbox. It keeps its place while it goes out of date and back."""
 
     def __init__(self) -> None:
@@ -42,7 +42,7 @@ class Report(ui.element, component="report.js"):
             self.props.update(src=address, current=is_current)
 
 
-class Verdict:
+class VerdictBox:
     """A box that holds a run's progress, its verdict or its error."""
 
     def __init__(self, classes: str = "verdict") -> None:
@@ -78,21 +78,21 @@ class Verdict:
             change: Why it can't count as up to date, if it can't.
             is_earlier: Whether another run has begun since it was written.
         """
-        judgement = report.judgement
-        if not judgement:
+        verdict = report.verdict
+        if not verdict:
             text = f"The inputs of this report are not known: {change}. Run again for a verdict."
             self._show("", text, "outdated")
         elif change:
-            self.show_void(judgement, f"Out of date: {change}.")
+            self.show_struck_out(verdict, f"Out of date: {change}.")
         else:
-            text = judgement.text
+            text = verdict.text
             if is_earlier:
                 text = f"From an earlier run, of the files as they are now.\n{text}"
-            self._show(judgement.word, text, judgement.word.lower())
+            self._show(verdict.word, text, verdict.word.lower())
 
-    def show_void(self, judgement: Judgement, reason: str) -> None:
+    def show_struck_out(self, verdict: Judgement, reason: str) -> None:
         """Show a verdict struck out, with a sentence that says why it does not count."""
-        self._show(judgement.word, f"{reason}\n{judgement.text}", "outdated")
+        self._show(verdict.word, f"{reason}\n{verdict.text}", "outdated")
 
     def _show(self, word: str, text: str, kind: str | None) -> None:
         self._word.text = word

@@ -6,10 +6,10 @@ from collections.abc import Awaitable, Callable
 
 from nicegui import ui
 
-from armwright.app.drive.cockpit import Cockpit
-from armwright.app.parts.code_difference import code_difference
-from armwright.app.parts.widgets import FIELD, box, button, dialog_bar, showing_errors
-from armwright.app.versions import MOST_VERSIONS, Version
+from armwright.app.components.code_difference import code_difference
+from armwright.app.components.widgets import FIELD_PROPS, box, button, dialog_bar, showing_errors
+from armwright.app.drive.drive_session import DriveSession
+from armwright.app.versions import MAX_VERSIONS, Version
 from armwright.app.workspace import Workspace
 
 
@@ -17,16 +17,19 @@ class VersionsDialog:
     """`restore` is given a file's name, and what it is to hold."""
 
     def __init__(
-        self, space: Workspace, cockpit: Cockpit, restore: Callable[[str, bytes], Awaitable[None]]
+        self,
+        workspace: Workspace,
+        drive_session: DriveSession,
+        restore: Callable[[str, bytes], Awaitable[None]],
     ) -> None:
-        self._space = space
+        self._workspace = workspace
         self._restore = restore
         self._shown: Version | None = None
         self._items: dict[Version, ui.item] = {}
         with ui.dialog() as self._dialog, box("card dialog versions"):
             with box("bar"):
                 self._file = ui.select({}, label="Earlier versions of", on_change=self._list)
-                self._file.props(FIELD).classes("grow")
+                self._file.props(FIELD_PROPS).classes("grow")
                 self._button = button("Restore this version", self._restore_shown, "history")
             self._problem = ui.label().classes("problem")
             with box("panes"):
@@ -35,15 +38,15 @@ class VersionsDialog:
                     self._heading = ui.label().classes("soft")
                     self._texts = box("texts")
             ui.label(
-                f"Up to {MOST_VERSIONS} versions of each file are kept in .armwright/versions. "
+                f"Up to {MAX_VERSIONS} versions of each file are kept in .armwright/versions. "
                 "Restoring one keeps the present text as a version too."
             ).classes("soft")
-            dialog_bar(cockpit, self._dialog, "Close")
+            dialog_bar(drive_session, self._dialog, "Close")
 
     def open(self, name: str, version: Version | None = None) -> None:
         """Start at this file. Every other that has versions can be chosen, deleted ones too."""
-        names = sorted({name, *self._space.versions.names()})
-        labels = {x: x if self._space.has(x) else f"{x} (deleted)" for x in names}
+        names = sorted({name, *self._workspace.versions.names()})
+        labels = {x: x if self._workspace.has(x) else f"{x} (deleted)" for x in names}
         self._file.set_options(labels, value=name)
         self._list()
         if version:
@@ -53,9 +56,9 @@ class VersionsDialog:
     def _list(self) -> None:
         versions = []
         deleted = None
-        with showing_errors(self._space, self._problem):
-            versions = self._space.versions.of(self._space.real_name(self._file.value))
-            deleted = self._space.versions.deleted(self._space.real_name(self._file.value))
+        with showing_errors(self._workspace, self._problem):
+            versions = self._workspace.versions.of(self._workspace.real_name(self._file.value))
+            deleted = self._workspace.versions.deleted(self._workspace.real_name(self._file.value))
         self._items = {}
         with self._times.clear():
             for version in reversed(versions):
@@ -75,9 +78,9 @@ class VersionsDialog:
             self._heading.text = "This file has no earlier version. One is kept when it changes."
             return
         name = self._file.value
-        with showing_errors(self._space, self._problem), self._texts:
+        with showing_errors(self._workspace, self._problem), self._texts:
             then = _text_of(version.read())
-            now = _text_of(self._space.read_bytes(name)) if self._space.has(name) else ""
+            now = _text_of(self._workspace.read_bytes(name)) if self._workspace.has(name) else ""
             self._heading.text = "This version is on the left, and the present text on the right."
             if then.splitlines() == now.splitlines():
                 self._heading.text = "This version has the same text as the file has now."
@@ -87,7 +90,7 @@ class VersionsDialog:
         version = self._shown
         if version is None or not self._dialog.value:  # This is a double click's second.
             return
-        with showing_errors(self._space, self._problem):
+        with showing_errors(self._workspace, self._problem):
             await self._restore(self._file.value, version.read())
             self._dialog.close()
 

@@ -8,8 +8,8 @@ from collections.abc import Callable
 import numpy as np
 from nicegui import ui
 
-from armwright.app.parts.arm_shapes import Drawing
-from armwright.app.parts.widgets import FIELD, box, labelled
+from armwright.app.components.drawing import Drawing
+from armwright.app.components.widgets import FIELD_PROPS, box, labelled
 from armwright.type_aliases import Array
 
 
@@ -28,7 +28,9 @@ def slider(
         ui.label(name)
         bar = ui.slider(min=ends[0], max=ends[1], step=step, value=value).props("dense")
         field = labelled(
-            ui.number(value=round(value, 4), step=step, suffix=unit).props(f"{FIELD} debounce=300"),
+            ui.number(value=round(value, 4), step=step, suffix=unit).props(
+                f"{FIELD_PROPS} debounce=300"
+            ),
             name,
         )
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from nicegui import ui
 
-from armwright.app.parts.sliders import slider
-from armwright.app.parts.widgets import FIELD, box
+from armwright.app.components.sliders import slider
+from armwright.app.components.widgets import FIELD_PROPS, box
 from armwright.errors import InputError
 from armwright.lab import LabSetup
 from armwright.lab.calls import MAX_FLOW, SIZES
@@ -43,7 +43,7 @@ def _canvas_controls(canvas: Canvas, reach: float, change: Change) -> None:
         change({"canvas.shape": shape.value, "canvas.radius": radius.value if is_curved else None})
 
     shape = ui.select(list(SHAPES), value=canvas.shape, label="Shape", on_change=reshape)
-    shape.props(FIELD)
+    shape.props(FIELD_PROPS)
     of_pair("Canvas x", "position", 0, -reach)
     of_pair("Canvas y", "position", 1, -reach)
     slider("Offset z", -reach / 2, reach / 2, canvas.offset, _setter("canvas.offset", change))
@@ -58,7 +58,9 @@ def _gun_controls(setup: LabSetup, reach: float, change: Change) -> None:
     sizes = [name.lower() for name in SIZES]
     with box("bar even"):
         for key, size in zip(("height", "width"), gun.nozzle, strict=True):
-            chosen = ui.select(sizes, value=sizes[size - 1], label=f"Nozzle {key}").props(FIELD)
+            chosen = ui.select(sizes, value=sizes[size - 1], label=f"Nozzle {key}").props(
+                FIELD_PROPS
+            )
             chosen.on_value_change(lambda event, key=key: change({f"gun.{key}": event.value}))
     slider("Flow", 0, MAX_FLOW, gun.flow, _setter("gun.flow", change))
     slider("Stand-off", reach / 100, reach / 4, gun.stand_off, _setter("gun.stand_off", change))

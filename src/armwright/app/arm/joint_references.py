@@ -11,30 +11,30 @@ from typing import Any, TypeAlias
 
 from armwright.errors import match
 
-Mapping: TypeAlias = dict[Any, Any]
+YamlMapping: TypeAlias = dict[Any, Any]
 """A mapping as ruamel.yaml loads it, with its comments."""
 
 
-def spelling(mapping: Mapping, key: str) -> Any:
+def key_as_written(mapping: YamlMapping, key: str) -> Any:
     """A key as the file spells it, since `Max torque` is read as `max_torque`."""
     written = {str(each): each for each in mapping}
     return written[found] if (found := match(key, written)) else key
 
 
-def lookup(mapping: Mapping, key: str, default: Any = None) -> Any:
+def lookup(mapping: YamlMapping, key: str, default: Any = None) -> Any:
     """A key's value, however the file spells the key."""
-    value = mapping.get(spelling(mapping, key))
+    value = mapping.get(key_as_written(mapping, key))
     return default if value is None else value
 
 
-def locked_joints(document: Mapping, names: list[str]) -> set[str]:
+def locked_joints(document: YamlMapping, names: list[str]) -> set[str]:
     """Those of the joints that `lock` fixes."""
     lock = lookup(document, "lock", [])
     entries = lock if isinstance(lock, list | dict) else [lock]
     return {name for entry in entries if (name := match(str(entry), names))}
 
 
-def rename_joint(document: Mapping, names: list[str], i: int, new: str) -> None:
+def rename_joint(document: YamlMapping, names: list[str], i: int, new: str) -> None:
     """Use a new name for joint `i` in the poses, the locks and the frames."""
     old = names[i]
 
@@ -50,7 +50,7 @@ def rename_joint(document: Mapping, names: list[str], i: int, new: str) -> None:
     if isinstance(lock, list):
         _replace_items(lock, renamed)
     elif isinstance(lock, str):
-        document[spelling(document, "lock")] = renamed(lock)
+        document[key_as_written(document, "lock")] = renamed(lock)
 
     def renamed_frame(frame: Any) -> Any:
         if _is_link(str(frame)) or renamed(frame) == frame:
@@ -60,29 +60,29 @@ def rename_joint(document: Mapping, names: list[str], i: int, new: str) -> None:
     _replace_frames(document, renamed_frame)
 
 
-def forget_joint(document: Mapping, names: list[str], i: int) -> None:
+def forget_joint(document: YamlMapping, names: list[str], i: int) -> None:
     """Take joint `i` out of the locks and the ignored pairs, and renumber the links after it.
 
     A tool that was on its link keeps naming the joint, which the reader then reports.
     """
     name = names[i]
 
-    def is_it(entry: Any) -> bool:
+    def is_this_joint(entry: Any) -> bool:
         return match(str(entry), names) == name
 
     lock = lookup(document, "lock")
     if isinstance(lock, dict):
-        for key in list(filter(is_it, lock)):
+        for key in list(filter(is_this_joint, lock)):
             del lock[key]
     elif isinstance(lock, list):
-        _remove_items(lock, is_it)
-    elif lock is not None and is_it(lock):
-        del document[spelling(document, "lock")]
+        _remove_items(lock, is_this_joint)
+    elif lock is not None and is_this_joint(lock):
+        del document[key_as_written(document, "lock")]
 
     def is_its_frame(frame: Any) -> bool:
         if _is_link(str(frame)):
             return _link_number(frame) == i + 1
-        return is_it(frame)
+        return is_this_joint(frame)
 
     def renumbered(frame: Any) -> Any:
         number = _link_number(frame)
@@ -97,18 +97,18 @@ def forget_joint(document: Mapping, names: list[str], i: int) -> None:
     _replace_frames(document, renumbered)
 
 
-def _replace_frames(document: Mapping, replace: Callable[[Any], Any]) -> None:
+def _replace_frames(document: YamlMapping, replace: Callable[[Any], Any]) -> None:
     for pair in _ignored_pairs(document):
         if isinstance(pair, list):
             _replace_items(pair, replace)
     tool = lookup(document, "tool")
     if isinstance(tool, str):
-        document[spelling(document, "tool")] = replace(tool)
+        document[key_as_written(document, "tool")] = replace(tool)
     elif isinstance(tool, dict) and (frame := lookup(tool, "frame")):
-        tool[spelling(tool, "frame")] = replace(frame)
+        tool[key_as_written(tool, "frame")] = replace(frame)
 
 
-def _ignored_pairs(document: Mapping) -> list[Any]:
+def _ignored_pairs(document: YamlMapping) -> list[Any]:
     pairs = lookup(document, "ignore_collisions")
     return pairs if isinstance(pairs, list) else []
 

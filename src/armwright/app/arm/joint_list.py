@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from nicegui import ui
 
-from armwright.app.parts.widgets import box
+from armwright.app.components.widgets import box
 from armwright.mechanics import Arm
 from armwright.runtime.limits import amount
 
 
 def list_joints(arm: Arm) -> None:
-    with box("facts"):
+    with box("joint-list"):
         for title in ("Joint", "Type", "Range", "Velocity", "Acceleration", "Torque or force"):
             ui.label(title).classes("head")
         for j, (name, kind) in enumerate(zip(arm.joint_names, arm.joint_types, strict=True)):

@@ -5,10 +5,10 @@ import json
 import pytest
 from support.painting import counting, pixels, stroke
 
-from armwright.app.paint import kept_runs
-from armwright.app.paint.kept_runs import KeptRuns
-from armwright.app.paint.open_program import SETUP, OpenProgram, Origin
-from armwright.app.paint.paint_session import MAX_LIVE, Easel
+from armwright.app.paint import run_history
+from armwright.app.paint.open_program import LAB_FILE, OpenProgram, Origin
+from armwright.app.paint.paint_session import MAX_LIVE_RUNS, PaintSession
+from armwright.app.paint.run_history import RunHistory
 from armwright.app.workspace import Workspace
 from armwright.parsing import InputError
 
@@ -21,11 +21,11 @@ def space(folder):
 
 
 @pytest.fixture
-def easel(space):
-    easel = Easel(space)
-    easel.speed = 1e9
-    yield easel
-    easel.stop()
+def paint_session(space):
+    paint_session = PaintSession(space)
+    paint_session.speed = 1e9
+    yield paint_session
+    paint_session.stop()
 
 
 def opened(space, name, text):
@@ -33,8 +33,8 @@ def opened(space, name, text):
     return OpenProgram(space, name)
 
 
-def finished(easel, program):
-    run = easel.start(program.source())
+def finished(paint_session, program):
+    run = paint_session.start(program.source())
     run.resume()
     run.wait()
     return run
@@ -42,7 +42,7 @@ def finished(easel, program):
 
 def test_a_change_never_spoils_a_sound_set_up_and_a_spoilt_one_is_mended_key_by_key(space, folder):
     program = opened(space, "mine.mc", counting("tick"))
-    file = folder / SETUP
+    file = folder / LAB_FILE
     program.change({"tick": 0.04})
     assert program.setup.tick == 0.04
 
@@ -65,12 +65,12 @@ def test_a_refused_change_leaves_a_programs_own_set_up_as_it_was(space):
     with pytest.raises(InputError, match="tick"):
         program.change({"tick": 5})
     assert space.read("mine.mc") == text
-    assert not space.has(SETUP)
+    assert not space.has(LAB_FILE)
 
 
 def test_a_program_in_a_folder_finds_the_arm_that_it_took_from_lab_yaml(space):
     space.write("own.yaml", ARM)
-    space.write(SETUP, "version: 1\narm: own.yaml\n")
+    space.write(LAB_FILE, "version: 1\narm: own.yaml\n")
     program = opened(space, "week 1/mine.py", "print(1)\n")
     program.take_lab_setup()
     assert (program.origin, program.problem, len(program.setup.start)) == (Origin.PROGRAM, "", 3)
@@ -90,32 +90,32 @@ def test_a_set_up_is_sound_again_once_its_missing_arm_is_there(space):
 
 
 @pytest.mark.slow
-def test_every_run_is_kept_without_a_page_however_it_ends(space, easel):
-    run = finished(easel, opened(space, "line.mc", stroke()))
-    finished(easel, opened(space, "wrong.mc", "int main() { gun_of(); }"))
-    for count in range(MAX_LIVE + 1):
-        easel.start(opened(space, f"{count}.mc", counting("tick")).source())
-    easel.start(OpenProgram(space, "4.mc").source())
-    easel.reset("4.mc")
-    easel.stop()
+def test_every_run_is_kept_without_a_page_however_it_ends(space, paint_session):
+    run = finished(paint_session, opened(space, "line.mc", stroke()))
+    finished(paint_session, opened(space, "wrong.mc", "int main() { gun_of(); }"))
+    for count in range(MAX_LIVE_RUNS + 1):
+        paint_session.start(opened(space, f"{count}.mc", counting("tick")).source())
+    paint_session.start(OpenProgram(space, "4.mc").source())
+    paint_session.reset("4.mc")
+    paint_session.stop()
 
-    kept = KeptRuns(space)
-    runs = kept.read_all()
+    history = RunHistory(space)
+    runs = history.read_all()
     assert [run.outcome for run in runs.values()] == ["finished", "failed", *["stopped"] * 6]
     assert runs[1].code == stroke() and "gun_of" in runs[2].error
-    assert (pixels(kept.picture(1)) == run.session.painting().image()).all()
-    assert list(kept.figures(1)) == ["Tip trace", "Tip speed"]
+    assert (pixels(history.picture(1)) == run.session.painting().image()).all()
+    assert list(history.figures(1)) == ["Tip trace", "Tip speed"]
 
 
-def test_the_oldest_runs_make_room_and_damaged_ones_are_left_out(space, easel, monkeypatch):
-    monkeypatch.setattr(kept_runs, "MAX_RUNS", 7)
-    finished(easel, opened(space, "mine.mc", counting("tick")))
-    kept = easel.kept
-    [run] = kept.read_all().values()
+def test_the_oldest_runs_make_room_and_damaged_ones_are_left_out(space, paint_session, monkeypatch):
+    monkeypatch.setattr(run_history, "MAX_RUNS", 7)
+    finished(paint_session, opened(space, "mine.mc", counting("tick")))
+    history = paint_session.history
+    [run] = history.read_all().values()
     for _ in range(8):
-        kept.add(run, b"picture", {})
-    folder = space.store("runs")
-    assert list(kept.read_all()) == [3, 4, 5, 6, 7, 8, 9]
+        history.add(run, b"picture", {})
+    folder = space.store_path("runs")
+    assert list(history.read_all()) == [3, 4, 5, 6, 7, 8, 9]
     assert len(list(folder.iterdir())) == 3 * 7
 
     sound = json.loads((folder / "3.json").read_text())
@@ -124,18 +124,18 @@ def test_the_oldest_runs_make_room_and_damaged_ones_are_left_out(space, easel, m
     (folder / "6.json").write_text(json.dumps(sound | {"scores": [{"key": 1}]}))
     (folder / "7.json").write_text(json.dumps(sound | {"ended": "0001-01-01T00:00:00+14:00"}))
     (folder / "8.plots.json").write_text("[" * 100_000)
-    kept.remove(9)
-    assert list(kept.read_all()) == [3, 8]
-    assert kept.figures(8) == {}
-    assert kept.add(run, b"picture", {}) == 10
+    history.remove(9)
+    assert list(history.read_all()) == [3, 8]
+    assert history.figures(8) == {}
+    assert history.add(run, b"picture", {}) == 10
 
 
-def test_a_run_that_cannot_be_kept_says_why(space, easel):
-    space.store("runs").write_text("A file is in the folder's place.")
-    run = finished(easel, opened(space, "mine.mc", counting("tick")))
+def test_a_run_that_cannot_be_kept_says_why(space, paint_session):
+    space.store_path("runs").write_text("A file is in the folder's place.")
+    run = finished(paint_session, opened(space, "mine.mc", counting("tick")))
     assert run.state == "finished" and run.number is None
-    assert "can't be written" in str(run.keeping_problem)
-    assert easel.kept.read_all() == {}
+    assert "can't be written" in str(run.storage_error)
+    assert paint_session.history.read_all() == {}
 
 
 @pytest.mark.slow
@@ -147,10 +147,12 @@ def test_a_run_that_cannot_be_kept_says_why(space, easel):
         ("print(open(__file__.replace('mine.py', 'gain.txt')).read())", "gain.txt", "1"),
     ],
 )
-def test_a_run_follows_what_its_program_read_or_looked_for(space, easel, code, name, before):
+def test_a_run_follows_what_its_program_read_or_looked_for(
+    space, paint_session, code, name, before
+):
     if before:
         space.write(name, before)
-    run = finished(easel, opened(space, "mine.py", code))
+    run = finished(paint_session, opened(space, "mine.py", code))
     space.write("other.py", "GAIN = 2\n")
     assert not run.has_changed_inputs()
     space.write(name, "GAIN = 2\n")
@@ -170,11 +172,11 @@ def test_a_set_up_follows_a_file_that_its_arm_includes(space):
     assert setup.arm.pose(setup.start)[0, 3] == 25
 
 
-def test_a_run_ends_and_is_kept_once_its_program_is_gone(space, easel):
-    gone = easel.start(opened(space, "gone.mc", counting("tick")).source())
-    other = easel.start(opened(space, "other.mc", counting("tick")).source())
+def test_a_run_ends_and_is_kept_once_its_program_is_gone(space, paint_session):
+    gone = paint_session.start(opened(space, "gone.mc", counting("tick")).source())
+    other = paint_session.start(opened(space, "other.mc", counting("tick")).source())
     space.path("gone.mc").unlink()
-    easel.reset_missing()
-    assert easel.run_of("gone.mc") is None and other.is_active
+    paint_session.reset_missing()
+    assert paint_session.run_of("gone.mc") is None and other.is_active
     gone.wait()
-    assert easel.kept.read_all()[gone.number].outcome == "stopped"
+    assert paint_session.history.read_all()[gone.number].outcome == "stopped"

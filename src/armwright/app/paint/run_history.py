@@ -29,7 +29,7 @@ _LATEST = datetime.datetime(3000, 1, 1, tzinfo=datetime.UTC)
 Outcome = Literal["finished", "failed", "stopped"]
 
 
-class KeptScore(BaseModel, frozen=True):
+class StoredScore(BaseModel, frozen=True):
     """The fields of a `Score`, so that it keeps the meaning that it had."""
 
     key: str
@@ -40,7 +40,7 @@ class KeptScore(BaseModel, frozen=True):
     better: Literal["lower", "higher", ""]
 
 
-class KeptRun(BaseModel, frozen=True):
+class StoredRun(BaseModel, frozen=True):
     """What a run was made from, and what came of it. `target` is empty but for an exercise."""
 
     version: Literal[1]
@@ -52,7 +52,7 @@ class KeptRun(BaseModel, frozen=True):
     outcome: Outcome
     error: str
     output: str
-    scores: list[KeptScore]
+    scores: list[StoredScore]
     target: str
     is_target_met: bool
 
@@ -64,16 +64,16 @@ class Figure(BaseModel):
     layout: dict[str, Any]
 
 
-class KeptPlots(BaseModel):
+class StoredPlots(BaseModel):
     version: Literal[1]
     figures: dict[str, Figure]
 
 
-class KeptRuns:
+class RunHistory:
     """The kept runs, by their numbers. Any thread may use it. A damaged run is left out."""
 
-    def __init__(self, space: Workspace) -> None:
-        self._space = space
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
         self._lock = threading.Lock()
         self._last_number = 0
         self.revision = 0
@@ -88,12 +88,12 @@ class KeptRuns:
         matches = [re.fullmatch(r"([1-9][0-9]{0,17})\.json", name) for name in names]
         return sorted(int(match[1]) for match in matches if match)
 
-    def read_all(self) -> dict[int, KeptRun]:
+    def read_all(self) -> dict[int, StoredRun]:
         """The sound runs, oldest first."""
         runs = {}
         for number in self.numbers()[-MAX_RUNS:]:
             with contextlib.suppress(InputError, ValidationError):
-                runs[number] = KeptRun.model_validate_json(self._read(number, ".json"))
+                runs[number] = StoredRun.model_validate_json(self._read(number, ".json"))
         return runs
 
     def picture(self, number: int) -> bytes:
@@ -103,14 +103,14 @@ class KeptRuns:
     def figures(self, number: int) -> dict[str, dict[str, Any]]:
         """A run's Plotly figures by title, or none if their file is damaged."""
         try:
-            plots = KeptPlots.model_validate_json(self._read(number, ".plots.json"))
+            plots = StoredPlots.model_validate_json(self._read(number, ".plots.json"))
         except (InputError, ValidationError):
             return {}
         return {title: figure.model_dump() for title, figure in plots.figures.items()}
 
-    def add(self, run: KeptRun, picture: bytes, figures: dict[str, Any]) -> int:
+    def add(self, run: StoredRun, picture: bytes, figures: dict[str, Any]) -> int:
         """Keep a run, and give its number. Raises `InputError` if it can't be written."""
-        plots = KeptPlots(version=1, figures=figures)
+        plots = StoredPlots(version=1, figures=figures)
         with self._lock:
             number = max([self._last_number, *self.numbers()]) + 1
             contents = {
@@ -146,4 +146,4 @@ class KeptRuns:
         return self._folder() / f"{number}{ending}"
 
     def _folder(self) -> Path:
-        return self._space.store("runs")
+        return self._workspace.store_path("runs")

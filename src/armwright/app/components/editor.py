@@ -14,7 +14,7 @@ from armwright.app.workspace import Workspace
 from armwright.errors import InputError
 
 _LANGUAGES = {".mc": "C", ".py": "Python"}
-_PATIENCE = 30.0  # seconds
+_SCRIPT_TIMEOUT = 30.0  # seconds
 
 
 class PageClosedError(InputError):
@@ -36,8 +36,8 @@ class Editor:
     `run` is called when the user presses Ctrl-Enter.
     """
 
-    def __init__(self, space: Workspace, run: Callable[[], object] | None = None) -> None:
-        self._space = space
+    def __init__(self, workspace: Workspace, run: Callable[[], object] | None = None) -> None:
+        self._workspace = workspace
         self.name = ""
         self._code = _CodeMirror().classes("editor")
         self._code.props["opening"] = 0
@@ -70,7 +70,7 @@ class Editor:
             return
         argument = json.dumps(name)
         script = f"await drafts.deliver({argument}); return drafts.problemOf({argument});"
-        if not self._space.has(name):
+        if not self._workspace.has(name):
             script = f"getElement({self._code.id})?.writeAgain(); {script}"
         problem = await self._ask_page(script)
         if problem == "":
@@ -95,7 +95,7 @@ class Editor:
 
     async def _run_script(self, script: str) -> str | None:
         try:
-            return await self._code.client.run_javascript(script, timeout=_PATIENCE)
+            return await self._code.client.run_javascript(script, timeout=_SCRIPT_TIMEOUT)
         except TimeoutError:
             return None
 
@@ -117,6 +117,6 @@ class Editor:
             }
 
     def _follow(self) -> None:
-        stamp = str(self._space.stamp(self.name))
+        stamp = str(self._workspace.stamp(self.name))
         if self.name and stamp != self._code.props.get("stamp"):
             self._code.props["stamp"] = stamp

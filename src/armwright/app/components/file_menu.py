@@ -9,15 +9,15 @@ from pathlib import PurePosixPath
 from nicegui import ui
 
 from armwright.app import file_actions
-from armwright.app.drive.cockpit import Cockpit
+from armwright.app.components.editor import Editor
+from armwright.app.components.versions_dialog import VersionsDialog
+from armwright.app.components.widgets import FIELD_PROPS, box, button, dialog_bar, showing_errors
+from armwright.app.drive.drive_session import DriveSession
 from armwright.app.file_kinds import KINDS
-from armwright.app.parts.editor import Editor
-from armwright.app.parts.versions_dialog import VersionsDialog
-from armwright.app.parts.widgets import FIELD, box, button, dialog_bar, showing_errors
 from armwright.app.workspace import Workspace
 from armwright.errors import InputError
 
-_MOST_NAMED = 5
+_MAX_NAMED = 5
 
 
 class FileMenu:
@@ -32,24 +32,24 @@ class FileMenu:
 
     def __init__(
         self,
-        space: Workspace,
-        cockpit: Cockpit,
+        workspace: Workspace,
+        drive_session: DriveSession,
         chosen: Callable[[], str],
         choose: Callable[[str | None], object],
         editor: Editor | None = None,
         starter: Callable[[str], bytes | None] | None = None,
     ) -> None:
-        self._space = space
+        self._workspace = workspace
         self._chosen = chosen
         self._choose = choose
         self._editor = editor
         self._starter = starter or (lambda _: None)
-        self._question = _Question(space, cockpit)
-        self._versions = VersionsDialog(space, cockpit, self._restore)
+        self._confirmation = _ConfirmDialog(workspace, drive_session)
+        self._versions = VersionsDialog(workspace, drive_session, self._restore)
         self.button = button("File", icon="description")
         with self.button, ui.menu().props("auto-close") as menu:
             ui.item("Earlier versions…", on_click=self._show_versions)
-            self._of_a_file = [
+            self._file_items = [
                 ui.item("Rename…", on_click=self._ask_to_rename),
                 ui.item("Make a copy…", on_click=self._ask_to_copy),
                 ui.item("Download", on_click=self._download),
@@ -63,8 +63,8 @@ class FileMenu:
     def _enable_items(self) -> None:
         name = self._chosen()
         is_open = self._editor is not None and self._editor.name == name != ""
-        for item in self._of_a_file:
-            item.enabled = self._space.has(name) or is_open
+        for item in self._file_items:
+            item.enabled = self._workspace.has(name) or is_open
         self._starter_item.enabled = bool(name) and self._starter(name) is not None
 
     async def _save(self, name: str) -> None:
@@ -77,15 +77,15 @@ class FileMenu:
             await result
 
     def _show_versions(self) -> None:
-        if self._space.has(self._chosen()):
+        if self._workspace.has(self._chosen()):
             self._versions.open(self._chosen())
-        elif names := self._space.versions.names():
+        elif names := self._workspace.versions.names():
             self._versions.open(self._chosen() if self._chosen() in names else names[0])
         else:
             ui.notify("No file has an earlier version yet.")
 
     def _show_deleted(self) -> None:
-        if deleted := file_actions.deleted_files(self._space):
+        if deleted := file_actions.deleted_files(self._workspace):
             latest = max(deleted, key=lambda name: deleted[name].time)
             self._versions.open(latest, deleted[latest])
         else:
@@ -93,45 +93,45 @@ class FileMenu:
 
     async def _restore(self, name: str, content: bytes) -> None:
         await self._save(name)
-        file_actions.restore(self._space, name, content)
+        file_actions.restore(self._workspace, name, content)
         ui.notify(f"{name} has been restored.")
         if name == self._chosen() or self._is_for_this_page(name):
             await self._open(name)
 
     def _is_for_this_page(self, name: str) -> bool:
-        is_a = self._space.is_a
-        return any(is_a(kind, name) and is_a(kind, self._chosen()) for kind in KINDS)
+        is_kind = self._workspace.is_kind
+        return any(is_kind(kind, name) and is_kind(kind, self._chosen()) for kind in KINDS)
 
     def _ask_to_rename(self) -> None:
         name = self._chosen()
 
         async def rename(typed: str) -> None:
             await self._save(name)
-            await self._open(file_actions.rename(self._space, name, typed))
+            await self._open(file_actions.rename(self._workspace, name, typed))
 
         text = f"Rename {name}. {self._warning_for(name)}"
-        self._question.ask(text, "Rename", rename, suggestion=PurePosixPath(name).name)
+        self._confirmation.ask(text, "Rename", rename, suggestion=PurePosixPath(name).name)
 
     def _ask_to_copy(self) -> None:
         name = self._chosen()
 
         async def copy(typed: str) -> None:
             await self._save(name)
-            await self._open(file_actions.copy(self._space, name, typed))
+            await self._open(file_actions.copy(self._workspace, name, typed))
 
-        suggestion = file_actions.name_for_copy(self._space, name)
-        self._question.ask(f"Make a copy of {name}.", "Copy", copy, suggestion=suggestion)
+        suggestion = file_actions.name_for_copy(self._workspace, name)
+        self._confirmation.ask(f"Make a copy of {name}.", "Copy", copy, suggestion=suggestion)
 
     def _ask_to_delete(self) -> None:
         name = self._chosen()
 
         async def delete(_: str) -> None:
             await self._save(name)
-            file_actions.delete(self._space, name)
+            file_actions.delete(self._workspace, name)
             await self._open(None)
 
         text = f"Delete {name}? You can bring it back with Deleted files, in the File menu. "
-        self._question.ask(text + self._warning_for(name), "Delete", delete)
+        self._confirmation.ask(text + self._warning_for(name), "Delete", delete)
 
     def _ask_for_starter(self) -> None:
         name = self._chosen()
@@ -139,38 +139,38 @@ class FileMenu:
         if content is None:
             return
         text = f"Replace {name} with its starter? Your text is kept under Earlier versions."
-        self._question.ask(text, "Replace", lambda _: self._restore(name, content))
+        self._confirmation.ask(text, "Replace", lambda _: self._restore(name, content))
 
     def _warning_for(self, name: str) -> str:
-        others = file_actions.files_naming(self._space, name)
+        others = file_actions.files_naming(self._workspace, name)
         if not others:
             return ""
-        listed = ", ".join(others[:_MOST_NAMED])
-        if len(others) > _MOST_NAMED:
-            listed += f" and {len(others) - _MOST_NAMED} more"
+        listed = ", ".join(others[:_MAX_NAMED])
+        if len(others) > _MAX_NAMED:
+            listed += f" and {len(others) - _MAX_NAMED} more"
         return f"It is named in {listed}, which you will have to change yourself."
 
     async def _download(self) -> None:
         name = self._chosen()
         try:
             await self._save(name)
-            ui.download.content(self._space.read_bytes(name), PurePosixPath(name).name)
+            ui.download.content(self._workspace.read_bytes(name), PurePosixPath(name).name)
         except InputError as error:
-            ui.notify(self._space.told(error), type="negative")
+            ui.notify(self._workspace.told(error), type="negative")
 
 
-class _Question:
+class _ConfirmDialog:
     """A dialog that asks before an action, for a name too if it has a suggestion."""
 
-    def __init__(self, space: Workspace, cockpit: Cockpit) -> None:
-        self._space = space
+    def __init__(self, workspace: Workspace, drive_session: DriveSession) -> None:
+        self._workspace = workspace
         self._action: Callable[[str], Awaitable[None]] | None = None
         with ui.dialog() as self._dialog, box("card dialog question"):
             self._text = ui.label()
-            self._name = ui.input("New name").props(f"{FIELD} autofocus")
+            self._name = ui.input("New name").props(f"{FIELD_PROPS} autofocus")
             self._name.on("keydown.enter", self._act)
             self._problem = ui.label().classes("problem")
-            with dialog_bar(cockpit, self._dialog, "Cancel", is_main=False):
+            with dialog_bar(drive_session, self._dialog, "Cancel", is_main=False):
                 self._button = button("", self._act, main=True)
 
     def ask(
@@ -189,7 +189,7 @@ class _Question:
         if action is None:  # This is a double click's second.
             return
         self._action = None
-        with showing_errors(self._space, self._problem):
+        with showing_errors(self._workspace, self._problem):
             await action(self._name.value or "")
             self._dialog.close()
         if self._problem.text:

@@ -10,9 +10,9 @@ from typing import Any
 from nicegui import ui
 from nicegui.events import GenericEventArguments
 
-from armwright.app.drive.cockpit import Cockpit
+from armwright.app.drive.drive_session import DriveSession
 
-STALE = 1.0
+MAX_MESSAGE_AGE = 1.0
 """A press that took longer than this to arrive, in seconds, starts and clears nothing."""
 
 _SPACE_KEY = b"""<script>addEventListener("keydown", (event) => {
@@ -23,9 +23,9 @@ _SPACE_KEY = b"""<script>addEventListener("keydown", (event) => {
 class Connection(ui.element, component="connection.js"):
     """Every page has one. It answers the browser's pings with the app's clock."""
 
-    def __init__(self, cockpit: Cockpit, *, is_drive_page: bool) -> None:
+    def __init__(self, drive_session: DriveSession, *, is_drive_page: bool) -> None:
         super().__init__()
-        self._cockpit = cockpit
+        self._drive_session = drive_session
         self._is_drive_page = is_drive_page
         self.props["driving"] = self._is_driving
         self.on("ping", self._answer)
@@ -33,13 +33,13 @@ class Connection(ui.element, component="connection.js"):
 
     @property
     def _is_driving(self) -> bool:
-        return self._is_drive_page or self._cockpit.may_have_power
+        return self._is_drive_page or self._drive_session.may_have_power
 
     def _answer(self, event: GenericEventArguments) -> None:
         self.run_method("answered", event.args, time.perf_counter(), self._is_driving)
 
     def _stop(self, event: GenericEventArguments) -> None:
-        self._cockpit.estop(str(event.args))
+        self._drive_session.estop(str(event.args))
         self.run_method("delivered", event.args)
 
 

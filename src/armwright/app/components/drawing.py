@@ -43,8 +43,8 @@ class Drawing:
         self._poses = FlatKernel(
             lambda _, q: [arm.pose(q, name).T for name in names], len(arm.joint_names)
         )
-        places = np.array([self.places(q) for q in description.sample_poses(30)])
-        self.size = float(np.linalg.norm(places - places[:, :1], axis=-1).max()) or 1.0
+        link_origins = np.array([self.link_origins(q) for q in description.sample_poses(30)])
+        self.size = float(np.linalg.norm(link_origins - link_origins[:, :1], axis=-1).max()) or 1.0
         self.home = arm.poses.get("home", np.clip(0, *arm.range.T))
         self.missing_meshes = _missing_meshes(links)
         self.unreadable_meshes: dict[str, InputError] = {}
@@ -64,8 +64,8 @@ class Drawing:
             "tool": names.index(arm.tool),
             "links": [
                 {
-                    "shapes": [_shape(shape) for shape in shapes[link.name]],
-                    "joint": _joint(link),
+                    "shapes": [_shape_data(shape) for shape in shapes[link.name]],
+                    "joint": _joint_data(link),
                     "bare": link.name in bare,
                 }
                 for link in links
@@ -73,7 +73,7 @@ class Drawing:
             "sticks": _sticks(description, bare) + _end_sticks(description, incomplete),
         }
 
-    def places(self, q: Array) -> Array:
+    def link_origins(self, q: Array) -> Array:
         """The origin of each link in the world, one to a row."""
         return np.nan_to_num(self._poses(q)).reshape(-1, 16)[:, 12:15]
 
@@ -110,26 +110,26 @@ def _missing_meshes(links: tuple[Link, ...]) -> list[str]:
     return list(dict.fromkeys(references))
 
 
-def _shape(shape: Shape) -> dict[str, Any]:
+def _shape_data(shape: Shape) -> dict[str, Any]:
     mesh = None
     if shape.mesh:
         vertices, faces = shape.mesh.triangles
-        mesh = [_packed(vertices, "<f4"), _packed(faces, "<u4")]
+        mesh = [_base64(vertices, "<f4"), _base64(faces, "<u4")]
     return {
         "type": shape.type,
         "size": list(map(float, shape.size)),
-        "pose": _flat(shape.X_LS),
+        "pose": _column_major(shape.X_LS),
         "mesh": mesh,
         "rgba": shape.rgba and list(map(float, shape.rgba)),
     }
 
 
-def _joint(link: Link) -> dict[str, Any] | None:
+def _joint_data(link: Link) -> dict[str, Any] | None:
     if link.joint is None:
         return None
     return {
         "type": link.joint.type,
-        "pose": _flat(np.linalg.inv(link.after) @ transforms.z_onto(link.joint.axis)),
+        "pose": _column_major(np.linalg.inv(link.after) @ transforms.z_onto(link.joint.axis)),
     }
 
 
@@ -167,9 +167,9 @@ def _end_sticks(description: Description, incomplete: set[str]) -> list[_Stick]:
     return sticks
 
 
-def _flat(pose: Array) -> list[float]:
+def _column_major(pose: Array) -> list[float]:
     return pose.T.ravel().tolist()
 
 
-def _packed(array: Array, kind: str) -> str:
+def _base64(array: Array, kind: str) -> str:
     return base64.b64encode(np.ascontiguousarray(array, kind).tobytes()).decode()
