@@ -5,10 +5,10 @@ import math
 import numpy as np
 import pytest
 
-from armwright.compiler.arrays import solve_positive
+from armwright.compiler.expression import TraceError
 from armwright.compiler.kernel import WIDTHS, Kernel
+from armwright.compiler.linear_systems import solve_positive
 from armwright.compiler.program import Program
-from armwright.compiler.symbol import TraceError
 
 SPECIAL = [
     0.0,

@@ -3,22 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
 import casadi as ca
 
 from armwright.compiler import discontinuities
-from armwright.compiler.arrays import traced
-from armwright.compiler.nests import flatten, refill
-from armwright.compiler.symbol import Symbol, to_sx
-from armwright.type_aliases import Array
+from armwright.compiler.arrays import Symbol, traced
+from armwright.compiler.expression import to_sx
+from armwright.compiler.nests import State, flatten, refill
+from armwright.type_aliases import Array, Scalar
 
 
-def jacobian(function: Callable[[Any], Any], point: Any, *, angles: slice | None = None) -> Array:
-    """The derivative of a nest of numbers by another, both flattened, at a traced or plain point.
+def jacobian(
+    function: Callable[[State], object], point: State, *, angles: slice | None = None
+) -> Array:
+    """Return the derivative of one nest of numbers by another, both flattened.
 
-    All else that the function uses is held. Plain parts of the point, zeros above all, fold away.
-    With `angles`, which says where the flattened point has any, rounding passes a slope on.
+    The point may be traced or plain. Its plain parts, zeros above all, fold away. All else that
+    the function uses is held constant.
+
+    `angles` says which parts of the flattened point are angles. If it is given, each rounding has
+    the slope of the number that it rounds, as in `with_slopes_through_rounding`.
     """
     values = flatten(point)
     symbols = ca.SX.sym("d", len(values))
@@ -28,21 +32,23 @@ def jacobian(function: Callable[[Any], Any], point: Any, *, angles: slice | None
         vector = discontinuities.with_slopes_through_rounding(vector, symbols[angles])
     slopes = ca.substitute(ca.jacobian(vector, symbols), symbols, _vector(values))
     dense = traced([[0.0] * len(values)] * len(results))
-    for row, column, slope in zip(*slopes.sparsity().get_triplet(), slopes.nonzeros(), strict=True):
+    rows, columns = slopes.sparsity().get_triplet()
+    for row, column, slope in zip(rows, columns, slopes.nonzeros(), strict=True):
         dense[row, column] = float(slope) if slope.is_constant() else Symbol(slope)
     return dense
 
 
-def is_smooth(values: Any) -> bool:
-    """Whether a nest of numbers is computed with no rounding, comparison, choice or clipping."""
+def is_smooth(values: object) -> bool:
+    """Return whether a nest is computed with no rounding, comparison, choice or clipping."""
     return discontinuities.is_smooth(_vector(flatten(values)))
 
 
-def depends_on(values: Any, inputs: Any) -> bool:
-    """Whether any of a nest of numbers is computed from any of a nest of a program's symbols."""
+def depends_on(values: object, inputs: object) -> bool:
+    """Return whether any number of a nest is computed from any of a nest of symbols."""
     used = {symbol.element_hash() for symbol in ca.symvar(_vector(flatten(values)))}
     return any(to_sx(symbol).element_hash() in used for symbol in flatten(inputs))
 
 
-def _vector(values: list[Any]) -> Any:
+def _vector(values: list[Scalar]) -> ca.SX:
+    """Return the values as a CasADi column, which may be empty."""
     return ca.vertcat(ca.SX(0, 1), *map(to_sx, values))

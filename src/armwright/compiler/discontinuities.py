@@ -3,44 +3,47 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
 
 import casadi as ca
 
-_TO_WHOLE = (ca.OP_FLOOR, ca.OP_CEIL)
-_LEFT_OVER = (ca.OP_FMOD, ca.OP_REMAINDER)
+_ROUNDINGS = (ca.OP_FLOOR, ca.OP_CEIL)
+_REMAINDERS = (ca.OP_FMOD, ca.OP_REMAINDER)
 _CORNERS = (ca.OP_IF_ELSE_ZERO, ca.OP_FMIN, ca.OP_FMAX, ca.OP_FABS, ca.OP_SIGN, ca.OP_COPYSIGN)
 _COMPARISONS = (ca.OP_LT, ca.OP_LE, ca.OP_EQ, ca.OP_NE)
-_NOT_SMOOTH = frozenset((*_TO_WHOLE, *_LEFT_OVER, *_CORNERS, *_COMPARISONS))
-_WRAP = 2.0
+_NOT_SMOOTH = frozenset((*_ROUNDINGS, *_REMAINDERS, *_CORNERS, *_COMPARISONS))
+_SMALLEST_WRAP = 2.0
 """A rounding whose steps are more radians apart than this wraps an angle."""
-_BEYOND_FRACTIONS = 2.0**200
+_LEAVES_NO_FRACTION = 2.0**200
+"""A float that is multiplied by this is a whole number, unless it was vanishingly small."""
 
 
-def is_smooth(values: Any) -> bool:
-    """Whether a CasADi vector is computed with no rounding, comparison, choice or clipping."""
-    return _NOT_SMOOTH.isdisjoint(_codes(_function_of(values)))
+def is_smooth(values: ca.SX) -> bool:
+    """Return whether a vector is computed with no rounding, comparison, choice or clipping."""
+    return _NOT_SMOOTH.isdisjoint(_operation_codes(_function_of(values)))
 
 
-def with_slopes_through_rounding(values: Any, angles: Any) -> Any:
-    """The same values, but each rounding has the slope of the number that it rounds.
+def with_slopes_through_rounding(values: ca.SX, angles: ca.SX) -> ca.SX:
+    """Return the same values, but with each rounding given the slope of the number that it rounds.
 
     A staircase is flat at almost every point, and yet it climbs. The exception is one that takes
     whole turns off one of the `angles`, which really is flat for any small motion.
     """
     function = _function_of(values)
-    if {*_TO_WHOLE, *_LEFT_OVER}.isdisjoint(_codes(function)):
+    if {*_ROUNDINGS, *_REMAINDERS}.isdisjoint(_operation_codes(function)):
         return values
     symbols = ca.symvar(values)
     results = ca.SX.zeros(values.numel())
-    registers: dict[int, Any] = {}
-    for k, code in enumerate(_codes(function)):
+    registers: dict[int, ca.SX] = {}
+    for k, code in enumerate(_operation_codes(function)):
         sources = function.instruction_input(k)
         targets = function.instruction_output(k)
+        # These are registers, except that an input or an output is (argument, element).
         if code == ca.OP_OUTPUT:
-            results[targets[1]] = registers[sources[0]]
+            _, element = targets
+            results[element] = registers[sources[0]]
         elif code == ca.OP_INPUT:
-            registers[targets[0]] = symbols[sources[1]]
+            _, element = sources
+            registers[targets[0]] = symbols[element]
         elif code == ca.OP_CONST:
             registers[targets[0]] = ca.SX(function.instruction_constant(k))
         else:
@@ -48,30 +51,35 @@ def with_slopes_through_rounding(values: Any, angles: Any) -> Any:
     return results
 
 
-def _function_of(values: Any) -> Any:
+def _function_of(values: ca.SX) -> ca.Function:
+    """Return the values as a function of their symbols, whose instructions can be listed."""
     symbols = ca.vertcat(ca.SX(0, 1), *ca.symvar(values))
     return ca.Function("values", [symbols], [ca.densify(values)])
 
 
-def _codes(function: Any) -> Iterator[int]:
+def _operation_codes(function: ca.Function) -> Iterator[int]:
     return map(function.instruction_id, range(function.n_instructions()))
 
 
-def _operation(code: int, operands: list[Any], angles: Any) -> Any:
+def _operation(code: int, operands: list[ca.SX], angles: ca.SX) -> ca.SX:
+    """Apply one operation, and correct its slope if it rounds."""
     x = operands[0]
     result = ca.SX.unary(code, x) if len(operands) == 1 else ca.SX.binary(code, *operands)
-    if code in _TO_WHOLE:
-        return result + ca.if_else(_wraps(x, angles), 0, _slope_of(x))
-    if code in _LEFT_OVER:
-        return result - ca.if_else(_wraps(x / operands[1], angles), 0, _slope_of(x))
+    if code in _ROUNDINGS:
+        return result + ca.if_else(_wraps_an_angle(x, angles), 0, _zero_with_slope_of(x))
+    if code in _REMAINDERS:
+        return result - ca.if_else(
+            _wraps_an_angle(x / operands[1], angles), 0, _zero_with_slope_of(x)
+        )
     return result
 
 
-def _wraps(steps: Any, angles: Any) -> Any:
-    steps_a_radian = ca.mmax(ca.fabs(ca.densify(ca.jacobian(steps, angles))))
-    return ca.logic_and(steps_a_radian > 0, steps_a_radian < 1 / _WRAP)
+def _wraps_an_angle(steps: ca.SX, angles: ca.SX) -> ca.SX:
+    """Return whether rounding `steps` to a whole number takes whole turns off an angle."""
+    steps_per_radian = ca.mmax(ca.fabs(ca.densify(ca.jacobian(steps, angles))))
+    return ca.logic_and(steps_per_radian > 0, steps_per_radian < 1 / _SMALLEST_WRAP)
 
 
-def _slope_of(x: Any) -> Any:
-    """Zero, with the derivative of x. The floor changes no value here, and has no derivative."""
-    return x - ca.floor(x * _BEYOND_FRACTIONS) / _BEYOND_FRACTIONS
+def _zero_with_slope_of(x: ca.SX) -> ca.SX:
+    """Return zero, with the derivative of x. The floor changes no value here, and has no slope."""
+    return x - ca.floor(x * _LEAVES_NO_FRACTION) / _LEAVES_NO_FRACTION

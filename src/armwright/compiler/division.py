@@ -5,24 +5,27 @@ Both start from fmod, which is exact. The quotient a / b is not: 1.0 / 0.1 round
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
-from armwright.compiler.symbol import select
+from armwright.compiler.expression import select
+from armwright.type_aliases import Scalar
 
 
-def remainder(a: Any, b: Any) -> Any:
-    sign = np.copysign(1.0, b)
-    rest = sign * np.fmod(a, b)
+def remainder(dividend: Scalar, divisor: Scalar) -> Scalar:
+    """Return `dividend % divisor`, which has the divisor's sign."""
+    sign = np.copysign(1.0, divisor)
+    rest = sign * np.fmod(dividend, divisor)
     # Adding zero turns -0 into 0, so a remainder of zero gets the divisor's sign too.
-    return sign * (rest + select(rest < 0, abs(b), 0.0))
+    return sign * (rest + select(rest < 0, np.abs(divisor), 0.0))
 
 
-def floor_divide(a: Any, b: Any) -> Any:
-    rest = np.fmod(a, b)
-    nearly_whole = (a - rest) / b - select(np.copysign(1.0, b) * rest < 0, 1.0, 0.0)
+def floor_divide(dividend: Scalar, divisor: Scalar) -> Scalar:
+    """Return `dividend // divisor`, the whole number that goes with `remainder`."""
+    rest = np.fmod(dividend, divisor)
+    toward_zero = (dividend - rest) / divisor
+    signs_differ = np.copysign(1.0, divisor) * rest < 0
+    nearly_whole = toward_zero - select(signs_differ, 1.0, 0.0)
     whole = np.floor(nearly_whole)
-    sign = np.copysign(1.0, a) * np.copysign(1.0, b)
+    sign = np.copysign(1.0, dividend) * np.copysign(1.0, divisor)
     rounded = sign * (sign * whole + select(nearly_whole - whole > 0.5, sign, 0.0))
-    return select(b == 0, a * np.copysign(np.inf, b), rounded)
+    return select(divisor == 0, dividend * np.copysign(np.inf, divisor), rounded)

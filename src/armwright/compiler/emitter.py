@@ -1,289 +1,334 @@
 """A program as an LLVM module: the loop over rows, and the statements inside it.
 
 The module has one function, ``void kernel(ptr table, i64 first, i64 end)``, which computes
-rows ``first`` to ``end - 1``. Its table holds 64-bit words: those of `Slot`, then a place
-and a row stride for each input and output, in the order of the program. Places are counted in
-bytes from the table, so a single run is one block of memory that can be copied as it is.
+rows ``first`` to ``end - 1``. Its table holds 64-bit words:
+
+1. Those of `Slot`.
+2. An offset and a row stride for each input and output, in the order of the program.
+3. The address, and the number of the last row, of each table that `lookup` reads.
+
+Offsets are counted in bytes from the table, so a single run is one block of memory that can be
+copied as it is.
 """
 
 from __future__ import annotations
 
 import enum
-from collections.abc import Callable, Iterable
+import itertools
+from collections.abc import Callable, Iterator
 
 from armwright.compiler.graph import Graph
 from armwright.compiler.instructions import Scope, Writer
 from armwright.compiler.lowering import lower
 from armwright.compiler.program import Program, Statement
 
+WORD_BYTES = 8
+"""The size of a word of the table, and of a float."""
+
 
 class Slot(enum.IntEnum):
+    """The words at the start of every kernel's table."""
+
     STOP = 0  # Set from outside to end every loop at its next pass.
-    CALLBACK = 1
-    CALL_BUFFER = 2
-    RECORD = 3  # The place of the next row; the kernel advances it.
-    RECORD_END = 4
-    ARRAYS = 5
+    CALLBACK = 1  # The address of the function that calls Python.
+    CALL_BUFFER = 2  # The address where a callback finds its numbers, and leaves its results.
+    RECORD = 3  # The offset of the next row; the kernel advances it.
+    RECORD_END = 4  # The offset at which the room for rows ends.
+    ARRAYS = 5  # The first of the words for the inputs and outputs.
 
 
 def emit(program: Program, lanes: int) -> str:
-    """The module's text, with `lanes` rows to a vector."""
+    """Return the module's text, with `lanes` rows to a vector."""
     return _Emitter(program, lanes).module()
 
 
 class _Emitter:
+    """Writes one module. Each kind of statement has a method, `_emit_` and the kind."""
+
     def __init__(self, program: Program, lanes: int) -> None:
-        self.program, self.lanes = program, lanes
-        self.graph = Graph()
-        self.operands = lower(program, self.graph)
-        self.entry, self.root = Scope(-1, "entry"), Scope(0, "rows")
-        self.w = Writer(lanes, self.root)
-        last, self.rows = self.w.put(self.entry, "sub i64 %end, 1"), ["%row"]
-        for lane in range(1, lanes):
-            row = self.w.put(self.root, f"add i64 %row, {lane}")
-            inside = self.w.put(self.root, f"icmp slt i64 {row}, {last}")
-            self.rows.append(self.w.put(self.root, f"select i1 {inside}, i64 {row}, i64 {last}"))
-        self.next_slot = {
-            "input": int(Slot.ARRAYS),
-            "output": Slot.ARRAYS + 2 * len(program.input_shapes),
-        }
+        self._program = program
+        self._lanes = lanes
+        self._graph = Graph()
+        self._operands = lower(program, self._graph)
+        self._entry = Scope(depth=-1, block="entry")  # It runs once for each call.
+        self._root = Scope(depth=0, block="rows")  # It runs once for each vector of rows.
+        self._writer = Writer(lanes, self._root)
+        self._put = self._writer.put
+        self._rows = self._row_of_each_lane()
+        first_output_slot = Slot.ARRAYS + 2 * len(program.input_shapes)
+        self._input_slots = itertools.count(int(Slot.ARRAYS), 2)
+        self._output_slots = itertools.count(first_output_slot, 2)
+        self._first_lookup_slot = first_output_slot + 2 * len(program.output_shapes)
 
     def module(self) -> str:
-        self.statements(self.program.statements, self.root)
+        self._emit_all(self._program.statements, self._root)
         return "\n".join(
             [
-                *self.w.declarations,
+                *self._writer.declarations,
                 "define void @kernel(ptr %table, i64 %first, i64 %end) #0 {",
                 "entry:",
-                *self.entry.lines,
+                *self._entry.lines,
                 "br label %rows",
                 "rows:",
-                f"%row = phi i64 [%first, %entry], [%next, %{self.root.block}]",
-                *self.root.lines,
-                f"%next = add i64 %row, {self.lanes}",
+                f"%row = phi i64 [%first, %entry], [%next, %{self._root.block}]",
+                *self._root.lines,
+                f"%next = add i64 %row, {self._lanes}",
                 "%more = icmp slt i64 %next, %end",
                 "br i1 %more, label %rows, label %exit",
                 "exit:",
                 "ret void",
                 "}",
                 # Without these, LLVM splits 512-bit vectors in two on many processors.
-                f'attributes #0 = {{ nounwind "min-legal-vector-width"="{64 * self.lanes}" '
+                f'attributes #0 = {{ nounwind "min-legal-vector-width"="{64 * self._lanes}" '
                 '"prefer-vector-width"="512" }',
             ]
         )
 
-    def statements(self, statements: list[Statement], scope: Scope) -> None:
+    def _emit_all(self, statements: list[Statement], scope: Scope) -> None:
         for statement in statements:
-            getattr(self, statement.kind)(statement, scope)
+            getattr(self, f"_emit_{statement.kind}")(statement, scope)
 
-    def input(self, statement: Statement, scope: Scope) -> None:
-        self.gather(statement, self.rows_of(statement.kind, scope), scope)
+    # Inputs, outputs and lookups. In memory a run is a row, and in a vector it is a lane.
 
-    def lookup(self, statement: Statement, scope: Scope) -> None:
-        """Each table has two words after the arrays': its address, and its last row's number."""
-        w, arrays = self.w, len(self.program.input_shapes) + len(self.program.output_shapes)
-        slot = Slot.ARRAYS + 2 * (arrays + statement.count)
-        table = w.put(self.entry, f"load ptr, ptr {self.slot(slot)}")
-        last = w.put(self.entry, f"load i64, ptr {self.slot(slot + 1)}")
-        (index,), rows = self.read(statement.reads), []
-        for lane in range(self.lanes):
-            wanted = (
-                index
-                if self.lanes == 1
-                else w.put(scope, f"extractelement {w.real} {index}, i32 {lane}")
-            )
-            wanted = w.call(scope, "llvm.fptoui.sat.i64.f64", "i64", ("double", wanted))
-            row = w.call(scope, "llvm.umin.i64", "i64", ("i64", wanted), ("i64", last))
-            kind = f"[{len(statement.defines)} x double]"
-            rows.append(w.put(scope, f"getelementptr {kind}, ptr {table}, i64 {row}"))
-        self.gather(statement, rows, scope)
+    def _emit_input(self, statement: Statement, scope: Scope) -> None:
+        self._gather(statement, self._row_pointers(next(self._input_slots), scope), scope)
 
-    def gather(self, statement: Statement, starts: list[str], scope: Scope) -> None:
-        w, values = self.w, []
-        for places, size in self.blocks(starts, len(statement.defines), scope):
-            kind = w.vector_of(size)
-            rows = [w.put(scope, f"load {kind}, ptr {place}, align 8") for place in places]
-            values += w.transposed(scope, [w.resized(scope, r, size, self.lanes) for r in rows])[
-                :size
-            ]
-        self.define(statement.defines, values, scope)
+    def _emit_output(self, statement: Statement, scope: Scope) -> None:
+        writer = self._writer
+        values = self._read_lazily(statement.reads)
+        rows = self._row_pointers(next(self._output_slots), scope)
+        for pointers, size in self._square_blocks(rows, len(statement.reads), scope):
+            columns = [next(values) if i < size else "poison" for i in range(self._lanes)]
+            for pointer, row in zip(pointers, writer.transposed(scope, columns), strict=True):
+                row = writer.resized(scope, row, self._lanes, size)
+                kind = writer.vector_type(size)
+                scope.lines.append(f"store {kind} {row}, ptr {pointer}, align 8")
 
-    def output(self, statement: Statement, scope: Scope) -> None:
-        w, values = self.w, iter(self.each(statement.reads))
-        for places, size in self.blocks(self.rows_of("output", scope), len(statement.reads), scope):
-            columns = [next(values) if i < size else "poison" for i in range(self.lanes)]
-            for place, row in zip(places, w.transposed(scope, columns), strict=True):
-                row = w.resized(scope, row, self.lanes, size)
-                scope.lines.append(f"store {w.vector_of(size)} {row}, ptr {place}, align 8")
+    def _emit_lookup(self, statement: Statement, scope: Scope) -> None:
+        writer = self._writer
+        slot = self._first_lookup_slot + 2 * statement.index
+        table = self._put(self._entry, f"load ptr, ptr {self._slot(slot)}")
+        last_row = self._put(self._entry, f"load i64, ptr {self._slot(slot + 1)}")
+        (index,) = self._read(statement.reads)
+        row_type = f"[{len(statement.defines)} x double]"
+        rows = []
+        for lane in range(self._lanes):
+            wanted = writer.lane(scope, index, lane)
+            row = writer.call(scope, "llvm.fptoui.sat.i64.f64", "i64", ("double", wanted))
+            row = writer.call(scope, "llvm.umin.i64", "i64", ("i64", row), ("i64", last_row))
+            rows.append(self._put(scope, f"getelementptr {row_type}, ptr {table}, i64 {row}"))
+        self._gather(statement, rows, scope)
 
-    def rows_of(self, kind: str, scope: Scope) -> list[str]:
-        """Where each lane's row of the next input or output starts.
+    def _row_of_each_lane(self) -> list[str]:
+        """Return the number of each lane's row.
 
         Lanes past the last row repeat it, so a partly filled vector needs no other code.
         """
-        put, slot = self.w.put, self.next_slot[kind]
-        self.next_slot[kind] += 2
-        array = self.address(self.entry, put(self.entry, f"load i64, ptr {self.slot(slot)}"))
-        stride = put(self.entry, f"load i64, ptr {self.slot(slot + 1)}")
-        offsets = (put(scope, f"mul i64 {row}, {stride}") for row in self.rows)
-        return [put(scope, f"getelementptr i8, ptr {array}, i64 {offset}") for offset in offsets]
+        last = self._put(self._entry, "sub i64 %end, 1")
+        rows = ["%row"]
+        for lane in range(1, self._lanes):
+            row = self._put(self._root, f"add i64 %row, {lane}")
+            inside = self._put(self._root, f"icmp slt i64 {row}, {last}")
+            rows.append(self._put(self._root, f"select i1 {inside}, i64 {row}, i64 {last}"))
+        return rows
 
-    def blocks(self, rows: list[str], size: int, scope: Scope) -> Iterable[tuple[list[str], int]]:
-        """Rows in square blocks: where each lane's part of a block is, and its length."""
-        put = self.w.put
-        for first in range(0, size, self.lanes):
-            places = [put(scope, f"getelementptr double, ptr {row}, i64 {first}") for row in rows]
-            yield places, min(self.lanes, size - first)
+    def _row_pointers(self, slot: int, scope: Scope) -> list[str]:
+        """Return where each lane's row starts, in the input or output that has this slot."""
+        array_offset = self._put(self._entry, f"load i64, ptr {self._slot(slot)}")
+        array = self._pointer_at(self._entry, array_offset)
+        stride = self._put(self._entry, f"load i64, ptr {self._slot(slot + 1)}")
+        pointers = []
+        for row in self._rows:
+            offset = self._put(scope, f"mul i64 {row}, {stride}")
+            pointers.append(self._put(scope, f"getelementptr i8, ptr {array}, i64 {offset}"))
+        return pointers
 
-    def count(self, scope: Scope, passes: int, body: Callable[[str], None]) -> None:
-        """A loop of one block that only moves memory."""
-        if passes == 1:
-            return body("0")
-        w, before = self.w, scope.block
-        loop, after, following = w.name("copy"), w.name("copied"), w.name()
-        scope.lines.append(f"br label %{loop}")
-        scope.start(loop)
-        index = w.put(scope, f"phi i64 [0, %{before}], [{following}, %{loop}]")
-        body(index)
-        scope.lines.append(f"{following} = add i64 {index}, 1")
-        self.branch(scope, w.put(scope, f"icmp ult i64 {following}, {passes}"), loop, after)
-        return None
+    def _gather(self, statement: Statement, rows: list[str], scope: Scope) -> None:
+        """Define a statement's symbols by loading a row for each lane."""
+        writer = self._writer
+        values = []
+        for pointers, size in self._square_blocks(rows, len(statement.defines), scope):
+            kind = writer.vector_type(size)
+            parts = [self._put(scope, f"load {kind}, ptr {start}, align 8") for start in pointers]
+            square = [writer.resized(scope, part, size, self._lanes) for part in parts]
+            values += writer.transposed(scope, square)[:size]
+        self._define(statement.defines, values, scope)
 
-    def repeat(self, statement: Statement, outer: Scope) -> None:
-        """Either kind of loop. Its state lives in memory; there is more than registers hold."""
-        w, size = self.w, len(statement.carried)
-        state = self.allocate(size)
-        self.store(outer, state, self.read(statement.initial))
-        head, after = w.name("loop"), w.name("after")
-        inner = Scope(outer.depth + 1, head)
-        self.define(statement.carried, self.load(inner, state, size), inner)
-        self.statements(statement.body, inner)
-        self.store(inner, state, self.each(statement.reads[:size]))
+    def _square_blocks(
+        self, rows: list[str], size: int, scope: Scope
+    ) -> Iterator[tuple[list[str], int]]:
+        """Cut rows into square blocks. Yield where each lane's part is, and the part's length."""
+        for first in range(0, size, self._lanes):
+            pointers = [
+                self._put(scope, f"getelementptr double, ptr {row}, i64 {first}") for row in rows
+            ]
+            yield pointers, min(self._lanes, size - first)
+
+    # Loops.
+
+    def _emit_loop(self, statement: Statement, outer: Scope) -> None:
+        """Write either kind of loop. Its state is in memory, as it is more than registers hold."""
+        writer = self._writer
+        size = len(statement.carried)
+        state = self._allocate(size)
+        writer.store(outer, state, self._read(statement.initial))
+        head = writer.new_name("loop")
+        after = writer.new_name("after")
+        inner = Scope(depth=outer.depth + 1, block=head)
+        self._define(statement.carried, writer.load(inner, state, size), inner)
+        self._emit_all(statement.body, inner)
+        writer.store(inner, state, self._read_lazily(statement.reads[:size]))
         if statement.kind == "until":
-            state = self.retire(statement, state, outer, inner, head, after)
+            state = self._end_until(statement, state, outer, inner, head=head, after=after)
         else:
-            counter = w.put(self.entry, "alloca i64")
-            outer.lines.append(f"store i64 {statement.count}, ptr {counter}")
-            left = w.put(inner, f"sub i64 {w.put(inner, f'load i64, ptr {counter}')}, 1")
-            inner.lines.append(f"store i64 {left}, ptr {counter}")
-            self.branch(inner, w.put(inner, f"icmp ne i64 {left}, 0"), head, after)
+            self._end_repeat(statement, outer, inner, head=head, after=after)
         outer.lines += [f"br label %{head}", f"{head}:", *inner.lines]
         outer.block = inner.block
-        self.define(statement.defines, self.load(outer, state, size), outer)
+        self._define(statement.defines, writer.load(outer, state, size), outer)
 
-    until = repeat
+    _emit_repeat = _emit_loop
+    _emit_until = _emit_loop
 
-    def retire(
-        self, statement: Statement, state: str, outer: Scope, inner: Scope, head: str, after: str
+    def _end_repeat(
+        self, statement: Statement, outer: Scope, inner: Scope, *, head: str, after: str
+    ) -> None:
+        """End a pass of `repeat`: count down, and go round again unless that gives zero."""
+        counter = self._put(self._entry, "alloca i64")
+        outer.lines.append(f"store i64 {statement.passes}, ptr {counter}")
+        count = self._put(inner, f"load i64, ptr {counter}")
+        remaining = self._put(inner, f"sub i64 {count}, 1")
+        inner.lines.append(f"store i64 {remaining}, ptr {counter}")
+        inner.branch(self._put(inner, f"icmp ne i64 {remaining}, 0"), head, after)
+
+    def _end_until(
+        self, statement: Statement, state: str, outer: Scope, inner: Scope, *, head: str, after: str
     ) -> str:
-        """End a pass of `until`: set aside the state of lanes that are done, in the result.
+        """End a pass of `until`, and return the buffer that holds the result after the loop.
 
-        A finished lane goes on computing, unread, so the loop's body needs no masks.
+        A lane that is done has its state copied to the result. It goes on computing, unread, so
+        the loop's body needs no masks.
         """
-        w, truth, real = self.w, self.w.truth, self.w.real
+        writer = self._writer
+        truth = writer.truth
+        real = writer.real
         size = len(statement.carried)
-        done = w.value(self.graph.truth(self.operands[statement.reads[-1]]))
-        stop = w.put(inner, f"load volatile i64, ptr {self.slot(Slot.STOP)}")
-        self.branch(inner, w.put(inner, f"icmp ne i64 {stop}, 0"), "exit", w.name("going"))
-        if self.lanes == 1:
-            self.branch(inner, w.put(inner, f"xor i1 {done}, true"), head, after)
+        done = writer.value(self._graph.to_truth(self._operands[statement.reads[size]]))
+        stop = self._put(inner, f"load volatile i64, ptr {self._slot(Slot.STOP)}")
+        inner.branch(self._put(inner, f"icmp ne i64 {stop}, 0"), "exit", writer.new_name("going"))
+        if self._lanes == 1:
+            inner.branch(self._put(inner, f"xor i1 {done}, true"), head, after)
             return state
-        result, flags = self.allocate(size), w.put(self.entry, f"alloca {truth}")
-        outer.lines.append(f"store {truth} {w.splat('i1', 'true')}, ptr {flags}")
-        running = w.put(inner, f"load {truth}, ptr {flags}")
-        ending = w.put(inner, f"and {truth} {running}, {done}")
-        none = w.put(inner, f"xor i1 {w.any(inner, ending)}, true")
-        self.branch(inner, none, head, w.name("retire"))
 
-        def keep(index: str) -> None:
-            source, target = (
-                w.put(inner, f"getelementptr {real}, ptr {buffer}, i64 {index}")
-                for buffer in (state, result)
-            )
-            (new,), (old,) = self.load(inner, source, 1), self.load(inner, target, 1)
-            kept = w.put(inner, f"select {truth} {ending}, {real} {new}, {real} {old}")
-            self.store(inner, target, [kept])
+        result = self._allocate(size)
+        running_flags = self._put(self._entry, f"alloca {truth}")
+        outer.lines.append(f"store {truth} {writer.splat('i1', 'true')}, ptr {running_flags}")
+        running = self._put(inner, f"load {truth}, ptr {running_flags}")
+        ending = self._put(inner, f"and {truth} {running}, {done}")
+        none_is_ending = self._put(inner, f"xor i1 {writer.any_lane(inner, ending)}, true")
+        inner.branch(none_is_ending, head, writer.new_name("retire"))
 
-        self.count(inner, size, keep)
-        running = w.put(inner, f"xor {truth} {running}, {ending}")
-        inner.lines.append(f"store {truth} {running}, ptr {flags}")
-        self.branch(inner, w.any(inner, running), head, after)
+        def copy_ending_lanes(index: str) -> None:
+            source = writer.element(inner, state, index)
+            target = writer.element(inner, result, index)
+            (new,) = writer.load(inner, source, 1)
+            (old,) = writer.load(inner, target, 1)
+            kept = self._put(inner, f"select {truth} {ending}, {real} {new}, {real} {old}")
+            writer.store(inner, target, [kept])
+
+        self._copy_loop(inner, size, copy_ending_lanes)
+        running = self._put(inner, f"xor {truth} {running}, {ending}")
+        inner.lines.append(f"store {truth} {running}, ptr {running_flags}")
+        inner.branch(writer.any_lane(inner, running), head, after)
         return result
 
-    def delay(self, statement: Statement, scope: Scope) -> None:
-        w, size = self.w, len(statement.reads)
-        ring, cursor = self.allocate(size * statement.count), w.put(self.entry, "alloca i64")
+    def _copy_loop(self, scope: Scope, passes: int, body: Callable[[str], None]) -> None:
+        """Write a loop of one block that only moves memory. `body` takes the pass's index."""
+        if passes == 1:
+            body("0")
+            return
+        before = scope.block
+        head = self._writer.new_name("copy")
+        after = self._writer.new_name("copied")
+        next_index = self._writer.new_name()
+        scope.lines.append(f"br label %{head}")
+        scope.start_block(head)
+        index = self._put(scope, f"phi i64 [0, %{before}], [{next_index}, %{head}]")
+        body(index)
+        scope.lines.append(f"{next_index} = add i64 {index}, 1")
+        scope.branch(self._put(scope, f"icmp ult i64 {next_index}, {passes}"), head, after)
+
+    # Delays, records and callbacks.
+
+    def _emit_delay(self, statement: Statement, scope: Scope) -> None:
+        """Write a ring buffer, whose oldest row is read and then overwritten at each pass."""
+        writer = self._writer
+        root = self._root
+        size = len(statement.reads)
+        ring = self._allocate(size * statement.passes)
+        cursor = self._put(self._entry, "alloca i64")
+        initial = self._read(statement.initial)
+        values = self._read(statement.reads)
 
         def row(where: Scope, index: str) -> str:
-            return w.put(where, f"getelementptr [{size} x {w.real}], ptr {ring}, i64 {index}")
+            row_type = f"[{size} x {writer.real}]"
+            return self._put(where, f"getelementptr {row_type}, ptr {ring}, i64 {index}")
 
-        initial, values = self.read(statement.initial), self.read(statement.reads)
-        self.count(
-            self.root, statement.count, lambda i: self.store(self.root, row(self.root, i), initial)
-        )
-        self.root.lines.append(f"store i64 0, ptr {cursor}")
-        index = w.put(scope, f"load i64, ptr {cursor}")
+        self._copy_loop(root, statement.passes, lambda i: writer.store(root, row(root, i), initial))
+        root.lines.append(f"store i64 0, ptr {cursor}")
+        index = self._put(scope, f"load i64, ptr {cursor}")
         oldest = row(scope, index)
-        self.define(statement.defines, self.load(scope, oldest, size), scope)
-        self.store(scope, oldest, values)
-        index = w.put(scope, f"urem i64 {w.put(scope, f'add i64 {index}, 1')}, {statement.count}")
+        self._define(statement.defines, writer.load(scope, oldest, size), scope)
+        writer.store(scope, oldest, values)
+        index = self._put(scope, f"add i64 {index}, 1")
+        index = self._put(scope, f"urem i64 {index}, {statement.passes}")
         scope.lines.append(f"store i64 {index}, ptr {cursor}")
 
-    def record(self, statement: Statement, scope: Scope) -> None:
-        w, cursor = self.w, self.slot(Slot.RECORD)
-        row = w.put(scope, f"load i64, ptr {cursor}")
-        end = w.put(scope, f"load i64, ptr {self.slot(Slot.RECORD_END)}")
+    def _emit_record(self, statement: Statement, scope: Scope) -> None:
+        cursor = self._slot(Slot.RECORD)
+        row = self._put(scope, f"load i64, ptr {cursor}")
+        end = self._put(scope, f"load i64, ptr {self._slot(Slot.RECORD_END)}")
         # Rows past the end all land on one spare row, which keeps the loop free of branches.
-        inside = w.put(
-            scope, f"select i1 {w.put(scope, f'icmp ult i64 {row}, {end}')}, i64 {row}, i64 {end}"
-        )
-        following = w.put(scope, f"add i64 {row}, {8 * len(statement.reads)}")
-        scope.lines.append(f"store i64 {following}, ptr {cursor}")
-        self.store(scope, self.address(scope, inside), self.each(statement.reads))
+        has_room = self._put(scope, f"icmp ult i64 {row}, {end}")
+        offset = self._put(scope, f"select i1 {has_room}, i64 {row}, i64 {end}")
+        next_row = self._put(scope, f"add i64 {row}, {WORD_BYTES * len(statement.reads)}")
+        scope.lines.append(f"store i64 {next_row}, ptr {cursor}")
+        target = self._pointer_at(scope, offset)
+        self._writer.store(scope, target, self._read_lazily(statement.reads))
 
-    def call(self, statement: Statement, scope: Scope) -> None:
-        w, values = self.w, self.read(statement.reads)
-        buffer = w.put(self.entry, f"load ptr, ptr {self.slot(Slot.CALL_BUFFER)}")
-        callback = w.put(self.entry, f"load ptr, ptr {self.slot(Slot.CALLBACK)}")
-        self.store(scope, buffer, values)
-        scope.lines.append(f"call void {callback}(i64 {statement.count})")
-        self.define(statement.defines, self.load(scope, buffer, len(statement.defines)), scope)
+    def _emit_call(self, statement: Statement, scope: Scope) -> None:
+        values = self._read(statement.reads)
+        buffer = self._put(self._entry, f"load ptr, ptr {self._slot(Slot.CALL_BUFFER)}")
+        callback = self._put(self._entry, f"load ptr, ptr {self._slot(Slot.CALLBACK)}")
+        self._writer.store(scope, buffer, values)
+        scope.lines.append(f"call void {callback}(i64 {statement.index})")
+        results = self._writer.load(scope, buffer, len(statement.defines))
+        self._define(statement.defines, results, scope)
 
-    def branch(self, scope: Scope, condition: str, taken: str, otherwise: str) -> None:
-        scope.lines.append(f"br i1 {condition}, label %{taken}, label %{otherwise}")
-        scope.start(otherwise)
+    # Memory, operands and symbols.
 
-    def slot(self, index: int) -> str:
-        return self.w.put(self.entry, f"getelementptr i64, ptr %table, i64 {index:d}")
+    def _slot(self, index: int) -> str:
+        """Return a pointer to a word of the table."""
+        return self._put(self._entry, f"getelementptr i64, ptr %table, i64 {index:d}")
 
-    def allocate(self, size: int) -> str:
-        return self.w.put(self.entry, f"alloca [{size} x {self.w.real}], align {8 * self.lanes}")
+    def _pointer_at(self, scope: Scope, offset: str) -> str:
+        """Return a pointer to this many bytes from the table."""
+        table = self._put(self._entry, "ptrtoint ptr %table to i64")
+        address = self._put(scope, f"add i64 {table}, {offset}")
+        return self._put(scope, f"inttoptr i64 {address} to ptr")
 
-    def read(self, positions: range) -> list[str]:
-        return list(self.each(positions))
+    def _allocate(self, size: int) -> str:
+        """Return a buffer of vectors on the stack."""
+        alignment = WORD_BYTES * self._lanes
+        return self._put(self._entry, f"alloca [{size} x {self._writer.real}], align {alignment}")
 
-    def each(self, positions: range) -> Iterable[str]:
-        """Values one at a time: storing each before the next is computed frees its register."""
-        return (self.w.value(self.operands[i]) for i in positions)
+    def _read(self, positions: range) -> list[str]:
+        return list(self._read_lazily(positions))
 
-    def address(self, scope: Scope, place: str) -> str:
-        table = self.w.put(self.entry, "ptrtoint ptr %table to i64")
-        return self.w.put(
-            scope, f"inttoptr i64 {self.w.put(scope, f'add i64 {table}, {place}')} to ptr"
-        )
+    def _read_lazily(self, positions: range) -> Iterator[str]:
+        """Compute operands one at a time. Storing each before the next frees its register."""
+        return (self._writer.value(self._operands[i]) for i in positions)
 
-    def define(self, positions: range, names: list[str], scope: Scope) -> None:
-        self.w.symbols.update((i, (name, scope)) for i, name in zip(positions, names, strict=True))
-
-    def item(self, scope: Scope, buffer: str, index: int) -> str:
-        return self.w.put(scope, f"getelementptr {self.w.real}, ptr {buffer}, i64 {index}")
-
-    def load(self, scope: Scope, buffer: str, size: int) -> list[str]:
-        return [
-            self.w.put(scope, f"load {self.w.real}, ptr {self.item(scope, buffer, i)}")
-            for i in range(size)
-        ]
-
-    def store(self, scope: Scope, buffer: str, values: Iterable[str]) -> None:
-        for i, value in enumerate(values):
-            scope.lines.append(f"store {self.w.real} {value}, ptr {self.item(scope, buffer, i)}")
+    def _define(self, positions: range, values: list[str], scope: Scope) -> None:
+        """Give the symbols at these positions their values."""
+        for position, value in zip(positions, values, strict=True):
+            self._writer.symbols[position] = (value, scope)

@@ -4,18 +4,27 @@ from __future__ import annotations
 
 import numbers
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, TypeAlias, TypeVar  # noqa: TID251  (A nest may be of a user's own types.)
 
 import numpy as np
 
-from armwright.compiler.arrays import traced
-from armwright.compiler.symbol import Symbol, TraceError
+from armwright.compiler.arrays import Symbol, traced
+from armwright.compiler.expression import TraceError
+from armwright.type_aliases import Scalar
+
+State = TypeVar("State")
+"""A nest of any one type, which a function gives back as it got it."""
+
+Layout: TypeAlias = "bool | list[Layout] | dict[str, Layout]"
+"""The form of a nest, with True for each number and False for each None."""
+
+_NUMBER_TYPES = (Symbol, numbers.Real, np.bool_)
 
 
-def flatten(nest: Any) -> list[Any]:
-    """Every number of the nest, in a fixed order."""
-    if isinstance(nest, Symbol | numbers.Real | np.bool_):
-        return [nest]
+def flatten(nest: Any) -> list[Scalar]:
+    """Return every number of a nest, in a fixed order. Raise `TraceError` if it is not a nest."""
+    if isinstance(nest, _NUMBER_TYPES):
+        return [nest]  # type: ignore[list-item]  # To traced code, a Symbol is a float.
     if isinstance(nest, np.ndarray):
         return list(nest.flat)
     if isinstance(nest, dict):
@@ -30,8 +39,8 @@ def flatten(nest: Any) -> list[Any]:
     )
 
 
-def layout(nest: Any) -> Any:
-    """What two nests must share to stand in for each other."""
+def layout(nest: object) -> Layout:
+    """Return what two nests must share to stand in for each other."""
     if isinstance(nest, dict):
         return {key: layout(value) for key, value in nest.items()}
     if isinstance(nest, list | tuple) or (isinstance(nest, np.ndarray) and nest.ndim):
@@ -39,12 +48,12 @@ def layout(nest: Any) -> Any:
     return nest is not None
 
 
-def refill(nest: Any, values: Iterable[Any]) -> Any:
-    """A nest like the given one that holds these traced values instead."""
+def refill(nest: State, values: Iterable[Scalar | Symbol]) -> State:
+    """Return a nest like the given one that holds these values, in the order of `flatten`."""
     return _refill(nest, iter(values))
 
 
-def _refill(nest: Any, values: Iterator[Any]) -> Any:
+def _refill(nest: Any, values: Iterator[Scalar | Symbol]) -> Any:
     if isinstance(nest, np.ndarray):
         return traced([next(values) for _ in range(nest.size)]).reshape(nest.shape)
     if isinstance(nest, dict):
@@ -52,5 +61,6 @@ def _refill(nest: Any, values: Iterator[Any]) -> Any:
         return {key: filled[key] for key in nest}
     if isinstance(nest, list | tuple):
         items = [_refill(item, values) for item in nest]
-        return type(nest)(*items) if hasattr(nest, "_fields") else type(nest)(items)
+        is_named_tuple = hasattr(nest, "_fields")
+        return type(nest)(*items) if is_named_tuple else type(nest)(items)
     return None if nest is None else next(values)

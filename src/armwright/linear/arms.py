@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from armwright.compiler.arrays import solve_positive, traced
+from armwright.compiler.arrays import traced
 from armwright.compiler.derivatives import jacobian
+from armwright.compiler.linear_systems import solve_positive
 from armwright.errors import InputError
 from armwright.linear.arrays import check_interpolation, finite, input_curve, times, with_knots
 from armwright.linear.model import Model, Response

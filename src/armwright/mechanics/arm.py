@@ -14,7 +14,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from armwright.compiler.arrays import is_traced, solve_positive, traced
+from armwright.compiler.arrays import is_traced, traced
+from armwright.compiler.linear_systems import solve_positive
 from armwright.description.conversion import write_description
 from armwright.description.model import Description, Inertia, tensor_of
 from armwright.description.reader import locate, read_description

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from armwright.compiler.arrays import solve_positive, traced
+from armwright.compiler.arrays import traced
+from armwright.compiler.linear_systems import solve_positive
 from armwright.compiler.nests import flatten
 from armwright.compiler.program import Program
 from armwright.mechanics import kinematics

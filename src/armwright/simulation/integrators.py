@@ -11,7 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from armwright.compiler.arrays import solve_positive, traced
+from armwright.compiler.arrays import traced
+from armwright.compiler.linear_systems import solve_positive
 from armwright.compiler.program import Program
 from armwright.simulation.plant import Dynamics
 from armwright.type_aliases import Array

@@ -14,10 +14,10 @@ from typing import Any
 
 import numpy as np
 
+from armwright.compiler.expression import TraceError
 from armwright.compiler.kernel import Kernel
 from armwright.compiler.nests import flatten, layout, refill
 from armwright.compiler.program import Program
-from armwright.compiler.symbol import TraceError
 from armwright.controllers.running_law import RunningLaw
 from armwright.errors import Place
 from armwright.simulation.called_law import Caller, unpack
