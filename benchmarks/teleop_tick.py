@@ -12,7 +12,7 @@ from collections import Counter
 import numpy as np
 
 from armwright.runtime import Bench, PoseGoal, Supervisor, Twist, load_config
-from armwright.runtime.live.process import Pace
+from armwright.runtime.live.pace import Pace
 
 
 class Timed(Supervisor):

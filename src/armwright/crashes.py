@@ -8,10 +8,11 @@ import traceback
 CRASH_STATUS = 3
 """The exit status when there is no verdict, and the input is not known to be at fault."""
 _TRACEBACK_VARIABLE = "ARMWRIGHT_TRACEBACK"
+_MAX_DETAIL = 300  # Characters of the exception's own message.
 
 
 def explain_crash(error: BaseException) -> tuple[str, str]:
-    """The problem and the fix. The traceback goes to standard error only if it is asked for."""
+    """Return the problem and the fix. Print the traceback only if the user has asked for it."""
     if os.environ.get(_TRACEBACK_VARIABLE, "0") not in ("", "0"):
         traceback.print_exception(error)
     if isinstance(error, MemoryError):
@@ -19,9 +20,11 @@ def explain_crash(error: BaseException) -> tuple[str, str]:
             "there is not enough memory",
             "Free some, or ask for less at once: fewer cases, samples or threads, or shorter runs.",
         )
-    detail = " ".join(str(error).split()).rstrip(".")[:300]
-    name = type(error).__name__
+    problem = f"Armwright stopped on an unexpected {type(error).__name__}"
+    detail = " ".join(str(error).split()).rstrip(".")[:_MAX_DETAIL]
+    if detail:
+        problem += f" ({detail})"
     return (
-        f"Armwright stopped on an unexpected {name}" + (f" ({detail})" if detail else ""),
+        problem,
         f"Run it again with {_TRACEBACK_VARIABLE}=1 to get the traceback for a bug report.",
     )

@@ -13,8 +13,8 @@ from armwright.app import provenance
 from armwright.app.reports import Judgement, find_report, save_report
 from armwright.app.verify.study_runs import StudyRuns
 from armwright.app.workspace import Workspace
-from armwright.files.access import read_bytes
 from armwright.files.input_record import InputFiles, digest_of
+from armwright.files.reading import read_bytes
 from armwright.parsing import InputError
 from armwright.verification import verify
 

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from armwright.files.access import write_atomically, write_output
+from armwright.files.writing import write_atomically, write_output
 from armwright.parsing import InputError
 from armwright.parsing.xml_file import parse_xml
 from armwright.parsing.yaml_file import parse_yaml

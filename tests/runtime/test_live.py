@@ -15,6 +15,7 @@ from support.teleop import bench
 
 from armwright import InputError
 from armwright.runtime import EStop, Jog, Teleop, TeleopError, Twist, load_config
+from armwright.runtime.live.connection import connection_of
 
 OWN_DRIVER = """\
 from pathlib import Path
@@ -91,7 +92,7 @@ def test_a_users_driver_is_braked_and_closed_after_sigterm_or_its_own_exception(
     client.send(Jog())
     for status in teleop.statuses():
         client.send(Jog({"base_yaw": 0.8}))
-        if status.qd[0] > 0.7 and teleop._process.poll() is None:
+        if status.qd[0] > 0.7 and teleop.is_running:
             os.kill(teleop.pid, signal.SIGTERM)
     if fails:
         with pytest.raises(TeleopError, match="loop failed"):
@@ -158,13 +159,14 @@ def test_a_stream_keeps_its_time_after_a_send_and_a_stop_is_not_passed_over():
         with pytest.raises(TeleopError, match="stopped and cleared"):
             arm.move_joints("home")
         assert abs(arm.move_joints("home").q[0]) < 1e-3
-        held_open = os.dup(teleop._process.stdin.fileno())  # As a forked child would.
+        pipe = connection_of(teleop)._process._outgoing
+        held_open = os.dup(pipe.fileno())  # As a forked child would.
     os.close(held_open)
 
 
 def test_a_carrier_of_estops_that_falls_silent_stops_the_arm():
     with Teleop() as teleop:
-        teleop._send("the node")
+        connection_of(teleop).send("the node")
         assert next(s for s in teleop.statuses() if s.latched).errors == ("E-stop from the node",)
-        teleop._send("the node")
+        connection_of(teleop).send("the node")
         assert not teleop.client().clear_estop().latched

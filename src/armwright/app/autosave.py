@@ -16,7 +16,7 @@ from nicegui import app
 
 from armwright.app.workspace import MAX_TEXT_SIZE, Workspace
 from armwright.errors import InputError, Place
-from armwright.files.access import MEGABYTE
+from armwright.files.reading import MEGABYTE
 
 _MAX_NOTICES = 50
 _NOT_CACHED = {"Cache-Control": "no-store"}

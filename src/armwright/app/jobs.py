@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import contextlib
-import pickle
 import threading
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple
 
 from armwright.app.provenance import Provenance
@@ -13,7 +12,7 @@ from armwright.app.reports import Judgement, Kind, save_report
 from armwright.app.workspace import Workspace
 from armwright.errors import InputError
 from armwright.mechanics import Arm
-from armwright.processes.child import start_process
+from armwright.processes.child import ChildProcess
 from armwright.type_aliases import Array
 
 
@@ -42,6 +41,21 @@ class Failure:
     line: int | None = None
 
 
+class Request(NamedTuple):
+    """The one message that a job's process is sent: what to run, and in which working folder."""
+
+    kind: Kind
+    name: str
+    folder: Path
+
+
+class Progress(NamedTuple):
+    """What a run is doing, and how much of that is done, from 0 to 1."""
+
+    stage: str
+    share: float
+
+
 class Ending(NamedTuple):
     """The last thing that a job's process sends."""
 
@@ -60,7 +74,7 @@ class Job:
         share: How much of that stage is done, from 0 to 1.
         failure: Why the run gave no verdict, unless that is because it was stopped.
         was_stopped: Whether `stop` ended it before its verdict.
-        checksum: That of the report which it wrote.
+        checksum: The checksum of the report that the run wrote.
         replays: The moves of a study's cases, by name.
     """
 
@@ -78,18 +92,20 @@ class Job:
         self._provenance: Provenance | None = None
         self._is_stopping = False
         space.path(name)  # It refuses a file outside the folder.
-        self._process = start_process("armwright.app.job_process")
-        pickle.dump((kind, name, space.folder), self._process.stdin)
-        self._process.stdin.flush()
+        self._process: ChildProcess[Request, Progress | Ending] = ChildProcess(
+            "armwright.app.job_process"
+        )
+        self._process.send(Request(kind, name, space.folder))
         self._reader = threading.Thread(target=self._follow, daemon=True)
         self._reader.start()
 
     @property
     def is_running(self) -> bool:
+        """Whether the run, or the saving of its report, is still going on."""
         return self._reader.is_alive()
 
     def change(self) -> str:
-        """What has changed since the run, if anything has. It may read large files.
+        """Say what has changed since the run, or return "". This may read large files.
 
         Until the run has said what it read, only its own file is looked at.
         """
@@ -100,28 +116,32 @@ class Job:
         return ""
 
     def stop(self) -> None:
+        """Kill the run, without waiting for it to end."""
         self._is_stopping = True
         self._process.kill()
 
     def _follow(self) -> None:
-        ending = self._wait_for_the_ending()
+        """Follow the run to its end, and keep its outcome. This runs in the reader thread."""
+        try:
+            ending = self._wait_for_the_ending()
+        finally:
+            self._process.close()
+            exit_status = self._process.wait()
         if ending:
             self._finish(ending)
         elif self._is_stopping:
             self.was_stopped = True
         else:
             self.failure = Failure(
-                f"The run's process ended with status {self._process.returncode} and no verdict. "
+                f"The run's process ended with status {exit_status} and no verdict. "
                 "It may have run out of memory, or crashed in code of your own. See the terminal."
             )
 
     def _wait_for_the_ending(self) -> Ending | None:
-        with self._process, contextlib.suppress(EOFError, pickle.UnpicklingError):
-            while True:
-                message = pickle.load(self._process.stdout)
-                if isinstance(message, Ending):
-                    return message
-                self.stage, self.share = message
+        for message in self._process.messages():
+            if isinstance(message, Ending):
+                return message
+            self.stage, self.share = message
         return None
 
     def _finish(self, ending: Ending) -> None:
@@ -132,7 +152,12 @@ class Job:
             return
         try:
             self.checksum = save_report(
-                self._space, self._kind, self.name, outcome.page, outcome.judgement, provenance
+                self._space,
+                self._kind,
+                self.name,
+                outcome.page,
+                outcome.judgement,
+                provenance=provenance,
             )
             self.replays = outcome.replays
         except InputError as error:

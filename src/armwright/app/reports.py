@@ -23,7 +23,7 @@ from typing import Literal
 from armwright.app.provenance import Provenance, content_key
 from armwright.app.workspace import Workspace
 from armwright.errors import InputError
-from armwright.files.access import write_output
+from armwright.files.writing import write_output
 
 VERSION = 1
 Kind = Literal["study", "gate"]

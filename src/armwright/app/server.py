@@ -34,7 +34,7 @@ from armwright.app.verify.routes import add_report_route
 from armwright.app.verify.study_runs import StudyRuns
 from armwright.app.workspace import Workspace
 from armwright.errors import InputError
-from armwright.files.access import confine_reading
+from armwright.files.reading import confine_reading
 
 _DEFAULT_PORT = 8642
 # NiceGUI drops a socket that is silent for 0.4 of this, and its page then reloads under the user's

@@ -15,7 +15,8 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path, PurePosixPath
 
 from armwright.errors import InputError
-from armwright.files.access import MEGABYTE, read_bytes, write_output
+from armwright.files.reading import MEGABYTE, read_bytes
+from armwright.files.writing import write_output
 
 VERSION = 1
 MAX_VERSIONS = 100

@@ -19,7 +19,8 @@ from armwright.app import file_kinds
 from armwright.app.versions import MAX_FILE_SIZE, Versions
 from armwright.errors import InputError, Place
 from armwright.examples.catalog import example_files
-from armwright.files.access import MEGABYTE, is_file, read_bytes, write_output
+from armwright.files.reading import MEGABYTE, is_file, read_bytes
+from armwright.files.writing import write_output
 from armwright.parsing.yaml_file import decode, parse_yaml
 
 VERSION = 1

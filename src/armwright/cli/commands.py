@@ -26,8 +26,8 @@ from armwright.cli.options import (
 )
 from armwright.cli.output import progress_bar, say, say_json
 from armwright.errors import Place
-from armwright.files.access import check_output
 from armwright.files.input_record import InputFiles
+from armwright.files.writing import check_output
 from armwright.parsing.entry import Entry
 
 

@@ -12,8 +12,8 @@ import typer
 from armwright.cli.options import ArmFile, Changes, Json, app, pairs
 from armwright.cli.output import aligned, progress_bar, say, say_json
 from armwright.errors import InputError, Place
-from armwright.files.access import check_output, write_output
 from armwright.files.input_record import InputFiles
+from armwright.files.writing import check_output, write_output
 from armwright.parsing.entry import Entry
 
 if TYPE_CHECKING:

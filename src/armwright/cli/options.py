@@ -11,8 +11,8 @@ from typer.core import TyperGroup
 
 from armwright.cli.output import only_json, reporting_errors
 from armwright.errors import InputError
-from armwright.files.access import check_output
 from armwright.files.input_record import is_same_file
+from armwright.files.writing import check_output
 
 
 class _Program(TyperGroup):

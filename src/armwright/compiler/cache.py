@@ -10,7 +10,7 @@ from pathlib import Path
 import platformdirs
 
 from armwright.compiler import host
-from armwright.files.access import write_atomically
+from armwright.files.writing import write_atomically
 
 _log = logging.getLogger(__name__)
 

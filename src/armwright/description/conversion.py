@@ -8,9 +8,9 @@ from armwright.description.mjcf_writer import MjcfOutput
 from armwright.description.model import Description
 from armwright.description.urdf_writer import UrdfOutput
 from armwright.description.xml_writer import holds, obj_text
-from armwright.files.access import check_output, write_outputs
 from armwright.files.encoders import xml_bytes
 from armwright.files.input_record import InputFiles
+from armwright.files.writing import check_output, write_outputs
 
 
 def write_description(arm: Description, path: Path, inputs: InputFiles) -> list[str]:

@@ -17,7 +17,7 @@ from armwright.description.model import MAX_SIZE
 from armwright.description.package_paths import Finder
 from armwright.description.shapes import Mesh, Shape, read_mesh
 from armwright.errors import InputError, Place
-from armwright.files.access import is_file, outside, read_bytes
+from armwright.files.reading import is_file, outside, read_bytes
 from armwright.parsing.xml_file import Element, parse_xml
 
 _MAX_COPIES = 1000

@@ -14,7 +14,7 @@ from armwright.description import transforms
 from armwright.description.caveats import Flaw, Omission, OtherLimit
 from armwright.description.shapes import Shape
 from armwright.errors import Place
-from armwright.files.access import MEGABYTE
+from armwright.files.reading import MEGABYTE
 from armwright.type_aliases import Array
 
 MAX_JOINTS = 64

@@ -10,7 +10,7 @@ from armwright.description.model import MAX_SIZE, Description
 from armwright.description.package_paths import Finder
 from armwright.description.reader import read_description
 from armwright.errors import InputError
-from armwright.files.access import is_file, read_bytes
+from armwright.files.reading import is_file, read_bytes
 
 
 class NamedMesh(NamedTuple):

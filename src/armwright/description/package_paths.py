@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import unquote
 
-from armwright.files.access import is_file
 from armwright.files.input_record import record_file, record_missing
+from armwright.files.reading import is_file
 
 _SEARCH_DEPTH = 3  # How far below a ROS path a package is looked for.
 

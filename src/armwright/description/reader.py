@@ -15,7 +15,7 @@ from armwright.description.model import MAX_SIZE, Description
 from armwright.description.package_paths import Finder
 from armwright.description.urdf import read_urdf
 from armwright.errors import InputError, Place, match, quoted, suggest
-from armwright.files.access import is_file, missing_file, read_bytes
+from armwright.files.reading import is_file, missing_file, read_bytes
 from armwright.parsing.entry import Entry
 from armwright.parsing.xml_file import Element
 from armwright.parsing.yaml_file import decode, parse_yaml

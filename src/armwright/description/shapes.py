@@ -13,7 +13,7 @@ import numpy as np
 
 from armwright.description import transforms
 from armwright.errors import InputError, Place
-from armwright.files.access import MEGABYTE, read_bytes
+from armwright.files.reading import MEGABYTE, read_bytes
 from armwright.type_aliases import Array
 
 MAX_MESH_SIZE = 200 * MEGABYTE

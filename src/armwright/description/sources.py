@@ -9,8 +9,8 @@ from pathlib import Path
 from armwright.description.model import MAX_SIZE, Description
 from armwright.description.package_paths import Finder
 from armwright.errors import InputError, Place
-from armwright.files.access import is_file, read_bytes
 from armwright.files.input_record import InputFiles, record_file
+from armwright.files.reading import is_file, read_bytes
 from armwright.parsing.xml_file import Element, parse_xml
 
 

@@ -20,7 +20,7 @@ from armwright.description.model import MAX_SIZE
 from armwright.description.package_paths import Finder
 from armwright.description.xacro_arguments import HOW_TO_GIVE, Arguments
 from armwright.errors import InputError, Place, suggest
-from armwright.files.access import read_bytes
+from armwright.files.reading import read_bytes
 from armwright.parsing.entry import Entry
 from armwright.parsing.xml_file import Element, parse_xml
 

@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 
 from armwright.errors import InputError, Place, match, quoted, suggest
-from armwright.files.access import write_outputs
+from armwright.files.writing import write_outputs
 
 _FOLDER = Path(__file__).parent
 

@@ -13,9 +13,9 @@ import numpy as np
 
 from armwright.description.model import Inertia
 from armwright.description.reader import bundled_name
-from armwright.files.access import path_from, write_output
 from armwright.files.encoders import json_ready
 from armwright.files.input_record import InputFiles
+from armwright.files.writing import path_from, write_output
 from armwright.identification.parameters import JOINT_NAMES, Parameters
 from armwright.type_aliases import Array
 

@@ -16,8 +16,8 @@ import numpy as np
 
 from armwright.compiler.host import cores
 from armwright.errors import InputError, Place
-from armwright.files.access import MEGABYTE, read_bytes
 from armwright.files.input_record import InputFiles
+from armwright.files.reading import MEGABYTE, read_bytes
 from armwright.lab.errors import ProgramError
 from armwright.lab.exercises import exercise_of
 from armwright.lab.painting import Painting

@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from armwright.files.access import write_output
 from armwright.files.encoders import json_ready
 from armwright.files.input_record import InputFiles
+from armwright.files.writing import write_output
 from armwright.lab.canvas import colours
 from armwright.lab.errors import ProgramError
 from armwright.lab.setup import LabSetup

@@ -7,40 +7,47 @@ import threading
 import time
 import traceback
 import types
-from collections.abc import Callable, Sequence
-from importlib.machinery import PathFinder
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol
 
-from armwright.files.input_record import record_file, record_missing
-from armwright.files.installed import is_installed
+from armwright.files.input_record import record_missing
 from armwright.lab import program
 from armwright.lab.calls import CALLS
 from armwright.lab.errors import ProgramError
 from armwright.lab.robot import Robot
+from armwright.type_aliases import Array
+from armwright.user_code.import_watcher import record_imported_files
 
 SUFFIXES = (".mc", ".py")
 MAX_OUTPUT = 200_000
-"""In characters."""
+"""How many characters of a program's output are kept."""
+_MAX_DETAIL = 500  # Characters of an exception's own message.
+_RECURSION_LIMIT = 25_000  # Each call in Matrix/C takes many of Python's.
+_LASTING_CALL = 0.3  # Seconds.
 
 
 class Program(Protocol):
     """A checked program. Another thread may ask where it is."""
 
     def run(self) -> None:
-        """Up to its own end. Its on_tick functions are then the robot's to call."""
+        """Run the program to its own end. Its on_tick functions are then the robot's to call."""
 
     def current_line(self) -> int | None:
-        """The line that is running, such as the one that is calling the robot."""
+        """Return the line that is running, such as the one that is calling the robot."""
 
     def busy_line(self) -> int | None:
-        """A line of the loop that keeps it busy."""
+        """Return a line of the loop that keeps the program busy."""
 
 
 def prepared(text: str, path: Path, robot: Robot, write: Callable[[str], object]) -> Program:
-    """Check a program. `write` takes what printf prints."""
+    """Check a program, and return it ready to run. `write` takes what printf prints."""
     if path.suffix.lower() == ".py":
         return _PythonProgram(text, path, robot)
+    return _matrix_c_program(text, robot, write)
+
+
+def _matrix_c_program(text: str, robot: Robot, write: Callable[[str], object]) -> Program:
     from armwright.lab.matrix_c.checker import check
     from armwright.lab.matrix_c.evaluator import Evaluator
     from armwright.lab.matrix_c.library import formatted
@@ -55,25 +62,28 @@ def prepared(text: str, path: Path, robot: Robot, write: Callable[[str], object]
             printed += len(output)
             write(output)
 
-    def as_column(call: Callable[[], Any]) -> Callable[[], Any]:
-        return lambda: (array := call()).reshape(len(array), -1)
+    functions = {}
+    for call in CALLS:
+        method = getattr(robot, call.name)
+        functions[call.name] = _returning_matrix(method) if call.result == "matrix" else method
+    functions["printf"] = printf
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
+    return Evaluator(check(parse(text)), functions)
 
-    calls = {call.name: getattr(robot, call.name) for call in CALLS}
-    calls |= {call.name: as_column(calls[call.name]) for call in CALLS if call.result == "matrix"}
-    sys.setrecursionlimit(max(sys.getrecursionlimit(), 25_000))
-    return Evaluator(check(parse(text)), calls | {"printf": printf})
 
+def _returning_matrix(method: Callable[[], Array]) -> Callable[[], Array]:
+    """Wrap a robot's method so that it returns a vector as a column, as Matrix/C needs."""
 
-class _ImportRecorder:
-    """An import finder that records the file of each module of the user's, and finds none."""
+    def call() -> Array:
+        array = method()
+        return array.reshape(len(array), -1)
 
-    def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> None:
-        spec = PathFinder.find_spec(name, path)
-        if spec and spec.origin and not is_installed(spec.origin):
-            record_file(Path(spec.origin))
+    return call
 
 
 class _PythonProgram:
+    """A program in Python, which runs as the `__main__` of this process."""
+
     def __init__(self, text: str, path: Path, robot: Robot) -> None:
         self._path = path
         self._robot = robot
@@ -93,8 +103,8 @@ class _PythonProgram:
         sys.modules["__main__"] = module
         sys.argv = [str(self._path)]
         folder = self._path.parent.resolve()
-        sys.path.append(str(folder))  # Last, since a class may share a folder.
-        sys.meta_path.insert(0, _ImportRecorder())
+        sys.path.append(str(folder))  # Last, since a whole class of students may share a folder.
+        record_imported_files()
         program._running[:] = [self._robot]
         try:
             exec(self._code, vars(module))
@@ -110,29 +120,34 @@ class _PythonProgram:
         return next(iter(self._stack().values()), None)
 
     def busy_line(self) -> int | None:
-        """In the innermost call that lasts, and not in a short one that the loop makes."""
+        """Return the line in the innermost call that lasts, not in a short one that it makes."""
         earlier = self._stack()
-        time.sleep(0.3)
+        time.sleep(_LASTING_CALL)
         return next((line for frame, line in self._stack().items() if frame in earlier), None)
 
     def _stack(self) -> dict[types.FrameType, int]:
-        """The program's own calls and their lines, from the innermost."""
-        stack = traceback.walk_stack(sys._current_frames()[self._thread])
+        """Return the program's own calls and their lines, from the innermost."""
+        innermost = sys._current_frames()[self._thread]  # noqa: SLF001  (Python documents it.)
+        stack = traceback.walk_stack(innermost)
         return {frame: line for frame, line in stack if frame.f_code.co_filename == str(self._path)}
 
 
-def located(error: BaseException, path: Path) -> ProgramError:
-    """At the last line of the program's own that it came through."""
-    if not isinstance(found := error, ProgramError):
-        text = {
-            RecursionError: "A function calls itself without end. Give it a case that stops.",
-            MemoryError: "The program needs too much memory. Use smaller arrays.",
-        }
-        kind = next((kind for kind in text if isinstance(error, kind)), None)
-        found = ProgramError(
-            text[kind] if kind else f"{type(error).__name__}: {str(error)[:500].rstrip('.')}."
-        )
-    frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename == str(path)]
-    if frames and found.line is None:
-        found.line, found.column = frames[-1].lineno, (frames[-1].colno or 0) + 1
-    return found
+def as_program_error(error: BaseException, path: Path) -> ProgramError:
+    """Return an exception as an error at the last line of the program that it came through."""
+    failure = error if isinstance(error, ProgramError) else ProgramError(_explain(error))
+    stack = traceback.extract_tb(error.__traceback__)
+    own_frames = [frame for frame in stack if frame.filename == str(path)]
+    if own_frames and failure.line is None:
+        innermost = own_frames[-1]
+        failure.line = innermost.lineno
+        failure.column = (innermost.colno or 0) + 1
+    return failure
+
+
+def _explain(error: BaseException) -> str:
+    if isinstance(error, RecursionError):
+        return "A function calls itself without end. Give it a case that stops."
+    if isinstance(error, MemoryError):
+        return "The program needs too much memory. Use smaller arrays."
+    detail = str(error)[:_MAX_DETAIL].rstrip(".")
+    return f"{type(error).__name__}: {detail}."

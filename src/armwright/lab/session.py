@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import contextlib
 import math
-import pickle
 import re
 import tempfile
 import threading
@@ -18,25 +16,32 @@ from armwright.lab.errors import ProgramError
 from armwright.lab.painting import Painting
 from armwright.lab.setup import LabSetup
 from armwright.lab.spray import Sprayer
-from armwright.processes.child import start_process
+from armwright.processes.child import ChildProcess
 from armwright.type_aliases import Array
 
 PATIENCE = 10.0
-"""Real seconds that a program may run without a tick. In all it has twenty times as long."""
+"""For how many real seconds a program may run without a tick. In all it has twenty times that."""
+_WATCH_INTERVAL = 0.5  # Seconds.
+_GUN_COLUMNS = 3  # The flow, and the nozzle's height and width.
 
 
-class Job(NamedTuple):
+class Request(NamedTuple):
+    """The first message to a program's process. Each later one is a tick that it may run up to."""
+
     text: str
     path: str
     setup: LabSetup
     patience: float
     stack_dump: Path
-    """Takes the stack of an interpreter that hangs or crashes, and so can't send it."""
+    """The file for the stack of an interpreter that hangs or crashes, and so can't send it."""
 
 
-class Chunk(NamedTuple):
+class Progress(NamedTuple):
+    """What a program has done since its last message."""
+
     rows: Array
-    text: str
+    """A row for each tick: the joints' positions, velocities and torques, and then the gun."""
+    output: str
     sightings: dict[Path, str]
     """The checksum of each file that the program has imported or read so far."""
 
@@ -54,9 +59,17 @@ class Ending(NamedTuple):
 
 
 class Session:
-    """It runs only as far as `allow` says. `ending` is None until it is over.
+    """Starts a program, which then runs only as far as `allow` lets it.
 
-    The `sightings` of `inputs` are the files that a program in Python has imported or read.
+    Attributes:
+        setup: The lab's set-up.
+        sprayer: The canvas so far.
+        ticks: How many ticks have run.
+        q: The latest joint positions.
+        gun: The latest flow, and height and width of the nozzle. The flow is NaN while it is off.
+        output: What the program has printed.
+        inputs: Its `sightings` are the files that a program in Python has imported or read.
+        ending: How the program ended, or None until it is over.
     """
 
     def __init__(self, text: str, path: Path, setup: LabSetup) -> None:
@@ -68,25 +81,30 @@ class Session:
         self.output = ""
         self.inputs = InputFiles()
         self.ending: Ending | None = None
-        self.gun = [math.nan] * 3
-        count = len(setup.start)
-        self._record = [np.array([[*setup.start, *[0.0] * count, *[math.nan] * (count + 3)]])]
+        self.gun = [math.nan] * _GUN_COLUMNS
+        qd = [0.0] * len(self.q)
+        torque = [math.nan] * len(self.q)
+        self._record = [np.array([[*self.q, *qd, *torque, *self.gun]])]
         self._lock = threading.Lock()
-        self._chunks = 0
+        self._message_count = 0
         self._is_listening = False
         self._scratch = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
         self._stack_dump = Path(self._scratch.name, "stack.txt")
-        self._forced: Ending | None = None
-        self._process = start_process("armwright.lab.process")
+        self._forced_ending: Ending | None = None
+        self._process: ChildProcess[Request | float, Progress | Ending] = ChildProcess(
+            "armwright.lab.process"
+        )
         self._reader = threading.Thread(target=self._read, daemon=True)
         self._reader.start()
-        threading.Thread(target=self._watch, daemon=True).start()
-        self._send(Job(text, str(path), setup, PATIENCE, self._stack_dump))
+        threading.Thread(target=self._kill_if_silent, daemon=True).start()
+        self._process.send(Request(text, str(path), setup, PATIENCE, self._stack_dump))
 
     def allow(self, ticks: float) -> None:
-        self._send(ticks)
+        """Let the program run until it has done this many ticks in all, which may be infinite."""
+        self._process.send(ticks)
 
     def wait(self) -> None:
+        """Block until the program is over."""
         while self._reader.is_alive():
             self._reader.join(0.2)
 
@@ -95,13 +113,17 @@ class Session:
         self._kill(Ending(None, ("the program was stopped before its end",), is_stopped=True))
 
     def levels(self) -> Array:
+        """Return a copy of the canvas's levels of paint."""
         with self._lock:
             return self.sprayer.levels.copy()
 
     def painting(self) -> Painting:
+        """Return the result so far. The program may still be running."""
         with self._lock:
-            self._record = [np.concatenate(self._record)]
-            record, levels, ending = self._record[0], self.sprayer.levels.copy(), self.ending
+            record = np.concatenate(self._record)
+            self._record = [record]
+            levels = self.sprayer.levels.copy()
+            ending = self.ending
             missed = 1 - self.sprayer.landed / self.sprayer.sprayed if self.sprayer.sprayed else 0
         notices = ending.notices if ending else ()
         if missed > 0.5:
@@ -118,71 +140,76 @@ class Session:
         )
 
     def _kill(self, ending: Ending) -> None:
-        self._forced = self._forced or ending
+        """Kill the process. The first such ending counts, unless the process sent its own."""
+        if self._forced_ending is None:
+            self._forced_ending = ending
         self._process.kill()
 
-    def _send(self, item: Job | float) -> None:
-        with contextlib.suppress(OSError, ValueError):
-            pickle.dump(item, self._process.stdin)
-            self._process.stdin.flush()
+    def _kill_if_silent(self) -> None:
+        """Kill a program that is stuck where its own process can't interrupt it.
 
-    def _watch(self) -> None:
-        """For a program that is stuck where its own process can't interrupt it.
-
-        It counts its own waits, so a stall of this process is not held against the program.
+        This counts its own waits and reads no clock, so a stall of this process is not held
+        against the program.
         """
         silence = 0.0
-        heard = 0
+        last_count = 0
         while self._reader.is_alive():
-            self._reader.join(0.5)
-            if self._chunks > heard or not self._is_listening:
+            self._reader.join(_WATCH_INTERVAL)
+            if self._message_count > last_count or not self._is_listening:
                 silence = 0.0
             else:
-                silence += 0.5
-            heard = self._chunks
+                silence += _WATCH_INTERVAL
+            last_count = self._message_count
+            # The margin gives the process time to end itself, or at least to dump its stack.
             if silence >= 1.2 * PATIENCE:
                 message = "The program is stuck in one long operation, so it was stopped."
                 self._kill(Ending(ProgramError(message)))
 
     def _read(self) -> None:
-        ending = None
+        """Follow the program to its end, and clean up after it. This runs in the reader thread."""
+        sent_ending = None
         try:
-            with contextlib.suppress(EOFError, pickle.UnpicklingError):
-                item = pickle.load(self._process.stdout)
-                while isinstance(item, Chunk) and not self._forced:
-                    self._is_listening = False
-                    self._take(item)
-                    self._is_listening = True
-                    item = pickle.load(self._process.stdout)
-                if isinstance(item, Ending):
-                    ending = item
+            sent_ending = self._follow_progress()
         finally:
             self._kill(Ending(ProgramError("The program's process ended without warning.")))
             self._process.wait()
-            for pipe in (self._process.stdin, self._process.stdout):
-                with contextlib.suppress(OSError):
-                    pipe.close()
-            if self._forced and self._forced.error:
-                self._forced.error.time = self.ticks * self.setup.tick
-                self._forced.error.line = self._dumped_line()
+            self._process.close()
+            forced = self._forced_ending
+            if forced and forced.error:
+                forced.error.time = self.ticks * self.setup.tick
+                forced.error.line = self._dumped_line()
             self._scratch.cleanup()
-            self.ending = ending or self._forced
+            self.ending = sent_ending or forced
 
-    def _take(self, chunk: Chunk) -> None:
+    def _follow_progress(self) -> Ending | None:
+        """Take in the program's progress, and return the ending that it sends, if it sends one."""
+        for message in self._process.messages():
+            if isinstance(message, Ending):
+                return message
+            if not isinstance(message, Progress) or self._forced_ending:
+                break
+            self._is_listening = False
+            self._add(message)
+            self._is_listening = True
+        return None
+
+    def _add(self, progress: Progress) -> None:
+        rows = progress.rows
         with self._lock:
-            self.inputs.sightings = chunk.sightings
-            if len(chunk.rows):
-                q = np.vstack([self.q, chunk.rows[:, : len(self.q)]])
-                self.sprayer.spray(q[:-1], q[1:], chunk.rows[:, -3:])
-                self._record.append(chunk.rows)
-                self.gun = chunk.rows[-1, -3:].tolist()
+            self.inputs.sightings = progress.sightings
+            if len(rows):
+                q = np.vstack([self.q, rows[:, : len(self.q)]])
+                gun = rows[:, -_GUN_COLUMNS:]
+                self.sprayer.spray(q[:-1], q[1:], gun)
+                self._record.append(rows)
+                self.gun = gun[-1].tolist()
                 self.q = q[-1]
-                self.ticks += len(chunk.rows)
-            self.output += chunk.text
-            self._chunks += 1
+                self.ticks += len(rows)
+            self.output += progress.output
+            self._message_count += 1
 
     def _dumped_line(self) -> int | None:
-        """Where a program in Python was when its interpreter hung or crashed."""
+        """Return the line at which a program in Python hung or crashed its interpreter."""
         if not self._stack_dump.exists():
             return None
         name = str(self._path).encode("ascii", "backslashreplace")  # As faulthandler writes it.

@@ -13,8 +13,8 @@ import numpy as np
 
 from armwright.description.reader import locate, read_description
 from armwright.errors import Place
-from armwright.files.access import MEGABYTE, read_bytes
 from armwright.files.input_record import records_inputs
+from armwright.files.reading import MEGABYTE, read_bytes
 from armwright.lab.calls import MAX_FLOW, SIZES
 from armwright.lab.canvas import SHAPES, Canvas
 from armwright.mechanics import Arm

@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from armwright.errors import InputError, Place
-from armwright.files.access import MEGABYTE, check_output, read_bytes, write_output
 from armwright.files.input_record import InputFiles
+from armwright.files.reading import MEGABYTE, read_bytes
+from armwright.files.writing import check_output, write_output
 from armwright.linear.model import PARTS, Model
 
 VERSION = 1

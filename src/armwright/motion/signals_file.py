@@ -12,7 +12,7 @@ import numpy as np
 
 from armwright.description import transforms
 from armwright.errors import Place, folded
-from armwright.files.access import MEGABYTE, read_bytes
+from armwright.files.reading import MEGABYTE, read_bytes
 from armwright.mechanics import Arm, PathError
 from armwright.mechanics.parts import description_of
 from armwright.motion.move import Move

@@ -111,10 +111,7 @@ class Entry:
 
     def required(self, example: str) -> Entry:
         if not self:
-            key = (self.place.key or "").rpartition(".")[2]
-            error = self.error("is missing", f"Add it, such as `{key}: {example}`.")
-            error._example = example
-            raise error
+            raise self.place.missing_key_error(example)
         return self
 
     def items(self) -> list[Entry]:

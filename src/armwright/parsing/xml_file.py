@@ -10,8 +10,8 @@ from typing import Any
 from xml.parsers import expat
 
 from armwright.errors import InputError, Place, quoted
-from armwright.files.access import MAX_DEPTH
 from armwright.parsing import units
+from armwright.parsing.limits import MAX_DEPTH
 
 _LARGEST = 1e16
 

@@ -11,13 +11,10 @@ from ruamel.yaml import YAML, events
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from armwright.errors import Place, quoted
-from armwright.files.access import MAX_DEPTH
 from armwright.parsing.blocks import Block, Position, spaces
 from armwright.parsing.entry import Entry, join
 from armwright.parsing.indentation import indentation_error
-
-MAX_VALUES = 50_000
-"""How many values a file may hold once its aliases are expanded."""
+from armwright.parsing.limits import MAX_DEPTH, MAX_VALUES
 
 _NULLS = ("", "~", "null", "Null", "NULL")
 _SYNTAX_FIX = (

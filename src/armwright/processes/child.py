@@ -1,4 +1,4 @@
-"""Starting a part of Armwright in a process of its own."""
+"""The parent's side: starting a child process, and ending it."""
 
 from __future__ import annotations
 
@@ -6,32 +6,56 @@ import os
 import subprocess
 import sys
 from pathlib import Path
-from typing import IO, Any
+
+from armwright.processes.channel import Channel, Received, Sent
 
 
-def start_process(module: str) -> Any:
-    """Runs the module's `main`, with pipes for its input and output, and with this process's
-    libraries. It does not hear Ctrl-C; the end of its input is its cue to stop."""
-    paths = [Path(__file__).parents[2], *(Path(path).absolute() for path in sys.path)]
+class ChildProcess(Channel[Sent, Received]):
+    """A process that runs the `main` of a module, and the parent's end of the channel to it.
+
+    The child starts at once, and finds the same libraries as this process. It does not hear
+    Ctrl-C. Its cue to stop is that the channel closes, as it also does if this process dies.
+    """
+
+    def __init__(self, module: str) -> None:
+        self._process = _start(module)
+        assert self._process.stdout is not None and self._process.stdin is not None
+        super().__init__(incoming=self._process.stdout, outgoing=self._process.stdin)
+
+    @property
+    def pid(self) -> int:
+        """The child's process ID."""
+        return self._process.pid
+
+    def kill(self) -> None:
+        """End the child at once, unless it has ended already. This does not wait for it."""
+        self._process.kill()
+
+    def wait(self, kill_after: float | None = None) -> int:
+        """Wait for the child to end, and return its exit status.
+
+        If it is still running after `kill_after` seconds, it is killed.
+        """
+        try:
+            return self._process.wait(kill_after)
+        except subprocess.TimeoutExpired:
+            self.kill()
+            return self._process.wait()
+
+
+def _start(module: str) -> subprocess.Popen[bytes]:
+    folder_of_armwright = Path(__file__).parents[2]
+    search_path = [folder_of_armwright, *(Path(entry).absolute() for entry in sys.path)]
+    environment = os.environ | {
+        "PYTHONPATH": os.pathsep.join(map(str, search_path)),
+        "OPENBLAS_NUM_THREADS": "1",
+    }
     return subprocess.Popen(
         [sys.executable, "-P", "-c", f"from {module} import main; main()"],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
-        env=os.environ
-        | {"PYTHONPATH": os.pathsep.join(map(str, paths)), "OPENBLAS_NUM_THREADS": "1"},
+        env=environment,
         start_new_session=True,
         # Windows has no sessions. There, a process in a group of its own does not hear Ctrl-C.
         creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
     )
-
-
-def take_standard_input() -> IO[bytes]:
-    """In a started process, the pipe from its parent. Standard input is empty from then on.
-
-    On Windows, loading a library such as SciPy's BLAS waits for any read of standard input to
-    end. So a thread that listens to the parent must read from this.
-    """
-    source = os.fdopen(os.dup(0), "rb")
-    with Path(os.devnull).open("rb") as nothing:
-        os.dup2(nothing.fileno(), 0)
-    return source

@@ -13,8 +13,8 @@ import numpy as np
 from armwright.description.reader import locate, read_description
 from armwright.errors import InputError, Place
 from armwright.examples.catalog import example_files
-from armwright.files.access import MEGABYTE, read_bytes
 from armwright.files.input_record import records_inputs
+from armwright.files.reading import MEGABYTE, read_bytes
 from armwright.mechanics import Arm
 from armwright.parsing import units
 from armwright.parsing.entry import Entry, versioned_fields

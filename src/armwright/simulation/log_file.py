@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from armwright.errors import Place
-from armwright.files.access import write_output
+from armwright.files.writing import write_output
 from armwright.mechanics.arm import inputs_of
 from armwright.simulation.setup import Setup
 from armwright.type_aliases import Array

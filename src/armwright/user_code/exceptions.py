@@ -10,32 +10,40 @@ import numpy as np
 
 from armwright.errors import InputError, Place
 
-_NOT_USERS = (str(Path(__file__).parents[1]), str(Path(np.__file__).parent), "<")
+_NOT_USERS_FILES = (str(Path(__file__).parents[1]), str(Path(np.__file__).parent), "<")
+"""How the names of Armwright's files, NumPy's files and generated code ("<string>") begin."""
 
 
-def definition(law: type) -> Place:
-    """Where a law's `step` is written."""
-    code = getattr(getattr(law, "step", None), "__code__", None)
+def definition(users_class: type) -> Place:
+    """Return where the `step` method of a user's class is written."""
+    step = getattr(users_class, "step", None)
+    code = getattr(step, "__code__", None)
     return Place(code.co_filename, code.co_firstlineno) if code else Place()
 
 
 def origin(error: BaseException) -> Place | None:
-    """The last line of the user's own code on the way to an exception."""
+    """Return the last line of the user's own code on the way to an exception, if there is one."""
     if isinstance(error, SyntaxError):
         return Place(error.filename, error.lineno)
-    standard = sysconfig.get_path("stdlib")
+    standard_library = sysconfig.get_path("stdlib")
     for frame in reversed(traceback.extract_tb(error.__traceback__)):
-        name = frame.filename
-        in_library = name.startswith(standard) and "site-packages" not in name
-        if not in_library and not name.startswith(_NOT_USERS):
-            return Place(name, frame.lineno)
+        file = frame.filename
+        is_standard = file.startswith(standard_library) and "site-packages" not in file
+        if not is_standard and not file.startswith(_NOT_USERS_FILES):
+            return Place(file, frame.lineno)
     return None
 
 
-def as_input_error(error: BaseException, otherwise: Place) -> InputError:
-    """An exception from the user's code, as an error at their own line."""
+def as_input_error(error: BaseException, otherwise: Place, *, what: str = "law") -> InputError:
+    """Return an exception from a user's code as an error at their own line.
+
+    Args:
+        error: The exception.
+        otherwise: The place to name if the traceback has no line of the user's.
+        what: What the code is, such as "law" or "metric", for the message.
+    """
     place = origin(error) or otherwise
-    if not isinstance(error, InputError):
-        detail = error.msg if isinstance(error, SyntaxError) else str(error).rstrip(". ")
-        return place.error(f"{type(error).__name__}: {detail}", "Mend the law's code at this line.")
-    return error if error.file else place.error(error.problem, error.fix)
+    if isinstance(error, InputError):
+        return error if error.file else place.error(error.problem, error.fix)
+    detail = error.msg if isinstance(error, SyntaxError) else str(error).rstrip(". ")
+    return place.error(f"{type(error).__name__}: {detail}", f"Mend the {what}'s code at this line.")

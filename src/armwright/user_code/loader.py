@@ -6,24 +6,32 @@ import itertools
 from pathlib import Path
 
 from armwright.errors import Place, quoted, suggest
-from armwright.files.access import MEGABYTE, is_file, missing_file, read_bytes
+from armwright.files.reading import MEGABYTE, is_file, missing_file, read_bytes
 from armwright.parsing.entry import Entry
 from armwright.user_code.exceptions import as_input_error
 from armwright.user_code.user_modules import UserModules, modules_of
 
-_numbers = itertools.count()
+_module_numbers = itertools.count()
 
 
-def load_class(path: Path, kind: Entry) -> type:
-    """Run the file and its helpers afresh, so that no case sees what another left in them."""
+def load_class(path: Path, kind: Entry, *, what: str = "law") -> type:
+    """Run a user's file, and return the class that an entry names.
+
+    The file and its helpers run afresh each time, so that no case sees what another left in them.
+
+    Args:
+        path: The Python file.
+        kind: The entry that names the class, such as `my_law.py:MyLaw`.
+        what: What the class is, such as "law" or "metric", for messages.
+    """
     if not is_file(path):
         raise missing_file(path, kind.place)
     source = read_bytes(path, MEGABYTE)
     modules = UserModules(path.parent)
     try:
-        module = modules.run(path, source, f"_law_{next(_numbers)}")
+        module = modules.run(path, source, name=f"_law_{next(_module_numbers)}")
     except (Exception, SystemExit) as error:
-        raise as_input_error(error, Place(str(path))) from error
+        raise as_input_error(error, Place(str(path)), what=what) from error
     name = kind.text().rpartition(":")[2].strip()
     classes = {key: value for key, value in vars(module).items() if isinstance(value, type)}
     if name not in classes:
@@ -33,7 +41,7 @@ def load_class(path: Path, kind: Entry) -> type:
 
 
 def reload_notices(law: type) -> list[str]:
-    """Notices of values that the caller's script holds, and that the law does not see."""
+    """Return notices of values that the caller's script holds, and that a law does not see."""
     modules = modules_of(law)
     if modules is None:
         return []
@@ -46,6 +54,9 @@ def reload_notices(law: type) -> list[str]:
 
 
 def class_file(kind: Entry, folder: Path) -> Path | None:
-    """The Python file that a `type` names, or None if it names a built-in class."""
+    """Return the Python file that an entry such as `file.py:Class` names, or None if it names none.
+
+    An entry with no colon names a built-in class. A relative path starts at `folder`.
+    """
     file, colon, _ = kind.text().rpartition(":")
     return folder / file.strip() if colon else None

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from armwright.errors import folded
-from armwright.files.access import is_file
+from armwright.files.reading import is_file
 from armwright.parsing.entry import Entry
 from armwright.user_code.loader import class_file
 

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from armwright.files.access import write_output
 from armwright.files.encoders import json_ready
+from armwright.files.writing import write_output
 from armwright.linear import Margins
 from armwright.simulation import Fault, Run
 from armwright.simulation.metrics import PLANNED

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from armwright.files.access import is_file, missing_file
+from armwright.files.reading import is_file, missing_file
 from armwright.mechanics import Arm
 from armwright.motion import Move
 from armwright.motion.move import PROFILES

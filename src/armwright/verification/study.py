@@ -12,8 +12,8 @@ from typing import Any
 from armwright.controllers.inherited_settings import check_inherited
 from armwright.description.reader import locate, read_description
 from armwright.errors import InputError, Place, match, quoted
-from armwright.files.access import MEGABYTE, read_bytes
 from armwright.files.input_record import InputFiles, current_inputs
+from armwright.files.reading import MEGABYTE, read_bytes
 from armwright.mechanics import Arm
 from armwright.mechanics.parts import description_of
 from armwright.parsing import units

@@ -13,7 +13,7 @@ from armwright.app.file_kinds import YAML_SUFFIXES
 from armwright.app.workspace import Workspace, numbered
 from armwright.description.reader import read_description
 from armwright.errors import InputError
-from armwright.files.access import MEGABYTE, is_file
+from armwright.files.reading import MEGABYTE, is_file
 
 _SUFFIXES_BY_PREFERENCE = (*YAML_SUFFIXES, ".urdf", ".mjcf", ".xml", ".xacro")
 _MAX_ARMS_TRIED = 12

@@ -20,7 +20,7 @@ from armwright.app.arm.packages import add_package, arm_files, best_arm, is_copy
 from armwright.app.arm.uploads import MAX_FILES, Upload
 from armwright.app.workspace import Workspace
 from armwright.errors import InputError
-from armwright.files.access import MEGABYTE
+from armwright.files.reading import MEGABYTE
 
 _UPLOAD_LOCK = threading.Lock()  # Two tabs must not both find the same folder free.
 

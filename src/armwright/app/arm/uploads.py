@@ -14,7 +14,7 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import IO
 
 from armwright.errors import InputError, Place, quoted
-from armwright.files.access import MEGABYTE
+from armwright.files.reading import MEGABYTE
 
 MAX_FILES = 5000
 MAX_BYTES = 500 * MEGABYTE

@@ -1,4 +1,4 @@
-"""Finds the errors of a teleoperation file as it is typed.
+"""Finding the errors of a teleoperation file as it is typed.
 
 That is done in a process of its own, since loading an arm can take seconds, and no page and no
 E-stop may wait for it. A user's driver is left out, since loading one runs its code.
@@ -7,34 +7,36 @@ E-stop may wait for it. A user's driver is left out, since loading one runs its 
 from __future__ import annotations
 
 import contextlib
-import os
-import pickle
 import re
-import sys
 import threading
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 from armwright.app.workspace import Workspace
 from armwright.crashes import explain_crash
 from armwright.errors import InputError
-from armwright.files.access import confine_reading
 from armwright.files.input_record import InputFiles, record_content
+from armwright.files.reading import confine_reading
 from armwright.parsing.yaml_file import parse_yaml
-from armwright.processes.child import start_process
+from armwright.processes.channel import Channel, ChannelClosedError
+from armwright.processes.child import ChildProcess
+from armwright.processes.parent import connect_to_parent, lower_priority
 from armwright.runtime.config import find_problems
 
-_PATIENCE = 60.0  # Seconds.
+_TIMEOUT = 60.0  # Seconds.
 _DRIVER_SECTION = re.compile(r"^driver *:.*(\n([ \t#].*)?$)*", re.MULTILINE | re.IGNORECASE)
 _DRIVER_LEFT_OUT = "The driver is checked at Start and by the gate, since that runs its code."
 
 
 @dataclass(frozen=True)
 class Findings:
-    """`problems` has each error's line in the file, if any, and its text.
+    """What the check of a file found.
 
-    `note` says what was left out, and `is_checked` is False if that is all of the file.
+    Attributes:
+        problems: Each error's line in the file, if it has one, and its text.
+        note: What was left out of the check.
+        is_checked: False if all of the file was left out.
     """
 
     problems: tuple[tuple[int | None, str], ...] = ()
@@ -42,35 +44,44 @@ class Findings:
     is_checked: bool = True
 
 
+class _Request(NamedTuple):
+    """The working folder, and the name of the file in it to check."""
+
+    folder: Path
+    name: str
+
+
 class FileChecker:
-    """Its process starts with the first check, and serves all pages, one check at a time."""
+    """Checks files for all pages, one at a time, in a process that starts with the first check."""
 
     def __init__(self, space: Workspace) -> None:
         self._space = space
-        self._process: Any = None
+        self._process: ChildProcess[_Request, Findings] | None = None
         self._lock = threading.Lock()
 
     def check(self, name: str) -> Findings:
-        """Check a file as it is on disk. It blocks, so call it from a thread."""
+        """Check a file as it is on disk. This blocks, so call it from a thread."""
         with self._lock:
-            process = self._process = self._process or start_process(__name__)
-            deadline = threading.Timer(_PATIENCE, process.kill)
+            if self._process is None:
+                self._process = ChildProcess(__name__)
+            process = self._process
+            deadline = threading.Timer(_TIMEOUT, process.kill)
             deadline.daemon = True
             deadline.start()
             try:
-                pickle.dump((self._space.folder, name), process.stdin)
-                process.stdin.flush()
-                findings: Findings = pickle.load(process.stdout)
-                return findings
-            except (OSError, EOFError, pickle.UnpicklingError):
+                process.send(_Request(self._space.folder, name))
+                return process.receive()
+            except ChannelClosedError:
                 self._process = None
-                with contextlib.suppress(OSError), process:
-                    process.kill()
+                process.kill()
+                process.close()
+                process.wait()
                 return Findings(note="The check crashed, or took over a minute.", is_checked=False)
             finally:
                 deadline.cancel()
 
     def stop(self) -> None:
+        """Kill the process, even in the middle of a check."""
         if process := self._process:
             process.kill()
 
@@ -81,11 +92,11 @@ def check_file(space: Workspace, name: str) -> Findings:
         path = space.path(name)
         text = space.read(name)
     except InputError as error:
-        return Findings(((None, space.told(error)),))
+        return Findings(problems=((None, space.told(error)),))
     note = ""
     if _names_users_driver(text):
         note = _DRIVER_LEFT_OUT
-        text = _DRIVER_SECTION.sub(lambda section: re.sub(".", "", section[0]), text)
+        text = _without_driver_section(text)
         if _names_users_driver(text):
             return Findings(note=note, is_checked=False)
     with InputFiles().recording():
@@ -97,6 +108,11 @@ def check_file(space: Workspace, name: str) -> Findings:
     return Findings(tuple(problems), note)
 
 
+def _without_driver_section(text: str) -> str:
+    """Empty the lines of the `driver` section, so that the other lines keep their numbers."""
+    return _DRIVER_SECTION.sub(lambda section: "\n" * section[0].count("\n"), text)
+
+
 def _names_users_driver(text: str) -> bool:
     with contextlib.suppress(InputError):
         return ":" in parse_yaml(text, "").child("driver").child("type").text()
@@ -104,19 +120,14 @@ def _names_users_driver(text: str) -> bool:
 
 
 def main() -> None:
-    sink = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # What a description prints.
-    if hasattr(os, "nice"):
-        os.nice(10)
-    with contextlib.suppress(EOFError, BrokenPipeError):
-        while True:
-            folder: Path
-            folder, name = pickle.load(sys.stdin.buffer)
-            confine_reading(folder)
-            try:
-                findings = check_file(Workspace(folder), name)
-            except Exception as error:
-                problem, fix = explain_crash(error)
-                findings = Findings(note=f"The check failed: {problem}. {fix}", is_checked=False)
-            pickle.dump(findings, sink)
-            sink.flush()
+    """Answer each request of a `FileChecker`, until the app ends."""
+    app: Channel[Findings, _Request] = connect_to_parent()
+    lower_priority()
+    for folder, name in app.messages():
+        confine_reading(folder)
+        try:
+            findings = check_file(Workspace(folder), name)
+        except Exception as error:
+            problem, fix = explain_crash(error)
+            findings = Findings(note=f"The check failed: {problem}. {fix}", is_checked=False)
+        app.send(findings)

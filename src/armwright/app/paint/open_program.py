@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from armwright.app.workspace import Workspace
 from armwright.errors import InputError
-from armwright.files.access import path_from
+from armwright.files.writing import path_from
 from armwright.lab import LabSetup, load_setup
 from armwright.lab.exercises import Exercise, exercise_of
 from armwright.lab.program_setup import (

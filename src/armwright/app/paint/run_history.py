@@ -16,7 +16,8 @@ from pydantic import AwareDatetime, BaseModel, Field, FiniteFloat, ValidationErr
 
 from armwright.app.workspace import Workspace
 from armwright.errors import InputError, Place
-from armwright.files.access import MEGABYTE, read_bytes, write_outputs
+from armwright.files.reading import MEGABYTE, read_bytes
+from armwright.files.writing import write_outputs
 
 MAX_RUNS = 100
 """How many runs are kept. The oldest makes room for a new one."""

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 from xml.etree.ElementTree import Element
 
-from armwright.files.access import write_output
 from armwright.files.encoders import json_ready
 from armwright.files.input_record import InputFiles
+from armwright.files.writing import write_output
 from armwright.reports import junit
 from armwright.runtime.config import Config
 

@@ -1,4 +1,4 @@
-"""An input for scripts."""
+"""The input through which a script commands a running arm."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import copy
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import fields, replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self  # noqa: TID251  (A script may put anything in a command.)
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -25,6 +25,7 @@ from armwright.runtime.commands import (
     PoseGoal,
     Twist,
 )
+from armwright.runtime.live.connection import connection_of
 from armwright.runtime.signals import Status
 from armwright.runtime.supervisor.servo import pose_error
 from armwright.type_aliases import Array
@@ -32,24 +33,54 @@ from armwright.type_aliases import Array
 if TYPE_CHECKING:
     from armwright.runtime.live.teleop import Teleop
 
-_PATIENCE = 0.5
+_STALL_TIMEOUT = 0.5  # Seconds that a move may stand still short of its goal, or wait for control.
+_STILL_SHARE = 1e-3  # Of a joint's velocity limit. Below that, the joint counts as still.
+_JOINT_TOLERANCE = 2e-4  # In rad or m.
+_POSE_TOLERANCE = 2e-3  # In m and rad.
 
 
 class TeleopError(RuntimeError):
-    """The arm did not do as asked. Says why."""
+    """The arm did not do as it was asked, or the runtime failed. The message says why.
+
+    Example:
+        >>> from armwright.runtime import Teleop, TeleopError
+        >>> with Teleop() as teleop:
+        ...     client = teleop.client()
+        ...     client.estop()
+        ...     try:
+        ...         client.move_joints("home")
+        ...     except TeleopError as error:
+        ...         print(error)
+        E-stop from python
+    """
 
 
 class Client:
-    """Made by `Teleop.client`. `send` passes one command, and streaming is then up to you.
+    """An input through which a script commands the arm. Get one from `Teleop.client`.
 
-    `stream` and the moves take control, stream until they are done, and give control up. They raise
-    `TeleopError` if they are refused, stopped or blocked. So does the first one after a stop that
-    another input has cleared.
+    `stream`, `move_joints` and `move_to` take control, stream their command until they are done,
+    and give control up. They raise `TeleopError` if they are refused, stopped or blocked. So does
+    the first of them after a stop that another input has cleared. `send` passes on one command,
+    and leaves the streaming to you.
+
+    Args:
+        teleop: The running arm.
+        name: What statuses and events call this input. It is kept as the attribute `name`.
+
+    Example:
+        >>> from armwright.runtime import Teleop
+        >>> with Teleop() as teleop, teleop.client() as client:
+        ...     status = client.move_joints({"base_yaw": 0.02})
+        >>> round(float(status.setpoint.q[0]), 2)
+        0.02
     """
 
     def __init__(self, teleop: Teleop, name: str) -> None:
-        self._teleop, self.name, self._arm = teleop, name, teleop.config.arm
-        self._stops = teleop._stops
+        self.name = name
+        self._config = teleop.config
+        self._arm = teleop.config.arm
+        self._loop = connection_of(teleop)
+        self._known_stop_count = self._loop.stop_count
 
     def __enter__(self) -> Self:
         return self
@@ -59,30 +90,62 @@ class Client:
 
     @property
     def pose(self) -> Array:
-        """The tool's, as measured."""
-        return self._arm.pose(self._teleop.status.q)
+        """The tool's pose in the base frame at the measured joint positions, with shape (4, 4)."""
+        return self._arm.pose(self._loop.status.q)
 
     def send(self, command: Command) -> None:
+        """Send one command, and return at once. A motion lasts only while it is sent again.
+
+        Args:
+            command: A `Jog`, `JointGoal`, `Twist`, `PoseGoal`, `EStop`, `ClearEStop` or `Leave`.
+
+        Raises:
+            InputError: It is not a command.
+        """
         if not isinstance(command, Command):
             raise InputError(f"{command!r:.60} is not a command", "Give a Jog, Twist or the like.")
-        plain = {f.name: _plain(getattr(command, f.name)) for f in fields(command)}
-        self._teleop._send((self.name, replace(copy.copy(command), **plain)))
+        self._loop.send((self.name, _with_plain_fields(command)))
 
     def stream(self, command: Motion, seconds: float) -> Status:
-        end: list[float] = []
+        """Take control, send a motion on every tick for a time, and give control up.
+
+        Args:
+            command: A `Jog`, `JointGoal`, `Twist` or `PoseGoal`.
+            seconds: For how long, from the tick on which this input gets control.
+
+        Returns:
+            The status when the time is up. The arm may still be moving then, and brakes afterwards.
+
+        Raises:
+            TeleopError: The command is refused, another input has control, or the arm is stopped.
+        """
+        end_time: float | None = None
 
         def is_over(status: Status) -> bool:
-            end[:] = end or [status.time + seconds]
-            return status.time >= end[0]
+            nonlocal end_time
+            if end_time is None:
+                end_time = status.time + seconds
+            return status.time >= end_time
 
         return self._drive(command, is_over, has_goal=False)
 
     def move_joints(
         self, position: str | Mapping[str, float] | ArrayLike, *, speed: float = 1.0
     ) -> Status:
-        """Move to a stored pose of the arm, or to joint values in rad and m, and wait for it.
+        """Move along a straight line in joint space, and wait until the arm is there.
 
-        `speed` is a share of the velocity limits, as in `arm.move_joints("stowed", speed=0.3)`.
+        Args:
+            position: The name of one of the arm's stored poses, a position for each joint with
+                shape (n,), or positions by joint name. They are in rad, or m for prismatic joints.
+                The joints that a mapping leaves out stay still.
+            speed: The share of the velocity limits to move at, over 0 and up to 1.
+
+        Returns:
+            The status once the setpoint is at rest at the goal.
+
+        Raises:
+            InputError: The arm has no stored pose of that name.
+            TeleopError: The move is refused, stopped, or blocked by a limit.
         """
         arm = self._arm
         if isinstance(position, str):
@@ -94,106 +157,170 @@ class Client:
 
         def is_there(status: Status) -> bool:
             q = status.setpoint.q
-            if not isinstance(position, Mapping):
-                return np.shape(position) == q.shape and np.allclose(q, position, 0, 2e-4)
-            at = dict(zip(arm.joint_names, q, strict=True))
-            return all(abs(at.get(name, math.inf) - x) < 2e-4 for name, x in position.items())
+            if isinstance(position, Mapping):
+                by_name = dict(zip(arm.joint_names, q, strict=True))
+                return all(
+                    abs(by_name.get(name, math.inf) - goal) < _JOINT_TOLERANCE
+                    for name, goal in position.items()
+                )
+            if np.shape(position) != q.shape:
+                return False
+            return np.allclose(q, position, rtol=0, atol=_JOINT_TOLERANCE)
 
         return self._drive(JointGoal(position, speed=speed), is_there, has_goal=True)
 
     def move_to(self, target: ArrayLike, frame: str = "base") -> Status:
-        """Along a straight line, to a 4x4 pose, or to a position with the orientation kept."""
-        given, here = (
-            floats(target).copy(),
-            self._arm.pose(self._teleop.status.setpoint.q),
-        )
+        """Move the tool along a straight line, and wait until it is there.
+
+        Args:
+            target: A pose with shape (4, 4), or a position in m with shape (3,). For a position,
+                the tool keeps its orientation, unless fewer than six joints move it.
+            frame: The frame that the target is given in: "base", or "tool" for the tool's frame
+                at the start of the move.
+
+        Returns:
+            The status once the setpoint is at rest at the goal.
+
+        Raises:
+            InputError: The target has another shape, or the frame is unknown.
+            TeleopError: The move is refused, stopped, or blocked by a limit.
+        """
+        given = floats(target).copy()
+        start = self._arm.pose(self._loop.status.setpoint.q)
         if given.shape not in ((3,), (4, 4)) or frame not in ("base", "tool"):
             raise InputError(
                 f"{target!r:.60} in the frame {frame!r} is not a target",
                 "Give a 4x4 pose or 3 numbers, in base or tool.",
             )
-        goal = given if given.ndim == 2 else transforms.translation(given)
+        is_position = given.ndim == 1
+        goal = transforms.translation(given) if is_position else given
         if frame == "tool":
-            goal = here @ goal
-        elif given.ndim == 1:
-            goal[:3, :3] = here[:3, :3]
-        is_free = given.ndim == 1 and self._teleop.config._moves_tool.sum() < 6
+            goal = start @ goal
+        elif is_position:
+            goal[:3, :3] = start[:3, :3]
+        is_orientation_free = is_position and self._config._moves_tool.sum() < 6
 
         def is_there(status: Status) -> bool:
             error = abs(pose_error(goal, self._arm.pose(status.setpoint.q)))
-            return bool(error[: 3 if is_free else 6].max() < 2e-3)
+            if is_orientation_free:
+                error = error[:3]
+            return bool(error.max() < _POSE_TOLERANCE)
 
-        command = PoseGoal(goal[:3, 3], None if is_free else transforms.wxyz_of(goal))
-        return self._drive(command, is_there, has_goal=True)
+        wxyz = None if is_orientation_free else transforms.wxyz_of(goal)
+        return self._drive(PoseGoal(goal[:3, 3], wxyz), is_there, has_goal=True)
 
     def estop(self) -> None:
-        """Press and release, and wait for the latch."""
-        statuses = self._teleop.statuses()
+        """Press and release this input's E-stop, and wait until the stop has latched."""
+        statuses = self._loop.statuses()
         self.send(EStop())
-        self.send(EStop(False))
-        next((status for status in statuses if status.latched), None)
+        self.send(EStop(active=False))
+        for status in statuses:
+            if status.latched:
+                return
 
     def clear_estop(self) -> Status:
-        """Raises `TeleopError` with the reason if it stays latched."""
-        statuses = self._teleop.statuses()
+        """Clear a latched E-stop or fault, and wait for the answer.
+
+        Returns:
+            The status of the tick that cleared it.
+
+        Raises:
+            TeleopError: It stays latched, for the reason in the message, or the runtime has ended.
+        """
+        statuses = self._loop.statuses()
         self.send(ClearEStop())
         for status in statuses:
-            for event in (event for event in status.events if event.source == self.name):
+            own_events = [event for event in status.events if event.source == self.name]
+            for event in own_events:
                 if event.kind == "not_cleared":
                     raise TeleopError(event.text)
                 if event.kind == "cleared":
-                    self._stops = self._teleop._stops
+                    self._known_stop_count = self._loop.stop_count
                     return status
         raise TeleopError("the runtime has ended")
 
     def close(self) -> None:
+        """Give up control, and release this input's E-stop. A latched stop stays latched."""
         self.send(Leave(gone=True))
 
     def _drive(
         self, command: Motion, is_done: Callable[[Status], bool], *, has_goal: bool
     ) -> Status:
-        teleop = self._teleop
-        slow = 1e-3 * teleop.config.limits.velocity
+        """Take control, and stream a command until `is_done` and, with a goal, the arm is still."""
+        still_speed = _STILL_SHARE * self._config.limits.velocity
         if isinstance(command, JointGoal) and isinstance(command.speed, float):
-            slow = slow * min(command.speed, 1.0)
-        if self._stops != teleop._stops and not teleop.status.latched:
-            self._stops = teleop._stops
-            raise TeleopError("the arm has been stopped and cleared since this client's last move")
-        statuses, moved, has_control = teleop.statuses(), None, False
-        for first in (Leave(), Jog() if isinstance(command, Jog | JointGoal) else Twist(), command):
-            self.send(first)
+            still_speed = still_speed * min(command.speed, 1.0)
+        self._refuse_after_unseen_stop()
+        statuses = self._loop.statuses()
+        self._ask_for_control(command)
+        has_control = False
+        last_moved: float | None = None
         try:
             for status in statuses:
-                own = {e.kind: e.text for e in status.events if e.source == self.name}
-                if refusal := "; ".join(status.errors) or own.get("rejected") or own.get("ignored"):
-                    raise TeleopError(refusal)
-                if status.holder not in (None, self.name):
-                    raise TeleopError(f"{status.holder} has control")
-                has_control |= "control" in own
-                is_still = not has_control or bool((abs(status.setpoint.qd) < slow).all())
-                moved = status.time if moved is None or not is_still else moved
+                own_events = {
+                    event.kind: event.text for event in status.events if event.source == self.name
+                }
+                self._raise_if_refused(status, own_events)
+                if "control" in own_events:
+                    has_control = True
+                is_still = not has_control or bool((abs(status.setpoint.qd) < still_speed).all())
+                if last_moved is None or not is_still:
+                    last_moved = status.time
                 if has_control and is_done(status) and (is_still or not has_goal):
                     return status
-                if (has_goal or not has_control) and status.time - moved > _PATIENCE:
-                    cause = ", ".join(status.limits) or "a limit"
-                    raise TeleopError(
-                        f"the arm is stopped by {cause}" if has_control else "it got no control"
-                    )
+                if status.time - last_moved > _STALL_TIMEOUT:
+                    if not has_control:
+                        raise TeleopError("it got no control")
+                    if has_goal:
+                        cause = ", ".join(status.limits) or "a limit"
+                        raise TeleopError(f"the arm is stopped by {cause}")
                 self.send(command)
             raise TeleopError("the runtime has ended")
         finally:
-            self._stops = teleop._stops
+            self._known_stop_count = self._loop.stop_count
             self.send(Leave())
 
+    def _refuse_after_unseen_stop(self) -> None:
+        """Raise once if the arm was stopped and cleared meanwhile, so no script just carries on."""
+        if self._known_stop_count != self._loop.stop_count and not self._loop.status.latched:
+            self._known_stop_count = self._loop.stop_count
+            raise TeleopError("the arm has been stopped and cleared since this client's last move")
 
-def _plain(value: Any) -> Any:
-    """Only plain data goes to the loop, which must not have to import a script's classes."""
+    def _ask_for_control(self, command: Motion) -> None:
+        """Start afresh. The supervisor gives control only to an input that has been neutral."""
+        neutral = Jog() if isinstance(command, Jog | JointGoal) else Twist()
+        self.send(Leave())
+        self.send(neutral)
+        self.send(command)
+
+    def _raise_if_refused(self, status: Status, own_events: Mapping[str, str]) -> None:
+        """Raise if the arm is latched, the command was refused, or another input has control."""
+        refusal = (
+            "; ".join(status.errors) or own_events.get("rejected") or own_events.get("ignored")
+        )
+        if refusal:
+            raise TeleopError(refusal)
+        if status.holder not in (None, self.name):
+            raise TeleopError(f"{status.holder} has control")
+
+
+def _with_plain_fields(command: Command) -> Command:
+    """Copy a command with only plain data in it, since the loop can't import a script's classes."""
+    values: dict[str, Any] = {
+        field.name: _as_plain_data(getattr(command, field.name)) for field in fields(command)
+    }
+    return replace(copy.copy(command), **values)
+
+
+def _as_plain_data(value: object) -> object:
+    """Convert a value to built-in types. What is not numbers becomes text, which is rejected."""
     if isinstance(value, Mapping):
-        return {str(key): _plain(item) for key, item in value.items()}
+        return {str(key): _as_plain_data(item) for key, item in value.items()}
     if value is None or type(value) in (str, bool, int, float):
         return value
     try:
         array = np.asarray(value)
     except ValueError:
         return "not numbers"
-    return array.tolist() if array.dtype.kind in "fiub" else str(value)
+    is_numeric = array.dtype.kind in "fiub"
+    return array.tolist() if is_numeric else str(value)

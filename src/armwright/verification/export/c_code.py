@@ -15,7 +15,8 @@ import armwright
 from armwright.compiler.c_source import CWriter
 from armwright.compiler.program import Program
 from armwright.errors import InputError, Place, quoted
-from armwright.files.access import MEGABYTE, is_file, read_bytes, write_outputs
+from armwright.files.reading import MEGABYTE, is_file, read_bytes
+from armwright.files.writing import write_outputs
 from armwright.simulation.deployed import trace_deployed
 from armwright.simulation.results import method_of
 from armwright.verification.stability import judged

@@ -12,7 +12,8 @@ from ruamel.yaml import YAML
 from ruamel.yaml.nodes import MappingNode, SequenceNode
 
 from armwright.errors import folded, match
-from armwright.files.access import is_file, path_from
+from armwright.files.reading import is_file
+from armwright.files.writing import path_from
 
 
 def with_values(text: str, values: Mapping[str, Any]) -> str:

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from armwright.errors import match
-from armwright.files.access import write_output
 from armwright.files.encoders import json_ready
+from armwright.files.writing import write_output
 from armwright.settings.changes import given_changes
 from armwright.verification.campaign.axes import read_axes
 from armwright.verification.campaign.campaign import space_of

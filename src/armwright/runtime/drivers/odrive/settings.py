@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from armwright.errors import Place
-from armwright.files.access import MEGABYTE, is_file, missing_file, read_bytes
+from armwright.files.reading import MEGABYTE, is_file, missing_file, read_bytes
 from armwright.mechanics import Arm
 from armwright.parsing import units
 from armwright.parsing.entry import Entry, whole
