@@ -69,7 +69,7 @@ def test_a_program_is_mended_stepped_and_paints_what_the_command_line_paints(vis
     def texture():
         return pixels(bytes(user.view(read)))
 
-    read = "[...atob(v.sheet.toDataURL().split(',')[1])].map(c => c.charCodeAt(0))"
+    read = "[...atob(v.textureImage.toDataURL().split(',')[1])].map(c => c.charCodeAt(0))"
     user.until(lambda: np.array_equal(texture(), pixels(expected)))
     user.tab("Plots")
     user.until(lambda: user.page.locator(".plots .scatterlayer .trace").count() >= 2)
@@ -103,7 +103,7 @@ def test_painting_again_and_again_keeps_one_texture(visit):
     user.tab("Set-up")
     for width in (18, 22):
         user.type("Width", width)
-        user.until(lambda width=width: user.view("v.sheet.width") == 20 * width)
+        user.until(lambda width=width: user.view("v.textureImage.width") == 20 * width)
     user.press("Run")
     assert held_after(15) == held
     assert held["textures"] <= 2  # The canvas, and a table that three.js keeps for lighting.

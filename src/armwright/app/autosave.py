@@ -24,10 +24,16 @@ _NOT_CACHED = {"Cache-Control": "no-store"}
 
 @dataclass(frozen=True)
 class Draft:
-    """The text of one opening of a file in one editor, which is the `writer`.
+    """The text of a file in an editor, as the browser sends it to be saved.
 
-    `sequence` counts that writer's changes, and `base` is the revision that it last saw on disk.
-    `is_open` is false if the draft was left behind by a page, and another page delivers it.
+    Attributes:
+        folder: The working folder of the page in which it was typed.
+        name: The file's name in that folder.
+        text: The whole text.
+        base: The revision that the editor last saw on disk.
+        writer: An identifier for one opening of the file in one editor.
+        sequence: How many changes that writer has made.
+        is_open: False if a page left the draft behind, and another page delivers it.
     """
 
     folder: str
@@ -41,12 +47,18 @@ class Draft:
 
 @dataclass(frozen=True)
 class _Receipt:
+    """The last draft that was saved for a writer, and the revision that it left on disk."""
+
     sequence: int
     revision: str
 
 
 class DraftSaver:
-    """It saves drafts. `notices` name the files that it made, until the user has read them."""
+    """Saves drafts. If the file has changed elsewhere, both versions are kept.
+
+    Attributes:
+        notices: Sentences that name the files made for that, until the user dismisses them.
+    """
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
@@ -54,7 +66,7 @@ class DraftSaver:
         self.notices: tuple[str, ...] = ()
 
     def save(self, draft: Draft) -> str:
-        """Save a draft, and give the revision on which its writer's next one is based."""
+        """Save a draft, and return the revision on which its writer's next one is based."""
         self.check_folder(draft.folder, draft.name)
         receipt = self._receipts.get(draft.writer, _Receipt(0, draft.base))
         if draft.sequence <= receipt.sequence:  # It is a repeat, or a later one overtook it.
@@ -90,6 +102,7 @@ class DraftSaver:
             raise Place(name).error(f"belongs to the folder {folder}", "Start the app there.")
 
     def _has_changed_elsewhere(self, name: str, known: set[str]) -> bool:
+        """Return whether a file exists and has none of the `known` revisions."""
         if not self._workspace.has(name):
             return False
         try:
@@ -98,6 +111,7 @@ class DraftSaver:
             return True
 
     def _save_beside(self, name: str, content: bytes) -> str:
+        """Save content as `STEM-other` beside a file, and return the new file's name."""
         path = PurePosixPath(name)
         return self._workspace.add(path.with_stem(f"{path.stem}-other").as_posix(), content)
 
@@ -107,12 +121,15 @@ class DraftSaver:
 
 
 def revision_of(text: str) -> str:
-    """A checksum of a text, as the editor gets it when the file is read again."""
+    """Return a text's checksum, as the editor gets it when the file is read again."""
     return hashlib.sha256(text.removeprefix("\ufeff").encode(errors="replace")).hexdigest()
 
 
 def add_saving_routes(workspace: Workspace, saver: DraftSaver) -> None:
-    """The handlers run in the event loop, so that no page writes between a check and a save."""
+    """Serve `/text`, from which the editors read their files and to which they save.
+
+    The handlers run in the event loop, so that no page writes between a check and a save.
+    """
 
     def refusal(error: InputError, status: int) -> JSONResponse:
         return JSONResponse({"problem": workspace.told(error)}, status, _NOT_CACHED)

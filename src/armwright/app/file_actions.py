@@ -17,7 +17,7 @@ _MAX_NAME_SIZE = 200  # bytes
 
 
 def rename(workspace: Workspace, name: str, typed: str) -> str:
-    """Rename a file within its folder, with its earlier versions, and give its new name."""
+    """Rename a file within its folder, with its earlier versions, and return its new name."""
     new_name = _name_beside(name, typed)
     if new_name == name:
         return name
@@ -38,7 +38,7 @@ def rename(workspace: Workspace, name: str, typed: str) -> str:
 
 
 def copy(workspace: Workspace, name: str, typed: str) -> str:
-    """Copy a file within its folder, and give the copy's name."""
+    """Copy a file within its folder, and return the copy's name."""
     new_name = _name_beside(name, typed)
     _refuse_taken(workspace, new_name)
     return workspace.add(new_name, workspace.read_bytes(name))
@@ -57,7 +57,7 @@ def delete(workspace: Workspace, name: str) -> None:
 
 
 def deleted_files(workspace: Workspace) -> dict[str, Version]:
-    """What each deleted file last held, even if another file has its name now."""
+    """Return what each deleted file last held, even if another file has its name now."""
     found = {}
     for name in workspace.versions.names():
         if not workspace.has(name):
@@ -76,14 +76,14 @@ def restore(workspace: Workspace, name: str, content: bytes) -> None:
 
 
 def name_for_copy(workspace: Workspace, name: str) -> str:
-    """A free name beside a file, without the folder."""
+    """Return a free name beside a file, without the folder."""
     path = PurePosixPath(name)
     free = workspace.free_name(f"{path.with_suffix('')}-copy", path.suffix)
     return PurePosixPath(free).name
 
 
 def files_naming(workspace: Workspace, name: str) -> list[str]:
-    """The other files whose text names this one, as a study names its arm."""
+    """Return the other files whose text names this one, as a study names its arm."""
     pattern = re.compile(rf"(?<![\w.-]){re.escape(PurePosixPath(name).name)}(?![\w-])")
     found = []
     for other in file_kinds.visible_files(workspace.folder):
@@ -95,7 +95,10 @@ def files_naming(workspace: Workspace, name: str) -> list[str]:
 
 
 def _name_beside(name: str, typed: str) -> str:
-    """The ending says what a file is, so the new name keeps it."""
+    """Check a name that the user typed for a file, and return it in that file's folder.
+
+    The ending says what kind of file it is, so the new name keeps it.
+    """
     path = PurePosixPath(name)
     typed = typed.strip()
     if not typed or typed.startswith("."):
@@ -118,6 +121,7 @@ def _refuse_taken(workspace: Workspace, name: str) -> None:
 
 
 def _is_same(workspace: Workspace, name: str, other: str) -> bool:
+    """Return whether two names lead to the same file."""
     return (
         workspace.has(name)
         and workspace.has(other)

@@ -45,7 +45,10 @@ class Provenance:
     doubt: str = ""
 
     def change(self, workspace: Workspace, name: str) -> str:
-        """Why the run of the file `name` is out of date, if it is. It may read large files."""
+        """Return why the run of the file `name` is out of date, or "" if it is not.
+
+        This may read large files.
+        """
         if self.doubt:
             return self.doubt
         if changes := changed_inputs(workspace, name, self.digests):
@@ -67,7 +70,7 @@ def provenance_of(
     started: float,
     loaded: InputFiles | None = None,
 ) -> Provenance:
-    """The provenance of a run of the file `name` that ends now.
+    """Return the provenance of a run of the file `name` that ends now.
 
     Args:
         workspace: The working folder.
@@ -91,7 +94,7 @@ def provenance_of(
 
 
 def checksums_of(workspace: Workspace, name: str, inputs: InputFiles) -> dict[str, str]:
-    """The checksum of each input, by its path from the folder of the file `name`."""
+    """Return the checksum of each input, by its path from the folder of the file `name`."""
     folder = _folder_of(workspace, name).resolve()
     digests = {}
     if name:  # Under its own name too, in case that is a link which comes to lead elsewhere.
@@ -100,12 +103,16 @@ def checksums_of(workspace: Workspace, name: str, inputs: InputFiles) -> dict[st
         if _is_inside(workspace, path):
             digests[_path_from(folder, path)] = digest
         elif not is_installed(str(path)):
-            digests[path.as_posix()] = digest and _checksum(workspace, path)
+            was_found = digest != _MISSING
+            digests[path.as_posix()] = _checksum(workspace, path) if was_found else _MISSING
     return digests
 
 
 def changed_inputs(workspace: Workspace, name: str, digests: Mapping[str, str]) -> dict[str, str]:
-    """What has happened to each input of the file `name` that differs now. It may be slow."""
+    """Return what has happened to each input of the file `name` that differs now.
+
+    This may read large files.
+    """
     folder = _folder_of(workspace, name)
     changes = {}
     for file, digest in digests.items():
@@ -122,7 +129,7 @@ def changed_inputs(workspace: Workspace, name: str, digests: Mapping[str, str]) 
 
 
 def content_key(path: Path) -> tuple[int, ...]:
-    """A key under which what was read from a file may be cached. It raises `OSError`."""
+    """Return a key under which what was read from a file may be cached, or raise `OSError`."""
     stats = path.stat()
     # A second write within one step of the clock leaves the times as they were. So the key
     # changes once more when that step is over.
@@ -139,7 +146,10 @@ def _is_inside(workspace: Workspace, path: Path) -> bool:
 
 
 def _path_from(folder: Path, path: Path) -> str:
-    """Links stay as they were named, since one may come to lead elsewhere."""
+    """Return a path relative to a folder.
+
+    Links stay as they were named, since one may come to lead elsewhere.
+    """
     if path.is_relative_to(folder):
         return path.relative_to(folder).as_posix()
     return Path(os.path.relpath(path, folder)).as_posix()
@@ -154,6 +164,7 @@ def _has_changed_since(path: Path, moment: float) -> bool:
 
 
 def _checksum(workspace: Workspace, path: Path) -> str:
+    """Return a text that changes when a file does, or `_MISSING` if there is no such file."""
     try:
         stats = path.stat()
         if not stat.S_ISREG(stats.st_mode):
@@ -169,13 +180,13 @@ def _checksum(workspace: Workspace, path: Path) -> str:
 
 @functools.lru_cache(maxsize=2 * MAX_INPUTS)
 def _digest(path: Path, key: object) -> str:
-    """The `key` is for the cache, so that a file is read again only when it changes."""
+    """Return a file's SHA-256. The cache reads the file again only when `key` changes."""
     return digest_of(path)
 
 
 @functools.cache
 def _build() -> str:
-    """One checksum of Armwright's code and bundled arms."""
+    """Return one checksum of Armwright's code and bundled arms."""
     package = Path(armwright.__file__).parent
     files = [*package.rglob("*.py"), *package.glob("description/arms/*.*")]
     return hashlib.sha256("".join(sorted(map(digest_of, files))).encode()).hexdigest()

@@ -77,7 +77,10 @@ class StoredReport:
     is_replaceable: bool = True
 
     def change(self, workspace: Workspace) -> str:
-        """Why the report can't count as up to date, if it can't. It may read large files."""
+        """Return why the report is not known to be up to date, or "" if it is.
+
+        This may read large files.
+        """
         if self.provenance:
             return self.provenance.change(workspace, self.name)
         if self.is_replaceable:
@@ -86,7 +89,7 @@ class StoredReport:
 
 
 def find_report(workspace: Workspace, kind: Kind, name: str) -> StoredReport | None:
-    """The report of the file `name`, which is empty for the gate of the simulated rover."""
+    """Return the report of the file `name`, which is "" for the simulated rover's gate."""
     found = []
     for report in _possible_names(workspace, _stem(kind, name)):
         with contextlib.suppress(InputError, OSError):
@@ -94,7 +97,8 @@ def find_report(workspace: Workspace, kind: Kind, name: str) -> StoredReport | N
             if stored:
                 found.append(stored)
     with_provenance = [stored for stored in found if stored.provenance]
-    return next(iter(with_provenance or found), None)
+    candidates = with_provenance or found
+    return candidates[0] if candidates else None
 
 
 def save_report(
@@ -135,16 +139,18 @@ def save_report(
 
 
 def _record_opening(kind: Kind) -> bytes:
+    """Return the start of the comment that holds a report's record."""
     return f"\n<!-- armwright-{kind} ".encode()
 
 
 def _stem(kind: Kind, name: str) -> str:
+    """Return the name that a file's report has, without its number and its ending."""
     stem = str(PurePosixPath(name).with_suffix("")) if name else "rover"
     return f"{stem}-gate" if kind == "gate" else stem
 
 
 def _possible_names(workspace: Workspace, stem: str) -> list[str]:
-    """The files that have one of the names which `numbered` gives."""
+    """Return the files that have one of the names which `numbered` gives."""
     folder = PurePosixPath(stem).parent
     pattern = re.compile(re.escape(stem.rpartition("/")[2]) + r"(-\d+)?\.html")
     try:
@@ -158,7 +164,10 @@ def _possible_names(workspace: Workspace, stem: str) -> list[str]:
 def _read(
     workspace: Workspace, kind: Kind, name: str, report: str, key: object
 ) -> StoredReport | None:
-    """The file `report`, if it is a report of the file `name`. The `key` is for the cache."""
+    """Read the file `report`, or return None if it is not a report of the file `name`.
+
+    The cache reads it again only when `key` changes.
+    """
     content = workspace.read_report(report)
     page, opening, comment = content.rpartition(_record_opening(kind))
     if opening:
@@ -174,6 +183,7 @@ def _read(
 
 
 def _parse_record(name: str, report: str, page: bytes, comment: bytes) -> StoredReport | None:
+    """Read the comment at a report's end, or return None if it is another file's."""
     record = json.loads(comment.removesuffix(_RECORD_CLOSING))
     if record["file"] != PurePosixPath(name).name:
         return None
@@ -199,7 +209,7 @@ def _parse_record(name: str, report: str, page: bytes, comment: bytes) -> Stored
 
 
 def _has_study_heading(content: bytes, name: str) -> bool:
-    """Whether a page has the heading of a report of this study."""
+    """Return whether a page has the heading of a report of this study."""
     heading = _STUDY_HEADING.search(content)
     if not heading:
         return False

@@ -1,9 +1,8 @@
-"""The server, on the loopback address alone."""
+"""The app's web server, which listens on the loopback address alone."""
 
 from __future__ import annotations
 
 import asyncio
-import functools
 import logging
 import secrets
 import socket
@@ -44,53 +43,22 @@ _RECONNECT_TIMEOUT = 3.0  # seconds, for which a page whose socket has closed ma
 
 
 def serve(folder: Path, port: int | None, announce: Callable[[str], None]) -> None:
-    """Until Ctrl-C. `announce` gets the address, with its token."""
-    listener, token = _listener(port), secrets.token_urlsafe(24)
+    """Serve the app, and block until Ctrl-C.
+
+    Args:
+        folder: The working folder. The app reads no file outside it.
+        port: The port to listen on. None takes the default, or any other if that is in use.
+        announce: Is called with the app's address, token included, once the app is up.
+    """
+    listener = _listen(port)
+    token = secrets.token_urlsafe(24)
     port = listener.getsockname()[1]
     confine_reading(folder)
-    workspace = Workspace(folder)
-    paint_session = PaintSession(workspace)
-    saver = DraftSaver(workspace)
-    study = StudyRuns(workspace)
-    drive_session = DriveSession()
-    gates = GateRuns(workspace)
-    checker = FileChecker(workspace)
-    pages: dict[str, Callable[[], object]] = {
-        "Arm": functools.partial(ArmPage, workspace, drive_session),
-        "Paint": functools.partial(PaintPage, workspace, drive_session, paint_session),
-        "Verify": functools.partial(VerifyPage, workspace, drive_session, study),
-        "Drive": functools.partial(
-            DrivePage, workspace, drive_session, DriveSettings(workspace), gates, checker
-        ),
-    }
-    paths = {name: "/" if name == "Arm" else f"/{name.lower()}" for name in pages}
-
-    def add(name: str) -> None:
-        @ui.page(paths[name], title=f"{name} · Armwright", reconnect_timeout=_RECONNECT_TIMEOUT)
-        def page() -> None:
-            with page_frame(name, paths, workspace, drive_session, saver):
-                pages[name]()
-
-    for name in pages:
-        add(name)
-
-    add_saving_routes(workspace, saver)
-    add_upload_route(workspace)
-    add_paint_routes(paint_session)
-    add_report_route(workspace)
-
-    @app.post("/estop")
-    async def estop(press: str) -> Response:
-        """A page's E-stop comes here too, so that it does not depend on the page's socket."""
-        drive_session.estop(press)
-        return Response(status_code=204)
-
-    for part in (drive_session, paint_session, study, gates, checker):
-        app.on_shutdown(part.stop)
+    _build_app(Workspace(folder))
     app.on_startup(lambda: announce(f"http://127.0.0.1:{port}/?token={token}"))
-    outer = FastAPI(docs_url=None, redoc_url=None, openapi_url=None)
+    web_app = FastAPI(docs_url=None, redoc_url=None, openapi_url=None)
     ui.run_with(
-        outer,
+        web_app,
         title="Armwright",
         favicon="🦾",
         tailwind=False,
@@ -100,31 +68,75 @@ def serve(folder: Path, port: int | None, announce: Callable[[str], None]) -> No
         gzip_middleware_factory=None,
     )
     config = uvicorn.Config(
-        AccessControl(outer, port, token), log_level="warning", timeout_graceful_shutdown=2
+        AccessControl(web_app, port, token), log_level="warning", timeout_graceful_shutdown=2
     )
     logging.getLogger("uvicorn.error").addFilter(_is_worth_printing)
     _Server(config).run([listener])
 
 
+def _build_app(workspace: Workspace) -> None:
+    """Create the objects that all tabs share, and register the pages and the other routes."""
+    paint_session = PaintSession(workspace)
+    saver = DraftSaver(workspace)
+    study_runs = StudyRuns(workspace)
+    drive_session = DriveSession()
+    gate_runs = GateRuns(workspace)
+    checker = FileChecker(workspace)
+    settings = DriveSettings(workspace)
+    pages: dict[str, Callable[[], object]] = {
+        "Arm": lambda: ArmPage(workspace, drive_session),
+        "Paint": lambda: PaintPage(workspace, drive_session, paint_session),
+        "Verify": lambda: VerifyPage(workspace, drive_session, study_runs),
+        "Drive": lambda: DrivePage(workspace, drive_session, settings, gate_runs, checker),
+    }
+    paths = {name: "/" if name == "Arm" else f"/{name.lower()}" for name in pages}
+
+    def add_page(name: str) -> None:
+        @ui.page(paths[name], title=f"{name} · Armwright", reconnect_timeout=_RECONNECT_TIMEOUT)
+        def page() -> None:
+            with page_frame(name, paths, workspace, drive_session, saver):
+                pages[name]()
+
+    for name in pages:
+        add_page(name)
+
+    add_saving_routes(workspace, saver)
+    add_upload_route(workspace)
+    add_paint_routes(paint_session)
+    add_report_route(workspace)
+
+    @app.post("/estop")
+    async def estop(press: str) -> Response:
+        """Latch the E-stop. A page sends each press here too, in case its socket is down."""
+        drive_session.estop(press)
+        return Response(status_code=204)
+
+    for service in (drive_session, paint_session, study_runs, gate_runs, checker):
+        app.on_shutdown(service.stop)
+
+
 class _Server(uvicorn.Server):
+    """Uvicorn's server, changed so that it always shuts down in order."""
+
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
-        """A second Ctrl-C changes nothing. Uvicorn would cancel the app, with a traceback."""
+        """Ignore a second Ctrl-C, on which Uvicorn would cancel the app with a traceback."""
         super().handle_exit(sig, frame)
         self.force_exit = False
 
 
 def _is_worth_printing(record: logging.LogRecord) -> bool:
-    """Ctrl-C cancels a request that takes too long, such as an upload. That is no fault."""
+    """Filter out the error of a slow request, such as an upload, that Ctrl-C cancelled."""
     error = record.exc_info[1] if record.exc_info else None
     return not isinstance(error, asyncio.CancelledError)
 
 
-def _listener(port: int | None) -> socket.socket:
+def _listen(port: int | None) -> socket.socket:
+    """Open the server's socket on the loopback address."""
     try:
         return socket.create_server(("127.0.0.1", _DEFAULT_PORT if port is None else port))
     except OSError as error:
         if port is None:
-            return _listener(0)
+            return _listen(0)
         raise InputError(
             f"{port} can't be used ({error.strerror})", "Give another.", key="--port"
         ) from None

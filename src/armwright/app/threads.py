@@ -1,7 +1,7 @@
-"""Blocking work that must not wait its turn.
+"""A thread of its own for blocking work that must not wait in a queue.
 
-`run.io_bound` has a few threads for all pages, and slow work, such as reading meshes, can take
-them all. Motors off can't wait for that, and neither can the news that a verdict is out of date.
+`run.io_bound` has a few threads for all pages, and slow work, such as reading meshes, can take them
+all. Motors off can't wait for that, and neither can the news that a verdict is out of date.
 """
 
 from __future__ import annotations

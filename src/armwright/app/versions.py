@@ -26,8 +26,8 @@ MAX_FILE_SIZE = 50 * MEGABYTE
 """The size of the largest file of which a version is kept."""
 
 _ALWAYS_KEPT = 20  # The latest versions are never thinned out, and neither is the first.
-_TYPING_INTERVAL = timedelta(minutes=1)
-_LARGE_CUT = 40  # bytes
+_TYPING_INTERVAL = timedelta(minutes=1)  # Typing keeps one version in this time.
+_LARGE_CUT = 40  # A change that removes this many bytes always keeps a version.
 _DELETED_MARKER = "deleted"
 _TIME_FORMAT = "%Y-%m-%dT%H-%M-%S-%fZ"
 
@@ -44,7 +44,12 @@ class Version:
 
 
 class Versions:
-    """`locate` gives the path of a name in the app's store, and `make_store` creates the store."""
+    """The earlier versions of every file in the working folder.
+
+    Args:
+        locate: Returns the path of a name in the app's hidden folder.
+        make_store: Creates that folder.
+    """
 
     def __init__(self, locate: Callable[[str], Path], make_store: Callable[[], None]) -> None:
         self._locate = locate
@@ -52,7 +57,7 @@ class Versions:
         self._last_written_hashes: dict[str, int] = {}
 
     def of(self, name: str) -> list[Version]:
-        """A file's versions, with the oldest first."""
+        """Return a file's versions, with the oldest first."""
         versions = []
         for path in sorted(self._folder_of(name).glob("*Z*")):
             with contextlib.suppress(ValueError):
@@ -61,7 +66,7 @@ class Versions:
         return versions
 
     def names(self) -> list[str]:
-        """The files that have versions, whether or not they still exist."""
+        """Return the files that have versions, whether or not they still exist."""
         root = self._locate("versions")
         folders = [Path(folder) for folder, _, files in os.walk(root) if files]
         names = [folder.relative_to(root).as_posix() for folder in folders]
@@ -101,11 +106,12 @@ class Versions:
                 write_output(self._folder_of(name) / _DELETED_MARKER, marked)
 
     def mark_restored(self, name: str) -> None:
+        """Remove the mark that `mark_deleted` made."""
         with contextlib.suppress(OSError):
             (self._folder_of(name) / _DELETED_MARKER).unlink()
 
     def deleted(self, name: str) -> Version | None:
-        """What a file of this name held when it was deleted, unless it has been restored since."""
+        """Return what a file of this name held when it was deleted, unless it was restored."""
         with contextlib.suppress(InputError):
             marked = os.fsdecode(read_bytes(self._folder_of(name) / _DELETED_MARKER, MAX_FILE_SIZE))
             return next((each for each in self.of(name) if each.path.name == marked), None)
@@ -124,6 +130,7 @@ class Versions:
         return self._locate(f"versions/{name}")
 
     def _thin_out(self, name: str) -> None:
+        """Remove versions of a file until `MAX_VERSIONS` are left."""
         versions = self.of(name)
         deleted = self.deleted(name)
         while len(versions) > MAX_VERSIONS:
@@ -136,7 +143,7 @@ class Versions:
 
 
 def _bytes_cut(old: bytes, new: bytes) -> int:
-    """The length of the part of `old` that `new` removes or replaces."""
+    """Return the length of the part of `old` that `new` removes or replaces."""
     start = _common_prefix_length(old, new)
     end = _common_prefix_length(old[start:][::-1], new[start:][::-1])
     return len(old) - start - end

@@ -1,14 +1,12 @@
-"""The sheet under the arm: a DH table to type in."""
+"""The editor of a DH table, below the 3D view."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
 from nicegui import ui
-from nicegui.elements.mixins.value_element import ValueElement
 
-from armwright.app.arm.dh_table import DHTable
+from armwright.app.arm.dh_table import Cell, DHTable
 from armwright.app.arm.table_file import TableFile
 from armwright.app.components.widgets import (
     FIELD_PROPS,
@@ -53,21 +51,22 @@ _HINTS = {
 }
 _TOGGLE_PROPS = "dense no-caps unelevated no-wrap"
 
-Field = ValueElement[Any]
-Cell = tuple[int, str]
-"""A row and a column's key."""
-_CONVENTION: Cell = (-1, "convention")
-_TOOL: Cell = (-1, "tool")
+Field = ui.input | ui.select | ui.checkbox | ui.toggle
+
+# The fields above the table are cells too, in no joint's row.
+_NO_ROW = -1
+_CONVENTION = Cell(_NO_ROW, "convention")
+_TOOL = Cell(_NO_ROW, "tool")
 
 
 class DHEditor:
-    """The cells of a table, with Undo and Redo.
+    """A grid of fields for a DH table, with Undo and Redo. Each change is saved at once.
 
     Args:
-        file: Where the changes go.
+        file: The file that the changes go to.
         table: What the file holds now.
         on_change: Is called after each change to the file.
-        on_refusal: Gets the reason why a change was not made.
+        on_refusal: Is called with the reason why a change was not made.
     """
 
     def __init__(
@@ -103,8 +102,8 @@ class DHEditor:
         self._is_filling = True
         for cell, field in self._fields.items():
             value = _value_of(table, cell)
-            is_new = cell[0] < len(old.names) and value != _value_of(old, cell)
-            if cell != typed_in and (is_new or cell in self._unsaved):
+            has_changed = cell.row < len(old.names) and value != _value_of(old, cell)
+            if cell != typed_in and (has_changed or cell in self._unsaved):
                 field.value = value
             if isinstance(field, ui.input):
                 self._preserve_typing(cell, field)
@@ -112,19 +111,25 @@ class DHEditor:
         self._unsaved.clear()
         self._undo.enabled = self.file.can_undo
         self._redo.enabled = self.file.can_redo
+        # The style sheet sizes these two columns by their longest names.
         leaders = [table.cell(i, "joint") for i in range(len(table.names))]
         for variable, names in (("--name", table.names), ("--leader", leaders)):
             self._grid.style(f"{variable}: {max(map(len, names), default=0)}")
 
     def mark(self, error: InputError | None) -> str:
-        """Mark the cell that an error is about. Gives the message in the table's terms, if any."""
+        """Mark the cell that an error is about, and return the message in the table's terms.
+
+        The message is empty if the error is about no cell.
+        """
         cell = self._table.cell_at(error) if error else None
         for each, field in self._fields.items():
             field.classes("wrong" if each == cell else None, remove="wrong")
         if error is None or cell is None or cell not in self._fields:
             return ""
         row, key = cell
-        fix = "Type a number, with a unit or without." if "bare number" in error.fix else error.fix
+        fix = error.fix
+        if "bare number" in fix:  # The file's advice on units is wrong here: angles are degrees.
+            fix = "Type a number, with a unit or without."
         if key == "mass" and not self._table.cell(row, key):
             fix = "Type one, or clear the centre of mass and the inertia too."
         return f"{_COLUMNS[key]}, in row {row + 1}: {error.problem}. {fix}"
@@ -156,29 +161,33 @@ class DHEditor:
             for i in range(len(self._table.names)):
                 for key in _COLUMNS:
                     field = labelled(self._make_field(i, key), f"{key} {i + 1}")
-                    self._watch((i, key), field.classes(_css_classes(key)))
+                    self._watch(Cell(i, key), field.classes(_css_classes(key)))
                 remove = ui.button(icon="close").props("flat dense round size=sm color=grey")
                 # After a removal, another row's × lies under the pointer.
                 remove.on("click", lambda i=i: self._remove(i), js_handler=FIRST_CLICK_ONLY)
                 labelled(remove, f"Remove joint {i + 1}")
 
     def _make_field(self, i: int, key: str) -> Field:
-        value = _value_of(self._table, (i, key))
+        value = _value_of(self._table, Cell(i, key))
         if key == "type":
             return ui.select(_TYPES, value=value).props(FIELD_PROPS)
         if key == "reversed":
-            return ui.checkbox(value=value).props("dense")
+            return ui.checkbox(value=bool(value)).props("dense")
         blank = f"joint{i + 1}" if key == "name" else _PLACEHOLDERS.get(key, "0")
-        return ui.input(value=value, placeholder=blank).props(f"{FIELD_PROPS} debounce=300")
+        return ui.input(value=str(value), placeholder=blank).props(f"{FIELD_PROPS} debounce=300")
 
     def _watch(self, cell: Cell, field: Field) -> None:
+        """Register a cell's field, and save the cell whenever the field changes."""
         self._fields[cell] = field
         field.on_value_change(lambda: self._save(cell, field))
         if isinstance(field, ui.input):
             field.on("focus", self.file.end_step, args=[])
 
     def _preserve_typing(self, cell: Cell, field: ui.input) -> None:
-        """A cell goes by its joint's name, so that typing never turns up in another joint's row."""
+        """Have the browser keep what is typed in a cell until the app has it.
+
+        The cell is known by its joint's name, so that typing never turns up in another joint's row.
+        """
         row, key = cell
         if cell == _TOOL:
             place = "the tool offset"
@@ -189,6 +198,7 @@ class DHEditor:
         preserve_typing(field, f"{self.file.name}: {place}")
 
     def _save(self, cell: Cell, field: Field) -> None:
+        """Write a field's value to the file, and tell the user of any side effect."""
         if self._is_filling:
             return
         row, key = cell
@@ -196,8 +206,8 @@ class DHEditor:
         notes = []
 
         def edit(table: DHTable) -> None:
-            i = row if row < 0 else self._current_row(table, row)
-            if _value_of(table, (i, key)) != _value_of(self._table, cell):
+            i = row if row == _NO_ROW else self._current_row(table, row)
+            if _value_of(table, Cell(i, key)) != _value_of(self._table, cell):
                 self.file.keep_version()
                 notes.append("That cell had just changed elsewhere. Undo brings that value back.")
             if cell == _CONVENTION:
@@ -213,7 +223,7 @@ class DHEditor:
 
         if not isinstance(field, ui.input):
             self.file.end_step()
-        what = f"the {key}" if row < 0 else f"{_COLUMNS[key]} in row {row + 1}"
+        what = f"the {key}" if row == _NO_ROW else f"{_COLUMNS[key]} in row {row + 1}"
         if self._change(f"the change to {what}", edit, cell):
             self._note.text = " ".join(notes)
         else:
@@ -225,15 +235,18 @@ class DHEditor:
         self._change("the adding of a joint", DHTable.add)
 
     def _remove(self, row: int) -> None:
+        def edit(table: DHTable) -> None:
+            table.remove(self._current_row(table, row))
+
         name = quoted(self._table.names[row])
         self.file.end_step()
-        if self._change(f"the removal of {name}", lambda t: t.remove(self._current_row(t, row))):
+        if self._change(f"the removal of {name}", edit):
             self._note.text = f"Removed the joint {name}. Undo brings it back, with all its data."
 
     def _current_row(self, table: DHTable, row: int) -> int:
-        """Where the joint of a row on screen is in the file, which may have just changed."""
+        """Return the row in the file, which may have just changed, of a joint on screen."""
         name = self._table.names[row]
-        if table.names[row : row + 1] == [name]:
+        if row < len(table.names) and table.names[row] == name:
             return row
         if name in table.names:
             return table.names.index(name)
@@ -241,7 +254,7 @@ class DHEditor:
         raise InputError(problem, "Make your change again.")
 
     def _change(self, what: str, edit: Callable[[DHTable], None], cell: Cell | None = None) -> bool:
-        """Returns whether the change was made."""
+        """Apply an edit to the file and show the result. Return whether it was made."""
         self._note.text = ""
         try:
             table = self.file.change(what, edit)
@@ -271,8 +284,8 @@ class DHEditor:
             self._on_change()
 
 
-def _value_of(table: DHTable, cell: Cell) -> Any:
-    """What a cell's field should hold."""
+def _value_of(table: DHTable, cell: Cell) -> str | bool | None:
+    """Return what a cell's field should hold."""
     row, key = cell
     if cell == _CONVENTION:
         return table.convention if table.convention in _CONVENTIONS else None

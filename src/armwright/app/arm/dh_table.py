@@ -7,7 +7,7 @@ import copy
 import itertools
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import NamedTuple
 
 from armwright.app.arm import joint_references
 from armwright.app.arm.joint_references import YamlMapping, key_as_written, lookup
@@ -27,13 +27,25 @@ poses:
 _LIST_KEYS = ("range", "com", "inertia")
 _LINKAGE_KEYS = ("joint", "ratio")
 _IN_JOINT_UNITS = (
-    *("range", "max_velocity", "max_acceleration", "max_torque"),
-    *("damping", "friction", "armature"),
+    "range",
+    "max_velocity",
+    "max_acceleration",
+    "max_torque",
+    "damping",
+    "friction",
+    "armature",
 )
 
 
+class Cell(NamedTuple):
+    """A place in the table: a row, counted from 0, and the key of a column."""
+
+    row: int
+    key: str
+
+
 def is_table(document: YamlMapping) -> bool:
-    """Whether a YAML document is a DH table that can be edited cell by cell."""
+    """Return whether a YAML document is a DH table that can be edited cell by cell."""
     rows = lookup(document, "joints")
     return (
         lookup(document, "convention") is not None
@@ -46,9 +58,10 @@ def is_table(document: YamlMapping) -> bool:
 
 
 class DHTable:
-    """Reads and changes a document for which `is_table` holds. Rows count from 0.
+    """A view of a YAML document for which `is_table` holds, to read and change it by cell.
 
-    Where a cell is an angle, a bare number is degrees, and the file gets the unit.
+    Rows count from 0. Where a cell is an angle, a bare number is degrees, and the file gets the
+    unit.
 
     Attributes:
         dropped: What the changes so far took out of the file, besides the cells that were typed
@@ -74,7 +87,7 @@ class DHTable:
         return _cell_text(lookup(tool, "xyz", ""), "") if isinstance(tool, dict) else ""
 
     def cell(self, i: int, key: str) -> str:
-        """A cell's text. Besides a joint's keys, there are `home`, `joint` and `ratio`."""
+        """Return a cell's text. Besides a joint's keys, there are `home`, `joint` and `ratio`."""
         row = self._rows[i]
         if key == "name":
             return self.names[i]
@@ -88,13 +101,15 @@ class DHTable:
             value = lookup(row, key, "")
         return _cell_text(value, self._unit(i, key))
 
-    def cell_at(self, error: InputError) -> tuple[int, str] | None:
-        """The row and the column that an error is about."""
+    def cell_at(self, error: InputError) -> Cell | None:
+        """Return the cell that an error is about, if it is about one."""
         if found := re.match(r"joints\[(\d+)\]\.(?:follows\.)?(\w+)", error.key or ""):
-            return int(found[1]), found[2].replace("follows", "joint")
-        found = re.match(r"poses\.home\[(\d+)\]", error.key or "")
-        if found and int(found[1]) < len(self._free_rows):
-            return self._free_rows[int(found[1])], "home"
+            row, key = found.groups()
+            return Cell(int(row), key.replace("follows", "joint"))
+        if found := re.match(r"poses\.home\[(\d+)\]", error.key or ""):
+            index = int(found[1])
+            if index < len(self._free_rows):
+                return Cell(self._free_rows[index], "home")
         return None
 
     def change(self, i: int, key: str, text: str) -> None:
@@ -127,6 +142,7 @@ class DHTable:
         _set(self.document, "tool", tool or "")
 
     def add(self) -> None:
+        """Add a joint at the end, with a value of 0 in each pose."""
         if len(self._rows) >= MAX_JOINTS:
             raise InputError(f"An arm has at most {MAX_JOINTS} joints", "Remove one first.")
         numbers = itertools.count(len(self._rows) + 1)
@@ -135,6 +151,7 @@ class DHTable:
             self._rows.append({"name": name})
 
     def remove(self, i: int) -> None:
+        """Remove a joint, with its values in the poses and the other references to it."""
         if len(self._rows) == 1:
             raise InputError("An arm needs a joint", "Add another before you remove this one.")
         names = self.names
@@ -146,6 +163,7 @@ class DHTable:
             del self._rows[i]
 
     def _rename(self, i: int, text: str) -> None:
+        """Rename a joint, in its row and wherever the file refers to it."""
         names = self.names
         new = text or f"joint{i + 1}"
         if new != names[i] and new in names:
@@ -158,7 +176,7 @@ class DHTable:
         _set(self._rows[i], "name", text)
 
     def _change_type(self, i: int, kind: str) -> None:
-        """What was given in the old type's units would mean something else in the new one's."""
+        """Change a joint's type, and drop the values that were in the old type's units."""
         row = self._rows[i]
         for key in _IN_JOINT_UNITS:
             if lookup(row, key) is not None:
@@ -170,7 +188,7 @@ class DHTable:
                 self._set_in_pose(name, i, 0)
         _set(row, "type", kind)
 
-    def _set_home(self, i: int, value: Any) -> None:
+    def _set_home(self, i: int, value: object) -> None:
         if i not in self._free_rows:
             problem = f"The joint {quoted(self.names[i])} is linked or locked"
             raise InputError(problem, "Leave its Home empty.")
@@ -179,7 +197,8 @@ class DHTable:
             _set(self._poses, "home", 0)
         self._set_in_pose(key_as_written(self._poses, "home"), i, value)
 
-    def _set_linkage(self, i: int, key: str, value: Any) -> None:
+    def _set_linkage(self, i: int, key: str, value: object) -> None:
+        """Set `joint` or `ratio` in a row's `follows`, which goes once it has neither."""
         linkage = copy.copy(lookup(self._rows[i], "follows", {}))  # Another row may share it.
         _set(linkage, key, value)
         if all(lookup(linkage, each) is None for each in _LINKAGE_KEYS):
@@ -203,8 +222,11 @@ class DHTable:
             if lookup(row, "follows") is None and names[i] not in locked
         ]
 
-    def _value_in(self, pose: Any, i: int) -> Any:
-        """A pose is a list, a mapping by joint name or type, or one value for all."""
+    def _value_in(self, pose: object, i: int) -> object:
+        """Return a joint's value in a pose, or "" if it has none.
+
+        A pose is a list, a mapping by joint name or type, or one value for all joints.
+        """
         free = self._free_rows
         if i not in free or pose is None:
             return ""
@@ -214,7 +236,7 @@ class DHTable:
             return pose[free.index(i)] if free.index(i) < len(pose) else ""
         return pose
 
-    def _set_in_pose(self, name: str, i: int, value: Any) -> None:
+    def _set_in_pose(self, name: str, i: int, value: object) -> None:
         free = self._free_rows
         pose = copy.deepcopy(self._poses[name])  # Another pose may be an alias of this one.
         if isinstance(pose, dict):
@@ -248,22 +270,25 @@ class DHTable:
                 self.dropped.append(f"value in the pose {pose_name}")
 
     def _unit(self, i: int, key: str) -> str:
-        """The unit of a bare number in a cell, where it is not the file's."""
+        """Return the unit of a bare number in a cell, where it is not the file's."""
         is_revolute = self.cell(i, "type") == "revolute"
         if key in ("theta", "alpha") or (is_revolute and key in ("range", "home")):
             return "deg"
-        return "deg/s^2" if is_revolute and key == "max_acceleration" else ""
+        if is_revolute and key == "max_acceleration":
+            return "deg/s^2"
+        return ""
 
 
-def _set(mapping: YamlMapping, key: str, value: Any) -> None:
-    """An empty text takes the key out."""
+def _set(mapping: YamlMapping, key: str, value: object) -> None:
+    """Set a key, however the file spells it. An empty text takes the key out."""
     if value == "":
         mapping.pop(key_as_written(mapping, key), None)
     else:
         mapping[key_as_written(mapping, key)] = value
 
 
-def _cell_text(value: Any, unit: str) -> str:
+def _cell_text(value: object, unit: str) -> str:
+    """Return a value of the file as it shows in a cell whose bare numbers are in `unit`."""
     if isinstance(value, list):
         return ", ".join(_cell_text(each, unit) for each in value)
     if unit and isinstance(value, int | float) and value:
@@ -271,17 +296,24 @@ def _cell_text(value: Any, unit: str) -> str:
     return str(value).removesuffix(f" {unit}")
 
 
-def _parse_list(text: str, unit: str) -> Any:
-    return text and [_parse_value(part.strip(), unit) for part in text.split(",")]
+def _parse_list(text: str, unit: str) -> list[float | str] | str:
+    """Return the file's value for a cell of comma-separated values, or "" for an empty one."""
+    if not text:
+        return ""
+    return [_parse_value(part.strip(), unit) for part in text.split(",")]
 
 
-def _parse_value(text: str, unit: str) -> Any:
-    parts = units.split(text)
-    if parts is None or parts[1]:
+def _parse_value(text: str, unit: str) -> float | str:
+    """Return the file's value for a cell's text. A bare number is given the cell's unit."""
+    quantity = units.split(text)
+    if quantity is None:
+        return text
+    _, typed_unit = quantity
+    if typed_unit:
         return text
     if unit:
         return f"{text} {unit}"
-    for kind in (int, float):
+    for number_type in (int, float):
         with contextlib.suppress(ValueError):
-            return kind(text)
+            return number_type(text)
     return text

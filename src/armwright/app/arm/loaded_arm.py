@@ -1,4 +1,4 @@
-"""Loading an arm for the Arm page, with all that the page says of it."""
+"""Loading an arm for the Arm page, with its errors and its missing meshes."""
 
 from __future__ import annotations
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import PurePosixPath
 from urllib.parse import unquote
 
@@ -28,20 +29,10 @@ def add_meshes(workspace: Workspace, name: str, upload: Upload) -> tuple[int, li
         upload: The files to choose from.
 
     Returns:
-        How many meshes were added, and the missing ones that were in doubt.
+        How many meshes were added, and the missing ones whose file was ambiguous.
     """
     meshes = named_meshes(workspace.path(name), workspace.folder)
-    candidates: dict[NamedMesh, list[PurePosixPath]] = defaultdict(list)
-    ambiguous = set()
-    for path in mesh_files(upload):
-        fitting = [mesh for mesh in meshes if _match_length(mesh, path)]
-        longest = max((_match_length(mesh, path) for mesh in fitting), default=0)
-        best = [mesh for mesh in fitting if _match_length(mesh, path) == longest]
-        if len(best) > 1:
-            ambiguous.update(best)
-            best = [mesh for mesh in best if not mesh.collides]  # A wrong drawing does no harm.
-        if len(best) == 1:
-            candidates[best[0]].append(path)
+    candidates, ambiguous = _match_files(meshes, mesh_files(upload))
     added = set()
     for mesh, paths in candidates.items():
         longest = max(_match_length(mesh, path) for path in paths)
@@ -54,8 +45,30 @@ def add_meshes(workspace: Workspace, name: str, upload: Upload) -> tuple[int, li
     return len(added), sorted(mesh.reference for mesh in ambiguous - added if mesh.free_place)
 
 
+def _match_files(
+    meshes: Sequence[NamedMesh], paths: list[PurePosixPath]
+) -> tuple[dict[NamedMesh, list[PurePosixPath]], set[NamedMesh]]:
+    """Give each file to the mesh that it fits best.
+
+    Returns:
+        The files of each mesh, and the meshes that tied with another for a file.
+    """
+    candidates: dict[NamedMesh, list[PurePosixPath]] = defaultdict(list)
+    ambiguous: set[NamedMesh] = set()
+    for path in paths:
+        fitting = [mesh for mesh in meshes if _match_length(mesh, path)]
+        longest = max((_match_length(mesh, path) for mesh in fitting), default=0)
+        best = [mesh for mesh in fitting if _match_length(mesh, path) == longest]
+        if len(best) > 1:
+            ambiguous.update(best)
+            best = [mesh for mesh in best if not mesh.collides]  # A wrong drawing does no harm.
+        if len(best) == 1:
+            candidates[best[0]].append(path)
+    return candidates, ambiguous
+
+
 def _match_length(mesh: NamedMesh, path: PurePosixPath) -> int:
-    """How many last parts two paths share, whatever their case, or 0 if they are of other meshes.
+    """Return how many last parts two paths share, ignoring case, or 0 for another mesh.
 
     `meshes/ur3/base.stl` is not `meshes/ur5/base.stl`: the paths part, and then meet again.
     """

@@ -7,9 +7,10 @@ import os
 import re
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 from armwright.app.arm.uploads import Upload
-from armwright.app.file_kinds import YAML_SUFFIXES
+from armwright.app.file_kinds import YAML_SUFFIXES, is_arm_to_open
 from armwright.app.workspace import Workspace, numbered
 from armwright.description.reader import read_description
 from armwright.errors import InputError
@@ -20,20 +21,28 @@ _MAX_ARMS_TRIED = 12
 """How many of a package's arm files are loaded to find the best."""
 
 
+class _Rank(NamedTuple):
+    """How good a choice an arm is. Ranks compare field by field, and the highest is best."""
+
+    loads: bool
+    is_arm_file: bool = False
+    has_meshes: bool = False
+    joint_count: int = 0
+
+
 def arm_files(upload: Upload) -> list[PurePosixPath]:
-    """The files that look like an arm, with the likeliest first."""
+    """Return the files that look like an arm, with the likeliest first."""
     texts = {}
     for path in upload.paths:
         if path.suffix.lower() in _SUFFIXES_BY_PREFERENCE:
             with (upload.folder / path).open("rb") as file:
                 text = file.read(MEGABYTE).decode(errors="replace")
-            if _looks_like_an_arm(path, text):
+            if is_arm_to_open(path, text):
                 texts[path] = text
-    included = {
-        PurePosixPath(name).name
-        for text in texts.values()
-        for name in re.findall(r"""include\s+filename\s*=\s*["']([^"']*)""", text)
-    }
+    included = set()
+    for text in texts.values():
+        for name in re.findall(r"""include\s+filename\s*=\s*["']([^"']*)""", text):
+            included.add(PurePosixPath(name).name)
 
     def sort_key(path: PurePosixPath) -> tuple[object, ...]:
         is_a_part = path.name in included or not re.search("joint|include|from", texts[path])
@@ -45,7 +54,7 @@ def arm_files(upload: Upload) -> list[PurePosixPath]:
 
 
 def add_package(workspace: Workspace, upload: Upload, arms: list[PurePosixPath]) -> list[str]:
-    """Copy the files in, as they lie. Returns the names that the arms have there.
+    """Copy the files in with their layout, and return the names that the arms have there.
 
     They get a folder of their own. An older one is used again only if no file of it would change.
     """
@@ -56,7 +65,9 @@ def add_package(workspace: Workspace, upload: Upload, arms: list[PurePosixPath])
         name = top_names.pop()
         folders = ("" if free == name else free for free in numbered(name))
     else:
-        folders = numbered((upload.zip_name or arms[0].name).lstrip(".").partition(".")[0] or "arm")
+        file_name = upload.zip_name or arms[0].name
+        stem = file_name.lstrip(".").partition(".")[0]
+        folders = numbered(stem or "arm")
     folder = next(folder for folder in folders if _can_copy_into(workspace.folder / folder, upload))
     for path in upload.paths:
         workspace.add(str(PurePosixPath(folder, path)), (upload.folder / path).read_bytes())
@@ -64,33 +75,31 @@ def add_package(workspace: Workspace, upload: Upload, arms: list[PurePosixPath])
 
 
 def best_arm(workspace: Workspace, names: list[str]) -> str:
-    """Of arms with the likeliest first, one that loads, has its meshes and has the most joints.
+    """Return the arm that loads, has its meshes and has the most joints, or else the first.
 
     An arm file that loads goes before all that, since someone wrote it for this program.
     """
-
-    def rank(name: str) -> tuple[bool, bool, bool, int]:
-        try:
-            arm = read_description(workspace.path(name))
-        except InputError:
-            return False, False, False, 0
-        shapes = [shape for link in arm.links for shape in (*link.visual, *(link.collision or ()))]
-        has_meshes = not any(shape.is_missing for shape in shapes)
-        return True, name.lower().endswith(YAML_SUFFIXES), has_meshes, len(arm.free_joints)
-
-    return names[0] if len(names) == 1 else max(names[:_MAX_ARMS_TRIED], key=rank)
+    if len(names) == 1:
+        return names[0]
+    return max(names[:_MAX_ARMS_TRIED], key=lambda name: _rank(workspace, name))
 
 
-def _looks_like_an_arm(path: PurePosixPath, text: str) -> bool:
-    if path.suffix.lower() in YAML_SUFFIXES:
-        return bool(re.search(r"^\W?(convention|from):", text, re.MULTILINE | re.IGNORECASE))
-    if path.suffix.lower() == ".xml":
-        return bool(re.search(r"<(robot|mujoco)[\s>]", text))
-    return True
+def _rank(workspace: Workspace, name: str) -> _Rank:
+    try:
+        arm = read_description(workspace.path(name))
+    except InputError:
+        return _Rank(loads=False)
+    shapes = [shape for link in arm.links for shape in (*link.visual, *(link.collision or ()))]
+    return _Rank(
+        loads=True,
+        is_arm_file=name.lower().endswith(YAML_SUFFIXES),
+        has_meshes=not any(shape.is_missing for shape in shapes),
+        joint_count=len(arm.free_joints),
+    )
 
 
 def _can_copy_into(folder: Path, upload: Upload) -> bool:
-    """Whether each file is absent from a folder, or is there with the same bytes."""
+    """Return whether each file is absent from a folder, or is there with the same bytes."""
     for path in upload.paths:
         target = folder / path
         above = [folder / parent for parent in path.parents]
@@ -102,5 +111,5 @@ def _can_copy_into(folder: Path, upload: Upload) -> bool:
 
 
 def is_copy(first: Path, second: Path) -> bool:
-    """Whether two paths are files with the same bytes."""
+    """Return whether two paths are files with the same bytes."""
     return is_file(first) and filecmp.cmp(first, second, shallow=False)

@@ -1,4 +1,4 @@
-"""Enter an arm as a DH table, or open a description, and move it."""
+"""The Arm page, where a user enters a DH table or opens a description, and moves the arm."""
 
 from __future__ import annotations
 
@@ -38,14 +38,20 @@ from: {}
 """
 
 
+_POLL_PERIOD = 0.5  # Seconds between two checks of the arm's files.
+
+
 def arm_choices(workspace: Workspace) -> dict[str, str]:
-    """The folder's arms and the bundled ones, each with its label in a list."""
+    """Return the folder's arms and the bundled ones, each with its label in a list."""
     own = {name: name for name in workspace.files("arm")}
     return own | {name: f"{name} (bundled)" for name in bundled_arms()}
 
 
 class ArmPage:
-    """It follows the arm's file on disk, the files that it amends, and its missing meshes."""
+    """The Arm page of one tab.
+
+    It reloads the arm when its file changes on disk, or a file that it amends, or a missing mesh.
+    """
 
     def __init__(self, workspace: Workspace, drive_session: DriveSession) -> None:
         self._workspace = workspace
@@ -77,7 +83,7 @@ class ArmPage:
             self._mesh_notice = MeshNotice(workspace, self._picker)
             self._joints = box("stack")
         self._choose(name)
-        ui.timer(0.5, self._reload_if_changed)
+        ui.timer(_POLL_PERIOD, self._reload_if_changed)
 
     def _build_choice(self, drive_session: DriveSession) -> None:
         with box("bar"):
@@ -88,9 +94,9 @@ class ArmPage:
             FileMenu(
                 self._workspace,
                 drive_session,
-                lambda: self._name,
-                self._choose_or_other,
-                self._editor,
+                chosen=lambda: self._name,
+                choose=self._choose_or_other,
+                editor=self._editor,
             )
         with box("bar openers"):
             button("New arm", self._new)
@@ -101,13 +107,12 @@ class ArmPage:
 
     def _new(self) -> None:
         with showing_errors(self._workspace, self._refusal):
-            free = next(
-                name for name in numbered("my-arm", ".yaml") if not self._workspace.has(name)
-            )
+            names = numbered("my-arm", ".yaml")
+            free = next(name for name in names if not self._workspace.has(name))
             self._choose(self._workspace.add(free, NEW_ARM.encode()))
 
     def _edit_text(self) -> None:
-        """Any other description is changed by an arm file that amends it."""
+        """Open the arm file as text. Any other description gets an arm file that amends it."""
         path = PurePosixPath(self._name)
         with showing_errors(self._workspace, self._refusal):
             if path.suffix.lower() not in YAML_SUFFIXES:
@@ -165,6 +170,7 @@ class ArmPage:
             self._read_again()
 
     def _show_table(self) -> None:
+        """Show the DH editor if the file is a DH table, and remove the editor if not."""
         file = self._table_files.setdefault(self._name, TableFile(self._workspace, self._name))
         table = None
         if self._name.lower().endswith(YAML_SUFFIXES):
@@ -183,6 +189,7 @@ class ArmPage:
         self._refusal.text = self._workspace.told(error)
 
     def _reload(self) -> None:
+        """Start loading the arm in the background."""
         self._stamps = {name: self._workspace.stamp(name) for name in (self._name, *self._stamps)}
         self._refusal.text = ""
         self._load_count += 1
@@ -191,16 +198,19 @@ class ArmPage:
         background_tasks.create_lazy(self._load(self._load_count), name=task_name)
 
     async def _load(self, number: int) -> None:
-        """The last sound state of this arm stays in view while it has a mistake."""
+        """Load the arm and show it, unless a later load has been asked for since.
+
+        While the arm has a mistake, its last valid state stays in view.
+        """
         loaded = await run.io_bound(load, self._workspace, self._name)
         if loaded is None or number != self._load_count or self._joints.is_deleted:
             return
         for path in loaded.sources:
             self._stamps.setdefault(str(path), self._workspace.stamp(str(path)))
-        in_table = self._dh_editor.mark(loaded.error) if self._dh_editor else ""
-        self._problem.text = in_table or (
-            self._workspace.told(loaded.error) if loaded.error else ""
-        )
+        problem = self._dh_editor.mark(loaded.error) if self._dh_editor else ""
+        if loaded.error and not problem:
+            problem = self._workspace.told(loaded.error)
+        self._problem.text = problem
         self._mesh_notice.show(loaded)
         drawing = loaded.drawing
         if drawing is None:
@@ -210,6 +220,5 @@ class ArmPage:
             with self._joints.clear(), box("scroll"):
                 list_joints(drawing.arm)
                 for warning in drawing.arm.warnings:
-                    ui.label(f"Warning: {self._workspace.told(ValueError(warning))}.").classes(
-                        "soft"
-                    )
+                    text = self._workspace.told(ValueError(warning))
+                    ui.label(f"Warning: {text}.").classes("soft")

@@ -14,11 +14,11 @@ from armwright.errors import InputError
 
 
 class FilePicker(ui.element, component="picker.js"):
-    """Sends what is chosen to the app. It shows nothing itself.
+    """An invisible element that lets the user choose files, and sends them to the app.
 
     Args:
         sending: Is called when files have been chosen.
-        opened: Gets what came of them.
+        opened: Is called with the result of the upload.
     """
 
     def __init__(
@@ -41,6 +41,9 @@ class FilePicker(ui.element, component="picker.js"):
     def opens_from(
         self, button: ui.button, kind: Literal["files", "folder"], *, meshes_only: bool = False
     ) -> ui.button:
-        """The click is handled in the browser, which opens its dialog only for a real one."""
+        """Make a button open the dialog for files or for a folder, and return the button.
+
+        The click is handled in the browser, which opens its dialog only for a real click.
+        """
         call = f"getElement({self.id}).pick('{kind}', {json.dumps(meshes_only)})"
         return button.on("click", js_handler=f"() => {call}")

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 from nicegui import ui
 
@@ -14,6 +16,13 @@ from armwright.type_aliases import Array
 
 _CONVENTION = "In the world. R = Rz(yaw) Ry(pitch) Rx(roll), as in URDF."
 _AT_GIMBAL_LOCK = "At this pitch, roll and yaw share an axis, so yaw is given as 0."
+
+
+class _Joint(NamedTuple):
+    """What identifies a joint from one state of an edited arm to the next."""
+
+    name: str
+    type: str
 
 
 class ToolPoseDisplay:
@@ -60,8 +69,8 @@ class PoseSliders:
         self._box = box("scroll grow")
         self._drawing: Drawing | None = None
         self._q = np.zeros(0)
-        self._moved: dict[tuple[str, str], float] = {}
-        """The value of each joint that has been moved, by its name and type."""
+        self._moved: dict[_Joint, float] = {}
+        """The value of each joint that has been moved."""
 
     def show(self, drawing: Drawing) -> None:
         """Show an arm, or a new state of the one that is shown."""
@@ -96,11 +105,12 @@ class PoseSliders:
         self._view.classes("stale")
         self._tool_pose.clear()
 
-    def _follow_renaming(self, old: list[tuple[str, str]], new: list[tuple[str, str]]) -> None:
+    def _follow_renaming(self, old: list[_Joint], new: list[_Joint]) -> None:
+        """Carry a moved joint's value over to its new name."""
         if len(old) != len(new):
             return
         for before, after in zip(old, new, strict=True):
-            is_renamed = before not in new and after not in old and before[1] == after[1]
+            is_renamed = before not in new and after not in old and before.type == after.type
             if is_renamed and before in self._moved:
                 self._moved[after] = self._moved.pop(before)
 
@@ -115,12 +125,13 @@ class PoseSliders:
         self._tool_pose.show(self._drawing, q)
 
 
-def _joints(drawing: Drawing) -> list[tuple[str, str]]:
-    return list(zip(drawing.arm.joint_names, drawing.arm.joint_types, strict=True))
+def _joints(drawing: Drawing) -> list[_Joint]:
+    arm = drawing.arm
+    return [_Joint(name, kind) for name, kind in zip(arm.joint_names, arm.joint_types, strict=True)]
 
 
 def _slider_ends(drawing: Drawing) -> object:
-    """All that the sliders' names and ends depend on."""
+    """Return all that the sliders' names and ends depend on, to compare with an earlier one."""
     arm = drawing.arm
     slides = np.array(arm.joint_types) == "prismatic"
     needs_size = np.isinf(arm.range[slides]).any()

@@ -34,9 +34,11 @@ class UploadResult(TypedDict, total=False):
 
 
 def add_upload_route(workspace: Workspace) -> None:
+    """Serve `/arm/files`, to which `picker.js` posts the files that a user has chosen."""
+
     @app.post("/arm/files", response_model=None)
     async def receive(request: Request, arm: str, meshes_only: bool) -> UploadResult | None:
-        """The form has each `file`, and `paths`, a JSON list of where they lay."""
+        """Open a form's files. It has each `file`, and `paths`, a JSON list of their paths."""
         try:
             async with request.form(max_files=MAX_FILES, max_part_size=8 * MEGABYTE) as form:
                 uploads = form.getlist("file")
@@ -80,13 +82,12 @@ def open_files(
 def _open_package(
     workspace: Workspace, upload: Upload, arms: list[PurePosixPath], shown: str
 ) -> UploadResult:
+    """Copy in a package, and open its copy of the arm that is shown, or else its best arm."""
     names = add_package(workspace, upload, arms)
-    same = [
-        x
-        for x in names
-        if workspace.has(shown) and is_copy(workspace.path(x), workspace.path(shown))
-    ]
-    name = same[0] if same else best_arm(workspace, names)
+    copies = []
+    if workspace.has(shown):
+        copies = [name for name in names if is_copy(workspace.path(name), workspace.path(shown))]
+    name = copies[0] if copies else best_arm(workspace, names)
     with contextlib.suppress(InputError):  # The page will say what is wrong with the arm.
         add_meshes(workspace, name, upload)
     note = f"Opened {name}."
@@ -96,6 +97,7 @@ def _open_package(
 
 
 def _open_meshes(workspace: Workspace, upload: Upload, name: str) -> UploadResult:
+    """Add an upload's meshes to the arm `name`, or raise `InputError` if none is of use."""
     if not mesh_files(upload):
         raise InputError(
             "None of these is an arm or a mesh",

@@ -16,6 +16,8 @@ MAX_UNDO_STEPS = 200
 
 @dataclass
 class _Step:
+    """One step of Undo: the name of a change, and the file's bytes before and after it."""
+
     what: str
     before: bytes
     after: bytes
@@ -27,7 +29,7 @@ class TableFile:
     Each change is made to the file as it is at that moment, so a change from elsewhere stays.
 
     Example:
-        file = TableFile(space, "my-arm.yaml")
+        file = TableFile(workspace, "my-arm.yaml")
         file.change("the removal of 'elbow'", lambda table: table.remove(1))
         file.undo()  # The file has its old bytes again.
     """
@@ -48,7 +50,7 @@ class TableFile:
         return bool(self._undone)
 
     def read(self) -> DHTable | None:
-        """The table as it is on disk, or None if the file is not a DH table."""
+        """Return the table as it is on disk, or None if the file is not a DH table."""
         document = self._workspace.load_yaml(self.name)
         return DHTable(document) if is_table(document) else None
 
@@ -74,30 +76,32 @@ class TableFile:
         return table
 
     def end_step(self) -> None:
+        """Make the next change start a new step of Undo."""
         self._is_step_open = False
 
     def keep_version(self) -> None:
         self._workspace.keep_version(self.name)
 
     def undo(self) -> str:
-        """Put back the bytes from before the last change. Returns that change's name."""
+        """Put back the bytes from before the last change, and return that change's name."""
         step = self._done[-1]
         self._replace(step.after, step.before, f"Undoing {step.what}")
         self._undone.append(self._done.pop())
         return step.what
 
     def redo(self) -> str:
-        """Make the last change that was undone again. Returns its name."""
+        """Make the last change that was undone again, and return its name."""
         step = self._undone[-1]
         self._replace(step.before, step.after, f"Redoing {step.what}")
         self._done.append(self._undone.pop())
         return step.what
 
     def _record(self, step: _Step) -> None:
+        """Add a change to the steps of Undo, or merge it into the last step if that is open."""
         if step.before == step.after:
             return
         last = self._done[-1] if self._done else None
-        if last and self._is_step_open and (last.what, last.after) == (step.what, step.before):
+        if last and self._is_step_open and last.what == step.what and last.after == step.before:
             last.after = step.after
         else:
             self._done.append(step)
@@ -105,6 +109,7 @@ class TableFile:
         self._is_step_open = True
 
     def _replace(self, expected: bytes, content: bytes, doing: str) -> None:
+        """Give the file this content, but only if it still holds the `expected` bytes."""
         if self._content() != expected:
             raise InputError(
                 f"{doing} would overwrite a later change to {self.name}, made outside this table",

@@ -26,13 +26,19 @@ TOO_LARGE = (
     "Open the arm's own package alone, or copy the files into the working folder yourself.",
 )
 _BROKEN_ZIP = (
-    *(zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError),
-    *(NotImplementedError, RuntimeError, OSError, ValueError),  # Another method, or a password.
+    zipfile.BadZipFile,
+    zlib.error,
+    lzma.LZMAError,
+    EOFError,
+    NotImplementedError,  # An unknown method of compression.
+    RuntimeError,  # A password.
+    OSError,
+    ValueError,
 )
 
 
 class Upload:
-    """What one Open brought, unpacked into a scratch folder.
+    """The files that a user chose at one time, unpacked into a scratch folder.
 
     Args:
         folder: An empty folder, which the caller removes afterwards.
@@ -58,18 +64,18 @@ class Upload:
                 self.zip_name = self.zip_name or PurePosixPath(name).stem
                 self._unpack(name, content)
             elif path := _safe_path(name):
-                self._count_against_limits(1, content.seek(0, io.SEEK_END))
+                size = content.seek(0, io.SEEK_END)
+                self._count_against_limits(1, size)
                 content.seek(0)
                 self._copy_in(path, content)
 
     def _unpack(self, name: str, content: IO[bytes]) -> None:
         try:
             with zipfile.ZipFile(content) as archive:
-                members = [
-                    (path, member)
-                    for member in archive.infolist()
-                    if _is_plain_file(member) and (path := _safe_path(member.filename))
-                ]
+                members = []
+                for member in filter(_is_plain_file, archive.infolist()):
+                    if path := _safe_path(member.filename):
+                        members.append((path, member))
                 # zipfile gives no more of a member than the size that the archive states.
                 self._count_against_limits(
                     len(members), sum(member.file_size for _, member in members)
@@ -107,11 +113,12 @@ class Upload:
 
 def _is_plain_file(member: zipfile.ZipInfo) -> bool:
     is_folder = member.filename.endswith(("/", "\\"))
-    return not is_folder and not stat.S_ISLNK(member.external_attr >> 16)
+    unix_mode = member.external_attr >> 16
+    return not is_folder and not stat.S_ISLNK(unix_mode)
 
 
 def _safe_path(name: str) -> PurePosixPath | None:
-    """A path that stays inside its folder on every system, or None if the file is left out."""
+    """Return a path that stays inside its folder on every system, or None to ignore the file."""
     path = PurePosixPath(name.replace("\\", "/"))
     has_drive = any(PureWindowsPath(part).drive for part in path.parts)
     if path.is_absolute() or has_drive or ".." in path.parts or "\0" in name or not path.parts:

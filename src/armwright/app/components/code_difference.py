@@ -6,6 +6,7 @@ import difflib
 import html
 import itertools
 import re
+from typing import NamedTuple
 
 from nicegui import ui
 
@@ -13,7 +14,12 @@ MAX_LINES = 2000
 """How many lines of each text are compared and shown."""
 _MAX_WORDS = 200  # A longer line is marked as a whole.
 
-Line = tuple[int, str]
+
+class _Line(NamedTuple):
+    """A line of text, with its number from 1."""
+
+    number: int
+    text: str
 
 
 def code_difference(left: str, right: str) -> None:
@@ -27,11 +33,15 @@ def code_difference(left: str, right: str) -> None:
 
 
 def _rows(left: list[str], right: list[str]) -> list[str]:
-    numbered_left = list(enumerate(left, 1))
-    numbered_right = list(enumerate(right, 1))
+    """Return the HTML of each row, which has a line of each text."""
+    left_lines = [_Line(number, text) for number, text in enumerate(left, 1)]
+    right_lines = [_Line(number, text) for number, text in enumerate(right, 1)]
     rows = []
-    for kind, i1, i2, j1, j2 in difflib.SequenceMatcher(None, left, right).get_opcodes():
-        for old, new in itertools.zip_longest(numbered_left[i1:i2], numbered_right[j1:j2]):
+    blocks = difflib.SequenceMatcher(None, left, right).get_opcodes()
+    for kind, left_start, left_end, right_start, right_end in blocks:
+        old_lines = left_lines[left_start:left_end]
+        new_lines = right_lines[right_start:right_end]
+        for old, new in itertools.zip_longest(old_lines, new_lines):
             if kind == "equal":
                 rows.append(_cell(old, None, "same") + _cell(new, None, "same"))
             else:
@@ -39,13 +49,12 @@ def _rows(left: list[str], right: list[str]) -> list[str]:
     return rows
 
 
-def _cell(line: Line | None, other: Line | None, kind: str) -> str:
-    """One side of a row. The words that the `other` side lacks are marked."""
+def _cell(line: _Line | None, other: _Line | None, kind: str) -> str:
+    """Return the HTML of one side of a row. The words that the `other` side lacks are marked."""
     if line is None:
         return '<span class="number"></span><code class="absent"></code>'
-    number, text = line
-    markup = _marked(text, other[1]) if other else html.escape(text)
-    return f'<span class="number">{number}</span><code class="{kind}">{markup}</code>'
+    markup = _marked(line.text, other.text) if other else html.escape(line.text)
+    return f'<span class="number">{line.number}</span><code class="{kind}">{markup}</code>'
 
 
 def _marked(text: str, other: str) -> str:
@@ -56,7 +65,7 @@ def _marked(text: str, other: str) -> str:
     pieces = []
     for kind, first, last, _, _ in difflib.SequenceMatcher(None, words, other_words).get_opcodes():
         piece = html.escape("".join(words[first:last]))
-        is_changed = piece and kind != "equal"
+        is_changed = piece != "" and kind != "equal"
         pieces.append(f"<mark>{piece}</mark>" if is_changed else piece)
     return "".join(pieces)
 

@@ -1,17 +1,18 @@
 // What every page needs to be safe around a live arm: an E-stop that acts on the press and is never
 // lost, and a heartbeat that shows, with no help from the app, when the app can't be reached.
-const BEAT = 200; // ms
+const BEAT_PERIOD = 200; // ms
 // Unanswered beats are counted, and not timed, so that a busy or hidden tab raises no false alarm.
 const MISSED_WHILE_DRIVING = 5;
 const MISSED_OTHERWISE = 15;
 const CLOCK_SAMPLES = 25;
-const RETRY = 1000; // ms
-const UNDELIVERED = "armwright-undelivered-estop"; // It outlasts a reload, and any tab may deliver it.
+const RETRY_PERIOD = 1000; // ms
+const UNDELIVERED_KEY = "armwright-undelivered-estop"; // It outlasts a reload, and any tab may deliver it.
 const TEXT_TYPES = ["text", "search"];
 
 function isTextField(element) {
   if (element?.isContentEditable) return true;
-  const takesText = element?.tagName === "TEXTAREA" || (element?.tagName === "INPUT" && TEXT_TYPES.includes(element.type));
+  const takesText =
+    element?.tagName === "TEXTAREA" || (element?.tagName === "INPUT" && TEXT_TYPES.includes(element.type));
   return takesText && !element.readOnly;
 }
 
@@ -48,7 +49,7 @@ export default {
     window.connection = { now: this.now, isReady: this.isReady, isTextField };
     this.listen();
     this.deliver();
-    setInterval(this.beat, BEAT);
+    setInterval(this.beat, BEAT_PERIOD);
     setTimeout(this.beat);
   },
   methods: {
@@ -82,24 +83,24 @@ export default {
       const press = `${Date.now()}-${Math.random()}`;
       if (window.socket.connected) this.$emit("estop", press);
       this.post(press);
-      localStorage.setItem(UNDELIVERED, press);
+      localStorage.setItem(UNDELIVERED_KEY, press);
       this.isWaiting = true;
       dispatchEvent(new Event("armwright-let-go"));
     },
     deliver() {
-      const press = localStorage.getItem(UNDELIVERED);
+      const press = localStorage.getItem(UNDELIVERED_KEY);
       this.isWaiting = Boolean(press);
-      if (press && performance.now() - this.lastPost > RETRY) this.post(press);
+      if (press && performance.now() - this.lastPost > RETRY_PERIOD) this.post(press);
     },
     post(press) {
       this.lastPost = performance.now();
-      fetch(`/estop?press=${press}`, { method: "POST", signal: AbortSignal.timeout(3 * RETRY) })
+      fetch(`/estop?press=${press}`, { method: "POST", signal: AbortSignal.timeout(3 * RETRY_PERIOD) })
         .then((response) => response.ok && this.delivered(press))
         .catch(() => {}); // A later beat tries again.
     },
     delivered(press) {
-      if (localStorage.getItem(UNDELIVERED) === press) localStorage.removeItem(UNDELIVERED);
-      this.isWaiting = Boolean(localStorage.getItem(UNDELIVERED));
+      if (localStorage.getItem(UNDELIVERED_KEY) === press) localStorage.removeItem(UNDELIVERED_KEY);
+      this.isWaiting = Boolean(localStorage.getItem(UNDELIVERED_KEY));
     },
 
     beat() {

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import re
 import time
-from collections.abc import Mapping
-from typing import Any
+from typing import TypedDict
 
 from nicegui import ui
 from nicegui.events import GenericEventArguments
@@ -20,8 +19,14 @@ _SPACE_KEY = b"""<script>addEventListener("keydown", (event) => {
 }, true)</script>"""
 
 
+class Stamped(TypedDict):
+    """A message from a page, whose `sent` is the time of `connection.now()` in the browser."""
+
+    sent: float
+
+
 class Connection(ui.element, component="connection.js"):
-    """Every page has one. It answers the browser's pings with the app's clock."""
+    """The element on every page that takes its E-stops, and answers its pings with the time."""
 
     def __init__(self, drive_session: DriveSession, *, is_drive_page: bool) -> None:
         super().__init__()
@@ -43,8 +48,8 @@ class Connection(ui.element, component="connection.js"):
         self.run_method("delivered", event.args)
 
 
-def age_of(message: Mapping[str, Any]) -> float:
-    """The seconds since a page stamped this message with `connection.now()` as `sent`."""
+def age_of(message: Stamped) -> float:
+    """Return the seconds since a page sent this message."""
     return time.perf_counter() - float(message["sent"])
 
 

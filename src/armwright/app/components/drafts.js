@@ -1,22 +1,22 @@
 // Typed text that is not on disk yet. Each change is kept in the browser before it is sent, and stays
 // there until the app confirms it, so it outlasts a stall, a reload and a restart. Any page delivers
 // what another left behind. app/autosave.py is the other half.
-const PREFIX = "armwright-draft-";
+const KEY_PREFIX = "armwright-draft-";
 const VERSION = 1;
-const SWEEP = 250; // ms
-const RETRY = 1000; // ms
-const PATIENCE = 10_000; // ms, for an answer.
-const OVERDUE = 2000; // ms. By then a draft is called unsaved, and another page may deliver it.
+const SWEEP_PERIOD = 250; // ms
+const RETRY_PERIOD = 1000; // ms
+const TIMEOUT = 10_000; // ms, for an answer.
+const OVERDUE_AFTER = 2000; // ms. By then a draft is called unsaved, and another page may deliver it.
 
 function storedDrafts() {
-  const keys = Object.keys(localStorage).filter((key) => key.startsWith(PREFIX));
+  const keys = Object.keys(localStorage).filter((key) => key.startsWith(KEY_PREFIX));
   const drafts = keys.map((key) => JSON.parse(localStorage.getItem(key)));
   return drafts.filter((draft) => draft?.version === VERSION).sort((a, b) => a.time - b.time);
 }
 
 function forget({ writer, sequence }) {
-  const stored = JSON.parse(localStorage.getItem(PREFIX + writer));
-  if (stored?.sequence <= sequence) localStorage.removeItem(PREFIX + writer);
+  const stored = JSON.parse(localStorage.getItem(KEY_PREFIX + writer));
+  if (stored?.sequence <= sequence) localStorage.removeItem(KEY_PREFIX + writer);
 }
 
 export default {
@@ -46,7 +46,7 @@ export default {
     addEventListener("beforeunload", (event) => {
       if (this.isStorageFull && this.own.size) event.preventDefault();
     });
-    setInterval(this.sweep, SWEEP);
+    setInterval(this.sweep, SWEEP_PERIOD);
     this.sweep();
   },
   methods: {
@@ -71,12 +71,14 @@ export default {
       return [...this.own.values()].find((draft) => draft.name === name);
     },
     unsavedNames() {
-      return this.all().filter((draft) => draft.folder === this.folder).map((draft) => draft.name);
+      return this.all()
+        .filter((draft) => draft.folder === this.folder)
+        .map((draft) => draft.name);
     },
     // Send every draft of a file, and give whether the app has answered for them all.
     async deliver(name) {
       let isAnswered = true;
-      for (const draft of this.all().filter((x) => x.name === name && x.folder === this.folder)) {
+      for (const draft of this.all().filter((each) => each.name === name && each.folder === this.folder)) {
         await this.send(draft);
         if (this.failures.get(draft.writer)?.problem === null) isAnswered = false;
       }
@@ -95,7 +97,7 @@ export default {
     },
     store(draft) {
       try {
-        localStorage.setItem(PREFIX + draft.writer, JSON.stringify(draft));
+        localStorage.setItem(KEY_PREFIX + draft.writer, JSON.stringify(draft));
         this.isStorageFull = false;
       } catch {
         this.isStorageFull = true;
@@ -136,7 +138,7 @@ export default {
           method: "POST",
           headers: { "Content-Type": "application/json" },
           body: JSON.stringify({ ...draft, is_open: this.own.has(draft.writer) }),
-          signal: AbortSignal.timeout(PATIENCE),
+          signal: AbortSignal.timeout(TIMEOUT),
         });
         return await response.json();
       } catch {
@@ -148,8 +150,8 @@ export default {
       for (const draft of this.all()) {
         const isOwn = this.own.has(draft.writer);
         // Requests for others' drafts go one at a time, to leave a connection free for an E-stop.
-        const isDue = isOwn || (now - draft.time > OVERDUE && !this.posts.size);
-        const hasJustFailed = now - (this.failures.get(draft.writer)?.time ?? 0) < RETRY;
+        const isDue = isOwn || (now - draft.time > OVERDUE_AFTER && !this.posts.size);
+        const hasJustFailed = now - (this.failures.get(draft.writer)?.time ?? 0) < RETRY_PERIOD;
         if (isDue && !hasJustFailed && draft.folder === this.folder) this.send(draft);
       }
       this.show();
@@ -159,9 +161,15 @@ export default {
       const isTyped = this.own.size > 0 || Boolean(window.keptFields?.isWaiting());
       const isLost = document.documentElement.classList.contains("lost");
       this.stuck = this.all()
-        .map((draft) => ({ writer: draft.writer, name: draft.name, isOwn: this.own.has(draft.writer), reason: this.reasonFor(draft) }))
+        .map((draft) => ({
+          writer: draft.writer,
+          name: draft.name,
+          isOwn: this.own.has(draft.writer),
+          reason: this.reasonFor(draft),
+        }))
         .filter((item) => item.reason);
-      this.isOverdue = this.stuck.some((item) => item.isOwn) || (this.own.size > 0 && this.isLate()) || (isTyped && isLost);
+      this.isOverdue =
+        this.stuck.some((item) => item.isOwn) || (this.own.size > 0 && this.isLate()) || (isTyped && isLost);
       if (this.isOverdue) this.status = this.isStorageFull ? "Not saved" : "Not saved yet, but kept in this browser";
       else if (isTyped) this.status = "Saving…";
       else if (isLost) this.status = "Not connected";
@@ -169,7 +177,7 @@ export default {
       document.documentElement.classList.toggle("unsaved", this.own.size > 0);
     },
     isLate() {
-      return Date.now() - this.lastProgress > OVERDUE;
+      return Date.now() - this.lastProgress > OVERDUE_AFTER;
     },
     // Why a draft needs the user's attention, if it does.
     reasonFor(draft) {
@@ -181,7 +189,7 @@ export default {
       return "This browser keeps it, and saves it when the app answers.";
     },
     download(writer) {
-      const draft = this.all().find((x) => x.writer === writer);
+      const draft = this.all().find((each) => each.writer === writer);
       if (!draft) return;
       const link = document.createElement("a");
       link.href = URL.createObjectURL(new Blob([draft.text]));
@@ -189,7 +197,7 @@ export default {
       link.click();
     },
     discard(writer) {
-      if (confirm("Discard this text for good?")) localStorage.removeItem(PREFIX + writer);
+      if (confirm("Discard this text for good?")) localStorage.removeItem(KEY_PREFIX + writer);
       this.show();
     },
   },

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import base64
 import itertools
-from typing import Any, TypedDict
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,14 +15,16 @@ from armwright.description.shapes import Shape
 from armwright.errors import InputError
 from armwright.mechanics import Arm
 from armwright.mechanics.parts import description_of
-from armwright.type_aliases import Array
+from armwright.type_aliases import Array, Json
+
+_SAMPLE_POSES = 30  # How many poses are tried, to estimate the arm's reach.
 
 
-class _Stick(TypedDict):
-    ends: list[tuple[int, list[float]]]
-    """Each is a link's index and a point in that link's frame."""
-    bare: bool
-    """Whether it stands in for a body that its shapes do not show."""
+class _Point(NamedTuple):
+    """A link's index, and a position in that link's frame."""
+
+    link: int
+    position: list[float]
 
 
 class Drawing:
@@ -33,56 +35,65 @@ class Drawing:
         home: The joint values of its pose `home`, or else those nearest to zero.
         missing_meshes: The meshes that were not found, as the description names them.
         unreadable_meshes: What is wrong with each of the others that can't be drawn.
+        scene: The links' shapes, joints and sticks, as `view.js` takes them.
     """
 
     def __init__(self, arm: Arm) -> None:
         description = description_of(arm)
-        links = description.links
-        names = [link.name for link in links]
+        names = [link.name for link in description.links]
         self.arm = arm
         self._poses = FlatKernel(
             lambda _, q: [arm.pose(q, name).T for name in names], len(arm.joint_names)
         )
-        link_origins = np.array([self.link_origins(q) for q in description.sample_poses(30)])
-        self.size = float(np.linalg.norm(link_origins - link_origins[:, :1], axis=-1).max()) or 1.0
+        origins = np.array([self.link_origins(q) for q in description.sample_poses(_SAMPLE_POSES)])
+        distances_from_base = np.linalg.norm(origins - origins[:, :1], axis=-1)
+        self.size = float(distances_from_base.max()) or 1.0
         self.home = arm.poses.get("home", np.clip(0, *arm.range.T))
-        self.missing_meshes = _missing_meshes(links)
+        self.missing_meshes = _missing_meshes(description.links)
         self.unreadable_meshes: dict[str, InputError] = {}
+        self.scene = self._build_scene(description)
 
+    def link_origins(self, q: Array) -> Array:
+        """Return the origin of each link in the world, one to a row."""
+        return np.nan_to_num(self._poses(q)).reshape(-1, 16)[:, 12:15]
+
+    def poses(self, q: Array) -> list[float]:
+        """Return the 4x4 pose of each link in the world, column by column."""
+        return np.nan_to_num(self._poses(q)).round(6).tolist()
+
+    def _build_scene(self, description: Description) -> dict[str, Json]:
+        """Return the data from which `view.js` builds the arm.
+
+        A link is "bare" if its shapes do not show its body, which is then drawn as sticks.
+        """
+        names = [link.name for link in description.links]
         shapes: dict[str, list[Shape]] = {}
         incomplete: set[str] = set()
-        for link in links:
+        for link in description.links:
             shapes[link.name], is_complete = self._drawable_shapes(link)
             if not is_complete:
                 incomplete.add(link.name)
         solid_bodies = {description.body_of(name) for name in names if shapes[name]}
         solid_bodies -= {description.body_of(name) for name in incomplete}
         bare = {name for name in names if description.body_of(name) not in solid_bodies}
-        self.scene: dict[str, Any] = {
+        _, gravity_y, gravity_z = description.gravity
+        return {
             "size": self.size,
-            "up": "y" if abs(description.gravity[1]) > abs(description.gravity[2]) else "z",
-            "tool": names.index(arm.tool),
+            "up": "y" if abs(gravity_y) > abs(gravity_z) else "z",
+            "tool": names.index(self.arm.tool),
             "links": [
                 {
                     "shapes": [_shape_data(shape) for shape in shapes[link.name]],
                     "joint": _joint_data(link),
                     "bare": link.name in bare,
                 }
-                for link in links
+                for link in description.links
             ],
             "sticks": _sticks(description, bare) + _end_sticks(description, incomplete),
         }
 
-    def link_origins(self, q: Array) -> Array:
-        """The origin of each link in the world, one to a row."""
-        return np.nan_to_num(self._poses(q)).reshape(-1, 16)[:, 12:15]
-
-    def poses(self, q: Array) -> list[float]:
-        """The 4x4 pose of each link in the world, column by column."""
-        return np.nan_to_num(self._poses(q)).round(6).tolist()
-
     def _drawable_shapes(self, link: Link) -> tuple[list[Shape], bool]:
-        """A link's visual shapes or else its collision shapes, and whether none is left out."""
+        """Return a link's visual or else its collision shapes, and whether that is all of them."""
         partial: list[list[Shape]] = []
         for shapes in filter(None, (link.visual, link.collision)):
             drawable = [shape for shape in shapes if self._can_draw(shape)]
@@ -92,6 +103,7 @@ class Drawing:
         return max(partial, key=len, default=[]), not partial
 
     def _can_draw(self, shape: Shape) -> bool:
+        """Return whether a shape can be drawn, and note its mesh's error if it has one."""
         if shape.mesh is None:
             return True
         if shape.is_missing:
@@ -110,7 +122,7 @@ def _missing_meshes(links: tuple[Link, ...]) -> list[str]:
     return list(dict.fromkeys(references))
 
 
-def _shape_data(shape: Shape) -> dict[str, Any]:
+def _shape_data(shape: Shape) -> Json:
     mesh = None
     if shape.mesh:
         vertices, faces = shape.mesh.triangles
@@ -120,11 +132,11 @@ def _shape_data(shape: Shape) -> dict[str, Any]:
         "size": list(map(float, shape.size)),
         "pose": _column_major(shape.X_LS),
         "mesh": mesh,
-        "rgba": shape.rgba and list(map(float, shape.rgba)),
+        "rgba": list(map(float, shape.rgba)) if shape.rgba else None,
     }
 
 
-def _joint_data(link: Link) -> dict[str, Any] | None:
+def _joint_data(link: Link) -> Json:
     if link.joint is None:
         return None
     return {
@@ -133,10 +145,10 @@ def _joint_data(link: Link) -> dict[str, Any] | None:
     }
 
 
-def _sticks(description: Description, bare: set[str]) -> list[_Stick]:
-    """From the origin of each link's parent, through its joint, to its own origin."""
+def _sticks(description: Description, bare: set[str]) -> list[Json]:
+    """Return sticks from the origin of each link's parent, through its joint, to its origin."""
     names = [link.name for link in description.links]
-    sticks = []
+    sticks: list[Json] = []
     for child, link in enumerate(description.links):
         if link.parent is None:
             continue
@@ -144,27 +156,36 @@ def _sticks(description: Description, bare: set[str]) -> list[_Stick]:
         X_LJ = np.linalg.inv(link.after)
         corner = X_LJ @ [0, 0, link.after[2, 3], 1]  # A DH link goes along z first.
         points = [
-            (parent, [0.0, 0.0, 0.0]),
-            (parent, link.before[:3, 3].tolist()),
-            (child, X_LJ[:3, 3].tolist()),
-            (child, corner[:3].tolist()),
-            (child, [0.0, 0.0, 0.0]),
+            _Point(parent, [0.0, 0.0, 0.0]),
+            _Point(parent, link.before[:3, 3].tolist()),
+            _Point(child, X_LJ[:3, 3].tolist()),
+            _Point(child, corner[:3].tolist()),
+            _Point(child, [0.0, 0.0, 0.0]),
         ]
         for start, end in itertools.pairwise(points):
             if start != end:
-                sticks.append(_Stick(ends=[start, end], bare=names[end[0]] in bare))
+                sticks.append(_stick(start, end, is_bare=names[end.link] in bare))
     return sticks
 
 
-def _end_sticks(description: Description, incomplete: set[str]) -> list[_Stick]:
-    """A last link has no next joint to reach for, so its stick is centred on its mass."""
+def _end_sticks(description: Description, incomplete: set[str]) -> list[Json]:
+    """Return a stick for each last link that lacks a shape.
+
+    Such a link has no next joint to reach for, so its stick is centred on its mass.
+    """
     parents = {link.parent for link in description.links}
-    sticks = []
+    sticks: list[Json] = []
     for i, link in enumerate(description.links):
         if link.name in incomplete and link.name not in parents and link.inertia:
-            far_end = (2 * link.inertia.com).tolist()
-            sticks.append(_Stick(ends=[(i, [0.0, 0.0, 0.0]), (i, far_end)], bare=True))
+            origin = _Point(i, [0.0, 0.0, 0.0])
+            far_end = _Point(i, (2 * link.inertia.com).tolist())
+            sticks.append(_stick(origin, far_end, is_bare=True))
     return sticks
+
+
+def _stick(start: _Point, end: _Point, *, is_bare: bool) -> Json:
+    """Return one stick's data. A bare stick stands in for a body that its shapes do not show."""
+    return {"ends": [(start.link, start.position), (end.link, end.position)], "bare": is_bare}
 
 
 def _column_major(pose: Array) -> list[float]:

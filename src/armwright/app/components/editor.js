@@ -2,9 +2,9 @@
 // The text goes to and from the app by request, through drafts.js, and never over the page's socket.
 import * as CM from "nicegui-codemirror";
 
-const RETRY = 250; // ms
-const PATIENCE = 10_000; // ms, for an answer.
-const PLACE = "armwright-editor-place"; // Where the cursor was, for the same tab after a reload.
+const RETRY_PERIOD = 250; // ms
+const TIMEOUT = 10_000; // ms, for an answer.
+const CURSOR_KEY = "armwright-editor-place"; // Where the cursor was, for the same tab after a reload.
 const GONE = "This file is no longer on disk. It is written again if you type in it or run it.";
 
 const fromDisk = CM.Annotation.define();
@@ -43,7 +43,7 @@ function difference(before, after) {
 async function readFile(name) {
   const query = new URLSearchParams({ folder: window.drafts.folder, name });
   try {
-    const response = await fetch(`/text?${query}`, { signal: AbortSignal.timeout(PATIENCE) });
+    const response = await fetch(`/text?${query}`, { signal: AbortSignal.timeout(TIMEOUT) });
     return { ...(await response.json()), isGone: response.status === 404 };
   } catch {
     return null;
@@ -75,13 +75,13 @@ export default {
     },
   },
   mounted() {
-    this.timer = setInterval(this.catchUp, RETRY);
-    addEventListener("pagehide", this.rememberPlace);
+    this.timer = setInterval(this.catchUp, RETRY_PERIOD);
+    addEventListener("pagehide", this.rememberCursor);
     this.open();
   },
   beforeUnmount() {
     clearInterval(this.timer);
-    removeEventListener("pagehide", this.rememberPlace);
+    removeEventListener("pagehide", this.rememberCursor);
     this.close();
   },
   methods: {
@@ -157,7 +157,7 @@ export default {
         .then((support) => view === this.view && view.dispatch({ effects: language.reconfigure(support) }))
         .catch(() => {}); // Without a connection, the text has no colours.
       this.showMarks();
-      this.returnToPlace();
+      this.restoreCursor();
     },
     showMarks() {
       if (!this.view) return;
@@ -175,14 +175,14 @@ export default {
     },
 
     // A page reloads by itself when its connection returns, perhaps in the middle of a word.
-    rememberPlace() {
+    rememberCursor() {
       if (!this.view?.hasFocus) return;
       const place = { name: this.draft.name, cursor: this.view.state.selection.main.head };
-      sessionStorage.setItem(PLACE, JSON.stringify(place));
+      sessionStorage.setItem(CURSOR_KEY, JSON.stringify(place));
     },
-    returnToPlace() {
-      const place = JSON.parse(sessionStorage.getItem(PLACE));
-      sessionStorage.removeItem(PLACE);
+    restoreCursor() {
+      const place = JSON.parse(sessionStorage.getItem(CURSOR_KEY));
+      sessionStorage.removeItem(CURSOR_KEY);
       if (place?.name !== this.draft.name || place.cursor > this.view.state.doc.length) return;
       this.view.dispatch({ selection: { anchor: place.cursor }, scrollIntoView: true });
       this.view.focus();

@@ -14,7 +14,8 @@ from armwright.app.workspace import Workspace
 from armwright.errors import InputError
 
 _LANGUAGES = {".mc": "C", ".py": "Python"}
-_SCRIPT_TIMEOUT = 30.0  # seconds
+_SCRIPT_TIMEOUT = 30.0  # Seconds.
+_POLL_PERIOD = 0.25  # Seconds between two checks of the file on disk.
 
 
 class PageClosedError(InputError):
@@ -22,16 +23,21 @@ class PageClosedError(InputError):
 
 
 class _CodeMirror(ui.element, component="editor.js"):
-    pass
+    """The browser's half of an `Editor`."""
 
 
 def editor_dialog() -> ui.dialog:
-    """A dialog that fades in. One that grows from nothing may scroll its editor to the end."""
+    """Create a dialog for an editor.
+
+    It fades in, since one that grows from nothing may scroll its editor to the end.
+    """
     return ui.dialog().props("transition-show=fade")
 
 
 class Editor:
-    """The browser holds the text, and `app/autosave.py` says how it reaches the file.
+    """A text editor for one file at a time.
+
+    The browser holds the text, and `app/autosave.py` says how it reaches the file.
 
     `run` is called when the user presses Ctrl-Enter.
     """
@@ -47,7 +53,7 @@ class Editor:
         self._code.client.on_connect(self._closed.clear)
         if run:
             self._code.on("run", lambda: run())
-        ui.timer(0.25, self._follow)
+        ui.timer(_POLL_PERIOD, self._follow)
 
     def open(self, name: str) -> None:
         """Show a file, with no marks and nothing to undo."""
@@ -81,7 +87,7 @@ class Editor:
         raise InputError(message, problem or "Try again.")
 
     async def _ask_page(self, script: str) -> str | None:
-        """Give a script's result, or None if the page closes first or does not answer."""
+        """Return a script's result, or None if the page closes first or does not answer."""
         if self._closed.is_set():
             return None
         answer = asyncio.create_task(self._run_script(script))
@@ -117,6 +123,7 @@ class Editor:
             }
 
     def _follow(self) -> None:
+        """Pass the file's stamp to the browser, which reads the file again if it has changed."""
         stamp = str(self._workspace.stamp(self.name))
         if self.name and stamp != self._code.props.get("stamp"):
             self._code.props["stamp"] = stamp

@@ -21,13 +21,15 @@ _MAX_NAMED = 5
 
 
 class FileMenu:
-    """Earlier versions of the open file, and ways to rename, copy, download and delete it.
+    """A menu to rename, copy, download and delete the open file, and to restore its versions.
 
     Args:
-        chosen: Gives the open file's name. It may name something that is no file of the folder.
+        workspace: The working folder.
+        drive_session: The arm whose E-stop the menu's dialogs show.
+        chosen: Returns the open file's name. It may name something that is no file of the folder.
         choose: Lists the files again, and opens this one afresh. Given None, it opens any other.
         editor: The editor that has the file open, whose text is saved before anything is done.
-        starter: Gives what a file first held, if it is an example, and None if not.
+        starter: Returns what a file first held, if it is an example, and None if not.
     """
 
     def __init__(
@@ -62,7 +64,7 @@ class FileMenu:
 
     def _enable_items(self) -> None:
         name = self._chosen()
-        is_open = self._editor is not None and self._editor.name == name != ""
+        is_open = bool(name) and self._editor is not None and self._editor.name == name
         for item in self._file_items:
             item.enabled = self._workspace.has(name) or is_open
         self._starter_item.enabled = bool(name) and self._starter(name) is not None
@@ -99,6 +101,7 @@ class FileMenu:
             await self._open(name)
 
     def _is_for_this_page(self, name: str) -> bool:
+        """Return whether a file is of the same kind as the one that is open."""
         is_kind = self._workspace.is_kind
         return any(is_kind(kind, name) and is_kind(kind, self._chosen()) for kind in KINDS)
 
@@ -142,6 +145,7 @@ class FileMenu:
         self._confirmation.ask(text, "Replace", lambda _: self._restore(name, content))
 
     def _warning_for(self, name: str) -> str:
+        """Return a sentence that lists the other files that name this one, if any do."""
         others = file_actions.files_naming(self._workspace, name)
         if not others:
             return ""
@@ -176,6 +180,7 @@ class _ConfirmDialog:
     def ask(
         self, text: str, verb: str, action: Callable[[str], Awaitable[None]], suggestion: str = ""
     ) -> None:
+        """Open the dialog. Its button says `verb`, and calls `action` with the name typed."""
         self._text.text = text
         self._button.text = verb
         self._action = action

@@ -1,14 +1,14 @@
 // What is typed in a field reaches the app over the page's socket, which loses it if the connection
 // drops. So it is also kept in the browser until the app confirms it. If it never does, the next page
 // types it again, or says what was lost if the field has changed since.
-const PREFIX = "armwright-field-";
+const KEY_PREFIX = "armwright-field-";
 const VERSION = 1;
-const SWEEP = 250; // ms
-const SENT = 800; // ms. By then a field has sent its text, whatever its debounce.
-const OVERDUE = 2500; // ms
+const SWEEP_PERIOD = 250; // ms
+const SENT_AFTER = 800; // ms. By then a field has sent its text, whatever its debounce.
+const OVERDUE_AFTER = 2500; // ms
 
 function storedEntries() {
-  const ids = Object.keys(localStorage).filter((id) => id.startsWith(PREFIX));
+  const ids = Object.keys(localStorage).filter((id) => id.startsWith(KEY_PREFIX));
   return ids.map((id) => JSON.parse(localStorage.getItem(id))).filter((entry) => entry?.version === VERSION);
 }
 
@@ -32,7 +32,7 @@ export default {
     window.keptFields = { isWaiting: () => this.own.size > 0 };
     addEventListener("beforeinput", ({ target }) => (this.valueBefore = target.value), true);
     addEventListener("input", ({ target }) => target.dataset?.kept && this.keep(target), true);
-    setInterval(this.sweep, SWEEP);
+    setInterval(this.sweep, SWEEP_PERIOD);
   },
   methods: {
     keep(field) {
@@ -40,7 +40,7 @@ export default {
       const last = this.own.get(key);
       const entry = {
         version: VERSION,
-        id: last?.id ?? PREFIX + crypto.randomUUID(),
+        id: last?.id ?? KEY_PREFIX + crypto.randomUUID(),
         folder: this.folder,
         path: location.pathname,
         key,
@@ -67,18 +67,18 @@ export default {
       if (!window.connection?.isReady()) return;
       for (const entry of [...this.own.values()]) {
         if (entry.socket !== window.socket.id) this.own.delete(entry.key);
-        else if (Date.now() - entry.time > SENT) this.$emit("confirm", entry.key, entry.time);
+        else if (Date.now() - entry.time > SENT_AFTER) this.$emit("confirm", entry.key, entry.time);
       }
       this.lost = storedEntries().filter((entry) => this.isLeftHere(entry) && !this.recover(entry));
     },
     isLeftHere(entry) {
       const isHere = entry.folder === this.folder && entry.path === location.pathname;
-      return isHere && this.own.get(entry.key)?.id !== entry.id && Date.now() - entry.time > OVERDUE;
+      return isHere && this.own.get(entry.key)?.id !== entry.id && Date.now() - entry.time > OVERDUE_AFTER;
     },
     // Gives false if the user has to be told.
     recover(entry) {
       const field = [...document.querySelectorAll("[data-kept]")].find((each) => each.dataset.kept === entry.key);
-      if (!field) return Date.now() - this.loaded < OVERDUE; // It may not be drawn yet.
+      if (!field) return Date.now() - this.loaded < OVERDUE_AFTER; // It may not be drawn yet.
       if (field.value !== entry.value) {
         if (!entry.earlier.includes(field.value)) return false;
         this.valueBefore = field.value;

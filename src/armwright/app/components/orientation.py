@@ -11,7 +11,7 @@ _DIGITS = 9  # Rounding errors must not decide how roll and yaw share a turn at 
 
 
 def angles_text(pose: Array, decimals: int) -> str:
-    """Roll, pitch and yaw in degrees, such that R = Rz(yaw) Ry(pitch) Rx(roll).
+    """Return roll, pitch and yaw in degrees, such that R = Rz(yaw) Ry(pitch) Rx(roll).
 
     Args:
         pose: A 4x4 transform.
@@ -31,5 +31,5 @@ def angles_text(pose: Array, decimals: int) -> str:
 
 
 def is_gimbal_locked(pose: Array) -> bool:
-    """Whether the pitch is ±90°, where roll and yaw turn about the same axis."""
+    """Return whether the pitch is ±90°, where roll and yaw turn about the same axis."""
     return not pose[:2, 0].round(_DIGITS).any()

@@ -1,4 +1,4 @@
-"""What every page has around it."""
+"""The frame around every page: its style, its top bar, its E-stop and its notices."""
 
 from __future__ import annotations
 
@@ -36,6 +36,10 @@ def page_frame(
     drive_session: DriveSession,
     saver: DraftSaver,
 ) -> Iterator[None]:
+    """Build the frame of the page `name`, around whatever the `with` block builds.
+
+    `paths` has the address of each page, by name.
+    """
     ui.add_css(_STYLE)
     ui.add_head_html("<script>history.replaceState(null, '', location.pathname)</script>")
     ui.colors(primary="#0b5cad", negative="#c0262d", positive="#17693a")

@@ -1,4 +1,4 @@
-"""What every page needs so that nothing typed is lost, and so that it says what is not saved."""
+"""The elements on every page that keep typed text until it is saved, and say what is not."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from armwright.app.workspace import Workspace
 
 
 class Drafts(ui.element, component="drafts.js"):
-    """It delivers the editors' text, and says in the top bar whether all is saved."""
+    """Delivers the editors' text to the app, and says in the top bar whether all is saved."""
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
@@ -20,7 +20,7 @@ class Drafts(ui.element, component="drafts.js"):
 
 
 class KeptFields(ui.element, component="kept_fields.js"):
-    """It keeps what is typed in the fields that `widgets.kept` marks, until the app has it."""
+    """Keeps the text of fields that `widgets.preserve_typing` marks, until the app has it."""
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()

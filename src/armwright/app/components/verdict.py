@@ -34,6 +34,7 @@ class ReportFrame(ui.element, component="report.js"):
         self.show(None)
 
     def show(self, report: StoredReport | None, *, is_current: bool = False) -> None:
+        """Show a report, or none. It shows passes in green only if it `is_current`."""
         address = "about:blank"
         if report:
             address = f"/report/{quote(report.name)}?framed={report.checksum}"
@@ -56,7 +57,7 @@ class VerdictBox:
         self.box.visible = False
 
     def show_progress(self, text: str, share: float) -> None:
-        """`share` is how much is done, from 0 to 1."""
+        """Show what a run is doing, and the share of it that is done, from 0 to 1."""
         self._show("", f"{text[:1].upper()}{text[1:]}…", "running")
         self._bar.value = round(share, 2)
 
@@ -64,7 +65,7 @@ class VerdictBox:
         self._show("", text, None)
 
     def show_error(self, message: str, change: str) -> None:
-        """`change` says why the error may no longer hold, if anything has changed."""
+        """Show a run's error. `change` says why it may no longer hold, if it may not."""
         if change:
             self._show("", f"This error may be out of date: {change}.\n{message}", "outdated")
         else:

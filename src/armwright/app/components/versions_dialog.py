@@ -14,7 +14,10 @@ from armwright.app.workspace import Workspace
 
 
 class VersionsDialog:
-    """`restore` is given a file's name, and what it is to hold."""
+    """A dialog that lists a file's versions, and compares each with the present text.
+
+    It restores one by calling `restore` with the file's name and the content that it is to hold.
+    """
 
     def __init__(
         self,
@@ -44,9 +47,11 @@ class VersionsDialog:
             dialog_bar(drive_session, self._dialog, "Close")
 
     def open(self, name: str, version: Version | None = None) -> None:
-        """Start at this file. Every other that has versions can be chosen, deleted ones too."""
+        """Open the dialog at a file. Any other with versions can be chosen, deleted or not."""
         names = sorted({name, *self._workspace.versions.names()})
-        labels = {x: x if self._workspace.has(x) else f"{x} (deleted)" for x in names}
+        labels = {
+            each: each if self._workspace.has(each) else f"{each} (deleted)" for each in names
+        }
         self._file.set_options(labels, value=name)
         self._list()
         if version:
@@ -64,7 +69,7 @@ class VersionsDialog:
             for version in reversed(versions):
                 time = version.time.astimezone().strftime("%d %b %Y, %H:%M:%S")
                 label = f"Until {time}, then deleted" if version == deleted else f"Until {time}"
-                item = ui.item(label, on_click=lambda _, x=version: self._show(x))
+                item = ui.item(label, on_click=lambda _, version=version: self._show(version))
                 self._items[version] = item
         self._show(versions[-1] if versions else None)
 

@@ -1,15 +1,40 @@
 // An arm in 3D, with the lab's canvas if there is one. It draws only when something has changed.
+// The data in `arm` comes from `Drawing.scene`, in drawing.py.
 import { THREE, OrbitControls } from "nicegui-scene";
 
-const unpacked = (text, Kind) => new Kind(Uint8Array.from(atob(text), (c) => c.charCodeAt(0)).buffer);
-const paint = (color) => new THREE.MeshStandardMaterial({ color, roughness: 0.55, metalness: 0.05 });
-const Y = new THREE.Vector3(0, 1, 0);
+const Y_AXIS = new THREE.Vector3(0, 1, 0);
+const MATRIX_SIZE = 16; // How many numbers a link's pose has.
+const FIELD_OF_VIEW = 32; // degrees
+const MAX_FRAME_DELAY = 200; // ms
+const COLORS = {
+  background: "#eef2f6",
+  evenLink: "#c3ccd6",
+  oddLink: "#5d7f9f",
+  revolute: "#0b5cad",
+  prismatic: "#e69f00",
+  stick: "#aab6c3",
+  ink: "#1f2328",
+  gridAxes: "#b4bec9",
+  gridLines: "#d3dae2",
+  sprayOn: "#e00000",
+  sprayOff: "#8793a0",
+};
 
+const vectorOf = (point) => new THREE.Vector3(...point);
+const materialOf = (color) => new THREE.MeshStandardMaterial({ color, roughness: 0.55, metalness: 0.05 });
+
+function decodeArray(base64, ArrayType) {
+  const bytes = Uint8Array.from(atob(base64), (character) => character.charCodeAt(0));
+  return new ArrayType(bytes.buffer);
+}
+
+// A box's size is its half-sides. A cylinder's and a capsule's is the radius and the half-length, along z.
 function geometryOf({ type, size: [a, b, c], mesh }) {
   if (mesh) {
+    const [vertices, faces] = mesh;
     const geometry = new THREE.BufferGeometry();
-    geometry.setAttribute("position", new THREE.BufferAttribute(unpacked(mesh[0], Float32Array), 3));
-    return geometry.setIndex(new THREE.BufferAttribute(unpacked(mesh[1], Uint32Array), 1));
+    geometry.setAttribute("position", new THREE.BufferAttribute(decodeArray(vertices, Float32Array), 3));
+    return geometry.setIndex(new THREE.BufferAttribute(decodeArray(faces, Uint32Array), 1));
   }
   if (type === "box") return new THREE.BoxGeometry(2 * a, 2 * b, 2 * c);
   if (type === "cylinder") return new THREE.CylinderGeometry(a, a, 2 * b, 32).rotateX(Math.PI / 2);
@@ -17,15 +42,46 @@ function geometryOf({ type, size: [a, b, c], mesh }) {
   return new THREE.SphereGeometry(1, 24, 16).scale(a, b ?? a, c ?? a);
 }
 
+// Have an object placed by its matrix alone, and return it.
 function placed(object, pose) {
   object.matrixAutoUpdate = false;
   if (pose) object.matrix.fromArray(pose);
   return object;
 }
 
-function emptied(group) {
-  group.traverse((part) => (part.geometry?.dispose(), part.material?.dispose()));
-  return group.clear();
+// One of a link's shapes. Without a colour of its own, it has one that alternates from link to link.
+function shapeMesh(shape, linkIndex) {
+  let color = linkIndex % 2 ? COLORS.oddLink : COLORS.evenLink;
+  if (shape.rgba) color = new THREE.Color().setRGB(...shape.rgba.slice(0, 3), THREE.SRGBColorSpace);
+  const material = materialOf(color);
+  material.flatShading = Boolean(shape.mesh);
+  material.side = THREE.DoubleSide;
+  return placed(new THREE.Mesh(geometryOf(shape), material), shape.pose);
+}
+
+// A cylinder for a revolute joint, and a box for a prismatic one.
+function jointMesh(joint, thickness) {
+  const isRevolute = joint.type === "revolute";
+  const shape = isRevolute
+    ? { type: "cylinder", size: [1.7 * thickness, 1.5 * thickness] }
+    : { type: "box", size: [1.4 * thickness, 1.4 * thickness, 2 * thickness] };
+  const material = materialOf(isRevolute ? COLORS.revolute : COLORS.prismatic);
+  return placed(new THREE.Mesh(geometryOf(shape), material), joint.pose);
+}
+
+// A camera that carries its own light, so that the side in view is always lit.
+function litCamera() {
+  const light = new THREE.DirectionalLight("white", 1.9).translateX(0.5).translateY(1);
+  light.target = new THREE.Object3D().translateZ(-1);
+  return new THREE.PerspectiveCamera(FIELD_OF_VIEW).add(light, light.target);
+}
+
+function disposeContent(group) {
+  group.traverse((object) => {
+    object.geometry?.dispose();
+    object.material?.dispose();
+  });
+  group.clear();
 }
 
 export default {
@@ -38,6 +94,7 @@ export default {
       </div>
       <p v-if="failed" class="problem">This browser gives no WebGL, so there is no 3D view.</p>
     </div>`,
+  // `start` has the links' first poses, `canvas` a grid of points, and `passed` more points to keep in view.
   props: { arm: Object, start: Array, canvas: Array, passed: Array },
   data: () => ({ solid: true, frames: false, failed: false }),
   computed: {
@@ -61,15 +118,14 @@ export default {
     this.$el.prepend(this.renderer.domElement);
     this.$el.view = this;
     this.scene = new THREE.Scene();
-    this.scene.background = new THREE.Color("#eef2f6");
-    this.camera = new THREE.PerspectiveCamera(32);
-    this.camera.add(new THREE.DirectionalLight("white", 1.9).translateX(0.5).translateY(1));
-    this.camera.children[0].target = this.camera.add(new THREE.Object3D().translateZ(-1)).children[1];
+    this.scene.background = new THREE.Color(COLORS.background);
+    this.camera = litCamera();
     this.content = new THREE.Group();
     this.scene.add(this.camera, this.content, new THREE.AmbientLight("white", 1.1));
-    this.sheet = document.createElement("canvas");
-    this.texture = new THREE.CanvasTexture(this.sheet);
-    Object.assign(this.texture, { colorSpace: THREE.SRGBColorSpace, anisotropy: 4 });
+    this.textureImage = document.createElement("canvas");
+    this.texture = new THREE.CanvasTexture(this.textureImage);
+    this.texture.colorSpace = THREE.SRGBColorSpace;
+    this.texture.anisotropy = 4;
     this.observer = new ResizeObserver(() => this.resize());
     this.observer.observe(this.$el);
     this.onPainted = (event) => this.repaint(event.detail);
@@ -82,93 +138,117 @@ export default {
     this.renderer?.dispose();
   },
   methods: {
+    // Build the scene afresh. The camera stays where it is, unless the arm is much changed.
     build() {
       if (!this.renderer || !this.arm) return;
       const { size, up, links, sticks, tool } = this.arm;
-      const group = emptied(this.content), thin = size / 60;
-      [this.shapes, this.bones, this.axes] = [[], [], []];
-      this.links = links.map(({ shapes, joint, bare }, i) => {
-        const link = placed(new THREE.Group());
-        for (const shape of shapes) {
-          const rgb = shape.rgba ? new THREE.Color().setRGB(...shape.rgba.slice(0, 3), THREE.SRGBColorSpace) : i % 2 ? "#5d7f9f" : "#c3ccd6";
-          const material = Object.assign(paint(rgb), { flatShading: !!shape.mesh, side: THREE.DoubleSide });
-          this.shapes.push(placed(new THREE.Mesh(geometryOf(shape), material), shape.pose));
-          link.add(this.shapes.at(-1));
-        }
-        if (joint) {
-          const shape = joint.type === "revolute" ? { type: "cylinder", size: [1.7 * thin, 1.5 * thin] } : { type: "box", size: [1.4 * thin, 1.4 * thin, 2 * thin] };
-          this.bones.push(placed(new THREE.Mesh(geometryOf(shape), paint(joint.type === "revolute" ? "#0b5cad" : "#e69f00")), joint.pose));
-          this.bones.at(-1).userData.bare = bare;
-          link.add(this.bones.at(-1));
-        }
-        this.axes.push(new THREE.AxesHelper(size / 7));
-        return link.add(this.axes.at(-1));
+      const thickness = size / 60;
+      disposeContent(this.content);
+      this.shapes = [];
+      this.skeleton = []; // The joints, the tip and the sticks.
+      this.axes = [];
+      this.links = links.map((link, i) => this.buildLink(link, i, thickness));
+      const tip = new THREE.Mesh(new THREE.SphereGeometry(0.8 * thickness, 16, 12), materialOf(COLORS.ink));
+      this.links[tool].add(this.addToSkeleton(tip, links[tool].bare));
+      this.sticks = sticks.map(({ bare }) => {
+        const geometry = new THREE.CylinderGeometry(0.7 * thickness, 0.7 * thickness, 1, 16);
+        return this.addToSkeleton(new THREE.Mesh(geometry, materialOf(COLORS.stick)), bare);
       });
-      this.bones.push(new THREE.Mesh(new THREE.SphereGeometry(0.8 * thin, 16, 12), paint("#1f2328")));
-      this.bones.at(-1).userData.bare = links[tool].bare;
-      this.links[tool].add(this.bones.at(-1));
-      this.sticks = sticks.map(() => new THREE.Mesh(new THREE.CylinderGeometry(0.7 * thin, 0.7 * thin, 1, 16), paint("#aab6c3")));
-      this.sticks.forEach((stick, i) => (stick.userData.bare = sticks[i].bare));
-      this.bones.push(...this.sticks);
-      const floor = new THREE.GridHelper(2.4 * size, 12, "#b4bec9", "#d3dae2").rotateX(up === "z" ? Math.PI / 2 : 0);
-      group.add(...this.links, ...this.sticks, floor);
+      const floor = new THREE.GridHelper(2.4 * size, 12, COLORS.gridAxes, COLORS.gridLines);
+      if (up === "z") floor.rotateX(Math.PI / 2);
+      this.content.add(...this.links, ...this.sticks, floor);
       this.cone = null;
       if (this.canvas) this.addCanvas(floor);
       this.pose(this.start, this.spray);
-      const key = `${up} ${size.toPrecision(1)} ${links.length} ${this.passed.at(-1)}`;
-      if (key !== this.fitted) this.fit();
-      this.fitted = key;
+      const framing = `${up} ${size.toPrecision(1)} ${links.length} ${this.passed.at(-1)}`;
+      if (framing !== this.lastFraming) this.fit();
+      this.lastFraming = framing;
     },
+    buildLink({ shapes, joint, bare }, index, thickness) {
+      const link = placed(new THREE.Group());
+      for (const shape of shapes) {
+        const mesh = shapeMesh(shape, index);
+        this.shapes.push(mesh);
+        link.add(mesh);
+      }
+      if (joint) link.add(this.addToSkeleton(jointMesh(joint, thickness), bare));
+      const axes = new THREE.AxesHelper(this.arm.size / 7);
+      this.axes.push(axes);
+      return link.add(axes);
+    },
+    // A bare body is one that its shapes do not show, as when its mesh is missing.
+    addToSkeleton(mesh, isBare) {
+      mesh.userData.bare = isBare;
+      this.skeleton.push(mesh);
+      return mesh;
+    },
+    // Add the canvas and the gun's cone, and lower the floor to below the canvas.
     addCanvas(floor) {
-      const n = Math.sqrt(this.canvas.length) - 1, surface = new THREE.PlaneGeometry(1, 1, n, n);
+      const segments = Math.sqrt(this.canvas.length) - 1;
+      const surface = new THREE.PlaneGeometry(1, 1, segments, segments);
       surface.attributes.position.array.set(this.canvas.flat());
       // Unlit, so that the paint has its true colour.
-      const sheet = new THREE.Mesh(surface, new THREE.MeshBasicMaterial({ map: this.texture, side: THREE.DoubleSide }));
-      const edge = new THREE.LineSegments(new THREE.EdgesGeometry(surface, 60), new THREE.LineBasicMaterial({ color: "#1f2328" }));
-      floor.position.z = Math.min(0, ...this.canvas.map((point) => point[2])) - this.arm.size / 100;
+      const paint = new THREE.MeshBasicMaterial({ map: this.texture, side: THREE.DoubleSide });
+      const face = new THREE.Mesh(surface, paint);
+      const ink = new THREE.LineBasicMaterial({ color: COLORS.ink });
+      const edge = new THREE.LineSegments(new THREE.EdgesGeometry(surface, 60), ink);
+      floor.position.z = Math.min(0, ...this.canvas.map(([, , z]) => z)) - this.arm.size / 100;
       const cone = new THREE.ConeGeometry(0.5, 1, 20, 1, true).translate(0, -0.5, 0).rotateX(Math.PI / 2);
       this.cone = new THREE.Mesh(cone, new THREE.MeshBasicMaterial({ transparent: true, opacity: 0.6 }));
       this.links[this.arm.tool].add(this.cone);
-      this.content.add(sheet, edge);
+      this.content.add(face, edge);
     },
+    // Move the links to these poses. `spray` has the fields of `Spray`, in view.py.
     pose(poses, spray) {
-      if (poses.length !== 16 * this.links?.length) return;
-      this.links.forEach((link, i) => link.matrix.fromArray(poses, 16 * i));
+      if (poses.length !== MATRIX_SIZE * this.links?.length) return;
+      this.links.forEach((link, i) => link.matrix.fromArray(poses, MATRIX_SIZE * i));
       this.arm.sticks.forEach(({ ends }, i) => {
-        const [a, b] = ends.map(([link, point]) => new THREE.Vector3(...point).applyMatrix4(this.links[link].matrix));
-        this.sticks[i].position.lerpVectors(a, b, 0.5);
-        this.sticks[i].scale.y = a.distanceTo(b) || 1e-9;
-        this.sticks[i].quaternion.setFromUnitVectors(Y, b.sub(a).normalize());
+        const [start, end] = ends.map(([link, point]) => vectorOf(point).applyMatrix4(this.links[link].matrix));
+        const stick = this.sticks[i];
+        stick.position.lerpVectors(start, end, 0.5);
+        stick.scale.y = start.distanceTo(end) || 1e-9;
+        stick.quaternion.setFromUnitVectors(Y_AXIS, end.sub(start).normalize());
       });
       this.spray = spray;
       if (this.cone && spray) {
-        this.cone.scale.set(spray[1], spray[0], spray[2]);
-        this.cone.quaternion.setFromUnitVectors(new THREE.Vector3(0, 0, -1), new THREE.Vector3(...(spray[4] ?? [0, 0, -1])));
-        this.cone.material.color.set(spray[3] ? "#e00000" : "#8793a0");
+        this.cone.scale.set(spray.width, spray.height, spray.length);
+        this.cone.quaternion.setFromUnitVectors(new THREE.Vector3(0, 0, -1), vectorOf(spray.direction));
+        this.cone.material.color.set(spray.is_on ? COLORS.sprayOn : COLORS.sprayOff);
       }
       this.draw();
     },
+    // Copy the picture that picture.js has just drawn onto the canvas in the scene.
     repaint(image) {
-      if (this.sheet.width !== image.width || this.sheet.height !== image.height) {
-        Object.assign(this.sheet, { width: image.width, height: image.height });
+      if (this.textureImage.width !== image.width || this.textureImage.height !== image.height) {
+        this.textureImage.width = image.width;
+        this.textureImage.height = image.height;
         this.texture.dispose(); // Its storage can't change size.
       }
-      this.sheet.getContext("2d").drawImage(image, 0, 0);
+      this.textureImage.getContext("2d").drawImage(image, 0, 0);
       this.texture.needsUpdate = true;
       this.draw();
     },
+    // The direction from the scene's centre to the camera, the camera's up, and its distance in radii.
+    viewpoint() {
+      if (this.canvas) return { direction: [0.1, -0.8, 1], up: [0, 0, 1], radii: 3 };
+      if (this.arm.up === "z") return { direction: [0.55, -1, 0.5], up: [0, 0, 1], radii: 4.2 };
+      return { direction: [0.3, 0.3, 1], up: [0, 1, 0], radii: 4.2 };
+    },
+    // Move the camera so that the arm, the canvas and the `passed` points are all in view.
     fit() {
       if (!this.links) return;
-      const { size, up } = this.arm;
-      const points = this.links.map((link) => new THREE.Vector3().setFromMatrixPosition(link.matrix));
-      const bounds = new THREE.Box3().setFromPoints([...points, ...[...(this.canvas ?? []), ...this.passed].map((p) => new THREE.Vector3(...p))]);
+      const { size } = this.arm;
+      const origins = this.links.map((link) => new THREE.Vector3().setFromMatrixPosition(link.matrix));
+      const others = [...(this.canvas ?? []), ...this.passed].map(vectorOf);
+      const bounds = new THREE.Box3().setFromPoints([...origins, ...others]);
       if (this.canvas) bounds.expandByScalar(size / 14); // The elbow swings out.
       const { center, radius } = bounds.getBoundingSphere(new THREE.Sphere());
-      const way = this.canvas ? [0.1, -0.8, 1] : up === "z" ? [0.55, -1, 0.5] : [0.3, 0.3, 1];
-      const distance = (this.canvas ? 3 : 4.2) * Math.max(radius, 0.45 * size) / Math.min(this.camera.aspect, 1);
-      this.camera.up.set(0, +(up === "y" && !this.canvas), +(up === "z" || !!this.canvas));
-      Object.assign(this.camera, { near: size / 100, far: 100 * (size + radius) });
-      this.camera.position.set(...way).setLength(distance).add(center);
+      const { direction, up, radii } = this.viewpoint();
+      const distance = (radii * Math.max(radius, 0.45 * size)) / Math.min(this.camera.aspect, 1);
+      this.camera.up.set(...up);
+      this.camera.near = size / 100;
+      this.camera.far = 100 * (size + radius);
+      this.camera.position.copy(vectorOf(direction).setLength(distance).add(center));
       this.controls?.dispose();
       this.controls = new OrbitControls(this.camera, this.renderer.domElement);
       this.controls.target.copy(center);
@@ -184,19 +264,21 @@ export default {
       this.camera.updateProjectionMatrix();
       this.draw();
     },
+    // Ask for a frame. A slow graphics card gets fewer, so that it never holds up the controls.
     draw() {
       if (this.pending || !this.links) return;
-      // A slow graphics card gets fewer frames, so that it never holds up the controls.
-      this.pending = setTimeout(() => requestAnimationFrame(() => {
-        const began = performance.now(), isSolid = this.solid && this.hasShapes;
-        for (const shape of this.shapes) shape.visible = isSolid;
-        // A bare body is one that its shapes do not show, as when its mesh is missing.
-        for (const bone of this.bones) bone.visible = !isSolid || bone.userData.bare;
-        for (const axes of this.axes) axes.visible = this.frames;
-        this.renderer.render(this.scene, this.camera);
-        this.pending = null;
-        setTimeout(() => (this.cost = performance.now() - began)); // Once the frame is composed.
-      }), Math.min(2 * (this.cost ?? 0), 200));
+      const delay = Math.min(2 * (this.frameTime ?? 0), MAX_FRAME_DELAY);
+      this.pending = setTimeout(() => requestAnimationFrame(this.renderFrame), delay);
+    },
+    renderFrame() {
+      const began = performance.now();
+      const isSolid = this.solid && this.hasShapes;
+      for (const shape of this.shapes) shape.visible = isSolid;
+      for (const mesh of this.skeleton) mesh.visible = !isSolid || mesh.userData.bare;
+      for (const axes of this.axes) axes.visible = this.frames;
+      this.renderer.render(this.scene, this.camera);
+      this.pending = null;
+      setTimeout(() => (this.frameTime = performance.now() - began)); // Once the frame is composed.
     },
   },
 };

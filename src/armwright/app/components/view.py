@@ -1,8 +1,9 @@
-"""An arm in 3D."""
+"""The 3D view of an arm."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from nicegui import ui
@@ -12,11 +13,23 @@ from armwright.lab.canvas import Canvas
 from armwright.type_aliases import Array
 
 
+class Spray(NamedTuple):
+    """The cone of paint at the tool. `direction` is in the tool's frame."""
+
+    height: float
+    width: float
+    length: float
+    is_on: bool
+    direction: Sequence[float]
+
+
 class ArmView(ui.element, component="view.js"):
+    """An arm in 3D, with the lab's canvas if there is one. `drawing` is the arm that it shows."""
+
     def __init__(self) -> None:
         super().__init__()
         self.drawing: Drawing | None = None
-        self._last: object = None
+        self._last_sent: object = None
         self.classes("view")
 
     def show(
@@ -26,30 +39,32 @@ class ArmView(ui.element, component="view.js"):
         canvas: Canvas | None = None,
         passing: Iterable[Array] = (),
     ) -> None:
-        """The view is fitted to hold the arm at the joint values in `passing` too."""
+        """Show an arm at `q`. The view is fitted to hold it at each pose in `passing` too."""
         self.drawing = drawing
-        self._last = None
-        self.props["passed"] = [
-            place for each in passing for place in drawing.link_origins(each).tolist()
-        ]
+        self._last_sent = None
+        passed = []
+        for pose in passing:
+            passed += drawing.link_origins(pose).tolist()
         self.props.update(
-            arm=drawing.scene, start=drawing.poses(q), canvas=canvas and _surface(canvas)
+            passed=passed,
+            arm=drawing.scene,
+            start=drawing.poses(q),
+            canvas=_surface(canvas) if canvas else None,
         )
         self.update()
 
-    def pose(self, q: Array, spray: tuple[object, ...] | None = None) -> None:
-        """Move the arm to these joint values.
-
-        `spray` is the cone's height, width and length, whether the gun is on, and optionally its
-        direction in the tool's frame, which is otherwise (0, 0, -1).
-        """
-        if self.drawing and (state := (self.drawing.poses(q), spray)) != self._last:
-            self._last = state
-            self.run_method("pose", *state)
+    def pose(self, q: Array, spray: Spray | None = None) -> None:
+        """Move the arm to these joint values, and show the gun's spray if there is one."""
+        if not self.drawing:
+            return
+        poses = self.drawing.poses(q)
+        if (poses, spray) != self._last_sent:
+            self._last_sent = (poses, spray)
+            self.run_method("pose", poses, spray._asdict() if spray else None)
 
 
 def _surface(canvas: Canvas) -> list[list[float]]:
-    """A grid of points, top row first."""
+    """Return a grid of points on the canvas, top row first."""
     count = 2 if canvas.shape == "flat" else 25
     left, bottom = canvas.position
     width, height = canvas.size

@@ -1,10 +1,13 @@
-"""Small pieces, in the app's own style. Whatever text they are given stays text."""
+"""Small widgets in the app's own style.
+
+Whatever text they are given stays text, and is not HTML.
+"""
 
 from __future__ import annotations
 
 import contextlib
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from nicegui import ui
 
@@ -12,7 +15,7 @@ from armwright.app.drive.drive_session import DriveSession
 from armwright.app.workspace import Workspace
 from armwright.errors import InputError
 
-Field = TypeVar("Field", bound=ui.element)
+Element = TypeVar("Element", bound=ui.element)
 
 FIELD_PROPS = "dense outlined options-dense hide-bottom-space"
 FIRST_CLICK_ONLY = "(event) => { if (event.detail <= 1) emit(); }"
@@ -20,39 +23,51 @@ FIRST_CLICK_ONLY = "(event) => { if (event.detail <= 1) emit(); }"
 
 
 def box(classes: str) -> ui.element:
+    """Create a `div` with these CSS classes."""
     return ui.element("div").classes(classes)
 
 
 def button(
     text: str,
-    action: Callable[..., Any] | None = None,
+    action: Callable[..., object] | None = None,
     icon: str | None = None,
     *,
     main: bool = False,
 ) -> ui.button:
-    made = ui.button(text, on_click=action, icon=icon).props("no-caps no-wrap dense")
-    return made.props("unelevated" if main or text.isupper() else "outline")
+    """Create a button.
+
+    It is filled if it is the `main` one or is in capitals, and else outlined.
+    """
+    is_filled = main or text.isupper()
+    element = ui.button(text, on_click=action, icon=icon).props("no-caps no-wrap dense")
+    return element.props("unelevated" if is_filled else "outline")
 
 
 def estop_button() -> ui.button:
-    """It has no handler here: connection.js hears every press on it, and sees to its delivery."""
+    """Create an E-stop button.
+
+    It has no handler here: connection.js hears every press on it, and sees to its delivery.
+    """
     return button("E-STOP").props("color=negative data-estop")
 
 
 def small_estop(drive_session: DriveSession) -> None:
-    """For wherever the large one is out of reach. It shows while the motors may be on."""
+    """Create an E-stop for where the large one is out of reach.
+
+    It shows while the motors may be on.
+    """
     estop_button().classes("small-estop").bind_visibility_from(drive_session, "may_have_power")
 
 
 def alarm(drive_session: DriveSession) -> None:
-    """What has stopped the arm, for wherever the Drive page's own status is out of sight."""
+    """Show what has stopped the arm, for wherever the Drive page's own status is out of sight."""
     ui.label().classes("alarm").props("role=alert").bind_text_from(drive_session, "alarm_text")
 
 
 def dialog_bar(
     drive_session: DriveSession, dialog: ui.dialog, closing_text: str, *, is_main: bool = True
 ) -> ui.element:
-    """The foot of a dialog, which covers the page's own E-stop and status."""
+    """Create a dialog's bottom bar, with an alarm and an E-stop, since it covers the page's."""
     alarm(drive_session)
     with box("bar") as bar:
         small_estop(drive_session)
@@ -60,7 +75,7 @@ def dialog_bar(
     return bar
 
 
-def preserve_typing(field: Field, key: str) -> Field:
+def preserve_typing(field: Element, key: str) -> Element:
     """Mark a text field, so that what is typed in it outlasts a lost connection.
 
     `key` names the field to the user, and finds it again after a reload: "arm.yaml: joint 2, a".
@@ -70,14 +85,14 @@ def preserve_typing(field: Field, key: str) -> Field:
     return field
 
 
-def labelled(element: Any, name: str) -> Any:
-    """For screen readers, where no label is shown."""
+def labelled(element: Element, name: str) -> Element:
+    """Name an element for screen readers, where no label is shown, and return the element."""
     element.props["aria-label"] = name
     return element
 
 
-def menu(text: str, icon: str, items: dict[str, str], choose: Callable[[str], Any]) -> None:
-    """`items` has each one's name and what it is."""
+def menu(text: str, icon: str, items: dict[str, str], choose: Callable[[str], object]) -> None:
+    """Create a button with a menu. `items` maps each item's name to its caption."""
     with button(text, icon=icon), ui.menu().props("auto-close"):
         for name, meaning in items.items():
             with ui.item(on_click=lambda name=name: choose(name)).props("dense"), ui.item_section():
@@ -87,6 +102,7 @@ def menu(text: str, icon: str, items: dict[str, str], choose: Callable[[str], An
 
 @contextlib.contextmanager
 def showing_errors(workspace: Workspace, label: ui.label) -> Iterator[None]:
+    """Clear a label, and show in it any `InputError` that the `with` block raises."""
     label.text = ""
     try:
         yield

@@ -11,12 +11,15 @@ from armwright.runtime import Config, load_config
 
 
 def load_with_digests(workspace: Workspace, name: str) -> tuple[Config, dict[str, str]]:
-    """Load a file, or the simulated rover for an empty name."""
+    """Load a teleoperation file, and return it with the checksums of all that was read.
+
+    An empty name loads the simulated rover.
+    """
     with InputFiles().recording() as inputs:
         config = load_config(workspace.path(name) if name else None)
     return config, checksums_of(workspace, name, inputs)
 
 
 def first_changed(workspace: Workspace, name: str, digests: Mapping[str, str]) -> str:
-    """An input of the file `name` that differs now, if one does. It may read large files."""
+    """Return an input of the file `name` that differs now, or "". It may read large files."""
     return next(iter(changed_inputs(workspace, name, digests)), "")

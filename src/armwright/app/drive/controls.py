@@ -21,11 +21,13 @@ _PLUS_AND_MINUS = {
     "yaw": ("J", "L"),
     "gripper": ("X", "Z"),
 }
-_DIGITS = 9
+_DIGIT_KEYS = 9  # The keys 1 to 9 go to the first stored poses.
 _TOGGLE_PROPS = "dense no-caps unelevated no-wrap"
 
 
 class DriveControls:
+    """The sticks, the choices of mode, frame and speed, the keys' legend and the pose buttons."""
+
     def __init__(self, drive_session: DriveSession, settings: DriveSettings) -> None:
         self._settings = settings
         self._config: Config | None = None
@@ -48,6 +50,7 @@ class DriveControls:
             self._poses = box("bar wrapping poses")
 
     def show_arm(self, config: Config | None) -> None:
+        """Offer the modes and the stored poses of an arm, or of none."""
         self._config = config
         self._shown_mode = ""
         modes = config.modes.enabled if config else tuple(MODES)
@@ -73,6 +76,7 @@ class DriveControls:
         self._held.refresh()
 
     def _set(self, name: str, value: str | float | None) -> None:
+        """Change one of the settings, and store them if it differs."""
         if value is not None and value != getattr(self._settings, name):
             setattr(self._settings, name, value)
             self._settings.save()
@@ -100,6 +104,7 @@ class DriveControls:
 
 
 def _key(meaning: str, *caps: str) -> None:
+    """Show the caps of some keys, and what they do."""
     with box("key"):
         for cap in caps:
             ui.label(cap).classes("cap")
@@ -107,12 +112,15 @@ def _key(meaning: str, *caps: str) -> None:
 
 
 def _pose_buttons(config: Config) -> None:
-    """They have no handlers here: held_controls.js hears them by their attributes."""
+    """Create a hold-to-run button for each stored pose.
+
+    They have no handlers here: held_controls.js hears them by their attributes.
+    """
     is_possible = "joint" in config.modes.enabled
     ui.label("Hold to go to" if is_possible else "Poses need the joint mode").classes("soft")
     for index, name in enumerate(config.arm.poses):
         pose = labelled(button(name).props(f"data-pose={index}"), f"Go to {name}")
         pose.enabled = is_possible
-        if index < _DIGITS:
+        if index < _DIGIT_KEYS:
             with pose.props(f"data-key=Digit{index + 1}"):
                 ui.label(str(index + 1)).classes("cap")

@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Literal
 
 from armwright.app.components.drawing import Drawing
 from armwright.app.drive.checksums import first_changed
@@ -30,12 +31,20 @@ _STOPPING_STATUS_TIMEOUT = (
 )
 _REFUSAL_TIME = 4.0  # Seconds for which a refusal is shown.
 
+_Phase = Literal["off", "starting", "arming", "on", "stopping"]
+
 
 @dataclass(frozen=True, eq=False)
 class TeleopRun:
-    """One start of an arm. `name` is its file, or empty for the simulated rover.
+    """One run of teleoperation, from Start until the motors are off.
 
-    `digests` has the checksums of the files that it was started from.
+    Attributes:
+        name: The teleoperation file, which is empty for the simulated rover.
+        teleop: The running supervisor.
+        client: The input through which the app sends E-stop and Clear.
+        drawing: The arm, for the 3D view.
+        timing: Whether the loop keeps its rate.
+        digests: The checksums of the files that the run was started from.
     """
 
     name: str
@@ -54,6 +63,8 @@ class DriveSession:
         name: The file of the arm that is starting or running, or that ran last.
         estop_count: How often a page's E-stop has been pressed.
         crash: Why the last run ended, if nobody asked it to.
+        joystick: The supervisor's latest note about the joystick.
+        messages: The latest lines for the Messages tab.
     """
 
     def __init__(self) -> None:
@@ -63,7 +74,7 @@ class DriveSession:
         self.crash = ""
         self.joystick = ""
         self.messages: collections.deque[str] = collections.deque(maxlen=100)
-        self._phase = "off"  # Or starting, arming, on or stopping.
+        self._phase: _Phase = "off"
         self._is_estopped = False
         self._fault = ""  # The causes of a fault that is yet to be cleared.
         self._last_status_time = 0.0
@@ -73,7 +84,7 @@ class DriveSession:
         self._seen_press_ids: collections.deque[str] = collections.deque(maxlen=100)
         self._listener: threading.Thread | None = None
         self._start_stop_lock = threading.Lock()  # Held for the whole of a start or a stop.
-        self._latch_lock = threading.Lock()
+        self._latch_lock = threading.Lock()  # Keeps an E-stop from racing a change of phase.
 
     @property
     def may_have_power(self) -> bool:
@@ -94,7 +105,7 @@ class DriveSession:
 
     @property
     def status(self) -> Status | None:
-        """The supervisor's latest, while the motors are on."""
+        """The supervisor's latest status, or None unless the motors are on."""
         return self.run.teleop.status if self.run and self._phase == "on" else None
 
     @property
@@ -118,8 +129,10 @@ class DriveSession:
         if self._is_silent:
             return "The supervisor does not answer, so no E-stop reaches it. Use the wired one."
         if status := self.status:
+            if not status.latched:
+                return ""
             kind = "The E-stop" if status.state == "estop" else "A fault"
-            return f"{kind} has latched: {'; '.join(status.errors)}." if status.latched else ""
+            return f"{kind} has latched: {'; '.join(status.errors)}."
         if not self.is_latched:
             return self.crash
         kind = "The E-stop" if self._is_estopped else "A fault"
@@ -140,18 +153,19 @@ class DriveSession:
 
     @property
     def _is_silent(self) -> bool:
+        """Whether the supervisor has sent no status for so long that it counts as hung."""
         silence = time.perf_counter() - self._last_status_time
         return self._phase in ("on", "stopping") and silence > self._status_timeout
 
     def changed_since_start(self, workspace: Workspace) -> str:
-        """A file that the running arm was started from, and that differs now. It may be slow."""
+        """Return a file of the running arm that has changed since Start, or "". It may be slow."""
         run = self.run
         if not run or self._phase not in ("on", "stopping"):
             return ""
         return first_changed(workspace, run.name, run.digests)
 
     def ignore_late(self, button: str) -> None:
-        """Tell that a press of this button was on its way for too long to be obeyed."""
+        """Tell the user that a press of this button arrived too late to be obeyed."""
         text = f"{button} came late, and was ignored. Press it again."
         self.messages.append(text)
         self._show_refusal(text)
@@ -195,6 +209,7 @@ class DriveSession:
                 _press_and_release(self.run.client)
 
     def clear(self) -> None:
+        """Ask the supervisor to clear its latch or, with the motors off, clear this one."""
         with self._latch_lock:
             if self.run and self._phase == "on":
                 self.run.client.send(ClearEStop())
@@ -204,6 +219,7 @@ class DriveSession:
                 self.crash = ""
 
     def _arm(self, name: str, config: Config, digests: Mapping[str, str]) -> None:
+        """Start the supervisor. An E-stop that comes meanwhile cancels the start, or latches."""
         self.name = name
         self.crash = ""
         self._phase = "starting"
@@ -220,7 +236,14 @@ class DriveSession:
             self._phase = "off"
             raise
         timing = RecentTiming(config.safety.rate)
-        run = TeleopRun(name, teleop, teleop.client("app"), drawing, timing, digests)
+        run = TeleopRun(
+            name=name,
+            teleop=teleop,
+            client=teleop.client("app"),
+            drawing=drawing,
+            timing=timing,
+            digests=digests,
+        )
         with self._latch_lock:
             if self._is_estopped:  # It was pressed while the drives were being armed.
                 _press_and_release(run.client)
@@ -232,6 +255,7 @@ class DriveSession:
         self._listener.start()
 
     def _listen(self, run: TeleopRun) -> None:
+        """Follow the supervisor's statuses until it ends. This runs in its own thread."""
         teleop = run.teleop
         statuses = teleop.statuses()
         start = teleop.status.time
@@ -245,6 +269,7 @@ class DriveSession:
         self._finish(teleop)
 
     def _follow_latch(self, status: Status) -> None:
+        """Copy the supervisor's latch, so that it outlasts the run."""
         if status.state == "estop":
             self._is_estopped = True
         elif status.latched:
@@ -254,6 +279,7 @@ class DriveSession:
             self._fault = ""
 
     def _log_events(self, events: tuple[Event, ...], start: float) -> None:
+        """Add events to the messages, with their times counted from `start`."""
         for event in events:
             if event.kind == "joystick":
                 self.joystick = event.text
@@ -270,7 +296,7 @@ class DriveSession:
         self._refusal_expiry = time.perf_counter() + _REFUSAL_TIME
 
     def _finish(self, teleop: Teleop) -> None:
-        """Tell a crash from an end that was asked for."""
+        """Close a run that has ended, and tell a crash from an end that was asked for."""
         crash = ""
         try:
             teleop.close()
@@ -288,6 +314,7 @@ class DriveSession:
 
 
 def _press_and_release(client: Client) -> None:
+    """Press and release the E-stop, which stays latched until it is cleared."""
     client.send(EStop())
     client.send(EStop(False))
 

@@ -10,8 +10,12 @@ from armwright.app.drive.drive_session import DriveSession
 from armwright.app.drive.file_check import FileChecker, Findings
 from armwright.app.workspace import Workspace
 
+_CHECK_PERIOD = 0.3  # Seconds between two looks at whether the file has changed.
+
 
 class FileDialog:
+    """A dialog that edits a teleoperation file, and checks it after each change."""
+
     def __init__(
         self, workspace: Workspace, drive_session: DriveSession, checker: FileChecker
     ) -> None:
@@ -25,7 +29,7 @@ class FileDialog:
                 self._heading = ui.label().classes("count").props("role=status")
                 self._list = box("")
             dialog_bar(drive_session, self._dialog, "Done")
-        ui.timer(0.3, self._check)
+        ui.timer(_CHECK_PERIOD, self._check)
 
     @property
     def is_open(self) -> bool:
@@ -45,7 +49,7 @@ class FileDialog:
 
     @property
     def _version(self) -> object:
-        """Changes when the open file does. The editor saves each keystroke."""
+        """A value that changes when the open file does. The editor saves each keystroke."""
         return self._editor.name, self._workspace.stamp(self._editor.name)
 
     async def _check(self) -> None:
@@ -59,7 +63,7 @@ class FileDialog:
             self._show(findings)
 
     def _show_checking(self) -> None:
-        """The last errors stay, in grey, for the user to read while mending them."""
+        """Say that a check is running. The last errors stay, in grey, to be read meanwhile."""
         self._heading.text = "Checking…"
         self._findings.classes(replace="findings checking")
 

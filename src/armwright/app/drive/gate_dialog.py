@@ -15,8 +15,12 @@ from armwright.app.reports import StoredReport, find_report
 from armwright.app.threads import run_in_new_thread
 from armwright.app.workspace import Workspace
 
+_REFRESH_PERIOD = 0.4  # Seconds.
+
 
 class _GateState(NamedTuple):
+    """What is known of one file's gate: its report, its latest error, and whether they hold."""
+
     report: StoredReport | None
     change: str  # Why the report is out of date, if it is.
     changed_since_start: str  # A file of the running arm that differs now, if one does.
@@ -29,7 +33,10 @@ class _GateState(NamedTuple):
 
 
 class GateDialog:
-    """`chosen` gives the name of the file that the page has chosen."""
+    """A dialog with the gate's progress, verdict and report, and the button that opens it.
+
+    `chosen` returns the name of the file that the page has chosen.
+    """
 
     def __init__(
         self,
@@ -49,7 +56,7 @@ class GateDialog:
             self._report = ReportFrame()
             dialog_bar(drive_session, self._dialog, "Close")
         self.reset()
-        ui.timer(0.4, self._refresh)
+        ui.timer(_REFRESH_PERIOD, self._refresh)
 
     def reset(self) -> None:
         """Forget what is shown, since another file has been chosen."""
@@ -60,6 +67,7 @@ class GateDialog:
         self._report_button.disable()
 
     async def run(self) -> None:
+        """Start the gate on the chosen file, and open the dialog."""
         name = self._chosen()
         state = await run_in_new_thread(self._look_up, name)
         self._gates.start(name, is_repeat=state.is_current)
@@ -99,16 +107,22 @@ class GateDialog:
             self._report.show(None)
 
     def _look_up(self, name: str) -> _GateState:
+        """Find the state of a file's gate. This may read large files, so call it in a thread."""
         report = find_report(self._workspace, "gate", name)
         change = report.change(self._workspace) if report else ""
         job = self._gates.job(name)
         has_error = self._gates.has_error(name, report, is_current=bool(report and not change))
+        error = ""
+        error_change = ""
+        if has_error and job:
+            error = job.failure.message if job.failure else ""
+            error_change = job.change()
         return _GateState(
             report=report,
             change=change,
             changed_since_start=self._drive_session.changed_since_start(self._workspace),
-            error=job.failure.message if has_error and job and job.failure else "",
-            error_change=job.change() if has_error and job else "",
+            error=error,
+            error_change=error_change,
         )
 
     def _show_verdict(self, report: StoredReport, state: _GateState) -> None:

@@ -12,7 +12,7 @@ _MAX_RUNNING = 2
 
 
 class GateRuns:
-    """A file is given by its name, which is empty for the simulated rover."""
+    """The latest run of the gate on each file. The simulated rover's file name is empty."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
@@ -20,35 +20,35 @@ class GateRuns:
         self._is_repeat: dict[str, bool] = {}
 
     def job(self, name: str) -> Job | None:
-        """The file's latest run since the app started."""
+        """Return the file's latest run since the app started."""
         return self._jobs.get(name)
 
     def has_error(self, name: str, report: StoredReport | None, *, is_current: bool) -> bool:
-        """Whether the latest run gave no verdict. Its error hides a report only until it is mended.
+        """Return whether the latest run gave no verdict, and its error is still to be shown.
 
-        `report` is the file's report, and `is_current` whether that is up to date. It may read
-        large files.
+        An error hides a report only until it is mended. `report` is the file's report, and
+        `is_current` is whether that is up to date. This may read large files.
         """
         job = self.job(name)
         if not job or not job.failure:
             return False
-        is_restored = is_current and not self._is_repeat[name]
-        return not (report and (is_restored or job.change()))
+        if not report:
+            return True
+        is_restored = is_current and not self._is_repeat[name]  # The files are the report's again.
+        return not (is_restored or job.change())
 
     def start(self, name: str, *, is_repeat: bool) -> None:
         """Run the gate on a file, unless it is running on that file as it is now.
 
         `is_repeat` is whether the file has a report that is up to date.
         """
-        if (earlier := self.job(name)) and earlier.is_running:
+        earlier = self.job(name)
+        if earlier and earlier.is_running:
             if not earlier.change():
                 return
             earlier.stop()
-        others = [
-            other or ROVER_LABEL
-            for other, job in self._jobs.items()
-            if job.is_running and other != name
-        ]
+        running = [other for other, job in self._jobs.items() if job.is_running]
+        others = [other or ROVER_LABEL for other in running if other != name]
         if len(others) >= _MAX_RUNNING:
             raise InputError(
                 f"The gate is still running for {' and for '.join(others)}",

@@ -14,6 +14,8 @@ from armwright.runtime import Config, Status
 
 
 class Bar:
+    """A horizontal gauge, on which a point or a stretch is marked."""
+
     def __init__(self) -> None:
         with box("gauge"):
             self._mark = box("mark")
@@ -29,6 +31,8 @@ class Bar:
 
 
 class _Row(NamedTuple):
+    """The elements that show one joint."""
+
     place: Bar
     position: ui.label
     speed: ui.label
@@ -55,7 +59,7 @@ class JointGauges:
             if math.isfinite(high - low):
                 place = (q - low) / (high - low)
             else:
-                place = (q / math.tau + 0.5) % 1
+                place = (q / math.tau + 0.5) % 1  # The bar spans one turn, with 0 in the middle.
             is_near = near_end(config, j, q, qd) is not None
             row.place.show(place, place, is_near)
             row.position.text = joint_text(config, j, q)
@@ -79,7 +83,10 @@ class JointGauges:
         return _Row(place, position, speed)
 
     def _jog_button(self, j: int, label: str, icon: str, way: int) -> None:
-        """It has no handler here: held_controls.js hears it by its attributes."""
+        """Create a hold-to-run button that moves joint `j` in the direction `way`, 1 or -1.
+
+        It has no handler here: held_controls.js hears it by its attributes.
+        """
         config = self._config
         jog = ui.button(icon=icon).props(f"flat dense round size=sm data-joint={j} data-way={way}")
         jog.enabled = "joint" in config.modes.enabled or config.arm.joint_names[j] == config.gripper
@@ -87,7 +94,7 @@ class JointGauges:
 
 
 def tool_text(config: Config, status: Status) -> str:
-    """The tool's position and orientation in the base frame, on two lines."""
+    """Return the tool's position and orientation in the base frame, on two lines."""
     pose = config.arm.pose(status.q)
     position = [f"{axis} {x:z.3f} m" for axis, x in zip("xyz", pose[:3, 3], strict=True)]
     return f"Tip  {'   '.join(position)}\n{angles_text(pose, 1)}"

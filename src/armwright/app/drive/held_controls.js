@@ -1,14 +1,26 @@
 // The keyboard, two sticks and the hold-to-run buttons. While any is held, it streams what is asked
 // for. It lets go of all of them when the page loses the focus or the connection, or on an E-stop.
 const KEYS = {
-  KeyW: { x: 1 }, KeyS: { x: -1 }, KeyA: { y: 1 }, KeyD: { y: -1 }, KeyR: { z: 1 }, KeyF: { z: -1 },
-  KeyO: { roll: 1 }, KeyU: { roll: -1 }, KeyI: { pitch: 1 }, KeyK: { pitch: -1 }, KeyJ: { yaw: 1 }, KeyL: { yaw: -1 },
-  KeyX: { gripper: 1 }, KeyZ: { gripper: -1 },
+  KeyW: { x: 1 },
+  KeyS: { x: -1 },
+  KeyA: { y: 1 },
+  KeyD: { y: -1 },
+  KeyR: { z: 1 },
+  KeyF: { z: -1 },
+  KeyO: { roll: 1 },
+  KeyU: { roll: -1 },
+  KeyI: { pitch: 1 },
+  KeyK: { pitch: -1 },
+  KeyJ: { yaw: 1 },
+  KeyL: { yaw: -1 },
+  KeyX: { gripper: 1 },
+  KeyZ: { gripper: -1 },
 };
 const PERIOD = 40; // ms
 const STALL = 200; // ms. The usual watchdog stops the arm after this.
 const STALL_SHOWN = 3000; // ms
-const DEAD_ZONE = 0.15;
+const DEAD_ZONE = 0.15; // As a share of a stick's full deflection.
+const FULL_DEFLECTION = 0.35; // As a share of a stick's width.
 const TOUCH_DELAY = 200; // ms. A finger must rest on a button for this long, so that a swipe only scrolls.
 const HOLD_BUTTON = "[data-joint], [data-pose]";
 
@@ -52,7 +64,10 @@ export default {
   props: { names: Object, reason: String },
   emits: ["held", "released"],
   data: () => ({
-    sticks: [{ left: "y", up: "x", at: [0, 0] }, { left: "yaw", up: "z", at: [0, 0] }],
+    sticks: [
+      { left: "y", up: "x", at: [0, 0] },
+      { left: "yaw", up: "z", at: [0, 0] },
+    ],
     isConnected: true,
     keyReason: "",
     hasModifier: false,
@@ -66,11 +81,13 @@ export default {
       if (this.hasDropped) return "The controls are dead. Let go of everything, and press again.";
       if (this.keyReason) return `The keys are dead. ${this.keyReason}`;
       if (this.hasModifier) return "The keys are dead. Ctrl, Alt or Meta is held.";
-      return this.isStalling ? "This computer draws the page too slowly, so the arm may stop and start. Try a smaller window." : "";
+      return this.isStalling
+        ? "This computer draws the page too slowly, so the arm may stop and start. Try a smaller window."
+        : "";
     },
   },
   mounted() {
-    this.held = new Map();
+    this.held = new Map(); // The request of each key, pointer or stick that is held.
     this.lastSent = 0;
     this.lastStall = -Infinity;
     this.dropped = new Set(); // What is still pressed, but no longer counts.
@@ -123,15 +140,17 @@ export default {
       const button = this.pointers.get(name)?.button;
       if (button && !button.contains(document.elementFromPoint(clientX, clientY))) this.release(name);
     },
+    // Take hold of stick `i`.
     grab(i, event) {
       event.currentTarget.setPointerCapture(event.pointerId);
       this.press(i, this.push(i, event));
     },
+    // Move stick `i` to the pointer, and return its request.
     push(i, event) {
       const box = event.currentTarget.getBoundingClientRect();
       const stick = this.sticks[i];
       const offset = [(event.clientX - box.x) / box.width - 0.5, (event.clientY - box.y) / box.height - 0.5];
-      stick.at = offset.map((x) => x / Math.max(0.35, Math.hypot(...offset)));
+      stick.at = offset.map((x) => x / Math.max(FULL_DEFLECTION, Math.hypot(...offset)));
       const [left, up] = stick.at.map((x) => (Math.abs(x) < DEAD_ZONE ? 0 : -x));
       const request = { shares: { [stick.left]: left, [stick.up]: up } };
       if (this.held.has(i)) this.held.set(i, request);
@@ -153,17 +172,20 @@ export default {
       this.dropped.delete(name);
       if (this.held.delete(name) && !this.held.size) this.$emit("released");
     },
+    // Release everything, and say so until the user has let go of it.
     drop() {
       for (const name of [...this.held.keys(), ...this.pointers.keys()]) {
         this.release(name);
         this.dropped.add(name);
       }
     },
+    // Release everything, when the events of its real release may never come.
     forget() {
       this.drop();
       this.dropped.clear();
       if (!document.hasFocus()) this.hasModifier = false;
     },
+    // Send the sum of all that is held. `first` marks the first message of a hold.
     send(first) {
       if (!first && performance.now() - this.lastSent > STALL) this.lastStall = performance.now();
       this.lastSent = performance.now();

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import NamedTuple
 
 from nicegui import ui
 from nicegui.events import GenericEventArguments
 
-from armwright.app.components.connection import MAX_MESSAGE_AGE, age_of
+from armwright.app.components.connection import MAX_MESSAGE_AGE, Stamped, age_of
 from armwright.app.drive.drive_session import DriveSession, TeleopRun
 from armwright.app.drive.settings import DriveSettings
 from armwright.runtime import Client, Config, Jog, JointGoal, Leave, Twist
@@ -28,8 +28,28 @@ _WHY_DISABLED = {
 }
 
 
+class _Held(Stamped):
+    """What `held_controls.js` sends again and again while anything is held."""
+
+    first: bool
+    """Whether this is the first message of a hold."""
+    shares: dict[str, float]
+    """The share of the speed that is asked for, by axis or by "joint INDEX"."""
+    pose: int | None
+    """The index of the stored pose whose button is held, if one is."""
+
+
+class _Conditions(NamedTuple):
+    """All that must stay as it was at the first press, for a hold to go on."""
+
+    run: TeleopRun | None
+    estop_count: int
+    mode: str
+    frame: str
+
+
 def names_of_axes(config: Config, mode: str) -> dict[str, str]:
-    """What each pair of keys moves in a mode, by the axis that it moves in end-effector mode."""
+    """Return what each pair of keys moves in a mode, by its axis in end-effector mode."""
     gripper = {"gripper": config.gripper} if config.gripper else {}
     if mode == "end_effector":
         return {axis: axis for axis in (*_LINEAR, *_ANGULAR)} | gripper
@@ -38,7 +58,9 @@ def names_of_axes(config: Config, mode: str) -> dict[str, str]:
 
 
 class HeldControls(ui.element, component="held_controls.js"):
-    """A hold lasts from the first press until everything is released.
+    """Turns what is held down in the browser into commands for the supervisor.
+
+    A hold lasts from the first press until everything is released.
 
     Only its first message takes control, and a hold that anything has interrupted stays dead. So
     the arm never resumes by itself after a stop, a change of mode or a lost connection.
@@ -50,10 +72,8 @@ class HeldControls(ui.element, component="held_controls.js"):
         self._settings = settings
         self._run: TeleopRun | None = None
         self._input_client: Client | None = None
-        self._conditions_at_press: tuple[object, ...] | None = (
-            None  # How things stood at the first press.
-        )
-        self._least_age = math.inf
+        self._conditions_at_press: _Conditions | None = None
+        self._least_age = math.inf  # The shortest time that a message of this hold has taken.
         self._last_sent = 0.0
         self._needs_fresh_press = False
         self.props["names"] = {}
@@ -63,12 +83,15 @@ class HeldControls(ui.element, component="held_controls.js"):
 
     def refresh(self) -> None:
         """Tell the browser why the controls are dead, if they are."""
-        reason = self._why_disabled() or (_PRESS_AGAIN if self._needs_fresh_press else "")
+        reason = self._why_disabled()
+        if not reason and self._needs_fresh_press:
+            reason = _PRESS_AGAIN
         if reason != self.props["reason"]:
             self.props["reason"] = reason
             self.update()
 
     def _why_disabled(self) -> str:
+        """Return why this page can't move the arm now, or "" if it can."""
         state = self._drive_session.state
         if state == "crashed" and self._drive_session.is_latched:
             return "The supervisor has ended. Press Clear, and then Start."
@@ -77,32 +100,31 @@ class HeldControls(ui.element, component="held_controls.js"):
         if reason := _WHY_DISABLED.get(state):
             return reason
         status = self._drive_session.status
-        own_name = (
-            self._input_client.name
-            if self._input_client and self._run is self._drive_session.run
-            else None
-        )
+        own_name = None
+        if self._input_client and self._run is self._drive_session.run:
+            own_name = self._input_client.name
         if status and status.holder not in (None, own_name):
             return f"Another input, '{status.holder}', has control."
         return ""
 
-    def _conditions(self) -> tuple[object, ...]:
-        drive_session = self._drive_session
-        return (
-            drive_session.run,
-            drive_session.estop_count,
-            self._settings.mode,
-            self._settings.frame,
+    def _conditions(self) -> _Conditions:
+        return _Conditions(
+            run=self._drive_session.run,
+            estop_count=self._drive_session.estop_count,
+            mode=self._settings.mode,
+            frame=self._settings.frame,
         )
 
     def _release(self) -> None:
+        """End the hold, and give up control of the arm."""
         self._conditions_at_press = None
         self._needs_fresh_press = False
         if self._input_client:
             self._input_client.send(Leave())
 
     def _on_held(self, event: GenericEventArguments) -> None:
-        message = event.args
+        """Pass a message on to the supervisor, unless it is late or its hold was interrupted."""
+        message: _Held = event.args
         age = age_of(message)
         if message["first"]:
             self._conditions_at_press = self._conditions()
@@ -126,20 +148,22 @@ class HeldControls(ui.element, component="held_controls.js"):
         self._last_sent = message["sent"]
         self._send(run, message)
 
-    def _send(self, run: TeleopRun, message: dict[str, Any]) -> None:
+    def _send(self, run: TeleopRun, message: _Held) -> None:
         if not self._input_client or self._run is not run:
             self._run = run
             self._input_client = run.teleop.client("page")
         command = self._command(run.teleop.config, message)
-        if message["first"]:
+        if message["first"]:  # An input takes control with a command to stand still.
             self._input_client.send(Twist() if isinstance(command, Twist) else Jog())
         self._input_client.send(command)
 
-    def _command(self, config: Config, message: dict[str, Any]) -> Jog | JointGoal | Twist:
+    def _command(self, config: Config, message: _Held) -> Jog | JointGoal | Twist:
+        """Return the command for what is held. A stored pose goes before all else."""
         settings = self._settings
         poses = list(config.arm.poses)
-        if message["pose"] in range(len(poses)):
-            return JointGoal(poses[message["pose"]], speed=settings.speed)
+        pose_index = message["pose"]
+        if pose_index is not None and pose_index in range(len(poses)):
+            return JointGoal(poses[pose_index], speed=settings.speed)
         shares = {
             axis: settings.speed * max(-1.0, min(float(share), 1.0))
             for axis, share in message["shares"].items()

@@ -13,14 +13,16 @@ _NEAR_CLEARANCE = 3.0  # Times the least that is allowed.
 
 
 def joint_text(config: Config, j: int, value: float, digits: int = 1) -> str:
-    """A joint's position or travel, in degrees or millimetres."""
+    """Return a joint's position or travel, in degrees or millimetres."""
     if config.arm.joint_types[j] == "revolute":
         return f"{math.degrees(value):z.{digits}f}°"
     return f"{1000 * value:z.{digits}f} mm"
 
 
 def near_end(config: Config, j: int, q: float, qd: float) -> int | None:
-    """The end of its soft range that a joint is near or will soon reach: 0, 1 or None.
+    """Return the end of its soft range that a joint is near or will soon reach.
+
+    The lower end is 0, the upper end is 1, and None is neither.
 
     A gripper is meant to reach its ends, so it is never near one.
     """
@@ -38,19 +40,21 @@ def near_end(config: Config, j: int, q: float, qd: float) -> int | None:
 
 
 def range_warnings(config: Config, q: Array, qd: Array) -> list[str]:
-    """A sentence for each joint that is near an end of its range."""
+    """Return a sentence for each joint that is near an end of its range."""
     warnings = []
     for j, name in enumerate(config.arm.joint_names):
         end = near_end(config, j, q[j], qd[j])
         if end is None:
             continue
         limit = config.limits.range[j, end]
-        left = limit - q[j] if end else q[j] - limit
-        distance = joint_text(config, j, abs(left))
-        if distance == joint_text(config, j, 0):
+        room = limit - q[j] if end == 1 else q[j] - limit
+        distance = joint_text(config, j, abs(room))
+        if distance == joint_text(config, j, 0):  # It rounds to zero.
             where = "at"
+        elif room > 0:
+            where = f"{distance} from"
         else:
-            where = f"{distance} from" if left > 0 else f"{distance} past"
+            where = f"{distance} past"
         warnings.append(f"{name} is {where} its limit of {joint_text(config, j, limit)}.")
     return warnings
 
@@ -58,9 +62,10 @@ def range_warnings(config: Config, q: Array, qd: Array) -> list[str]:
 def warnings_in_order(
     config: Config, status: Status, near_collision: str, *, is_slow: bool
 ) -> list[str]:
-    """The most urgent come first, since a small screen may have no room for the last."""
+    """Return all warnings, most urgent first, since a small screen may cut off the last."""
     warnings = [near_collision] if near_collision else []
-    if limits := [limit for limit in status.limits if not limit.startswith("acceleration")]:
+    limits = [limit for limit in status.limits if not limit.startswith("acceleration")]
+    if limits:
         warnings.append(f"Limited by {', '.join(limits)}.")
     if is_slow:
         warnings.append("This computer is too slow.")
@@ -68,7 +73,7 @@ def warnings_in_order(
 
 
 def clearance_texts(config: Config, q: Array) -> tuple[str, str]:
-    """The least distance between the arm's links with its limit, and a warning if they are near."""
+    """Return a text of the least distance between links, and a warning if they are near."""
     limit = config.limits.clearance
     if limit is None:
         return "Self-collision is not checked.", ""

@@ -1,4 +1,4 @@
-"""The runtime's console: choose an arm, start it, and drive it."""
+"""The Drive page, where a user chooses an arm, starts it, and drives it."""
 
 from __future__ import annotations
 
@@ -22,8 +22,13 @@ from armwright.examples.catalog import example_files
 from armwright.runtime import TeleopError
 from armwright.runtime.drivers.driver_types import SIMULATED
 
+_REFRESH_PERIOD = 0.05  # Seconds.
+_FILE_CHECK_PERIOD = 0.4  # Seconds between two checks of the running arm's files.
+
 
 class DrivePage:
+    """The Drive page of one tab. The first visit starts the chosen arm, if it is simulated."""
+
     def __init__(
         self,
         workspace: Workspace,
@@ -46,8 +51,8 @@ class DrivePage:
             self._panel = StatusPanel(drive_session, self._start_if_saved)
         self._file_dialog = FileDialog(workspace, drive_session, checker)
         self._refresh()
-        ui.timer(0.05, self._refresh)
-        ui.timer(0.4, self._check_files)
+        ui.timer(_REFRESH_PERIOD, self._refresh)
+        ui.timer(_FILE_CHECK_PERIOD, self._check_files)
         if not drive_session.run:
             ui.timer(0, lambda: self._start(only_simulated=True), once=True)
 
@@ -68,8 +73,8 @@ class DrivePage:
             self._file_menu = FileMenu(
                 self._workspace,
                 self._drive_session,
-                lambda: self._chosen,
-                self._reopen,
+                chosen=lambda: self._chosen,
+                choose=self._reopen,
                 starter=_starter,
             )
             button("Run the gate", self._run_gate, "fact_check")
@@ -111,7 +116,10 @@ class DrivePage:
             await self._gate.run()
 
     async def _start_if_saved(self, unsaved: list[str]) -> None:
-        """The arm must not start under limits other than those that the user last saw."""
+        """Start the arm, unless its file is among those with unsaved typing.
+
+        The arm must not start under limits other than those that the user last saw.
+        """
         if self._chosen in unsaved:
             self._problem.text = (
                 f"The arm did not start, since what you typed in {self._chosen} is not saved yet."
@@ -120,7 +128,10 @@ class DrivePage:
             await self._start()
 
     async def _start(self, *, only_simulated: bool = False) -> None:
-        """Real motors are armed only by the button."""
+        """Load the chosen file, and start its arm.
+
+        Real motors are armed only by the button, so any other start passes `only_simulated`.
+        """
         if self._is_loading or self._drive_session.may_have_power:
             return
         name = self._chosen
@@ -147,6 +158,7 @@ class DrivePage:
                 self._is_loading = False
 
     async def _check_files(self) -> None:
+        """Warn if a file of the running arm has changed since Start."""
         if changed := await run_in_new_thread(
             self._drive_session.changed_since_start, self._workspace
         ):
@@ -189,5 +201,5 @@ class DrivePage:
 
 
 def _starter(name: str) -> bytes | None:
-    """Every file of this page can start again from the one that New makes."""
+    """Return the text that New makes. Every file of this page can start again from it."""
     return example_files("teleop")[0].read_bytes() if name else None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+from typing import NamedTuple
 
 from armwright.runtime.signals import Timing
 
@@ -12,18 +13,25 @@ _MAX_LATE_SHARE = 0.1  # As a share of the ticks.
 _MIN_RATE_SHARE = 0.85  # As a share of the rate that the file asks for.
 
 
+class _Sample(NamedTuple):
+    """The time of one tick, and the loop's counts up to it."""
+
+    time: float
+    timing: Timing
+
+
 class RecentTiming:
-    """`warning` is a sentence while the loop is too slow, and otherwise empty."""
+    """Watches the loop's ticks. `warning` is a sentence while it is too slow, and else empty."""
 
     def __init__(self, rate: float) -> None:
         self._rate = rate
-        self._samples: collections.deque[tuple[float, Timing]] = collections.deque()
+        self._samples: collections.deque[_Sample] = collections.deque()
         self.warning = ""
 
     def add(self, time: float, timing: Timing) -> None:
         """Take in one tick: its time in seconds, and the loop's counts since its start."""
-        self._samples.append((time, timing))
-        while len(self._samples) > 2 and time - self._samples[1][0] >= _WINDOW:
+        self._samples.append(_Sample(time, timing))
+        while len(self._samples) > 2 and time - self._samples[1].time >= _WINDOW:
             self._samples.popleft()
         earlier_time, earlier = self._samples[0]
         if time - earlier_time < _MIN_SPAN:

@@ -28,7 +28,11 @@ _STAMPED_CLICK = """(event) => {
 
 
 class StatusPanel:
-    """`start` starts the arm that the page has chosen. It is told which files are not saved."""
+    """The buttons that start and stop the arm, and the supervisor's state and readings.
+
+    `start` starts the arm that the page has chosen. It is called with the names of the files that
+    have unsaved typing.
+    """
 
     def __init__(
         self, drive_session: DriveSession, start: Callable[[list[str]], Awaitable[None]]
@@ -42,6 +46,7 @@ class StatusPanel:
             self._build_readings()
 
     def show_arm(self, config: Config | None) -> None:
+        """Build the gauges for an arm, or remove them for None."""
         self._config = config
         self._readings.visible = bool(config)
         self._joints.clear()
@@ -57,7 +62,7 @@ class StatusPanel:
             self._stick_gauges = StickGauges(config)
 
     def refresh(self, *, is_loading: bool) -> None:
-        """`is_loading` is whether this page is reading a file, to start its arm."""
+        """Show the present state. `is_loading` is whether this page is loading an arm to start."""
         drive_session = self._drive_session
         status = drive_session.status
         state = "starting" if is_loading and drive_session.state == "off" else drive_session.state
@@ -124,7 +129,7 @@ class StatusPanel:
             await self._start_arm(event.args.get("unsaved", []))
 
     def _on_clear(self, event: GenericEventArguments) -> None:
-        """A Clear that was on its way must not undo an E-stop that overtook it."""
+        """Clear the latch, unless the press is late or an E-stop overtook it on its way."""
         if (
             age_of(event.args) > MAX_MESSAGE_AGE
             or event.args["presses"] != self._drive_session.estop_count

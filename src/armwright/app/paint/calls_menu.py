@@ -13,7 +13,7 @@ _HINT = "Scroll on for the matrix syntax, the maths and Python. Click an entry t
 
 
 def calls_menu() -> None:
-    """A click on an entry copies its example."""
+    """Create the Calls button and its menu. A click on an entry copies its example."""
     with button("Calls", icon="help_outline"):
         menu = ui.menu().props("auto-close").classes("calls")
     with menu:

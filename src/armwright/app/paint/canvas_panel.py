@@ -14,6 +14,8 @@ from armwright.lab.scores import Score
 
 
 class CanvasPanel:
+    """The picture of a run's canvas, with its scores or a hint at why there are none."""
+
     def __init__(self) -> None:
         self._shown: object = None
         with box("canvas") as self.box:
@@ -39,6 +41,7 @@ class CanvasPanel:
 
 
 def score_meaning(score: Score) -> None:
+    """Show what a score means, and how to improve it."""
     with box("meaning"):
         ui.label(f"{score.meaning} ")
         ui.label(score.advice).classes("advice")
@@ -52,6 +55,7 @@ def _score(score: Score) -> None:
 
 
 def _hint(program: OpenProgram, run: LiveRun | None) -> str:
+    """Return a sentence that says why there are no scores."""
     if program.exercise and not program.exercise.paints:
         return "This exercise prints its answer under the editor, so the canvas stays clean."
     if run is None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable
 from pathlib import PurePosixPath
 
@@ -22,7 +23,10 @@ _SHOWN_OUTPUT = 2000  # How many characters of an output's end are shown.
 
 
 class Comparison:
-    """A dialog. `open_program` is given the name of a file that a run's code was saved in."""
+    """The dialog that compares two runs from the history.
+
+    When the user saves a run's code as a new file, `open_program` is called with that file's name.
+    """
 
     def __init__(
         self,
@@ -57,12 +61,14 @@ class Comparison:
             self._read()
 
     def _read(self) -> None:
+        """Read the history again, and give any side that has no run the latest one."""
         self._revision = self._history.revision
         self._runs = self._history.read_all()
         numbers = [number for number in self._numbers if number in self._runs]
         others = [number for number in self._runs if number not in numbers]
-        if len(numbers) < 2:
-            numbers = sorted(numbers + others[len(numbers) - 2 :])
+        free_sides = len(_SIDES) - len(numbers)
+        if free_sides > 0:
+            numbers = sorted(numbers + others[-free_sides:])
         self._numbers = numbers
         self._build()
 
@@ -111,7 +117,7 @@ class Comparison:
 
     def _plots(self) -> None:
         figures = {number: self._history.figures(number) for number in self._numbers}
-        titles = list(dict.fromkeys(title for each in figures.values() for title in each))
+        titles = list(dict.fromkeys(itertools.chain.from_iterable(figures.values())))
         if titles:
             ui.label("Plots").classes("heading")
         for title in ordered(titles):
@@ -141,11 +147,15 @@ class Comparison:
 
 
 def better_side(left: StoredScore, right: StoredScore) -> int | None:
-    """0 for the left score and 1 for the right. None if they read the same, or neither wins."""
+    """Return 0 if the left score is better, and 1 if the right one is.
+
+    The result is None if they read the same, or if the score has no better direction.
+    """
     if not left.better or left.text == right.text:
         return None
     is_left_lower = left.value < right.value
-    return 0 if is_left_lower == (left.better == "lower") else 1
+    is_lower_better = left.better == "lower"
+    return 0 if is_left_lower == is_lower_better else 1
 
 
 def _run_label(number: int, run: StoredRun) -> str:
@@ -154,6 +164,7 @@ def _run_label(number: int, run: StoredRun) -> str:
 
 
 def _score_rows(runs: list[StoredRun]) -> None:
+    """Show a row for each score that either run has, and mark the better value."""
     sides = [{score.key: score for score in run.scores} for run in runs]
     kinds = sides[0] | sides[-1]
     is_comparable = len(runs) == 2 and all(run.outcome == "finished" for run in runs)

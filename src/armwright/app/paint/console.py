@@ -11,6 +11,8 @@ _SHOWN = 6000  # How many characters of the output's end are shown.
 
 
 class Console:
+    """The area under the editor that shows a run's output, its error and its notices."""
+
     def __init__(self) -> None:
         self._outdated = ui.label().classes("outdated-note")
         with box("console printed") as self._box, box("lines"):
@@ -19,7 +21,7 @@ class Console:
             self._notices = ui.label().classes("soft")
 
     def show(self, run: LiveRun | None, is_current: bool, notices: list[str]) -> None:
-        """`notices` are about the code on screen. The run's own are shown with them."""
+        """Show a run's output, error and notices. `notices` are about the code on screen."""
         is_outdated = run is not None and not is_current
         self._outdated.text = outdated_note(run, "output") if run and is_outdated else ""
         self._box.classes(replace="console printed outdated" if is_outdated else "console printed")
@@ -31,6 +33,6 @@ class Console:
 
 
 def outdated_note(run: LiveRun, what: str) -> str:
-    """Say whose results these are, now that the code has changed."""
+    """Return a sentence that says which run a result is from, now that the code has changed."""
     which = f"run {run.number}" if run.number else "a run"
     return f"Out of date: this {what} is from {which}, of the code before your change."

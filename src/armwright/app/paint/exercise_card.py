@@ -12,7 +12,10 @@ from armwright.lab.targets import Judgement
 
 
 class ExerciseCard:
-    """`open_example` is given the name of the next exercise's starter."""
+    """The card above the editor that states an exercise.
+
+    Its button calls `open_example` with the name of the next exercise's starter.
+    """
 
     def __init__(self, open_example: Callable[[str], None]) -> None:
         self._open_example = open_example
@@ -26,7 +29,7 @@ class ExerciseCard:
             self._target = ui.label()
 
     def show(self, exercise: Exercise | None, judgement: Judgement | None) -> None:
-        """`judgement` is None unless the code on screen has been run to its end."""
+        """Show an exercise, or none. `judgement` is None until the code on screen has run."""
         self._exercise = exercise
         self._box.visible = exercise is not None
         if exercise is None:
@@ -48,7 +51,7 @@ class ExerciseCard:
 
 
 class TargetVerdict:
-    """Whether a run meets its target, and each figure that misses."""
+    """A label that says whether a run meets its target, and lists each figure that misses."""
 
     def __init__(self) -> None:
         self._label = ui.label().classes("judgement").props("role=status")

@@ -1,4 +1,4 @@
-"""One run of a program: its clock, its results so far, and its keeping when it ends."""
+"""One run of a program: its clock, its results so far, and its storing when it ends."""
 
 from __future__ import annotations
 
@@ -8,10 +8,16 @@ import math
 import threading
 import time
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from armwright.app.paint.open_program import RunSource
-from armwright.app.paint.run_history import Outcome, RunHistory, StoredRun, StoredScore
+from armwright.app.paint.run_history import (
+    Outcome,
+    PlotlyFigure,
+    RunHistory,
+    StoredRun,
+    StoredScore,
+)
 from armwright.app.provenance import changed_inputs, checksums_of
 from armwright.app.workspace import Workspace
 from armwright.errors import InputError
@@ -23,21 +29,27 @@ from armwright.lab.targets import Judgement
 
 _PERIOD = 0.04  # Seconds between two turns of the clock.
 _SCORING_PERIOD = 1.0  # Seconds between two scorings, while the program goes.
-_MAX_TICKS_AHEAD = 3000  # Ticks, flat out.
+_MAX_TURNS_AHEAD = 5  # How many turns of the clock a program may lag behind, and then make up.
+_MAX_TICKS_AHEAD = 3000  # The same in ticks, which is the limit that holds when flat out.
 _serials = itertools.count()
 
 
 class Results(NamedTuple):
-    """Only a run that has ended has notices, and a judgement if it is of an exercise."""
+    """A run's scores and plots so far.
+
+    Only a run that has ended has notices, and a judgement if it is of an exercise.
+    """
 
     scores: list[Score]
-    figures: dict[str, dict[str, Any]]
+    figures: dict[str, PlotlyFigure]
     notices: tuple[str, ...] = ()
     judgement: Judgement | None = None
 
 
 class LiveRun:
-    """It starts paused. Its own threads move and score it, so it needs no page.
+    """A run of a program, which starts paused.
+
+    Its own threads advance it and score it, so it needs no page.
 
     Attributes:
         results: Replaced whenever the run is scored again.
@@ -93,7 +105,7 @@ class LiveRun:
 
     @property
     def canvas_version(self) -> str:
-        """Changes whenever the canvas may have."""
+        """A text that changes whenever the canvas may have."""
         return f"{self._serial}-{self.session.sprayer.sprayed}"
 
     @property
@@ -106,7 +118,7 @@ class LiveRun:
         return _encodable(str(ending.error)) if ending and ending.error else ""
 
     def has_changed_inputs(self) -> bool:
-        """Whether a module or a file that the program has read is now different."""
+        """Return whether a module or a file that the program has read is now different."""
         # A file outside the folder is known by how it was when this first heard of it.
         self._checksums = checksums_of(self._workspace, "", self.session.inputs) | self._checksums
         return bool(changed_inputs(self._workspace, "", self._checksums))
@@ -131,28 +143,51 @@ class LiveRun:
         self.session.stop()
 
     def wait(self) -> None:
+        """Block until the run has ended, and has been scored and stored."""
         self._scorer.join()
 
     def _allow(self, ticks: float) -> None:
+        """Let the program run until it has made this many ticks in all."""
         self._allowed_ticks = ticks
         self.session.allow(math.floor(ticks))
 
     def _run_clock(self) -> None:
+        """Allow the program more ticks as real time passes, at the chosen speed."""
         session = self.session
         while self.is_active:
             before = time.monotonic()
             time.sleep(_PERIOD)
-            elapsed = min(time.monotonic() - before, 5 * _PERIOD)
-            more = self._speed() * elapsed / session.setup.tick
+            elapsed = min(time.monotonic() - before, _MAX_TURNS_AHEAD * _PERIOD)
+            new_ticks = self._speed() * elapsed / session.setup.tick
             with self._clock_lock:
                 if not self._is_paused:
-                    most = session.ticks + min(_MAX_TICKS_AHEAD, 5 * more + 1)
-                    self._allow(min(self._allowed_ticks + more, most))
+                    max_ahead = min(_MAX_TICKS_AHEAD, _MAX_TURNS_AHEAD * new_ticks + 1)
+                    self._allow(min(self._allowed_ticks + new_ticks, session.ticks + max_ahead))
 
     def _score_and_store(self) -> None:
+        """Score the run until it ends, then give it its final results and store it."""
+        ending = self._score_until_the_end()
+        painting = self.session.painting()
+        exercise = self.source.exercise
+        self.results = Results(
+            scores=scores_of(painting),
+            figures=figures(painting) if painting.ticks else {},
+            notices=painting.notices,
+            judgement=exercise.judge(painting) if exercise else None,
+        )
+        try:
+            self.number = self._store(painting, _outcome(ending))
+        except InputError as error:
+            self.storage_error = error
+
+    def _score_until_the_end(self) -> Ending:
+        """Score the run now and then, and at once if it is paused. Return how it ended."""
         scored_ticks = 0
         scored_at = time.monotonic()
-        while (ending := self.session.ending) is None:
+        while True:
+            ending = self.session.ending
+            if ending is not None:
+                return ending
             is_due = self._is_paused or time.monotonic() - scored_at > _SCORING_PERIOD
             if is_due and self.session.ticks != scored_ticks:
                 painting = self.session.painting()
@@ -160,20 +195,9 @@ class LiveRun:
                 scored_ticks = painting.ticks
                 scored_at = time.monotonic()
             time.sleep(_PERIOD)
-        painting = self.session.painting()
-        exercise = self.source.exercise
-        self.results = Results(
-            scores_of(painting),
-            figures(painting) if painting.ticks else {},
-            painting.notices,
-            exercise.judge(painting) if exercise else None,
-        )
-        try:
-            self.number = self._store(painting, _outcome(ending))
-        except InputError as error:
-            self.storage_error = error
 
     def _store(self, painting: Painting, outcome: Outcome) -> int:
+        """Add the run to the history, and return its number there."""
         judgement = self.results.judgement
         scores = [score for score in self.results.scores if math.isfinite(score.value)]
         run = StoredRun(
@@ -200,5 +224,5 @@ def _outcome(ending: Ending) -> Outcome:
 
 
 def _encodable(text: str) -> str:
-    """A Python program can print half of a surrogate pair, which JSON can't hold."""
+    """Replace any half of a surrogate pair, which a program can print and JSON can't hold."""
     return text.encode(errors="replace").decode()

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import contextlib
 import enum
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from armwright.app.workspace import Workspace
 from armwright.errors import InputError
@@ -25,6 +26,10 @@ LAB_FILE = "lab.yaml"
 _DEFAULT_LAB_TEXT = "version: 1\n"
 
 
+SetupChanges = Mapping[str, object]
+"""New values for a set-up, by dotted key. None removes a key."""
+
+
 class Origin(enum.Enum):
     """Where a set-up comes from. The first that a program has is the one in force."""
 
@@ -34,7 +39,7 @@ class Origin(enum.Enum):
 
 
 class SetupVersion(NamedTuple):
-    """Differs whenever the set-up may. `stamps` are of the arm's files."""
+    """A value that differs whenever the set-up may. `stamps` are those of the arm's files."""
 
     origin: Origin
     text: str
@@ -53,7 +58,7 @@ class RunSource(NamedTuple):
 
 
 class OpenProgram:
-    """Call `follow` to bring it up to date with the disk.
+    """A program's code and its set-up. Call `follow` to bring them up to date with the disk.
 
     Attributes:
         setup: The set-up in force. While that has a mistake, it is the last sound one.
@@ -75,6 +80,7 @@ class OpenProgram:
         self.follow()
 
     def follow(self) -> None:
+        """Read the code and the set-up again, if any of their files has changed."""
         stamps = (
             self._workspace.stamp(self.name),
             self._workspace.stamp(LAB_FILE),
@@ -92,10 +98,17 @@ class OpenProgram:
         """Read all afresh, for a run. Raises `InputError` if the program or its set-up is bad."""
         self._read_code()
         version = self._read_setup()
-        return RunSource(self.name, self._path, self.code, self.setup, version, self.exercise)
+        return RunSource(
+            program=self.name,
+            path=self._path,
+            code=self.code,
+            setup=self.setup,
+            setup_version=version,
+            exercise=self.exercise,
+        )
 
     def is_source_of(self, source: RunSource) -> bool:
-        """Whether a run was made from just this code and this set-up."""
+        """Return whether a run was made from just this code and this set-up."""
         return source.code == self.code and source.setup_version == self.setup_version
 
     @property
@@ -108,11 +121,11 @@ class OpenProgram:
             details.append("dynamics")
         return f"Set-up: {self.origin.value} ({', '.join(details)})"
 
-    def change(self, changes: dict[str, Any]) -> None:
+    def change(self, changes: SetupChanges) -> None:
         """Change the set-up in force, by dotted key. None removes a key.
 
-        A change that would spoil a sound set-up raises `InputError`, and is not written. One that
-        leaves a spoilt set-up spoilt is written, since it may be a step in mending it.
+        A change that would make a valid set-up invalid raises `InputError`, and is not written. One
+        that leaves an invalid set-up invalid is written, since it may be a step in mending it.
         """
         self.follow()
         if self.origin is Origin.FOLDER:
@@ -141,17 +154,19 @@ class OpenProgram:
         self._replace_code(with_setup(self.code, self._path, changes, base=text))
 
     def take_exercise_setup(self) -> None:
+        """Give the program its exercise's set-up as its own."""
         self._read_code()
         if self.exercise:
             base = self.exercise.setup_text
             self._replace_code(with_setup(self.code, self._path, {}, base=base))
 
     def drop_own_setup(self) -> None:
+        """Remove the program's own set-up from its code."""
         self._read_code()
         self._replace_code(without_setup(self.code))
 
     def arm_key(self, arm: str) -> Path:
-        """How the set-up in force must name a bundled arm, or an arm file of the working folder."""
+        """Return how the set-up in force must name a bundled arm, or an arm file of the folder."""
         if self.origin is Origin.FOLDER or not self._workspace.has(arm):
             return Path(arm)
         return self._beside_program(arm)
@@ -161,6 +176,7 @@ class OpenProgram:
         return self._workspace.path(self.name)
 
     def _beside_program(self, name: str) -> Path:
+        """Return the path of a file of the working folder, from the program's folder."""
         return path_from(self._path.parent, self._workspace.path(name))
 
     def _replace_code(self, code: str) -> None:
@@ -168,7 +184,7 @@ class OpenProgram:
         self._workspace.write(self.name, code)
         self.follow()
 
-    def _change_lab_file(self, changes: dict[str, Any]) -> None:
+    def _change_lab_file(self, changes: SetupChanges) -> None:
         start_lab_file(self._workspace)
         if not self.problem:
             self._check_lab_changes(changes)
@@ -186,7 +202,8 @@ class OpenProgram:
                 target[name] = value.as_posix() if isinstance(value, Path) else value
         self._workspace.save_yaml(LAB_FILE, document)
 
-    def _check_lab_changes(self, changes: dict[str, Any]) -> None:
+    def _check_lab_changes(self, changes: SetupChanges) -> None:
+        """Raise `InputError` if lab.yaml would be invalid with these changes."""
         try:
             load_setup(self._workspace.path(LAB_FILE), changes)
         except InputError as error:
@@ -201,8 +218,10 @@ class OpenProgram:
         self.notices = setup_notices(self.code)
         if own_setup_text(self.code) is not None:
             self.origin = Origin.PROGRAM
+        elif self.exercise:
+            self.origin = Origin.EXERCISE
         else:
-            self.origin = Origin.EXERCISE if self.exercise else Origin.FOLDER
+            self.origin = Origin.FOLDER
 
     def _read_setup(self) -> SetupVersion:
         """Load the set-up, unless it is sound and the same as before."""

@@ -1,4 +1,4 @@
-"""Write a joint program, run it, and watch the paint."""
+"""The Paint page, where a user writes a joint program, runs it, and watches the paint."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import contextlib
 from nicegui import ui
 
 from armwright.app.components.editor import Editor
-from armwright.app.components.view import ArmView
+from armwright.app.components.view import ArmView, Spray
 from armwright.app.components.widgets import box, button
 from armwright.app.drive.drive_session import DriveSession
 from armwright.app.paint.canvas_panel import CanvasPanel
@@ -26,9 +26,11 @@ from armwright.app.paint.setup_panel import SetupPanel
 from armwright.app.workspace import Workspace
 from armwright.errors import InputError
 
+_REFRESH_PERIOD = 0.04  # Seconds.
+
 
 class PaintPage:
-    """All that it shows of a run follows from the open program and that program's own run."""
+    """The Paint page of one tab. It shows the open program, and only that program's own run."""
 
     def __init__(
         self, workspace: Workspace, drive_session: DriveSession, paint_session: PaintSession
@@ -64,7 +66,7 @@ class PaintPage:
             start_lab_file(workspace)
         self._programs.open_last()
         self._refresh()
-        ui.timer(0.04, self._refresh)
+        ui.timer(_REFRESH_PERIOD, self._refresh)
 
     def _build_tabs(self) -> None:
         with box("bar tab-bar"):
@@ -112,7 +114,7 @@ class PaintPage:
             run.resume()
 
     async def _run_of_code_on_screen(self) -> LiveRun | None:
-        """Give the active run if it is of just this code and set-up, and else start a new one."""
+        """Return the active run if it is of just this code and set-up, and else start a new one."""
         program = self._program
         async with self._starting:
             try:
@@ -133,10 +135,11 @@ class PaintPage:
             return self._paint_session.start(source)
 
     def _is_current(self, run: LiveRun) -> bool:
+        """Return whether a run is of the present code, set-up and input files."""
         return self._program.is_source_of(run.source) and not run.has_changed_inputs()
 
     def _open_programs_run(self) -> LiveRun | None:
-        """The open program's run. Another set-up than the run's takes a clean canvas."""
+        """Return the open program's run. A run of another set-up is reset, for a clean canvas."""
         program = self._program
         run = self._paint_session.run_of(program.name)
         if run is None or program.problem:
@@ -186,18 +189,24 @@ class PaintPage:
             q = run.session.q
             flow, height, width = run.session.gun
             is_spraying = flow > 0 and run.is_active
-        self._view.pose(q, (height, width, gun.stand_off, is_spraying, gun.aim))
+        spray = Spray(height, width, length=gun.stand_off, is_on=is_spraying, direction=gun.aim)
+        self._view.pose(q, spray)
 
     def _show_plots(self, run: LiveRun | None) -> None:
-        """Plots are costly to draw, so they are drawn only while they are in sight."""
+        """Draw a run's plots, but only while they are in sight, since that is costly."""
         results = run.results if run and self._tabs.value == "Plots" else None
         if results is not self._plotted_results:
             self._plotted_results = results
             self._plots.show(results.figures if results else {}, download_stem(self._program.name))
 
     def _mark_error(self, ended: LiveRun | None) -> None:
+        """Mark in the editor the line at which a run failed, or clear the mark."""
         ending = ended.session.ending if ended else None
         error = ending.error if ending else None
-        if error is not self._marked_error:
-            self._marked_error = error
-            self._editor.mark(error.line if error else None, error.message if error else "")
+        if error is self._marked_error:
+            return
+        self._marked_error = error
+        if error:
+            self._editor.mark(error.line, error.message)
+        else:
+            self._editor.mark(None)

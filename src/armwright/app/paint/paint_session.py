@@ -16,11 +16,13 @@ MAX_LIVE_RUNS = 4
 
 
 class PaintSession:
-    """Each program has its own run, so no page can show or resume another program's.
+    """The live runs of the Paint page, which all tabs share.
+
+    Each program has its own run, so no page can show or resume another program's.
 
     Attributes:
         speed: How fast the runs go, in simulated seconds a second.
-        history: Every run goes there when it ends, whether or not a page is looking.
+        history: Every run is stored there when it ends, whether or not a page is looking.
     """
 
     def __init__(self, workspace: Workspace) -> None:
@@ -43,7 +45,7 @@ class PaintSession:
         return run
 
     def _priority(self, program: str) -> tuple[bool, bool]:
-        """An ended run is worth less than a paused one, and that less than one that is going."""
+        """Rank a run for eviction: an ended one is lowest, then a paused one, then a going one."""
         run = self._runs[program]
         return run.is_active, run.is_going
 
@@ -76,8 +78,12 @@ class PaintSession:
             run.wait()
 
     def png(self, program: str | None = None) -> bytes:
-        """A program's canvas, or that of the one started last. Without a run it is clean."""
+        """Return a PNG of a program's canvas, or of the one started last.
+
+        With no run it is clean.
+        """
         runs = [run for name, run in self._runs.copy().items() if program in (None, name)]
         if runs:
             return png_of(runs[-1].session.levels())
-        return png_of(np.zeros(Canvas().pixels[::-1]))
+        width, height = Canvas().pixels
+        return png_of(np.zeros((height, width)))

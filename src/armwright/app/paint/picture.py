@@ -8,7 +8,7 @@ from nicegui import ui
 
 
 class Picture(ui.element, component="picture.js"):
-    """The 3D view shows the same picture on its own canvas."""
+    """The picture of a canvas. The 3D view takes the texture of its own canvas from it."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -23,6 +23,6 @@ class Picture(ui.element, component="picture.js"):
 
 
 def download_stem(program: str, number: int | None = None) -> str:
-    """How a download's name starts: `2-move` for 2-move.mc, or `2-move-run-7` for its run 7."""
+    """Return a download's stem: `2-move` for 2-move.mc, or `2-move-run-7` for its run 7."""
     stem = PurePosixPath(program).stem
     return stem if number is None else f"{stem}-run-{number}"

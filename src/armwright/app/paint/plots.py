@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from nicegui import ui
 
 from armwright.app.components.widgets import box, labelled
+from armwright.app.paint.run_history import PlotlyFigure
 
-Figure = dict[str, Any]
 _FIRST = ("Torque", "Power")
 # NiceGUI's own resizing raises an error whenever a plot is hidden, as by a change of tab.
 _RESIZE = """() => {
@@ -32,7 +30,7 @@ class Plot:
             self._chart = ui.plotly({"config": _CONFIG})
             ui.element("q-resize-observer").on("resize", js_handler=_RESIZE % self._chart.id)
 
-    def show(self, figure: Figure, stem: str) -> None:
+    def show(self, figure: PlotlyFigure, stem: str) -> None:
         self._stem = stem
         layout = figure["layout"] | {"uirevision": stem}
         layout["margin"] = {"l": 48, "r": 8, "t": 24, "b": 34}
@@ -52,7 +50,7 @@ class PlotGrid:
         self._plots: dict[str, Plot] = {}
         self.show({}, "")
 
-    def show(self, figures: dict[str, Figure], stem: str) -> None:
+    def show(self, figures: dict[str, PlotlyFigure], stem: str) -> None:
         if not figures or figures.keys() != self._plots.keys():
             with self.box.clear():
                 self._plots = {title: Plot(title) for title in ordered(list(figures))}
@@ -63,4 +61,5 @@ class PlotGrid:
 
 
 def ordered(titles: list[str]) -> list[str]:
+    """Return the plots' titles with torque and power first."""
     return sorted(titles, key=lambda title: title not in _FIRST)

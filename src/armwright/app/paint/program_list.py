@@ -31,7 +31,10 @@ _NEW_TEXTS = {
 
 
 class ProgramList:
-    """`on_open` is called with the name of each program that is opened in the editor."""
+    """The list of programs and the menus beside it.
+
+    `on_open` is called with the name of each program that is to be opened in the editor.
+    """
 
     def __init__(
         self, workspace: Workspace, paint_session: PaintSession, on_open: Callable[[str], None]
@@ -56,7 +59,12 @@ class ProgramList:
     def add_file_menu(self, drive_session: DriveSession, editor: Editor) -> None:
         with self._menus:
             FileMenu(
-                self._workspace, drive_session, lambda: self.name, self.open, editor, self._starter
+                self._workspace,
+                drive_session,
+                chosen=lambda: self.name,
+                choose=self.open,
+                editor=editor,
+                starter=self._starter,
             )
 
     def open_last(self) -> None:
@@ -81,7 +89,7 @@ class ProgramList:
         self._on_open(name)
 
     def open_example(self, name: str) -> None:
-        """The student's own work on it opens, if there is any."""
+        """Open an example, or the student's own work on it if there is any."""
         with showing_errors(self._workspace, self._problem):
             if not self._workspace.has(name):
                 name = self._add(name, self._examples[name].read_bytes())
@@ -104,7 +112,7 @@ class ProgramList:
         return self._workspace.add(name, content)
 
     def _starter(self, name: str) -> bytes | None:
-        """An example's first text. A copy of an exercise has that exercise's starter."""
+        """Return an example's first text. A copy of an exercise has that exercise's starter."""
         if name in self._examples:
             return self._examples[name].read_bytes()
         with contextlib.suppress(InputError):
@@ -115,12 +123,13 @@ class ProgramList:
 
 
 def _example_programs() -> dict[str, Path]:
-    """The starters and then the solutions, by their names."""
+    """Return the starters and then the solutions, by their names."""
     files = [*example_files("lab"), *example_files("lab-solutions")]
     return {path.name: path for path in files if path.suffix != ".yaml"}
 
 
 def _title(path: Path) -> str:
+    """Return an example's caption in the menu, which is empty unless it is of an exercise."""
     exercise = exercise_of(path, path.read_text("utf-8"))
     if exercise is None:
         return ""

@@ -10,9 +10,14 @@ from armwright.errors import InputError
 
 
 def add_paint_routes(paint_session: PaintSession) -> None:
+    """Serve the canvas of each live run, and of each run in the history."""
+
     @app.get("/canvas.png")
     def canvas(program: str | None = None) -> Response:
-        """A program's canvas as it is now. The default is the program that was started last."""
+        """Return a program's canvas as it is now.
+
+        The default is the program that was started last.
+        """
         return _picture(paint_session.png(program))
 
     @app.get("/runs/{number}.png")

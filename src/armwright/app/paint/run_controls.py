@@ -16,7 +16,14 @@ Action = Callable[[], Awaitable[None]]
 
 
 class RunControls:
-    """`run` starts or resumes the program on screen, and `step` moves it on by one tick."""
+    """The buttons Run, Pause, Step, Stop and Reset, and the choice of speed.
+
+    Args:
+        paint_session: The live runs.
+        program: Returns the name of the program on screen.
+        run: Starts or resumes that program.
+        step: Moves it on by one tick.
+    """
 
     def __init__(
         self, paint_session: PaintSession, program: Callable[[], str], run: Action, step: Action
@@ -31,7 +38,7 @@ class RunControls:
             labelled(speeds.bind_value(paint_session, "speed"), "Speed")
 
     def show(self, run: LiveRun | None, is_current: bool) -> None:
-        """`is_current` is whether the run is of the code on screen. Only such a run resumes."""
+        """Show the buttons that suit a run. It can resume only if it is of the code on screen."""
         is_active = run is not None and run.is_active
         is_going = run is not None and run.is_going
         self._run.text = "Resume" if is_active and is_current else "Run"
@@ -48,6 +55,9 @@ def clock_text(run: LiveRun | None) -> str:
 
 
 def _main_button(text: str, icon: str, action: Callable[[], object]) -> ui.button:
-    """Pause and Run share a place, so a double-click's second click would undo its first."""
-    made = button(text, icon=icon, main=True).classes("go")
-    return made.on("click", action, js_handler=FIRST_CLICK_ONLY)
+    """Create Run or Pause, which ignores the second click of a double-click.
+
+    The two share a place, so the second click would undo the first.
+    """
+    element = button(text, icon=icon, main=True).classes("go")
+    return element.on("click", action, js_handler=FIRST_CLICK_ONLY)

@@ -10,7 +10,7 @@ import datetime
 import re
 import threading
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal  # noqa: TID251  (Plotly's figures have no types.)
 
 from pydantic import AwareDatetime, BaseModel, Field, FiniteFloat, ValidationError
 
@@ -28,6 +28,7 @@ _EARLIEST = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
 _LATEST = datetime.datetime(3000, 1, 1, tzinfo=datetime.UTC)
 
 Outcome = Literal["finished", "failed", "stopped"]
+PlotlyFigure = dict[str, Any]
 
 
 class StoredScore(BaseModel, frozen=True):
@@ -58,16 +59,18 @@ class StoredRun(BaseModel, frozen=True):
     is_target_met: bool
 
 
-class Figure(BaseModel):
-    """A Plotly figure."""
+class StoredFigure(BaseModel):
+    """A Plotly figure, as it is checked on reading."""
 
     data: list[dict[str, Any]]
     layout: dict[str, Any]
 
 
 class StoredPlots(BaseModel):
+    """The content of a run's `.plots.json`: its figures by title."""
+
     version: Literal[1]
-    figures: dict[str, Figure]
+    figures: dict[str, StoredFigure]
 
 
 class RunHistory:
@@ -81,7 +84,7 @@ class RunHistory:
         """Grows whenever a run is added or removed."""
 
     def numbers(self) -> list[int]:
-        """The number of each run on disk, oldest first, whether it is sound or not."""
+        """Return the number of each run on disk, oldest first, damaged or not."""
         try:
             names = [path.name for path in self._folder().iterdir()]
         except (InputError, OSError):
@@ -90,7 +93,7 @@ class RunHistory:
         return sorted(int(match[1]) for match in matches if match)
 
     def read_all(self) -> dict[int, StoredRun]:
-        """The sound runs, oldest first."""
+        """Return the runs that can be read, by number, oldest first."""
         runs = {}
         for number in self.numbers()[-MAX_RUNS:]:
             with contextlib.suppress(InputError, ValidationError):
@@ -98,20 +101,20 @@ class RunHistory:
         return runs
 
     def picture(self, number: int) -> bytes:
-        """A run's canvas, as a PNG file. Raises `InputError` if it is gone."""
+        """Return a run's canvas, as a PNG file. Raises `InputError` if it is gone."""
         return self._read(number, ".png")
 
-    def figures(self, number: int) -> dict[str, dict[str, Any]]:
-        """A run's Plotly figures by title, or none if their file is damaged."""
+    def figures(self, number: int) -> dict[str, PlotlyFigure]:
+        """Return a run's Plotly figures by title, or none if their file is damaged."""
         try:
             plots = StoredPlots.model_validate_json(self._read(number, ".plots.json"))
         except (InputError, ValidationError):
             return {}
         return {title: figure.model_dump() for title, figure in plots.figures.items()}
 
-    def add(self, run: StoredRun, picture: bytes, figures: dict[str, Any]) -> int:
-        """Keep a run, and give its number. Raises `InputError` if it can't be written."""
-        plots = StoredPlots(version=1, figures=figures)
+    def add(self, run: StoredRun, picture: bytes, figures: dict[str, PlotlyFigure]) -> int:
+        """Keep a run, and return its number. Raises `InputError` if it can't be written."""
+        plots = StoredPlots.model_validate({"version": 1, "figures": figures})
         with self._lock:
             number = max([self._last_number, *self.numbers()]) + 1
             contents = {

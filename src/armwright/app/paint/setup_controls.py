@@ -3,23 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
 from nicegui import ui
 
 from armwright.app.components.sliders import slider
 from armwright.app.components.widgets import FIELD_PROPS, box
+from armwright.app.paint.open_program import SetupChanges
 from armwright.errors import InputError
 from armwright.lab import LabSetup
 from armwright.lab.calls import MAX_FLOW, SIZES
 from armwright.lab.canvas import SHAPES, Canvas
 from armwright.mechanics.arm import require_dynamics
 
-Change = Callable[[dict[str, Any]], None]
+Change = Callable[[SetupChanges], None]
 
 
 def setup_controls(setup: LabSetup, reach: float, change: Change) -> None:
-    """`reach` is the arm's, which gives the sliders their ends."""
+    """Create the controls of a set-up. `reach` is the arm's, and gives the sliders their ends."""
     with box("columns"):
         with box("stack"):
             _canvas_controls(setup.canvas, reach, change)
@@ -31,7 +31,9 @@ def setup_controls(setup: LabSetup, reach: float, change: Change) -> None:
 def _canvas_controls(canvas: Canvas, reach: float, change: Change) -> None:
     pairs = {"position": list(canvas.position), "size": list(canvas.size)}
 
-    def of_pair(name: str, key: str, i: int, low: float) -> None:
+    def pair_slider(name: str, key: str, i: int, low: float) -> None:
+        """Create the slider for element `i` of a pair. A change writes the whole pair."""
+
         def changed(value: float) -> None:
             pairs[key][i] = value
             change({f"canvas.{key}": list(pairs[key])})
@@ -44,11 +46,11 @@ def _canvas_controls(canvas: Canvas, reach: float, change: Change) -> None:
 
     shape = ui.select(list(SHAPES), value=canvas.shape, label="Shape", on_change=reshape)
     shape.props(FIELD_PROPS)
-    of_pair("Canvas x", "position", 0, -reach)
-    of_pair("Canvas y", "position", 1, -reach)
+    pair_slider("Canvas x", "position", 0, low=-reach)
+    pair_slider("Canvas y", "position", 1, low=-reach)
     slider("Offset z", -reach / 2, reach / 2, canvas.offset, _setter("canvas.offset", change))
-    of_pair("Width", "size", 0, reach / 50)
-    of_pair("Height", "size", 1, reach / 50)
+    pair_slider("Width", "size", 0, low=reach / 50)
+    pair_slider("Height", "size", 1, low=reach / 50)
     with box("stack").bind_visibility_from(shape, "value", lambda kind: kind != "flat"):
         radius = slider("Radius", -reach, reach, canvas.radius, lambda _: reshape())
 
@@ -74,12 +76,18 @@ def _setter(key: str, change: Change) -> Callable[[float], None]:
 
 
 def _dynamics_box(setup: LabSetup, change: Change) -> None:
-    tick = ui.checkbox("Dynamics", value=setup.dynamics).props("dense")
-    tick.on_value_change(
-        lambda: change({"dynamics": True} if tick.value else {"dynamics": None, "payload": None})
-    )
+    """Create the checkbox for dynamics, which is disabled for an arm without masses."""
+
+    def on_toggle() -> None:
+        if checkbox.value:
+            change({"dynamics": True})
+        else:
+            change({"dynamics": None, "payload": None})
+
+    checkbox = ui.checkbox("Dynamics", value=setup.dynamics).props("dense")
+    checkbox.on_value_change(on_toggle)
     try:
         require_dynamics(setup.arm)
     except InputError:
-        tick.text = "Dynamics: needs an arm with masses"
-        tick.enabled = False
+        checkbox.text = "Dynamics: needs an arm with masses"
+        checkbox.enabled = False

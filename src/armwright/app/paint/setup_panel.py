@@ -6,7 +6,6 @@ import asyncio
 import contextlib
 import functools
 from collections.abc import Callable
-from typing import Any
 
 from nicegui import background_tasks, run, ui
 
@@ -16,7 +15,7 @@ from armwright.app.components.editor import Editor, PageClosedError
 from armwright.app.components.sliders import joint_sliders, tip_text
 from armwright.app.components.view import ArmView
 from armwright.app.components.widgets import FIELD_PROPS, box, button
-from armwright.app.paint.open_program import LAB_FILE, OpenProgram, Origin
+from armwright.app.paint.open_program import LAB_FILE, OpenProgram, Origin, SetupChanges
 from armwright.app.paint.setup_controls import setup_controls
 from armwright.app.workspace import Workspace
 from armwright.errors import InputError
@@ -33,7 +32,7 @@ _NEW_ARM_ADVICE = "The canvas is still where it was, and this arm may not reach 
 
 
 class SetupPanel:
-    """It also keeps the arm and the canvas of the 3D view true to the set-up.
+    """The Set-up and Jog tabs. It also keeps the 3D view's arm and canvas true to the set-up.
 
     Attributes:
         refusal: Why the last change was not made. Its value stays in its field until the next.
@@ -53,7 +52,7 @@ class SetupPanel:
         self.jog = box("scroll grow")
 
     def show(self, program: OpenProgram, q: Array | None) -> None:
-        """`q` is where a run has moved the arm to, if there is a run."""
+        """Show a program's set-up. `q` is where a run has moved the arm to, if there is a run."""
         if self._shown != _setup_state(
             program
         ):  # Changed in the editor, on disk or in another tab.
@@ -64,6 +63,7 @@ class SetupPanel:
             self._tip.text = tip_text(self._view.drawing, program.setup.start if q is None else q)
 
     def forget_refusal(self) -> None:
+        """Have the next `show` put back the value of a field whose change was refused."""
         if self.refusal:
             self._shown = None
 
@@ -75,7 +75,7 @@ class SetupPanel:
         self._framed_poses = [setup.start]
         self._view.show(drawing, setup.start, setup.canvas, self._framed_poses)
 
-        def change(changes: dict[str, Any]) -> None:
+        def change(changes: SetupChanges) -> None:
             background_tasks.create(self._change(program, changes))
 
         with self.controls.clear():
@@ -90,6 +90,7 @@ class SetupPanel:
             ui.label(hint).classes("soft")
 
     def _origin_bar(self, program: OpenProgram) -> None:
+        """Say where the set-up comes from, with a menu that switches to another."""
         actions: dict[str, Callable[[], None]] = {}
         if program.origin is Origin.PROGRAM and program.exercise:
             actions["Put back the exercise's set-up"] = program.take_exercise_setup
@@ -144,7 +145,7 @@ class SetupPanel:
 
         fit_button = button("Fit the canvas to the arm", fit, "fit_screen")
 
-    async def _change(self, program: OpenProgram, changes: dict[str, Any]) -> None:
+    async def _change(self, program: OpenProgram, changes: SetupChanges) -> None:
         """Make a change that a field shows already, and leave the fields as they are."""
         async with self._lock:
             is_rebuild_due = bool(self._refused_keys) and self._refused_keys != set(changes)
@@ -164,6 +165,7 @@ class SetupPanel:
     async def _rebuild_after(
         self, program: OpenProgram, action: Callable[[], None], advice: str = ""
     ) -> None:
+        """Try an action, and build the controls again, with `advice` if it succeeded."""
         async with self._lock:
             await self._attempt(program, action)
             if self._editor.name == program.name:
@@ -171,7 +173,10 @@ class SetupPanel:
                 self._build(program)
 
     async def _attempt(self, program: OpenProgram, action: Callable[[], None]) -> None:
-        """The action may write to the program, so what has been typed is saved first."""
+        """Run an action, and keep its error in `refusal`.
+
+        The action may write to the program, so what has been typed is saved first.
+        """
         try:
             with contextlib.suppress(PageClosedError):  # A change just before leaving counts too.
                 await self._editor.save()
@@ -183,4 +188,5 @@ class SetupPanel:
 
 
 def _setup_state(program: OpenProgram) -> object:
+    """Return a value that changes whenever the controls must be built again."""
     return (program, program.origin, program.setup_version, program.exercise)

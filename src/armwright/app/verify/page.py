@@ -1,4 +1,4 @@
-"""Edit a study, run it, read its report, and replay its move."""
+"""The Verify page, where a user edits a study, runs it, reads its report, and replays its move."""
 
 from __future__ import annotations
 
@@ -21,6 +21,8 @@ _REFRESH_PERIOD = 0.2  # The seconds between two looks at the run and at its fil
 
 
 class VerifyPage:
+    """The Verify page of one tab."""
+
     def __init__(self, workspace: Workspace, drive_session: DriveSession, runs: StudyRuns) -> None:
         self._workspace = workspace
         self._runs = runs
@@ -36,10 +38,10 @@ class VerifyPage:
             FileMenu(
                 workspace,
                 drive_session,
-                lambda: self._choice.value,
-                self._choose,
-                self._editor,
-                _starter,
+                chosen=lambda: self._choice.value,
+                choose=self._choose,
+                editor=self._editor,
+                starter=_starter,
             )
             menu("Examples", "school", _example_studies(), self._add_example)
             self._run_button = button("Run", self._run, "play_arrow", main=True).classes("go")
@@ -84,7 +86,7 @@ class VerifyPage:
             self._choose(self._workspace.add_example(name))
 
     def _open(self) -> None:
-        """Until `_refresh` has found this study's results, the page shows none."""
+        """Open the chosen study. The page shows no results until `_refresh` has found its own."""
         self._workspace.remember("study", self._choice.value)
         self._editor.open(self._choice.value)
         self._problem.text = ""
@@ -139,6 +141,7 @@ class VerifyPage:
             self._status.hide()
 
     def _mark(self, failure: Failure | None) -> None:
+        """Mark a failure's line in the editor, or clear the mark."""
         if failure is self._marked_failure:
             return
         self._marked_failure = failure
@@ -149,7 +152,7 @@ class VerifyPage:
 
 
 def _starter(name: str) -> bytes | None:
-    """The example study that has this file name, if there is one."""
+    """Return the example study that has this file name, if there is one."""
     for example in _example_studies():
         study = example_files(example)[0]
         if study.name == name:
@@ -158,7 +161,7 @@ def _starter(name: str) -> bytes | None:
 
 
 def _example_studies() -> dict[str, str]:
-    """The name and the meaning of each example that is a study."""
+    """Return the name and the meaning of each example that is a study."""
     return {
         name: meaning
         for name, meaning in examples().items()

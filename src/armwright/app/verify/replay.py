@@ -18,7 +18,7 @@ _FITTED_POSES = 20
 
 
 class ReplayPanel:
-    """It draws nothing while it is hidden."""
+    """A player for the move of each case. It draws nothing while it is hidden."""
 
     def __init__(self) -> None:
         self._replays: dict[str, Replay] = {}
@@ -37,7 +37,9 @@ class ReplayPanel:
         ui.timer(_FRAME_TIME, self._play)
 
     def show(self, replays: dict[str, Replay], *, is_current: bool) -> None:
-        if replays is not self._replays and (replays or self._replays):
+        """Offer these replays, by case. The chosen case stays chosen if it is among them."""
+        are_both_empty = not replays and not self._replays
+        if replays is not self._replays and not are_both_empty:
             self._replays = replays
             case = self._case.value if self._case.value in replays else next(iter(replays), None)
             self._case.set_options(list(replays), value=case)
@@ -51,6 +53,7 @@ class ReplayPanel:
         self._note.classes(replace="replay-note" if replays else "empty")
 
     async def _play(self) -> None:
+        """Draw the next frame of the chosen case."""
         replay = self._replays.get(self._case.value)
         if not replay or not self.box.visible:
             return
@@ -65,6 +68,7 @@ class ReplayPanel:
         duration = replay.t[-1]
         if self._playing.value:
             self._share.value = (self._share.value + elapsed / (duration or 1)) % 1
-        frame = min(int(np.searchsorted(replay.t, self._share.value * duration)), len(replay.t) - 1)
+        t = self._share.value * duration
+        frame = min(int(np.searchsorted(replay.t, t)), len(replay.t) - 1)
         self._view.pose(replay.q[frame])
         self._clock.text = f"{replay.t[frame]:.2f} s"

@@ -16,7 +16,7 @@ _HEADERS = {"Cache-Control": "no-store", "Content-Security-Policy": "sandbox all
 def add_report_route(workspace: Workspace) -> None:
     @app.get("/report/{name:path}")
     def report(name: str, framed: str = "") -> Response:
-        """In a sandbox, so that a page from the folder has none of the app's rights."""
+        """Serve a report in a sandbox, so that it has none of the app's rights."""
         try:
             content = workspace.read_report(name)
         except InputError:

@@ -39,7 +39,7 @@ class StudyState:
 
 
 class StudyRuns:
-    """A study is given by its file's name."""
+    """The recent runs of studies, of which one runs at a time. A study is named by its file."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
@@ -64,7 +64,7 @@ class StudyRuns:
             running.stop()
 
     def state(self, name: str) -> StudyState:
-        """It may read large files, so call it from a thread."""
+        """Return the state of a study. This may read large files, so call it from a thread."""
         running = self.running  # Before the report, so that a run which has ended has written it.
         jobs = [job for job in list(self._jobs) if job.name == name]
         report = find_report(self._workspace, "study", name)
