@@ -181,10 +181,12 @@ def test_a_run_that_dies_while_it_sends_its_report_leaves_the_earlier_one(space,
     before = (folder / "study.html").read_bytes()
     half_a_message = pickle.dumps(bytes(200))[:100]
     (folder / "law.py").write_text(
-        "import os, pickle\n"
-        "def die(message, sink):\n"
+        "import os\n"
+        "from armwright.processes.channel import Channel\n"
+        "def die(channel, message):\n"
+        "    sink = channel._outgoing\n"
         f"    sink.write({half_a_message!r}); sink.flush(); os._exit(9)\n"
-        "pickle.dump = die\n" + LAW
+        "Channel.send = die\n" + LAW
     )
     state = run_to_the_end(StudyRuns(space), "study.yaml")
     assert "status 9" in state.failure.message

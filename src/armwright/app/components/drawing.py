@@ -42,9 +42,11 @@ class Drawing:
         description = description_of(arm)
         names = [link.name for link in description.links]
         self.arm = arm
-        self._poses = FlatKernel(
-            lambda _, q: [arm.pose(q, name).T for name in names], len(arm.joint_names)
-        )
+
+        def transposed_poses(_program: object, q: Array) -> list[Array]:
+            return [arm.pose(q, name).T for name in names]
+
+        self._poses = FlatKernel(transposed_poses, len(arm.joint_names))
         origins = np.array([self.link_origins(q) for q in description.sample_poses(_SAMPLE_POSES)])
         distances_from_base = np.linalg.norm(origins - origins[:, :1], axis=-1)
         self.size = float(distances_from_base.max()) or 1.0
