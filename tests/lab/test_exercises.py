@@ -14,8 +14,10 @@ from armwright.examples.catalog import example_files
 from armwright.lab import load_setup, paint
 from armwright.lab.exercises import EXERCISES, exercise_of
 from armwright.lab.plots import figures
-from armwright.lab.program_setup import header_of, load_own_setup, without_setup
+from armwright.lab.program_setup import load_own_setup
 from armwright.lab.setup import differences
+from armwright.lab.setup_comment import header_of
+from armwright.lab.setup_writer import without_setup
 from armwright.lab.targets import Check
 
 FILES = {path.name: path for name in ("lab", "lab-solutions") for path in example_files(name)}

@@ -9,7 +9,8 @@ from support.matrix_c import in_main
 from armwright import InputError
 from armwright.examples.catalog import example_files
 from armwright.lab import load_setup, paint
-from armwright.lab.canvas import Canvas, colours
+from armwright.lab.canvas import Canvas
+from armwright.lab.canvas_image import colours
 from armwright.lab.spray import Sprayer
 
 GALLERY = runpy.run_path(Path(__file__).parents[2] / "docs/gallery.py")

@@ -11,15 +11,14 @@ from support.studies import run
 from armwright import InputError
 from armwright.lab import load_setup, paint
 from armwright.lab.program_setup import (
-    MAX_SETUP,
     load_own_setup,
     overruled_notices,
     own_setup_text,
     setup_notices,
-    with_setup,
-    without_setup,
 )
 from armwright.lab.setup import differences
+from armwright.lab.setup_comment import MAX_SETUP
+from armwright.lab.setup_writer import with_setup, without_setup
 
 MC, PY = Path("a.mc"), Path("a.py")
 CODE = "int main() { queue_velocity_polynomials(0 * joint_positions(), 1); }\n"

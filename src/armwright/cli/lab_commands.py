@@ -175,7 +175,8 @@ def _several(
     as_json: bool,
 ) -> int:
     from armwright.lab import grader
-    from armwright.lab.painting import VERSION, png_of
+    from armwright.lab.canvas_image import png_of
+    from armwright.lab.painting import VERSION
     from armwright.mechanics.arm import inputs_of
 
     inputs = InputFiles([*paths, *inputs_of(setup.arm)])
@@ -209,8 +210,7 @@ def _several(
 def _say_marks(results: list[dict[str, Any]]) -> None:
     """A table in which each program has only the scores that suit what it painted."""
     from armwright.lab.grader import COLUMNS, row_of
-    from armwright.lab.scores import KINDS, suits
-    from armwright.lab.targets import shown
+    from armwright.lab.scores import KINDS, shown, suits
 
     rows = list(map(row_of, results))
     scores = {

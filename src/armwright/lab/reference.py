@@ -1,10 +1,4 @@
-"""A short reference to all that a lab program can use, for showing beside the editor.
-
-Example:
-    >>> for section in SECTIONS:
-    ...     for entry in section.entries:
-    ...         print(section.title, entry.form, entry.meaning)
-"""
+"""A short reference to all that a lab program can use, which the app shows beside the editor."""
 
 from __future__ import annotations
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from armwright.lab.canvas import Canvas
+from armwright.lab.record import FLOW, NOZZLE
 from armwright.lab.setup import LabSetup
 from armwright.type_aliases import Array
 
@@ -16,7 +17,8 @@ MAX_STROKES = 500
 """A painting with more strokes than this gets no stroke scores."""
 _POINTS = 4000  # Ticks are divided until the sprayed path has about this many points.
 _STATIONS = 200  # The places along a stroke at which its coat is measured.
-_SHORTEST = 3  # In spots. Less is a dot.
+_SHORTEST = 3  # In diameters of the spot. Less is a dot.
+_SECTION = np.linspace(-0.6, 0.6, 41)  # Where the coat is sampled across a stroke, in diameters.
 _MOST_BACKWARD = 0.05  # The share of a stroke's length that may run against its direction.
 
 
@@ -40,7 +42,7 @@ class Stroke:
     speed_variation: float
 
 
-class _Path(NamedTuple):
+class _Track(NamedTuple):
     """The spot's middle (u, v) and its diameter, at even steps of time."""
 
     middle: Array
@@ -59,17 +61,17 @@ def measure_strokes(setup: LabSetup, q: Array, guns: Array, levels: Array) -> St
         guns: The flow and the nozzle's height and width, in the same rows.
         levels: The canvas, top row first.
     """
-    ticks = np.flatnonzero(guns[:, 0] > 0)
+    ticks = np.flatnonzero(guns[:, FLOW] > 0)
     runs = np.split(ticks, np.flatnonzero(np.diff(ticks) > 1) + 1)
     if not len(ticks) or len(runs) > MAX_STROKES:
         return None
     divisions = math.ceil(_POINTS / len(ticks))
     strokes = []
     for run in runs:
-        path = _on_canvas(_spot_path(setup, q, guns, run, divisions), setup.canvas)
-        if path is None:
+        track = _part_on_canvas(_spot_track(setup, q, guns, run, divisions), setup.canvas)
+        if track is None:
             continue
-        stroke = _measure(path, setup.canvas, levels)
+        stroke = _measure_stroke(track, setup.canvas, levels)
         if stroke is None:
             return None
         strokes.append(stroke)
@@ -84,53 +86,56 @@ def measure_strokes(setup: LabSetup, q: Array, guns: Array, levels: Array) -> St
     )
 
 
-def _spot_path(setup: LabSetup, q: Array, guns: Array, run: Array, divisions: int) -> _Path:
-    """Follow the joints within each tick, as the paint does."""
+def _spot_track(setup: LabSetup, q: Array, guns: Array, run: Array, divisions: int) -> _Track:
+    """Follow the spot through a run of ticks, and within each tick as the paint does."""
     times = np.linspace(run[0] - 1, run[-1], len(run) * divisions + 1)
     rows = np.arange(run[0] - 1, run[-1] + 1)
-    poses = setup.arm.pose(np.column_stack([np.interp(times, rows, x) for x in q[rows].T]))
+    poses = setup.arm.pose(_interpolate_rows(times, rows, q[rows]))
     rays = poses[:, :3, :3] @ setup.gun.aim
     u, v, distance = setup.canvas.hit(poses[:, :3, 3].T, rays.T)
-    nozzle = np.interp(times, run, guns[run, 1:].max(axis=1))
-    return _Path(np.column_stack([u, v]), nozzle * distance / setup.gun.stand_off)
+    nozzle = np.interp(times, run, guns[run, NOZZLE].max(axis=1))
+    return _Track(np.column_stack([u, v]), nozzle * distance / setup.gun.stand_off)
 
 
-def _on_canvas(path: _Path, canvas: Canvas) -> _Path | None:
+def _part_on_canvas(track: _Track, canvas: Canvas) -> _Track | None:
     """Keep the part from where the spot first touches the canvas to where it last does."""
-    touching = np.flatnonzero(_outside(path.middle, canvas) < path.diameter / 2)
+    touching = np.flatnonzero(_distance_outside(track.middle, canvas) < track.diameter / 2)
     if not len(touching):
         return None
     part = slice(touching[0], touching[-1] + 1)
-    return _Path(path.middle[part], path.diameter[part])
+    return _Track(track.middle[part], track.diameter[part])
 
 
-def _outside(points: Array, canvas: Canvas) -> Array:
-    """How far each (u, v) is beyond the canvas's edge. It is negative inside."""
+def _distance_outside(points: Array, canvas: Canvas) -> Array:
+    """Return how far each (u, v) is beyond the canvas's edge. It is negative inside."""
     return (abs(points - canvas.middle[:2]) - np.divide(canvas.size, 2)).max(axis=-1)
 
 
-def _measure(path: _Path, canvas: Canvas, levels: Array) -> Stroke | None:
-    steps = np.linalg.norm(np.diff(canvas.point(*path.middle.T), axis=0), axis=1)
+def _measure_stroke(track: _Track, canvas: Canvas, levels: Array) -> Stroke | None:
+    """Score one track, or return None if it is a dot, a loop or doubles back."""
+    steps = np.linalg.norm(np.diff(canvas.point(*track.middle.T), axis=0), axis=1)
     length = float(steps.sum())
-    chord = path.middle[-1] - path.middle[0]
+    chord = track.middle[-1] - track.middle[0]
     # The length is NaN if the gun turned away from the surface on its way.
-    if not length > _SHORTEST * np.median(path.diameter) or not chord.any():
+    if not length > _SHORTEST * np.median(track.diameter) or not chord.any():
         return None
-    forward = np.diff(path.middle, axis=0) @ chord / np.linalg.norm(chord)
-    if -forward[forward < 0].sum() > _MOST_BACKWARD * length:
+    forward = np.diff(track.middle, axis=0) @ chord / np.linalg.norm(chord)
+    backward = -forward[forward < 0].sum()
+    if backward > _MOST_BACKWARD * length:
         return None
-    coat = _coat_along(path, np.append(0, steps.cumsum()), canvas, levels)
+    travelled = np.append(0, steps.cumsum())
+    coat = _coat_along(track, travelled, canvas, levels)
     return Stroke(
         strokes=1,
         length=length,
-        straightness=float(np.ptp(_sideways(path.middle, canvas))),
+        straightness=float(np.ptp(_sideways_offsets(track.middle, canvas))),
         coat_variation=float(coat.std() / coat.mean()) if coat.any() else math.nan,
         speed_variation=float(steps.std() / steps.mean()),
     )
 
 
-def _sideways(points: Array, canvas: Canvas) -> Array:
-    """Each point's distance to the left of the shortest line between the first and the last.
+def _sideways_offsets(points: Array, canvas: Canvas) -> Array:
+    """Return each point's distance to the left of the shortest line between the first and the last.
 
     On a dome, that line is a great circle. On other shapes it is straight in the picture.
     """
@@ -142,25 +147,33 @@ def _sideways(points: Array, canvas: Canvas) -> Array:
     return (points - points[0]) @ [-dv, du] / math.hypot(du, dv)
 
 
-def _coat_along(path: _Path, travelled: Array, canvas: Canvas, levels: Array) -> Array:
-    """The level of the paint at even steps of length, but for the ends, where any stroke fades.
+def _coat_along(track: _Track, travelled: Array, canvas: Canvas, levels: Array) -> Array:
+    """Return the paint's level at even steps of length, but for the ends, where a stroke fades.
 
     Each is the mean across the stroke, weighted by the paint. Unlike the level in the middle, this
     hardly depends on how the stroke lies on the pixels.
     """
     from scipy.ndimage import map_coordinates
 
-    fades = np.where(_outside(path.middle[[0, -1]], canvas) > 0, 1, 0.5) * path.diameter[[0, -1]]
-    stations = np.linspace(fades[0], travelled[-1] - fades[1], _STATIONS)
-    middles = np.column_stack([np.interp(stations, travelled, x) for x in path.middle.T])
+    ends = [0, -1]
+    is_off_canvas = _distance_outside(track.middle[ends], canvas) > 0
+    start_fade, end_fade = np.where(is_off_canvas, 1, 0.5) * track.diameter[ends]
+    stations = np.linspace(start_fade, travelled[-1] - end_fade, _STATIONS)
+    middles = _interpolate_rows(stations, travelled, track.middle)
     du, dv = np.gradient(middles, axis=0).T
     heading = np.arctan2(dv, du)
-    across = np.outer(np.linspace(-0.6, 0.6, 41), np.interp(stations, travelled, path.diameter))
+    across = np.outer(_SECTION, np.interp(stations, travelled, track.diameter))
     u = middles[:, 0] - across * np.sin(heading)
     v = middles[:, 1] + across * np.cos(heading)
     rows, columns = levels.shape
     row = rows * (1 - (v - canvas.position[1]) / canvas.size[1]) - 0.5
     column = columns * (u - canvas.position[0]) / canvas.size[0] - 0.5
-    sections = map_coordinates(levels, [row, column], order=1, mode="nearest") * canvas.holds(u, v)
+    samples = map_coordinates(levels, [row, column], order=1, mode="nearest")
+    sections = np.where(canvas.holds(u, v), samples, 0.0)
     paint = sections.sum(axis=0)
     return np.divide((sections**2).sum(axis=0), paint, out=np.zeros(_STATIONS), where=paint > 0)
+
+
+def _interpolate_rows(wanted: Array, known: Array, rows: Array) -> Array:
+    """Interpolate linearly between rows, each of which belongs to a value of `known`."""
+    return np.column_stack([np.interp(wanted, known, column) for column in rows.T])

@@ -4,12 +4,22 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Any
+
+from armwright.bounds import Bound
+from armwright.lab.scores import shown
+from armwright.type_aliases import Json
 
 
 @dataclass(frozen=True)
 class Check:
-    """One figure and its bounds. A figure that could not be measured is NaN, and is never met."""
+    """One figure of a run, and the bounds that the exercise's target sets on it.
+
+    Attributes:
+        label: The figure's name.
+        value: The figure. If it could not be measured it is NaN, which never meets a target.
+        least: The lowest value that meets the target.
+        most: The highest value that meets the target.
+    """
 
     label: str
     value: float
@@ -18,30 +28,38 @@ class Check:
 
     @property
     def is_met(self) -> bool:
-        return bool(self.least <= self.value <= self.most)
+        """Whether the value is within its bounds."""
+        return self._allows(self.value)
 
     @property
     def text(self) -> str:
         """The value, with enough digits that a near miss does not read as its bound."""
         text = shown(self.value)
-        if math.isfinite(self.value) and not self.is_met and self.least <= float(text) <= self.most:
+        if math.isfinite(self.value) and not self.is_met and self._allows(float(text)):
             return repr(float(self.value))
         return text
 
     @property
     def wanted(self) -> str:
+        """The bounds in words, such as "at most 0.03"."""
         if self.least == -math.inf:
             return f"at most {self.most:g}"
         if self.most == math.inf:
             return f"at least {self.least:g}"
         return f"{self.least:g} to {self.most:g}"
 
+    def _allows(self, value: float) -> bool:
+        return Bound(">=", self.least).is_met(value) and Bound("<=", self.most).is_met(value)
+
 
 @dataclass(frozen=True)
 class Judgement:
-    """Whether a run meets the target of the exercise with this number.
+    """Whether a run meets the target of an exercise.
 
-    `reason` says why the run can't count, whatever its figures are. It is empty if the run counts.
+    Attributes:
+        exercise: The exercise's number.
+        checks: Each figure of the target, with its bounds.
+        reason: Why the run can't count, whatever its figures are. It is empty if the run counts.
     """
 
     exercise: int
@@ -50,17 +68,20 @@ class Judgement:
 
     @property
     def is_met(self) -> bool:
+        """Whether the run counts, and every figure is within its bounds."""
         return not self.reason and all(check.is_met for check in self.checks)
 
     @property
     def summary(self) -> str:
+        """The verdict, in one sentence."""
         if self.is_met:
             return f"The target of exercise {self.exercise} is met."
         because = f", because {self.reason}" if self.reason else ""
         return f"The target of exercise {self.exercise} is not met{because}."
 
-    def to_dict(self) -> dict[str, Any]:
-        checks = [
+    def to_dict(self) -> dict[str, Json]:
+        """Return the verdict and the checks, as they are in a painting's JSON."""
+        checks: list[Json] = [
             {
                 "name": check.label,
                 "value": check.value,
@@ -76,12 +97,3 @@ class Judgement:
             "summary": self.summary,
             "checks": checks,
         }
-
-
-def shown(value: float | None) -> str:
-    """Format a score. Small ones keep two digits, since a canvas may be measured in metres."""
-    if value is None or math.isnan(value):
-        return "-"
-    if 1e-5 <= abs(value) < 0.01:
-        return f"{value:.{1 - math.floor(math.log10(abs(value)))}f}"
-    return f"{value:z.3f}" if abs(value) < 10 else f"{value:.1f}"

@@ -21,7 +21,8 @@ from armwright.app.paint.run_history import (
 from armwright.app.provenance import changed_inputs, checksums_of
 from armwright.app.workspace import Workspace
 from armwright.errors import InputError
-from armwright.lab.painting import Painting, png_of
+from armwright.lab.canvas_image import png_of
+from armwright.lab.painting import Painting
 from armwright.lab.plots import figures
 from armwright.lab.scores import Score, scores_of
 from armwright.lab.session import Ending, Session

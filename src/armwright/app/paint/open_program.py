@@ -13,13 +13,8 @@ from armwright.errors import InputError
 from armwright.files.writing import path_from
 from armwright.lab import LabSetup, load_setup
 from armwright.lab.exercises import Exercise, exercise_of
-from armwright.lab.program_setup import (
-    load_own_setup,
-    own_setup_text,
-    setup_notices,
-    with_setup,
-    without_setup,
-)
+from armwright.lab.program_setup import load_own_setup, own_setup_text, setup_notices
+from armwright.lab.setup_writer import with_setup, without_setup
 from armwright.mechanics.arm import inputs_of
 
 LAB_FILE = "lab.yaml"

@@ -9,7 +9,7 @@ from armwright.app.paint.open_program import RunSource
 from armwright.app.paint.run_history import RunHistory
 from armwright.app.workspace import Workspace
 from armwright.lab.canvas import Canvas
-from armwright.lab.painting import png_of
+from armwright.lab.canvas_image import png_of
 
 MAX_LIVE_RUNS = 4
 """How many programs have a run at once. Starting one more resets one, an ended one if it can."""
