@@ -6,7 +6,7 @@ from support.references import close
 
 import armwright as aw
 from armwright import linear
-from armwright.simulation.linearization.realization import realized
+from armwright.simulation.linearization.realization import realize
 from armwright.verification.stability import judged
 from armwright.verification.study import Case
 
@@ -165,7 +165,7 @@ def test_a_pole_at_a_round_rate_is_no_obstacle(simulate):
 
 def fitted_pole(pole, noise, seed):
     response = pole ** np.arange(13.0) + np.random.default_rng(seed).normal(0, noise, 13)
-    return realized(response[:, None, None], np.array([noise])).A.item()
+    return realize(response[:, None, None], np.array([noise])).A.item()
 
 
 def test_noise_makes_no_fitted_integrator_unstable_and_hides_no_clear_growth():

@@ -12,7 +12,7 @@ import numpy as np
 from armwright.errors import InputError
 from armwright.type_aliases import Array
 
-UNSTABLE = 1 + 1e-9
+MAX_STABLE_RADIUS = 1 + 1e-9
 """A sampled loop with a larger spectral radius is unstable."""
 _PER_DECADE = 24
 _BESIDE = np.array([-3, -1.5, -0.6, 0, 0.6, 1.5, 3])  # Around a sharp pole, in its widths.
@@ -177,7 +177,9 @@ def loop_margins(system: Any) -> LoopMargins:
         abs(poles[abs(poles) > noise * abs(poles).max(initial=0)]) if poles.any() else np.ones(1)
     )
     w = grid(1e-2 * sizes.min(), math.pi / dt if dt else 1e3 * sizes.max(), poles)
-    is_stable = bool((abs(closed) <= UNSTABLE).all() if dt else (closed.real <= 1e-9).all())
+    is_stable = bool(
+        (abs(closed) <= MAX_STABLE_RADIUS).all() if dt else (closed.real <= 1e-9).all()
+    )
 
     def loop(at: Array) -> Array:
         return transfer(s.A, s.B, s.C, s.D, np.exp(1j * at * dt) if dt else 1j * at)

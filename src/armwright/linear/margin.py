@@ -12,7 +12,7 @@ import numpy as np
 from armwright.errors import InputError
 from armwright.linear.arrays import finite
 from armwright.linear.frequency import (
-    UNSTABLE,
+    MAX_STABLE_RADIUS,
     LoopMargins,
     analyse,
     combined_disk_margin,
@@ -51,7 +51,7 @@ class Margins:
         self._names = names
         self._poles = [np.linalg.eigvals(loop.closed()) for loop in frozen]
         self.radius = np.array([abs(poles).max() for poles in self._poles])
-        self._is_sound = self.radius <= UNSTABLE if is_sound is None else is_sound
+        self._is_sound = self.radius <= MAX_STABLE_RADIUS if is_sound is None else is_sound
 
     @property
     def is_stable(self) -> bool:

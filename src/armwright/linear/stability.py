@@ -1,7 +1,7 @@
 """Whether the loop of a run is stable, for any law and for many runs at once.
 
 The eigenvalues of the linear loop decide. A law that is not smooth, or that has no linear model,
-must also come through a knock.
+must also pass an impulse test in simulation.
 """
 
 from __future__ import annotations
@@ -9,14 +9,14 @@ from __future__ import annotations
 import functools
 import math
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from armwright.compiler.host import cores
 from armwright.errors import InputError
-from armwright.linear.frequency import UNSTABLE
-from armwright.linear.knocks import UNDECIDED, knock_failures
+from armwright.linear.frequency import MAX_STABLE_RADIUS
+from armwright.linear.impulse_verdict import Failure, impulse_failures
 from armwright.linear.poses import poses_of
 from armwright.simulation import Batch, Fault
 from armwright.simulation.linearization.measured_law import MeasuredLaw
@@ -27,34 +27,51 @@ from armwright.simulation.linearization.traced_law import TracedLaw
 from armwright.type_aliases import Array
 
 MAX_STATES = 1200
-_MEASURED_UNSTABLE = 1 + 1e-6  # A measured model puts an integrator's pole near 1, and not on it.
-_SLOW_RATES = (1e-6, 1e-7)  # For each tick.
-_DRIFT = 3.0
-_INTEGRATOR = 0.99  # A law's pole that is nearer to 1 than this integrates, near enough.
-_NUMBERS_AT_ONCE = 2e4
+"""A loop with more states than this is not analysed by its eigenvalues."""
+
+_MAX_MEASURED_RADIUS = 1 + 1e-6  # A measured model puts an integrator's pole near 1, and not on it.
+_SLOW_GROWTH = 1e-6  # This and the next are shares by which a torque grows on each tick.
+_SLOWER_GROWTH = 1e-7
+_DRIFT_FACTOR = 3.0  # A joint drifts if it yields this much more to the slower torque.
+_INTEGRATOR_POLE = 0.99  # A law's pole that is nearer to 1 than this integrates, near enough.
+_FAST_POLE = 0.3  # A smaller pole dies out within a few ticks, and counts as fully damped.
+_STATIC_RATE = 1e-6  # For each tick. A slower pole is an integrator, which has no damping ratio.
+_USUAL_STATES_PER_JOINT = 8  # Without those of the delay.
+_PART_BUDGET = 2e4  # A part of a batch has so many runs, divided by its states to the power 1.5.
 
 
 class Stability:
-    """The analysis of some runs, each held at its poses.
+    """The stability analysis of some runs, each frozen at its poses.
 
-    `loops` is a stack with one loop for each strong mode of the law at each pose. `pose` gives
-    each one's row of `poses`, and `poles` and `radius` its eigenvalues and their largest size.
+    Args:
+        runs: The runs.
+        times: The times of the poses, or None to choose those that tell most.
+        jobs: How many threads find eigenvalues.
+
+    Attributes:
+        poses: The poses of all the runs.
+        is_too_large: Whether the loop has over MAX_STATES states, so that `loops` is empty.
+        loops: A stack with one loop for each dominant mode of the law at each pose.
+        pose: For each loop, its row of `poses`.
+        poles: For each loop, its eigenvalues.
+        radius: For each loop, its spectral radius.
+        threshold: The largest spectral radius that counts as stable.
     """
 
     def __init__(self, runs: Runs, times: Array | None = None, jobs: int = 1) -> None:
         self.poses = poses_of(runs, times)
         self._runs = runs
         self._jobs = jobs
-        self._around = surroundings(runs.idealised(), self.poses)
-        examine = TracedLaw if runs.method.compiled else MeasuredLaw
-        self._law = examine(runs, self.poses, self._around)
+        self._surroundings = surroundings(runs.idealised(), self.poses)
+        law_class = TracedLaw if runs.method.compiled else MeasuredLaw
+        self._law = law_class(runs, self.poses, self._surroundings)
         self._modes = self._law.modes
-        self.threshold = UNSTABLE if self._law.is_exact else _MEASURED_UNSTABLE
-        self.is_too_large = _states(runs) > MAX_STATES
-        strong = self._modes.strong & (not self.is_too_large)
-        self.pose = self._modes.pose[strong]
-        self._error = self._modes.error[strong]
-        self.loops = self._around.around(self._modes.laws.rows(strong), self.pose)
+        self.threshold = MAX_STABLE_RADIUS if self._law.is_exact else _MAX_MEASURED_RADIUS
+        self.is_too_large = _approximate_states(runs) > MAX_STATES
+        is_judged = self._modes.is_dominant & (not self.is_too_large)
+        self.pose = self._modes.pose[is_judged]
+        self._error = self._modes.error[is_judged]
+        self.loops = self._loops_of(is_judged)
         self.poles = _poles(self.loops, jobs)
         self.radius = abs(self.poles).max(axis=1)
 
@@ -65,11 +82,15 @@ class Stability:
 
     @functools.cached_property
     def damping(self) -> Array:
-        """The least damping ratio of each loop's poles. It falls steadily toward an instability,
-        while the spectral radius stays at that of the slowest pole."""
-        rates = np.log(np.where(abs(self.poles) > 0.3, self.poles, 0.3).astype(complex))
-        ratios = np.where(abs(rates) > 1e-6, -rates.real / np.maximum(abs(rates), 1e-6), 1.0)
-        return ratios.min(axis=1)
+        """The least damping ratio of each loop's poles.
+
+        It falls steadily toward an instability, while the spectral radius stays at that of the
+        slowest pole.
+        """
+        poles = np.where(abs(self.poles) > _FAST_POLE, self.poles, _FAST_POLE)
+        rates = np.log(poles.astype(complex))
+        ratios = -rates.real / np.maximum(abs(rates), _STATIC_RATE)
+        return np.where(abs(rates) > _STATIC_RATE, ratios, 1.0).min(axis=1)
 
     @functools.cached_property
     def drifting_joint(self) -> Array:
@@ -78,12 +99,13 @@ class Stability:
         Such a loop has a pole at 1. So has one with two integrators side by side, which is sound.
         """
         joints = np.full(len(self.pose), -1)
-        suspects = np.flatnonzero((abs(self.poles - 1) < 10 * _SLOW_RATES[0]).any(axis=1))
+        suspects = np.flatnonzero((abs(self.poles - 1) < 10 * _SLOW_GROWTH).any(axis=1))
         if len(suspects):
-            slow, slower = (_compliance(self.loops.rows(suspects), rate) for rate in _SLOW_RATES)
-            joint = slower.argmax(axis=1)
-            drifts = slower.max(axis=1) > _DRIFT * slow.max(axis=1)
-            joints[suspects] = np.where(drifts, joint, -1)
+            loops = self.loops.rows(suspects)
+            slow = _compliance(loops, _SLOW_GROWTH)
+            slower = _compliance(loops, _SLOWER_GROWTH)
+            drifts = slower.max(axis=1) > _DRIFT_FACTOR * slow.max(axis=1)
+            joints[suspects] = np.where(drifts, slower.argmax(axis=1), -1)
         return joints
 
     @property
@@ -93,97 +115,117 @@ class Stability:
 
     @functools.cached_property
     def faults(self) -> list[Fault | None]:
-        """For each run, why its stability is not established, if it is not."""
-        found: list[Fault | None] = [None] * len(self._runs)
-        unsound = np.flatnonzero(~self.is_sound & ~self._is_left_to_knocks)
+        """For each run, why its stability is not established, or None if it is."""
+        faults: list[Fault | None] = [None] * len(self._runs)
+        unsound = np.flatnonzero(~self.is_sound & ~self._is_left_to_impulse_tests)
         for loop in sorted(unsound, key=lambda loop: -self.radius[loop]):
             run = self.poses.run[self.pose[loop]]
-            found[run] = found[run] or self._linear_fault(int(loop))
-        is_pending = np.array([fault is None for fault in found])[self.poses.run]
-        for pose, reason in sorted(self._knock_failures(is_pending).items()):
+            if faults[run] is None:
+                faults[run] = self._linear_fault(int(loop))
+        is_pending = np.array([fault is None for fault in faults])[self.poses.run]
+        for pose, failure in sorted(self._impulse_failures(is_pending).items()):
             run = self.poses.run[pose]
-            fault = Fault("stability", reason, None, float(self.poses.t[pose]))
-            unsound = np.flatnonzero((self.pose == pose) & ~self.is_sound)
-            if len(unsound) and not reason.startswith(UNDECIDED):
-                fault = self._linear_fault(int(unsound[-1]))  # The knocks have borne it out.
-            found[run] = found[run] or fault
-        return found
-
-    @functools.cached_property
-    def _is_left_to_knocks(self) -> Array:
-        """For each loop, whether it only lacks a stiffness, which a relay could supply unseen.
-
-        No relay mends a loop that swings up, or an integrator that runs the wrong way.
-        """
-        lacks = ~self.is_sound & self._modes.is_relay[self.pose]
-        for loop in np.flatnonzero(lacks & (self.radius > _MEASURED_UNSTABLE)):
-            poles = self.poles[loop]
-            swings = (poles[abs(poles) > _MEASURED_UNSTABLE].imag != 0).any()
-            own_poles = np.linalg.eigvals(self.loops.controller.A[loop])
-            lacks[loop] = not swings and (abs(own_poles) < _INTEGRATOR).all()
-        return lacks
+            if faults[run] is None:
+                faults[run] = self._impulse_fault(pose, failure)
+        return faults
 
     def least_by_run(self, values: Array) -> Array:
-        """Of a value for each loop; NaN for a run that has no loop."""
+        """Return each run's least of a value for each loop, or NaN if the run has no loop."""
         least = np.full(len(self._runs), np.nan)
         np.fmin.at(least, self.poses.run[self.pose], values)
         return least
 
-    def _linear_fault(self, loop: int) -> Fault:
-        time = float(self.poses.t[self.pose[loop]])
-        drifting = self.drifting_joint[loop]
-        if drifting >= 0 and self.radius[loop] <= _MEASURED_UNSTABLE:
-            joint = self._runs.setup.arm.joint_names[drifting]
-            reason = f"the loop is open: no feedback holds the position of '{joint}' in the pose"
-            return Fault("stability", reason, joint, time)
-        how = "linear loop" if self._law.is_exact else "loop, measured from outside,"
-        reason = f"the {how} is unstable (spectral radius {self.radius[loop]:.6g})"
-        if self._law.is_exact and self._error[loop]:
-            reason += f" with the gains that the law has at an error of {self._error[loop]:g},"
-        return Fault("stability", f"{reason} in the pose", None, time)
-
-    def _knock_failures(self, is_pending: Array) -> dict[int, str]:
-        poses = self.poses
-        every = np.arange(len(poses.t))
-        if self._law.is_exact:
-            has_modes = np.bincount(self._modes.pose, minlength=len(every)) > 1
-            may_hide_more = has_modes | (not self._law.is_smooth)
-        else:  # A held law in Python is knocked only where its run ends, since that is slow.
-            may_hide_more = np.diff(poses.run, append=-1) != 0
-        unmodelled = ~self._has_model
-        soft = is_pending & (unmodelled | may_hide_more)
-        # A hard knock may drive a sound loop into a limit of the law's own, such as a slew rate.
-        # So it is given only if the law has no model, or has an unstable mode.
+    def _loops_of(self, is_chosen: Array) -> FrozenLoop:
+        """Return the loops that some of the law's modes form."""
         modes = self._modes
-        unstable = self._unstable_weak_modes()
-        hard = soft & (unmodelled | np.isin(every, modes.pose[unstable]))
-        # The held law may never have the gains of a mode that was found on the move.
-        is_in_doubt = np.isin(every, modes.pose[unstable & modes.is_passing])
-        is_in_doubt |= unmodelled | ~modes.is_known_passing
-        passing = is_pending & poses.qd.any(axis=1) & is_in_doubt
-        return knock_failures(
-            self._law, soft=soft, hard=hard, passing=passing, unmodelled=unmodelled
-        )
+        return self._surroundings.around(modes.laws.rows(is_chosen), modes.pose[is_chosen])
+
+    @functools.cached_property
+    def _is_left_to_impulse_tests(self) -> Array:
+        """For each loop, whether it only lacks a stiffness, which a relay could supply unseen.
+
+        No relay mends a growing oscillation, or an integrator that runs the wrong way.
+        """
+        lacks_stiffness = ~self.is_sound & self._modes.is_relay[self.pose]
+        for loop in np.flatnonzero(lacks_stiffness & (self.radius > _MAX_MEASURED_RADIUS)):
+            poles = self.poles[loop]
+            oscillates = (poles[abs(poles) > _MAX_MEASURED_RADIUS].imag != 0).any()
+            controller_poles = np.linalg.eigvals(self.loops.controller.A[loop])
+            has_no_integrator = (abs(controller_poles) < _INTEGRATOR_POLE).all()
+            lacks_stiffness[loop] = not oscillates and has_no_integrator
+        return lacks_stiffness
 
     @property
     def _has_model(self) -> Array:
         """For each pose, whether its linear loops decide."""
-        every = np.arange(len(self.poses.t))
-        return np.isin(every, self.pose) & ~np.isin(every, self.pose[self._is_left_to_knocks])
+        is_left_to_tests = self._is_among(self.pose[self._is_left_to_impulse_tests])
+        return self._is_among(self.pose) & ~is_left_to_tests
 
-    def _unstable_weak_modes(self) -> Array:
-        """For each mode, whether it is weak and its loop is unstable."""
-        weak = ~self._modes.strong & (not self.is_too_large)
-        pose = self._modes.pose[weak]
-        poles = _poles(self._around.around(self._modes.laws.rows(weak), pose), self._jobs)
-        unstable = np.full(len(weak), False)
-        unstable[weak] = abs(poles).max(axis=1) > self.threshold
-        return unstable
+    def _is_among(self, poses: Array) -> Array:
+        """Return, for each pose, whether its index is one of these."""
+        return np.isin(np.arange(len(self.poses.t)), poses)
+
+    def _linear_fault(self, loop: int) -> Fault:
+        """Return the fault of a loop that is not sound."""
+        time = float(self.poses.t[self.pose[loop]])
+        drifting = self.drifting_joint[loop]
+        if drifting >= 0 and self.radius[loop] <= _MAX_MEASURED_RADIUS:
+            joint = self._runs.setup.arm.joint_names[drifting]
+            reason = f"the loop is open: no feedback holds the position of '{joint}' in the pose"
+            return Fault("stability", reason, joint, time)
+        subject = "linear loop" if self._law.is_exact else "loop, measured from outside,"
+        reason = f"the {subject} is unstable (spectral radius {self.radius[loop]:.6g})"
+        if self._law.is_exact and self._error[loop]:
+            reason += f" with the gains that the law has at an error of {self._error[loop]:g},"
+        return Fault("stability", f"{reason} in the pose", None, time)
+
+    def _impulse_fault(self, pose: int, failure: Failure) -> Fault:
+        """Return the fault of a failed test, or that of the linear loop which it confirms."""
+        unsound = np.flatnonzero((self.pose == pose) & ~self.is_sound)
+        if len(unsound) and failure.shows_instability:
+            return self._linear_fault(int(unsound[-1]))
+        return Fault("stability", failure.reason, None, float(self.poses.t[pose]))
+
+    def _impulse_failures(self, is_pending: Array) -> dict[int, Failure]:
+        """Run the impulse tests that are needed at the poses whose runs have no fault yet."""
+        poses = self.poses
+        modes = self._modes
+        if self._law.is_exact:
+            has_several_modes = np.bincount(modes.pose, minlength=len(poses.t)) > 1
+            may_hide_more = has_several_modes | (not self._law.is_smooth)
+        else:  # A law in Python is tested at rest only where its run ends, since that is slow.
+            may_hide_more = np.diff(poses.run, append=-1) != 0
+        unmodelled = ~self._has_model
+        soft = is_pending & (unmodelled | may_hide_more)
+        # A hard impulse may drive a sound loop into a limit of the law's own, such as a slew rate.
+        # So it is given only if the law has no model, or has an unstable mode.
+        is_unstable = self._unstable_weaker_modes()
+        hard = soft & (unmodelled | self._is_among(modes.pose[is_unstable]))
+        # The law at rest may never have the gains of a mode that was found on the move.
+        is_in_doubt = self._is_among(modes.pose[is_unstable & modes.is_moving])
+        is_in_doubt |= unmodelled | ~modes.has_moving_model
+        moving = is_pending & poses.qd.any(axis=1) & is_in_doubt
+        return impulse_failures(
+            self._law, soft=soft, hard=hard, moving=moving, unmodelled=unmodelled
+        )
+
+    def _unstable_weaker_modes(self) -> Array:
+        """Return, for each mode, whether it is not dominant and its loop is unstable."""
+        is_weaker = ~self._modes.is_dominant & (not self.is_too_large)
+        poles = _poles(self._loops_of(is_weaker), self._jobs)
+        is_unstable = np.full(len(is_weaker), False)
+        is_unstable[is_weaker] = abs(poles).max(axis=1) > self.threshold
+        return is_unstable
 
 
 class BatchStability(NamedTuple):
-    """For each run: whether it fails `stability`, its least damping ratio, and 1 less its largest
-    spectral radius. The last two are NaN if its law has no linear model."""
+    """The stability of each run of a batch.
+
+    Attributes:
+        fails: Whether the run has the fault `stability`.
+        damping: Its least damping ratio, or NaN if its law has no linear model.
+        decay: 1 less its largest spectral radius, or NaN if its law has no linear model.
+    """
 
     fails: Array
     damping: Array
@@ -191,31 +233,36 @@ class BatchStability(NamedTuple):
 
 
 def batch_stability(batch: Batch, jobs: int | None) -> BatchStability:
-    """The runs are taken a few at a time, which bounds the memory."""
+    """Analyse the runs of a batch, a few at a time so that the memory is bounded."""
     runs = Runs.of(batch)
-    size = math.ceil(_NUMBERS_AT_ONCE / _states(runs) ** 1.5) if runs.method.compiled else 1
-    parts: list[tuple[Any, Any, Any]] = []
-    for first in range(0, len(runs), size):
-        part = runs.part(slice(first, first + size))
-        try:
-            found = Stability(part, jobs=jobs or cores())
-        except InputError:  # A law in Python failed on the bench, so its run is not decided.
-            unknown = np.full(len(part), np.nan)
-            parts.append((np.full(len(part), True), unknown, unknown))
-            continue
-        fails = [fault is not None for fault in found.faults]
-        parts.append(
-            (fails, found.least_by_run(found.damping), found.least_by_run(1 - found.radius))
-        )
+    size = math.ceil(_PART_BUDGET / _approximate_states(runs) ** 1.5) if runs.method.compiled else 1
+    parts = [
+        _part_stability(runs.part(slice(first, first + size)), jobs or cores())
+        for first in range(0, len(runs), size)
+    ]
     return BatchStability(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _states(runs: Runs) -> int:
-    """About how many the closed loop has."""
-    return len(runs.setup.arm.joint_names) * (runs.setup.delay_ticks + 8)
+def _part_stability(runs: Runs, jobs: int) -> BatchStability:
+    try:
+        stability = Stability(runs, jobs=jobs)
+    except InputError:  # A law in Python failed as it was measured, so its run is not decided.
+        unknown = np.full(len(runs), np.nan)
+        return BatchStability(fails=np.full(len(runs), True), damping=unknown, decay=unknown)
+    return BatchStability(
+        fails=np.array([fault is not None for fault in stability.faults]),
+        damping=stability.least_by_run(stability.damping),
+        decay=stability.least_by_run(1 - stability.radius),
+    )
+
+
+def _approximate_states(runs: Runs) -> int:
+    """Return about how many states the closed loop has."""
+    return len(runs.setup.arm.joint_names) * (runs.setup.delay_ticks + _USUAL_STATES_PER_JOINT)
 
 
 def _poles(loops: FrozenLoop, jobs: int) -> Array:
+    """Return the closed-loop poles of a stack, in a row for each loop."""
     if not len(loops.plant.A):
         return np.empty((0, 1), dtype=complex)
     matrices = loops.closed()
@@ -225,11 +272,13 @@ def _poles(loops: FrozenLoop, jobs: int) -> Array:
         return np.concatenate(list(pool.map(np.linalg.eigvals, np.array_split(matrices, jobs))))
 
 
-def _compliance(loops: FrozenLoop, rate: float) -> Array:
-    """How far each joint goes under torques that grow by this share on each tick."""
+def _compliance(loops: FrozenLoop, growth: float) -> Array:
+    """Return how far each joint yields to unit torques that grow by this share on each tick."""
     closed = loops.closed()
-    B = loops.plant.B
-    pushes = np.zeros((*closed.shape[:2], B.shape[2]))
-    pushes[:, : B.shape[1]] = B
-    states = np.linalg.solve((1 + rate) * np.eye(closed.shape[1]) - closed, pushes)
-    return abs(states[:, : B.shape[2]]).max(axis=2)
+    count, size, _ = closed.shape
+    _, plant_states, n = loops.plant.B.shape
+    pushes = np.zeros((count, size, n))
+    pushes[:, :plant_states] = loops.plant.B
+    states = np.linalg.solve((1 + growth) * np.eye(size) - closed, pushes)
+    positions = states[:, :n]
+    return abs(positions).max(axis=2)

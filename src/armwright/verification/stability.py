@@ -9,7 +9,7 @@ import numpy as np
 
 from armwright.errors import InputError
 from armwright.linear import Margins
-from armwright.linear.knocks import undecided
+from armwright.linear.impulse_verdict import undecided
 from armwright.linear.margin import margins_of
 from armwright.linear.stability import Stability
 from armwright.simulation import Fault, Run

@@ -1,1 +1,1 @@
-"""The simulated loop held at poses of its move: its linear models, and its answer to a knock."""
+"""The simulated loop frozen at poses of its move: its linear models, and its impulse response."""

@@ -1,8 +1,8 @@
-"""The modes of a law that can't be traced, measured from outside as on a bench.
+"""The modes of a law that can't be traced, identified from its inputs and outputs.
 
-The law is taken through its run again, and set aside at each pose. There it is fed small pulses,
-and a linear model is fitted to its answers. A model counts only if it then predicts the law's
-answer to a random input.
+The law is taken through its run again, and saved at each pose. There it is fed small pulses, and a
+linear model is fitted to its responses. A model counts only if it then predicts the law's response
+to a random input.
 """
 
 from __future__ import annotations
@@ -20,248 +20,302 @@ import numpy as np
 from armwright.errors import InputError
 from armwright.simulation.called_law import Caller, unpack
 from armwright.simulation.closed_loop import trace_law_state
-from armwright.simulation.linearization import knock, steady_state
-from armwright.simulation.linearization.bench import Bench, Reading, models_of, readings_at
+from armwright.simulation.linearization import steady_state
 from armwright.simulation.linearization.held_loop import Start
-from armwright.simulation.linearization.modes import (
-    ERRORS,
+from armwright.simulation.linearization.knock import (
+    PUSH_ERROR,
+    PUSH_TIME,
+    Answers,
+    resisted_push,
+    trace_knock,
+)
+from armwright.simulation.linearization.law_checkpoint import LawCheckpoint
+from armwright.simulation.linearization.law_gains import (
     GAIN_TICKS,
-    LEAD,
-    READINGS,
     SLOW_RATES,
-    Modes,
-    OperatingPoint,
-    chosen_modes,
     gains_of,
     slow_gains_of,
 )
-from armwright.simulation.linearization.realization import stacked
+from armwright.simulation.linearization.law_measurement import (
+    Measurement,
+    fit_models,
+    measure_probes,
+)
+from armwright.simulation.linearization.law_modes import LawModes, select_modes
+from armwright.simulation.linearization.operating_point import (
+    LEAD_TICKS,
+    PROBE_COUNT,
+    PROBE_ERRORS,
+    OperatingPoint,
+)
+from armwright.simulation.linearization.realization import stack_systems
 from armwright.simulation.linearization.runs import Poses, Runs
 from armwright.simulation.linearization.surroundings import Surroundings
 from armwright.simulation.linearization.systems import System
-from armwright.type_aliases import Array
+from armwright.type_aliases import Array, Scalar
 from armwright.user_code.hidden_state import Snapshot
 
-_NO_STATE = (1.0, np.zeros(1))  # For a kernel that takes the law's state, which the bench holds.
+_NO_STATE = (1.0, np.zeros(1))  # For a kernel that takes the law's state, which Python holds here.
 
 
-class _Moment(NamedTuple):
+class _LawAtTick(NamedTuple):
     """The law at a tick, and what it demands with no error but the arm's `offset`."""
 
-    bench: Bench
-    tick: float
+    checkpoint: LawCheckpoint
+    tick: Scalar
     demand: Array
-    offset: Array | float = 0.0
+    offset: Scalar = 0.0
+
+
+class _Approach(NamedTuple):
+    """The law LEAD_TICKS before a pose of its run, and the signals that it was given there.
+
+    `checkpoint` and `tick` are those before the pose, while `signals` are those at the pose.
+    """
+
+    pose: int
+    checkpoint: LawCheckpoint
+    tick: int
+    signals: Array
 
 
 class MeasuredLaw:
-    """The law of some runs, examined at poses of theirs. It offers what `TracedLaw` does."""
+    """The law of some runs, measured at their poses. It has the interface of `TracedLaw`."""
 
     is_exact = False
     is_smooth = False
 
-    def __init__(self, runs: Runs, poses: Poses, around: Surroundings) -> None:
-        self._real = runs
+    def __init__(self, runs: Runs, poses: Poses, surroundings: Surroundings) -> None:
+        self._real_runs = runs
         self._runs = runs.idealised()
         self._poses = poses
-        self._around = around
-        self._held: dict[int, _Moment] = {}
-        self._passing: dict[int, _Moment] = {}
-        self._on_reference: dict[int, _Moment] = {}  # The passing law with no offsets.
+        self._surroundings = surroundings
+        # `modes` fills these by pose, and the impulse tests start from them.
+        self._at_rest: dict[int, _LawAtTick] = {}
+        self._moving: dict[int, _LawAtTick] = {}
+        self._moving_without_offsets: dict[int, _LawAtTick] = {}
 
     @functools.cached_property
-    def modes(self) -> Modes:
-        count, n = self._poses.q.shape
+    def modes(self) -> LawModes:
+        """The law's linear models at every pose."""
+        pose_count, n = self._poses.q.shape
         models: dict[tuple[int, int], System] = {}
-        demands = np.zeros((count, 2 * READINGS, 2, n))  # At a point and at its mirror image.
-        errors = np.zeros((count, 2 * READINGS))
+        demands = np.zeros((pose_count, 2 * PROBE_COUNT, 2, n))  # At a point and at its mirror.
+        errors = np.zeros((pose_count, 2 * PROBE_COUNT))
         for run in range(len(self._runs)):
-            with self._leaving_no_trace():
-                for pose, bench, tick, signals in self._benches(run):
-                    taken = self._readings(pose, bench, tick, signals)
-                    for i, reading in taken.items():
-                        demands[pose, i] = reading.demands
-                        errors[pose, i] = reading.error
-                    models |= {(pose, i): model for i, model in models_of(taken).items()}
-        is_linear = np.zeros(demands.shape[:2], dtype=bool)
-        gains = np.zeros((*is_linear.shape, n, 2, 3))
-        slow_gains = np.zeros((*is_linear.shape, n, 2, 2 * len(SLOW_RATES)))
+            with self._without_side_effects():
+                for approach in self._approaches(run):
+                    measurements = self._measure(approach)
+                    for probe, measurement in measurements.items():
+                        demands[approach.pose, probe] = measurement.demands
+                        errors[approach.pose, probe] = measurement.error
+                    for probe, model in fit_models(measurements).items():
+                        models[approach.pose, probe] = model
+        return self._modes_among(models, demands, errors)
+
+    def impulse_test(
+        self, pose: Array, speed: float, *, is_moving: bool, push_share: float = 1.0
+    ) -> Answers:
+        """Run the impulse test at these poses, with this share of the usual push."""
+        by_pose = [self._impulse_test(index, speed, is_moving, push_share) for index in pose]
+        return Answers(*map(np.array, zip(*by_pose, strict=True)))
+
+    def _modes_among(
+        self, models: dict[tuple[int, int], System], demands: Array, errors: Array
+    ) -> LawModes:
+        """Select the modes from the models, whose keys are a pose and a probe."""
+        setup = self._runs.setup
+        n = self._poses.q.shape[1]
+        is_linear = np.zeros(errors.shape, dtype=bool)
+        gains = np.zeros((*errors.shape, n, 2, 3))
+        slow_gains = np.zeros((*errors.shape, n, 2, 2 * len(SLOW_RATES)))
         for place, model in models.items():
             is_linear[place] = True
             gains[place] = gains_of(model.pulse_response(GAIN_TICKS))
-            slow_gains[place] = slow_gains_of(model, self._runs.setup.loop.rate)
-        is_clipped = (abs(demands) >= self._runs.setup.arm.max_torque).any(axis=(2, 3))
-        distinct, strong = chosen_modes(gains, slow_gains, is_linear, np.asarray(is_clipped))
-        poses, readings = np.nonzero(distinct)
-        held = demands[:, : len(ERRORS)]
-        return Modes(
-            laws=stacked([models[i, j] for i, j in np.argwhere(distinct).tolist()], n, 3 * n),
+            slow_gains[place] = slow_gains_of(model, setup.loop.rate)
+        is_clipped = np.asarray((abs(demands) >= setup.arm.max_torque).any(axis=(2, 3)))
+        is_distinct, is_dominant = select_modes(
+            gains, slow_gains, is_linear=is_linear, is_clipped=is_clipped
+        )
+        poses, probes = np.nonzero(is_distinct)
+        laws = [models[place] for place in zip(poses.tolist(), probes.tolist(), strict=True)]
+        ahead, behind = np.moveaxis(demands[:, : len(PROBE_ERRORS)], 2, 0)
+        return LawModes(
+            laws=stack_systems(laws, outputs=n, inputs=3 * n),
             pose=poses,
-            strong=strong[distinct],
-            error=errors[distinct],
-            is_passing=readings >= READINGS,
-            restoring=(held[:, :, 1] - held[:, :, 0]) / 2,
-            is_known_passing=np.asarray(is_linear[:, READINGS:].any(axis=1)),
+            is_dominant=is_dominant[is_distinct],
+            error=errors[is_distinct],
+            is_moving=probes >= PROBE_COUNT,
+            restoring_torque=(behind - ahead) / 2,
+            has_moving_model=np.asarray(is_linear[:, PROBE_COUNT:].any(axis=1)),
         )
 
-    def knock(
-        self, pose: Array, speed: float, *, is_passing: bool, push_share: float = 1.0
-    ) -> knock.Answers:
-        """The loop's answers to a knock at these poses, with this share of the usual push."""
-        answers = [self._knock(index, speed, is_passing, push_share) for index in pose]
-        return knock.Answers(*map(np.array, zip(*answers, strict=True)))
-
-    def _knock(self, pose: int, speed: float, is_passing: bool, push_share: float) -> list[Array]:
-        runs = self._runs
+    def _impulse_test(
+        self, pose: int, speed: float, is_moving: bool, push_share: float
+    ) -> list[Array]:
         poses = self._poses
-        parameters = runs.method.parameters
-        run = poses.run[pose]
-        motion = 1.0 if is_passing else 0.0
-        moment = self._held[pose]
-        if is_passing:
-            with self._leaving_no_trace():
-                settled = self._settled(pose, self._on_reference[pose], motion)
-            moment = settled or self._passing[pose]
-        bench, tick, demand, offset = moment
-        qd = motion * poses.qd[pose]
-        qdd = motion * poses.qdd[pose]
-        push = np.zeros_like(qd) if is_passing else push_share * self._push(pose)
-        start = Start(tick, poses.q[pose] + offset, qd, qdd, demand)
-        kernel = runs.compiled(knock.trace_knock, parameters, runs.method.stepping, True, 1)
-        inputs = [*runs.values(parameters, run), runs.payload_estimates[run], *start, push, speed]
-        with self._leaving_no_trace(), bench.test():
-            return kernel.run([*inputs, *_NO_STATE], [lambda row: bench.step(*unpack(row))])
+        speed_share = 1.0 if is_moving else 0.0
+        qd = speed_share * poses.qd[pose]
+        qdd = speed_share * poses.qdd[pose]
+        if is_moving:
+            with self._without_side_effects():
+                settled = self._settled(pose, self._moving_without_offsets[pose], speed_share)
+            law = settled or self._moving[pose]
+            push = np.zeros_like(qd)
+        else:
+            law = self._at_rest[pose]
+            push = push_share * self._push(pose)
+        start = Start(law.tick, poses.q[pose] + law.offset, qd, qdd, law.demand)
+        kernel = self._runs.loop_kernel(trace_knock)
+        inputs = [*self._runs.law_inputs(poses.run[pose]), *start, push, speed, *_NO_STATE]
+        checkpoint = law.checkpoint
+        with self._without_side_effects(), checkpoint.experiment():
+            return kernel.run(inputs, [lambda signals: checkpoint.step(*unpack(signals))])
 
     def _push(self, pose: int) -> Array:
-        bench, tick, _, _ = self._held[pose]
-        ticks = math.ceil(knock.PUSH_TIME * bench.rate)
-        seen = self._around.seen[pose]
-        torque = self._around.torque[pose]
-        point = OperatingPoint(
-            tick + ticks, seen, 0 * seen, 0 * seen, torque, knock.PUSH_ERROR, 0.0
-        )
-        with self._leaving_no_trace():
-            _, ahead = bench.led_to(point, ticks)
-            _, behind = bench.led_to(point.mirrored(backward=False), ticks)
-            _, resting = bench.led_to(point._replace(error=0.0), ticks)
-        return knock.resisted_push(behind, resting, ahead)
+        """Return a steady torque that the law at rest can resist."""
+        law = self._at_rest[pose]
+        checkpoint = law.checkpoint
+        ticks = math.ceil(PUSH_TIME * checkpoint.rate)
+        on_reference = self._point_at_rest(pose, law.tick + ticks)._replace(is_growing=0.0)
+        point = on_reference._replace(error=PUSH_ERROR)
+        with self._without_side_effects():
+            ahead = checkpoint.advance_to(point, ticks).demand
+            behind = checkpoint.advance_to(point.mirrored(backward=False), ticks).demand
+            resting = checkpoint.advance_to(on_reference, ticks).demand
+        return resisted_push(behind, resting, ahead)
+
+    def _point_at_rest(self, pose: int, tick: Scalar) -> OperatingPoint:
+        """Return the operating point at which the arm stands at a pose, with no error."""
+        q = self._surroundings.seen[pose]
+        holding = self._surroundings.torque[pose]
+        return OperatingPoint(tick, q, qd=0 * q, qdd=0 * q, torque=holding, error=0.0)
 
     @contextlib.contextmanager
-    def _leaving_no_trace(self) -> Iterator[None]:
-        shared = Snapshot(self._runs.setup.controller.law)
+    def _without_side_effects(self) -> Iterator[None]:
+        """Hide what the law prints, and afterwards restore what its class and globals held."""
+        snapshot = Snapshot(self._runs.setup.controller.law)
         try:
             with contextlib.redirect_stdout(io.StringIO()), np.errstate(all="ignore"):
                 yield
         finally:
-            shared.restore()
+            snapshot.restore()
 
-    def _benches(self, run: int) -> Iterator[tuple[int, Bench, int, Array]]:
-        """Each pose of a run, with the law as it was a lead before that pose, that tick, and what
-        the law was given at the pose."""
+    def _approaches(self, run: int) -> Iterator[_Approach]:
+        """Replay a run's signals to its law, and stop shortly before each of the run's poses."""
         setup = self._runs.setup_of(run)
-        with self._leaving_no_trace():
-            signals = self._signals(run)
+        rate = setup.loop.rate
+        with self._without_side_effects():
+            signals = self._recorded_signals(run)
         caller = Caller(setup)
-        last_time = (setup.ticks - 1) / setup.loop.rate
+        last_time = (setup.ticks - 1) / rate
         poses = np.flatnonzero(self._poses.run == run)
-        done = 0
+        ticks_done = 0
         for pose in poses[np.argsort(self._poses.t[poses], kind="stable")]:
-            tick = max(round(self._poses.t[pose] * setup.loop.rate) - LEAD, 1)
-            for row in signals[done:tick]:
+            tick = max(round(self._poses.t[pose] * rate) - LEAD_TICKS, 1)
+            for row in signals[ticks_done:tick]:
                 caller(row)
-            done = tick
-            bench = Bench(caller, self._runs.payload_estimates[run], setup.loop.rate, last_time)
-            yield int(pose), bench, tick, signals[min(tick + LEAD, len(signals) - 1)]
-            bench.restore()
+            ticks_done = tick
+            checkpoint = LawCheckpoint(caller, self._runs.payload_estimates[run], rate, last_time)
+            at_the_pose = signals[min(tick + LEAD_TICKS, len(signals) - 1)]
+            yield _Approach(int(pose), checkpoint, tick, at_the_pose)
+            checkpoint.restore()
 
-    def _signals(self, run: int) -> list[Array]:
-        """What the law was given on each tick of its real run."""
-        runs = self._real
-        parameters = runs.method.parameters
+    def _recorded_signals(self, run: int) -> list[Array]:
+        """Simulate a real run again, and return what its law was given on each tick."""
+        runs = self._real_runs
         setup = runs.setup_of(run)
         caller = Caller(setup)
         signals: list[Array] = []
 
-        def call(row: Array) -> Array:
+        def record_and_call(row: Array) -> Array:
             signals.append(row)
             return caller(row)
 
         stepping = replace(runs.method.stepping, engine="native")
-        kernel = runs.compiled(trace_law_state, parameters, stepping, True, 1)
-        kernel.run([*runs.values(parameters, run), setup.ticks], [call])
+        kernel = runs.loop_kernel(trace_law_state, stepping)
+        kernel.run([*runs.values(runs.method.parameters, run), setup.ticks], [record_and_call])
         return signals
 
-    def _readings(self, pose: int, bench: Bench, tick: int, signals: Array) -> dict[int, Reading]:
-        """The readings of one pose, by their columns in `chosen_modes`."""
+    def _measure(self, approach: _Approach) -> dict[int, Measurement]:
+        """Return the measurements at one pose, by their columns in `select_modes`."""
+        pose, checkpoint, tick, signals = approach
         poses = self._poses
-        seen = self._around.seen[pose]
-        torque = self._around.torque[pose]
-        passing = OperatingPoint(tick + LEAD, seen, poses.qd[pose], poses.qdd[pose], torque, 0.0)
         limit = self._runs.setup.arm.max_torque
-        led, demand = bench.led_to(passing, LEAD)
-        self._on_reference[pose] = _Moment(led, passing.tick, demand)
-        if passing.qd.any():
-            passing = _with_offsets(bench, passing, signals, limit)
-        led, demand = bench.led_to(passing, LEAD)
-        self._passing[pose] = _Moment(led, passing.tick, demand, passing.offset)
-        rest = LEAD + round(poses.hold[pose] * bench.rate)
-        held = OperatingPoint(tick + rest, seen, 0 * seen, 0 * seen, torque, error=0.0)
-        rested, demand = bench.led_to(held, rest)
-        moment = _Moment(rested, held.tick, demand)
-        moment = self._settled(pose, moment, 0.0) or moment
-        self._held[pose] = moment
-        readings = readings_at(moment.bench, held._replace(tick=moment.tick + LEAD), limit)
-        readings += readings_at(bench, passing, limit)
-        return {i: reading for i, reading in enumerate(readings) if reading}
 
-    def _settled(self, pose: int, given: _Moment, motion: float) -> _Moment | None:
-        """The law after it has settled, if it needs to and does. The reference moves at `motion`
-        times its own velocity."""
+        moving = self._point_at_rest(pose, tick + LEAD_TICKS)
+        moving = moving._replace(qd=poses.qd[pose], qdd=poses.qdd[pose])
+        self._moving_without_offsets[pose] = _advanced(checkpoint, moving, LEAD_TICKS)
+        if moving.qd.any():
+            moving = _with_offsets(checkpoint, moving, signals, limit)
+        self._moving[pose] = _advanced(checkpoint, moving, LEAD_TICKS)
+
+        rest_ticks = LEAD_TICKS + round(poses.hold[pose] * checkpoint.rate)
+        rested = _advanced(checkpoint, self._point_at_rest(pose, tick + rest_ticks), rest_ticks)
+        rested = self._settled(pose, rested, speed_share=0.0) or rested
+        self._at_rest[pose] = rested
+
+        at_rest = self._point_at_rest(pose, rested.tick + LEAD_TICKS)
+        measurements = measure_probes(rested.checkpoint, at_rest, limit)
+        measurements += measure_probes(checkpoint, moving, limit)
+        return {probe: found for probe, found in enumerate(measurements) if found is not None}
+
+    def _settled(self, pose: int, law: _LawAtTick, speed_share: float) -> _LawAtTick | None:
+        """Return the law in its steady state, or None if it is there already or does not get there.
+
+        The reference moves at `speed_share` times its own velocity.
+        """
         runs = self._runs
         poses = self._poses
-        bench, tick, before, _ = given
-        holding = self._around.torque[pose]
+        holding = self._surroundings.torque[pose]
         limit = runs.setup.arm.max_torque
-        if not steady_state.is_unsettled(before, holding, limit):
+        if not steady_state.is_unsettled(law.demand, holding, limit):
             return None
-        parameters = runs.method.parameters
-        run = poses.run[pose]
-        qd = motion * poses.qd[pose]
-        qdd = motion * poses.qdd[pose]
-        start = Start(tick, poses.q[pose], qd, qdd, before)
-        kernel = runs.compiled(
-            steady_state.trace_settling, parameters, runs.method.stepping, True, 1
-        )
-        inputs = [*runs.values(parameters, run), runs.payload_estimates[run], *start, *_NO_STATE]
-        tick += steady_state.settling_ticks(runs.setup) + LEAD
-        point = OperatingPoint(tick, self._around.seen[pose], qd, qdd, holding, error=0.0)
+        qd = speed_share * poses.qd[pose]
+        qdd = speed_share * poses.qdd[pose]
+        start = Start(law.tick, poses.q[pose], qd, qdd, law.demand)
+        kernel = runs.loop_kernel(steady_state.trace_settling)
+        inputs = [*runs.law_inputs(poses.run[pose]), *start, *_NO_STATE]
+        tick = law.tick + (steady_state.settling_ticks(runs.setup) + LEAD_TICKS)
+        point = self._point_at_rest(pose, tick)._replace(qd=qd, qdd=qdd)
+        checkpoint = law.checkpoint
         with contextlib.suppress(InputError):  # The law raises on the way.
-            with bench.test():
-                is_calm, _ = kernel.run(inputs, [lambda row: bench.step(*unpack(row))])
-            settled, after = bench.now().led_to(point, LEAD)
-            if is_calm and steady_state.is_more_settled(after, before, holding, limit):
-                return _Moment(settled, tick, after)
+            with checkpoint.experiment():
+                is_calm, _ = kernel.run(inputs, [lambda signals: checkpoint.step(*unpack(signals))])
+            settled = _advanced(checkpoint.current(), point, LEAD_TICKS)
+            if is_calm and steady_state.is_more_settled(settled.demand, law.demand, holding, limit):
+                return settled
         return None
 
 
+def _advanced(checkpoint: LawCheckpoint, point: OperatingPoint, ticks: int) -> _LawAtTick:
+    """Return the law after the ticks that lead up to a point."""
+    advanced, demand = checkpoint.advance_to(point, ticks)
+    return _LawAtTick(advanced, point.tick, demand, point.offset)
+
+
 def _with_offsets(
-    bench: Bench, point: OperatingPoint, signals: Array, limit: Array
+    checkpoint: LawCheckpoint, point: OperatingPoint, signals: Array, limit: Array
 ) -> OperatingPoint:
-    """A passing point with the run's own errors on the joints that need them. The law was given
-    the `signals` there."""
-    measured, reference = unpack(signals)[:2]
+    """Return a moving point with the run's own errors on the joints that need them.
+
+    `signals` are what the law was given there in its run.
+    """
+    measured, reference = unpack(signals)
     offset = measured.q - reference.q
     velocity_offset = measured.qd - reference.qd
 
-    def probed(at: OperatingPoint) -> Array:
-        return np.array([bench.led_to(at._replace(error=x), LEAD)[1] for x in steady_state.PROBES])
+    def demands_around(at: OperatingPoint) -> Array:
+        points = [at._replace(error=error) for error in steady_state.RESPONSE_ERRORS]
+        return np.array([checkpoint.advance_to(each, LEAD_TICKS).demand for each in points])
 
+    with_offsets = point._replace(offset=offset, velocity_offset=velocity_offset)
     try:
-        without = probed(point)
-        with_offsets = probed(point._replace(offset=offset, velocity_offset=velocity_offset))
+        demands_without = demands_around(point)
+        demands_with = demands_around(with_offsets)
     except InputError:  # The law raises there.
         return point
-    joints = steady_state.lagging_joints(with_offsets, without, point.torque, limit)
+    joints = steady_state.lagging_joints(demands_with, demands_without, point.torque, limit)
     return point._replace(
         offset=np.where(joints, offset, 0.0),
         velocity_offset=np.where(joints, velocity_offset, 0.0),

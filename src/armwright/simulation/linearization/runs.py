@@ -6,12 +6,12 @@ import contextlib
 import io
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import NamedTuple, TypeVar, cast
 
 import numpy as np
 
 from armwright.cache import Cache
-from armwright.compiler.kernel import native_lanes
+from armwright.compiler.kernel import Kernel, native_lanes
 from armwright.compiler.program import Program
 from armwright.controllers.settings import is_built_in
 from armwright.mechanics.parts import idealised
@@ -19,14 +19,24 @@ from armwright.simulation.batch import Batch
 from armwright.simulation.closed_loop import with_inputs
 from armwright.simulation.results import Method, Run, method_of, setup_of
 from armwright.simulation.setup import Setup, signature
-from armwright.type_aliases import Array
+from armwright.simulation.step_size import Stepping
+from armwright.type_aliases import Array, Scalar
 
 Compiled = TypeVar("Compiled")
-_shared: Cache[object] = Cache(capacity=32)
+_shared_kernels: Cache[object] = Cache(capacity=32)
 
 
 class Poses(NamedTuple):
-    """A row for each pose: the index of its run, its time, and the reference at that time."""
+    """The poses at which some runs' loops are analysed, with a row for each.
+
+    Attributes:
+        run: The index of the pose's run.
+        t: The time at which the run's reference reaches the pose.
+        q: The reference's position at that time.
+        qd: Its velocity.
+        qdd: Its acceleration.
+        hold: For how many seconds the law is left at rest there before it is linearised.
+    """
 
     run: Array
     t: Array
@@ -34,16 +44,22 @@ class Poses(NamedTuple):
     qd: Array
     qdd: Array
     hold: Array
-    """For how many seconds the law is left at rest there before it is examined."""
 
     def rows(self, index: Array | slice) -> Poses:
+        """Return some of the poses."""
         return Poses(*(column[index] for column in self))
 
 
 @dataclass(frozen=True, eq=False)
 class Runs:
-    """One run, or a batch. `columns` holds what differs by run, in the place of the numbers of
-    `setup`. That is one run of the same kind, which does not depend on the batch."""
+    """One run or a batch, in the form that kernels for its analysis need.
+
+    Attributes:
+        setup: One run of the same kind, which does not depend on the batch.
+        columns: The numbers that differ by run, which take the place of those of `setup`.
+        payload_estimates: Each run's last estimate of its payload, or 0 if it has none.
+        method: How the runs were computed.
+    """
 
     setup: Setup
     columns: Mapping[str, Array]
@@ -52,7 +68,8 @@ class Runs:
 
     @classmethod
     def of(cls, result: Run | Batch) -> Runs:
-        columns = result._columns if isinstance(result, Batch) else {}
+        """Return the runs that a simulation made."""
+        columns = result._columns if isinstance(result, Batch) else {}  # noqa: SLF001
         estimates = np.nan_to_num(np.atleast_1d(result.payload_estimate))
         return cls(setup_of(result), columns, estimates, method_of(result))
 
@@ -65,14 +82,16 @@ class Runs:
         return native_lanes() if self.columns else 1
 
     def part(self, rows: slice) -> Runs:
+        """Return some of the runs."""
         columns = {key: column[rows] for key, column in self.columns.items()}
         return replace(self, columns=columns, payload_estimates=self.payload_estimates[rows])
 
     def setup_of(self, run: int) -> Setup:
+        """Return the setup of one of the runs."""
         return self.setup.with_values({key: column[run] for key, column in self.columns.items()})
 
     def idealised(self) -> Runs:
-        """The same runs with exact encoders and no Coulomb friction.
+        """Return the same runs with exact encoders and no Coulomb friction.
 
         A built-in law is told of no torque limits. A user's may work its gains out from them.
         """
@@ -85,28 +104,47 @@ class Runs:
         method = replace(self.method, parameters=parameters)
         return Runs(setup, columns, self.payload_estimates, method)
 
-    def values(self, parameters: tuple[str, ...], run: Array | int) -> list[Any]:
-        """A kernel's first inputs, for rows that belong to these runs."""
+    def values(self, parameters: tuple[str, ...], run: Array | int) -> list[Scalar]:
+        """Return a kernel's first inputs, for rows that belong to these runs."""
         columns = self.columns
         return [columns[key][run] if key in columns else self.setup[key] for key in parameters]
+
+    def law_inputs(self, run: Array | int) -> list[Scalar]:
+        """Return the first inputs of a kernel that runs the law with a fixed payload estimate."""
+        return [*self.values(self.method.parameters, run), self.payload_estimates[run]]
+
+    def loop_kernel(
+        self,
+        trace: Callable[[Program, Setup, Stepping, bool, int], Kernel],
+        stepping: Stepping | None = None,
+    ) -> Kernel:
+        """Return a kernel that simulates the closed loop, by default with the runs' own stepping.
+
+        A law that the runs called from Python is called by this kernel too, one run at a time.
+        """
+        method = self.method
+        is_called = not method.compiled
+        lanes = 1 if is_called else self.lanes
+        stepping = stepping or method.stepping
+        return self.compiled(trace, method.parameters, stepping, is_called, lanes)
 
     def compiled(
         self,
         trace: Callable[..., Compiled],
         parameters: tuple[str, ...],
         *options: Hashable,
-        shared_by: Callable[[Setup], Any] | None = None,
+        shared_by: Callable[[Setup], object] | None = None,
     ) -> Compiled:
-        """`trace(program, setup, *options)`, with these parameters as the program's first inputs.
+        """Return `trace(program, setup, *options)`, with these parameters as the first inputs.
 
-        The result is kept. A trace that leaves the law out serves other laws too: `shared_by`
+        The result is cached. A trace that leaves the law out serves other laws too: `shared_by`
         gives the parts of a setup that it depends on.
         """
         numbers = {key: self.setup[key] for key in parameters}
         blank = self.setup.blanked(numbers)
         key = (trace, options, parameters, signature(shared_by(blank) if shared_by else blank))
-        is_shared = shared_by or is_built_in(self.setup.controller.law)
-        cache = _shared if is_shared else self.method.kernels
+        is_shared = shared_by is not None or is_built_in(self.setup.controller.law)
+        cache = _shared_kernels if is_shared else self.method.kernels
 
         def make() -> Compiled:
             with Program() as program, contextlib.redirect_stdout(io.StringIO()):

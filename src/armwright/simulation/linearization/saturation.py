@@ -1,7 +1,7 @@
-"""Errors that keep each joint below its torque limit.
+"""Tracking errors that keep each joint below its torque limit.
 
-A reading has an error on all joints at once, and says little if one of them saturates. A stiff
-shoulder would so hide what a soft elbow does at that error. Such a reading is therefore taken a
+A probe has an error on all joints at once, and says little if one of them saturates. A stiff
+shoulder would so hide what a soft elbow does at that error. Such a probe is therefore made a
 second time, with a lower error on the joints that saturate.
 """
 
@@ -11,26 +11,37 @@ from collections.abc import Callable
 
 import numpy as np
 
-from armwright.simulation.linearization.modes import ERRORS
+from armwright.simulation.linearization.operating_point import (
+    LARGEST_ERROR,
+    PROBE_ERRORS,
+    SMALLEST_ERROR,
+)
 from armwright.type_aliases import Array
 
 
-def reading_errors(
-    is_saturated: Callable[[Array, Array], Array], poses: int, joints: int, factor: float
+def probe_errors(
+    is_saturated: Callable[[Array, Array], Array], *, poses: int, joints: int, reduction: float
 ) -> Array:
-    """For each pose, each joint's error in each reading; NaN in a reading that is not needed.
+    """Return each joint's error in each probe at each pose, or NaN if a probe is not needed.
 
-    The readings are those at ERRORS, followed by their second ones. `is_saturated(rows, errors)`
-    says which joints saturate at some of the poses. Their errors fall by `factor` until none does.
+    The probes are those at PROBE_ERRORS, followed by their second ones.
+
+    Args:
+        is_saturated: Takes the indices of some poses and a row of errors for each, and says which
+            joints saturate there.
+        poses: The number of poses.
+        joints: The number of joints.
+        reduction: The factor by which a joint's error falls, until it no longer saturates.
     """
-    largest = np.full((poses, joints), ERRORS[-1])
+    largest = np.full((poses, joints), LARGEST_ERROR)
     rows = np.arange(poses)
     while len(rows):
-        falls = is_saturated(rows, largest[rows]) & (factor * largest[rows] > ERRORS[1])
-        largest[rows] *= np.where(falls, factor, 1.0)
-        rows = rows[falls.any(axis=1)]
-    first = np.broadcast_to(ERRORS[:, None], (poses, len(ERRORS), joints))
+        must_fall = is_saturated(rows, largest[rows]) & (reduction * largest[rows] > SMALLEST_ERROR)
+        largest[rows] *= np.where(must_fall, reduction, 1.0)
+        rows = rows[must_fall.any(axis=1)]
+    first = np.broadcast_to(PROBE_ERRORS[:, None], (poses, len(PROBE_ERRORS), joints))
     second = np.minimum(first, largest[:, None])
+    # A second probe is needed if it differs from its first, and from the second probe before it.
     is_needed = (second < first).any(axis=2)
     is_needed[:, 1:] &= (second[:, 1:] > second[:, :-1]).any(axis=2)
     return np.hstack([first, np.where(is_needed[..., None], second, np.nan)])

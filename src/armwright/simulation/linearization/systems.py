@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from armwright.type_aliases import Array
 
 
 class System(NamedTuple):
-    """x' = A x + B u and y = C x + D u."""
+    """The state-space system x' = A x + B u and y = C x + D u, where x' is the next state."""
 
     A: Array
     B: Array
@@ -19,15 +19,18 @@ class System(NamedTuple):
 
     @classmethod
     def of_jacobian(cls, jacobian: Array, states: int) -> System:
-        """From the derivative of (x', y) by (x, u)."""
+        """Return the system whose matrices make up the derivative of (x', y) by (x, u)."""
         top, bottom = np.split(jacobian, [states], axis=-2)
-        return cls(*np.split(top, [states], axis=-1), *np.split(bottom, [states], axis=-1))
+        A, B = np.split(top, [states], axis=-1)
+        C, D = np.split(bottom, [states], axis=-1)
+        return cls(A, B, C, D)
 
-    def rows(self, index: Any) -> System:
+    def rows(self, index: Array | int) -> System:
+        """Return some of the systems of a stack, or one of them."""
         return System(*(matrix[index] for matrix in self))
 
     def pulse_response(self, ticks: int) -> Array:
-        """D, C B, C A B and so on, along a new first axis."""
+        """Return D, C B, C A B and so on, along a new first axis."""
         response = [self.D]
         state = self.B
         for _ in range(ticks - 1):
@@ -36,25 +39,25 @@ class System(NamedTuple):
         return np.array(response)
 
     def gain_at(self, z: float) -> Array:
-        """From the inputs to the outputs, for inputs that grow by this factor on each tick."""
+        """Return the transfer matrix at z: the gain for inputs that grow by that factor a tick."""
         return self.C @ np.linalg.solve(z * np.eye(self.A.shape[-1]) - self.A, self.B) + self.D
 
     def without_constants(self) -> System:
-        """Only the states that the inputs can move and the outputs can feel.
+        """Return the system with only the states that are structurally reachable and observable.
 
         A clock, or a sum kept for the record, is no part of a loop. In a stack, a state that only
         some of the systems need is set to zero in the others.
         """
         A, B, C, D = self
-        links = A != 0
-        moved = np.asarray(B.any(axis=-1))
-        felt = np.asarray(C.any(axis=-2))
+        is_coupled = A != 0
+        reachable = np.asarray(B.any(axis=-1))
+        observable = np.asarray(C.any(axis=-2))
         count = -1
-        while count < moved.sum() + felt.sum():
-            count = moved.sum() + felt.sum()
-            moved = moved | (links & moved[..., None, :]).any(axis=-1)
-            felt = felt | (links & felt[..., :, None]).any(axis=-2)
-        needed = np.asarray(moved & felt)
+        while count < reachable.sum() + observable.sum():
+            count = reachable.sum() + observable.sum()
+            reachable = reachable | (is_coupled & reachable[..., None, :]).any(axis=-1)
+            observable = observable | (is_coupled & observable[..., :, None]).any(axis=-2)
+        needed = np.asarray(reachable & observable)
         kept = needed.any(axis=tuple(range(needed.ndim - 1)))
         A = A * needed[..., :, None] * needed[..., None, :]
         B = B * needed[..., :, None]
@@ -63,41 +66,63 @@ class System(NamedTuple):
 
 
 class FrozenLoop(NamedTuple):
-    """The plant takes the torque to the sensed position and velocity. The controller takes those
-    and the last tick's torque to the demand, `delay` ticks early."""
+    """The linear, time-invariant loop at one pose, or a stack of such loops.
+
+    Attributes:
+        plant: From the torque to the sensed position and velocity.
+        controller: From those and the last tick's torque to the demand.
+        delay: After how many ticks a demand becomes the torque.
+        period: The length of a tick, in seconds.
+    """
 
     plant: System
     controller: System
     delay: int
     period: float
 
-    def rows(self, index: Any) -> FrozenLoop:
+    def rows(self, index: Array | int) -> FrozenLoop:
+        """Return some of the loops of a stack, or one of them."""
         return self._replace(plant=self.plant.rows(index), controller=self.controller.rows(index))
 
     def closed(self) -> Array:
-        """The state is the plant's, the controller's, and the last delay + 1 demands."""
-        Ap, Bp, Cp, _ = self.plant
-        Ac, Bc, Cc, Dc = self.controller
-        n = Bp.shape[-1]
-        edges = np.cumsum([Ap.shape[-1], Ac.shape[-1]])
-        size = edges[1] + n * (self.delay + 1)
-        identity = np.broadcast_to(np.eye(size), (*Ap.shape[:-2], size, size))
-        x, c, demands = np.split(identity, edges, axis=-2)
-        seen = np.concatenate([Cp @ x, demands[..., -n:, :]], axis=-2)
-        demands = np.concatenate([Cc @ c + Dc @ seen, demands[..., :-n, :]], axis=-2)
-        torque = demands[..., -n:, :]
-        return np.concatenate([Ap @ x + Bp @ torque, Ac @ c + Bc @ seen, demands], axis=-2)
+        """Return the closed loop's state matrix.
+
+        The state is the plant's, the controller's, and the last delay + 1 demands, newest first.
+        """
+        plant = self.plant
+        controller = self.controller
+        n = plant.B.shape[-1]
+        plant_end = plant.A.shape[-1]
+        controller_end = plant_end + controller.A.shape[-1]
+        size = controller_end + n * (self.delay + 1)
+        identity = np.broadcast_to(np.eye(size), (*plant.A.shape[:-2], size, size))
+
+        # Each signal below is the matrix that gives it from the closed loop's state.
+        plant_state, controller_state, demands = np.split(
+            identity, [plant_end, controller_end], axis=-2
+        )
+        last_torque = demands[..., -n:, :]
+        measured = np.concatenate([plant.C @ plant_state, last_torque], axis=-2)
+        demand = controller.C @ controller_state + controller.D @ measured
+        next_demands = np.concatenate([demand, demands[..., :-n, :]], axis=-2)
+        torque = next_demands[..., -n:, :]
+        next_plant_state = plant.A @ plant_state + plant.B @ torque
+        next_controller_state = controller.A @ controller_state + controller.B @ measured
+        return np.concatenate([next_plant_state, next_controller_state, next_demands], axis=-2)
 
 
 def controller_of(sensing: System, law: System) -> System:
-    """The law behind its sensors. These give what the law measures, and then a torque to add."""
-    measured = law.D.shape[-1]
-    Cm, Ca = np.split(sensing.C, [measured], axis=-2)
-    Dm, Da = np.split(sensing.D, [measured], axis=-2)
-    unseen = np.zeros((*sensing.A.shape[:-1], law.A.shape[-1]))
+    """Return the sensing and the law in series.
+
+    The outputs of `sensing` are what the law measures, and then a torque that adds to its demand.
+    """
+    measured_size = law.D.shape[-1]
+    C_measured, C_added = np.split(sensing.C, [measured_size], axis=-2)
+    D_measured, D_added = np.split(sensing.D, [measured_size], axis=-2)
+    zeros = np.zeros((*sensing.A.shape[:-1], law.A.shape[-1]))
     return System(
-        np.block([[sensing.A, unseen], [law.B @ Cm, law.A]]),
-        np.concatenate([sensing.B, law.B @ Dm], axis=-2),
-        np.concatenate([law.D @ Cm + Ca, law.C], axis=-1),
-        law.D @ Dm + Da,
+        A=np.block([[sensing.A, zeros], [law.B @ C_measured, law.A]]),
+        B=np.concatenate([sensing.B, law.B @ D_measured], axis=-2),
+        C=np.concatenate([law.D @ C_measured + C_added, law.C], axis=-1),
+        D=law.D @ D_measured + D_added,
     )

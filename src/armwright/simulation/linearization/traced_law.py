@@ -1,217 +1,284 @@
-"""The modes of a law that can be traced, from its exact derivatives."""
+"""The modes of a law that can be traced, from its exact Jacobians."""
 
 from __future__ import annotations
 
 import functools
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from armwright.controllers.settings import is_built_in
-from armwright.simulation.linearization import knock
 from armwright.simulation.linearization.held_loop import Start
-from armwright.simulation.linearization.modes import (
-    CRAWL,
-    ERRORS,
+from armwright.simulation.linearization.knock import (
+    PUSH_ERROR,
+    PUSH_TIME,
+    Answers,
+    resisted_push,
+    trace_knock,
+)
+from armwright.simulation.linearization.law_gains import (
     GAIN_TICKS,
-    LEAD,
-    NO_FEEDBACK,
-    ONE_WAY,
-    READINGS,
-    SAME,
-    Modes,
-    chosen_modes,
-    depend_on_direction,
-    flickers,
+    NO_FEEDBACK_SHARE,
+    SAME_GAIN_TOLERANCE,
+    gains_differ,
     gains_of,
+    rise_and_fall,
     slow_gains_of,
     stiffness_of,
 )
+from armwright.simulation.linearization.law_jacobian import trace_jacobian_at_rest
+from armwright.simulation.linearization.law_modes import LawModes, select_modes
+from armwright.simulation.linearization.operating_point import (
+    DIRECTION_TOLERANCE,
+    LEAD_TICKS,
+    LOW_SPEED_SHARE,
+    PROBE_COUNT,
+    PROBE_ERRORS,
+)
 from armwright.simulation.linearization.runs import Poses, Runs
-from armwright.simulation.linearization.saturation import reading_errors
-from armwright.simulation.linearization.slopes import trace_at_rest
+from armwright.simulation.linearization.saturation import probe_errors
 from armwright.simulation.linearization.surroundings import Surroundings
 from armwright.simulation.linearization.systems import System
-from armwright.simulation.linearization.traced_bench import Examined, Moment, TracedBench
+from armwright.simulation.linearization.traced_states import LawStates, Linearization, TracedStates
 from armwright.type_aliases import Array
 
-_WATCHES = ((0.0, 1100), (ERRORS[-2], 48))
+_WATCHED_TICKS_BY_ERROR = {0.0: 1100, 1.1e-2: 48}
 """At which errors the gains are watched for changes, and for how many ticks. An error that is
 held for long would only wind an integral up."""
-_UNCHANGED = 1e-9
-_MOST_CHANGES = 64
-_LOWER = 0.8  # The factor by which a saturated joint's error falls.
+_UNCHANGED_SHARE = 1e-9  # A Jacobian that changes by less is the same as before.
+_MAX_WATCHED_CHANGES = 64
+_ERROR_REDUCTION = 0.8  # The factor by which a saturated joint's error falls.
+
+
+class _Probes(NamedTuple):
+    """The law's probes at rest, or those on the move, with a row for each pose.
+
+    `jacobian` is the mean of that with the arm ahead of its reference and that with it behind.
+    """
+
+    errors: Array
+    jacobian: Array
+    demand_ahead: Array
+    demand_behind: Array
 
 
 class TracedLaw:
-    """The law of some runs, examined at poses of theirs."""
+    """The law of some runs, linearised at their poses."""
 
     is_exact = True
 
-    def __init__(self, runs: Runs, poses: Poses, around: Surroundings) -> None:
-        self._bench = TracedBench(runs, poses, around)
+    def __init__(self, runs: Runs, poses: Poses, surroundings: Surroundings) -> None:
+        self._states = TracedStates(runs, poses, surroundings)
         self._runs = runs.idealised()
         self._poses = poses
-        self._around = around
-        self._parameters = self._runs.method.parameters
+        self._surroundings = surroundings
         self._is_built_in = is_built_in(runs.setup.controller.law)
 
     @property
     def is_smooth(self) -> bool:
-        """Whether the law has no switch, limit or rounding, so that its derivative says all."""
-        return self._is_built_in or self._bench.slopes.is_smooth
+        """Whether the law has no switch, limit or rounding, so that its Jacobian says all."""
+        return self._is_built_in or self._states.traced.is_smooth
 
     @functools.cached_property
-    def modes(self) -> Modes:
-        count, n = self._poses.q.shape
-        everywhere = np.full(count, True)
-        if self._is_built_in:
-            return Modes(
-                laws=self._built_in_law(),
-                pose=np.arange(count),
-                strong=everywhere,
-                error=np.zeros(count),
-                is_passing=~everywhere,
-                restoring=np.zeros((count, len(ERRORS), n)),
-                is_known_passing=everywhere,
-            )
-        held_errors = self._errors(self._bench.held, 0.0)
-        held_ahead = self._readings(self._bench.held, held_errors, 0.0)
-        held_behind = self._readings(self._bench.held, -held_errors, 0.0)
-        errors = self._errors(self._bench.passing, 1.0)
-        ahead = self._readings(self._bench.passing, errors, 1.0)
-        behind = self._readings(self._bench.passing, -errors, 1.0)
-        forward = (ahead.slopes + behind.slopes) / 2
-        both_ways = (ahead.slopes + self._readings(self._bench.passing, -errors, -1.0).slopes) / 2
-        is_one_way = depend_on_direction(self._gains(forward), self._gains(both_ways), ONE_WAY)
-        there = self._readings(self._bench.passing, errors, CRAWL).slopes
-        back = self._readings(self._bench.passing, errors, -CRAWL).slopes
-        is_one_way |= depend_on_direction(self._gains(there), self._gains(back), SAME)
-        passing = np.where(is_one_way[..., None, None], forward, both_ways)
-        slopes = np.hstack([(held_ahead.slopes + held_behind.slopes) / 2, passing])
-        demands = [
-            np.hstack([held_ahead.demand, ahead.demand]),
-            np.hstack([held_behind.demand, behind.demand]),
-        ]
-        is_clipped = (np.abs(demands) >= self._runs.setup.arm.max_torque).any(axis=(0, 3))
-        is_linear = np.isfinite(slopes.sum(axis=(2, 3)))
-        if self._bench.slopes.has_memory:
-            is_linear &= ~self._flickers()[self._poses.run, None]
-        gains = self._gains(slopes)
-        slow_gains = slow_gains_of(self._laws(slopes), self._runs.setup.loop.rate)
-        distinct, strong = chosen_modes(gains, slow_gains, is_linear, np.asarray(is_clipped))
-        pose, reading = np.nonzero(distinct)
-        return Modes(
-            laws=self._laws(slopes[distinct]),
-            pose=pose,
-            strong=strong[distinct],
-            error=np.hstack([held_errors, errors])[pose, reading].max(axis=1),
-            is_passing=reading >= READINGS,
-            restoring=(held_behind.demand - held_ahead.demand)[:, : len(ERRORS)] / 2,
-            is_known_passing=np.asarray(is_linear[:, READINGS:].any(axis=1)),
-        )
+    def modes(self) -> LawModes:
+        """The law's linear models at every pose."""
+        return self._built_in_modes() if self._is_built_in else self._probed_modes()
 
-    def knock(
-        self, pose: Array, speed: float, *, is_passing: bool, push_share: float = 1.0
-    ) -> knock.Answers:
-        """The loop's answers to a knock at these poses, with this share of the usual push."""
-        runs = self._runs
-        bench = self._bench
+    def impulse_test(
+        self, pose: Array, speed: float, *, is_moving: bool, push_share: float = 1.0
+    ) -> Answers:
+        """Run the impulse test at these poses, with this share of the usual push."""
+        states = self._states
         poses = self._poses.rows(pose)
-        motion = 1.0 if is_passing else 0.0
-        law = (bench.passing if is_passing else bench.held).rows(pose)
-        if is_passing:
-            before = bench.demand(law.with_offsets_on(False), pose, motion)
-            law = bench.settled(law, pose, before, motion)
-        _, state, demand = bench.examined(law, pose, np.zeros(len(pose)), LEAD, motion)
-        if is_passing:
-            law = law._replace(tick=law.tick + LEAD, fresh=np.zeros(len(pose)), state=state)
-        qd = motion * poses.qd
-        qdd = motion * poses.qdd
-        push = np.zeros_like(qd) if is_passing else push_share * self._push(pose)
+        speed_share = 1.0 if is_moving else 0.0
+        qd = speed_share * poses.qd
+        qdd = speed_share * poses.qdd
+        if is_moving:
+            law = states.moving.rows(pose)
+            demand = states.demand(law.without_offsets(), pose, speed_share=speed_share)
+            law = states.settled(law, pose, demand, speed_share=speed_share)
+            _, state, demand = states.linearize(
+                law, pose, np.zeros(len(pose)), speed_share=speed_share
+            )
+            law = law.after(LEAD_TICKS, state)
+            push = np.zeros_like(qd)
+        else:
+            law = states.at_rest.rows(pose)
+            demand = states.demand(law, pose, speed_share=speed_share)
+            push = push_share * self._push(pose)
         start = Start(law.tick, poses.q + law.offset, qd, qdd, demand)
-        stepping = runs.method.stepping
-        kernel = runs.compiled(knock.trace_knock, self._parameters, stepping, False, runs.lanes)
-        inputs = [
-            *runs.values(self._parameters, poses.run),
-            *(runs.payload_estimates[poses.run], *start, push, speed, law.fresh, law.state),
-        ]
-        return knock.Answers(*kernel.run_batch(inputs, len(pose), None))
+        kernel = self._runs.loop_kernel(trace_knock)
+        inputs = [*self._runs.law_inputs(poses.run), *start, push, speed, law.is_fresh, law.state]
+        return Answers(*kernel.run_batch(inputs, len(pose), jobs=None))
 
     def _push(self, pose: Array) -> Array:
-        ticks = math.ceil(knock.PUSH_TIME * self._runs.setup.loop.rate)
-        error = np.full(len(pose), knock.PUSH_ERROR)
-        held = self._bench.held.rows(pose)
-        behind, resting, ahead = (
-            self._bench.examined(held, pose, side, ticks, 0.0, is_growing=False).demand
-            for side in (-error, 0 * error, error)
-        )
-        return knock.resisted_push(behind, resting, ahead)
+        """Return a steady torque that the law at rest can resist."""
+        ticks = math.ceil(PUSH_TIME * self._runs.setup.loop.rate)
+        law = self._states.at_rest.rows(pose)
 
-    def _built_in_law(self) -> System:
-        """Its gains depend on no state and have no switch, so one derivative at rest serves."""
+        def demand_at(error: Array) -> Array:
+            return self._states.linearize(
+                law, pose, error, speed_share=0.0, lead_ticks=ticks, is_growing=False
+            ).demand
+
+        error = np.full(len(pose), PUSH_ERROR)
+        return resisted_push(demand_at(-error), demand_at(0 * error), demand_at(error))
+
+    def _built_in_modes(self) -> LawModes:
+        """Return one mode a pose, from the Jacobian at rest.
+
+        That serves, since a built-in law's gains depend on no state and have no switch.
+        """
         runs = self._runs
         poses = self._poses
+        count, n = poses.q.shape
+        kernel = runs.compiled(trace_jacobian_at_rest, runs.method.parameters)
         inputs = [
-            *runs.values(self._parameters, poses.run),
-            *(runs.payload_estimates[poses.run], poses.t, poses.q),
-            *(self._around.seen, self._around.torque),
+            *runs.law_inputs(poses.run),
+            poses.t,
+            poses.q,
+            self._surroundings.seen,
+            self._surroundings.torque,
         ]
-        (slopes,) = runs.compiled(trace_at_rest, self._parameters).run_batch(inputs, len(poses.t))
-        return System.of_jacobian(slopes, slopes.shape[1] - poses.q.shape[1])
-
-    def _flickers(self) -> Array:
-        """For each run, whether the gains leap and drop under a steady input where it ends, as
-        those of a law that acts on every fourth tick do."""
-        count = len(self._runs)
-        last = np.searchsorted(self._poses.run, np.arange(count), side="right") - 1
-        found = np.zeros(count, dtype=bool)
-        for error, ticks in _WATCHES:
-            errors = np.full(count, error)
-            start = self._bench.held.rows(last)
-            seen: list[Array] = []
-            for lead in [LEAD] + [1] * ticks:
-                slopes, state, _ = self._bench.examined(start, last, errors, lead, 0.0)
-                slopes = np.where(np.isfinite(slopes), slopes, 0.0)
-                start = start._replace(tick=start.tick + lead, state=state)
-                if not seen or abs(slopes - seen[-1]).max() > _UNCHANGED * abs(slopes).max():
-                    seen.append(slopes)
-                if len(seen) > _MOST_CHANGES:
-                    break
-            found |= flickers(self._gains(np.stack(seen, axis=1)))
-        return found
-
-    def _gains(self, slopes: Array) -> Array:
-        return gains_of(self._laws(slopes).pulse_response(GAIN_TICKS))
-
-    def _laws(self, slopes: Array) -> System:
-        return System.of_jacobian(
-            np.where(np.isfinite(slopes), slopes, 0.0), self._bench.slopes.states
+        (jacobian,) = kernel.run_batch(inputs, count)
+        return LawModes(
+            laws=System.of_jacobian(jacobian, states=jacobian.shape[1] - n),
+            pose=np.arange(count),
+            is_dominant=np.full(count, True),
+            error=np.zeros(count),
+            is_moving=np.full(count, False),
+            restoring_torque=np.zeros((count, len(PROBE_ERRORS), n)),
+            has_moving_model=np.full(count, True),
         )
 
-    def _errors(self, start: Moment, speed: float) -> Array:
-        """Those of the READINGS. A joint saturates where it reaches `max_torque`, or where it has
-        lost its stiffness to a limit of the law's own."""
+    def _probed_modes(self) -> LawModes:
+        """Return the modes that probes at rest and on the move show."""
+        setup = self._runs.setup
+        at_rest = self._probes_at_rest()
+        probes = _Probes(*map(np.hstack, zip(at_rest, self._probes_on_the_move(), strict=True)))
+        demands = np.abs([probes.demand_ahead, probes.demand_behind])
+        is_clipped = np.asarray((demands >= setup.arm.max_torque).any(axis=(0, 3)))
+        is_linear = np.isfinite(probes.jacobian.sum(axis=(2, 3)))
+        if self._states.traced.has_varying_gains:
+            is_linear &= ~self._has_unsteady_gains()[self._poses.run, None]
+        is_distinct, is_dominant = select_modes(
+            self._gains(probes.jacobian),
+            slow_gains_of(self._systems(probes.jacobian), setup.loop.rate),
+            is_linear=is_linear,
+            is_clipped=is_clipped,
+        )
+        pose, probe = np.nonzero(is_distinct)
+        restoring_torque = (at_rest.demand_behind - at_rest.demand_ahead) / 2
+        return LawModes(
+            laws=self._systems(probes.jacobian[is_distinct]),
+            pose=pose,
+            is_dominant=is_dominant[is_distinct],
+            error=probes.errors[pose, probe].max(axis=1),
+            is_moving=probe >= PROBE_COUNT,
+            restoring_torque=restoring_torque[:, : len(PROBE_ERRORS)],
+            has_moving_model=np.asarray(is_linear[:, PROBE_COUNT:].any(axis=1)),
+        )
+
+    def _probes_at_rest(self) -> _Probes:
+        law = self._states.at_rest
+        errors = self._probe_errors(law, speed_share=0.0)
+        ahead = self._probe(law, errors, speed_share=0.0)
+        behind = self._probe(law, -errors, speed_share=0.0)
+        return _Probes(errors, (ahead.jacobian + behind.jacobian) / 2, ahead.demand, behind.demand)
+
+    def _probes_on_the_move(self) -> _Probes:
+        """Probe the moving law. Each mirror image goes backward, unless the direction matters."""
+        law = self._states.moving
+        errors = self._probe_errors(law, speed_share=1.0)
+        ahead = self._probe(law, errors, speed_share=1.0)
+        behind = self._probe(law, -errors, speed_share=1.0)
+        backward = self._probe(law, -errors, speed_share=-1.0)
+        one_way = (ahead.jacobian + behind.jacobian) / 2
+        both_ways = (ahead.jacobian + backward.jacobian) / 2
+        differs_at_speed = gains_differ(
+            self._gains(one_way), self._gains(both_ways), DIRECTION_TOLERANCE
+        )
+        slowly_forward = self._probe(law, errors, speed_share=LOW_SPEED_SHARE).jacobian
+        slowly_backward = self._probe(law, errors, speed_share=-LOW_SPEED_SHARE).jacobian
+        differs_at_low_speed = gains_differ(
+            self._gains(slowly_forward), self._gains(slowly_backward), SAME_GAIN_TOLERANCE
+        )
+        direction_matters = differs_at_speed | differs_at_low_speed
+        jacobian = np.where(direction_matters[..., None, None], one_way, both_ways)
+        return _Probes(errors, jacobian, ahead.demand, behind.demand)
+
+    def _has_unsteady_gains(self) -> Array:
+        """Return, for each run, whether the gains jump up and down under a steady input.
+
+        Those of a law that acts on every fourth tick do. They are watched where the run ends.
+        """
+        count = len(self._runs)
+        last_pose = np.searchsorted(self._poses.run, np.arange(count), side="right") - 1
+        is_unsteady = np.zeros(count, dtype=bool)
+        for error, ticks in _WATCHED_TICKS_BY_ERROR.items():
+            jacobians = self._successive_jacobians(last_pose, np.full(count, error), ticks)
+            is_unsteady |= rise_and_fall(self._gains(np.stack(jacobians, axis=1)))
+        return is_unsteady
+
+    def _successive_jacobians(self, pose: Array, error: Array, ticks: int) -> list[Array]:
+        """Run the law at rest tick by tick, and return its Jacobian each time that it changes."""
+        law = self._states.at_rest.rows(pose)
+        seen: list[Array] = []
+        for lead_ticks in [LEAD_TICKS] + [1] * ticks:
+            jacobian, state, _ = self._states.linearize(
+                law, pose, error, speed_share=0.0, lead_ticks=lead_ticks
+            )
+            jacobian = np.where(np.isfinite(jacobian), jacobian, 0.0)
+            law = law._replace(tick=law.tick + lead_ticks, state=state)
+            if not seen or abs(jacobian - seen[-1]).max() > _UNCHANGED_SHARE * abs(jacobian).max():
+                seen.append(jacobian)
+            if len(seen) > _MAX_WATCHED_CHANGES:
+                break
+        return seen
+
+    def _gains(self, jacobian: Array) -> Array:
+        return gains_of(self._systems(jacobian).pulse_response(GAIN_TICKS))
+
+    def _systems(self, jacobian: Array) -> System:
+        finite = np.where(np.isfinite(jacobian), jacobian, 0.0)
+        return System.of_jacobian(finite, self._states.traced.state_size)
+
+    def _probe_errors(self, law: LawStates, *, speed_share: float) -> Array:
+        """Return each joint's error in each probe at each pose.
+
+        A joint saturates where it reaches `max_torque`, or where it has lost its stiffness to a
+        limit of the law's own.
+        """
         count, n = self._poses.q.shape
-        common = np.broadcast_to(ERRORS[:, None], (count, len(ERRORS), n))
-        stiffest = stiffness_of(self._gains(self._readings(start, common, speed).slopes)).max(1)
+        usual_errors = np.broadcast_to(PROBE_ERRORS[:, None], (count, len(PROBE_ERRORS), n))
+        usual = self._probe(law, usual_errors, speed_share=speed_share)
+        stiffest = stiffness_of(self._gains(usual.jacobian)).max(axis=1)
 
         def is_saturated(pose: Array, errors: Array) -> Array:
             found = np.zeros(errors.shape, dtype=bool)
             for side in (errors, -errors):
-                slopes, _, demand = self._bench.examined(start.rows(pose), pose, side, LEAD, speed)
+                jacobian, _, demand = self._states.linearize(
+                    law.rows(pose), pose, side, speed_share=speed_share
+                )
                 found |= abs(demand) >= self._runs.setup.arm.max_torque
-                found |= stiffness_of(self._gains(slopes)) < NO_FEEDBACK * stiffest[pose]
+                found |= stiffness_of(self._gains(jacobian)) < NO_FEEDBACK_SHARE * stiffest[pose]
             return found
 
-        return reading_errors(is_saturated, count, n, _LOWER)
+        return probe_errors(is_saturated, poses=count, joints=n, reduction=_ERROR_REDUCTION)
 
-    def _readings(self, start: Moment, errors: Array, speed: float) -> Examined:
-        """With a row for each pose and a column for each reading, as the errors have; NaN where
-        those are."""
-        pose, reading = np.nonzero(np.isfinite(errors).all(axis=2))
-        found = self._bench.examined(start.rows(pose), pose, errors[pose, reading], LEAD, speed)
-        tables = [np.full((*errors.shape[:2], *values.shape[1:]), np.nan) for values in found]
-        for table, values in zip(tables, found, strict=True):
-            table[pose, reading] = values
-        return Examined(*tables)
+    def _probe(self, law: LawStates, errors: Array, *, speed_share: float) -> Linearization:
+        """Linearise the law at errors that have a row for each pose and a column for each probe.
+
+        The result has the same rows and columns, and is NaN where the errors are.
+        """
+        pose, probe = np.nonzero(np.isfinite(errors).all(axis=2))
+        found = self._states.linearize(
+            law.rows(pose), pose, errors[pose, probe], speed_share=speed_share
+        )
+        tables = []
+        for values in found:
+            table = np.full((*errors.shape[:2], *values.shape[1:]), np.nan)
+            table[pose, probe] = values
+            tables.append(table)
+        return Linearization(*tables)

@@ -1,0 +1,146 @@
+"""Which impulse tests a loop gets, and what their results say of its stability.
+
+An impulse test gives the joints of the simulated arm a sudden speed. Messages and the manual call
+it a knock.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from armwright.errors import InputError
+from armwright.simulation.linearization.knock import CREEP, HARD_KNOCK, SOFT_KNOCK, Answers
+from armwright.simulation.linearization.measured_law import MeasuredLaw
+from armwright.simulation.linearization.traced_law import TracedLaw
+from armwright.type_aliases import Array
+
+_SMALL_SPEED = HARD_KNOCK / 4
+_MAX_LAG = 0.8  # A joint that is short of the creep by a larger share does not follow it.
+_MAX_GROWTH = 3.0  # Of the speed, over half of the test.
+_MIN_DRIFT = 1e-3  # In rad or m. A smaller error may be the hunting of a dead band.
+_DRIFT_RATE = 0.005  # The share by which an error must grow in each quarter of the test.
+_LEVELLING_OFF = 0.95  # An error levels off if it grows by less than this share of its last growth.
+_OTHER_PUSHES = (1.237, 0.829)  # As shares of the first. They are not round, as a law's steps are.
+
+
+class Failure(NamedTuple):
+    """Why an impulse test does not establish stability, and whether it shows an instability."""
+
+    reason: str
+    shows_instability: bool
+
+
+def impulse_failures(
+    law: TracedLaw | MeasuredLaw, *, soft: Array, hard: Array, moving: Array, unmodelled: Array
+) -> dict[int, Failure]:
+    """Run impulse tests, and return the first failure at each pose that has one.
+
+    Each mask has an element for each pose.
+
+    Args:
+        law: The law under test.
+        soft: Where the loop at rest gets a soft impulse.
+        hard: Where the loop at rest gets a hard impulse.
+        moving: Where the loop gets a soft impulse with the gains that it has on the move.
+        unmodelled: Where the law has no linear model, so that the tests alone must show stability.
+    """
+    failures: dict[int, Failure] = {}
+    for mask, speed, is_moving in (
+        (soft, SOFT_KNOCK, False),
+        (hard, HARD_KNOCK, False),
+        (moving, SOFT_KNOCK, True),
+    ):
+        poses = np.flatnonzero(mask)
+        if failures and not law.is_exact:
+            break  # A law in Python is slow, and is examined one run at a time.
+        if not len(poses):
+            continue
+        try:
+            responses = law.impulse_test(poses, speed, is_moving=is_moving)
+            if not is_moving:
+                responses.errors[_only_coasting(law, poses, speed, responses)] = 0.0
+        except InputError as error:
+            failure = _undecided_failure(f"the law failed on the bench ({error.problem})")
+            return dict.fromkeys(poses.tolist(), failure) | failures
+        must_follow = speed == SOFT_KNOCK and not is_moving
+        for row, pose in enumerate(poses.tolist()):
+            response = Answers(*(column[row] for column in responses))
+            if reason := _why_unstable(response, is_moving=is_moving):
+                failures.setdefault(pose, Failure(reason, shows_instability=True))
+            elif unmodelled[pose] and (why := _why_undecided(response, must_follow=must_follow)):
+                failures.setdefault(pose, _undecided_failure(why))
+    return failures
+
+
+def undecided(why: str) -> str:
+    """Return the reason of a fault, for a loop that is neither shown stable nor shown unstable."""
+    return f"stability could not be decided: {why}, in the pose"
+
+
+def _undecided_failure(why: str) -> Failure:
+    return Failure(undecided(why), shows_instability=False)
+
+
+def _only_coasting(
+    law: TracedLaw | MeasuredLaw, poses: Array, speed: float, responses: Answers
+) -> Array:
+    """Return the rows in which a joint seemed to drift, but rests under a harder and a softer push.
+
+    A push that equals a step of a rounded torque leaves a joint free to coast along that step.
+    """
+    is_suspect = np.array([_drifts(errors) for errors in responses.errors])
+    rows = np.flatnonzero(is_suspect.any(axis=1))
+    for share in _OTHER_PUSHES:
+        if not len(rows):
+            break
+        again = law.impulse_test(poses[rows], speed, is_moving=False, push_share=share)
+        rises = np.array([_rises(errors) for errors in again.errors])
+        has_run_away = np.isinf(again.late_speed)
+        rows = rows[~(rises & is_suspect[rows]).any(axis=1) & ~has_run_away]
+    return rows
+
+
+def _why_unstable(response: Answers, *, is_moving: bool) -> str | None:
+    """Return how one test shows an instability, if it does."""
+    unstable = "the loop is unstable: without friction,"
+    if is_moving:
+        unstable += " and with the gains that it has on the move,"
+    if np.isinf(response.late_speed):
+        return f"{unstable} a knock sends the arm away from the pose"
+    is_large = response.late_speed > max(HARD_KNOCK, response.early_speed / 2)
+    is_growing = response.late_speed > max(SOFT_KNOCK, _MAX_GROWTH * response.early_speed)
+    if is_large or is_growing:
+        motion = f"a motion of {response.late_speed:.2g} rad/s"
+        return f"{unstable} a knock grows into {motion} in the pose"
+    if not is_moving and _drifts(response.errors).any():
+        return "the loop drifts: without friction, a steady push takes it ever farther off the pose"
+    return None
+
+
+def _why_undecided(response: Answers, *, must_follow: bool) -> str | None:
+    """Return why one test is not enough to show stability without a model, if it is not."""
+    if response.late_speed > max(_SMALL_SPEED, response.early_speed / 2):
+        motion = f"a knock leaves the arm moving at {response.late_speed:.2g} rad/s"
+        return f"the law has no linear model, and {motion}"
+    if must_follow and (response.offset > _MAX_LAG * CREEP).any():
+        return "the law has no linear model, and the arm does not follow its reference"
+    return None
+
+
+def _drifts(errors: Array) -> Array:
+    """Return, for each joint, whether its mean error rises and does not level off."""
+    second, third, fourth = _along_last_error(errors)
+    return np.asarray(_rises(errors) & (fourth - third >= _LEVELLING_OFF * (third - second)))
+
+
+def _rises(errors: Array) -> Array:
+    """Return, for each joint, whether its mean error grows from the second quarter to the third."""
+    second, third, _ = _along_last_error(errors)
+    return np.asarray((second > _MIN_DRIFT) & (third > (1 + _DRIFT_RATE) * second))
+
+
+def _along_last_error(errors: Array) -> Array:
+    """Return the mean errors of the last three quarters, signed so that the last is positive."""
+    return errors * np.sign(errors[-1])

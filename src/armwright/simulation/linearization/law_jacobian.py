@@ -1,0 +1,117 @@
+"""Kernels that give a traced law's Jacobian, by its state and by what it measures."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from armwright.compiler.derivatives import depends_on, is_smooth, jacobian
+from armwright.compiler.kernel import Kernel
+from armwright.compiler.nests import flatten, refill
+from armwright.compiler.program import Program
+from armwright.controllers import Measured
+from armwright.controllers.running_law import RunningLaw
+from armwright.motion import Reference
+from armwright.simulation.linearization.held_loop import given_state
+from armwright.simulation.linearization.operating_point import OperatingPoint
+from armwright.simulation.setup import Setup
+from armwright.type_aliases import Array, Nest, Scalar
+
+
+class JacobianKernel(NamedTuple):
+    """The kernel of `trace_jacobian`, and what tracing showed of the law.
+
+    Attributes:
+        kernel: The compiled kernel.
+        state_size: How many numbers the law's state has.
+        is_smooth: Whether the law has no switch, limit or rounding.
+        has_varying_gains: Whether its gains can depend on its state or on the time.
+    """
+
+    kernel: Kernel
+    state_size: int
+    is_smooth: bool
+    has_varying_gains: bool
+
+
+def trace_jacobian_at_rest(program: Program, setup: Setup) -> Kernel:
+    """Return a kernel that gives the Jacobian of a law in its initial state, at rest.
+
+    It takes the payload's estimate, the time, the reference's position, the measured position and
+    the measured torque.
+    """
+    n = len(setup.arm.joint_names)
+    law = _law_with_payload_input(program, setup)
+    t = program.input()
+    q = program.input(n)
+    measured_q = program.input(n)
+    torque = program.input(n)
+    measured = Measured(t, measured_q, 0 * q, torque)
+    state = law.initial_state(measured)
+    program.output(_jacobian(law, state, measured, Reference(q, 0 * q, 0 * q)))
+    return Kernel(program)
+
+
+def trace_jacobian(program: Program, setup: Setup) -> JacobianKernel:
+    """Return a kernel that runs a law up to an operating point, and linearises it there.
+
+    It takes the payload's estimate, the fields of an `OperatingPoint`, the number of ticks that
+    lead up to the point, and the law's first state as `given_state` takes it. It gives the
+    Jacobian, the state with one number to spare, and the demand.
+    """
+    n = len(setup.arm.joint_names)
+    rate = setup.loop.rate
+    law = _law_with_payload_input(program, setup)
+    point = OperatingPoint(
+        tick=program.input(),
+        q=program.input(n),
+        qd=program.input(n),
+        qdd=program.input(n),
+        torque=program.input(n),
+        error=program.input(n),
+        is_growing=program.input(),
+        offset=program.input(n),
+        velocity_offset=program.input(n),
+    )
+    lead_ticks = program.input()
+    first_measured, _ = point.signals(-lead_ticks, rate)
+    first_state = given_state(program, law.initial_state(first_measured))
+
+    def advance(now: tuple[Scalar, Nest]) -> tuple[tuple[Scalar, Nest], Scalar]:
+        ticks_later, state = now
+        _, state = law.step(state, *point.signals(ticks_later, rate))
+        return (ticks_later + 1, refill(first_state, flatten(state))), ticks_later + 1 >= 0
+
+    _, state = program.until(advance, (-lead_ticks, first_state))
+    measured, reference = point.signals(0.0, rate)
+    # The law gets a copy of its state, which it may change in place.
+    demand, next_state = law.step(refill(state, flatten(state)), measured, reference)
+    derivatives = _jacobian(law, state, measured, reference)
+    program.output(derivatives)
+    program.output([*flatten(state), 0.0])
+    program.output(demand)
+    return JacobianKernel(
+        Kernel(program),
+        state_size=len(flatten(state)),
+        is_smooth=is_smooth([demand, next_state]),
+        has_varying_gains=depends_on(derivatives, [state, point.tick]),
+    )
+
+
+def _law_with_payload_input(program: Program, setup: Setup) -> RunningLaw:
+    """Return the law, with the payload's estimate held at the program's next input."""
+    law = RunningLaw(setup.controller, setup.context())
+    law.carry(program.input())
+    return law
+
+
+def _jacobian(law: RunningLaw, state: Nest, measured: Measured, reference: Reference) -> Array:
+    """Return the derivative of the next state and the demand, by the state and the measurements."""
+
+    def tick(at: tuple[Nest, Array, Array, Array]) -> tuple[Nest, Array]:
+        old_state, q, qd, torque = at
+        demand, new_state = law.step(old_state, Measured(measured.t, q, qd, torque), reference)
+        return new_state, demand
+
+    state_size = len(flatten(state))
+    angles = slice(state_size, state_size + len(measured.q))
+    return jacobian(tick, (state, measured.q, measured.qd, measured.torque), angles=angles)
