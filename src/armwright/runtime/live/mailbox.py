@@ -50,7 +50,8 @@ class Mailbox:
                     messages.append((source, EStop()))
                     self._last_heartbeats[source] = _SILENT
         # A process that the parent forked would keep the pipe open after the parent's death.
-        self.is_ending |= os.getppid() != self._parent_pid
+        if os.getppid() != self._parent_pid:
+            self.is_ending = True
         return messages
 
     def post(self, message: FromLoop | None) -> None:
