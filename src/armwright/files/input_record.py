@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar
 from pathlib import Path
 from types import FrameType
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar  # noqa: TID251  (Python's audit events have no types.)
 
 from armwright.errors import Place
 from armwright.files.installed import is_installed
@@ -41,19 +41,20 @@ class InputFiles:
         self.digests: dict[Path, str] = {}
         """The SHA-256 of each file when it was first read, by the path that it was named with."""
         self.sightings: dict[Path, str] = {}
-        """The same, by every absolute path that led to the file. A file that was looked for and
-        not found has an empty checksum. A file that the work wrote before reading is left out."""
+        """The same checksums, by every absolute path that led to the file. A file that was looked
+        for and not found has an empty one. A file that the work wrote first is left out."""
         self._paths = {path.absolute() for path in paths}
+        # These three know a file by its real path, with every link followed.
         self._digested: dict[str, str] = {}
         self._written: set[str] = set()
         self._contents: dict[str, bytes] = {}
 
     def __iter__(self) -> Iterator[Path]:
-        """The paths are absolute, so they outlast a change of the working folder."""
+        """Iterate over the paths. They are absolute, so they outlast a change of directory."""
         return iter(sorted(self._paths))
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        """Another process gets the paths alone."""
+    def __reduce__(self) -> tuple[type[InputFiles], tuple[list[Path]]]:
+        """Pickle the paths alone, which is all that another process needs."""
         return InputFiles, (list(self),)
 
     @contextlib.contextmanager
@@ -90,8 +91,23 @@ class InputFiles:
         if real not in self._written:
             self.sightings.setdefault(path.absolute(), self._digested[real])
 
+    def keep_content(self, path: Path, content: bytes) -> None:
+        """Record a file, and keep its content for `kept_content` to give."""
+        self.add(path, content)
+        self._contents[os.path.realpath(path)] = content
+
+    def kept_content(self, path: Path) -> bytes | None:
+        """Return the content that is kept for a file, or None."""
+        if not self._contents or "\0" in str(path):
+            return None
+        return self._contents.get(os.path.realpath(path))
+
+    def note_written(self, file: str) -> None:
+        """Note that the work itself has written a file, which keeps it out of `sightings`."""
+        self._written.add(os.path.realpath(file))
+
     def read(self, path: Path) -> bytes:
-        """Record a file, and give the bytes that it had when it was first read."""
+        """Record a file, and return the bytes that it had when it was first read."""
         with self.recording():
             content = recorded_content(path)
             if content is None:
@@ -111,7 +127,7 @@ class InputFiles:
 
 
 def is_same_file(first: Path, second: Path) -> bool:
-    """Whether two paths lead to one file, or would if it were there."""
+    """Return whether two paths lead to one file, or would if it were there."""
     try:
         return first.samefile(second)
     except OSError:
@@ -121,7 +137,7 @@ def is_same_file(first: Path, second: Path) -> bool:
 
 
 def current_inputs() -> InputFiles:
-    """The innermost record that is recording, or else a new one."""
+    """Return the innermost record that is recording, or else a new one."""
     records = _active.get()
     return records[-1] if records else InputFiles()
 
@@ -138,6 +154,7 @@ def records_inputs(function: Callable[_P, _R]) -> Callable[_P, _R]:
 
 
 def _records() -> tuple[InputFiles, ...]:
+    """Return every record that is recording what this thread reads."""
     return (*_active_in_all_threads, *_active.get())
 
 
@@ -155,24 +172,23 @@ def record_file(path: Path) -> None:
 
 
 def record_content(path: Path, content: bytes) -> None:
+    """Record a file with its content, which later reads in the current work will get."""
     for record in _records():
-        record.add(path, content)
-        record._contents[os.path.realpath(path)] = content
+        record.keep_content(path, content)
 
 
 def recorded_content(path: Path) -> bytes | None:
-    """The bytes that a file had when the current work first read it."""
+    """Return the bytes that a file had when the current work first read it, if it has."""
     for record in _records():
-        if record._contents and "\0" not in str(path):
-            content = record._contents.get(os.path.realpath(path))
-            if content is not None:
-                return content
+        content = record.kept_content(path)
+        if content is not None:
+            return content
     return None
 
 
 @functools.cache
 def _watch_open_files() -> None:
-    """Python tells an audit hook of every file that is opened. One hook serves all records."""
+    """Add the audit hook that hears of every file that is opened. One hook serves all records."""
     sys.addaudithook(_on_audit_event)
 
 
@@ -180,14 +196,15 @@ def _on_audit_event(event: str, arguments: tuple[Any, ...]) -> None:
     if event != "open" or not _records():
         return
     file, _, flags = arguments
-    if isinstance(file, int) or not _is_for_the_user(sys._getframe().f_back):
+    opener = sys._getframe().f_back  # noqa: SLF001  (Python documents it.)
+    if isinstance(file, int) or not _is_for_the_user(opener):
         return
     name = os.fsdecode(file)
     if name.startswith(_SYSTEM_FOLDERS):
         return
     if flags & (os.O_TRUNC | os.O_EXCL):
         for record in _records():
-            record._written.add(os.path.realpath(name))
+            record.note_written(name)
     elif flags & os.O_WRONLY:
         return
     elif os.path.isfile(name):  # noqa: PTH113
@@ -197,7 +214,7 @@ def _on_audit_event(event: str, arguments: tuple[Any, ...]) -> None:
 
 
 def _is_for_the_user(frame: FrameType | None) -> bool:
-    """Whether a user's code or xacro opens the file, itself or through a library such as NumPy."""
+    """Return whether a user's code or xacro opens a file, itself or through a library."""
     if frame and frame.f_back and frame.f_back.f_globals.get("__name__") == "pkgutil":
         frame = frame.f_back  # It reads a package's data through importlib, which imports nothing.
     while frame is not None:

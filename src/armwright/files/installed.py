@@ -19,7 +19,7 @@ _OWN_FOLDERS = (
 
 
 def is_installed(path: str) -> bool:
-    """Whether a file or folder is Python's, Armwright's, or was put there by an installer."""
+    """Return whether a file or folder is Python's, Armwright's, or an installed library's."""
     return _is_installed(os.path.abspath(path))  # noqa: PTH100
 
 
@@ -34,7 +34,10 @@ def _is_installed(absolute: str) -> bool:
 
 
 def _is_in_a_record(path: Path) -> bool:
-    """`pip install --target` puts a library in any folder, with a list of its files beside it."""
+    """Return whether an installer's RECORD file lists a path.
+
+    `pip install --target` puts a library in any folder, with such a list of its files beside it.
+    """
     for folder in path.parents:
         line = f"\n{path.relative_to(folder).as_posix()},"
         with contextlib.suppress(OSError, ValueError):

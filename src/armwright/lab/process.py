@@ -53,7 +53,7 @@ class _LineNotingRobot(Robot):
 
     @property
     def lasting_line(self) -> int | None:
-        """The line that called on_tick, or else that queued the last polynomial to start in time."""
+        """The line that called on_tick, or else queued the last polynomial to start in time."""
         return self._on_tick_line or self._polynomial_line
 
     def on_tick(self, function: Callable[[], object]) -> None:

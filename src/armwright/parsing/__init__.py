@@ -1,4 +1,4 @@
-"""Reading what people type: YAML and XML with line numbers, quantities with units, errors."""
+"""Parsing what people type: YAML, XML and CSV with line numbers, and quantities with units."""
 
 from armwright.errors import InputError
 

@@ -19,6 +19,7 @@ class Block:
     """The keys that it may hold, once a reader has said so."""
 
     def with_parents(self) -> Iterator[Block]:
+        """Yield this block, and then each block around it, from the inside out."""
         yield self
         if self.parent:
             yield from self.parent.with_parents()
@@ -33,8 +34,9 @@ class Position:
     """The block of the key before it in the file."""
 
     def too_deep(self, key: str, place: Place) -> InputError | None:
-        """The error for a key that is unknown here, if a block further out expects it."""
-        for outer in list(self.block.with_parents())[1:]:
+        """Return the error for a key that is unknown here, if a block further out expects it."""
+        parent = self.block.parent
+        for outer in parent.with_parents() if parent else ():
             if match(key, outer.expected):
                 return place.error(
                     f"{quoted(key)} is indented too far, which puts it under {self.block.name}",
@@ -43,7 +45,7 @@ class Position:
         return None
 
     def hint(self) -> str:
-        """For a key that is unknown here: how to put it into a block that ends just above it."""
+        """Say how to move a key that is unknown here into a block that ends just above it."""
         above = self.block_above.with_parents() if self.block_above else ()
         options = [
             f"by {spaces(block.depth)} to put it under {block.name}"
@@ -54,4 +56,5 @@ class Position:
 
 
 def spaces(count: int) -> str:
-    return f"{count} space{'' if count == 1 else 's'}"
+    """Return a number of spaces in words, as in "1 space" or "4 spaces"."""
+    return "1 space" if count == 1 else f"{count} spaces"

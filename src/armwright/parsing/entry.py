@@ -6,14 +6,15 @@ import itertools
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 from armwright.errors import InputError, Place, match, nearest, quoted, suggest
 from armwright.parsing import units
 from armwright.parsing.blocks import Position, spaces
+from armwright.type_aliases import Json
 
 _MISSPELT = 0.8  # An unknown key this much like a known one is not taken for a misplaced one.
 _TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_INTEGER = re.compile(r"[-+]?[0-9]{1,15}")
 
 
 @dataclass(frozen=True)
@@ -39,15 +40,17 @@ class Entry:
         return self.value is not None
 
     def error(self, problem: str, fix: str) -> InputError:
+        """Return the error for a problem with this entry."""
         return self.place.error(problem, fix)
 
     def child(self, key: str) -> Entry:
-        """The entry under a key, in any letter case, or an empty one."""
+        """Return the entry under a key, in any letter case, or an empty one."""
         if isinstance(self.value, dict) and (found := match(key, self.value)):
             return self.value[found]
         return Entry(None, replace(self.place, key=join(self.place.key, key)))
 
     def mapping(self) -> dict[str, Entry]:
+        """Read a mapping, with its keys as they are written. An empty entry has none."""
         if self.value is None or isinstance(self.value, dict):
             return self.value or {}
         raise self._expected(
@@ -55,7 +58,10 @@ class Entry:
         )
 
     def fields(self, keys: Iterable[str], what: str = "key") -> dict[str, Entry]:
-        """An entry for each of the keys, empty where absent. Any other key is an error."""
+        """Read a mapping with known keys, and return an entry for each, empty where it is absent.
+
+        Any other key is an error, whose message calls it an unknown `what`.
+        """
         keys = list(keys)
         self._check_indentation(keys)
         found: dict[str, Entry] = {}
@@ -76,7 +82,7 @@ class Entry:
         return {key: found.get(key) or absent.child(key) for key in keys}
 
     def unknown(self, key: str, choices: Sequence[str], problem: str) -> InputError:
-        """The error for this entry's key, which is none of the choices: misspelt, or misplaced."""
+        """Return the error for this entry's key, which is misspelt or misplaced."""
         if self.position and key != key.lstrip():
             return self.error(
                 "the indentation of this line holds a no-break or other special space",
@@ -92,71 +98,83 @@ class Entry:
         return self.error(problem, fix)
 
     def too_deep(self, key: str) -> InputError | None:
-        """The error for this entry's key, if a block further out expects it."""
+        """Return the error for this entry's key, if a block further out expects it."""
         return self.position.too_deep(key, self.place) if self.position else None
 
     def _check_indentation(self, keys: list[str]) -> None:
-        """Refuses an unknown key right below an empty one, and notes what this block expects."""
-        in_blocks = [(k, e, e.position) for k, e in self.mapping().items() if e.position]
-        for _, _, position in in_blocks:
+        """Refuse an unknown key right below an empty one, and note what this block expects."""
+        indented = [
+            (key, entry, entry.position) for key, entry in self.mapping().items() if entry.position
+        ]
+        for _, _, position in indented:
             position.block.expected.update(keys)
-        for (above, parent, _), (key, entry, position) in itertools.pairwise(in_blocks):
-            is_empty = not parent and not parent.is_null and match(above, keys)
-            if is_empty and not nearest(key, keys, _MISSPELT):
+        for (key_above, above, _), (key, entry, position) in itertools.pairwise(indented):
+            is_below_empty_key = not above and not above.is_null and match(key_above, keys)
+            if is_below_empty_key and not nearest(key, keys, _MISSPELT):
                 raise entry.too_deep(key) or entry.error(
-                    f"{quoted(key)} is not indented under {quoted(above)}, which is left empty",
+                    f"{quoted(key)} is not indented under {quoted(key_above)}, which is left empty",
                     f"Indent it by {spaces(position.block.depth + 2)}, with any other lines "
-                    f"that belong under {quoted(above)}.",
+                    f"that belong under {quoted(key_above)}.",
                 )
 
     def required(self, example: str) -> Entry:
+        """Return this entry, or refuse it if it is empty. `example` is a value for it, as YAML."""
         if not self:
             raise self.place.missing_key_error(example)
         return self
 
     def items(self) -> list[Entry]:
+        """Read a list. An empty entry has no items."""
         if self.value is None or isinstance(self.value, list):
             return self.value or []
         raise self._expected("a list", "Write [a, b], or start each item's line with `- `.")
 
     def text(self, default: str = "") -> str:
+        """Read a single value as text."""
         if self.value is None or isinstance(self.value, str):
             return default if self.value is None else self.value
         raise self._expected("one value", "Write a single value; put text in quotes.")
 
     def choice(self, choices: Iterable[str], default: str = "", what: str = "value") -> str:
-        choices, text = list(choices), self.text(default)
+        """Read one of the choices, in any letter case, and return it as `choices` spells it."""
+        choices = list(choices)
+        text = self.text(default)
         found = match(text, choices)
         if found is None:
             raise self.error(f"unknown {what} {quoted(text)}", suggest(text, choices))
         return found
 
     def flag(self, default: bool) -> bool:
+        """Read true or false, yes or no, or on or off."""
         text = self.text(str(default))
         if text.casefold() not in _TRUTHS:
             raise self.error(f"{quoted(text)} is neither true nor false", "Write true or false.")
         return _TRUTHS[text.casefold()]
 
     def quantity(self, kind: units.Kind, default: float = 0.0) -> float:
+        """Read a number with or without a unit, and return it in SI."""
         if not self:
             return default
         try:
             return units.quantity(self.text(), kind, self.place)
         except InputError as error:
-            if self.joints and self.unit and (examples := units.for_each_type(self.text(), kind)):
-                raise self.error(error.problem, self._advise_by_type(examples)) from None
+            if self.joints and self.unit:
+                examples = units.for_each_type(self.text(), kind)
+                if examples:
+                    raise self.error(error.problem, self._advise_by_type(examples)) from None
             raise
 
     def _advise_by_type(self, examples: Mapping[str, str]) -> str:
-        """No unit suits both types of joint, so the fix is a mapping and not another unit."""
+        """Return the fix of writing a mapping, since no one unit suits both types of joint."""
         names = [name for name, _ in self.joints]
-        if any(match(kind, names) for kind in examples):  # The type's key would name that joint.
-            examples = {name: examples[kind] for name, kind in self.joints}
+        if any(match(joint_type, names) for joint_type in examples):
+            # A joint is named like a type, so that type's key would mean only that joint.
+            examples = {name: examples[joint_type] for name, joint_type in self.joints}
         mapping = ", ".join(f"{key}: {value}" for key, value in examples.items())
         return f"Revolute and prismatic joints each need their own value, as in {{{mapping}}}."
 
     def size(self, kind: units.Kind, default: float = 0.0, *, zero: bool = True) -> float:
-        """A quantity that can't be negative, nor zero unless that is allowed."""
+        """Read a quantity that can't be negative, nor zero unless `zero` allows that."""
         value = self.quantity(kind, default)
         if self and (value < 0 or (value == 0 and not zero)):
             least = "zero or more" if zero else "more than zero"
@@ -164,7 +182,7 @@ class Entry:
         return value
 
     def frequency(self) -> float:
-        """In rad/s, for a quantity that people quote in Hz as often."""
+        """Read a frequency, and return it in rad/s. It needs a unit, since it could be in Hz."""
         if self.unit == "":
             raise self.error(
                 f"{quoted(self.text())} could be Hz or rad/s",
@@ -176,9 +194,13 @@ class Entry:
     def unit(self) -> str | None:
         """The unit as typed: empty for a bare number, None for anything but a quantity."""
         parts = units.split(self.value) if isinstance(self.value, str) else None
-        return parts[1] if parts else None
+        if parts is None:
+            return None
+        _, unit = parts
+        return unit
 
     def vector(self, kind: units.Kind, *lengths: int) -> list[float]:
+        """Read a list of quantities that has one of these lengths, and return them in SI."""
         items = self.items()
         if len(items) not in lengths:
             wanted = " or ".join(map(str, lengths))
@@ -189,7 +211,7 @@ class Entry:
         return [item.required("0").quantity(kind) for item in items]
 
     def per_joint(self, names: Sequence[str], types: Sequence[str] = ()) -> list[Entry]:
-        """An entry for each joint, from one value, a list or a mapping that `by_joint` reads."""
+        """Return an entry for each joint, from one value, a list, or a mapping (see `by_joint`)."""
         if isinstance(self.value, dict):
             return self.by_joint(names, types)
         if not isinstance(self.value, list):
@@ -204,28 +226,29 @@ class Entry:
         return [item.required("0") for item in self.value]
 
     def by_joint(self, names: Sequence[str], types: Sequence[str] = ()) -> list[Entry]:
-        """An entry for each joint, from a mapping by name or, given the joints' types, by type.
+        """Return an entry for each joint, from a mapping by name or, given `types`, by type.
 
         A joint's name goes before its type, and a key that is both is a name. The joints that
         the mapping leaves out get empty entries.
         """
         if not types:
             return list(self.fields(names, "joint").values())
-        type_keys = [kind for kind in units.JOINT_KINDS if not match(kind, names)]
+        type_keys = [key for key in units.JOINT_KINDS if not match(key, names)]
         given = self.fields([*names, *type_keys], "joint")
+        given_by_type = {key: given[key] for key in type_keys if given[key]}
         entries = [
-            given[kind] if kind in type_keys and given[kind] and not given[name] else given[name]
-            for name, kind in zip(names, types, strict=True)
+            given[name] or given_by_type.get(joint_type, given[name])
+            for name, joint_type in zip(names, types, strict=True)
         ]
-        for kind in type_keys:
-            if given[kind] and not any(entries):
-                raise given[kind].error(
-                    f"the arm has no {kind} joint", f"Give a value for `{types[0]}` instead."
-                )
+        if given_by_type and not any(entries):
+            absent_type = next(iter(given_by_type))
+            raise given[absent_type].error(
+                f"the arm has no {absent_type} joint", f"Give a value for `{types[0]}` instead."
+            )
         return entries
 
-    def plain(self) -> Any:
-        """The value as Python data, for a reader that can't say what it expects."""
+    def plain(self) -> Json:
+        """Return the value as Python data, for a reader that can't say what it expects."""
         if isinstance(self.value, dict):
             return {key: entry.plain() for key, entry in self.value.items()}
         if isinstance(self.value, list):
@@ -239,43 +262,17 @@ class Entry:
                 f"{quoted(self.value)} could be text or a truth value",
                 "Write true or false, or put it in quotes.",
             )
-        if re.fullmatch(r"[-+]?[0-9]{1,15}", self.value):
+        if _INTEGER.fullmatch(self.value):
             return int(self.value)
         number = units.any_quantity(self.value, self.place)
         return self.value if number is None else number
 
     def changed(self, changes: Mapping[str, Entry]) -> Entry:
-        """A copy with new entries at these dotted keys. An empty entry removes its key."""
+        """Return a copy with new entries at these dotted keys. An empty entry removes its key."""
         result = self
-        for dotted, entry in changes.items():
-            result = result._with(dotted.split("."), entry)
+        for dotted_key, entry in changes.items():
+            result = _with_entry_at(result, dotted_key.split("."), entry)
         return result
-
-    def _with(self, path: list[str], new: Entry) -> Entry:
-        if not path:
-            return replace(new._keyed(self.place.key), is_removal=new.is_null)
-        if self and not isinstance(self.value, dict):
-            raise new.error(
-                f"{self.place.key} is {self}, which has no key {quoted(path[0])}",
-                f"Set {self.place.key} as a whole.",
-            )
-        children = dict(self.mapping())
-        # A key may itself hold dots.
-        size = next((n for n in range(len(path), 1, -1) if match(".".join(path[:n]), children)), 1)
-        key = match(".".join(path[:size]), children) or path[0]
-        children[key] = self.child(key)._with(path[size:], new)
-        if not children[key] and self.child(key):
-            del children[key]
-        place = self.place if self else replace(new.place, key=self.place.key)
-        return Entry(children, place, position=self.position)
-
-    def _keyed(self, key: str | None) -> Entry:
-        value = self.value
-        if isinstance(value, dict):
-            value = {name: entry._keyed(join(key, name)) for name, entry in value.items()}
-        elif isinstance(value, list):
-            value = [entry._keyed(f"{key}[{i}]") for i, entry in enumerate(value)]
-        return replace(self, value=value, place=replace(self.place, key=key))
 
     def _expected(self, what: str, fix: str) -> InputError:
         return self.error(f"expected {what}, not {quoted(str(self))}", fix)
@@ -288,12 +285,50 @@ class Entry:
         return "null" if self.value is None else self.value
 
 
+def _with_entry_at(old: Entry, path: list[str], new: Entry) -> Entry:
+    """Return a copy of `old` that has `new` at the end of a path of keys."""
+    if not path:
+        return replace(_moved_to(new, old.place.key), is_removal=new.is_null)
+    if old and not isinstance(old.value, dict):
+        raise new.error(
+            f"{old.place.key} is {old}, which has no key {quoted(path[0])}",
+            f"Set {old.place.key} as a whole.",
+        )
+    children = dict(old.mapping())
+    key, rest = _first_key(path, children)
+    old_child = old.child(key)
+    children[key] = _with_entry_at(old_child, rest, new)
+    if old_child and not children[key]:
+        del children[key]
+    place = old.place if old else replace(new.place, key=old.place.key)
+    return Entry(children, place, position=old.position)
+
+
+def _first_key(path: list[str], children: Mapping[str, Entry]) -> tuple[str, list[str]]:
+    """Split a path into its first key and the rest. A key that exists may itself hold dots."""
+    for length in range(len(path), 0, -1):
+        if key := match(".".join(path[:length]), children):
+            return key, path[length:]
+    return path[0], path[1:]
+
+
+def _moved_to(entry: Entry, key: str | None) -> Entry:
+    """Return a copy of an entry whose place, and those of all entries in it, are under this key."""
+    value = entry.value
+    if isinstance(value, dict):
+        value = {name: _moved_to(child, join(key, name)) for name, child in value.items()}
+    elif isinstance(value, list):
+        value = [_moved_to(item, f"{key}[{index}]") for index, item in enumerate(value)]
+    return replace(entry, value=value, place=replace(entry.place, key=key))
+
+
 def join(parent: str | None, key: str) -> str:
+    """Return the dotted key of a key under its parent."""
     return f"{parent}.{key}" if parent else key
 
 
 def versioned_fields(document: Entry, keys: Iterable[str], newest: int) -> dict[str, Entry]:
-    """A file's top-level fields. The version comes first: a newer file has unknown keys."""
+    """Read a file's top-level fields. Check its version first, as a newer file has unknown keys."""
     version = document.child("version")
     if version and version.text().removesuffix(".0") not in map(str, range(1, newest + 1)):
         raise version.error(
@@ -306,10 +341,11 @@ def versioned_fields(document: Entry, keys: Iterable[str], newest: int) -> dict[
 
 
 def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
+    return f"1 {noun}" if number == 1 else f"{number} {noun}s"
 
 
 def whole(entry: Entry) -> int:
+    """Read a whole number that is not negative. An empty entry gives 0."""
     value = entry.size(units.NUMBER)
     if value % 1:
         raise entry.error(f"{entry} is not a whole number", "Give one.")

@@ -8,6 +8,7 @@ import itertools
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from armwright.errors import Place, quoted
 from armwright.parsing import units
@@ -16,22 +17,39 @@ from armwright.parsing.units import Kind
 
 _SEPARATORS = ",;\t|"
 _ROWS_ABOVE_HEADER = 50
-_BRACKETED = re.compile(r"(.*?)\s*[\[(]\s*([^\[\]()]*?)\s*[\])]")
-_WITH_COMMA, _WITH_POINT = re.compile(r"[-+−]?\d*,\d"), re.compile(r"[-+−]?\d*\.\d")
-_BARE = [
-    re.compile(rf"[-+]?[0-9]{{1,20}}({mark}[0-9]*)?([eE](-[0-9]+|\+?0?[0-9]))?")
-    for mark in (r"\.", ",")
-]
+_MAX_HEADING = 200  # Characters.
+_BRACKETED_UNIT = re.compile(r"(.*?)\s*[\[(]\s*([^\[\]()]*?)\s*[\])]")
+_BEFORE_UNIT = re.compile(r"\s*[/,]\s*|\s+in\s+|[\s_]+")
+_WITH_COMMA = re.compile(r"[-+−]?\d*,\d")
+_WITH_POINT = re.compile(r"[-+−]?\d*\.\d")
+_BARE_WITH_POINT = re.compile(r"[-+]?[0-9]{1,20}(\.[0-9]*)?([eE](-[0-9]+|\+?0?[0-9]))?")
+_BARE_WITH_COMMA = re.compile(r"[-+]?[0-9]{1,20}(,[0-9]*)?([eE](-[0-9]+|\+?0?[0-9]))?")
 _THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2},\d{3}(?!\d)")
+_VALUE_WITH_HASH = re.compile(r"#(\d+|[A-Z][^a-z ]*|#+)")
 
 Row = tuple[int, list[str]]
 """A line's number and its cells."""
 
 
+class _Heading(NamedTuple):
+    name: str
+    unit: str = ""
+
+
 @dataclass(frozen=True)
 class Table:
+    """A table whose cells are still text.
+
+    Attributes:
+        place: Where the header is.
+        preamble: The rows above the header, without their empty cells.
+        names: Each column's name.
+        units: Each column's unit, or "" if it has none.
+        rows: The rows below the header, each with a cell for every column.
+        decimal_comma: Whether the numbers are written with a decimal comma.
+    """
+
     place: Place
-    """Of the header."""
     preamble: list[Row]
     names: list[str]
     units: list[str]
@@ -39,7 +57,7 @@ class Table:
     decimal_comma: bool
 
     def number(self, cell: str, place: Place) -> str:
-        """A cell with a decimal point, whichever mark the file uses."""
+        """Return a cell's text with a decimal point, whichever mark the file uses."""
         if not self.decimal_comma:
             return cell
         if _WITH_POINT.match(cell):
@@ -50,23 +68,27 @@ class Table:
         return cell.replace(",", ".", 1) if _WITH_COMMA.match(cell) else cell
 
     def entry(self, row: int, column: int, *, plain: bool = False) -> Entry:
-        """A cell. Unless it is `plain` text, a bare number takes its column's unit."""
+        """Return a cell. Unless it is `plain` text, a bare number takes its column's unit."""
         line, cells = self.rows[row]
-        place, cell = Place(self.place.file, line, self.names[column]), cells[column]
+        place = Place(self.place.file, line, self.names[column])
+        cell = cells[column]
         if not plain:
             cell = self.number(cell, place)
-            is_bare = (parts := units.split(cell)) is not None and not parts[1]
-            cell = f"{cell} {self.units[column]}".strip() if is_bare else cell
+            if units.bare_number(cell) is not None:
+                cell = f"{cell} {self.units[column]}".strip()
         return Entry(cell or None, place)
 
     def column(self, index: int, kind: Kind) -> list[float]:
-        """A column of quantities in SI. Bare numbers, which logs have by the million, go
-        quickly."""
+        """Return a column of quantities in SI.
+
+        Bare numbers, which logs have by the million, take a quicker way than other cells.
+        """
         place = Place(self.place.file, self.place.line, self.names[index])
-        scale, values = units.quantity(f"1 {self.units[index]}", kind, place), []
-        bare = _BARE[self.decimal_comma].fullmatch
+        scale = units.quantity(f"1 {self.units[index]}", kind, place)
+        is_bare = (_BARE_WITH_COMMA if self.decimal_comma else _BARE_WITH_POINT).fullmatch
+        values = []
         for row, (_, cells) in enumerate(self.rows):
-            if bare(cells[index]):
+            if is_bare(cells[index]):
                 values.append(scale * float(cells[index].replace(",", ".")))
                 continue
             entry = self.entry(row, index)
@@ -85,19 +107,29 @@ def parse_table(
     is_name: Callable[[str], bool],
     max_rows: int,
 ) -> Table:
-    """The separator is the one under which a row reads as the header."""
+    """Parse CSV. Its separator is taken to be the one under which a row reads as the header.
+
+    Args:
+        text: The file's content.
+        file: The file's name, for errors.
+        is_header: Tells whether a row of names, without their units, is the header.
+        header_example: A header to show if none is found.
+        is_name: Tells whether a text is a column's name, which helps to split a unit off it.
+        max_rows: The most rows that may follow the header.
+    """
     for separator in _SEPARATORS:
         rows = _rows(text, file, separator)
         preamble: list[Row] = []
         for line, cells in itertools.islice(rows, _ROWS_ABOVE_HEADER):
-            heads = [_name_and_unit(cell, is_name) for cell in cells]
-            if is_header([name for name, _ in heads]):
+            headings = [_heading(cell, is_name) for cell in cells]
+            if is_header([heading.name for heading in headings]):
                 body = list(itertools.islice(rows, max_rows + 1))
                 if len(body) > max_rows:
-                    raise Place(file, body[-1][0]).error(
+                    last_line, _ = body[-1]
+                    raise Place(file, last_line).error(
                         f"the table goes on past the limit of {max_rows:,} rows", "Shorten it."
                     )
-                return _table(Place(file, line), preamble, heads, body, separator)
+                return _table(Place(file, line), preamble, headings, body, separator)
             preamble.append((line, [cell for cell in cells if cell]))
     raise Place(file, 1).error(
         "no row is a header that names the columns",
@@ -106,6 +138,7 @@ def parse_table(
 
 
 def _rows(text: str, file: str, separator: str) -> Iterator[Row]:
+    """Yield each row that is not blank."""
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
     try:
         for cells in reader:
@@ -118,57 +151,101 @@ def _rows(text: str, file: str, separator: str) -> Iterator[Row]:
         ) from None
 
 
-def _name_and_unit(cell: str, is_name: Callable[[str], bool]) -> tuple[str, str]:
-    """From `a (mm)`, `a [mm]`, `a_mm`, `a / mm` or `a mm`."""
-    cell = cell[:200].lstrip("#").strip()
+def _heading(cell: str, is_name: Callable[[str], bool]) -> _Heading:
+    """Split a header's cell, which may be `a`, `a (mm)`, `a [mm]`, `a_mm`, `a / mm` or `a mm`."""
+    cell = cell[:_MAX_HEADING].lstrip("#").strip()
     if is_name(cell):
-        return cell, ""
-    if bracketed := _BRACKETED.fullmatch(cell):
-        return bracketed[1], "" if bracketed[2] in ("-", "1") else bracketed[2]
-    for mark in re.finditer(r"\s*[/,]\s*|\s+in\s+|[\s_]+", cell):
-        name, unit = cell[: mark.start()], cell[mark.end() :]
+        return _Heading(cell)
+    if bracketed := _BRACKETED_UNIT.fullmatch(cell):
+        name, unit = bracketed.groups()
+        return _Heading(name) if unit in ("-", "1") else _Heading(name, unit)
+    for mark in _BEFORE_UNIT.finditer(cell):
+        name = cell[: mark.start()]
+        unit = cell[mark.end() :]
         if is_name(name) and units.is_unit(unit):
-            return name, unit
-    return cell, ""
+            return _Heading(name, unit)
+    return _Heading(cell)
 
 
 def _is_comment(cells: list[str]) -> bool:
-    """A numbered row is none, nor is a spreadsheet's error such as #REF!, #N/A or ####."""
-    is_value = re.fullmatch(r"#(\d+|[A-Z][^a-z ]*|#+)", cells[0]) and any(cells[1:])
-    return cells[0].startswith("#") and not is_value
+    """Return whether a row is a comment.
+
+    A row of data may start with # too: with a number such as #1, or with a spreadsheet's error
+    such as #REF!, #N/A or ####.
+    """
+    if not cells[0].startswith("#"):
+        return False
+    is_data = _VALUE_WITH_HASH.fullmatch(cells[0]) and any(cells[1:])
+    return not is_data
 
 
 def _table(
-    place: Place, preamble: list[Row], heads: list[tuple[str, str]], rows: list[Row], separator: str
+    place: Place, preamble: list[Row], headings: list[_Heading], rows: list[Row], separator: str
 ) -> Table:
-    names, column_units = [name for name, _ in heads], [unit for _, unit in heads]
+    """Make the table from the rows below its header, less comments and repeats of the header."""
+    names = [heading.name for heading in headings]
+    column_units = [heading.unit for heading in headings]
     rows = [(line, cells) for line, cells in rows if not _is_comment(cells) and cells != names]
-    for line, cells in rows:
-        # Among commas even an empty cell too many may be a number that has come apart.
-        comma = separator == "," and len(cells) > len(names)
-        if comma or any(names[len(cells) :]) or any(cells[len(names) :]):
-            raise Place(place.file, line).error(
-                f"has {len(cells)} cells, and the header has {len(names)}",
-                "Write decimals with a point." if comma else "Give it a cell for each column.",
-            )
-        cells[:] = [*cells, *[""] * len(names)][: len(names)]
-    first = [cell.strip("[]() ") for cell in rows[0][1]] if rows else []
-    if any(map(units.is_unit, first)) and not any(map(units.split, first)):
+    _fit_to_header(rows, names, place.file, separator)
+    if unit_row := _unit_row(rows):
         column_units = [
-            new if units.is_unit(new) else old for old, new in zip(column_units, first, strict=True)
+            below if units.is_unit(below) else in_header
+            for in_header, below in zip(column_units, unit_row, strict=True)
         ]
         rows = rows[1:]
     if not rows:
         raise place.error("no rows follow the header", "Add the table's rows.")
-    commas = [
-        (line, cell)
-        for line, cells in rows
-        for cell in cells
-        if "," in cell and _WITH_COMMA.match(cell)
-    ]
-    if commas and separator != ";" and all(_THOUSANDS.match(cell) for _, cell in commas):
-        raise Place(place.file, commas[0][0]).error(
-            f"the comma in {quoted(commas[0][1])} could mark decimals or thousands",
+    return Table(
+        place=place,
+        preamble=preamble,
+        names=names,
+        units=column_units,
+        rows=rows,
+        decimal_comma=_has_decimal_commas(rows, place.file, separator),
+    )
+
+
+def _fit_to_header(rows: list[Row], names: list[str], file: str | None, separator: str) -> None:
+    """Give each row as many cells as the header, in place. Only empty ones may come or go."""
+    width = len(names)
+    for line, cells in rows:
+        # Among commas even an empty cell too many may be a number that has come apart.
+        may_be_split = separator == "," and len(cells) > width
+        if may_be_split or any(names[len(cells) :]) or any(cells[width:]):
+            raise Place(file, line).error(
+                f"has {len(cells)} cells, and the header has {width}",
+                "Write decimals with a point."
+                if may_be_split
+                else "Give it a cell for each column.",
+            )
+        del cells[width:]
+        cells += [""] * (width - len(cells))
+
+
+def _unit_row(rows: list[Row]) -> list[str] | None:
+    """Return the cells of the first row, without brackets, if it holds units and no numbers."""
+    if not rows:
+        return None
+    _, first_row = rows[0]
+    cells = [cell.strip("[]() ") for cell in first_row]
+    if any(map(units.is_unit, cells)) and not any(map(units.split, cells)):
+        return cells
+    return None
+
+
+def _has_decimal_commas(rows: list[Row], file: str | None, separator: str) -> bool:
+    """Return whether any number has a comma. Refuse commas that could all mark thousands."""
+    with_comma = []
+    for line, cells in rows:
+        for cell in cells:
+            if "," in cell and _WITH_COMMA.match(cell):
+                with_comma.append((line, cell))
+    if not with_comma:
+        return False
+    if separator != ";" and all(_THOUSANDS.match(cell) for _, cell in with_comma):
+        line, cell = with_comma[0]
+        raise Place(file, line).error(
+            f"the comma in {quoted(cell)} could mark decimals or thousands",
             "Write a decimal point, and no separator for thousands.",
         )
-    return Table(place, preamble, names, column_units, rows, bool(commas))
+    return True

@@ -8,7 +8,7 @@ import math
 import re
 import threading
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple  # noqa: TID251  (Pint's types don't say that a size is a float.)
 
 from armwright.errors import InputError, Place, quoted
 
@@ -43,13 +43,27 @@ pound_force = 453.59237 gram_force = lbf
 ounce_force = pound_force / 16 = ozf
 """
 _SPELLINGS = {
-    **{"°": "deg", "º": "deg", "%": "percent", "²": "^2", "³": "^3", "**": "^", "−": "-"},
-    **{"Nms": "N m s", "Nmm": "N mm", "Nm": "N m", "Ncm": "N cm", "Ns": "N s", "kgm": "kg m"},
+    "°": "deg",
+    "º": "deg",
+    "%": "percent",
+    "²": "^2",
+    "³": "^3",
+    "**": "^",
+    "−": "-",
+    "Nms": "N m s",
+    "Nmm": "N mm",
+    "Nm": "N m",
+    "Ncm": "N cm",
+    "Ns": "N s",
+    "kgm": "kg m",
 }
+"""What people type, and what it means. They are replaced in this order."""
 _NUMBER = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*(.*)", re.DOTALL | re.ASCII)
 _FACTOR = re.compile(r"\s*([/*·⋅.-]?)\s*([A-Za-zµμ_]+)(?:\^?(-?[1-4]))?\s*")
 _HERTZ = re.compile("hz|hertz", re.IGNORECASE)
 _LARGEST = 1e15
+_SMALLEST = 1 / _LARGEST**2  # Apart from zero.
+_MAX_UNIT_LENGTH = 40
 _LOCK = threading.Lock()  # Pint is not thread-safe, and two of its registries don't mix.
 
 
@@ -66,13 +80,20 @@ class Kind:
     also: tuple[tuple[str, float], ...] = ()
 
 
-NUMBER = Kind("a plain number", "", (), (("%", 0.01),))
+class _Unit(NamedTuple):
+    """A unit's size in SI, and its dimension."""
+
+    size: float
+    dimension: object
+
+
+NUMBER = Kind("a plain number", "", also=(("%", 0.01),))
 ANGLE = Kind("an angle", "rad", ("mrad", "deg"))
 LENGTH = Kind("a length", "m", ("mm", "cm"))
 TIME = Kind("a time", "s", ("ms",))
 MASS = Kind("a mass", "kg", ("g",))
 RATE = Kind("a rate", "Hz", ("kHz",))
-FREQUENCY = Kind("an angular frequency", "rad/s", ("Hz",), (("Hz", 2 * math.pi),))
+FREQUENCY = Kind("an angular frequency", "rad/s", ("Hz",), also=(("Hz", 2 * math.pi),))
 TORQUE = Kind("a torque", "N m", ("Nm", "kgf cm"))
 FORCE = Kind("a force", "N", ("kN",))
 INERTIA = Kind("a moment of inertia", "kg m^2", ("kg cm^2",))
@@ -86,7 +107,7 @@ JOINT_KINDS = {
         "torque": TORQUE,
         "inertia": INERTIA,
         "stiffness": Kind("a stiffness", "N m/rad"),
-        "damping": Kind("a damping", "N m s/rad", (), (("N m s", 1.0),)),
+        "damping": Kind("a damping", "N m s/rad", also=(("N m s", 1.0),)),
     },
     "prismatic": {
         "position": LENGTH,
@@ -102,52 +123,74 @@ JOINT_KINDS = {
 
 
 def split(text: str) -> tuple[float, str] | None:
-    """The number that starts a text and the rest of it, or None if no number does."""
+    """Return the number that starts a text and the rest of it, or None if no number does."""
     found = _NUMBER.fullmatch(text.strip().replace("−", "-"))
     return (float(found[1]), found[2]) if found else None
 
 
+def bare_number(text: str) -> float | None:
+    """Return the number that a text is, or None if it is no number or has anything after it."""
+    parts = split(text)
+    if parts is None:
+        return None
+    value, unit = parts
+    return None if unit else value
+
+
 def quantity(text: str, kind: Kind, place: Place) -> float:
-    """The text's value in SI. A bare number is SI already."""
+    """Return a text's value in SI. A bare number is SI already."""
     value, unit = _number(text, kind, place)
     if not unit:
         return value
-    known = (kind.unit, *kind.usual)
-    for spelling in (unit, *(u for u in known if u.casefold() == unit.casefold())):
+    known_units = (kind.unit, *kind.usual)
+    in_other_case = [known for known in known_units if known.casefold() == unit.casefold()]
+    for spelling in (unit, *in_other_case):
+        given = _in_si(spelling)
         for reference, worth in ((kind.unit, 1.0), *kind.also):
-            given, wanted = _in_si(spelling), _in_si(reference)
             if worth != 1 and reference == "Hz" and not _HERTZ.search(spelling):
                 continue  # 1/s is written for rad/s as well as for Hz.
-            if given and wanted and given[1] == wanted[1]:
-                return value * (given[0] / wanted[0]) * worth
+            wanted = _in_si(reference)
+            if given and wanted and given.dimension == wanted.dimension:
+                return value * (given.size / wanted.size) * worth
     problem = "is not" if _in_si(unit) else "has an unknown unit; it should be"
     raise place.error(f"{quoted(text)} {problem} {kind.name}", _how_to_write(kind))
 
 
 def for_each_type(text: str, kind: Kind) -> dict[str, str]:
-    """By type of joint, a way to write a value that was given for all joints.
+    """Return, by type of joint, a way to write a value that was given for all joints.
 
     The text stays for the type that it suits, and the other gets the same number in SI. The
     result is empty if the kind does not depend on a joint's type, or the number is unreadable.
     """
-    names = [name for kinds in JOINT_KINDS.values() for name in kinds if kinds[name] == kind]
+    kinds = _kind_for_each_type(kind)
     parts = split(text)
-    if not names or parts is None or parts[1].startswith(","):
+    if not kinds or parts is None:
         return {}
-    value = parts[0]
-    suited = {}
-    for joint_type, kinds in JOINT_KINDS.items():
+    value, unit = parts
+    if unit.startswith(","):
+        return {}
+    suited_types = []
+    for joint_type, its_kind in kinds.items():
         with contextlib.suppress(InputError):
-            value = quantity(text, kinds[names[0]], Place())
-            suited[joint_type] = text
+            value = quantity(text, its_kind, Place())
+            suited_types.append(joint_type)
     return {
-        joint_type: suited.get(joint_type, f"{value:.3g} {kinds[names[0]].unit}")
-        for joint_type, kinds in JOINT_KINDS.items()
+        joint_type: text if joint_type in suited_types else f"{value:.3g} {its_kind.unit}"
+        for joint_type, its_kind in kinds.items()
     }
 
 
+def _kind_for_each_type(kind: Kind) -> dict[str, Kind]:
+    """Return what a joint's quantity of this kind is for each type of joint, if it is a joint's."""
+    for kinds in JOINT_KINDS.values():
+        for name, candidate in kinds.items():
+            if candidate == kind:
+                return {joint_type: JOINT_KINDS[joint_type][name] for joint_type in JOINT_KINDS}
+    return {}
+
+
 def any_quantity(text: str, place: Place) -> float | None:
-    """The SI value of a text whose kind isn't known, or None if it is not a quantity."""
+    """Return the SI value of a text whose kind isn't known, or None if it is not a quantity."""
     if split(text) is None:
         return None
     value, unit = _number(text, NUMBER, place)
@@ -163,14 +206,16 @@ def any_quantity(text: str, place: Place) -> float | None:
             f"{quoted(text)} could reach the law as cycles or as radians a second",
             "Write the bare number that the law expects, or give it in rad/s.",
         )
-    return value * given[0]
+    return value * given.size
 
 
 def is_unit(text: str) -> bool:
+    """Return whether a text is a unit, with no number."""
     return _in_si(text) is not None
 
 
 def _number(text: str, kind: Kind, place: Place) -> tuple[float, str]:
+    """Split a text into its number and its unit, and refuse a number that could be misread."""
     parts = split(text)
     if parts is None:
         raise place.error(f"{quoted(text)} is not {kind.name}", _how_to_write(kind))
@@ -181,7 +226,7 @@ def _number(text: str, kind: Kind, place: Place) -> tuple[float, str]:
             f"Write a decimal point, as in {quoted(text.replace(',', '.', 1))}, "
             "and no separator for thousands. A list goes in [square brackets].",
         )
-    if not abs(value) <= _LARGEST or 0 < abs(value) < 1 / _LARGEST**2:
+    if not abs(value) <= _LARGEST or 0 < abs(value) < _SMALLEST:
         raise place.error(f"{quoted(text)} is out of all proportion", "Check its exponent.")
     return value, unit
 
@@ -200,14 +245,14 @@ def _registry() -> Any:
 
 
 @functools.lru_cache(maxsize=256)
-def _in_si(unit: str) -> tuple[float, Any] | None:
-    """A unit's size in SI and its dimension, or None if it is not a unit."""
+def _in_si(unit: str) -> _Unit | None:
+    """Return a unit's size in SI and its dimension, or None if the text is not a unit."""
     import pint
 
     for typed, meant in _SPELLINGS.items():
         unit = unit.replace(typed, meant)
     unit = re.sub(r"^1\s*/", "/", unit)
-    if not unit or len(unit) > 40 or _FACTOR.sub("", unit):
+    if not unit or len(unit) > _MAX_UNIT_LENGTH or _FACTOR.sub("", unit):
         return None
     with _LOCK:
         registry = _registry()
@@ -222,4 +267,5 @@ def _in_si(unit: str) -> tuple[float, Any] | None:
             size *= factor**exponent
             product *= base**exponent
         dimension = product.dimensionality
-    return size / 1000 ** dimension["[mass]"], dimension
+    # The registry's root unit of mass is the gram.
+    return _Unit(size / 1000 ** dimension["[mass]"], dimension)

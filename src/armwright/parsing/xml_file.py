@@ -6,7 +6,6 @@ import contextlib
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
 from xml.parsers import expat
 
 from armwright.errors import InputError, Place, quoted
@@ -18,6 +17,8 @@ _LARGEST = 1e16
 
 @dataclass
 class Element:
+    """An XML element that knows where it was written. Its methods raise errors at that place."""
+
     tag: str
     attributes: dict[str, str]
     place: Place
@@ -27,55 +28,63 @@ class Element:
 
     @property
     def content(self) -> str:
+        """The text between its tags, without that of its children."""
         return "".join(self.pieces).strip()
 
     def error(self, problem: str, fix: str) -> InputError:
+        """Return the error for a problem with this element."""
         return self.place.error(problem, fix)
 
     def all(self, tag: str) -> list[Element]:
+        """Return the children that have this tag."""
         return [child for child in self.children if child.tag == tag]
 
     def descendants(self) -> Iterator[Element]:
+        """Yield every element inside this one, in the file's order."""
         for child in self.children:
             yield child
             yield from child.descendants()
 
     def one(self, tag: str) -> Element | None:
+        """Return the child that has this tag, if there is one. A second one is an error."""
         found = self.all(tag)
         if len(found) > 1:
             raise found[1].error(f"<{self.tag}> has more than one <{tag}>", "Keep one.")
         return found[0] if found else None
 
     def required(self, tag: str) -> Element:
-        if (child := self.one(tag)) is None:
+        """Return the one child that has this tag."""
+        child = self.one(tag)
+        if child is None:
             raise self.error(f"has no <{tag}>", "Add one.")
         return child
 
     def text(self, attribute: str) -> str:
+        """Return an attribute that must be there."""
         if attribute not in self.attributes:
             raise self.error(f"has no {attribute}", f'Add {attribute}="...".')
         return self.attributes[attribute]
 
     def numbers(self, attribute: str, count: int, default: float | None = None) -> list[float]:
+        """Read an attribute as `count` bare numbers. It may be absent if there is a default."""
         if default is not None and attribute not in self.attributes:
             return [default] * count
         text = self.text(attribute)
-        parts = [units.split(word) for word in text.split()]
-        values = [part[0] for part in parts if part and not part[1] and abs(part[0]) <= _LARGEST]
-        if not len(values) == len(parts) == count:
+        parsed = [units.bare_number(word) for word in text.split()]
+        values = [value for value in parsed if value is not None and abs(value) <= _LARGEST]
+        if not len(values) == len(parsed) == count:
             wanted = "a number" if count == 1 else f"{count} numbers separated by spaces"
-            raise self.error(
-                f"{attribute}={quoted(text)} is not {wanted}",
-                "Expand the file with xacro first."
-                if "$" in text
-                else f"Write {wanted}, in SI, with a point for decimals.",
-            )
+            if "$" in text:
+                fix = "Expand the file with xacro first."
+            else:
+                fix = f"Write {wanted}, in SI, with a point for decimals."
+            raise self.error(f"{attribute}={quoted(text)} is not {wanted}", fix)
         return values
 
     def number(
         self, attribute: str, default: float | None = None, unbounded: bool = False
     ) -> float:
-        """With `unbounded`, "inf" and a huge number stand for no limit."""
+        """Read an attribute as a number. With `unbounded`, "inf" or a huge one gives infinity."""
         if unbounded:
             with contextlib.suppress(ValueError):
                 value = float(self.attributes.get(attribute, ""))
@@ -85,8 +94,10 @@ class Element:
 
 
 def parse_xml(content: bytes, file: str) -> Element:
+    """Parse XML, and return its root element."""
     parser = expat.ParserCreate()
-    stack = [Element("", {}, Place(file))]
+    document = Element("", {}, Place(file))
+    stack = [document]  # The elements that are open, from the outermost.
 
     def start(tag: str, attributes: dict[str, str]) -> None:
         name = attributes.get("name")
@@ -97,7 +108,7 @@ def parse_xml(content: bytes, file: str) -> Element:
         stack[-1].children.append(element)
         stack.append(element)
 
-    def refuse_entity(name: str, *_: Any) -> None:
+    def refuse_entity(name: str, *_: object) -> None:
         raise Place(file, parser.CurrentLineNumber).error(
             f"declares the XML entity {quoted(name)}", "Write its text in place instead."
         )
@@ -113,9 +124,9 @@ def parse_xml(content: bytes, file: str) -> Element:
         raise
     except (expat.ExpatError, LookupError, ValueError) as error:
         problem = expat.ErrorString(error.code) if isinstance(error, expat.ExpatError) else error
-        inside = f"Check that {stack[-1].place.key} is whole and closed."
-        raise Place(file, parser.ErrorLineNumber).error(
-            f"not valid XML: {problem}",
-            inside if stack[1:] else "Check how the file starts and ends.",
-        ) from None
-    return stack[0].children[0]
+        if stack[-1] is document:
+            fix = "Check how the file starts and ends."
+        else:
+            fix = f"Check that {stack[-1].place.key} is whole and closed."
+        raise Place(file, parser.ErrorLineNumber).error(f"not valid XML: {problem}", fix) from None
+    return document.children[0]

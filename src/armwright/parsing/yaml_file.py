@@ -5,12 +5,11 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any
 
 from ruamel.yaml import YAML, events
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
-from armwright.errors import Place, quoted
+from armwright.errors import InputError, Place, quoted
 from armwright.parsing.blocks import Block, Position, spaces
 from armwright.parsing.entry import Entry, join
 from armwright.parsing.indentation import indentation_error
@@ -24,6 +23,7 @@ _SYNTAX_FIX = (
 
 
 def decode(content: bytes, file: str) -> str:
+    """Return a file's content as text. It must be UTF-8, and may start with a byte order mark."""
     try:
         return content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
@@ -34,7 +34,7 @@ def decode(content: bytes, file: str) -> str:
 def parse_yaml(
     text: str, file: str, *, numbered: bool = True, is_sound: Callable[[str], bool] | None = None
 ) -> Entry:
-    """The one document in a text. Without `numbered`, places carry no line.
+    """Parse the one document in a text. Without `numbered`, places carry no line.
 
     If the indentation is wrong, `is_sound` is asked which of the mended texts make sense.
     """
@@ -42,10 +42,12 @@ def parse_yaml(
         return _Reader(text, file, numbered).document()
     except MarkedYAMLError as error:
         # An unclosed bracket or quote shows only later; its context is where it was opened.
-        opened = error.context_mark if "block" not in (error.context or "block") else None
-        mark = opened or error.problem_mark
-        if numbered and mark and (found := indentation_error(text, file, mark.line + 1, is_sound)):
-            raise found from None
+        is_unclosed = bool(error.context) and "block" not in error.context
+        mark = error.context_mark if is_unclosed and error.context_mark else error.problem_mark
+        if numbered and mark:
+            misindented = indentation_error(text, file, mark.line + 1, is_sound)
+            if misindented:
+                raise misindented from None
         place = Place(file, mark.line + 1 if mark and numbered else None)
         raise place.error(f"not valid YAML: {error.problem}", _SYNTAX_FIX) from None
     except (YAMLError, AssertionError) as error:  # ruamel asserts on an unknown %YAML version.
@@ -56,147 +58,181 @@ def parse_yaml(
 
 
 class _Reader:
+    """Builds entries from the parser's events.
+
+    A method's `source` gives the events that follow. It is the parser itself or, within an alias,
+    a replay of the anchor's events. `depth` counts the levels of nesting, aliases included.
+    """
+
     def __init__(self, text: str, file: str, numbered: bool) -> None:
-        self.text = text
-        self.file = file
-        self.numbered = numbered
-        self.events: Iterator[Any] = YAML(typ="safe", pure=True).parse(text)
-        self.anchors: dict[str, list[Any]] = {}
-        self.seen: list[Any] = []
-        self.values = 0
-        self.open_block: Block | None = None
-        self.block_above: Block | None = None
+        self._text = text
+        self._file = file
+        self._numbered = numbered
+        self._parser: Iterator[events.Event] = YAML(typ="safe", pure=True).parse(text)
+        self._parsed_events: list[events.Event] = []
+        self._anchors: dict[str, list[events.Event]] = {}
+        self._value_count = 0
+        self._open_block: Block | None = None
+        self._block_above: Block | None = None
 
     def document(self) -> Entry:
-        entries = []
-        for event in self.events:
+        """Read the whole text, which may hold only one document that is not blank."""
+        documents = []
+        for event in self._parser:
             if isinstance(event, events.NodeEvent):
-                self.seen.append(event)
-                entry = self.entry(event, self.events, self.place(event, None), 1)
-                entries += [entry] if entry or entry.is_null else []
-        if len(entries) > 1:
-            raise entries[1].error("a second document starts here", "Remove the `---` above it.")
-        return (
-            entries[0] if entries else Entry(None, Place(self.file, 1 if self.numbered else None))
-        )
+                self._parsed_events.append(event)
+                entry = self._entry(event, self._parser, self._place(event, None), depth=1)
+                if entry or entry.is_null:
+                    documents.append(entry)
+        if not documents:
+            return Entry(None, Place(self._file, 1 if self._numbered else None))
+        if len(documents) > 1:
+            raise documents[1].error("a second document starts here", "Remove the `---` above it.")
+        return documents[0]
 
-    def place(self, event: Any, key: str | None) -> Place:
-        return Place(self.file, event.start_mark.line + 1 if self.numbered else None, key)
+    def _place(self, event: events.Event, key: str | None) -> Place:
+        return Place(self._file, event.start_mark.line + 1 if self._numbered else None, key)
 
-    def take(self, source: Iterator[Any]) -> Any:
+    def _next_event(self, source: Iterator[events.Event]) -> events.Event:
         event = next(source)
-        if source is self.events:
-            self.seen.append(event)
+        if source is self._parser:
+            self._parsed_events.append(event)
         return event
 
-    def entry(self, event: Any, source: Iterator[Any], place: Place, depth: int) -> Entry:
-        self.values += 1
-        if depth > MAX_DEPTH or self.values > MAX_VALUES:
-            raise replace(place, key=None).error(
-                f"nests deeper than {MAX_DEPTH} levels"
-                if depth > MAX_DEPTH
-                else f"holds more than {MAX_VALUES} values, with its aliases expanded",
-                "Write it more simply.",
+    def _events_until(
+        self, end: type[events.Event], source: Iterator[events.Event]
+    ) -> Iterator[events.Event]:
+        """Yield the first event of each item or key of a collection, up to the collection's end."""
+        while True:
+            event = self._next_event(source)
+            if isinstance(event, end):
+                return
+            yield event
+
+    def _entry(
+        self, event: events.Event, source: Iterator[events.Event], place: Place, depth: int
+    ) -> Entry:
+        """Read the value that starts with this event."""
+        self._value_count += 1
+        if depth > MAX_DEPTH:
+            raise _too_complex(place, f"nests deeper than {MAX_DEPTH} levels")
+        if self._value_count > MAX_VALUES:
+            raise _too_complex(
+                place, f"holds more than {MAX_VALUES} values, with its aliases expanded"
             )
         if isinstance(event, events.AliasEvent):
-            if event.anchor not in self.anchors:
-                raise place.error(
-                    f"no anchor &{event.anchor} comes before this alias",
-                    "Define it first, or put text that starts with * in quotes.",
-                )
-            replay = iter(self.anchors[str(event.anchor)])
-            return self.entry(next(replay), replay, place, depth + 1)
+            return self._alias(event, place, depth)
+        assert isinstance(event, events.ScalarEvent | events.CollectionStartEvent)
         if event.tag not in (None, "!"):
             raise place.error(f"the tag {quoted(event.tag)} is not supported", "Remove it.")
-        first = len(self.seen) - 1
+        first_event = len(self._parsed_events) - 1
+        is_replay = source is not self._parser
         if isinstance(event, events.ScalarEvent):
-            is_null = not event.style and event.value in _NULLS
-            entry = Entry(
-                None if is_null else _text(event, place),
-                place,
-                bool(event.style),
-                is_null and bool(event.value),
-            )
+            entry = _scalar(event, place)
         elif isinstance(event, events.SequenceStartEvent):
-            entry = self.sequence(source, place, depth)
-        elif event.flow_style or source is not self.events or not self.numbered:
-            entry = self.mapping(source, place, depth, None)
+            entry = self._sequence(source, place, depth)
+        elif event.flow_style or is_replay or not self._numbered:
+            entry = self._mapping(source, place, depth, block=None)
         else:
-            entry = self.block(source, place, depth)
-        if event.anchor and source is self.events:
-            self.anchors[event.anchor] = self.seen[first:]
+            entry = self._block(source, place, depth)
+        if event.anchor and not is_replay:
+            self._anchors[event.anchor] = self._parsed_events[first_event:]
         return entry
 
-    def sequence(self, source: Iterator[Any], place: Place, depth: int) -> Entry:
+    def _alias(self, event: events.AliasEvent, place: Place, depth: int) -> Entry:
+        if event.anchor not in self._anchors:
+            raise place.error(
+                f"no anchor &{event.anchor} comes before this alias",
+                "Define it first, or put text that starts with * in quotes.",
+            )
+        replay = iter(self._anchors[str(event.anchor)])
+        return self._entry(next(replay), replay, place, depth + 1)
+
+    def _sequence(self, source: Iterator[events.Event], place: Place, depth: int) -> Entry:
         items: list[Entry] = []
         scalars = []
-        while not isinstance(event := self.take(source), events.SequenceEndEvent):
-            at = self.place(event, f"{place.key or ''}[{len(items)}]")
-            items.append(self.entry(event, source, at, depth + 1))
-            scalars += [event] if isinstance(event, events.ScalarEvent) else []
+        for event in self._events_until(events.SequenceEndEvent, source):
+            item_place = self._place(event, f"{place.key or ''}[{len(items)}]")
+            items.append(self._entry(event, source, item_place, depth + 1))
+            if isinstance(event, events.ScalarEvent):
+                scalars.append(event)
         for scalar in scalars:
-            self.refuse_swallowed_item(scalar, place)
+            self._refuse_swallowed_item(scalar, place)
         for above, item in itertools.pairwise(items):
             _refuse_stray_item(above, item)
         _refuse_decimal_commas(scalars, place)
         return Entry(items, place)
 
-    def refuse_swallowed_item(self, scalar: Any, place: Place) -> None:
-        """YAML reads an item that is indented too far as more text of the item above it."""
-        start = scalar.start_mark
-        lines = self.text[start.index : scalar.end_mark.index].splitlines()
-        for offset, line in enumerate(lines[1:], 1):
-            if not scalar.style and line.lstrip().startswith("- ") and self.numbered:
-                raise replace(place, line=start.line + 1 + offset).error(
-                    f"this item is indented further than the one on line {start.line + 1}",
+    def _refuse_swallowed_item(self, scalar: events.ScalarEvent, place: Place) -> None:
+        """Refuse an item that is indented too far, which YAML reads as text of the one above."""
+        if scalar.style or not self._numbered:
+            return
+        first_line = scalar.start_mark.line + 1
+        lines = self._text[scalar.start_mark.index : scalar.end_mark.index].splitlines()
+        for number, line in enumerate(lines[1:], first_line + 1):
+            if line.lstrip().startswith("- "):
+                raise replace(place, line=number).error(
+                    f"this item is indented further than the one on line {first_line}",
                     "Indent all items of a list alike.",
                 )
 
-    def block(self, source: Iterator[Any], place: Place, depth: int) -> Entry:
-        """A mapping that is written by indentation. Its first key gives its depth."""
-        block = Block(place.key, 0, self.open_block)
-        self.open_block = block
-        entry = self.mapping(source, place, depth, block)
-        self.open_block = block.parent
+    def _block(self, source: Iterator[events.Event], place: Place, depth: int) -> Entry:
+        """Read a mapping that is written by indentation. Its keys will give the block its depth."""
+        block = Block(name=place.key, depth=0, parent=self._open_block)
+        self._open_block = block
+        entry = self._mapping(source, place, depth, block)
+        self._open_block = block.parent
         return entry
 
-    def mapping(
-        self, source: Iterator[Any], place: Place, depth: int, block: Block | None
+    def _mapping(
+        self, source: Iterator[events.Event], place: Place, depth: int, block: Block | None
     ) -> Entry:
         children: dict[str, Entry] = {}
         merged: dict[str, Entry] = {}
-        while not isinstance(event := self.take(source), events.MappingEndEvent):
-            key = self.entry(event, source, self.place(event, place.key), depth + 1).text("null")
-            at = self.place(event, place.key if key == "<<" else join(place.key, key))
+        for event in self._events_until(events.MappingEndEvent, source):
+            key = self._entry(event, source, self._place(event, place.key), depth + 1).text("null")
+            is_merge = key == "<<"
+            key_place = self._place(event, place.key if is_merge else join(place.key, key))
             position = None
             if block:
                 block.depth = event.start_mark.column
-                position = Position(block, self.block_above)
-                self.block_above = block
-            value = replace(self.entry(self.take(source), source, at, depth + 1), position=position)
-            if key == "<<":
-                for base in value.value if isinstance(value.value, list) else [value]:
+                position = Position(block, self._block_above)
+                self._block_above = block
+            child = self._entry(self._next_event(source), source, key_place, depth + 1)
+            child = replace(child, position=position)
+            if is_merge:
+                bases = child.value if isinstance(child.value, list) else [child]
+                for base in bases:
                     merged = base.mapping() | merged
             elif key in children:
-                raise at.error(
+                hint = position.hint() if position else ""
+                raise key_place.error(
                     f"{quoted(key)} is given twice, first on line {children[key].place.line}",
-                    f"Remove one of the two. {position.hint() if position else ''}".strip(),
+                    f"Remove one of the two. {hint}".strip(),
                 )
             else:
-                children[key] = value
+                children[key] = child
         return Entry(merged | children, place)
 
 
-def _text(event: Any, place: Place) -> str:
-    """A scalar's text. JSON writers escape some characters as pairs, which are joined here."""
+def _too_complex(place: Place, problem: str) -> InputError:
+    return replace(place, key=None).error(problem, "Write it more simply.")
+
+
+def _scalar(event: events.ScalarEvent, place: Place) -> Entry:
+    is_quoted = bool(event.style)
+    if not is_quoted and event.value in _NULLS:
+        return Entry(None, place, is_null=bool(event.value))
     try:
-        return event.value.encode("utf-16", "surrogatepass").decode("utf-16")
+        # JSON writers escape some characters as surrogate pairs, which this joins.
+        text = event.value.encode("utf-16", "surrogatepass").decode("utf-16")
     except UnicodeError:
         raise place.error("an escape is not a character", "Type the character itself.") from None
+    return Entry(text, place, is_quoted=is_quoted)
 
 
 def _refuse_stray_item(above: Entry, item: Entry) -> None:
-    """YAML reads an item that is indented too little as one more of the list further out."""
+    """Refuse an item that is indented too little, which YAML reads as one of an outer list."""
     if not item or isinstance(item.value, dict):
         return
     key = ""
@@ -210,15 +246,23 @@ def _refuse_stray_item(above: Entry, item: Entry) -> None:
         )
 
 
-def _refuse_decimal_commas(scalars: list[Any], place: Place) -> None:
-    """[0,5, 1,2] has two kinds of comma, and its writer meant two numbers, not four."""
+def _refuse_decimal_commas(scalars: list[events.ScalarEvent], place: Place) -> None:
+    """Refuse a list such as [0,5, 1,2], whose writer meant two numbers and not four."""
+    if any("." in scalar.value for scalar in scalars):
+        return
     pairs = list(itertools.pairwise(scalars))
-    tight = [(a, b) for a, b in pairs if b.start_mark.index == a.end_mark.index + 1]
-    split = [(a, b) for a, b in tight if a.value.lstrip("+-").isdigit() and b.value[:1].isdigit()]
-    spaced = len(tight) < len(pairs) or any(";" in scalar.value for scalar in scalars)
-    if split and spaced and not any("." in scalar.value for scalar in scalars):
-        whole, decimals = split[0][0].value, split[0][1].value.partition(";")[0]
-        raise place.error(
-            f"'{whole},{decimals}' looks like a decimal comma",
-            f"Write {whole}.{decimals} for one number, or put a space after the comma for two.",
-        )
+    unspaced = [
+        (left, right) for left, right in pairs if right.start_mark.index == left.end_mark.index + 1
+    ]
+    has_semicolon = any(";" in scalar.value for scalar in scalars)
+    if len(unspaced) == len(pairs) and not has_semicolon:
+        return  # All its separators are alike, as in [0,5,1,2].
+    for left, right in unspaced:
+        if left.value.lstrip("+-").isdigit() and right.value[:1].isdigit():
+            digits = left.value
+            decimals = right.value.partition(";")[0]
+            raise place.error(
+                f"'{digits},{decimals}' looks like a decimal comma",
+                f"Write {digits}.{decimals} for one number, "
+                "or put a space after the comma for two.",
+            )

@@ -1,4 +1,4 @@
-"""Noticing what a law changes outside its state. A trace would freeze any such thing."""
+"""Noticing what a user's class changes outside its state. A trace would freeze any such thing."""
 
 from __future__ import annotations
 
@@ -16,13 +16,16 @@ import types
 from collections import deque
 from collections.abc import Iterator
 from pathlib import PurePath
-from typing import Any
+from typing import Any, NamedTuple  # noqa: TID251  (A user's code may hold objects of any type.)
 
 import numpy as np
 
+from armwright.user_code.bytecode import nested_code
+
 _LIBRARIES = {"armwright", "numpy", "scipy", "casadi", *sys.stdlib_module_names} - {"__main__"}
 _ABSENT = object()
-_Sequence: Any = list | set | deque | bytearray | array.array
+_COLLECTIONS = (list, set, deque, bytearray, array.array)
+_CONTAINERS = (dict, np.ndarray, types.CellType, *_COLLECTIONS)
 _INERT = (
     str,
     bytes,
@@ -33,7 +36,31 @@ _INERT = (
     logging.Logger,
     PurePath,
 )
+"""The types that a snapshot does not look into."""
 _OPAQUE = (Iterator, queue.SimpleQueue, random.Random, np.random.Generator, np.random.RandomState)
+"""The types that have a state which can't be looked at."""
+
+_Named = tuple[str, object]
+"""An object, and the name that the user knows it by. "" leaves the naming to its attributes."""
+
+
+class _Saved(NamedTuple):
+    """What a container, an object or a module's globals held when the snapshot was taken."""
+
+    name: str
+    holder: object
+    watched_keys: list[str] | None
+    """The only keys that matter, or None if all do."""
+    contents: dict[Any, object]
+
+
+class _Use(NamedTuple):
+    """A use of a name in code. The one that sorts first is the best one to show."""
+
+    is_in_setup: bool
+    is_only_read: bool
+    file: str
+    line: int
 
 
 class Snapshot:
@@ -41,68 +68,58 @@ class Snapshot:
 
     That is its attributes, its class's, and the globals, closures and default arguments of
     its methods, followed through containers and the user's other classes and functions.
+
+    Attributes:
+        functions: The user's functions that were reached.
+        opaque: The name of an iterator, a queue or a random generator, whose state can't be
+            looked at, or None if none was reached.
     """
 
-    def __init__(self, root: Any) -> None:
+    def __init__(self, root: object) -> None:
         self.functions: list[types.FunctionType] = []
         self.opaque: str | None = None
-        """The name of an iterator, a queue or a source of chance, whose state can't be
-        looked at."""
-        self._saved: list[tuple[str, Any, list[str] | None, dict[Any, Any]]] = []
-        seen: dict[int, Any] = {}
-        pending: list[tuple[str, Any]] = [("", root)]
+        self._saved: list[_Saved] = []
+        seen: dict[int, object] = {}  # It keeps the objects alive, so that no ID is used twice.
+        pending: list[_Named] = [("", root)]
         while pending:
             name, thing = pending.pop()
             if id(thing) not in seen:
                 seen[id(thing)] = thing
-                pending += self._enter(name, thing)
+                pending += self._visit(name, thing)
 
     def changed(self) -> str | None:
-        """The name of something that differs now, or None."""
-        for name, holder, names, before in self._saved:
-            now = _contents(holder, names)
-            for key in (*before, *now):
-                if not _same(before.get(key, _ABSENT), now.get(key, _ABSENT)):
-                    return name or str(key)
+        """Return the name of something that differs now, or None."""
+        for saved in self._saved:
+            if keys := _changed_keys(saved):
+                return saved.name or str(keys[0])
         return None
 
     def restore(self) -> None:
-        for _, holder, names, before in self._saved:
-            now = _contents(holder, names)
-            keys = [
-                k
-                for k in {**before, **now}
-                if not _same(before.get(k, _ABSENT), now.get(k, _ABSENT))
-            ]
-            if keys:
-                _put_back(holder, before, keys)
+        """Put back everything that has changed."""
+        for saved in self._saved:
+            if keys := _changed_keys(saved):
+                _put_back(saved.holder, saved.contents, keys)
 
     def line_of(self, name: str) -> tuple[str, int] | None:
-        """Where the code assigns to a name or, failing that, first uses it."""
-        uses = [
-            (
-                function.__name__ in ("__init__", "initial_state"),
-                not instruction.opname.startswith("STORE"),
-                function.__code__.co_filename,
-                instruction.positions.lineno or 0,
-            )
-            for function in self.functions
-            for instruction in dis.get_instructions(function)
-            if instruction.argval == name and instruction.positions
-            if isinstance(instruction.argval, str)
-        ]
-        return min(uses)[2:] if uses else None
+        """Return the file and line where the code assigns to a name or else first uses it."""
+        uses = [use for function in self.functions for use in _uses_of(name, function)]
+        if not uses:
+            return None
+        best = min(uses)
+        return best.file, best.line
 
-    def _keep(
-        self, name: str, holder: Any, names: list[str] | None = None
-    ) -> list[tuple[str, Any]]:
-        contents = _contents(holder, names)
-        self._saved.append((name, holder, names, contents))
+    def _save(
+        self, name: str, holder: object, watched_keys: list[str] | None = None
+    ) -> list[_Named]:
+        """Copy what something holds, and return those things."""
+        contents = _contents(holder, watched_keys)
+        self._saved.append(_Saved(name, holder, watched_keys, contents))
         return [(name or str(key), value) for key, value in contents.items()]
 
-    def _enter(self, name: str, thing: Any) -> list[tuple[str, Any]]:
-        if isinstance(thing, dict | np.ndarray | types.CellType | _Sequence):
-            return self._keep(name, thing)
+    def _visit(self, name: str, thing: object) -> list[_Named]:
+        """Save a thing if it is mutable, and return the things to visit from it."""
+        if isinstance(thing, _CONTAINERS):
+            return self._save(name, thing)
         if isinstance(thing, tuple):
             return [(name, item) for item in thing]
         if isinstance(thing, staticmethod | classmethod | types.MethodType):
@@ -122,21 +139,22 @@ class Snapshot:
         if is_code and not _is_users(module):
             return []
         if module.startswith("armwright."):  # Not into its caches, which change without harm.
-            return [item for item in self._keep("", thing) if not item[0].startswith("_")]
+            attributes = self._save("", thing)
+            return [(key, value) for key, value in attributes if not key.startswith("_")]
         if not _is_users(module):
-            return self._keep(name, thing)
+            return self._save(name, thing)
         if isinstance(thing, types.FunctionType):
-            return self._enter_function(thing)
+            return self._visit_function(thing)
         bases = thing.__bases__ if isinstance(thing, type) else (type(thing),)
-        return self._keep("", thing) + [("", base) for base in bases]
+        return self._save("", thing) + [("", base) for base in bases]
 
-    def _enter_function(self, function: types.FunctionType) -> list[tuple[str, Any]]:
+    def _visit_function(self, function: types.FunctionType) -> list[_Named]:
         self.functions.append(function)
-        names = _names(function.__code__)
-        found = self._keep("", function.__globals__, names) + self._keep("", function)
-        for _, module in list(found):
-            if isinstance(module, types.ModuleType) and _is_users(module.__name__):
-                found += self._keep("", vars(module), names)
+        names = _mentioned_names(function.__code__)
+        found = self._save("", function.__globals__, names) + self._save("", function)
+        for _, value in list(found):
+            if isinstance(value, types.ModuleType) and _is_users(value.__name__):
+                found += self._save("", vars(value), names)
         defaults = (function.__defaults__, function.__kwdefaults__)
         cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
         return [*found, *cells, (function.__name__, defaults)]
@@ -146,17 +164,35 @@ def _is_users(module: str | None) -> bool:
     return (module or "").partition(".")[0] not in _LIBRARIES
 
 
-def _names(code: types.CodeType) -> list[str]:
-    inner = [c for c in code.co_consts if isinstance(c, types.CodeType)]
-    return [*code.co_names, *(name for c in inner for name in _names(c))]
+def _mentioned_names(code: types.CodeType) -> list[str]:
+    """Return the global names and the attributes that some code, or any code inside it, uses."""
+    names = list(code.co_names)
+    for inner in nested_code(code):
+        names += inner.co_names
+    return names
 
 
-def _contents(holder: Any, names: list[str] | None) -> dict[Any, Any]:
+def _uses_of(name: str, function: types.FunctionType) -> Iterator[_Use]:
+    for instruction in dis.get_instructions(function):
+        operand = instruction.argval
+        if isinstance(operand, str) and operand == name and instruction.positions:
+            yield _Use(
+                is_in_setup=function.__name__ in ("__init__", "initial_state"),
+                is_only_read=not instruction.opname.startswith("STORE"),
+                file=function.__code__.co_filename,
+                line=instruction.positions.lineno or 0,
+            )
+
+
+def _contents(holder: object, watched_keys: list[str] | None) -> dict[Any, object]:
+    """Return what something holds now, by key, index or attribute name."""
     if isinstance(holder, dict):
-        return dict(holder) if names is None else {n: holder[n] for n in names if n in holder}
+        if watched_keys is None:
+            return dict(holder)
+        return {key: holder[key] for key in watched_keys if key in holder}
     if isinstance(holder, np.ndarray):
         return dict(enumerate(holder.flat)) if holder.dtype.hasobject else {0: holder.tobytes()}
-    if isinstance(holder, _Sequence):
+    if isinstance(holder, _COLLECTIONS):
         return dict(enumerate(holder))
     if isinstance(holder, types.CellType):
         with contextlib.suppress(ValueError):  # An empty cell.
@@ -166,25 +202,51 @@ def _contents(holder: Any, names: list[str] | None) -> dict[Any, Any]:
     slots = getattr(holder, "__slots__", ()) if is_users else ()
     found = {slot: getattr(holder, slot) for slot in slots if hasattr(holder, slot)}
     found |= getattr(holder, "__dict__", {})
-    return {k: v for k, v in found.items() if not k.startswith("__") or callable(v)}
+    return {
+        name: value for name, value in found.items() if not name.startswith("__") or callable(value)
+    }
 
 
-def _same(a: Any, b: Any) -> bool:
-    return a is b or (type(a) is type(b) in (bytes, int, float) and a == b)
+def _changed_keys(saved: _Saved) -> list[object]:
+    """Return the keys whose values have been replaced, added or removed since they were saved."""
+    before = saved.contents
+    now = _contents(saved.holder, saved.watched_keys)
+    return [
+        key for key in before | now if not _same(before.get(key, _ABSENT), now.get(key, _ABSENT))
+    ]
 
 
-def _put_back(holder: Any, before: dict[Any, Any], keys: list[Any]) -> None:
+def _same(first: object, second: object) -> bool:
+    """Return whether two values are one object, or are equal numbers or bytes of one type."""
+    if first is second:
+        return True
+    return type(first) is type(second) and type(first) in (bytes, int, float) and first == second
+
+
+def _put_back(holder: object, before: dict[Any, Any], changed_keys: list[Any]) -> None:
+    """Make something hold again what `_contents` found in it."""
     if isinstance(holder, np.ndarray):
-        items = list(before.values())
-        holder.flat[:] = items if holder.dtype.hasobject else np.frombuffer(items[0], holder.dtype)
+        if holder.dtype.hasobject:
+            holder.flat[:] = list(before.values())
+        else:
+            holder.flat[:] = np.frombuffer(before[0], holder.dtype)
     elif isinstance(holder, array.array):
         holder[:] = array.array(holder.typecode, before.values())
-    elif isinstance(holder, _Sequence):
+    elif isinstance(holder, set):
         holder.clear()
-        (holder.update if isinstance(holder, set) else holder.extend)(before.values())
-    else:
-        for key in keys:
-            if isinstance(holder, dict):
-                holder.update({key: before[key]}) if key in before else holder.pop(key)
+        holder.update(before.values())
+    elif isinstance(holder, list | deque | bytearray):
+        holder.clear()
+        holder.extend(before.values())
+    elif isinstance(holder, dict):
+        for key in changed_keys:
+            if key in before:
+                holder.update({key: before[key]})
             else:
-                setattr(holder, key, before[key]) if key in before else delattr(holder, key)
+                holder.pop(key)
+    else:
+        for key in changed_keys:
+            if key in before:
+                setattr(holder, key, before[key])
+            else:
+                delattr(holder, key)

@@ -12,7 +12,7 @@ from collections.abc import Iterator, Mapping
 from importlib.machinery import EXTENSION_SUFFIXES, SourceFileLoader
 from pathlib import Path
 from types import CodeType, ModuleType
-from typing import Any
+from typing import Any  # noqa: TID251  (A user's module may hold objects of any type.)
 
 from armwright.errors import Place
 from armwright.files.input_record import current_inputs, record_file
@@ -35,7 +35,7 @@ class UserModules:
     """
 
     def __init__(self, folder: Path | None = None) -> None:
-        self.modules: dict[str, Any] = {}
+        self.modules: dict[str, ModuleType] = {}
         self.imports_late = False
         """Whether the code can import once it is loaded, and so needs `importable` to run."""
         self._scripts: list[ModuleType] = []
@@ -43,12 +43,13 @@ class UserModules:
         self._late_imports: list[ImportStatement] = []
         self._inputs = current_inputs()
         self._folders = [str(folder.resolve())] if folder else []
+        """The folders that the user's code has added to the search path, and last the file's."""
         self._libraries = {"__main__"}
         """The names in `sys.modules` that are known to stay."""
         self._is_open = False
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        """Another process may not see the folders, so it gets the modules that may be asked for."""
+    def __reduce__(self) -> tuple[type[UserModules], tuple[()], dict[str, object]]:
+        """Pickle the modules that may be asked for, since another process may not see the files."""
         modules = self.modules if self.imports_late else {}
         return UserModules, (), {"modules": modules, "imports_late": self.imports_late}
 
@@ -58,17 +59,19 @@ class UserModules:
         module.__file__ = str(path)
         importlib.invalidate_caches()  # A folder's listing may be older than its files.
         with self.importable():
-            sys.path.insert(0, sys.path.pop(sys.path.index(self._folders[-1])))
+            own_folder = self._folders[-1]
+            sys.path.remove(own_folder)
+            sys.path.insert(0, own_folder)
             sys.modules[name] = module  # Dataclasses look their module up by name.
             try:
-                exec(self._compile(source, str(path), ""), vars(module))
+                exec(self._compile(source, str(path), package=""), vars(module))
             finally:
                 del sys.modules[name]
         self._scripts.append(module)
         return module
 
     def values_not_shared(self) -> dict[str, list[str]]:
-        """By file, the names whose plain values differ in the copy that the caller has imported."""
+        """Return, by file, the names whose plain values differ in the caller's imported copy."""
         with _LOCK:
             callers = {_file_of(sys.modules[name]): sys.modules[name] for name in self._imported()}
             if callers and self.imports_late:
@@ -97,6 +100,7 @@ class UserModules:
 
     @contextlib.contextmanager
     def importable(self) -> Iterator[None]:
+        """Make these modules the ones that `import` finds. Other threads wait for their turn."""
         with _LOCK, contextlib.ExitStack() as stack:
             if not self._is_open:
                 self._is_open = True
@@ -109,6 +113,7 @@ class UserModules:
 
     @contextlib.contextmanager
     def _own_modules(self) -> Iterator[None]:
+        """Swap the user's modules in `sys.modules` for these, and keep any that are imported."""
         hidden = _take_out(self._users_names() | (self.modules.keys() & sys.modules.keys()))
         _put_in(self.modules)
         try:
@@ -122,7 +127,7 @@ class UserModules:
 
     @contextlib.contextmanager
     def _own_search_path(self) -> Iterator[None]:
-        """Libraries come first, so that a neighbour called control.py hides none of them."""
+        """Search the libraries first, so that a neighbour called control.py hides none of them."""
         usual = sys.path
         entries = [entry for entry in usual if isinstance(entry, str)]
         libraries = [entry for entry in entries if is_installed(entry)]
@@ -132,14 +137,21 @@ class UserModules:
         try:
             yield
         finally:
-            added = [e for e in Counter(sys.path) - Counter(own) if isinstance(e, str)]
+            added = [entry for entry in Counter(sys.path) - Counter(own) if isinstance(entry, str)]
             sys.path = usual
             usual += [entry for entry in added if is_installed(entry) and entry not in usual]
-            self._folders[:0] = [e for e in added if not is_installed(e) and e not in self._folders]
+            new_folders = [
+                entry for entry in added if not is_installed(entry) and entry not in self._folders
+            ]
+            self._folders = new_folders + self._folders
 
     @contextlib.contextmanager
     def _fresh_sources(self) -> Iterator[None]:
-        """A .pyc is trusted by its source's size and second, which an edit need not change."""
+        """Compile the user's modules from source, and never load a .pyc.
+
+        Python trusts a .pyc by its source's size and its time in whole seconds, which an edit need
+        not change.
+        """
         usual = SourceFileLoader.get_code
 
         def get_code(loader: SourceFileLoader, name: str) -> CodeType | None:
@@ -155,6 +167,7 @@ class UserModules:
             SourceFileLoader.get_code = usual  # type: ignore[method-assign]
 
     def _compile(self, source: bytes, file: str, package: str) -> CodeType:
+        """Compile a module, and note what it may import later."""
         found = compiled(source, file, package)
         self._late_imports += found.late_imports
         if found.late_imports or found.imports_by_name:
@@ -162,6 +175,7 @@ class UserModules:
         return found.code
 
     def _users_names(self) -> set[str]:
+        """Return the names of the user's modules in `sys.modules`."""
         names = set()
         for name in sys.modules.keys() - self._libraries:
             places = _places_of(sys.modules.get(name))
@@ -172,30 +186,30 @@ class UserModules:
         return names
 
     def _imported(self) -> list[str]:
-        """The user's modules that are imported now, and have a file."""
+        """Return the names of the user's modules that are imported now, and have a file."""
         return [name for name in self._users_names() if _file_of(sys.modules[name])]
 
     def _is_users(self, path: str) -> bool:
         if not is_installed(path):
             return True
-        # A law that came with a package, as the examples do, has neighbours of its own too.
+        # A file that came with a package, as the examples do, has neighbours of its own too.
         folder = self._folders[-1] if self._folders else None
         return os.path.dirname(path) == folder and "__init__.py" not in os.listdir(folder)  # noqa: PTH120, PTH208
 
 
 def modules_of(users_class: type) -> UserModules | None:
-    """The modules of a class that was loaded from a user's file; None for any other class."""
+    """Return the modules of a class that was loaded from a user's file, or None for another."""
     return getattr(users_class, _ATTRIBUTE, None)
 
 
 def importing_for(users_class: type) -> contextlib.AbstractContextManager[None]:
-    """The context in which a class's code finds its own helpers, if it has any."""
+    """Return the context in which a class's code finds its own helpers, if it has any."""
     modules = modules_of(users_class)
     return modules.importable() if modules else contextlib.nullcontext()
 
 
 def _attributes_of(module: object) -> dict[str, Any]:
-    """Without waking a module that loads when it is first touched."""
+    """Return a module's attributes, without waking one that loads when it is first touched."""
     if not issubclass(type(module), ModuleType):
         return {}
     return object.__getattribute__(module, "__dict__")
@@ -207,7 +221,7 @@ def _file_of(module: object) -> str | None:
 
 
 def _places_of(module: object) -> list[str]:
-    """A module's file, or the folders of a namespace package."""
+    """Return a module's file, or the folders of a namespace package."""
     attributes = _attributes_of(module)
     file = attributes.get("__file__")
     if isinstance(file, str):
@@ -219,7 +233,7 @@ def _places_of(module: object) -> list[str]:
         return []
 
 
-def _take_out(names: set[str]) -> dict[str, Any]:
+def _take_out(names: set[str]) -> dict[str, ModuleType]:
     """Remove modules from `sys.modules`, and from any package of theirs that stays there."""
     taken = {name: sys.modules.pop(name) for name in names}
     for name, module in taken.items():
@@ -230,7 +244,8 @@ def _take_out(names: set[str]) -> dict[str, Any]:
     return taken
 
 
-def _put_in(modules: Mapping[str, Any]) -> None:
+def _put_in(modules: Mapping[str, ModuleType]) -> None:
+    """Add modules to `sys.modules`, and to any package of theirs that is there already."""
     for name, module in modules.items():
         package, _, child = name.rpartition(".")
         if package not in modules:
