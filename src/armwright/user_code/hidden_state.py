@@ -241,7 +241,7 @@ def _put_back(holder: object, before: dict[Any, Any], changed_keys: list[Any]) -
     elif isinstance(holder, dict):
         for key in changed_keys:
             if key in before:
-                holder.update({key: before[key]})
+                holder[key] = before[key]
             else:
                 holder.pop(key)
     else:
