@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,8 +11,10 @@ from armwright.compiler.arrays import traced
 from armwright.compiler.derivatives import jacobian
 from armwright.compiler.linear_systems import solve_positive
 from armwright.errors import InputError
-from armwright.linear.arrays import check_interpolation, finite, input_curve, times, with_knots
-from armwright.linear.model import Model, Response
+from armwright.linear.input_checks import check_interpolation, finite_array, rising_times
+from armwright.linear.interpolation import Curve, input_curve, with_knots
+from armwright.linear.model import Model
+from armwright.linear.response import Response
 from armwright.mechanics import Arm
 from armwright.mechanics.parts import compiled_dynamics
 from armwright.type_aliases import Array
@@ -22,15 +23,39 @@ from armwright.type_aliases import Array
 def linearize(
     arm: Arm, t: ArrayLike, x: ArrayLike, u: ArrayLike, interpolation: str = "linear"
 ) -> Model:
-    """A snapshot at each time, of the state x = y = [q, qd] under the joint torques u.
+    """Linearise an arm along a trajectory, with exact derivatives.
 
-    Friction is included; near rest its Coulomb part acts as a very strong damper.
+    Friction is included. Near rest, its Coulomb part acts as a very strong damper.
+
+    Args:
+        arm: The arm, with n joints.
+        t: The rising times of the snapshots, in seconds.
+        x: The state [q, qd] at each time, (times, 2n), in SI.
+        u: The joint torques at each time, (times, n), in N m or N.
+        interpolation: How the model goes between its snapshots: "linear" or "cubic".
+
+    Returns:
+        A continuous model whose input is the torque, and whose state and output are [q, qd].
+
+    Raises:
+        InputError: A shape does not fit, a number is not finite, or the times do not rise.
+
+    Example:
+        >>> import armwright as aw
+        >>> from armwright.linear import linearize
+        >>> arm = aw.load_arm("two-link")
+        >>> q = [0.3, 0.8]
+        >>> model = linearize(arm, [0], x=[[*q, 0, 0]], u=[arm.gravity_torque(q)])
+        >>> model.A.shape, model.input_names
+        ((1, 4, 4), ('shoulder torque', 'elbow torque'))
     """
-    t, n = times(t), _joints(arm)
+    t = rising_times("t", t)
+    n = _joint_count(arm)
     check_interpolation(interpolation, len(t))
-    x, u = finite("x", x, (len(t), 2 * n)).copy(), finite("u", u, (len(t), n)).copy()
+    x = finite_array("x", x, (len(t), 2 * n)).copy()
+    u = finite_array("u", u, (len(t), n)).copy()
     A, B, dx0 = compiled_dynamics(arm, "snapshot", _snapshot, x, u)
-    names = _state_names(arm)
+    state_names = _state_names(arm)
     return Model(
         t,
         A,
@@ -40,25 +65,28 @@ def linearize(
         u0=u,
         y0=x,
         interpolation=interpolation,
-        state_names=names,
+        state_names=state_names,
         input_names=[f"{name} torque" for name in arm.joint_names],
-        output_names=names,
+        output_names=state_names,
     )
 
 
 def _snapshot(arm: Arm, x: Array, u: Array) -> tuple[Array, Array, Array]:
-    """Inverse dynamics is differentiated at the actual acceleration, and solved with M. That is
-    half the work of differentiating forward dynamics."""
-    (q, qd), n = np.split(x, 2), len(u)
-    qdd, mass = arm.forward_dynamics(q, qd, u), arm.mass_matrix(q)
-    slopes = jacobian(lambda x: arm.inverse_dynamics(x[:n], x[n:], qdd), x)
-    solved = traced(
-        [solve_positive(mass, column) for column in np.hstack([-slopes, np.eye(n)]).T]
-    ).T
-    A, B = (
-        np.vstack([np.eye(n, 2 * n, n), solved[:, : 2 * n]]),
-        np.vstack([np.zeros((n, n)), solved[:, 2 * n :]]),
-    )
+    """Return A, B and dx0 at one traced state and torque.
+
+    Inverse dynamics is differentiated at the actual acceleration, and solved with the mass matrix.
+    That is half the work of differentiating forward dynamics.
+    """
+    n = len(u)
+    q, qd = np.split(x, 2)
+    qdd = arm.forward_dynamics(q, qd, u)
+    mass = arm.mass_matrix(q)
+    torque_by_state = jacobian(lambda state: arm.inverse_dynamics(state[:n], state[n:], qdd), x)
+    right_sides = np.hstack([-torque_by_state, np.eye(n)])
+    solved = traced([solve_positive(mass, column) for column in right_sides.T]).T
+    qdd_by_state, qdd_by_torque = np.split(solved, [2 * n], axis=1)
+    A = np.vstack([np.eye(n, 2 * n, n), qdd_by_state])
+    B = np.vstack([np.zeros((n, n)), qdd_by_torque])
     return A, B, np.concatenate([qd, qdd])
 
 
@@ -71,47 +99,74 @@ def nonlinear_response(
     *,
     at: ArrayLike | None = None,
 ) -> Response:
-    """The arm itself under these torques, with no feedback and no clipping, to about 1e-10.
+    """Simulate the arm itself under given torques, with no feedback or clipping, to about 1e-10.
 
-    The arguments are those of `Model.simulate`. `at` asks for the result at other times.
+    Args:
+        arm: The arm, with n joints.
+        t: The rising times of the torques, in seconds.
+        u: The joint torques, (times, n), or one row if they are constant.
+        x0: The state [q, qd] at t[0], (2n,), in SI.
+        interpolation: How the torques go between the times: "linear", "cubic" or "hold".
+        at: The times of the result, from t[0] to t[-1]. The default is `t`.
+
+    Returns:
+        A response whose state and output are [q, qd].
+
+    Raises:
+        InputError: A shape does not fit, `at` goes past `t`, or the motion can't be integrated.
+
+    Example:
+        >>> import armwright as aw
+        >>> from armwright.linear import nonlinear_response
+        >>> arm = aw.load_arm("two-link")
+        >>> holding = arm.gravity_torque([0.3, 0.8])
+        >>> response = nonlinear_response(arm, [0, 0.1], holding, x0=[0.3, 0.8, 0, 0])
+        >>> response.x[-1, :2].round(6)
+        array([0.3, 0.8])
     """
-    from scipy.integrate import solve_ivp
-
-    t, n = times(t), _joints(arm)
-    torque, wanted = input_curve(t, u, n, interpolation), t if at is None else times(at, "at")
+    t = rising_times("t", t)
+    n = _joint_count(arm)
+    torque = input_curve(t, u, n, interpolation)
+    wanted = t if at is None else rising_times("at", at)
     if wanted[0] < t[0] or wanted[-1] > t[-1]:
         raise InputError("`at` goes past t", f"Keep it from {t[0]:g} to {t[-1]:g}.")
-    edges, states = with_knots(t, wanted), [finite("x0", x0, (2 * n,))]
-
-    def slope(time: Any, x: Array, last: float) -> Array:
-        return np.append(x[n:], arm.forward_dynamics(x[:n], x[n:], torque(np.minimum(time, last))))
-
+    edges = with_knots(t, wanted)
+    states = [finite_array("x0", x0, (2 * n,))]
     for begin, end in itertools.pairwise(edges):
-        inside = (end - 1e-10,)  # A held torque jumps at the end.
-        found = solve_ivp(
-            slope,
-            (begin, end),
-            states[-1],
-            "DOP853",
-            args=inside,
-            rtol=1e-11,
-            atol=1e-12,
-            first_step=end - begin,
-        )
-        if not found.success:
-            raise InputError(
-                f"the arm's motion can't be followed past {found.t[-1]:g} s", "Check u."
-            )
-        states.append(found.y[:, -1])
+        states.append(_integrate(arm, torque, states[-1], begin, end))
     x = np.array(states)[np.searchsorted(edges, wanted)]
-    return Response(wanted, x, torque(wanted), x, _state_names(arm))
+    return Response(t=wanted, x=x, u=torque(wanted), y=x, output_names=_state_names(arm))
 
 
-def _joints(arm: Arm) -> int:
+def _integrate(arm: Arm, torque: Curve, start: Array, begin: float, end: float) -> Array:
+    """Return the state at the end of an interval within which the torque is smooth."""
+    from scipy.integrate import solve_ivp
+
+    n = len(start) // 2
+    just_before_end = end - 1e-10  # A held torque jumps at the end.
+
+    def derivative(time: float, x: Array) -> Array:
+        q = x[:n]
+        qd = x[n:]
+        return np.append(qd, arm.forward_dynamics(q, qd, torque(np.minimum(time, just_before_end))))
+
+    solution = solve_ivp(
+        derivative, (begin, end), start, "DOP853", rtol=1e-11, atol=1e-12, first_step=end - begin
+    )
+    if not solution.success:
+        raise InputError(
+            f"the arm's motion can't be followed past {solution.t[-1]:g} s", "Check u."
+        )
+    return solution.y[:, -1]
+
+
+def _joint_count(arm: Arm) -> int:
     if not isinstance(arm, Arm):
         raise InputError(f"arm is a {type(arm).__name__}", "Make it with load_arm(...).")
     return len(arm.joint_names)
 
 
 def _state_names(arm: Arm) -> tuple[str, ...]:
-    return tuple(f"{name} {what}" for what in ("position", "velocity") for name in arm.joint_names)
+    positions = [f"{name} position" for name in arm.joint_names]
+    velocities = [f"{name} velocity" for name in arm.joint_names]
+    return (*positions, *velocities)

@@ -5,20 +5,20 @@ from __future__ import annotations
 import functools
 import math
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from armwright.errors import InputError
-from armwright.linear.arrays import finite
-from armwright.linear.frequency import (
-    MAX_STABLE_RADIUS,
+from armwright.linear.broken_loop import (
+    LoopAnalysis,
     LoopMargins,
-    analyse,
+    analyse_loops,
     combined_disk_margin,
-    grid,
-    transfer,
 )
+from armwright.linear.frequency import MAX_STABLE_RADIUS, frequency_grid, transfer_matrices
+from armwright.linear.input_checks import finite_array
 from armwright.linear.stability import MAX_STATES, Stability
 from armwright.simulation import Run
 from armwright.simulation.linearization.runs import Runs
@@ -26,14 +26,42 @@ from armwright.simulation.linearization.systems import FrozenLoop
 from armwright.simulation.results import setup_of
 from armwright.type_aliases import Array
 
-METRICS = ("phase_margin", "gain_margin", "disk_margin", "crossover")
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+_LOWEST_FREQUENCY = 0.03  # In rad/s, unless the next is lower.
+_LOWEST_PHASE_PER_TICK = 1e-3  # In rad.
+_FAST_POLE = 0.5  # A smaller pole makes no sharp resonance.
+_FREQUENCIES_PER_TICK_OF_DELAY = 4
 
 
 class Margins:
-    """`loops[i][j]` is joint j's loop at the pose q[i], which the move reaches at t[i].
+    """The margins of each joint's loop at poses along a move. `margins` makes one of these.
 
-    `radius` is the closed loop's spectral radius at each pose. The frequency responses are
-    worked out when they are first needed. `margins` makes one of these.
+    The frequency responses are worked out when they are first needed.
+
+    Args:
+        t: The time at which the move reaches each pose, in seconds.
+        q: The poses, (poses, joints).
+        frozen: The linear loop at each pose.
+        names: The names of the joints.
+        is_sound: For each pose, whether its loop is stable and holds every joint. By default the
+            spectral radius alone decides.
+
+    Attributes:
+        t: The time of each pose, in seconds.
+        q: The poses, (poses, joints).
+        radius: The closed loop's spectral radius at each pose.
+
+    Example:
+        >>> import armwright as aw
+        >>> from armwright.linear import margins
+        >>> move = aw.Move([0, 0.5], [1.2, 1.8], duration=1)
+        >>> controller = aw.Controller(aw.FeedforwardPID, {"omega": 30})
+        >>> found = margins(aw.simulate(aw.load_arm("two-link"), move, controller), times=[0, 1])
+        >>> found.is_stable, found.along("crossover").round()
+        (True, array([[ 94., 166.],
+               [122.,  92.]]))
     """
 
     def __init__(
@@ -55,71 +83,95 @@ class Margins:
 
     @property
     def is_stable(self) -> bool:
-        """False too if the loop is open, so that nothing holds a joint in its place."""
+        """Whether the loop is stable at every pose.
+
+        It is False too if the loop is open, so that nothing holds a joint in its place.
+        """
         return bool(self._is_sound.all())
 
     @property
     def loops(self) -> list[list[LoopMargins]]:
-        return [loops for loops, _ in self._analysed]
+        """The margins of every loop: `loops[i][j]` is that of joint j at the pose q[i]."""
+        return [analysis.loops for analysis in self._analyses]
 
     @functools.cached_property
     def combined_disk_margin(self) -> Array:
-        """At each pose, with all loops perturbed together and independently. It errs low."""
-        return np.array(
-            [
-                combined_disk_margin(S) if loops[0].is_stable else math.nan
-                for loops, S in self._analysed
-            ]
-        )
+        """The disk margin at each pose, with all loops perturbed together and independently.
+
+        It errs low, and is NaN where the loop is unstable.
+        """
+        by_pose = [
+            combined_disk_margin(sensitivity) if loops[0].is_stable else math.nan
+            for loops, sensitivity in self._analyses
+        ]
+        return np.array(by_pose)
 
     def along(self, name: str) -> Array:
-        """One attribute of the loops, poses x joints."""
+        """Return one attribute of every loop, in the shape (poses, joints).
+
+        Args:
+            name: An attribute of `LoopMargins` that is one number, such as "phase_margin".
+        """
         return np.array([[getattr(loop, name) for loop in loops] for loops in self.loops])
 
     @functools.cached_property
     def metrics(self) -> dict[str, Array]:
-        """By joint, the worst along the move."""
+        """Each joint's least margins along the move, and its highest crossover, by name."""
         return {
-            name: (np.max if name == "crossover" else np.min)(self.along(name), axis=0)
-            for name in METRICS
+            "phase_margin": self.along("phase_margin").min(axis=0),
+            "gain_margin": self.along("gain_margin").min(axis=0),
+            "disk_margin": self.along("disk_margin").min(axis=0),
+            "crossover": self.along("crossover").max(axis=0),
         }
 
-    def plot(self) -> Any:
-        """The phase margins along the move, as a Plotly figure."""
-        from armwright.linear.plots import over_time
+    def plot(self) -> Figure:
+        """Return the phase margins along the move as a Plotly figure."""
+        from armwright.linear.plots import plot_over_time
 
         curves = dict(zip(self._names, np.degrees(self.along("phase_margin")).T, strict=True))
-        return over_time(self.t, curves, "phase margin, degrees")
+        return plot_over_time(self.t, curves, "phase margin, degrees")
 
     @functools.cached_property
-    def _analysed(self) -> list[tuple[list[LoopMargins], Array]]:
-        found = []
-        for loop, closed, is_sound in zip(self._frozen, self._poles, self._is_sound, strict=True):
-            poles = np.append(closed, np.linalg.eigvals(loop.plant[0])).astype(complex)
-            poles = np.log(poles[abs(poles) > 0.5]) / loop.period
-            w = grid(min(0.03, 1e-3 / loop.period), math.pi / loop.period, poles)
-            # A long delay turns the phase quickly, and every turn is a gain margin.
-            w = np.union1d(w, np.linspace(0, w[-1], 4 * loop.delay + 2)[1:-1])
-            loops, S = analyse(functools.partial(_open_loop, loop), w, bool(is_sound), True)
-            found.append(([replace(x, is_open=x.crossover == 0) for x in loops], S))
-        return found
+    def _analyses(self) -> list[LoopAnalysis]:
+        return [
+            _analyse(loop, poles, is_stable=bool(is_sound))
+            for loop, poles, is_sound in zip(self._frozen, self._poles, self._is_sound, strict=True)
+        ]
 
 
-def margins(run: Run, times: Any = None) -> Margins:
-    """Of the loop that made a run, at the given times of its move.
-
-    By default these are its ends, its middle, wherever a joint is lightest or heaviest, and others
-    spread between those.
+def margins(run: Run, times: ArrayLike | None = None) -> Margins:
+    """Compute the stability margins of the loop that made a run, at poses of its move.
 
     The loop is frozen at rest, without quantisation, noise, clipping or Coulomb friction, and is
     broken at the joints' torques. A payload's estimate is held at its last value. A user's law is
     taken in the state that it had reached, at the highest gains that it has near the reference; if
     it switches between several such, a default time is listed once for each. A law that can't be
-    traced is measured from outside. One that no linear model fits raises `InputError`.
+    traced is measured from outside.
+
+    Args:
+        run: What `simulate` returns.
+        times: The times of the poses, in seconds. By default they are the move's ends, its middle,
+            wherever a joint is lightest or heaviest, and others spread between those.
+
+    Returns:
+        The margins of each joint's loop at each pose.
+
+    Raises:
+        InputError: No linear model fits the law, or the delay gives the loop too many states.
+
+    Example:
+        >>> import numpy as np
+        >>> import armwright as aw
+        >>> from armwright.linear import margins
+        >>> move = aw.Move([0, 0.5], [1.2, 1.8], duration=1)
+        >>> controller = aw.Controller(aw.FeedforwardPID, {"omega": 30})
+        >>> run = aw.simulate(aw.load_arm("two-link"), move, controller)
+        >>> np.degrees(margins(run).metrics["phase_margin"]).round()
+        array([74., 72.])
     """
     if not isinstance(run, Run):
         raise InputError(f"run is a {type(run).__name__}", "Give what `simulate` returns.")
-    t = None if times is None else np.atleast_1d(finite("times", times))
+    t = None if times is None else np.atleast_1d(finite_array("times", times))
     if t is not None and (t.ndim != 1 or not len(t)):
         raise InputError("times is not a list of finite numbers", "Give one.")
     stability = Stability(Runs.of(run), t)
@@ -127,7 +179,10 @@ def margins(run: Run, times: Any = None) -> Margins:
 
 
 def margins_of(stability: Stability, names: tuple[str, ...], *, one_a_pose: bool) -> Margins:
-    """Of one run's analysis. With `one_a_pose`, each pose keeps only its least damped loop."""
+    """Return the margins from one run's analysis.
+
+    With `one_a_pose`, each pose keeps only its least damped loop, among the unsound ones if any.
+    """
     if stability.is_too_large:
         raise InputError(
             f"with its delay the loop has more than {MAX_STATES} states", "Lower loop.rate."
@@ -140,17 +195,35 @@ def margins_of(stability: Stability, names: tuple[str, ...], *, one_a_pose: bool
     rows = np.arange(len(stability.pose))
     if one_a_pose:
         order = np.lexsort((stability.damping, stability.is_sound, stability.pose))
-        rows = order[np.unique(stability.pose[order], return_index=True)[1]]
+        _, first_of_each_pose = np.unique(stability.pose[order], return_index=True)
+        rows = order[first_of_each_pose]
     poses = stability.poses.rows(stability.pose[rows])
     frozen = [stability.loops.rows(row) for row in rows]
     return Margins(poses.t, poses.q, frozen, names, is_sound=stability.is_sound[rows])
 
 
-def _open_loop(loop: FrozenLoop, w: Array) -> Array:
-    """From the torque on the arm to the torque that the loop applies, with the sign turned."""
-    z, n = np.exp(1j * w * loop.period), loop.plant[1].shape[1]
-    delayed = transfer(*loop.controller, z) * (z**-loop.delay)[:, None, None]
-    feedback = delayed[..., : 2 * n] @ transfer(*loop.plant, z)
-    if (remembered := delayed[..., 2 * n :]).any():  # An observer is told the last torque.
-        feedback = np.linalg.solve(np.eye(n) - remembered / z[:, None, None], feedback)
+def _analyse(loop: FrozenLoop, closed_poles: Array, *, is_stable: bool) -> LoopAnalysis:
+    """Return the margins at one pose. A joint whose gain never reaches 1 counts as open."""
+    poles = np.append(closed_poles, np.linalg.eigvals(loop.plant.A)).astype(complex)
+    continuous_poles = np.log(poles[abs(poles) > _FAST_POLE]) / loop.period
+    lowest = min(_LOWEST_FREQUENCY, _LOWEST_PHASE_PER_TICK / loop.period)
+    frequencies = frequency_grid(lowest, math.pi / loop.period, continuous_poles)
+    # A long delay turns the phase quickly, and every turn is a gain margin.
+    even = np.linspace(0, frequencies[-1], _FREQUENCIES_PER_TICK_OF_DELAY * loop.delay + 2)
+    frequencies = np.union1d(frequencies, even[1:-1])
+    open_loop = functools.partial(_open_loop, loop)
+    analysis = analyse_loops(open_loop, frequencies, is_stable=is_stable, is_sampled=True)
+    loops = [replace(joint, is_open=joint.crossover == 0) for joint in analysis.loops]
+    return analysis._replace(loops=loops)
+
+
+def _open_loop(loop: FrozenLoop, frequencies: Array) -> Array:
+    """Return L at each frequency: from the torque on the arm to minus that which the loop gives."""
+    z = np.exp(1j * frequencies * loop.period)
+    n = loop.plant.B.shape[1]
+    delayed = transfer_matrices(loop.controller, z) * (z**-loop.delay)[:, None, None]
+    from_motion, from_last_torque = np.split(delayed, [2 * n], axis=-1)
+    feedback = from_motion @ transfer_matrices(loop.plant, z)
+    if from_last_torque.any():  # An observer is told the last torque.
+        feedback = np.linalg.solve(np.eye(n) - from_last_torque / z[:, None, None], feedback)
     return -feedback

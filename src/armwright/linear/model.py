@@ -3,167 +3,183 @@
 from __future__ import annotations
 
 import functools
-import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from dataclasses import KW_ONLY, dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from armwright.errors import InputError
 from armwright.files.input_record import InputFiles
-from armwright.linear.arrays import Curve, check_interpolation, finite, interpolant, times
-from armwright.type_aliases import Array
+from armwright.linear.discretization import discretize
+from armwright.linear.input_checks import (
+    check_interpolation,
+    finite_array,
+    indices_of,
+    rising_times,
+)
+from armwright.linear.interpolation import Curve, interpolant
+from armwright.linear.lqr import Design, design_lqr
+from armwright.linear.model_checks import checked_arrays, checked_names, checked_sample_time
+from armwright.linear.model_file import SavedModel, reading_model, write_model
+from armwright.linear.response import Response
+from armwright.linear.snapshot import ARRAY_NAMES, Snapshot
+from armwright.linear.time_response import time_response
+from armwright.type_aliases import Array, FilePath
 
 if TYPE_CHECKING:
-    from armwright.linear.lqr import Design
-
-PARTS = ("A", "B", "C", "D", "dx0", "x0", "u0", "y0")
+    from plotly.graph_objects import Figure
 
 
-@dataclass(frozen=True, eq=False)
-class Snapshot:
-    """A model at one time or, with a first axis on every array, at many."""
-
-    A: Array
-    B: Array
-    C: Array
-    D: Array
-    dx0: Array
-    x0: Array
-    u0: Array
-    y0: Array
-    _model: Model = field(repr=False)
-
-    def to_control(self) -> Any:
-        """The deviations from the offsets, as a python-control state-space system."""
-        import control
-
-        model = self._model
-        if self.A.ndim != 2:
-            raise InputError("python-control holds one system", "Take the snapshot at one time.")
-        names = (model.state_names, model.input_names, model.output_names)
-        states, inputs, outputs = ([name.replace(".", "_") for name in x] for x in names)
-        return control.ss(
-            self.A,
-            self.B,
-            self.C,
-            self.D,
-            model.dt or 0,
-            states=states,
-            inputs=inputs,
-            outputs=outputs,
-        )
-
-
-@dataclass(frozen=True, eq=False)
-class Response:
-    """The physical state, the input and the output, with a row for each time."""
-
-    t: Array
-    x: Array
-    u: Array
-    y: Array
-    output_names: tuple[str, ...]
-
-    def plot(self) -> Any:
-        """The outputs over time, as a Plotly figure."""
-        from armwright.linear.plots import over_time
-
-        return over_time(self.t, dict(zip(self.output_names, self.y.T, strict=True)), "output")
-
-
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, init=False)
 class Model:
-    """x' = dx0 + A (x - x0) + B (u - u0) and y = y0 + C (x - x0) + D (u - u0), all functions of t.
+    """A linear, time-varying state-space model around a moving operating point.
 
-    Each array has a first axis for the times `t`, or none if it is constant. C defaults to the
-    identity, and D and the offsets to zero. Between the times they are interpolated, "linear" or
-    "cubic", and outside them they hold. With a sample time `dt`, x' stands for the next state.
+        x' = dx0 + A (x - x0) + B (u - u0)
+        y  = y0  + C (x - x0) + D (u - u0)
+
+    Each matrix and offset is given with a first axis for the times, or without if it is constant.
+    The attribute of the same name always has that axis. Between the times they are interpolated,
+    and outside them they hold.
+
+    Args:
+        t: The rising times of the snapshots, in seconds.
+        A: The state matrix, (states, states).
+        B: The input matrix, (states, inputs).
+        C: The output matrix, (outputs, states). The default is the identity.
+        D: The feedthrough matrix, (outputs, inputs). This and the offsets default to zero.
+        dx0: x' at the operating point, (states,).
+        x0: The state at the operating point, (states,).
+        u0: The input at the operating point, (inputs,).
+        y0: The output at the operating point, (outputs,).
+        interpolation: "linear", or "cubic", which needs 4 snapshots.
+        dt: The sample time of a discrete model, in seconds. There x' stands for the next state.
+        state_names: A name for each state. The default is x0, x1 and so on.
+        input_names: A name for each input. The default is u0, u1 and so on.
+        output_names: A name for each output. The default is y0, y1 and so on.
+
+    Raises:
+        InputError: A shape does not fit, a number is not finite, or the times do not rise.
+
+    Example:
+        >>> from armwright.linear import Model
+        >>> stiffening = [[[0, 1], [-1, -1]], [[0, 1], [-5, -1]]]
+        >>> spring = Model([0, 2], A=stiffening, B=[[0], [1]], state_names=["q", "qd"])
+        >>> spring.at(1).A
+        array([[ 0.,  1.],
+               [-3., -1.]])
     """
 
-    t: Any
-    A: Any = field(repr=False)
-    B: Any = field(repr=False)
-    C: Any = field(default=None, repr=False)
-    D: Any = field(default=None, repr=False)
-    dx0: Any = field(default=None, kw_only=True, repr=False)
-    x0: Any = field(default=None, kw_only=True, repr=False)
-    u0: Any = field(default=None, kw_only=True, repr=False)
-    y0: Any = field(default=None, kw_only=True, repr=False)
-    interpolation: str = field(default="linear", kw_only=True)
-    dt: float | None = field(default=None, kw_only=True)
-    state_names: Sequence[str] = field(default=(), kw_only=True)
-    input_names: Sequence[str] = field(default=(), kw_only=True)
-    output_names: Sequence[str] = field(default=(), kw_only=True)
-    _is_tustin: bool = field(default=False, kw_only=True, repr=False)
-    _first_sample: int = field(default=0, kw_only=True, repr=False)
-    _inputs: InputFiles | None = field(default=None, kw_only=True, repr=False)
+    t: Array
+    A: Array = field(repr=False)
+    B: Array = field(repr=False)
+    C: Array = field(repr=False)
+    D: Array = field(repr=False)
+    _: KW_ONLY
+    dx0: Array = field(repr=False)
+    x0: Array = field(repr=False)
+    u0: Array = field(repr=False)
+    y0: Array = field(repr=False)
+    interpolation: str
+    dt: float | None
+    state_names: tuple[str, ...]
+    input_names: tuple[str, ...]
+    output_names: tuple[str, ...]
+    _is_tustin: bool = field(repr=False)
+    """Whether the state is Tustin's z, and not the physical x."""
+    _first_sample: int = field(repr=False)
+    """The number of the sample at t[0], which is not 0 if `regrid` has cut off the start."""
+    _inputs: InputFiles | None = field(repr=False)
+    """The file that the model was read from, which `save` must not replace."""
 
-    def __post_init__(self) -> None:
-        t = times(self.t).copy()
-        check_interpolation(self.interpolation, len(t))
-        given = {name: finite(name, x) for name in PARTS if (x := getattr(self, name)) is not None}
-        for name in "ABC":
-            if (name in given or name != "C") and given.get(name, t).ndim not in (2, 3):
-                raise InputError(
-                    f"{name} is not a matrix, or one for each time", "Give it 2 or 3 axes."
-                )
-        n, m = given["A"].shape[-1], given["B"].shape[-1]
-        p = given.setdefault("C", np.eye(n)).shape[-2]
-        found: dict[str, Any] = {"t": t}
-        for name, shape in zip(
-            PARTS, ((n, n), (n, m), (p, n), (p, m), (n,), (n,), (m,), (p,)), strict=True
-        ):
-            array = given.get(name, np.zeros(shape))
-            if array.shape not in (shape, (len(t), *shape)):
-                raise InputError(
-                    f"{name} has shape {array.shape}", f"Give {(len(t), *shape)}, or {shape}."
-                )
-            found[name] = np.broadcast_to(array, (len(t), *shape))
-        for key, letter, size in (
-            ("state_names", "x", n),
-            ("input_names", "u", m),
-            ("output_names", "y", p),
-        ):
-            found[key] = tuple(map(str, getattr(self, key))) or tuple(
-                f"{letter}{i}" for i in range(size)
-            )
-            if len(set(found[key])) != size or len(found[key]) != size:
-                raise InputError(f"{key} is {found[key]}", f"Give {size} different names.")
-        if self.dt is not None:
-            found["dt"] = dt = float(finite("dt", self.dt, ()))
-            if dt <= 0 or abs((t - t[0]) / dt - np.round((t - t[0]) / dt)).max() > 1e-6:
-                raise InputError(
-                    f"the times are not whole samples of dt = {dt:g} apart", "Mend t or dt."
-                )
-        for key, value in found.items():
-            object.__setattr__(self, key, value)
-
-    @functools.cached_property
-    def _curves(self) -> list[Curve]:
-        return [interpolant(self.t, getattr(self, name), self.interpolation) for name in PARTS]
+    def __init__(
+        self,
+        t: ArrayLike,
+        A: ArrayLike,
+        B: ArrayLike,
+        C: ArrayLike | None = None,
+        D: ArrayLike | None = None,
+        *,
+        dx0: ArrayLike | None = None,
+        x0: ArrayLike | None = None,
+        u0: ArrayLike | None = None,
+        y0: ArrayLike | None = None,
+        interpolation: str = "linear",
+        dt: float | None = None,
+        state_names: Sequence[str] = (),
+        input_names: Sequence[str] = (),
+        output_names: Sequence[str] = (),
+        _is_tustin: bool = False,
+        _first_sample: int = 0,
+        _inputs: InputFiles | None = None,
+    ) -> None:
+        t = rising_times("t", t).copy()
+        check_interpolation(interpolation, len(t))
+        given = {"A": A, "B": B, "C": C, "D": D, "dx0": dx0, "x0": x0, "u0": u0, "y0": y0}
+        arrays = checked_arrays(t, given)
+        _, outputs, states = arrays["C"].shape
+        inputs = arrays["B"].shape[-1]
+        # The class is frozen, so its fields can't be assigned.
+        vars(self).update(
+            t=t,
+            **arrays,
+            interpolation=interpolation,
+            state_names=checked_names("state_names", state_names, "x", states),
+            input_names=checked_names("input_names", input_names, "u", inputs),
+            output_names=checked_names("output_names", output_names, "y", outputs),
+            dt=None if dt is None else checked_sample_time(t, dt),
+            _is_tustin=_is_tustin,
+            _first_sample=_first_sample,
+            _inputs=_inputs,
+        )
 
     def at(self, t: ArrayLike) -> Snapshot:
-        time = finite("t", t)
-        A, B, C, D, dx0, x0, u0, y0 = (curve(time) for curve in self._curves)
-        return Snapshot(A, B, C, D, dx0, x0, u0, y0, self)
+        """Return the interpolated matrices and offsets.
+
+        Args:
+            t: One time or an array of times, in seconds.
+        """
+        time = finite_array("t", t)
+        return Snapshot(**{name: curve(time) for name, curve in self._curves.items()}, _model=self)
 
     def simulate(
         self, t: ArrayLike, u: ArrayLike, x0: ArrayLike | None = None, interpolation: str = "linear"
     ) -> Response:
-        """From the physical state x0 (default: the offset), under u: "linear", "cubic" or "hold".
+        """Simulate the model under an input.
 
-        A discrete model answers at its own samples from t[0] to t[-1].
+        Args:
+            t: The rising times of the input, in seconds.
+            u: The input, (times, inputs), or one row if it is constant.
+            x0: The physical state at t[0]. The default is that of the operating point.
+            interpolation: How the input goes between the times: "linear", "cubic" or "hold".
+
+        Returns:
+            The response at `t` or, for a discrete model, at its own samples from t[0] to t[-1].
+
+        Raises:
+            InputError: A shape does not fit, or a discrete model is started between two samples.
+
+        Example:
+            >>> from armwright.linear import Model
+            >>> integrator = Model([0, 2], A=[[0]], B=[[1]])
+            >>> integrator.simulate([0, 1, 2], u=[0, 1, 2], x0=[3]).y[:, 0].round(6)
+            array([3. , 3.5, 5. ])
         """
-        from armwright.linear.time_response import respond
-
-        return respond(self, times(t), u, x0, interpolation)
+        times = rising_times("t", t)
+        return time_response(self, times, u, x0, interpolation, is_tustin=self._is_tustin)
 
     def permute(self, order: Sequence[int | str]) -> Model:
-        """New state i is old state order[i], by number or by name. Inputs and outputs stay."""
-        index = picked("order", order, self.state_names)
+        """Return the model with its states in another order. The inputs and outputs stay.
+
+        Args:
+            order: For each new state, the old one by number or by name.
+
+        Raises:
+            InputError: The order does not name each state once.
+        """
+        index = indices_of("order", order, self.state_names)
         if sorted(index) != list(range(len(self.state_names))):
             raise InputError(f"order is {list(order)}", "Name each state once.")
         return replace(
@@ -173,85 +189,204 @@ class Model:
             C=self.C[:, :, index],
             dx0=self.dx0[:, index],
             x0=self.x0[:, index],
-            state_names=[self.state_names[i] for i in index],
+            state_names=tuple(self.state_names[i] for i in index),
         )
 
     def discretize(self, dt: float, method: str = "tustin") -> Model:
-        """A snapshot for each sample. "zoh" is exact for a held input.
+        """Return a discrete model with a snapshot for each sample.
 
-        Under "tustin" the state is z = x - dt x' / 2; `simulate` converts from and to x.
+        Args:
+            dt: The sample time, in seconds.
+            method: "zoh", which is exact for a held input, or "tustin". Under "tustin" the state
+                is z = x - dt x' / 2, and `simulate` converts from and to x.
+
+        Raises:
+            InputError: The model is discrete already, or there would be over 200,000 samples.
+
+        Example:
+            >>> from armwright.linear import Model
+            >>> lag = Model([0, 1], A=[[-1]], B=[[1]])
+            >>> lag.discretize(0.1, "zoh").at(0).A.round(4)
+            array([[0.9048]])
         """
-        from armwright.linear.time_response import discretize
-
-        return discretize(self, float(finite("dt", dt, ())), method)
+        return discretize(self, float(finite_array("dt", dt, ())), method)
 
     def regrid(self, k: ArrayLike) -> Model:
-        """A discrete model with snapshots at these sample numbers only, which may be uneven."""
-        numbers = times(k, "k") - self._first_sample
-        if self.dt is None or (numbers % 1).any():
+        """Return a discrete model with snapshots at some of its samples only.
+
+        Args:
+            k: The rising numbers of those samples, which may be uneven.
+
+        Raises:
+            InputError: The model is continuous, or a number is not one of its samples.
+        """
+        offsets = rising_times("k", k) - self._first_sample
+        if self.dt is None or (offsets % 1).any():
             raise InputError(
                 "regrid takes whole sample numbers of a discrete model", "Discretize, and round k."
             )
-        t = self.t[0] + numbers * self.dt
-        if numbers[0] < 0 or t[-1] > self.t[-1] + self.dt / 2:
+        t = self.t[0] + offsets * self.dt
+        if offsets[0] < 0 or t[-1] > self.t[-1] + self.dt / 2:
             last = self._first_sample + round((self.t[-1] - self.t[0]) / self.dt)
             raise InputError(
                 "k goes past the model", f"Keep it from {self._first_sample} to {last}."
             )
-        parts: dict[str, Any] = {
-            name: curve(t) for name, curve in zip(PARTS, self._curves, strict=True)
-        }
-        return replace(self, t=t, _first_sample=self._first_sample + int(numbers[0]), **parts)
+        kept = self.at(t)
+        return replace(
+            self,
+            t=t,
+            A=kept.A,
+            B=kept.B,
+            C=kept.C,
+            D=kept.D,
+            dx0=kept.dx0,
+            x0=kept.x0,
+            u0=kept.u0,
+            y0=kept.y0,
+            _first_sample=self._first_sample + int(offsets[0]),
+        )
 
     def lqr(self, Q: ArrayLike, R: ArrayLike, Qf: ArrayLike | None = None) -> Design:
-        """Minimise x' Qf x at the end plus the integral, or the sum, of x' Q x + u' R u.
+        """Design the linear-quadratic regulator over the model's horizon.
 
-        Each weight is a matrix, a diagonal or one number. Qf defaults to zero.
+        It minimises x' Qf x at the end plus the integral, or the sum, of x' Q x + u' R u. Each
+        weight is a matrix, a diagonal or one number.
+
+        Args:
+            Q: The weight on the state's deviation.
+            R: The weight on the input's deviation, which must be positive definite.
+            Qf: The weight on the final state. The default is zero.
+
+        Returns:
+            The time-varying gain, and the closed loop.
+
+        Raises:
+            InputError: A weight is not valid, or the loop would be too fast for the horizon.
+
+        Example:
+            >>> from armwright.linear import Model
+            >>> mass = Model([0, 10], A=[[0, 1], [0, 0]], B=[[0], [1]])
+            >>> mass.lqr(Q=[1, 0], R=1).gain(0).round(2)
+            array([[1.  , 1.41]])
         """
-        from armwright.linear.lqr import design
-
-        return design(self, Q, R, Qf)
+        return design_lqr(self, Q, R, Qf)
 
     def gain_to_final_state(self, outputs: Sequence[int | str] | None = None) -> float:
-        """The largest Euclidean size of these outputs at the end, per unit L2 norm of the input."""
-        from armwright.linear.gains import worst
+        """Return the largest Euclidean size of outputs at the end, per unit L2 norm of the input.
 
-        return worst(self, outputs, final=True)[0]
+        Args:
+            outputs: The outputs that count, by number or by name. The default is all.
+
+        Raises:
+            InputError: In a continuous model, D passes the input straight to these outputs.
+
+        Example:
+            >>> from armwright.linear import Model
+            >>> round(Model([0, 4], A=[[0]], B=[[1]]).gain_to_final_state(), 6)
+            2.0
+        """
+        from armwright.linear.induced_gains import worst_case
+
+        return worst_case(self, outputs, final=True).gain
 
     def l2_gain(self, outputs: Sequence[int | str] | None = None) -> float:
-        """The largest L2 norm of these outputs over the horizon, per unit L2 norm of the input."""
-        from armwright.linear.gains import worst
+        """Return the largest L2 norm of outputs over the horizon, per unit L2 norm of the input.
 
-        return worst(self, outputs, final=False)[0]
+        Args:
+            outputs: The outputs that count, by number or by name. The default is all.
+
+        Example:
+            >>> from armwright.linear import Model
+            >>> round(Model([0, 1], A=[[0]], B=[[1]]).l2_gain(), 3)  # It is 2 / pi.
+            0.637
+        """
+        from armwright.linear.induced_gains import worst_case
+
+        return worst_case(self, outputs, final=False).gain
 
     def worst_input(
         self, outputs: Sequence[int | str] | None = None, *, final: bool = False
     ) -> tuple[Array, Array]:
-        """Times and a held input deviation of unit norm that attains `l2_gain` or, with `final`,
-        `gain_to_final_state`."""
-        from armwright.linear.gains import worst
+        """Return the input that attains `l2_gain` or `gain_to_final_state`.
 
-        return worst(self, outputs, final=final)[1:]
+        Args:
+            outputs: The outputs that count, by number or by name. The default is all.
+            final: Whether the gain is that to the final state.
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """As .npz or .mat. `linear.load_model` reads both. Not over the file that it came from."""
-        from armwright.linear.storage import save
+        Returns:
+            Times, and a deviation of the input that is held from each, (times, inputs). It has an
+            L2 norm of 1.
+        """
+        from armwright.linear.induced_gains import worst_case
 
-        save(self, path)
+        worst = worst_case(self, outputs, final=final)
+        return worst.t, worst.u
 
-    def plot(self) -> Any:
-        """The eigenvalues of A along the grid, as a Plotly figure."""
-        from armwright.linear.plots import poles
+    def save(self, path: FilePath) -> None:
+        """Write the model to a file that `load_model` reads.
 
-        return poles(self.t, np.linalg.eigvals(self.A))
+        Args:
+            path: A .npz or a .mat file.
 
-
-def picked(name: str, items: Sequence[int | str], names: Sequence[str]) -> list[int]:
-    known: dict[Any, int] = {key: i for i, label in enumerate(names) for key in (i, label)}
-    is_list = isinstance(items, list | tuple | range) or np.ndim(items) == 1
-    if not is_list or not len(items) or any(np.ndim(x) or x not in known for x in items):
-        raise InputError(
-            f"{name} is {items!r}",
-            f"Give a list of numbers below {len(names)}, or of {', '.join(names)}.",
+        Raises:
+            InputError: The file can't be written, or is the one that the model was read from.
+        """
+        saved = SavedModel(
+            t=self.t,
+            arrays={name: getattr(self, name) for name in ARRAY_NAMES},
+            interpolation=self.interpolation,
+            dt=self.dt,
+            is_tustin=self._is_tustin,
+            first_sample=self._first_sample,
+            state_names=self.state_names,
+            input_names=self.input_names,
+            output_names=self.output_names,
         )
-    return [known[item] for item in items]
+        write_model(saved, Path(path), self._inputs)
+
+    def plot(self) -> Figure:
+        """Return the eigenvalues of A at every snapshot as a Plotly figure."""
+        from armwright.linear.plots import plot_poles
+
+        return plot_poles(self.t, np.linalg.eigvals(self.A))
+
+    @functools.cached_property
+    def _curves(self) -> dict[str, Curve]:
+        return {
+            name: interpolant(self.t, getattr(self, name), self.interpolation)
+            for name in ARRAY_NAMES
+        }
+
+
+def load_model(path: FilePath) -> Model:
+    """Read a model that `Model.save` wrote.
+
+    Args:
+        path: A .npz or a .mat file.
+
+    Returns:
+        The model, which will refuse to be saved over this file.
+
+    Raises:
+        InputError: The file can't be read, or holds no model.
+
+    Example:
+        >>> from armwright.linear import Model, load_model
+        >>> Model([0, 1], A=[[-1]], B=[[1]], state_names=["speed"]).save("lag.npz")
+        >>> load_model("lag.npz").state_names
+        ('speed',)
+    """
+    path = Path(path)
+    with reading_model(path) as saved:
+        return Model(
+            saved.t,
+            **saved.arrays,
+            interpolation=saved.interpolation,
+            dt=saved.dt,
+            state_names=saved.state_names,
+            input_names=saved.input_names,
+            output_names=saved.output_names,
+            _is_tustin=saved.is_tustin,
+            _first_sample=saved.first_sample,
+            _inputs=InputFiles([path]),
+        )

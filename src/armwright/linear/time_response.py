@@ -1,127 +1,106 @@
-"""Simulating a time-varying model, and making a discrete one of it."""
+"""Simulating a time-varying linear model."""
 
 from __future__ import annotations
 
-from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from armwright.errors import InputError, suggest
-from armwright.linear.arrays import MAX_STEPS, apply, finite, input_curve, transitions, with_knots
-from armwright.linear.model import Model, Response, Snapshot
+from armwright.errors import InputError
+from armwright.linear.input_checks import finite_array
+from armwright.linear.interpolation import Curve, input_curve, sample_times, with_knots
+from armwright.linear.response import Response
+from armwright.linear.snapshot import Snapshot
+from armwright.linear.transitions import multiply_each, transition_matrices
 from armwright.type_aliases import Array
 
+if TYPE_CHECKING:
+    from armwright.linear.model import Model
 
-def respond(model: Model, t: Array, u: Any, x0: Any, interpolation: str) -> Response:
-    n, m = model.B.shape[1:]
-    inputs = input_curve(t, u, m, interpolation)
+
+def time_response(
+    model: Model,
+    t: Array,
+    u: ArrayLike,
+    x0: ArrayLike | None,
+    interpolation: str,
+    *,
+    is_tustin: bool,
+) -> Response:
+    """Do the work of `Model.simulate`. With `is_tustin`, the model's state is Tustin's z."""
+    _, states, inputs = model.B.shape
+    u_at = input_curve(t, u, inputs, interpolation)
     if model.dt is not None:
-        first = (t[0] - model.t[0]) / model.dt
-        if abs(first - round(first)) > 1e-6:
+        first_sample = (t[0] - model.t[0]) / model.dt
+        if abs(first_sample - round(first_sample)) > 1e-6:
             raise InputError(f"t starts at {t[0]:g}, between two samples", "Start it on one.")
-        t = samples(t[0], t[-1], model.dt)
-    s, held = model.at(t), inputs(t)
-    du, centre = held - s.u0, (s.x0 + s.dx0) / 2 if model._is_tustin else s.x0
-    start = centre[0] if x0 is None else finite("x0", x0, (n,))
+        t = sample_times(t[0], t[-1], model.dt)
+    snapshots = model.at(t)
+    u_values = u_at(t)
+    du = u_values - snapshots.u0
+    physical_offset = (snapshots.x0 + snapshots.dx0) / 2 if is_tustin else snapshots.x0
+    start = physical_offset[0] if x0 is None else finite_array("x0", x0, (states,))
+
     if model.dt is None:
-        edges = with_knots(t, model.t)
-
-        def matrix(at: Array) -> Array:
-            return _augmented(s := model.at(at), _drift(s, inputs(at))[..., None])
-
-        steps = transitions(matrix, edges)[:, :n] if len(t) > 1 else np.empty((0, n, n + 1))
-        state = physical = _run(steps[..., :n], steps[..., n], start)[np.searchsorted(edges, t)]
-    elif model._is_tustin:  # x - centre = V (z - x0) + B du / 2, with V = (A + I) / 2.
-        V, direct = (s.A + np.eye(n)) / 2, apply(s.B, du) / 2
-        state = _run(
-            s.A, _drift(s, held), s.x0[0] + np.linalg.solve(V[0], start - centre[0] - direct[0])
-        )[:-1]
-        physical = centre + apply(V, state - s.x0) + direct
+        state = _continuous_states(model, t, u_at, start)
+        x = state
+    elif is_tustin:
+        # The physical state is x = physical_offset + V (z - x0) + B du / 2.
+        V = (snapshots.A + np.eye(states)) / 2
+        direct = multiply_each(snapshots.B, du) / 2
+        first_z = snapshots.x0[0] + np.linalg.solve(V[0], start - physical_offset[0] - direct[0])
+        state = _discrete_states(snapshots, u_values, first_z)
+        x = physical_offset + multiply_each(V, state - snapshots.x0) + direct
     else:
-        state = physical = _run(s.A, _drift(s, held), start)[:-1]
-    y = s.y0 + apply(s.C, state - s.x0) + apply(s.D, du)
-    return Response(t, physical, held, y, tuple(model.output_names))
+        state = _discrete_states(snapshots, u_values, start)
+        x = state
+
+    dx = state - snapshots.x0
+    y = snapshots.y0 + multiply_each(snapshots.C, dx) + multiply_each(snapshots.D, du)
+    return Response(t, x, u_values, y, tuple(model.output_names))
 
 
-def discretize(model: Model, dt: float, method: str) -> Model:
-    if method not in ("tustin", "zoh"):
-        raise InputError(f"unknown method {method!r}", suggest(str(method), ("tustin", "zoh")))
-    if model.dt is not None or dt <= 0:
-        raise InputError("discretize takes a continuous model and a positive dt", "Give those.")
-    t = samples(model.t[0], model.t[-1], dt)
-    s, n = model.at(t), model.A.shape[-1]
-    kind = model.interpolation if len(t) >= 4 else "linear"
-    common: dict[str, Any] = {"t": t, "dt": dt, "u0": s.u0, "y0": s.y0, "interpolation": kind}
-    if method == "zoh":
-        A, B, drift = held_steps(model, np.append(t, t[-1] + dt))
-        return replace(
-            model,
-            A=A,
-            B=B,
-            C=s.C,
-            D=s.D,
-            x0=s.x0,
-            dx0=apply(A, s.x0) + apply(B, s.u0) + drift,
-            **common,
-        )
-    try:
-        V = np.linalg.inv(np.eye(n) - dt / 2 * s.A)
-    except np.linalg.LinAlgError:
-        raise InputError(
-            f"A has an eigenvalue at 2 / dt = {2 / dt:g}", "Take another dt."
-        ) from None
-    return replace(
-        model,
-        A=V @ (np.eye(n) + dt / 2 * s.A),
-        B=dt * V @ s.B,
-        C=s.C @ V,
-        D=s.D + dt / 2 * s.C @ V @ s.B,
-        x0=s.x0 - dt / 2 * s.dx0,
-        dx0=s.x0 + dt / 2 * s.dx0,
-        _is_tustin=True,
-        **common,
+def forcing(snapshots: Snapshot, u: Array) -> Array:
+    """Return the right-hand side of the state equation, less A x."""
+    return (
+        snapshots.dx0
+        - multiply_each(snapshots.A, snapshots.x0)
+        + multiply_each(snapshots.B, u - snapshots.u0)
     )
 
 
-def held_steps(model: Model, t: Array) -> tuple[Array, Array, Array]:
-    """Across each interval, x goes to A x + B u + drift under a held u."""
-    n, edges = model.A.shape[-1], with_knots(t, model.t)
+def augmented(A: Array, columns: Array) -> Array:
+    """Return [A, columns] over rows of zeros, so that the columns multiply constant states."""
+    top = np.concatenate([A, columns], axis=-1)
+    zeros = np.zeros((len(top), columns.shape[-1], top.shape[-1]))
+    return np.concatenate([top, zeros], axis=-2)
+
+
+def _continuous_states(model: Model, t: Array, u_at: Curve, start: Array) -> Array:
+    """Return a continuous model's state at each time."""
+    size = len(start)
+    edges = with_knots(t, model.t)
 
     def matrix(at: Array) -> Array:
-        s = model.at(at)
-        return _augmented(s, np.concatenate([s.B, _drift(s, 0 * s.u0)[..., None]], axis=-1))
+        snapshots = model.at(at)
+        return augmented(snapshots.A, forcing(snapshots, u_at(at))[..., None])
 
-    parts, firsts = transitions(matrix, edges), np.searchsorted(edges, t)
-    steps = parts[firsts[:-1]]
-    for i in np.flatnonzero(np.diff(firsts) > 1):
-        for part in parts[firsts[i] + 1 : firsts[i + 1]]:
-            steps[i] = part @ steps[i]
-    return steps[:, :n, :n], steps[:, :n, n:-1], steps[:, :n, -1]
-
-
-def samples(first: float, last: float, dt: float) -> Array:
-    count = (last - first) / dt + 1e-6
-    if count > MAX_STEPS:
-        raise InputError(
-            f"that makes {count:,.0f} samples, over the limit of {MAX_STEPS:,}", "Take a longer dt."
-        )
-    return first + dt * np.arange(int(count) + 1)
+    if len(t) == 1:
+        return np.array([start])
+    steps = transition_matrices(matrix, edges)[:, :size]
+    at_edges = _propagate(steps[..., :size], steps[..., size], start)
+    return at_edges[np.searchsorted(edges, t)]
 
 
-def _drift(s: Snapshot, u: Array) -> Array:
-    """The right-hand side, less A x."""
-    return s.dx0 - apply(s.A, s.x0) + apply(s.B, u - s.u0)
+def _discrete_states(snapshots: Snapshot, u: Array, start: Array) -> Array:
+    """Return a discrete model's state at each of the snapshots."""
+    return _propagate(snapshots.A, forcing(snapshots, u), start)[:-1]
 
 
-def _augmented(s: Snapshot, columns: Array) -> Array:
-    """[A, columns] over rows of zeros: the columns multiply constants."""
-    top = np.concatenate([s.A, columns], axis=-1)
-    return np.concatenate([top, np.zeros((len(top), columns.shape[-1], top.shape[-1]))], axis=-2)
-
-
-def _run(matrices: Array, drifts: Array, start: Array) -> Array:
+def _propagate(matrices: Array, constants: Array, start: Array) -> Array:
+    """Return `start`, and the state after each step x' = matrix x + constant."""
     states = [start]
-    for matrix, drift in zip(matrices, drifts, strict=True):
-        states.append(matrix @ states[-1] + drift)
+    for matrix, constant in zip(matrices, constants, strict=True):
+        states.append(matrix @ states[-1] + constant)
     return np.array(states)
