@@ -50,7 +50,7 @@ def prepared(text: str, path: Path, robot: Robot, write: Callable[[str], object]
 def _matrix_c_program(text: str, robot: Robot, write: Callable[[str], object]) -> Program:
     from armwright.lab.matrix_c.checker import check
     from armwright.lab.matrix_c.evaluator import Evaluator
-    from armwright.lab.matrix_c.library import formatted
+    from armwright.lab.matrix_c.printf import formatted
     from armwright.lab.matrix_c.syntax import parse
 
     printed = 0

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import NamedTuple, TypedDict
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from armwright.lab.calls import MAX_FLOW, SIZES
 from armwright.lab.errors import ProgramError
@@ -99,7 +100,7 @@ class Robot:
     def tick_period(self) -> float:
         return self._setup.tick
 
-    def set_joint_velocities(self, v: object) -> None:
+    def set_joint_velocities(self, v: ArrayLike) -> None:
         velocities = _checked_array(v, "The velocities")
         count = len(self._zeros)
         if velocities.size != count or max(velocities.shape, default=1) != count:
@@ -113,7 +114,7 @@ class Robot:
             )
         self._commanded = velocities.ravel().tolist()
 
-    def queue_velocity_polynomials(self, P: object, duration: object) -> None:
+    def queue_velocity_polynomials(self, P: ArrayLike, duration: float) -> None:
         coefficients = _checked_array(P, "The polynomials")
         count = len(self._zeros)
         has_a_row_a_joint = coefficients.ndim == 2 and len(coefficients) == count
@@ -127,7 +128,7 @@ class Robot:
         integrated = coefficients / np.arange(1, coefficients.shape[1] + 1)
         self._enqueue(_Polynomials(integrated[:, ::-1].tolist(), float(duration)))
 
-    def on_tick(self, function: object) -> None:
+    def on_tick(self, function: Callable[[], object]) -> None:
         if not callable(function):
             raise ProgramError(
                 "on_tick takes a function's name, with no brackets: on_tick(control)."
@@ -154,12 +155,12 @@ class Robot:
     def gun_off(self) -> None:
         self._change({"is_gun_on": False})
 
-    def set_flow(self, f: object) -> None:
+    def set_flow(self, f: float) -> None:
         if not isinstance(f, numbers.Real) or not 0 <= float(f) <= MAX_FLOW:
             raise ProgramError(f"The flow is {f!s:.40}. Give from 0 to {MAX_FLOW:g}.")
         self._change({"flow": float(f)})
 
-    def set_nozzle(self, height: object, width: object) -> None:
+    def set_nozzle(self, height: int, width: int) -> None:
         self._change({"nozzle": (_checked_nozzle_size(height), _checked_nozzle_size(width))})
 
     @property

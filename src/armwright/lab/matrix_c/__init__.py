@@ -1,1 +1,5 @@
-"""Matrix/C: C, with MATLAB's matrices. Text is parsed, checked into a tree, and evaluated."""
+"""Matrix/C: C, with MATLAB's matrices.
+
+`syntax` parses a program's text, `checker` turns the parse tree into the typed `tree`, and
+`evaluator` runs that.
+"""

@@ -9,16 +9,24 @@ import re
 from typing import NamedTuple
 
 from armwright.lab.errors import ProgramError
+from armwright.lab.matrix_c.tree import Place
 
 TYPES = ("int", "double", "bool", "matrix", "void")
 _CLOSING = {"(": ")", "[": "]", "{": "}"}
 _OPENING = {")": "(", "]": "["}
+_BEFORE_A_BRACE = (")", "else", "do", "=")
 # Unlike the parser's lexer, this takes any text.
 _WORD = re.compile(r"""//[^\n]*|/\*.*?(?:\*/|\Z)|"(?:[^"\\\n]|\\.)*"|'[{}]'|\w+|\S""", re.DOTALL)
 
 
 class _Word(NamedTuple):
-    """A line that starts inside ( ) or [ ] continues the one before, and has its `indent`."""
+    """A name, a number, a symbol, a quoted text or a comment.
+
+    Attributes:
+        indent: The indentation of its line. A line that starts inside ( ) or [ ] continues the one
+            before, and has that one's.
+        starts_line: Whether it is the first word of a line that continues no other.
+    """
 
     text: str
     line: int
@@ -26,23 +34,30 @@ class _Word(NamedTuple):
     indent: int
     starts_line: bool
 
+    @property
+    def place(self) -> Place:
+        """Where the word starts."""
+        return Place(self.line, self.column)
+
     def error(self, message: str) -> ProgramError:
+        """Return an error that points at the word."""
         return ProgramError(message, self.line, self.column)
 
     def error_after(self, message: str) -> ProgramError:
+        """Return an error that points just after the word."""
         return ProgramError(message, self.line, self.column + len(self.text))
 
 
-def unpaired(text: str, line: int, column: int) -> ProgramError | None:
-    """The unpaired thing that explains why the parser failed at this place, if there is one."""
+def unpaired_error(text: str, failure: Place) -> ProgramError | None:
+    """Return the error for an unpaired thing that explains the parser's failure, or None."""
     words, comments = _words_of(text)
     for word in words:
-        if word.text == '"' and word.line == line:
+        if word.text == '"' and word.line == failure.line:
             return word.error('This text never ends. Close it with " on the same line.')
-    if error := _unpaired_bracket(words, (line, column)):
+    if error := _unpaired_bracket(words, failure):
         return error
     error = _unpaired_brace(words)
-    if error is None or (error.line or 0) > line:
+    if error is None or (error.line or 0) > failure.line:
         return None
     for comment in comments:
         holds_a_brace = comment.text.count("{") != comment.text.count("}")
@@ -52,7 +67,7 @@ def unpaired(text: str, line: int, column: int) -> ProgramError | None:
 
 
 def _words_of(text: str) -> tuple[list[_Word], list[_Word]]:
-    """The code, and the comments."""
+    """Split a program into the words of its code, and its comments."""
     words: list[_Word] = []
     comments: list[_Word] = []
     depth = 0
@@ -82,13 +97,15 @@ def _words_of(text: str) -> tuple[list[_Word], list[_Word]]:
     return words, comments
 
 
-def _unpaired_bracket(words: list[_Word], failure: tuple[int, int]) -> ProgramError | None:
-    """A ( or a [ can't stay open past a brace, so only the stretch around the failure counts."""
+def _unpaired_bracket(words: list[_Word], failure: Place) -> ProgramError | None:
+    """Look for a round or a square bracket that has no partner.
+
+    These can't stay open past a brace, so only the stretch around the failure counts.
+    """
     opened: list[_Word] = []
     for word in words:
-        place = (word.line, word.column)
         if word.text in ("{", "}"):
-            if place >= failure:
+            if word.place >= failure:
                 break
             opened.clear()
         elif word.text in ("(", "["):
@@ -99,22 +116,22 @@ def _unpaired_bracket(words: list[_Word], failure: tuple[int, int]) -> ProgramEr
                 opened.pop()
             elif opened and not _is_balanced(words, opened[-1].text):
                 break
-            elif word.line == failure[0]:
+            elif word.line == failure.line:
                 return word.error(f"This '{word.text}' has no '{partner}'. Remove it, or add one.")
             else:
                 return None
-    opened = [word for word in opened if (word.line, word.column) < failure]
+    opened = [word for word in opened if word.place < failure]
     if not opened:
         return None
     bracket = opened[-1].text
-    culprit = next((word for word in words if (word.line, word.column) == failure), None)
+    culprit = next((word for word in words if word.place == failure), None)
     if culprit and culprit.text == "{" and _is_balanced(words, bracket):
         return culprit.error("A '{' does not belong here. Write a vector or a matrix as [1; 2].")
     return opened[-1].error(f"This '{bracket}' is never closed. Add a '{_CLOSING[bracket]}'.")
 
 
 def _unpaired_brace(words: list[_Word]) -> ProgramError | None:
-    """In the first function whose braces do not pair up."""
+    """Return the error for the first function whose braces do not pair up, or None."""
     start = 0
     depth = 0
     for i, word in enumerate(words):
@@ -135,12 +152,13 @@ def _unpaired_brace(words: list[_Word]) -> ProgramError | None:
 
 
 def _is_balanced(words: list[_Word], bracket: str) -> bool:
+    """Return whether the whole program closes this kind of bracket as often as it opens it."""
     texts = [word.text for word in words]
     return texts.count(bracket) == texts.count(_CLOSING[bracket])
 
 
 def _starts_function(words: list[_Word], i: int) -> bool:
-    """As in `void f(...)`, with no semicolon after it."""
+    """Return whether word `i` begins a function's definition, as in `void f(...) {`."""
     if words[i].text not in TYPES or i + 2 >= len(words) or words[i + 2].text != "(":
         return False
     for j in range(i + 3, len(words)):
@@ -150,7 +168,7 @@ def _starts_function(words: list[_Word], i: int) -> bool:
 
 
 def _missing_close(words: list[_Word]) -> ProgramError:
-    """The block that lacks its } ends where the lines first go back to its own indentation."""
+    """Place a missing }, where the lines first go back to the indentation of an open block."""
     opened: list[_Word] = []
     is_indented = any(word.indent > words[0].indent for word in words)
     last = words[0]
@@ -168,6 +186,7 @@ def _missing_close(words: list[_Word]) -> ProgramError:
 
 
 def _is_outside(word: _Word, brace: _Word) -> bool:
+    """Return whether a line's first word is indented too little to be in this brace's block."""
     if word.text in ("}", "case", "default"):
         return word.indent < brace.indent
     if word.text == "else":  # It keeps the space that came after its }.
@@ -176,19 +195,21 @@ def _is_outside(word: _Word, brace: _Word) -> bool:
 
 
 def _extra_close(words: list[_Word]) -> ProgramError:
-    """The odd } is the first that is indented further than its {, or else the last of all."""
+    """Place an extra }: the first that is indented further than its {, or else the last."""
     opened: list[_Word] = []
-    odd = len(words) - 1
+    extra = len(words) - 1
     for i, word in enumerate(words):
         if word.text == "{":
             opened.append(word)
-        elif word.text == "}" and (not opened or word.indent > opened.pop().indent):
-            odd = i
-            break
-    brace = words[odd]
-    level = [word for word in words[:odd] if word.indent <= brace.indent]
-    if brace.starts_line and level and level[-1].text in (")", "else", "do", "="):
-        return level[-1].error_after(
+        elif word.text == "}":
+            partner = opened.pop() if opened else None
+            if partner is None or word.indent > partner.indent:
+                extra = i
+                break
+    brace = words[extra]
+    outer_words = [word for word in words[:extra] if word.indent <= brace.indent]
+    if brace.starts_line and outer_words and outer_words[-1].text in _BEFORE_A_BRACE:
+        return outer_words[-1].error_after(
             f"A '{{' is missing here. The '}}' on line {brace.line} has nothing to close."
         )
     return brace.error("This '}' has no '{'. Remove it, or add the '{' that it should close.")

@@ -2,46 +2,69 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from armwright.lab.errors import ProgramError, endless
-from armwright.lab.matrix_c import tree
+from armwright.lab.matrix_c.tree import Place
 
-MAX_STEPS, MAX_DEPTH, MAX_MEMORY = 2_000_000, 500, 1_000_000
-"""Passes of loops and calls in one go; calls within calls; and numbers held at once."""
-_OF_A_MATRIX = 250
+MAX_STEPS = 2_000_000
+"""Passes of loops and calls, with no tick between them."""
+MAX_DEPTH = 500
+"""Calls within calls."""
+MAX_MEMORY = 1_000_000
+"""Numbers that are held at once."""
+_MEMORY_OF_A_MATRIX = 250
 
 
-def weight_of(kind: str) -> int:
-    return _OF_A_MATRIX if kind.startswith("matrix") else 1
+def memory_of(types: Iterable[str]) -> int:
+    """Return how many numbers it counts as, to hold a value of each of these types."""
+    return sum(_MEMORY_OF_A_MATRIX if type_name.startswith("matrix") else 1 for type_name in types)
 
 
 class Budget:
-    """`place` is the latest to be run. `loops` are those that are running, from the outermost,
-    each with the steps that had been spent when it began."""
+    """What a running program has used, and where it is.
+
+    Attributes:
+        steps: The steps that it has spent since the last tick.
+        depth: How many of its calls are under way.
+        memory: How many numbers it holds.
+        place: The latest place to be run.
+        loops: The loops that are running, from the outermost. Each has its place, and the steps
+            that had been spent when it began.
+    """
 
     def __init__(self, memory: int) -> None:
         self.steps = 0
         self.depth = 0
         self.memory = memory
-        self.place: tree.Place = (1, 1)
-        self.loops: list[tuple[tree.Place, int]] = []
+        self.place = Place(1, 1)
+        self.loops: list[tuple[Place, int]] = []
 
-    def spend(self, steps: int, place: tree.Place) -> None:
+    def spend(self, steps: int, place: Place) -> None:
+        """Count steps, and end the program if it has had too many."""
         self.steps += steps
         self.place = place
         if self.steps > MAX_STEPS:
             raise endless(f"{MAX_STEPS:,} steps", *self.busy_place())
 
-    def busy_place(self) -> tree.Place:
-        """The innermost loop that has had most of the steps, and not a short one inside it."""
-        spent = [(place, self.steps - start) for place, start in self.loops.copy()]
-        long_loops = [place for place, steps in spent if 2 * steps >= spent[0][1]]
-        return long_loops[-1] if long_loops else self.place
-
-    def reserve(self, amount: int, place: tree.Place) -> None:
+    def reserve(self, amount: int, place: Place) -> None:
+        """Count memory, and end the program if it holds too much."""
         self.memory += amount
         if self.memory > MAX_MEMORY:
             raise ProgramError(
-                f"The program needs room for over {MAX_MEMORY:,} numbers, with {_OF_A_MATRIX} for "
-                "a matrix. Use smaller arrays.",
+                f"The program needs room for over {MAX_MEMORY:,} numbers, with "
+                f"{_MEMORY_OF_A_MATRIX} for a matrix. Use smaller arrays.",
                 *place,
             )
+
+    def busy_place(self) -> Place:
+        """Return the innermost loop that has had most of the steps, not a short one inside it."""
+        loops = self.loops.copy()  # Another thread may ask while the program runs.
+        steps = self.steps
+        if not loops:
+            return self.place
+        _, outermost_start = loops[0]
+        long_loops = [
+            place for place, start in loops if 2 * (steps - start) >= steps - outermost_start
+        ]
+        return long_loops[-1] if long_loops else self.place

@@ -5,78 +5,95 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 from armwright.lab.errors import ProgramError
 
-_HALF = 2**31
+INT_LIMIT = 2**31
+"""An int is at least the negative of this, and less than this."""
 
 
 def wrapped(x: int) -> int:
-    return x if -_HALF <= x < _HALF else (x + _HALF) % (2 * _HALF) - _HALF
+    """Wrap a whole number into the range of an int."""
+    return x if -INT_LIMIT <= x < INT_LIMIT else (x + INT_LIMIT) % (2 * INT_LIMIT) - INT_LIMIT
 
 
 def to_int(x: float) -> int:
-    if not -_HALF - 1 < x < _HALF:
+    """Drop a double's fraction, as the cast (int) does."""
+    if not -INT_LIMIT - 1 < x < INT_LIMIT:
         raise ProgramError(f"{x:g} does not fit in an int. Keep it in a double.")
     return int(x)
 
 
-def _quotient(a: int, b: int) -> int:
+def negative_int(x: int) -> int:
+    """Negate an int. The lowest one wraps round to itself."""
+    return wrapped(-x)
+
+
+def _divide_ints(a: int, b: int) -> int:
+    """Divide, and round toward zero as C does."""
     if not b:
         raise ProgramError("This divides a whole number by zero.")
     return wrapped(a // b if (a < 0) == (b < 0) else -(-a // b))
 
 
-def _distance(b: int) -> int:
-    if not 0 <= b < 32:
-        raise ProgramError(f"This shifts by {b} bits. Shift by 0 to 31.")
-    return b
+def _checked_shift(bits: int) -> int:
+    if not 0 <= bits < 32:
+        raise ProgramError(f"This shifts by {bits} bits. Shift by 0 to 31.")
+    return bits
 
 
-def divide(a: float, b: float) -> float:
+def _divide_doubles(a: float, b: float) -> float:
+    """Divide. A division by zero gives an infinity or a NaN."""
     return a / b if b else a * math.copysign(math.inf, b)
 
 
-def _total(function: Callable[..., float], otherwise: Any) -> Callable[..., float]:
-    """Where Python raises an error, C gives an infinity or a NaN, as NumPy does."""
+def _math_function(name: str) -> Callable[..., float]:
+    """Wrap a function of `math`, to give an infinity or a NaN where it would raise, as C does."""
+    quick = getattr(math, name)
+    never_raising = getattr(np, name)
 
-    def total(*values: float) -> float:
+    def function(*values: float) -> float:
         try:
-            return function(*values)
+            return quick(*values)
         except (ValueError, OverflowError):
             with np.errstate(all="ignore"):
-                return float(otherwise(*values))
+                return float(never_raising(*values))
 
-    return total
-
-
-def _rounding(function: Callable[[float], float]) -> Callable[[float], float]:
-    return lambda x: math.copysign(function(x), x) if math.isfinite(x) else x
+    return function
 
 
-OF_INTS: dict[str, Callable[[int, int], int]] = {
+def _rounding(to_whole: Callable[[float], int]) -> Callable[[float], float]:
+    """Make a rounding give a double, and keep infinities, NaN and the sign of zero."""
+    return lambda x: math.copysign(to_whole(x), x) if math.isfinite(x) else x
+
+
+def _round_half_away_from_zero(x: float) -> int:
+    whole = math.trunc(x)
+    return whole + math.trunc(2 * (x - whole))
+
+
+INT_OPERATORS: dict[str, Callable[[int, int], int]] = {
     "+": lambda a, b: wrapped(a + b),
     "-": lambda a, b: wrapped(a - b),
     "*": lambda a, b: wrapped(a * b),
-    "/": _quotient,
-    "%": lambda a, b: wrapped(a - b * _quotient(a, b)),
-    "<<": lambda a, b: wrapped(a << _distance(b)),
-    ">>": lambda a, b: a >> _distance(b),
+    "/": _divide_ints,
+    "%": lambda a, b: wrapped(a - b * _divide_ints(a, b)),
+    "<<": lambda a, b: wrapped(a << _checked_shift(b)),
+    ">>": lambda a, b: a >> _checked_shift(b),
     "&": operator.and_,
     "|": operator.or_,
     "^": operator.xor,
 }
-OF_DOUBLES: dict[str, Callable[[float, float], float]] = {
+DOUBLE_OPERATORS: dict[str, Callable[[float, float], float]] = {
     "+": operator.add,
     "-": operator.sub,
     "*": operator.mul,
     ".*": operator.mul,
-    "/": divide,
-    "./": divide,
-    "\\": lambda a, b: divide(b, a),
+    "/": _divide_doubles,
+    "./": _divide_doubles,
+    "\\": lambda a, b: _divide_doubles(b, a),
 }
 COMPARISONS = {
     "<": operator.lt,
@@ -86,36 +103,20 @@ COMPARISONS = {
     "==": operator.eq,
     "!=": operator.ne,
 }
-OF_ONE: dict[str, Callable[..., float]] = {
-    **{
-        name: _total(getattr(math, name), getattr(np, name))
-        for name in [
-            "sin",
-            "cos",
-            "tan",
-            "asin",
-            "acos",
-            "atan",
-            "sinh",
-            "cosh",
-            "tanh",
-            "exp",
-            "log",
-            "log2",
-            "log10",
-            "sqrt",
-            "cbrt",
-            "fabs",
-        ]
-    },
-    **{name: _rounding(getattr(math, name)) for name in ("floor", "ceil", "trunc")},
-    "round": _rounding(lambda x: math.trunc(x) + math.trunc(2 * (x - math.trunc(x)))),
+_UNARY_NAMES = (
+    "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh",
+    "exp", "log", "log2", "log10", "sqrt", "cbrt", "fabs",
+)  # fmt: skip
+UNARY_FUNCTIONS: dict[str, Callable[..., float]] = {
+    **{name: _math_function(name) for name in _UNARY_NAMES},
+    "floor": _rounding(math.floor),
+    "ceil": _rounding(math.ceil),
+    "trunc": _rounding(math.trunc),
+    "round": _rounding(_round_half_away_from_zero),
 }
-OF_TWO: dict[str, Callable[..., float]] = {
-    **{
-        name: _total(getattr(math, name), getattr(np, name))
-        for name in ("atan2", "pow", "fmod", "hypot", "copysign")
-    },
+BINARY_FUNCTIONS: dict[str, Callable[..., float]] = {
+    **{name: _math_function(name) for name in ("atan2", "pow", "fmod", "hypot", "copysign")},
+    # These two pass over a NaN, which is the one value that differs from itself.
     "fmin": lambda a, b: b if b < a or a != a else a,
     "fmax": lambda a, b: b if b > a or a != a else a,
 }
