@@ -1,7 +1,7 @@
 """Armwright takes a robot arm from requirements to a verified controller."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from armwright.controllers import PD, ComputedTorque, Controller, FeedforwardPID
@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from armwright.motion import Move
     from armwright.simulation import Flexibility, Loop, Plant, Simulator, simulate
     from armwright.verification import export_c, tune, verify
+
+    __version__: str
 
 __all__ = [
     "PD",
@@ -32,8 +34,8 @@ __all__ = [
     "verify",
 ]
 
-_PACKAGES = {
-    "parsing": ("InputError",),
+_NAMES_BY_MODULE = {
+    "errors": ("InputError",),
     "mechanics": ("Arm", "load_arm"),
     "motion": ("Move",),
     "controllers": ("PD", "ComputedTorque", "Controller", "FeedforwardPID"),
@@ -43,13 +45,15 @@ _PACKAGES = {
 }
 
 
-def __getattr__(name: str) -> Any:
-    """Names load when first used, so that importing the package costs nothing."""
+def __getattr__(name: str) -> object:
+    """Load a name when it is first used, so that importing the package costs nothing."""
     if name == "__version__":
         return import_module("importlib.metadata").version(__name__)
-    for package, names in _PACKAGES.items():
+    for module, names in _NAMES_BY_MODULE.items():
         if name in names:
-            return globals().setdefault(name, getattr(import_module(f"{__name__}.{package}"), name))
+            value = getattr(import_module(f"{__name__}.{module}"), name)
+            globals()[name] = value
+            return value
     if name in _subpackages():
         return import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,3 +1,5 @@
+"""`python -m armwright` runs the command line."""
+
 from armwright.cli import main
 
 main()

@@ -47,7 +47,7 @@ def test_a_crash_has_its_own_status_and_a_short_message(crash, target, error, ca
 
 
 def test_a_crash_while_printing_gives_its_traceback_on_request(crash, monkeypatch):
-    crash("armwright.cli.inspection.print_summary", ZeroDivisionError())
+    crash("armwright.cli.arm_output.print_summary", ZeroDivisionError())
     result = run("inspect", "two-link")
     assert (result.exit_code, "ARMWRIGHT_TRACEBACK=1" in result.stderr) == (3, True)
     monkeypatch.setenv("ARMWRIGHT_TRACEBACK", "1")
@@ -56,7 +56,7 @@ def test_a_crash_while_printing_gives_its_traceback_on_request(crash, monkeypatc
 
 
 def test_a_closed_pipe_is_no_verdict(crash):
-    crash("armwright.cli.inspection.print_summary", BrokenPipeError(32, "Broken pipe"))
+    crash("armwright.cli.arm_output.print_summary", BrokenPipeError(32, "Broken pipe"))
     assert run("inspect", "two-link").exit_code == 141
 
 

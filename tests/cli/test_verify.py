@@ -195,7 +195,7 @@ def test_an_example_never_replaces_a_users_file(write):
 
 def test_importing_and_help_load_no_heavy_library():
     script = (
-        "import sys, armwright; from armwright.cli import app\n"
+        "import sys, armwright; from armwright.cli.options import app\n"
         "app(['--help'], standalone_mode=False); print(*sys.modules, file=sys.stderr)"
     )
     loaded = subprocess.run(

@@ -1,4 +1,4 @@
-"""The commands and their options."""
+"""The commands for studies, examples and arms. A command's docstring is its help text."""
 
 from __future__ import annotations
 
@@ -11,28 +11,28 @@ import typer
 
 import armwright
 from armwright.cli.options import (
-    Arguments,
     ArmFile,
+    AsJson,
     Changes,
     Cluster,
     Jobs,
-    Json,
     Junit,
     NoReport,
     StudyFile,
+    XacroArguments,
     app,
-    pairs,
-    report_path,
+    checked_report_path,
+    key_value_pairs,
 )
-from armwright.cli.output import progress_bar, say, say_json
+from armwright.cli.output import FAIL_STATUS, PASS_STATUS, progress_bar, say, say_json, say_notices
 from armwright.errors import Place
 from armwright.files.input_record import InputFiles
 from armwright.files.writing import check_output
 from armwright.parsing.entry import Entry
 
 
-def _version(wanted: bool) -> None:
-    if wanted:
+def _show_version(is_wanted: bool) -> None:
+    if is_wanted:
         say(f"armwright {armwright.__version__}")
         raise typer.Exit
 
@@ -40,7 +40,8 @@ def _version(wanted: bool) -> None:
 @app.callback()
 def _main(
     version: Annotated[
-        bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
     """Take a robot arm from requirements to a verified controller.
@@ -57,19 +58,19 @@ def verify(
         typer.Option(metavar="FILE.html", help="Where the report goes. Default: STUDY.html, here."),
     ] = None,
     no_report: NoReport = False,
-    as_json: Json = False,
+    as_json: AsJson = False,
     junit: Junit = None,
     changes: Changes = None,
     jobs: Jobs = None,
     cluster: Cluster = None,
 ) -> None:
     """Simulate a study's cases and its campaign, and judge them by its requirements."""
-    from armwright.cli.matrix import print_matrix
+    from armwright.cli.study_output import print_matrix
     from armwright.verification.results import study_of
 
-    report = report_path(report, no_report, junit, f"{study.stem}.html")
+    report = checked_report_path(report, no_report, junit, f"{study.stem}.html")
     with progress_bar() as progress:
-        values = pairs("--set", changes)
+        values = key_value_pairs("--set", changes)
         result = armwright.verify(study, values, jobs=jobs, cluster=cluster, progress=progress)
     for path in filter(None, (junit, report)):  # Neither is written if either is refused.
         study_of(result).check_output(path)
@@ -77,27 +78,26 @@ def verify(
         result.write_junit(junit)
     if report:
         result.write_report(report)
-    for notice in result.notices:
-        say(f"notice: {notice}.", error=True)
+    say_notices(result.notices)
     if as_json:
         say_json(result.to_dict())
     else:
         print_matrix(result)
     if report:
         say(f"Report: {report}", error=as_json)
-    raise typer.Exit(0 if result.passed else 1)
+    raise typer.Exit(PASS_STATUS if result.passed else FAIL_STATUS)
 
 
 @app.command()
 def tune(
     study: StudyFile,
     out: Annotated[Path, typer.Option(metavar="TUNED.yaml", help="The study to write.")],
-    as_json: Json = False,
+    as_json: AsJson = False,
     jobs: Jobs = None,
     cluster: Cluster = None,
 ) -> None:
     """Search the keys under `tune` for the design with the largest worst-case margin."""
-    from armwright.cli.matrix import print_matrix
+    from armwright.cli.study_output import print_matrix
     from armwright.verification.study import read_study
     from armwright.verification.tuning.tuner import tune_study
 
@@ -106,8 +106,7 @@ def tune(
         tuning = tune_study(read_study(study, {}), jobs, cluster, progress, out)
     if tuning.passed:
         tuning.save(out)
-    for notice in tuning.notices:
-        say(f"notice: {notice}.", error=True)
+    say_notices(tuning.notices)
     if as_json:
         say_json(tuning.to_dict())
     else:
@@ -115,7 +114,7 @@ def tune(
             print_matrix(tuning.result)
         say(f"\n{tuning.summary}")
     say(f"Wrote {out}" if tuning.passed else "Nothing was written.", error=as_json)
-    raise typer.Exit(0 if tuning.passed else 1)
+    raise typer.Exit(PASS_STATUS if tuning.passed else FAIL_STATUS)
 
 
 @app.command()
@@ -132,7 +131,7 @@ def export(
 ) -> None:
     """Write a study's law, with its filter and estimators, as C99."""
     with contextlib.redirect_stdout(sys.stderr):
-        paths = armwright.export_c(study, folder, pairs("--set", changes), name=name)
+        paths = armwright.export_c(study, folder, key_value_pairs("--set", changes), name=name)
     say(f"Wrote {' and '.join(map(str, paths))}")
 
 
@@ -144,8 +143,9 @@ def example(
     from armwright.examples.catalog import command_for, examples, write_example
 
     if name is None:
-        width = max(map(len, examples()))
-        for known, summary in examples().items():
+        summaries = examples()
+        width = max(map(len, summaries))
+        for known, summary in summaries.items():
             say(f"{known:{width}}  {summary}")
         say("\nWrite one into this folder with: armwright example NAME")
         return
@@ -154,12 +154,12 @@ def example(
 
 
 @app.command()
-def inspect(arm: ArmFile, arguments: Arguments = None, as_json: Json = False) -> None:
+def inspect(arm: ArmFile, arguments: XacroArguments = None, as_json: AsJson = False) -> None:
     """List an arm's joints, limits, masses and frames, and all that its model leaves out."""
-    from armwright.cli.inspection import print_summary
+    from armwright.cli.arm_output import print_summary
     from armwright.mechanics.summary import summary
 
-    found = summary(armwright.load_arm(arm, pairs("--arg", arguments)))
+    found = summary(armwright.load_arm(arm, key_value_pairs("--arg", arguments)))
     if as_json:
         say_json(found)
     else:
@@ -170,12 +170,12 @@ def inspect(arm: ArmFile, arguments: Arguments = None, as_json: Json = False) ->
 def convert(
     arm: ArmFile,
     out: Annotated[Path, typer.Argument(metavar="OUT", help="FILE.urdf, or FILE.xml for MJCF.")],
-    arguments: Arguments = None,
+    arguments: XacroArguments = None,
 ) -> None:
     """Write an arm as URDF or MJCF, with a warning for what the format can't hold."""
-    loaded = armwright.load_arm(arm, pairs("--arg", arguments))
-    lost = loaded.save(out)
-    for warning in (*loaded.warnings, *lost):
+    loaded = armwright.load_arm(arm, key_value_pairs("--arg", arguments))
+    losses = loaded.save(out)
+    for warning in (*loaded.warnings, *losses):
         say(f"warning: {warning}.", error=True)
     say(f"Wrote {out}")
 
@@ -194,17 +194,18 @@ def identify(
     cutoff: Annotated[
         str | None, typer.Option(metavar="'8 Hz'", help="Faster signals are taken for noise.")
     ] = None,
-    as_json: Json = False,
+    as_json: AsJson = False,
 ) -> None:
     """Fit an arm's payload, friction and inertia to logs."""
-    from armwright.cli.identification import print_fit
+    from armwright.cli.fit_output import print_fit
     from armwright.mechanics.arm import inputs_of
 
     check_output(out, (".yaml", ".yml"))
-    limit = Entry(cutoff, Place(key="--cutoff")).frequency() if cutoff else None
+    frequency = Entry(cutoff, Place(key="--cutoff")).frequency() if cutoff else None
+    check_logs = check or []
     loaded = armwright.load_arm(arm)
-    InputFiles([*inputs_of(loaded), *logs, *(check or ())]).check_output(out)
-    fit = armwright.identify(loaded, logs, check or (), cutoff=limit)
+    InputFiles([*inputs_of(loaded), *logs, *check_logs]).check_output(out)
+    fit = armwright.identify(loaded, logs, check_logs, cutoff=frequency)
     fit.save(out)
     if as_json:
         say_json(fit.to_dict())

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 from typer.core import TyperGroup
@@ -16,11 +16,13 @@ from armwright.files.writing import check_output
 
 
 class _Program(TyperGroup):
-    def invoke(self, ctx: Any) -> Any:
-        """Every command runs through here, so that none can end in a traceback."""
+    """Every command runs through this group, so that none can end in a traceback."""
+
+    def invoke(self, ctx: typer.Context) -> object:  # type: ignore[override]
         words = set(ctx.args)
         as_json = "--json" in words and not words.intersection(ctx.help_option_names)
-        with only_json() if as_json else contextlib.nullcontext(), reporting_errors():
+        output = only_json() if as_json else contextlib.nullcontext()
+        with output, reporting_errors():
             return super().invoke(ctx)
 
 
@@ -33,9 +35,9 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON, and nothing else.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON, and nothing else.")]
 ArmFile = Annotated[str, typer.Argument(metavar="ARM", help="A path, or a bundled arm's name.")]
-Arguments = Annotated[
+XacroArguments = Annotated[
     list[str] | None,
     typer.Option("--arg", metavar="NAME=VALUE", help="An argument of a xacro file. Repeatable."),
 ]
@@ -52,30 +54,32 @@ NoReport = Annotated[bool, typer.Option("--no-report", help="Write no report.")]
 Junit = Annotated[Path | None, typer.Option(metavar="FILE", help="Write JUnit XML too.")]
 
 
-def pairs(option: str, changes: list[str] | None) -> dict[str, str]:
+def key_value_pairs(option: str, words: list[str] | None) -> dict[str, str]:
+    """Return the values of a repeatable KEY=VALUE option by key. Those of --set can't be empty."""
     found = {}
-    for change in changes or ():
-        key, equals, value = change.partition("=")
+    for word in words or ():
+        key, equals, value = word.partition("=")
         if not equals or (option == "--set" and not value.strip()):
             raise InputError(
-                f"{option} {change} gives no value",
+                f"{option} {word} gives no value",
                 f"Write {option} KEY=VALUE, in quotes if it holds a space.",
             )
         found[key.strip()] = value
     return found
 
 
-def report_path(
-    report: Path | None, no_report: bool, junit: Path | None, usual: str
+def checked_report_path(
+    report: Path | None, no_report: bool, junit: Path | None, default: str
 ) -> Path | None:
-    """Checked before the work is done, with the JUnit file."""
+    """Return where the report goes, if anywhere. Check it and the JUnit file before the work."""
     if report and no_report:
         raise InputError("--report and --no-report contradict each other", "Give one of them.")
     if not no_report:
-        report = report or Path(usual)
+        report = report or Path(default)
     if report and junit and is_same_file(report, junit):
         raise InputError("the report and the JUnit file have one name", "Give each its own.")
-    for path, suffixes in ((report, (".html", ".htm")), (junit, ())):
-        if path:
-            check_output(path, suffixes)
+    if report:
+        check_output(report, (".html", ".htm"))
+    if junit:
+        check_output(junit)
     return report

@@ -10,41 +10,56 @@ import os
 import re
 import sys
 import traceback
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TextIO
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TextIO
 
 import typer
 
 from armwright.crashes import CRASH_STATUS, explain_crash
 from armwright.errors import InputError
 
-_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+PASS_STATUS = 0
+FAIL_STATUS = 1
+BAD_INPUT_STATUS = 2
 _BROKEN_PIPE_STATUS = 141  # As a shell reports a program that SIGPIPE ended.
+
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 _json_streams: list[TextIO] = []
 """Standard output, while it is kept for JSON and none has been printed."""
 
 
 def plain(text: str, *, error: bool = False) -> str:
-    """Text that the terminal can show, and won't take for a command."""
+    """Return text that standard output or error can show, and won't take for a command."""
     encoding = (sys.stderr if error else sys.stdout).encoding or "utf-8"
-    return _CONTROL.sub(" ", text).encode(encoding, "replace").decode(encoding)
+    return _CONTROL_CHARACTER.sub(" ", text).encode(encoding, "replace").decode(encoding)
 
 
 def say(text: str, *, error: bool = False) -> None:
+    """Print a line safely on standard output or, with `error`, on standard error."""
     print(plain(text, error=error), file=sys.stderr if error else sys.stdout)
 
 
-def say_json(data: Any) -> None:
+def say_notices(notices: Iterable[str]) -> None:
+    """Print each notice as a sentence on standard error."""
+    for notice in notices:
+        say(f"notice: {notice}.", error=True)
+
+
+def say_json(data: object) -> None:
+    """Print JSON on standard output, also while `only_json` diverts everything else."""
     text = json.dumps(data, indent=2, allow_nan=False)
-    print(text, file=_json_streams.pop() if _json_streams else sys.stdout, flush=True)
+    stream = _json_streams.pop() if _json_streams else sys.stdout
+    print(text, file=stream, flush=True)
 
 
 @contextlib.contextmanager
 def only_json() -> Iterator[None]:
     """Keep standard output for `say_json`. All else goes to standard error, a C library's too."""
     with contextlib.ExitStack() as stack:
-        is_real = sys.stdout is sys.__stdout__
-        _json_streams.append(stack.enter_context(_private_output()) if is_real else sys.stdout)
+        if sys.stdout is sys.__stdout__:
+            _json_streams.append(stack.enter_context(_private_output()))
+        else:  # Something has replaced it, such as a notebook or a test.
+            _json_streams.append(sys.stdout)
         stack.callback(_json_streams.clear)
         stack.enter_context(contextlib.redirect_stdout(sys.stderr))
         yield
@@ -52,7 +67,7 @@ def only_json() -> Iterator[None]:
 
 @contextlib.contextmanager
 def _private_output() -> Iterator[TextIO]:
-    """A stream to standard output. Meanwhile file descriptor 1 leads to standard error."""
+    """Yield a stream to standard output. Meanwhile file descriptor 1 leads to standard error."""
     sys.stdout.flush()
     stream = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
@@ -69,7 +84,7 @@ def _private_output() -> Iterator[TextIO]:
 
 
 def aligned(rows: Sequence[Sequence[str]], left: int) -> list[str]:
-    """Lines with their columns lined up: the first `left` on the left, the others on the right."""
+    """Return a line for each row. The first `left` columns align left, and the others right."""
     from rich.cells import cell_len
 
     cells = [list(map(plain, row)) for row in rows]
@@ -84,7 +99,10 @@ def aligned(rows: Sequence[Sequence[str]], left: int) -> list[str]:
 
 @contextlib.contextmanager
 def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
-    """On standard error, if that is a terminal. What a user's law prints goes there too."""
+    """Yield a function that shows a stage's name, the work done and the total work.
+
+    The bar is on standard error, if that is a terminal. What a user's law prints goes there too.
+    """
     from rich import progress
     from rich.console import Console
 
@@ -93,14 +111,16 @@ def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
     bar = progress.Progress(
         *columns, console=console, transient=True, disable=not console.is_terminal
     )
-    task, stages = bar.add_task("", visible=False), set()
+    task = bar.add_task("", visible=False)
+    stages_seen: set[str] = set()
 
     def show(stage: str, done: int, total: int) -> None:
         if not done:
             bar.reset(task, total=total, description=stage, visible=True)
-        if stage.startswith("waiting") and bar.disable and stage not in stages:
+        # Without a bar, a wait for a cluster's workers would look like a hang.
+        if stage.startswith("waiting") and bar.disable and stage not in stages_seen:
             say(f"{stage}...", error=True)
-        stages.add(stage)
+        stages_seen.add(stage)
         bar.update(task, completed=done)
 
     with contextlib.redirect_stdout(sys.stderr), bar:
@@ -119,7 +139,7 @@ def reporting_errors() -> Iterator[None]:
         raise
     except InputError as error:
         _say_error(error)
-        raise typer.Exit(2) from None
+        raise typer.Exit(BAD_INPUT_STATUS) from None
     except BrokenPipeError:
         raise typer.Exit(_BROKEN_PIPE_STATUS) from None
     except BaseException as error:
@@ -129,6 +149,7 @@ def reporting_errors() -> Iterator[None]:
 
 
 def _say_error(error: InputError) -> None:
+    """Print an error, and its JSON too if JSON was asked for and none has been printed."""
     with contextlib.suppress(OSError):  # The status counts, even if nothing can be printed.
         say(f"error: {error}", error=True)
         if _json_streams:

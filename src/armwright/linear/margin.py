@@ -198,7 +198,7 @@ def margins_of(stability: Stability, names: tuple[str, ...], *, one_a_pose: bool
         _, first_of_each_pose = np.unique(stability.pose[order], return_index=True)
         rows = order[first_of_each_pose]
     poses = stability.poses.rows(stability.pose[rows])
-    frozen = [stability.loops.rows(row) for row in rows]
+    frozen = [stability.loops.rows(row) for row in rows.tolist()]
     return Margins(poses.t, poses.q, frozen, names, is_sound=stability.is_sound[rows])
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from armwright.compiler.derivatives import depends_on, is_smooth, jacobian
 from armwright.compiler.kernel import Kernel
@@ -41,7 +41,7 @@ def trace_jacobian_at_rest(program: Program, setup: Setup) -> Kernel:
     """
     n = len(setup.arm.joint_names)
     law = _law_with_payload_input(program, setup)
-    t = program.input()
+    t = cast(float, program.input())  # `Measured` has the type that laws see.
     q = program.input(n)
     measured_q = program.input(n)
     torque = program.input(n)

@@ -93,8 +93,8 @@ def trace_settling(
         peak_speed = np.where(thirds < 2, speed, np.maximum(peak_speed, speed))
         return (state, peak_speed), ~np.isfinite(speed) | (state.ticks >= ticks)
 
-    at_rest = loop.initial_state(np.zeros(len(loop.seen)))
-    last, peak_speed = program.until(tick, (at_rest, 0.0))
+    first: tuple[LoopState, Scalar] = (loop.initial_state(np.zeros(len(loop.seen))), 0.0)
+    last, peak_speed = program.until(tick, first)
     program.output(np.where(peak_speed < _CALM_SPEED, 1.0, 0.0))
     program.output([*flatten(last.memory.law), 0.0])
     return Kernel(program, lanes)
