@@ -159,3 +159,10 @@ def test_plots_are_ranged_on_the_sprayed_part_and_keep_the_approach():
     assert -6 < low < -4 and 2 < high < 4
     assert {400, -4} <= set(plot["data"][1]["y"])
     assert plot["layout"]["updatemenus"][0]["buttons"][0]["args"] == [{"yaxis.autorange": True}]
+
+
+def test_a_check_allows_for_rounding_as_a_study_does_and_nan_never_meets_it():
+    assert Check("time, s", 0.1 + 0.2, most=0.3).is_met
+    assert not Check("time, s", 0.3 + 1e-9, most=0.3).is_met
+    assert not Check("coverage", 0.95 - 1e-9, least=0.95).is_met
+    assert not Check("coverage", float("nan"), least=0.95).is_met

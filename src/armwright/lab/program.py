@@ -51,6 +51,11 @@ LARGE = SIZES["LARGE"]
 _running: list[Robot] = []  # The robot of the program that this process runs, if there is one.
 
 
+def connect(robot: Robot) -> None:
+    """Send the calls to this robot. The lab does this before it runs a program."""
+    _running[:] = [robot]
+
+
 def _robot() -> Robot:
     if not _running:
         raise SystemExit(
