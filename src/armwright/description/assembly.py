@@ -11,16 +11,22 @@ import numpy as np
 from armwright.description.caveat_warnings import caveat_warnings
 from armwright.description.caveats import Flaw
 from armwright.description.locked_joints import refuse_unsupported
-from armwright.description.model import MAX_JOINTS, RANGE_SLACK, Description, Inertia, Link
+from armwright.description.model import MAX_JOINTS, Description, Inertia, Joint, Link
 from armwright.description.tool import default_tool
 from armwright.errors import Place, suggest
 
+_MOMENT_TOLERANCE = 1e-6  # As a share of the largest principal moment.
+
 
 def assemble(draft: Description) -> Description:
-    """The draft with its links in depth-first order, or an error that says why it is no arm."""
+    """Return the draft with its links in depth-first order, a tool, and all its warnings.
+
+    Raises:
+        InputError: If the draft is not an arm that can be modelled.
+    """
     joints = [link.joint for link in draft.links if link.joint]
-    refuse_too_many(len(joints), Place(draft.file))
-    refuse_repeats(draft)
+    refuse_too_many_joints(len(joints), Place(draft.file))
+    refuse_repeated_names(draft)
     if not joints:
         raise Place(draft.file).error(
             "has no joint that moves", "An arm needs a revolute or a prismatic joint."
@@ -32,46 +38,53 @@ def assemble(draft: Description) -> Description:
     warnings = (
         *arm.warnings,
         *_missing_limits(arm),
-        *_contradictions(arm),
+        *_range_contradictions(arm),
         *_missing_meshes(arm),
-        *_check_inertias(arm.links),
+        *_impossible_inertias(arm.links),
         *caveat_warnings(arm),
     )
     arm = replace(arm, tool=arm.tool or default_tool(arm), warnings=tuple(dict.fromkeys(warnings)))
     if not arm.payload:
         return arm
-    carried = Link(f"{arm.tool}/payload", arm.tool, Place(arm.file), inertia=Inertia(arm.payload))
-    return replace(arm, links=_depth_first((*arm.links, carried)))
+    payload = Link(f"{arm.tool}/payload", arm.tool, Place(arm.file), inertia=Inertia(arm.payload))
+    return replace(arm, links=_depth_first((*arm.links, payload)))
 
 
-def refuse_too_many(joints: int, place: Place) -> None:
+def refuse_too_many_joints(joints: int, place: Place) -> None:
+    """Raise an `InputError` at the place if this number of joints is over the limit."""
     if joints > MAX_JOINTS:
         raise place.error(
             f"has {joints} joints, over the limit of {MAX_JOINTS}", "Describe the arm alone."
         )
 
 
-def refuse_repeats(draft: Description) -> None:
-    _refuse_repeats(((link.name, link.place) for link in draft.links), "link")
-    _refuse_repeats(((x.joint.name, x.joint.place) for x in draft.links if x.joint), "joint")
+def refuse_repeated_names(draft: Description) -> None:
+    """Raise an `InputError` if two links, or two joints, have the same name."""
+    _refuse_repeats(draft.links, "link")
+    _refuse_repeats((link.joint for link in draft.links if link.joint), "joint")
 
 
-def _refuse_repeats(names: Iterable[tuple[str, Place]], what: str) -> None:
+def _refuse_repeats(parts: Iterable[Link | Joint], what: str) -> None:
     seen = set()
-    for name, place in names:
-        if name in seen:
-            raise place.error(f"there is already a {what} named '{name}'", "Rename one of them.")
-        seen.add(name)
+    for part in parts:
+        if part.name in seen:
+            raise part.place.error(
+                f"there is already a {what} named '{part.name}'", "Rename one of them."
+            )
+        seen.add(part.name)
 
 
 def _depth_first(links: tuple[Link, ...]) -> tuple[Link, ...]:
+    """Order the links depth first, and refuse any that the base does not lead to."""
     children = defaultdict(list)
     for link in links:
         children[link.parent].append(link)
-    ordered, pending = [], children[None][::-1]
+    ordered = []
+    pending = list(reversed(children[None]))
     while pending:
-        ordered.append(pending.pop())
-        pending += children[ordered[-1].name][::-1]
+        link = pending.pop()
+        ordered.append(link)
+        pending += reversed(children[link.name])
     if len(ordered) < len(links):
         reached = set(ordered)
         stray = next(link for link in links if link not in reached)
@@ -83,11 +96,13 @@ def _depth_first(links: tuple[Link, ...]) -> tuple[Link, ...]:
 
 
 def _check_followers(arm: Description) -> None:
+    """Refuse a chain of followers that does not end at a free joint."""
     for joint in arm.joints.values():
         chain = [joint.name]
-        while (follows := arm.joints[chain[-1]].follows) is not None:
+        follower = joint
+        while follows := follower.follows:
             if follows.joint not in arm.joints:
-                raise arm.joints[chain[-1]].place.error(
+                raise follower.place.error(
                     f"follows '{follows.joint}', which is not a moving joint",
                     suggest(follows.joint, arm.joints),
                 )
@@ -97,26 +112,31 @@ def _check_followers(arm: Description) -> None:
                     "Let one of them move freely.",
                 )
             chain.append(follows.joint)
+            follower = arm.joints[follows.joint]
 
 
 def _missing_limits(arm: Description) -> Iterator[str]:
+    """Yield a warning for each group of joints that lack the same limits."""
     lacking = defaultdict(list)
     for joint in arm.free_joints:
-        if keys := tuple(key for key in joint.expected if np.isinf(getattr(joint, key)).all()):
+        keys = tuple(key for key in joint.expected_limits if np.isinf(getattr(joint, key)).all())
+        if keys:
             lacking[keys].append(joint)
     for keys, joints in lacking.items():
+        place = replace(joints[0].place, key=None)
+        names = ", ".join(repr(joint.name) for joint in joints)
         yield (
-            f"{replace(joints[0].place, key=None)}: no {' or '.join(keys)} is given for "
-            f"{', '.join(repr(joint.name) for joint in joints)} (0 and -1 count as none); an arm "
-            "file can add limits"
+            f"{place}: no {' or '.join(keys)} is given for {names} (0 and -1 count as none); "
+            "an arm file can add limits"
         )
 
 
-def _contradictions(arm: Description) -> Iterator[str]:
+def _range_contradictions(arm: Description) -> Iterator[str]:
+    """Warn of each pose outside a range, and each follower that can't reach its range."""
     free = {joint.name: joint for joint in arm.free_joints}
     for name, pose in arm.poses.items():
         for joint in free.values():
-            if not joint.range[0] - RANGE_SLACK <= pose[joint.name] <= joint.range[1] + RANGE_SLACK:
+            if not joint.is_in_range(pose[joint.name]):
                 yield f"{arm.file}: the pose '{name}' is outside the range of '{joint.name}'"
     for joint in arm.joints.values():
         tie = arm.leader(joint)
@@ -127,14 +147,15 @@ def _contradictions(arm: Description) -> Iterator[str]:
 
 
 def _missing_meshes(arm: Description) -> Iterator[str]:
+    """Warn of each mesh that stands in for another, and once of all that are missing."""
     shapes = [shape for link in arm.links for shape in (*(link.collision or ()), *link.visual)]
-    names = list(dict.fromkeys(s.mesh.reference for s in shapes if s.mesh and s.is_missing))
-    for mesh in dict.fromkeys(
-        shape.mesh for shape in shapes if shape.mesh and shape.mesh.stands_in
-    ):
-        yield f"{arm.file}: '{mesh.path}' stands in for '{mesh.reference}'"
+    meshes = dict.fromkeys(shape.mesh for shape in shapes if shape.mesh)
+    for mesh in meshes:
+        if mesh.is_stand_in:
+            yield f"{arm.file}: '{mesh.path}' stands in for '{mesh.reference}'"
+    names = list(dict.fromkeys(mesh.reference for mesh in meshes if mesh.is_missing))
     if names:
-        others = f" and {len(names) - 1} more were" if names[1:] else " was"
+        others = f" and {len(names) - 1} more were" if len(names) > 1 else " was"
         yield (
             f"{arm.file}: the mesh '{names[0]}'{others} not found; kinematics and dynamics do "
             "not need them"
@@ -148,13 +169,13 @@ def _negative_masses(links: tuple[Link, ...]) -> Iterator[Flaw]:
             yield Flaw(link.place, problem, "Give zero or more.", link.name)
 
 
-def _check_inertias(links: tuple[Link, ...]) -> Iterator[str]:
-    """Impossible moments only warn: published arms have them."""
+def _impossible_inertias(links: tuple[Link, ...]) -> Iterator[str]:
+    """Warn of moments that no body has. They are not refused, since published arms have them."""
     for link in links:
         if link.inertia is None:
             continue
         least, middle, most = np.linalg.eigvalsh(link.inertia.tensor)
-        if least + middle < most - 1e-6 * abs(most):
+        if least + middle < most - _MOMENT_TOLERANCE * abs(most):
             yield (
                 f"{link.place}: no real body has the principal moments {least:.4g}, "
                 f"{middle:.4g} and {most:.4g} of link '{link.name}' (they break the triangle "

@@ -14,6 +14,7 @@ _ROUNDING = 1e-6
 
 
 def caveat_warnings(arm: Description) -> Iterator[str]:
+    """Yield the warnings for flaws, for omissions, and for other limits that are narrower."""
     yield from _flaws(arm)
     yield from _omissions(arm)
     yield from _narrower_limits(arm)
@@ -26,7 +27,7 @@ def _flaws(arm: Description) -> Iterator[str]:
 
 
 def _omissions(arm: Description) -> Iterator[str]:
-    """One warning for each cause, with all the moving joints that it acts on."""
+    """Yield one warning for each cause, with all the moving joints that it acts on."""
     by_cause: dict[tuple[str, str], list[Omission]] = defaultdict(list)
     for omission in arm.omissions:
         if omission.joints is None or any(name in arm.joints for name in omission.joints):
@@ -40,6 +41,7 @@ def _omissions(arm: Description) -> Iterator[str]:
 
 
 def _narrower_limits(arm: Description) -> Iterator[str]:
+    """Yield one warning for each source and kind of limit that is narrower than the model's."""
     by_source: dict[tuple[str, str], list[OtherLimit]] = defaultdict(list)
     for limit in arm.other_limits:
         if limit.joint in arm.joints and _is_narrower(arm, limit):
@@ -53,18 +55,18 @@ def _narrower_limits(arm: Description) -> Iterator[str]:
 
 
 def _is_narrower(arm: Description, limit: OtherLimit) -> bool:
-    lower, upper = _in_use(arm, limit)
+    lower, upper = _limits_in_use(arm, limit)
     return limit.lower > lower + _ROUNDING or limit.upper < upper - _ROUNDING
 
 
 def _comparison(arm: Description, limit: OtherLimit) -> str:
-    lower, upper = _in_use(arm, limit)
+    lower, upper = _limits_in_use(arm, limit)
     in_use = "no limit" if math.isinf(upper) else f"{lower:g} to {upper:g}"
     return f"'{limit.joint}': {limit.lower:g} to {limit.upper:g} against {in_use}"
 
 
-def _in_use(arm: Description, limit: OtherLimit) -> tuple[float, float]:
-    """The ends that the model keeps the joint within. A follower is held by its leader."""
+def _limits_in_use(arm: Description, limit: OtherLimit) -> tuple[float, float]:
+    """Return the ends that the model keeps the joint within. A follower is held by its leader."""
     joint = arm.joints[limit.joint]
     tie = arm.leader(joint)
     leader = next(free for free in arm.free_joints if free.name == tie.joint)

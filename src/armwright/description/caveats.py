@@ -50,7 +50,9 @@ class Flaw:
 
     @classmethod
     def from_error(cls, error: InputError, link: str | None = None) -> Flaw:
+        """Return the flaw that keeps an error for later."""
         return cls(Place(error.file, error.line, error.key), error.problem, error.fix, link)
 
     def error(self) -> InputError:
+        """Return the error to raise when the flaw matters."""
         return self.place.error(self.problem, self.fix)

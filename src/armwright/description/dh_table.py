@@ -10,19 +10,28 @@ from armwright.errors import Place, match, quoted, suggest
 from armwright.parsing.entry import Entry
 from armwright.parsing.table_file import Table, parse_table
 
-_VECTORS = {
+_MAX_ROWS = 1000
+_CONVENTIONS = ("standard", "modified")
+_DH_PARAMETERS = ("theta", "d", "a", "alpha")
+# Each of these keys of an arm file takes a column for each of its numbers.
+_VECTOR_COLUMNS = {
     "com": ("com_x", "com_y", "com_z"),
     "inertia": ("ixx", "iyy", "izz", "ixy", "ixz", "iyz"),
     "range": ("min", "max"),
 }
-_SCALARS = ("name", "type", "theta", "d", "a", "alpha", "reversed", "mass", "convention", "offset")
 _COLUMNS = (
-    *_SCALARS,
+    "name",
+    "type",
+    *_DH_PARAMETERS,
+    "reversed",
+    "mass",
+    "convention",
+    "offset",
     *(key for key in JOINT_KEYS if key not in ("range", "follows")),
-    *(column for columns in _VECTORS.values() for column in columns),
+    *(column for columns in _VECTOR_COLUMNS.values() for column in columns),
 )
-_REMARKS = (
-    "",
+_TEXT_COLUMNS = ("name", "type", "convention")
+_REMARK_COLUMNS = (
     "#",
     "i",
     "no",
@@ -34,68 +43,90 @@ _REMARKS = (
     "remarks",
     "description",
 )
-_ALSO = {"θ": "theta", "α": "alpha", "joint": "name", "link": "name"}
-_ALSO |= {"lower": "min", "upper": "max", "joint_name": "name", "joint_type": "type"}
-_TYPES = {"r": "revolute", "p": "prismatic"}
+_SYNONYMS = {
+    "θ": "theta",
+    "α": "alpha",
+    "joint": "name",
+    "link": "name",
+    "lower": "min",
+    "upper": "max",
+    "joint_name": "name",
+    "joint_type": "type",
+}
+_TYPE_LETTERS = {"r": "revolute", "p": "prismatic"}
+_TOTALS = ("total", "totals", "sum")
+
+# Patterns for the names of columns, such as "a_i" and "alpha(i-1)".
 _SUBSCRIPT = re.compile(r"(?<=.)[_ ]?[({]?i(\s*-\s*1)?[)}]?$")
+_PREVIOUS_INDEX = r"(?i)i\s*-\s*1"
 
-
-def _column(name: str) -> str | None:
-    for spelling in (name, _SUBSCRIPT.sub("", name)):
-        if found := match(spelling, (*_COLUMNS, *_ALSO)):
-            return _ALSO.get(found, found)
-    return None
+# Patterns for the rows above the header.
+_KEY_AND_VALUE = r"(?i)(?:dh )?(convention|version|name|gravity)[\s:=]+(.*)"
+_CONVENTION_BEFORE_WORD = r"(?i)\b(standard|modified)\s+(d-?h|denavit|convention)\b"
+_CONVENTION_AFTER_WORD = r"(?i)\bconvention[\s:=]+(standard|modified)\b"
+_DOUBTFUL_CONVENTION = r"(?i)\b(non|not)\b|standard.*(modified|craig)|(modified|craig).*standard"
+_UNITS = r"(?i)^units?\b|\b(in|are) (mm|cm|millimet|centimet|inch|deg)|[(\[](mm|cm|deg)"
+_NUMBER = r"[-+.]?\d"
 
 
 def as_arm_file(text: str, file: str) -> Entry:
+    """Parse a table, and return the document of the same arm. Its entries keep their lines."""
     table = parse_table(
         text,
         file,
-        is_header=lambda names: len({"theta", "d", "a", "alpha"} & set(map(_column, names))) >= 2,
+        is_header=_is_header,
         header_example="name,theta,d,a,alpha",
-        is_name=lambda name: _column(name) is not None,
-        max_rows=1000,
+        is_name=lambda name: _column_key(name) is not None,
+        max_rows=_MAX_ROWS,
     )
-    columns = _columns(table)
+    columns = _column_indices(table)
     rows = [
-        {
-            key: table.entry(row, i, plain=key in ("name", "type", "convention"))
-            for key, i in columns.items()
-        }
+        {key: table.entry(row, index, plain=key in _TEXT_COLUMNS) for key, index in columns.items()}
         for row in range(len(table.rows))
     ]
-    document = _settings(table)
-    named = [cell for row in rows if (cell := row.pop("convention", None))]
-    named += [document["convention"]] if "convention" in document else []
-    if not named:
-        raise table.place.error(
-            "the table does not name its convention, and it is another arm in the other one",
-            "Above the header, add the row `convention,standard`, or "
-            "`convention,modified` for Craig's.",
-        )
-    if len({cell.choice(("standard", "modified")) for cell in named}) > 1:
-        raise named[0].error("the table names both conventions", "Keep one.")
-    if named[0].choice(("standard", "modified")) == "standard" and any(
-        re.search(r"(?i)i\s*-\s*1", name) for name in table.names
-    ):
-        raise table.place.error(
-            "columns with i-1 belong to the modified convention", "Name that one, or rename them."
-        )
+    settings = _read_settings(table)
+    convention_cells = [cells.pop("convention", None) for cells in rows]
+    mentions = [cell for cell in convention_cells if cell]
+    if "convention" in settings:
+        mentions.append(settings["convention"])
+    convention = _agreed_convention(table, mentions)
     joints = [
-        _joint(row, Place(file, line)) for row, (line, _) in zip(rows, table.rows, strict=True)
+        _joint_entry(cells, Place(file, line))
+        for cells, (line, _) in zip(rows, table.rows, strict=True)
     ]
-    document |= {"convention": named[0], "joints": Entry(joints, table.place)}
-    return Entry({"version": Entry("1", table.place)} | document, table.place)
+    document = {
+        "version": Entry("1", table.place),
+        **settings,
+        "convention": convention,
+        "joints": Entry(joints, table.place),
+    }
+    return Entry(document, table.place)
 
 
-def _columns(table: Table) -> dict[str, int]:
+def _column_key(name: str) -> str | None:
+    """Return which of the known columns a heading names, if it names any."""
+    for spelling in (name, _SUBSCRIPT.sub("", name)):
+        if found := match(spelling, (*_COLUMNS, *_SYNONYMS)):
+            return _SYNONYMS.get(found, found)
+    return None
+
+
+def _is_header(names: list[str]) -> bool:
+    """Return whether a row names at least two of the four DH parameters."""
+    return len(set(_DH_PARAMETERS) & set(map(_column_key, names))) >= 2
+
+
+def _column_indices(table: Table) -> dict[str, int]:
+    """Return the index of each column by its key, leaving out row numbers and remarks."""
     columns: dict[str, int] = {}
     for index, name in enumerate(table.names):
-        key, cells = _column(name), [row[index] for _, row in table.rows]
-        counts = any(cells == [str(n + i) for i in range(len(cells))] for n in (0, 1))
-        if (key == "name" and counts) or (
-            name.casefold() in _REMARKS and (name or counts or not any(cells))
-        ):
+        key = _column_key(name)
+        cells = [row[index] for _, row in table.rows]
+        if name.casefold() in _REMARK_COLUMNS:
+            continue
+        if (key == "name" or not name) and _are_row_numbers(cells):
+            continue
+        if not name and not any(cells):
             continue
         if key is None:
             raise table.place.error(f"unknown column {quoted(name)}", suggest(name, _COLUMNS))
@@ -105,70 +136,108 @@ def _columns(table: Table) -> dict[str, int]:
     return columns
 
 
-def _settings(table: Table) -> dict[str, Entry]:
-    """The rows above the header that give a key its value. The others are titles."""
-    found: dict[str, Entry] = {}
+def _are_row_numbers(cells: list[str]) -> bool:
+    """Return whether the cells count up from 0 or from 1."""
+    return any(cells == [str(first + i) for i in range(len(cells))] for first in (0, 1))
+
+
+def _agreed_convention(table: Table, mentions: list[Entry]) -> Entry:
+    """Return the first mention of the convention, if all of them and the headings agree."""
+    if not mentions:
+        raise table.place.error(
+            "the table does not name its convention, and it is another arm in the other one",
+            "Above the header, add the row `convention,standard`, or "
+            "`convention,modified` for Craig's.",
+        )
+    conventions = {mention.choice(_CONVENTIONS) for mention in mentions}
+    if len(conventions) > 1:
+        raise mentions[0].error("the table names both conventions", "Keep one.")
+    if "standard" in conventions and any(re.search(_PREVIOUS_INDEX, name) for name in table.names):
+        raise table.place.error(
+            "columns with i-1 belong to the modified convention", "Name that one, or rename them."
+        )
+    return mentions[0]
+
+
+def _read_settings(table: Table) -> dict[str, Entry]:
+    """Return the keys that the rows above the header give values to."""
+    settings: dict[str, Entry] = {}
     for line, cells in table.preamble:
-        text, place = " ".join(cells).strip("# "), Place(table.place.file, line)
-        keyed = re.fullmatch(r"(?i)(?:dh )?(convention|version|name|gravity)[\s:=]+(.*)", text)
-        titled = re.search(r"(?i)\b(standard|modified)\s+(d-?h|denavit|convention)\b", text)
-        titled = titled or re.search(r"(?i)\bconvention[\s:=]+(standard|modified)\b", text)
-        if titled and re.search(
-            r"(?i)\b(non|not)\b|standard.*(modified|craig)|(modified|craig).*standard", text
-        ):
-            raise place.error(
-                "this title leaves the convention in doubt",
-                "Write `convention,standard` or `convention,modified`.",
-            )
-        if re.search(
-            r"(?i)^units?\b|\b(in|are) (mm|cm|millimet|centimet|inch|deg)|[(\[](mm|cm|deg)", text
-        ):
-            raise place.error(
-                "units above the header are not applied", "Move them into it, as in `a (mm)`."
-            )
-        if not keyed and len(cells) > 2 and all(re.match(r"[-+.]?\d", cell) for cell in cells[1:]):
-            raise place.error(
-                f"unknown key {quoted(cells[0])} above the header",
-                "Only convention, name, gravity and version go here; an arm file with "
-                "`from:` takes the rest.",
-            )
-        if titled:
-            key, value = "convention", titled[1]
-        elif keyed:
-            key, value = keyed[1].casefold(), keyed[2]
-        else:
+        place = Place(table.place.file, line)
+        setting = _key_and_value(cells, place)
+        if setting is None:
             continue
+        key, value = setting
         entry = Entry(value, replace(place, key=key))
         if key == "gravity":
             items = re.split(r"[,;]?\s+", value.strip("[]"))
-            entry = replace(
-                entry, value=[replace(entry, value=table.number(i, place)) for i in items]
-            )
-        if str(found.setdefault(key, entry)).casefold() != str(entry).casefold():
-            raise entry.error(f"is given twice, first on line {found[key].place.line}", "Keep one.")
-    return found
+            components = [replace(entry, value=table.number(item, place)) for item in items]
+            entry = replace(entry, value=components)
+        first = settings.setdefault(key, entry)
+        if str(first).casefold() != str(entry).casefold():
+            raise entry.error(f"is given twice, first on line {first.place.line}", "Keep one.")
+    return settings
 
 
-def _joint(cells: dict[str, Entry], place: Place) -> Entry:
+def _key_and_value(cells: list[str], place: Place) -> tuple[str, str] | None:
+    """Return what a row above the header sets, or None if it is only a title.
+
+    A title such as "Standard DH parameters" sets the convention.
+    """
+    text = " ".join(cells).strip("# ")
+    keyed = re.fullmatch(_KEY_AND_VALUE, text)
+    titled = re.search(_CONVENTION_BEFORE_WORD, text) or re.search(_CONVENTION_AFTER_WORD, text)
+    if titled and re.search(_DOUBTFUL_CONVENTION, text):
+        raise place.error(
+            "this title leaves the convention in doubt",
+            "Write `convention,standard` or `convention,modified`.",
+        )
+    if re.search(_UNITS, text):
+        raise place.error(
+            "units above the header are not applied", "Move them into it, as in `a (mm)`."
+        )
+    if not keyed and len(cells) > 2 and all(re.match(_NUMBER, cell) for cell in cells[1:]):
+        raise place.error(
+            f"unknown key {quoted(cells[0])} above the header",
+            "Only convention, name, gravity and version go here; an arm file with "
+            "`from:` takes the rest.",
+        )
+    if titled:
+        return "convention", titled[1]
+    if keyed:
+        return keyed[1].casefold(), keyed[2]
+    return None
+
+
+def _joint_entry(cells: dict[str, Entry], place: Place) -> Entry:
+    """Return a row as an entry of an arm file's `joints`."""
     keys = {key: cell for key, cell in cells.items() if cell}
-    if "name" in keys and keys["name"].text().casefold().rstrip(":") in ("total", "totals", "sum"):
+    if "name" in keys and keys["name"].text().casefold().rstrip(":") in _TOTALS:
         raise place.error("this row is a total, not a joint", "Remove it.")
     if "type" in keys:
         written = keys["type"].text()
-        keys["type"] = replace(keys["type"], value=_TYPES.get(written.casefold(), written))
+        keys["type"] = replace(keys["type"], value=_TYPE_LETTERS.get(written.casefold(), written))
     if "offset" in keys:  # As in Robotics Toolbox, it adds to what the joint moves.
-        moved = "d" if "type" in keys and keys["type"].text().casefold() == "prismatic" else "theta"
-        if "d" not in cells and moved == "theta":
+        is_prismatic = "type" in keys and keys["type"].text().casefold() == "prismatic"
+        moved = "d" if is_prismatic else "theta"
+        if "d" not in cells and not is_prismatic:
             raise place.error(
                 "`offset` could be d, or an offset of theta", "Name the column d or theta."
             )
-        if keys.get(moved, Entry("0", place)).text().partition(" ")[0].strip("0.-"):
+        if moved in keys and not _is_zero(keys[moved]):
             raise place.error(f"has both {moved} and offset", "Give their sum in one of the two.")
         keys[moved] = keys.pop("offset")
-    for key, columns in _VECTORS.items():
+    for key, columns in _VECTOR_COLUMNS.items():
         if any(column in keys for column in columns):
-            at = replace(place, key=key)
+            key_place = replace(place, key=key)
             if key == "range" and not all(column in keys for column in columns):
-                raise at.error("has only one of min and max", "Give both, or neither.")
-            keys[key] = Entry([keys.pop(column, Entry("0", at)) for column in columns], at)
+                raise key_place.error("has only one of min and max", "Give both, or neither.")
+            components = [keys.pop(column, Entry("0", key_place)) for column in columns]
+            keys[key] = Entry(components, key_place)
     return Entry(keys, place)
+
+
+def _is_zero(cell: Entry) -> bool:
+    """Return whether a cell is written as zero, with or without a unit after it."""
+    number, _, _ = cell.text().partition(" ")
+    return not number.strip("0.-")

@@ -13,16 +13,26 @@ from armwright.parsing import units
 from armwright.parsing.entry import Entry
 
 JOINT_KEYS = (
-    *("range", "max_torque", "max_velocity", "max_acceleration"),
-    *("armature", "rotor_inertia", "gear_ratio", "damping", "friction", "follows"),
+    "range",
+    "max_torque",
+    "max_velocity",
+    "max_acceleration",
+    "armature",
+    "rotor_inertia",
+    "gear_ratio",
+    "damping",
+    "friction",
+    "follows",
 )
 MASS_KEYS = ("mass", "com", "inertia")
 
+_ROUNDED_UP = 1.001  # This lets 6.284 pass for one turn.
 
-def angle(entry: Entry, turns: float = 1.0) -> float:
-    """An angle, refusing a bare number so large that degrees were likely meant."""
+
+def read_angle(entry: Entry, turns: float = 1.0) -> float:
+    """Read an angle. A bare number of more than `turns` turns is refused, as likely degrees."""
     value = entry.quantity(units.ANGLE)
-    if entry.unit == "" and abs(value) > 1.001 * turns * math.tau:
+    if entry.unit == "" and abs(value) > _ROUNDED_UP * turns * math.tau:
         raise entry.error(
             f"{quoted(entry.text())} has no unit, so it would be radians",
             f"Write '{value:g} deg', or '{value:g} rad' if that is what you mean.",
@@ -31,7 +41,7 @@ def angle(entry: Entry, turns: float = 1.0) -> float:
 
 
 def with_joint_keys(joint: Joint, keys: dict[str, Entry]) -> Joint:
-    """The joint, with the values that these keys give in place of its own."""
+    """Return the joint, with the values that these keys give in place of its own."""
     kinds = units.JOINT_KINDS[joint.type]
 
     def limit(what: str) -> float:
@@ -40,22 +50,22 @@ def with_joint_keys(joint: Joint, keys: dict[str, Entry]) -> Joint:
 
     return replace(
         joint,
-        range=_range(keys["range"], joint.type) if keys["range"] else joint.range,
+        range=_read_range(keys["range"], joint),
         max_torque=limit("torque"),
         max_velocity=limit("velocity"),
         max_acceleration=limit("acceleration"),
-        armature=_armature(keys, joint),
+        armature=_read_armature(keys, joint),
         damping=keys["damping"].size(kinds["damping"], joint.damping),
-        friction=_friction(keys["friction"], kinds["torque"])
-        if keys["friction"]
-        else joint.friction,
-        follows=_follows(keys["follows"], kinds["position"]) if keys["follows"] else joint.follows,
+        friction=_read_friction(keys["friction"], joint),
+        follows=_read_follows(keys["follows"], joint),
     )
 
 
 def with_mass_keys(inertia: Inertia | None, keys: dict[str, Entry]) -> Inertia | None:
-    """The link's inertia, with the values that these keys give in place of its own."""
-    mass, com, moments = (keys[key] for key in MASS_KEYS)
+    """Return a link's inertia, with the values that these keys give in place of its own."""
+    mass = keys["mass"]
+    com = keys["com"]
+    moments = keys["inertia"]
     if not (mass or com or moments):
         return inertia
     if inertia is None:
@@ -66,23 +76,28 @@ def with_mass_keys(inertia: Inertia | None, keys: dict[str, Entry]) -> Inertia |
             f"{moments} has a negative moment", "Give xx yy zz first, and then xy xz yz."
         )
     return Inertia(
-        mass.size(units.MASS, inertia.mass),
-        np.array(com.vector(units.LENGTH, 3)) if com else inertia.com,
-        tensor,
+        mass=mass.size(units.MASS, inertia.mass),
+        com=np.array(com.vector(units.LENGTH, 3)) if com else inertia.com,
+        tensor=tensor,
     )
 
 
-def _range(entry: Entry, joint_type: str) -> tuple[float, float]:
-    lower, upper = entry.vector(units.JOINT_KINDS[joint_type]["position"], 2)
-    if joint_type == "revolute":
-        lower, upper = (angle(end, turns=2) for end in entry.items())
+def _read_range(entry: Entry, joint: Joint) -> tuple[float, float]:
+    if not entry:
+        return joint.range
+    lower, upper = entry.vector(units.JOINT_KINDS[joint.type]["position"], 2)
+    if joint.type == "revolute":
+        lower, upper = (read_angle(end, turns=2) for end in entry.items())
     if lower >= upper:
         raise entry.error(f"{entry} does not rise", "Give the lower end first, then the upper.")
     return lower, upper
 
 
-def _armature(keys: dict[str, Entry], joint: Joint) -> float:
-    armature, rotor, gear = keys["armature"], keys["rotor_inertia"], keys["gear_ratio"]
+def _read_armature(keys: dict[str, Entry], joint: Joint) -> float:
+    """Read the armature, which is given as such or as a rotor's inertia and a gear ratio."""
+    armature = keys["armature"]
+    rotor = keys["rotor_inertia"]
+    gear = keys["gear_ratio"]
     if not (rotor or gear):
         return armature.size(units.JOINT_KINDS[joint.type]["inertia"], joint.armature)
     if armature:
@@ -93,17 +108,24 @@ def _armature(keys: dict[str, Entry], joint: Joint) -> float:
     return rotor.required("1e-4").size(units.INERTIA) * ratio**2
 
 
-def _friction(entry: Entry, kind: units.Kind) -> tuple[float, float]:
+def _read_friction(entry: Entry, joint: Joint) -> tuple[float, float]:
+    """Read the Coulomb friction, which is one value or one for each direction."""
+    if not entry:
+        return joint.friction
+    kind = units.JOINT_KINDS[joint.type]["torque"]
     if not isinstance(entry.value, dict):
         return entry.size(kind), entry.size(kind)
     positive, negative = entry.fields(("positive", "negative")).values()
     return positive.required("1").size(kind), negative.required("1").size(kind)
 
 
-def _follows(entry: Entry, kind: units.Kind) -> Follows:
-    joint, ratio, offset = entry.fields(("joint", "ratio", "offset")).values()
+def _read_follows(entry: Entry, joint: Joint) -> Follows | None:
+    if not entry:
+        return joint.follows
+    kind = units.JOINT_KINDS[joint.type]["position"]
+    leader, ratio, offset = entry.fields(("joint", "ratio", "offset")).values()
     return Follows(
-        joint.required("shoulder").text(),
-        ratio.quantity(units.NUMBER, 1.0),
-        angle(offset) if kind is units.ANGLE else offset.quantity(kind),
+        joint=leader.required("shoulder").text(),
+        ratio=ratio.quantity(units.NUMBER, 1.0),
+        offset=read_angle(offset) if kind is units.ANGLE else offset.quantity(kind),
     )

@@ -21,7 +21,7 @@ _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
 
 def parse_loose_xml(content: bytes, file: str) -> tuple[Element, list[str]]:
-    """The root element, and a warning for each element that lies outside it.
+    """Return the root element, and a warning for each element that lies outside it.
 
     Only a URDF may be loose. MuJoCo parses an MJCF again, and must see what was checked here.
 
@@ -40,15 +40,16 @@ def parse_loose_xml(content: bytes, file: str) -> tuple[Element, list[str]]:
         if root is None:
             raise
     outside = [element for element in elements if element is not root]
-    return root, [f"{e.place}: it is outside <robot>, so it is not read" for e in outside]
+    return root, [f"{stray.place}: it is outside <robot>, so it is not read" for stray in outside]
 
 
 def _mended(text: str) -> str:
-    """The text as standard XML, with every element still on its line."""
+    """Return the text as standard XML, with every element still on its line."""
     return _PIECE.sub(_mended_piece, _CONTROL_CHARACTER.sub(" ", text))
 
 
 def _mended_piece(piece: re.Match[str]) -> str:
+    """Blank out a comment or a declaration, and escape what a tag or a text may not hold."""
     if piece["remark"]:
         return re.sub(r"[^\r\n]", "", piece[0])
     if piece["literal"]:

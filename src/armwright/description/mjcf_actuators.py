@@ -2,6 +2,7 @@
 
 The model's drive is an ideal source of torque within a symmetric limit. An MJCF actuator gives
 gear * clip(gain * input + bias, forcerange), where the input is its control or its activation.
+As in MuJoCo's manual, `m` is the compiled `MjModel`.
 """
 
 from __future__ import annotations
@@ -20,7 +21,7 @@ from armwright.type_aliases import Array
 
 _ON_A_JOINT = (int(mujoco.mjtTrn.mjTRN_JOINT), int(mujoco.mjtTrn.mjTRN_JOINTINPARENT))
 _UNBOUNDED = np.array([-math.inf, math.inf])
-_LAST_GROUP = 30
+_LAST_GROUP = 30  # MuJoCo can switch off only the groups from 0 to this one.
 _IDEAL_DRIVE = "the control law sets the torque directly, and the real drive may give less"
 _STILL_DRIVEN = "MuJoCo gives no torque there, and here the control law does"
 
@@ -34,17 +35,18 @@ class Actuators:
         self._ties = ties
 
     def on(self, joint: int) -> Array:
-        """The actuators on a joint. Even those that are switched off add armature and damping."""
+        """Return the actuators on a joint. Even those switched off add armature and damping."""
         m = self._m
         is_on_joint = np.isin(m.actuator_trntype, _ON_A_JOINT) & (m.actuator_trnid[:, 0] == joint)
         return np.flatnonzero(is_on_joint)
 
     def reflected(self, joint: int, values: Array) -> float:
-        """The sum at a joint of a value for each actuator, which counts times gear squared."""
-        return float(sum(values[a] * self._gear(a) ** 2 for a in self.on(joint)))
+        """Return the sum over a joint's actuators of each one's value times its gear squared."""
+        actuators = self.on(joint)
+        return float(sum(values[actuator] * self._gear(actuator) ** 2 for actuator in actuators))
 
     def max_torque(self, joint: int) -> float:
-        """The torque that the joint can give both ways. It is infinite if there is none to take."""
+        """Return the torque that the joint can give both ways, or infinity if none is stated."""
         if not self._drives(joint) and self._driven_in_group(joint):
             return math.inf  # The limit is that of the joint which does have the actuator.
         lower, upper = self._torque_range(joint)
@@ -52,6 +54,7 @@ class Actuators:
         return limit if limit > 0 else math.inf
 
     def omissions(self) -> Iterator[Omission]:
+        """Yield what the model leaves out of the drives, by joint and then by actuator."""
         for joint in range(self._m.njnt):
             names = self._model.joint_names([joint])
             for what, effect in self._joint_omissions(joint):
@@ -65,26 +68,27 @@ class Actuators:
         return float(self._m.actuator_gear[self._m.actuator_outadr[actuator], 0])
 
     def _is_switched_off(self, actuator: int) -> bool:
-        """Whether `actuatorgroupdisable` lists the actuator's group."""
+        """Return whether `actuatorgroupdisable` lists the actuator's group."""
         group = int(self._m.actuator_group[actuator])
         return 0 <= group <= _LAST_GROUP and bool(self._m.opt.disableactuator & (1 << group))
 
     def _geared(self, joint: int) -> list[int]:
+        """Return the actuators on a joint whose gear is not zero."""
         return [actuator for actuator in self.on(joint).tolist() if self._gear(actuator)]
 
     def _drives(self, joint: int) -> list[int]:
-        """The actuators that turn a joint."""
-        return [a for a in self._geared(joint) if not self._is_switched_off(a)]
+        """Return the actuators that turn a joint."""
+        return [actuator for actuator in self._geared(joint) if not self._is_switched_off(actuator)]
 
     def _free_joint(self, joint: int) -> int:
-        """The joint whose coordinate a joint's torque acts on."""
+        """Return the joint whose coordinate a joint's torque acts on."""
         for _ in self._ties:  # Ties may run in a circle, which is refused later.
             if joint in self._ties and self._ties[joint].follows.ratio:
                 joint = self._ties[joint].leader
         return joint
 
     def _driven_in_group(self, joint: int) -> list[int]:
-        """The joints that have a drive, among a joint and all that are tied to it."""
+        """Return the joints that have a drive, among a joint and all that are tied to it."""
         groups = defaultdict(list)
         for other in {joint, *self._ties, *(tie.leader for tie in self._ties.values())}:
             if self._drives(other):
@@ -92,7 +96,10 @@ class Actuators:
         return groups[self._free_joint(joint)]
 
     def _torque_range(self, joint: int) -> Array:
-        """If every actuator on the joint is switched off, the range that they would give."""
+        """Return the least and the most torque of a joint's drives together.
+
+        If every actuator on the joint is switched off, it is the range that they would give.
+        """
         m = self._m
         drives = self._drives(joint) or self._geared(joint)
         total = np.zeros(2) if drives else _UNBOUNDED
@@ -103,6 +110,7 @@ class Actuators:
         return total
 
     def _force_range(self, actuator: int) -> Array:
+        """Return the least and the most force of an actuator, before its gear."""
         m = self._m
         force = _UNBOUNDED
         if self._force_law(actuator) is None:
@@ -115,10 +123,10 @@ class Actuators:
         return force
 
     def _input_range(self, actuator: int) -> Array:
-        """The range of what the gain multiplies. An integrator's control is only its rate."""
+        """Return the range of what the gain multiplies. An integrator's control is its rate."""
         m = self._m
         control = m.actuator_ctrladr[actuator]
-        dynamics = _name(mujoco.mjtDyn, m.actuator_dyntype[actuator])
+        dynamics = _keyword(mujoco.mjtDyn, m.actuator_dyntype[actuator])
         values = _UNBOUNDED
         if m.actuator_ctrllimited[control] and dynamics != "integrator":
             values = m.actuator_ctrlrange[control]
@@ -127,10 +135,10 @@ class Actuators:
         return values
 
     def _force_law(self, actuator: int) -> str | None:
-        """What makes the force depend on more than the input. A motor has nothing of the kind."""
+        """Return what makes the force depend on more than the input, or None for a motor."""
         m = self._m
-        gain = _name(mujoco.mjtGain, m.actuator_gaintype[actuator])
-        bias = _name(mujoco.mjtBias, m.actuator_biastype[actuator])
+        gain = _keyword(mujoco.mjtGain, m.actuator_gaintype[actuator])
+        bias = _keyword(mujoco.mjtBias, m.actuator_biastype[actuator])
         if m.actuator_plugin[actuator] >= 0:
             return "the actuator plugin"
         if gain == "affine" and m.actuator_gainprm[actuator, 1:3].any():
@@ -139,13 +147,15 @@ class Actuators:
             return f"the {gain} actuator's force law (gaintype)"
         if bias not in ("none", "affine"):
             return f"the {bias} actuator's force law (biastype)"
-        if bias == "affine" and m.actuator_biasprm[actuator, 1]:
+        _, by_position, by_velocity = m.actuator_biasprm[actuator, :3]
+        if bias == "affine" and by_position:
             return "the position servo (an actuator's kp and kv, or biasprm)"
-        if bias == "affine" and m.actuator_biasprm[actuator, 2]:
+        if bias == "affine" and by_velocity:
             return "the velocity servo (an actuator's kv, or biasprm)"
         return None
 
     def _actuator_omissions(self, actuator: int) -> Iterator[tuple[str, str]]:
+        """Yield the `what` and the `effect` of each omission from one actuator."""
         m = self._m
         if self._is_switched_off(actuator):
             lower, upper = m.actuator_forcerange[actuator]
@@ -154,7 +164,7 @@ class Actuators:
                 yield what, "here that actuator gives none"
             return
         if m.actuator_trntype[actuator] not in _ON_A_JOINT:
-            kind = _name(mujoco.mjtTrn, m.actuator_trntype[actuator])
+            kind = _keyword(mujoco.mjtTrn, m.actuator_trntype[actuator])
             yield f"the actuator with a {kind} transmission", "its force and its limits are absent"
             return
         if law := self._force_law(actuator):
@@ -162,12 +172,13 @@ class Actuators:
         elif m.actuator_biastype[actuator] and m.actuator_biasprm[actuator, 0]:
             yield "the actuator's constant bias (biasprm)", "it only shifts the torque limit"
         if m.actuator_dyntype[actuator]:
-            kind = _name(mujoco.mjtDyn, m.actuator_dyntype[actuator])
+            kind = _keyword(mujoco.mjtDyn, m.actuator_dyntype[actuator])
             yield f"the actuator's {kind} dynamics (dyntype)", "here the torque has no such lag"
         if delay := m.actuator_delay[actuator]:
             yield f"the actuator's delay of {delay:g} s", "add it to the study's `loop.delay`"
 
     def _joint_omissions(self, joint: int) -> Iterator[tuple[str, str]]:
+        """Yield the `what` and the `effect` of each omission from one joint's drives."""
         driven = self._driven_in_group(joint)
         if not driven and joint not in self._ties:
             yield from self._missing_drive(joint)
@@ -188,6 +199,7 @@ class Actuators:
             yield f"the asymmetric torque range {ends}", f"{limit:g} is used both ways"
 
     def _missing_drive(self, joint: int) -> Iterator[tuple[str, str]]:
+        """Yield why MuJoCo does not drive a joint, which the control law does drive here."""
         m = self._m
         tied = [other for other in range(m.njnt) if self._free_joint(other) == joint]
         if any(self._geared(other) for other in tied):
@@ -197,14 +209,14 @@ class Actuators:
             yield "the lack of an actuator", _STILL_DRIVEN
 
     def _is_clamped(self, actuator: int) -> bool:
-        """Whether the actuator is a motor with a range on its control."""
+        """Return whether the actuator is a motor with a range on its control."""
         control = self._m.actuator_ctrladr[actuator]
         return self._force_law(actuator) is None and bool(self._m.actuator_ctrllimited[control])
 
     def _joints_moved_by(self, actuator: int) -> list[int]:
         m = self._m
         target, other = m.actuator_trnid[actuator].tolist()
-        kind = _name(mujoco.mjtTrn, m.actuator_trntype[actuator])
+        kind = _keyword(mujoco.mjtTrn, m.actuator_trntype[actuator])
         if kind in ("joint", "jointinparent") or (kind == "so3" and other < 0):
             return [target]
         if kind == "tendon":
@@ -215,6 +227,7 @@ class Actuators:
         return self._model.joints_between([reference, m.site_bodyid[target]])
 
 
-def _name(enumeration: type, value: int) -> str:
-    """A constant of MuJoCo's as a file spells it: mjDYN_FILTER is "filter"."""
-    return enumeration(int(value)).name.partition("_")[2].lower()
+def _keyword(enumeration: type, value: int) -> str:
+    """Return a constant of MuJoCo's as a file spells it: mjDYN_FILTER is "filter"."""
+    _, _, name = enumeration(int(value)).name.partition("_")
+    return name.lower()

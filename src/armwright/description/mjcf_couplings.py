@@ -26,13 +26,14 @@ class Tie:
 
 
 def active_equalities(model: MjcfModel) -> list[int]:
+    """Return the numbers of the equalities that are in force at the start."""
     if model.is_disabled("equality"):
         return []
     return np.flatnonzero(model.compiled.eq_active0).tolist()
 
 
 def followers(model: MjcfModel) -> dict[int, Tie]:
-    """The tie of each joint that follows another."""
+    """Return the tie of each joint that follows another, by the joint's number."""
     m = model.compiled
     ties: dict[int, Tie] = {}
     for equality in active_equalities(model):
@@ -52,7 +53,7 @@ def followers(model: MjcfModel) -> dict[int, Tie]:
 
 
 def couplings(model: MjcfModel, ties: dict[int, Tie]) -> Iterator[Coupling]:
-    """Every tendon, and every equality besides those of the ties."""
+    """Yield every tendon, and every equality besides those of the ties."""
     m = model.compiled
     for tendon in range(m.ntendon):
         name = m.tendon(tendon).name or str(tendon)
@@ -74,7 +75,7 @@ def couplings(model: MjcfModel, ties: dict[int, Tie]) -> Iterator[Coupling]:
 
 
 def tendon_joints(model: MjcfModel, tendon: int) -> list[int]:
-    """The joints that change a tendon's length, also by moving a geom that it wraps around."""
+    """Return the joints that change a tendon's length, also by moving a geom that it wraps."""
     m = model.compiled
     first = m.tendon_adr[tendon]
     path = slice(first, first + m.tendon_num[tendon])

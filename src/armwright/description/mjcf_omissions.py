@@ -26,7 +26,7 @@ _CONTACT_PARAMETERS = frozenset(
 
 
 def omissions(model: MjcfModel, ties: dict[int, Tie]) -> Iterator[Omission]:
-    """All that changes the physics or the limits. Each becomes a warning."""
+    """Yield all that changes the physics or the limits. Each becomes a warning."""
     yield from _options(model)
     yield from _bodies(model)
     yield from _gravity_through_actuators(model)
@@ -36,7 +36,7 @@ def omissions(model: MjcfModel, ties: dict[int, Tie]) -> Iterator[Omission]:
 
 
 def margin_limits(model: MjcfModel) -> Iterator[OtherLimit]:
-    """MuJoCo's stop starts to push when the joint is within `margin` of the end of its range."""
+    """Yield the ranges that margins narrow. MuJoCo's stop pushes from `margin` before the end."""
     m = model.compiled
     if model.is_disabled("limit"):
         return
@@ -54,7 +54,7 @@ def margin_limits(model: MjcfModel) -> Iterator[OtherLimit]:
 
 
 def unread_counts(model: MjcfModel) -> dict[str, int]:
-    """How many there are of each thing that is only listed as left out, with no warning."""
+    """Count each kind of thing that is only listed as left out, with no warning."""
     m = model.compiled
     defaults = mujoco.MjOption()
     is_tuned = any(getattr(m.opt, key) != getattr(defaults, key) for key in _SOLVER_SETTINGS)
@@ -118,7 +118,10 @@ def _bodies(model: MjcfModel) -> Iterator[Omission]:
 
 
 def _gravity_through_actuators(model: MjcfModel) -> Iterator[Omission]:
-    """MuJoCo adds this torque to the control's. It is a controller's work, not a counterweight."""
+    """Yield each joint whose drive supplies `gravcomp`.
+
+    MuJoCo adds this torque to the control's. It is a controller's work, not a counterweight.
+    """
     m = model.compiled
     if not model.has_gravity_compensation or model.is_disabled("gravity"):
         return
@@ -134,6 +137,7 @@ def _gravity_through_actuators(model: MjcfModel) -> Iterator[Omission]:
 
 
 def _soft_constraints(model: MjcfModel, ties: dict[int, Tie]) -> Iterator[Omission]:
+    """Yield the ties and the friction losses that give way more than the model's do."""
     m = model.compiled
     for joint, tie in ties.items():
         if _is_soft(m.eq_solref[tie.equality], m.eq_solimp[tie.equality]):
@@ -157,16 +161,21 @@ def _soft_constraints(model: MjcfModel, ties: dict[int, Tie]) -> Iterator[Omissi
 
 
 def _is_soft(solref: Array, solimp: Array) -> bool:
-    """Whether a constraint gives way more than MuJoCo's default one, which stands for rigid."""
+    """Return whether a constraint is softer than MuJoCo's default, which stands for rigid."""
     if solref[0] > 0:
-        is_slow = solref[0] * max(solref[1], 1) > _DEFAULT_TIME_CONSTANT
+        time_constant, damping_ratio = solref
+        is_slow = time_constant * max(damping_ratio, 1) > _DEFAULT_TIME_CONSTANT
     else:  # Negative numbers are a stiffness and a damping.
-        is_slow = -solref[0] < _DEFAULT_TIME_CONSTANT**-2
+        stiffness, _ = -solref
+        is_slow = stiffness < _DEFAULT_TIME_CONSTANT**-2
     return bool(is_slow or min(solimp[:2]) < _DEFAULT_IMPEDANCE)
 
 
 def _contacts(model: MjcfModel) -> Iterator[Omission]:
-    """Contact between shapes that the model has is not listed, since an overlap is a fault."""
+    """Yield the contact that collision checks would miss.
+
+    Contact between shapes that the model has is not listed, since an overlap is a fault.
+    """
     m = model.compiled
     place = model.section("worldbody")
     collides = (m.geom_contype != 0) | (m.geom_conaffinity != 0)

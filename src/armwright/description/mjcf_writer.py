@@ -6,140 +6,173 @@ import math
 from xml.etree.ElementTree import Element, SubElement
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from armwright.description import transforms
 from armwright.description.model import Inertia, Joint, Link
 from armwright.description.shapes import Shape
-from armwright.description.tool import default_tool
 from armwright.description.xml_writer import Output, numbers
 from armwright.type_aliases import Array
 
-_LEAST = 1e-13  # MuJoCo refuses a moving body with no mass or no inertia at all.
+_LEAST_INERTIA = 1e-13  # MuJoCo refuses a moving body with no mass or no inertia at all.
+_TRIANGLE_MARGIN = 1e-14  # As a share of the largest moment.
+_NOTICEABLE_MOMENT = 1e-10  # In kg m².
+
+# MuJoCo's viewer shows group 2 at first, and hides group 3.
+_HIDDEN = {"group": "3"}
+_ONLY_DRAWN = {"contype": "0", "conaffinity": "0", "group": "2"}
 
 
 class MjcfOutput(Output):
+    """An arm as an MJCF file."""
+
     def root(self) -> Element:
-        arm, root = self.arm, Element("mujoco", model=self.arm.name)
+        arm = self.arm
+        root = Element("mujoco", model=arm.name)
         SubElement(root, "compiler", angle="radian", inertiafromgeom="false")
         SubElement(root, "option", gravity=numbers(arm.gravity))
-        assets, world = SubElement(root, "asset"), SubElement(root, "worldbody")
+        assets = SubElement(root, "asset")
+        world = SubElement(root, "worldbody")
         SubElement(world, "light", pos="0 0 3", dir="0 0 -1", directional="true")
-        # MuJoCo keeps the name "world" for itself.
-        names = {
-            x.name: self.new_name("world_link") if x.name == "world" else x.name for x in arm.links
-        }
+
+        body_names = {link.name: link.name for link in arm.links}
+        if "world" in body_names:  # MuJoCo keeps this name for itself.
+            body_names["world"] = self.new_name("world_link")
         bodies: dict[str | None, Element] = {None: world}
         for link in arm.links:
-            bodies[link.name] = self._body(bodies[link.parent], link, names[link.name])
+            bodies[link.name] = self._add_body(bodies[link.parent], link, body_names[link.name])
         SubElement(bodies[arm.tool], "site", name=self.new_name("tool_marker"), group="3")
+
         for file in self.meshes.values():
             path = file.relative_to(self.path.parent).as_posix()
             SubElement(assets, "mesh", name=file.stem, file=path, inertia="shell")
         contact = SubElement(root, "contact")
-        # MuJoCo lets a body collide with its parent if that is fixed to the world.
-        mounts = [
-            (fixed.name, moving.name)
-            for fixed in arm.links
-            if fixed.collision and arm.body_of(fixed.name) is None
-            for moving in arm.links
-            if moving.joint and moving.parent and arm.body_of(moving.parent) is None
-        ]
-        for first, second in dict.fromkeys(
-            map(tuple, map(sorted, (*arm.ignore_collisions, *mounts)))
-        ):
-            SubElement(contact, "exclude", body1=names[first], body2=names[second])
-        self._drives(root)
+        for first, second in self._excluded_pairs():
+            SubElement(contact, "exclude", body1=body_names[first], body2=body_names[second])
+        self._add_equalities(SubElement(root, "equality"))
+        self._add_motors(SubElement(root, "actuator"))
+        self._add_poses(SubElement(root, "keyframe"))
         root[:] = [section for section in root if len(section) or section.attrib]
-        self._note_losses()
+
+        self.note_joint_loss("velocity limits", lambda joint: joint.max_velocity < math.inf)
+        self.note_common_joint_losses()
+        self.note_tool_loss()
         return root
 
-    def _note_losses(self) -> None:
-        arm, joints = self.arm, self.arm.joints.values()
-        self.lose("velocity limits", (j.name for j in joints if j.max_velocity < math.inf))
-        self.lose("acceleration limits", (j.name for j in joints if j.max_acceleration < math.inf))
-        uneven = (j.name for j in joints if j.friction[0] != j.friction[1])
-        self.lose("friction that differs by direction, so it has the mean", uneven)
-        self.lose("which frame is the tool", [arm.tool] * (default_tool(arm) != arm.tool))
+    def _excluded_pairs(self) -> list[tuple[str, str]]:
+        """Return the pairs of links that must not collide, each pair once."""
+        arm = self.arm
+        # MuJoCo lets a body collide with its parent if that is fixed to the world.
+        base_links = [
+            link for link in arm.links if link.collision and arm.body_of(link.name) is None
+        ]
+        first_bodies = [
+            link
+            for link in arm.links
+            if link.joint and link.parent and arm.body_of(link.parent) is None
+        ]
+        mounts = [(fixed.name, moving.name) for fixed in base_links for moving in first_bodies]
+        pairs = (*arm.ignore_collisions, *mounts)
+        return list(dict.fromkeys((min(pair), max(pair)) for pair in pairs))
 
-    def _body(self, parent: Element, link: Link, name: str) -> Element:
-        body = SubElement(parent, "body", _placed(link.before @ link.after), name=name)
+    def _add_body(self, parent: Element, link: Link, name: str) -> Element:
+        body = SubElement(parent, "body", _pose_attributes(link.before @ link.after), name=name)
         if link.gravity_compensation:
             body.set("gravcomp", numbers(link.gravity_compensation))
-        self._inertial(body, link)
+        self._add_inertial(body, link)
         if link.joint:
-            SubElement(body, "joint", _joint(link.joint, np.linalg.inv(link.after)))
-        drawing = self.drawing(link)
-        is_plain = drawing == list(link.collision or ())
-        for shape in link.collision or ():
-            self._geom(body, shape, {} if is_plain else {"group": "3"})
-        for shape in () if is_plain else drawing:
-            self._geom(body, shape, {"contype": "0", "conaffinity": "0", "group": "2"})
+            SubElement(body, "joint", _joint_attributes(link.joint, np.linalg.inv(link.after)))
+        drawn = self.shapes_to_draw(link)
+        collision = list(link.collision or ())
+        if drawn == collision:
+            for shape in collision:
+                self._add_geom(body, shape, {})
+        else:
+            for shape in collision:
+                self._add_geom(body, shape, _HIDDEN)
+            for shape in drawn:
+                self._add_geom(body, shape, _ONLY_DRAWN)
         return body
 
-    def _inertial(self, body: Element, link: Link) -> None:
-        arm, inertia = self.arm, link.inertia
-        if link.joint and not any(x.inertia for x in arm.links if arm.body_of(x.name) == link.name):
-            self.lose("a link with no mass given, so it has a made-up 1 kg", [link.name])
+    def _add_inertial(self, body: Element, link: Link) -> None:
+        """Add a link's inertia, changed as little as it takes for MuJoCo to accept it."""
+        inertia = link.inertia or Inertia()
+        if link.joint and not self._is_mass_given(link):
+            self.note_loss("a link with no mass given, so it has a made-up 1 kg", [link.name])
             inertia = Inertia(1.0, tensor=0.01 * np.eye(3))
-        if not link.joint and (inertia is None or not inertia.moments().any()):
+        if not link.joint and not inertia.moments().any():
             return
-        inertia, X_LC = inertia or Inertia(), transforms.identity()
         moments, axes = np.linalg.eigh(inertia.tensor)
-        X_LC[:3, :3], X_LC[:3, 3] = axes * np.linalg.det(axes).round(), inertia.com
-        possible = np.maximum(moments, _LEAST)
-        possible[0] = max(possible[0], (possible[2] - possible[1]) + 1e-14 * possible[2])
-        if abs(possible - moments).max() > 1e-10:
-            self.lose("impossible moments of inertia, so the least is raised", [link.name])
-        mass = numbers(max(inertia.mass, _LEAST))
-        SubElement(body, "inertial", _placed(X_LC), mass=mass, diaginertia=numbers(possible))
+        X_LC = transforms.translation(inertia.com)
+        X_LC[:3, :3] = axes * np.linalg.det(axes).round()  # This makes the axes right-handed.
+        possible = np.maximum(moments, _LEAST_INERTIA)
+        least, middle, most = possible
+        # A real body's principal moments obey the triangle inequality.
+        possible[0] = max(least, (most - middle) + _TRIANGLE_MARGIN * most)
+        if abs(possible - moments).max() > _NOTICEABLE_MOMENT:
+            self.note_loss("impossible moments of inertia, so the least is raised", [link.name])
+        mass = numbers(max(inertia.mass, _LEAST_INERTIA))
+        diagonal = numbers(possible)
+        SubElement(body, "inertial", _pose_attributes(X_LC), mass=mass, diaginertia=diagonal)
 
-    def _geom(self, body: Element, shape: Shape, values: dict[str, str]) -> None:
+    def _is_mass_given(self, body: Link) -> bool:
+        """Return whether a moving link, or any that is fixed to it, has an inertia."""
+        arm = self.arm
+        return any(link.inertia for link in arm.links if arm.body_of(link.name) == body.name)
+
+    def _add_geom(self, body: Element, shape: Shape, role: dict[str, str]) -> None:
+        """Add a shape with the attributes of its role, unless it is a mesh that can't be read."""
+        attributes = {"type": shape.type} | _pose_attributes(shape.X_LS) | role
         if shape.mesh is None:
-            values = values | {"size": numbers(shape.size)}
+            attributes["size"] = numbers(shape.size)
         elif file := self.mesh_file(shape.mesh):
-            values = values | {"mesh": file.stem}
+            attributes["mesh"] = file.stem
         else:
             return
-        values |= {"rgba": numbers(shape.rgba)} if shape.rgba else {}
-        SubElement(body, "geom", {"type": shape.type} | _placed(shape.X_LS) | values)
+        if shape.rgba:
+            attributes["rgba"] = numbers(shape.rgba)
+        SubElement(body, "geom", attributes)
 
-    def _drives(self, root: Element) -> None:
-        arm = self.arm
-        equality, actuators, keys = (
-            SubElement(root, tag) for tag in ("equality", "actuator", "keyframe")
-        )
-        ties = {name: arm.leader(joint) for name, joint in arm.joints.items()}
-        for name, tie in ties.items():
-            if tie.joint != name:
+    def _add_equalities(self, section: Element) -> None:
+        for name, joint in self.arm.joints.items():
+            if joint.follows:
+                tie = self.arm.leader(joint)
                 polynomial = numbers(tie.offset, tie.ratio, 0, 0, 0)
-                SubElement(equality, "joint", joint1=name, joint2=tie.joint, polycoef=polynomial)
-        for joint in arm.free_joints:
-            motor = SubElement(actuators, "motor", name=joint.name, joint=joint.name)
+                SubElement(section, "joint", joint1=name, joint2=tie.joint, polycoef=polynomial)
+
+    def _add_motors(self, section: Element) -> None:
+        for joint in self.arm.free_joints:
+            motor = SubElement(section, "motor", name=joint.name, joint=joint.name)
             if joint.max_torque < math.inf:
                 motor.set("ctrlrange", numbers(-joint.max_torque, joint.max_torque))
-        for name, pose in arm.poses.items():
-            values = [tie.ratio * pose[tie.joint] + tie.offset for tie in ties.values()]
-            SubElement(keys, "key", name=name, qpos=numbers(values))
+
+    def _add_poses(self, section: Element) -> None:
+        ties = [self.arm.leader(joint) for joint in self.arm.joints.values()]
+        for name, pose in self.arm.poses.items():
+            values = [tie.ratio * pose[tie.joint] + tie.offset for tie in ties]
+            SubElement(section, "key", name=name, qpos=numbers(values))
 
 
-def _placed(X: Array) -> dict[str, str]:
+def _pose_attributes(X: Array) -> dict[str, str]:
     return {"pos": numbers(X[:3, 3]), "quat": numbers(transforms.wxyz_of(X))}
 
 
-def _joint(joint: Joint, X_LJ: Array) -> dict[str, str]:
-    values = {
+def _joint_attributes(joint: Joint, X_LJ: Array) -> dict[str, str]:
+    """Return the attributes of a <joint>, but for those that are zero."""
+    attributes = {"name": joint.name, "type": "slide" if joint.type == "prismatic" else "hinge"}
+    if not joint.is_counterbalanced:
+        attributes["actuatorgravcomp"] = "true"
+        if joint.max_torque < math.inf:  # A motor's ctrlrange would not cover the compensation.
+            attributes["actuatorfrcrange"] = numbers(-joint.max_torque, joint.max_torque)
+    lower, upper = joint.range
+    values: dict[str, ArrayLike] = {
         "pos": X_LJ[:3, 3],
         "axis": X_LJ[:3, :3] @ joint.axis,
-        "range": joint.range if math.isfinite(joint.range[1] - joint.range[0]) else 0,
+        "range": joint.range if math.isfinite(upper - lower) else 0,
         "armature": joint.armature,
         "damping": joint.damping,
         "frictionloss": np.mean(joint.friction),
         "stiffness": joint.stiffness,
         "springref": joint.spring_rest,
     }
-    named = {"name": joint.name, "type": "slide" if joint.type == "prismatic" else "hinge"}
-    if not joint.is_counterbalanced:
-        named["actuatorgravcomp"] = "true"
-        if joint.max_torque < math.inf:  # A motor's ctrlrange would not cover the compensation.
-            named["actuatorfrcrange"] = numbers(-joint.max_torque, joint.max_torque)
-    return named | {key: numbers(value) for key, value in values.items() if np.any(value)}
+    return attributes | {key: numbers(value) for key, value in values.items() if np.any(value)}

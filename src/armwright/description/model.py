@@ -19,6 +19,7 @@ from armwright.type_aliases import Array
 
 MAX_JOINTS = 64
 MAX_SIZE = 16 * MEGABYTE
+"""The most bytes in a file that describes an arm."""
 RANGE_SLACK = 1e-6
 """How far past the end of its range a joint still counts as inside, in rad or m."""
 STANDARD_GRAVITY = (0.0, 0.0, -9.81)
@@ -34,12 +35,14 @@ class Inertia:
 
     @classmethod
     def of_moments(cls, J: Array) -> Inertia:
-        com = J[:3, 3] / (J[3, 3] or 1.0)
-        spread = J[:3, :3] - J[3, 3] * np.outer(com, com)
-        return cls(float(J[3, 3]), com, np.trace(spread) * np.eye(3) - spread)
+        """Return the inertia whose `moments` are the 4x4 matrix J."""
+        mass = J[3, 3]
+        com = J[:3, 3] / (mass or 1.0)
+        spread = J[:3, :3] - mass * np.outer(com, com)
+        return cls(float(mass), com, np.trace(spread) * np.eye(3) - spread)
 
     def moments(self) -> Array:
-        """The integral of p p' dm, with p = [x, y, z, 1].
+        """Return the integral of p p' dm, with p = [x, y, z, 1].
 
         Bodies add in this form, and a transform X takes it to X J X'.
         """
@@ -50,7 +53,7 @@ class Inertia:
 
 
 def tensor_of(moments: list[float]) -> Array:
-    """The inertia tensor with entries xx yy zz and, if given, xy xz yz."""
+    """Return the inertia tensor with entries xx yy zz and, if they are given, xy xz yz."""
     xx, yy, zz, xy, xz, yz = [*moments, 0.0, 0.0, 0.0][:6]
     return np.array([[xx, xy, xz], [xy, yy, yz], [xz, yz, zz]])
 
@@ -66,8 +69,10 @@ class Follows:
 
 @dataclass(frozen=True)
 class Joint:
-    """A revolute or prismatic joint; in a draft, any type. A limit that is not given is
-    infinite."""
+    """A revolute or prismatic joint. In a draft it may be of any type.
+
+    A limit that is not given is infinite.
+    """
 
     name: str
     type: str
@@ -86,25 +91,33 @@ class Joint:
     follows: Follows | None = None
     drawn_at: float = 0.0
     """Its value in the pose that the file draws."""
-    expected: tuple[str, ...] = ()
+    expected_limits: tuple[str, ...] = ()
     """The limits that its file should give, and whose absence deserves a warning."""
     is_counterbalanced: bool = True
     """False if its own drive has to supply the `gravity_compensation` of the links beyond it."""
 
     def motion(self, value: float) -> Array:
+        """Return the transform that the joint makes at this value."""
         if self.type == "prismatic":
             return transforms.translation(np.multiply(self.axis, value))
         return transforms.rotation(self.axis, value)
 
-    def check_in_range(self, value: float, place: Place) -> None:
+    def is_in_range(self, value: float) -> bool:
+        """Return whether a value is in the joint's range, or within `RANGE_SLACK` of it."""
         lower, upper = self.range
-        if lower - RANGE_SLACK <= value <= upper + RANGE_SLACK:
+        return lower - RANGE_SLACK <= value <= upper + RANGE_SLACK
+
+    def check_in_range(self, value: float, place: Place) -> None:
+        """Raise an `InputError` at the place if the value is outside the joint's range."""
+        if self.is_in_range(value):
             return
-        unit = "rad" if self.type == "revolute" else "m"
+        lower, upper = self.range
+        is_revolute = self.type == "revolute"
+        unit = "rad" if is_revolute else "m"
         fix = f"Give a value from {lower:g} to {upper:g} {unit}"
-        if unit == "rad":
+        if is_revolute:
             fix += f" ({math.degrees(lower):.4g} to {math.degrees(upper):.4g} deg)"
-        if unit == "rad" and abs(value) > math.tau and lower <= math.radians(value) <= upper:
+        if is_revolute and abs(value) > math.tau and lower <= math.radians(value) <= upper:
             fix += f", or write '{value:g} deg' if you mean degrees"
         raise place.error(f"{value:g} {unit} is outside the range of '{self.name}'", fix + ".")
 
@@ -129,6 +142,11 @@ class Link:
     """None if nothing is known; empty if the link is known to have no solid."""
     visual: tuple[Shape, ...] = ()
 
+    @property
+    def shapes(self) -> tuple[Shape, ...]:
+        """Its visual shapes, and then its collision shapes."""
+        return (*self.visual, *(self.collision or ()))
+
 
 @dataclass(frozen=True)
 class Coupling:
@@ -141,12 +159,13 @@ class Coupling:
 
 @dataclass(frozen=True, eq=False)
 class Description:
-    """A fixed-base tree of links. `assemble` orders them depth first and checks them."""
+    """A fixed-base tree of links. It is a draft until `assemble` orders and checks them."""
 
     name: str
     file: str
     links: tuple[Link, ...]
     tool: str = ""
+    """The name of the tool's link. A draft may leave it empty."""
     gravity: tuple[float, ...] = STANDARD_GRAVITY
     poses: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
     ignore_collisions: tuple[tuple[str, str], ...] = ()
@@ -167,14 +186,16 @@ class Description:
         return {link.name: link for link in self.links}
 
     def link(self, name: str) -> Link:
+        """Return the link with this name."""
         return self._by_name[name]
 
     def with_links(self, *changed: Link) -> Description:
+        """Return a copy in which these links replace those of the same names."""
         by_name = {link.name: link for link in changed}
         return replace(self, links=tuple(by_name.get(link.name, link) for link in self.links))
 
     def body_of(self, name: str) -> str | None:
-        """The nearest link, on the way to the base, that has a joint; None for the base."""
+        """Return the nearest link with a joint on the way to the base, or None if there is none."""
         link = self.link(name)
         for _ in self.links:  # A draft may still hold a loop.
             if link.joint or link.parent is None:
@@ -183,51 +204,61 @@ class Description:
         return link.name if link.joint else None
 
     def spoils_dynamics(self, flaw: Flaw) -> bool:
+        """Return whether a flaw matters, which it does unless it is in a link of the base."""
         return flaw.link not in self._by_name or self.body_of(str(flaw.link)) is not None
 
     @functools.cached_property
     def joints(self) -> dict[str, Joint]:
+        """Every joint by its name, followers included."""
         return {link.joint.name: link.joint for link in self.links if link.joint}
 
     @functools.cached_property
     def free_joints(self) -> tuple[Joint, ...]:
         """The joints that follow no other. Their values are the arm's coordinates.
 
-        Each has its range and speed narrowed to what its followers allow, and takes a follower's
-        torque limit if it has none of its own. A follower whose
-        range leaves its leader no room has it written wrongly, and does not count.
+        Each is narrowed to what its followers allow.
         """
         free = {name: joint for name, joint in self.joints.items() if joint.follows is None}
         for joint in self.joints.values():
             tie = self.leader(joint)
-            if joint.follows is None or tie.ratio == 0:
-                continue
-            leader, ratio = free[tie.joint], abs(tie.ratio)
-            ends = sorted((end - tie.offset) / tie.ratio for end in joint.range)
-            lower, upper = max(leader.range[0], ends[0]), min(leader.range[1], ends[1])
-            free[tie.joint] = replace(
-                leader,
-                range=(lower, upper) if lower < upper else leader.range,
-                max_torque=leader.max_torque
-                if leader.max_torque < math.inf
-                else joint.max_torque * ratio,
-                max_velocity=min(leader.max_velocity, joint.max_velocity / ratio),
-                max_acceleration=min(leader.max_acceleration, joint.max_acceleration / ratio),
-            )
+            if joint.follows is not None and tie.ratio != 0:
+                free[tie.joint] = _narrowed(free[tie.joint], follower=joint, tie=tie)
         return tuple(free.values())
 
     def sample_poses(self, count: int) -> Array:
-        """Seeded poses all over the joints' ranges, after the one nearest to zero."""
+        """Return the pose nearest to zero, and then seeded poses all over the joints' ranges."""
         ranges = np.array([joint.range for joint in self.free_joints])
         lower, upper = np.where(np.isfinite(ranges), ranges, [-math.pi, math.pi]).T
         others = np.random.default_rng(0).uniform(lower, upper, (count - 1, len(ranges)))
         return np.vstack([np.clip(0, lower, upper), others])
 
     def leader(self, joint: Joint) -> Follows:
-        """A joint's value in terms of a free joint, through any chain of followers."""
-        result = Follows(joint.name)
-        while (step := self.joints[result.joint].follows) is not None:
-            result = Follows(
-                step.joint, result.ratio * step.ratio, result.ratio * step.offset + result.offset
+        """Return a joint's value in terms of a free joint, through any chain of followers."""
+        tie = Follows(joint.name)
+        while (step := self.joints[tie.joint].follows) is not None:
+            tie = Follows(
+                joint=step.joint,
+                ratio=tie.ratio * step.ratio,
+                offset=tie.ratio * step.offset + tie.offset,
             )
-        return result
+        return tie
+
+
+def _narrowed(leader: Joint, *, follower: Joint, tie: Follows) -> Joint:
+    """Return a leader with its range, speed and acceleration narrowed to what a follower allows.
+
+    It takes the follower's torque limit if it has none of its own. A follower's range that leaves
+    the leader no room is written wrongly, and does not count.
+    """
+    allowed_lower, allowed_upper = sorted((end - tie.offset) / tie.ratio for end in follower.range)
+    lower = max(leader.range[0], allowed_lower)
+    upper = min(leader.range[1], allowed_upper)
+    ratio = abs(tie.ratio)
+    has_torque_limit = leader.max_torque < math.inf
+    return replace(
+        leader,
+        range=(lower, upper) if lower < upper else leader.range,
+        max_torque=leader.max_torque if has_torque_limit else follower.max_torque * ratio,
+        max_velocity=min(leader.max_velocity, follower.max_velocity / ratio),
+        max_acceleration=min(leader.max_acceleration, follower.max_acceleration / ratio),
+    )

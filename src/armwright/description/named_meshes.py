@@ -7,13 +7,15 @@ from typing import NamedTuple
 
 from armwright.description.loose_xml import parse_loose_xml
 from armwright.description.model import MAX_SIZE, Description
-from armwright.description.package_paths import Finder
+from armwright.description.package_paths import PathFinder
 from armwright.description.reader import read_description
 from armwright.errors import InputError
 from armwright.files.reading import is_file, read_bytes
 
 
 class NamedMesh(NamedTuple):
+    """A mesh that a description names."""
+
     reference: str
     """As the description writes it, such as `package://kit/meshes/base.stl`."""
     collides: bool
@@ -23,7 +25,7 @@ class NamedMesh(NamedTuple):
 
 
 def named_meshes(path: Path, folder: Path) -> list[NamedMesh]:
-    """The meshes of an arm, even of an MJCF file that can't be loaded without them.
+    """Return an arm's meshes, even those of an MJCF file that can't be loaded without them.
 
     Args:
         path: An arm's file, of any kind.
@@ -37,33 +39,36 @@ def named_meshes(path: Path, folder: Path) -> list[NamedMesh]:
         description = read_description(path)
     except InputError as error:
         source = Path(error.file or path)
-        references = _of_mjcf(source)
+        references = _mjcf_references(source)
         if not references:
             raise
     else:
         source = description.files[-1]
-        references = _of_mjcf(source) or _of_links(description)
+        references = _mjcf_references(source) or _link_references(description)
     source = source.resolve()
     if not source.is_relative_to(folder):  # A bundled arm.
         return []
     home = folder.joinpath(*source.parent.relative_to(folder).parts[:1])
-    finder = Finder(source)
+    finder = PathFinder(source)
     return [
         NamedMesh(reference, collides, finder.free_place(reference, home))
         for reference, collides in references.items()
     ]
 
 
-def _of_links(description: Description) -> dict[str, bool]:
-    """Whether each mesh collides, by its reference."""
+def _link_references(description: Description) -> dict[str, bool]:
+    """Return whether each mesh of the links collides, by its reference."""
     visual = [shape for link in description.links for shape in link.visual]
     collision = [shape for link in description.links for shape in link.collision or ()]
     drawn = {shape.mesh.reference: False for shape in visual if shape.mesh}
     return drawn | {shape.mesh.reference: True for shape in collision if shape.mesh}
 
 
-def _of_mjcf(path: Path) -> dict[str, bool]:
-    """Nothing, for a file of another kind. Any mesh of MJCF may give a body its mass."""
+def _mjcf_references(path: Path) -> dict[str, bool]:
+    """Return the same for an MJCF file, and nothing for a file of another kind.
+
+    Every mesh counts as colliding, since any of them may give a body its mass.
+    """
     if path.suffix.casefold() not in (".xml", ".mjcf", ".urdf") or not is_file(path):
         return {}
     root, _ = parse_loose_xml(read_bytes(path, MAX_SIZE), str(path))

@@ -12,7 +12,7 @@ from armwright.description.caveats import Flaw
 from armwright.description.dh_table import as_arm_file
 from armwright.description.loose_xml import parse_loose_xml
 from armwright.description.model import MAX_SIZE, Description
-from armwright.description.package_paths import Finder
+from armwright.description.package_paths import PathFinder
 from armwright.description.urdf import read_urdf
 from armwright.errors import InputError, Place, match, quoted, suggest
 from armwright.files.reading import is_file, missing_file, read_bytes
@@ -21,25 +21,36 @@ from armwright.parsing.xml_file import Element
 from armwright.parsing.yaml_file import decode, parse_yaml
 
 _BUNDLED = Path(__file__).parent / "arms"
-_YAML, _CSV, _XML = (
-    (".yaml", ".yml", ".json"),
-    (".csv", ".tsv"),
-    (".urdf", ".xacro", ".xml", ".mjcf"),
-)
-_LONGEST_CHAIN = 20
+_YAML_SUFFIXES = (".yaml", ".yml", ".json")
+_CSV_SUFFIXES = (".csv", ".tsv")
+_XML_SUFFIXES = (".urdf", ".xacro", ".xml", ".mjcf")
+_SUFFIXES = _YAML_SUFFIXES + _CSV_SUFFIXES + _XML_SUFFIXES
+_MOST_AMENDING_FILES = 20
 
 
 def bundled_arms() -> list[str]:
-    """The names that `load_arm` and a study's `arm` take in place of a path."""
+    """Return the names of the arms that come with Armwright.
+
+    `load_arm` and a study's `arm` take any of them in place of a path.
+
+    Returns:
+        The names, in alphabetical order.
+
+    Example:
+        >>> from armwright.description import bundled_arms
+        >>> "two-link" in bundled_arms()
+        True
+    """
     return sorted(path.stem for path in _BUNDLED.glob("*.yaml"))
 
 
 def bundled_name(path: Path) -> str | None:
+    """Return the name of the bundled arm that has this file, or None if it is another file."""
     return path.stem if path.parent == _BUNDLED else None
 
 
 def locate(name: str, folder: Path, place: Place) -> Path:
-    """The file of a bundled arm, or of a path relative to a folder."""
+    """Return the file of a bundled arm, or of a path relative to a folder."""
     if bundled := match(name, bundled_arms()):
         return _BUNDLED / f"{bundled}.yaml"
     path = folder / name
@@ -53,24 +64,30 @@ def locate(name: str, folder: Path, place: Place) -> Path:
 
 
 def read_description(path: Path, arguments: Mapping[str, Entry] | None = None) -> Description:
-    return assemble(_draft(path, arguments or {}, ()))
+    """Read and check an arm's file of any kind. `arguments` are for a xacro file."""
+    return assemble(_read_draft(path, arguments or {}, amended_by=()))
 
 
-def _draft(path: Path, arguments: Mapping[str, Entry], amenders: tuple[Path, ...]) -> Description:
-    suffix, chain = path.suffix.casefold(), (*amenders, path)
-    if suffix not in _YAML + _CSV + _XML:
+def _read_draft(
+    path: Path, arguments: Mapping[str, Entry], amended_by: tuple[Path, ...]
+) -> Description:
+    """Read a file, and any that it amends. `amended_by` holds the files that led to it."""
+    suffix = path.suffix.casefold()
+    chain = (*amended_by, path)
+    if suffix not in _SUFFIXES:
         raise Place(str(path)).error(
             "is not a kind of arm file that Armwright reads",
-            f"Give a file that ends in {', '.join(_YAML + _CSV + _XML)}.",
+            f"Give a file that ends in {', '.join(_SUFFIXES)}.",
         )
     if arguments and suffix != ".xacro":
         raise next(iter(arguments.values())).error(
             f"{path.name} is not a xacro file, so it takes no arguments", "Remove them."
         )
-    if suffix in _XML:
-        return replace(_from_xml(path, arguments), files=chain)
+    if suffix in _XML_SUFFIXES:
+        return replace(_read_xml(path, arguments), files=chain)
     text = decode(read_bytes(path, MAX_SIZE), str(path))
-    document = as_arm_file(text, str(path)) if suffix in _CSV else parse_yaml(text, str(path))
+    parse = as_arm_file if suffix in _CSV_SUFFIXES else parse_yaml
+    document = parse(text, str(path))
     if document.child("move") or document.child("controller"):
         raise document.error(
             "this is a study, not an arm", "Give the file that it names under `arm`."
@@ -78,46 +95,50 @@ def _draft(path: Path, arguments: Mapping[str, Entry], amenders: tuple[Path, ...
 
     def load(entry: Entry, arguments: Mapping[str, Entry]) -> Description:
         source = locate(entry.text(), path.parent, entry.place)
-        if source.resolve() in map(Path.resolve, chain) or len(chain) >= _LONGEST_CHAIN:
+        if source.resolve() in map(Path.resolve, chain) or len(chain) >= _MOST_AMENDING_FILES:
             raise entry.error(
                 "these arm files amend each other without end", "End at a description."
             )
-        return _draft(source, arguments, chain)
+        return _read_draft(source, arguments, amended_by=chain)
 
     draft = read_arm_file(document, load)
     return replace(draft, files=draft.files or chain)
 
 
-def _from_xml(path: Path, arguments: Mapping[str, Entry]) -> Description:
+def _read_xml(path: Path, arguments: Mapping[str, Entry]) -> Description:
+    """Read xacro, URDF or MJCF. The root element tells the last two apart."""
     if path.suffix.casefold() == ".xacro":
-        return _from_xacro(path, arguments)
+        return _read_xacro(path, arguments)
     root, warnings = parse_loose_xml(read_bytes(path, MAX_SIZE), str(path))
     if root.tag == "mujoco":
+        # MuJoCo is slow to import, and most arms do not need it.
         from armwright.description.mjcf import read_mjcf
 
         draft = read_mjcf(path, root)
     else:
-        draft = _from_urdf(path, root)
+        draft = _read_robot_element(path, root)
     return replace(draft, warnings=(*warnings, *draft.warnings))
 
 
-def _from_xacro(path: Path, arguments: Mapping[str, Entry]) -> Description:
-    """Whatever is wrong with the URDF that the file yields may be due to an argument."""
+def _read_xacro(path: Path, arguments: Mapping[str, Entry]) -> Description:
+    """Expand and read a xacro file. Any fault in the URDF may be due to an argument."""
     from armwright.description.xacro_file import expand
 
     root, warnings, in_effect = expand(path, arguments)
     try:
-        draft = _from_urdf(path, root)
+        draft = _read_robot_element(path, root)
     except InputError as error:
         raise in_effect.with_advice(error) from None
-    flaws = [Flaw.from_error(in_effect.with_advice(f.error()), f.link) for f in draft.flaws]
+    flaws = [
+        Flaw.from_error(in_effect.with_advice(flaw.error()), flaw.link) for flaw in draft.flaws
+    ]
     return replace(draft, warnings=(*warnings, *draft.warnings), flaws=tuple(flaws))
 
 
-def _from_urdf(path: Path, root: Element) -> Description:
+def _read_robot_element(path: Path, root: Element) -> Description:
     if root.tag != "robot":
         raise root.error(
             f"this is a <{root.tag}> file, not an arm",
             "Give a URDF (<robot>) or an MJCF (<mujoco>).",
         )
-    return read_urdf(root, Finder(path))
+    return read_urdf(root, PathFinder(path))

@@ -5,13 +5,13 @@ from __future__ import annotations
 import numpy as np
 
 from armwright.description import transforms
-from armwright.description.joint_keys import angle
-from armwright.description.shapes import Shape, between
+from armwright.description.joint_keys import read_angle
+from armwright.description.shapes import Shape, shape_between
 from armwright.parsing import units
 from armwright.parsing.entry import Entry
 from armwright.type_aliases import Array
 
-_KEYS = {
+_SHAPE_KEYS = {
     "capsule": ("radius", "from", "to"),
     "cylinder": ("radius", "from", "to"),
     "sphere": ("radius", "xyz"),
@@ -19,34 +19,35 @@ _KEYS = {
 }
 
 
-def placement(xyz: Entry, rpy: Entry) -> Array:
+def read_placement(xyz: Entry, rpy: Entry) -> Array:
+    """Return the transform for a position and a roll, pitch and yaw. Either may be absent."""
     if rpy:
-        rpy.vector(units.ANGLE, 3)
-    return transforms.from_xyz_rpy(
-        _point(xyz), [angle(item) for item in rpy.items()] or np.zeros(3)
-    )
+        rpy.vector(units.ANGLE, 3)  # This refuses anything but three angles.
+    position = _read_point(xyz)
+    angles = [read_angle(item) for item in rpy.items()] if rpy else [0.0, 0.0, 0.0]
+    return transforms.from_xyz_rpy(position, angles)
 
 
 def read_shapes(entry: Entry) -> tuple[Shape, ...] | None:
-    """None if the key is absent. An empty list says that there is nothing to collide."""
-    return tuple(map(_shape, entry.items())) if entry else None
+    """Return the shapes, or None if the key is absent. An empty list means nothing collides."""
+    return tuple(map(_read_shape, entry.items())) if entry else None
 
 
-def _shape(entry: Entry) -> Shape:
-    entry.mapping()
-    kind = entry.child("type").required("capsule").choice(_KEYS, what="shape")
-    keys = entry.fields(("type", *_KEYS[kind]))
+def _read_shape(entry: Entry) -> Shape:
+    entry.mapping()  # This refuses anything but a mapping.
+    kind = entry.child("type").required("capsule").choice(_SHAPE_KEYS, what="shape")
+    keys = entry.fields(("type", *_SHAPE_KEYS[kind]))
     if kind == "box":
         keys["size"].required("[0.1, 0.1, 0.1]").vector(units.LENGTH, 3)
         halves = tuple(edge.size(units.LENGTH, zero=False) / 2 for edge in keys["size"].items())
-        return Shape(kind, halves, placement(keys["xyz"], keys["rpy"]))
+        return Shape(kind, halves, read_placement(keys["xyz"], keys["rpy"]))
     radius = keys["radius"].required("40 mm").size(units.LENGTH, zero=False)
     if kind == "sphere":
-        return Shape(kind, (radius,), transforms.translation(_point(keys["xyz"])))
+        return Shape(kind, (radius,), transforms.translation(_read_point(keys["xyz"])))
     if not keys["from"]:
         keys["to"].required("[0.3, 0, 0]")
-    return between(kind, _point(keys["from"]), _point(keys["to"]), radius)
+    return shape_between(kind, _read_point(keys["from"]), _read_point(keys["to"]), radius)
 
 
-def _point(entry: Entry) -> Array:
+def _read_point(entry: Entry) -> Array:
     return np.array(entry.vector(units.LENGTH, 3)) if entry else np.zeros(3)

@@ -7,7 +7,6 @@ import functools
 import io
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -25,25 +24,27 @@ class Mesh:
     """A surface that a description names. It is read when first needed."""
 
     reference: str
+    """Its name, as the description writes it."""
     path: Path | None = None
     scale: tuple[float, ...] = (1.0, 1.0, 1.0)
     given: tuple[Array, Array] | None = None
-    stands_in: bool = False
+    """Its vertices and faces, if they come from MuJoCo instead of from a file."""
+    is_stand_in: bool = False
     """Whether the file was found by its name alone, in a package other than the one named."""
 
     @property
     def is_missing(self) -> bool:
         return self.path is None and self.given is None
 
-    def __getstate__(self) -> dict[str, Any]:
-        """With its triangles, for a process that can't see the file."""
+    def __getstate__(self) -> dict[str, object]:
+        """Include the triangles in a pickle, for a process that can't see the file."""
         with contextlib.suppress(InputError):
             self.triangles  # noqa: B018
         return vars(self)
 
     @functools.cached_property
     def triangles(self) -> tuple[Array, Array]:
-        """Vertices in metres, and three of their indices for each face."""
+        """The vertices in metres, and three of their indices for each face."""
         if self.given is not None:
             return self.given
         if self.path is None:
@@ -51,14 +52,20 @@ class Mesh:
                 f"the mesh '{self.reference}' was not found", "Put it beside the arm."
             )
         vertices, faces = read_mesh(self.path)
-        return vertices * self.scale, faces[:, ::-1] if np.prod(self.scale) < 0 else faces
+        if np.prod(self.scale) < 0:  # A mirror image would have its faces inside out.
+            faces = faces[:, ::-1]
+        return vertices * self.scale, faces
 
 
 def read_mesh(path: Path) -> tuple[Array, Array]:
-    """STL, OBJ or DAE. As in RViz, a DAE's unit counts and its up axis does not."""
+    """Return the vertices and the faces of an STL, OBJ or DAE file.
+
+    As in RViz, a DAE's unit counts and its up axis does not.
+    """
     import trimesh
 
-    kind, place = path.suffix.casefold().lstrip("."), Place(str(path))
+    kind = path.suffix.casefold().lstrip(".")
+    place = Place(str(path))
     if kind not in _FORMATS:
         raise place.error(
             "is not a kind of mesh that Armwright reads", "Save it as STL, OBJ or DAE."
@@ -70,7 +77,8 @@ def read_mesh(path: Path) -> tuple[Array, Array]:
         scene = trimesh.load_scene(io.BytesIO(content), kind, skip_materials=True)
         metres = trimesh.units.unit_conversion(scene.units, "meters") if scene.units else 1.0
         mesh = scene.to_mesh()
-        vertices, faces = metres * np.array(mesh.vertices), np.array(mesh.faces)
+        vertices = metres * np.array(mesh.vertices)
+        faces = np.array(mesh.faces)
     except Exception as error:  # trimesh passes on whatever its parsers raise.
         raise place.error(
             f"is not a sound {kind.upper()} file ({error})", "Export it again."
@@ -99,9 +107,10 @@ class Shape:
         return self.mesh is not None and self.mesh.is_missing
 
 
-def between(kind: str, start: Array, end: Array, radius: float) -> Shape:
-    """A capsule or a cylinder on the line from one point to another."""
-    middle, length = transforms.translation((start + end) / 2), float(np.linalg.norm(end - start))
+def shape_between(kind: str, start: Array, end: Array, radius: float) -> Shape:
+    """Return a capsule or a cylinder from one point to another, or a sphere if they are one."""
+    middle = transforms.translation((start + end) / 2)
+    length = float(np.linalg.norm(end - start))
     if length == 0:
         return Shape("sphere", (radius,), middle)
     return Shape(kind, (radius, length / 2), middle @ transforms.z_onto((end - start) / length))

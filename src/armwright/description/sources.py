@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Iterator
 from pathlib import Path
 
 from armwright.description.model import MAX_SIZE, Description
-from armwright.description.package_paths import Finder
+from armwright.description.package_paths import PathFinder
 from armwright.errors import InputError, Place
 from armwright.files.input_record import InputFiles, record_file
 from armwright.files.reading import is_file, read_bytes
@@ -25,15 +24,15 @@ def record_sources(description: Description, inputs: InputFiles) -> None:
 
 
 def _mesh_files(description: Description) -> Iterator[Path]:
-    """The meshes that the links' shapes will read."""
+    """Yield the meshes that the links' shapes will read."""
     for link in description.links:
-        for shape in (*link.visual, *(link.collision or ())):
+        for shape in link.shapes:
             if shape.mesh is not None and shape.mesh.path is not None:
                 yield shape.mesh.path
 
 
 def _mjcf_files(path: Path) -> list[Path]:
-    """The includes, models, meshes and height fields that MuJoCo opens for an MJCF file."""
+    """Return the includes, models, meshes and height fields that MuJoCo opens for a file."""
     if path.suffix.casefold() not in (".xml", ".mjcf", ".urdf"):
         return []
     documents: dict[Path, Element] = {}
@@ -47,16 +46,18 @@ def _mjcf_files(path: Path) -> list[Path]:
     for document, root in documents.items():
         for element in root.descendants():
             if element.tag in ("mesh", "hfield") and "file" in element.attributes:
-                found += _assets(element.attributes["file"], folders, [path, document])
+                found += _asset_files(element.attributes["file"], folders, [path, document])
     return found
 
 
 def _read_documents(path: Path, main_folder: Path, documents: dict[Path, Element]) -> None:
+    """Add a file's root element to `documents`, and those of all the files that it includes."""
     if not is_file(path) or path.resolve() in map(Path.resolve, documents):
         return
-    documents[path] = Element("", {}, Place(str(path)))
-    with contextlib.suppress(InputError):  # A model may be binary.
+    try:
         documents[path] = parse_xml(read_bytes(path, MAX_SIZE), str(path))
+    except InputError:  # A model may be binary.
+        documents[path] = Element("", {}, Place(str(path)))
     for element in documents[path].descendants():
         name = element.attributes.get("file")
         if name and element.tag in ("include", "model"):
@@ -64,10 +65,10 @@ def _read_documents(path: Path, main_folder: Path, documents: dict[Path, Element
                 _read_documents(folder / name, main_folder, documents)
 
 
-def _assets(name: str, folders: list[str], documents: list[Path]) -> Iterator[Path]:
-    """Each file that the name can stand for, in the asset folders of these documents."""
+def _asset_files(name: str, folders: list[str], documents: list[Path]) -> Iterator[Path]:
+    """Yield each file that the name can stand for, in the asset folders of these documents."""
     for document in documents:
         for folder in folders:
             reference = name if "://" in name else Path(folder, name).as_posix()
-            if file := Finder(document).mesh(reference):
+            if file := PathFinder(document).mesh(reference):
                 yield file

@@ -51,30 +51,37 @@ _NOT_APPLIED = "the arm may behave otherwise in the program that reads it"
 
 
 def other_limits(robot: Element) -> Iterator[OtherLimit]:
+    """Yield the limits of <safety_controller>, <ros2_control> and extensions of <limit>."""
     for joint in robot.all("joint"):
         name = joint.text("name")
         for safety in joint.all("safety_controller"):
-            lower = safety.attributes.get("soft_lower_limit")
-            upper = safety.attributes.get("soft_upper_limit")
-            yield from _limit("<safety_controller>", name, "range", lower, upper, safety)
+            ends = _stated_ends(safety.attributes, "soft_lower_limit", "soft_upper_limit")
+            if ends:
+                yield OtherLimit("<safety_controller>", name, "range", *ends, safety.place)
         for limit in joint.all("limit"):
             for attribute in _ACCELERATIONS:
-                size = _value(limit.attributes.get(attribute)) or 0.0
+                size = _number(limit.attributes.get(attribute)) or 0.0
                 if size > 0:
-                    source = f"{attribute} of <limit>"
-                    yield OtherLimit(source, name, "max_acceleration", -size, size, limit.place)
+                    yield OtherLimit(
+                        source=f"{attribute} of <limit>",
+                        joint=name,
+                        key="max_acceleration",
+                        lower=-size,
+                        upper=size,
+                        place=limit.place,
+                    )
     for joint in _controlled_joints(robot):
         name = joint.attributes.get("name", "")
         for interface in joint.all("command_interface"):
             key = _INTERFACES.get(interface.attributes.get("name", ""))
             if key and _has_limits_enabled(joint) and _has_limits_enabled(interface):
-                values = interface.attributes | _parameters(interface)
-                lower = values.get("min")
-                upper = values.get("max")
-                yield from _limit("<ros2_control>", name, key, lower, upper, interface)
+                ends = _stated_ends(interface.attributes | _parameters(interface), "min", "max")
+                if ends:
+                    yield OtherLimit("<ros2_control>", name, key, *ends, interface.place)
 
 
 def omissions(robot: Element) -> Iterator[Omission]:
+    """Yield the physics that the file holds for other programs."""
     for joint in robot.all("joint"):
         yield from _joint_omissions(joint)
     for transmission in robot.all("transmission"):
@@ -96,8 +103,8 @@ def omissions(robot: Element) -> Iterator[Omission]:
             yield Omission(f"{what} of <mujoco>", _NOT_APPLIED, section.place)
 
 
-def _value(text: str | None) -> float | None:
-    """A number, or a truth value as 1 or 0. Anything else is the other program's to refuse."""
+def _number(text: str | None) -> float | None:
+    """Read a number, or a truth value as 1 or 0. The other program must refuse anything else."""
     word = (text or "").strip().casefold()
     if word in ("true", "false"):
         return float(word == "true")
@@ -107,16 +114,15 @@ def _value(text: str | None) -> float | None:
         return None
 
 
-def _limit(
-    source: str, joint: str, key: str, lower: str | None, upper: str | None, element: Element
-) -> Iterator[OtherLimit]:
-    """The limit between two ends as written, unless both are missing or 0."""
-    low = _value(lower)
-    high = _value(upper)
-    if low or high or (low is None) != (high is None):
-        low = -math.inf if low is None else low
-        high = math.inf if high is None else high
-        yield OtherLimit(source, joint, key, low, high, element.place)
+def _stated_ends(
+    values: dict[str, str], lower_key: str, upper_key: str
+) -> tuple[float, float] | None:
+    """Return the ends of a limit, or None if both are missing or both are 0."""
+    lower = _number(values.get(lower_key))
+    upper = _number(values.get(upper_key))
+    if (lower, upper) in ((None, None), (0, 0)):
+        return None
+    return -math.inf if lower is None else lower, math.inf if upper is None else upper
 
 
 def _controlled_joints(robot: Element) -> list[Element]:
@@ -128,17 +134,17 @@ def _parameters(element: Element) -> dict[str, str]:
 
 
 def _has_limits_enabled(element: Element) -> bool:
-    return all(_value(limits.attributes.get("enable")) != 0 for limits in element.all("limits"))
+    return all(_number(limits.attributes.get("enable")) != 0 for limits in element.all("limits"))
 
 
 def _joint_omissions(joint: Element) -> Iterator[Omission]:
-    """An attribute that a program adds to <dynamics> or <limit> is physics, whatever its name."""
+    """Yield the attributes added to <dynamics> or <limit>. Any with a number is physics."""
     for element in (*joint.all("dynamics"), *joint.all("limit")):
         unknown = [
             name
             for name, text in element.attributes.items()
             if name not in (*ATTRIBUTES[element.tag], *_ACCELERATIONS)
-            and _value(text) not in (None, 0, math.inf)
+            and _number(text) not in (None, 0, math.inf)
         ]
         if unknown:
             what = f"{', '.join(unknown)} of <{element.tag}>"
@@ -146,7 +152,10 @@ def _joint_omissions(joint: Element) -> Iterator[Omission]:
 
 
 def _transmission_omissions(transmission: Element) -> Iterator[Omission]:
-    """A reduction alone changes nothing, since a joint's limits are on the joint's side of it."""
+    """Yield a transmission's coupling of joints, and its rotor's inertia.
+
+    A reduction alone changes nothing, since a joint's limits are on the joint's side of it.
+    """
     joints = tuple(
         child.attributes.get("name", "")
         for child in transmission.children
@@ -156,25 +165,27 @@ def _transmission_omissions(transmission: Element) -> Iterator[Omission]:
         effect = "here each joint can use its whole torque and speed at once"
         yield Omission("the coupling by a <transmission>", effect, transmission.place, joints)
     for element in transmission.descendants():
-        if element.tag == "drake:rotor_inertia" and _value(element.attributes.get("value")):
+        if element.tag == "drake:rotor_inertia" and _number(element.attributes.get("value")):
             effect = "give `rotor_inertia` and `gear_ratio` in an arm file"
             yield Omission("<drake:rotor_inertia>", effect, element.place, joints)
 
 
 def _gazebo_physics(element: Element) -> Iterator[Element]:
+    """Yield the elements inside <gazebo> that change the physics."""
     for child in element.children:
         if child.tag == "plugin":  # A plugin's own settings may have any name.
             yield from child.all("mimicJoint")
         elif child.tag in _GAZEBO_STRUCTURE:
             yield child
         elif child.tag in _GAZEBO_NEUTRAL:
-            if _value(child.content) not in (None, _GAZEBO_NEUTRAL[child.tag]):
+            if _number(child.content) not in (None, _GAZEBO_NEUTRAL[child.tag]):
                 yield child
         elif child.tag not in _GAZEBO_SURROUNDINGS:
             yield from _gazebo_physics(child)
 
 
 def _mujoco_physics(section: Element) -> Iterator[str]:
+    """Yield the names of the settings inside <mujoco> that change the physics."""
     for child in section.children:
         if child.tag in _MUJOCO_PHYSICS:
             yield from (name for name in _MUJOCO_PHYSICS[child.tag] if name in child.attributes)

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from armwright.description import transforms
 from armwright.description.model import RANGE_SLACK, Follows, Joint
-from armwright.description.urdf_notes import Notes, direction
+from armwright.description.urdf_notes import Notes, read_direction
 from armwright.errors import InputError, match, quoted, suggest
 from armwright.parsing.xml_file import Element
 
@@ -17,7 +17,7 @@ _OPEN_RANGE = 1000.0  # The length given to a range that has only one end, in ra
 
 
 def read_joint(element: Element, notes: Notes) -> Joint | None:
-    """The joint, or None if it is fixed."""
+    """Return the joint, or None if it is fixed."""
     name = element.text("name")
     written = element.text("type")
     kind = match(written, _TYPES)
@@ -28,10 +28,10 @@ def read_joint(element: Element, notes: Notes) -> Joint | None:
     if kind == "fixed":
         return None
     joint_type = "prismatic" if kind == "prismatic" else "revolute"
-    joint = Joint(name, joint_type, _axis(element, notes), element.place)
+    joint = Joint(name, joint_type, _read_axis(element, notes), element.place)
     if dynamics := notes.first(element, "dynamics"):
-        damping = _resistance(dynamics, "damping", notes)
-        friction = _resistance(dynamics, "friction", notes)
+        damping = _read_resistance(dynamics, "damping", notes)
+        friction = _read_resistance(dynamics, "friction", notes)
         joint = replace(joint, damping=damping, friction=(friction, friction))
     if mimic := notes.first(element, "mimic"):
         ratio = mimic.number("multiplier", 1.0)
@@ -40,20 +40,24 @@ def read_joint(element: Element, notes: Notes) -> Joint | None:
     limit = notes.first(element, "limit") or Element("limit", {}, element.place)
     joint = replace(
         joint,
-        max_torque=limit_size(limit, "effort", notes),
-        max_velocity=limit_size(limit, "velocity", notes),
-        max_acceleration=limit_size(limit, "acceleration", notes),
-        expected=("max_torque", "max_velocity"),
+        max_torque=_read_limit(limit, "effort", notes),
+        max_velocity=_read_limit(limit, "velocity", notes),
+        max_acceleration=_read_limit(limit, "acceleration", notes),
+        expected_limits=("max_torque", "max_velocity"),
     )
     if kind != "continuous":
-        return replace(joint, range=_range(limit, notes), expected=("range", *joint.expected))
+        return replace(
+            joint,
+            range=_read_range(limit, notes),
+            expected_limits=("range", *joint.expected_limits),
+        )
     if "lower" in limit.attributes or "upper" in limit.attributes:
         notes.left_out.append("lower and upper of a continuous joint")
     return joint
 
 
-def limit_size(limit: Element, attribute: str, notes: Notes) -> float:
-    """A limit that holds both ways. It is infinite if it is not given."""
+def _read_limit(limit: Element, attribute: str, notes: Notes) -> float:
+    """Read a limit that holds both ways. It is infinite if it is not given."""
     size = limit.number(attribute, 0.0, unbounded=True)
     if size in _NOT_GIVEN:
         return math.inf
@@ -63,7 +67,7 @@ def limit_size(limit: Element, attribute: str, notes: Notes) -> float:
 
 
 def without_false_mimics(joints: dict[str, Joint], notes: Notes) -> dict[str, Joint]:
-    """The joints by name, with those set free that have no leader to follow."""
+    """Return the joints by name, with those set free that have no leader to follow."""
     joints = dict(joints)
     for name, joint in joints.items():
         if joint.follows is None:
@@ -81,6 +85,7 @@ def without_false_mimics(joints: dict[str, Joint], notes: Notes) -> dict[str, Jo
 
 
 def _follows_itself(joint: Joint, joints: dict[str, Joint]) -> bool:
+    """Return whether a joint's chain of leaders comes back to it."""
     leader = joint
     for _ in joints:
         if leader.follows is None or leader.follows.joint not in joints:
@@ -91,7 +96,7 @@ def _follows_itself(joint: Joint, joints: dict[str, Joint]) -> bool:
     return False
 
 
-def _axis(joint: Element, notes: Notes) -> tuple[float, ...]:
+def _read_axis(joint: Element, notes: Notes) -> tuple[float, ...]:
     axis = notes.first(joint, "axis")
     if axis is None:
         return transforms.X
@@ -99,21 +104,22 @@ def _axis(joint: Element, notes: Notes) -> tuple[float, ...]:
         notes.warn(axis, "it has no xyz, so URDF's default axis, x, is used")
         return transforms.X
     try:
-        return tuple(direction(axis, "xyz", 3).tolist())
+        return tuple(read_direction(axis, "xyz", 3).tolist())
     except InputError as error:
         notes.add_flaw(axis.error(f"{error.problem}, and x stands in for the axis", error.fix))
         return transforms.X
 
 
-def _resistance(dynamics: Element, attribute: str, notes: Notes) -> float:
+def _read_resistance(dynamics: Element, attribute: str, notes: Notes) -> float:
+    """Read a damping or a friction, which can't be negative."""
     value = dynamics.number(attribute, 0.0)
     if value < 0:
         notes.warn(dynamics, f"{attribute}={value:g} is negative, so 0 is used")
     return max(value, 0.0)
 
 
-def _range(limit: Element, notes: Notes) -> tuple[float, float]:
-    """A range that can't be used as written is never replaced by a wider one."""
+def _read_range(limit: Element, notes: Notes) -> tuple[float, float]:
+    """Read a range. One that can't be used as written is never replaced by a wider one."""
     lower = limit.number("lower", 0.0, unbounded=True)
     upper = limit.number("upper", 0.0, unbounded=True)
     is_not_given = lower >= upper and lower in _NOT_GIVEN and upper in _NOT_GIVEN

@@ -29,7 +29,7 @@ class Notes:
         self.flaws.append(Flaw.from_error(error, link))
 
     def first(self, owner: Element, tag: str) -> Element | None:
-        """The child of which there should be one at most. Like urdfdom, take the first."""
+        """Return a child that should not be repeated, or None. Like urdfdom, take the first."""
         found = owner.all(tag)
         for extra in found[1:]:
             self.warn(extra, f"<{owner.tag}> has more than one <{tag}>, and the first is used")
@@ -37,11 +37,12 @@ class Notes:
         return found[0] if found else None
 
     def required(self, owner: Element, tag: str) -> Element:
+        """Return the first child with this tag, and raise an `InputError` if there is none."""
         return self.first(owner, tag) or owner.required(tag)
 
 
-def origin(owner: Element, notes: Notes) -> Array:
-    """The transform that an element's <origin> gives."""
+def read_origin(owner: Element, notes: Notes) -> Array:
+    """Return the transform that an element's <origin> gives."""
     element = notes.first(owner, "origin")
     if element is None:
         return transforms.identity()
@@ -54,7 +55,7 @@ def origin(owner: Element, notes: Notes) -> Array:
         notes.warn(element, "it gives both rpy and quat_xyzw, and in URDF 1.0 rpy is used")
         return transforms.from_xyz_rpy(xyz, element.numbers("rpy", 3))
     try:
-        xyzw = direction(element, "quat_xyzw", 4)
+        xyzw = read_direction(element, "quat_xyzw", 4)
     except InputError as error:
         notes.add_flaw(error)
         return transforms.translation(xyz)
@@ -63,10 +64,11 @@ def origin(owner: Element, notes: Notes) -> Array:
     return transforms.from_xyz_wxyz(xyz, np.roll(xyzw, 1))
 
 
-def direction(element: Element, attribute: str, size: int) -> Array:
-    """An attribute's vector, scaled to a length of 1."""
+def read_direction(element: Element, attribute: str, size: int) -> Array:
+    """Return an attribute's vector, scaled to a length of 1."""
     vector = np.array(element.numbers(attribute, size))
-    if (length := math.hypot(*vector)) < 1e-12:
+    length = math.hypot(*vector)
+    if length < 1e-12:
         raise element.error(
             f"{attribute}={quoted(element.text(attribute))} has no direction",
             "Give a vector that is not zero.",

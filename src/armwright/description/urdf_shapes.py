@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from armwright.description.package_paths import Finder
+from armwright.description.package_paths import PathFinder
 from armwright.description.shapes import Mesh, Shape
-from armwright.description.urdf_notes import Notes, origin
+from armwright.description.urdf_notes import Notes, read_origin
 from armwright.errors import InputError, quoted, suggest
 from armwright.parsing.xml_file import Element
 
 _TYPES = ("box", "cylinder", "capsule", "sphere", "mesh")
+_LEAST_SIZE = 1e-9  # In m. A size of zero is raised to this.
 
 
 class ShapeReader:
-    def __init__(self, robot: Element, finder: Finder, notes: Notes) -> None:
+    """Reads the shapes of one robot's links, which share its named colours and its meshes."""
+
+    def __init__(self, robot: Element, finder: PathFinder, notes: Notes) -> None:
         self._finder = finder
         self._notes = notes
         self._meshes: dict[tuple[str, tuple[float, ...]], Mesh] = {}
@@ -23,18 +26,22 @@ class ShapeReader:
         }
 
     def visual(self, link: Element) -> tuple[Shape, ...]:
-        shapes = (self._readable(element) for element in link.all("visual"))
+        """Return a link's visual shapes, without any that can't be read."""
+        shapes = (self._shape_if_readable(element) for element in link.all("visual"))
         return tuple(shape for shape in shapes if shape)
 
     def collision(self, link: Element) -> tuple[Shape, ...]:
-        """An unreadable shape counts as a missing mesh, so that no check passes without it."""
+        """Return a link's collision shapes.
+
+        An unreadable shape counts as a missing mesh, so that no check passes without it.
+        """
         shapes = []
         for element in link.all("collision"):
             unknown = Mesh(f"(the unreadable shape on line {element.place.line})")
-            shapes.append(self._readable(element) or Shape("mesh", mesh=unknown))
+            shapes.append(self._shape_if_readable(element) or Shape("mesh", mesh=unknown))
         return tuple(shapes)
 
-    def _readable(self, element: Element) -> Shape | None:
+    def _shape_if_readable(self, element: Element) -> Shape | None:
         try:
             return self._shape(element)
         except InputError as error:
@@ -43,7 +50,7 @@ class ShapeReader:
             return None
 
     def _shape(self, element: Element) -> Shape:
-        X_LS = origin(element, self._notes)
+        X_LS = read_origin(element, self._notes)
         geometry = self._notes.required(element, "geometry")
         if not geometry.children:
             raise geometry.error("holds no shape", "Give it exactly one.")
@@ -53,7 +60,7 @@ class ShapeReader:
         solid = geometry.children[0]
         rgba = self._colour(element)
         if solid.tag == "mesh":
-            return Shape("mesh", (), X_LS, self._mesh(solid), rgba)
+            return Shape("mesh", X_LS=X_LS, mesh=self._mesh(solid), rgba=rgba)
         if solid.tag == "box":
             size = [edge / 2 for edge in solid.numbers("size", 3)]
         elif solid.tag == "sphere":
@@ -64,22 +71,20 @@ class ShapeReader:
             raise solid.error(f"unknown shape {quoted(solid.tag)}", suggest(solid.tag, _TYPES))
         if min(size) < 0:
             raise solid.error("has a negative size", "Give zero or more.")
-        return Shape(solid.tag, tuple(max(half, 1e-9) for half in size), X_LS, None, rgba)
+        return Shape(solid.tag, tuple(max(half, _LEAST_SIZE) for half in size), X_LS, rgba=rgba)
 
     def _mesh(self, element: Element) -> Mesh:
-        key = reference, scale = element.text("filename"), tuple(element.numbers("scale", 3, 1.0))
+        reference = element.text("filename")
+        scale = tuple(element.numbers("scale", 3, 1.0))
+        key = (reference, scale)
         if key not in self._meshes:
             path = self._finder.mesh(reference)
-            self._meshes[key] = Mesh(
-                reference,
-                path,
-                scale,
-                None,
-                path is not None and self._finder.is_foreign(reference),
-            )
+            is_stand_in = path is not None and self._finder.is_foreign(reference)
+            self._meshes[key] = Mesh(reference, path, scale, is_stand_in=is_stand_in)
         return self._meshes[key]
 
     def _colour(self, element: Element) -> tuple[float, ...] | None:
+        """Return the colour of a shape's material, which another <material> may define."""
         for material in element.all("material"):
             name = material.attributes.get("name")
             for colour in material.all("color") or self._colours.get(name, []):

@@ -9,89 +9,107 @@ from xml.etree.ElementTree import Element, SubElement
 import numpy as np
 
 from armwright.description import transforms
-from armwright.description.model import STANDARD_GRAVITY, Joint, Link
+from armwright.description.model import STANDARD_GRAVITY, Inertia, Joint, Link
 from armwright.description.shapes import Shape
-from armwright.description.tool import default_tool
 from armwright.description.xml_writer import Output, numbers
 from armwright.type_aliases import Array
 
 _GREY = (0.62, 0.68, 0.76, 1.0)
+_INERTIA_ENTRIES = {
+    "ixx": (0, 0),
+    "ixy": (0, 1),
+    "ixz": (0, 2),
+    "iyy": (1, 1),
+    "iyz": (1, 2),
+    "izz": (2, 2),
+}
 
 
 class UrdfOutput(Output):
+    """An arm as a URDF file."""
+
     def root(self) -> Element:
-        arm, self.robot = self.arm, Element("robot", name=self.arm.name)
-        for link in arm.links:
-            self._link(link)
+        self._robot = Element("robot", name=self.arm.name)
+        for link in self.arm.links:
+            self._add_link(link)
             parent = link.parent
             if parent is None and not _is_identity(link.before):
-                parent = self._bare_link("world")
+                parent = self._add_bare_link("world")
             if parent is not None:
                 self._attach(link, parent)
-        joints = arm.joints.values()
-        self.lose("armature, so the mass matrix lacks it", (j.name for j in joints if j.armature))
-        self.lose("joint springs", (j.name for j in joints if j.stiffness))
-        self.lose("acceleration limits", (j.name for j in joints if j.max_acceleration < math.inf))
-        uneven = (j.name for j in joints if j.friction[0] != j.friction[1])
-        self.lose("friction that differs by direction, so it has the mean", uneven)
-        self.lose("gravity compensation", (x.name for x in arm.links if x.gravity_compensation))
-        self.lose("gravity", [numbers(arm.gravity)] * (arm.gravity != STANDARD_GRAVITY))
-        self.lose("named poses", arm.poses)
-        self.lose("pairs to ignore in collisions", map(" with ".join, arm.ignore_collisions))
-        self.lose("which frame is the tool", [arm.tool] * (default_tool(arm) != arm.tool))
-        return self.robot
+        self._note_losses()
+        return self._robot
 
-    def _bare_link(self, name: str) -> str:
-        return SubElement(self.robot, "link", name=self.new_name(name)).attrib["name"]
+    def _note_losses(self) -> None:
+        arm = self.arm
+        self.note_joint_loss("armature, so the mass matrix lacks it", lambda joint: joint.armature)
+        self.note_joint_loss("joint springs", lambda joint: joint.stiffness)
+        self.note_common_joint_losses()
+        compensated = [link.name for link in arm.links if link.gravity_compensation]
+        self.note_loss("gravity compensation", compensated)
+        if arm.gravity != STANDARD_GRAVITY:
+            self.note_loss("gravity", [numbers(arm.gravity)])
+        self.note_loss("named poses", arm.poses)
+        self.note_loss("pairs to ignore in collisions", map(" with ".join, arm.ignore_collisions))
+        self.note_tool_loss()
 
-    def _link(self, link: Link) -> None:
-        element = SubElement(self.robot, "link", name=link.name)
+    def _add_bare_link(self, wanted_name: str) -> str:
+        """Add a link with no mass and no shape, and return the name that it got."""
+        name = self.new_name(wanted_name)
+        SubElement(self._robot, "link", name=name)
+        return name
+
+    def _add_link(self, link: Link) -> None:
+        element = SubElement(self._robot, "link", name=link.name)
         if link.inertia is not None and (link.joint or link.inertia.moments().any()):
-            inertial = SubElement(element, "inertial")
-            _origin(inertial, transforms.translation(link.inertia.com))
-            SubElement(inertial, "mass", value=numbers(link.inertia.mass))
-            tensor, pairs = link.inertia.tensor, zip(*np.triu_indices(3), strict=True)
-            SubElement(
-                inertial,
-                "inertia",
-                {f"i{'xyz'[a]}{'xyz'[b]}": numbers(tensor[a, b]) for a, b in pairs},
-            )
-        for shape in self.drawing(link):
-            self._shape(element, "visual", shape)
+            _add_inertial(element, link.inertia)
+        for shape in self.shapes_to_draw(link):
+            self._add_shape(element, "visual", shape)
         for shape in link.collision or ():
-            self._shape(element, "collision", shape)
+            self._add_shape(element, "collision", shape)
 
     def _attach(self, link: Link, parent: str) -> None:
-        """A URDF link's frame is on its joint. One that is not gets a link between the two."""
-        X_PL, child = link.before @ link.after, link.name
-        if link.joint and _is_identity(link.after):
-            return self._moving(self._joint(link.joint.name, parent, child, X_PL), link.joint)
-        if link.joint:
-            axle = self._bare_link(f"{child}_axle")
-            self._moving(self._joint(link.joint.name, parent, axle, link.before), link.joint)
-            parent, X_PL = axle, link.after
-        self._joint(self.new_name(f"{child}_fixed"), parent, child, X_PL)
-        return None
+        """Join a link to its parent.
 
-    def _joint(self, name: str, parent: str, child: str, X_PC: Array) -> Element:
-        element = SubElement(self.robot, "joint", name=name, type="fixed")
+        A URDF link's frame is on its joint. One that is not gets a link between the two.
+        """
+        X_PL = link.before @ link.after
+        if link.joint is None:
+            self._add_fixed_joint(parent, link.name, X_PL)
+        elif _is_identity(link.after):
+            self._add_moving_joint(link.joint, parent, link.name, X_PL)
+        else:
+            axle = self._add_bare_link(f"{link.name}_axle")
+            self._add_moving_joint(link.joint, parent, axle, link.before)
+            self._add_fixed_joint(axle, link.name, link.after)
+
+    def _add_joint(self, name: str, kind: str, parent: str, child: str, X_PC: Array) -> Element:
+        element = SubElement(self._robot, "joint", name=name, type=kind)
         SubElement(element, "parent", link=parent)
         SubElement(element, "child", link=child)
-        _origin(element, X_PC)
+        _add_origin(element, X_PC)
         return element
 
-    def _moving(self, element: Element, joint: Joint) -> None:
-        bounded = math.isfinite(joint.range[1] - joint.range[0])
-        element.set("type", joint.type if bounded or joint.type == "prismatic" else "continuous")
+    def _add_fixed_joint(self, parent: str, child: str, X_PC: Array) -> None:
+        self._add_joint(self.new_name(f"{child}_fixed"), "fixed", parent, child, X_PC)
+
+    def _add_moving_joint(self, joint: Joint, parent: str, child: str, X_PC: Array) -> None:
+        lower, upper = joint.range
+        is_continuous = joint.type != "prismatic" and not math.isfinite(upper - lower)
+        kind = "continuous" if is_continuous else joint.type
+        element = self._add_joint(joint.name, kind, parent, child, X_PC)
         SubElement(element, "axis", xyz=numbers(joint.axis))
+
         limits = {"effort": joint.max_torque, "velocity": joint.max_velocity}
-        if element.get("type") != "continuous":
-            limits |= {"lower": joint.range[0], "upper": joint.range[1]}
-        SubElement(
-            element, "limit", {k: numbers(v if math.isfinite(v) else 0) for k, v in limits.items()}
+        if not is_continuous:
+            limits |= {"lower": lower, "upper": upper}
+        texts = {key: numbers(size if math.isfinite(size) else 0) for key, size in limits.items()}
+        SubElement(element, "limit", texts)
+        is_complete = all(map(math.isfinite, limits.values()))
+        self.note_loss(
+            "a limit that is not given, so it has 0", [] if is_complete else [joint.name]
         )
-        absent = not all(map(math.isfinite, limits.values()))
-        self.lose("a limit that is not given, so it has 0", [joint.name] * absent)
+
         if joint.damping or any(joint.friction):
             friction = numbers(np.mean(joint.friction))
             SubElement(element, "dynamics", damping=numbers(joint.damping), friction=friction)
@@ -105,38 +123,51 @@ class UrdfOutput(Output):
                 offset=numbers(tie.offset),
             )
 
-    def _shape(self, link: Element, tag: str, shape: Shape) -> None:
+    def _add_shape(self, link: Element, tag: str, shape: Shape) -> None:
+        """Add a <visual> or a <collision>. A capsule becomes a cylinder and two spheres."""
         if shape.type == "capsule":
-            self._shape(link, tag, replace(shape, type="cylinder"))
+            radius, half_length = shape.size
+            self._add_shape(link, tag, replace(shape, type="cylinder"))
             for side in (1, -1):
-                X_LS = shape.X_LS @ transforms.translation((0, 0, side * shape.size[1]))
-                self._shape(
-                    link, tag, replace(shape, type="sphere", size=shape.size[:1], X_LS=X_LS)
-                )
+                X_LS = shape.X_LS @ transforms.translation((0, 0, side * half_length))
+                self._add_shape(link, tag, replace(shape, type="sphere", size=(radius,), X_LS=X_LS))
             return
-        kind = "box" if shape.type == "ellipsoid" else shape.type
-        self.lose("ellipsoids, so it has their boxes", [link.attrib["name"]] * (kind != shape.type))
+        is_ellipsoid = shape.type == "ellipsoid"
+        kind = "box" if is_ellipsoid else shape.type
+        boxed = [link.attrib["name"]] if is_ellipsoid else []
+        self.note_loss("ellipsoids, so it has their boxes", boxed)
+        element = SubElement(link, tag)
+        _add_origin(element, shape.X_LS)
+        SubElement(SubElement(element, "geometry"), kind, self._solid_attributes(kind, shape))
+        if tag == "visual":
+            rgba = numbers(shape.rgba or _GREY)
+            material = SubElement(element, "material", name=f"rgba {rgba}")
+            SubElement(material, "color", rgba=rgba)
+
+    def _solid_attributes(self, kind: str, shape: Shape) -> dict[str, str]:
+        """Return the attributes of a <mesh>, <box>, <sphere> or <cylinder>."""
         if mesh := shape.mesh:
             # RViz takes no relative path. A missing mesh keeps its name, which ROS may resolve.
             file = mesh.path if mesh.given is None else self.mesh_file(mesh)
             name = f"file://{file.resolve().as_posix()}" if file else mesh.reference
-            values = {"filename": name, "scale": numbers(mesh.scale)}
-        elif kind == "box":
-            values = {"size": numbers(2 * np.array(shape.size))}
-        else:
-            sizes = (
-                numbers(factor * half) for factor, half in zip((1, 2), shape.size, strict=False)
-            )
-            values = dict(zip(("radius", "length"), sizes, strict=False))
-        element = SubElement(link, tag)
-        _origin(element, shape.X_LS)
-        SubElement(SubElement(element, "geometry"), kind, values)
-        if tag == "visual":
-            rgba = numbers(shape.rgba or _GREY)
-            SubElement(SubElement(element, "material", name=f"rgba {rgba}"), "color", rgba=rgba)
+            return {"filename": name, "scale": numbers(mesh.scale)}
+        if kind == "box":
+            return {"size": numbers(2 * np.array(shape.size))}
+        if kind == "sphere":
+            return {"radius": numbers(shape.size)}
+        radius, half_length = shape.size
+        return {"radius": numbers(radius), "length": numbers(2 * half_length)}
 
 
-def _origin(parent: Element, X: Array) -> None:
+def _add_inertial(link: Element, inertia: Inertia) -> None:
+    inertial = SubElement(link, "inertial")
+    _add_origin(inertial, transforms.translation(inertia.com))
+    SubElement(inertial, "mass", value=numbers(inertia.mass))
+    entries = {name: numbers(inertia.tensor[index]) for name, index in _INERTIA_ENTRIES.items()}
+    SubElement(inertial, "inertia", entries)
+
+
+def _add_origin(parent: Element, X: Array) -> None:
     SubElement(parent, "origin", xyz=numbers(X[:3, 3]), rpy=numbers(transforms.rpy_of(X)))
 
 

@@ -16,6 +16,11 @@ class Arguments(dict[str, str]):
     """The values that the expander reads, and to which it adds the file's defaults.
 
     It remembers which ones the file asks for, so that a misspelt one is noticed.
+
+    Attributes:
+        given: The values that the user gave.
+        asked: The names that the file looked for, as an ordered set.
+        used: The values that the file read.
     """
 
     def __init__(self, given: Mapping[str, str]) -> None:
@@ -34,11 +39,11 @@ class Arguments(dict[str, str]):
         return super().__contains__(name)
 
     def advice(self, problem: str) -> str:
-        """Sentences on the arguments that may have caused a problem, or nothing.
+        """Return a sentence on the arguments that may have caused a problem, or an empty one.
 
         These are the ones whose value shows in the problem, or else all that were used.
         """
-        shown = [name for name, value in self.used.items() if _shows(str(value), problem)]
+        shown = [name for name, value in self.used.items() if _appears_in(str(value), problem)]
         names = shown or list(self.used)
         if not names:
             return ""
@@ -47,6 +52,7 @@ class Arguments(dict[str, str]):
         return f"It may depend on {values}; give another value as {how}."
 
     def with_advice(self, error: InputError) -> InputError:
+        """Return the error with the `advice` added to its fix."""
         fix = f"{error.fix} {self.advice(error.problem)}".strip()
         return InputError(error.problem, fix, file=error.file, line=error.line, key=error.key)
 
@@ -55,5 +61,6 @@ class Arguments(dict[str, str]):
         return f"the argument '{name}', {source} {quoted(str(self.used[name]))}"
 
 
-def _shows(value: str, text: str) -> bool:
+def _appears_in(value: str, text: str) -> bool:
+    """Return whether a text holds the value, with no letter or digit on either side."""
     return bool(value and re.search(rf"(?<![^\W_]){re.escape(value)}(?![^\W_])", text))
