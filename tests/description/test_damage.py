@@ -9,6 +9,7 @@ from support.trees import random_mjcf
 
 import armwright as aw
 import armwright.description
+from armwright.mechanics.arm import require_dynamics
 from armwright.mechanics.parts import description_of
 
 ARMS = Path(armwright.description.__file__).parent / "arms"
@@ -43,6 +44,6 @@ def test_damage(write, name):
             refused += 1
         else:
             with contextlib.suppress(aw.InputError):
-                armwright.mechanics.require_dynamics(arm)
+                require_dynamics(arm)
             assert description_of(arm).free_joints
     assert 50 < refused < 250

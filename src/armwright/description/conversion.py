@@ -7,12 +7,10 @@ from pathlib import Path
 from armwright.description.mjcf_writer import MjcfOutput
 from armwright.description.model import Description
 from armwright.description.urdf_writer import UrdfOutput
+from armwright.description.xml_writer import has_content, obj_bytes
 from armwright.files.encoders import xml_bytes
 from armwright.files.input_record import InputFiles
-from armwright.files.writing import check_output
-from armwright.files.writing import write_outputs
-from armwright.description.xml_writer import has_content
-from armwright.description.xml_writer import obj_bytes
+from armwright.files.writing import check_output, write_outputs
 
 
 def write_description(arm: Description, path: Path, inputs: InputFiles) -> list[str]:
