@@ -11,7 +11,7 @@ from armwright.app.arm.dh_table import DHTable
 from armwright.app.arm.table_file import TableFile
 from armwright.app.components.orientation import angles_text, is_gimbal_locked
 from armwright.app.workspace import Workspace
-from armwright.mechanics.parts import description_of
+from armwright.mechanics.arm import description_of
 
 RICH = """\
 version: 1

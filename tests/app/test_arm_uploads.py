@@ -12,7 +12,7 @@ from armwright.app.arm import uploads
 from armwright.app.arm.routes import open_files
 from armwright.app.components.drawing import Drawing
 from armwright.app.workspace import Workspace
-from armwright.mechanics.parts import description_of
+from armwright.mechanics.arm import description_of
 
 BOX = trimesh.creation.box([1, 0.1, 0.1]).export(file_type="stl")
 BALL = trimesh.creation.icosphere(0).export(file_type="stl")

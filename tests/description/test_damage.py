@@ -9,8 +9,7 @@ from support.trees import random_mjcf
 
 import armwright as aw
 import armwright.description
-from armwright.mechanics.arm import require_dynamics
-from armwright.mechanics.parts import description_of
+from armwright.mechanics.arm import description_of, require_dynamics
 
 ARMS = Path(armwright.description.__file__).parent / "arms"
 TABLE = (

@@ -6,7 +6,7 @@ from support.studies import edited
 from support.urdf import TWO_JOINTS, link, solid
 
 import armwright as aw
-from armwright.mechanics.parts import description_of
+from armwright.mechanics.arm import description_of
 from armwright.mechanics.summary import summary
 
 BOX = trimesh.creation.box((100, 200, 400))

@@ -8,7 +8,7 @@ from support.studies import edited, run
 
 import armwright as aw
 from armwright.identification import exciting_move
-from armwright.mechanics.parts import coulomb_levels
+from armwright.mechanics.passive import coulomb_levels
 
 LOOP = aw.Loop(delay=0.001, noise=1e-4, velocity_filter=0.3)
 

@@ -4,7 +4,7 @@ from support.references import close
 from support.studies import STUDY, edited
 
 import armwright as aw
-from armwright.motion.signals_file import read_path
+from armwright.motion.path_file import read_path
 
 MOVE, T = aw.Move([0, 0.5], [1.2, 1.8], 1), np.linspace(0, 1, 101)
 

@@ -8,7 +8,7 @@ from support.references import close
 import armwright as aw
 from armwright.compiler.kernel import WIDTHS, Kernel
 from armwright.compiler.program import Program
-from armwright.motion.signals_file import read_path
+from armwright.motion.path_file import read_path
 
 ENDLESS_ARM = """\
 version: 1

@@ -8,6 +8,7 @@ import pytest
 from support.studies import run
 
 import armwright as aw
+from armwright.mechanics.arm import model_of
 from armwright.mechanics.overlaps import first_overlaps
 from armwright.simulation.collision_screen import may_collide
 from armwright.simulation.results import collision_of
@@ -210,5 +211,4 @@ def test_an_arm_that_was_checked_for_collisions_holds_little_memory():
     """Kept kernels hold on to dozens of arms in a process that verifies again and again."""
     arm = aw.load_arm("seven-axis")
     assert first_overlaps(arm, np.array([[0, 1.2, 0, 2.85, 0, 1.0, 0]]))
-    model, _ = arm._collider.geoms()
-    assert model.narena <= 2**20
+    assert model_of(arm).collider.scene.model.narena <= 2**20

@@ -8,7 +8,8 @@ import numpy as np
 
 from armwright.controllers.interface import Measured
 from armwright.mechanics import Arm
-from armwright.mechanics.parts import coulomb_levels, payload_torque
+from armwright.mechanics.passive import coulomb_levels
+from armwright.mechanics.payloads import payload_torque
 from armwright.type_aliases import Array
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from armwright.compiler.arrays import is_traced, traced
 from armwright.controllers.interface import Context, Controller, Measured
-from armwright.mechanics.parts import set_last_payload
+from armwright.mechanics.payloads import set_last_payload
 from armwright.motion import Reference
 from armwright.type_aliases import Array
 from armwright.user_code.exceptions import definition

@@ -12,13 +12,13 @@ import numpy as np
 
 from armwright.description.model import Inertia, tensor_of
 from armwright.mechanics import Arm
-from armwright.mechanics.parts import (
+from armwright.mechanics.arm import description_of
+from armwright.mechanics.passive import coulomb_levels, passive_torque
+from armwright.mechanics.regressors import (
     body_moments,
-    coulomb_levels,
-    description_of,
     inertia_regressor,
     joint_regressor,
-    passive_torque,
+    payload_moments,
 )
 from armwright.type_aliases import Array
 
@@ -51,7 +51,7 @@ class Parameters:
         self.names = [f"{link.name} {name}" for link in self.links for name in BODY_NAMES]
         self.inertial = len(self.names)
         self.names += [f"{joint} {name}" for joint in arm.joint_names for name in JOINT_NAMES]
-        self.moments, carried = body_moments(arm)
+        self.moments, carried = body_moments(arm), payload_moments(arm)
         """The file's, by body; None where it gives no mass."""
         drives = np.column_stack([arm.armature, arm.damping, np.mean(coulomb_levels(arm), axis=0)])
         known = [np.zeros((4, 4)) if J is None else J for J in self.moments]

@@ -10,7 +10,7 @@ from armwright.errors import InputError, Place, match
 from armwright.files.input_record import is_same_file, records_inputs
 from armwright.lab.setup import VERSION, LabSetup, arm_file, differences, read_setup
 from armwright.lab.setup_comment import MAX_SETUP, find_setups, line_at, line_of_lookalike, yaml_of
-from armwright.mechanics.parts import description_of
+from armwright.mechanics.arm import description_of
 from armwright.parsing.entry import Entry
 from armwright.parsing.yaml_file import parse_yaml
 from armwright.settings.changes import given_changes

@@ -17,8 +17,7 @@ from armwright.lab.calls import MAX_FLOW, SIZES
 from armwright.lab.canvas import SHAPES, Canvas
 from armwright.lab.gun import DIRECTIONS, Gun
 from armwright.mechanics import Arm
-from armwright.mechanics.arm import require_dynamics
-from armwright.mechanics.parts import description_of
+from armwright.mechanics.arm import description_of, require_dynamics
 from armwright.parsing import units
 from armwright.parsing.entry import Entry, versioned_fields
 from armwright.parsing.yaml_file import decode, parse_yaml

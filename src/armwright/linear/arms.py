@@ -16,7 +16,7 @@ from armwright.linear.interpolation import Curve, input_curve, with_knots
 from armwright.linear.model import Model
 from armwright.linear.response import Response
 from armwright.mechanics import Arm
-from armwright.mechanics.parts import compiled_dynamics
+from armwright.mechanics.payloads import compiled_dynamics
 from armwright.type_aliases import Array
 
 

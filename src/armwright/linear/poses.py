@@ -6,8 +6,8 @@ import numpy as np
 
 from armwright.controllers.settings import is_built_in
 from armwright.motion import Move, Reference
-from armwright.motion.move import path_of
 from armwright.motion.peaks import piece_times
+from armwright.motion.plan import path_of
 from armwright.simulation.linearization.runs import Poses, Runs
 from armwright.simulation.setup import Setup
 from armwright.type_aliases import Array

@@ -15,7 +15,7 @@ from armwright.errors import InputError
 from armwright.linear.arms import linearize
 from armwright.linear.lqr import discrete_gains, weight_matrix
 from armwright.linear.time_response import augmented
-from armwright.mechanics.parts import idealised
+from armwright.mechanics.variants import idealised
 from armwright.motion import Reference
 from armwright.type_aliases import Array
 

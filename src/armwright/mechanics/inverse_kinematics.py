@@ -4,28 +4,50 @@ from __future__ import annotations
 
 import math
 import numbers
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from armwright.compiler.kernel import Kernel, native_lanes
 from armwright.compiler.program import Program
 from armwright.errors import InputError
+from armwright.mechanics.chain import Chain
 from armwright.mechanics.evaluation import joint_values
-from armwright.mechanics.ik_kernels import RESTARTS, Chain, descend, search
+from armwright.mechanics.ik_kernels import (
+    IS_BAD_INPUT,
+    IS_SOLVED,
+    JOINTS,
+    ORIENTATION_ERROR,
+    POSITION_ERROR,
+    RESTARTS,
+    descend,
+    search,
+)
 from armwright.mechanics.tree import Tree
 from armwright.type_aliases import Array
 
-_VECTOR_FROM, _THREADS_FROM = 32, 1000
+Tolerances = tuple[float, float]
+"""The tolerance of the position in m, and that of the orientation in rad."""
+_Method = Callable[[Program, Chain], None]
+
+_VECTOR_FROM = 32  # From this many targets on, the vector kernel is worth its compile.
+_THREADS_FROM = 1000  # From this many targets on, threads are worth starting.
 
 
 class Solution:
-    """The answer for one target or, with a first axis on everything, for a batch.
+    """The answer of `Arm.inverse_kinematics`.
 
-    `solved` means within both tolerances and inside the joints' ranges. Otherwise `q` is the
-    closest that was found, and the errors say how far off it is. For a target that is only a
-    position, `orientation_error` is NaN.
+    For a batch of targets, every attribute has a first axis with an item for each target.
+
+    Args:
+        rows: The solver's own output. Only the solver makes a `Solution`.
+
+    Example:
+        >>> import armwright as aw
+        >>> solution = aw.load_arm("two-link").inverse_kinematics([5.0, 0.0, 0.0])
+        >>> solution.solved, round(float(solution.position_error), 2)  # It is out of reach.
+        (False, 4.3)
     """
 
     __slots__ = ("_rows",)
@@ -35,19 +57,23 @@ class Solution:
 
     @property
     def q(self) -> Array:
-        return self._rows[..., :-4]
+        """The joint positions in rad, of shape (n,). If unsolved, they are the closest found."""
+        return self._rows[..., JOINTS]
 
     @property
-    def position_error(self) -> Any:
-        return self._rows.T[-4]
+    def position_error(self) -> float | Array:
+        """The distance from the frame to the target, in m."""
+        return self._rows.T[POSITION_ERROR]
 
     @property
-    def orientation_error(self) -> Any:
-        return self._rows.T[-3]
+    def orientation_error(self) -> float | Array:
+        """The angle from the frame to the target in rad, or NaN if the target is a position."""
+        return self._rows.T[ORIENTATION_ERROR]
 
     @property
-    def solved(self) -> Any:
-        solved = self._rows.T[-2] != 0
+    def solved(self) -> bool | Array:
+        """Whether `q` is within both tolerances of the target, and inside the joints' ranges."""
+        solved = self._rows.T[IS_SOLVED] != 0
         return solved if solved.ndim else bool(solved)
 
     def __repr__(self) -> str:
@@ -55,16 +81,16 @@ class Solution:
         return f"Solution({', '.join(f'{name}={getattr(self, name)}' for name in names)})"
 
 
-def floats(values: Any) -> Array:
-    """What is not an array of numbers becomes one of no shape, for the caller's check to refuse."""
+def floats(values: object) -> Array:
+    """Return an array of floats. Anything else becomes one NaN, for the caller to refuse."""
     try:
         return np.asarray(values, dtype=np.float64)
     except (TypeError, ValueError):
         return np.array(math.nan)
 
 
-def targets(pose: Any) -> tuple[Array, bool, bool]:
-    """The array, whether it has rotations, and whether it is a batch."""
+def read_targets(pose: ArrayLike) -> tuple[Array, bool, bool]:
+    """Return the targets as an array, whether they have rotations, and whether they are a batch."""
     array = floats(pose)
     shape = array.shape
     if shape[-2:] == (4, 4) and len(shape) <= 3:
@@ -78,60 +104,77 @@ def targets(pose: Any) -> tuple[Array, bool, bool]:
 
 
 class Solver:
-    """For one frame, and for poses or for positions."""
+    """The inverse kinematics of one frame, either for its poses or for its positions."""
 
     def __init__(self, tree: Tree, frame: str | None, with_rotation: bool) -> None:
         self.chain = Chain(tree, tree.frame(frame), with_rotation)
-        if not self.chain.moving:
+        if not self.chain.coordinates:
             raise InputError(
                 f"no joint moves the frame {frame or tree.description.tool!r}", "Name another."
             )
-        self._joints = [joint.name for joint in tree.description.free_joints]
-        ranges = [joint.range for joint in tree.description.free_joints]
-        self._middle = np.array([(a + b) / 2 if math.isfinite(b - a) else 0.0 for a, b in ranges])
-        self._kernels: dict[tuple[Any, int], Kernel] = {}
-        self._heads: dict[tuple[float, float], Array] = {}
+        joints = tree.description.free_joints
+        self._joint_names = [joint.name for joint in joints]
+        self._default_guess = np.array([_middle(*joint.range) for joint in joints])
+        self._kernels: dict[tuple[_Method, int], Kernel] = {}
+        self._packed_defaults: dict[Tolerances, Array] = {}
+        """The inputs of the last search without a guess, in which only the target must change."""
 
-    def one(self, target: Array, guess: Any, tolerances: tuple[float, float]) -> Solution:
-        kernel = self._kernels.get((search, 1)) or self._kernel(search, 1)
-        if guess is not None:
-            guess = joint_values("guess", guess, self._joints, batch=False)
-            head = kernel.pack((target, guess, _options(tolerances, True)))
-        elif (head := self._heads.get(tolerances)) is None:  # type: ignore[assignment]
-            head = kernel.pack((target, self._middle, _options(tolerances, False)))
-            self._heads = {tolerances: head}
-        row = kernel.run_changed(head, target)
-        if not row[-2] or row[-1]:
-            _refuse_bad(row[None], False)
-            row = self.beside(target, row[:-4], tolerances)
+    def solve(self, target: Array, guess: ArrayLike | None, tolerances: Tolerances) -> Solution:
+        """Search for one target. If that fails, descend to the closest pose."""
+        kernel = self._kernels.get((search, 1)) or self._kernel(search, lanes=1)
+        packed: Array | None
+        if guess is None:
+            packed = self._packed_defaults.get(tolerances)
+            if packed is None:
+                options = _options(tolerances, prefer_nearest=False)
+                packed = kernel.pack((target, self._default_guess, options))
+                self._packed_defaults = {tolerances: packed}
+        else:
+            guess = joint_values("guess", guess, self._joint_names, batch=False)
+            packed = kernel.pack((target, guess, _options(tolerances, prefer_nearest=True)))
+        row = kernel.run_changed(packed, target)
+        if not row[IS_SOLVED] or row[IS_BAD_INPUT]:
+            _refuse_bad_input(row[None], is_batch=False)
+            return self.refine(target, row[JOINTS], tolerances)
         return Solution(row)
 
-    def many(self, target: Array, guess: Any, tolerances: tuple[float, float]) -> Solution:
-        count, options = len(target), _options(tolerances, guess is not None)
-        guess = self._middle if guess is None else joint_values("guess", guess, self._joints)
-        if guess.shape[:-1] not in ((), (count,)):
+    def solve_batch(
+        self, targets: Array, guess: ArrayLike | None, tolerances: Tolerances
+    ) -> Solution:
+        """Do the same as `solve` for each of the targets."""
+        count = len(targets)
+        options = _options(tolerances, prefer_nearest=guess is not None)
+        if guess is None:
+            guesses = self._default_guess
+        else:
+            guesses = joint_values("guess", guess, self._joint_names)
+        if guesses.shape[:-1] not in ((), (count,)):
             raise InputError(
-                f"there are {len(guess)} guesses for {count} targets", "Give one, or one each."
+                f"there are {len(guesses)} guesses for {count} targets", "Give one, or one each."
             )
-        rows = self._batch(search, (target, guess, options), count)
-        _refuse_bad(rows, True)
-        missed = rows[:, -2] == 0
+        rows = self._run_batch(search, (targets, guesses, options), count)
+        _refuse_bad_input(rows, is_batch=True)
+        missed = rows[:, IS_SOLVED] == 0
         if missed.any():
-            rows[missed] = self._batch(
-                descend, (target[missed], rows[missed, :-4], options), missed.sum()
-            )
+            inputs = (targets[missed], rows[missed, JOINTS], options)
+            rows[missed] = self._run_batch(descend, inputs, int(missed.sum()))
         return Solution(rows)
 
-    def beside(self, target: Array, q: Array, tolerances: tuple[float, float]) -> Array:
-        """The answer next to q, a million times closer than the tolerances ask; or the
-        closest pose."""
-        return self._kernel(descend, 1).run((target, q, _options(tolerances, False)))[0]
+    def refine(self, target: Array, q: Array, tolerances: Tolerances) -> Solution:
+        """Descend to the answer next to q, or else to the closest pose.
 
-    def _batch(self, method: Callable[[Program, Chain], None], inputs: Any, count: int) -> Array:
-        kernel = self._kernel(method, native_lanes() if count >= _VECTOR_FROM else 1)
-        return kernel.run_batch(inputs, int(count), None if count >= _THREADS_FROM else 0)[0]
+        The answer is a million times closer than the tolerances ask.
+        """
+        options = _options(tolerances, prefer_nearest=False)
+        (row,) = self._kernel(descend, lanes=1).run((target, q, options))
+        return Solution(row)
 
-    def _kernel(self, method: Callable[[Program, Chain], None], lanes: int) -> Kernel:
+    def _run_batch(self, method: _Method, inputs: Sequence[Array], count: int) -> Array:
+        kernel = self._kernel(method, lanes=native_lanes() if count >= _VECTOR_FROM else 1)
+        (rows,) = kernel.run_batch(inputs, count, jobs=None if count >= _THREADS_FROM else 0)
+        return rows
+
+    def _kernel(self, method: _Method, lanes: int) -> Kernel:
         if (method, lanes) not in self._kernels:
             with Program() as program:
                 method(program, self.chain)
@@ -139,15 +182,21 @@ class Solver:
         return self._kernels[method, lanes]
 
 
-def _options(tolerances: tuple[float, float], prefer_nearest: bool) -> Array:
+def _middle(lower: float, upper: float) -> float:
+    return (lower + upper) / 2 if math.isfinite(upper - lower) else 0.0
+
+
+def _options(tolerances: Tolerances, *, prefer_nearest: bool) -> Array:
+    """Return the kernels' last input."""
     if not all(isinstance(value, numbers.Real) and 0 < value < math.inf for value in tolerances):
         raise InputError(f"the tolerances are {tolerances}", "Give numbers of more than zero.")
     return np.array([*tolerances, RESTARTS, prefer_nearest], dtype=np.float64)
 
 
-def _refuse_bad(rows: Array, is_batch: bool) -> None:
-    if rows[:, -1].any():
-        which = f"target {np.argmax(rows[:, -1])}" if is_batch else "the target"
+def _refuse_bad_input(rows: Array, *, is_batch: bool) -> None:
+    is_bad = rows[:, IS_BAD_INPUT]
+    if is_bad.any():
+        which = f"target {np.argmax(is_bad)}" if is_batch else "the target"
         raise InputError(
             f"{which} is not a pose or a position, or its guess is not finite",
             "Give finite numbers; a pose needs a rotation in its top left and 0 0 0 1 below.",

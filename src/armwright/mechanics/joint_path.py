@@ -3,21 +3,39 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from armwright.errors import InputError
 from armwright.mechanics.inverse_kinematics import Solution, Solver, floats
 from armwright.type_aliases import Array
 
 _TOLERANCES = (1e-6, 1e-6)
-_SINGULAR = 1e-3  # The least singular value of the Jacobian, with lengths in the chain's size.
+_SINGULAR = 1e-3  # The least singular value of the Jacobian, with lengths in the chain's own.
 _JUMP = 0.7  # No joint may move this far from one sample to the next.
+_RANK_SAMPLES = 8
 
 
 class JointPath(NamedTuple):
-    """Joint positions, velocities and accelerations, with a row for each time."""
+    """The joints' motion along a path, as `Arm.inverse_kinematics_path` finds it.
+
+    Attributes:
+        t: The times in s, of shape (rows,).
+        q: The joint positions in rad, of shape (rows, n).
+        qd: The joint velocities in rad/s, of the same shape.
+        qdd: The joint accelerations in rad/s², of the same shape.
+
+    Example:
+        >>> import numpy as np
+        >>> import armwright as aw
+        >>> arm = aw.load_arm("two-link")
+        >>> t = np.linspace(0, 1, 11)
+        >>> arc = arm.pose([0.3, 0.8] + np.outer(t, [0.5, 0.2]))
+        >>> arm.inverse_kinematics_path(t, arc, guess=[0.3, 0.8]).qd[5].round(3)
+        array([0.5, 0.2])
+    """
 
     t: Array
     q: Array
@@ -26,136 +44,200 @@ class JointPath(NamedTuple):
 
 
 class PathError(InputError):
-    """The arm can't follow a path past `time`. `kind` is "workspace", "range" or "singularity"."""
+    """The arm can't follow a path past some time.
+
+    Args:
+        problem: What stops the arm, and when.
+        fix: What to change.
+        kind: "workspace" if the path goes out of reach, "range" if a joint meets a limit, or
+            "singularity" if the joints would have to jump.
+        time: The time of the first sample that can't be followed, in s.
+
+    Example:
+        >>> import armwright as aw
+        >>> from armwright.mechanics import PathError
+        >>> arm = aw.load_arm("two-link")
+        >>> try:
+        ...     arm.inverse_kinematics_path([2.0, 3.0], [[5.0, 0.0, 0.0], [6.0, 0.0, 0.0]])
+        ... except PathError as error:
+        ...     print(error.kind, error.time)
+        workspace 2.0
+    """
 
     def __init__(self, problem: str, fix: str, kind: str = "", time: float = 0.0) -> None:
         super().__init__(problem, fix)
-        self.kind, self.time = kind, time
+        self.kind = kind
+        self.time = time
 
 
-def follow(
-    solver: Solver,
-    jacobian: Callable[[Array], Array],
-    t: Array,
-    targets: Array,
-    guess: Any,
-    velocities: Any,
-    accelerations: Any,
-) -> JointPath:
-    from scipy.interpolate import make_interp_spline
+class PathWording(NamedTuple):
+    """How a `PathError` names a place along the path, and the guess that chose its branch."""
 
-    chain = solver.chain
-    if (
-        t.shape != (len(targets),)
-        or len(t) < 2
-        or not (np.isfinite(t).all() and (np.diff(t) > 0).all())
-    ):
-        raise InputError(
-            f"t does not give rising times for the {len(targets)} targets",
-            "Give two or more targets, and for each a time later than the one before.",
-        )
-    q, stop = _one_branch(solver, t, targets, guess)
-    J = jacobian(q)
-    rank = _rank(solver, jacobian, q[0])
-    if (first := _first_singular(chain.scaled(J), rank)) is not None and (
-        stop is None or stop.kind == "singularity" or first < len(q) - 2
-    ):
-        stop = _singular(t[first])
-    if stop is not None:
-        raise stop
-    spline = make_interp_spline(t, q - q[0], k=min(5, len(t) - 1))
-    qd, qdd = spline(t, 1), spline(t, 2)
-    # Where the path's own derivatives are given, they correct those of the spline.
-    J, inverse = J[:, : chain.rows], np.linalg.pinv(J[:, : chain.rows], rtol=1e-9)
-    if velocities is not None:
-        qd += _times(inverse, _derivative("velocities", velocities, J) - _times(J, qd))
-        if abs(_times(J, qd) - velocities).max() > 1e-6 * (1 + np.abs(velocities).max()):
-            raise InputError(
-                "the arm can't move its frame at these velocities", "Give the path's own."
-            )
-    if accelerations is not None:
-        h = 1e-5 / max(1.0, np.abs(qd).max())
-        Jd = (jacobian(q + h * qd) - jacobian(q - h * qd))[:, : chain.rows] / (2 * h)
-        made = _times(J, qdd) + _times(Jd, qd)
-        qdd += _times(inverse, _derivative("accelerations", accelerations, J) - made)
-    return JointPath(t, q, qd, qdd)
+    when: Callable[[float], str] = "at {:.6g} s".format
+    guess: str = "a guess"
 
 
-def _one_branch(
-    solver: Solver, t: Array, targets: Array, guess: Any
-) -> tuple[Array, PathError | None]:
-    """The joint values as far as they can be followed, and what stops them there."""
-    chain, start = solver.chain, solver.one(targets[0], guess, _TOLERANCES)
-    if not start.solved:
-        raise _outside(start, t[0])
-    path = [solver.beside(targets[0], start.q, _TOLERANCES)[:-4]]
-    for time, target in zip(t[1:], targets[1:], strict=True):
-        near = Solution(solver.beside(target, path[-1], _TOLERANCES))
-        moved = (near.q - path[-1])[chain.moving]
-        if near.solved and np.abs(moved / chain.unit).max() < _JUMP:
-            path.append(near.q)
-            continue
+IN_SECONDS = PathWording()
+
+
+class PathFollower:
+    """Follows one frame's targets from each to the next, without changing branch."""
+
+    def __init__(
+        self, solver: Solver, jacobian: Callable[[Array], Array], wording: PathWording
+    ) -> None:
+        self._solver = solver
+        self._chain = solver.chain
+        self._jacobian = jacobian
+        self._wording = wording
+
+    def follow(
+        self,
+        t: Array,
+        targets: Array,
+        *,
+        guess: ArrayLike | None,
+        velocities: ArrayLike | None,
+        accelerations: ArrayLike | None,
+    ) -> JointPath:
+        """Return the joints' motion. The arguments are those of `Arm.inverse_kinematics_path`."""
+        from scipy.interpolate import make_interp_spline
+
+        _check_times(t, len(targets))
+        q, error = self._follow_branch(t, targets, guess)
+        jacobians = self._jacobian(q)
+        singular_row = _first_singular(self._chain.scaled(jacobians), self._usual_rank(q[0]))
+        if singular_row is not None:
+            # An arm is singular just before it runs out of reach, and the reach is then to blame.
+            is_just_before = singular_row >= len(q) - 2
+            if error is None or error.kind == "singularity" or not is_just_before:
+                error = self._singularity_error(t[singular_row])
+        if error is not None:
+            raise error
+        spline = make_interp_spline(t, q - q[0], k=min(5, len(t) - 1))
+        path = JointPath(t, q, qd=spline(t, 1), qdd=spline(t, 2))
+        return self._corrected(path, jacobians[:, : self._chain.rows], velocities, accelerations)
+
+    def _corrected(
+        self,
+        path: JointPath,
+        jacobians: Array,
+        velocities: ArrayLike | None,
+        accelerations: ArrayLike | None,
+    ) -> JointPath:
+        """Correct the spline's derivatives by the frame's own, where those are given."""
+        t, q, qd, qdd = path
+        inverses = np.linalg.pinv(jacobians, rtol=1e-9)
+        if velocities is not None:
+            wanted = _twists("velocities", velocities, jacobians)
+            qd += _multiply_rows(inverses, wanted - _multiply_rows(jacobians, qd))
+            if abs(_multiply_rows(jacobians, qd) - wanted).max() > 1e-6 * (1 + abs(wanted).max()):
+                raise InputError(
+                    "the arm can't move its frame at these velocities", "Give the path's own."
+                )
+        if accelerations is not None:
+            dt = 1e-5 / max(1.0, np.abs(qd).max())
+            changes = self._jacobian(q + dt * qd) - self._jacobian(q - dt * qd)
+            jacobian_rates = changes[:, : self._chain.rows] / (2 * dt)
+            reached = _multiply_rows(jacobians, qdd) + _multiply_rows(jacobian_rates, qd)
+            wanted = _twists("accelerations", accelerations, jacobians)
+            qdd += _multiply_rows(inverses, wanted - reached)
+        return JointPath(t, q, qd, qdd)
+
+    def _follow_branch(
+        self, t: Array, targets: Array, guess: ArrayLike | None
+    ) -> tuple[Array, PathError | None]:
+        """Return the joint values as far as they can be followed, and what stops them there."""
+        chain = self._chain
+        start = self._solver.solve(targets[0], guess, _TOLERANCES)
+        if not start.solved:
+            raise self._workspace_error(start, t[0])
+        rows = [self._solver.refine(targets[0], start.q, _TOLERANCES).q]
+        for time, target in zip(t[1:], targets[1:], strict=True):
+            near = self._solver.refine(target, rows[-1], _TOLERANCES)
+            moved = (near.q - rows[-1])[chain.coordinates]
+            if not (near.solved and np.abs(moved / chain.units).max() < _JUMP):
+                return np.array(rows), self._diagnose(time, target, near, moved)
+            rows.append(near.q)
+        return np.array(rows), None
+
+    def _diagnose(self, time: float, target: Array, near: Solution, moved: Array) -> PathError:
+        """Say why a target can't be reached from the one before. `near` is as far as it got."""
+        chain = self._chain
         if not np.isfinite(target).all():
             raise InputError(f"the target at {time:.6g} s is not finite", "Give finite numbers.")
-        anywhere, q = solver.one(target, None, _TOLERANCES), near.q[chain.moving]
-        stuck = (
-            (q <= chain.lower)
-            | (q >= chain.upper)
-            | (chain.periodic & (abs(moved) > 2 * np.pi - _JUMP))
+        on_any_branch = self._solver.solve(target, None, _TOLERANCES)
+        q = near.q[chain.coordinates]
+        has_wrapped = chain.is_periodic & (abs(moved) > 2 * np.pi - _JUMP)
+        is_at_limit = (q <= chain.lower) | (q >= chain.upper) | has_wrapped
+        if is_at_limit.any():
+            joint = chain.tree.description.free_joints[chain.coordinates[np.argmax(is_at_limit)]]
+            problem = f"{self._wording.when(time)} the path takes '{joint.name}' out of its range"
+            if on_any_branch.solved:
+                fix = f"Give {self._wording.guess} on another branch, or move the path."
+            else:
+                fix = "Move the path."
+            return PathError(problem, fix, kind="range", time=float(time))
+        if on_any_branch.solved:
+            return self._singularity_error(time)
+        return self._workspace_error(on_any_branch, time)
+
+    def _workspace_error(self, closest: Solution, time: float) -> PathError:
+        miss = f"{closest.position_error:.3g} m"
+        if not np.isnan(closest.orientation_error):
+            miss += f" and {closest.orientation_error:.3g} rad"
+        return PathError(
+            f"{self._wording.when(time)} the path is outside the workspace, by {miss}",
+            "Move the path within reach.",
+            kind="workspace",
+            time=float(time),
         )
-        if stuck.any():
-            name = chain.tree.description.free_joints[chain.moving[np.argmax(stuck)]].name
-            other = (
-                "Give a guess on another branch, or move the path."
-                if anywhere.solved
-                else "Move the path."
-            )
-            problem = f"at {time:.6g} s the path takes '{name}' out of its range"
-            return np.array(path), PathError(problem, other, "range", float(time))
-        return np.array(path), _singular(time) if anywhere.solved else _outside(anywhere, time)
-    return np.array(path), None
+
+    def _singularity_error(self, time: float) -> PathError:
+        return PathError(
+            f"{self._wording.when(time)} the joints would have to jump: the path meets a "
+            "singularity, or its samples are too far apart",
+            f"Add samples, move the path, or give {self._wording.guess} on another branch.",
+            kind="singularity",
+            time=float(time),
+        )
+
+    def _usual_rank(self, q: Array) -> int:
+        """Return the Jacobian's rank away from singularities, which is 2 for a planar arm."""
+        chain = self._chain
+        samples = np.tile(q, (_RANK_SAMPLES, 1))
+        samples[:, chain.coordinates] = [chain.seed(i + 1) for i in range(_RANK_SAMPLES)]
+        return int(np.linalg.matrix_rank(chain.scaled(self._jacobian(samples)), tol=1e-9).max())
 
 
-def _outside(closest: Solution, time: float) -> PathError:
-    angle = closest.orientation_error
-    off = f"{closest.position_error:.3g} m" + (f" and {angle:.3g} rad" if angle == angle else "")
-    problem = f"at {time:.6g} s the path is outside the workspace, by {off}"
-    return PathError(problem, "Move the path within reach.", "workspace", float(time))
+def _check_times(t: Array, count: int) -> None:
+    if t.shape != (count,) or count < 2 or not np.isfinite(t).all() or (np.diff(t) <= 0).any():
+        raise InputError(
+            f"t does not give rising times for the {count} targets",
+            "Give two or more targets, and for each a time later than the one before.",
+        )
 
 
-def _singular(time: float) -> PathError:
-    return PathError(
-        f"at {time:.6g} s the joints would have to jump: the path meets a singularity, "
-        "or its samples are too far apart",
-        "Add samples, move the path, or give a guess on another branch.",
-        "singularity",
-        float(time),
-    )
+def _first_singular(jacobians: Array, rank: int) -> int | None:
+    """Find the first sample that is nearly singular, or has passed a singularity since the last."""
+    left, singular_values, right = np.linalg.svd(jacobians, full_matrices=False)
+    in_previous_bases = left[:-1, :, :rank].mT @ jacobians[1:] @ right[:-1, :rank].mT
+    has_flipped = np.append(False, np.linalg.det(in_previous_bases) < 0)
+    rows = np.flatnonzero((singular_values[:, rank - 1] < _SINGULAR) | has_flipped)
+    return int(rows[0]) if len(rows) else None
 
 
-def _rank(solver: Solver, jacobian: Callable[[Array], Array], q: Array) -> int:
-    """The rank away from singularities. A planar arm has 2, and is not singular for that."""
-    chain, samples = solver.chain, np.tile(q, (8, 1))
-    samples[:, chain.moving] = [chain.seed(attempt) for attempt in range(1, 9)]
-    return int(np.linalg.matrix_rank(chain.scaled(jacobian(samples)), tol=1e-9).max())
-
-
-def _first_singular(J: Array, rank: int) -> int | None:
-    """The first sample that is nearly singular, or that has passed a singularity since the last."""
-    U, sizes, Vt = np.linalg.svd(J, full_matrices=False)
-    turned = np.linalg.det(U[:-1, :, :rank].mT @ J[1:] @ Vt[:-1, :rank].mT) < 0
-    found = np.flatnonzero((sizes[:, rank - 1] < _SINGULAR) | np.append(False, turned))
-    return int(found[0]) if len(found) else None
-
-
-def _times(matrices: Array, vectors: Array) -> Array:
+def _multiply_rows(matrices: Array, vectors: Array) -> Array:
+    """Return each time's matrix times that time's vector."""
     return np.einsum("tij,tj->ti", matrices, vectors)
 
 
-def _derivative(name: str, values: Any, J: Array) -> Array:
+def _twists(name: str, values: ArrayLike, jacobians: Array) -> Array:
+    """Return the frame's velocities or accelerations as an array, or refuse them."""
     array = floats(values)
-    if array.shape != J.shape[:2] or not np.isfinite(array).all():
+    shape = jacobians.shape[:2]
+    if array.shape != shape or not np.isfinite(array).all():
         raise InputError(
-            f"{name} has shape {array.shape}", f"Give finite numbers of shape {J.shape[:2]}."
+            f"{name} has shape {array.shape}", f"Give finite numbers of shape {shape}."
         )
     return array

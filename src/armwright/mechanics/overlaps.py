@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from armwright.mechanics.arm import Arm
-from armwright.mechanics.collision import Collider
+from armwright.mechanics.arm import Arm, model_of
+from armwright.mechanics.collision import Collider, LinkPair
 from armwright.mechanics.sweep import Sweep
 from armwright.type_aliases import Array
 
@@ -22,33 +22,31 @@ _lock = threading.Lock()
 
 @dataclass(frozen=True)
 class Overlap:
-    """Two links that overlap, from this row of the motion on; it may lie between two rows.
+    """Two links that overlap from this row of the motion on. The row need not be whole.
 
     If it `is_of_hulls`, one of the shapes is a mesh's convex hull, which may be mostly air.
     """
 
-    links: tuple[str, str]
+    links: LinkPair
     row: float
     is_of_hulls: bool
 
 
 def first_overlaps(arm: Arm, q: Array) -> list[Overlap]:
-    """The first overlap of hulls and the first of exact shapes, along straight lines through
-    the rows of q. The search ends at the latter.
+    """Find the first overlap of hulls, and the first of exact shapes, which ends the search.
 
-    No pair can close its distance before the arm has travelled that far, so the search leaps on
-    by the least distance.
+    The arm moves along straight lines through the rows of q.
     """
     if not can_overlap(arm):
         return []
     sweep = sweep_of(arm)
     with _lock:
-        return _search(sweep, arm._collider.is_of_hulls, q)
+        return _search(sweep, model_of(arm).collider.is_of_hulls, q)
 
 
 def sweep_of(arm: Arm) -> Sweep:
-    """The one that all searches on this arm share."""
-    collider = arm._collider
+    """Return the `Sweep` that all searches on this arm share."""
+    collider = model_of(arm).collider
     with _lock:
         if collider not in _sweeps:
             _sweeps[collider] = Sweep(arm)
@@ -56,34 +54,46 @@ def sweep_of(arm: Arm) -> Sweep:
 
 
 def can_overlap(arm: Arm) -> bool:
-    """Whether the arm has a pair of shapes that could meet."""
-    return arm._collider.can_check_some
+    """Return whether the arm has a pair of shapes that could meet."""
+    return model_of(arm).collider.can_check_some
 
 
 def unchecked_overlaps(arm: Arm) -> tuple[str, ...]:
-    """What `first_overlaps` can't cover on this arm, in words."""
-    return arm._collider.gaps_in_cover
+    """Return, in words, what `first_overlaps` can't cover on this arm."""
+    return model_of(arm).collider.coverage_gaps
+
+
+def checked_links(arm: Arm) -> list[LinkPair]:
+    """Return the pairs of links that `Arm.clearance` covers."""
+    collider = model_of(arm).collider
+    return [] if collider.not_checked else collider.checked_links()
 
 
 def _search(sweep: Sweep, is_of_hulls: Array, q: Array) -> list[Overlap]:
+    """Search by conservative advancement.
+
+    No pair can close its distance before the arm has travelled that far, so each step goes on by
+    the least distance.
+    """
     steps = np.diff(q, axis=0, append=q[-1:])
     lengths = abs(steps) @ sweep.levers
     ends = np.cumsum(lengths)
+    total = ends[-1]
     watched = np.ones(len(is_of_hulls), dtype=bool)
     found: list[Overlap] = []
     travel = 0.0
     while watched.any():
         row = min(int(ends.searchsorted(travel)), len(q) - 1)
         share = 1 - (ends[row] - travel) / lengths[row] if lengths[row] else 0.0
-        distances = sweep.distances(q[row] + share * steps[row], watched, _NEAR)
+        distances = sweep.distances(q[row] + share * steps[row], watched, exact_within=_NEAR)
         pair = int(distances.argmin())
         if distances[pair] < _TOUCHING:
             found.append(Overlap(sweep.links(pair), row + share, bool(is_of_hulls[pair])))
             if not is_of_hulls[pair]:
                 break
             watched = ~is_of_hulls
-        elif travel >= ends[-1]:
+        elif travel >= total:
             break
         else:
-            travel = min(travel + max(distances[pair], _LEAST_ADVANCE), ends[-1])
+            travel = min(travel + max(distances[pair], _LEAST_ADVANCE), total)
     return found

@@ -3,45 +3,46 @@
 from __future__ import annotations
 
 import dataclasses
-from typing import Any
 
+from armwright.description.model import Description
+from armwright.description.shapes import Mesh
 from armwright.errors import InputError
 from armwright.files.encoders import json_ready
-from armwright.mechanics.arm import Arm
-from armwright.mechanics.tree import WORLD
+from armwright.mechanics.arm import Arm, model_of
+from armwright.mechanics.overlaps import checked_links
+from armwright.mechanics.tree import WORLD, Tree
+from armwright.type_aliases import Json
 
 VERSION = 1
 _JOINT_KEYS = (
-    *("name", "type", "axis", "range", "max_torque", "max_velocity", "max_acceleration"),
-    *("armature", "damping", "friction", "stiffness"),
+    "name",
+    "type",
+    "axis",
+    "range",
+    "max_torque",
+    "max_velocity",
+    "max_acceleration",
+    "armature",
+    "damping",
+    "friction",
+    "stiffness",
 )
 
 
-def summary(arm: Arm) -> dict[str, Any]:
-    """A limit that is not given is None. Every mesh is read, so that a damaged one shows."""
-    description, tree, collider = arm._description, arm._model.tree, arm._collider
-    free = {joint.name: joint for joint in description.free_joints}
-    masses: dict[int, float] = {}
-    for link in description.links:
-        if link.inertia:
-            body = tree.frames[link.name].body
-            masses[body] = masses.get(body, 0.0) + link.inertia.mass
-    joints = [
-        {key: getattr(free.get(body.joint.name, body.joint), key) for key in _JOINT_KEYS}
-        | {"link": body.link.name, "mass": masses.get(index)}
-        | ({"follows": dataclasses.asdict(body.joint.follows)} if body.joint.follows else {})
-        for index, body in enumerate(tree.bodies)
-    ]
-    shapes = [shape for x in description.links for shape in (*x.visual, *(x.collision or ()))]
-    meshes = list(dict.fromkeys(shape.mesh for shape in shapes if shape.mesh))
-    warnings = list(arm.warnings)
-    for mesh in meshes:
-        try:
-            _ = mesh.is_missing or mesh.triangles
-        except InputError as error:
-            warnings.append(str(error).rstrip("."))
-    warnings += [f"collision checks leave out {what}" for what in collider.omitted]
-    obstacle = arm._model.obstacle
+def summary(arm: Arm) -> dict[str, Json]:
+    """Return what `armwright inspect` prints. A limit that is not given is None.
+
+    Every mesh is read, so that a damaged one shows among the warnings.
+    """
+    model = model_of(arm)
+    description = model.tree.description
+    masses = _body_masses(model.tree)
+    joints = _joints(model.tree, masses)
+    meshes = _meshes(description)
+    warnings = [*arm.warnings, *_mesh_problems(meshes)]
+    warnings += [f"collision checks leave out {what}" for what in model.collider.omitted]
+    missing_meshes = [mesh.reference for mesh in meshes if mesh.is_missing]
+    defect = model.multibody.defect
     return json_ready(
         {
             "version": VERSION,
@@ -54,11 +55,56 @@ def summary(arm: Arm) -> dict[str, Any]:
             "moving_mass": sum(mass for body, mass in masses.items() if body != WORLD),
             "frames": arm.frame_names,
             "poses": {name: pose.tolist() for name, pose in arm.poses.items()},
-            "no_dynamics": obstacle and str(obstacle[0].error(*obstacle[1:])),
-            "collision_not_checked": collider.obstacle,
-            "collision_pairs": [] if collider.obstacle else collider.checked_links(),
-            "missing_meshes": list(dict.fromkeys(m.reference for m in meshes if m.is_missing)),
+            "no_dynamics": str(defect.error()) if defect else None,
+            "collision_not_checked": model.collider.not_checked,
+            "collision_pairs": checked_links(arm),
+            "missing_meshes": list(dict.fromkeys(missing_meshes)),
             "warnings": list(dict.fromkeys(warnings)),
             "left_out": description.left_out,
         }
     )
+
+
+def _body_masses(tree: Tree) -> dict[int, float]:
+    """Return the mass of each body that has one given, by the body's index."""
+    masses: dict[int, float] = {}
+    for link in tree.description.links:
+        if link.inertia:
+            body = tree.frames[link.name].body
+            masses[body] = masses.get(body, 0.0) + link.inertia.mass
+    return masses
+
+
+def _joints(tree: Tree, masses: dict[int, float]) -> list[dict[str, object]]:
+    free_joints = {joint.name: joint for joint in tree.description.free_joints}
+    rows = []
+    for index, body in enumerate(tree.bodies):
+        joint = free_joints.get(body.joint.name, body.joint)
+        row: dict[str, object] = {key: getattr(joint, key) for key in _JOINT_KEYS}
+        row["link"] = body.link.name
+        row["mass"] = masses.get(index)
+        if body.joint.follows:
+            row["follows"] = dataclasses.asdict(body.joint.follows)
+        rows.append(row)
+    return rows
+
+
+def _meshes(description: Description) -> list[Mesh]:
+    """Return each visual or collision mesh once."""
+    meshes = []
+    for link in description.links:
+        shapes = [*link.visual, *(link.collision or ())]
+        meshes += [shape.mesh for shape in shapes if shape.mesh]
+    return list(dict.fromkeys(meshes))
+
+
+def _mesh_problems(meshes: list[Mesh]) -> list[str]:
+    """Read each mesh that is present, and return what is wrong with those that can't be read."""
+    problems = []
+    for mesh in meshes:
+        try:
+            if not mesh.is_missing:
+                _ = mesh.triangles
+        except InputError as error:
+            problems.append(str(error).rstrip("."))
+    return problems

@@ -6,8 +6,9 @@ may be too close go on to MuJoCo.
 
 from __future__ import annotations
 
+import functools
 import math
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,130 +16,184 @@ from armwright.compiler.arrays import traced
 from armwright.compiler.flat import FlatKernel
 from armwright.compiler.program import Program
 from armwright.mechanics import kinematics
-from armwright.mechanics.arm import Arm
-from armwright.mechanics.tree import exact
-from armwright.type_aliases import Array
+from armwright.mechanics.arm import Arm, model_of
+from armwright.mechanics.collision import LinkPair
+from armwright.mechanics.tree import as_constants
+from armwright.type_aliases import Array, Scalar
 
-_TINY = 1e-18
+_TINY = 1e-18  # It keeps points and parallel segments from dividing by zero.
+_FAR = 1e9  # No distance, in metres, is as large.
 _MOST_PAIRS = 200  # With more, spheres stand in for the capsules, which compile slowly.
+_MOST_DISTANCE = 1.0  # MuJoCo reports no distance beyond this, in metres.
+_LEVER_SAMPLES = 100
+_NUDGE = 1e-6  # The step of the finite differences that find the levers.
+
+
+class _Geoms(NamedTuple):
+    """The geoms at one q, with a lower bound on the distance within each pair."""
+
+    positions: Array
+    rotations: Array
+    bounds: list[Scalar]
 
 
 class Sweep:
-    """For an arm whose clearance can be checked. It compiles nothing after it is made."""
+    """The distances between the links of an arm whose clearance can be checked.
+
+    It compiles nothing after it is made. One thread may use it at a time.
+    """
 
     def __init__(self, arm: Arm) -> None:
         import mujoco
 
-        collider = arm._collider
-        self._tree = arm._model.tree
-        self._frames = collider.frames()
+        collider = model_of(arm).collider
+        scene = collider.scene
+        self._tree = model_of(arm).tree
+        self._frames = scene.frames()
+        self._capsules = scene.capsules()
         self._pairs = collider.pairs.tolist()
-        self._distance = mujoco.mj_geomDistance
-        self._model, self._names = collider.geoms()
+        self._link_names = collider.link_names
+        self._model = scene.model
         self._data = mujoco.MjData(self._model)
-        self._capsules = collider.capsules()
-        self._place = FlatKernel(self._placed, self._tree.size)
+        self._distance = functools.partial(mujoco.mj_geomDistance, self._model, self._data)
+        self._kernel = FlatKernel(lambda _, q: self._trace_geoms(q), self._tree.size)
+        # The kernel gives the fields of `_Geoms` in one row, at these places.
+        count = self._model.ngeom
+        self._positions = slice(0, 3 * count)
+        self._rotations = slice(3 * count, 12 * count)
+        self._bounds = slice(12 * count, None)
         self.levers = self._longest_levers(arm)
+        """For each joint, how fast any two shapes can near each other when its speed is 1."""
 
     def closest(
         self, start: Array, end: Array, spacing: float, within: float
-    ) -> tuple[float, tuple[str, str] | None]:
-        """A distance under `within` and its links, the least at that pose, or else (within, None).
+    ) -> tuple[float, LinkPair | None]:
+        """Search a straight move, from its end back, for links that are closer than `within`.
 
-        Between the poses that it checks, the distance is at least `within - spacing / 2`.
+        Return the least distance at the first such pose, with its links, or else (within, None).
+        Between the poses that are checked, the distance is at least `within - spacing / 2`.
         """
-        travel, left, count = float(self.levers @ abs(end - start)), 1.0, self._model.ngeom
+        travel = float(self.levers @ abs(end - start))
+        share = 1.0
         while True:
-            row = self._place(start + left * (end - start))
-            self._pose_geoms(row)
-            least, links = math.inf, (0, 0)
-            for gap, (a, b) in sorted(zip(row[12 * count :].tolist(), self._pairs, strict=True)):
+            row = self._kernel(start + share * (end - start))
+            self._place_geoms(row)
+            least = math.inf
+            closest = (0, 0)
+            for gap, (a, b) in sorted(zip(row[self._bounds].tolist(), self._pairs, strict=True)):
                 if gap >= least:
                     break
                 if gap < within + spacing:
-                    gap = self._distance(self._model, self._data, a, b, 1.0, None)
-                least, links = min((least, links), (gap, (a, b)))
+                    gap = self._distance(a, b, _MOST_DISTANCE, None)
+                least, closest = min((least, closest), (gap, (a, b)))
             if least < within:
-                return least, (self._names[links[0]], self._names[links[1]])
-            if left * travel <= least - within:
+                a, b = closest
+                return least, (self._link_names[a], self._link_names[b])
+            if share * travel <= least - within:
                 return within, None
-            left = max(left - (least - within + spacing) / travel, 0.0)
+            share = max(share - (least - within + spacing) / travel, 0.0)
 
     def distances(self, q: Array, wanted: Array, exact_within: float) -> Array:
-        """For each wanted pair, a lower bound on its distance, which is the distance itself where
-        the bound is less than `exact_within`. The others are infinitely far apart."""
-        row = self._place(q)
-        gaps = np.where(wanted, row[12 * self._model.ngeom :], np.inf)
+        """Return a lower bound on the distance within each pair that `wanted` marks.
+
+        A bound under `exact_within` gives way to the distance itself. Other pairs get infinity.
+        """
+        row = self._kernel(q)
+        gaps = np.where(wanted, row[self._bounds], np.inf)
         if gaps.min() < exact_within:
-            self._pose_geoms(row)
+            self._place_geoms(row)
             for pair in np.flatnonzero(gaps < exact_within):
-                gaps[pair] = self._distance(self._model, self._data, *self._pairs[pair], 1.0, None)
+                gaps[pair] = self._distance(*self._pairs[pair], _MOST_DISTANCE, None)
         return gaps
 
     def least_bound(self, q: Array) -> float:
-        """A distance that all pairs keep at this pose."""
-        return float(self._place(q)[12 * self._model.ngeom :].min())
+        """Return a distance that all pairs keep at this pose."""
+        return float(self._kernel(q)[self._bounds].min())
 
-    def links(self, pair: int) -> tuple[str, str]:
+    def links(self, pair: int) -> LinkPair:
+        """Return the links of the pair of shapes that has this index."""
         a, b = self._pairs[pair]
-        return self._names[a], self._names[b]
+        return self._link_names[a], self._link_names[b]
 
-    def _pose_geoms(self, row: Array) -> None:
-        count = self._model.ngeom
-        self._data.geom_xpos = row[: 3 * count].reshape(-1, 3)
-        self._data.geom_xmat = row[3 * count : 12 * count].reshape(-1, 9)
+    def bound(self, program: Program, start: Array, end: Array, spacing: float) -> Scalar:
+        """Trace a distance that all pairs keep at samples along a straight move.
 
-    def bound(self, program: Program, start: Array, end: Array, spacing: float) -> Any:
-        """On traced values: a distance that all pairs keep, at poses between which no point moves
-        by more than `spacing`."""
+        From one sample to the next, no point moves by more than `spacing`.
+        """
         count = np.ceil(self.levers @ abs(end - start) / spacing)
 
-        def sample(state: tuple[Any, Any]) -> tuple[tuple[Any, Any], Any]:
+        def sample(state: tuple[Scalar, Scalar]) -> tuple[tuple[Scalar, Scalar], Scalar]:
             i, least = state
-            gaps = self._placed(program, start + (end - start) * (i / np.maximum(count, 1.0)))[2]
-            return (i + 1, np.min(traced([least, *gaps]))), ~(i < count)
+            q = start + (end - start) * (i / np.maximum(count, 1.0))
+            bounds = self._trace_geoms(q).bounds
+            is_last = ~(i < count)  # This is true as well if the count is NaN.
+            return (i + 1, np.min(traced([least, *bounds]))), is_last
 
-        return program.until(sample, (0.0, 1e9))[1]
+        first: tuple[Scalar, Scalar] = (0.0, _FAR)
+        _, least = program.until(sample, first)
+        return least
 
-    def step_bound(self, program: Program, start: Array, end: Array) -> Any:
-        """On traced values: a distance that all pairs keep throughout a short straight move."""
-        gaps = self._placed(program, start)[2]
-        return np.min(traced(gaps)) - self.levers @ abs(end - start)
+    def step_bound(self, program: Program, start: Array, end: Array) -> Scalar:
+        """Trace a distance that all pairs keep throughout a short straight move."""
+        bounds = self._trace_geoms(start).bounds
+        return np.min(traced(bounds)) - self.levers @ abs(end - start)
 
-    def _placed(self, _: Program, q: Array) -> tuple[Array, Array, list[Any]]:
-        """The geoms' positions and rotations, and a lower bound on each pair's distance."""
-        poses = traced([kinematics.pose(self._tree, q, f)[:3] for f in self._frames]).reshape(
-            -1, 3, 4
-        )
-        (axes, radii), reach = self._capsules, self._model.geom_rbound.tolist()
-        ends = [(pose @ exact(pair).T).T for pose, pair in zip(poses, axes, strict=True)]
+    def _place_geoms(self, row: Array) -> None:
+        """Give MuJoCo the geoms' poses, from a row of the kernel."""
+        self._data.geom_xpos = row[self._positions].reshape(-1, 3)
+        self._data.geom_xmat = row[self._rotations].reshape(-1, 9)
 
-        def gap(a: int, b: int) -> Any:
+    def _trace_geoms(self, q: Array) -> _Geoms:
+        top_rows = [kinematics.pose(self._tree, q, frame)[:3] for frame in self._frames]
+        poses = traced(top_rows).reshape(-1, 3, 4)
+        capsule_radii = self._capsules.radii
+        sphere_radii = self._model.geom_rbound.tolist()
+        segments = [
+            (pose @ as_constants(ends).T).T
+            for pose, ends in zip(poses, self._capsules.ends, strict=True)
+        ]
+
+        def bound(a: int, b: int) -> Scalar:
             if len(self._pairs) <= _MOST_PAIRS:
-                return _between_segments(*ends[a], *ends[b]) - float(radii[a] + radii[b])
+                both_radii = float(capsule_radii[a] + capsule_radii[b])
+                return _between_segments(segments[a], segments[b]) - both_radii
             apart = poses[a, :, 3] - poses[b, :, 3]
-            return np.sqrt(apart @ apart) - reach[a] - reach[b]
+            return np.sqrt(apart @ apart) - sphere_radii[a] - sphere_radii[b]
 
-        return poses[:, :, 3], poses[:, :, :3], [gap(a, b) for a, b in self._pairs]
+        return _Geoms(
+            positions=poses[:, :, 3],
+            rotations=poses[:, :, :3],
+            bounds=[bound(a, b) for a, b in self._pairs],
+        )
 
     def _longest_levers(self, arm: Arm) -> Array:
-        """For each joint, how fast any two shapes can near each other at a speed of 1."""
-        count, nudges = self._model.ngeom, 1e-6 * np.eye(self._tree.size)
-        fastest = np.zeros(len(nudges))
-        for q in self._tree.description.sample_poses(100):
-            centres = np.array([self._place(x)[: 3 * count] for x in (q, *(q + nudges))])
-            moved = (centres[1:] - centres[0]).reshape(len(nudges), count, 3)
-            fastest = np.maximum(
-                fastest, np.linalg.norm(moved, axis=-1).max(axis=1, initial=0) / 1e-6
-            )
-        turns = np.array([kind == "revolute" for kind in arm.joint_types])
-        size = self._model.geom_rbound.max(initial=0)
-        return np.where(turns, 1.1 * fastest + size, 2 * fastest)  # Fingers close on each other.
+        joints = self._tree.size
+        nudges = _NUDGE * np.eye(joints)
+        fastest = np.zeros(joints)
+        for q in self._tree.description.sample_poses(_LEVER_SAMPLES):
+            centres = np.array([self._kernel(pose)[self._positions] for pose in [q, *(q + nudges)]])
+            moved = (centres[1:] - centres[0]).reshape(joints, self._model.ngeom, 3)
+            speeds = np.linalg.norm(moved, axis=-1).max(axis=1, initial=0) / _NUDGE
+            fastest = np.maximum(fastest, speeds)
+        is_revolute = np.array([kind == "revolute" for kind in arm.joint_types])
+        largest_radius = self._model.geom_rbound.max(initial=0)
+        # A prismatic joint counts twice, since a gripper's fingers close on each other.
+        return np.where(is_revolute, 1.1 * fastest + largest_radius, 2 * fastest)
 
 
-def _between_segments(a0: Array, a1: Array, b0: Array, b1: Array) -> Any:
-    u, v, w = a1 - a0, b1 - b0, a0 - b0
-    uu, vv, uv, uw, vw = u @ u + _TINY, v @ v + _TINY, u @ v, u @ w, v @ w
+def _between_segments(first: Array, second: Array) -> Scalar:
+    """Return the distance between two segments, each of which is given by its two ends.
+
+    The closest points are at the shares s and t of the segments' directions u and v.
+    """
+    u = first[1] - first[0]
+    v = second[1] - second[0]
+    w = first[0] - second[0]
+    uu = u @ u + _TINY
+    vv = v @ v + _TINY
+    uv = u @ v
+    uw = u @ w
+    vw = v @ w
     s = np.clip((uv * vw - uw * vv) / np.maximum(uu * vv - uv * uv, _TINY), 0.0, 1.0)
     t = np.clip((uv * s + vw) / vv, 0.0, 1.0)
     s = np.clip((uv * t - uw) / uu, 0.0, 1.0)

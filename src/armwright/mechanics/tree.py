@@ -1,62 +1,74 @@
-"""A description as the algorithms want it: moving bodies, each turning or sliding along z."""
+"""The kinematic tree of a description: moving bodies, each of which turns or slides along its z."""
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from armwright.description import transforms
 from armwright.description.model import Description, Joint, Link
 from armwright.errors import InputError, quoted, suggest
-from armwright.type_aliases import Array
+from armwright.type_aliases import Array, Scalar
 
 WORLD = -1
+"""The index that stands for the world, where a body's is expected."""
+ROUNDING = 2e-15
+"""A relative difference that is smaller than this is taken for rounding."""
 
 
-def exact(matrix: Array) -> Array:
-    """Python floats, with rounding dust such as cos(π/2) made 0, so that it folds away."""
+def as_constants(matrix: Array) -> Array:
+    """Return a matrix as Python floats, which can be mixed with traced values.
+
+    An entry that only rounding keeps from a whole number, such as cos(π/2), becomes that number.
+    Tracing can then drop the products with it.
+    """
     whole = np.round(matrix)
-    return np.where(abs(matrix - whole) < 2e-15, whole, matrix).astype(object)
+    return np.where(abs(matrix - whole) < ROUNDING, whole, matrix).astype(object)
 
 
 @dataclass(frozen=True, eq=False)
 class Body:
-    """What one joint moves. The joint's value is ratio * q[coordinate] + offset."""
+    """All that one joint moves. The joint's position is ratio * q[coordinate] + offset."""
 
     link: Link
     joint: Joint
     parent: int
     X_PB: Array
-    """Its frame in its parent's, with the joint at zero."""
+    """The body's frame in its parent's, with the joint at zero."""
     coordinate: int
     ratio: float
     offset: float
 
     @property
-    def slides(self) -> bool:
+    def is_prismatic(self) -> bool:
         return self.joint.type == "prismatic"
 
-    def value(self, q: Array) -> Any:
+    def position(self, q: Array) -> Scalar:
+        """Return the position of the body's joint."""
         return self.ratio * q[self.coordinate] + self.offset
 
-    def rate(self, qd: Array) -> Any:
+    def rate(self, qd: Array) -> Scalar:
+        """Return the joint's velocity or, if given qdd, its acceleration."""
         return self.ratio * qd[self.coordinate]
 
 
 @dataclass(frozen=True, eq=False)
 class Frame:
+    """A frame F that is fixed to the body B with this index, or to the `WORLD`."""
+
     body: int
     X_BF: Array
 
 
 class Tree:
-    """Bodies come after their parents. Links behind fixed joints remain as frames."""
+    """An arm's bodies, each after its parent. A link behind a fixed joint remains as a frame."""
 
     def __init__(self, description: Description) -> None:
         self.description = description
         self.size = len(description.free_joints)
+        """The number of coordinates, n. A joint that follows another has none of its own."""
         self.bodies: list[Body] = []
         self.frames: dict[str, Frame] = {}
         coordinates = [joint.name for joint in description.free_joints]
@@ -66,23 +78,23 @@ class Tree:
             if link.joint is None:
                 self.frames[link.name] = Frame(parent.body, X_PJ @ link.after)
                 continue
-            X_JB, tie = transforms.z_onto(link.joint.axis), description.leader(link.joint)
+            X_JB = transforms.z_onto(link.joint.axis)
+            leader = description.leader(link.joint)
             self.frames[link.name] = Frame(len(self.bodies), X_JB.T @ link.after)
-            self.bodies.append(
-                Body(
-                    link,
-                    link.joint,
-                    parent.body,
-                    exact(X_PJ @ X_JB),
-                    coordinates.index(tie.joint),
-                    tie.ratio,
-                    tie.offset,
-                )
+            body = Body(
+                link=link,
+                joint=link.joint,
+                parent=parent.body,
+                X_PB=as_constants(X_PJ @ X_JB),
+                coordinate=coordinates.index(leader.joint),
+                ratio=leader.ratio,
+                offset=leader.offset,
             )
+            self.bodies.append(body)
         self._by_joint = {body.joint.name: self.frames[body.link.name] for body in self.bodies}
 
     def frame(self, name: str | None) -> Frame:
-        """A frame by its name or by that of the joint which moves it. None is the tool."""
+        """Find a frame by its name, or by that of the joint which moves it. None is the tool."""
         name = self.description.tool if name is None else name
         frame = self.frames.get(name) or self._by_joint.get(name)
         if frame is None:
@@ -92,12 +104,12 @@ class Tree:
         return frame
 
     def chain(self, body: int) -> list[int]:
-        """The bodies from the base out to this one."""
+        """Return the bodies from the base out to this one."""
         return [] if body == WORLD else [*self.chain(self.bodies[body].parent), body]
 
-    def gather(self, torques: list[Any]) -> list[Any]:
-        """The torques on the coordinates that do the same work as these, one to a body."""
-        result: list[Any] = [0.0] * self.size
+    def to_coordinates(self, torques: Iterable[Scalar]) -> list[Scalar]:
+        """Turn a torque for each body into the n torques that do the same work."""
+        result: list[Scalar] = [0.0] * self.size
         for body, torque in zip(self.bodies, torques, strict=True):
             result[body.coordinate] += body.ratio * torque
         return result

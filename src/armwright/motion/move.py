@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, TypedDict, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,140 +12,258 @@ from armwright.compiler.arrays import is_traced, traced
 from armwright.errors import InputError
 from armwright.mechanics import Arm
 from armwright.motion import profiles
-from armwright.motion.piecewise import Piecewise
-from armwright.type_aliases import Array
+from armwright.motion.plan import Plan
+from armwright.motion.planner import plan_move
+from armwright.motion.profiles import RECORDED, Timing
+from armwright.motion.reference import Reference
+from armwright.type_aliases import Array, Scalar
 
-PROFILES = ("quintic", "cubic", "trapezoid", "s-curve", "step", "line", "time-optimal")
-RECORDED = "recorded"
 _EDGE = 1e-9  # A time this close below a leg's end, as a share of the leg, belongs to the next.
 
 
-class Reference(NamedTuple):
-    """The position, velocity and acceleration that a move asks for."""
+class _Options(TypedDict, total=False):
+    """The keyword-only arguments of `Move`."""
 
-    q: Array
-    qd: Array
-    qdd: Array
-
-
-@dataclass(frozen=True, eq=False)
-class Plan:
-    """What planning adds to a move: its curve, its timing, and the limits that shape its blend."""
-
-    path: Piecewise | None = None
-    timing: Piecewise | None = None
-    max_velocity: Any = np.inf
-    max_acceleration: Any = np.inf
+    via: ArrayLike
+    cycles: int
+    band: ArrayLike | None
+    relative_band: float
+    reserve: float
 
 
 @dataclass(frozen=True, eq=False)
 class Move:
-    """From rest at `start` to rest at `target` in `duration`, then still for `settle` seconds.
+    """A move from rest at `start` to rest at `target`, followed by a time to settle.
 
-    The joints are synchronised on one path: straight in joint space, or a smooth curve through
-    the poses in `via`. The profile times it: "quintic", "cubic", "trapezoid", "s-curve", or
-    "time-optimal", which keeps the share `reserve` of each torque limit. "line" takes the tool
-    along a straight line, and a "step" has no duration. `duration="fastest"` is the least that
-    the arm's limits allow.
+    The joints are synchronised on one path, which is straight in joint space or a smooth curve
+    through the poses in `via`. The profile says how quickly they go along it:
 
-    With `cycles` it goes there and back that many times, and settles after each leg. A joint has
-    settled within `band` of its target or, without that, within `relative_band` of its travel.
+        "quintic"       A polynomial whose acceleration is zero at both ends.
+        "cubic"         A polynomial whose acceleration jumps at both ends.
+        "trapezoid"     Constant acceleration, a cruise, and constant deceleration.
+        "s-curve"       A trapezoid whose acceleration rises and falls gradually.
+        "time-optimal"  As fast as the limits of torque, velocity and acceleration allow.
+        "line"          The tool goes along straight lines, and stops at each of the `via`.
+        "step"          The reference jumps to the target at once.
+
+    Units are SI. For a prismatic joint, read metres for radians.
+
+    Args:
+        start: The joint positions at the start in rad, of shape (n,).
+        target: The joint positions at the end in rad, of shape (n,).
+        duration: The time of the motion in s, or "fastest" for the least that the arm's limits
+            of velocity and acceleration allow. Leave it out for a step or a time-optimal move.
+        settle: How long the reference then stays at the target, in s.
+        profile: One of the profiles above.
+        via: Poses to pass through in rad, of shape (poses, n).
+        cycles: How many times to go there and back, settling after each leg. With 0, the move
+            only goes there.
+        band: How close to its target a joint must stay to have settled, in rad. Give one value
+            for all joints, or one for each.
+        relative_band: The band as a share of each joint's travel, if `band` is not given.
+        reserve: The share of each torque limit that a time-optimal move leaves for feedback.
+
+    Example:
+        >>> import armwright as aw
+        >>> move = aw.Move([0.0, 0.5], [1.0, 1.0], duration=2.0, settle=0.5)
+        >>> move.length
+        2.5
+        >>> move.at(1.0).q  # Halfway.
+        array([0.5 , 0.75])
     """
 
-    start: Any
-    target: Any
-    duration: Any = None
+    # These are the types of a planned move. Until then, it holds its arguments as they were given.
+    start: Array
+    target: Array
+    duration: float = None  # type: ignore[assignment]
     settle: float = 0.0
     profile: str = "quintic"
-    via: Any = field(default=(), kw_only=True)
+    via: Array = field(default=(), kw_only=True)  # type: ignore[assignment]
     cycles: int = field(default=0, kw_only=True)
-    band: Any = field(default=None, kw_only=True)
+    band: Scalar | None = field(default=None, kw_only=True)
     relative_band: float = field(default=0.01, kw_only=True)
     reserve: float = field(default=0.2, kw_only=True)
     _plan: Plan | None = field(default=None, kw_only=True, repr=False)
 
-    @classmethod
-    def through(cls, t: ArrayLike, q: ArrayLike, settle: float = 0.0, **options: Any) -> Move:
-        """A recorded path: a cubic spline, at rest at both ends and during a pause, through a
-        row of q for each time."""
-        from armwright.motion.recorded_path import recorded
+    if TYPE_CHECKING:
 
-        path, duration, start, target = recorded(t, q)
-        return cls(start, target, duration, settle, RECORDED, _plan=Plan(path), **options)
+        def __init__(
+            self,
+            start: ArrayLike,
+            target: ArrayLike,
+            duration: float | str | None = None,
+            settle: float = 0.0,
+            profile: str = "quintic",
+            *,
+            _plan: Plan | None = None,
+            **options: Unpack[_Options],
+        ) -> None: ...
+
+    @classmethod
+    def through(
+        cls, t: ArrayLike, q: ArrayLike, settle: float = 0.0, **options: Unpack[_Options]
+    ) -> Move:
+        """Make a move that follows a recorded path.
+
+        The path is a cubic spline through the rows. It is at rest at both ends, and during a pause.
+
+        Args:
+            t: Two or more rising times in s, of shape (rows,). They need not be even, and the
+                move begins at the first.
+            q: The joint positions at those times in rad, of shape (rows, n).
+            settle: How long the reference then stays at the last row, in s.
+            **options: `cycles`, `band` or `relative_band`, as for `Move`.
+
+        Returns:
+            The move, whose `profile` is "recorded".
+
+        Raises:
+            InputError: The times do not rise, or there is not a finite row for each.
+
+        Example:
+            >>> import armwright as aw
+            >>> move = aw.Move.through([0, 1, 3], [[0, 0], [0.4, 1], [1, 1]])
+            >>> move.duration, move.at(1.0).q.round(3)
+            (3.0, array([0.4, 1. ]))
+        """
+        from armwright.motion.recorded_path import fit_recording
+
+        recording = fit_recording(t, q)
+        return cls(
+            recording.start,
+            recording.target,
+            duration=recording.duration,
+            settle=settle,
+            profile=RECORDED,
+            _plan=Plan(recording.path),
+            **options,
+        )
 
     def planned(self, arm: Arm) -> Move:
-        """The move with all worked out that depends on the arm. Simulations do this themselves."""
-        from armwright.motion.planner import planned
+        """Work out all that depends on the arm: the curve, the timing and a "fastest" duration.
 
-        return planned(self, arm)
+        A simulation does this itself. Call it to look at such a move beforehand.
+
+        Args:
+            arm: The arm that makes the move, with any payload that the timing must allow for.
+
+        Returns:
+            A move whose `duration` is a number, and whose `at` can be called.
+
+        Raises:
+            InputError: The move does not suit the arm, or the arm lacks a limit that it needs.
+
+        Example:
+            >>> import armwright as aw
+            >>> arm = aw.load_arm("rover")
+            >>> move = aw.Move(arm.poses["home"], arm.poses["ground"], duration="fastest")
+            >>> print(round(move.planned(arm).duration, 2))
+            1.91
+        """
+        return plan_move(self, arm)
 
     @property
     def legs(self) -> int:
+        """The number of times that the path is travelled: 1, or 2 for each cycle."""
         return 2 * self.cycles or 1
 
     @property
-    def length(self) -> Any:
-        """Of the whole run, in seconds."""
+    def length(self) -> float:
+        """The time of the whole run in s, with every leg and its settling."""
         return self.legs * (self.duration + self.settle)
 
-    def leg_at(self, t: Any) -> tuple[Any, Any, Any]:
-        """Which leg a time is in, the time since it began, and whether it goes back."""
+    def leg_at(self, t: Scalar) -> tuple[Scalar, Scalar, bool | Array]:
+        """Find where a time falls among the legs.
+
+        Args:
+            t: The time from the start of the run in s, or an array of such times.
+
+        Returns:
+            The leg's number from 0, the time since it began in s, and whether it goes back.
+
+        Example:
+            >>> import armwright as aw
+            >>> leg, time, goes_back = aw.Move([0], [1], 1.0, settle=0.5, cycles=2).leg_at(2.0)
+            >>> print(leg, time, goes_back)
+            1.0 0.5 True
+        """
         if not self.cycles:
             return 0.0, t, False
-        length = self.duration + self.settle
-        leg = np.clip(np.floor(t * (1 / length) + _EDGE), 0.0, self.legs - 1.0)
-        return leg, np.maximum(t - leg * length, 0.0), leg - 2 * np.floor(leg * 0.5) > 0
+        leg_length = self.duration + self.settle
+        leg = np.clip(np.floor(t * (1 / leg_length) + _EDGE), 0.0, self.legs - 1.0)
+        is_odd = leg - 2 * np.floor(leg * 0.5) > 0
+        return leg, np.maximum(t - leg * leg_length, 0.0), is_odd
 
     def at(self, t: ArrayLike) -> Reference:
-        """The reference at one time, or a row for each of many. It holds outside the move."""
-        start, target = _array(self.start), _array(self.target)
-        _, time, back = self.leg_at(_array(t)[..., None])
-        if self.profile == "step":
-            q = np.where(back | (time < 0), start, target)
-            return Reference(q, np.zeros(q.shape), np.zeros(q.shape))
-        plan, rate = self._plan or self._plain_plan(), 1 / self.duration
-        x = np.clip(time * rate, 0.0, 1.0)
-        s, speed, acceleration = self._timing(plan, x, target - start)
-        if self.profile != "quintic":
-            moving = (time >= 0) & (x < 1 - 1e-12)
-            speed, acceleration = np.where(moving, speed, 0.0), np.where(moving, acceleration, 0.0)
-        if self.cycles:
-            if plan.timing is not None:  # The way back is the way there in reverse.
-                reverse = self._timing(plan, 1 - x, target - start)
-                mirrored = (1 - reverse[0], reverse[1] * moving, -reverse[2] * moving)
-                s, speed, acceleration = (
-                    np.where(back, b, a)
-                    for a, b in zip((s, speed, acceleration), mirrored, strict=True)
-                )
-            s, speed, acceleration = (
-                np.where(back, end - a, a) for end, a in ((1, s), (0, speed), (0, acceleration))
-            )
-        speed, acceleration = speed * rate, acceleration * (rate * rate)
-        if plan.path is None:
-            travel = target - start
-            return Reference(start + travel * s, travel * speed, travel * acceleration)
-        q, slope, bend = plan.path.at(np.clip(s, 0.0, 1.0))
-        return Reference(q, slope * speed, slope * acceleration + bend * (speed * speed))
+        """Return the reference at some time. Before and after the move, it holds still.
 
-    def _timing(self, plan: Plan, x: Array, travel: Array) -> profiles.Timing:
+        Args:
+            t: The time from the start of the run in s, or many times, of shape (rows,).
+
+        Returns:
+            The position, velocity and acceleration, each of shape (n,) or (rows, n).
+
+        Raises:
+            InputError: The move depends on the arm, and has not been `planned`.
+
+        Example:
+            >>> import armwright as aw
+            >>> move = aw.Move([0.0], [1.0], duration=1.0, profile="cubic")
+            >>> move.at([0.0, 0.5, 1.0]).qd.ravel()
+            array([0. , 1.5, 0. ])
+        """
+        start = _array(self.start)
+        target = _array(self.target)
+        _, time, goes_back = self.leg_at(_array(t)[..., None])
+        if self.profile == "step":
+            q = np.where(goes_back | (time < 0), start, target)
+            return Reference(q, np.zeros(q.shape), np.zeros(q.shape))
+        plan = self._plan or self._plan_without_arm()
+        travel = target - start
+        rate = 1 / self.duration
+        # At the share x of the time, the share s of the way has been covered.
+        x = np.clip(time * rate, 0.0, 1.0)
+        s, speed, acceleration = self._timing(plan, x, travel)
+        if self.profile != "quintic":  # Only a quintic's derivatives vanish at its ends.
+            is_moving = (time >= 0) & (x < 1 - 1e-12)
+            speed = np.where(is_moving, speed, 0.0)
+            acceleration = np.where(is_moving, acceleration, 0.0)
+        if self.cycles:
+            if plan.timing is not None:  # It is not symmetric, so the way back runs it in reverse.
+                back_s, back_speed, back_acceleration = plan.timing.at(1 - x)
+                s = np.where(goes_back, 1 - back_s, s)
+                speed = np.where(goes_back, back_speed * is_moving, speed)
+                acceleration = np.where(goes_back, -back_acceleration * is_moving, acceleration)
+            s = np.where(goes_back, 1 - s, s)
+            speed = np.where(goes_back, 0 - speed, speed)  # Negation would give -0.0 at rest.
+            acceleration = np.where(goes_back, 0 - acceleration, acceleration)
+        speed = speed * rate
+        acceleration = acceleration * (rate * rate)
+        if plan.path is None:
+            return Reference(start + travel * s, travel * speed, travel * acceleration)
+        q, slope, curvature = plan.path.at(np.clip(s, 0.0, 1.0))
+        return Reference(q, slope * speed, slope * acceleration + curvature * (speed * speed))
+
+    def _timing(self, plan: Plan, x: Array, travel: Array) -> Timing:
+        """Return the share of the way at the share x of the time, and two derivatives by x."""
         if plan.timing is not None:
             return plan.timing.at(x)
         if self.profile in profiles.RAMP:
             ramp = profiles.RAMP[self.profile]
-            at_speed, squared = (
-                np.max(abs(travel) * (1 / limit))
-                for limit in (plan.max_velocity, plan.max_acceleration)
-            )
-            return profiles.cruising(
-                x, profiles.blend_within(at_speed, squared, self.duration, ramp), ramp
-            )
-        if self.profile in ("quintic", "cubic"):
-            return profiles.quintic(x) if self.profile == "quintic" else profiles.cubic(x)
+            time_at_speed = np.max(abs(travel) * (1 / plan.max_velocity))
+            time_squared = np.max(abs(travel) * (1 / plan.max_acceleration))
+            blend = profiles.blend_within(time_at_speed, time_squared, self.duration, ramp)
+            return profiles.cruising(x, blend, ramp)
+        if self.profile == "quintic":
+            return profiles.quintic(x)
+        if self.profile == "cubic":
+            return profiles.cubic(x)
         return x, np.ones(x.shape), np.zeros(x.shape)  # The path holds its own timing.
 
-    def _plain_plan(self) -> Plan:
+    def _plan_without_arm(self) -> Plan:
+        """Return the plan of a move that was not planned, or refuse one that had to be."""
         if (
-            self.profile not in PROFILES[:4]
+            self.profile not in profiles.TIMING_LAWS
             or len(self.via)
             or isinstance(self.duration, str | None)
             or (not is_traced(self.duration) and self.duration <= 0)
@@ -156,16 +274,5 @@ class Move:
         return Plan()
 
 
-def _array(value: Any) -> Array:
+def _array(value: ArrayLike) -> Array:
     return traced(value) if is_traced(value) else np.asarray(value, dtype=np.float64)
-
-
-def plan_of(move: Move) -> Plan | None:
-    """Return the curve and the timing that planning gave a move, if it needed any."""
-    return move._plan  # noqa: SLF001
-
-
-def path_of(move: Move) -> Piecewise | None:
-    """Return the curve of a move that is not a straight line in joint space."""
-    plan = plan_of(move)
-    return None if plan is None else plan.path

@@ -6,14 +6,17 @@ Each function looks at the way there. A way back has the same poses, speeds and 
 from __future__ import annotations
 
 import functools
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from armwright.motion import profiles
-from armwright.motion.move import Move, Plan
 from armwright.motion.piecewise import Extremes, Piecewise
-from armwright.type_aliases import Array
+from armwright.motion.plan import Plan, plan_of
+from armwright.type_aliases import Array, Scalar
+
+if TYPE_CHECKING:
+    from armwright.motion.move import Move
 
 _EVEN_SHARES = np.linspace(0, 1, 1025)
 _INSIDE = 1e-6  # This share of a piece away from its end, a time is surely within the piece.
@@ -27,67 +30,68 @@ class Peak(NamedTuple):
 
 
 def rate_peaks(move: Move) -> tuple[Peak, Peak]:
-    """The peaks of velocity and of acceleration, for any move but a step.
+    """Return the peaks of velocity and of acceleration, for any move but a step.
 
     The move may have a row of ends, or a duration, for each run. The peaks then have rows too.
     """
-    plan = move._plan or Plan()
+    plan = plan_of(move) or Plan()
     duration = np.asarray(move.duration)[..., None]
     travel = abs(np.subtract(move.target, move.start))
     if plan.path is None and plan.timing is None:
         unit_peaks = profiles.peaks(move.profile, _blend(move, plan, travel, duration))
-        in_shares = [(travel * size, share) for size, share in unit_peaks]
+        in_one_second = [(travel * size, share) for size, share in unit_peaks]
     else:
-        in_shares = _curve(move, plan).peaks
+        in_one_second = list(_curve(move).peaks)
     velocity, acceleration = (
         Peak(*np.broadcast_arrays(size / duration**order, share * duration))
-        for order, (size, share) in enumerate(in_shares, 1)
+        for order, (size, share) in enumerate(in_one_second, start=1)
     )
     return velocity, acceleration
 
 
 def position_extremes(move: Move) -> Extremes:
-    """Each joint's lowest and highest position, and the times at which it is there."""
-    found = _curve(move, move._plan or Plan()).extremes
+    """Return each joint's lowest and highest position, and the times at which it is there."""
+    found = _curve(move).extremes
     return found._replace(
         low_at=found.low_at * move.duration, high_at=found.high_at * move.duration
     )
 
 
 def piece_times(move: Move) -> Array:
-    """Rising times that miss no part of the move, however short that part is.
+    """Return rising times that miss no part of the move, however short that part is.
 
     They are even times, and the middle and both ends of each piece. The ends are taken from
     within the piece, so a jump in acceleration is seen from both sides.
     """
-    breaks = _curve(move, move._plan or Plan()).breaks
+    breaks = _curve(move).breaks
     within = breaks[:-1] + np.outer([_INSIDE, 0.5, 1 - _INSIDE], np.diff(breaks))
     return np.union1d(within, _EVEN_SHARES) * move.duration
 
 
 def covering_times(move: Move, count: int) -> Array:
-    """The times of each joint's extremes, and of `count` more poses that lie far apart."""
+    """Return the times of each joint's extremes, and of `count` more poses that lie far apart."""
     extremes = position_extremes(move)
-    chosen = [*np.union1d(extremes.low_at, extremes.high_at)]
-    times = np.union1d(_curve(move, move._plan or Plan()).breaks, _EVEN_SHARES) * move.duration
+    chosen = list(np.union1d(extremes.low_at, extremes.high_at))
+    times = np.union1d(_curve(move).breaks, _EVEN_SHARES) * move.duration
     poses = move.at(times).q
-    distances = np.full(len(times), np.inf)
+    to_nearest_chosen = np.full(len(times), np.inf)
     for pose in move.at(chosen).q:
-        distances = np.minimum(distances, abs(poses - pose).max(axis=1))
+        to_nearest_chosen = np.minimum(to_nearest_chosen, abs(poses - pose).max(axis=1))
     for _ in range(count):
-        farthest = distances.argmax()
+        farthest = to_nearest_chosen.argmax()
         chosen.append(times[farthest])
-        distances = np.minimum(distances, abs(poses - poses[farthest]).max(axis=1))
+        to_nearest_chosen = np.minimum(to_nearest_chosen, abs(poses - poses[farthest]).max(axis=1))
     return np.unique(chosen)
 
 
-def _curve(move: Move, plan: Plan) -> Piecewise:
-    """The joints' positions over the share of the time."""
+def _curve(move: Move) -> Piecewise:
+    """Return the joints' positions over the share of the time."""
+    plan = plan_of(move) or Plan()
     travel = np.subtract(move.target, move.start)
     path = plan.path or Piecewise(np.array([[move.start, travel]]))
     if plan.timing is not None:
         return _timed(path, plan.timing)
-    if move.profile in profiles.TIMED:
+    if move.profile in profiles.TIMING_LAWS:
         blend = _blend(move, plan, abs(travel), move.duration)
         return _timed(path, profiles.as_pieces(move.profile, blend.item()))
     return path  # It holds its own timing.
@@ -95,12 +99,12 @@ def _curve(move: Move, plan: Plan) -> Piecewise:
 
 @functools.lru_cache(maxsize=4)
 def _timed(path: Piecewise, timing: Piecewise) -> Piecewise:
-    """Kept, with its extremes, since every run of a move asks for them."""
-    return path.after(timing)
+    """Time a path. The result is kept with its extremes, since every run asks for them."""
+    return path.composed_with(timing)
 
 
-def _blend(move: Move, plan: Plan, travel: Array, duration: Any) -> Array:
-    at_speed = np.max(travel / plan.max_velocity, axis=-1, keepdims=True)
-    squared = np.max(travel / plan.max_acceleration, axis=-1, keepdims=True)
+def _blend(move: Move, plan: Plan, travel: Array, duration: Scalar) -> Array:
+    time_at_speed = np.max(travel / plan.max_velocity, axis=-1, keepdims=True)
+    time_squared = np.max(travel / plan.max_acceleration, axis=-1, keepdims=True)
     ramp = profiles.RAMP.get(move.profile, 0.0)
-    return np.asarray(profiles.blend_within(at_speed, squared, duration, ramp))
+    return np.asarray(profiles.blend_within(time_at_speed, time_squared, duration, ramp))

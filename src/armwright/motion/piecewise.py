@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from armwright.compiler.program import lookup
 from armwright.motion import polynomials
-from armwright.type_aliases import Array
+from armwright.type_aliases import Array, Scalar
+
+if TYPE_CHECKING:
+    from scipy.interpolate import BSpline
+
+_BITS_IN_A_FLOAT = 53
 
 
 class Extremes(NamedTuple):
@@ -24,71 +28,78 @@ class Extremes(NamedTuple):
 
 
 class Piecewise:
-    """`coefficients[piece, power, column]`, each piece over its own 0 to 1.
+    """A curve over 0 to 1 that is a polynomial on each of its pieces. It never changes.
 
+    The coefficients are indexed `[piece, power, column]`, and each piece runs over its own 0 to 1.
     `breaks` are the pieces' ends, rising from 0 to 1. Without them the pieces are even.
     """
 
     def __init__(self, coefficients: Array, breaks: Array | None = None) -> None:
-        self._coefficients = np.ascontiguousarray(coefficients, dtype=np.float64)
+        self.coefficients = np.ascontiguousarray(coefficients, dtype=np.float64)
         self._finder = None if breaks is None else _PieceFinder(breaks)
         self.breaks = np.linspace(0, 1, len(coefficients) + 1) if breaks is None else breaks
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> Piecewise:
+    def __deepcopy__(self, memo: dict[int, object]) -> Piecewise:
         return self
 
     def __eq__(self, other: object) -> bool:
         return (
             isinstance(other, Piecewise)
-            and np.array_equal(self._coefficients, other._coefficients)
+            and np.array_equal(self.coefficients, other.coefficients)
             and np.array_equal(self.breaks, other.breaks)
         )
 
     def __hash__(self) -> int:
-        return hash(self._coefficients.shape)
+        return hash(self.coefficients.shape)
 
     @classmethod
-    def of_spline(cls, spline: Any, pieces: int) -> Piecewise:
-        """Exact, if the knots of this SciPy spline are among the pieces' ends."""
+    def of_spline(cls, spline: BSpline, pieces: int) -> Piecewise:
+        """Cut a spline into even pieces. This is exact if its knots are among their ends."""
         starts = np.arange(pieces) / pieces
-        terms = [
-            spline(starts + 1e-15, k) / math.factorial(k) / pieces**k for k in range(spline.k + 1)
-        ]
-        terms[0] = spline(starts)
+        terms = [spline(starts)]
+        for order in range(1, spline.k + 1):
+            # A derivative may jump at a knot, so it is taken just inside the piece.
+            terms.append(spline(starts + 1e-15, order) / math.factorial(order) / pieces**order)
         return cls(np.stack(terms, axis=1).reshape(pieces, spline.k + 1, -1))
 
     @classmethod
-    def resembling(cls, curve: Callable[[Array, int], Array], pieces: int) -> Piecewise:
-        """Quintic pieces that match a curve and two derivatives at both their ends."""
-        ends = np.linspace(0, 1, pieces + 1)
-        p, v, a = (curve(ends, order) / pieces**order for order in range(3))
-        gap, slope, bend = (
-            np.diff(p, axis=0) - v[:-1] - a[:-1] / 2,
-            np.diff(v, axis=0) - a[:-1],
-            np.diff(a, axis=0),
-        )
-        higher = [
-            10 * gap - 4 * slope + bend / 2,
-            -15 * gap + 7 * slope - bend,
-            6 * gap - 3 * slope + bend / 2,
+    def quintic_hermite(cls, values: Array, slopes: Array, curvatures: Array) -> Piecewise:
+        """Join even samples by quintic pieces that match their values and two derivatives."""
+        pieces = len(values) - 1
+        slopes = slopes / pieces
+        curvatures = curvatures / pieces**2
+        # The higher terms make up what a quadratic from a piece's start lacks at its end.
+        value_gap = np.diff(values, axis=0) - slopes[:-1] - curvatures[:-1] / 2
+        slope_gap = np.diff(slopes, axis=0) - curvatures[:-1]
+        curvature_gap = np.diff(curvatures, axis=0)
+        terms = [
+            values[:-1],
+            slopes[:-1],
+            curvatures[:-1] / 2,
+            10 * value_gap - 4 * slope_gap + curvature_gap / 2,
+            -15 * value_gap + 7 * slope_gap - curvature_gap,
+            6 * value_gap - 3 * slope_gap + curvature_gap / 2,
         ]
-        return cls(np.stack([p[:-1], v[:-1], a[:-1] / 2, *higher], axis=1))
+        return cls(np.stack(terms, axis=1))
 
     def at(self, x: Array) -> tuple[Array, Array, Array]:
-        """The value and two derivatives, for x with a last axis of length 1."""
-        pieces, powers, _ = self._coefficients.shape
+        """Return the value and two derivatives, at a plain or traced x whose last axis is 1."""
+        pieces, powers, _ = self.coefficients.shape
         if self._finder is None:
             piece = np.minimum(np.floor(x * pieces), pieces - 1)
             local = x * pieces - piece
-            rate: Any = pieces
+            rate: Scalar = pieces
         else:
             piece, local, rate = self._finder.find(x)
-        rows = lookup(self._coefficients, piece[..., 0])
-        value, slope, bend = 0.0, 0.0, 0.0
-        for power in reversed(range(powers)):
-            bend, slope = bend * local + 2 * slope, slope * local + value
+        rows = lookup(self.coefficients, piece[..., 0])
+        value: Scalar = 0.0
+        slope: Scalar = 0.0
+        curvature: Scalar = 0.0
+        for power in reversed(range(powers)):  # Horner's rule.
+            curvature = curvature * local + 2 * slope
+            slope = slope * local + value
             value = value * local + rows[..., power, :]
-        return value, slope * rate, bend * (rate * rate)  # type: ignore[return-value]
+        return value, slope * rate, curvature * (rate * rate)  # type: ignore[return-value]
 
     @functools.cached_property
     def extremes(self) -> Extremes:
@@ -96,23 +107,46 @@ class Piecewise:
 
     @functools.cached_property
     def peaks(self) -> list[tuple[Array, Array]]:
-        """For the slope and the bend, each column's largest absolute value, and where it is."""
+        """For the first two derivatives, each column's largest absolute value, and its x."""
         return [
             (np.maximum(high, -low), np.where(high >= -low, high_at, low_at))
             for low, high, low_at, high_at in (self._extremes(1), self._extremes(2))
         ]
 
-    def after(self, timing: Piecewise) -> Piecewise:
-        """This curve at timing(x), where the timing has one column that rises from 0 to 1."""
-        breaks = np.union1d(timing.breaks, timing._reaching(self.breaks[1:-1]))
+    def composed_with(self, timing: Piecewise) -> Piecewise:
+        """Return this curve at timing(x). The timing has one column, which rises from 0 to 1."""
+        breaks = np.union1d(timing.breaks, timing.inverse(self.breaks[1:-1]))
         starts = breaks[:-1]
         widths = np.diff(breaks)
-        shares = timing._along(np.column_stack([starts, widths]))[:, :, 0]
-        return Piecewise(self._along(shares), breaks)
+        shares = timing.substituted(np.column_stack([starts, widths]))[:, :, 0]
+        return Piecewise(self.substituted(shares), breaks)
+
+    def inverse(self, values: Array) -> Array:
+        """Find where a rising curve of one column reaches each of the values, by bisection."""
+        if not len(values):
+            return np.zeros(0)
+        x = np.zeros((len(values), 1))
+        for halving in range(1, _BITS_IN_A_FLOAT + 1):
+            further = x + 0.5**halving
+            x = np.where(self.at(further)[0] <= values[:, None], further, x)
+        return x[:, 0]
+
+    def substituted(self, inner: Array) -> Array:
+        """Return the coefficients of the curve at the polynomials `inner[stretch, power]`.
+
+        Each of those must stay within one piece.
+        """
+        middles = inner @ 0.5 ** np.arange(inner.shape[1])
+        pieces = np.searchsorted(self.breaks[1:-1], middles, side="right")
+        local = inner.copy()
+        local[:, 0] -= self.breaks[pieces]
+        local /= np.diff(self.breaks)[pieces, None]
+        return polynomials.substituted(self.coefficients[pieces], local)
 
     def _extremes(self, order: int) -> Extremes:
+        """Return the extremes of the derivative of this order."""
         widths = np.diff(self.breaks)
-        coefficients = self._coefficients
+        coefficients = self.coefficients
         for _ in range(order):
             coefficients = polynomials.derivative(coefficients) / widths[:, None, None]
         values = np.zeros((2, coefficients.shape[2]))
@@ -123,23 +157,6 @@ class Piecewise:
                 values[side, column] = sign * value
                 places[side, column] = self.breaks[piece] + local * widths[piece]
         return Extremes(low=values[0], high=values[1], low_at=places[0], high_at=places[1])
-
-    def _reaching(self, values: Array) -> Array:
-        """Where a rising curve of one column reaches each of the values, by bisection."""
-        x = np.zeros((len(values), 1))
-        for halving in range(1, 54 if len(values) else 0):
-            further = x + 0.5**halving
-            x = np.where(self.at(further)[0] <= values[:, None], further, x)
-        return x[:, 0]
-
-    def _along(self, inner: Array) -> Array:
-        """The curve at the polynomials `inner[stretch, power]`, which each stay in one piece."""
-        middles = inner @ 0.5 ** np.arange(inner.shape[1])
-        pieces = np.searchsorted(self.breaks[1:-1], middles, side="right")
-        local = inner.copy()
-        local[:, 0] -= self.breaks[pieces]
-        local /= np.diff(self.breaks)[pieces, None]
-        return polynomials.substituted(self._coefficients[pieces], local)
 
 
 class _PieceFinder:
@@ -160,7 +177,7 @@ class _PieceFinder:
         self._spans = np.column_stack([breaks[:-1], 1 / np.diff(breaks)])
 
     def find(self, x: Array) -> tuple[Array, Array, Array]:
-        """The piece, the place within it, and one over its width, each in the shape of x."""
+        """Return the piece, the place within it, and one over its width, in the shape of x."""
         piece = lookup(self._first_pieces, np.floor(x * self._buckets)[..., 0])
         for step in reversed(range(self._steps)):
             further = piece + 2.0**step

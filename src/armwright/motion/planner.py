@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -12,61 +12,61 @@ from armwright.errors import InputError, suggest
 from armwright.mechanics import Arm
 from armwright.mechanics.evaluation import joint_values
 from armwright.motion import profiles
-from armwright.motion.move import PROFILES, RECORDED, Move, Plan, Reference
 from armwright.motion.peaks import piece_times, rate_peaks
-from armwright.type_aliases import Array
+from armwright.motion.plan import Plan, path_of, plan_of, with_plan
+from armwright.motion.profiles import PROFILES, RECORDED
+from armwright.motion.reference import Reference
+from armwright.type_aliases import Array, Scalar
+
+if TYPE_CHECKING:
+    from armwright.motion.move import Move
 
 MAX_VIA = 200
 LEAST_DURATION = 1e-3
-"""Of a fastest move that goes nowhere."""
+"""The duration of a fastest move that goes nowhere."""
 _ROOM = 1 + 2e-4  # A curve that is timed by its limits takes this much longer than it must.
-_SAMPLES = np.linspace(0, 1 - 1e-9, 20_001)
+_EVEN_SHARES = np.linspace(0, 1 - 1e-9, 20_001)
+_MOST_SLOWINGS = 2000
 
 
-def planned(move: Move, arm: Arm) -> Move:
-    if move.profile == RECORDED and move._plan is not None:
+def plan_move(move: Move, arm: Arm) -> Move:
+    """Check a move against an arm, and return it with its plan and a duration in seconds."""
+    has_plan = plan_of(move) is not None
+    if move.profile == RECORDED and has_plan:
         joint_values("the recorded path's row", move.start, arm.joint_names)
         return move
     if move.profile not in PROFILES:
         raise _error(
             "profile", f"unknown value {move.profile!r}", suggest(str(move.profile), PROFILES)
         )
-    if move._plan is not None and move.profile == "time-optimal":
+    if move.profile == "time-optimal" and has_plan:
         return move
-    n = len(arm.joint_names)
-    via = joint_values("move.via", move.via, arm.joint_names) if len(move.via) else np.empty((0, n))
-    ends = [
-        joint_values(
-            f"move.{name}", [end] * n if np.isscalar(end) else end, arm.joint_names, batch=False
-        )
-        for name, end in (("start", move.start), ("target", move.target))
-    ]
-    move = replace(move, start=ends[0], target=ends[1], via=np.atleast_2d(via))
-    if len(move.via) > MAX_VIA or not np.isfinite(via).all():
-        raise _error("via", f"holds {len(move.via)} poses", f"Give up to {MAX_VIA}, all finite.")
+    move = _with_poses_as_arrays(move, arm)
     _check_duration(move)
     if move.profile == "step":
-        return replace(move, duration=0.0, _plan=Plan())
-    move = replace(move, _plan=_geometry(move, arm))
+        return with_plan(replace(move, duration=0.0), Plan())
+    move = with_plan(move, _plan_path(move, arm))
     if move.profile == "time-optimal":
         return _timed_optimally(move, arm)
-    if move.duration != "fastest":
+    duration: object = move.duration
+    if duration != "fastest":
         return move
     _require_limits(move, arm)
-    return replace(move, duration=max(least_duration(move, arm), LEAST_DURATION))
+    return replace(move, duration=max(cast("float", least_duration(move, arm)), LEAST_DURATION))
 
 
-def least_duration(move: Move, arm: Arm) -> Any:
-    """The least in which a planned move keeps to the velocity and acceleration limits.
+def least_duration(move: Move, arm: Arm) -> Scalar:
+    """Return the least time in which a planned move keeps to the velocity and acceleration limits.
 
-    A straight move may have a row of ends for each run.
+    A straight move may have a row of ends for each run, and then gets a time for each.
     """
-    if move.profile in profiles.TIMED and (move._plan is None or move._plan.path is None):
+    if move.profile in profiles.TIMING_LAWS and path_of(move) is None:
         travel = abs(move.target - move.start)
-        needs = (
-            np.max(travel / limit, axis=-1) for limit in (arm.max_velocity, arm.max_acceleration)
+        return profiles.shortest_duration(
+            move.profile,
+            time_at_speed=np.max(travel / arm.max_velocity, axis=-1),
+            time_squared=np.max(travel / arm.max_acceleration, axis=-1),
         )
-        return profiles.shortest(move.profile, *needs)
     velocity, acceleration = rate_peaks(replace(move, duration=1.0))
     stretch = max(
         (velocity.value / arm.max_velocity).max(),
@@ -75,52 +75,76 @@ def least_duration(move: Move, arm: Arm) -> Any:
     return float(stretch * _ROOM)
 
 
+def _with_poses_as_arrays(move: Move, arm: Arm) -> Move:
+    """Return the move with its ends and via points as arrays that suit the arm, or refuse them."""
+    if len(move.via):
+        via = np.atleast_2d(joint_values("move.via", move.via, arm.joint_names))
+    else:
+        via = np.empty((0, len(arm.joint_names)))
+    start = _end_pose("move.start", move.start, arm)
+    target = _end_pose("move.target", move.target, arm)
+    if len(via) > MAX_VIA or not np.isfinite(via).all():
+        raise _error("via", f"holds {len(via)} poses", f"Give up to {MAX_VIA}, all finite.")
+    return replace(move, start=start, target=target, via=via)
+
+
+def _end_pose(name: str, value: object, arm: Arm) -> Array:
+    if np.isscalar(value):
+        value = [value] * len(arm.joint_names)
+    return joint_values(name, value, arm.joint_names, batch=False)
+
+
 def _check_duration(move: Move) -> None:
-    duration = move.duration
+    """Refuse a duration that is missing, or that the profile has no use for."""
+    duration: float | str | None = move.duration
     if move.profile == "step":
         if duration not in (None, 0) or len(move.via):
             key = "via" if len(move.via) else "duration"
             raise _error(key, "does not go with a step, which has only `settle`", "Remove it.")
-    elif move.profile == "time-optimal":
+        return
+    if move.profile == "time-optimal":
         if duration not in (None, "fastest"):
             raise _error("duration", "is found by the time-optimal profile", "Remove it.")
-    elif duration is None or (
-        duration != "fastest" if isinstance(duration, str) else duration <= 0
-    ):
-        raise _error(
-            "duration",
-            "is missing" if duration is None else f"is {duration!r}",
-            "Give it, such as `duration: 1 s` or `duration: fastest`.",
-        )
+        return
+    fix = "Give it, such as `duration: 1 s` or `duration: fastest`."
+    if duration is None:
+        raise _error("duration", "is missing", fix)
+    is_wrong = duration != "fastest" if isinstance(duration, str) else duration <= 0
+    if is_wrong:
+        raise _error("duration", f"is {duration!r}", fix)
 
 
-def _geometry(move: Move, arm: Arm) -> Plan:
+def _plan_path(move: Move, arm: Arm) -> Plan:
+    """Return a plan with the move's curve or, for a straight move, with the arm's limits."""
     if move.profile != "line" and not len(move.via):
-        return Plan(None, None, arm.max_velocity, arm.max_acceleration)
+        return Plan(max_velocity=arm.max_velocity, max_acceleration=arm.max_acceleration)
     from armwright.motion import paths
 
-    poses = paths.distinct(np.vstack([move.start, move.via, move.target]))
+    poses = paths.without_repeats(np.vstack([move.start, move.via, move.target]))
     if len(poses) == 1:
         return Plan()
-    return Plan(
-        paths.tool_lines(arm, poses) if move.profile == "line" else paths.through_poses(poses)
-    )
+    if move.profile == "line":
+        return Plan(paths.tool_lines(arm, poses))
+    return Plan(paths.through_poses(poses))
 
 
-def _moving(move: Move) -> Array:
-    if move._plan and move._plan.path:
-        extremes = move._plan.path.extremes
-        return extremes.high - extremes.low > 1e-9
+def _moving_joints(move: Move) -> Array:
+    """Return, for each joint, whether it moves at all."""
+    if path := path_of(move):
+        return path.extremes.high - path.extremes.low > 1e-9
     return move.target != move.start
 
 
 def _require_limits(move: Move, arm: Arm) -> None:
-    needs_both = move.profile in profiles.RAMP
-    lacking = (
-        np.isinf(arm.max_acceleration) & (np.isinf(arm.max_velocity) | needs_both) & _moving(move)
-    )
+    """Refuse a fastest move in which a joint has no limit to set its pace."""
+    is_unlimited = np.isinf(arm.max_acceleration)
+    if move.profile in profiles.RAMP:
+        wanted = "max_acceleration"
+    else:
+        wanted = "max_velocity or max_acceleration"
+        is_unlimited &= np.isinf(arm.max_velocity)
+    lacking = is_unlimited & _moving_joints(move)
     if lacking.any():
-        wanted = "max_acceleration" if needs_both else "max_velocity or max_acceleration"
         raise _error(
             "duration",
             f"the fastest {move.profile} needs the {wanted} of "
@@ -130,55 +154,67 @@ def _require_limits(move: Move, arm: Arm) -> None:
 
 
 def _timed_optimally(move: Move, arm: Arm) -> Move:
+    """Return a move whose path is planned, with the quickest timing that the limits allow."""
     from armwright.motion.time_optimal import time_optimal
 
     if not 0 <= move.reserve < 1:
         raise _error("reserve", f"is {move.reserve:g}", "Give a share such as '20 %'.")
-    moving, plan, usable = _moving(move), move._plan or Plan(), (1 - move.reserve) * arm.max_torque
-    if not moving.any():
+    is_moving = _moving_joints(move)
+    if not is_moving.any():
         return replace(move, duration=LEAST_DURATION)
-    if (lacking := moving & np.isinf(usable) & np.isinf(arm.max_acceleration)).any():
+    usable_torque = (1 - move.reserve) * arm.max_torque
+    lacking = is_moving & np.isinf(usable_torque) & np.isinf(arm.max_acceleration)
+    if lacking.any():
         name = arm.joint_names[np.argmax(lacking)]
         raise _error(
             "profile", f"needs the torque limit of '{name}'", "Add max_torque in an arm file."
         )
-    travel = move.target - move.start
+    start = move.start
+    travel = move.target - start
 
     def straight(s: Array) -> tuple[Array, Array, Array]:
-        return move.start + travel * s, travel + 0 * s, 0 * travel * s
+        return start + travel * s, travel + 0 * s, 0 * travel * s
 
+    plan = plan_of(move) or Plan()
+    path = plan.path.at if plan.path else straight
     directions = (1, -1) if move.cycles else (1,)
-    timing, duration = time_optimal(
-        arm, plan.path.at if plan.path else straight, usable, directions
-    )
-    move = replace(move, duration=1.0, _plan=replace(plan, timing=timing))
+    timing, duration = time_optimal(arm, path, usable_torque, directions)
+    in_one_second = with_plan(replace(move, duration=1.0), replace(plan, timing=timing))
     # The solver sees only a grid. Slow down until all of every leg keeps to the limits.
-    duration = max(duration, least_duration(move, arm))
+    duration = max(duration, float(least_duration(in_one_second, arm)))
+    one_way = replace(in_one_second, cycles=0)
     # Even times get some room. Between them a torque peaks where a piece of the curve ends.
-    for shares, allowed in ((_SAMPLES, 1 - 1e-4), (piece_times(move), 1.0)):
-        reference = replace(move, cycles=0).at(shares)
-        duration = _slowed(arm, reference, duration, usable, allowed, directions)
-    return replace(move, duration=duration)
+    for shares, allowed in ((_EVEN_SHARES, 1 - 1e-4), (piece_times(in_one_second), 1.0)):
+        duration = _slowed(
+            arm,
+            one_way.at(shares),
+            duration,
+            usable_torque=usable_torque,
+            allowed_share=allowed,
+            directions=directions,
+        )
+    return replace(in_one_second, duration=duration)
 
 
 def _slowed(
     arm: Arm,
     reference: Reference,
     duration: float,
-    usable: Array,
-    allowed: float,
+    *,
+    usable_torque: Array,
+    allowed_share: float,
     directions: tuple[int, ...],
 ) -> float:
-    """The duration, lengthened until a reference that is timed for 1 s keeps to the torques."""
+    """Lengthen a duration until a reference, which is timed for 1 s, keeps to the torques."""
     q, qd, qdd = reference
-    for _ in range(2000):
+    for _ in range(_MOST_SLOWINGS):
         torques = [
             arm.inverse_dynamics(q, sign * qd / duration, qdd / duration**2) for sign in directions
         ]
-        excess = float((np.abs(torques) / usable).max())
-        if excess <= allowed:
+        used_share = float((np.abs(torques) / usable_torque).max())
+        if used_share <= allowed_share:
             return duration
-        duration *= max(math.sqrt(excess), _ROOM)
+        duration *= max(math.sqrt(used_share), _ROOM)
     raise _error("profile", "no timing keeps to the torque limits", "Lower move.reserve.")
 
 

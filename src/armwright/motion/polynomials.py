@@ -6,12 +6,21 @@ They are arrays `coefficients[piece, power, column]`, with the lowest power firs
 from __future__ import annotations
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from armwright.type_aliases import Array
 
-_TOLERANCE = 1e-12  # Of a maximum, as a share of the polynomials' size.
+_TOLERANCE = 1e-12  # A maximum is found to this share of the polynomials' size.
+
+
+class Maximum(NamedTuple):
+    """The largest value of some polynomials, its piece, and its place within that piece."""
+
+    value: float
+    piece: int
+    place: float
 
 
 def derivative(coefficients: Array) -> Array:
@@ -21,7 +30,7 @@ def derivative(coefficients: Array) -> Array:
 
 
 def substituted(outer: Array, inner: Array) -> Array:
-    """outer(inner(u)) for each piece, by Horner's rule. `inner[piece, power]` has no columns."""
+    """Return outer(inner(u)) by Horner's rule. `inner[piece, power]` has no columns."""
     pieces, powers, columns = outer.shape
     result = outer[:, -1:]
     for power in reversed(range(powers - 1)):
@@ -34,8 +43,8 @@ def substituted(outer: Array, inner: Array) -> Array:
     return result
 
 
-def maximum(coefficients: Array) -> tuple[float, int, float]:
-    """The largest value of one column, with its piece and its place within that piece.
+def maximum(coefficients: Array) -> Maximum:
+    """Return the largest value of one column, whose coefficients are `[piece, power]`.
 
     A polynomial stays below the largest of its Bernstein coefficients, and the first and the
     last of those are its values at the ends. So a stretch is halved for as long as its
@@ -46,13 +55,14 @@ def maximum(coefficients: Array) -> tuple[float, int, float]:
     pieces = np.arange(len(points))
     starts = np.zeros(len(points))
     width = 1.0
-    best = (-math.inf, 0, 0.0)
+    best = Maximum(-math.inf, piece=0, place=0.0)
     while len(points):
         ends = points[:, [0, -1]]
         row, side = np.unravel_index(ends.argmax(), ends.shape)
-        if ends[row, side] > best[0]:
-            best = (float(ends[row, side]), int(pieces[row]), float(starts[row] + side * width))
-        is_open = points.max(axis=1) > best[0] + tolerance
+        if ends[row, side] > best.value:
+            place = float(starts[row] + side * width)
+            best = Maximum(float(ends[row, side]), int(pieces[row]), place)
+        is_open = points.max(axis=1) > best.value + tolerance
         width /= 2
         points = _halves(points[is_open])
         pieces = np.tile(pieces[is_open], 2)
@@ -61,12 +71,13 @@ def maximum(coefficients: Array) -> tuple[float, int, float]:
 
 
 def _to_bernstein(degree: int) -> Array:
+    """Return the matrix that turns a row of coefficients of powers into Bernstein's."""
     orders = range(degree + 1)
     return np.array([[math.comb(k, i) / math.comb(degree, i) for k in orders] for i in orders])
 
 
 def _halves(points: Array) -> Array:
-    """The Bernstein coefficients of all first halves, then of all second ones (de Casteljau)."""
+    """Return the Bernstein coefficients of all first halves, then of all second (de Casteljau)."""
     first = np.empty(points.shape)
     second = np.empty(points.shape)
     for k in range(points.shape[1]):

@@ -7,27 +7,31 @@ import numpy as np
 from armwright.description.model import RANGE_SLACK
 from armwright.errors import InputError, Place
 from armwright.mechanics import Arm
-from armwright.mechanics.parts import description_of
-from armwright.motion.move import RECORDED, Move
+from armwright.mechanics.arm import description_of
+from armwright.motion.move import Move
 from armwright.motion.peaks import position_extremes
+from armwright.motion.plan import path_of
+from armwright.motion.profiles import RECORDED
 
 
 def check_path_in_range(move: Move, arm: Arm) -> None:
-    """The move is a planned one. A straight move is inside wherever its ends are."""
-    if move._plan is None or move._plan.path is None:
+    """Refuse a planned move whose curve leaves a range. A straight move is left to its ends."""
+    path = path_of(move)
+    if path is None:
         return
-    extremes = move._plan.path.extremes
+    extremes = path.extremes
     for j, joint in enumerate(description_of(arm).free_joints):
         for i, pose in enumerate(move.via):
             joint.check_in_range(float(pose[j]), Place(key=f"move.via[{i}]"))
         lower, upper = joint.range
         if extremes.low[j] < lower - RANGE_SLACK:
-            raise _outside(move, arm, j, is_below=True)
+            raise _range_error(move, arm, j, is_below=True)
         if extremes.high[j] > upper + RANGE_SLACK:
-            raise _outside(move, arm, j, is_below=False)
+            raise _range_error(move, arm, j, is_below=False)
 
 
-def _outside(move: Move, arm: Arm, j: int, *, is_below: bool) -> InputError:
+def _range_error(move: Move, arm: Arm, j: int, *, is_below: bool) -> InputError:
+    """Say how far and when joint j leaves its range, with the fix for this kind of move."""
     extremes = position_extremes(move)
     lower, upper = arm.range[j]
     if is_below:

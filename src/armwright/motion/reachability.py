@@ -43,7 +43,7 @@ class _StepLimits:
 
 
 def greatest_speeds(grid: Array, a: Array, b: Array, c: Array, ceiling: Array) -> Array:
-    """The path speed ds/dt at each point, such that |a u + b x + c| <= 1 and x <= ceiling.
+    """Return the path speed ds/dt at each point, such that |a u + b x + c| <= 1 and x <= ceiling.
 
     Each step keeps to the limits at both of its ends. The margins suit a unit of time in which
     the largest `a` is about 1.
@@ -72,7 +72,7 @@ def greatest_speeds(grid: Array, a: Array, b: Array, c: Array, ceiling: Array) -
 
 
 def _at_both_ends(gains: Array, a: Array, b: Array, c: Array) -> _StepLimits:
-    """The limits at the start of each step, and those at its end, where x is x + gain u."""
+    """Return the limits at the start of each step and at its end, where x is x + gain u."""
     on_u = np.hstack([a[:-1], a[1:] + gains[:, None] * b[1:]])
     on_x = np.hstack([b[:-1], b[1:]])
     at_rest = np.hstack([c[:-1], c[1:]])
@@ -83,7 +83,7 @@ def _at_both_ends(gains: Array, a: Array, b: Array, c: Array) -> _StepLimits:
 
 
 def _greatest_feasible(limits: _StepLimits) -> Array:
-    """For each step, the greatest x at which some u keeps to all of the limits at once.
+    """Return, for each step, the greatest x at which some u keeps to all of the limits at once.
 
     Each limit bounds u from above and from below. Some u is left as long as no upper bound has
     crossed a lower one, so this takes the first crossing of any pair (Fourier–Motzkin elimination).
@@ -98,7 +98,7 @@ def _greatest_feasible(limits: _StepLimits) -> Array:
 
 
 def _backward_pass(gains: Array, limits: _StepLimits, feasible: Array) -> Array:
-    """At each point, the greatest x from which the arm can come to rest at the end of the path."""
+    """Return, for each point, the greatest x from which the arm can stop at the path's end."""
     # With y for the next point's x, a limit reads: -below <= on_y y - drop x <= above.
     on_y = limits.on_u / gains[:, None]
     drop = on_y - limits.on_x
@@ -116,7 +116,7 @@ def _backward_pass(gains: Array, limits: _StepLimits, feasible: Array) -> Array:
 
 
 def _forward_pass(gains: Array, limits: _StepLimits, stoppable: Array) -> Array:
-    """The x at each point, when each step takes the greatest u that leaves the arm able to stop."""
+    """Return each point's x, when each step takes the greatest u that still lets the arm stop."""
     bounds_u = limits.on_u > _NEGLIGIBLE
     on_u = np.where(bounds_u, limits.on_u, 1.0)
     u_at_rest = np.where(bounds_u, limits.above / on_u, np.inf)
@@ -131,5 +131,5 @@ def _forward_pass(gains: Array, limits: _StepLimits, stoppable: Array) -> Array:
 
 
 def _bound(room: Array, rate: Array) -> Array:
-    """The greatest x for which rate x <= room. It is infinite where the rate uses up no room."""
+    """Return the greatest x for which rate x <= room, or infinity if the rate uses no room."""
     return np.divide(room, rate, out=np.full(rate.shape, np.inf), where=rate > _NEGLIGIBLE * room)

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.interpolate import CubicHermiteSpline
 from scipy.linalg import solve_banded
 
 from armwright.errors import InputError
+from armwright.mechanics.inverse_kinematics import floats
 from armwright.motion.piecewise import Piecewise
 from armwright.type_aliases import Array
 
@@ -23,13 +25,19 @@ _STEADY = 1.2  # A joint is under way if its speed is this many times its change
 _MOST_ROUNDS = 20
 
 
-def recorded(t: Any, q: Any) -> tuple[Piecewise, float, Array, Array]:
-    """The curve over the share of the time, with the duration and both ends."""
-    try:
-        t = np.asarray(t, dtype=np.float64)
-        q = np.asarray(q, dtype=np.float64)
-    except (TypeError, ValueError):
-        t = q = np.empty(0)
+class Recording(NamedTuple):
+    """A recorded path as a curve over the share of the time, with its duration and its ends."""
+
+    path: Piecewise
+    duration: float
+    start: Array
+    target: Array
+
+
+def fit_recording(times: ArrayLike, rows: ArrayLike) -> Recording:
+    """Fit a cubic spline through a row of joint values for each time."""
+    t = floats(times)
+    q = floats(rows)
     is_sound = q.ndim == 2 and t.shape == q.shape[:1] and np.isfinite(t.sum() + q.sum())
     if not is_sound or len(t) < 2 or (np.diff(t) <= 0).any():
         raise InputError(
@@ -50,11 +58,12 @@ def recorded(t: Any, q: Any) -> tuple[Piecewise, float, Array, Array]:
     slopes = np.zeros(q.shape)
     for j, column in enumerate(q.T):
         slopes[:, j] = _slopes(x, column)
-    return Piecewise(_cubics(x, q, slopes), None if is_even else x), duration, q[0], q[-1]
+    path = Piecewise(_cubics(x, q, slopes), breaks=None if is_even else x)
+    return Recording(path, duration, start=q[0], target=q[-1])
 
 
 def _slopes(x: Array, q: Array) -> Array:
-    """One joint's slope at each row. It rests at both ends, and on both sides of a pause."""
+    """Return one joint's slope at each row. It rests at both ends, and on both sides of a pause."""
     rests = np.zeros(len(x), dtype=bool)
     rests[[0, -1]] = True
     for _ in range(_MOST_ROUNDS):
@@ -68,7 +77,7 @@ def _slopes(x: Array, q: Array) -> Array:
 
 
 def _spline_slopes(x: Array, q: Array, rests: Array) -> Array:
-    """Zero at the rests, and elsewhere such that the acceleration does not jump."""
+    """Return slopes that are zero at the rests, and elsewhere keep the acceleration continuous."""
     steps = np.diff(x)
     secants = np.diff(q) / steps
     before = steps[:-1] / (steps[:-1] + steps[1:])
@@ -84,7 +93,7 @@ def _spline_slopes(x: Array, q: Array, rests: Array) -> Array:
 
 
 def _pauses(x: Array, q: Array, slopes: Array) -> Array:
-    """The long gaps in which the spline swings past both rows, though the joint has stopped.
+    """Find the long gaps in which the spline swings past both rows, though the joint has stopped.
 
     Where a log lost some rows while the joint turned round, the swing is real. Then the gap's
     cubic, carried on to either side, fits the rows there, or those rows show the joint under way.
@@ -108,7 +117,7 @@ def _pauses(x: Array, q: Array, slopes: Array) -> Array:
 
 
 def _has_stopped(x: Array, q: Array, gaps: Array, swing: Array) -> Array:
-    """For each gap, whether the rows beside it show the joint at rest.
+    """Return, for each gap, whether the rows beside it show the joint at rest.
 
     Rows may be too coarse to show the speed at the gap. Then the joint has stopped if its value is
     repeated across the gap, or if going on would swing it further than its whole recorded travel.
@@ -130,7 +139,7 @@ def _has_stopped(x: Array, q: Array, gaps: Array, swing: Array) -> Array:
 
 
 def _cubics(x: Array, q: Array, slopes: Array) -> Array:
-    """From each row to the next, the cubic with these values and slopes at its ends."""
+    """Return the cubic from each row to the next that has these values and slopes at its ends."""
     steps = np.diff(x)[:, None]
     change = np.diff(q, axis=0)
     first = slopes[:-1] * steps

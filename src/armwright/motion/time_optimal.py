@@ -1,4 +1,7 @@
-"""The quickest timing of a path under torque, velocity and acceleration limits, by TOPP-RA."""
+"""The quickest timing of a path under torque, velocity and acceleration limits, by TOPP-RA.
+
+Along a path q(s), each limited quantity is a s'' + b s'² + c, as `reachability` describes.
+"""
 
 from __future__ import annotations
 
@@ -9,7 +12,7 @@ from scipy.interpolate import BSpline
 
 from armwright.errors import InputError
 from armwright.mechanics import Arm
-from armwright.mechanics.parts import coulomb_levels
+from armwright.mechanics.passive import coulomb_levels
 from armwright.motion.piecewise import Piecewise
 from armwright.motion.reachability import greatest_speeds
 from armwright.type_aliases import Array
@@ -17,49 +20,60 @@ from armwright.type_aliases import Array
 _GRID = np.linspace(0, 1, 601)
 _PIECES = 2000
 _ROUNDS = 5
+_MOST_AT_A_CRAWL = 0.98  # The share of its usable torque that a joint may need without moving.
 
 
 def time_optimal(
     arm: Arm,
     path: Callable[[Array], tuple[Array, Array, Array]],
-    usable: Array,
+    usable_torque: Array,
     directions: tuple[int, ...],
 ) -> tuple[Piecewise, float]:
-    """The share of the path over the share of the time, and the duration.
+    """Return the share of the path over the share of the time, and the duration.
 
-    A direction of -1 asks that the same timing hold in reverse, where friction turns around.
+    `path` gives q and its first two derivatives at shares of the path. A direction of -1 asks
+    that the same timing hold in reverse, where friction turns around.
     """
-    q, slope, bend = path(_GRID[:, None])
-    hold = arm.gravity_torque(q)
-    a, b = (
-        arm.inverse_dynamics(q, *x, friction=False) - hold for x in ((0 * q, slope), (slope, bend))
-    )
-    positive, negative = coulomb_levels(arm)
-    friction = [
-        np.where(d * slope > 0, positive, np.where(slope == 0, 0.0, -negative)) for d in directions
-    ]
-    _refuse_too_weak(arm, np.abs([hold, *(hold + f for f in friction)]).max(axis=0), usable)
-    limits = np.concatenate([usable] * len(directions) + [arm.max_acceleration])
+    q, slope, curvature = path(_GRID[:, None])
+    gravity = arm.gravity_torque(q)
+    inertial_torque = arm.inverse_dynamics(q, 0 * q, slope, friction=False) - gravity
+    velocity_torque = arm.inverse_dynamics(q, slope, curvature, friction=False) - gravity
+    frictions = [_friction_at_a_crawl(arm, direction * slope) for direction in directions]
+    crawling_torques = [gravity] + [gravity + friction for friction in frictions]
+    _refuse_too_weak(arm, np.abs(crawling_torques).max(axis=0), usable_torque)
+    limits = np.concatenate([usable_torque] * len(directions) + [arm.max_acceleration])
 
-    def shares(torques: list[Array], acceleration: Array) -> Array:
+    def shares_of_limits(torques: list[Array], acceleration: Array) -> Array:
+        """Return a column for each finite limit, from the torques in each direction."""
         return (np.hstack([*torques, acceleration]) / limits)[:, np.isfinite(limits)]
 
-    a, b = shares([a] * len(directions), slope), shares([b] * len(directions), bend)
+    a = shares_of_limits([inertial_torque] * len(directions), slope)
+    b = shares_of_limits([velocity_torque] * len(directions), curvature)
     # Path speeds are counted in a rough guess at the top one, so that a tiny move is as well posed.
     unit = 1 / np.sqrt(abs(a).max())
-    most = 1 / np.maximum((abs(slope) / arm.max_velocity).max(axis=1) * unit, 1e-3) ** 2
+    ceiling = 1 / np.maximum((abs(slope) / arm.max_velocity).max(axis=1) * unit, 1e-3) ** 2
     speed = np.zeros(len(_GRID))
-    for attempt in range(_ROUNDS):
-        c = shares([hold + f for f in friction], 0 * q).clip(-0.98, 0.98)
-        found = _speeds(a * unit**2, b * unit**2, c, most)
-        speed = unit * found if attempt in (0, _ROUNDS - 1) else (speed + unit * found) / 2
+    for round_number in range(_ROUNDS):
+        c = shares_of_limits([gravity + friction for friction in frictions], 0 * q)
+        c = c.clip(-_MOST_AT_A_CRAWL, _MOST_AT_A_CRAWL)
+        found = unit * _speeds(a * unit**2, b * unit**2, c, ceiling)
+        is_first_or_last = round_number in (0, _ROUNDS - 1)
+        speed = found if is_first_or_last else (speed + found) / 2
         # Friction is not linear in s'², so it is taken at the speeds of the round before.
-        friction = [arm.friction_torque(d * slope * speed[:, None]) for d in directions]
-    return _in_time(speed)
+        frictions = [
+            arm.friction_torque(direction * slope * speed[:, None]) for direction in directions
+        ]
+    return _timing_of(speed)
+
+
+def _friction_at_a_crawl(arm: Arm, heading: Array) -> Array:
+    """Return the Coulomb friction of joints that barely move, with the signs of `heading`."""
+    positive, negative = coulomb_levels(arm)
+    return np.where(heading > 0, positive, np.where(heading == 0, 0.0, -negative))
 
 
 def _speeds(a: Array, b: Array, c: Array, ceiling: Array) -> Array:
-    """The greatest path speeds on the grid. The arm must keep moving between the two ends."""
+    """Return the greatest path speeds on the grid. The arm must not stop between the two ends."""
     no_timing = InputError(
         "no timing keeps to the limits", "Lower move.reserve.", key="move.profile"
     )
@@ -72,26 +86,34 @@ def _speeds(a: Array, b: Array, c: Array, ceiling: Array) -> Array:
     return speeds
 
 
-def _in_time(speed: Array) -> tuple[Piecewise, float]:
-    """As a quadratic spline on even times, whose acceleration is a local mean of the solver's."""
-    steps = 2 * np.diff(_GRID) / (speed[:-1] + speed[1:])
-    times = np.append(0, np.cumsum(steps))
-    wanted = (np.arange(_PIECES) + 0.5) * (times[-1] / _PIECES)
-    i = np.searchsorted(times, wanted) - 1
-    since = wanted - times[i]
-    points = _GRID[i] + since * (speed[i] + since * np.diff(speed)[i] / steps[i] / 2)
+def _timing_of(speed: Array) -> tuple[Piecewise, float]:
+    """Turn path speeds on the grid into a timing and a duration.
+
+    The timing is a quadratic spline on even times, whose acceleration is a local mean of the
+    solver's.
+    """
+    step_durations = 2 * np.diff(_GRID) / (speed[:-1] + speed[1:])
+    grid_times = np.append(0, np.cumsum(step_durations))
+    duration = grid_times[-1]
+    middle_times = (np.arange(_PIECES) + 0.5) * (duration / _PIECES)
+    step = np.searchsorted(grid_times, middle_times) - 1
+    elapsed = middle_times - grid_times[step]
+    mean_speed = speed[step] + elapsed * np.diff(speed)[step] / step_durations[step] / 2
+    points = _GRID[step] + elapsed * mean_speed
     points = (points - points[0]) / (points[-1] - points[0])
     spline = BSpline(np.arange(-2, _PIECES + 3) / _PIECES, [0, *points, 1], 2)
-    return Piecewise.of_spline(spline, _PIECES), float(times[-1])
+    return Piecewise.of_spline(spline, _PIECES), float(duration)
 
 
-def _refuse_too_weak(arm: Arm, crawling: Array, usable: Array) -> None:
-    excess = crawling.max(axis=0) / usable
-    if excess.max() >= 0.98:
-        j = int(np.argmax(excess))
+def _refuse_too_weak(arm: Arm, crawling_torque: Array, usable_torque: Array) -> None:
+    """Refuse a path that a joint can't follow, however slowly it goes."""
+    needed = crawling_torque.max(axis=0)
+    used_shares = needed / usable_torque
+    if used_shares.max() >= _MOST_AT_A_CRAWL:
+        j = int(np.argmax(used_shares))
         raise InputError(
-            f"'{arm.joint_names[j]}' needs {crawling[:, j].max():.4g} to follow the path at a "
-            f"crawl, and may use {usable[j]:.4g}",
+            f"'{arm.joint_names[j]}' needs {needed[j]:.4g} to follow the path at a "
+            f"crawl, and may use {usable_torque[j]:.4g}",
             "Lower move.reserve or the payload, or take another path.",
             key="move.profile",
         )

@@ -14,7 +14,7 @@ from armwright.compiler.program import Program
 from armwright.controllers import Measured
 from armwright.controllers.estimators import MomentumObserver, PayloadEstimator
 from armwright.controllers.running_law import RunningLaw
-from armwright.mechanics.parts import set_last_payload
+from armwright.mechanics.payloads import set_last_payload
 from armwright.mechanics.sweep import Sweep
 from armwright.motion import Reference
 from armwright.simulation.called_law import CalledLaw

@@ -12,8 +12,8 @@ from armwright.compiler.program import Program, lookup
 from armwright.controllers import Measured
 from armwright.controllers.estimators import MomentumObserver
 from armwright.mechanics import Arm
-from armwright.motion.move import RECORDED
 from armwright.motion.peaks import piece_times
+from armwright.motion.profiles import RECORDED
 from armwright.simulation.plant import required_torque
 from armwright.simulation.setup import Setup
 from armwright.type_aliases import Array

@@ -16,7 +16,8 @@ from armwright.description.mjcf_writer import MjcfOutput
 from armwright.description.model import Inertia, Link
 from armwright.errors import Place
 from armwright.files.encoders import xml_bytes
-from armwright.mechanics.parts import carried_moments, description_of
+from armwright.mechanics.arm import description_of
+from armwright.mechanics.payloads import carried_moments
 from armwright.simulation.plant import Dynamics, FlexibleDynamics, dynamics_of
 from armwright.simulation.setup import Setup
 from armwright.simulation.step_size import Stepping

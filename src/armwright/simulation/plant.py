@@ -6,7 +6,7 @@ import numpy as np
 
 from armwright.compiler.arrays import traced
 from armwright.mechanics import Arm
-from armwright.mechanics.parts import coulomb_levels, friction_slope, spring_stiffness
+from armwright.mechanics.passive import coulomb_levels, friction_slope, spring_stiffness
 from armwright.simulation.setup import Plant, Setup
 from armwright.type_aliases import Array
 

@@ -13,9 +13,9 @@ import numpy as np
 from armwright.controllers import Context, Controller
 from armwright.mechanics import Arm
 from armwright.mechanics.arm import with_armature
-from armwright.mechanics.parts import with_heavier_links
+from armwright.mechanics.variants import with_heavier_links
 from armwright.motion import Move
-from armwright.motion.move import plan_of
+from armwright.motion.plan import plan_of
 from armwright.type_aliases import Array
 
 SETTING = "controller.settings."

@@ -11,10 +11,10 @@ import numpy as np
 
 from armwright.compiler.arrays import traced
 from armwright.errors import InputError
-from armwright.mechanics.parts import description_of
+from armwright.mechanics.arm import description_of
 from armwright.motion import Move
-from armwright.motion.move import path_of
 from armwright.motion.peaks import covering_times
+from armwright.motion.plan import path_of
 from armwright.simulation.integrators import INTEGRATORS
 from armwright.simulation.plant import Dynamics, dynamics_of
 from armwright.simulation.setup import Setup, is_numeric

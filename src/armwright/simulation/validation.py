@@ -15,8 +15,7 @@ from armwright.controllers.running_law import RunningLaw
 from armwright.controllers.settings import PerJoint, declared, is_built_in
 from armwright.errors import InputError, Place, suggest
 from armwright.mechanics import Arm
-from armwright.mechanics.arm import require_dynamics
-from armwright.mechanics.parts import description_of
+from armwright.mechanics.arm import description_of, require_dynamics
 from armwright.motion import Move
 from armwright.motion.range_check import check_path_in_range
 from armwright.simulation.sensors import MAX_SEED

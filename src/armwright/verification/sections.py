@@ -12,9 +12,9 @@ import numpy as np
 from armwright.files.reading import is_file, missing_file
 from armwright.mechanics import Arm
 from armwright.motion import Move
-from armwright.motion.move import PROFILES
+from armwright.motion.path_file import read_path
 from armwright.motion.planner import least_duration
-from armwright.motion.signals_file import read_path
+from armwright.motion.profiles import PROFILES
 from armwright.parsing import units
 from armwright.parsing.entry import Entry, whole
 from armwright.settings.joint_values import (

@@ -15,7 +15,7 @@ from armwright.errors import InputError, Place, match, quoted
 from armwright.files.input_record import InputFiles, current_inputs
 from armwright.files.reading import MEGABYTE, read_bytes
 from armwright.mechanics import Arm
-from armwright.mechanics.parts import description_of
+from armwright.mechanics.arm import description_of
 from armwright.parsing import units
 from armwright.parsing.entry import Entry, versioned_fields, whole
 from armwright.parsing.yaml_file import decode, parse_yaml

@@ -12,7 +12,7 @@ from armwright.description import bundled_arms
 from armwright.description.named_meshes import named_meshes
 from armwright.errors import InputError
 from armwright.mechanics import load_arm
-from armwright.mechanics.parts import description_of
+from armwright.mechanics.arm import description_of
 
 
 @dataclass

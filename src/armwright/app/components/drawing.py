@@ -14,7 +14,7 @@ from armwright.description.model import Description, Link
 from armwright.description.shapes import Shape
 from armwright.errors import InputError
 from armwright.mechanics import Arm
-from armwright.mechanics.parts import description_of
+from armwright.mechanics.arm import description_of
 from armwright.type_aliases import Array, Json
 
 _SAMPLE_POSES = 30  # How many poses are tried, to estimate the arm's reach.

@@ -20,7 +20,7 @@ from armwright.app.paint.setup_controls import setup_controls
 from armwright.app.workspace import Workspace
 from armwright.errors import InputError
 from armwright.lab.canvas_fit import fit_canvas
-from armwright.mechanics.parts import description_of
+from armwright.mechanics.arm import description_of
 from armwright.type_aliases import Array
 
 _WHERE_CHANGES_GO = {

@@ -19,9 +19,9 @@ from armwright.compiler.program import Program
 from armwright.description.mjcf_writer import MjcfOutput
 from armwright.files.encoders import xml_bytes
 from armwright.mechanics import Arm
-from armwright.mechanics.arm import require_dynamics
-from armwright.mechanics.collision import hull_corners
-from armwright.mechanics.parts import checked_links, description_of
+from armwright.mechanics.arm import description_of, require_dynamics
+from armwright.mechanics.collision_scene import hull_corners
+from armwright.mechanics.overlaps import checked_links
 from armwright.runtime.signals import Setpoint
 from armwright.simulation import Plant
 from armwright.simulation.integrators import INTEGRATORS

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from armwright.description import transforms
-from armwright.mechanics.parts import description_of
+from armwright.mechanics.arm import description_of
 from armwright.runtime.commands import Command, Jog, JointGoal, PoseGoal, Twist, Unusable
 from armwright.runtime.config import Config
 from armwright.runtime.limits import amount, by_type

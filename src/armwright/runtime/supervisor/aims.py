@@ -12,7 +12,7 @@ import numpy as np
 from armwright.description import transforms
 from armwright.errors import quoted
 from armwright.mechanics import Arm
-from armwright.mechanics.parts import description_of
+from armwright.mechanics.arm import description_of
 from armwright.runtime.commands import Jog, JointGoal, Motion, PoseGoal, Twist
 from armwright.runtime.config import Config
 from armwright.runtime.limits import amount, by_type

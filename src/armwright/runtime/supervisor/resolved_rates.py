@@ -14,7 +14,7 @@ from armwright.compiler.arrays import traced
 from armwright.compiler.linear_systems import solve_positive
 from armwright.compiler.program import Program
 from armwright.mechanics import Arm
-from armwright.mechanics.parts import description_of
+from armwright.mechanics.arm import description_of
 from armwright.type_aliases import Array
 
 DAMPED, SINGULAR = 0.02, 0.01

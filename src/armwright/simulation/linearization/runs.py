@@ -14,7 +14,7 @@ from armwright.cache import Cache
 from armwright.compiler.kernel import Kernel, native_lanes
 from armwright.compiler.program import Program
 from armwright.controllers.settings import is_built_in
-from armwright.mechanics.parts import idealised
+from armwright.mechanics.variants import idealised
 from armwright.simulation.batch import Batch
 from armwright.simulation.closed_loop import with_inputs
 from armwright.simulation.results import Method, Run, method_of, setup_of

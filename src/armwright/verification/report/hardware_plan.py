@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from armwright.controllers.settings import is_built_in
-from armwright.mechanics.parts import description_of
+from armwright.mechanics.arm import description_of
 from armwright.verification.matrix import unit_of, worst_cells
 from armwright.verification.remedies.symptoms import crossover, stands_still
 from armwright.verification.report.tables import Table, by_joint
