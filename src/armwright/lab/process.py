@@ -10,6 +10,7 @@ import contextlib
 import faulthandler
 import io
 import itertools
+import mmap
 import os
 import sys
 import threading
@@ -36,6 +37,7 @@ MAX_MEMORY = 2 * 1024**3
 """How many bytes a program may add to its process."""
 MAX_FOLLOWED = 100
 """How many of the files that a program reads are reported, so that their changes are seen."""
+_RESERVED_MEMORY = 16 * 1024**2
 _MAX_UNSENT_TICKS = 256
 _WATCH_INTERVAL = 0.1  # Seconds.
 _TOTAL_PATIENCE = 20  # A program's real time in all, as a multiple of the time without a tick.
@@ -115,12 +117,7 @@ class _Run:
         for task in (self._listen, self._watch):
             threading.Thread(target=task, daemon=True).start()
         try:
-            with _limited_memory(), self._inputs.recording_all_threads():
-                self._program = prepared(
-                    self._request.text, self._path, self._robot, self._output.write
-                )
-                self._program.run()
-                self._tick_to_the_end()
+            self._run_in_limited_memory()
         except MemoryError as error:
             failure = as_program_error(error, self._path)
             failure.line = failure.line or self._last_seen_line  # A traceback needs memory too.
@@ -128,6 +125,20 @@ class _Run:
         except BaseException as error:
             self._end(as_program_error(error, self._path))
         self._end(None)
+
+    def _run_in_limited_memory(self) -> None:
+        # Even lifting the limit takes memory, and the program may leave none. So some is held
+        # back, and is released first, by a call that allocates nothing.
+        reserve = mmap.mmap(-1, _RESERVED_MEMORY)
+        with _limited_memory(), self._inputs.recording_all_threads():
+            try:
+                self._program = prepared(
+                    self._request.text, self._path, self._robot, self._output.write
+                )
+                self._program.run()
+                self._tick_to_the_end()
+            finally:
+                reserve.close()
 
     def _tick_to_the_end(self) -> None:
         robot = self._robot

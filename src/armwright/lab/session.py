@@ -129,14 +129,14 @@ class Session:
         if missed > 0.5:
             notices += (f"{100 * missed:.0f} % of the paint missed the canvas",)
         return Painting(
-            self._path,
-            ending is not None and ending.is_finished,
-            ending.error if ending else None,
-            self.output,
-            notices,
-            levels,
-            record,
-            self.setup,
+            program=self._path,
+            finished=ending is not None and ending.is_finished,
+            error=ending.error if ending else None,
+            output=self.output,
+            notices=notices,
+            levels=levels,
+            _record=record,
+            setup=self.setup,
         )
 
     def _kill(self, ending: Ending) -> None:
