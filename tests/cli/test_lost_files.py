@@ -139,7 +139,7 @@ def test_the_gate_keeps_its_files(write, monkeypatch):
     text = "version: 1\narm: rover.yaml\nsafety: {unpowered: brake}\n"
     write("arm.yaml", text + "driver: {type: 'driver.py:Driver'}\n")
     monkeypatch.setattr(readiness_gate, "_findings", lambda rig, progress: {})
-    monkeypatch.setattr(readiness_gate, "_limits", lambda config: {})
+    monkeypatch.setattr(readiness_gate, "criteria_of", lambda config: {})
     monkeypatch.setattr("armwright.runtime.gate.report.render", lambda result: "a report")
     for config in ("arm.yaml", aw.runtime.load_config("arm.yaml")):
         result = aw.runtime.run_gate(config)

@@ -18,8 +18,8 @@ from support.virtual_joystick import (
 
 from armwright import InputError
 from armwright.runtime import ClearEStop, EStop, Jog, JointGoal, load_config
+from armwright.runtime.joystick.input import CommandMapper, Joystick
 from armwright.runtime.joystick.mapping import Reading
-from armwright.runtime.joystick.pilot import Joystick, Pilot
 
 # What the manual says of each control, under the dead-man switch. The names are SDL's.
 EFFECTS = [
@@ -282,6 +282,6 @@ def test_readings_can_be_built_from_raw_numbers_or_in_sdls_order():
     in_order = Reading.from_game_controller([0, 0, 0, -1, 0, 0], buttons)
     raw = Reading([0, 0, -1, 0, -1, -1], [0, 0, 0, 0, 1, 0, 0, 0], [0, 0])
     for reading in (in_order, raw):
-        assert meaning(Pilot(config, config.joystick).commands(reading)) == {"elbow": 1}
+        assert meaning(CommandMapper(config, config.joystick).commands(reading)) == {"elbow": 1}
     needs = [config.joystick.needs(kind) for kind in ("axis", "button", "hat")]
     assert needs == [5, 8, 0]

@@ -8,7 +8,7 @@ from support.studies import run
 from support.teleop import BARE, FOUR_JOINTS
 
 from armwright.runtime import EStop, Leave, load_config, run_gate
-from armwright.runtime.supervisor import aims, control, dropouts, latch, limiter
+from armwright.runtime.supervisor import aims, arbiter, dropouts, latch, limiter
 
 UR5 = """\
 version: 1
@@ -130,15 +130,15 @@ def forgetful_latch(self, state, now, messages, active):
     ("sabotage", "check"),
     [
         (
-            replaced(control.Control, "_watchdog", property(lambda _: 9, lambda *_: None)),
+            replaced(arbiter.Arbiter, "_watchdog", property(lambda _: 9, lambda *_: None)),
             "watchdog",
         ),
         (replaced(latch.Latch, "clear", forgetful_latch), "estop_latch"),
-        (replaced(aims.Aims, "is_neutral", lambda *_: True), "estop_latch"),
-        (replaced(aims.Aims, "check_reachable", lambda *_: None), "unreachable"),
+        (replaced(aims.AimReader, "is_neutral", lambda *_: True), "estop_latch"),
+        (replaced(aims.AimReader, "check_reachable", lambda *_: None), "unreachable"),
         (replaced(limiter.Sweep, "closest", lambda *_: (1.0, None)), "self_collision"),
         (deaf_to(EStop, latch.Latch, "watch"), "estop_time"),
-        (deaf_to(Leave, control.Control, "hear"), "disconnect"),
+        (deaf_to(Leave, arbiter.Arbiter, "receive"), "disconnect"),
         (loosened(range=1.005), "joint_range"),
         (loosened(velocity=1.05), "velocity"),
         (loosened(acceleration=1.2), "acceleration"),

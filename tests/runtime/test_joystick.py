@@ -7,7 +7,7 @@ from support.teleop import bench
 
 from armwright.runtime import load_config
 from armwright.runtime.joystick.device import sdl
-from armwright.runtime.joystick.pilot import Joystick
+from armwright.runtime.joystick.input import Joystick
 
 TRIGGER, SHIFT, OPEN, ESTOP, CLEAR, MODE, FRAME = 0, 1, 4, 6, 7, 10, 11
 

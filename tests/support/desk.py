@@ -3,7 +3,7 @@
 import contextlib
 
 from armwright.runtime import load_config
-from armwright.runtime.joystick.pilot import Joystick
+from armwright.runtime.joystick.input import Joystick
 from support.teleop import bench
 from support.virtual_joystick import VirtualPad, line_of, sdl_started
 

@@ -88,6 +88,7 @@ class SimulatedRos:
         self.departures = collections.Counter()
         self.subscriptions = collections.defaultdict(list)
         self._inbox = []
+        self._connection = Fields(send=self._send)
         self._statuses = queue.Queue()
         self._served = queue.Queue()
         self._ended = threading.Event()

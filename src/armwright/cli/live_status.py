@@ -12,81 +12,68 @@ from rich.text import Text
 
 from armwright.cli.output import aligned, plain, say
 from armwright.runtime import Config, Event, GateResult, Status, Teleop
+from armwright.runtime.drivers.driver_types import SIMULATED
+from armwright.runtime.gate.checks import format_bound, format_value
 
-_TONES = {"estop": "bold white on red", "fault": "bold white on red", "watchdog": "bold yellow"}
-_BAR = 21
+_STYLES = {"estop": "bold white on red", "fault": "bold white on red", "watchdog": "bold yellow"}
+_BAR_WIDTH = 21  # In characters.
+_REFRESH_PERIOD = 0.1  # In seconds.
 
 
 def print_gate(result: GateResult) -> None:
-    checks = result.checks.values()
-    rows = [["check", *result._probes, "limit", ""]]
-    rows += [
-        [
-            c.name,
-            *(c._shown(f.value) for f in c.drivers.values()),
-            c._bound,
-            "pass" if c.passed else "FAIL",
-        ]
-        for c in checks
-    ]
+    """Print each check's value on each driver, the reason for each failure, and the verdict."""
+    rows = [["check", *SIMULATED, "limit", ""]]
+    for check in result.checks.values():
+        values = [format_value(check, finding.value) for finding in check.drivers.values()]
+        rows.append([check.name, *values, format_bound(check), "pass" if check.passed else "FAIL"])
     for line in aligned(rows, 1):
         say(line.rstrip())
-    for check in (check for check in checks if not check.passed):
-        say(f"\n{check.name}: {check.detail}.")
+    for check in result.checks.values():
+        if not check.passed:
+            say(f"\n{check.name}: {check.detail}.")
     say(f"\n{'PASS' if result.passed else 'FAIL'}: {result.summary}")
 
 
 def watch(teleop: Teleop) -> None:
-    """Until Ctrl-C or SIGTERM. Off a terminal, it prints only the events."""
-    console, shown = Console(highlight=False), 0.0
-    statuses, config = teleop.statuses(), teleop.config
-    for name in {"SIGTERM", "SIGTSTP"} & signal.Signals.__members__.keys():  # And Ctrl-Z.
-        signal.signal(signal.Signals[name], signal.default_int_handler)
+    """Show the arm's status until Ctrl-C or SIGTERM. Off a terminal, print only the events."""
+    console = Console(highlight=False)
+    statuses = teleop.statuses()
+    config = teleop.config
+    last_refresh = 0.0
+    for name in ("SIGTERM", "SIGTSTP"):  # The second is Ctrl-Z, which Windows lacks.
+        if name in signal.Signals.__members__:
+            signal.signal(signal.Signals[name], signal.default_int_handler)
     with (
         contextlib.suppress(KeyboardInterrupt),
         Live(console=console, auto_refresh=False, transient=True) as live,
     ):
         start = teleop.status.time
-
-        def tell(events: tuple[Event, ...]) -> None:
-            for event in events:
-                who = f"{event.source}: " if event.source else ""
-                line = plain(f"{max(event.time - start, 0):8.2f} s  {who}{event.text}")
-                console.print(Text(line), soft_wrap=True)
-
-        console.print(
-            Text(plain(f"Armed '{config.arm.name}' on {config.driver.type}. Ctrl-C stops it.")),
-            soft_wrap=True,
-        )
-        tell(teleop.first_events)
+        _print_line(console, f"Armed '{config.arm.name}' on {config.driver.type}. Ctrl-C stops it.")
+        _print_events(console, teleop.first_events, start)
         for status in statuses:
-            tell(status.events)
-            if console.is_terminal and status.time - shown > 0.1:
+            _print_events(console, status.events, start)
+            if console.is_terminal and status.time - last_refresh > _REFRESH_PERIOD:
                 live.update(_panel(config, status), refresh=True)
-                shown = status.time
-    for ending in (signal.SIGTERM, signal.SIGINT):  # The arm is braking.
+                last_refresh = status.time
+    for ending in (signal.SIGTERM, signal.SIGINT):  # Nothing may interrupt the arm's braking.
         signal.signal(ending, signal.SIG_IGN)
 
 
+def _print_line(console: Console, line: str) -> None:
+    console.print(Text(plain(line)), soft_wrap=True)
+
+
+def _print_events(console: Console, events: tuple[Event, ...], start: float) -> None:
+    for event in events:
+        source = f"{event.source}: " if event.source else ""
+        _print_line(console, f"{max(event.time - start, 0):8.2f} s  {source}{event.text}")
+
+
 def _panel(config: Config, status: Status) -> Text:
-    arm, timing, rows = config.arm, status.timing, []
-    for j, name in enumerate(arm.joint_names):
-        scale, unit = (180 / math.pi, "deg") if arm.joint_types[j] == "revolute" else (1000, "mm")
-        (low, high), q = config.limits.range[j], status.q[j]
-        at = (
-            round((_BAR - 1) * min(max((q - low) / (high - low), 0), 1))
-            if high - low < math.inf
-            else _BAR // 2
-        )
-        bar = f"[{'-' * at}|{'-' * (_BAR - 1 - at)}]"
-        rows.append(
-            [
-                name,
-                bar,
-                f"{scale * q:z7.1f} {unit:3}",
-                f"{scale * status.qd[j]:z7.1f} {unit + '/s':5}",
-            ]
-        )
+    """Return the lines that are redrawn in place: the state, joints, tool, limits and timing."""
+    arm = config.arm
+    timing = status.timing
+    rows = [_joint_row(config, status, joint) for joint in range(len(arm.joint_names))]
     x, y, z = 1000 * arm.pose(status.q)[:3, 3]
     lines = [
         f"  {status.mode} mode, control: {status.holder or 'nobody'}",
@@ -99,6 +86,28 @@ def _panel(config: Config, status: Status) -> Text:
     ]
     return Text.assemble(
         "\n",
-        (f" {status.state.upper()} ", _TONES.get(status.state, "bold green")),
+        (f" {status.state.upper()} ", _STYLES.get(status.state, "bold green")),
         plain("\n".join(lines)),
     )
+
+
+def _joint_row(config: Config, status: Status, joint: int) -> list[str]:
+    is_revolute = config.arm.joint_types[joint] == "revolute"
+    scale = 180 / math.pi if is_revolute else 1000
+    unit = "deg" if is_revolute else "mm"
+    lower, upper = config.limits.range[joint]
+    return [
+        config.arm.joint_names[joint],
+        _range_bar(status.q[joint], lower, upper),
+        f"{scale * status.q[joint]:z7.1f} {unit:3}",
+        f"{scale * status.qd[joint]:z7.1f} {unit + '/s':5}",
+    ]
+
+
+def _range_bar(position: float, lower: float, upper: float) -> str:
+    """Draw where a joint is in its range. An endless joint is drawn in the middle."""
+    column = _BAR_WIDTH // 2
+    if upper - lower < math.inf:
+        share = min(max((position - lower) / (upper - lower), 0), 1)
+        column = round((_BAR_WIDTH - 1) * share)
+    return f"[{'-' * column}|{'-' * (_BAR_WIDTH - 1 - column)}]"

@@ -4,8 +4,9 @@ from armwright.runtime.commands import ClearEStop, EStop, Jog, JointGoal, Leave,
 from armwright.runtime.config import Config, load_config
 from armwright.runtime.cycle import Bench
 from armwright.runtime.drivers.interface import Driver
+from armwright.runtime.gate.checks import GateCheck
 from armwright.runtime.gate.readiness_gate import run_gate
-from armwright.runtime.gate.results import GateCheck, GateResult
+from armwright.runtime.gate.results import GateResult
 from armwright.runtime.live.client import Client, TeleopError
 from armwright.runtime.live.teleop import Teleop
 from armwright.runtime.signals import Event, Feedback, Setpoint, Status, Timing

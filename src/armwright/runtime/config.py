@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,12 +22,12 @@ from armwright.runtime.drivers.driver_types import DriverChoice, check_line_rate
 from armwright.runtime.gate.settings import GateSettings, read_gate
 from armwright.runtime.joystick.mapping import Mapping as JoystickMapping
 from armwright.runtime.joystick.mapping import read_joystick
-from armwright.runtime.limits import Limits, read_limits
+from armwright.runtime.limits import Limits, read_limits, typical_position
 from armwright.runtime.problems import Problems, is_meant_for
 from armwright.runtime.ros.settings import RosSettings, read_ros
 from armwright.runtime.safety import Safety, read_safety
 from armwright.settings.changes import given_changes
-from armwright.type_aliases import Array
+from armwright.type_aliases import Array, FilePath
 
 VERSION = 1
 MODES = ("joint", "end_effector")
@@ -48,14 +47,48 @@ _KEYS = (
 
 @dataclass(frozen=True)
 class Modes:
+    """The `modes` of `arm.yaml`.
+
+    Attributes:
+        enabled: "joint", "end_effector" or both. The arm starts in the first.
+        linear_speed: The tool's highest speed, in m/s.
+        angular_speed: The tool's highest angular speed, in rad/s.
+    """
+
     enabled: tuple[str, ...]
     linear_speed: float
     angular_speed: float
 
 
+class ConfigSource(NamedTuple):
+    """The text of an `arm.yaml`, and the changes that were made to it by dotted key."""
+
+    text: str
+    changes: Mapping[str, Entry]
+
+
 @dataclass(frozen=True, eq=False)
 class Config:
-    """An `arm.yaml`. `arm` is its model, and `gripper` the name of that joint or None."""
+    """A checked `arm.yaml`. Get one from `load_config`.
+
+    Attributes:
+        path: The file that it was read from.
+        arm: The arm's model.
+        gripper: The name of the gripper's joint, or None.
+        limits: The soft range, and the velocity, acceleration and clearance limits.
+        safety: The supervisor's rate, its time-outs, and what the joints do without power.
+        modes: The modes that are enabled, and the tool's highest speeds.
+        driver: The driver's type, delay and settings.
+        joystick: Which control does what, or None if the file has `joystick: none`.
+        ros: The ROS node's name, topics and messages.
+        gate: The poses that the readiness gate visits, and the limits that it judges by.
+
+    Example:
+        >>> from armwright.runtime import load_config
+        >>> config = load_config()
+        >>> config.driver.type, config.safety.rate, config.period
+        ('sim', 100.0, 0.01)
+    """
 
     path: Path
     arm: Arm
@@ -67,27 +100,52 @@ class Config:
     joystick: JoystickMapping | None = field(repr=False)
     ros: RosSettings = field(repr=False)
     gate: GateSettings = field(repr=False)
-    _text: str = field(repr=False)
-    _changes: Mapping[str, Entry] = field(repr=False)
+    _source: ConfigSource = field(repr=False)
 
     @property
     def period(self) -> float:
+        """The time from one tick of the supervisor to the next, in seconds."""
         return 1 / self.safety.rate
 
     @property
     def _moves_tool(self) -> Array:
-        return np.asarray(self.arm.jacobian(self.gate.start).any(axis=0))
+        return tool_joint_mask(self)
 
     @property
-    def _is_gripper(self) -> Array:
-        return np.array([name == self.gripper for name in self.arm.joint_names])
+    def _text(self) -> str:
+        return self._source.text
+
+
+def source_of(config: Config) -> ConfigSource:
+    """Return what a configuration was read from, for reports and recordings."""
+    return config._source  # noqa: SLF001
+
+
+def tool_joint_mask(config: Config) -> Array:
+    """Return a boolean for each joint, which says whether it moves the tool."""
+    return np.asarray(config.arm.jacobian(config.gate.start).any(axis=0))
 
 
 @records_inputs
-def load_config(
-    path: str | os.PathLike[str] | None = None, set: Mapping[str, Any] | None = None
-) -> Config:
-    """Read an `arm.yaml`, with changes by dotted key. The default is the rover arm, simulated."""
+def load_config(path: FilePath | None = None, set: Mapping[str, object] | None = None) -> Config:
+    """Read an `arm.yaml`, and check all of it.
+
+    Args:
+        path: The file. The default is the example's rover arm, simulated.
+        set: Changes by dotted key, as `--set` takes them. Text is read as it would be in the file.
+
+    Returns:
+        The configuration, with the changes made.
+
+    Raises:
+        InputError: The file or a change is wrong. The error gives the place and a fix.
+
+    Example:
+        >>> from armwright.runtime import load_config
+        >>> config = load_config(set={"safety.watchdog": "300 ms"})
+        >>> config.safety.watchdog
+        0.3
+    """
     path = example_files("teleop")[0] if path is None else Path(path)
     text = decode(read_bytes(path, MEGABYTE), str(path))
     changes = given_changes(set or {})
@@ -100,23 +158,22 @@ def load_config(
     safety = read_safety(keys["safety"], arm, limits, driver.delay)
     check_line_rate(driver, safety.rate, keys["safety"].child("rate"))
     return Config(
-        path,
-        arm,
-        gripper,
-        limits,
-        safety,
-        modes,
-        driver,
-        read_joystick(keys["joystick"], arm, gripper),
-        read_ros(keys["ros"]),
-        read_gate(keys["gate"], arm),
-        text,
-        changes,
+        path=path,
+        arm=arm,
+        gripper=gripper,
+        limits=limits,
+        safety=safety,
+        modes=modes,
+        driver=driver,
+        joystick=read_joystick(keys["joystick"], arm, gripper),
+        ros=read_ros(keys["ros"]),
+        gate=read_gate(keys["gate"], arm),
+        _source=ConfigSource(text, changes),
     )
 
 
-def find_problems(path: str | os.PathLike[str]) -> list[InputError]:
-    """All the errors of an `arm.yaml`, in the order of its lines, or none if it loads.
+def find_problems(path: FilePath) -> list[InputError]:
+    """Return all the errors of an `arm.yaml` in the order of its lines, or none if it loads.
 
     A file that is not YAML has one error. What depends on a wrong value is checked once that is
     mended, as most keys depend on `arm`.
@@ -137,24 +194,26 @@ def find_problems(path: str | os.PathLike[str]) -> list[InputError]:
     problems.read(document, _read_sections)
     problems.read(document.child("modes"), _read_modes)
     problems.read(document.child("ros"), read_ros)
-    if arm := problems.read(document.child("arm"), lambda entry: _read_arm(entry, path.parent)):
+    arm = problems.read(document.child("arm"), lambda entry: _read_arm(entry, path.parent))
+    if arm:
         _check_against_the_arm(problems, document, arm, path.parent)
     by_place = {(error.line, error.key): error for error in (*problems.found, first)}
     return sorted(by_place.values(), key=lambda error: error.line or 0)
 
 
 def _check_against_the_arm(problems: Problems, document: Entry, arm: Arm, folder: Path) -> None:
+    """Add the problems of each section whose meaning depends on the arm."""
     section = document.child
-    count = len(problems.found)
+    earlier_problems = len(problems.found)
     gripper = problems.read(section("gripper"), lambda entry: _read_gripper(entry, arm))
-    is_meant = any(is_meant_for(key, "gripper") for key in document.mapping())
-    if is_meant and gripper is None:  # Go on with the joint that is likely to be it.
+    has_gripper_key = any(is_meant_for(key, "gripper") for key in document.mapping())
+    if has_gripper_key and gripper is None:  # Go on with the joint that is likely to be it.
         gripper = next(iter(_joints_apart_from_the_tool(arm)), None)
     limits = problems.read(section("limits"), lambda entry: read_limits(entry, arm, gripper))
     driver = problems.read(
         section("driver"), lambda entry: read_driver(entry, arm, folder), decided_by="driver.type"
     )
-    if len(problems.found) > count:  # Defaults stand in for some values, and could mislead.
+    if len(problems.found) > earlier_problems:  # Defaults stand in for values, and could mislead.
         limits = None
         driver = None
     delay = driver.delay if driver else 0.0
@@ -170,12 +229,14 @@ def _check_against_the_arm(problems: Problems, document: Entry, arm: Arm, folder
     problems.read(section("gate"), lambda entry: read_gate(entry, arm))
 
 
-def as_config(config: Config | str | os.PathLike[str] | None) -> Config:
+def as_config(config: Config | FilePath | None) -> Config:
+    """Return a configuration as it is, or load it from a path. None gives the default."""
     return config if isinstance(config, Config) else load_config(config)
 
 
 def _read_document(text: str, path: Path) -> Entry:
-    document = None if text.lstrip().startswith("<") else parse_yaml(text, str(path))
+    is_xml = text.lstrip().startswith("<")
+    document = None if is_xml else parse_yaml(text, str(path))
     if document is None or not isinstance(document.value, dict) or not document.child("arm"):
         raise _wrong_kind(path, "names no `arm`")
     if document.child("move") or document.child("controller"):
@@ -205,7 +266,8 @@ def _read_gripper(section: Entry, arm: Arm) -> str | None:
 
 
 def _joints_apart_from_the_tool(arm: Arm) -> list[str]:
-    jacobian = arm.jacobian(arm.range.clip(-1, 1).mean(axis=1))
+    """Return the joints that do not move the tool, such as fingers."""
+    jacobian = arm.jacobian(typical_position(arm))
     return [name for j, name in enumerate(arm.joint_names) if not jacobian[:, j].any()]
 
 
@@ -222,8 +284,9 @@ def _read_modes(section: Entry) -> Modes:
     listed = [enabled] if isinstance(enabled.value, str) else enabled.items()
     if enabled and not listed:
         raise enabled.error("lists no mode", "Write [joint, end_effector], or one of them.")
+    modes = [item.choice(MODES, what="mode") for item in listed]
     return Modes(
-        tuple(dict.fromkeys(item.choice(MODES, what="mode") for item in listed)) or MODES,
-        linear.size(units.JOINT_KINDS["prismatic"]["velocity"], 0.2, zero=False),
-        angular.size(units.JOINT_KINDS["revolute"]["velocity"], 0.8, zero=False),
+        enabled=tuple(dict.fromkeys(modes)) or MODES,
+        linear_speed=linear.size(units.JOINT_KINDS["prismatic"]["velocity"], 0.2, zero=False),
+        angular_speed=angular.size(units.JOINT_KINDS["revolute"]["velocity"], 0.8, zero=False),
     )

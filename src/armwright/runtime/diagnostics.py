@@ -5,13 +5,22 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from armwright.runtime.config import Config
-from armwright.runtime.signals import Status
+from armwright.runtime.signals import Status, Timing
 
-OK, WARN, ERROR = 0, 1, 2
+# The levels of `diagnostic_msgs/DiagnosticStatus`.
+OK = 0
+WARN = 1
+ERROR = 2
+
 PERIOD = 0.5
+"""The longest time between two sets of diagnostics, in seconds."""
+_WARNING_EVENTS = ("rejected", "ignored", "not_cleared", "disconnect")
+_HIGH_LOAD = 0.5  # A tick that takes more than this share of the period gets a warning.
 
 
 class Diagnostic(NamedTuple):
+    """The fields of one `diagnostic_msgs/DiagnosticStatus`."""
+
     level: int
     name: str
     message: str
@@ -20,45 +29,63 @@ class Diagnostic(NamedTuple):
 
 
 class Diagnostics:
-    """Twice a second, and at once on an event or a change of state, mode or holder."""
+    """Reports twice a second, and at once on an event or a change of state, mode or holder."""
 
     def __init__(self, config: Config) -> None:
-        self._config, self._last = config, (-PERIOD, "")
+        self._config = config
+        self._last_time = -PERIOD
+        self._last_summary = ""
 
     def due(self, status: Status) -> list[Diagnostic]:
-        (time, before), state = self._last, f"{status.state} {status.mode} {status.holder}"
-        if not status.events and state == before and status.time - time < PERIOD:
+        """Return the diagnostics to publish for a status, or none if they are not yet due."""
+        summary = f"{status.state} {status.mode} {status.holder}"
+        has_news = bool(status.events) or summary != self._last_summary
+        if not has_news and status.time - self._last_time < PERIOD:
             return []
-        self._last, timing, arm = (status.time, state), status.timing, self._config.arm.name
-        told = [
-            event.text if not event.source else f"{event.source}: {event.text}"
+        self._last_time = status.time
+        self._last_summary = summary
+        return [self._of_the_supervisor(status), self._of_the_loop(status.timing)]
+
+    def _of_the_supervisor(self, status: Status) -> Diagnostic:
+        events = [
+            f"{event.source}: {event.text}" if event.source else event.text
             for event in status.events
         ]
-        is_amiss = any(
-            e.kind in ("rejected", "ignored", "not_cleared", "disconnect") for e in status.events
+        return Diagnostic(
+            level=_level(status),
+            name="armwright: supervisor",
+            message="; ".join([status.state, *(events or status.errors)]),
+            hardware_id=self._config.arm.name,
+            values={
+                "state": status.state,
+                "mode": status.mode,
+                "holder": status.holder or "",
+                "limits": "; ".join(status.limits),
+                "errors": "; ".join(status.errors),
+                "events": "; ".join(events),
+            },
         )
-        level = ERROR if status.latched else WARN if status.state == "watchdog" or is_amiss else OK
-        values = {"state": status.state, "mode": status.mode, "holder": status.holder or ""}
-        values |= {"limits": "; ".join(status.limits), "errors": "; ".join(status.errors)}
-        times = {
-            name: f"{1000 * getattr(timing, name):.3f} ms"
-            for name in ("busy", "worst_busy", "worst_lateness")
-        }
-        times |= {"ticks": str(timing.ticks), "late_ticks": str(timing.late_ticks)}
+
+    def _of_the_loop(self, timing: Timing) -> Diagnostic:
         load = timing.busy / self._config.period
-        return [
-            Diagnostic(
-                level,
-                "armwright: supervisor",
-                "; ".join([status.state, *(told or status.errors)]),
-                arm,
-                values | {"events": "; ".join(told)},
-            ),
-            Diagnostic(
-                WARN if load > 0.5 else OK,
-                "armwright: loop",
-                f"{100 * load:.0f} % busy",
-                arm,
-                times,
-            ),
-        ]
+        return Diagnostic(
+            level=WARN if load > _HIGH_LOAD else OK,
+            name="armwright: loop",
+            message=f"{100 * load:.0f} % busy",
+            hardware_id=self._config.arm.name,
+            values={
+                "busy": f"{1000 * timing.busy:.3f} ms",
+                "worst_busy": f"{1000 * timing.worst_busy:.3f} ms",
+                "worst_lateness": f"{1000 * timing.worst_lateness:.3f} ms",
+                "ticks": str(timing.ticks),
+                "late_ticks": str(timing.late_ticks),
+            },
+        )
+
+
+def _level(status: Status) -> int:
+    if status.latched:
+        return ERROR
+    if status.state == "watchdog" or any(event.kind in _WARNING_EVENTS for event in status.events):
+        return WARN
+    return OK

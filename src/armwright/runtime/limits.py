@@ -15,14 +15,23 @@ from armwright.parsing.entry import Entry
 from armwright.settings.joint_values import joint_entries, joint_quantities, joint_quantity
 from armwright.type_aliases import Array
 
+_DEFAULT_CLEARANCE = 0.01  # In m.
 _LEAST_CLEARANCE = 0.002
+_DEFAULT_RECOVERY = 0.1  # A share of the velocity limit.
+_DEFAULT_MARGIN = (math.radians(2), 0.002)  # In rad and m.
+_LARGEST_DEFAULT_MARGIN = 0.05  # A share of the joint's range.
 
 
 @dataclass(frozen=True, eq=False)
 class Limits:
-    """`range` is the soft range, and `recovery` the speed of a joint on its way back into it.
+    """The limits that the supervisor keeps the arm within. Units are SI.
 
-    `clearance` is None if self-collision is not checked.
+    Attributes:
+        range: Each joint's soft range, as its lower and upper end, with shape (n, 2).
+        velocity: Each joint's highest speed, with shape (n,).
+        acceleration: Each joint's highest acceleration, with shape (n,).
+        recovery: Each joint's speed on its way back into its range, with shape (n,).
+        clearance: The least distance between two links, or None if self-collision is not checked.
     """
 
     range: Array
@@ -33,79 +42,114 @@ class Limits:
 
 
 def by_type(arm: Arm, revolute: float, prismatic: float) -> Array:
+    """Return one of two values for each joint, according to its type."""
     return np.array([revolute if kind == "revolute" else prismatic for kind in arm.joint_types])
 
 
-def amount(arm: Arm, j: int, value: float) -> str:
-    """A joint's position or travel, for a message."""
-    if arm.joint_types[j] == "revolute":
+def gripper_mask(arm: Arm, gripper: str | None) -> Array:
+    """Return a boolean for each joint, which says whether it is the gripper."""
+    return np.array([name == gripper for name in arm.joint_names])
+
+
+def typical_position(arm: Arm) -> Array:
+    """Return joint values near zero, which are finite even for a joint with an endless range."""
+    return arm.range.clip(-1, 1).mean(axis=1)
+
+
+def slowest_to_brake(limits: Limits) -> int:
+    """Return the index of the joint that needs the longest to stop from full speed."""
+    return int((limits.velocity / limits.acceleration).argmax())
+
+
+def amount(arm: Arm, joint: int, value: float) -> str:
+    """Return a joint's position or travel in degrees or millimetres, for a message."""
+    if arm.joint_types[joint] == "revolute":
         return f"{math.degrees(value):.4g} deg"
     return f"{1000 * value:.4g} mm"
 
 
 def read_limits(section: Entry, arm: Arm, gripper: str | None) -> Limits:
+    """Read the section. It may narrow the arm's own limits, and never widen them."""
     keys = section.fields(("range", "margin", "velocity", "acceleration", "recovery", "clearance"))
-    velocity = _capped(keys["velocity"], arm, "velocity", arm.max_velocity)
-    acceleration = _capped(keys["acceleration"], arm, "acceleration", arm.max_acceleration)
-    recovery = _capped(keys["recovery"], arm, "velocity", velocity, 0.1)
-    soft = _soft_range(keys["range"], keys["margin"], arm, gripper)
-    return Limits(soft, velocity, acceleration, recovery, _clearance(keys["clearance"], arm))
+    velocity = _read_limit(keys["velocity"], arm, "velocity", arm.max_velocity)
+    acceleration = _read_limit(keys["acceleration"], arm, "acceleration", arm.max_acceleration)
+    recovery = _read_limit(keys["recovery"], arm, "velocity", velocity, _DEFAULT_RECOVERY)
+    return Limits(
+        range=_read_soft_range(keys["range"], keys["margin"], arm, gripper),
+        velocity=velocity,
+        acceleration=acceleration,
+        recovery=recovery,
+        clearance=_read_clearance(keys["clearance"], arm),
+    )
 
 
-def _capped(entry: Entry, arm: Arm, quantity: str, own: Array, usual: float = 1.0) -> Array:
-    values = usual * own
-    for j, item in enumerate(joint_entries(entry, arm)):
-        name = arm.joint_names[j]
+def _read_limit(
+    entry: Entry, arm: Arm, quantity: str, ceiling: Array, default_share: float = 1.0
+) -> Array:
+    """Read each joint's limit, as a quantity or a percentage of the ceiling that it may reach."""
+    values = default_share * ceiling
+    for joint, item in enumerate(joint_entries(entry, arm)):
+        name = arm.joint_names[joint]
         if item.unit in ("%", "percent"):
-            values[j] = own[j] * item.size(units.NUMBER, zero=False)
+            values[joint] = ceiling[joint] * item.size(units.NUMBER, zero=False)
         elif item:
-            values[j] = joint_quantity(item, arm, j, quantity)
-        if not math.isfinite(values[j]):
+            values[joint] = joint_quantity(item, arm, joint, quantity)
+        if not math.isfinite(values[joint]):
             raise item.error(
                 f"'{name}' has no {quantity} limit",
                 f"Give it one here, or `max_{quantity}` in the arm's own file.",
             )
-        if not 0 < values[j] <= own[j] * (1 + 1e-9):
+        if not 0 < values[joint] <= ceiling[joint] * (1 + 1e-9):
             raise item.error(
-                f"is {values[j]:g} for '{name}', whose own limit is {own[j]:g}",
+                f"is {values[joint]:g} for '{name}', whose own limit is {ceiling[joint]:g}",
                 "Give more than zero, and no more than that.",
             )
     return values
 
 
-def _soft_range(given: Entry, margin: Entry, arm: Arm, gripper: str | None) -> Array:
-    names, hard = arm.joint_names, arm.range
-    usual = np.minimum(by_type(arm, math.radians(2), 0.002), 0.05 * (hard[:, 1] - hard[:, 0]))
-    is_gripper = np.array([name == gripper for name in names])
-    usual[is_gripper] = 0
+def _read_soft_range(given: Entry, margin: Entry, arm: Arm, gripper: str | None) -> Array:
+    """Return the range that is given for each joint, or else its own range less a margin."""
+    names = arm.joint_names
+    hard = arm.range
+    default_margins = np.minimum(
+        by_type(arm, *_DEFAULT_MARGIN), _LARGEST_DEFAULT_MARGIN * (hard[:, 1] - hard[:, 0])
+    )
+    default_margins[gripper_mask(arm, gripper)] = 0
     if isinstance(margin.value, str):  # One value for all is not meant for the gripper.
         others = [name for name in names if name != gripper]
         types = [arm.joint_types[names.index(name)] for name in others]
-        margin = Entry(
-            dict(zip(others, margin.per_joint(others, types), strict=True)), margin.place
-        )
-    margins = joint_quantities(margin, arm, "position", usual)
+        by_name = dict(zip(others, margin.per_joint(others, types), strict=True))
+        margin = Entry(by_name, margin.place)
+    margins = joint_quantities(margin, arm, "position", default_margins)
     soft = hard + np.outer(margins, [1, -1])
-    for j, item in enumerate(given.by_joint(names, arm.joint_types)):
+    for joint, item in enumerate(given.by_joint(names, arm.joint_types)):
         if item:
-            soft[j] = item.vector(units.JOINT_KINDS[arm.joint_types[j]]["position"], 2)
-        (low, high), (lower, upper) = soft[j], hard[j]
-        if not lower - RANGE_SLACK <= low < high <= upper + RANGE_SLACK:
+            soft[joint] = item.vector(units.JOINT_KINDS[arm.joint_types[joint]]["position"], 2)
+        soft_lower, soft_upper = soft[joint]
+        hard_lower, hard_upper = hard[joint]
+        if not hard_lower - RANGE_SLACK <= soft_lower < soft_upper <= hard_upper + RANGE_SLACK:
             raise (item or margin).error(
-                f"gives '{names[j]}' the range {amount(arm, j, low)} to {amount(arm, j, high)}",
-                f"Keep it inside {amount(arm, j, lower)} to {amount(arm, j, upper)}, with the "
+                f"gives '{names[joint]}' the range {format_range(arm, joint, soft[joint])}",
+                f"Keep it inside {format_range(arm, joint, hard[joint])}, with the "
                 "lower end first. A bare number is in radians or metres.",
             )
     return soft.clip(hard[:, :1], hard[:, 1:])
 
 
-def _clearance(entry: Entry, arm: Arm) -> float | None:
+def format_range(arm: Arm, joint: int, ends: Array) -> str:
+    """Return a joint's range for a message, such as "-90 deg to 90 deg"."""
+    lower, upper = ends
+    return f"{amount(arm, joint, lower)} to {amount(arm, joint, upper)}"
+
+
+def _read_clearance(entry: Entry, arm: Arm) -> float | None:
     if match(entry.text(), ["unchecked"]):
         return None
-    if reason := arm.clearance(arm.range.clip(-1, 1).mean(axis=1)).not_checked:
+    if reason := arm.clearance(typical_position(arm)).not_checked:
         raise entry.error(
             f"self-collision is {reason}", "Add the shapes, or write `clearance: unchecked`."
         )
-    if (value := entry.size(units.LENGTH, 0.01)) < _LEAST_CLEARANCE:
+    clearance = entry.size(units.LENGTH, _DEFAULT_CLEARANCE)
+    if clearance < _LEAST_CLEARANCE:
         raise entry.error(f"is {entry}", "Give 2 mm or more, or write `unchecked`.")
-    return value
+    return clearance

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TypeVar
 
-from armwright.errors import InputError, nearest
+from armwright.errors import InputError, example_of, nearest
 from armwright.parsing.entry import Entry
 from armwright.parsing.yaml_file import parse_yaml
 
@@ -16,7 +16,7 @@ Value = TypeVar("Value")
 
 
 class Problems:
-    """`found` has the errors so far."""
+    """Collects the errors of a file's sections in `found`."""
 
     def __init__(self) -> None:
         self.found: list[InputError] = []
@@ -26,7 +26,7 @@ class Problems:
     ) -> Value | None:
         """Read a section, with a default or an example in the place of each wrong value.
 
-        Gives None if it can't be read even so, or if the key `decided_by` is wrong, on which the
+        Return None if it can't be read even so, or if the key `decided_by` is wrong, on which the
         meaning of the others depends.
         """
         replaced: list[str] = []
@@ -40,10 +40,11 @@ class Problems:
                     self.found.append(error)
                 if key in filled or (decided_by and is_meant_for(key, decided_by)):
                     break
-                if error._example is None:
+                example = example_of(error)
+                if example is None:
                     mended = _without(section, key)
                 else:
-                    mended = _with_example(section, key, error._example)
+                    mended = _with_example(section, key, example)
                     filled.add(key)
                 if mended is None:
                     break
@@ -53,26 +54,27 @@ class Problems:
 
 
 def is_meant_for(written: str, key: str) -> bool:
-    """Whether a dotted key, as it is written, is that key or a misspelling of its last part."""
+    """Return whether a written dotted key is `key`, or has a misspelling of its last part."""
     written_parent, _, written_name = written.rpartition(".")
     parent, _, name = key.rpartition(".")
     return written_parent == parent and nearest(written_name, [name], _ALIKE) is not None
 
 
 def _follows_from(error: InputError, replaced: list[str]) -> bool:
-    """Whether an error only comes of the keys that have been replaced."""
+    """Return whether an error only comes of the keys that have been replaced."""
     key = error.key or ""
-    if error._example is not None and any(is_meant_for(other, key) for other in replaced):
+    if example_of(error) is not None and any(is_meant_for(other, key) for other in replaced):
         return True
     return any(_is_within(key, other) or _is_within(other, key) for other in replaced)
 
 
 def _is_within(key: str, outer: str) -> bool:
-    """Whether a key is `outer`, or a part of it, or `outer` as one joint sees it."""
+    """Return whether a key is `outer`, or a part of it, or `outer` as one joint sees it."""
     return key == outer or key.startswith((f"{outer}.", f"{outer}[", f"{outer},"))
 
 
 def _with_example(section: Entry, key: str, example: str) -> Entry | None:
+    """Return the section with an example as a dotted key's value, or None if that can't be."""
     prefix = f"{section.place.key}." if section.place.key else ""
     if not key.startswith(prefix):
         return None
@@ -84,7 +86,7 @@ def _with_example(section: Entry, key: str, example: str) -> Entry | None:
 
 
 def _without(section: Entry, key: str) -> Entry | None:
-    """The section less a dotted key, or less the list that holds it. None if it has no such key."""
+    """Return the section less a dotted key or the list that holds it, or None if it lacks it."""
     if not isinstance(section.value, dict):
         return None
     children = dict(section.value)
@@ -93,7 +95,8 @@ def _without(section: Entry, key: str) -> Entry | None:
         if key == own_key or (_is_within(key, own_key) and not isinstance(child.value, dict)):
             del children[name]
             return replace(section, value=children)
-        if _is_within(key, own_key) and (rest := _without(child, key)) is not None:
+        rest = _without(child, key) if _is_within(key, own_key) else None
+        if rest is not None:
             children[name] = rest
             return replace(section, value=children)
     return None

@@ -3,20 +3,36 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING
 
 from armwright.type_aliases import Array
+
+if TYPE_CHECKING:
+    from armwright.runtime.joystick.reading import Reading
+
+_SAME_TIME = 1e-9  # Times that differ by fewer seconds than this count as equal.
 
 
 @dataclass(frozen=True, eq=False)
 class Feedback:
-    """Measured joint values. `time` is when the oldest of them arrived, on the loop's clock.
+    """One reading of the joints, as a driver gives it to the supervisor.
 
-    `estop` is the hardware input, and `faults` says in words what is wrong with any drive.
+    Args:
+        time: When the oldest of the values arrived, in seconds on the loop's clock.
+        q: The measured positions in rad or m, with shape (n,).
+        qd: The measured velocities in rad/s or m/s, with shape (n,).
+        estop: Whether the hardware E-stop input is active.
+        faults: What is wrong with any drive, in words. Any fault latches a stop.
+        interval: The oldest that a reading gets on a sound line, in seconds. Past it the line
+            counts as dropped, and the arm brakes. If it is None, the supervisor goes by how often
+            readings have come so far.
 
-    `interval` is the oldest that a reading gets on a sound line, in seconds. Past it the line
-    counts as dropped, and the arm brakes. If it is None, the supervisor goes by how often readings
-    have come so far.
+    Example:
+        >>> import numpy as np
+        >>> from armwright.runtime import Feedback
+        >>> feedback = Feedback(0.01, q=np.array([0.3, 0.8]), qd=np.zeros(2), interval=0.02)
+        >>> feedback.estop, feedback.faults
+        (False, ())
     """
 
     time: float
@@ -29,9 +45,27 @@ class Feedback:
 
 @dataclass(frozen=True, eq=False)
 class Setpoint:
-    """From `time`, accelerate at `qdd` for `period`, and then brake to rest in `braking` seconds.
+    """The motion that the supervisor commands on one tick, with a stop at its end.
 
+    From `time`, it accelerates at `qdd` for `period`, and then brakes to rest in `braking` seconds.
     The next setpoint takes over wherever this one has got to, so a late tick breaks no limit.
+
+    Args:
+        time: When it begins, in seconds on the loop's clock.
+        q: The positions at that time in rad or m, with shape (n,).
+        qd: The velocities at that time, with shape (n,).
+        qdd: The accelerations, with shape (n,).
+        period: How long it accelerates for, in seconds.
+        braking: How long it then takes to come to rest, in seconds.
+
+    Example:
+        >>> import numpy as np
+        >>> from armwright.runtime import Setpoint
+        >>> q, qd, qdd = np.array([[0.0], [1.0], [0.0]])
+        >>> setpoint = Setpoint(0.0, q, qd, qdd, period=0.01, braking=0.2)
+        >>> q, qd, qdd = setpoint.at(1.0)
+        >>> print(q.round(3), qd)
+        [0.11] [0.]
     """
 
     time: float
@@ -41,31 +75,50 @@ class Setpoint:
     period: float
     braking: float
     _end: tuple[Array, Array] | None = field(default=None, repr=False)
-    """Where it is after the period, if that is known already."""
+    """The position and velocity after the period, if those are known already."""
 
     def at(self, time: float) -> tuple[Array, Array, Array]:
-        """The position, velocity and acceleration."""
+        """Evaluate the motion at a time.
+
+        Args:
+            time: In seconds on the loop's clock. An earlier time than its own gives its start.
+
+        Returns:
+            The positions, velocities and accelerations, each with shape (n,).
+        """
         elapsed = time - self.time
-        if self._end and abs(elapsed - self.period) < 1e-9:
+        if self._end and abs(elapsed - self.period) < _SAME_TIME:
             return *self._end, self.qdd
         if elapsed <= 0:
             return self.q, self.qd, self.qdd
-        t = min(elapsed, self.period)
-        qd = self.qd + t * self.qdd
-        q = self.q + (0.5 * t) * (self.qd + qd)
-        if elapsed <= self.period + 1e-9:
-            return q, qd if self.braking or elapsed < self.period - 1e-9 else 0 * qd, self.qdd
-        t = min(elapsed - self.period, self.braking)
-        left = 1 - t / self.braking if self.braking else 0.0
-        return q + (0.5 * t * (1 + left)) * qd, left * qd, qd * (-1 / self.braking if left else 0)
+        accelerated_for = min(elapsed, self.period)
+        qd = self.qd + accelerated_for * self.qdd
+        q = self.q + (0.5 * accelerated_for) * (self.qd + qd)
+        if elapsed <= self.period + _SAME_TIME:
+            is_moving = self.braking or elapsed < self.period - _SAME_TIME
+            return q, qd if is_moving else 0 * qd, self.qdd
+        braked_for = min(elapsed - self.period, self.braking)
+        speed_share = 1 - braked_for / self.braking if self.braking else 0.0
+        qdd = qd * (-1 / self.braking if speed_share else 0)
+        return q + (0.5 * braked_for * (1 + speed_share)) * qd, speed_share * qd, qdd
 
 
 @dataclass(frozen=True)
 class Event:
-    """Something to tell the operator once. `source` is the input concerned, if any.
+    """Something to tell the operator once.
 
-    `kind` is control, ignored, rejected, watchdog, disconnect, estop, fault, cleared, not_cleared
-    or joystick.
+    Attributes:
+        time: When it happened, in seconds on the loop's clock.
+        kind: "control", "ignored", "rejected", "watchdog", "disconnect", "estop", "fault",
+            "cleared", "not_cleared" or "joystick".
+        source: The name of the input concerned, or None.
+        text: What happened, in words.
+
+    Example:
+        >>> from armwright.runtime import Bench, Jog
+        >>> (event,) = Bench().tick(Jog()).events
+        >>> event.kind, event.source, event.text
+        ('control', 'bench', 'has control')
     """
 
     time: float
@@ -76,7 +129,21 @@ class Event:
 
 @dataclass(frozen=True)
 class Timing:
-    """Of the live loop, in seconds. `late_ticks` began over half a period late, since the start."""
+    """How well the live loop keeps its rate. On a `Bench`, every figure is zero.
+
+    Attributes:
+        busy: How long this tick's work took, in seconds.
+        worst_busy: The longest that a tick's work has taken since the start, in seconds.
+        worst_lateness: The latest that a tick has begun since the start, in seconds.
+        ticks: The number of ticks since the start.
+        late_ticks: How many of those began over half a period late.
+
+    Example:
+        >>> from armwright.runtime import Timing
+        >>> timing = Timing(busy=0.0004, ticks=2000, late_ticks=3)  # As in `status.timing`.
+        >>> f"{timing.late_ticks / timing.ticks:.2%} of the ticks were late"
+        '0.15% of the ticks were late'
+    """
 
     busy: float = 0.0
     worst_busy: float = 0.0
@@ -87,11 +154,28 @@ class Timing:
 
 @dataclass(frozen=True, eq=False)
 class Status:
-    """One tick, as others may see it. `q` and `qd` are measured.
+    """What the supervisor reports after one tick.
 
-    `state` is holding, moving, watchdog, estop or fault; the last two are latched, for the reasons
-    in `errors`. `mode` is joint or end_effector, and `holder` the input that has control. `limits`
-    names each limit that slows the arm now, such as "range: elbow".
+    Attributes:
+        time: When the tick began, in seconds on the loop's clock.
+        state: "holding", "moving", "watchdog", "estop" or "fault". The last two are latched.
+        mode: "joint" or "end_effector".
+        holder: The name of the input that has control, or None.
+        q: The measured positions in rad or m, with shape (n,).
+        qd: The measured velocities, with shape (n,).
+        setpoint: The motion that the driver is given.
+        limits: Each limit that slows the arm now, such as "range: elbow".
+        errors: The reasons for a latched stop.
+        events: What happened on this tick.
+        timing: How well the live loop keeps its rate.
+
+    Example:
+        >>> from armwright.runtime import Bench, Jog
+        >>> bench = Bench()
+        >>> status = bench.tick(Jog())
+        >>> status = bench.run(0.5, Jog({"base_yaw": 100}))[-1]
+        >>> status.state, status.limits, status.latched
+        ('moving', ('velocity: base_yaw',), False)
     """
 
     time: float
@@ -105,9 +189,14 @@ class Status:
     errors: tuple[str, ...]
     events: tuple[Event, ...]
     timing: Timing = Timing()
-    _stick: Any = field(default=None, repr=False)
-    """The joystick's reading, for the app."""
+    _stick: Reading | None = field(default=None, repr=False)
 
     @property
     def latched(self) -> bool:
+        """Whether the arm is stopped until a `ClearEStop` succeeds."""
         return self.state in ("estop", "fault")
+
+
+def joystick_reading_of(status: Status) -> Reading | None:
+    """Return what the joystick read on a status's tick, for the app's gauges."""
+    return status._stick  # noqa: SLF001

@@ -7,9 +7,11 @@ from nicegui import ui
 from armwright.app.components.widgets import box
 from armwright.app.drive.gauges import Bar
 from armwright.runtime import Config, Status
+from armwright.runtime.joystick.control import Control, button_term
 from armwright.runtime.joystick.device_fit import fit
 from armwright.runtime.joystick.layout import Layout
-from armwright.runtime.joystick.mapping import Control, Mapping, Reading
+from armwright.runtime.joystick.mapping import Mapping
+from armwright.runtime.signals import joystick_reading_of
 
 
 class StickGauges:
@@ -29,12 +31,14 @@ class StickGauges:
         self._draw(self._mapping)
 
     def show(self, status: Status) -> None:
-        reading: Reading | None = status._stick
+        """Move each bar to what its control reads. A bar runs from the middle, which is zero."""
+        reading = joystick_reading_of(status)
         if self._mapping and reading and reading.layout and reading.layout != self._layout:
             self._layout = reading.layout
             self._draw(fit(self._mapping, reading.layout).mapping)
         for control, bar in self._rows:
-            bar.show(0.5, 0.5 + (control.value(reading) / 2 if reading else 0))
+            value = control.value(reading) if reading else 0
+            bar.show(0.5, 0.5 + value / 2)
 
     def _draw(self, mapping: Mapping) -> None:
         self._rows = []
@@ -50,7 +54,8 @@ class StickGauges:
 
 
 def _groups(mapping: Mapping) -> dict[str, dict[str, Control]]:
-    buttons = {role.replace("_", " "): _button(i) for role, i in mapping.buttons.items()}
+    """Return the controls by their labels, under the title of each group."""
+    buttons = {role.replace("_", " "): _button(index) for role, index in mapping.buttons.items()}
     if isinstance(mapping.speed, Control):
         buttons["speed"] = mapping.speed
     if mapping.gripper.terms:
@@ -64,4 +69,4 @@ def _groups(mapping: Mapping) -> dict[str, dict[str, Control]]:
 
 
 def _button(index: int) -> Control:
-    return Control(((1, "button", index),))
+    return Control((button_term(index),))

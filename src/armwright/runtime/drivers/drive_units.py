@@ -12,11 +12,14 @@ from armwright.parsing.entry import Entry
 from armwright.settings.joint_values import joint_quantity
 from armwright.type_aliases import Array
 
+JointTable = list[dict[str, Entry]]
+"""A driver's `joints`: each joint's keys, in the arm's order."""
 
-def rows(
+
+def read_table(
     section: Entry, arm: Arm, keys: Sequence[str], examples: Sequence[str]
-) -> list[dict[str, Entry]]:
-    """Each joint's keys, from a mapping by name or by type. `examples` has a row for each joint."""
+) -> JointTable:
+    """Read a mapping by joint name or type. `examples` has a row for each joint, for messages."""
     section.required(f"{{{arm.joint_names[0]}: {examples[0]}}}")
     entries = section.by_joint(arm.joint_names, arm.joint_types)
     return [
@@ -25,24 +28,24 @@ def rows(
     ]
 
 
-def signs(table: list[dict[str, Entry]], key: str) -> Array:
+def read_signs(table: JointTable, key: str) -> Array:
+    """Return a column of 1 or -1 for each joint. The default is 1."""
     return np.array([float(row[key].choice(("1", "+1", "-1"), "1")) for row in table])
 
 
-def sizes(
-    table: list[dict[str, Entry]], arm: Arm, key: str, quantity: str, examples: Mapping[str, str]
+def read_sizes(
+    table: JointTable, arm: Arm, key: str, quantity: str, examples: Mapping[str, str]
 ) -> Array:
-    """`examples` has a value for each type of joint."""
-    return np.array(
-        [
-            row[key].required(examples[kind]).size(units.JOINT_KINDS[kind][quantity], zero=False)
-            for row, kind in zip(table, arm.joint_types, strict=True)
-        ]
-    )
+    """Return a column of positive quantities. `examples` has a value for each type of joint."""
+    sizes = []
+    for row, kind in zip(table, arm.joint_types, strict=True):
+        entry = row[key].required(examples[kind])
+        sizes.append(entry.size(units.JOINT_KINDS[kind][quantity], zero=False))
+    return np.array(sizes)
 
 
-def zeros(table: list[dict[str, Entry]], arm: Arm) -> Array:
-    """Each joint's position where its drive reads zero."""
+def read_zeros(table: JointTable, arm: Arm) -> Array:
+    """Return each joint's position where its drive reads zero."""
     return np.array(
-        [joint_quantity(row["zero"], arm, j, "position") for j, row in enumerate(table)]
+        [joint_quantity(row["zero"], arm, joint, "position") for joint, row in enumerate(table)]
     )

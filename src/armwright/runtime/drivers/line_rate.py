@@ -14,12 +14,12 @@ _LOWEST_RATE = 20
 
 
 def baud_for(bits_a_second: float) -> int:
-    """A usual baud rate that carries this much with room to spare."""
+    """Return a usual baud rate that carries this much with room to spare."""
     least = math.ceil(bits_a_second / _ADVISED_LOAD)
     return next((baud for baud in _BAUD_RATES if baud >= least), least)
 
 
-def overloaded(
+def overload_error(
     where: Entry | Place,
     rate: float,
     *,
@@ -28,7 +28,7 @@ def overloaded(
     highest_rate: float,
     faster_line: str | None,
 ) -> InputError:
-    """The error for a rate, in Hz, that needs this share of a line.
+    """Return the error for a rate, in Hz, that needs this share of a line.
 
     `highest_rate` would just fill the line, and `faster_line` says how to get one that is enough.
     """

@@ -17,7 +17,7 @@ FIRST_ARMING_TIME = START_TIME - 0.04
 
 
 def resting_place(setpoint: Setpoint, now: float, acceleration: Array) -> Array:
-    """Where each joint would stop, if it braked at `acceleration` from the end of this tick.
+    """Return where each joint would stop, if it braked at `acceleration` from this tick's end.
 
     That is never beyond where the setpoint itself comes to rest, so it is within the joint's range.
     """

@@ -7,13 +7,10 @@ import math
 import numpy as np
 
 from armwright.runtime.config import Config
+from armwright.runtime.gate.checks import Finding
 from armwright.runtime.gate.probe import Probe, Rig
-from armwright.runtime.gate.results import Finding
-from armwright.runtime.gate.stop_checks import at_speed
 
-VELOCITY_TOLERANCE = 1.05
-ACCELERATION_TOLERANCE = 1.5
-_RECOVERY = 0.1  # Seconds that the arm is watched for, beyond those it needs to regain its speed.
+_RECOVERY_TIME = 0.1  # Seconds that the arm is watched, beyond those it needs to regain its speed.
 
 
 def dropouts(rig: Rig) -> dict[str, Finding]:
@@ -21,26 +18,26 @@ def dropouts(rig: Rig) -> dict[str, Finding]:
     config = rig.config
     speeds = []
     accelerations = []
-    for j, name in enumerate(config.arm.joint_names):
-        probe, jog = at_speed(rig, "dropouts", j, 1.0, is_judged=False)
+    for joint, name in enumerate(config.arm.joint_names):
+        probe, jog = rig.probe_at_speed("dropouts", joint, share=1.0, is_judged=False)
         for gap in _gaps(config):
-            probe.mark = probe.time
+            probe.marked_time = probe.time
             probe.bench.driver.is_connected = False
             probe.run(gap, jog)
             probe.bench.driver.is_connected = True
-            probe.run(min(gap, config.safety.stop_time) + config.driver.delay + _RECOVERY, jog)
+            probe.run(min(gap, config.safety.stop_time) + config.driver.delay + _RECOVERY_TIME, jog)
             detail = f"'{name}' at full speed, with the line down for {1000 * gap:.3g} ms"
             speed, acceleration = _peaks_since_the_mark(probe)
             speeds.append((speed, detail))
             accelerations.append((acceleration, detail))
     return {
-        "dropout_velocity": _worst(speeds, VELOCITY_TOLERANCE),
-        "dropout_acceleration": _worst(accelerations, ACCELERATION_TOLERANCE),
+        **rig.judge("dropout_velocity", *max(speeds)),
+        **rig.judge("dropout_acceleration", *max(accelerations)),
     }
 
 
 def _gaps(config: Config) -> list[float]:
-    """One tick, the longest gap that does not latch, and the longest that leaves the power on."""
+    """Return one tick, the longest gap that does not latch, and the longest that keeps power."""
     safety = config.safety
     powered_ticks = math.floor(safety.drive_timeout / config.period + 1e-6) - 1
     unlatched_ticks = math.floor(safety.feedback_timeout / config.period + 1e-6) - 1
@@ -49,16 +46,11 @@ def _gaps(config: Config) -> list[float]:
 
 
 def _peaks_since_the_mark(probe: Probe) -> tuple[float, float]:
-    """The largest shares of any joint's velocity limit and of its acceleration limit."""
+    """Return the largest shares of any joint's velocity limit and of its acceleration limit."""
     config = probe.config
-    t, _, qd = probe.log()
-    qd = np.nan_to_num(qd[t >= probe.mark], nan=1e9)
+    log = probe.log()
+    qd = np.nan_to_num(log.qd[log.t >= probe.marked_time], nan=1e9)  # So that NaN fails.
     qdd = np.diff(qd, axis=0) / config.period
     speed = (abs(qd) / config.limits.velocity).max()
     acceleration = (abs(qdd) / config.limits.acceleration).max()
     return float(speed), float(acceleration)
-
-
-def _worst(shares: list[tuple[float, str]], tolerance: float) -> Finding:
-    share, detail = max(shares)
-    return Finding(share, share <= tolerance, detail)

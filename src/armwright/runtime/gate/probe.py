@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +14,8 @@ from armwright.runtime.config import Config
 from armwright.runtime.cycle import Bench
 from armwright.runtime.drivers.plants import NativePlant
 from armwright.runtime.drivers.simulated import SimulatedDriver, plant_of
+from armwright.runtime.gate.checks import Finding
+from armwright.runtime.gate.criteria import Criterion
 from armwright.runtime.signals import Event
 from armwright.runtime.supervisor.resolved_rates import Resolver
 from armwright.runtime.supervisor.supervisor import Supervisor
@@ -20,104 +23,175 @@ from armwright.type_aliases import Array
 
 AT_REST = 0.01
 """The share of its velocity limit under which a joint counts as still."""
+_SETTLING_TIME = 0.25  # Seconds for which the arm must be still to have settled.
+_LONGEST_MOVE = 120.0
 
 
-@dataclass
-class Rig:
-    """Makes probes on one engine, and keeps those whose whole log is judged by the limits."""
+class Log(NamedTuple):
+    """The arm's true state, with a row for each tick."""
 
-    config: Config
-    supervisor: Supervisor
-    engine: str
-    probes: list[Probe] = field(default_factory=list)
-
-    def probe(self, name: str, start: Array | None = None, *, is_judged: bool = True) -> Probe:
-        start = self.config.gate.start if start is None else start
-        probe = Probe(
-            name,
-            Bench(
-                self.config, SimulatedDriver(self.config, self._plant.at(start)), self.supervisor
-            ),
-        )
-        self.probes += [probe] * is_judged
-        return probe
-
-    @functools.cached_property
-    def _plant(self) -> NativePlant:
-        return plant_of(self.config, self.engine)
-
-    @functools.cached_property
-    def resolver(self) -> Resolver:
-        return Resolver(self.config.arm)
-
-    def is_clear(self, poses: Array) -> Array:
-        distance = self.config.arm.clearance(poses).distance
-        return np.logical_not(distance < (self.config.limits.clearance or 0))
-
-    @functools.cached_property
-    def runways(self) -> list[Array]:
-        """For each joint, a start from which it has as long a free run upward as any."""
-        start, limits = self.config.gate.start, self.config.limits
-        found = []
-        for j, unit in enumerate(np.eye(len(start))):
-            length = 4 * limits.velocity[j] * self.config.safety.stop_time + limits.velocity[j]
-            low, high = limits.range[j].clip(start[j] - length, start[j] + length)
-            poses = start + np.outer(np.linspace(low, high, 101) - start[j], unit)
-            blocked = [-1, *np.flatnonzero(~self.is_clear(poses)), len(poses)]
-            i = int(np.diff(blocked).argmax())
-            first = poses[min(blocked[i] + 2, len(poses) - 1)]
-            found.append(first if self.is_clear(first) else start)
-        return found
+    t: Array
+    q: Array
+    qd: Array
 
 
 class Probe:
+    """One trial of the gate: a bench that logs the simulated arm on every tick.
+
+    Attributes:
+        name: What the trial is, for the details of findings.
+        marked_time: When the stop or the dropout that is being measured began.
+    """
+
     def __init__(self, name: str, bench: Bench) -> None:
-        self.name, self.bench, self.config = name, bench, bench.config
-        self._log: list[tuple[float, Array, Array]] = []
-        self.events: list[Event] = []
-        self.mark = 0.0
-        """When a stop began, for the plots."""
-        self.tick(Jog())
+        self.name = name
+        self.bench = bench
+        self.config = bench.config
+        self.marked_time = 0.0
+        self._times: list[float] = []
+        self._positions: list[Array] = []
+        self._velocities: list[Array] = []
+        self._events: list[Event] = []
+        self.tick(Jog())  # Take control.
 
     @property
     def q(self) -> Array:
-        return self._log[-1][1]
+        return self._positions[-1]
 
     @property
     def speeds(self) -> Array:
-        """As shares of the limits."""
-        return abs(self._log[-1][2]) / self.config.limits.velocity
+        """Each joint's speed, as a share of its limit."""
+        return abs(self._velocities[-1]) / self.config.limits.velocity
 
     @property
     def time(self) -> float:
         return self.bench.time
 
-    def log(self) -> tuple[Array, Array, Array]:
-        t, q, qd = map(np.array, zip(*self._log, strict=True))
-        return t, q, qd
+    def log(self) -> Log:
+        return Log(np.array(self._times), np.array(self._positions), np.array(self._velocities))
+
+    def event_texts(self, *kinds: str) -> list[str]:
+        """Return the text of each event of these kinds so far."""
+        return [event.text for event in self._events if event.kind in kinds]
 
     def tick(self, *commands: Command) -> None:
-        self.events += self.bench.tick(*commands).events
-        self._log.append((self.bench.time, self.bench.driver.q, self.bench.driver.qd))
+        self._events += self.bench.tick(*commands).events
+        self._times.append(self.bench.time)
+        self._positions.append(self.bench.driver.q)
+        self._velocities.append(self.bench.driver.qd)
 
-    def run(self, seconds: float, *commands: Command, until: Callable[[], bool] = bool) -> bool:
-        """Gives whether `until` came true."""
+    def run(
+        self, seconds: float, *commands: Command, until: Callable[[], bool] | None = None
+    ) -> bool:
+        """Stream commands for a time, or `until` a condition. Return whether it came true."""
         for _ in range(round(seconds / self.config.period)):
             self.tick(*commands)
-            if until():
+            if until and until():
                 return True
         return False
 
-    def settle(self, seconds: float, *commands: Command) -> bool:
-        """Stream until the arm has been still for a quarter of a second."""
-        moved = self.time
+    def settle(self, command: Command) -> bool:
+        """Stream a command until the arm has settled, and return whether it ever does."""
+        last_moving_time = self.time
 
         def is_still() -> bool:
-            nonlocal moved
-            moved = self.time if self.speeds.max() > AT_REST / 10 else moved
-            return self.time - moved > 0.25 + self.config.driver.delay
+            nonlocal last_moving_time
+            if self.speeds.max() > AT_REST / 10:
+                last_moving_time = self.time
+            return self.time - last_moving_time > _SETTLING_TIME + self.config.driver.delay
 
-        return self.run(seconds, *commands, until=is_still)
+        return self.run(_LONGEST_MOVE, command, until=is_still)
 
-    def told(self, *kinds: str) -> list[str]:
-        return [event.text for event in self.events if event.kind in kinds]
+    def travel_during(self, seconds: float, command: Command) -> float:
+        """Stream a command for a time, and return the furthest that any joint got meanwhile."""
+        start = self.q
+        first_tick = len(self._positions)
+        self.run(seconds, command)
+        return float(abs(self.log().q[first_tick:] - start).max())
+
+
+@dataclass
+class Rig:
+    """Makes the probes on one simulated driver, and judges what they measure.
+
+    Attributes:
+        engine: "sim" or "mujoco".
+        criteria: Each check's criterion, by its name.
+        judged_probes: The probes whose whole log must keep the limits.
+        featured: The probes that the report plots: "poses", "estop" and "watchdog".
+    """
+
+    config: Config
+    supervisor: Supervisor
+    engine: str
+    criteria: dict[str, Criterion]
+    judged_probes: list[Probe] = field(default_factory=list)
+    featured: dict[str, Probe] = field(default_factory=dict)
+
+    def judge(
+        self, check: str, value: float, detail: str, *, is_otherwise_sound: bool = True
+    ) -> dict[str, Finding]:
+        """Return a check's finding under its name. It passes only if the value meets the limit."""
+        passed = is_otherwise_sound and self.criteria[check].is_met(value)
+        return {check: Finding(float(value), passed, detail)}
+
+    def probe(self, name: str, start: Array | None = None, *, is_judged: bool = True) -> Probe:
+        """Return a new probe at rest at `start`, or else at the script's first pose."""
+        start = self.config.gate.start if start is None else start
+        driver = SimulatedDriver(self.config, self._plant.at(start))
+        probe = Probe(name, Bench(self.config, driver, self.supervisor))
+        if is_judged:
+            self.judged_probes.append(probe)
+        return probe
+
+    def probe_at_speed(
+        self, name: str, joint: int, *, share: float, is_judged: bool = True
+    ) -> tuple[Probe, Jog]:
+        """Return a new probe with one joint moving, and the jog that keeps it so.
+
+        The joint is at that share of its velocity limit, or as fast as its range allows.
+        """
+        velocity = self.config.limits.velocity
+        name = f"{name} of {self.config.arm.joint_names[joint]}"
+        probe = self.probe(name, self.run_up_starts[joint], is_judged=is_judged)
+        jog = Jog(share * velocity * np.eye(len(velocity))[joint])
+        fastest = 0.0
+
+        def is_at_speed_or_slowing() -> bool:
+            nonlocal fastest
+            speed = probe.speeds[joint]
+            fastest = max(fastest, speed)
+            return bool(speed > 0.995 * share or speed < 0.9 * fastest - AT_REST)
+
+        probe.run(2, jog, until=is_at_speed_or_slowing)
+        return probe, jog
+
+    def is_clear(self, poses: Array) -> Array:
+        """Return whether each pose keeps the clearance. One that can't be checked does."""
+        distance = self.config.arm.clearance(poses).distance
+        return np.logical_not(distance < (self.config.limits.clearance or 0))
+
+    @functools.cached_property
+    def resolver(self) -> Resolver:
+        return Resolver(self.config.arm)
+
+    @functools.cached_property
+    def run_up_starts(self) -> list[Array]:
+        """For each joint, a start from which it has as long a free run upward as any."""
+        start = self.config.gate.start
+        limits = self.config.limits
+        starts = []
+        for joint, unit in enumerate(np.eye(len(start))):
+            velocity = limits.velocity[joint]
+            length = 4 * velocity * self.config.safety.stop_time + velocity
+            lower, upper = limits.range[joint].clip(start[joint] - length, start[joint] + length)
+            poses = start + np.outer(np.linspace(lower, upper, 101) - start[joint], unit)
+            blocked = [-1, *np.flatnonzero(~self.is_clear(poses)), len(poses)]
+            before_longest_run = blocked[int(np.diff(blocked).argmax())]
+            second_of_the_run = poses[min(before_longest_run + 2, len(poses) - 1)]
+            starts.append(second_of_the_run if self.is_clear(second_of_the_run) else start)
+        return starts
+
+    @functools.cached_property
+    def _plant(self) -> NativePlant:
+        return plant_of(self.config, self.engine)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -10,10 +9,13 @@ from armwright.files.input_record import InputFiles
 from armwright.mechanics.arm import inputs_of
 from armwright.runtime.config import Config, as_config
 from armwright.runtime.drivers.driver_types import SIMULATED
-from armwright.runtime.gate import dropout_checks, motion_checks, stop_checks
+from armwright.runtime.gate import dropout_checks, limit_checks, pose_checks, stop_checks
+from armwright.runtime.gate.checks import Finding, GateCheck
+from armwright.runtime.gate.criteria import Criterion, criteria_of
 from armwright.runtime.gate.probe import Rig
-from armwright.runtime.gate.results import Finding, GateCheck, GateResult
+from armwright.runtime.gate.results import GateResult, GateRun
 from armwright.runtime.supervisor.supervisor import Supervisor
+from armwright.type_aliases import FilePath
 
 _REAL_DRIVES = (
     "the gate simulates ideal drives, and not this file's `driver`. Real ones take longer to stop, "
@@ -21,15 +23,45 @@ _REAL_DRIVES = (
     "margin to leave under `safety.stop_time`"
 )
 
+_STAGES = (
+    pose_checks.visit_poses,
+    limit_checks.press_the_limits,
+    stop_checks.estop,
+    stop_checks.loss_of_input,
+    dropout_checks.dropouts,
+    stop_checks.latency,
+    stop_checks.unreachable,
+    limit_checks.out_of_limit,
+    stop_checks.unpowered,
+    limit_checks.judge_the_logs,  # It is last, since it judges what the others logged.
+)
+
 
 def run_gate(
-    config: Config | str | os.PathLike[str] | None = None,
+    config: Config | FilePath | None = None,
     *,
     progress: Callable[[str, int, int], None] | None = None,
 ) -> GateResult:
-    """Drive the real supervisor on a simulated clock, and measure on the simulated arm.
+    """Check that a configuration is ready for teleoperation.
 
-    Writes nothing. `progress` is called with a stage's name, the steps done, and their number.
+    The real supervisor drives both simulated drivers on a simulated clock, and each figure is
+    measured on the simulated arm. No hardware is touched, and no file is written.
+
+    Args:
+        config: An `arm.yaml`, loaded or as a path. The default is the rover arm.
+        progress: Called before each stage with the driver's name, the number of stages done on it,
+            and the number of stages.
+
+    Returns:
+        Each check's value and verdict.
+
+    Raises:
+        InputError: The file is wrong.
+
+    Example:
+        >>> from armwright.runtime import load_config, run_gate
+        >>> run_gate(load_config(set={"safety.unpowered.elbow": "falls"})).summary
+        '1 of 17 checks fail: unpowered.'
     """
     with InputFiles().recording():
         config = as_config(config)
@@ -37,66 +69,46 @@ def run_gate(
     modes = tuple(dict.fromkeys(("joint", *config.modes.enabled)))  # The checks jog single joints.
     driven = replace(config, modes=replace(config.modes, enabled=modes))
     supervisor = Supervisor(driven)
-    rigs = [Rig(driven, supervisor, engine) for engine in SIMULATED]
-    found = {rig.engine: _findings(rig, progress or (lambda *_: None)) for rig in rigs}
+    criteria = criteria_of(config)
+    rigs = [Rig(driven, supervisor, engine, criteria) for engine in SIMULATED]
+    findings = {rig.engine: _findings(rig, progress) for rig in rigs}
     checks = {}
-    for name, (limit, unit) in _limits(config).items():
-        drivers = {
-            engine: Finding(float(f[name].value), bool(f[name].passed), f[name].detail)
-            for engine, f in found.items()
-        }
-        sign = -1 if name == "self_collision" else 1
-        worst = max(drivers.values(), key=lambda f: (not f.passed, sign * f.value))
-        relation = ">" if sign < 0 else "<="
-        checks[name] = GateCheck(
-            name, worst.value, limit, worst.passed, unit, relation, worst.detail, drivers
-        )
-    omitted = config.arm.clearance(config.gate.start).omitted
-    notices = (*config.arm.warnings, *(f"self-collision leaves out {what}" for what in omitted))
-    if config.driver.type not in SIMULATED:
-        notices += (_REAL_DRIVES,)
-    probes = {rig.engine: rig.probes for rig in rigs}
-    return GateResult(checks, notices, config, probes, inputs)
+    for name, criterion in criteria.items():
+        by_driver = {engine: findings[engine][name] for engine in SIMULATED}
+        checks[name] = _check(name, criterion, by_driver)
+    run = GateRun(config, inputs, probes={rig.engine: rig.featured for rig in rigs})
+    return GateResult(checks, _notices(config), run)
 
 
-def _limits(config: Config) -> dict[str, tuple[float, str]]:
-    given = config.gate.limits
-    return {
-        "poses": (0, ""),
-        "self_collision": (0.0, "m"),
-        "position_error": (given["position_error"], "m"),
-        "orientation_error": (given["orientation_error"], "rad"),
-        "joint_range": (1.0, "share"),
-        "velocity": (motion_checks.VELOCITY_TOLERANCE, "share"),
-        "acceleration": (motion_checks.ACCELERATION_TOLERANCE, "share"),
-        "estop_time": (config.safety.stop_time, "s"),
-        "estop_latch": (stop_checks.STILL, "rad"),
-        "watchdog": (round(given["watchdog"] + 2 * config.period, 9), "s"),
-        "disconnect": (config.period, "s"),
-        "dropout_velocity": (dropout_checks.VELOCITY_TOLERANCE, "share"),
-        "dropout_acceleration": (dropout_checks.ACCELERATION_TOLERANCE, "share"),
-        "unreachable": (stop_checks.STILL, "rad"),
-        "out_of_limit": (stop_checks.RECOVERY, "share"),
-        "latency": (given["latency"], "s"),
-        "unpowered": (0, ""),
-    }
+def _findings(rig: Rig, progress: Callable[[str, int, int], None] | None) -> dict[str, Finding]:
+    findings: dict[str, Finding] = {}
+    for done, stage in enumerate(_STAGES):
+        if progress:
+            progress(rig.engine, done, len(_STAGES))
+        findings |= stage(rig)
+    return findings
 
 
-def _findings(rig: Rig, progress: Callable[[str, int, int], None]) -> dict[str, Finding]:
-    stages = (
-        motion_checks.visit_poses,
-        motion_checks.press_the_limits,
-        stop_checks.estop,
-        stop_checks.silence,
-        dropout_checks.dropouts,
-        stop_checks.latency,
-        stop_checks.unreachable,
-        stop_checks.out_of_limit,
-        stop_checks.unpowered,
-        motion_checks.judge_the_logs,
+def _check(name: str, criterion: Criterion, drivers: dict[str, Finding]) -> GateCheck:
+    """Sum a check up by its worst finding: one that failed, and then the one with least room."""
+    sign = 1 if criterion.relation == "<=" else -1
+    worst = max(drivers.values(), key=lambda finding: (not finding.passed, sign * finding.value))
+    return GateCheck(
+        name=name,
+        value=worst.value,
+        limit=criterion.limit,
+        passed=worst.passed,
+        unit=criterion.unit,
+        relation=criterion.relation,
+        detail=worst.detail,
+        drivers=drivers,
     )
-    found: dict[str, Finding] = {}
-    for done, stage in enumerate(stages):
-        progress(rig.engine, done, len(stages))
-        found |= stage(rig)
-    return found
+
+
+def _notices(config: Config) -> tuple[str, ...]:
+    notices = list(config.arm.warnings)
+    for omitted in config.arm.clearance(config.gate.start).omitted:
+        notices.append(f"self-collision leaves out {omitted}")
+    if config.driver.type not in SIMULATED:
+        notices.append(_REAL_DRIVES)
+    return tuple(notices)

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import math
-import os
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
 from armwright.files.encoders import json_ready
@@ -14,65 +12,48 @@ from armwright.files.input_record import InputFiles
 from armwright.files.writing import write_output
 from armwright.reports import junit
 from armwright.runtime.config import Config
-
-if TYPE_CHECKING:
-    from armwright.runtime.gate.probe import Probe
-
-VERSION = 1
-_SHOWN = {
-    "m": (1000, " mm"),
-    "rad": (180 / math.pi, " deg"),
-    "s": (1000, " ms"),
-    "share": (100, " %"),
-    "": (1, ""),
-}
+from armwright.runtime.gate.checks import VERSION, GateCheck, format_bound, format_value
+from armwright.runtime.gate.probe import Probe
+from armwright.type_aliases import FilePath, Json
 
 
-class Finding(NamedTuple):
-    """One check on one driver. `detail` says what was seen."""
+class GateRun(NamedTuple):
+    """What a result keeps for writing its files.
 
-    value: float
-    passed: bool
-    detail: str
-
-
-@dataclass(frozen=True)
-class GateCheck:
-    """`value` and `detail` are those of the worse of the `drivers`. Units are SI.
-
-    `unit` is m, rad, s, share, or empty for a count. `relation` is "<=" or ">", of value to limit.
+    Attributes:
+        config: The configuration that was checked.
+        inputs: The files that were read, which no output may overwrite.
+        probes: Each driver's featured probes, by the driver's name.
     """
 
-    name: str
-    value: float
-    limit: float
-    passed: bool
-    unit: str
-    relation: str
-    detail: str
-    drivers: dict[str, Finding]
-
-    def _shown(self, value: float) -> str:
-        scale, unit = _SHOWN[self.unit]
-        return (
-            f"{float(f'{round(scale * value, 4):.4g}'):g}{unit}" if math.isfinite(value) else "none"
-        )
-
-    @property
-    def _bound(self) -> str:
-        return f"{self.relation} {self._shown(self.limit)}"
+    config: Config
+    inputs: InputFiles
+    probes: dict[str, dict[str, Probe]]
 
 
 @dataclass(frozen=True, eq=False)
 class GateResult:
+    """What `run_gate` found. It is true if every check passed.
+
+    Attributes:
+        checks: Each check, by its name.
+        notices: What else to know of the result. A notice never fails it.
+
+    Example:
+        >>> from armwright.runtime import run_gate
+        >>> result = run_gate()
+        >>> result.summary
+        'All 17 checks pass on both simulated drivers.'
+        >>> result.write_junit("gate.xml")
+    """
+
     checks: dict[str, GateCheck]
     notices: tuple[str, ...]
-    _config: Config = field(repr=False)
-    _probes: dict[str, list[Probe]] = field(repr=False)
-    _inputs: InputFiles = field(default_factory=InputFiles, repr=False)
+    _run: GateRun = field(repr=False)
 
     @property
     def passed(self) -> bool:
+        """Whether every check passed on both drivers."""
         return all(check.passed for check in self.checks.values())
 
     def __bool__(self) -> bool:
@@ -80,31 +61,56 @@ class GateResult:
 
     @property
     def summary(self) -> str:
+        """One sentence that names the checks that failed, or says that all passed."""
         if failed := [name for name, check in self.checks.items() if not check.passed]:
             return f"{len(failed)} of {len(self.checks)} checks fail: {', '.join(failed)}."
         return f"All {len(self.checks)} checks pass on both simulated drivers."
 
-    def to_dict(self) -> dict[str, Any]:
-        checks = [
-            vars(check)
-            | {"drivers": {name: found._asdict() for name, found in check.drivers.items()}}
-            for check in self.checks.values()
-        ]
-        head = {"version": VERSION, "passed": self.passed, "arm": self._config.arm.name}
-        return json_ready(head | {"checks": checks, "notices": self.notices})
+    def to_dict(self) -> dict[str, Json]:
+        """Return what `armwright gate --json` prints. A number that is not finite becomes None."""
+        checks = []
+        for check in self.checks.values():
+            drivers = {name: finding._asdict() for name, finding in check.drivers.items()}
+            checks.append(vars(check) | {"drivers": drivers})
+        return json_ready(
+            {
+                "version": VERSION,
+                "passed": self.passed,
+                "arm": self._run.config.arm.name,
+                "checks": checks,
+                "notices": self.notices,
+            }
+        )
 
-    def write_report(self, path: str | os.PathLike[str]) -> None:
-        from armwright.runtime.gate.report import render
+    def write_report(self, path: FilePath) -> None:
+        """Write the checks, plots and configuration as one HTML page, which needs no network.
 
-        write_output(Path(path), render(self).encode(), inputs=self._inputs)
+        Args:
+            path: The file to write.
 
-    def write_junit(self, path: str | os.PathLike[str]) -> None:
-        root = Element("testsuites", name=f"readiness gate: {self._config.arm.name}")
-        for driver in self._probes:
-            found = [(check, check.drivers[driver]) for check in self.checks.values()]
-            tests = [
-                (c.name, f"{c._shown(f.value)}, limit {c._bound}: {f.detail}", not f.passed)
-                for c, f in found
-            ]
+        Raises:
+            InputError: The file can't be written, or is one that the gate read.
+        """
+        from armwright.runtime.gate.report import render  # Plotly is slow to import.
+
+        write_output(Path(path), render(self).encode(), inputs=self._run.inputs)
+
+    def write_junit(self, path: FilePath) -> None:
+        """Write JUnit XML, with a suite for each driver and a test for each check.
+
+        Args:
+            path: The file to write.
+
+        Raises:
+            InputError: The file can't be written, or is one that the gate read.
+        """
+        root = Element("testsuites", name=f"readiness gate: {self._run.config.arm.name}")
+        for driver in self._run.probes:
+            tests = []
+            for check in self.checks.values():
+                finding = check.drivers[driver]
+                value = format_value(check, finding.value)
+                text = f"{value}, limit {format_bound(check)}: {finding.detail}"
+                tests.append((check.name, text, not finding.passed))
             junit.add_suite(root, driver, tests)
-        write_output(Path(path), junit.counted(root), inputs=self._inputs)
+        write_output(Path(path), junit.counted(root), inputs=self._run.inputs)

@@ -16,7 +16,7 @@ from armwright.settings.joint_values import read_pose
 from armwright.type_aliases import Array
 
 MAX_POSES = 100
-_LIMITS = {
+_DEFAULT_LIMITS = {
     "position_error": (units.LENGTH, 0.05),
     "orientation_error": (units.ANGLE, math.radians(5)),
     "watchdog": (units.TIME, WATCHDOG),
@@ -26,32 +26,55 @@ _LIMITS = {
 
 @dataclass(frozen=True, eq=False)
 class GateSettings:
-    """A pose, by its name, is joint values, or the tool's 4x4 pose, or a 3x1 position."""
+    """The `gate` of `arm.yaml`.
+
+    Attributes:
+        poses: The script, as pairs of a name and a pose. A pose is joint values with shape (n,),
+            the tool's 4 x 4 pose, or its position with shape (3, 1).
+        limits: The limits on `position_error`, `orientation_error`, `watchdog` and `latency`.
+            Units are SI.
+    """
 
     poses: tuple[tuple[str, Array], ...]
     limits: dict[str, float]
 
     @property
     def start(self) -> Array:
-        return self.poses[0][1]
+        """The joint values of the first pose, where the simulated arm starts."""
+        _, q = self.poses[0]
+        return q
+
+
+def is_joint_values(pose: Array) -> bool:
+    """Return whether a pose of the script is given by joints, and not by the tool."""
+    return pose.ndim == 1
+
+
+def is_position(pose: Array) -> bool:
+    """Return whether a pose of the script is the tool's position, with its orientation free."""
+    return pose.shape == (3, 1)
 
 
 def read_gate(section: Entry, arm: Arm) -> GateSettings:
-    keys = section.fields(("poses", *_LIMITS))
-    limits = {name: keys[name].size(*usual, zero=False) for name, usual in _LIMITS.items()}
+    keys = section.fields(("poses", *_DEFAULT_LIMITS))
+    limits = {
+        name: keys[name].size(kind, default, zero=False)
+        for name, (kind, default) in _DEFAULT_LIMITS.items()
+    }
     listed = keys["poses"].items()
     if keys["poses"] and not 2 <= len(listed) <= MAX_POSES:
         raise keys["poses"].error(f"lists {len(listed)}", f"Give from 2 to {MAX_POSES} poses.")
-    poses = [
-        (item.value if isinstance(item.value, str) else f"pose {i}", _pose(item, arm))
-        for i, item in enumerate(listed, 1)
-    ]
-    if poses and poses[0][1].ndim > 1:
+    poses = []
+    for number, item in enumerate(listed, 1):
+        name = item.value if isinstance(item.value, str) else f"pose {number}"
+        poses.append((name, _read_script_pose(item, arm)))
+    settings = GateSettings(tuple(poses or _default_poses(arm)), limits)
+    if not is_joint_values(settings.start):
         raise listed[0].error("is where the arm starts", "Give joint values, or a pose's name.")
-    return GateSettings(tuple(poses or _usual_poses(arm)), limits)
+    return settings
 
 
-def _pose(entry: Entry, arm: Arm) -> Array:
+def _read_script_pose(entry: Entry, arm: Arm) -> Array:
     if not entry.child("xyz"):
         return read_pose(entry, arm, None)
     xyz, rpy = entry.fields(("xyz", "rpy")).values()
@@ -61,15 +84,25 @@ def _pose(entry: Entry, arm: Arm) -> Array:
     return transforms.from_xyz_rpy(position, rpy.vector(units.ANGLE, 3))
 
 
-def _usual_poses(arm: Arm) -> list[tuple[str, Array]]:
-    """The arm's own, home first. If it has under two, some near where it starts."""
-    poses = sorted(arm.poses.items(), key=lambda pose: pose[0] != "home")
-    ends = np.where(np.isfinite(arm.range), arm.range, [-math.pi, math.pi])
-    poses = poses or [("the middle of each range", ends.mean(axis=1))]
+def finite_range(arm: Arm) -> Array:
+    """Return each joint's range, with half a turn in the place of an end that is infinite."""
+    return np.where(np.isfinite(arm.range), arm.range, [-math.pi, math.pi])
+
+
+def _default_poses(arm: Arm) -> list[tuple[str, Array]]:
+    """Return a round trip through the arm's stored poses, from "home".
+
+    An arm with fewer than two gets some near where it starts.
+    """
+    ends = finite_range(arm)
+    names = sorted(arm.poses, key=lambda name: name != "home")
+    poses = [(name, arm.poses[name]) for name in names]
+    if not poses:
+        poses = [("the middle of each range", ends.mean(axis=1))]
     if len(poses) < 2:
-        step = np.minimum(0.3, 0.1 * (ends[:, 1] - ends[:, 0]))
+        _, start = poses[0]
+        lower, upper = ends.T
+        step = np.minimum(0.3, 0.1 * (upper - lower))
         for name, sign in (("a step up", 1), ("a step down", -1)):
-            poses.append(
-                (name, (poses[0][1] + sign * step).clip(ends[:, 0] + step, ends[:, 1] - step))
-            )
+            poses.append((name, (start + sign * step).clip(lower + step, upper - step)))
     return [*poses, poses[0]]

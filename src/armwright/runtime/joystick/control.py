@@ -23,13 +23,13 @@ from armwright.runtime.joystick.reading import Reading, value_of
 Term = tuple[int, str, int]
 """A sign; "axis", "button" or "hat"; and the device's own number, or a name from `names`."""
 
-_LONGEST = 120
+_LONGEST_TEXT = 120  # In characters.
 _BUTTONS = {button.name.lower(): button for button in PadButton}
-# A trigger is in two of these. In a control it is an axis, so the axes come last.
 _NAMES: dict[str, tuple[str, Name]] = {
-    member.name.lower(): (kind, member)
-    for kind, members in (("button", PadButton), ("hat", PadHat), ("axis", PadAxis))
-    for member in members
+    **{button.name.lower(): ("button", button) for button in PadButton},
+    **{hat.name.lower(): ("hat", hat) for hat in PadHat},
+    # A trigger is a button too. In a control it is an axis, so the axes come last.
+    **{axis.name.lower(): ("axis", axis) for axis in PadAxis},
 }
 _NAME = "|".join(name.replace("_", "[ _]") for name in _NAMES)
 _TERM = re.compile(
@@ -42,7 +42,15 @@ _TERM = re.compile(
 
 @dataclass(frozen=True)
 class Control:
-    """A sum of signed parts of a reading. Past the dead zone it rises as a power, to 1."""
+    """A sum of signed axes and buttons, which asks for a share of full speed.
+
+    Attributes:
+        terms: Each part of the sum, as its sign, its kind ("axis", "button" or "hat") and its
+            number.
+        is_shifted: Whether it works only while the `shift` button is held.
+        dead_zone: The share of its travel, around the middle, that reads as zero.
+        curve: The power with which it rises from there to 1.
+    """
 
     terms: tuple[Term, ...] = ()
     is_shifted: bool = False
@@ -50,19 +58,26 @@ class Control:
     curve: float = 1.0
 
     def __str__(self) -> str:
-        parts = [("-" if sign < 0 else "+") + label(kind, i) for sign, kind, i in self.terms]
+        parts = []
+        for sign, kind, index in self.terms:
+            parts.append(("-" if sign < 0 else "+") + label(kind, index))
         text = " ".join(parts).removeprefix("+")
         return f"shift {text}" if self.is_shifted else text
 
     def raw(self, reading: Reading) -> float:
         """Return the sum, before the dead zone and the curve."""
-        return sum(sign * value_of(reading, kind, i) for sign, kind, i in self.terms)
+        return sum(sign * value_of(reading, kind, index) for sign, kind, index in self.terms)
 
     def value(self, reading: Reading) -> float:
         """Return the share of full speed that the control asks for, from -1 to 1."""
         raw = self.raw(reading)
-        past = (min(abs(raw), 1) - self.dead_zone) / (1 - self.dead_zone)
-        return math.copysign(past**self.curve, raw) if past > 0 else 0.0
+        deflection = (min(abs(raw), 1) - self.dead_zone) / (1 - self.dead_zone)
+        return math.copysign(deflection**self.curve, raw) if deflection > 0 else 0.0
+
+
+def button_term(index: int) -> Term:
+    """Return the term that reads one button."""
+    return (1, "button", index)
 
 
 def lever_position(lever: Control, reading: Reading) -> float:
@@ -105,18 +120,18 @@ def read_control(entry: Entry, dead_zone: Entry, curve: Entry) -> Control:
             "`-axis 1`, `hat y`, `shift axis 2` or `button 4 - button 2`, or with a gamepad's "
             f"names: {', '.join(_NAMES)}.",
         )
-    dead = dead_zone.size(units.NUMBER)
-    if dead >= 0.9:
+    dead_share = dead_zone.size(units.NUMBER)
+    if dead_share >= 0.9:
         raise dead_zone.error(f"is {dead_zone}", "Give a share of the travel, such as 8 %.")
     power = curve.size(units.NUMBER)
     if not 0.25 <= power <= 5:
         raise curve.error(f"is {curve}", "Give from 0.25 to 5; 1 is a straight line.")
-    return Control(terms, text.startswith("shift"), dead, power)
+    return Control(terms, is_shifted=text.startswith("shift"), dead_zone=dead_share, curve=power)
 
 
 def _read_terms(text: str) -> tuple[Term, ...]:
     """Return the terms of a sum, or none if the text is anything else."""
-    if len(text) > _LONGEST:
+    if len(text) > _LONGEST_TEXT:
         return ()
     terms: list[Term] = []
     position = 0
@@ -132,7 +147,8 @@ def _read_terms(text: str) -> tuple[Term, ...]:
         elif terms and not found["sign"]:
             return ()  # `left_trigger x` is a slip, and not a sum with the X button.
         else:
-            terms.append((sign, *_NAMES[match(found["name"], _NAMES) or ""]))
+            kind, name = _NAMES[match(found["name"], _NAMES) or ""]
+            terms.append((sign, kind, name))
         position = found.end()
     return tuple(terms)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from typing import Any
+from types import ModuleType
 
 from armwright.errors import InputError
 from armwright.runtime.drivers.driver_types import robot_extra
@@ -13,11 +13,12 @@ from armwright.runtime.joystick.mapping import Mapping
 from armwright.runtime.joystick.names import SDL_AXES, SDL_BUTTONS, PadButton
 from armwright.runtime.joystick.reading import Reading, named_values, value_of
 
-_FULL_TRAVEL = 32767
-_AT_THE_END = 0.95
+_FULL_TRAVEL = 32767  # An axis's largest value in SDL.
+_AT_THE_END = 0.95  # An axis past this share of its travel may be a resting trigger.
 
 
-def sdl() -> Any:
+def sdl() -> ModuleType:
+    """Import PySDL2, which only the extra `robot` installs."""
     with robot_extra("the joystick"), warnings.catch_warnings(action="ignore"):
         import sdl2  # It announces where its library is from.
     return sdl2
@@ -37,9 +38,9 @@ class Device:
         self.note = ""
         self.remarks: list[str] = []
         self._sdl = sdl()
-        self._written = mapping
+        self._unfitted_mapping = mapping
         self._connection: _Connection | None = None
-        self._seen: list[int] | None = None
+        self._tried_devices: list[int] | None = None
         for hint in (b"SDL_JOYSTICK_ALLOW_BACKGROUND_EVENTS", b"SDL_NO_SIGNAL_HANDLERS"):
             self._sdl.SDL_SetHint(hint, b"1")
         if self._sdl.SDL_InitSubSystem(self._sdl.SDL_INIT_GAMECONTROLLER):
@@ -55,7 +56,10 @@ class Device:
         return self._connection is not None
 
     def read(self) -> Reading | None:
-        """None for at least one call after a joystick is unplugged, whatever takes its place."""
+        """Return what the joystick reads, or look for one and return None.
+
+        After one is unplugged, at least one call returns None, whatever takes its place.
+        """
         self._sdl.SDL_JoystickUpdate()
         if self._connection is None:
             self._find()
@@ -63,7 +67,7 @@ class Device:
         if not self._connection.is_attached():
             self._connection.close()
             self._connection = None
-            self._seen = None
+            self._tried_devices = None
             self.note = "unplugged"
             self.remarks = []
             return None
@@ -76,17 +80,19 @@ class Device:
         self._sdl.SDL_QuitSubSystem(self._sdl.SDL_INIT_GAMECONTROLLER)
 
     def _find(self) -> None:
+        """Open the first device that suits the mapping, if the list of devices has changed."""
         sdl = self._sdl
         present = [sdl.SDL_JoystickGetDeviceInstanceID(i) for i in range(sdl.SDL_NumJoysticks())]
-        if present == self._seen:
+        if present == self._tried_devices:
             return
-        self._seen = present
+        self._tried_devices = present
         notes = []
         for index in range(len(present)):
-            usb = sdl.SDL_JoystickGetDeviceVendor(index), sdl.SDL_JoystickGetDeviceProduct(index)
-            name = f"{_text(sdl.SDL_JoystickNameForIndex(index))} ({usb[0]:04x}:{usb[1]:04x})"
+            vendor = sdl.SDL_JoystickGetDeviceVendor(index)
+            product = sdl.SDL_JoystickGetDeviceProduct(index)
+            name = f"{_text(sdl.SDL_JoystickNameForIndex(index))} ({vendor:04x}:{product:04x})"
             try:
-                self._open(index, usb)
+                self._open(index, usb_id=(vendor, product))
             except Unsuitable as reason:
                 notes.append(f"{name} {reason}")
             else:
@@ -94,12 +100,12 @@ class Device:
                 return
         self.note = "; ".join(notes) or "none is plugged in"
 
-    def _open(self, index: int, usb: tuple[int, int]) -> None:
-        if self._written.device not in (None, usb):
+    def _open(self, index: int, usb_id: tuple[int, int]) -> None:
+        if self._unfitted_mapping.device not in (None, usb_id):
             raise Unsuitable("is not the `joystick.device`")
         connection = _Connection(self._sdl, index)
         try:
-            self.mapping, self.remarks = fit(self._written, connection.layout)
+            self.mapping, self.remarks = fit(self._unfitted_mapping, connection.layout)
         except Unsuitable:
             connection.close()
             raise
@@ -109,7 +115,7 @@ class Device:
 class _Connection:
     """An open device. One that SDL knows as a gamepad is read by name, as well as by number."""
 
-    def __init__(self, sdl: Any, index: int) -> None:
+    def __init__(self, sdl: ModuleType, index: int) -> None:
         self._sdl = sdl
         self._joystick = sdl.SDL_JoystickOpen(index)
         if not self._joystick:
@@ -117,15 +123,18 @@ class _Connection:
         self._pad = sdl.SDL_GameControllerOpen(index) if sdl.SDL_IsGameController(index) else None
         sdl.SDL_JoystickUpdate()
         axes = self._axes()
+        at_an_end = [
+            (number, round(value)) for number, value in enumerate(axes) if abs(value) > _AT_THE_END
+        ]
         self.layout = Layout(
             axes=len(axes),
             buttons=sdl.SDL_JoystickNumButtons(self._joystick),
             hats=sdl.SDL_JoystickNumHats(self._joystick),
-            line=self._line(),
-            ends=tuple((i, round(x)) for i, x in enumerate(axes) if abs(x) > _AT_THE_END),
+            sdl_line=self._sdl_line(),
+            ends=tuple(at_an_end),
         )
-        self._unheard = self.layout.triggers()
-        self._blurred = self.layout.blurred_names()
+        self._unreported_triggers = self.layout.triggers()
+        self._ambiguous_buttons = self.layout.ambiguous_dpad_buttons()
 
     def is_attached(self) -> bool:
         return bool(self._sdl.SDL_JoystickGetAttached(self._joystick))
@@ -137,8 +146,12 @@ class _Connection:
         hat = self._hat()
         named = self._named(Reading(axes, buttons, hat))
         # Until the device reports an axis, SDL gives 0 for it, which is a trigger half pulled.
-        self._unheard = {i: trigger for i, trigger in self._unheard.items() if axes[i] == 0}
-        for number, trigger in self._unheard.items():
+        self._unreported_triggers = {
+            number: trigger
+            for number, trigger in self._unreported_triggers.items()
+            if axes[number] == 0
+        }
+        for number, trigger in self._unreported_triggers.items():
             axes[number] = trigger.rest
             if named and trigger.name:
                 named[trigger.name] = 0.0
@@ -162,18 +175,18 @@ class _Connection:
         ]
 
     def _named(self, raw: Reading) -> dict[str, float] | None:
+        """Return each control's value by name, or None if this is not a gamepad."""
         if not self._pad:
             return None
         sdl = self._sdl
         axes = [_share(sdl.SDL_GameControllerGetAxis(self._pad, i)) for i in range(len(SDL_AXES))]
         buttons = [sdl.SDL_GameControllerGetButton(self._pad, i) for i in range(len(SDL_BUTTONS))]
-        for name in self._blurred:
-            buttons[list(SDL_BUTTONS).index(name)] = value_of(
-                raw, "button", PadButton[name.upper()]
-            )
+        for name in self._ambiguous_buttons:  # These are read from the hat itself.
+            position = list(SDL_BUTTONS).index(name)
+            buttons[position] = value_of(raw, "button", PadButton[name.upper()])
         return named_values(axes, buttons)
 
-    def _line(self) -> str | None:
+    def _sdl_line(self) -> str | None:
         return _text(self._sdl.SDL_GameControllerMapping(self._pad)) if self._pad else None
 
 

@@ -8,11 +8,12 @@ from typing import NamedTuple
 from armwright.runtime.joystick.control import Control, Term
 from armwright.runtime.joystick.layout import Layout, Trigger
 from armwright.runtime.joystick.mapping import (
-    Job,
+    Assignment,
     Mapping,
+    assignments_of,
     by_number,
     find_clash,
-    jobs_of,
+    origin_of,
     with_motions,
     without_clashing_defaults,
 )
@@ -37,36 +38,38 @@ def fit(mapping: Mapping, layout: Layout) -> Fit:
         Unsuitable: The device lacks a number, the dead-man switch or the E-stop; the mapping
             has names and SDL does not know the device; or one button would have two jobs.
     """
+    origin = origin_of(mapping)
     remarks = []
-    if mapping._is_numbered and mapping._is_for_gamepad:
+    if origin.is_numbered and origin.is_gamepad_preset:
         remarks += _remark_on_numbers(mapping, layout)
-        if layout.line is None or _sticks_suit_their_numbers(mapping, layout):
+        if not layout.is_gamepad or _sticks_suit_their_numbers(mapping, layout):
             mapping = with_motions(mapping, lambda control: by_number(control, ("axis", "hat")))
     mapping = without_clashing_defaults(mapping, layout)
-    jobs = jobs_of(mapping)
-    _check_present(jobs, layout)
+    assignments = assignments_of(mapping)
+    _check_present(assignments, layout)
     if clash := find_clash(mapping, layout):
+        first, second = clash
         raise Unsuitable(
-            f"has {clash[0]} and {clash[1]} on one button: give one of them another, by name"
+            f"has {first} and {second} on one button: give one of them another, by name"
         )
-    if lacking := _lacking(jobs, layout):
+    if lacking := _lacking(assignments, layout):
         remarks.append(f"it has no {', '.join(lacking)}")
-    if layout.line is not None or mapping._is_for_gamepad:
+    if layout.is_gamepad or origin.is_gamepad_preset:
         triggers = layout.triggers()
-        remarks += _remark_on_suspects(jobs, triggers)
-        mapping = with_motions(mapping, lambda control: _still_at_rest(control, triggers))
+        remarks += _remark_on_suspected_triggers(assignments, triggers)
+        mapping = with_motions(mapping, lambda control: _zero_at_rest(control, triggers))
     return Fit(mapping, remarks)
 
 
 def _sticks_suit_their_numbers(mapping: Mapping, layout: Layout) -> bool:
-    """Whether the preset's sticks and D-pad can be read by number, as the file's own controls are.
+    """Return whether the preset's sticks and D-pad can be read by number, as the file's own are.
 
     They can't if one of those numbers is missing or is a trigger. The file can't have been fitted
     around them then, so they are read by name.
     """
-    for job in jobs_of(mapping):
-        for _, kind, index in job.terms:
-            if job.is_button or not name_of(index):
+    for assignment in assignments_of(mapping):
+        for _, kind, index in assignment.terms:
+            if assignment.is_button or not name_of(index):
                 continue
             if not layout.switches(kind, int(index)):
                 return False
@@ -76,10 +79,11 @@ def _sticks_suit_their_numbers(mapping: Mapping, layout: Layout) -> bool:
 
 
 def _remark_on_numbers(mapping: Mapping, layout: Layout) -> list[str]:
-    if layout.line is None:
+    """Warn of a file that gives numbers, if this device's are not those of an Xbox pad."""
+    if not layout.is_gamepad:
         return ["SDL does not know it as a gamepad, so every control is read by its number"]
-    usual = [button for button in PadButton if button <= PadButton.START]
-    if all(layout.switches("button", each) == {f"b{int(each)}"} for each in usual):
+    main_buttons = [button for button in PadButton if button <= PadButton.START]
+    if all(layout.switches("button", button) == {f"b{int(button)}"} for button in main_buttons):
         return []
     estop = label("button", mapping.buttons["estop"])
     return [
@@ -88,56 +92,66 @@ def _remark_on_numbers(mapping: Mapping, layout: Layout) -> list[str]:
     ]
 
 
-def _check_present(jobs: list[Job], layout: Layout) -> None:
-    if layout.line is None and any(job.has_names for job in jobs):
+def _check_present(assignments: list[Assignment], layout: Layout) -> None:
+    """Refuse a device that lacks a number, the speed lever, the dead-man switch or the E-stop."""
+    if not layout.is_gamepad and any(assignment.has_names for assignment in assignments):
         raise Unsuitable(
             "is not a gamepad that SDL knows: describe it in SDL_GAMECONTROLLERCONFIG, or give "
             "its controls by number"
         )
-    for job in jobs:
-        is_vital = job.section == "buttons" and job.key in ("dead_man", "estop")
-        for _, kind, index in job.terms:
-            is_needed = is_vital or job.section == "speed" or not name_of(index)
+    for assignment in assignments:
+        is_vital = assignment.section == "buttons" and assignment.key in ("dead_man", "estop")
+        for _, kind, index in assignment.terms:
+            is_needed = is_vital or assignment.section == "speed" or not name_of(index)
             if is_needed and not layout.switches(kind, index):
-                raise Unsuitable(f"lacks {label(kind, index)}, which the mapping has for {job}")
+                raise Unsuitable(
+                    f"lacks {label(kind, index)}, which the mapping has for {assignment}"
+                )
 
 
-def _lacking(jobs: list[Job], layout: Layout) -> list[str]:
+def _lacking(assignments: list[Assignment], layout: Layout) -> list[str]:
     """Return the names that this pad does not have. They read 0."""
-    terms = [term for job in jobs for term in job.terms]
+    terms = [term for assignment in assignments for term in assignment.terms]
     names = [label(kind, index) for _, kind, index in terms if not layout.switches(kind, index)]
     return list(dict.fromkeys(names))
 
 
-def _resting_terms(terms: tuple[Term, ...], triggers: dict[int, Trigger]) -> list[Term]:
+def _unbalanced_triggers(terms: tuple[Term, ...], triggers: dict[int, Trigger]) -> list[Term]:
     """Return the numbered triggers of a sum, unless they cancel each other at rest."""
-    found = [
+    numbered = [
         (sign, kind, index)
         for sign, kind, index in terms
         if kind == "axis" and not name_of(index) and index in triggers
     ]
-    return found if sum(sign * triggers[index].rest for sign, _, index in found) else []
+    value_at_rest = sum(sign * triggers[index].rest for sign, _, index in numbered)
+    return numbered if value_at_rest else []
 
 
-def _still_at_rest(control: Control, triggers: dict[int, Trigger]) -> Control:
+def _zero_at_rest(control: Control, triggers: dict[int, Trigger]) -> Control:
     """Return a control that reads 0 when its triggers rest, where their axes read -1 or 1."""
-    resting = _resting_terms(control.terms, triggers)
-    terms = [term for term in control.terms if name_of(term[2]) or term not in resting]
-    for sign, kind, index in resting:
+    unbalanced = _unbalanced_triggers(control.terms, triggers)
+    terms = [
+        (sign, kind, index)
+        for sign, kind, index in control.terms
+        if name_of(index) or (sign, kind, index) not in unbalanced  # A name equals its number.
+    ]
+    for sign, kind, index in unbalanced:
         name, rest = triggers[index]
         if name is not None:  # One without a name may be a stick that is held, so it is left out.
             terms.append((sign if rest < 0 else -sign, kind, PadAxis[name.upper()]))
     return replace(control, terms=tuple(terms))
 
 
-def _remark_on_suspects(jobs: list[Job], triggers: dict[int, Trigger]) -> list[str]:
-    suspects = {
-        index
-        for job in jobs
-        if job.section != "speed"
-        for _, _, index in _resting_terms(job.terms, triggers)
-        if triggers[index].name is None
-    }
+def _remark_on_suspected_triggers(
+    assignments: list[Assignment], triggers: dict[int, Trigger]
+) -> list[str]:
+    suspects = set()
+    for assignment in assignments:
+        if assignment.section == "speed":  # A lever may rest at an end.
+            continue
+        for _, _, index in _unbalanced_triggers(assignment.terms, triggers):
+            if triggers[index].name is None:
+                suspects.add(index)
     return [
         f"axis {index} is not used, since it was at its end as a resting trigger is (if it is a "
         "stick, let go of it and plug the pad in again)"

@@ -16,10 +16,22 @@ from armwright.runtime.joystick.names import (
 )
 
 _HAT_MASKS = (("h0.8", "h0.2"), ("h0.4", "h0.1"))  # Left and right; down and up.
+_BINDING = re.compile(
+    r"[-+]?(?P<name>\w+):(?P<half>[-+]?)(?P<kind>[abh])(?P<number>\d+)(?P<mask>\.\d+)?(?P<tilde>~?)"
+)
 
 
 class Binding(NamedTuple):
-    """One field of a line of SDL's table, such as `start:b7`, `dpup:-a1` or `righty:a3~`."""
+    """One field of a line of SDL's table, such as `start:b7`, `dpup:-a1` or `righty:a3~`.
+
+    Attributes:
+        name: The control's name in `arm.yaml`.
+        half: "+" or "-" for one half of an axis, or else empty.
+        kind: "a", "b" or "h", for an axis, a button or a hat.
+        number: The device's own number for that.
+        mask: A hat's sides, such as ".4", or else empty.
+        is_inverted: Whether an axis reads the other way round.
+    """
 
     name: str
     half: str
@@ -44,15 +56,20 @@ class Layout:
         axes: How many axes it has.
         buttons: How many buttons it has.
         hats: How many hats it has.
-        line: Its line of SDL's table of gamepads, or None if SDL does not know it as one.
+        sdl_line: Its line of SDL's table of gamepads, or None if SDL does not know it as one.
         ends: Each axis that was at an end of its travel when the device was found, with that end.
     """
 
     axes: int
     buttons: int
     hats: int
-    line: str | None = None
+    sdl_line: str | None = None
     ends: tuple[tuple[int, float], ...] = ()
+
+    @property
+    def is_gamepad(self) -> bool:
+        """Whether SDL knows where the device's named controls are."""
+        return self.sdl_line is not None
 
     def switches(self, kind: str, index: int) -> set[str]:
         """Return the physical parts behind a number or a name, or none if the device lacks it.
@@ -71,8 +88,8 @@ class Layout:
         return set(_HAT_MASKS[index]) if self.hats else set()
 
     def triggers(self) -> dict[int, Trigger]:
-        """Return the axes that rest at an end, by number. Without a line, they are a suspicion."""
-        if self.line is None:
+        """Return the axes that rest at an end, by number. For an unknown pad, this is a guess."""
+        if not self.is_gamepad:
             return {axis: Trigger(None, end) for axis, end in self.ends}
         return {
             binding.number: Trigger(binding.name, 1.0 if binding.is_inverted else -1.0)
@@ -80,7 +97,7 @@ class Layout:
             if binding.name in TRIGGERS and binding.kind == "a" and not binding.half
         }
 
-    def blurred_names(self) -> list[str]:
+    def ambiguous_dpad_buttons(self) -> list[str]:
         """Return the D-pad's buttons that the line puts on several sides of the hat at once.
 
         SDL 2.32 has such a slip for a PowerA pad, whose right and up would also count as down.
@@ -92,15 +109,17 @@ class Layout:
         ]
 
     def _bindings(self) -> list[Binding]:
+        """Return the bindings of the line, less those to parts that the device lacks."""
         counts = {"a": self.axes, "b": self.buttons, "h": self.hats}
-        return [each for each in _read_line(self.line or "") if each.number < counts[each.kind]]
+        bindings = _read_line(self.sdl_line or "")
+        return [binding for binding in bindings if binding.number < counts[binding.kind]]
 
 
 XBOX = Layout(
     axes=6,
     buttons=1000,  # Any number that a file can give is some button.
     hats=1,
-    line="a:b0,b:b1,x:b2,y:b3,leftshoulder:b4,rightshoulder:b5,back:b6,start:b7,guide:b8,"
+    sdl_line="a:b0,b:b1,x:b2,y:b3,leftshoulder:b4,rightshoulder:b5,back:b6,start:b7,guide:b8,"
     "leftstick:b9,rightstick:b10,leftx:a0,lefty:a1,lefttrigger:a2,rightx:a3,righty:a4,"
     "righttrigger:a5,dpup:h0.1,dpright:h0.2,dpdown:h0.4,dpleft:h0.8",
 )
@@ -109,18 +128,18 @@ XBOX = Layout(
 
 @functools.lru_cache(maxsize=16)
 def _read_line(line: str) -> tuple[Binding, ...]:
-    ours = {theirs: name for name, theirs in (SDL_AXES | SDL_BUTTONS).items()}
+    our_names = {sdl_name: name for name, sdl_name in (SDL_AXES | SDL_BUTTONS).items()}
     bindings = []
     for field in line.split(","):
-        found = re.fullmatch(r"[-+]?(\w+):([-+]?)([abh])(\d+)(\.\d+)?(~?)", field.strip())
-        if found and found[1] in ours:
+        found = _BINDING.fullmatch(field.strip())
+        if found and found["name"] in our_names:
             binding = Binding(
-                name=ours[found[1]],
-                half=found[2],
-                kind=found[3],
-                number=int(found[4]),
-                mask=found[5] or "",
-                is_inverted=bool(found[6]),
+                name=our_names[found["name"]],
+                half=found["half"],
+                kind=found["kind"],
+                number=int(found["number"]),
+                mask=found["mask"] or "",
+                is_inverted=bool(found["tilde"]),
             )
             bindings.append(binding)
     return tuple(bindings)

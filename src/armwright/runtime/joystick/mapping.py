@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -13,7 +14,7 @@ from armwright.mechanics import Arm
 from armwright.parsing import units
 from armwright.parsing.entry import Entry
 from armwright.parsing.yaml_file import parse_yaml
-from armwright.runtime.joystick.control import Control, Term, read_button, read_control
+from armwright.runtime.joystick.control import Control, Term, button_term, read_button, read_control
 from armwright.runtime.joystick.layout import XBOX, Layout
 from armwright.runtime.joystick.names import XBOX_BUTTONS, label, name_of
 from armwright.runtime.joystick.reading import Reading
@@ -24,9 +25,30 @@ PRESETS = ("extreme-3d-pro", "gamepad")
 AXES = ("x", "y", "z", "roll", "pitch", "yaw")
 BUTTONS = ("dead_man", "estop", "clear_estop", "shift", "mode", "frame")
 _KEYS = (
-    *("device", "dead_zone", "curve", "speed"),
-    *("buttons", "poses", "gripper", "end_effector", "joints"),
+    "device",
+    "dead_zone",
+    "curve",
+    "speed",
+    "buttons",
+    "poses",
+    "gripper",
+    "end_effector",
+    "joints",
 )
+
+
+class Origin(NamedTuple):
+    """How a mapping was written, which decides how it is fitted to a device.
+
+    Attributes:
+        default_poses: The poses whose buttons the preset chose. They give way to anything else.
+        is_gamepad_preset: Whether the mapping began as the preset `gamepad`.
+        is_numbered: Whether the file gives numbers and no names, and so is meant for one device.
+    """
+
+    default_poses: frozenset[str] = frozenset()
+    is_gamepad_preset: bool = False
+    is_numbered: bool = False
 
 
 @dataclass(frozen=True)
@@ -53,25 +75,31 @@ class Mapping:
     end_effector: dict[str, Control]
     joints: dict[str, Control]
     poses: dict[str, int] = field(default_factory=dict, kw_only=True)
-    _default_poses: frozenset[str] = field(default=frozenset(), kw_only=True, repr=False)
-    """The poses whose buttons the preset chose. They give way to anything else."""
-    _is_for_gamepad: bool = field(default=False, kw_only=True, repr=False)
-    _is_numbered: bool = field(default=False, kw_only=True, repr=False)
-    """Whether the file gives numbers and no names, and so was fitted to one device."""
+    _origin: Origin = field(default=Origin(), kw_only=True, repr=False)
 
     def needs(self, kind: str) -> int:
         """Return how many of an "axis", "button" or "hat" direction a raw reading must have."""
-        used = [
-            index
-            for job in jobs_of(self)
-            for _, its_kind, index in job.terms
-            if its_kind == kind and not job.is_default
-        ]
-        return 1 + max((i for i in used if not name_of(i) or i < XBOX_BUTTONS), default=-1)
+        count = 0
+        for assignment in assignments_of(self):
+            if assignment.is_default:
+                continue
+            for _, term_kind, index in assignment.terms:
+                has_a_number = not name_of(index) or index < XBOX_BUTTONS
+                if term_kind == kind and has_a_number:
+                    count = max(count, index + 1)
+        return count
 
 
-class Job(NamedTuple):
-    """One thing that a mapping does: its `section` of the file, its `key`, and what works it."""
+def origin_of(mapping: Mapping) -> Origin:
+    """Return how a mapping was written."""
+    return mapping._origin  # noqa: SLF001
+
+
+class Assignment(NamedTuple):
+    """One thing that a mapping does: its `section` of the file, its `key`, and what works it.
+
+    `is_default` marks a stored pose whose button the preset chose.
+    """
 
     section: str
     key: str
@@ -90,20 +118,26 @@ class Job(NamedTuple):
         return any(name_of(index) for _, _, index in self.terms)
 
     def switches(self, layout: Layout) -> set[str]:
-        return {each for _, kind, index in self.terms for each in layout.switches(kind, index)}
+        """Return the physical parts of a device that work it."""
+        return {part for _, kind, index in self.terms for part in layout.switches(kind, index)}
 
 
-def jobs_of(mapping: Mapping) -> list[Job]:
+def assignments_of(mapping: Mapping) -> list[Assignment]:
     """Return everything that a mapping does, with the buttons first."""
-    jobs = [Job("buttons", role, ((1, "button", i),)) for role, i in mapping.buttons.items()]
+    assignments = []
+    for role, index in mapping.buttons.items():
+        assignments.append(Assignment("buttons", role, (button_term(index),)))
     for pose, index in mapping.poses.items():
-        jobs.append(Job("poses", pose, ((1, "button", index),), pose in mapping._default_poses))
+        is_default = pose in origin_of(mapping).default_poses
+        assignments.append(Assignment("poses", pose, (button_term(index),), is_default))
     if isinstance(mapping.speed, Control):
-        jobs.append(Job("speed", "", mapping.speed.terms))
-    jobs.append(Job("gripper", "", mapping.gripper.terms))
-    jobs += [Job("joints", joint, each.terms) for joint, each in mapping.joints.items()]
-    jobs += [Job("end_effector", axis, each.terms) for axis, each in mapping.end_effector.items()]
-    return jobs
+        assignments.append(Assignment("speed", "", mapping.speed.terms))
+    assignments.append(Assignment("gripper", "", mapping.gripper.terms))
+    for joint, control in mapping.joints.items():
+        assignments.append(Assignment("joints", joint, control.terms))
+    for axis, control in mapping.end_effector.items():
+        assignments.append(Assignment("end_effector", axis, control.terms))
+    return assignments
 
 
 def with_motions(mapping: Mapping, change: Callable[[Control], Control]) -> Mapping:
@@ -111,42 +145,47 @@ def with_motions(mapping: Mapping, change: Callable[[Control], Control]) -> Mapp
     return replace(
         mapping,
         gripper=change(mapping.gripper),
-        end_effector={axis: change(each) for axis, each in mapping.end_effector.items()},
-        joints={joint: change(each) for joint, each in mapping.joints.items()},
+        end_effector={axis: change(control) for axis, control in mapping.end_effector.items()},
+        joints={joint: change(control) for joint, control in mapping.joints.items()},
     )
 
 
 def by_number(control: Control, kinds: tuple[str, ...]) -> Control:
     """Return a control in which the names of these kinds have become plain numbers."""
-    terms = [(sign, kind, int(i) if kind in kinds else i) for sign, kind, i in control.terms]
+    terms = [
+        (sign, kind, int(index) if kind in kinds else index) for sign, kind, index in control.terms
+    ]
     return replace(control, terms=tuple(terms))
 
 
 def without_clashing_defaults(mapping: Mapping, layout: Layout) -> Mapping:
     """Return a mapping without the preset's poses whose buttons are taken, or are not there."""
-    jobs = jobs_of(mapping)
-    taken = {switch for job in jobs if not job.is_default for switch in job.switches(layout)}
+    assignments = assignments_of(mapping)
+    taken: set[str] = set()
+    for assignment in assignments:
+        if not assignment.is_default:
+            taken |= assignment.switches(layout)
     poses = dict(mapping.poses)
-    for job in jobs:
-        if job.is_default and (not job.switches(layout) or job.switches(layout) & taken):
-            del poses[job.key]
+    for assignment in assignments:
+        switches = assignment.switches(layout)
+        if assignment.is_default and (not switches or switches & taken):
+            del poses[assignment.key]
     return replace(mapping, poses=poses)
 
 
-def find_clash(mapping: Mapping, layout: Layout) -> tuple[Job, Job] | None:
-    """Return two jobs that one button would have on this device, if there are any."""
-    jobs = [job for job in jobs_of(mapping) if job.section != "speed"]
-    switches = [job.switches(layout) for job in jobs]
-    for position, job in enumerate(jobs):
-        if not job.is_button:
+def find_clash(mapping: Mapping, layout: Layout) -> tuple[Assignment, Assignment] | None:
+    """Return two assignments that one button would have on this device, if there are any."""
+    assignments = [item for item in assignments_of(mapping) if item.section != "speed"]
+    with_switches = [(assignment, assignment.switches(layout)) for assignment in assignments]
+    for (first, switches), (second, other_switches) in itertools.combinations(with_switches, 2):
+        if not first.is_button:  # The buttons come first, so none is left.
             break
-        for other, its_switches in zip(jobs[position + 1 :], switches[position + 1 :], strict=True):
-            # Files have always been free to use the number of one of `buttons` in a control.
-            is_allowed = job.section == "buttons" and not (
-                other.is_button or job.has_names or other.has_names
-            )
-            if switches[position] & its_switches and not is_allowed:
-                return job, other
+        # A file is free to use the number of one of `buttons` in a control.
+        is_allowed = first.section == "buttons" and not (
+            second.is_button or first.has_names or second.has_names
+        )
+        if switches & other_switches and not is_allowed:
+            return first, second
     return None
 
 
@@ -175,23 +214,34 @@ def read_joystick(section: Entry, arm: Arm, gripper: str | None) -> Mapping | No
     }
     chosen = {key: _laid_over(preset[key], entries) for key, entries in own.items()}
     has_gripper = gripper is not None and not _is_none(keys["gripper"])
+    is_lever = keys["speed"].unit is None
     mapping = Mapping(
         device=_read_device(keys["device"]),
-        speed=control(keys["speed"]) if keys["speed"].unit is None else _read_share(keys["speed"]),
+        speed=control(keys["speed"]) if is_lever else _read_share(keys["speed"]),
         buttons={role: read_button(entry) for role, entry in chosen["buttons"].items()},
         gripper=control(keys["gripper"]) if has_gripper else Control(),
         end_effector={axis: control(entry) for axis, entry in chosen["end_effector"].items()},
         joints={joint: control(entry) for joint, entry in chosen["joints"].items()},
         poses={pose: read_button(entry) for pose, entry in chosen["poses"].items()},
-        _default_poses=frozenset(pose for pose in chosen["poses"] if not own["poses"][pose]),
-        _is_for_gamepad=name == "gamepad",
+        _origin=Origin(
+            default_poses=frozenset(pose for pose in chosen["poses"] if not own["poses"][pose]),
+            is_gamepad_preset=name == "gamepad",
+        ),
     )
 
-    def entry_of(job: Job) -> Entry:
-        return own[job.section][job.key] if job.key else given[job.section]
+    def entry_of(assignment: Assignment) -> Entry:
+        """Return the file's own entry, which is absent if the preset made the assignment."""
+        if assignment.key:
+            return own[assignment.section][assignment.key]
+        return given[assignment.section]
 
-    written = [job for job in jobs_of(mapping) if entry_of(job) and job.section != "poses"]
-    if any(job.terms for job in written) and not any(job.has_names for job in written):
+    written = [
+        assignment
+        for assignment in assignments_of(mapping)
+        if entry_of(assignment) and assignment.section != "poses"
+    ]
+    has_controls = any(assignment.terms for assignment in written)
+    if has_controls and not any(assignment.has_names for assignment in written):
         mapping = _with_numbered_buttons(mapping)
     mapping = without_clashing_defaults(mapping, XBOX)
     _check_buttons(mapping, given["buttons"], entry_of)
@@ -199,15 +249,21 @@ def read_joystick(section: Entry, arm: Arm, gripper: str | None) -> Mapping | No
 
 
 def _with_numbered_buttons(mapping: Mapping) -> Mapping:
-    """Whoever wrote numbers chose them around the preset's, so those buttons must not move."""
+    """Return a mapping whose buttons are plain numbers.
+
+    Whoever wrote numbers chose them around the preset's, so those buttons must not move.
+    """
     return replace(
         with_motions(mapping, lambda control: by_number(control, ("button",))),
         buttons={role: int(index) for role, index in mapping.buttons.items()},
-        _is_numbered=True,
+        _origin=origin_of(mapping)._replace(is_numbered=True),
     )
 
 
-def _check_buttons(mapping: Mapping, buttons: Entry, entry_of: Callable[[Job], Entry]) -> None:
+def _check_buttons(
+    mapping: Mapping, buttons: Entry, entry_of: Callable[[Assignment], Entry]
+) -> None:
+    """Refuse a mapping with no dead-man switch or no E-stop, or with two jobs on one button."""
     for role in ("dead_man", "estop"):
         if role not in mapping.buttons:
             raise buttons.child(role).error(
@@ -227,6 +283,7 @@ def _is_none(entry: Entry) -> bool:
 
 
 def _own_poses(section: Entry, arm: Arm) -> dict[str, Entry]:
+    """Return the file's entry for each of the arm's stored poses. `none` stands for them all."""
     if _is_none(section):
         return dict.fromkeys(arm.poses, section)
     if section.mapping() and not arm.poses:
@@ -239,10 +296,10 @@ def _own_poses(section: Entry, arm: Arm) -> dict[str, Entry]:
 def _laid_over(preset: Entry, own: dict[str, Entry]) -> dict[str, Entry]:
     """Return the file's entries, or else the preset's, which may be a list in the same order."""
     if isinstance(preset.value, dict):
-        under = preset.value
+        defaults = preset.value
     else:
-        under = dict(zip(own, preset.items(), strict=False))
-    chosen = {key: entry or under.get(key) for key, entry in own.items()}
+        defaults = dict(zip(own, preset.items(), strict=False))
+    chosen = {key: entry or defaults.get(key) for key, entry in own.items()}
     return {key: entry for key, entry in chosen.items() if entry and not _is_none(entry)}
 
 
@@ -256,6 +313,8 @@ def _read_share(entry: Entry) -> float:
 def _read_device(entry: Entry) -> tuple[int, int] | None:
     if match(entry.text(), ["any"]):
         return None
-    if not (found := re.fullmatch(r"([0-9a-f]{4}):([0-9a-f]{4})", entry.text().lower())):
+    found = re.fullmatch(r"([0-9a-f]{4}):([0-9a-f]{4})", entry.text().lower())
+    if not found:
         raise entry.error(f"{quoted(entry.text())} is not a USB id", "Write 046d:c215, or any.")
-    return int(found[1], 16), int(found[2], 16)
+    vendor, product = found.groups()
+    return int(vendor, 16), int(product, 16)

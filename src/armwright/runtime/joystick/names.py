@@ -92,4 +92,6 @@ def name_of(index: int) -> str | None:
 
 def label(kind: str, index: int) -> str:
     """Return an axis, button or hat as `arm.yaml` spells it, such as `axis 3` or `start`."""
-    return name_of(index) or f"{kind} {'xy'[index] if kind == 'hat' else index}"
+    if name := name_of(index):
+        return name
+    return f"hat {'xy'[index]}" if kind == "hat" else f"{kind} {index}"

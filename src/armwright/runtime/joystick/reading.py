@@ -34,7 +34,10 @@ class Reading(NamedTuple):
         layout: The device that it was read from, if SDL read it.
 
     Example:
-        >>> Reading([0.0, -1.0, 0.0, 0.0], [1] + [0] * 11, [0, 0])  # Trigger held, stick forward.
+        >>> from armwright.runtime.joystick.reading import Reading
+        >>> stick_forward = Reading(axis=[0.0, -1.0, 0.0, 0.0], button=[0] * 12, hat=[0, 0])
+        >>> stick_forward.axis[1]
+        -1.0
     """
 
     axis: list[float]
@@ -81,15 +84,15 @@ def named_values(axes: Sequence[float], buttons: Sequence[float]) -> dict[str, f
 def value_of(reading: Reading, kind: str, index: int) -> float:
     """Return what one axis, button or direction of the hat reads. `index` may be a name."""
     name = name_of(index)
-    named: dict[str, float] | None = getattr(reading, "named", None)
+    named: dict[str, float] | None = getattr(reading, "named", None)  # A user's own may lack it.
     if name and named:
         return float(named[name] > 0.5) if kind == "button" else named[name]
     if name in TRIGGERS:
         return 0.0  # A raw axis does not tell where it rests.
-    for way, (negative, positive) in enumerate(DPAD_ENDS.values()):
+    for hat_axis, (negative, positive) in enumerate(DPAD_ENDS.values()):
         if name == negative:
-            return float(value_of(reading, "hat", way) < 0)
+            return float(value_of(reading, "hat", hat_axis) < 0)
         if name == positive:
-            return float(value_of(reading, "hat", way) > 0)
+            return float(value_of(reading, "hat", hat_axis) > 0)
     values: list[float] = getattr(reading, kind)
     return values[index] if index < len(values) else 0.0

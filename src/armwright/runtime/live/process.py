@@ -22,7 +22,7 @@ from armwright.processes.parent import connect_to_parent
 from armwright.runtime.config import Config
 from armwright.runtime.cycle import Cycle
 from armwright.runtime.drivers.driver_types import opened_driver
-from armwright.runtime.joystick.pilot import Joystick
+from armwright.runtime.joystick.input import Joystick
 from armwright.runtime.live.mailbox import Mailbox
 from armwright.runtime.live.pace import Pace
 from armwright.runtime.live.protocol import FromLoop, ToLoop

@@ -8,12 +8,14 @@ import math
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from types import SimpleNamespace
+from typing import Any  # noqa: TID251  (ROS's messages have no types.)
 
 from armwright.errors import InputError
 from armwright.runtime.commands import Command, Leave, Message, Unusable
 from armwright.runtime.diagnostics import Diagnostic, Diagnostics
 from armwright.runtime.live.client import TeleopError
+from armwright.runtime.live.connection import connection_of
 from armwright.runtime.live.teleop import Teleop
 from armwright.runtime.ros.estops import EStops
 from armwright.runtime.ros.gripper_control import GripperControl
@@ -22,12 +24,14 @@ from armwright.runtime.ros.joy import RemoteJoystick
 from armwright.runtime.ros.motions import Motions
 from armwright.runtime.ros.publishers import ANYONE, GRAPH_DELAY, Listing, Publishers, Sender
 
-_HEARD = ("cmd_ee", "cmd_twist", "cmd_joint", "cmd_stored_pose", "joy", "estop")
-_LOOK = 0.05  # Seconds between looks at the graph.
+_SUBSCRIBED_TOPICS = ("cmd_ee", "cmd_twist", "cmd_joint", "cmd_stored_pose", "joy", "estop")
+_POLL_PERIOD = 0.05  # Seconds between two polls of the graph.
+_HEARTBEAT = "the silent ROS node"  # If the heartbeats cease, an E-stop comes from this input.
 
 
 @contextlib.contextmanager
 def ros_imports(version: int) -> Iterator[None]:
+    """Turn a failed import of ROS into advice on how to set it up."""
     try:
         yield
     except ImportError as error:
@@ -50,10 +54,11 @@ class Bridge:
 
     def __init__(self, teleop: Teleop, list_publishers: Callable[[str], Listing]) -> None:
         self._teleop = teleop
+        self._connection = connection_of(teleop)
         self._config = teleop.config
         self._lock = threading.Lock()
         names = self._config.ros.topics
-        self.topics = [topic for topic in _HEARD if topic in names]
+        self.topics = [topic for topic in _SUBSCRIBED_TOPICS if topic in names]
         self._publishers = {
             topic: Publishers(names[topic], functools.partial(list_publishers, topic))
             for topic in self.topics
@@ -65,14 +70,14 @@ class Bridge:
         self._motions = Motions(self._config, teleop.status.q)
         self._gripper_control = GripperControl(self._config)
 
-    def hear(self, topic: str, sender: Sender, message: Any, subscription: int = 0) -> None:
+    def receive(self, topic: str, sender: Sender, message: Any, subscription: int = 0) -> None:
         """Pass a message on. `subscription` tells apart those of one topic."""
         with self._lock:
             now = time.perf_counter()
             if topic == "estop":
-                self._send(self._estops[topic].hear(sender, subscription, message.data, now))
+                self._send(self._estops[topic].receive(sender, subscription, message.data, now))
                 return
-            stream = self._inputs.hear(topic, sender, now)
+            stream = self._inputs.stream_of(topic, sender, now)
             if stream.name is None:
                 return  # The graph is about to tell which node this is.
             if topic == "joy":
@@ -88,7 +93,7 @@ class Bridge:
             self._send((stream.name, command) for command in commands)
 
     def note_departure(self, topic: str) -> None:
-        """Take the middleware's word that a publisher has left, which a look may have missed."""
+        """Take the middleware's word that a publisher has left, which a poll may have missed."""
         with self._lock:
             self._publishers[topic].note_departure(time.perf_counter())
 
@@ -96,23 +101,25 @@ class Bridge:
         """Ask to clear the latch. Return whether it was cleared, and words for the caller."""
         deadline = time.perf_counter() + 2 * GRAPH_DELAY
         while self._is_releasing() and time.perf_counter() < deadline:
-            time.sleep(_LOOK)
+            time.sleep(_POLL_PERIOD)
         try:
             self._teleop.client("ros service").clear_estop()
         except TeleopError as reason:
             with self._lock:
-                ways_out = [estops.way_out() for estops in self._estops.values()]
-            return False, "; ".join([str(reason), *filter(None, ways_out)])
+                hints = [estops.how_to_release() for estops in self._estops.values()]
+            return False, "; ".join([str(reason), *filter(None, hints)])
         return True, "cleared; send a neutral command first"
 
-    def serve(self, types: Any, publish: Callable[[Any], None], is_up: Callable[[], bool]) -> None:
+    def serve(
+        self, types: SimpleNamespace, publish: Callable[[Any], None], is_up: Callable[[], bool]
+    ) -> None:
         """Publish statuses and watch the graph, until the runtime or ROS ends.
 
         `types` has the message classes, and `level`, which makes a diagnostic's level.
         """
         diagnostics = Diagnostics(self._config)
         names = list(self._config.arm.joint_names)
-        looked = -math.inf
+        last_poll = -math.inf
         for status in self._teleop.statuses():
             if not is_up():
                 return
@@ -120,20 +127,22 @@ class Bridge:
             position = status.q.tolist()
             publish(types.JointState(name=names, position=position, velocity=status.qd.tolist()))
             if due := diagnostics.due(status):
-                publish(types.DiagnosticArray(status=[_as_message(types, each) for each in due]))
-            if status.time - looked >= _LOOK:
-                looked = status.time
-                self._teleop._send("the silent ROS node")
-                self._look()
+                messages = [_as_message(types, diagnostic) for diagnostic in due]
+                publish(types.DiagnosticArray(status=messages))
+            if status.time - last_poll >= _POLL_PERIOD:
+                last_poll = status.time
+                self._connection.send(_HEARTBEAT)
+                self._poll_graph()
 
-    def _look(self) -> None:
+    def _poll_graph(self) -> None:
+        """Release the E-stops and the control of publishers that have left."""
         with self._lock:
             now = time.perf_counter()
             for publishers in self._publishers.values():
-                publishers.look(now)
+                publishers.poll(now)
             for estops in self._estops.values():
                 self._send(estops.review(now))
-            for name in self._inputs.drop_the_gone(now):
+            for name in self._inputs.drop_departed(now):
                 self._motions.forget(name)
                 self._gripper_control.forget(name)
                 self._send([(name, Leave(gone=True))])
@@ -153,6 +162,7 @@ class Bridge:
         return self._motions.from_joints(node, message, now)
 
     def _read_joy(self, stream: Stream, sender: Sender, message: Any, now: float) -> list[Command]:
+        """Return a Joy message's commands. Its E-stop is sent at once, even if it is rejected."""
         mapping = self._config.joystick
         if mapping is None:
             return [Unusable("`joystick` is `none`, so there is no mapping for Joy messages")]
@@ -161,7 +171,7 @@ class Bridge:
         reading, rejection = stream.joystick.read(message)
         holds_estop = stream.joystick.holds_estop(reading)
         if holds_estop or rejection is None:
-            self._send(self._estops["joy"].hear(sender, 0, holds_estop, now))
+            self._send(self._estops["joy"].receive(sender, 0, holds_estop, now))
         if self._inputs.is_mixed("joy", sender, now):
             return [self._reject_mixed("joy")]
         return [rejection] if rejection else stream.joystick.commands(reading)
@@ -179,10 +189,10 @@ class Bridge:
 
     def _send(self, messages: Iterable[Message]) -> None:
         for message in messages:
-            self._teleop._send(message)
+            self._connection.send(message)
 
 
-def _as_message(types: Any, diagnostic: Diagnostic) -> Any:
+def _as_message(types: SimpleNamespace, diagnostic: Diagnostic) -> Any:
     return types.DiagnosticStatus(
         level=types.level(diagnostic.level),
         name=diagnostic.name,

@@ -15,10 +15,12 @@ from armwright.runtime.ros.publishers import ANYONE, GRAPH_DELAY, Publishers, Se
 
 @dataclass
 class _Hold:
+    """One sender's E-stop, as one subscription has heard it."""
+
     source: str
     """The input's name, as the supervisor knows it."""
-    heard: float
-    released: float | None = None
+    pressed_at: float
+    released_at: float | None = None
     """When a `false` came that names no sender, and so waits for the graph to vouch for it."""
 
 
@@ -32,43 +34,46 @@ class EStops:
     @property
     def is_releasing(self) -> bool:
         """Whether a `false` is waiting for the graph."""
-        return any(hold.released is not None for hold in self._holds.values())
+        return any(hold.released_at is not None for hold in self._holds.values())
 
-    def hear(self, sender: Sender, subscription: int, is_active: bool, now: float) -> list[Message]:
+    def receive(
+        self, sender: Sender, subscription: int, is_active: bool, now: float
+    ) -> list[Message]:
+        """Return what to tell the supervisor of one `true` or `false`."""
         key = (sender, subscription)
         hold = self._holds.get(key)
         if is_active:
             source = hold.source if hold else self._name(sender, now)
-            self._holds[key] = _Hold(source, now)
+            self._holds[key] = _Hold(source, pressed_at=now)
             return [(source, EStop())]
         if hold is None:
             return []
         if sender != ANYONE:
             return self._release(key)
-        self._publishers.look(now)
+        self._publishers.poll(now)
         if self._publishers.is_shared_since(now):
-            return [self._doubt(hold)]
-        if hold.released is None:
-            hold.released = now
+            return [self._refuse_release(hold)]
+        if hold.released_at is None:
+            hold.released_at = now
         return []
 
     def review(self, now: float) -> list[Message]:
-        """Release what the latest look at the graph allows."""
+        """Release what the latest poll of the graph allows."""
         publishers = self._publishers
         messages: list[Message] = []
         for key, hold in list(self._holds.items()):
-            sender = key[0]
-            is_settled = publishers.is_matched(sender) or now - hold.heard > GRAPH_DELAY
-            if is_settled and publishers.has_left(sender, hold.heard, now):
+            sender, _ = key
+            is_settled = publishers.is_matched(sender) or now - hold.pressed_at > GRAPH_DELAY
+            if is_settled and publishers.has_left(sender, hold.pressed_at, now):
                 messages += self._release(key)
-            elif hold.released is not None and publishers.is_shared_since(hold.released):
-                hold.released = None
-                messages.append(self._doubt(hold))
-            elif hold.released is not None and now - hold.released > GRAPH_DELAY:
+            elif hold.released_at is not None and publishers.is_shared_since(hold.released_at):
+                hold.released_at = None
+                messages.append(self._refuse_release(hold))
+            elif hold.released_at is not None and now - hold.released_at > GRAPH_DELAY:
                 messages += self._release(key)
         return messages
 
-    def way_out(self) -> str | None:
+    def how_to_release(self) -> str | None:
         """Return how to release an E-stop that would outlive its sender, if one is held."""
         topic = self._publishers.topic
         senders = {sender for sender, _ in self._holds}
@@ -79,18 +84,19 @@ class EStops:
         return None
 
     def _name(self, sender: Sender, now: float) -> str:
-        self._publishers.look(now)  # One that publishes once may have left by the next look.
+        self._publishers.poll(now)  # One that publishes once may have left by the next poll.
         return f"{self._publishers.describe(sender)} on {self._publishers.topic}"
 
     def _release(self, key: tuple[Sender, int]) -> list[Message]:
+        """Drop one hold, and release its input's E-stop if no other hold is from that input."""
         source = self._holds.pop(key).source
         if any(hold.source == source for hold in self._holds.values()):
             return []
-        return [(source, EStop(False))]
+        return [(source, EStop(active=False))]
 
-    def _doubt(self, hold: _Hold) -> Message:
+    def _refuse_release(self, hold: _Hold) -> Message:
         problem = (
             "a release is ignored, since the topic has several publishers and this ROS does not "
-            f"say whose it is: {self.way_out()}"
+            f"say whose it is: {self.how_to_release()}"
         )
         return hold.source, Unusable(problem)

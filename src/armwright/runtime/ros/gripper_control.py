@@ -13,7 +13,7 @@ from armwright.runtime.signals import Status
 
 @dataclass
 class _Input:
-    """`is_gripper_only` is whether any control that it has was taken by its gripper's messages."""
+    """One input's past. With `is_gripper_only`, its gripper's messages took any control it has."""
 
     is_gripper_only: bool = False
     commanded_arm_at: float = -math.inf
@@ -21,8 +21,9 @@ class _Input:
 
 
 class GripperControl:
-    """A gripper at rest is a neutral command, but it says nothing of what the arm would do.
+    """Makes an input send a neutral command for the arm, even if its gripper has taken control.
 
+    A gripper at rest is a neutral command, but it says nothing of what the arm would do.
     So control that was taken that way is given up before the input's next command for the arm,
     which then has to be neutral itself.
     """
@@ -34,7 +35,7 @@ class GripperControl:
         self._last_holder: str | None = None
 
     def watch(self, status: Status) -> None:
-        """Call this with every status, since none names the input that the watchdog stopped."""
+        """Note who has control. Call it with every status, since none names a timed-out input."""
         if status.holder is not None:
             self._last_holder = status.holder
 
@@ -63,7 +64,7 @@ class GripperControl:
         self._inputs.pop(name, None)
 
     def _has_control(self, name: str, status: Status) -> bool:
-        """An input that the watchdog stopped may resume without a neutral command."""
+        """Return whether an input has control, or timed out and needs no neutral command."""
         may_resume = status.state == "watchdog" and self._last_holder == name
         return status.holder == name or may_resume
 

@@ -15,16 +15,16 @@ SHARED_TOPICS = ("cmd_ee", "cmd_joint")
 
 @dataclass
 class Stream:
-    """What one publisher sends on one topic. `name` is its input's, or None while that is open."""
+    """What one publisher sends on one topic. `name` is its input's, or None until that is known."""
 
     first_heard: float
-    heard: float
+    last_heard: float
     name: str | None = None
     joystick: RemoteJoystick | None = None
 
 
 class Inputs:
-    """A node is one input, whatever its topics, and each joystick is another.
+    """Names the inputs. A node is one input, whatever its topics, and each joystick is another.
 
     A publisher keeps the name that it is first given, so that it does not lose control when the
     graph changes. `publishers` is by the topic's key in `ros.topics`.
@@ -34,26 +34,27 @@ class Inputs:
         self._publishers = publishers
         self._streams: dict[tuple[str, Sender], Stream] = {}
 
-    def hear(self, topic: str, sender: Sender, now: float) -> Stream:
-        stream = self._streams.setdefault((topic, sender), Stream(first_heard=now, heard=now))
-        stream.heard = now
+    def stream_of(self, topic: str, sender: Sender, now: float) -> Stream:
+        """Note that a message has come, and return its stream."""
+        stream = self._streams.setdefault((topic, sender), Stream(first_heard=now, last_heard=now))
+        stream.last_heard = now
         if stream.name is None:
-            self._publishers[topic].look(now)
-            stream.name = self._choose_name(topic, sender, now, now - stream.first_heard)
+            self._publishers[topic].poll(now)
+            stream.name = self._choose_name(topic, sender, now, waited=now - stream.first_heard)
         return stream
 
     def is_mixed(self, topic: str, sender: Sender, now: float) -> bool:
         """Return whether a message can't be told from another publisher's, and has to be."""
         if sender != ANYONE or topic in SHARED_TOPICS:
             return False
-        self._publishers[topic].look(now)
+        self._publishers[topic].poll(now)
         return self._publishers[topic].count > 1
 
-    def drop_the_gone(self, now: float) -> set[str]:
+    def drop_departed(self, now: float) -> set[str]:
         """Forget the publishers that have left, and return the inputs that now have none."""
         names = set()
         for (topic, sender), stream in list(self._streams.items()):
-            if self._publishers[topic].has_left(sender, stream.heard, now):
+            if self._publishers[topic].has_left(sender, stream.last_heard, now):
                 del self._streams[topic, sender]
                 self._publishers[topic].forget(sender)
                 if stream.name is not None:
@@ -64,6 +65,7 @@ class Inputs:
         return {stream.name for stream in self._streams.values() if stream.name is not None}
 
     def _choose_name(self, topic: str, sender: Sender, now: float, waited: float) -> str | None:
+        """Return the input's name for a new stream, or None to wait for the graph."""
         publishers = self._publishers[topic]
         if topic == "joy":
             return self._numbered(f"the joystick of {publishers.describe(sender)}")
@@ -76,7 +78,10 @@ class Inputs:
         return publishers.describe(sender)
 
     def _numbered(self, name: str) -> str:
-        """Two joysticks' nodes often have the same name, and they must not share control."""
+        """Return a name that no input has.
+
+        Two joysticks' nodes often have the same name, and they must not share control.
+        """
         taken = self._names()
         free = name
         number = 1

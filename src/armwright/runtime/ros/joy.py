@@ -10,19 +10,28 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple  # noqa: TID251  (ROS's messages have no types.)
 
 from armwright.runtime.commands import Command, EStop, Unusable
 from armwright.runtime.config import Config
-from armwright.runtime.joystick.mapping import Mapping, jobs_of
+from armwright.runtime.joystick.input import CommandMapper
+from armwright.runtime.joystick.mapping import Mapping, assignments_of
 from armwright.runtime.joystick.names import SDL_AXES, SDL_BUTTONS, PadAxis, PadButton, name_of
-from armwright.runtime.joystick.pilot import Pilot
 from armwright.runtime.joystick.reading import Reading, value_of
 
-# A message does not name its device, so that is told from its numbers of axes and of buttons.
-_GAME_CONTROLLER = (6, 21)
-_WIRED_XBOX = (8, 11)
-_SHAPES_OF_DEVICES = {(0x046D, 0xC215): (6, 12)}  # The Logitech Extreme 3D Pro.
+
+class _Shape(NamedTuple):
+    """A message's numbers of axes and buttons. It does not name its device, so these tell it."""
+
+    axes: int
+    buttons: int
+
+
+_GAME_CONTROLLER = _Shape(axes=6, buttons=21)
+_WIRED_XBOX = _Shape(axes=8, buttons=11)
+_SHAPES_OF_DEVICES = {(0x046D, 0xC215): _Shape(axes=6, buttons=12)}  # The Logitech Extreme 3D Pro.
+_HAT = slice(-2, None)  # Among the axes of `joy_node`.
+_TRIGGERS = slice(4, None)  # Among the axes of `game_controller_node`.
 _ROUNDING = 1e-3
 
 
@@ -30,24 +39,27 @@ class RemoteJoystick:
     """One publisher's joystick, with its own mode, frame and buttons."""
 
     def __init__(self, config: Config, mapping: Mapping) -> None:
-        self._has_names = any(job.has_names and not job.is_default for job in jobs_of(mapping))
+        self._has_names = any(
+            assignment.has_names and not assignment.is_default
+            for assignment in assignments_of(mapping)
+        )
         if not self._has_names:
             # The preset's poses are on the D-pad, and this device's last axes may be triggers.
             poses = {pose: button for pose, button in mapping.poses.items() if not name_of(button)}
             mapping = replace(mapping, poses=poses)
         self._mapping = mapping
-        self._pilot = Pilot(config, mapping)
+        self._mapper = CommandMapper(config, mapping)
         self._touched_triggers: set[int] = set()
 
     def read(self, message: Any) -> tuple[Reading, Unusable | None]:
         """Return the reading, and what is wrong with it. A wrong one may still hold the E-stop."""
         axes = [-float(value) if math.isfinite(value) else 0.0 for value in message.axes]
         buttons = [float(value != 0) for value in message.buttons]
-        shape = (len(axes), len(buttons))
+        shape = _Shape(len(axes), len(buttons))
         problem = self._check_shape(shape) or self._check_axes(message.axes)
         if self._has_names and shape == _GAME_CONTROLLER:
             reading = Reading.from_game_controller(axes, buttons)
-            if min(axes[4:]) < 0:
+            if min(axes[_TRIGGERS]) < 0:
                 problem = problem or "a trigger reads over 0, which game_controller_node's never do"
         elif self._has_names and shape == _WIRED_XBOX:
             reading = self._read_xbox(axes, buttons)
@@ -59,12 +71,13 @@ class RemoteJoystick:
         return bool(value_of(reading, "button", self._mapping.buttons["estop"]))
 
     def commands(self, reading: Reading) -> list[Command]:
-        """Return the pilot's commands, but for the E-stop, whose release has rules of its own."""
-        return [each for each in self._pilot.commands(reading) if not isinstance(each, EStop)]
+        """Return a reading's commands, but for the E-stop, whose release has rules of its own."""
+        commands = self._mapper.commands(reading)
+        return [command for command in commands if not isinstance(command, EStop)]
 
-    def _check_shape(self, shape: tuple[int, int]) -> str | None:
+    def _check_shape(self, shape: _Shape) -> str | None:
         mapping = self._mapping
-        found = f"the message has {shape[0]} axes and {shape[1]} buttons"
+        found = f"the message has {shape.axes} axes and {shape.buttons} buttons"
         if self._has_names:
             if shape in (_GAME_CONTROLLER, _WIRED_XBOX):
                 return None
@@ -76,7 +89,7 @@ class RemoteJoystick:
         if mapping.needs("hat"):
             axes += 2
         buttons = mapping.needs("button")
-        if shape[0] < axes or shape[1] < buttons:
+        if shape.axes < axes or shape.buttons < buttons:
             return f"{found}, and the mapping needs {axes} and {buttons}"
         if mapping.device and _SHAPES_OF_DEVICES.get(mapping.device, shape) != shape:
             return f"{found}, unlike the `joystick.device`: give this joystick's own mapping"
@@ -87,7 +100,7 @@ class RemoteJoystick:
             if not abs(value) <= 1 + _ROUNDING:
                 return f"axis {index} is {value:g}, which is not from -1 to 1"
         has_hat = not self._has_names and self._mapping.needs("hat") > 0
-        if has_hat and any(abs(value - round(value)) > _ROUNDING for value in axes[-2:]):
+        if has_hat and any(abs(value - round(value)) > _ROUNDING for value in axes[_HAT]):
             return "the last two axes are not -1, 0 or 1, so they are not the mapping's hat"
         return None
 
@@ -115,4 +128,5 @@ def _hat_of(axes: list[float]) -> list[float]:
     """Return the hat, with right and up positive, from axes that have right and down positive."""
     if len(axes) < 2:
         return []
-    return [round(axes[-2]), -round(axes[-1])]
+    right, down = axes[_HAT]
+    return [round(right), -round(down)]

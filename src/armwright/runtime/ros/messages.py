@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from geometry_msgs.msg import PoseStamped, TwistStamped
 from sensor_msgs.msg import JointState, Joy
 from std_msgs.msg import Bool, Float64MultiArray, String
@@ -11,7 +9,7 @@ from std_msgs.msg import Bool, Float64MultiArray, String
 from armwright.runtime.ros.settings import RosSettings
 
 
-def heard_messages(settings: RosSettings) -> dict[str, Any]:
+def subscribed_messages(settings: RosSettings) -> dict[str, type]:
     """Return each class by its topic's key in `ros.topics`."""
     return {
         "cmd_ee": PoseStamped,

@@ -37,11 +37,11 @@ Listing = dict[str, str | None]
 
 
 class Publishers:
-    """The publishers of one topic, now and lately. `list_them` asks the graph."""
+    """The publishers of one topic, now and lately. `ask_graph` lists those that are there now."""
 
-    def __init__(self, topic: str, list_them: Callable[[], Listing]) -> None:
+    def __init__(self, topic: str, ask_graph: Callable[[], Listing]) -> None:
         self.topic = topic
-        self._list_them = list_them
+        self._ask_graph = ask_graph
         self._listed: Listing = {}
         self._nodes: Listing = {}
         self._last_listed: dict[str, float] = {}
@@ -53,9 +53,9 @@ class Publishers:
     def count(self) -> int:
         return len(self._listed)
 
-    def look(self, now: float) -> None:
+    def poll(self, now: float) -> None:
         """Ask the graph again."""
-        self._listed = self._list_them()
+        self._listed = self._ask_graph()
         for publisher, node in self._listed.items():
             self._last_listed[publisher] = now
             self._nodes[publisher] = node
@@ -68,7 +68,7 @@ class Publishers:
             self._shared_until = max(self._shared_until, now)
 
     def note_departure(self, now: float) -> None:
-        """Record that a publisher has left, which may have come and gone between two looks."""
+        """Record that a publisher has left, which may have come and gone between two polls."""
         self._shared_until = now + GRAPH_DELAY
 
     def is_shared_since(self, time: float) -> bool:
@@ -76,6 +76,7 @@ class Publishers:
         return self._shared_until >= time
 
     def is_matched(self, sender: Sender) -> bool:
+        """Return whether the graph has listed this sender's id."""
         return sender.id in self._last_listed
 
     def has_left(self, sender: Sender, heard: float, now: float) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from types import SimpleNamespace
-from typing import Any
+from typing import Any  # noqa: TID251  (ROS has no types.)
 
 from armwright.errors import InputError
 from armwright.runtime.config import Config
@@ -19,10 +19,12 @@ with ros_imports(1):
     from sensor_msgs.msg import JointState
     from std_srvs.srv import Trigger
 
-    from armwright.runtime.ros.messages import heard_messages
+    from armwright.runtime.ros.messages import subscribed_messages
 
 
 class Node:
+    """Joins a running `Teleop` to ROS 1's topics, and offers the service `~clear_estop`."""
+
     def __init__(self, config: Config, arguments: list[str]) -> None:
         if not rosgraph.is_master_online(rosgraph.get_master_uri(argv=arguments)):
             raise InputError(
@@ -31,39 +33,42 @@ class Node:
         rospy.init_node(config.ros.node, argv=["armwright", *arguments], disable_signals=True)
 
     def serve(self, teleop: Teleop) -> None:
+        """Pass messages both ways, until the runtime or ROS ends."""
         settings = teleop.config.ros
         topics = settings.topics
-        kinds = heard_messages(settings)
+        kinds = subscribed_messages(settings)
         subscribers: dict[str, Any] = {}
 
         def list_publishers(topic: str) -> Listing:
             if topic not in subscribers:  # A latched message may come while it is being made.
                 return {}
             connections = subscribers[topic].impl.connections
-            return {each.callerid_pub: each.callerid_pub for each in connections if not each.done}
+            nodes = [connection.callerid_pub for connection in connections if not connection.done]
+            return {node: node for node in nodes}  # In ROS 1, a publisher's id is its node's name.
 
         bridge = Bridge(teleop, list_publishers)
 
-        def hear(topic: str, message: Any) -> None:
-            bridge.hear(topic, Sender(message._connection_header["callerid"]), message)
+        def receive(topic: str, message: Any) -> None:
+            header = message._connection_header  # noqa: SLF001  (This is how rospy gives it.)
+            bridge.receive(topic, Sender(header["callerid"]), message)
 
         for topic in bridge.topics:
             subscribers[topic] = rospy.Subscriber(
                 topics[topic],
                 kinds[topic],
-                functools.partial(hear, topic),
+                functools.partial(receive, topic),
                 queue_size=None if topic == "estop" else 10,
                 tcp_nodelay=True,
             )
         rospy.Service("~clear_estop", Trigger, lambda _: bridge.clear())
-        outlets = {
+        publishers = {
             kind: rospy.Publisher(topics[topic], kind, queue_size=100, tcp_nodelay=True)
             for topic, kind in (("joint_states", JointState), ("diagnostics", DiagnosticArray))
         }
 
         def publish(message: Any) -> None:
             message.header.stamp = rospy.Time.now()
-            outlets[type(message)].publish(message)
+            publishers[type(message)].publish(message)
 
         types = SimpleNamespace(
             JointState=JointState,

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import contextlib
 import threading
+from collections.abc import Callable
 from types import SimpleNamespace
-from typing import Any
+from typing import Any  # noqa: TID251  (ROS has no types.)
 
 from armwright.errors import InputError
 from armwright.runtime.config import Config
@@ -24,7 +25,7 @@ with ros_imports(2):
     from sensor_msgs.msg import JointState
     from std_srvs.srv import Trigger
 
-    from armwright.runtime.ros.messages import heard_messages
+    from armwright.runtime.ros.messages import subscribed_messages
 
     try:
         from rclpy.event_handler import SubscriptionEventCallbacks, UnsupportedEventTypeError
@@ -32,6 +33,7 @@ with ros_imports(2):
         from rclpy.qos_event import SubscriptionEventCallbacks, UnsupportedEventTypeError
 
 _LONGEST_WAIT = 5.0  # In seconds.
+_GID_SIZE = 16  # The bytes of a publisher's id that every release of ROS 2 fills.
 _BEST_EFFORT = QoSProfile(depth=10, reliability=ReliabilityPolicy.BEST_EFFORT)
 # No one profile hears every kind of publisher, loses nothing, and gets a stop that came earlier.
 # All publishers share a queue, so in a short one a `false` would push out another's `true`.
@@ -43,6 +45,8 @@ _FOR_STOPS = (
 
 
 class Node:
+    """Joins a running `Teleop` to ROS 2's topics, and offers the service `~/clear_estop`."""
+
     def __init__(self, config: Config, arguments: list[str]) -> None:
         try:
             rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
@@ -55,22 +59,14 @@ class Node:
         self._spinner = threading.Thread(target=self._spin, daemon=True)
 
     def serve(self, teleop: Teleop) -> None:
+        """Pass messages both ways, until the runtime or ROS ends."""
         node = self._node
         settings = teleop.config.ros
-        kinds = heard_messages(settings)
         resolved = {topic: node.resolve_topic_name(name) for topic, name in settings.topics.items()}
         bridge = Bridge(teleop, lambda topic: self._list_publishers(resolved[topic]))
+        kinds = subscribed_messages(settings)
         for topic in bridge.topics:
-            profiles = _FOR_STOPS if topic == "estop" else (_BEST_EFFORT,)
-            for number, profile in enumerate(profiles):
-                callback = _make_callback(bridge, topic, number)
-                arguments = (kinds[topic], settings.topics[topic], callback, profile)
-                events = _make_event_callbacks(bridge, topic, profile)
-                try:
-                    node.create_subscription(*arguments, event_callbacks=events)
-                except UnsupportedEventTypeError:
-                    events.matched = None
-                    node.create_subscription(*arguments, event_callbacks=events)
+            self._subscribe(bridge, topic, settings.topics[topic], kinds[topic])
 
         def clear(_: Any, response: Any) -> Any:
             response.success, response.message = bridge.clear()
@@ -79,14 +75,14 @@ class Node:
         node.create_service(
             Trigger, "~/clear_estop", clear, callback_group=MutuallyExclusiveCallbackGroup()
         )
-        outlets = {
+        publishers = {
             kind: node.create_publisher(kind, settings.topics[topic], 100)
             for topic, kind in (("joint_states", JointState), ("diagnostics", DiagnosticArray))
         }
 
         def publish(message: Any) -> None:
             message.header.stamp = node.get_clock().now().to_msg()
-            outlets[type(message)].publish(message)
+            publishers[type(message)].publish(message)
 
         self._executor.add_node(node)
         self._spinner.start()
@@ -106,6 +102,22 @@ class Node:
             self._spinner.join(_LONGEST_WAIT)
         rclpy.try_shutdown()
 
+    def _subscribe(self, bridge: Bridge, topic: str, name: str, kind: type) -> None:
+        """Subscribe to a topic, given by its key and its name, once for each profile it needs."""
+        profiles = _FOR_STOPS if topic == "estop" else (_BEST_EFFORT,)
+        for number, profile in enumerate(profiles):
+            callback = _make_callback(bridge, topic, number)
+            events = _make_event_callbacks(bridge, topic, profile)
+            try:
+                self._node.create_subscription(
+                    kind, name, callback, profile, event_callbacks=events
+                )
+            except UnsupportedEventTypeError:
+                events.matched = None
+                self._node.create_subscription(
+                    kind, name, callback, profile, event_callbacks=events
+                )
+
     def _spin(self) -> None:
         with contextlib.suppress(ExternalShutdownException):
             self._executor.spin()
@@ -114,23 +126,26 @@ class Node:
         listing: Listing = {}
         for info in self._node.get_publishers_info_by_topic(name):
             node = f"{info.node_namespace.rstrip('/')}/{info.node_name}"
-            listing[bytes(info.endpoint_gid)[:16].hex()] = None if "_UNKNOWN_" in node else node
+            publisher = bytes(info.endpoint_gid)[:_GID_SIZE].hex()
+            listing[publisher] = None if "_UNKNOWN_" in node else node
         return listing
 
 
-def _make_callback(bridge: Bridge, topic: str, subscription: int) -> Any:
+def _make_callback(bridge: Bridge, topic: str, subscription: int) -> Callable[..., None]:
+    """Return a subscription's callback, which learns the sender if this `rclpy` can tell it."""
+
     def with_info(message: Any, info: Any) -> None:
-        bridge.hear(topic, _sender_of(info), message, subscription)
+        bridge.receive(topic, _sender_of(info), message, subscription)
 
     def without_info(message: Any) -> None:
-        bridge.hear(topic, ANYONE, message, subscription)
+        bridge.receive(topic, ANYONE, message, subscription)
 
     return with_info if hasattr(Subscription, "CallbackType") else without_info
 
 
 def _sender_of(info: Any) -> Sender:
     gid = info.get("publisher_gid")
-    data = bytes(gid["data"])[:16] if gid else b""
+    data = bytes(gid["data"])[:_GID_SIZE] if gid else b""
     if not any(data):
         return ANYONE
     if not any(data[8:]):  # Cyclone DDS gives a handle of 8 bytes, and fills the rest with zeros.

@@ -27,7 +27,15 @@ _OPTIONAL_TOPICS = {
 
 @dataclass(frozen=True)
 class RosSettings:
-    """`topics` has each topic's name by its key. A topic that is not in use is absent."""
+    """The `ros` of `arm.yaml`.
+
+    Attributes:
+        node: The node's name.
+        joint_message: The type of `cmd_joint`: "JointState" or "Float64MultiArray".
+        joint_command: Whether a `Float64MultiArray` holds a "position" or a "velocity".
+        orientation: Whether the orientation of a pose on `cmd_ee` counts.
+        topics: Each topic's name by its key. A topic that is not in use is absent.
+    """
 
     node: str
     joint_message: str
@@ -39,11 +47,13 @@ class RosSettings:
 def read_ros(section: Entry) -> RosSettings:
     keys = section.fields(("node", "joint_message", "joint_command", "orientation", "topics"))
     return RosSettings(
-        _read_name(keys["node"], "armwright", r"[A-Za-z]\w*"),
-        keys["joint_message"].choice(("JointState", "Float64MultiArray"), "JointState"),
-        keys["joint_command"].choice(("position", "velocity"), "position"),
-        keys["orientation"].flag(True),
-        _read_topics(keys["topics"]),
+        node=_read_name(keys["node"], "armwright", r"[A-Za-z]\w*"),
+        joint_message=keys["joint_message"].choice(
+            ("JointState", "Float64MultiArray"), "JointState"
+        ),
+        joint_command=keys["joint_command"].choice(("position", "velocity"), "position"),
+        orientation=keys["orientation"].flag(True),
+        topics=_read_topics(keys["topics"]),
     )
 
 

@@ -18,30 +18,37 @@ from armwright.runtime.signals import Feedback, Setpoint
 from armwright.runtime.supervisor.limiter import Limiter
 from armwright.type_aliases import Array
 
-REMEMBERED = 50
-"""Of how many readings the supervisor remembers how long it waited for them."""
-_ENOUGH = 10  # With fewer readings, nothing is known of their pace.
-_UNEVEN = 0.035  # Seconds that a driver whose readings come unevenly is always given.
+HISTORY_LENGTH = 50
+"""For how many readings the supervisor remembers how long it waited."""
+_SHORTEST_HISTORY = 10  # With fewer readings, nothing is known of their pace.
+_UNEVEN_WAIT = 0.035  # Seconds that a driver whose readings come unevenly is always given.
 _LONGEST_LAG = 0.1  # Seconds by which a servo may trail, beyond the delay that the file gives.
 
 
 class Gap(NamedTuple):
-    """A time in which the arm has not been seen.
+    """A time in which no new reading has come.
 
-    `earlier` and `before` are the last two readings, and `sent` is the last setpoint before it.
-    `fastest` is the setpoint's largest speed since. `is_dropped` is whether the gap is longer than
-    any on a sound line, so that the drives may have been alone.
+    Attributes:
+        earlier: The last reading but one before the gap.
+        before: The last reading before the gap.
+        sent: The last setpoint before the gap.
+        peak_speed: The setpoint's largest speed since, for each joint.
+        missed_ticks: How many ticks have brought no reading.
+        is_dropped: Whether the gap is longer than any on a sound line, so that the drives may have
+            had no setpoints.
     """
 
     earlier: Feedback
     before: Feedback
     sent: Setpoint
-    fastest: Array
+    peak_speed: Array
     missed_ticks: int = 0
     is_dropped: bool = False
 
 
 class Dropouts:
+    """Tells when a gap in the readings is a dropout, and where the setpoint resumes after one."""
+
     def __init__(self, config: Config, limiter: Limiter) -> None:
         self._limits = config.limits
         self._period = config.period
@@ -49,6 +56,7 @@ class Dropouts:
         self._limiter = limiter
 
     def begin(self, earlier: Feedback, before: Feedback, sent: Setpoint) -> Gap:
+        """Return a new gap, which follows these two readings and this setpoint."""
         after_the_tick = sent.qd + sent.period * sent.qdd
         return Gap(earlier, before, sent, np.maximum(abs(sent.qd), abs(after_the_tick)))
 
@@ -63,49 +71,51 @@ class Dropouts:
         else:
             is_overdue = missed_ticks > self._usual_wait(waits)
         return gap._replace(
-            fastest=np.maximum(gap.fastest, abs(qd)),
+            peak_speed=np.maximum(gap.peak_speed, abs(qd)),
             missed_ticks=missed_ticks,
             is_dropped=gap.is_dropped or is_overdue,
         )
 
-    def rejoined(
-        self, gap: Gap, time: float, feedback: Feedback, q: Array, qd: Array, floor: float
+    def resume_from(
+        self, gap: Gap, time: float, feedback: Feedback, q: Array, qd: Array, min_clearance: float
     ) -> tuple[Array, Array] | None:
-        """Where the setpoint (q, qd) is to go on from, or None if it stays as it is.
+        """Return where the setpoint (q, qd) is to go on from, or None if it stays as it is.
 
         It stays if the arm has kept to it. It also stays if it could not stop from the arm's place
-        within the ranges and with the clearance `floor`: the drives must then bring the arm back.
+        within the ranges and with `min_clearance`: the drives must then bring the arm back.
         """
         if not gap.before.qd.any() and not feedback.qd.any():  # It may measure no velocity.
             feedback = _with_mean_velocity(gap.before, feedback)
             gap = gap._replace(before=_with_mean_velocity(gap.earlier, gap.before))
         lag = self._lag(time, feedback)
-        departure = feedback.q + self._offset(gap) - (q - lag * qd)
-        has_left = (abs(departure) > self._explained(gap, lag, feedback, qd)) & (gap.fastest > 0)
-        if not has_left.any():
+        deviation = feedback.q + self._offset(gap) - (q - lag * qd)
+        tolerance = self._deviation_tolerance(gap, lag, feedback, qd)
+        has_deviated = (abs(deviation) > tolerance) & (gap.peak_speed > 0)
+        if not has_deviated.any():
             return None
         true_q, true_qd = self._true_state(gap, time, feedback, q, qd)
-        is_behind = has_left & (departure * gap.sent.qd < 0)
-        for joints in (has_left, is_behind):
-            candidate = np.where(joints, true_q, q), np.where(joints, true_qd, qd)
-            if joints.any() and self._limiter.can_stop(*candidate, q, floor):
-                return candidate
+        is_behind = has_deviated & (deviation * gap.sent.qd < 0)
+        for joints in (has_deviated, is_behind):
+            new_q = np.where(joints, true_q, q)
+            new_qd = np.where(joints, true_qd, qd)
+            if joints.any() and self._limiter.can_stop(new_q, new_qd, q, min_clearance):
+                return new_q, new_qd
         return None
 
     def _true_state(
         self, gap: Gap, time: float, feedback: Feedback, q: Array, qd: Array
     ) -> tuple[Array, Array]:
-        """The setpoint that the arm is at. It lies between a dead stop and running on."""
+        """Return the setpoint that the arm is at. It lies between a dead stop and running on."""
         sent = gap.sent
-        last_heard = sent.qd + sent.period * sent.qdd
-        velocities = np.array([0 * qd, sent.qd, last_heard, qd])
+        last_sent_qd = sent.qd + sent.period * sent.qdd
+        velocities = np.array([0 * qd, sent.qd, last_sent_qd, qd])
         true_qd = feedback.qd.clip(velocities.min(axis=0), velocities.max(axis=0))
-        places = np.vstack([sent.q + (time - sent.time) * velocities, q])
+        positions = np.vstack([sent.q + (time - sent.time) * velocities, q])
         true_q = feedback.q + self._offset(gap) + self._lag(time, feedback) * true_qd
-        return true_q.clip(places.min(axis=0), places.max(axis=0)), true_qd
+        return true_q.clip(positions.min(axis=0), positions.max(axis=0)), true_qd
 
-    def _explained(self, gap: Gap, lag: float, feedback: Feedback, qd: Array) -> Array:
-        """How far a joint that follows its setpoint may seem to have departed from it."""
+    def _deviation_tolerance(self, gap: Gap, lag: float, feedback: Feedback, qd: Array) -> Array:
+        """Return how far a joint that follows its setpoint may seem to have deviated from it."""
         acceleration = self._limits.acceleration
         # The lag is only known to a tick, and it is corrected for at a constant velocity.
         window = lag + self._period
@@ -114,25 +124,26 @@ class Dropouts:
         return by_the_lag + trailing * (feedback.time - gap.before.time)
 
     def _offset(self, gap: Gap) -> Array:
-        """How far the setpoint stood from the arm before the gap, as it does under a load."""
+        """Return how far the setpoint was from the arm before the gap, as it is under a load."""
         sent = gap.sent
         return sent.q - self._lag(sent.time, gap.before) * sent.qd - gap.before.q
 
     def _lag(self, time: float, feedback: Feedback) -> float:
-        """How long before `time` the setpoint was where this reading shows the arm."""
+        """Return how long before `time` the setpoint was where this reading shows the arm."""
         return self._delay + time - feedback.time
 
     def _usual_wait(self, waits: tuple[int, ...]) -> float:
-        """The most ticks that a driver misses on a sound line, going by its past."""
-        if len(waits) < _ENOUGH:
+        """Return the most ticks that a driver misses on a sound line, going by its past."""
+        if len(waits) < _SHORTEST_HISTORY:
             return math.inf
         if not any(waits):
             return 0
         third_longest = sorted(waits)[-3]  # The two longest may have been dropouts.
-        return max(third_longest + 1, _UNEVEN / self._period)
+        return max(third_longest + 1, _UNEVEN_WAIT / self._period)
 
 
 def _with_mean_velocity(first: Feedback, second: Feedback) -> Feedback:
+    """Return the second reading, with the mean velocity since the first in place of its own."""
     if second.time <= first.time:
         return second
     return replace(second, qd=(second.q - first.q) / (second.time - first.time))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from armwright.runtime.config import Config
-from armwright.runtime.limits import amount, by_type
+from armwright.runtime.limits import amount, by_type, gripper_mask
 from armwright.runtime.signals import Feedback
 from armwright.type_aliases import Array
 
@@ -17,21 +17,23 @@ _SETTLING = (math.radians(2), 0.005)
 
 
 class Jump(NamedTuple):
-    """How far each joint's reading is off. True motion may explain up to `doubt` of that."""
+    """How far each joint's reading is off. True motion may explain up to `uncertainty` of that."""
 
     size: Array
-    doubt: Array
+    uncertainty: Array
 
 
-class Jumps:
+class JumpDetector:
+    """Finds a jump in the readings, and keeps track of it until they jump back."""
+
     def __init__(self, config: Config) -> None:
         self._config = config
         following_error = config.safety.following_error
         self._tight = np.minimum(following_error, by_type(config.arm, *_SETTLING))
         # A gripper has no following error, and some are read only now and then.
-        self._loose = np.where(config._is_gripper, math.inf, following_error)
+        self._loose = np.where(gripper_mask(config.arm, config.gripper), math.inf, following_error)
 
-    def after(
+    def update(
         self,
         jump: Jump | None,
         earlier: Feedback,
@@ -39,7 +41,7 @@ class Jumps:
         feedback: Feedback,
         planned_speed: Array,
     ) -> Jump | None:
-        """The jump that stands after one more reading. One that jumps back was a glitch.
+        """Return the jump that stands after one more reading. One that jumps back was a glitch.
 
         `earlier`, `before` and `feedback` are the last three readings. `planned_speed` is the
         largest that the setpoint had between the last two.
@@ -57,23 +59,27 @@ class Jumps:
             since_earlier = self._travel(earlier, feedback, planned_speed)
             has_jumped &= abs(feedback.q - earlier.q) > self._tight + since_earlier
         size = np.where(has_jumped, step, 0.0)
-        doubt = np.where(has_jumped, travel, 0.0)
+        uncertainty = np.where(has_jumped, travel, 0.0)
         if jump:
             size = size + jump.size
-            doubt = doubt + jump.doubt
-        is_off = abs(size) > self._tight + doubt
-        return Jump(size * is_off, doubt * is_off) if is_off.any() else None
+            uncertainty = uncertainty + jump.uncertainty
+        is_off = abs(size) > self._tight + uncertainty
+        if not is_off.any():
+            return None
+        return Jump(np.where(is_off, size, 0.0), np.where(is_off, uncertainty, 0.0))
 
     def describe(self, jump: Jump) -> str:
+        """Return the fault's message, which names the joint that jumped most."""
         arm = self._config.arm
-        j = int((abs(jump.size) / self._tight).argmax())
+        joint = int((abs(jump.size) / self._tight).argmax())
+        size = amount(arm, joint, jump.size[joint])
         return (
-            f"position jumped: '{arm.joint_names[j]}' by {amount(arm, j, jump.size[j])}; compare "
+            f"position jumped: '{arm.joint_names[joint]}' by {size}; compare "
             "each position with the arm, and then start teleoperation again"
         )
 
     def _travel(self, before: Feedback, feedback: Feedback, planned_speed: Array) -> Array:
-        """The furthest that each joint can have gone: on until a time-out, and then to rest."""
+        """Return the furthest that each joint can have gone: on until a time-out, then to rest."""
         config = self._config
         speed = np.maximum.reduce([abs(before.qd), abs(feedback.qd), abs(planned_speed)])
         time_out = max(config.safety.drive_timeout, config.safety.feedback_timeout)

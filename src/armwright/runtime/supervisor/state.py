@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from armwright.runtime.signals import Event, Feedback, Setpoint
 from armwright.runtime.supervisor.aims import Aim
@@ -11,60 +12,95 @@ from armwright.runtime.supervisor.dropouts import Gap
 from armwright.runtime.supervisor.jumps import Jump
 from armwright.runtime.supervisor.servo import Course
 
-_REPEAT = 1.0  # Seconds before an input is told the same kind of thing again.
+_REPEAT_TIME = 1.0  # Seconds before an input is told the same kind of thing again.
+
+
+class LatchCause(NamedTuple):
+    """One reason for a latched stop.
+
+    `kind` is "input" or "hardware" for an E-stop, or "feedback", "drive", "jump" or "following".
+    """
+
+    kind: str
+    text: str
+
+
+class ClearRequest(NamedTuple):
+    """The input that asked for the drives to be reset, and when it did."""
+
+    source: str
+    time: float
 
 
 @dataclass
 class State:
-    """A step changes only its own copy, and no field's value is ever changed in place."""
+    """The supervisor's memory. Only the supervisor reads it.
+
+    A step changes only its own copy, and no field's value is ever changed in place.
+    """
 
     setpoint: Setpoint
     feedback: Feedback
-    earlier: Feedback
+    previous_feedback: Feedback
     mode: str
-    floor: float
+    min_clearance: float
     """The least clearance allowed: the limit, or less for an arm that was found closer."""
+
     holder: str | None = None
-    silent: str | None = None
+    """The input that has control."""
+    timed_out_holder: str | None = None
     """The input that lost control to the watchdog, and may resume until another takes it."""
-    heard: float = 0.0
+    last_command_time: float = 0.0
     aim: Aim | None = None
     course: Course | None = None
     is_following: bool = True
-    pressed: frozenset[str] = frozenset()
-    latch: tuple[tuple[str, str], ...] = ()
-    """Each cause, and its words."""
-    is_lost: bool = False
-    """Whether the setpoint has yet to give way to a following error."""
-    clearing: tuple[str, float] | None = None
-    """Who has asked for the drives to be reset, and when."""
+    """Whether the last setpoint had the direction that was wanted."""
+
+    pressed_estops: frozenset[str] = frozenset()
+    """The inputs whose E-stop is down."""
+    latch: tuple[LatchCause, ...] = ()
+    must_give_way: bool = False
+    """Whether the setpoint has yet to move to where the arm is, after a following error."""
+    clearing: ClearRequest | None = None
+    """Set while the drives are being reset."""
+    last_moving_time: float = -math.inf
+    """When the setpoint last had a velocity."""
+    resting_feedback: Feedback | None = None
+    """While a stop is latched, the reading that the arm has stayed near ever since."""
+
     gap: Gap | None = None
     """Set while the ticks bring no new reading."""
     waits: tuple[int, ...] = ()
     """How many ticks were missed before each of the last readings."""
     jump: Jump | None = None
-    moved: float = -math.inf
-    """When the setpoint last had a velocity."""
-    resting: Feedback | None = None
-    """While it is latched, the reading that the arm has stayed near ever since."""
-    told: tuple[Event, ...] = ()
+
     events: tuple[Event, ...] = ()
+    """This tick's events."""
+    throttled_events: tuple[Event, ...] = ()
+    """Recent events that are not to be repeated yet."""
 
     def copy(self) -> State:
-        twin = object.__new__(State)
-        vars(twin).update(vars(self), events=())
-        return twin
+        """Return a copy with no events. This is quicker than `dataclasses.replace`."""
+        copied = object.__new__(State)
+        vars(copied).update(vars(self), events=())
+        return copied
 
-    def tell(self, now: float, kind: str, source: str | None, text: str) -> None:
+    def add_event(self, now: float, kind: str, source: str | None, text: str) -> None:
         self.events += (Event(now, kind, source, text),)
 
-    def remind(self, now: float, kind: str, source: str, text: str) -> None:
-        """For what a streaming input would be told on every tick."""
-        self.told = tuple(event for event in self.told if now - event.time < _REPEAT)
-        if not any((event.kind, event.source) == (kind, source) for event in self.told):
-            self.tell(now, kind, source, text)
-            self.told += self.events[-1:]
+    def add_throttled_event(self, now: float, kind: str, source: str, text: str) -> None:
+        """Add an event that a streaming input would cause on every tick, at most once a second."""
+        recent = tuple(event for event in self.throttled_events if now - event.time < _REPEAT_TIME)
+        self.throttled_events = recent
+        if not any(event.kind == kind and event.source == source for event in recent):
+            event = Event(now, kind, source, text)
+            self.events += (event,)
+            self.throttled_events += (event,)
 
     def drop_control(self) -> None:
-        self.holder = self.silent = self.aim = self.course = None
-        self.told = ()
+        """Leave no input in control, so that each must send a neutral command first."""
+        self.holder = None
+        self.timed_out_holder = None
+        self.aim = None
+        self.course = None
+        self.throttled_events = ()

@@ -11,22 +11,31 @@ import numpy as np
 from armwright.errors import InputError
 from armwright.runtime.commands import Message
 from armwright.runtime.config import Config
+from armwright.runtime.limits import gripper_mask
 from armwright.runtime.signals import Feedback, Setpoint, Status
-from armwright.runtime.supervisor.aims import Aim, Aims
-from armwright.runtime.supervisor.control import Control
-from armwright.runtime.supervisor.dropouts import REMEMBERED, Dropouts
-from armwright.runtime.supervisor.jumps import Jumps
-from armwright.runtime.supervisor.latch import ESTOPS, Latch
-from armwright.runtime.supervisor.limiter import Limiter, Wanted
+from armwright.runtime.supervisor.aims import Aim, AimReader
+from armwright.runtime.supervisor.arbiter import Arbiter
+from armwright.runtime.supervisor.dropouts import HISTORY_LENGTH, Dropouts
+from armwright.runtime.supervisor.jumps import JumpDetector
+from armwright.runtime.supervisor.latch import ESTOP_CAUSES, Latch
+from armwright.runtime.supervisor.limiter import Limiter, WantedMotion
+from armwright.runtime.supervisor.next_velocity import FAR
 from armwright.runtime.supervisor.servo import Servo
 from armwright.runtime.supervisor.state import State
 from armwright.type_aliases import Array
 
 _LEAST_JITTER = 0.001  # In seconds.
+_AT_THE_GOAL = 1e-7  # In rad or m.
 
 
 class Step(NamedTuple):
-    """Pass `state` to the next step. With `must_reset`, enable the driver before writing to it."""
+    """What one tick of the supervisor gives.
+
+    Attributes:
+        state: What to pass to the next step.
+        status: The tick's status, with the setpoint to write to the driver.
+        must_reset: Whether to enable the driver before writing to it.
+    """
 
     state: State
     status: Status
@@ -34,61 +43,113 @@ class Step(NamedTuple):
 
 
 class Supervisor:
-    """The rules between inputs and a driver, as a pure step: it reads no clock and no device."""
+    """The rules between inputs and a driver, as a pure step: it reads no clock and no device.
+
+    `Teleop` and `Bench` each run one. Call it yourself to put it in a loop of your own.
+
+    Args:
+        config: The configuration, from `load_config`.
+
+    Example:
+        >>> import numpy as np
+        >>> from armwright.runtime import Feedback, Jog, Supervisor, load_config
+        >>> config = load_config()
+        >>> supervisor = Supervisor(config)
+        >>> q = config.arm.poses["home"]
+        >>> state = supervisor.start(0.0, Feedback(0.0, q, np.zeros(7)))
+        >>> feedback = Feedback(0.01, q, np.zeros(7))
+        >>> state, status, must_reset = supervisor.step(state, 0.01, feedback, [("panel", Jog())])
+        >>> status.state, status.holder
+        ('holding', 'panel')
+    """
 
     def __init__(self, config: Config) -> None:
-        self._config, self._period = config, config.period
-        self._limiter, self._latch = Limiter(config), Latch(config)
+        self._config = config
+        self._period = config.period
+        self._limiter = Limiter(config)
+        self._latch = Latch(config)
         if "end_effector" in config.modes.enabled:
             self._servo = Servo(config)
-        self._control = Control(config, Aims(config, self._limiter))
+        self._arbiter = Arbiter(config, AimReader(config, self._limiter))
         self._dropouts = Dropouts(config, self._limiter)
-        self._jumps = Jumps(config)
+        self._jumps = JumpDetector(config)
         # Setpoints stay evenly spaced through a jitter that the drives hardly notice.
         self._jitter = min(config.period / 2, max(config.driver.delay, _LEAST_JITTER))
-        self._of_the_arm = 1.0 - config._is_gripper
-        self._far = np.full(len(self._of_the_arm), 1e9)
+        self._arm_joints = 1.0 - gripper_mask(config.arm, config.gripper)  # The gripper has 0.
+        self._endless_travel = np.full(len(self._arm_joints), FAR)
 
     def start(self, now: float, feedback: Feedback | None) -> State:
-        """Holding the arm where it is."""
+        """Begin by holding the arm where it is.
+
+        Args:
+            now: The time in seconds, on any clock that the driver shares.
+            feedback: The driver's first reading.
+
+        Returns:
+            The state to pass to the first step.
+
+        Raises:
+            InputError: The reading is None, or lacks a finite value for some joint.
+        """
         if feedback is None or not self._latch.is_valid(feedback):
             raise InputError("gives no valid feedback", "Check its cables.", key="driver")
         q = np.array(feedback.q, dtype=np.float64)
-        hold = self._limiter.brake(now - self._period, q, 0 * q)
+        min_clearance, _ = self._limiter.clearance(q)
         return State(
-            hold, feedback, feedback, self._config.modes.enabled[0], self._limiter.clearance(q)[0]
+            setpoint=self._limiter.brake(now - self._period, q, 0 * q),
+            feedback=feedback,
+            previous_feedback=feedback,
+            mode=self._config.modes.enabled[0],
+            min_clearance=min_clearance,
         )
 
     def step(
         self, state: State, now: float, feedback: Feedback | None, messages: Sequence[Message] = ()
     ) -> Step:
-        """`messages` are the (input's name, command) pairs that came since the last step."""
+        """Run one tick. Call it once every `config.period`.
+
+        Args:
+            state: What `start` or the last step gave. It is not changed.
+            now: The time in seconds.
+            feedback: The driver's latest reading, or None.
+            messages: The pairs of an input's name and a command that came since the last step.
+
+        Returns:
+            The next `state`, the tick's `status`, and `must_reset`. Write `status.setpoint` to
+            the driver, and enable the driver first if `must_reset` is true.
+        """
         state = state.copy()
         now = float(now)
         due = state.setpoint.time + self._period
         time = due if now < due + self._jitter else now
         q, qd = self._observe(state, time, feedback, is_late=time > due)
         if any(qd.tolist()):
-            state.moved = time
-        active = self._latch.watch(state, now, messages, q)
-        must_reset = self._latch.clear(state, now, messages, active)
-        if must_reset or (state.is_lost and not qd.any() and self._latch.is_steady(state)):
-            # Hold where the arm is, and not where it should be. A gripper keeps its grip.
-            q = np.where(must_reset | (self._of_the_arm > 0), state.feedback.q, q)
-            if must_reset:  # A joint without power may still be drifting.
-                qd = self._latch.drift(state.feedback)
-            state.setpoint = self._limiter.brake(time - self._period, q, qd)
-            state.floor, state.is_lost = self._limiter.clearance(q)[0], False
-        self._control.hear(state, now, messages, q)
+            state.last_moving_time = time
+        active_causes = self._latch.watch(state, now, messages, q)
+        must_reset = self._latch.clear(state, now, messages, active_causes)
+        if must_reset:  # A joint without power may still be drifting.
+            q = np.array(state.feedback.q, dtype=np.float64)
+            qd = self._latch.drift(state.feedback)
+            self._restart_from(state, time, q, qd)
+        elif state.must_give_way and not qd.any() and self._latch.is_steady(state):
+            q = np.where(self._arm_joints, state.feedback.q, q)  # A gripper keeps its grip.
+            self._restart_from(state, time, q, qd)
+        self._arbiter.receive(state, now, messages, q)
         limits: tuple[str, ...] = ()
-        if now > due - self._period / 2:
+        if now > due - self._period / 2:  # A tick that comes too early keeps the last setpoint.
             limits = self._advance(state, time, q, qd)
         return Step(state, self._status(state, now, limits), must_reset)
+
+    def _restart_from(self, state: State, time: float, q: Array, qd: Array) -> None:
+        """Put the setpoint where the arm is, and not where it should be."""
+        state.setpoint = self._limiter.brake(time - self._period, q, qd)
+        state.min_clearance, _ = self._limiter.clearance(q)
+        state.must_give_way = False
 
     def _observe(
         self, state: State, time: float, feedback: Feedback | None, *, is_late: bool
     ) -> tuple[Array, Array]:
-        """Take in a reading. Gives the position and velocity from which the setpoint goes on."""
+        """Take in a reading, and return the position and velocity that the setpoint goes on at."""
         q, qd, _ = state.setpoint.at(time)
         before = state.feedback
         if feedback is not None and self._latch.is_valid(feedback):
@@ -96,85 +157,111 @@ class Supervisor:
         is_new = state.feedback.time > before.time
         gap = state.gap
         if gap is None and (is_late or not is_new):
-            gap = self._dropouts.begin(state.earlier, before, state.setpoint)
+            gap = self._dropouts.begin(state.previous_feedback, before, state.setpoint)
         if gap and is_late:
             gap = gap._replace(is_dropped=True)
         if gap and not is_new:
             state.gap = self._dropouts.extend(gap, time, qd, state.waits)
             return q, qd
 
-        earlier = state.earlier
+        earlier = state.previous_feedback
         if gap:  # Some joints' values may have changed meanwhile, under the time of the oldest.
             before = gap.before
-        state.earlier = before
+        state.previous_feedback = before
         state.gap = None
-        state.waits = (*state.waits, gap.missed_ticks if gap else 0)[-REMEMBERED:]
+        state.waits = (*state.waits, gap.missed_ticks if gap else 0)[-HISTORY_LENGTH:]
         had_jumped = state.jump is not None
-        planned_speed = gap.fastest if gap else qd
-        state.jump = self._jumps.after(state.jump, earlier, before, state.feedback, planned_speed)
+        planned_speed = gap.peak_speed if gap else qd
+        state.jump = self._jumps.update(state.jump, earlier, before, state.feedback, planned_speed)
         if gap is None or not gap.is_dropped or state.jump or had_jumped:
             return q, qd
-        if rejoined := self._dropouts.rejoined(gap, time, state.feedback, q, qd, state.floor):
-            q, qd = rejoined
+        resumed = self._dropouts.resume_from(
+            gap, time, state.feedback, q, qd, min_clearance=state.min_clearance
+        )
+        if resumed:
+            q, qd = resumed
             state.setpoint = self._limiter.brake(time, q, qd)
         return q, qd
 
     def _advance(self, state: State, time: float, q: Array, qd: Array) -> tuple[str, ...]:
+        """Make the next setpoint from (q, qd), and return the limits that slow it."""
         wanted = None
         limits: tuple[str, ...] = ()
         if state.holder and state.aim:
             if state.gap and state.gap.is_dropped:
                 limits = ("feedback: overdue",)
             else:
-                wanted, limits = self._wanted(state, state.aim, q, qd)
+                wanted, limits = self._wanted_motion(state, state.aim, q, qd)
         if wanted is None or not any(wanted.direction.tolist()):
-            state.setpoint, state.is_following = self._limiter.brake(time, q, qd), not qd.any()
+            state.setpoint = self._limiter.brake(time, q, qd)
+            state.is_following = not qd.any()
             return limits
-        if state.floor < (self._config.limits.clearance or 0):
-            state.floor = max(state.floor, self._limiter.clearance(q)[0])
-        state.setpoint, held, state.is_following = self._limiter.limit(
-            time, q, qd, wanted, state.floor
+        if state.min_clearance < (self._config.limits.clearance or 0):
+            clearance, _ = self._limiter.clearance(q)  # Clearance that is regained is kept.
+            state.min_clearance = max(state.min_clearance, clearance)
+        state.setpoint, joint_limits, state.is_following = self._limiter.limit(
+            time, q, qd, wanted, state.min_clearance
         )
-        return limits + held
+        return limits + joint_limits
 
-    def _wanted(
+    def _wanted_motion(
         self, state: State, aim: Aim, q: Array, qd: Array
-    ) -> tuple[Wanted, tuple[str, ...]]:
-        own, travel, has_goal = aim.velocity, self._far, bool(aim.key)
-        if has_goal and (aim.pose is None or aim.has_grip):
-            way = np.nan_to_num(aim.goal - q - qd * (self._period / 2))
-            way[abs(way) < 1e-7] = 0
-            own = aim.speed * np.sign(way) * self._config.limits.velocity
-            travel = abs(way)
+    ) -> tuple[WantedMotion, tuple[str, ...]]:
+        """Return the joints' motion for an aim, and the limits that the tool's motion has met."""
+        velocity = aim.velocity
+        travel = self._endless_travel
+        has_goal = bool(aim.goal_key)
+        if has_goal and (aim.pose is None or aim.has_gripper_goal):
+            to_goal = np.nan_to_num(aim.goal - q - qd * (self._period / 2))
+            to_goal[abs(to_goal) < _AT_THE_GOAL] = 0
+            velocity = aim.speed * np.sign(to_goal) * self._config.limits.velocity
+            travel = abs(to_goal)
         if aim.twist is not None:
-            found, state.course = self._servo.along(
-                q, qd, aim.twist, aim.in_tool_frame, state.course, state.is_following
+            servoed, state.course = self._servo.along(
+                q, qd, aim.twist, aim.in_tool_frame, state.course, is_following=state.is_following
             )
         elif aim.pose is not None:
-            found, state.course = self._servo.toward(q, qd, aim.pose, aim.has_rotation), None
+            servoed = self._servo.toward(q, qd, aim.pose, aim.has_rotation)
+            state.course = None
         else:
             state.course = None
-            if not has_goal:
-                return Wanted(own, 0 * own, travel), ()
-            direction = np.where(self._of_the_arm, way, own)
-            scale = math.inf
-            if aim.speed < 1:
-                shortest = (self._of_the_arm * travel / self._config.limits.velocity).max()
-                scale = aim.speed / shortest if shortest else math.inf
-            return Wanted(direction, self._of_the_arm, travel, scale, 1.0), ()
-        direction = found.direction + own  # The gripper does not move the tool.
-        return Wanted(direction, self._of_the_arm, travel, found.scale, found.reach), found.limits
+            if has_goal:
+                return self._line_to_goal(to_goal, velocity, travel, aim.speed), ()
+            none_coupled = 0 * velocity
+            return WantedMotion(velocity, none_coupled, travel), ()
+        direction = servoed.direction + velocity  # The gripper does not move the tool.
+        wanted = WantedMotion(direction, self._arm_joints, travel, servoed.scale, servoed.reach)
+        return wanted, servoed.limits
+
+    def _line_to_goal(
+        self, to_goal: Array, velocity: Array, travel: Array, speed: float
+    ) -> WantedMotion:
+        """Return a straight line in joint space. The gripper goes at its own `velocity`."""
+        direction = np.where(self._arm_joints, to_goal, velocity)
+        scale = math.inf
+        if speed < 1:
+            shortest_time = (self._arm_joints * travel / self._config.limits.velocity).max()
+            if shortest_time:
+                scale = speed / shortest_time
+        return WantedMotion(direction, self._arm_joints, travel, scale, reach=1.0)
 
     def _status(self, state: State, now: float, limits: tuple[str, ...]) -> Status:
         setpoint: Setpoint = state.setpoint
         if state.latch:
-            name = "estop" if any(cause in ESTOPS for cause, _ in state.latch) else "fault"
-        elif state.silent:
+            name = "estop" if any(cause.kind in ESTOP_CAUSES for cause in state.latch) else "fault"
+        elif state.timed_out_holder:
             name = "watchdog"
         else:
             name = "moving" if setpoint.braking or any(setpoint.qd.tolist()) else "holding"
-        errors = tuple(text for _, text in state.latch)
-        q, qd = state.feedback.q, state.feedback.qd
         return Status(
-            now, name, state.mode, state.holder, q, qd, setpoint, limits, errors, state.events
+            time=now,
+            state=name,
+            mode=state.mode,
+            holder=state.holder,
+            q=state.feedback.q,
+            qd=state.feedback.qd,
+            setpoint=setpoint,
+            limits=limits,
+            errors=tuple([cause.text for cause in state.latch]),
+            events=state.events,
         )

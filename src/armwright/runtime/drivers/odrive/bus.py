@@ -9,16 +9,16 @@ from types import ModuleType
 
 from armwright.runtime.drivers.odrive.drive import Drive
 from armwright.runtime.drivers.odrive.outbox import PAUSE, Outbox
-from armwright.runtime.drivers.odrive.protocol import Frame
+from armwright.runtime.drivers.odrive.protocol import COMMANDS_A_NODE, Frame
 from armwright.runtime.drivers.odrive.settings import Settings
 
 _MOST_FRAMES = 2000  # In one tick.
 _SEND_TIMEOUT = 0.002
-_RETRY = 0.25
+_RETRY_TIME = 0.25
 
 
 class Bus:
-    """`can` is the python-can package."""
+    """Routes frames between the drives and python-can, which is passed in as `can`."""
 
     def __init__(self, can: ModuleType, settings: Settings, drives: Sequence[Drive]) -> None:
         self._can = can
@@ -45,11 +45,11 @@ class Bus:
                 return
             if message.is_extended_id or message.is_error_frame or message.is_remote_frame:
                 continue
-            node, command = divmod(message.arbitration_id, 32)
+            node, command = divmod(message.arbitration_id, COMMANDS_A_NODE)
             if node in self._drives:
-                self._drives[node].hear(now, command, bytes(message.data))
+                self._drives[node].receive(now, command, bytes(message.data))
 
-    def insist(
+    def request_until(
         self,
         frames: Callable[[Drive], list[Frame]],
         is_done: Callable[[Drive], bool],
@@ -57,10 +57,10 @@ class Bus:
     ) -> list[Drive]:
         """Send each drive its frames, again and again until it is done. This waits.
 
-        Gives the drives that are still not done after `patience` seconds.
+        Return the drives that are still not done after `patience` seconds.
         """
         start = time.perf_counter()
-        asked_at = dict.fromkeys(self._drives, start - _RETRY)
+        asked_at = dict.fromkeys(self._drives, start - _RETRY_TIME)
         while True:
             now = time.perf_counter()
             self.receive(now)
@@ -70,7 +70,7 @@ class Bus:
             for drive in waiting:
                 if self.outbox.has_requests(drive.node):
                     asked_at[drive.node] = now
-                elif now - asked_at[drive.node] >= _RETRY:
+                elif now - asked_at[drive.node] >= _RETRY_TIME:
                     self.outbox.request(drive.node, frames(drive))
                     asked_at[drive.node] = now
             self.outbox.send_round()
@@ -82,8 +82,11 @@ class Bus:
             self._bus.shutdown()
 
     def _send(self, node: int, frame: Frame) -> str | None:
+        """Send one frame, and return None or the reason why the bus refused it."""
         message = self._can.Message(
-            arbitration_id=32 * node + frame.command, data=frame.data, is_extended_id=False
+            arbitration_id=COMMANDS_A_NODE * node + frame.command,
+            data=frame.data,
+            is_extended_id=False,
         )
         try:
             self._bus.send(message, _SEND_TIMEOUT)

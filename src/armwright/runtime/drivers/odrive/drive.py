@@ -14,29 +14,34 @@ from armwright.runtime.drivers.odrive.settings import Settings
 if TYPE_CHECKING:
     from armwright.runtime.config import Config
 
-_NO_HEARTBEAT = 0.5  # Five heartbeats, at the drives' default rate.
+_HEARTBEAT_TIMEOUT = 0.5  # Five heartbeats, at the drives' default rate.
 _SHORTEST_RESTART = 0.15
 NO_POSITION = "reports NaN as its position, so its encoder fails or has no absolute reference"
 
 
 class Drive:
-    """Positions are in turns. `wanted` has the settings to confirm, and `answers` those read."""
+    """One ODrive, as its frames have shown it. Positions are in turns of its motor.
 
-    def __init__(self, config: Config, j: int) -> None:
+    Attributes:
+        wanted: The settings that it must confirm before it is powered, by endpoint.
+        answers: The settings that have been read back from it, by endpoint.
+    """
+
+    def __init__(self, config: Config, joint: int) -> None:
         settings: Settings = config.driver.settings
-        turns_a_unit = 1 / abs(float(settings.per_turn[j]))
+        turns_a_unit = 1 / abs(float(settings.per_turn[joint]))
         planners = Planners(config)
-        acceleration = float(planners.acceleration[j]) * turns_a_unit
-        self.name = config.arm.joint_names[j]
-        self.node = settings.nodes[j]
-        self.following_error = float(config.safety.following_error[j]) * turns_a_unit
+        acceleration = float(planners.acceleration[joint]) * turns_a_unit
+        self.name = config.arm.joint_names[joint]
+        self.node = settings.nodes[joint]
+        self.following_error = float(config.safety.following_error[joint]) * turns_a_unit
         self.wanted: dict[str, float] = {
             protocol.WATCHDOG: True,
             protocol.TIMEOUT: config.safety.drive_timeout,
             protocol.ABSOLUTE: True,
             protocol.CONTROL_MODE: protocol.POSITION_CONTROL,
             protocol.INPUT_MODE: protocol.TRAP_TRAJ,
-            protocol.VELOCITY_LIMIT: float(planners.velocity[j]) * turns_a_unit,
+            protocol.VELOCITY_LIMIT: float(planners.velocity[joint]) * turns_a_unit,
             protocol.ACCELERATION_LIMIT: acceleration,
             protocol.DECELERATION_LIMIT: acceleration,
         }
@@ -57,21 +62,26 @@ class Drive:
     def is_holding(self) -> bool:
         return self.state == protocol.CLOSED_LOOP and not self.error
 
-    def hear(self, now: float, command: int, data: bytes) -> None:
+    def receive(self, now: float, command: int, data: bytes) -> None:
+        """Take in one frame from the drive. One that is unknown or too short is ignored."""
         if command == Command.ENCODER_ESTIMATES and len(data) == 8:
-            self._hear_position(now, *struct.unpack("<ff", data))
+            position, velocity = struct.unpack("<ff", data)
+            self._receive_position(now, position, velocity)
         elif command == Command.HEARTBEAT and len(data) >= 7:
             self.error, self.state = struct.unpack_from("<IB", data)
             self.heartbeat_at = now
         elif command == Command.TX_SDO and len(data) > 4:
-            self._hear_answer(data)
+            self._receive_answer(data)
         elif command == Command.GET_VERSION and len(data) == 8:
-            self.firmware = "{4}.{5}.{6} on {1}.{2}.{3}".format(*data)
+            hardware = ".".join(map(str, data[1:4]))
+            firmware = ".".join(map(str, data[4:7]))
+            self.firmware = f"{firmware} on {hardware}"
 
     def fault(self, now: float) -> str | None:
+        """Return why the drive can't follow setpoints, or None if it can."""
         if self.reports_nan:
             return f"'{self.name}' {NO_POSITION}"
-        if now - self.heartbeat_at > _NO_HEARTBEAT:
+        if now - self.heartbeat_at > _HEARTBEAT_TIMEOUT:
             return f"'{self.name}' sends no heartbeat"
         if self.error:
             words = DriveError(self.error).name or ""
@@ -81,31 +91,32 @@ class Drive:
         return None
 
     def unconfirmed(self) -> list[str]:
+        """Return the endpoints that have not been read back with their wanted values."""
         return [path for path in self.wanted if not self._is_confirmed(path)]
 
     def setting_frames(self) -> list[Frame]:
-        """Set the drive up until its next restart, and read back what is not yet confirmed.
+        """Return frames that set it up until its next restart, and read back what is unconfirmed.
 
         `absolute_setpoints` is only read, since the reference behind it is the user's to give.
         """
         wanted = self.wanted
         acceleration = wanted[protocol.ACCELERATION_LIMIT]
         return [
-            self._write(protocol.TIMEOUT),
-            self._write(protocol.WATCHDOG),
+            self._write_frame(protocol.TIMEOUT),
+            self._write_frame(protocol.WATCHDOG),
             self.velocity_limit_frame(),
             frame(Command.SET_TRAJ_ACCEL_LIMITS, "ff", acceleration, acceleration),
             frame(Command.SET_CONTROLLER_MODE, "II", protocol.POSITION_CONTROL, protocol.TRAP_TRAJ),
-            *map(self.read, self.unconfirmed()),
+            *map(self.read_frame, self.unconfirmed()),
         ]
 
     def velocity_limit_frame(self) -> Frame:
         return frame(Command.SET_TRAJ_VEL_LIMIT, "f", self.wanted[protocol.VELOCITY_LIMIT])
 
-    def read(self, path: str) -> Frame:
+    def read_frame(self, path: str) -> Frame:
         return protocol.read_endpoint(self._endpoints[path])
 
-    def _write(self, path: str) -> Frame:
+    def _write_frame(self, path: str) -> Frame:
         number = self._endpoints[path]
         return protocol.write_endpoint(number, protocol.FORMATS[path], self.wanted[path])
 
@@ -113,7 +124,7 @@ class Drive:
         answer = self.answers.get(path, math.nan)
         return math.isclose(answer, self.wanted.get(path, math.nan), rel_tol=1e-6)
 
-    def _hear_position(self, now: float, position: float, velocity: float) -> None:
+    def _receive_position(self, now: float, position: float, velocity: float) -> None:
         self.reports_nan = not math.isfinite(position + velocity)
         if self.reports_nan:
             return
@@ -123,9 +134,13 @@ class Drive:
         self.velocity = velocity
         self.measured_at = now
 
-    def _hear_answer(self, data: bytes) -> None:
-        """From firmware 0.6.11 on a write is answered too, which must not undo a confirmation."""
-        path = self._paths.get(struct.unpack_from("<H", data, 1)[0])
+    def _receive_answer(self, data: bytes) -> None:
+        """Record an endpoint's value.
+
+        From firmware 0.6.11 on a write is answered too, which must not undo a confirmation.
+        """
+        (endpoint,) = struct.unpack_from("<H", data, 1)
+        path = self._paths.get(endpoint)
         if path is None or self._is_confirmed(path):
             return
         layout = f"<4x{protocol.FORMATS[path]}"

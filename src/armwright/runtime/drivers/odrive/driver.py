@@ -74,7 +74,9 @@ class ODriveDriver:
             if self._arming.is_complete:
                 self._arming = None
         self._take_reading(now)
-        return self._reading and replace(self._reading, faults=self._faults(now, self._bus))
+        if self._reading is None:
+            return None
+        return replace(self._reading, faults=self._faults(now, self._bus))
 
     def enable(self, now: float, setpoint: Setpoint) -> None:
         """Begin to arm. Until that is complete, `Feedback.faults` says what is outstanding."""
@@ -131,12 +133,12 @@ class ODriveDriver:
             idle = [protocol.set_state(protocol.IDLE)]
             for drive in self._drives:
                 bus.outbox.request(drive.node, idle)
-            bus.insist(lambda _: idle, lambda drive: _is_idle(drive, bus), _CLOSING_TIME)
+            bus.request_until(lambda _: idle, lambda drive: _is_idle(drive, bus), _CLOSING_TIME)
         finally:
             bus.close()
 
     def _take_reading(self, now: float) -> None:
-        """A reading waits for a new position from every drive, so that its time holds for all."""
+        """Make a reading once every drive has a new position, so that its time holds for all."""
         drives = self._drives
         if any(now - drive.measured_at > drive.interval for drive in drives):
             return
@@ -147,9 +149,9 @@ class ODriveDriver:
         turns = np.array([drive.position for drive in drives])
         speeds = np.array([drive.velocity for drive in drives])
         self._reading = Feedback(
-            oldest,
-            self._settings.zero + self._settings.per_turn * turns,
-            self._settings.per_turn * speeds,
+            time=oldest,
+            q=self._settings.zero + self._settings.per_turn * turns,
+            qd=self._settings.per_turn * speeds,
             interval=max(drive.interval for drive in drives),
         )
 
@@ -158,7 +160,10 @@ class ODriveDriver:
         return turns
 
     def _faults(self, now: float, bus: Bus) -> tuple[str, ...]:
-        faults = [fault for drive in self._drives if (fault := drive.fault(now))]
+        faults = []
+        for drive in self._drives:
+            if fault := drive.fault(now):
+                faults.append(fault)
         if self._arming:
             faults += self._arming.outstanding
         refusal = bus.outbox.refusal
@@ -168,7 +173,7 @@ class ODriveDriver:
         return tuple(faults)
 
     def _forget_times(self) -> None:
-        """`connect` and `close` are not on the loop's clock."""
+        """Forget when each drive was heard, since `connect` and `close` have another clock."""
         for drive in self._drives:
             drive.measured_at = -math.inf
             drive.heartbeat_at = -math.inf

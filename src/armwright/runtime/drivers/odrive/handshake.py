@@ -12,8 +12,9 @@ from armwright.runtime.drivers.odrive.drive import NO_POSITION, Drive
 from armwright.runtime.drivers.odrive.protocol import Command, Frame
 from armwright.runtime.drivers.odrive.settings import Settings
 
-_PATIENCE = 2.0
+_PATIENCE = 2.0  # Seconds that the drives get for each stage.
 _JITTER = 0.015  # Of a USB adapter and the operating system.
+# The user sets these in odrivetool, and the driver only reads them.
 _USERS_OWN = (protocol.ABSOLUTE, protocol.ARMS_ITSELF, protocol.ENCODER_INTERVAL)
 _GIVE_A_REFERENCE = (
     "With an absolute encoder, set `offset`, `offset_valid`, `approx_init_pos` and "
@@ -23,6 +24,7 @@ _GIVE_A_REFERENCE = (
 
 
 def check_endpoints(settings: Settings) -> None:
+    """Refuse a table of endpoints that lacks any that the driver reads or writes."""
     if missing := [path for path in protocol.FORMATS if path not in settings.endpoints]:
         raise settings.place.error(
             f"the table of `endpoints` lacks {', '.join(missing)}",
@@ -31,20 +33,22 @@ def check_endpoints(settings: Settings) -> None:
 
 
 class Handshake:
+    """Checks each drive's firmware, settings and position, and then sets it up."""
+
     def __init__(self, bus: Bus, drives: Sequence[Drive], settings: Settings) -> None:
         self._bus = bus
         self._drives = drives
         self._settings = settings
 
     def run(self) -> float | None:
-        """Gives the watchdogs' longest time-out as read back, or None if one is off."""
+        """Return the watchdogs' longest time-out as it is read back, or None if one is off."""
         self._check_firmware()
         self._check_users_settings()
         self._check_positions()
         return self._set_up()
 
     def _check_firmware(self) -> None:
-        silent = self._bus.insist(
+        silent = self._bus.request_until(
             lambda _: [Frame(Command.GET_VERSION)], lambda drive: bool(drive.firmware), _PATIENCE
         )
         if silent:
@@ -59,8 +63,8 @@ class Handshake:
                 )
 
     def _check_users_settings(self) -> None:
-        silent = self._bus.insist(
-            lambda drive: [drive.read(path) for path in _USERS_OWN],
+        silent = self._bus.request_until(
+            lambda drive: [drive.read_frame(path) for path in _USERS_OWN],
             lambda drive: all(path in drive.answers for path in _USERS_OWN),
             _PATIENCE,
         )
@@ -87,7 +91,7 @@ class Handshake:
             drive.interval = 2 * drive.answers[protocol.ENCODER_INTERVAL] / 1000 + _JITTER
 
     def _check_positions(self) -> None:
-        silent = self._bus.insist(
+        silent = self._bus.request_until(
             lambda _: [], lambda drive: drive.measured_at > -math.inf, _PATIENCE
         )
         for drive in self._drives:
@@ -99,7 +103,7 @@ class Handshake:
             )
 
     def _set_up(self) -> float | None:
-        failed = self._bus.insist(
+        failed = self._bus.request_until(
             Drive.setting_frames, lambda drive: not drive.unconfirmed(), _PATIENCE
         )
         for drive in failed:
@@ -108,11 +112,11 @@ class Handshake:
             if not drive.answers[protocol.WATCHDOG] or not drive.answers[protocol.TIMEOUT]:
                 return None
         if failed:
-            path = failed[0].unconfirmed()[0]
+            drive = failed[0]
+            path = drive.unconfirmed()[0]
             raise self._error(
-                failed[0],
-                f"keeps {path} at {failed[0].answers[path]:g} when it is set to "
-                f"{failed[0].wanted[path]:g}",
+                drive,
+                f"keeps {path} at {drive.answers[path]:g} when it is set to {drive.wanted[path]:g}",
                 "Stop any other program that writes to it, and check `endpoints`.",
             )
         return max(drive.answers[protocol.TIMEOUT] for drive in self._drives)

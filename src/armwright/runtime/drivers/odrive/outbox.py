@@ -13,13 +13,17 @@ PAUSE = 0.001  # Between two rounds.
 
 
 class Outbox:
-    """The drives take turns, and a frame that the bus refuses keeps its turn.
+    """Queues frames for the drives, which take turns. A frame that is refused keeps its turn.
 
     SocketCAN queues 10 frames and refuses the next at once. A tick may not wait for room, so it
     sends one round, and a thread sends what is left. No frame is sent twice, so the thread can't
     keep a watchdog fed for a loop that hangs.
 
-    `send` takes a node and a frame, and gives None or the reason why the bus refused it.
+    `send` takes a node and a frame, and returns None or the reason why the bus refused it.
+
+    Attributes:
+        sent: How many frames the bus has taken.
+        refusal: Why the bus refused the last frame, or None if it took it.
     """
 
     def __init__(self, nodes: Iterable[int], send: Callable[[int, Frame], str | None]) -> None:
@@ -36,7 +40,7 @@ class Outbox:
         self._thread.start()
 
     def request(self, node: int, frames: Iterable[Frame]) -> None:
-        """These go in order, and before the node's setpoint."""
+        """Queue frames, which go in order and before the node's setpoint."""
         with self._lock:
             self._requests[node].extend(frames)
 
@@ -44,12 +48,12 @@ class Outbox:
         return bool(self._requests[node])
 
     def set_setpoint(self, node: int, frame: Frame) -> None:
-        """This replaces one that has not gone yet."""
+        """Queue a setpoint, in place of any that has not gone yet."""
         with self._lock:
             self._setpoints[node] = frame
 
     def keep_alive(self, node: int, frame: Frame) -> None:
-        """This goes in place of a setpoint, unless one has not gone yet."""
+        """Queue a frame that feeds the watchdog, unless a setpoint has yet to go."""
         with self._lock:
             self._setpoints.setdefault(node, frame)
 
@@ -79,7 +83,7 @@ class Outbox:
         self._thread.join(1)
 
     def _send_next(self, node: int) -> bool:
-        """Gives whether the node's turn is over."""
+        """Send a node's next frame, if it has one. Return whether its turn is over."""
         requests = self._requests[node]
         frame = requests[0] if requests else self._setpoints.get(node)
         if frame is None:

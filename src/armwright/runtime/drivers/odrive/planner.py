@@ -32,7 +32,7 @@ _HIGHEST_ACCELERATION = 1.2
 
 
 class Planners:
-    """`velocity` and `acceleration` are each planner's limits, in its joint's units.
+    """The drives' planners. `velocity` and `acceleration` are their limits, in the joints' units.
 
     They are a little over the joint's, so that a drive that has fallen behind catches up. A joint
     that reaches its speed quickly overshoots more, and so gets less.
@@ -49,15 +49,15 @@ class Planners:
         self.velocity: Array = np.maximum(allowed, least)
         self._sparing_from = np.where(keeps_up, np.inf, _FULL_SPEED * limits.velocity)
         self._tick_rate = config.safety.rate
-        self._owed = np.zeros(len(allowed))
+        self._targets_owed = np.zeros(len(allowed))  # A drive gets a target when this reaches 1.
 
     def due_on_this_tick(self, setpoint: Setpoint, measured_q: Array) -> list[bool]:
         """Return which drives get a target."""
         qd = setpoint.qd
         is_behind = (setpoint.q - measured_q) * np.sign(qd) > abs(qd) / _SPARING_RATE
         rates = np.where(is_behind & (abs(qd) > self._sparing_from), _SPARING_RATE, _USUAL_RATE)
-        self._owed += np.minimum(rates / self._tick_rate, 1)
-        is_due = self._owed >= 1 - 1e-9
-        self._owed[is_due] -= 1
+        self._targets_owed += np.minimum(rates / self._tick_rate, 1)
+        is_due = self._targets_owed >= 1 - 1e-9
+        self._targets_owed[is_due] -= 1
         due: list[bool] = is_due.tolist()
         return due

@@ -10,7 +10,7 @@ from armwright.runtime.drivers.odrive.drive import Drive
 from armwright.runtime.drivers.odrive.outbox import Outbox
 from armwright.runtime.drivers.odrive.protocol import Command, Frame
 
-_RETRY = 0.12  # A little over the time between two heartbeats.
+_RETRY_TIME = 0.12  # A little over the time between two heartbeats.
 
 
 class Arming:
@@ -19,6 +19,10 @@ class Arming:
     A drive that has restarted has lost its settings. So all are set and read back first, and closed
     loop is requested only when every drive has confirmed them. An attempt that is not complete
     after `duration` is given up, and each drive that it may have powered is sent back to idle.
+
+    Attributes:
+        is_complete: Whether every drive has confirmed closed-loop control.
+        outstanding: What the attempt still waits for, or why it was given up, in words.
     """
 
     def __init__(
@@ -37,8 +41,8 @@ class Arming:
         self._start = now
         self._end = now + duration
         self._feedback_timeout = feedback_timeout
-        self._asked_at = dict.fromkeys(drives, -math.inf)
-        self._requested_at: dict[Drive, float] = {}
+        self._settings_sent_at = dict.fromkeys(drives, -math.inf)
+        self._state_requested_at: dict[Drive, float] = {}
         self._is_given_up = False
         self.is_complete = False
         self.outstanding = ["the drives are being set up"]
@@ -47,7 +51,7 @@ class Arming:
             drive.answers.clear()
 
     def step(self, now: float) -> None:
-        """Call this after the frames that have come are heard."""
+        """Take the next step. Call it on each tick, after the frames that came are received."""
         if self._is_given_up:
             self._keep_idle(now)
         elif now > self._end:
@@ -63,15 +67,19 @@ class Arming:
             self._power(now)
 
     def give_up(self, now: float) -> None:
-        """A request may be waiting in the system's queue, so one for idle is put behind it."""
+        """End the attempt, and send each drive that it may have powered back to idle.
+
+        A request for power may be waiting in the system's queue, so one for idle goes behind it.
+        """
         if self._is_given_up:
             return
         self._is_given_up = True
         self._outbox.discard()
-        for drive in self._requested_at:
+        for drive in self._state_requested_at:
             self._request_idle(now, drive)
 
     def _obstacles(self, now: float) -> list[str]:
+        """Return each reason why it is not safe to go on."""
         found = []
         for drive, position in zip(self._drives, self._positions, strict=True):
             if now - drive.measured_at > self._feedback_timeout:
@@ -82,36 +90,41 @@ class Arming:
 
     def _set_up(self, now: float, drive: Drive) -> None:
         if self._outbox.has_requests(drive.node):
-            self._asked_at[drive] = now
-        elif now - self._asked_at[drive] > _RETRY:
+            self._settings_sent_at[drive] = now
+        elif now - self._settings_sent_at[drive] > _RETRY_TIME:
             self._outbox.request(drive.node, drive.setting_frames())
-            self._asked_at[drive] = now
+            self._settings_sent_at[drive] = now
 
     def _power(self, now: float) -> None:
-        waiting = [d for d in self._drives if not d.is_holding or d.heartbeat_at <= self._start]
+        """Request closed-loop control of each drive that has not confirmed it since the start."""
+        waiting = [
+            drive
+            for drive in self._drives
+            if not drive.is_holding or drive.heartbeat_at <= self._start
+        ]
         self.outstanding = [f"'{drive.name}' has not confirmed closed loop" for drive in waiting]
         self.is_complete = not waiting
-        if now > self._end - _RETRY:  # No heartbeat could confirm it in time.
+        if now > self._end - _RETRY_TIME:  # No heartbeat could confirm it in time.
             return
         for drive in waiting:
             is_present = now - drive.measured_at <= drive.interval
-            if is_present and not drive.is_holding and self._is_due(drive):
+            if is_present and not drive.is_holding and self._may_ask_again(drive):
                 clear = Frame(Command.CLEAR_ERRORS, b"\0")
                 self._outbox.request(drive.node, [clear, protocol.set_state(protocol.CLOSED_LOOP)])
-                self._requested_at[drive] = now
+                self._state_requested_at[drive] = now
 
     def _keep_idle(self, now: float) -> None:
-        for drive in self._requested_at:
-            if drive.state == protocol.CLOSED_LOOP and self._is_due(drive):
+        for drive in self._state_requested_at:
+            if drive.state == protocol.CLOSED_LOOP and self._may_ask_again(drive):
                 self._request_idle(now, drive)
 
     def _request_idle(self, now: float, drive: Drive) -> None:
         self._outbox.request(drive.node, [protocol.set_state(protocol.IDLE)])
-        self._requested_at[drive] = now
+        self._state_requested_at[drive] = now
 
-    def _is_due(self, drive: Drive) -> bool:
-        """Whether the last heartbeat would show the effect of the last request for a state."""
-        is_later = drive.heartbeat_at > self._requested_at.get(drive, -math.inf) + _RETRY
+    def _may_ask_again(self, drive: Drive) -> bool:
+        """Return whether the last heartbeat would show the effect of the last state request."""
+        is_later = drive.heartbeat_at > self._state_requested_at.get(drive, -math.inf) + _RETRY_TIME
         return is_later and not self._outbox.has_requests(drive.node)
 
 

@@ -9,11 +9,16 @@ import enum
 import struct
 from typing import NamedTuple
 
+COMMANDS_A_NODE = 32
+HIGHEST_NODE = 62  # The next is for broadcasts.
+
+# Two axis states, a control mode and an input mode.
 IDLE = 1
 CLOSED_LOOP = 8
 POSITION_CONTROL = 3
 TRAP_TRAJ = 5
 
+# The endpoints, by their paths in odrivetool.
 WATCHDOG = "axis0.config.enable_watchdog"
 TIMEOUT = "axis0.config.watchdog_timeout"
 ENCODER_INTERVAL = "axis0.config.can.encoder_msg_rate_ms"
@@ -39,8 +44,14 @@ FORMATS = {
 }
 """Each endpoint's type, as `struct` spells it."""
 
+# The operations on an endpoint.
+_READ = 0
+_WRITE = 1
+
 
 class Command(enum.IntEnum):
+    """The command ids, named as in ODrive's manual."""
+
     GET_VERSION = 0x00
     HEARTBEAT = 0x01
     RX_SDO = 0x04
@@ -55,6 +66,8 @@ class Command(enum.IntEnum):
 
 
 class DriveError(enum.IntFlag):
+    """The bits of a heartbeat's error, named as in ODrive's manual."""
+
     INITIALIZING = 0x1
     MISSING_ESTIMATE = 0x8
     BAD_CONFIG = 0x10
@@ -79,15 +92,18 @@ class Frame(NamedTuple):
 
 
 def frame(command: Command, layout: str, *values: float) -> Frame:
+    """Return a frame with values packed in a layout of `struct`."""
     return Frame(command, struct.pack(f"<{layout}", *values))
 
 
 def read_endpoint(number: int) -> Frame:
-    return frame(Command.RX_SDO, "BHB", 0, number, 0)
+    """Return a request for a value. Its fields are the operation, the number and a spare byte."""
+    return frame(Command.RX_SDO, "BHB", _READ, number, 0)
 
 
 def write_endpoint(number: int, layout: str, value: float) -> Frame:
-    return frame(Command.RX_SDO, f"BHB{layout}", 1, number, 0, value)
+    """Return a frame that sets a value, which follows the same three fields."""
+    return frame(Command.RX_SDO, f"BHB{layout}", _WRITE, number, 0, value)
 
 
 def set_state(state: int) -> Frame:

@@ -7,7 +7,6 @@ import math
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from armwright.errors import Place
 from armwright.files.reading import MEGABYTE, is_file, missing_file, read_bytes
@@ -15,7 +14,7 @@ from armwright.mechanics import Arm
 from armwright.parsing import units
 from armwright.parsing.entry import Entry, whole
 from armwright.runtime.drivers import drive_units
-from armwright.runtime.drivers.line_rate import BITS_A_BYTE, baud_for, overloaded
+from armwright.runtime.drivers.line_rate import BITS_A_BYTE, baud_for, overload_error
 from armwright.runtime.drivers.odrive import protocol
 from armwright.type_aliases import Array
 
@@ -29,9 +28,19 @@ _UART = re.compile(r"/dev/tty(USB|S|AMA|THS)\d+")
 
 @dataclass(frozen=True, eq=False)
 class Settings:
-    """A joint is at `zero + per_turn * turns`. `bus` has the arguments for python-can."""
+    """The keys of an `odrive` driver. A joint is at `zero + per_turn * turns`.
 
-    bus: dict[str, Any]
+    Attributes:
+        bus: The arguments for python-can.
+        firmware: The versions that `endpoints` is for, such as "0.6.11 on 4.4.58".
+        endpoints: Each endpoint's number, by its path.
+        nodes: Each joint's node id.
+        per_turn: Each joint's travel for one turn of its motor, with its sign.
+        zero: Each joint's position where its drive reads zero.
+        place: Where the section is in the file, for errors.
+    """
+
+    bus: dict[str, object]
     firmware: str
     endpoints: dict[str, int]
     nodes: list[int]
@@ -43,71 +52,89 @@ class Settings:
 def read_settings(section: Entry, arm: Arm, folder: Path) -> Settings:
     keys = section.fields(("interface", "channel", "bitrate", "options", "endpoints", "joints"))
     columns = ("node", "gear_ratio", "lead", "sign", "zero")
-    examples = [f"{{node: {j}, {_GEARING[kind]}}}" for j, kind in enumerate(arm.joint_types)]
-    table = drive_units.rows(keys["joints"], arm, columns, examples)
+    examples = [f"{{node: {node}, {_GEARING[kind]}}}" for node, kind in enumerate(arm.joint_types)]
+    table = drive_units.read_table(keys["joints"], arm, columns, examples)
     nodes: list[int] = []
-    per_turn = drive_units.signs(table, "sign")
-    for j, (row, kind) in enumerate(zip(table, arm.joint_types, strict=True)):
-        node = whole(row["node"].required(str(j)))
-        if node > 62 or node in nodes:
+    per_turn = drive_units.read_signs(table, "sign")
+    for joint, (row, kind) in enumerate(zip(table, arm.joint_types, strict=True)):
+        node = whole(row["node"].required(str(joint)))
+        if node > protocol.HIGHEST_NODE or node in nodes:
             raise row["node"].error(f"is {node}", "Give each drive its own, from 0 to 62.")
         nodes.append(node)
-        per_turn[j] *= _travel_of_a_turn(row, kind)
+        per_turn[joint] *= _travel_of_a_turn(row, kind)
     bus = _read_bus(keys)
     firmware, endpoints = _read_endpoints(keys["endpoints"].required("flat_endpoints.json"), folder)
-    zero = drive_units.zeros(table, arm)
-    return Settings(bus, firmware, endpoints, nodes, per_turn, zero, section.place)
+    return Settings(
+        bus=bus,
+        firmware=firmware,
+        endpoints=endpoints,
+        nodes=nodes,
+        per_turn=per_turn,
+        zero=drive_units.read_zeros(table, arm),
+        place=section.place,
+    )
 
 
 def check_rate(settings: Settings, rate: float, entry: Entry) -> None:
-    """Refuse a rate, in Hz, that the bus or its serial adapter can't carry.
+    """Refuse a rate, in Hz, that the bus or its serial adapter can't carry."""
+    where = entry if entry else settings.place
+    _check_bus_load(settings, rate, where)
+    _check_adapter_load(settings, rate, where)
 
-    A bit rate that is not given is taken to be CAN's highest, so that no sound file is refused.
-    """
+
+def _check_bus_load(settings: Settings, rate: float, where: Entry | Place) -> None:
+    """Take a bit rate that is not given to be CAN's highest, so that no sound file is refused."""
     count = len(settings.nodes)
-    bitrate = _number(settings.bus.get("bitrate")) or _BITRATES[-1]
+    bitrate = _positive_number(settings.bus.get("bitrate")) or max(_BITRATES)
     needed = count * (rate + _CYCLIC_RATE) * _FRAME_BITS
-    if needed > bitrate:
-        enough = [choice for choice in _BITRATES if choice >= needed]
-        raise overloaded(
-            entry if entry else settings.place,
-            rate,
-            share=needed / bitrate,
-            line=f"a CAN bus at {bitrate:.0f} bit/s, for {count} drives",
-            highest_rate=bitrate / (count * _FRAME_BITS) - _CYCLIC_RATE,
-            faster_line=f"set `driver.bitrate` to {enough[0]}, and the bus and the drives too"
-            if enough
-            else None,
-        )
+    if needed <= bitrate:
+        return
+    enough = [choice for choice in _BITRATES if choice >= needed]
+    faster_line = None
+    if enough:
+        faster_line = f"set `driver.bitrate` to {enough[0]}, and the bus and the drives too"
+    raise overload_error(
+        where,
+        rate,
+        share=needed / bitrate,
+        line=f"a CAN bus at {bitrate:.0f} bit/s, for {count} drives",
+        highest_rate=bitrate / (count * _FRAME_BITS) - _CYCLIC_RATE,
+        faster_line=faster_line,
+    )
+
+
+def _check_adapter_load(settings: Settings, rate: float, where: Entry | Place) -> None:
+    count = len(settings.nodes)
     baud = _adapters_baud(settings.bus)
-    needed = count * max(rate, _CYCLIC_RATE) * _SLCAN_BITS
-    if baud and needed > baud:
-        port = str(settings.bus["channel"]).partition("@")[0]
-        can_report = count * _CYCLIC_RATE * _SLCAN_BITS <= baud
-        raise overloaded(
-            entry if entry else settings.place,
-            rate,
-            share=needed / baud,
-            line=f"the adapter's serial line at {baud:.0f} baud, for {count} drives",
-            highest_rate=baud / (count * _SLCAN_BITS) if can_report else 0,
-            faster_line=f"set `driver.channel` to {port}@{baud_for(needed)}, and the adapter to "
-            "that baud rate",
-        )
+    needed = count * max(rate, _CYCLIC_RATE) * _SLCAN_BITS  # The busier of its two directions.
+    if not baud or needed <= baud:
+        return
+    port, _, _ = str(settings.bus["channel"]).partition("@")
+    can_report = count * _CYCLIC_RATE * _SLCAN_BITS <= baud
+    raise overload_error(
+        where,
+        rate,
+        share=needed / baud,
+        line=f"the adapter's serial line at {baud:.0f} baud, for {count} drives",
+        highest_rate=baud / (count * _SLCAN_BITS) if can_report else 0,
+        faster_line=f"set `driver.channel` to {port}@{baud_for(needed)}, and the adapter to "
+        "that baud rate",
+    )
 
 
-def _adapters_baud(bus: dict[str, Any]) -> float | None:
-    """None unless a baud rate limits the bus. Most slcan adapters are USB devices with none."""
+def _adapters_baud(bus: dict[str, object]) -> float | None:
+    """Return the baud rate that limits the bus, if any. Most slcan adapters are USB, with none."""
     if bus["interface"] != "slcan":
         return None
     port, _, suffix = str(bus["channel"]).partition("@")
-    given = _number(suffix or bus.get("tty_baudrate") or bus.get("ttyBaudrate"))
+    given = _positive_number(suffix or bus.get("tty_baudrate") or bus.get("ttyBaudrate"))
     if given is None and _UART.fullmatch(port):
         return 115200  # The default of python-can.
     return given
 
 
-def _number(value: object) -> float | None:
-    """None for anything but a positive number. python-can judges its own arguments."""
+def _positive_number(value: object) -> float | None:
+    """Return a positive number, or None for anything else. python-can judges its own arguments."""
     try:
         number = float(str(value))
     except ValueError:
@@ -116,6 +143,7 @@ def _number(value: object) -> float | None:
 
 
 def _travel_of_a_turn(row: dict[str, Entry], kind: str) -> float:
+    """Return how far a joint moves for one turn of its motor, in rad or m."""
     if kind != "revolute":
         travel = row["lead"].required("4 mm").size(units.LENGTH, zero=False)
     elif row["lead"]:
@@ -125,19 +153,22 @@ def _travel_of_a_turn(row: dict[str, Entry], kind: str) -> float:
     return travel / row["gear_ratio"].required("50").size(units.NUMBER, zero=False)
 
 
-def _read_bus(keys: dict[str, Entry]) -> dict[str, Any]:
-    keys["options"].mapping()
-    bus: dict[str, Any] = {
+def _read_bus(keys: dict[str, Entry]) -> dict[str, object]:
+    options = keys["options"].mapping()
+    bus: dict[str, object] = {
         "interface": keys["interface"].text("socketcan"),
         "channel": keys["channel"].text("can0"),
     }
     if keys["bitrate"]:
         bus["bitrate"] = whole(keys["bitrate"])
-    return bus | (keys["options"].plain() or {})
+    return bus | {name: entry.plain() for name, entry in options.items()}
 
 
 def _read_endpoints(entry: Entry, folder: Path) -> tuple[str, dict[str, int]]:
-    """A table that was cut down to the watchdog's endpoints is enough for all but `connect`."""
+    """Return the firmware's versions and the endpoints' numbers, from ODrive's table.
+
+    A table that was cut down to the watchdog's endpoints is enough for all but `connect`.
+    """
     path = folder / entry.text()
     if not is_file(path):
         raise missing_file(path, entry.place)

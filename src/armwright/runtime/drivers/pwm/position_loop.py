@@ -52,7 +52,10 @@ class PositionLoop:
     def follow(
         self, now: float, setpoint: Setpoint, reading: Feedback | None, *, from_the_arm: bool
     ) -> Array:
-        """Gives the speeds to demand. Without a new reading, the last error stands."""
+        """Return the speeds to demand. Without a new reading, the last error stands.
+
+        With `from_the_arm`, the reference starts again from where the reading shows the arm.
+        """
         elapsed = self._advance(now)
         if reading is not None:
             lag = now - reading.time + self._delay
@@ -70,39 +73,40 @@ class PositionLoop:
         return self._ramp(demand.clip(-highest, highest), elapsed)
 
     def brake(self, now: float) -> Array:
-        """Gives speeds that ramp down to zero, whatever the sensors say."""
+        """Return speeds that ramp down to zero, whatever the sensors say."""
         return self._ramp(np.zeros(len(self._demand)), self._advance(now))
 
     def _advance(self, now: float) -> float:
+        """Move the reference on to `now`, and return the time that has passed."""
         elapsed = max(now - self._time, 0.0)
         self._time = now
         self._position = self._position + elapsed * self._velocity
         return elapsed
 
     def _wanted_velocity(self, now: float, setpoint: Setpoint) -> Array:
-        """What covers the setpoint's travel in the coming tick, and more to close a gap."""
+        """Return what covers the setpoint's travel in the coming tick, and more to close a gap."""
         limits = self._limits
         q, qd, _ = setpoint.at(now)
         next_q, next_qd, _ = setpoint.at(now + self._period)
-        own = (next_q - q + self._lost_on_the_ramp(next_qd - qd)) / self._period
+        feedforward = (next_q - q + self._lost_on_the_ramp(next_qd - qd)) / self._period
         gap = q - self._position
-        wanted = own + np.sign(gap) * self._able_to_stop(gap, limits.acceleration)
+        wanted = feedforward + np.sign(gap) * self._speed_that_stops_in(gap, limits.acceleration)
         # It must be able to stop where the setpoint would.
         braking = _BRAKING * limits.acceleration
-        way = resting_place(setpoint, now, braking) - self._position
+        to_rest = resting_place(setpoint, now, braking) - self._position
         fastest = _CATCHING_UP * limits.velocity
-        able = np.minimum(np.sqrt(2 * braking * abs(way)), fastest)
-        highest = np.where(wanted * way > 0, able, fastest)
+        stoppable = np.minimum(np.sqrt(2 * braking * abs(to_rest)), fastest)
+        highest = np.where(wanted * to_rest > 0, stoppable, fastest)
         return wanted.clip(-highest, highest)
 
-    def _able_to_stop(self, way: Array, deceleration: Array) -> Array:
-        """The speed from which braking, if it begins a tick from now, ends after this way."""
+    def _speed_that_stops_in(self, distance: Array, deceleration: Array) -> Array:
+        """Return the speed from which braking, begun a tick from now, ends after this distance."""
         step = deceleration * self._period
-        speed: Array = np.sqrt(step**2 + 2 * deceleration * abs(way)) - step
+        speed: Array = np.sqrt(step**2 + 2 * deceleration * abs(distance)) - step
         return speed
 
     def _lost_on_the_ramp(self, change: Array) -> Array:
-        """The travel that is lost because the board takes time over a change of speed."""
+        """Return the travel that is lost because the board takes time over a change of speed."""
         return change * abs(change) / (2 * STEEPEST_RAMP * self._limits.acceleration)
 
     def _ramp(self, demand: Array, elapsed: float) -> Array:
@@ -112,4 +116,5 @@ class PositionLoop:
 
 
 def _toward(goal: Array, value: Array, change: Array) -> Array:
+    """Return a value moved toward a goal, by no more than `change`."""
     return goal.clip(value - change, value + change)

@@ -10,12 +10,14 @@ from __future__ import annotations
 
 import binascii
 import re
+from typing import NamedTuple
 
 VERSION = 1
 REPORT_RATE = 100
 RAMPS_RATE = 4  # The board never answers an `L`, so it is sent this many times a second.
-NEUTRAL = 1500
-SPAN = 500
+NEUTRAL = 1500  # The width of a pulse for rest, in microseconds.
+SPAN = 500  # How much wider or narrower it is at full speed.
+LONGEST_RAMP = 9999  # In milliseconds.
 
 # A report's flags.
 ESTOP = 1
@@ -27,18 +29,29 @@ STOPPED = ESTOP | FAULT | TIMED_OUT
 _REPORT = re.compile(rb"\$(S(?:,-?\d{1,10}){3,70})\*([0-9A-F]{4})")
 
 
+class Report(NamedTuple):
+    """The fields of an `S` frame. `counts` has each joint's sensor reading."""
+
+    version: int
+    timeout_ms: int
+    flags: int
+    counts: list[int]
+
+
 def framed(letter: str, *numbers: int) -> bytes:
+    """Return the line for one frame, with its checksum."""
     text = ",".join([letter, *map(str, numbers)]).encode()
     return b"$%s*%04X\n" % (text, binascii.crc_hqx(text, 0xFFFF))
 
 
-def last_report(lines: bytes) -> list[int]:
-    """The last sound report's numbers, with the flags of all that came."""
-    fields: list[int] = []
-    flags = 0
+def last_report(lines: bytes) -> Report | None:
+    """Return the last sound report, with the flags of all that came so that none is missed."""
+    report = None
+    all_flags = 0
     for text, checksum in _REPORT.findall(lines):
         if binascii.crc_hqx(text, 0xFFFF) == int(checksum, 16):
-            fields = [int(number) for number in text.split(b",")[1:]]
-            flags |= fields[2]
-            fields[2] = flags
-    return fields
+            _, *fields = text.split(b",")
+            version, timeout_ms, flags, *counts = map(int, fields)
+            all_flags |= flags
+            report = Report(version, timeout_ms, all_flags, counts)
+    return report

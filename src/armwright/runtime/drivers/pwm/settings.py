@@ -13,8 +13,9 @@ from armwright.mechanics import Arm
 from armwright.parsing import units
 from armwright.parsing.entry import Entry, whole
 from armwright.runtime.drivers import drive_units
-from armwright.runtime.drivers.line_rate import BITS_A_BYTE, baud_for, overloaded
+from armwright.runtime.drivers.line_rate import BITS_A_BYTE, baud_for, overload_error
 from armwright.runtime.drivers.pwm.protocol import (
+    LONGEST_RAMP,
     NEUTRAL,
     RAMPS_RATE,
     REPORT_RATE,
@@ -31,9 +32,18 @@ _FULL_SPEED = {"revolute": "1.2 rad/s", "prismatic": "70 mm/s"}
 
 @dataclass(frozen=True, eq=False)
 class Settings:
-    """A joint is at `zero + per_count * count`, with `full_speed` at the widest pulse.
+    """The keys of a `pwm` driver. A joint is at `zero + per_count * count`.
 
-    `report_size` is the length of the board's longest report, in bytes.
+    Attributes:
+        port: The serial port's name.
+        baud: Its baud rate.
+        gain: The position loop's gain, per second.
+        dead_band: The speed controllers' dead band on each side of neutral, in microseconds.
+        per_count: Each joint's travel for one count of its sensor, with its sign.
+        zero: Each joint's position where its sensor reads zero.
+        full_speed: Each joint's velocity at the widest pulse.
+        place: Where the section is in the file, for errors.
+        report_size: The length of the board's longest report, in bytes.
     """
 
     port: str
@@ -53,17 +63,18 @@ def read_settings(section: Entry, arm: Arm, folder: Path) -> Settings:
     examples = [
         f"{{count: {_COUNT[kind]}, full_speed: {_FULL_SPEED[kind]}}}" for kind in arm.joint_types
     ]
-    table = drive_units.rows(keys["joints"], arm, columns, examples)
-    if (dead_band := keys["dead_band"].size(units.TIME) * 1e6) > SPAN / 2:
+    table = drive_units.read_table(keys["joints"], arm, columns, examples)
+    dead_band = keys["dead_band"].size(units.TIME) * 1e6
+    if dead_band > SPAN / 2:
         raise keys["dead_band"].error(f"is {dead_band:g} us", "Give up to 250 us, with its unit.")
     baud = whole(keys["baud"]) if keys["baud"] else 115200
     if not baud:
         raise keys["baud"].error("is 0", "Give the sketch's own, such as 115200.")
-    per_count = drive_units.sizes(table, arm, "count", "position", _COUNT)
-    per_count *= drive_units.signs(table, "sign")
-    full_speed = drive_units.sizes(table, arm, "full_speed", "velocity", _FULL_SPEED)
-    full_speed *= drive_units.signs(table, "motor_sign")
-    zero = drive_units.zeros(table, arm)
+    per_count = drive_units.read_sizes(table, arm, "count", "position", _COUNT)
+    per_count *= drive_units.read_signs(table, "sign")
+    full_speed = drive_units.read_sizes(table, arm, "full_speed", "velocity", _FULL_SPEED)
+    full_speed *= drive_units.read_signs(table, "motor_sign")
+    zero = drive_units.read_zeros(table, arm)
     return Settings(
         port=keys["port"].required("/dev/ttyACM0").text(),
         baud=baud,
@@ -81,12 +92,12 @@ def check_rate(settings: Settings, rate: float, entry: Entry) -> None:
     """Refuse a rate, in Hz, at which the pulses or the board's reports don't fit on the line."""
     pulse_bits = _pulse_bits(settings)
     reports = BITS_A_BYTE * settings.report_size * REPORT_RATE
-    longest_ramps = framed("L", 125, 250, *[9999 for _ in settings.zero])
+    longest_ramps = framed("L", 125, 250, *[LONGEST_RAMP for _ in settings.zero])
     ramps = BITS_A_BYTE * len(longest_ramps) * RAMPS_RATE
     needed = max(rate * pulse_bits + ramps, reports)
     if needed > settings.baud:
         traffic = "the board's reports" if needed == reports else "the pulses"
-        raise overloaded(
+        raise overload_error(
             entry if entry else settings.place,
             rate,
             share=needed / settings.baud,
@@ -101,13 +112,13 @@ def _pulse_bits(settings: Settings) -> int:
 
 
 def line_lag(settings: Settings) -> float:
-    """The time that the pulses and a report take, and that a report waits for a tick on average."""
+    """Return the time that pulses and a report take, with a report's mean wait for a tick."""
     bits = _pulse_bits(settings) + BITS_A_BYTE * settings.report_size
     return bits / settings.baud + 0.5 / REPORT_RATE
 
 
 def _report_size(arm: Arm, zero: Array, per_count: Array) -> int:
-    """A joint with no end to its range is taken to stay within a turn of zero."""
+    """Return the longest report's length, taking an endless joint to stay within a turn of zero."""
     ends = np.nan_to_num(arm.range, posinf=math.tau, neginf=-math.tau)
     counts = ((ends.T - zero) / per_count).T.clip(-1e9, 1e9).round().astype(int).tolist()
     longest = [max(pair, key=lambda count: len(str(count))) for pair in counts]

@@ -1,0 +1,89 @@
+"""What each of the gate's checks measures, and the limit that judges it."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from armwright.bounds import Bound, Relation
+from armwright.runtime.config import Config
+
+RANGE_TOLERANCE = (0.002, 0.0005)
+"""How far a joint may pass its soft range, in rad and m."""
+STILL = 0.001
+"""How far a joint may move, in rad or m, while the arm should stand."""
+
+
+class Criterion(NamedTuple):
+    """A check's limit, with its unit and with what it measures, in words for the report."""
+
+    relation: Relation
+    limit: float
+    unit: str
+    meaning: str
+
+    def is_met(self, value: float) -> bool:
+        return Bound(self.relation, self.limit).is_met(value)
+
+
+def round_time(seconds: float) -> float:
+    """Round a whole number of ticks to a nanosecond, so that equal numbers compare as equal."""
+    return round(seconds, 9)
+
+
+def criteria_of(config: Config) -> dict[str, Criterion]:
+    """Return each check's criterion by its name, in the order in which they are reported."""
+    given = config.gate.limits
+    return {
+        "poses": Criterion(
+            "<=", 0, "", "Moves of the script that were refused, blocked or never came to rest"
+        ),
+        "self_collision": Criterion(">", 0.0, "m", "The least distance between two links"),
+        "position_error": Criterion(
+            "<=", given["position_error"], "m", "The tool's distance from each goal, at rest"
+        ),
+        "orientation_error": Criterion(
+            "<=", given["orientation_error"], "rad", "The tool's angle from each goal, at rest"
+        ),
+        "joint_range": Criterion(
+            "<=",
+            1.0,
+            "share",
+            "Travel past a soft range, as a share of the 2 mrad or 0.5 mm allowed",
+        ),
+        "velocity": Criterion("<=", 1.02, "share", "The largest share of a velocity limit"),
+        "acceleration": Criterion(
+            "<=", 1.10, "share", "The largest share of an acceleration limit, over one tick"
+        ),
+        "estop_time": Criterion(
+            "<=", config.safety.stop_time, "s", "From an E-stop at full speed to rest"
+        ),
+        "estop_latch": Criterion(
+            "<=", STILL, "rad", "How far a joint moves while it should be held"
+        ),
+        "watchdog": Criterion(
+            "<=",
+            round_time(given["watchdog"] + 2 * config.period),
+            "s",
+            "From the last command to braking",
+        ),
+        "disconnect": Criterion(
+            "<=", round_time(config.period), "s", "From the loss of the input to braking"
+        ),
+        "dropout_velocity": Criterion(
+            "<=",
+            1.05,
+            "share",
+            "The largest share of a velocity limit, as the line drops and returns",
+        ),
+        "dropout_acceleration": Criterion(
+            "<=", 1.5, "share", "The largest share of an acceleration limit, in the same dropouts"
+        ),
+        "unreachable": Criterion(
+            "<=", STILL, "rad", "How far a joint moves toward a pose out of reach"
+        ),
+        "out_of_limit": Criterion(
+            "<=", 1.1, "share", "The speed back into range, as a share of the recovery speed"
+        ),
+        "latency": Criterion("<=", given["latency"], "s", "From a command to motion"),
+        "unpowered": Criterion("<=", 0, "", "Joints that fall without power, and are not accepted"),
+    }

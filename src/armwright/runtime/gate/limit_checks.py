@@ -1,0 +1,172 @@
+"""The gate's checks of the range, velocity, acceleration and clearance limits."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from armwright.runtime.commands import Jog, JointGoal
+from armwright.runtime.gate.checks import Finding
+from armwright.runtime.gate.criteria import RANGE_TOLERANCE
+from armwright.runtime.gate.probe import Rig
+from armwright.runtime.gate.settings import is_joint_values, is_position
+from armwright.runtime.limits import amount, by_type
+from armwright.runtime.supervisor.aims import OVERLAP
+from armwright.type_aliases import Array
+
+
+class _Peak(NamedTuple):
+    """The largest share of a limit in any log, with its joint's index and its probe's name."""
+
+    share: float
+    joint: int
+    probe_name: str
+
+
+def press_the_limits(rig: Rig) -> dict[str, Finding]:
+    """Jog each joint into each end of its range, at twice its velocity limit.
+
+    This finds nothing itself. It leaves logs for `judge_the_logs`.
+    """
+    limits = rig.config.limits
+    start = rig.config.gate.start
+    for joint, unit in enumerate(np.eye(len(start))):
+        velocity = limits.velocity[joint]
+        run_up = velocity * (velocity / limits.acceleration[joint] + 0.2)
+        for end, sign in zip(limits.range[joint], (-1, 1), strict=True):
+            if not math.isfinite(end):
+                continue
+            position = np.clip(end - sign * run_up, *limits.range[joint])
+            near = start + unit * (position - start[joint])
+            side = "upper" if sign > 0 else "lower"
+            name = f"{rig.config.arm.joint_names[joint]} into its {side} limit"
+            probe = rig.probe(name, near if rig.is_clear(near) else start)
+            probe.settle(Jog(2 * sign * unit * limits.velocity))
+    return {}
+
+
+def judge_the_logs(rig: Rig) -> dict[str, Finding]:
+    """Judge all that the arm did in the earlier stages against its limits."""
+    config = rig.config
+    limits = config.limits
+    names = config.arm.joint_names
+    logs = [probe.log() for probe in rig.judged_probes]
+
+    lower, upper = limits.range.T
+    tolerance = by_type(config.arm, *RANGE_TOLERANCE)
+    peak = _peak(rig, [np.maximum(lower - log.q, log.q - upper) / tolerance for log in logs])
+    detail = "no joint leaves its soft range"
+    if peak.share:
+        excess = amount(config.arm, peak.joint, round(peak.share * tolerance[peak.joint], 7))
+        detail = (
+            f"'{names[peak.joint]}' is at most {excess} past its soft range, in: {peak.probe_name}"
+        )
+    findings = rig.judge("joint_range", peak.share, detail)
+
+    speeds = [abs(log.qd) / limits.velocity for log in logs]
+    accelerations = [
+        abs(np.diff(log.qd, axis=0)) / config.period / limits.acceleration for log in logs
+    ]
+    for check, shares in (("velocity", speeds), ("acceleration", accelerations)):
+        peak = _peak(rig, shares)
+        findings |= rig.judge(check, peak.share, f"'{names[peak.joint]}', in: {peak.probe_name}")
+    return findings | rig.judge("self_collision", *_least_clearance(rig))
+
+
+def _peak(rig: Rig, shares: list[Array]) -> _Peak:
+    """Find the peak of an array of ticks by joints for each probe. NaN counts as infinite."""
+    by_probe = [share.max(axis=0, initial=0) for share in shares]
+    peaks = np.nan_to_num(by_probe, nan=math.inf, posinf=math.inf)
+    probe, joint = np.unravel_index(peaks.argmax(), peaks.shape)
+    return _Peak(float(peaks[probe, joint]), int(joint), rig.judged_probes[probe].name)
+
+
+def _least_clearance(rig: Rig) -> tuple[float, str]:
+    """Return the least distance between two links and where it is, or NaN and why it is unknown.
+
+    This covers all that the arm did, and the poses that it was asked for.
+    """
+    places = _requested_poses(rig)
+    for probe in rig.judged_probes:
+        places.append((probe.name, np.unique(probe.log().q.round(4), axis=0)))
+    least = math.inf
+    detail = "no pair of links can meet"
+    for name, poses in places:
+        clearance = rig.config.arm.clearance(poses)
+        if clearance.not_checked:
+            return math.nan, clearance.not_checked
+        closest = int(np.argmin(np.nan_to_num(clearance.distance, nan=math.inf)))
+        distance = float(clearance.distance[closest])
+        if distance < least:
+            first, second = clearance.links[closest]
+            least = distance
+            detail = f"'{first}' and '{second}', in: {name}"
+    return least, detail
+
+
+def _requested_poses(rig: Rig) -> list[tuple[str, Array]]:
+    """Return the script's poses by name, each as a batch of one set of joint values.
+
+    The tool's poses have many solutions, so they count only if a goal was rejected for a collision.
+    """
+    gate = rig.config.gate
+    places = [(f"the pose {name}", q[None]) for name, q in gate.poses if is_joint_values(q)]
+    if not any(OVERLAP in text for text in rig.featured["poses"].event_texts("rejected")):
+        return places
+    for name, pose in gate.poses:
+        if not is_joint_values(pose):
+            target = pose[:, 0] if is_position(pose) else pose
+            solution = rig.config.arm.inverse_kinematics(target, guess=gate.start)
+            if solution.solved:
+                places.append((f"the pose {name}", solution.q[None]))
+    return places
+
+
+def out_of_limit(rig: Rig) -> dict[str, Finding]:
+    """Start each joint outside its range. The value is its speed back, as a share of `recovery`."""
+    limits = rig.config.limits
+    home = rig.config.gate.start
+    findings = [
+        Finding(0.0, True, "no joint has a range that it could be outside of, clear of collision")
+    ]
+    for joint, unit in enumerate(np.eye(len(home))):
+        for end, sign in zip(limits.range[joint], (-1, 1), strict=True):
+            if not math.isfinite(end):
+                continue
+            excess = sign * 0.5 * limits.recovery[joint]  # It needs half a second to come back.
+            start = home + unit * (end + excess - home[joint])
+            if rig.is_clear(start):
+                findings.append(_comes_back(rig, joint, start, sign * unit * limits.velocity, end))
+                break
+    return {"out_of_limit": max(findings, key=lambda finding: (not finding.passed, finding.value))}
+
+
+def _comes_back(rig: Rig, joint: int, start: Array, outward: Array, end: float) -> Finding:
+    """Try a joint that starts beyond the `end` of its range. `outward` is a jog further out."""
+    arm = rig.config.arm
+    name = arm.joint_names[joint]
+    tolerance = float(by_type(arm, *RANGE_TOLERANCE)[joint])
+    excess = abs(start[joint] - end)
+    probe = rig.probe(f"{name} outside its range", start, is_judged=False)
+    problems = []
+    if probe.travel_during(0.1, Jog()) > tolerance:
+        problems.append("is moved with no command")
+    if probe.travel_during(0.1, Jog(outward)) > tolerance:
+        problems.append("goes further out")
+    moved = probe.travel_during(0.1, JointGoal(start + outward))
+    if moved > tolerance or not probe.event_texts("rejected"):
+        problems.append("takes a goal outside it")
+
+    probe.run(1, Jog(-outward), until=lambda: bool((probe.q[joint] - end) * outward[joint] < 0))
+    log = probe.log()
+    is_outside = (log.q[:, joint] - end) * np.sign(outward[joint]) > 0.1 * excess
+    share = float(abs(log.qd[is_outside, joint]).max() / rig.config.limits.recovery[joint])
+    if is_outside[-1]:
+        problems.append("does not come back")
+    if not rig.criteria["out_of_limit"].is_met(share):
+        problems.append("comes back too fast")
+    outcome = " and ".join(problems) or "only moves back, and slowly"
+    detail = f"'{name}', {amount(arm, joint, excess)} outside its range, {outcome}"
+    return Finding(share, passed=not problems, detail=detail)
