@@ -21,9 +21,11 @@ def assert_replays(path, campaign):
         else:
             assert name in case.failures
     # The replay is the very run that the batch made.
-    batch = campaign._space.evaluate(campaign._worst_points, False, 1).margins
+    batch = campaign._details.space.evaluate(campaign._details.worst_points, False, 1).margins
     for row, (name, worst) in zip(batch, campaign.worst.items(), strict=True):
-        if worst.check and np.isfinite(margin := row[campaign._space.requirements.index(name)]):
+        if worst.check and np.isfinite(
+            margin := row[campaign._details.space.requirements.index(name)]
+        ):
             assert margin == pytest.approx(worst.check.margin, abs=1e-9)
 
 
@@ -125,11 +127,11 @@ def test_the_search_finds_a_narrow_band_that_corners_and_samples_miss(write, see
 def test_a_diverging_run_does_not_disturb_its_neighbours(write):
     path = write("study.yaml", FIXED + "vary: {controller.omega: {from: 20, to: 200}}")
     campaign = aw.verify(path).campaign
-    points, outcome = campaign._points[:32], campaign._outcome.rows(slice(32))
+    points, outcome = campaign._details.points[:32], campaign._details.outcome.rows(slice(32))
     assert 0 < outcome.faults[:, 0].sum() < 32
     for point, margins in zip(points, outcome.margins, strict=True):
         np.testing.assert_array_equal(
-            campaign._space.evaluate(point[None], False, 1).margins[0], margins
+            campaign._details.space.evaluate(point[None], False, 1).margins[0], margins
         )
     assert next(iter(campaign.worst)) == "stability"
     assert_replays(path, campaign)

@@ -19,8 +19,8 @@ import armwright as aw
 from armwright.controllers import Context, Measured
 from armwright.linear.stability import batch_stability
 from armwright.simulation.simulator import runs_of
+from armwright.verification.case import Case
 from armwright.verification.stability import judged
-from armwright.verification.study import Case
 
 LOOPS = int(os.environ.get("ARMWRIGHT_LOOPS", 8 if os.environ.get("CI") else 2))
 DRAWS_A_LOOP = 7 if "ARMWRIGHT_LOOPS" in os.environ else 3

@@ -7,8 +7,8 @@ from support.references import close
 import armwright as aw
 from armwright import linear
 from armwright.simulation.linearization.realization import realize
+from armwright.verification.case import Case
 from armwright.verification.stability import judged
-from armwright.verification.study import Case
 
 MASS = 10.0
 SLIDER = f"""\

@@ -6,8 +6,8 @@ from support.references import close
 
 import armwright as aw
 from armwright import linear
+from armwright.verification.case import Case
 from armwright.verification.stability import judged
-from armwright.verification.study import Case
 
 MASS = np.array([20.0, 10.0])
 LIMIT = 400.0

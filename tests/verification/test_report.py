@@ -5,7 +5,7 @@ import pytest
 from support.studies import LIMITED_ARM, STUDY, edited
 
 import armwright as aw
-from armwright.verification.report.plots import thinned
+from armwright.verification.report.plotly_json import thinned
 
 MARKUP = "</script><img src=x onerror=alert(1)><b>&amp;"
 

@@ -18,7 +18,8 @@ from armwright.controllers.running_law import RunningLaw
 from armwright.motion import Reference
 from armwright.verification.campaign.campaign import space_of
 from armwright.verification.campaign.cluster import _packed
-from armwright.verification.study import read_study, variant
+from armwright.verification.case import variant
+from armwright.verification.study import read_study
 
 STUDY = """\
 version: 1

@@ -23,7 +23,7 @@ from armwright.processes.channel import Channel
 from armwright.processes.parent import connect_to_parent, lower_priority
 from armwright.type_aliases import FilePath
 from armwright.user_code.import_watcher import record_missing_modules
-from armwright.verification.results import case_of
+from armwright.verification.case_result import case_of
 
 if TYPE_CHECKING:
     from armwright.verification import CaseResult

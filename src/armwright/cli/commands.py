@@ -66,7 +66,7 @@ def verify(
 ) -> None:
     """Simulate a study's cases and its campaign, and judge them by its requirements."""
     from armwright.cli.study_output import print_matrix
-    from armwright.verification.results import study_of
+    from armwright.verification.judged_study import study_of
 
     report = checked_report_path(report, no_report, junit, f"{study.stem}.html")
     with progress_bar() as progress:

@@ -12,6 +12,8 @@ VERSION = 1
 
 
 class Test(NamedTuple):
+    """One test case. Its text is its output, and also the reason for a failure or a skip."""
+
     name: str
     text: str
     failed: bool
@@ -19,18 +21,22 @@ class Test(NamedTuple):
 
 
 def add_suite(root: Element, title: str, tests: Iterable[Test | tuple[str, str, bool]]) -> None:
+    """Add a suite of tests to a `testsuites` element."""
     suite = SubElement(root, "testsuite", name=title)
-    SubElement(SubElement(suite, "properties"), "property", name="version", value=str(VERSION))
-    for name, text, failed, skipped in (Test(*test) for test in tests):
-        test = SubElement(suite, "testcase", classname=title, name=name)
+    properties = SubElement(suite, "properties")
+    SubElement(properties, "property", name="version", value=str(VERSION))
+    for test in tests:
+        name, text, failed, skipped = Test(*test)
+        element = SubElement(suite, "testcase", classname=title, name=name)
         if failed:
-            SubElement(test, "failure", message=text)
+            SubElement(element, "failure", message=text)
         if skipped:
-            SubElement(test, "skipped", message=text)
-        SubElement(test, "system-out").text = text
+            SubElement(element, "skipped", message=text)
+        SubElement(element, "system-out").text = text
 
 
 def counted(root: Element) -> bytes:
+    """Give the root and each suite their counts of tests, and return the file's content."""
     for element in (root, *root):
         element.set("tests", str(len(element.findall(".//testcase"))))
         element.set("failures", str(len(element.findall(".//failure"))))

@@ -9,7 +9,7 @@ import jinja2
 
 @functools.cache
 def templates(package: str) -> jinja2.Environment:
-    """A package's own, and the parts that all reports share."""
+    """Return the templates of a package, with the parts that all reports share."""
     return jinja2.Environment(
         loader=jinja2.ChoiceLoader([jinja2.PackageLoader(name) for name in (package, __package__)]),
         autoescape=True,

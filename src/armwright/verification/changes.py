@@ -9,8 +9,11 @@ from armwright.parsing.entry import Entry
 from armwright.verification.laws import keys_of
 
 SECTIONS = ("move", "controller", "loop", "plant", "simulation", "requirements")
+VARIABLE_SECTIONS = ("plant", "loop", "move", "controller")
+"""The sections whose keys may stand under `vary` and `tune`."""
+
 # Changing a key takes away those that it can't stand beside, so that a choice stays one line.
-_RIVALS = {
+_EXCLUDED_BY = {
     "move.to": ("by", "file"),
     "move.by": ("to", "file"),
     "move.file": ("to", "by", "via", "profile", "reserve", "duration"),
@@ -19,52 +22,74 @@ _RIVALS = {
 }
 
 
+def section_of(key: str) -> str:
+    """Return the first part of a dotted key."""
+    return key.partition(".")[0]
+
+
 def overrides(changes: Mapping[str, Entry], key: str) -> bool:
-    """Whether these changes replace what another change gave a key."""
-    names = [".".join(key.split(".")[:n]) for n in range(1, key.count(".") + 2)]
-    section = key.partition(".")[0]
-    rivals = [f"{section}.{rival}" for rival in _RIVALS.get(key, ())]
-    return any(match(name, changes) for name in (*names, *rivals))
+    """Return whether these changes replace what another change gave a key."""
+    parts = key.split(".")
+    key_and_parents = [".".join(parts[:length]) for length in range(1, len(parts) + 1)]
+    excluded = [f"{section_of(key)}.{name}" for name in _EXCLUDED_BY.get(key, ())]
+    return any(match(name, changes) for name in key_and_parents + excluded)
 
 
 def apply_changes(document: Entry, changes: Mapping[str, Entry]) -> Entry:
+    """Return the study with these changes, and without the keys that they displace."""
     _refuse_swallowed_sections(document)
-    removed = {}
-    for key, entry in changes.items():
-        section = key.partition(".")[0]
-        for name in _displaced(key, entry, document.child(section)) if entry else ():
-            if document.child(section).child(name) and not match(f"{section}.{name}", changes):
-                removed[f"{section}.{name}"] = Entry(None, Place())
+    removed = list(_displaced_keys(document, changes))
     for name in ("vary", "tune"):  # A key that is given a value is no longer varied.
-        for key in () if match(name, changes) else _pinned(document.child(name), "", changes):
-            removed[f"{name}.{key}"] = Entry(None, Place())
-    return document.changed({**changes, **removed})
+        if not match(name, changes):
+            overridden = _overridden_keys(document.child(name), "", changes)
+            removed += [f"{name}.{key}" for key in overridden]
+    removals = dict.fromkeys(removed, Entry(None, Place()))
+    return document.changed({**changes, **removals})
 
 
 def _refuse_swallowed_sections(document: Entry) -> None:
     """Only some commands read `vary` and `tune`, so a section indented into one would be lost."""
     for section in (document.child("vary"), document.child("tune")):
-        for key, entry in section.value.items() if isinstance(section.value, dict) else ():
-            could_belong = entry and match(key, ("move", "controller", "loop", "plant"))
+        for key, entry in _children(section).items():
+            could_belong = entry and match(key, VARIABLE_SECTIONS)
             if not could_belong and (error := entry.too_deep(key)):
                 raise error
 
 
-def _pinned(section: Entry, prefix: str, changes: Mapping[str, Entry]) -> Iterator[str]:
-    for name, entry in section.value.items() if isinstance(section.value, dict) else ():
+def _children(entry: Entry) -> dict[str, Entry]:
+    return entry.value if isinstance(entry.value, dict) else {}
+
+
+def _overridden_keys(section: Entry, prefix: str, changes: Mapping[str, Entry]) -> Iterator[str]:
+    for name, entry in _children(section).items():
         if overrides(changes, prefix + name):
             yield prefix + name
         else:
-            yield from _pinned(entry, f"{prefix}{name}.", changes)
+            yield from _overridden_keys(entry, f"{prefix}{name}.", changes)
 
 
-def _displaced(key: str, entry: Entry, section: Entry) -> Sequence[str]:
+def _displaced_keys(document: Entry, changes: Mapping[str, Entry]) -> Iterator[str]:
+    """Yield the document's keys that can't stand beside a change, unless they are changed too."""
+    for key, entry in changes.items():
+        if not entry:
+            continue
+        section = document.child(section_of(key))
+        for name in _excluded_names(key, entry, section):
+            displaced = f"{section_of(key)}.{name}"
+            if section.child(name) and not match(displaced, changes):
+                yield displaced
+
+
+def _excluded_names(key: str, entry: Entry, section: Entry) -> Sequence[str]:
+    """Return the names in the key's section that can't stand beside its new value."""
     if match(key, ["move.profile"]):
-        is_optimal = match(entry.text(), ["time-optimal"])
-        return ["duration"] * bool(is_optimal or match(entry.text(), ["step"])) + ["reserve"] * (
-            not is_optimal
-        )
-    if match(key, ["controller.type"]) and (keys := keys_of(entry.text())):
-        before = keys_of(section.child("type").text()) or ()
-        return [name for name in before if name not in keys]
-    return _RIVALS.get(match(key, _RIVALS) or "", ())
+        if match(entry.text(), ["time-optimal"]):
+            return ["duration"]
+        if match(entry.text(), ["step"]):
+            return ["duration", "reserve"]
+        return ["reserve"]
+    if match(key, ["controller.type"]) and (new_keys := keys_of(entry.text())):
+        old_keys = keys_of(section.child("type").text()) or ()
+        return [name for name in old_keys if name not in new_keys]
+    known = match(key, _EXCLUDED_BY)
+    return _EXCLUDED_BY[known] if known else ()

@@ -10,28 +10,39 @@ from xml.etree.ElementTree import Element
 from armwright.reports.junit import Test, add_suite, counted
 from armwright.simulation.faults import FAULT_KINDS
 from armwright.verification.campaign import words
-from armwright.verification.coverage import check_of
-from armwright.verification.matrix import Cell, cell
-from armwright.verification.results import CaseResult, StudyResult
+from armwright.verification.campaign.results import Campaign, details_of
+from armwright.verification.case_result import CaseResult, gaps_of
+from armwright.verification.coverage import Gap
+from armwright.verification.judged_study import JudgedStudy
+from armwright.verification.matrix import Cell, cell_of
 
 
-def render(result: StudyResult) -> bytes:
+def render(result: JudgedStudy) -> bytes:
+    """Return the content of the JUnit file."""
     root = Element("testsuites", name=result.title)
     for case in result.cases:
-        tests = [_fault_test(case, kind) for kind in FAULT_KINDS]
-        for check in case.checks:
-            c = cell(case, check)
-            failed = c.status in ("fail", "unexpected")
-            tests.append(Test(f"{c.requirement}[{c.joint}]", _text(c), failed))
-        add_suite(root, case.name, tests + _skipped(case.not_checked))
-    if campaign := result.campaign:
-        tests = [Test("every run", words.verdict(campaign), not campaign.passed)]
-        for name, worst in campaign.worst.items():
-            text = _text(cell(worst.result, worst.check)) if worst.check else "this fault"
-            failed = not (worst.check and worst.check.passed)
-            tests.append(Test(name, f"{text} with {worst.options}", failed))
-        add_suite(root, "campaign", tests + _skipped(campaign.not_checked))
+        add_suite(root, case.name, _case_tests(case))
+    if result.campaign:
+        add_suite(root, "campaign", _campaign_tests(result.campaign))
     return counted(root)
+
+
+def _case_tests(case: CaseResult) -> list[Test]:
+    tests = [_fault_test(case, kind) for kind in FAULT_KINDS]
+    for check in case.checks:
+        cell = cell_of(case, check)
+        failed = cell.status in ("fail", "unexpected")
+        tests.append(Test(f"{cell.requirement}[{cell.joint}]", _describe(cell), failed))
+    return tests + _skipped_tests(gaps_of(case))
+
+
+def _campaign_tests(campaign: Campaign) -> list[Test]:
+    tests = [Test("every run", words.verdict(campaign), failed=not campaign.passed)]
+    for name, worst in campaign.worst.items():
+        text = _describe(cell_of(worst.result, worst.check)) if worst.check else "this fault"
+        failed = worst.check is None or not worst.check.passed
+        tests.append(Test(name, f"{text} with {worst.options}", failed))
+    return tests + _skipped_tests(details_of(campaign).gaps)
 
 
 def _fault_test(case: CaseResult, kind: str) -> Test:
@@ -40,19 +51,19 @@ def _fault_test(case: CaseResult, kind: str) -> Test:
     text = "; ".join(reasons) or "no such fault"
     if kind in case.expect_failure:
         text += " (the study expects this fault)"
-    return Test(kind, text, kind in case.surprises)
+    return Test(kind, text, failed=kind in case.surprises)
 
 
-def _skipped(not_checked: tuple[str, ...]) -> list[Test]:
-    """One test for each check that has a gap, so that no two have the same name."""
+def _skipped_tests(gaps: tuple[Gap, ...]) -> list[Test]:
+    """Return one test for each check that has a gap, so that no two have the same name."""
     by_check: dict[str, list[str]] = {}
-    for item in not_checked:
-        by_check.setdefault(check_of(item), []).append(item)
+    for gap in gaps:
+        by_check.setdefault(gap.check, []).append(str(gap))
     return [
-        Test(f"not checked: {check}", ". ".join(items), failed=False, skipped=True)
-        for check, items in by_check.items()
+        Test(f"not checked: {check}", ". ".join(lines), failed=False, skipped=True)
+        for check, lines in by_check.items()
     ]
 
 
-def _text(c: Cell) -> str:
-    return f"{c.value}, limit {c.limit}, margin {c.margin}: {c.verdict}"
+def _describe(cell: Cell) -> str:
+    return f"{cell.value}, limit {cell.limit}, margin {cell.margin}: {cell.verdict}"

@@ -1,12 +1,12 @@
-"""A study's `controller` section. The one place that maps a `type` to a law."""
+"""A study's `controller` section. This is the one place that maps a `type` to a law."""
 
 from __future__ import annotations
 
 import inspect
 from pathlib import Path
-from typing import Any
 
 from armwright.controllers import PD, ComputedTorque, Controller, FeedforwardPID
+from armwright.controllers.inherited_settings import check_inherited
 from armwright.controllers.settings import Choice, PerJoint, Weight, declared
 from armwright.errors import match, quoted, suggest
 from armwright.linear import TimeVaryingLQR
@@ -14,7 +14,9 @@ from armwright.mechanics import Arm
 from armwright.parsing import units
 from armwright.parsing.entry import Entry
 from armwright.settings.joint_values import frequencies, joint_entries
+from armwright.simulation.setup import Setup
 from armwright.simulation.validation import PAYLOAD_WORDS
+from armwright.type_aliases import Array, Nest
 from armwright.user_code.loader import class_file, load_class
 
 LAWS: dict[str, type] = {
@@ -23,83 +25,119 @@ LAWS: dict[str, type] = {
     "computed-torque": ComputedTorque,
     "tv-lqr": TimeVaryingLQR,
 }
-_MODEL_KEYS = ("type", "payload", "armature", "observer")
+_COMMON_KEYS = ("type", "payload", "armature", "observer")
+_USER_LAW_KEYS = (*_COMMON_KEYS, "settings")
 
 
 def read_controller(section: Entry, arm: Arm, folder: Path) -> Controller:
+    """Read the section. The file of a user's law is looked for from `folder`."""
     section.required("{type: feedforward-pid, omega: 30 rad/s}").mapping()
     kind = section.child("type")
     if not kind:  # A misspelt `type` deserves its own message.
-        section.fields([*_MODEL_KEYS, "settings", *(k for x in LAWS.values() for k in declared(x))])
+        built_in_keys = [key for law in LAWS.values() for key in declared(law)]
+        section.fields([*_USER_LAW_KEYS, *built_in_keys])
     if path := class_file(kind.required("feedforward-pid"), folder):
         law = load_class(path, kind)
-        keys = section.fields([*_MODEL_KEYS, "settings"])
-        settings = _users_settings(law, keys["settings"])
+        keys = section.fields(_USER_LAW_KEYS)
+        settings = _user_settings(law, keys["settings"])
     else:
-        name = match(kind.text(), LAWS)
-        if name is None:
-            raise kind.error(
-                f"unknown law {quoted(kind.text())}",
-                f"{suggest(kind.text(), LAWS)} A law of your own is written file.py:ClassName.",
-            )
-        law = LAWS[name]
-        keys = section.fields([*_MODEL_KEYS, *declared(law)])
+        law = _built_in_law(kind)
+        keys = section.fields([*_COMMON_KEYS, *declared(law)])
         settings = _built_in_settings(law, keys, arm)
-    payload = keys["payload"]
-    is_word = payload and payload.unit is None
     return Controller(
         law,
         settings,
-        payload.choice(PAYLOAD_WORDS, what="mass or word") if is_word else payload.size(units.MASS),
-        keys["armature"].flag(True),
-        _observer(keys["observer"], arm),
+        payload=_read_payload(keys["payload"]),
+        armature=keys["armature"].flag(default=True),
+        observer=_read_observer(keys["observer"], arm),
     )
 
 
+def is_user_law(kind: str) -> bool:
+    """Return whether a `type` names a user's class, as `file.py:ClassName` does."""
+    return ":" in kind
+
+
 def keys_of(kind: str) -> list[str] | None:
-    """The keys that go with a `type`, or None if it is unknown."""
+    """Return the keys that go with a `type`, or None if it is unknown."""
     if name := match(kind, LAWS):
-        return [*_MODEL_KEYS, *declared(LAWS[name])]
-    return [*_MODEL_KEYS, "settings"] if ":" in kind else None
+        return [*_COMMON_KEYS, *declared(LAWS[name])]
+    return list(_USER_LAW_KEYS) if is_user_law(kind) else None
 
 
-def _observer(section: Entry, arm: Arm) -> Any:
-    (bandwidth,) = section.fields(["bandwidth"]).values()
+def check_inherited_settings(setup: Setup, section: Entry) -> None:
+    """Check what a user's law passes on to a built-in one as that one's own, units included."""
+    controller = setup.controller
+    arm = setup.arm
+    inherited = check_inherited(controller.law, controller.settings, setup.context())
+    for name, setting in inherited.items():
+        items = section.child(name).per_joint(arm.joint_names, arm.joint_types)
+        for item, joint_type in zip(items, arm.joint_types, strict=True):
+            if item.unit:
+                item.size(_kind_of(setting, joint_type))
+
+
+def _built_in_law(kind: Entry) -> type:
+    name = match(kind.text(), LAWS)
+    if name is None:
+        raise kind.error(
+            f"unknown law {quoted(kind.text())}",
+            f"{suggest(kind.text(), LAWS)} A law of your own is written file.py:ClassName.",
+        )
+    return LAWS[name]
+
+
+def _read_payload(entry: Entry) -> float | str:
+    if entry and entry.unit is None:
+        return entry.choice(PAYLOAD_WORDS, what="mass or word")
+    return entry.size(units.MASS)
+
+
+def _read_observer(section: Entry, arm: Arm) -> Array | None:
+    bandwidth = section.fields(["bandwidth"])["bandwidth"]
     return frequencies(bandwidth.required("60 rad/s"), arm) if section else None
 
 
-def _built_in_settings(law: type, keys: dict[str, Entry], arm: Arm) -> dict[str, Any]:
-    settings: dict[str, Any] = {}
-    signature = inspect.signature(law).parameters
+def _built_in_settings(law: type, keys: dict[str, Entry], arm: Arm) -> dict[str, object]:
+    settings: dict[str, object] = {}
+    parameters = inspect.signature(law).parameters
     for name, setting in declared(law).items():
         entry = keys[name]
-        if not entry and signature[name].default is not inspect.Parameter.empty:
+        if not entry and parameters[name].default is not inspect.Parameter.empty:
             continue
         if isinstance(setting, Weight):
-            settings[name] = _numbers_in(entry.required(setting.example))
+            settings[name] = _read_nested_numbers(entry.required(setting.example))
         elif isinstance(setting, PerJoint):
-            settings[name] = [
-                item.required(setting.example).size(
-                    units.JOINT_KINDS[kind][setting.kind]
-                    if isinstance(setting.kind, str)
-                    else setting.kind,
-                    zero=setting.may_be_zero,
-                )
-                for item, kind in zip(joint_entries(entry, arm), arm.joint_types, strict=True)
-            ]
+            settings[name] = _read_per_joint(entry, setting, arm)
+        elif isinstance(setting, Choice):
+            settings[name] = entry.choice(setting.choices)
         else:
-            settings[name] = (
-                entry.choice(setting.choices) if isinstance(setting, Choice) else entry.flag(False)
-            )
+            settings[name] = entry.flag(default=False)
     return settings
 
 
-def _numbers_in(entry: Entry) -> Any:
+def _read_per_joint(entry: Entry, setting: PerJoint, arm: Arm) -> list[float]:
+    values = []
+    for item, joint_type in zip(joint_entries(entry, arm), arm.joint_types, strict=True):
+        kind = _kind_of(setting, joint_type)
+        values.append(item.required(setting.example).size(kind, zero=setting.may_be_zero))
+    return values
+
+
+def _kind_of(setting: PerJoint, joint_type: str) -> units.Kind:
+    """Return the kind of quantity that a setting is on a joint of this type."""
+    if isinstance(setting.kind, str):
+        return units.JOINT_KINDS[joint_type][setting.kind]
+    return setting.kind
+
+
+def _read_nested_numbers(entry: Entry) -> Nest:
     if isinstance(entry.value, list):
-        return list(map(_numbers_in, entry.value))
+        return [_read_nested_numbers(item) for item in entry.value]
     return entry.required("0").quantity(units.NUMBER)
 
 
-def _users_settings(law: type, section: Entry) -> dict[str, Any]:
-    names = list(inspect.signature(law).parameters)[1:]
+def _user_settings(law: type, section: Entry) -> dict[str, object]:
+    """Return the settings, with each key spelt as the law's `__init__` spells it."""
+    names = list(inspect.signature(law).parameters)[1:]  # The first is the context.
     return {match(key, names) or key: entry.plain() for key, entry in section.mapping().items()}

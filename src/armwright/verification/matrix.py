@@ -1,133 +1,113 @@
-"""The verification matrix in words and units, for the terminal, JUnit and the report."""
+"""The verification matrix in words, for the terminal, JUnit and the report."""
 
 from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from typing import Literal
 
-from armwright.mechanics import Arm
 from armwright.verification.campaign import words
 from armwright.verification.campaign.results import Campaign
-from armwright.verification.requirements import METRICS, Check
-from armwright.verification.results import CaseResult, StudyResult
+from armwright.verification.case_result import CaseResult, case_of
+from armwright.verification.display_units import format_quantity
+from armwright.verification.judged_study import JudgedStudy
+from armwright.verification.requirements import Check, joint_index
 
-_UNITS = {
-    "position": (("mrad", 1e3), ("mm", 1e3)),
-    "angle": (("rad", 1.0), ("m", 1.0)),
-    "velocity": (("rad/s", 1.0), ("m/s", 1.0)),
-    "acceleration": (("rad/s²", 1.0), ("m/s²", 1.0)),
-    "torque": (("N m", 1.0), ("N", 1.0)),
-    "inertia": (("kg m²", 1.0), ("kg", 1.0)),
-    "damping": (("N m s/rad", 1.0), ("N s/m", 1.0)),
-    "length": (("mm", 1e3),) * 2,
-    "stiffness": (("N m/rad", 1.0), ("N/m", 1.0)),
-    "integral": (("N m/(rad s)", 1.0), ("N/(m s)", 1.0)),
-    "phase": (("deg", 180 / math.pi),) * 2,
-    "decibels": (("dB", 1.0),) * 2,
-    "number": (("", 1.0),) * 2,
-    "frequency": (("rad/s", 1.0),) * 2,
-    "time": (("s", 1.0),) * 2,
-    "share": (("%", 100.0),) * 2,
+Status = Literal["pass", "fail", "expected", "unexpected"]
+"""`expected` is a failure that the study expects, and `unexpected` a pass where it expects one."""
+
+_VERDICTS = {
+    "pass": "pass",
+    "fail": "FAIL",
+    "expected": "fails as expected",
+    "unexpected": "SHOULD FAIL",
 }
-
-
-def unit_of(quantity: str, arm: Arm, j: int) -> tuple[str, float]:
-    """The unit in which to show a joint's quantity, and how many of it make the SI one."""
-    return _UNITS[quantity][arm.joint_types[j] == "prismatic"]
-
-
-def shown(value: float, quantity: str, arm: Arm, j: int, digits: int = 3) -> str:
-    if not math.isfinite(value):
-        return "unbounded" if value > 0 and quantity in ("decibels", "frequency") else "none"
-    unit, scale = unit_of(quantity, arm, j)
-    return f"{float(f'{value * scale:.{digits}g}') + 0.0:.{max(digits, 6)}g} {unit}".strip()
+_NARROW_MARGIN = 0.01
 
 
 @dataclass(frozen=True)
 class Cell:
-    """A check as it is shown. `status` is pass, fail, expected (to fail) or unexpected (pass)."""
+    """A check as it is shown."""
 
     requirement: str
     joint: str
     value: str
     limit: str
     margin: str
-    status: str
+    status: Status
 
     @property
     def verdict(self) -> str:
-        return {
-            "pass": "pass",
-            "fail": "FAIL",
-            "expected": "fails as expected",
-            "unexpected": "SHOULD FAIL",
-        }[self.status]
+        return _VERDICTS[self.status]
 
 
-def cell(case: CaseResult, check: Check) -> Cell:
-    arm, metric = case._case.setup.arm, METRICS[check.requirement]
-    j, surprising = (
-        arm.joint_names.index(check.joint or arm.joint_names[0]),
-        check.requirement in case.surprises,
-    )
+def cell_of(result: CaseResult, check: Check) -> Cell:
+    """Return one of a case's checks as it is shown."""
+    case = case_of(result)
+    arm = case.setup.arm
+    metric = case.metrics[check.requirement]
+    j = joint_index(arm, check.joint)
     # A failure must not look like its own limit.
-    digits = 3 if check.passed or not abs(check.margin) < 0.01 else 7
-    if check.passed:
-        status = "unexpected" if surprising and check.requirement not in case.failures else "pass"
-    else:
-        status = "fail" if surprising else "expected"
+    fails_narrowly = not check.passed and abs(check.margin) < _NARROW_MARGIN
+    value = format_quantity(check.value, metric.quantity, arm, j, digits=7 if fails_narrowly else 3)
+    limit = format_quantity(check.limit, metric.quantity, arm, j, digits=5)
     return Cell(
-        check.requirement,
-        check.joint or "arm",
-        shown(check.value, metric.quantity, arm, j, digits),
-        f"{'≥' if metric.is_lower_bound else '≤'} {shown(check.limit, metric.quantity, arm, j, 5)}",
-        _percent(check.margin),
-        status,
+        requirement=check.requirement,
+        joint=check.joint or "arm",
+        value=value,
+        limit=f"≥ {limit}" if metric.is_lower_bound else f"≤ {limit}",
+        margin=_percent(check.margin),
+        status=_status(result, check),
     )
 
 
 def worst_cells(case: CaseResult) -> dict[str, Cell]:
-    """For each requirement, the joint with the least margin."""
+    """Return, for each requirement, the cell of the joint with the least margin or with none."""
     worst: dict[str, Check] = {}
     for check in case.checks:
-        held = worst.setdefault(check.requirement, check)
-        if check.margin < held.margin or (math.isnan(check.margin) and not math.isnan(held.margin)):
+        so_far = worst.setdefault(check.requirement, check)
+        is_first_without_value = math.isnan(check.margin) and not math.isnan(so_far.margin)
+        if check.margin < so_far.margin or is_first_without_value:
             worst[check.requirement] = check
-    return {name: cell(case, check) for name, check in worst.items()}
+    return {name: cell_of(case, check) for name, check in worst.items()}
 
 
 def campaign_cells(campaign: Campaign) -> list[Cell]:
-    """Each requirement in its worst run, the tightest first."""
-    return [cell(worst.result, worst.check) for worst in campaign.worst.values() if worst.check]
+    """Return the cell of each requirement in its worst run, the tightest first."""
+    return [cell_of(worst.result, worst.check) for worst in campaign.worst.values() if worst.check]
 
 
 def case_verdict(case: CaseResult) -> str:
+    """Return how a case came out, in words that follow its name."""
     if case.as_expected:
         return "passes" if case.passed else "fails as expected"
     failed = [name for name in case.surprises if name in case.failures]
-    if case.run.has_stopped and case.faults[0].kind in failed:
-        failed = [
-            n
-            for n in failed
-            if not any(c.requirement == n and math.isnan(c.value) for c in case.checks)
-        ]
     passed = [name for name in case.surprises if name not in case.failures]
-    parts = [f"fails {', '.join(failed)}"] if failed else []
-    return "; ".join(parts + ([f"should fail {', '.join(passed)} and does not"] if passed else []))
+    if case.run.has_stopped and case.faults[0].kind in failed:
+        # The fault that ended the run stands for the checks that it left without a value.
+        without_value = {check.requirement for check in case.checks if math.isnan(check.value)}
+        failed = [name for name in failed if name not in without_value]
+    parts = []
+    if failed:
+        parts.append(f"fails {', '.join(failed)}")
+    if passed:
+        parts.append(f"should fail {', '.join(passed)} and does not")
+    return "; ".join(parts)
 
 
-def summary(result: StudyResult) -> str:
-    campaign = result.campaign
-    return f"{words.verdict(campaign)} {_of_cases(result)}" if campaign else _of_cases(result)
+def summary(result: JudgedStudy) -> str:
+    """Return how a study came out, in whole sentences."""
+    of_cases = _summary_of_cases(result.cases)
+    return f"{words.verdict(result.campaign)} {of_cases}" if result.campaign else of_cases
 
 
-def _of_cases(result: StudyResult) -> str:
-    total, wrong = len(result.cases), sum(not case.as_expected for case in result.cases)
+def _summary_of_cases(cases: tuple[CaseResult, ...]) -> str:
+    total = len(cases)
     if total == 1:
-        return f"The case '{result.cases[0].name}' {case_verdict(result.cases[0])}."
-    if wrong:
+        return f"The case '{cases[0].name}' {case_verdict(cases[0])}."
+    if wrong := sum(not case.as_expected for case in cases):
         return f"{wrong} of {total} cases did not come out as required."
-    expected = sum(not case.passed for case in result.cases)
+    expected = sum(not case.passed for case in cases)
     if not expected:
         return f"All {total} cases meet every requirement."
     return (
@@ -136,7 +116,18 @@ def _of_cases(result: StudyResult) -> str:
     )
 
 
+def _status(case: CaseResult, check: Check) -> Status:
+    is_surprise = check.requirement in case.surprises
+    if not check.passed:
+        return "fail" if is_surprise else "expected"
+    # A joint may pass a requirement that another joint fails.
+    return "unexpected" if is_surprise and check.requirement not in case.failures else "pass"
+
+
 def _percent(margin: float) -> str:
     if not math.isfinite(margin):
         return "–"
-    return f"{100 * margin:+.{1 if abs(margin) < 0.1 else 0}f} %" if margin else "0 %"
+    if margin == 0:
+        return "0 %"
+    decimals = 1 if abs(margin) < 0.1 else 0
+    return f"{100 * margin:+.{decimals}f} %"

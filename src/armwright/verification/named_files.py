@@ -12,7 +12,10 @@ from armwright.user_code.loader import class_file
 
 
 def named_files(entry: Entry, folder: Path, key: str = "") -> Iterator[Path]:
-    """Each arm, recorded path and law under an entry, such as those listed under `tune`."""
+    """Yield each arm, recorded path and law under an entry, such as those listed under `tune`.
+
+    `key` is the entry's own dotted key, with a dot in front.
+    """
     if isinstance(entry.value, dict):
         for name, child in entry.value.items():
             yield from named_files(child, folder, f"{key}.{folded(name)}")

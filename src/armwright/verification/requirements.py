@@ -6,11 +6,12 @@ import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
-from armwright.errors import quoted
+from armwright.bounds import Bound
+from armwright.errors import match, quoted
+from armwright.mechanics import Arm
 from armwright.parsing import units
 from armwright.parsing.entry import Entry
 from armwright.settings.joint_values import joint_entries, joint_quantity
@@ -18,7 +19,7 @@ from armwright.simulation.meter import travels
 from armwright.simulation.metrics import METRICS as SIMULATED_METRICS
 from armwright.simulation.metrics import Metric, why_not
 from armwright.simulation.setup import Setup
-from armwright.type_aliases import Array
+from armwright.type_aliases import Array, Scalar
 
 MARGIN_METRICS = {
     "phase_margin": Metric("phase", "Least phase margin along the move", is_lower_bound=True),
@@ -26,18 +27,37 @@ MARGIN_METRICS = {
     "disk_margin": Metric("number", "Least disk margin along the move", is_lower_bound=True),
     "crossover": Metric("frequency", "Highest crossover along the move"),
 }
+"""The metrics that come from the linearised loop, and not from the run in time."""
 METRICS = SIMULATED_METRICS | MARGIN_METRICS
+"""The built-in metrics. Look a name up in `Case.metrics`, and not here."""
+
 _NEED_A_TORQUE_LIMIT = ("saturation_time", "torque_reserve")
-_ROUNDING = 1e-12  # Converting units may move a limit by this share: 700 ms is not quite 0.7 s.
+_JUDGED_BY_MAGNITUDE = ("predicted_sag",)
 
 Limits = Mapping[str, Mapping[str | None, float]]
-"""By metric, then by joint; None is the whole arm."""
+"""Limits in SI, by metric and then by joint. None stands for the whole arm."""
 
 
 @dataclass(frozen=True)
 class Check:
-    """One requirement on one joint, or on the whole arm. `margin` is the room left, as a
-    share of the limit."""
+    """One requirement, judged on one joint or on the whole arm.
+
+    Attributes:
+        requirement: The name of the metric.
+        joint: The name of the joint, or None for a metric of the whole arm.
+        value: The metric, in SI. It is NaN if the run gave it no value.
+        limit: The most or, for a metric such as a phase margin, the least that passes, in SI.
+        margin: The room left, as a share of the limit. It is negative beyond the limit.
+        passed: Whether the value meets the limit. NaN never does.
+
+    Example:
+        >>> import armwright as aw
+        >>> from armwright.verification import write_example
+        >>> (study,) = write_example("pick-and-place")
+        >>> check = aw.verify(study, {"cases": None}).cases[0].checks[2]
+        >>> check.requirement, check.joint, check.limit, check.passed
+        ('tracking_error', 'shoulder', 0.005, True)
+    """
 
     requirement: str
     joint: str | None
@@ -47,105 +67,146 @@ class Check:
     passed: bool
 
 
-def judge(limits: Limits, metrics: Mapping[str, Array], joints: tuple[str, ...]) -> list[Check]:
+def bound_of(metric: Metric, limit: Scalar) -> Bound:
+    """Return the bound that a limit puts on a metric."""
+    return Bound(">=" if metric.is_lower_bound else "<=", limit)
+
+
+def joint_index(arm: Arm, joint: str | None) -> int:
+    """Return the index of a limit's joint. The whole arm has one value, and so has index 0."""
+    return 0 if joint is None else arm.joint_names.index(joint)
+
+
+def judge(
+    limits: Limits, metrics: Mapping[str, Metric], values: Mapping[str, Array], arm: Arm
+) -> list[Check]:
+    """Return a check for each limit, given the values of one run's metrics."""
     checks = []
     for name, by_joint in limits.items():
         for joint, limit in by_joint.items():
-            value = float(metrics[name] if joint is None else metrics[name][joints.index(joint)])
-            value = abs(value) if name == "predicted_sag" else value
-            room = float(room_left(name, value, limit))
-            margin = room / abs(limit) if limit else room and room * math.inf
-            checks.append(Check(name, joint, value, limit, margin, room >= 0))
+            value = float(values[name] if joint is None else values[name][joint_index(arm, joint)])
+            if name in _JUDGED_BY_MAGNITUDE:
+                value = abs(value)
+            bound = bound_of(metrics[name], limit)
+            check = Check(
+                requirement=name,
+                joint=joint,
+                value=value,
+                limit=limit,
+                margin=bound.margin(value),
+                passed=bound.is_met(value),
+            )
+            checks.append(check)
     return checks
 
 
-def room_left(name: str, value: Any, limit: Any) -> Array:
-    room = value - limit if METRICS[name].is_lower_bound else limit - value
-    return np.where(abs(room) <= _ROUNDING * abs(limit), 0.0, room)
-
-
-def shares_of_travel(
-    section: Entry, joints: tuple[str, ...], types: tuple[str, ...] = ()
-) -> dict[str, Array]:
-    """By metric and joint, the limits that follow the move's travel; NaN for the others."""
-    return {
-        name: np.array(
-            [
-                item.quantity(units.NUMBER) if item.unit in ("%", "percent") else math.nan
-                for item in entry.per_joint(joints, types)
-            ]
-        )
-        for name, entry in section.fields(METRICS).items()
-        if entry and METRICS[name].quantity == "position"
-    }
-
-
-def read_requirements(section: Entry, setup: Setup) -> Limits:
-    fields = section.fields(METRICS, "metric")
-    limits: dict[str, dict[str | None, float]] = {}
-    for name, entry in sorted(fields.items(), key=lambda item: _position(section, item[1])):
-        if entry and (reason := why_not(name, setup)):
+def read_requirements(section: Entry, setup: Setup, metrics: Mapping[str, Metric]) -> Limits:
+    """Read a study's `requirements`, which may name any of `metrics`. They keep their order."""
+    fields = section.fields(metrics, "metric")
+    limits: dict[str, Mapping[str | None, float]] = {}
+    for written in section.mapping():
+        name = match(written, metrics)
+        if name is None or not fields[name]:  # A case has removed it.
+            continue
+        entry = fields[name]
+        if reason := why_not(name, setup):
             raise entry.error(reason, "Remove this requirement; in a case, set it to null.")
-        if entry and not METRICS[name].per_joint:
+        if metrics[name].per_joint:
+            limits[name] = _read_joint_limits(entry, name, metrics[name], setup)
+        else:
             limits[name] = {None: entry.size(units.LENGTH)}
-        elif entry:
-            entries = enumerate(joint_entries(entry, setup.arm))
-            limits[name] = {
-                setup.arm.joint_names[j]: _limit(name, e, setup, j) for j, e in entries if e
-            }
-            if not limits[name]:
-                raise entry.error("names no joint", "Give a limit, or remove the key.")
     return limits
 
 
-def _position(section: Entry, entry: Entry) -> int:
-    """Requirements keep the order in which they were written."""
-    return next((i for i, e in enumerate(section.mapping().values()) if e is entry), -1)
+def shares_of_travel(section: Entry, arm: Arm, metrics: Mapping[str, Metric]) -> dict[str, Array]:
+    """Return, by metric, the share of its travel that each joint's limit is, or else NaN."""
+    shares = {}
+    for name, entry in section.fields(metrics).items():
+        if entry and metrics[name].quantity == "position":
+            items = entry.per_joint(arm.joint_names, arm.joint_types)
+            shares[name] = np.array(
+                [item.quantity(units.NUMBER) if _is_percent(item) else math.nan for item in items]
+            )
+    return shares
 
 
-def _limit(name: str, entry: Entry, setup: Setup, j: int) -> float:
-    arm, quantity = setup.arm, METRICS[name].quantity
-    is_share = entry.unit in ("%", "percent")
-    needs_limit = name in _NEED_A_TORQUE_LIMIT or (is_share and quantity == "torque")
-    if needs_limit and not math.isfinite(arm.max_torque[j]):
-        raise entry.error(
-            f"needs the torque limit of '{arm.joint_names[j]}', and the arm gives none",
-            "Add the limit to the arm's file, or give this requirement for other joints by name.",
-        )
+def _is_percent(entry: Entry) -> bool:
+    return entry.unit in ("%", "percent")
+
+
+def _read_joint_limits(
+    entry: Entry, name: str, metric: Metric, setup: Setup
+) -> dict[str | None, float]:
+    arm = setup.arm
+    limits: dict[str | None, float] = {}
+    for j, item in enumerate(joint_entries(entry, arm)):
+        if not item:
+            continue
+        is_share_of_torque = _is_percent(item) and metric.quantity == "torque"
+        needs_torque_limit = name in _NEED_A_TORQUE_LIMIT or is_share_of_torque
+        if needs_torque_limit and not math.isfinite(arm.max_torque[j]):
+            raise item.error(
+                f"needs the torque limit of '{arm.joint_names[j]}', and the arm gives none",
+                "Add the limit to the arm's file, or give this requirement for other joints by "
+                "name.",
+            )
+        limit = _read_limit(item, metric.quantity, setup, j)
+        if limit < 0:
+            raise item.error(f"{quoted(item.text())} is negative", "Give a limit of zero or more.")
+        limits[arm.joint_names[j]] = limit
+    if not limits:
+        raise entry.error("names no joint", "Give a limit, or remove the key.")
+    return limits
+
+
+def _read_limit(entry: Entry, quantity: str, setup: Setup, j: int) -> float:
+    """Read the limit of joint `j`, in SI."""
     if quantity == "time":
-        limit = entry.quantity(units.TIME)
-    elif quantity == "frequency":
-        limit = entry.frequency()
-    elif quantity == "decibels":
-        if entry.unit in ("", "%"):
-            raise entry.error(
-                f"{entry} could be dB or a factor", "Write it in dB: 2 times is '6 dB'."
-            )
-        limit = replace(entry, value=re.sub(r"(?i)\s*db$", "", entry.text())).quantity(units.NUMBER)
-    elif quantity in ("phase", "number"):
-        limit = entry.quantity(units.ANGLE if quantity == "phase" else units.NUMBER)
-        if quantity == "phase" and limit > math.pi:
-            raise entry.error(
-                f"{quoted(entry.text())} is more than half a turn", "Write it as '45 deg'."
-            )
-    elif quantity == "share":
-        limit = entry.quantity(units.NUMBER)
-        if limit >= 1:
-            raise entry.error(
-                f"{quoted(entry.text())} asks for all of the limit or more",
-                "Write a share such as '20 %' or 0.2.",
-            )
-    elif is_share and quantity in ("position", "torque"):
-        whole = arm.max_torque[j] if quantity == "torque" else travel_of(setup, j, entry)
-        limit = entry.quantity(units.NUMBER) * float(whole)
-    else:
-        limit = joint_quantity(entry, arm, j, quantity)
-    if limit < 0:
-        raise entry.error(f"{quoted(entry.text())} is negative", "Give a limit of zero or more.")
-    return limit
+        return entry.quantity(units.TIME)
+    if quantity == "frequency":
+        return entry.frequency()
+    if quantity == "number":
+        return entry.quantity(units.NUMBER)
+    if quantity == "decibels":
+        return _read_decibels(entry)
+    if quantity == "phase":
+        return _read_phase(entry)
+    if quantity == "share":
+        return _read_share(entry)
+    if quantity == "torque" and _is_percent(entry):
+        return entry.quantity(units.NUMBER) * float(setup.arm.max_torque[j])
+    if quantity == "position" and _is_percent(entry):
+        return _read_share_of_travel(entry, float(travels(setup)[j]))
+    return joint_quantity(entry, setup.arm, j, quantity)
 
 
-def travel_of(setup: Setup, j: int, entry: Entry) -> float:
-    if not (travel := float(travels(setup)[j])):
+def _read_decibels(entry: Entry) -> float:
+    if entry.unit in ("", "%"):
+        raise entry.error(f"{entry} could be dB or a factor", "Write it in dB: 2 times is '6 dB'.")
+    without_unit = re.sub(r"(?i)\s*db$", "", entry.text())
+    return replace(entry, value=without_unit).quantity(units.NUMBER)
+
+
+def _read_phase(entry: Entry) -> float:
+    phase = entry.quantity(units.ANGLE)
+    if phase > math.pi:
+        raise entry.error(
+            f"{quoted(entry.text())} is more than half a turn", "Write it as '45 deg'."
+        )
+    return phase
+
+
+def _read_share(entry: Entry) -> float:
+    share = entry.quantity(units.NUMBER)
+    if share >= 1:
+        raise entry.error(
+            f"{quoted(entry.text())} asks for all of the limit or more",
+            "Write a share such as '20 %' or 0.2.",
+        )
+    return share
+
+
+def _read_share_of_travel(entry: Entry, travel: float) -> float:
+    if not travel:
         raise entry.error("is a share of the travel, and no joint travels", "Give it in rad or m.")
-    return travel
+    return entry.quantity(units.NUMBER) * travel

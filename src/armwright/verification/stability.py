@@ -16,50 +16,62 @@ from armwright.simulation import Fault, Run
 from armwright.simulation.linearization.runs import Runs
 from armwright.simulation.results import setup_of, speed_fault_of
 from armwright.simulation.sag import why_no_sag
-from armwright.verification.coverage import not_checked
+from armwright.type_aliases import Array
+from armwright.verification.case import Case
+from armwright.verification.case_result import CaseResult
+from armwright.verification.coverage import find_gaps
 from armwright.verification.requirements import MARGIN_METRICS, judge
-from armwright.verification.results import CaseResult
-from armwright.verification.study import Case
+
+
+class Nearness(NamedTuple):
+    """How near a loop is to instability. Both are NaN if it has no linear model."""
+
+    damping: float
+    """Its least damping ratio."""
+    decay: float
+    """One less its spectral radius."""
+
+
+class JudgedRun(NamedTuple):
+    """A run's result, with what the study and its campaign need besides."""
+
+    result: CaseResult
+    notices: list[str]
+    nearness: Nearness
 
 
 class _Analysis(NamedTuple):
+    """What the check of stability found."""
+
     fault: Fault | None
     margins: Margins | None
     why_no_margins: str | None
-    nearness: tuple[float, float]
+    nearness: Nearness
 
 
-def judged(case: Case, run: Run) -> tuple[CaseResult, list[str]]:
-    """The result, and its notices."""
-    joints = case.setup.arm.joint_names
+def judged(case: Case, run: Run) -> JudgedRun:
+    """Check the stability of a run's loop, and judge the run by the case's limits and waivers."""
     analysis = _analysis(run)
-    found = [*run.faults, analysis.fault]
-    if "reference" in case.waived and not speed_fault_of(run):
-        found.append(speed_fault_of(run, reference_is_waived=True))
-    faults = [fault for fault in found if fault]
+    faults = _all_faults(case, run, analysis)
     # A run that a fault has ended shows nothing, so no waiver can make it pass.
     ending = faults[0] if run.has_stopped else None
     waived = tuple(fault for fault in faults if fault.kind in case.waived and fault is not ending)
-    metrics = dict(run.metrics)
-    if MARGIN_METRICS.keys() & case.limits.keys():
-        no_values = dict.fromkeys(MARGIN_METRICS, np.full(len(joints), np.nan))
-        metrics |= analysis.margins.metrics if analysis.margins else no_values
+    values = _metric_values(case, run, analysis.margins)
     result = CaseResult(
         name=case.name,
-        checks=tuple(judge(case.limits, metrics, joints)),
+        checks=tuple(judge(case.limits, case.metrics, values, case.setup.arm)),
         faults=tuple(fault for fault in faults if fault not in waived),
         expect_failure=case.expect_failure,
         run=run,
         margins=analysis.margins,
         _case=case,
         waived=waived,
-        not_checked=not_checked(case, waived, analysis.why_no_margins),
-        _nearness=analysis.nearness,
+        _gaps=find_gaps(case, waived, analysis.why_no_margins),
     )
     notices = _notices(case, run)
     if ending and ending.kind in case.waived:
         notices.append(f"`{ending.kind}` is waived, but a fault that ends the run still fails it")
-    return result, notices
+    return JudgedRun(result, notices, analysis.nearness)
 
 
 def _analysis(run: Run) -> _Analysis:
@@ -68,16 +80,36 @@ def _analysis(run: Run) -> _Analysis:
     except InputError as error:
         why = f"the law failed on the bench ({error.problem})"
         fault = None if run.has_stopped else Fault("stability", undecided(why), None, 0.0)
-        return _Analysis(fault, None, why, (math.nan, math.nan))
+        unknown = Nearness(math.nan, math.nan)
+        return _Analysis(fault, margins=None, why_no_margins=why, nearness=unknown)
     (fault,) = stability.faults
     (damping,) = stability.least_by_run(stability.damping)
     (decay,) = stability.least_by_run(1 - stability.radius)
+    nearness = Nearness(damping, decay)
     try:
         margins = margins_of(stability, setup_of(run).arm.joint_names, one_a_pose=False)
     except InputError as error:
         why = f"{error.problem}, so stability was tested by knocking the simulated arm"
-        return _Analysis(fault, None, why, (damping, decay))
-    return _Analysis(fault, margins, None, (damping, decay))
+        return _Analysis(fault, margins=None, why_no_margins=why, nearness=nearness)
+    return _Analysis(fault, margins=margins, why_no_margins=None, nearness=nearness)
+
+
+def _all_faults(case: Case, run: Run, analysis: _Analysis) -> list[Fault]:
+    """Return the faults, waived or not. One that ended the run comes first."""
+    found = [*run.faults, analysis.fault]
+    if "reference" in case.waived and not speed_fault_of(run):
+        found.append(speed_fault_of(run, reference_is_waived=True))
+    return [fault for fault in found if fault]
+
+
+def _metric_values(case: Case, run: Run, margins: Margins | None) -> dict[str, Array]:
+    """Return the run's metrics, with the loop's margins if the case requires any."""
+    if MARGIN_METRICS.keys().isdisjoint(case.limits):
+        return run.metrics
+    if margins:
+        return run.metrics | margins.metrics
+    no_value = np.full(len(case.setup.arm.joint_names), np.nan)
+    return run.metrics | dict.fromkeys(MARGIN_METRICS, no_value)
 
 
 def _notices(case: Case, run: Run) -> list[str]:

@@ -1,98 +1,144 @@
-"""Running a study's cases, and judging them."""
+"""Running a study's cases and its campaign, and judging them."""
 
 from __future__ import annotations
 
-import os
+import contextlib
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-from armwright.simulation.metrics import usual_metrics
 from armwright.simulation.results import drop_series, series_size
 from armwright.simulation.simulator import run_together
 from armwright.simulation.step_size import choose_stepping
+from armwright.type_aliases import FilePath
 from armwright.verification.campaign.axes import read_axes
 from armwright.verification.campaign.campaign import run_campaign, space_of
 from armwright.verification.campaign.space import Space
-from armwright.verification.campaign.workers import Progress, Workers, workers
+from armwright.verification.campaign.workers import Progress, Workers
+from armwright.verification.case import Case, located
 from armwright.verification.results import StudyResult
-from armwright.verification.stability import judged
-from armwright.verification.study import Case, Study, located, read_study
+from armwright.verification.stability import JudgedRun, judged
+from armwright.verification.study import Study, read_study
 
 _KEPT_SERIES = 200 * 2**20
-"""In bytes. The series of the cases beyond it are made again when they are asked for."""
+"""The bytes of time series that a result keeps. Later cases make theirs again when asked."""
 _GROUP_SIZE = 4_000_000
-"""The ticks times the joints of the cases that run side by side."""
+"""The most ticks times joints, over the cases that run side by side."""
 
 
 def verify(
-    path: str | os.PathLike[str],
-    set: Mapping[str, Any] | None = None,
+    path: FilePath,
+    set: Mapping[str, object] | None = None,
     *,
     jobs: int | None = None,
     cluster: str | None = None,
     progress: Progress | None = None,
 ) -> StudyResult:
-    """Run a study file and judge it. Writes nothing.
+    """Run a study's cases and its campaign, and judge them. This writes no file.
 
-    `set` changes keys as `--set` does: `{"plant.payload": "0.3 kg"}`. The runs take `jobs`
-    threads, by default one a core. A campaign goes to the Dask scheduler at `cluster`, if that is
-    given, and calls `progress(stage, done, total)` as it goes. Bad input raises `InputError`.
+    Args:
+        path: The study's YAML file.
+        set: New values by dotted key, as `--set` gives them: `{"plant.payload": "0.3 kg"}`. Text
+            is read as YAML, a bare number is SI, and None removes the key.
+        jobs: How many threads the runs take. The default is one for each core.
+        cluster: The address of a Dask scheduler that is to run the campaign.
+        progress: A function that the campaign calls as `progress(stage, done, total)`.
+
+    Returns:
+        The verdict, with every case's checks and run. A failed requirement raises no error.
+
+    Raises:
+        InputError: If the study, a file that it names or an argument is wrong.
+
+    Example:
+        >>> import armwright as aw
+        >>> from armwright.verification import write_example
+        >>> (study,) = write_example("pick-and-place")
+        >>> aw.verify(study).passed
+        True
+        >>> aw.verify(study, {"plant.payload": "0.5 kg"}).cases[0].failures
+        ('tracking_error',)
     """
     study = read_study(Path(path), set or {})
     space = space_of(study)
-    read_axes(study.document.child("tune"), study, 1)  # A mistake there is not passed over.
-    with workers(jobs, cluster if space else None, progress) as team:
-        result = run_study(study, space, team)
-    unused = ["the study has no `vary`, so the cluster was not used"] * bool(cluster and not space)
-    return replace(result, notices=(*result.notices, *unused))
+    read_axes(study.document.child("tune"), study, digits=1)  # A mistake there is not passed over.
+    with open_workers(jobs, cluster if space else None, progress) as workers:
+        result = run_study(study, space, workers)
+    if cluster and not space:
+        unused = "the study has no `vary`, so the cluster was not used"
+        return replace(result, notices=(*result.notices, unused))
+    return result
 
 
-def run_study(study: Study, space: Space | None, team: Workers) -> StudyResult:
-    integrators = _integrators(study.cases)
-    joints = study.cases[0].setup.arm.joint_names
-    results = []
+@contextlib.contextmanager
+def open_workers(
+    jobs: int | None, cluster: str | None, progress: Progress | None
+) -> Iterator[Workers]:
+    """Give this process's threads, or the workers of the cluster at an address."""
+    if cluster is None:
+        yield Workers(jobs, progress)
+        return
+    from armwright.verification.campaign.cluster import ClusterWorkers, connect
+
+    with connect(cluster) as client:
+        yield ClusterWorkers(client, progress)
+
+
+def run_study(study: Study, space: Space | None, workers: Workers) -> StudyResult:
+    """Run the cases, and then the campaign over `space` if there is one."""
+    runs = list(_run_cases(study.cases, workers.jobs))
     notices = list(study.notices)
-    kept = 0
-    for cases in _groups(study.cases):
-        simulators = [
-            case.simulator(integrators[case], usual_metrics(case.setup)) for case in cases
-        ]
-        runs = run_together(simulators, team.jobs)
-        for case, simulator, run in zip(cases, simulators, runs, strict=True):
-            result, noticed = judged(case, run)
-            results.append(result)
-            notices += noticed
-            kept += series_size(run)
-            if kept > _KEPT_SERIES:
+    for run in runs:
+        notices += run.notices
+    campaign = None
+    if space:
+        campaign, campaign_notices = run_campaign(study, space, workers)
+        notices += campaign_notices
+    return StudyResult(
+        title=study.title,
+        joint_names=study.cases[0].setup.arm.joint_names,
+        cases=tuple(run.result for run in runs),
+        notices=tuple(dict.fromkeys(notices)),
+        campaign=campaign,
+        _study=study,
+    )
+
+
+def _run_cases(cases: tuple[Case, ...], jobs: int | None) -> Iterator[JudgedRun]:
+    integrators = _choose_integrators(cases)
+    series_bytes = 0
+    for group in _groups(cases):
+        simulators = [case.simulator(integrators[case], case.reported_metrics) for case in group]
+        runs = run_together(simulators, jobs)
+        for case, simulator, run in zip(group, simulators, runs, strict=True):
+            yield judged(case, run)
+            series_bytes += series_size(run)
+            if series_bytes > _KEPT_SERIES:
                 drop_series(run, simulator.run)
-    campaign, noticed = run_campaign(study, space, team) if space else (None, [])
-    said = tuple(dict.fromkeys(notices + noticed))
-    return StudyResult(study.title, joints, tuple(results), said, campaign, study)
 
 
 def _groups(cases: tuple[Case, ...]) -> Iterator[list[Case]]:
-    """The cases in turn, as many at once as memory allows."""
+    """Yield the cases in turn, as many at once as memory allows."""
     group: list[Case] = []
-    numbers = 0
+    size = 0
     for case in cases:
         group.append(case)
-        numbers += case.setup.ticks * len(case.setup.arm.joint_names)
-        if numbers > _GROUP_SIZE or case is cases[-1]:
+        size += case.setup.ticks * len(case.setup.arm.joint_names)
+        if size > _GROUP_SIZE or case is cases[-1]:
             yield group
             group = []
-            numbers = 0
+            size = 0
 
 
-def _integrators(cases: tuple[Case, ...]) -> dict[Case, str]:
-    """`auto` is settled once for the study, so that cases differ only in what they set."""
-    chosen = {}
+def _choose_integrators(cases: tuple[Case, ...]) -> dict[Case, str]:
+    """Settle `auto` once for the whole study, so that cases differ only in what they set."""
+    automatic = []
+    common = "rk4"
     for case in cases:
         with located(case.document):
-            chosen[case] = choose_stepping(
-                case.setup, case.integrator, case.step, case.engine
-            ).integrator
-    shared = [case for case in cases if (case.integrator, case.engine) == ("auto", "native")]
-    auto = "implicit" if any(chosen[case] == "implicit" for case in shared) else "rk4"
-    return {case: auto if case in shared else case.integrator for case in cases}
+            stepping = choose_stepping(case.setup, case.integrator, case.step, case.engine)
+        if case.integrator == "auto" and case.engine == "native":
+            automatic.append(case)
+            if stepping.integrator == "implicit":
+                common = "implicit"
+    return {case: common if case in automatic else case.integrator for case in cases}

@@ -1,4 +1,7 @@
-"""The keys under `vary` or `tune`, each with its range or its list."""
+"""The keys under `vary` or `tune`, each with its range or its list.
+
+A run is placed along an axis by its shares: numbers from 0 to 1, one for each of its dimensions.
+"""
 
 from __future__ import annotations
 
@@ -9,119 +12,154 @@ from dataclasses import dataclass
 import numpy as np
 
 from armwright.controllers.settings import is_built_in
-from armwright.errors import folded, match, quoted
+from armwright.errors import InputError, folded, match, quoted
 from armwright.parsing.entry import Entry
+from armwright.settings.changes import as_yaml, unquoted_entry
 from armwright.settings.joint_values import joint_quantities
 from armwright.simulation.setup import Setup
 from armwright.type_aliases import Array
-from armwright.verification.study import Case, Study, variant
+from armwright.verification.case import Case, variant
+from armwright.verification.changes import VARIABLE_SECTIONS, section_of
+from armwright.verification.study import Study
 
-SECTIONS = ("plant", "loop", "move", "controller")
-_GROUPS = (*SECTIONS, "plant.flexibility", "controller.observer", "controller.settings")
-_NUMBERS = {
+_GROUPS = (*VARIABLE_SECTIONS, "plant.flexibility", "controller.observer", "controller.settings")
+"""The keys whose mapping holds more keys, and is not a range."""
+_SETUP_KEYS = {
     "move.from": "move.start",
     "move.to": "move.target",
     "controller.observer.bandwidth": "controller.observer",
 }
+"""The keys of a study that a setup spells in another way."""
+_CAPITALISED = {"controller.q": "controller.Q", "controller.r": "controller.R"}
 _LISTS_ONLY = ("loop.rate", "loop.delay", "loop.noise_seed", "move.cycles", "move.reserve")
 _FREQUENCIES = ("controller.observer", "plant.flexibility.resonance")
+"""The keys of a setup whose values need a unit, since they could be Hz or rad/s."""
 
 
 @dataclass(frozen=True, eq=False)
 class Choices:
-    """A key that takes each of some values, which may be of any kind."""
+    """A key that takes each of some listed values, which may be of any kind."""
 
     key: str
     entry: Entry
 
     @property
     def labels(self) -> list[str]:
+        """The name of its one dimension."""
         return [self.key]
 
+    @property
+    def count(self) -> int:
+        return len(self.entry.items())
+
     def index(self, shares: Array) -> Array:
-        count = len(self.entry.items())
-        return np.minimum(shares[..., 0] * count, count - 1).astype(int)
+        """Return which of the values each run has."""
+        return np.minimum(shares[..., 0] * self.count, self.count - 1).astype(int)
 
     def setting(self, shares: Array) -> str:
+        """Return the `--set` value of one run."""
         item = self.entry.items()[int(self.index(shares))]
         return json.dumps(item.value) if item.is_quoted else str(item)
 
 
 @dataclass(frozen=True, eq=False)
 class Range:
-    """A key between two ends, in SI. `number` is its name in a setup.
+    """A key that takes values between two ends, in SI.
 
     Ends that are single values make one dimension. Lists make one for each item that differs.
     """
 
     key: str
     entry: Entry
-    number: str
+    setup_key: str
+    """The name of the number in a `Setup`."""
     low: Array
     high: Array
     labels: list[str]
+    """The names of its dimensions."""
     digits: int
+    """Values are rounded to this many digits of the span, to be short and to read back alike."""
 
     def values(self, shares: Array) -> Array:
-        """Rounded to `digits` of the span, so that they are short to write and read back alike."""
-        values = np.tile(self.low.ravel(), (*shares.shape[:-1], 1))
-        for i, item in enumerate(np.flatnonzero(self.low != self.high)):
-            low, high, share = self.low.flat[item], self.high.flat[item], shares[..., i]
+        """Return the value of each run. The ends are exact."""
+        runs_shape = shares.shape[:-1]
+        values = np.tile(self.low.ravel(), (*runs_shape, 1))
+        for dimension, item in enumerate(np.flatnonzero(self.low != self.high)):
+            low = self.low.flat[item]
+            high = self.high.flat[item]
+            share = shares[..., dimension]
             decimals = int(self.digits - 1 - np.floor(np.log10(abs(high - low))))
-            inside = np.round(low + share * (high - low), decimals).clip(*sorted((low, high)))
+            rounded = np.round(low + share * (high - low), decimals)
+            inside = rounded.clip(min(low, high), max(low, high))
             values[..., item] = np.where(share == 0, low, np.where(share == 1, high, inside))
-        return values.reshape(shares.shape[:-1] + self.low.shape)
+        return values.reshape(runs_shape + self.low.shape)
 
-    def setting(self, shares: Array) -> float | str | list[float]:
-        """What to give the key for one run: a number or a list in SI, unless it needs a unit."""
+    def change(self, shares: Array) -> float | list[float] | Entry:
+        """Return what to give the key for one run: SI numbers, or an entry if it needs a unit."""
         value = self.values(shares)
-        if self.number == "move.relative_band":
-            return f"{100 * value:.15g} %"
-        if self.number in _FREQUENCIES:
-            texts = ", ".join(f"{x!r} rad/s" for x in value.ravel().tolist())
-            return f"[{texts}]" if value.ndim else texts
+        if self.setup_key == "move.relative_band":
+            return unquoted_entry(self.key, f"{100 * value:.15g} %")
+        if self.setup_key in _FREQUENCIES:
+            texts = [f"{omega!r} rad/s" for omega in value.ravel().tolist()]
+            return unquoted_entry(self.key, texts if value.ndim else texts[0])
         return value.tolist()
+
+    def setting(self, shares: Array) -> float | list[float] | str:
+        """Return the `--set` value of one run."""
+        change = self.change(shares)
+        return as_yaml(change) if isinstance(change, Entry) else change
 
 
 Axis = Choices | Range
 
 
 def read_axes(section: Entry, study: Study, digits: int) -> list[Axis]:
-    """Every key and value is read as the study itself would read it."""
+    """Read `vary` or `tune`. Every key and value is read as the study itself would read it."""
     entries: dict[str, Entry] = {}
-    for key, entry in _by_key(section, ""):
+    for key, entry in _dotted_keys(section, ""):
         if key in entries and entry.place.line is not None:  # `--set` may replace the file's.
             raise entry.error(f"{key} is given twice", "Remove one of the two.")
         entries[key] = entry
     if not entries:
         return []
     ends = {key: _ends(key, entry) for key, entry in entries.items()}
-    low, high = (
-        variant(study.base, {k: pair[i] for k, pair in ends.items()}, study.folder) for i in (0, 1)
+    low_case = variant(study.base, {key: low for key, (low, _) in ends.items()}, study.folder)
+    high_case = variant(study.base, {key: high for key, (_, high) in ends.items()}, study.folder)
+    axes: list[Axis] = []
+    for key, entry in entries.items():
+        if isinstance(entry.value, list):
+            axes.append(Choices(key, entry))
+        else:
+            axes.append(_read_range(key, entry, (low_case, high_case), digits))
+    return axes
+
+
+def needs_a_list(key: str, entry: Entry) -> InputError:
+    """Return the error for a range on a key that a batch can't vary."""
+    return entry.error(
+        f"{key} shapes the kernel or plans the move anew, so it takes no range here",
+        "Give a list of values, such as [A, B, C].",
     )
-    return [
-        Choices(key, entry)
-        if isinstance(entry.value, list)
-        else _range(key, entry, (low, high), digits)
-        for key, entry in entries.items()
-    ]
 
 
-def _by_key(section: Entry, prefix: str) -> Iterator[tuple[str, Entry]]:
-    """Keys may be dotted, or nested as in the study. Only a user's setting keeps its case."""
+def _dotted_keys(section: Entry, prefix: str) -> Iterator[tuple[str, Entry]]:
+    """Yield each key with its entry. Keys may be written dotted, or nested as in the study."""
     for name, entry in section.mapping().items():
-        head, dot, setting = (prefix + name).partition("controller.settings.")
-        key = folded(head) + dot + setting
-        key = {"controller.q": "controller.Q", "controller.r": "controller.R"}.get(key, key)
-        if (first := key.partition(".")[0]) not in SECTIONS:
-            raise entry.unknown(first, SECTIONS, f"{quoted(key)} can't be varied")
+        # Only the name of a user's setting keeps its letter case.
+        head, settings, user_setting = (prefix + name).partition("controller.settings.")
+        key = folded(head) + settings + user_setting
+        key = _CAPITALISED.get(key, key)
+        if section_of(key) not in VARIABLE_SECTIONS:
+            problem = f"{quoted(key)} can't be varied"
+            raise entry.unknown(section_of(key), VARIABLE_SECTIONS, problem)
         if key in _GROUPS and isinstance(entry.value, dict):
-            yield from _by_key(entry, f"{key}.")
+            yield from _dotted_keys(entry, f"{key}.")
         else:
             yield key, entry
 
 
 def _ends(key: str, entry: Entry) -> tuple[Entry, Entry]:
+    """Return the two ends of a range. For a list, its first value stands for both."""
     if isinstance(entry.value, list) and entry.value:
         return entry.value[0], entry.value[0]
     if not isinstance(entry.value, dict):
@@ -130,43 +168,43 @@ def _ends(key: str, entry: Entry) -> tuple[Entry, Entry]:
         )
     if key in _LISTS_ONLY:
         raise needs_a_list(key, entry)
-    low, high = (end.required("1") for end in entry.fields(("from", "to")).values())
-    return low, high
+    ends = entry.fields(("from", "to"))
+    return ends["from"].required("1"), ends["to"].required("1")
 
 
-def _range(key: str, entry: Entry, cases: tuple[Case, Case], digits: int) -> Range:
-    setup, ends = cases[0].setup, _ends(key, entry)
-    number = _number(key, setup)
+def _read_range(key: str, entry: Entry, end_cases: tuple[Case, Case], digits: int) -> Range:
+    """Read a range from the two cases that have its ends."""
+    setup = end_cases[0].setup
+    ends = _ends(key, entry)
+    setup_key = _setup_key(key, setup)
     if key == "move.by":
         low, high = (joint_quantities(end, setup.arm, "position", 0.0) for end in ends)
-    elif all(number in case.setup.numbers() for case in cases):
-        low, high = (np.asarray(case.setup[number], dtype=np.float64) for case in cases)
+    elif all(setup_key in case.setup.numbers() for case in end_cases):
+        low, high = (np.asarray(case.setup[setup_key], dtype=np.float64) for case in end_cases)
     else:
         raise needs_a_list(key, entry)
-    if all(end.unit is not None for end in ends):
-        low, high = (np.array(end.flat[0]) for end in (low, high))
+    if all(end.unit is not None for end in ends):  # Each end is one value for all the joints.
+        low = np.array(low.flat[0])
+        high = np.array(high.flat[0])
     if low.shape != high.shape or (low == high).all():
         problem = "the same" if low.shape == high.shape else "of different shapes"
         raise entry.error(f"its two ends are {problem}", "Give a range, or set the key itself.")
-    names = setup.arm.joint_names
-    labels = [
-        f"{key}[{names[i] if low.shape == (len(names),) else i}]" if low.ndim else key
-        for i in np.flatnonzero(low != high)
-    ]
-    return Range(key, entry, number, low, high, labels, digits)
+    labels = _labels(key, low != high, setup.arm.joint_names)
+    return Range(key, entry, setup_key, low=low, high=high, labels=labels, digits=digits)
 
 
-def _number(key: str, setup: Setup) -> str:
-    name = match(key.removeprefix("controller."), setup.controller.settings)
-    if name and is_built_in(setup.controller.law):
-        return f"controller.settings.{name}"
+def _labels(key: str, varies: Array, joints: tuple[str, ...]) -> list[str]:
+    """Return a name for each item that varies: by its joint if it has one, or by its index."""
+    if varies.ndim == 0:
+        return [key]
+    is_per_joint = varies.shape == (len(joints),)
+    return [f"{key}[{joints[i] if is_per_joint else i}]" for i in np.flatnonzero(varies)]
+
+
+def _setup_key(key: str, setup: Setup) -> str:
+    setting = match(key.removeprefix("controller."), setup.controller.settings)
+    if setting and is_built_in(setup.controller.law):
+        return f"controller.settings.{setting}"
     if key == "move.band" and setup.move.band is None:
         return "move.relative_band"
-    return _NUMBERS.get(key) or match(key, setup.numbers()) or key
-
-
-def needs_a_list(key: str, entry: Entry) -> Exception:
-    return entry.error(
-        f"{key} shapes the kernel or plans the move anew, so it takes no range here",
-        "Give a list of values, such as [A, B, C].",
-    )
+    return _SETUP_KEYS.get(key) or match(key, setup.numbers()) or key

@@ -7,21 +7,26 @@ import pickle
 import threading
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
-from typing import Any
+from typing import TYPE_CHECKING
 
 import armwright
+from armwright.cache import Cache
 from armwright.errors import InputError
 from armwright.type_aliases import Array
-from armwright.verification.campaign.cell import Outcome
+from armwright.verification.campaign.outcome import Outcome
 from armwright.verification.campaign.space import Space
 from armwright.verification.campaign.workers import Progress, Workers
 
-_STEPS_A_TASK = 3e6
+if TYPE_CHECKING:
+    from distributed import Client, Future
+
+_STEPS_PER_TASK = 3e6
 _KEPT_SPACES = 8
-_local = threading.local()
+_CONNECT_SECONDS = 10
 
 
-def connect(address: str) -> Any:
+def connect(address: str) -> Client:
+    """Return a client of the scheduler at an address."""
     try:
         from distributed import Client
     except ImportError:
@@ -29,7 +34,8 @@ def connect(address: str) -> Any:
             "needs Dask", "Install Armwright with its extra `cluster`.", key="cluster"
         ) from None
     try:
-        return Client(address or "no address", timeout=10, set_as_default=False)
+        # Given an empty address, Dask would start a cluster of its own.
+        return Client(address or "no address", timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(
             f"no scheduler answers at {address!r} ({str(error).rstrip('.')})",
@@ -39,16 +45,18 @@ def connect(address: str) -> Any:
 
 
 class ClusterWorkers(Workers):
-    def __init__(self, client: Any, progress: Progress | None) -> None:
-        super().__init__(None, progress)
+    """Computes each chunk of runs as a Dask task. Making it waits until there is a worker."""
+
+    def __init__(self, client: Client, progress: Progress | None) -> None:
+        super().__init__(jobs=None, progress=progress)
         self._client = client
-        self._sent: dict[Space, Any] = {}
+        self._sent: dict[Space, Future] = {}
         self.progress("waiting for a worker", 0, 1)
         client.wait_for_workers(1)
         self.progress("waiting for a worker", 1, 1)
 
-    def _batch_size(self, space: Space) -> int:
-        return 64 * (1 + int(_STEPS_A_TASK / space.steps / 64))
+    def _steps_per_chunk(self) -> float:
+        return _STEPS_PER_TASK
 
     def _outcomes(
         self, space: Space, chunks: list[Array], in_full: bool
@@ -58,14 +66,15 @@ class ClusterWorkers(Workers):
         if space not in self._sent:
             # As a task's result, not scattered, so that it outlives the worker that holds it.
             self._sent[space] = self._client.submit(bytes, _packed(space))
-        packed, version = self._sent[space], armwright.__version__
-        numbers = {
-            self._client.submit(_evaluate, version, packed, chunk, in_full, pure=False): number
-            for number, chunk in enumerate(chunks)
+        packed = self._sent[space]
+        version = armwright.__version__
+        indices = {
+            self._client.submit(_evaluate, version, packed, chunk, in_full, pure=False): index
+            for index, chunk in enumerate(chunks)
         }
         try:
-            for future in as_completed(list(numbers), loop=self._client.loop):
-                yield numbers.pop(future), future.result()
+            for future in as_completed(list(indices), loop=self._client.loop):
+                yield indices.pop(future), future.result()
         except CancelledError:
             raise InputError(
                 "the scheduler went away", "Start it again, and run this again.", key="cluster"
@@ -79,10 +88,11 @@ class ClusterWorkers(Workers):
 
 
 def _packed(space: Space) -> bytes:
-    from armwright.verification.campaign.code_bundle import pickled
+    """Return the space as a pickle that holds the code of its laws."""
+    from armwright.verification.campaign.code_bundle import pickle_with_code
 
     try:
-        return pickled(space, [cell.case.setup for cell in space.cells])
+        return pickle_with_code(space, [case.setup for case in space.cases])
     except (TypeError, pickle.PicklingError) as error:
         raise InputError(
             f"the law can't be sent to the workers ({error})",
@@ -91,13 +101,19 @@ def _packed(space: Space) -> bytes:
         ) from None
 
 
+class _PerThread(threading.local):
+    """Each of a worker's threads unpacks its own spaces, since a user's law may keep state."""
+
+    def __init__(self) -> None:
+        self.spaces: Cache[Space] = Cache(_KEPT_SPACES)
+
+
+_per_thread = _PerThread()
+
+
 def _evaluate(version: str, packed: bytes, points: Array, in_full: bool) -> Outcome:
-    """Each of a worker's threads keeps its own copy, since a user's law may keep state."""
+    """Run one chunk. This is the task that a worker is given."""
     if version != armwright.__version__:
         raise ImportError(f"it has Armwright {armwright.__version__}, and you have {version}")
-    spaces, key = vars(_local).setdefault("spaces", {}), hashlib.sha256(packed).digest()
-    if key not in spaces:
-        if len(spaces) >= _KEPT_SPACES:
-            del spaces[next(iter(spaces))]
-        spaces[key] = pickle.loads(packed)
-    return spaces[key].evaluate(points, in_full, 1)
+    space = _per_thread.spaces.get(hashlib.sha256(packed).digest(), lambda: pickle.loads(packed))
+    return space.evaluate(points, in_full, jobs=1)

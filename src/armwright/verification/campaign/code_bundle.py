@@ -6,8 +6,8 @@ import contextlib
 import functools
 import io
 import sys
+from collections.abc import Callable
 from types import ModuleType
-from typing import Any
 
 import cloudpickle
 import numpy as np
@@ -23,8 +23,8 @@ _CACHED_FUNCTION = type(functools.cache(len))
 _OF_THIS_PROCESS = ("__builtins__", "__loader__", "__spec__")
 
 
-def pickled(value: Any, setups: list[Setup]) -> bytes:
-    """A value that holds these setups, with their laws and all the helpers that those import."""
+def pickle_with_code(value: object, setups: list[Setup]) -> bytes:
+    """Pickle a value that holds these setups, with their laws and all that those import."""
     for setup in setups:
         _import_helpers(setup)
     file = io.BytesIO()
@@ -42,26 +42,31 @@ def _import_helpers(setup: Setup) -> None:
     start = setup.move.start
     measured = Measured(0.0, start, np.zeros_like(start), np.zeros_like(start))
     reference = Reference(start, np.zeros_like(start), np.zeros_like(start))
-    shared = Snapshot(setup.controller.law)
+    class_state = Snapshot(setup.controller.law)
     with contextlib.suppress(Exception), np.errstate(all="ignore"):  # The run reports a mistake.
         law = RunningLaw(setup.controller, setup.context())
         law.step(law.initial_state(measured), measured, reference)
-    shared.restore()
+    class_state.restore()
     modules.import_ahead()
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    def reducer_override(self, value: Any) -> Any:
+    """Pickles a user's modules and cached functions by value, as cloudpickle does their classes."""
+
+    def reducer_override(self, value: object) -> object:
         if isinstance(value, ModuleType) and value.__name__ not in sys.modules:
             # Its contents follow the module itself, so that modules can import each other.
-            contents = {k: v for k, v in vars(value).items() if k not in _OF_THIS_PROCESS}
+            contents = {
+                name: item for name, item in vars(value).items() if name not in _OF_THIS_PROCESS
+            }
             if "__path__" in contents:
                 contents["__path__"] = []
             return ModuleType, (value.__name__,), contents
         if isinstance(value, _CACHED_FUNCTION) and value.__module__ not in sys.modules:
-            return _cached, (value.__wrapped__, value.cache_parameters())
+            cache = value.cache_parameters()
+            return _cached, (value.__wrapped__, cache["maxsize"], cache["typed"])
         return super().reducer_override(value)
 
 
-def _cached(function: Any, parameters: dict[str, Any]) -> Any:
-    return functools.lru_cache(**parameters)(function)
+def _cached(function: Callable[..., object], maxsize: int | None, typed: bool) -> object:
+    return functools.lru_cache(maxsize=maxsize, typed=typed)(function)

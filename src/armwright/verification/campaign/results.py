@@ -6,59 +6,120 @@ import dataclasses
 import json
 import math
 import shlex
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import NamedTuple
 
-from armwright.type_aliases import Array
-
-if TYPE_CHECKING:
-    from armwright.verification.campaign.cell import Outcome
-    from armwright.verification.campaign.findings import Parameter
-    from armwright.verification.campaign.space import Space
-    from armwright.verification.requirements import Check
-    from armwright.verification.results import CaseResult
+from armwright.type_aliases import Array, Json
+from armwright.verification.campaign.outcome import Outcome
+from armwright.verification.campaign.parameter_effects import Parameter
+from armwright.verification.campaign.space import Space
+from armwright.verification.case_result import CaseResult
+from armwright.verification.coverage import Gap
+from armwright.verification.requirements import Check
 
 
 @dataclass(frozen=True, eq=False)
 class WorstCase:
-    """The worst run for a requirement, or a run with a kind of fault, which has no `check`.
+    """A campaign's worst run for one requirement, or one of its runs with a kind of fault.
 
-    `aw.verify(study, worst.set)` replays it alone.
+    Attributes:
+        set: The values that replay the run alone, as in `aw.verify(study, worst.set)`.
+        check: The requirement on its worst joint. A run that stands for a fault has None.
+        result: The run, judged in full.
+
+    Example:
+        >>> import armwright as aw
+        >>> from armwright.verification import write_example
+        >>> (study,) = write_example("pick-and-place")
+        >>> changes = {"cases": None, "vary": "{plant.payload: [0 kg, 0.5 kg]}"}
+        >>> worst = aw.verify(study, changes).campaign.worst["tracking_error"]
+        >>> worst.set["plant.payload"], worst.check.passed
+        ('0.5 kg', False)
+        >>> aw.verify(study, worst.set).cases[0].failures
+        ('tracking_error',)
     """
 
-    set: dict[str, Any]
+    set: dict[str, Json]
     check: Check | None
     result: CaseResult = field(repr=False)
 
     @classmethod
-    def of(cls, name: str, settings: dict[str, Any], result: CaseResult) -> WorstCase:
-        checks = (check for check in result.checks if check.requirement == name)
-        return cls(settings, min(checks, key=_margin, default=None), result)
+    def of(cls, name: str, settings: dict[str, Json], result: CaseResult) -> WorstCase:
+        """Make the worst case from a judged run.
+
+        Args:
+            name: The requirement, or the kind of fault.
+            settings: The `--set` values that replay the run.
+            result: The run, judged.
+
+        Returns:
+            The run, with the check of that name that has the least margin, if it has one.
+        """
+        checks = [check for check in result.checks if check.requirement == name]
+        return cls(settings, min(checks, key=margin_for_ranking, default=None), result)
 
     @property
     def options(self) -> str:
-        """`set`, as it is typed in a shell."""
-        pairs = (f"{k}={v if isinstance(v, str) else json.dumps(v)}" for k, v in self.set.items())
-        return " ".join(f"--set {shlex.quote(pair)}" for pair in pairs)
-
-    @property
-    def _rank(self) -> tuple[bool, float]:
-        """Faults first. A check that is met exactly, as a move's time is, can't get worse."""
-        return (True, _margin(self.check) or math.inf) if self.check else (False, 0.0)
+        """The values of `set`, as they are typed in a shell."""
+        return shell_options(self.set)
 
 
-def _margin(check: Check) -> float:
+def margin_for_ranking(check: Check) -> float:
+    """Return a check's margin. One that has no value ranks below all others."""
     return -math.inf if math.isnan(check.margin) else check.margin
+
+
+def shell_options(values: Mapping[str, Json]) -> str:
+    """Return `--set` options as they are typed in a shell. A value that is text is YAML already."""
+    options = []
+    for key, value in values.items():
+        text = value if isinstance(value, str) else json.dumps(value)
+        options.append(f"--set {shlex.quote(f'{key}={text}')}")
+    return " ".join(options)
+
+
+class CampaignDetails(NamedTuple):
+    """What the reports and the tuner need of a campaign, beyond what a user is given."""
+
+    space: Space
+    points: Array
+    """Some of the runs, to plot: the first samples, then the corners and the worst runs."""
+    outcome: Outcome
+    """How those runs came out."""
+    worst_points: Array
+    """The point of each item of `Campaign.worst`."""
+    gaps: tuple[Gap, ...]
+    """The items of `Campaign.not_checked`."""
 
 
 @dataclass(frozen=True, eq=False)
 class Campaign:
-    """`runs` counts the samples, the corners and the worst cases that the search ended on.
+    """What came of running a study all over the ranges and lists under its `vary`.
 
-    `failed` of them fail, and `failures` counts those by cause. `failing_share` is of the evenly
-    spread runs alone. `worst` and `parameters` are in order, the most serious first.
-    `stability_checked` of the runs had their loops analysed and their shapes followed, and
-    `not_checked` lists what was waived or could not be checked.
+    Attributes:
+        runs: How many runs count: the samples, the corners and the worst cases that the search
+            ended on.
+        failed: How many of those fail.
+        samples: How many runs were spread evenly over the ranges.
+        corners: How many runs had each range at one of its ends.
+        searched: How many more runs the search for the worst cases made.
+        seed: The seed of the samples.
+        failing_share: The share of runs that fail, from 0 to 1, among the evenly spread ones alone.
+        failures: How many of the runs fail each requirement, or have each kind of fault.
+        worst: The worst run for each requirement and each kind of fault, the most serious first.
+        parameters: The effects of each thing that was varied, the one that matters most first.
+        stability_checked: How many of the runs had their loops analysed and their shapes followed.
+        not_checked: What was waived or could not be checked.
+
+    Example:
+        >>> import armwright as aw
+        >>> from armwright.verification import write_example
+        >>> (study,) = write_example("pick-and-place")
+        >>> changes = {"cases": None, "vary": "{plant.payload: [0 kg, 0.5 kg]}"}
+        >>> campaign = aw.verify(study, changes).campaign
+        >>> campaign.runs, campaign.failed, campaign.failures
+        (2, 1, {'tracking_error': 1})
     """
 
     runs: int
@@ -73,25 +134,42 @@ class Campaign:
     parameters: tuple[Parameter, ...] = field(repr=False)
     stability_checked: int = field(kw_only=True)
     not_checked: tuple[str, ...] = field(kw_only=True)
-    _space: Space = field(repr=False)
-    _points: Array = field(repr=False)
-    """Some of the runs, to plot."""
-    _outcome: Outcome = field(repr=False)
-    _worst_points: Array = field(repr=False)
+    _details: CampaignDetails = field(repr=False)
 
     @property
     def passed(self) -> bool:
+        """Whether no run failed."""
         return not self.failed
 
-    def to_dict(self) -> dict[str, Any]:
-        plain = {f.name: getattr(self, f.name) for f in dataclasses.fields(self) if f.repr}
-        worst = {
-            name: (dataclasses.asdict(case.check) if case.check else {"passed": False})
-            | {
-                "faults": [dataclasses.asdict(fault) for fault in case.result.faults],
-                "set": case.set,
-            }
-            for name, case in self.worst.items()
+    def to_dict(self) -> dict[str, Json]:
+        """Return the campaign's part of what `armwright verify --json` prints.
+
+        Returns:
+            The attributes and `passed`, as plain data in SI.
+        """
+        return {
+            "passed": self.passed,
+            "runs": self.runs,
+            "failed": self.failed,
+            "samples": self.samples,
+            "corners": self.corners,
+            "searched": self.searched,
+            "seed": self.seed,
+            "failing_share": self.failing_share,
+            "failures": self.failures,
+            "stability_checked": self.stability_checked,
+            "not_checked": self.not_checked,
+            "worst": {name: _worst_to_dict(worst) for name, worst in self.worst.items()},
+            "parameters": [dataclasses.asdict(parameter) for parameter in self.parameters],
         }
-        found = [dataclasses.asdict(parameter) for parameter in self.parameters]
-        return {"passed": self.passed} | plain | {"worst": worst, "parameters": found}
+
+
+def details_of(campaign: Campaign) -> CampaignDetails:
+    """Return the runs behind a campaign's figures."""
+    return campaign._details  # noqa: SLF001
+
+
+def _worst_to_dict(worst: WorstCase) -> dict[str, Json]:
+    check = dataclasses.asdict(worst.check) if worst.check else {"passed": False}
+    faults = [dataclasses.asdict(fault) for fault in worst.result.faults]
+    return {**check, "faults": faults, "set": worst.set}

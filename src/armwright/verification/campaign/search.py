@@ -1,7 +1,8 @@
 """A local search for each requirement's worst case and for the least stable run, made of batches.
 
-Each round scans every dimension through each start, then tries the best of all scans together.
-The first round spans the whole ranges, and the later ones close in.
+Many searches go on side by side, each from its own start and for its own score. In a round, each
+scans every dimension through its point, and then tries the best of all its scans together. The
+first round spans the whole ranges, and the later ones close in.
 """
 
 from __future__ import annotations
@@ -11,67 +12,117 @@ from collections.abc import Callable
 import numpy as np
 
 from armwright.type_aliases import Array
-from armwright.verification.campaign.cell import COSTLY, Outcome, joined
+from armwright.verification.campaign.outcome import COSTLY, Outcome
 from armwright.verification.campaign.space import Space
 
 Evaluate = Callable[[Array], Outcome]
-_STARTS = 3
-_SCANS = (129, 17, 17, 17)
+
+_STARTS = 3  # For each requirement that a batch can judge. The other scores have one start.
+# How many points a scan has, in each round.
+_BATCH_SCANS = (129, 17, 17, 17)
 _STABILITY_SCANS = (33, 9, 9)
-_FEW = (9, 5, 5)
+_COSTLY_SCANS = (9, 5, 5)
 
 
 def scores(outcome: Outcome) -> Array:
-    """The margins and then the nearness to instability, with what was not judged last."""
+    """Return each run's margins, and then its nearness to instability. Lower is worse.
+
+    What was not judged is infinite, so that it is never taken for the worst.
+    """
     values = np.hstack([outcome.margins, outcome.nearness])
     return np.where(np.isnan(values), np.inf, values)
 
 
-def climb(
+def search_for_worst(
     space: Space, points: Array, outcome: Outcome, evaluate: Evaluate, *, costly: bool
 ) -> tuple[Array, Outcome]:
-    """All the runs that it makes: for stability and the costly requirements, or for the others."""
+    """Search from the worst of the known runs, and return the new points with their outcome.
+
+    With `costly`, the search is for the least stable run and for the costly requirements.
+    Without, it is for the other requirements.
+    """
     known = scores(outcome)
-    starts = 1 if costly else _STARTS
     aims = [i for i, name in enumerate(space.requirements) if (name in COSTLY) == costly]
     if costly and not np.isnan(outcome.nearness).all():
         aims += range(len(space.requirements), known.shape[1])
-    climbers = [(aim, row) for aim in aims if space.open for row in _lowest(known[:, aim], starts)]
-    visited, outcomes = [points[:0]], [outcome.rows(slice(0))]
-    if not climbers:
-        return visited[0], outcomes[0]
-    columns, rows = map(np.array, zip(*climbers, strict=True))
-    here, score, each = points[rows], known[rows, columns], np.arange(len(rows))
+    no_points = points[:0]
+    no_outcome = outcome.rows(slice(0))
+    if not aims or not space.range_dimensions:
+        return no_points, no_outcome
 
-    def tried(trials: Array) -> Array:
-        """Each climber's score at its own trials."""
-        fresh, back = np.unique(trials.reshape(-1, points.shape[1]), axis=0, return_inverse=True)
-        visited.append(fresh)
-        outcomes.append(evaluate(fresh))
-        return scores(outcomes[-1])[back.reshape(len(rows), -1), columns[:, None]]
-
+    start_count = 1 if costly else _STARTS
+    starts = [(aim, row) for aim in aims for row in _lowest(known[:, aim], start_count)]
+    columns = np.array([aim for aim, _ in starts])
+    rows = np.array([row for _, row in starts])
+    searches = _Searches(space, evaluate, columns, points[rows], known[rows, columns])
     reach = None
-    scans = _FEW if space.is_costly else _STABILITY_SCANS
-    for count in scans if costly else _SCANS:
-        shares = here[:, space.open, None]
-        line = np.linspace(0, 1, count) + 0 * shares
-        line = line if reach is None else np.clip(shares + reach * (2 * line - 1), 0, 1)
-        trials = np.tile(here[:, None, None], (1, len(space.open), count, 1))
-        for i, dimension in enumerate(space.open):
-            trials[:, i, :, dimension] = line[:, i]
-        found = tried(trials).reshape(line.shape)
-        best = np.take_along_axis(line, found.argmin(axis=2)[..., None], axis=2)[..., 0]
-        together = here.copy()
-        together[:, space.open] = np.where(found.min(axis=2) < score[:, None], best, shares[..., 0])
-        options = np.hstack(
-            [here[:, None], together[:, None], trials.reshape(len(rows), -1, here.shape[1])]
+    for count in _scan_sizes(space, costly):
+        searches.make_round(count, reach)
+        reach = (1 if reach is None else 2 * reach) / (count - 1)  # The spacing of that scan.
+    visited = np.concatenate([no_points, *searches.visited])
+    return visited, Outcome.concatenate([no_outcome, *searches.outcomes])
+
+
+class _Searches:
+    """Searches side by side. Each has a column of `scores`, its best point so far and its score."""
+
+    def __init__(
+        self, space: Space, evaluate: Evaluate, columns: Array, points: Array, start_scores: Array
+    ) -> None:
+        self._dimensions = space.range_dimensions
+        self._evaluate = evaluate
+        self._columns = columns
+        self._points = points
+        self._scores = start_scores
+        self.visited: list[Array] = []
+        self.outcomes: list[Outcome] = []
+
+    def make_round(self, count: int, reach: float | None) -> None:
+        """Scan `count` shares within `reach` of each point, or over the whole range, and move."""
+        searches, width = self._points.shape
+        shares = self._points[:, self._dimensions]
+        # The axes of a scan are the search, the dimension that it scans, and the step along that.
+        scans = np.broadcast_to(np.linspace(0, 1, count), (*shares.shape, count))
+        if reach is not None:
+            scans = np.clip(shares[..., None] + reach * (2 * scans - 1), 0, 1)
+        scanned = np.tile(self._points[:, None, None], (1, len(self._dimensions), count, 1))
+        for i, dimension in enumerate(self._dimensions):
+            scanned[:, i, :, dimension] = scans[:, i]
+        scan_scores = self._score(scanned).reshape(scans.shape)
+
+        best_steps = scan_scores.argmin(axis=2)[..., None]
+        best_shares = np.take_along_axis(scans, best_steps, axis=2)[..., 0]
+        improves = scan_scores.min(axis=2) < self._scores[:, None]
+        combined = self._points.copy()
+        combined[:, self._dimensions] = np.where(improves, best_shares, shares)
+
+        candidates = np.hstack(
+            [self._points[:, None], combined[:, None], scanned.reshape(searches, -1, width)]
         )
-        found = np.column_stack([score, tried(together), found.reshape(len(rows), -1)])
-        here, score = options[each, found.argmin(axis=1)], found.min(axis=1)
-        reach = (2 * reach if reach else 1) / (count - 1)
-    return np.concatenate(visited), joined(outcomes)
+        candidate_scores = np.column_stack(
+            [self._scores, self._score(combined), scan_scores.reshape(searches, -1)]
+        )
+        self._points = candidates[np.arange(searches), candidate_scores.argmin(axis=1)]
+        self._scores = candidate_scores.min(axis=1)
+
+    def _score(self, trials: Array) -> Array:
+        """Run each distinct point once, and return each search's scores at its own trials."""
+        searches, width = self._points.shape
+        distinct, rows = np.unique(trials.reshape(-1, width), axis=0, return_inverse=True)
+        outcome = self._evaluate(distinct)
+        self.visited.append(distinct)
+        self.outcomes.append(outcome)
+        return scores(outcome)[rows.reshape(searches, -1), self._columns[:, None]]
+
+
+def _scan_sizes(space: Space, costly: bool) -> tuple[int, ...]:
+    if not costly:
+        return _BATCH_SCANS
+    return _COSTLY_SCANS if space.is_costly else _STABILITY_SCANS
 
 
 def _lowest(values: Array, count: int) -> Array:
-    near = np.flatnonzero(values <= np.partition(values, min(count, len(values)) - 1)[:count].max())
-    return near[np.argsort(values[near], kind="stable")[:count]]
+    """Return the indices of the lowest values, the earlier first in a tie, without a full sort."""
+    threshold = np.partition(values, min(count, len(values)) - 1)[:count].max()
+    candidates = np.flatnonzero(values <= threshold)
+    return candidates[np.argsort(values[candidates], kind="stable")[:count]]

@@ -11,83 +11,123 @@ import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from armwright.controllers.settings import is_built_in
+from armwright.parsing.entry import Entry
 from armwright.settings.joint_values import joint_quantities
 from armwright.simulation import Run
 from armwright.simulation.sensors import MAX_SEED
 from armwright.simulation.setup import Setup, signature
 from armwright.simulation.step_size import common_stepping
-from armwright.type_aliases import Array
+from armwright.type_aliases import Array, Json
 from armwright.verification.campaign.axes import Axis, Choices, Range, needs_a_list
-from armwright.verification.campaign.cell import COSTLY, Cell, Outcome
-from armwright.verification.study import Case, located, variant
+from armwright.verification.campaign.combination import Combination
+from armwright.verification.campaign.outcome import COSTLY, Outcome
+from armwright.verification.case import Case, located, variant
 
-MAX_CELLS, MAX_DIMENSIONS, MAX_CORNERS = 256, 64, 4096
-_SEED = "loop.noise_seed"
+MAX_COMBINATIONS = 256
+MAX_DIMENSIONS = 64
+MAX_CORNERS = 4096
+SEED_COLUMN = -1
+"""Where a point has its noise seed."""
+
+_SEED_KEY = "loop.noise_seed"
+_SEED_STRIDE = 1_000_003  # Campaigns with different seeds start their noise seeds this far apart.
+_STEPPING_CORNERS = 64  # The integrator and its step are chosen to suit this many corners.
 
 
 class Space:
+    """The runs of a campaign or of a search for a design, and the way to judge any of them.
+
+    Attributes:
+        labels: The name of each dimension.
+        slices: For each axis, which dimensions are its own.
+        range_dimensions: The dimensions of the ranges, as against those of the lists.
+        combinations: One for each combination of listed values.
+        requirements: The names of the requirements, in the order of `Outcome.margins`.
+        is_costly: Whether a requirement needs each run to be analysed on its own.
+        is_noisy: Whether each run has its own noise seed.
+    """
+
     def __init__(self, base: Case, axes: Sequence[Axis], folder: Path) -> None:
-        self.labels = [label for axis in axes for label in axis.labels]
-        edges = itertools.pairwise(np.cumsum([0, *(len(axis.labels) for axis in axes)]))
-        self.parts = dict(zip(axes, itertools.starmap(slice, edges), strict=True))
+        self.labels: list[str] = []
+        self.slices: dict[Axis, slice] = {}
+        for axis in axes:
+            first = len(self.labels)
+            self.labels += axis.labels
+            self.slices[axis] = slice(first, len(self.labels))
         self._ranges = [axis for axis in axes if isinstance(axis, Range)]
         self._lists = [axis for axis in axes if isinstance(axis, Choices)]
-        self._counts = [len(axis.entry.items()) for axis in self._lists]
-        self.open = [i for axis in self._ranges for i in range(len(self.labels))[self.parts[axis]]]
-        """The dimensions of the ranges."""
-        if math.prod(self._counts) > MAX_CELLS or len(self.labels) > MAX_DIMENSIONS:
+        self.range_dimensions = self.dimensions_of(self._ranges)
+        count = math.prod(axis.count for axis in self._lists)
+        if count > MAX_COMBINATIONS or len(self.labels) > MAX_DIMENSIONS:
             raise axes[-1].entry.error(
-                f"this makes {math.prod(self._counts)} combinations of listed values, in "
+                f"this makes {count} combinations of listed values, in "
                 f"{len(self.labels)} dimensions",
-                f"Keep to {MAX_CELLS} combinations and {MAX_DIMENSIONS} dimensions.",
+                f"Keep to {MAX_COMBINATIONS} combinations and {MAX_DIMENSIONS} dimensions.",
             )
-        self.cells = [
-            self._cell(base, chosen, folder)
+        self.combinations = [
+            self._read_combination(base, chosen, folder)
             for chosen in itertools.product(*(axis.entry.items() for axis in self._lists))
         ]
-        self.requirements = tuple(self.cells[0].case.limits)
-        self.is_costly = bool(set(COSTLY) & set(self.requirements))
-        self.is_noisy = _SEED not in (axis.key for axis in axes) and any(
-            np.any(cell.case.setup.loop.noise) for cell in self.cells
-        )
+        self.requirements = tuple(self.cases[0].limits)
+        self.is_costly = any(name in COSTLY for name in self.requirements)
+        has_noise = any(np.any(case.setup.loop.noise) for case in self.cases)
+        self.is_noisy = has_noise and all(axis.key != _SEED_KEY for axis in axes)
         self._first_seed = base.setup.loop.noise_seed
 
     @property
-    def has_users_law(self) -> bool:
-        return not all(is_built_in(cell.case.setup.controller.law) for cell in self.cells)
+    def axes(self) -> list[Axis]:
+        return list(self.slices)
+
+    @property
+    def cases(self) -> list[Case]:
+        """The case of each combination, with every range at its middle."""
+        return [combination.case for combination in self.combinations]
+
+    @property
+    def has_user_law(self) -> bool:
+        return not all(is_built_in(case.setup.controller.law) for case in self.cases)
 
     @property
     def steps(self) -> float:
-        """About how many a run takes."""
-        return max(c.case.setup.move.length / (c.case.step or 1) for c in self.cells)
+        """About how many steps of the integrator a run takes."""
+        return max(case.setup.move.length / (case.step or 1) for case in self.cases)
+
+    @property
+    def corner_count(self) -> int:
+        return len(self.combinations) * 2 ** len(self.range_dimensions)
+
+    def dimensions_of(self, axes: Sequence[Axis]) -> list[int]:
+        """Return the dimensions that belong to some of the axes."""
+        dimensions = range(len(self.labels))
+        return [dimension for axis in axes for dimension in dimensions[self.slices[axis]]]
 
     def samples(self, count: int, seed: int) -> Array:
-        """Scrambled Sobol points. More samples begin with the same ones as fewer."""
+        """Return scrambled Sobol points. More samples begin with the same ones as fewer."""
         from scipy.stats import qmc
 
         if not self._ranges and not self.is_noisy:  # The corners are all that there is.
             return np.empty((0, len(self.labels) + 1))
         with warnings.catch_warnings(action="ignore"):  # It would prefer a power of two.
             shares = qmc.Sobol(len(self.labels), seed=seed).random(count)
-        seeds = (self._first_seed + 1_000_003 * seed % MAX_SEED + np.arange(count)) % (MAX_SEED + 1)
-        return np.column_stack([shares, seeds])
-
-    @property
-    def corner_count(self) -> int:
-        return len(self.cells) * 2 ** len(self.open)
+        first_seed = self._first_seed + _SEED_STRIDE * seed % MAX_SEED
+        noise_seeds = (first_seed + np.arange(count)) % (MAX_SEED + 1)
+        return np.column_stack([shares, noise_seeds])
 
     def corners(self, seed: int) -> Array:
-        """Each end of each range with each listed value, shuffled; a choice if there are many."""
-        levels = [
-            (np.arange(count) + 0.5) / count if isinstance(axis, Choices) else np.array([0.0, 1.0])
-            for axis in self.parts
-            for count in [len(axis.entry.value or ())] * len(axis.labels)
-        ]
+        """Return each end of each range with each listed value, shuffled.
+
+        If there are more than `MAX_CORNERS`, that many are drawn at random.
+        """
+        levels = []
+        for axis in self.axes:
+            if isinstance(axis, Choices):
+                levels.append((np.arange(axis.count) + 0.5) / axis.count)
+            else:
+                levels += [np.array([0.0, 1.0]) for _ in axis.labels]
         levels.append(np.array([float(self._first_seed)]))
         random = np.random.default_rng(seed)
         if self.corner_count <= MAX_CORNERS:
@@ -95,87 +135,122 @@ class Space:
         return np.column_stack([random.choice(level, MAX_CORNERS) for level in levels])
 
     def coordinates(self, points: Array) -> Array:
-        """For each dimension, its value in SI or the number of its listed value."""
-        return np.column_stack(
-            [
-                axis.index(points[:, part])
-                if isinstance(axis, Choices)
-                else axis.values(points[:, part]).reshape(len(points), -1)[
-                    :, (axis.low != axis.high).ravel()
-                ]
-                for axis, part in self.parts.items()
-            ]
-        )
+        """Return, for each dimension, its value in SI or the index of its listed value."""
+        columns = []
+        for axis, own in self.slices.items():
+            if isinstance(axis, Choices):
+                columns.append(axis.index(points[:, own]))
+            else:
+                values = axis.values(points[:, own]).reshape(len(points), -1)
+                columns.append(values[:, (axis.low != axis.high).ravel()])
+        return np.column_stack(columns)
 
-    def settings(self, point: Array) -> dict[str, Any]:
-        """The `--set` values that give this run."""
-        case = self.cells[self._cell_numbers(point[None])[0]].case
-        found: dict[str, Any] = {axis.key: axis.setting(point[p]) for axis, p in self.parts.items()}
-        found |= {_SEED: int(point[-1])} if self.is_noisy else {}
-        return found | {"simulation.integrator": case.integrator, "simulation.step": case.step}
+    def axis_settings(self, shares: Array) -> dict[str, Json]:
+        """Return the `--set` value of each axis at one point."""
+        return {axis.key: axis.setting(shares[own]) for axis, own in self.slices.items()}
+
+    def settings(self, point: Array) -> dict[str, Json]:
+        """Return all the `--set` values that give this run."""
+        (index,) = self._combination_indices(point[None])
+        case = self.combinations[index].case
+        settings = self.axis_settings(point)
+        if self.is_noisy:
+            settings[_SEED_KEY] = int(point[SEED_COLUMN])
+        settings["simulation.integrator"] = case.integrator
+        settings["simulation.step"] = case.step
+        return settings
 
     def evaluate(self, points: Array, in_full: bool, jobs: int | None) -> Outcome:
+        """Run the points, and judge them in full or in time alone."""
         outcome = Outcome.blank(len(points), len(self.requirements))
-        for cell, rows, columns in self._by_cell(points):
-            part = cell.in_full(columns, jobs) if in_full else cell.in_a_batch(columns, jobs)
-            for whole, values in zip(outcome, part, strict=True):
-                whole[rows] = values
+        for combination, rows, columns in self._by_combination(points):
+            if in_full:
+                part = combination.judge_in_full(columns, jobs)
+            else:
+                part = combination.judge_in_time(columns, jobs)
+            for array, values in zip(outcome, part, strict=True):
+                array[rows] = values
         return outcome
 
     def runs(self, points: Array) -> Iterator[Run]:
-        """With their time series, in no set order."""
-        for cell, _, columns in self._by_cell(points):
-            yield from cell.runs(columns)
+        """Yield the run of each point with its time series, in no set order."""
+        for combination, _, columns in self._by_combination(points):
+            yield from combination.runs(columns)
 
-    def _cell_numbers(self, points: Array) -> Array:
-        numbers = np.zeros(len(points), dtype=int)
-        for axis, count in zip(self._lists, self._counts, strict=True):
-            numbers = numbers * count + axis.index(points[:, self.parts[axis]])
-        return numbers
+    def _combination_indices(self, points: Array) -> Array:
+        indices = np.zeros(len(points), dtype=int)
+        for axis in self._lists:
+            indices = indices * axis.count + axis.index(points[:, self.slices[axis]])
+        return indices
 
-    def _by_cell(self, points: Array) -> Iterator[tuple[Cell, Array, dict[str, Array]]]:
-        numbers = self._cell_numbers(points)
-        for number in np.flatnonzero(np.bincount(numbers)):
-            cell, rows = self.cells[number], numbers == number
+    def _by_combination(
+        self, points: Array
+    ) -> Iterator[tuple[Combination, Array, dict[str, Array]]]:
+        """Yield each combination that has points, with a mask of them and their columns."""
+        indices = self._combination_indices(points)
+        for index in np.flatnonzero(np.bincount(indices)):
+            combination = self.combinations[index]
+            rows = indices == index
             chosen = points[rows]
-            seed = cell.case.setup.loop.noise_seed
-            seeds = chosen[:, -1] if self.is_noisy else np.full(len(chosen), seed)
-            yield cell, rows, self._columns(cell, chosen) | {_SEED: seeds}
+            if self.is_noisy:
+                seeds = chosen[:, SEED_COLUMN]
+            else:
+                seeds = np.full(len(chosen), combination.case.setup.loop.noise_seed)
+            yield combination, rows, self._columns(combination, chosen) | {_SEED_KEY: seeds}
 
-    def _columns(self, cell: Cell, points: Array) -> dict[str, Array]:
-        return cell.columns({r.number: r.values(points[:, self.parts[r]]) for r in self._ranges})
+    def _columns(self, combination: Combination, points: Array) -> dict[str, Array]:
+        return combination.columns(
+            {axis.setup_key: axis.values(points[:, self.slices[axis]]) for axis in self._ranges}
+        )
 
-    def _cell(self, base: Case, chosen: tuple[Any, ...], folder: Path) -> Cell:
-        """Checks, range by range, that changing a number is all that changing its key does."""
+    def _read_combination(self, base: Case, chosen: tuple[Entry, ...], folder: Path) -> Combination:
+        """Read the study with one value from each list.
+
+        This checks, range by range, that changing a number is all that changing its key does.
+        """
         listed = {axis.key: value for axis, value in zip(self._lists, chosen, strict=True)}
 
         def case_at(point: Array) -> Case:
-            values = {axis.key: axis.setting(point[self.parts[axis]]) for axis in self._ranges}
-            return variant(base, listed | values, folder)
+            ranged = {axis.key: axis.change(point[self.slices[axis]]) for axis in self._ranges}
+            return variant(base, listed | ranged, folder)
 
         middle = np.full(len(self.labels), 0.5)
         case = case_at(middle)
         by = case.document.child("move").child("by")
-        cell = Cell(case, joint_quantities(by, case.setup.arm, "position", 0.0) if by else None)
+        travel = joint_quantities(by, case.setup.arm, "position", 0.0) if by else None
+        combination = Combination(case, travel)
         for axis in self._ranges:
-            point = middle.copy()
-            point[self.parts[axis]] = 0.8
-            if not _is_given_by(case_at(point).setup, case.setup, self._columns(cell, point[None])):
+            off_middle = middle.copy()
+            off_middle[self.slices[axis]] = 0.8
+            as_read = case_at(off_middle).setup
+            columns = self._columns(combination, off_middle[None])
+            if not _differs_only_by(columns, as_read, case.setup):
                 raise needs_a_list(axis.key, axis.entry)
-        shares = np.random.default_rng(0).integers(0, 2, (64, len(self.labels))).astype(float)
-        shares[:2] = [[0.0], [1.0]]
+        return self._with_common_stepping(combination)
+
+    def _with_common_stepping(self, combination: Combination) -> Combination:
+        """Return the combination with an integrator and a step that suit all of its runs."""
+        case = combination.case
+        shape = (_STEPPING_CORNERS, len(self.labels))
+        corners = np.random.default_rng(0).integers(0, 2, shape).astype(float)
+        corners[0] = 0.0
+        corners[1] = 1.0
         with located(case.document):
-            stepping = common_stepping(
-                case.setup, self._columns(cell, shares), case.integrator, case.step, case.engine
-            )
-        return replace(cell, case=replace(case, integrator=stepping.integrator, step=stepping.step))
+            columns = self._columns(combination, corners)
+            stepping = common_stepping(case.setup, columns, case.integrator, case.step, case.engine)
+        settled = replace(case, integrator=stepping.integrator, step=stepping.step)
+        return replace(combination, case=settled)
 
 
-def _is_given_by(read: Setup, setup: Setup, columns: dict[str, Array]) -> bool:
-    if not columns.keys() <= read.numbers().keys():
+def _differs_only_by(columns: dict[str, Array], changed: Setup, original: Setup) -> bool:
+    """Return whether `changed` is `original` with the numbers in the first row of the columns."""
+    if not columns.keys() <= changed.numbers().keys():
         return False
-    rest = (s.blanked({key: read[key] for key in columns}) for s in (read, setup))
-    read_rest, other = (signature(s.with_values({"controller.law": None})) for s in rest)
-    return read_rest == other and all(
-        np.allclose(read[key], column[0], rtol=1e-12, atol=0) for key, column in columns.items()
-    )
+    numbers = {key: changed[key] for key in columns}
+
+    def signature_of_the_rest(setup: Setup) -> object:
+        return signature(setup.blanked(numbers).with_values({"controller.law": None}))
+
+    if signature_of_the_rest(changed) != signature_of_the_rest(original):
+        return False
+    return all(np.allclose(numbers[key], columns[key][0], rtol=1e-12, atol=0) for key in columns)

@@ -1,55 +1,57 @@
-"""Who computes a campaign's runs: this process's threads, or a Dask cluster."""
+"""Computing a campaign's runs in chunks, on this process's threads."""
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Callable, Iterator
 
 from armwright.compiler.host import cores
 from armwright.type_aliases import Array
-from armwright.verification.campaign.cell import Outcome, joined
+from armwright.verification.campaign.outcome import Outcome
 from armwright.verification.campaign.space import Space
 
 Progress = Callable[[str, int, int], None]
-"""Told the name of a stage, how many of its runs are done, and how many it has."""
+"""A function that is told the name of a stage, how many of its runs are done, and their total."""
 
-_STEPS_A_THREAD = 25e6  # About half a second, so that a pause between chunks costs little.
-_FULL_RUNS = 512
-_SLOW_RUNS = 32
+_STEPS_PER_THREAD = 25e6  # About half a second, so that a pause between chunks costs little.
+_CHUNK_MULTIPLE = 64
+_FULL_CHUNK = 512
+_SLOW_FULL_CHUNK = 32
 
 
 class Workers:
+    """Computes runs on `jobs` threads, and reports its progress after each chunk of them."""
+
     def __init__(self, jobs: int | None, progress: Progress | None) -> None:
-        self.jobs, self.progress = jobs, progress or (lambda *_: None)
+        self.jobs = jobs
+        self.progress = progress or (lambda stage, done, total: None)
 
     def evaluate(self, space: Space, points: Array, stage: str, *, in_full: bool) -> Outcome:
-        size = self._batch_size(space)
-        if in_full:
-            size = _SLOW_RUNS if space.is_costly or space.has_users_law else _FULL_RUNS
+        """Run and judge the points. `stage` names this work in the reports of progress."""
+        size = self._chunk_size(space, in_full)
+        # No points still make one chunk, whose outcome has arrays of the right widths.
         chunks = [points[first : first + size] for first in range(0, max(len(points), 1), size)]
-        parts, done = {}, 0
-        self.progress(stage, 0, len(points))
-        for number, part in self._outcomes(space, chunks, in_full):
-            parts[number], done = part, done + len(part.margins)
+        outcomes = {}
+        done = 0
+        self.progress(stage, done, len(points))
+        for index, outcome in self._outcomes(space, chunks, in_full):
+            outcomes[index] = outcome
+            done += len(outcome.margins)
             self.progress(stage, done, len(points))
-        return joined([parts[number] for number in range(len(chunks))])
+        return Outcome.concatenate([outcomes[index] for index in range(len(chunks))])
 
-    def _batch_size(self, space: Space) -> int:
-        return 64 * (1 + int(_STEPS_A_THREAD * (self.jobs or cores()) / space.steps / 64))
+    def _chunk_size(self, space: Space, in_full: bool) -> int:
+        if in_full:
+            return _SLOW_FULL_CHUNK if space.is_costly or space.has_user_law else _FULL_CHUNK
+        runs = self._steps_per_chunk() / space.steps
+        return _CHUNK_MULTIPLE * (1 + int(runs / _CHUNK_MULTIPLE))
+
+    def _steps_per_chunk(self) -> float:
+        """Return about how many integrator steps the runs of a chunk should take together."""
+        return _STEPS_PER_THREAD * (self.jobs or cores())
 
     def _outcomes(
         self, space: Space, chunks: list[Array], in_full: bool
     ) -> Iterator[tuple[int, Outcome]]:
-        for number, chunk in enumerate(chunks):
-            yield number, space.evaluate(chunk, in_full, self.jobs)
-
-
-@contextlib.contextmanager
-def workers(jobs: int | None, cluster: str | None, progress: Progress | None) -> Iterator[Workers]:
-    if cluster is None:
-        yield Workers(jobs, progress)
-        return
-    from armwright.verification.campaign.cluster import ClusterWorkers, connect
-
-    with connect(cluster) as client:
-        yield ClusterWorkers(client, progress)
+        """Yield the index and the outcome of each chunk, in any order."""
+        for index, chunk in enumerate(chunks):
+            yield index, space.evaluate(chunk, in_full, self.jobs)

@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import logging
-import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import jinja2
 
@@ -17,58 +15,120 @@ from armwright.compiler.program import Program
 from armwright.errors import InputError, Place, quoted
 from armwright.files.reading import MEGABYTE, is_file, read_bytes
 from armwright.files.writing import write_outputs
+from armwright.simulation import Run
 from armwright.simulation.deployed import trace_deployed
 from armwright.simulation.results import method_of
+from armwright.simulation.setup import Setup
+from armwright.type_aliases import FilePath
+from armwright.verification.case import Case, located
 from armwright.verification.stability import judged
-from armwright.verification.study import located, read_study
+from armwright.verification.study import read_study
 
 VERSION = 1
 _log = logging.getLogger(__name__)
+
+# The C expressions that the traced inputs and outputs stand for, in their order.
 _MEASURED = [f"measured->{name}" for name in ("t", "q", "qd", "torque", "payload")]
 _REFERENCE = [f"reference->{name}" for name in ("q", "qd", "qdd")]
+_STEP_INPUTS = [*_MEASURED, *_REFERENCE, "state->values"]
+_STEP_OUTPUTS = ["command->demand", "command->torque", "state->values"]
+
+_SIGNATURE = b"Written by Armwright"
+"""What the first comment of both templates says. Only a file that says so is replaced."""
+_SIGNATURE_WITHIN = 2000
+_LONGEST_COMMENT = 200
 
 
 def export_c(
-    path: str | os.PathLike[str],
-    folder: str | os.PathLike[str],
-    set: Mapping[str, Any] | None = None,
+    path: FilePath,
+    folder: FilePath,
+    set: Mapping[str, object] | None = None,
     *,
     name: str | None = None,
 ) -> list[Path]:
-    """Write the law of the study as written, with no case's changes, as NAME.h and NAME.c.
+    """Write the law of a study as written, with no case's changes, as NAME.h and NAME.c.
 
     The files are C99 that allocates nothing and needs only libm. Both are written, or neither.
-    Gives their paths.
+    If the study as written fails, a warning is logged and the files are still written.
+
+    Args:
+        path: The study's YAML file.
+        folder: Where the files go. It is made if it does not exist.
+        set: New values by dotted key, as `verify` takes them.
+        name: The name of the files, and the prefix of every name in them. The default comes from
+            the name of the study's file.
+
+    Returns:
+        The paths of the header and of the source.
+
+    Raises:
+        InputError: If the study or the name is wrong, if the law can't be traced, or if a file
+            that no export wrote is in the way.
+
+    Example:
+        >>> import armwright as aw
+        >>> from armwright.verification import write_example
+        >>> (study,) = write_example("pick-and-place")
+        >>> [path.as_posix() for path in aw.export_c(study, "firmware", name="lift")]
+        ['firmware/lift.h', 'firmware/lift.c']
     """
     study = read_study(Path(path), set or {})
-    case, name = study.base, _identifier(study.path.stem, name)
+    case = study.base
+    name = _default_name(study.path.stem) if name is None else _checked_name(name)
+    run = _run_compiled(case)
+    if failures := judged(case, run).result.failures:
+        _log.warning("warning: the study as written fails %s.", ", ".join(failures))
+    takes_payload = (
+        case.setup.controller.payload == "known" and "plant.payload" in method_of(run).parameters
+    )
+    values = {
+        "study": study,
+        "setup": case.setup,
+        "name": name,
+        "version": VERSION,
+        "release": armwright.__version__,
+        "takes_payload": takes_payload,
+        **_traced_code(case.setup, takes_payload),
+    }
+    templates = _templates()
+    contents = {}
+    for suffix in ("h", "c"):
+        text = templates.get_template(f"law.{suffix}.jinja").render(values)
+        contents[Path(folder, f"{name}.{suffix}")] = text.encode()
+    for file in contents:
+        study.check_output(file)
+        _refuse_other_file(file)
+    write_outputs(contents, make_folder=True)
+    return list(contents)
+
+
+def _run_compiled(case: Case) -> Run:
+    """Run the case, and refuse a law that had to be called from Python."""
     with located(case.document):
         run = case.simulator(case.integrator, ()).run()
     if not run.compiled:
-        raise (
-            case.document.child("controller")
-            .child("type")
-            .error(
-                f"this law can't be written as C: {run.notices[0].rpartition('. So ')[0]}",
-                "Make it traceable.",
-            )
-        )
-    if failures := judged(case, run)[0].failures:
-        _log.warning("warning: the study as written fails %s.", ", ".join(failures))
-    setup, writer = case.setup, CWriter()
-    takes_payload = (
-        setup.controller.payload == "known" and "plant.payload" in method_of(run).parameters
-    )
+        obstacle = run.notices[0].rpartition(". So ")[0]
+        law = case.document.child("controller").child("type")
+        raise law.error(f"this law can't be written as C: {obstacle}", "Make it traceable.")
+    return run
+
+
+def _traced_code(setup: Setup, takes_payload: bool) -> dict[str, str | int]:
+    """Return the C of one tick and of the move, and what they need, by the templates' names."""
+    writer = CWriter()
     with Program() as program:
         trace_deployed(program, setup, takes_payload)
-        outputs = ["command->demand", "command->torque", "state->values"]
-        step = writer.body(program, [*_MEASURED, *_REFERENCE, "state->values"], outputs)
-        state_size = program.output_shapes[-1][0]
+        step = writer.body(program, _STEP_INPUTS, _STEP_OUTPUTS)
+        state_size = program.output_shapes[_STEP_OUTPUTS.index("state->values")][0]
     with Program() as program:
         for part in setup.move.at(program.input()):
             program.output(part)
         # Fused, so that a jump in acceleration falls on the tick that it did in the simulation.
         move = writer.body(program, ["t"], _REFERENCE, fused=True)
+    return {"step": step, "move": move, "tables": writer.tables(), "state_size": state_size}
+
+
+def _templates() -> jinja2.Environment:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__),
         undefined=jinja2.StrictUndefined,
@@ -76,41 +136,37 @@ def export_c(
         keep_trailing_newline=True,
     )
     templates.filters["comment"] = _comment
-    values = {"study": study, "setup": setup, "name": name, "step": step, "move": move}
-    values |= {"version": VERSION, "release": armwright.__version__, "tables": writer.tables()}
-    values |= {"state_size": state_size, "takes_payload": takes_payload}
-    texts = {
-        Path(folder, f"{name}.{ending}"): templates.get_template(f"law.{ending}.jinja").render(
-            values
+    return templates
+
+
+def _refuse_other_file(file: Path) -> None:
+    if is_file(file) and _SIGNATURE not in read_bytes(file, 64 * MEGABYTE)[:_SIGNATURE_WITHIN]:
+        raise Place(str(file)).error(
+            "is a file that no export wrote", "Give another folder, or another name."
         )
-        for ending in "hc"
-    }
-    for file in texts:
-        study.check_output(file)
-        if is_file(file) and b"Written by Armwright" not in read_bytes(file, 64 * MEGABYTE)[:2000]:
-            raise Place(str(file)).error(
-                "is a file that no export wrote", "Give another folder, or another name."
-            )
-    write_outputs({file: text.encode() for file, text in texts.items()}, make_folder=True)
-    return list(texts)
 
 
-def _identifier(stem: str, given: str | None) -> str:
-    if given is None:
-        name = re.sub(r"[^a-z0-9]+", "_", stem.lower()).strip("_")[:40]
-        return name if name[:1].isalpha() and name != "math" else f"law_{name}".strip("_")
-    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,39}", given):
+def _default_name(stem: str) -> str:
+    name = re.sub(r"[^a-z0-9]+", "_", stem.lower()).strip("_")[:40]
+    if name[:1].isalpha() and name != "math":
+        return name
+    return f"law_{name}".strip("_")
+
+
+def _checked_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,39}", name):
         raise InputError(
-            f"{quoted(given)} is not a name in C",
+            f"{quoted(name)} is not a name in C",
             "Give up to 40 letters, digits and underscores, with a letter first.",
             key="name",
         )
-    if given.lower() == "math":
+    if name.lower() == "math":
         raise InputError("would hide C's own math.h", "Give another name.", key="name")
-    return given
+    return name
 
 
 def _comment(text: object) -> str:
-    """Text that stays inside a comment: one line of ASCII, with no delimiter or trigraph."""
-    line = str(text)[:200].encode("unicode_escape").decode()
-    return re.sub(r"(?<=\*)(?=/)|(?<=/)(?=\*)|(?<=\?)(?=\?)", " ", line) + " " * line.endswith("\\")
+    """Return text that stays inside a comment: one line of ASCII, with no delimiter or trigraph."""
+    line = str(text)[:_LONGEST_COMMENT].encode("unicode_escape").decode()
+    line = re.sub(r"(?<=\*)(?=/)|(?<=/)(?=\*)|(?<=\?)(?=\?)", " ", line)  # Parts */, /* and ??.
+    return f"{line} " if line.endswith("\\") else line  # A last backslash would join two lines.

@@ -5,12 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from armwright.verification.remedies.causes import cause
+from armwright.verification.case_result import CaseResult
+from armwright.verification.judged_study import JudgedStudy, study_of
+from armwright.verification.remedies.causes import find_cause
 from armwright.verification.remedies.loop_changes import change_to_the_true_arm
 from armwright.verification.remedies.proposals import proposals
-from armwright.verification.remedies.replay import Changes, as_options, replaying
+from armwright.verification.remedies.replay import (
+    Changes,
+    as_changes,
+    as_options,
+    changes_to_replay,
+)
 from armwright.verification.remedies.trials import Proposal, Trials
-from armwright.verification.results import CaseResult, StudyResult
 
 MOST_CASES = 10
 
@@ -33,24 +39,26 @@ class Remedy:
 
 @dataclass(frozen=True)
 class Advice:
+    """What limits one failing case, and the remedies in the order in which to try them."""
+
     case: str
     failures: tuple[str, ...]
     cause: str
     remedies: list[Remedy]
 
 
-def advise(result: StudyResult) -> list[Advice]:
-    """A cause and remedies for each of the first `MOST_CASES` cases that fail."""
+def advise(result: JudgedStudy) -> list[Advice]:
+    """Return a cause and remedies for each of the first `MOST_CASES` cases that fail."""
     advice = []
     for case in _failing(result)[:MOST_CASES]:
-        trials = Trials(result._study, case)
+        trials = Trials(study_of(result), case)
         remedies = list(_remedies(result, trials))
-        advice.append(Advice(case.name, case.failures, cause(trials), remedies))
+        advice.append(Advice(case.name, case.failures, find_cause(trials), remedies))
     return advice
 
 
-def first_cure(result: StudyResult, case: CaseResult) -> Remedy | None:
-    """The first remedy that makes a case pass. Those after it are not simulated.
+def first_cure(result: JudgedStudy, case: CaseResult) -> Remedy | None:
+    """Return the first remedy that makes a case pass. Those after it are not simulated.
 
     A remedy that changes the true arm to suit its model comes after all the others.
 
@@ -65,7 +73,7 @@ def first_cure(result: StudyResult, case: CaseResult) -> Remedy | None:
     if case.passed or case in _failing(result)[MOST_CASES:]:
         return None
     last_resort = None
-    for remedy in _remedies(result, Trials(result._study, case)):
+    for remedy in _remedies(result, Trials(study_of(result), case)):
         if remedy.cures and change_to_the_true_arm(remedy.edits):
             last_resort = remedy
         elif remedy.cures:
@@ -74,32 +82,34 @@ def first_cure(result: StudyResult, case: CaseResult) -> Remedy | None:
 
 
 def cure_line(remedy: Remedy) -> str:
-    """A cure as the terminal prints it. The options come last, so that they can be copied."""
+    """Return a cure as the terminal prints it, with the options last so that they can be copied."""
     if change := change_to_the_true_arm(remedy.edits):
         return f"{remedy.name} may help, since it passes when {change}: {remedy.options}"
     return f"{remedy.name} makes it pass: {remedy.options}"
 
 
-def _failing(result: StudyResult) -> list[CaseResult]:
-    """Surprises first, and then the failures that the study expects."""
+def _failing(result: JudgedStudy) -> list[CaseResult]:
+    """Return the failing cases: surprises first, and then those that the study expects."""
     failing = [case for case in result.cases if not case.passed]
     return sorted(failing, key=lambda case: case.as_expected)
 
 
-def _remedies(result: StudyResult, trials: Trials) -> Iterator[Remedy]:
+def _remedies(result: JudgedStudy, trials: Trials) -> Iterator[Remedy]:
     for proposal in proposals(trials):
-        remedy = _remedy(result, trials, proposal)
+        remedy = _try_proposal(result, trials, proposal)
         if remedy.cures or not proposal.only_if_it_cures:
             yield remedy
 
 
-def _remedy(result: StudyResult, trials: Trials, proposal: Proposal) -> Remedy:
+def _try_proposal(result: JudgedStudy, trials: Trials, proposal: Proposal) -> Remedy:
+    """Simulate a proposal's options, and report on the best. It has no changes if none is fit."""
     if not proposal.options:
         return Remedy(proposal.name, {}, proposal.why_none)
     trial = trials.best(proposal)
+    edits = as_changes(trial.edits)
     if trial.passed and trial.excess:
-        edits = " and ".join(f"{key}={value}" for key, value in trial.edits.items())
-        outcome = f"Not offered: the case passes with {edits}, but {trial.excess}."
+        listed = " and ".join(f"{key}={value}" for key, value in edits.items())
+        outcome = f"Not offered: the case passes with {listed}, but {trial.excess}."
         return Remedy(proposal.name, {}, outcome)
     if not trial.was_judged:
         return Remedy(proposal.name, {}, trial.outcome)
@@ -108,12 +118,12 @@ def _remedy(result: StudyResult, trials: Trials, proposal: Proposal) -> Remedy:
         outcome += (
             " This gives the arm its model's values, which flatters a heavier or stiffer one."
         )
-    changes = replaying(result, trials.case, trial.edits)
+    changes = changes_to_replay(result, trials.case, trial.edits)
     return Remedy(
-        proposal.name,
-        changes,
-        outcome,
-        trial.cures,
-        edits=trial.edits,
-        options=as_options(result._study, changes),
+        name=proposal.name,
+        changes=changes,
+        outcome=outcome,
+        cures=trial.cures,
+        edits=edits,
+        options=as_options(study_of(result), changes),
     )

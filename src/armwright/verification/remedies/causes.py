@@ -8,12 +8,12 @@ import numpy as np
 
 from armwright.simulation.sag import why_no_sag
 from armwright.simulation.setup import Setup
+from armwright.verification.case_result import CaseResult, case_of
 from armwright.verification.remedies import loop_changes, symptoms, task_changes
-from armwright.verification.remedies.replay import Changes
+from armwright.verification.remedies.replay import Edits
 from armwright.verification.remedies.trials import Trial, Trials
-from armwright.verification.results import CaseResult
 
-Hypothesis = tuple[str, list[Changes]]
+Hypothesis = tuple[str, list[Edits]]
 """A cause, in words that end on a trial's conditions, and the trials that would bear it out."""
 
 _MODEL = "The model limits it: once the law knows the true arm"
@@ -21,20 +21,21 @@ _DAMPING = "Damping limits it: with more damping at the same stiffness"
 _FLEXIBILITY = "The joints' flexibility limits it: with rigid joints"
 _SENSORS = "The encoders limit it: without their counts and noise"
 _SPEED = "The move limits it: at a gentler pace, with the same controller"
-_OF_TORQUE = {"required_torque", "torque_reserve", "peak_torque", "saturation_time"}
+_TORQUE_METRICS = {"required_torque", "torque_reserve", "peak_torque", "saturation_time"}
 
 
-def cause(trials: Trials) -> str:
+def find_cause(trials: Trials) -> str:
+    """Say what limits a case, by the first hypothesis that a trial bears out."""
     case = trials.case
     if evident := _evident_cause(case):
         return evident
     if failures := symptoms.loop_failures(case):
-        hypotheses = _of_stability(trials, failures)
+        hypotheses = _stability_hypotheses(trials, failures)
     else:
         failures = set(case.failures)
-        hypotheses = _of_performance(trials)
+        hypotheses = _performance_hypotheses(trials)
     for words, options in hypotheses:
-        if trial := _bearing_out(trials, options, failures):
+        if trial := _confirming_trial(trials, options, failures):
             if trial.cures:
                 return f"{words}, the case passes."
             if trial.passed:
@@ -43,8 +44,8 @@ def cause(trials: Trials) -> str:
     return _unexplained(trials)
 
 
-def _bearing_out(trials: Trials, options: list[Changes], failures: set[str]) -> Trial | None:
-    """The first of these trials that is rid of the failures, and has not become unstable."""
+def _confirming_trial(trials: Trials, options: list[Edits], failures: set[str]) -> Trial | None:
+    """Return the first of these trials that is rid of the failures, and has not become unstable."""
     for edits in options:
         trial = trials.run(edits)
         new = set(trial.failures) - set(trials.case.failures)
@@ -54,8 +55,8 @@ def _bearing_out(trials: Trials, options: list[Changes], failures: set[str]) -> 
 
 
 def _evident_cause(case: CaseResult) -> str | None:
-    """A cause that needs no trial, since it follows from the arm and the move alone."""
-    setup = case._case.setup
+    """Return a cause that needs no trial, since it follows from the arm and the move alone."""
+    setup = case_of(case).setup
     if "reference" in case.failures:
         return (
             "The move limits it: it asks for more speed or acceleration than the arm is rated for."
@@ -68,35 +69,37 @@ def _evident_cause(case: CaseResult) -> str | None:
         return None
     if overload := symptoms.overload(case):
         return f"Torque limits it: {overload}."
-    if _OF_TORQUE & set(case.failures) and (shortage := symptoms.torque_shortage(case)):
+    fails_on_torque = not _TORQUE_METRICS.isdisjoint(case.failures)
+    if fails_on_torque and (shortage := symptoms.torque_shortage(case)):
         return f"Torque limits it: {shortage}."
     if "predicted_sag" in case.failures and (reason := why_no_sag(setup)):
         return f"Statics limit it: {reason}."
-    if case.failures == ("clearance",) and (
-        why := setup.arm.clearance(setup.move.start).not_checked
-    ):
-        return f"The arm's description limits it: clearance is {why}."
+    if case.failures == ("clearance",):
+        why = setup.arm.clearance(setup.move.start).not_checked
+        if why:
+            return f"The arm's description limits it: clearance is {why}."
     return None
 
 
-def _of_stability(trials: Trials, failures: set[str]) -> Iterator[Hypothesis]:
+def _stability_hypotheses(trials: Trials, failures: set[str]) -> Iterator[Hypothesis]:
+    """Yield what may make a loop unstable or leave it too little margin, the likeliest first."""
     case = trials.case
-    setup = case._case.setup
+    setup = case_of(case).setup
     limit = "Stability limits it" if "stability" in failures else "Robustness limits it"
     damping = loop_changes.more_damping(case)
     softer = loop_changes.less_bandwidth(case).options
     if not damping.only_if_it_cures:
         yield _DAMPING, damping.options
     if setup.plant.flexibility:
-        yield _FLEXIBILITY, [{"plant.flexibility": "null"}]
+        yield _FLEXIBILITY, [{"plant.flexibility": None}]
     if setup.controller.observer is not None:
-        yield "The observer limits it: without the observer", [{"controller.observer": "null"}]
+        yield "The observer limits it: without the observer", [{"controller.observer": None}]
     for lags, edits in _fewer_lags(setup):
-        if _bearing_out(trials, [edits], failures):
+        if _confirming_trial(trials, [edits], failures):
             too_high = f"the loop crosses over too high for its lags, since it is sound {lags}"
             yield f"{limit}: {too_high}. With less bandwidth", softer
             yield f"{limit}: the loop has too much lag for this law. When run {lags}", [edits]
-    yield from _of_the_model(case)
+    yield from _model_hypotheses(case)
     yield f"{limit}: the gains are too high. With less bandwidth", softer
     yield _DAMPING, damping.options
     stiffer = loop_changes.more_bandwidth(case).options
@@ -105,13 +108,14 @@ def _of_stability(trials: Trials, failures: set[str]) -> Iterator[Hypothesis]:
     yield _SPEED, _slower(trials)
 
 
-def _of_performance(trials: Trials) -> Iterator[Hypothesis]:
+def _performance_hypotheses(trials: Trials) -> Iterator[Hypothesis]:
+    """Yield what may make a sound loop miss its requirements, the likeliest first."""
     case = trials.case
-    setup = case._case.setup
+    setup = case_of(case).setup
     damping = loop_changes.more_damping(case)
     if "speed" in case.failures and setup.move.profile == "step":
         yield "The step limits it: on a smooth move, with the same controller", _slower(trials)
-    yield from _of_the_model(case)
+    yield from _model_hypotheses(case)
     if shortage := symptoms.torque_shortage(case):
         yield f"Torque limits it: {shortage}. At a gentler pace", _slower(trials)
     if not damping.only_if_it_cures:
@@ -123,13 +127,14 @@ def _of_performance(trials: Trials) -> Iterator[Hypothesis]:
     observer = loop_changes.observer(case)
     yield f"Torque that the model lacks limits it: with {observer.name.lower()}", observer.options
     if setup.plant.flexibility:
-        yield _FLEXIBILITY, [{"plant.flexibility": "null"}]
+        yield _FLEXIBILITY, [{"plant.flexibility": None}]
     yield _SPEED, _slower(trials)
     for lags, edits in _fewer_lags(setup):
         yield f"The loop's lag limits it: when run {lags}", [edits]
 
 
-def _of_the_model(case: CaseResult) -> Iterator[Hypothesis]:
+def _model_hypotheses(case: CaseResult) -> Iterator[Hypothesis]:
+    """Yield the ways in which the law's model may differ from the true arm."""
     for edits in loop_changes.better_model(case).options:
         change = loop_changes.change_to_the_true_arm(edits)
         if change is None:
@@ -140,37 +145,38 @@ def _of_the_model(case: CaseResult) -> Iterator[Hypothesis]:
             yield f"The model limits it: when {change}", [edits]
 
 
-def _fewer_lags(setup: Setup) -> Iterator[tuple[str, Changes]]:
-    """The same law with less lag in its loop, in words and as edits."""
+def _fewer_lags(setup: Setup) -> Iterator[tuple[str, Edits]]:
+    """Yield ways to run the same law with less lag in its loop, in words and as edits."""
     names = []
-    edits = {}
+    edits: Edits = {}
     if setup.delay_ticks:
         names.append("delay")
         edits["loop.delay"] = "0"
     if setup.loop.velocity_filter is not None:
         names.append("velocity filter")
-        edits["loop.velocity_filter"] = "null"
+        edits["loop.velocity_filter"] = None
     without = f"without its {' and '.join(names)}"
     if edits:
         yield without, edits
-    faster = {"loop.rate": f"{10 * setup.loop.rate:.12g} Hz", "simulation.step": "null"}
+    faster: Edits = {"loop.rate": f"{10 * setup.loop.rate:.12g} Hz", "simulation.step": None}
     words = f"at ten times the rate and {without}" if edits else "at ten times the rate"
     yield words, edits | faster
 
 
-def _exact_sensors(setup: Setup) -> list[Changes]:
+def _exact_sensors(setup: Setup) -> list[Edits]:
     if np.any(setup.loop.encoder) or np.any(setup.loop.noise):
         return [{"loop.encoder": "0", "loop.noise": "0"}]
     return []
 
 
-def _slower(trials: Trials) -> list[Changes]:
-    if symptoms.stands_still(trials.case._case.setup.move):
+def _slower(trials: Trials) -> list[Edits]:
+    if symptoms.stands_still(case_of(trials.case).setup.move):
         return []
     return task_changes.slower_move(trials).options
 
 
 def _unexplained(trials: Trials) -> str:
+    """Say that no cause was found, and what the run itself shows."""
     case = trials.case
     if trials.are_cut_short:
         sentences = ["No cause is established, since some trials would have taken too long."]
@@ -182,7 +188,7 @@ def _unexplained(trials: Trials) -> str:
         sentences.append(f"The run shows that {case.faults[0]}.")
     if shortage := symptoms.overload(case) or symptoms.torque_shortage(case):
         sentences.append(f"Torque is short: {shortage}.")
-    names = case._case.setup.arm.joint_names
+    names = case_of(case).setup.arm.joint_names
     clipped = np.flatnonzero(case.run.metrics.get("saturation_time", np.zeros(0)) > 0)
     if len(clipped):
         sentences.append(f"The demand is clipped on {', '.join(names[j] for j in clipped)}.")

@@ -6,55 +6,56 @@ import math
 
 import numpy as np
 
-from armwright.mechanics import Arm
 from armwright.type_aliases import Array
-from armwright.verification.matrix import shown
-from armwright.verification.requirements import METRICS
-from armwright.verification.results import CaseResult
+from armwright.verification.case import Case
+from armwright.verification.case_result import CaseResult, case_of
+from armwright.verification.display_units import format_quantity
 
 _TOLERANCE = 1.05  # A joint that follows a move at its limit passes that limit a little.
+_ROUNDING = 1e-9
 
 
-def rating(arm: Arm, metric: str) -> Array:
-    """For each joint, the most that the hardware allows of a metric; infinite if it sets none."""
+def rating(case: Case, metric: str) -> Array:
+    """Return the most of a metric that each joint's hardware allows, or infinity."""
+    arm = case.setup.arm
     by_quantity = {
         "torque": arm.max_torque,
         "velocity": arm.max_velocity,
         "acceleration": arm.max_acceleration,
     }
-    return by_quantity.get(METRICS[metric].quantity, np.full(len(arm.joint_names), np.inf))
+    return by_quantity.get(case.metrics[metric].quantity, np.full(len(arm.joint_names), np.inf))
 
 
-def excess(trial: CaseResult, original: CaseResult) -> str | None:
-    """The first hardware limit that a trial exceeds, in words, or None if it keeps to all."""
-    arm = trial._case.setup.arm
-    metrics = trial.run.metrics
+def exceeded_rating(trial: CaseResult, original: CaseResult) -> str | None:
+    """Describe the first hardware limit that a trial exceeds, or return None if it keeps to all."""
+    values = trial.run.metrics
     for name, allowed in _allowed(original).items():
-        if name not in metrics:
+        if name not in values:
             continue
-        for j in np.flatnonzero(metrics[name] > allowed * (1 + 1e-9)):
-            return beyond_the_rating(arm, name, int(j), float(metrics[name][j]))
+        beyond = np.flatnonzero(values[name] > allowed * (1 + _ROUNDING))
+        if len(beyond):
+            j = int(beyond[0])
+            return describe_excess(case_of(trial), name, j, float(values[name][j]))
     return None
 
 
-def beyond_the_rating(arm: Arm, metric: str, j: int, value: float) -> str:
-    quantity = METRICS[metric].quantity
-    return (
-        f"{metric} is {shown(value, quantity, arm, j)} on '{arm.joint_names[j]}', whose limit is "
-        f"{shown(rating(arm, metric)[j], quantity, arm, j)}"
-    )
+def describe_excess(case: Case, metric: str, j: int, value: float) -> str:
+    """Say that a metric of joint `j` is beyond its rating."""
+    arm = case.setup.arm
+    quantity = case.metrics[metric].quantity
+    found = format_quantity(value, quantity, arm, j)
+    limit = format_quantity(rating(case, metric)[j], quantity, arm, j)
+    return f"{metric} is {found} on '{arm.joint_names[j]}', whose limit is {limit}"
 
 
 def _allowed(original: CaseResult) -> dict[str, Array]:
-    """The ratings, but for those that the study itself accepts to exceed."""
-    case = original._case
+    """Return the ratings by metric, but for those that the study itself accepts to exceed."""
+    case = case_of(original)
     arm = case.setup.arm
     clipping = case.limits.get("saturation_time", {})
     may_clip = np.array([clipping.get(joint, 0.0) > 0 for joint in arm.joint_names])
-    allowed = {
-        "required_torque": np.where(may_clip, math.inf, arm.max_torque),
-        "peak_torque": np.where(may_clip, math.inf, arm.max_torque),
-    }
+    torque = np.where(may_clip, math.inf, arm.max_torque)
+    allowed = {"required_torque": torque, "peak_torque": torque}
     if "reference" in case.waived:
         return allowed
     if "speed" not in case.waived:

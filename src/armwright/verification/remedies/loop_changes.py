@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import json
 import math
+from collections.abc import Collection
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,23 +11,33 @@ from numpy.typing import ArrayLike
 from armwright.controllers import PD, FeedforwardPID
 from armwright.controllers.settings import declared, is_built_in
 from armwright.simulation.setup import Setup
+from armwright.type_aliases import Array
+from armwright.verification.case_result import CaseResult, case_of
+from armwright.verification.display_units import (
+    round_significant,
+)
 from armwright.verification.remedies import symptoms
-from armwright.verification.remedies.replay import Changes
+from armwright.verification.remedies.replay import Edit, Edits
 from armwright.verification.remedies.trials import Proposal
-from armwright.verification.results import CaseResult
 
-_MORE = (1.25, 1.5, 2.0, 3.0)
-_LESS = (0.7, 0.5, 0.3, 0.1)
+_MORE_BANDWIDTH = (1.25, 1.5, 2.0, 3.0)
+_LESS_BANDWIDTH = (0.7, 0.5, 0.3, 0.1)
 _DAMPING_RATIOS = (0.7, 1.0, 1.5)
+_LEAST_DAMPING_GAIN = 1.05  # Damping is not raised by a smaller factor than this.
+_LEAST_BANDWIDTH_GAIN = 1.02  # Nor is bandwidth.
+_INERTIA_CHANGE = 0.4  # Gains are scheduled if an inertia's logarithm changes by more than this.
 _USUAL_OMEGA = 20.0  # In rad/s, for a law that has no `omega` to size an observer by.
 _UNKNOWN_SETTINGS = "Not tried: only you know which of this law's settings set its bandwidth."
 
 
 def better_model(case: CaseResult) -> Proposal:
-    """A model that knows the true friction and masses is tried as an arm that has the model's."""
-    setup = case._case.setup
-    of_the_law = _truer_law(setup, bool(symptoms.loop_failures(case)))
-    of_the_plant = {}
+    """Propose to tell the law more about the true arm.
+
+    A model that knows the true friction and masses is tried as an arm that has the model's.
+    """
+    setup = case_of(case).setup
+    of_the_law = _truer_law(setup, loop_fails=bool(symptoms.loop_failures(case)))
+    of_the_plant: Edits = {}
     if setup.plant.mass_scale != 1:
         of_the_plant["plant.mass_scale"] = "1"
     if setup.plant.friction_scale != 1:
@@ -41,16 +51,16 @@ def better_model(case: CaseResult) -> Proposal:
     return Proposal("A better model", options, "No model lowers the torque that the arm needs.")
 
 
-def change_to_the_true_arm(edits: Changes) -> str | None:
-    """What a trial of a better model does to the true arm, in words, if it changes it."""
+def change_to_the_true_arm(edited_keys: Collection[str]) -> str | None:
+    """Say what a trial of a better model does to the true arm, if it changes it."""
     quantities = {"plant.mass_scale": "masses", "plant.friction_scale": "friction"}
-    changed = [words for key, words in quantities.items() if key in edits]
+    changed = [words for key, words in quantities.items() if key in edited_keys]
     return f"the true arm is given its model's {' and '.join(changed)}" if changed else None
 
 
 def more_damping(case: CaseResult) -> Proposal:
-    """More damping at the same stiffness, up to a little past critical damping."""
-    setup = case._case.setup
+    """Propose more damping at the same stiffness, up to a little past critical damping."""
+    setup = case_of(case).setup
     settings = setup.controller.settings
     if "zeta" not in declared(setup.controller.law):
         return Proposal("More damping", [])
@@ -63,30 +73,30 @@ def more_damping(case: CaseResult) -> Proposal:
         key = "controller.zeta"
         present = settings.get("zeta", 1.0)
         critical = 1.0
-    options = [
-        {key: _listed(np.maximum(present, ratio * critical))}
+    options: list[Edits] = [
+        {key: _per_joint(np.maximum(present, ratio * critical))}
         for ratio in _DAMPING_RATIOS
-        if np.any(ratio * critical > 1.05 * present)
+        if np.any(ratio * critical > _LEAST_DAMPING_GAIN * present)
     ]
     is_well_damped = bool(np.all(present >= _DAMPING_RATIOS[0] * critical))
     return Proposal("More damping", options, only_if_it_cures=is_well_damped)
 
 
 def less_bandwidth(case: CaseResult) -> Proposal:
-    options = _scaled_bandwidths(case._case.setup, _LESS)
+    """Propose lower gains at the same damping ratio."""
+    options = _scaled_bandwidths(case_of(case).setup, _LESS_BANDWIDTH)
     return Proposal("Less bandwidth", options, _UNKNOWN_SETTINGS)
 
 
 def more_bandwidth(case: CaseResult) -> Proposal:
-    """With flexible joints the crossover stays below a third of the resonance."""
-    setup = case._case.setup
-    factors: tuple[float, ...] = _MORE
+    """Propose higher gains. The crossover stays below a third of a flexible joint's resonance."""
+    setup = case_of(case).setup
+    factors: tuple[float, ...] = _MORE_BANDWIDTH
     if setup.plant.flexibility and is_built_in(setup.controller.law):
         crossover = symptoms.crossover(case)
-        most = (
-            np.min(setup.plant.flexibility.resonance) / 3 / crossover if crossover > 0 else math.inf
-        )
-        if most <= 1.02:
+        highest_crossover = np.min(setup.plant.flexibility.resonance) / 3
+        most = highest_crossover / crossover if crossover > 0 else math.inf
+        if most <= _LEAST_BANDWIDTH_GAIN:
             no_room = "There is no room: the crossover is at a third of the resonance, or above it."
             return Proposal("More bandwidth", [], no_room)
         factors = tuple(sorted({min(factor, most) for factor in factors}))
@@ -94,8 +104,8 @@ def more_bandwidth(case: CaseResult) -> Proposal:
 
 
 def observer(case: CaseResult) -> Proposal:
-    """An observer, or another bandwidth for the one that the law has."""
-    controller = case._case.setup.controller
+    """Propose an observer, or another bandwidth for the one that the law has."""
+    controller = case_of(case).setup.controller
     if controller.observer is None:
         name = "An observer"
         settings = controller.settings if is_built_in(controller.law) else {}
@@ -108,14 +118,14 @@ def observer(case: CaseResult) -> Proposal:
         name = "A faster observer"
         bandwidths = [2 * controller.observer, 4 * controller.observer]
     key = "controller.observer.bandwidth"
-    return Proposal(name, [{key: _listed(bandwidth, " rad/s")} for bandwidth in bandwidths])
+    return Proposal(name, [{key: _per_joint(bandwidth, " rad/s")} for bandwidth in bandwidths])
 
 
 def less_delay(case: CaseResult) -> Proposal:
-    """One tick stays, since no real loop has less."""
-    setup = case._case.setup
+    """Propose a shorter delay. One tick stays, since no real loop has less."""
+    setup = case_of(case).setup
     shorter = {max(setup.delay_ticks // 2, 1), max(setup.delay_ticks // 4, 1), 1}
-    options = [
+    options: list[Edits] = [
         {"loop.delay": f"{1000 * ticks * setup.period:.12g} ms"}
         for ticks in sorted(shorter, reverse=True)
         if ticks < setup.delay_ticks
@@ -123,10 +133,11 @@ def less_delay(case: CaseResult) -> Proposal:
     return Proposal("Less delay", options, only_if_it_cures=True)
 
 
-def _truer_law(setup: Setup, loop_fails: bool) -> Changes:
+def _truer_law(setup: Setup, loop_fails: bool) -> Edits:
+    """Return the edits that put what the law leaves out into its model."""
     controller = setup.controller
     settings = controller.settings
-    changes = {}
+    changes: Edits = {}
     if controller.payload not in ("known", setup.plant.payload):
         changes["controller.payload"] = "known"
     if not controller.armature and not setup.plant.flexibility:
@@ -136,7 +147,7 @@ def _truer_law(setup: Setup, loop_fails: bool) -> Changes:
     if controller.law is PD and "omega" in settings and not settings.get("scheduled"):
         at_start = np.diag(setup.model().mass_matrix(setup.move.start))
         at_target = np.diag(setup.model().mass_matrix(setup.move.target))
-        if np.max(abs(np.log(at_target / at_start))) > 0.4:
+        if np.max(abs(np.log(at_target / at_start))) > _INERTIA_CHANGE:
             changes["controller.scheduled"] = "true"
     is_coupled = len(setup.arm.joint_names) > 1
     is_diagonal = controller.law is FeedforwardPID and settings.get("inertia") != "full"
@@ -145,7 +156,8 @@ def _truer_law(setup: Setup, loop_fails: bool) -> Changes:
     return changes
 
 
-def _scaled_bandwidths(setup: Setup, factors: tuple[float, ...]) -> list[Changes]:
+def _scaled_bandwidths(setup: Setup, factors: tuple[float, ...]) -> list[Edits]:
+    """Return the edits that scale a built-in law's bandwidth by each of the factors."""
     settings = setup.controller.settings
     if not is_built_in(setup.controller.law):
         return []
@@ -153,22 +165,24 @@ def _scaled_bandwidths(setup: Setup, factors: tuple[float, ...]) -> list[Changes
         weights = [np.array(settings["R"]) / factor**4 for factor in factors]
         return [{"controller.R": _nested(weight)} for weight in weights]
     if "omega" in settings:
-        return [{"controller.omega": _listed(factor * settings["omega"])} for factor in factors]
+        return [{"controller.omega": _per_joint(factor * settings["omega"])} for factor in factors]
     return [
         {
-            "controller.kp": _listed(factor**2 * settings["kp"]),
-            "controller.kd": _listed(factor * settings["kd"]),
+            "controller.kp": _per_joint(factor**2 * settings["kp"]),
+            "controller.kd": _per_joint(factor * settings["kd"]),
         }
         for factor in factors
     ]
 
 
-def _listed(values: ArrayLike, unit: str = "") -> str:
-    """One value if all joints share it, and otherwise a list."""
+def _per_joint(values: ArrayLike, unit: str = "") -> Edit:
+    """Return one rounded value if all joints share it, and otherwise a list of them."""
     texts = [f"{value:.4g}{unit}" for value in np.ravel(values)]
-    return texts[0] if len(set(texts)) == 1 else f"[{', '.join(texts)}]"
+    return texts[0] if len(set(texts)) == 1 else texts
 
 
-def _nested(values: ArrayLike) -> str:
-    rounded = np.vectorize(lambda value: float(f"{value:.4g}"))(values)
-    return json.dumps(rounded.tolist())
+def _nested(values: Array) -> Edit:
+    """Return a number, a vector or a matrix as rounded values in lists."""
+    if values.ndim == 0:
+        return repr(round_significant(float(values), 4))
+    return [_nested(item) for item in values]

@@ -9,22 +9,24 @@ import numpy as np
 from armwright.motion import Move
 from armwright.motion.peaks import covering_times
 from armwright.type_aliases import Array
-from armwright.verification.matrix import shown
+from armwright.verification.case_result import CaseResult, case_of
+from armwright.verification.display_units import (
+    format_quantity,
+)
 from armwright.verification.requirements import MARGIN_METRICS
-from armwright.verification.results import CaseResult
 
 _EVEN_POSES = 2001
 _FAR_POSES = 20
-_OF_THE_MOVE = {"reference", "move_time", "required_torque", "torque_reserve"}
+_MOVE_FAILURES = {"reference", "move_time", "required_torque", "torque_reserve"}
 
 
 def crossover(case: CaseResult) -> float:
-    """The highest of any joint along the move, in rad/s; NaN if the margins are not known."""
+    """Return the highest crossover of any joint along the move in rad/s, or NaN if unknown."""
     return float(case.margins.metrics["crossover"].max()) if case.margins else math.nan
 
 
 def loop_failures(case: CaseResult) -> set[str]:
-    """The failures of stability and of margins."""
+    """Return the failures of stability and of margins."""
     if case.run.has_stopped and case.margins and case.margins.is_stable:
         # A run that ran away under a stable loop was overpowered, and is judged in time.
         return set(MARGIN_METRICS) & set(case.failures)
@@ -32,7 +34,7 @@ def loop_failures(case: CaseResult) -> set[str]:
 
 
 def linear_loop_fails(case: CaseResult) -> bool:
-    """Whether the loop fails when frozen at a pose, where the move's speed plays no part."""
+    """Return whether the loop fails when frozen at a pose, where the move's speed plays no part."""
     is_unstable = case.margins is not None and not case.margins.is_stable
     if is_unstable and "stability" in case.failures:
         return True
@@ -40,17 +42,19 @@ def linear_loop_fails(case: CaseResult) -> bool:
 
 
 def no_controller_can_cure(case: CaseResult) -> bool:
-    if _OF_THE_MOVE & set(case.failures) or path_obstacle(case):
+    """Return whether the move or the load fails the case, whatever the gains."""
+    if _MOVE_FAILURES & set(case.failures) or path_obstacle(case):
         return True
     return overload(case) is not None and not linear_loop_fails(case)
 
 
 def stands_still(move: Move) -> bool:
+    """Return whether the reference holds one pose throughout."""
     return bool(np.ptp(poses_along(move), axis=0).max() < 1e-12)
 
 
 def poses_along(move: Move) -> Array:
-    """Poses of the reference, its extremes included. A step has only its two ends."""
+    """Return poses of the reference, its extremes included. A step has only its two ends."""
     if not move.duration:
         return np.array([move.start, move.target])
     even = np.linspace(0, move.duration, _EVEN_POSES)
@@ -58,27 +62,27 @@ def poses_along(move: Move) -> Array:
 
 
 def path_obstacle(case: CaseResult) -> str | None:
-    """How the reference itself collides or comes too close, if it does and that fails the case."""
+    """Say how the reference itself collides or comes too close, if that fails the case."""
     if {"collision", "clearance"}.isdisjoint(case.failures):
         return None
-    arm = case._case.setup.arm
-    clearance = arm.clearance(poses_along(case._case.setup.move))
+    arm = case_of(case).setup.arm
+    clearance = arm.clearance(poses_along(case_of(case).setup.move))
     if clearance.not_checked or np.isnan(clearance.distance).any():
         return None
     closest = int(np.argmin(clearance.distance))
     distance = float(clearance.distance[closest])
-    if distance >= case._case.limits.get("clearance", {}).get(None, 0.0):
+    if distance >= case_of(case).limits.get("clearance", {}).get(None, 0.0):
         return None
     first, second = clearance.links[closest]
-    size = shown(abs(distance), "length", arm, 0)
+    size = format_quantity(abs(distance), "length", arm, 0)
     if distance < 0:
         return f"the reference itself takes '{first}' {size} into '{second}'"
     return f"the reference itself takes '{first}' within {size} of '{second}'"
 
 
 def overload(case: CaseResult) -> str | None:
-    """Which joint can't hold the true arm still somewhere along the move, and was clipped."""
-    setup = case._case.setup
+    """Say which joint can't hold the true arm still along the move and was clipped, if any."""
+    setup = case_of(case).setup
     arm = setup.arm
     holding = abs(setup.true_arm().gravity_torque(poses_along(setup.move))).max(axis=0)
     # A swing can pass through a pose that the arm could not hold, and need little torque for it.
@@ -87,18 +91,20 @@ def overload(case: CaseResult) -> str | None:
     j = int(np.argmax(lacking))
     if lacking[j] <= 0:
         return None
+    needed = format_quantity(holding[j], "torque", arm, j)
+    limit = format_quantity(arm.max_torque[j], "torque", arm, j)
     return (
-        f"'{arm.joint_names[j]}' needs {shown(holding[j], 'torque', arm, j)} just to hold the arm "
-        f"still, and its limit is {shown(arm.max_torque[j], 'torque', arm, j)}"
+        f"'{arm.joint_names[j]}' needs {needed} just to hold the arm still, "
+        f"and its limit is {limit}"
     )
 
 
 def torque_shortage(case: CaseResult) -> str | None:
-    """Which joint needs more torque to follow the move than it is allowed, if one does."""
+    """Say which joint needs more torque to follow the move than it is allowed, if one does."""
     required = case.run.metrics.get("required_torque")
     if required is None:
         return None
-    arm = case._case.setup.arm
+    arm = case_of(case).setup.arm
     allowed = np.array(arm.max_torque)
     for check in case.checks:
         if check.passed or check.joint is None:
@@ -111,7 +117,6 @@ def torque_shortage(case: CaseResult) -> str | None:
     j = int(np.argmax(required - allowed))
     if not required[j] > allowed[j]:
         return None
-    return (
-        f"to follow the move, '{arm.joint_names[j]}' needs {shown(required[j], 'torque', arm, j)}, "
-        f"and it is allowed {shown(allowed[j], 'torque', arm, j)}"
-    )
+    needed = format_quantity(required[j], "torque", arm, j)
+    limit = format_quantity(allowed[j], "torque", arm, j)
+    return f"to follow the move, '{arm.joint_names[j]}' needs {needed}, and it is allowed {limit}"

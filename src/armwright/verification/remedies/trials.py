@@ -10,13 +10,13 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from armwright.errors import InputError
-from armwright.simulation.metrics import usual_metrics
+from armwright.verification.case import Case
+from armwright.verification.case_result import CaseResult, case_of
 from armwright.verification.matrix import worst_cells
-from armwright.verification.remedies.hardware_limits import excess
-from armwright.verification.remedies.replay import Changes, edited_case
-from armwright.verification.results import CaseResult
+from armwright.verification.remedies.hardware_limits import exceeded_rating
+from armwright.verification.remedies.replay import Edits, as_changes, edited_case
 from armwright.verification.stability import judged
-from armwright.verification.study import Case, Study
+from armwright.verification.study import Study
 
 MOST_STEPS = 1_000_000
 """A run of more integrator steps than this is not made for the sake of advice."""
@@ -25,6 +25,8 @@ MOST_STEPS_IN_PYTHON = 20_000
 SECONDS_FOR_A_CASE = 20.0
 SECONDS_FOR_A_STUDY = 60.0
 """No trial starts once those of its case, or of its study, have had this much processor time."""
+_SHORTFALL_OF_NO_VALUE = 1e3
+_SHORTFALL_OF_A_FAULT = 1e6
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ class Proposal:
     """A remedy before it is tried. Its options are in order, from the mildest."""
 
     name: str
-    options: list[Changes]
+    options: list[Edits]
     why_none: str = ""
     """What to say if there are no options."""
     only_if_it_cures: bool = False
@@ -43,7 +45,7 @@ class Proposal:
 class Trial:
     """What is kept of one trial. Its run is not, since that may be large."""
 
-    edits: Changes
+    edits: Edits
     outcome: str
     was_judged: bool = False
     failures: tuple[str, ...] = ()
@@ -59,10 +61,11 @@ class Trial:
 
     @property
     def cures(self) -> bool:
+        """Whether it passed, and kept to the arm's limits."""
         return self.passed and not self.excess
 
     def removes(self, failures: set[str]) -> bool:
-        """Whether it ran to its end without any of these failures."""
+        """Return whether it ran to its end without any of these failures."""
         return self.was_judged and not self.has_stopped and failures.isdisjoint(self.failures)
 
 
@@ -84,20 +87,21 @@ class Trials:
     def __init__(self, study: Study, case: CaseResult) -> None:
         self.case = case
         self._study = study
-        self._of_the_study = _records.setdefault(study, {})
-        self._record = self._of_the_study.setdefault(case._case, _Record())
+        self._records_of_study = _records.setdefault(study, {})
+        self._record = self._records_of_study.setdefault(case_of(case), _Record())
 
     @property
     def are_cut_short(self) -> bool:
         """Whether a trial was left out for its cost."""
         return self._record.is_cut_short
 
-    def read(self, edits: Changes) -> Case:
-        """The case with these edits, not yet run. Raises InputError if they do not suit it."""
-        return edited_case(self._study, self.case._case, edits)
+    def read(self, edits: Edits) -> Case:
+        """Return the case with these edits, not yet run, or raise InputError."""
+        return edited_case(self._study, case_of(self.case), edits)
 
-    def run(self, edits: Changes) -> Trial:
-        key = tuple(edits.items())
+    def run(self, edits: Edits) -> Trial:
+        """Return the trial of these edits, and simulate it if that has not been done."""
+        key = tuple(as_changes(edits).items())
         if key not in self._record.trials:
             started = time.process_time()
             try:
@@ -109,7 +113,7 @@ class Trials:
         return self._record.trials[key]
 
     def best(self, proposal: Proposal) -> Trial:
-        """The first option that cures the case, or else the one that comes nearest."""
+        """Return the first option that cures the case, or else the one that comes nearest."""
         tried = []
         for edits in proposal.options:
             trial = self.run(edits)
@@ -118,9 +122,9 @@ class Trials:
             tried.append(trial)
         return min(tried, key=lambda trial: trial.shortfall)
 
-    def _simulate(self, edits: Changes) -> Trial:
-        of_the_study = sum(record.seconds for record in self._of_the_study.values())
-        if self._record.seconds >= SECONDS_FOR_A_CASE or of_the_study >= SECONDS_FOR_A_STUDY:
+    def _simulate(self, edits: Edits) -> Trial:
+        study_seconds = sum(record.seconds for record in self._records_of_study.values())
+        if self._record.seconds >= SECONDS_FOR_A_CASE or study_seconds >= SECONDS_FOR_A_STUDY:
             self._record.is_cut_short = True
             return Trial(edits, "Not tried, since the time allowed for trials ran out.")
         edited = self.read(edits)
@@ -130,15 +134,15 @@ class Trials:
             self._record.is_cut_short = True
             return Trial(edits, "Not tried, since this case is slow to run.")
         else:
-            run = edited.simulator(edited.integrator, usual_metrics(edited.setup)).run()
-        result, _ = judged(edited, run)
+            run = edited.run()
+        result = judged(edited, run).result
         return Trial(
             edits,
-            _outcome(result, self.case),
+            _describe_outcome(result, self.case),
             was_judged=True,
             failures=result.failures,
             has_stopped=run.has_stopped,
-            excess=excess(result, self.case),
+            excess=exceeded_rating(result, self.case),
             shortfall=_shortfall(result),
         )
 
@@ -149,7 +153,8 @@ class Trials:
         return bool(steps > (MOST_STEPS if is_native else MOST_STEPS_IN_PYTHON))
 
 
-def _outcome(trial: CaseResult, original: CaseResult) -> str:
+def _describe_outcome(trial: CaseResult, original: CaseResult) -> str:
+    """Say what a trial still fails, or how it does on what the original case failed."""
     cells = worst_cells(trial)
 
     def listed(names: tuple[str, ...]) -> str:
@@ -165,6 +170,10 @@ def _outcome(trial: CaseResult, original: CaseResult) -> str:
 
 
 def _shortfall(trial: CaseResult) -> float:
-    """The failed checks' margins together. No value counts for more, and a fault for most."""
-    margins = np.nan_to_num([check.margin for check in trial.checks], nan=-1e3, neginf=-1e3)
-    return float(1e6 * len(trial.faults) - margins.clip(None, 0).sum())
+    """Sum the failed checks' margins. A missing value counts for more, and a fault for most."""
+    margins = np.nan_to_num(
+        [check.margin for check in trial.checks],
+        nan=-_SHORTFALL_OF_NO_VALUE,
+        neginf=-_SHORTFALL_OF_NO_VALUE,
+    )
+    return float(_SHORTFALL_OF_A_FAULT * len(trial.faults) - margins.clip(None, 0).sum())

@@ -4,28 +4,41 @@ from __future__ import annotations
 
 import html
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from armwright.reports.figures import LIMIT, Figure
+from armwright.simulation import Run
 from armwright.simulation.results import method_of, setup_of
 from armwright.type_aliases import Array
 from armwright.verification.campaign import words
 from armwright.verification.campaign.axes import Choices
-from armwright.verification.campaign.results import Campaign
-from armwright.verification.matrix import unit_of
+from armwright.verification.campaign.results import Campaign, details_of
+from armwright.verification.case_result import CaseResult
+from armwright.verification.display_units import unit_of
+from armwright.verification.judged_study import JudgedStudy
 from armwright.verification.remedies.advice import Advice, advise
 from armwright.verification.report import plots
-from armwright.verification.report.plots import layout_of, trace_of
-from armwright.verification.results import CaseResult, StudyResult
+from armwright.verification.report.plotly_json import Panel, axis_title, empty_panel, line_trace
 
-_ENVELOPE_STEPS, _ENVELOPE_RUNS, _TIMES = 2e6, 200, 400
-_PASS, _FAIL = "#0072b2", "#d55e00"
+_PASS_COLOUR = "#0072b2"
+_FAIL_COLOUR = "#d55e00"
+_JITTER = 0.2  # The runs of one listed value are spread this far to each side of it.
+_MANY_DOTS = 200
+
+# The envelope's runs are made again, so their number is bounded by the steps that they take.
+_ENVELOPE_STEPS = 2e6
+_LEAST_ENVELOPE_RUNS = 4
+_MOST_ENVELOPE_RUNS = 200
+_MOST_ENVELOPE_RUNS_IN_PYTHON = 8
+_ENVELOPE_TIMES = 400
 
 
 @dataclass(frozen=True)
 class Section:
+    """What the template shows of a campaign. The last three are of its very worst run."""
+
     sentences: list[str]
     figures: list[Figure]
     worst: CaseResult | None
@@ -33,67 +46,45 @@ class Section:
     advice: list[Advice]
 
 
-def campaign_section(result: StudyResult, campaign: Campaign) -> Section:
-    sentences = [words.verdict(campaign), words.coverage(campaign), *words.conclusions(campaign)]
-    worst = [case.result for case in campaign.worst.values()]
-    alone = replace(result, cases=tuple(worst[:1]))
+class _ScatterAxis(NamedTuple):
+    """Where each run is along one axis of a scatter plot, and that axis's part of the layout."""
+
+    values: Array
+    layout: dict[str, object]
+
+
+def campaign_section(result: JudgedStudy, campaign: Campaign) -> Section:
+    """Return the section. This simulates the envelope's runs, and the worst run's remedies."""
+    worst_runs = [worst.result for worst in campaign.worst.values()]
+    worst_alone = replace(result, cases=tuple(worst_runs[:1]))
     return Section(
-        [*sentences, words.CAVEAT],
-        [_map(campaign), _envelope(campaign, worst)],
-        worst[0] if worst else None,
-        plots.response_figures(alone) if worst else [],
-        advise(alone),
+        sentences=[
+            words.verdict(campaign),
+            words.coverage(campaign),
+            *words.conclusions(campaign),
+            words.CAVEAT,
+        ],
+        figures=[_pass_fail_map(campaign), _error_envelope(campaign, worst_runs)],
+        worst=worst_runs[0] if worst_runs else None,
+        worst_figures=plots.response_figures(worst_alone) if worst_runs else [],
+        advice=advise(worst_alone),
     )
 
 
-def _map(campaign: Campaign) -> Figure:
-    """The two parameters that matter most against each other, and the first against the margin."""
-    space, outcome = campaign._space, campaign._outcome
-    order = [space.labels.index(parameter.name) for parameter in campaign.parameters]
-    coordinates = space.coordinates(campaign._points)
-    axes = [axis for axis in space.parts for _ in axis.labels]
-    jitter = np.random.default_rng(0).uniform(-0.2, 0.2, coordinates.shape) * bool(campaign.samples)
-
-    def side(dimension: int) -> tuple[Array, dict[str, Any]]:
-        axis, look = (
-            axes[dimension],
-            {"title": {"text": html.escape(space.labels[dimension]), "standoff": 4}},
-        )
-        if not isinstance(axis, Choices):
-            return coordinates[:, dimension], look
-        texts = [html.escape(str(item)) for item in axis.entry.items()]
-        ticks = {"tickvals": list(range(len(texts))), "ticktext": texts, "automargin": True}
-        return coordinates[:, dimension] + jitter[:, dimension], look | ticks
-
-    def panel(y: Array, look: dict[str, Any]) -> dict[str, Any]:
-        x, x_look = side(order[0])
-        layout, size = layout_of(""), 4 if len(x) > 200 else 8
-        layout["height"] = 300
-        layout["xaxis"] |= x_look
-        layout["yaxis"] |= look
-        data = [
-            {
-                "x": x[rows].round(7).tolist(),
-                "y": y[rows].round(7).tolist(),
-                "name": name,
-                "mode": "markers",
-            }
-            | {"marker": {"color": colour, "size": size, "symbol": symbol}}
-            for name, colour, symbol, rows in (
-                ("passes", _PASS, "circle", ~outcome.failed),
-                ("fails", _FAIL, "x", outcome.failed),
-            )
-        ]
-        return {"data": data, "layout": layout}
-
-    panels = [("Where runs fail", panel(*side(order[1])))] if len(order) > 1 else []
-    name = next((name for name in campaign.worst if name in space.requirements), None)
-    if name:
-        margins = outcome.margins[:, space.requirements.index(name)]
-        percent = 100 * np.nan_to_num(margins, nan=-2).clip(-2, 2)
-        panels.append(
-            (f"Margin on {name}", panel(percent, {"title": {"text": "%", "standoff": 4}}))
-        )
+def _pass_fail_map(campaign: Campaign) -> Figure:
+    """Plot the two parameters that matter most against each other, and the first by its margin."""
+    space = details_of(campaign).space
+    outcome = details_of(campaign).outcome
+    first = _parameter_axis(campaign, campaign.parameters[0].name)
+    panels = []
+    if len(campaign.parameters) > 1:
+        second = _parameter_axis(campaign, campaign.parameters[1].name)
+        panels.append(("Where runs fail", _scatter(first, second, outcome.failed)))
+    tightest = next((name for name in campaign.worst if name in space.requirements), None)
+    if tightest:
+        margins = outcome.margins[:, space.requirements.index(tightest)]
+        percent = _ScatterAxis(100 * np.nan_to_num(margins, nan=-2).clip(-2, 2), axis_title("%"))
+        panels.append((f"Margin on {tightest}", _scatter(first, percent, outcome.failed)))
     return Figure(
         "Pass and fail",
         "Up to 2,000 samples, the corners and the worst runs, in SI. Blue dots pass and orange "
@@ -102,41 +93,94 @@ def _map(campaign: Campaign) -> Figure:
     )
 
 
-def _envelope(campaign: Campaign, worst: list[CaseResult]) -> Figure:
-    space, setup = campaign._space, campaign._space.cells[0].case.setup
-    is_native = all(method_of(case.run).is_native for case in worst)
-    count = int(np.clip(_ENVELOPE_STEPS / space.steps, 4, _ENVELOPE_RUNS if is_native else 8))
-    points = campaign._points  # Samples come first, and corners last.
-    chosen = np.unique(np.vstack([points[: count // 2], points[-count // 2 :]]), axis=0)
-    runs = [*space.runs(chosen), *(case.run for case in worst)]
-    sound = [run for run in runs if not plots.runs_wild(run)] or runs
-    end = max(run.t[-1] for run in sound)
-    low, high = np.full((2, _TIMES, len(setup.arm.joint_names)), np.nan)
-    for run in sound:
-        bucket, error = np.rint(run.t / end * (_TIMES - 1)).astype(int), run.reference - run.q
-        np.fmin.at(low, bucket, error)
-        np.fmax.at(high, bucket, error)
-    t, panels = np.linspace(0, end, _TIMES), []
-    for j, joint in enumerate(setup.arm.joint_names):
-        (unit, scale), seen = unit_of("position", setup.arm, j), np.isfinite(low[:, j] + high[:, j])
-        line = {"color": _PASS, "width": 1}
-        data = [
-            trace_of(t[seen], scale * low[seen, j], "least", line),
-            trace_of(t[seen], scale * high[seen, j], "most", line) | {"fill": "tonexty"},
+def _parameter_axis(campaign: Campaign, label: str) -> _ScatterAxis:
+    space = details_of(campaign).space
+    dimension = space.labels.index(label)
+    coordinates = space.coordinates(details_of(campaign).points)
+    values = coordinates[:, dimension]
+    layout = axis_title(html.escape(label))
+    axis = next(axis for axis in space.axes if label in axis.labels)
+    if isinstance(axis, Choices):
+        texts = [html.escape(str(item)) for item in axis.entry.items()]
+        layout |= {"tickvals": list(range(len(texts))), "ticktext": texts, "automargin": True}
+        values = values.astype(float)
+        if campaign.samples:
+            jitter = np.random.default_rng(0).uniform(-_JITTER, _JITTER, coordinates.shape)
+            values += jitter[:, dimension]
+    return _ScatterAxis(values, layout)
+
+
+def _scatter(x: _ScatterAxis, y: _ScatterAxis, failed: Array) -> Panel:
+    panel = empty_panel("")
+    panel["layout"]["height"] = 300
+    panel["layout"]["xaxis"] |= x.layout
+    panel["layout"]["yaxis"] |= y.layout
+    size = 4 if len(failed) > _MANY_DOTS else 8
+    groups = (("passes", _PASS_COLOUR, "circle", ~failed), ("fails", _FAIL_COLOUR, "x", failed))
+    for name, colour, symbol, rows in groups:
+        trace = {
+            "x": x.values[rows].round(7).tolist(),
+            "y": y.values[rows].round(7).tolist(),
+            "name": name,
+            "mode": "markers",
+            "marker": {"color": colour, "size": size, "symbol": symbol},
+        }
+        panel["data"].append(trace)
+    return panel
+
+
+def _error_envelope(campaign: Campaign, worst_runs: list[CaseResult]) -> Figure:
+    """Plot the least and the most error of each joint, over some of the campaign's runs."""
+    case = details_of(campaign).space.cases[0]
+    arm = case.setup.arm
+    all_runs = _envelope_runs(campaign, worst_runs)
+    runs = [run for run in all_runs if not plots.runs_away(run)] or all_runs
+    t, least, most = _error_extremes(runs, len(arm.joint_names))
+    moves = [setup_of(run).move for run in runs]
+    while_moving = np.array([0, max(move.length - move.settle for move in moves)])
+    style = {"color": _PASS_COLOUR, "width": 1}
+    panels = []
+    for j, joint in enumerate(arm.joint_names):
+        unit, scale = unit_of("position", arm, j)
+        seen = np.isfinite(least[:, j] + most[:, j])
+        panel = empty_panel(unit)
+        panel["data"] += [
+            line_trace(t[seen], scale * least[seen, j], "least", style),
+            line_trace(t[seen], scale * most[seen, j], "most", style) | {"fill": "tonexty"},
         ]
-        limit = space.cells[0].case.limits.get("tracking_error", {}).get(joint)
-        span = np.array(
-            [0, max(setup_of(run).move.length - setup_of(run).move.settle for run in sound)]
-        )
-        for sign in (1, -1) if limit is not None else ():
-            data.append(
-                trace_of(span, np.full(2, sign * scale * (limit or 0)), "tracking_error", LIMIT)
-            )
-        panels.append((joint, {"data": data, "layout": layout_of(unit)}))
+        limit = case.limits.get("tracking_error", {}).get(joint)
+        if limit is not None:
+            for sign in (1, -1):
+                level = np.full(2, sign * scale * limit)
+                panel["data"].append(line_trace(while_moving, level, "tracking_error", LIMIT))
+        panels.append((joint, panel))
+    left_out = ", without those that have a fault" if len(runs) < len(all_runs) else ""
     return Figure(
         "Error envelope",
-        f"Reference minus true position, over {len(sound)} runs: samples, corners and the worst "
-        f"cases{', without those that have a fault' * (len(sound) < len(runs))}. Dashed: the "
-        f"limit.",
+        f"Reference minus true position, over {len(runs)} runs: samples, corners and the worst "
+        f"cases{left_out}. Dashed: the limit.",
         panels,
     )
+
+
+def _envelope_runs(campaign: Campaign, worst_runs: list[CaseResult]) -> list[Run]:
+    space = details_of(campaign).space
+    points = details_of(campaign).points  # Samples come first, and corners last.
+    is_native = all(method_of(case.run).is_native for case in worst_runs)
+    most = _MOST_ENVELOPE_RUNS if is_native else _MOST_ENVELOPE_RUNS_IN_PYTHON
+    count = int(np.clip(_ENVELOPE_STEPS / space.steps, _LEAST_ENVELOPE_RUNS, most))
+    chosen = np.unique(np.vstack([points[: count // 2], points[-count // 2 :]]), axis=0)
+    return [*space.runs(chosen), *(case.run for case in worst_runs)]
+
+
+def _error_extremes(runs: list[Run], joints: int) -> tuple[Array, Array, Array]:
+    """Return even times, and each joint's least and most error near them. It is NaN in a gap."""
+    end = max(run.t[-1] for run in runs)
+    least = np.full((_ENVELOPE_TIMES, joints), np.nan)
+    most = np.full((_ENVELOPE_TIMES, joints), np.nan)
+    for run in runs:
+        nearest_time = np.rint(run.t / end * (_ENVELOPE_TIMES - 1)).astype(int)
+        error = run.reference - run.q
+        np.fmin.at(least, nearest_time, error)
+        np.fmax.at(most, nearest_time, error)
+    return np.linspace(0, end, _ENVELOPE_TIMES), least, most

@@ -3,117 +3,138 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
 import numpy as np
 
 from armwright.controllers.settings import is_built_in
+from armwright.mechanics import Arm
 from armwright.mechanics.arm import description_of
-from armwright.verification.matrix import unit_of, worst_cells
+from armwright.motion import Move
+from armwright.simulation.setup import Setup
+from armwright.type_aliases import Array
+from armwright.verification.case_result import CaseResult, case_of
+from armwright.verification.display_units import unit_of
+from armwright.verification.judged_study import JudgedStudy
+from armwright.verification.matrix import worst_cells
 from armwright.verification.remedies.symptoms import crossover, stands_still
-from armwright.verification.report.tables import Table, by_joint
-from armwright.verification.report.trips import top_speed, trips
-from armwright.verification.requirements import METRICS
-from armwright.verification.results import StudyResult
+from armwright.verification.report.tables import Column, Table, by_joint
+from armwright.verification.report.trips import Trips, top_speed, trips
 
 
-def hardware_plan(result: StudyResult) -> dict[str, Any]:
+def hardware_plan(result: JudgedStudy) -> dict[str, object]:
+    """Return the plan's figures and tables, by the names that its template uses."""
     # The plan describes the design, not the cases that are meant to fail.
     cases = [case for case in result.cases if not case.expect_failure] or list(result.cases)
-    first = min(cases, key=lambda case: bool(case.faults))
-    setup = first._case.setup
-    arm = setup.arm
-    move = setup.move
-    joints = description_of(arm).free_joints
-    poses = {
-        "start": move.start,
-        "halfway": move.at(move.duration / 2).q
-        if move.duration
-        else (move.start + move.target) / 2,
-        "target": move.target,
-    }
-    coulomb = np.array([max(joint.friction) for joint in joints])
-    friction = {"Coulomb friction": (coulomb, "torque")}
-    speed = top_speed(first)
+    main = next((case for case in cases if not case.faults), cases[0])
+    setup = case_of(main).setup
+    plants = [case_of(case).setup.plant for case in cases]
     omega = setup.controller.settings.get("omega") if is_built_in(setup.controller.law) else None
-
-    def measured(name: str) -> tuple[Any, str]:
-        return first.metrics.get(name, speed * math.nan), METRICS[name].quantity
-
     safety = trips(cases)
     return {
-        "case": first.name,
+        "case": main.name,
         "rate": setup.loop.rate,
         "delay": setup.loop.delay,
         "payload": setup.plant.payload,
-        "payloads": sorted({case._case.setup.plant.payload for case in cases}),
-        "frictions": sorted({case._case.setup.plant.friction_scale for case in cases}),
-        "duration": move.duration,
-        "stands_still": stands_still(move),
+        "payloads": sorted({plant.payload for plant in plants}),
+        "frictions": sorted({plant.friction_scale for plant in plants}),
+        "duration": setup.move.duration,
+        "stands_still": stands_still(setup.move),
         "trip_notes": safety.notes,
-        "crossover": crossover(first) if math.isfinite(crossover(first)) else None,
+        "crossover": crossover(main) if math.isfinite(crossover(main)) else None,
         "is_rigid": setup.plant.flexibility is None,
         "omega": None if omega is None else float(np.max(omega)),
-        "drives": by_joint(
-            arm,
-            {
-                "Torque limit": (arm.max_torque, "torque"),
-                "Test torque, 10 % of it": (arm.max_torque / 10, "torque"),
-                "One encoder count": (
-                    np.where(setup.loop.encoder > 0, setup.loop.encoder, np.nan),
-                    "position",
-                ),
-            },
-        ),
-        "gravity": by_joint(
-            arm,
-            {
-                f"At {name}": (setup.true_arm().gravity_torque(q).round(9), "torque")
-                for name, q in poses.items()
-            }
-            | friction,
-        ),
-        "model": by_joint(
-            arm,
-            {
-                "Inertia halfway, unloaded": (
-                    np.diag(arm.mass_matrix(poses["halfway"])),
-                    "inertia",
-                ),
-                "Of which armature": (arm.armature, "inertia"),
-                **friction,
-                "Viscous friction": (arm.damping, "damping"),
-                "Move's top speed": (speed, "velocity"),
-            },
-        ),
-        "feedforward": by_joint(
-            arm,
-            {
-                "Required torque": measured("required_torque"),
-                "Peak demand": measured("peak_torque"),
-                "Tracking error": measured("tracking_error"),
-            },
-        ),
-        "production": Table(
-            ["Case", "Requirement", "Worst joint", "Limit", "Simulated"],
-            [
-                ["" if row else case.name, cell.requirement, cell.joint, cell.limit, cell.value]
-                for case in cases
-                for row, cell in enumerate(worst_cells(case).values())
-            ],
-        ),
-        "safety": by_joint(
-            arm,
-            {
-                "Range": [
-                    f"{low:.4g} to {high:.4g} {unit_of('angle', arm, j)[0]}"
-                    if math.isfinite(high - low)
-                    else "none given"
-                    for j, (low, high) in enumerate(arm.range)
-                ],
-                "Following-error trip": (safety.following_error, "position"),
-                "Speed trip": (safety.speed, "velocity"),
-                "Torque clamp": (safety.torque, "torque"),
-            },
-        ),
+        "drives": _drives_table(setup),
+        "gravity": _gravity_table(setup),
+        "model": _model_table(main),
+        "feedforward": _feedforward_table(main),
+        "production": _production_table(cases),
+        "safety": _safety_table(setup.arm, safety),
     }
+
+
+def _halfway(move: Move) -> Array:
+    if move.duration:
+        return move.at(move.duration / 2).q
+    return (move.start + move.target) / 2
+
+
+def _coulomb_friction(arm: Arm) -> Column:
+    """Return each joint's friction in the direction that has more."""
+    joints = description_of(arm).free_joints
+    return Column(np.array([max(joint.friction) for joint in joints]), "torque")
+
+
+def _drives_table(setup: Setup) -> Table:
+    arm = setup.arm
+    encoder = setup.loop.encoder
+    columns = {
+        "Torque limit": Column(arm.max_torque, "torque"),
+        "Test torque, 10 % of it": Column(arm.max_torque / 10, "torque"),
+        "One encoder count": Column(np.where(encoder > 0, encoder, np.nan), "position"),
+    }
+    return by_joint(arm, columns)
+
+
+def _gravity_table(setup: Setup) -> Table:
+    move = setup.move
+    poses = {"start": move.start, "halfway": _halfway(move), "target": move.target}
+    columns = {
+        f"At {name}": Column(setup.true_arm().gravity_torque(q).round(9), "torque")
+        for name, q in poses.items()
+    }
+    columns["Coulomb friction"] = _coulomb_friction(setup.arm)
+    return by_joint(setup.arm, columns)
+
+
+def _model_table(result: CaseResult) -> Table:
+    setup = case_of(result).setup
+    arm = setup.arm
+    inertia = np.diag(arm.mass_matrix(_halfway(setup.move)))
+    columns = {
+        "Inertia halfway, unloaded": Column(inertia, "inertia"),
+        "Of which armature": Column(arm.armature, "inertia"),
+        "Coulomb friction": _coulomb_friction(arm),
+        "Viscous friction": Column(arm.damping, "damping"),
+        "Move's top speed": Column(top_speed(result), "velocity"),
+    }
+    return by_joint(arm, columns)
+
+
+def _feedforward_table(result: CaseResult) -> Table:
+    case = case_of(result)
+    arm = case.setup.arm
+    no_value = np.full(len(arm.joint_names), np.nan)
+    metrics = {
+        "Required torque": "required_torque",
+        "Peak demand": "peak_torque",
+        "Tracking error": "tracking_error",
+    }
+    columns = {
+        heading: Column(result.metrics.get(name, no_value), case.metrics[name].quantity)
+        for heading, name in metrics.items()
+    }
+    return by_joint(arm, columns)
+
+
+def _production_table(cases: list[CaseResult]) -> Table:
+    rows = []
+    for case in cases:
+        for index, cell in enumerate(worst_cells(case).values()):
+            name = case.name if index == 0 else ""
+            rows.append([name, cell.requirement, cell.joint, cell.limit, cell.value])
+    return Table(["Case", "Requirement", "Worst joint", "Limit", "Simulated"], rows)
+
+
+def _safety_table(arm: Arm, safety: Trips) -> Table:
+    ranges = []
+    for j, (low, high) in enumerate(arm.range):
+        unit = unit_of("angle", arm, j).symbol
+        is_bounded = math.isfinite(high - low)
+        ranges.append(f"{low:.4g} to {high:.4g} {unit}" if is_bounded else "none given")
+    columns: dict[str, Column | list[str]] = {
+        "Range": ranges,
+        "Following-error trip": Column(safety.following_error, "position"),
+        "Speed trip": Column(safety.speed, "velocity"),
+        "Torque clamp": Column(safety.torque, "torque"),
+    }
+    return by_joint(arm, columns)

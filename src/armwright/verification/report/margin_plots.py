@@ -2,71 +2,68 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 
-from armwright.linear import LoopMargins
+from armwright.linear import LoopMargins, Margins
 from armwright.reports.figures import GUIDE, LIMIT, Figure, colour
 from armwright.type_aliases import Array
-from armwright.verification.report.plots import layout_of, limit_of, trace_of
+from armwright.verification.case_result import CaseResult, case_of
+from armwright.verification.judged_study import JudgedStudy
+from armwright.verification.report.plotly_json import Panel, axis_title, empty_panel, line_trace
+from armwright.verification.report.plots import limit_of
 from armwright.verification.report.tables import Table
-from armwright.verification.results import CaseResult, StudyResult
+
+_GAIN_RANGE = [-40, 60]  # In dB.
+_PHASE_RANGE = [-360, 90]  # In degrees.
+_BELOW_CROSSOVER = 30  # The frequency axis starts this many times below the lowest crossover.
 
 
-def worst_loop(case: CaseResult, j: int) -> tuple[float, LoopMargins]:
-    """The time at which a joint has the least phase margin, or the loop is most unstable."""
-    margins: Any = case.margins
-    i = (
-        np.argmin(margins.along("phase_margin")[:, j])
-        if margins.is_stable
-        else np.argmax(margins.radius)
-    )
-    return margins.t[i], margins.loops[i][j]
+class _Analysed(NamedTuple):
+    """A case that has margins, and the colour of its curves."""
+
+    case: CaseResult
+    margins: Margins
+    colour: str
 
 
-def margin_table(result: StudyResult) -> Table:
+def margin_table(result: JudgedStudy) -> Table:
+    """Return the margins of each joint in each case, at the joint's worst pose."""
     rows = []
-    for case in result.cases:
-        for j, joint in enumerate(result.joint_names if case.margins else ()):
-            time, loop = worst_loop(case, j)
-            crossovers = ", ".join(f"{w:.4g}" for w in loop.crossovers) or "none"
-            found = ["unstable", "", ""]
-            if loop.is_stable:
-                sides = (
-                    f"{x:+.1f}" if np.isfinite(x) else "none"
-                    for x in (loop.upper_gain_margin, loop.lower_gain_margin)
-                )
-                found = [
-                    f"{np.degrees(loop.phase_margin):.1f}°",
-                    ", ".join(sides),
-                    f"{loop.disk_margin:.2f}",
-                ]
-            rows.append(["" if j else case.name, joint, f"{time:.3g}", crossovers, *found])
+    for case, margins, _ in _analysed_cases(result):
+        for j, joint in enumerate(result.joint_names):
+            time, loop = _worst_loop(margins, j)
+            crossovers = ", ".join(f"{omega:.4g}" for omega in loop.crossovers) or "none"
+            name = case.name if j == 0 else ""
+            rows.append([name, joint, f"{time:.3g}", crossovers, *_margin_texts(loop)])
     return Table(
         ["Case", "Joint", "At, s", "Crossovers, rad/s", "Phase margin", "Gain margins, dB", "Disk"],
         rows,
     )
 
 
-def margin_figures(result: StudyResult) -> list[Figure]:
-    cases = [(colour(i), case) for i, case in enumerate(result.cases) if case.margins]
-    bode, along = [], []
-    for j, joint in enumerate(result.joint_names if cases else ()):
-        bode += [
-            (f"{joint}: gain", _bode(cases, j, False)),
-            (f"{joint}: phase", _bode(cases, j, True)),
-        ]
-        along += [
-            (f"{joint}: phase margin", _along(cases, j, "phase_margin", "degrees", 180 / np.pi)),
-            (f"{joint}: gain margin", _along(cases, j, "gain_margin", "dB", 1.0)),
-        ]
+def margin_figures(result: JudgedStudy) -> list[Figure]:
+    """Return the Bode plots and the margins along the move, or nothing if no case has margins."""
+    cases = _analysed_cases(result)
+    if not cases:
+        return []
+    bode = []
+    along = []
+    for j, joint in enumerate(result.joint_names):
+        bode.append((f"{joint}: gain", _bode_panel(cases, j, is_phase=False)))
+        bode.append((f"{joint}: phase", _bode_panel(cases, j, is_phase=True)))
+        phase_margin = _margin_panel(cases, j, "phase_margin", unit="degrees", scale=180 / np.pi)
+        gain_margin = _margin_panel(cases, j, "gain_margin", unit="dB", scale=1.0)
+        along.append((f"{joint}: phase margin", phase_margin))
+        along.append((f"{joint}: gain margin", gain_margin))
     return [
         Figure(
             "Bode plots",
-            "Each joint's loop at its worst pose, with the other loops closed. Dots: "
-            "every crossover. "
-            "Dotted upright lines: the joints' resonances. Dashed: the highest crossover allowed.",
+            "Each joint's loop at its worst pose, with the other loops closed. Dots: every "
+            "crossover. Dotted upright lines: the joints' resonances. Dashed: the highest "
+            "crossover allowed.",
             bode,
         ),
         Figure(
@@ -74,75 +71,111 @@ def margin_figures(result: StudyResult) -> list[Figure]:
             "A gap is a pose at which the loop is unstable. Dashed: the requirement.",
             along,
         ),
-    ] * bool(cases)
+    ]
 
 
-def _bode(cases: list[tuple[str, CaseResult]], j: int, is_phase: bool) -> dict[str, Any]:
-    traces, uprights, span = [], {}, [-360, 90] if is_phase else [-40, 60]
-    lowest = highest = np.nan
-    for tint, case in cases:
-        loop, setup = worst_loop(case, j)[1], case._case.setup
+def _analysed_cases(result: JudgedStudy) -> list[_Analysed]:
+    return [
+        _Analysed(case, case.margins, colour(index))
+        for index, case in enumerate(result.cases)
+        if case.margins
+    ]
+
+
+def _worst_loop(margins: Margins, j: int) -> tuple[float, LoopMargins]:
+    """Return when joint `j` has the least phase margin or is most unstable, and its loop then."""
+    if margins.is_stable:
+        pose = np.argmin(margins.along("phase_margin")[:, j])
+    else:
+        pose = np.argmax(margins.radius)
+    return margins.t[pose], margins.loops[pose][j]
+
+
+def _margin_texts(loop: LoopMargins) -> list[str]:
+    """Return the phase margin, the two gain margins and the disk margin, for the table."""
+    if not loop.is_stable:
+        return ["unstable", "", ""]
+    gain_margins = [
+        f"{margin:+.1f}" if np.isfinite(margin) else "none"
+        for margin in (loop.upper_gain_margin, loop.lower_gain_margin)
+    ]
+    return [
+        f"{np.degrees(loop.phase_margin):.1f}°",
+        ", ".join(gain_margins),
+        f"{loop.disk_margin:.2f}",
+    ]
+
+
+def _bode_panel(cases: list[_Analysed], j: int, *, is_phase: bool) -> Panel:
+    panel = empty_panel("degrees" if is_phase else "dB")
+    lowest = np.nan
+    highest = np.nan
+    for case, margins, tint in cases:
+        _, loop = _worst_loop(margins, j)
         # At half the sample rate the response is all but zero, and has no phase.
-        w, response = loop.frequencies[:-1], loop.response[:-1]
-        values = 20 * np.log10(abs(response) + 1e-300)
-        if is_phase:
-            values = (np.degrees(np.angle(response)) - 45) % 360 - 315
-        dots = np.interp(np.log(loop.crossovers), np.log(w), values)
-        values = np.where(
-            is_phase & (abs(np.diff(values, prepend=values[0])) > 180), np.nan, values
-        )
-        traces.append(trace_of(w, values, case.name, {"color": tint, "width": 1.4}))
-        traces.append(
-            trace_of(loop.crossovers, dots, "crossover", {"color": tint}) | {"mode": "markers"}
-        )
-        lowest, highest = (
-            np.fmin(lowest, loop.crossovers.min(initial=w[-1]) / 30),
-            np.fmax(highest, w[-1]),
-        )
-        uprights[limit_of(case, "crossover", j)] = ("crossover limit", LIMIT)
-        for name, omega in zip(setup.arm.joint_names, _resonances(case), strict=False):
-            uprights[omega] = (f"{name} resonance", GUIDE)
-    for omega, (label, line) in uprights.items():
-        traces += [trace_of(np.full(2, omega), np.array(span), label, line)] * bool(
-            np.isfinite(omega)
-        )
-    layout = layout_of("degrees" if is_phase else "dB")
+        frequencies = loop.frequencies[:-1]
+        response = loop.response[:-1]
+        values = _phase(response) if is_phase else _gain(response)
+        at_crossovers = np.interp(np.log(loop.crossovers), np.log(frequencies), values)
+        if is_phase:  # The line breaks where the phase wraps round.
+            values = np.where(abs(np.diff(values, prepend=values[0])) > 180, np.nan, values)
+        curve = line_trace(frequencies, values, case.name, {"color": tint, "width": 1.4})
+        dots = line_trace(loop.crossovers, at_crossovers, "crossover", {"color": tint})
+        panel["data"] += [curve, dots | {"mode": "markers"}]
+        lowest = np.fmin(lowest, loop.crossovers.min(initial=frequencies[-1]) / _BELOW_CROSSOVER)
+        highest = np.fmax(highest, frequencies[-1])
+
+    span = _PHASE_RANGE if is_phase else _GAIN_RANGE
+    for omega, (label, style) in _marked_frequencies(cases, j).items():
+        panel["data"].append(line_trace(np.full(2, omega), np.array(span), label, style))
+    layout = panel["layout"]
+    layout["xaxis"] |= axis_title("frequency, rad/s")
     layout["xaxis"] |= {
         "type": "log",
         "range": np.log10([lowest, highest]).tolist(),
         "dtick": 1,
         "exponentformat": "none",
     }
-    layout["xaxis"]["title"]["text"] = "frequency, rad/s"
-    layout["yaxis"] |= {"range": span} | ({"dtick": 90} if is_phase else {})
-    return {"data": traces, "layout": layout}
+    layout["yaxis"]["range"] = span
+    if is_phase:
+        layout["yaxis"]["dtick"] = 90
+    return panel
 
 
-def _resonances(case: CaseResult) -> Array:
-    flexibility = case._case.setup.plant.flexibility
-    return flexibility.resonance if flexibility else np.empty(0)
+def _gain(response: Array) -> Array:
+    """Return the gain in dB, which is finite even where the response is zero."""
+    return 20 * np.log10(abs(response) + 1e-300)
 
 
-def _along(
-    cases: list[tuple[str, CaseResult]], j: int, name: str, unit: str, scale: float
-) -> dict[str, Any]:
-    traces, limits = [], {}
-    for tint, case in cases:
-        margins: Any = case.margins
-        traces.append(
-            trace_of(
-                margins.t,
-                scale * margins.along(name)[:, j],
-                case.name,
-                {"color": tint, "width": 1.4},
-            )
-        )
-        limits[limit_of(case, name, j)] = margins.t[[0, -1]]
-    traces += [
-        trace_of(t, np.full(2, scale * level), name, LIMIT)
-        for level, t in limits.items()
-        if np.isfinite(level)
-    ]
-    layout = layout_of(unit)
-    layout["yaxis"]["rangemode"] = "tozero"
-    return {"data": traces, "layout": layout}
+def _phase(response: Array) -> Array:
+    """Return the phase in degrees, from -315 to 45."""
+    return (np.degrees(np.angle(response)) - 45) % 360 - 315
+
+
+def _marked_frequencies(
+    cases: list[_Analysed], j: int
+) -> dict[float, tuple[str, Mapping[str, object]]]:
+    """Return the label and the style of each upright line, by its frequency."""
+    marks: dict[float, tuple[str, Mapping[str, object]]] = {}
+    for case, _, _ in cases:
+        marks[limit_of(case, "crossover", j)] = ("crossover limit", LIMIT)
+        setup = case_of(case).setup
+        if flexibility := setup.plant.flexibility:
+            for joint, omega in zip(setup.arm.joint_names, flexibility.resonance, strict=True):
+                marks[omega] = (f"{joint} resonance", GUIDE)
+    return {omega: mark for omega, mark in marks.items() if np.isfinite(omega)}
+
+
+def _margin_panel(cases: list[_Analysed], j: int, name: str, *, unit: str, scale: float) -> Panel:
+    panel = empty_panel(unit)
+    panel["layout"]["yaxis"]["rangemode"] = "tozero"
+    spans_by_limit = {}
+    for case, margins, tint in cases:
+        values = scale * margins.along(name)[:, j]
+        style = {"color": tint, "width": 1.4}
+        panel["data"].append(line_trace(margins.t, values, case.name, style))
+        spans_by_limit[limit_of(case, name, j)] = margins.t[[0, -1]]
+    for limit, span in spans_by_limit.items():
+        if np.isfinite(limit):
+            panel["data"].append(line_trace(span, np.full(2, scale * limit), name, LIMIT))
+    return panel

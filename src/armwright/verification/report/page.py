@@ -10,42 +10,55 @@ from plotly.offline import get_plotlyjs
 
 from armwright.reports.figures import colour
 from armwright.reports.page import templates
+from armwright.simulation.metrics import Metric
 from armwright.verification import matrix
+from armwright.verification.case_result import case_of
+from armwright.verification.judged_study import JudgedStudy, study_of
 from armwright.verification.remedies.advice import advise
 from armwright.verification.report import plots, tables
 from armwright.verification.report.campaign import campaign_section
 from armwright.verification.report.hardware_plan import hardware_plan
 from armwright.verification.report.margin_plots import margin_figures, margin_table
-from armwright.verification.requirements import METRICS
-from armwright.verification.results import StudyResult
 
 VERSION = 1
 _LIBRARIES = ("armwright", "casadi", "llvmlite", "numpy", "mujoco-core")
 
 
-def render(result: StudyResult) -> str:
-    return (
-        templates(__package__)
-        .get_template("report.html")
-        .render(
-            version=VERSION,
-            result=result,
-            study=result._study,
-            date=datetime.datetime.now(datetime.UTC).strftime("%Y-%m-%d %H:%M UTC"),
-            matrix=matrix,
-            tables=tables,
-            colour=colour,
-            metrics=METRICS,
-            requirements=list(dict.fromkeys(c.requirement for r in result.cases for c in r.checks)),
-            figures=plots.response_figures(result),
-            torque_figure=plots.torque_check_figure(result),
-            plan=hardware_plan(result),
-            margin_figures=margin_figures(result),
-            margin_table=margin_table(result),
-            advice=advise(result),
-            campaign=result.campaign and campaign_section(result, result.campaign),
-            versions={name: version(name) for name in _LIBRARIES}
-            | {"Python": platform.python_version()},
-            plotly=get_plotlyjs(),
-        )
+def render(result: JudgedStudy) -> str:
+    """Return the report's HTML, with Plotly's script inside it."""
+    template = templates(__package__).get_template("report.html")
+    return template.render(
+        version=VERSION,
+        result=result,
+        study=study_of(result),
+        date=datetime.datetime.now(datetime.UTC).strftime("%Y-%m-%d %H:%M UTC"),
+        matrix=matrix,
+        tables=tables,
+        colour=colour,
+        case_of=case_of,
+        requirements=_required_metrics(result),
+        figures=plots.response_figures(result),
+        torque_figure=plots.torque_check_figure(result),
+        plan=hardware_plan(result),
+        margin_figures=margin_figures(result),
+        margin_table=margin_table(result),
+        advice=advise(result),
+        campaign=campaign_section(result, result.campaign) if result.campaign else None,
+        versions=_software_versions(),
+        plotly=get_plotlyjs(),
     )
+
+
+def _required_metrics(result: JudgedStudy) -> dict[str, Metric]:
+    """Return each metric that any case has a requirement on, by name, in the study's order."""
+    required: dict[str, Metric] = {}
+    for case in map(case_of, result.cases):
+        for name in case.limits:
+            required.setdefault(name, case.metrics[name])
+    return required
+
+
+def _software_versions() -> dict[str, str]:
+    versions = {name: version(name) for name in _LIBRARIES}
+    versions["Python"] = platform.python_version()
+    return versions

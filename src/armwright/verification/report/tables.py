@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple, Protocol, cast
 
 import numpy as np
 
@@ -12,130 +12,165 @@ from armwright.controllers.running_law import RunningLaw
 from armwright.controllers.settings import declared, is_built_in
 from armwright.mechanics import Arm
 from armwright.simulation.meter import band_of
+from armwright.simulation.setup import Setup
 from armwright.type_aliases import Array
-from armwright.verification.matrix import shown
-from armwright.verification.requirements import METRICS
-from armwright.verification.results import CaseResult, StudyResult
+from armwright.verification.case_result import CaseResult, case_of
+from armwright.verification.display_units import format_quantity
+from armwright.verification.judged_study import JudgedStudy
+
+_GAIN_QUANTITIES = {"kp": "stiffness", "kd": "damping", "ki": "integral"}
 
 
 @dataclass(frozen=True)
 class Table:
+    """The headings and the rows of a table, as text."""
+
     head: list[str]
     rows: list[list[str]]
 
 
-def by_joint(arm: Arm, columns: Mapping[str, tuple[Array, str] | list[str]]) -> Table:
-    """A row for each joint. A column is its values and their quantity, or ready text."""
-    rows = [
-        [
-            joint,
-            *(
-                c[j] if isinstance(c, list) else shown(c[0][j], c[1], arm, j)
-                for c in columns.values()
-            ),
-        ]
-        for j, joint in enumerate(arm.joint_names)
-    ]
+class Column(NamedTuple):
+    """A value in SI for each joint, and the quantity that decides its unit."""
+
+    values: Array
+    quantity: str
+
+
+class _BuiltInLaw(Protocol):
+    def gains(self) -> dict[str, Array]: ...
+
+
+def by_joint(arm: Arm, columns: Mapping[str, Column | list[str]]) -> Table:
+    """Return a table with a row for each joint. A column may also be its ready texts."""
+    rows = [[joint] for joint in arm.joint_names]
+    for column in columns.values():
+        for j, row in enumerate(rows):
+            if isinstance(column, Column):
+                row.append(format_quantity(column.values[j], column.quantity, arm, j))
+            else:
+                row.append(column[j])
     return Table(["Joint", *columns], rows)
 
 
-def torque_check(result: StudyResult) -> Table:
-    """Each joint in the case that asks the most of it."""
+def torque_check(result: JudgedStudy) -> Table:
+    """Return each joint's torques in the case that asks the most of it."""
     cases = [case for case in result.cases if "required_torque" in case.metrics]
     required = np.array([case.metrics["required_torque"] for case in cases])
-    worst = [cases[i] for i in np.argmax(required, axis=0)]
+    hardest = [cases[i] for i in np.argmax(required, axis=0)]
 
-    def pick(values: Callable[[CaseResult], Array]) -> Array:
-        return np.array([values(case)[j] for j, case in enumerate(worst)])
+    def in_hardest_case(values_of: Callable[[CaseResult], Array]) -> Array:
+        return np.array([values_of(case)[j] for j, case in enumerate(hardest)])
 
-    return by_joint(
-        worst[0]._case.setup.arm,
-        {
-            "Hardest case": [case.name for case in worst],
-            "Required": (required.max(axis=0), "torque"),
-            "Limit": (pick(lambda case: case._case.setup.arm.max_torque), "torque"),
-            "Reserve": (pick(lambda case: case.metrics["torque_reserve"]), "share"),
-            "Peak demand in the loop": (pick(lambda case: case.metrics["peak_torque"]), "torque"),
-        },
-    )
+    limit = in_hardest_case(lambda case: case_of(case).setup.arm.max_torque)
+    reserve = in_hardest_case(lambda case: case.metrics["torque_reserve"])
+    demand = in_hardest_case(lambda case: case.metrics["peak_torque"])
+    columns: dict[str, Column | list[str]] = {
+        "Hardest case": [case.name for case in hardest],
+        "Required": Column(required.max(axis=0), "torque"),
+        "Limit": Column(limit, "torque"),
+        "Reserve": Column(reserve, "share"),
+        "Peak demand in the loop": Column(demand, "torque"),
+    }
+    return by_joint(case_of(hardest[0]).setup.arm, columns)
 
 
-def unjudged_metrics(case: CaseResult) -> Table:
-    """What was measured with no requirement on it, a row for each metric."""
-    arm, limits, rows = case._case.setup.arm, case._case.limits, []
-    for name, values in case.metrics.items():
-        if len(limits.get(name, ())) < values.size:
-            texts = [shown(v, METRICS[name].quantity, arm, j) for j, v in enumerate(values.flat)]
-            rows.append([name, *texts, *[""] * (len(arm.joint_names) - len(texts))])
+def unjudged_metrics(result: CaseResult) -> Table:
+    """Return a row for each metric that has no requirement on one of its joints."""
+    case = case_of(result)
+    arm = case.setup.arm
+    rows = []
+    for name, values in result.metrics.items():
+        if len(case.limits.get(name, ())) < values.size:
+            quantity = case.metrics[name].quantity
+            texts = [
+                format_quantity(value, quantity, arm, j) for j, value in enumerate(values.flat)
+            ]
+            blanks = [""] * (len(arm.joint_names) - len(texts))  # For a metric of the whole arm.
+            rows.append([name, *texts, *blanks])
     return Table(["Metric", *arm.joint_names], rows)
 
 
-def gains(result: StudyResult) -> list[tuple[str, Table]]:
-    """Each set of gains of a built-in law, with the cases that use it."""
-    found: dict[str, tuple[list[str], Table]] = {}
+def gains(result: JudgedStudy) -> list[tuple[str, Table]]:
+    """Return each distinct table of a built-in law's gains, after the cases that use it."""
+    tables: list[Table] = []
+    names: list[list[str]] = []
     for case in result.cases:
-        setup = case._case.setup
-        if is_built_in(setup.controller.law):
-            law: Any = RunningLaw(setup.controller, setup.context()).law
-            quantities = {"kp": "stiffness", "kd": "damping", "ki": "integral"}
-            table = by_joint(setup.arm, {k: (v, quantities[k]) for k, v in law.gains().items()})
-            found.setdefault(str(table), ([], table))[0].append(case.name)
-    return [("; ".join(names), table) for names, table in found.values()]
+        setup = case_of(case).setup
+        if not is_built_in(setup.controller.law):
+            continue
+        table = _gains_table(setup)
+        if table not in tables:
+            tables.append(table)
+            names.append([])
+        names[tables.index(table)].append(case.name)
+    return [("; ".join(users), table) for users, table in zip(names, tables, strict=True)]
 
 
-def settings(result: StudyResult) -> Table:
-    """Every value that the runs used, defaults included, with the cases that differ."""
-    values = {case.name: _settings(case) for case in result.cases}
+def settings(result: JudgedStudy) -> Table:
+    """Return every value that the runs used, defaults included, with the cases that differ."""
+    by_case = {case.name: _settings_of(case) for case in result.cases}
+    keys = dict.fromkeys(key for values in by_case.values() for key in values)
     rows = []
-    for key in dict.fromkeys(key for found in values.values() for key in found):
-        cases: dict[str, list[str]] = {}
-        for name, found in values.items():
-            cases.setdefault(found.get(key, "not used"), []).append(name)
-        rows += [
-            ["" if i else key, text, "all" if len(cases) == 1 else "; ".join(names)]
-            for i, (text, names) in enumerate(cases.items())
-        ]
+    for key in keys:
+        cases_by_value: dict[str, list[str]] = {}
+        for name, values in by_case.items():
+            cases_by_value.setdefault(values.get(key, "not used"), []).append(name)
+        for index, (value, names) in enumerate(cases_by_value.items()):
+            cases = "all" if len(cases_by_value) == 1 else "; ".join(names)
+            rows.append([key if index == 0 else "", value, cases])
     return Table(["Key", "Value, in SI", "Cases"], rows)
 
 
-def _settings(case: CaseResult) -> dict[str, str]:
-    setup, document = case._case.setup, case._case.document
-    move, controller, loop = setup.move, setup.controller, setup.loop
-    prefix = "controller." if declared(controller.law) else "controller.settings."
-    found = {
-        "arm": document.child("arm").text(),
+def _gains_table(setup: Setup) -> Table:
+    law = cast(_BuiltInLaw, RunningLaw(setup.controller, setup.context()).law)
+    columns = {name: Column(gain, _GAIN_QUANTITIES[name]) for name, gain in law.gains().items()}
+    return by_joint(setup.arm, columns)
+
+
+def _settings_of(result: CaseResult) -> dict[str, str]:
+    """Return the values that one case ran with, as text by their keys in a study."""
+    case = case_of(result)
+    setup = case.setup
+    move = setup.move
+    controller = setup.controller
+    settings_prefix = "controller" if declared(controller.law) else "controller.settings"
+    plant = dict(vars(setup.plant))
+    flexibility = plant.pop("flexibility")
+    values = {
+        "arm": case.document.child("arm").text(),
         "move.from": move.start,
         "move.to": move.target,
-        **{f"move.{key}": getattr(move, key) for key in ("profile", "duration", "settle")},
-        **({"move.via": move.via} if len(move.via) else {}),
-        **({"move.cycles": move.cycles} if move.cycles else {}),
+        "move.profile": move.profile,
+        "move.duration": move.duration,
+        "move.settle": move.settle,
+        "move.via": move.via if len(move.via) else None,
+        "move.cycles": move.cycles or None,
         "move.band": band_of(setup),
-        "controller.type": document.child("controller").child("type").text(),
-        **{prefix + key: value for key, value in controller.settings.items()},
+        "controller.type": case.document.child("controller").child("type").text(),
+        **_under(settings_prefix, controller.settings),
         "controller.payload": controller.payload,
         "controller.armature": controller.armature,
-        **{f"loop.{key}": value for key, value in vars(loop).items()},
+        **_under("loop", vars(setup.loop)),
         "controller.observer.bandwidth": controller.observer,
-        **{
-            f"plant.{key}": value
-            for key, value in vars(setup.plant).items()
-            if key != "flexibility"
-        },
-        **{
-            f"plant.flexibility.{k}": v
-            for k, v in getattr(setup.plant.flexibility, "__dict__", {}).items()
-        },
-        "simulation.engine": case.run.engine,
-        "simulation.integrator": case.run.integrator,
-        "simulation.step": case.run.step,
+        **_under("plant", plant),
+        **_under("plant.flexibility", vars(flexibility) if flexibility else {}),
+        "simulation.engine": result.run.engine,
+        "simulation.integrator": result.run.integrator,
+        "simulation.step": result.run.step,
     }
-    return {key: _text(value) for key, value in found.items() if value is not None}
+    return {key: _as_text(value) for key, value in values.items() if value is not None}
 
 
-def _text(value: Any) -> str:
+def _under(prefix: str, values: Mapping[str, object]) -> dict[str, object]:
+    return {f"{prefix}.{key}": value for key, value in values.items()}
+
+
+def _as_text(value: object) -> str:
+    """Return a value as a study would write it. One that all joints share is written once."""
     if isinstance(value, np.ndarray):
-        items = [_text(item) for item in value]
-        return items[0] if value.ndim == 1 and len(set(items)) == 1 else f"[{', '.join(items)}]"
+        items = [_as_text(item) for item in value]
+        is_shared = value.ndim == 1 and len(set(items)) == 1
+        return items[0] if is_shared else f"[{', '.join(items)}]"
     if isinstance(value, bool):
         return str(value).lower()
     return f"{value:.6g}" if isinstance(value, float) else str(value)

@@ -12,8 +12,8 @@ from armwright.mechanics import Arm
 from armwright.motion.peaks import rate_peaks
 from armwright.simulation import Loop
 from armwright.type_aliases import Array
+from armwright.verification.case_result import CaseResult, case_of
 from armwright.verification.remedies.symptoms import poses_along
-from armwright.verification.results import CaseResult
 
 _LEAST_ERROR = {"revolute": 5e-3, "prismatic": 5e-4}
 _LEAST_SPEED = {"revolute": 5e-2, "prismatic": 5e-3}
@@ -23,7 +23,7 @@ _UNKNOWN_ERROR = 0.02  # The share of its travel that stands for the error of an
 
 @dataclass(frozen=True)
 class Trips:
-    """Each in SI, with a value for each joint, and sentences on what to mind about them."""
+    """The trips in SI, with a value for each joint, and sentences on what to mind about them."""
 
     following_error: Array
     speed: Array
@@ -32,8 +32,8 @@ class Trips:
 
 
 def trips(cases: Sequence[CaseResult]) -> Trips:
-    """Trips that none of these cases sets off, as far as the arm's limits allow."""
-    arms = [case._case.setup.arm for case in cases]
+    """Return trips that none of these cases sets off, as far as the arm's limits allow."""
+    arms = [case_of(case).setup.arm for case in cases]
     error = np.max([_error_trip(case) for case in cases], axis=0)
     speed = np.max([_speed_trip(case) for case in cases], axis=0)
     measured_speed = np.max([_top_measured_speed(case) for case in cases], axis=0)
@@ -47,17 +47,17 @@ def trips(cases: Sequence[CaseResult]) -> Trips:
             "running, so its trips come from its move and its requirements. "
             "Run the study again once the design passes."
         )
-    if joints := _named(arms[0], error / 2 > most_error):
+    if joints := _joint_list(arms[0], error / 2 > most_error):
         notes.append(
             f"The error of {joints} will set off its trip, which is held to half of the joint's "
             "range. Make a smaller step, or a smooth move."
         )
-    if joints := _named(arms[0], measured_speed > most_speed):
+    if joints := _joint_list(arms[0], measured_speed > most_speed):
         notes.append(
             f"The measured speed of {joints} can set off its trip, which is held to the joint's "
             "limit. Slow the move, or filter the speed that the trip sees."
         )
-    if joints := _named(arms[0], np.isinf(most_torque)):
+    if joints := _joint_list(arms[0], np.isinf(most_torque)):
         notes.append(
             f"The arm gives no torque limit for {joints}. Take it from the drive's rating."
         )
@@ -65,10 +65,10 @@ def trips(cases: Sequence[CaseResult]) -> Trips:
 
 
 def top_speed(case: CaseResult) -> Array:
-    """Each joint's, from the run or, if that is abnormal, from the move."""
+    """Return each joint's top speed, from the run or, if that is abnormal, from the move."""
     if not _is_abnormal(case):
         return case.run.metrics["peak_velocity"]
-    move = case._case.setup.move
+    move = case_of(case).setup.move
     if not move.duration:  # A smooth move in the step's time peaks at about twice its mean speed.
         return 2 * abs(move.target - move.start) / move.settle
     velocity, _ = rate_peaks(move)
@@ -76,13 +76,14 @@ def top_speed(case: CaseResult) -> Array:
 
 
 def _is_abnormal(case: CaseResult) -> bool:
-    """Whether the run has a fault, or failed with its torque clipped."""
+    """Return whether the run has a fault, or failed with its torque clipped."""
     was_clipped = bool(np.any(case.run.metrics["saturation_time"] > 0))
     return bool(case.faults) or case.run.has_stopped or (was_clipped and not case.passed)
 
 
 def _error_trip(case: CaseResult) -> Array:
-    setup = case._case.setup
+    """Return twice the normal error, raised to clear the encoder's counts and noise."""
+    setup = case_of(case).setup
     least = np.array([_LEAST_ERROR[kind] for kind in setup.arm.joint_types])
     jitter = setup.loop.encoder + _SIGMAS * setup.loop.noise
     error = _following_error(case)
@@ -90,9 +91,9 @@ def _error_trip(case: CaseResult) -> Array:
 
 
 def _following_error(case: CaseResult) -> Array:
-    """The largest distance from the reference that is normal for each joint."""
-    setup = case._case.setup
-    limits = case._case.limits.get("tracking_error", {})
+    """Return the largest distance from the reference that is normal for each joint."""
+    setup = case_of(case).setup
+    limits = case_of(case).limits.get("tracking_error", {})
     allowed = np.array([limits.get(joint, math.nan) for joint in setup.arm.joint_names])
     if _is_abnormal(case):
         travel = np.ptp(poses_along(setup.move), axis=0)
@@ -106,31 +107,32 @@ def _following_error(case: CaseResult) -> Array:
 
 
 def _largest_error_trip(arm: Arm) -> Array:
-    """Half of each joint's range, and at most half a turn."""
+    """Return half of each joint's range, and at most half a turn."""
     half_range = (arm.range[:, 1] - arm.range[:, 0]) / 2
     is_revolute = np.array([kind == "revolute" for kind in arm.joint_types])
     return np.where(is_revolute, np.minimum(half_range, math.pi), half_range)
 
 
 def _speed_trip(case: CaseResult) -> Array:
-    setup = case._case.setup
+    """Return 20 % more than the top speed, raised to clear the encoder's counts and noise."""
+    setup = case_of(case).setup
     least = np.array([_LEAST_SPEED[kind] for kind in setup.arm.joint_types])
     return np.maximum(1.2 * top_speed(case) + 2 * _speed_ripple(setup.loop), least)
 
 
 def _top_measured_speed(case: CaseResult) -> Array:
-    return top_speed(case) + _speed_ripple(case._case.setup.loop)
+    return top_speed(case) + _speed_ripple(case_of(case).setup.loop)
 
 
 def _speed_ripple(loop: Loop) -> Array:
-    """What one count and the noise add to a speed that is found by differences and filtered."""
+    """Return what one count and the noise add to a speed from filtered differences."""
     gain = 1.0 if loop.velocity_filter is None else loop.velocity_filter
     deviation = loop.noise * math.sqrt(2 / (2 - gain))
     return gain * loop.rate * (loop.encoder + _SIGMAS * deviation)
 
 
 def _rounded_down(limits: Array) -> Array:
-    """To the three digits that the plan shows, so that no figure there is above its limit."""
+    """Round down to the three digits that the plan shows, so that none there is above its limit."""
     rounded = np.array(limits)
     for j in np.flatnonzero(np.isfinite(limits) & (limits > 0)):
         last_digit = 10.0 ** (math.floor(math.log10(limits[j])) - 2)
@@ -138,5 +140,5 @@ def _rounded_down(limits: Array) -> Array:
     return rounded
 
 
-def _named(arm: Arm, chosen: Array) -> str:
-    return ", ".join(arm.joint_names[j] for j in np.flatnonzero(chosen))
+def _joint_list(arm: Arm, mask: Array) -> str:
+    return ", ".join(arm.joint_names[j] for j in np.flatnonzero(mask))

@@ -6,104 +6,144 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
 
 from ruamel.yaml import YAML
-from ruamel.yaml.nodes import MappingNode, SequenceNode
+from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 
 from armwright.errors import folded, match
 from armwright.files.reading import is_file
 from armwright.files.writing import path_from
+from armwright.type_aliases import Json
+
+_KEY_OF_A_FILE = re.compile(r"(\.cases\.set|\.vary|\.tune)?\.(arm|move\.file|controller\.type)")
+_ALIAS = re.compile(r"\*[^\s,\]}]+")
 
 
-def with_values(text: str, values: Mapping[str, Any]) -> str:
-    """Text values are YAML already. None removes a section's key."""
+def with_values(text: str, values: Mapping[str, Json]) -> str:
+    """Return the text with these values by dotted key.
+
+    A value that is text is YAML already. None removes a key from its section.
+    """
     for key, value in values.items():
         if value is None:
-            text = _without(text, *key.split(".", 1))
+            section, name = key.split(".", 1)
+            text = _remove_key(text, section, name)
         else:
             written = value if isinstance(value, str) else json.dumps(value)
-            text = _with(text, key.split("."), written)
+            text = _set_key(text, key.split("."), written)
     return text
 
 
 def with_paths(text: str, old: Path, new: Path) -> str:
-    """The files that a study in the folder `old` names, as seen from the folder `new`."""
-    nodes = dict(_file_nodes(_composed(text), ""))
-    for node in sorted(nodes, key=lambda node: -node.start_mark.index):
-        file, colon, law = node.value.rpartition(":") if nodes[node] else (node.value, "", "")
+    """Return the text of a study in the folder `old`, with its paths as seen from `new`."""
+    names_a_law = dict(_file_nodes(_compose(text), ""))
+    # From the end, so that a replacement does not move the nodes that are still to come.
+    for node in sorted(names_a_law, key=_start, reverse=True):
+        file = node.value
+        class_suffix = ""
+        if names_a_law[node]:
+            file, colon, class_name = file.rpartition(":")
+            class_suffix = colon + class_name
         if file and not Path(file).is_absolute() and is_file(old / file):
             moved = path_from(new, old / file)
             if moved != Path(file):
-                text = _replaced(text, node, json.dumps(moved.as_posix() + colon + law))
+                text = _replace_node(text, node, json.dumps(moved.as_posix() + class_suffix))
     return text
 
 
-def _file_nodes(node: Any, key: str) -> Iterator[tuple[Any, bool]]:
-    """Each scalar that may name a file, and whether a law's name follows it."""
+def _compose(text: str) -> Node:
+    """Return the tree of YAML nodes, each of which knows where it is in the text."""
+    return YAML(typ="safe", pure=True).compose(text)
+
+
+def _start(node: Node) -> int:
+    return node.start_mark.index
+
+
+def _end(node: Node) -> int:
+    return node.end_mark.index
+
+
+def _anchor(node: Node) -> str:
+    """Return what must stand before a node's new value, so that aliases of it still work."""
+    return f"&{node.anchor} " if node.anchor else ""
+
+
+def _last_inline_node(node: Node) -> Node:
+    """Return the node at which a value ends, since a block's own end mark is far beyond that."""
+    while isinstance(node, MappingNode | SequenceNode) and not node.flow_style:
+        last = node.value[-1]
+        node = last[1] if isinstance(node, MappingNode) else last
+    return node
+
+
+def _file_nodes(node: Node, key: str) -> Iterator[tuple[Node, bool]]:
+    """Yield each scalar that may name a file, and whether a law's name follows the file's."""
     if isinstance(node, MappingNode):
         for name, child in node.value:
             yield from _file_nodes(child, f"{key}.{folded(name.value)}")
     elif isinstance(node, SequenceNode):
         for child in node.value:
             yield from _file_nodes(child, key)
-    elif re.fullmatch(r"(\.cases\.set|\.vary|\.tune)?\.(arm|move\.file|controller\.type)", key):
+    elif _KEY_OF_A_FILE.fullmatch(key):
         yield node, key.endswith("type")
 
 
-def _composed(text: str) -> Any:
-    return YAML(typ="safe", pure=True).compose(text)
+def _remove_key(text: str, section: str, name: str) -> str:
+    mapping = next(child for key, child in _compose(text).value if match(section, [key.value]))
+    keys = [key for key, _ in mapping.value]
+    values = [value for _, value in mapping.value]
+    i = [key.value for key in keys].index(name)
+    start = _start(keys[i])
+    end = _end(_last_inline_node(values[i]))
+    if not mapping.flow_style:  # Its lines go whole.
+        line_start = text.rfind("\n", 0, start) + 1
+        _, _, later_lines = text[end:].partition("\n")
+        return text[:line_start] + later_lines
+    if i + 1 < len(keys):  # The comma after it goes too.
+        end = _start(keys[i + 1])
+    elif i > 0:  # The comma before it goes too.
+        start = _end(values[i - 1])
+    return text[:start] + text[end:]
 
 
-def _without(text: str, section: str, name: str) -> str:
-    mapping = next(child for key, child in _composed(text).value if match(section, [key.value]))
-    pairs = mapping.value
-    i = [key.value for key, _ in pairs].index(name)
-    start, end = pairs[i][0].start_mark.index, _last(pairs[i][1]).end_mark.index
-    if not mapping.flow_style:
-        return text[: text.rfind("\n", 0, start) + 1] + text[end:].partition("\n")[2]
-    if i + 1 < len(pairs):
-        return text[:start] + text[pairs[i + 1][0].start_mark.index :]
-    return text[: pairs[i - 1][1].end_mark.index if i else start] + text[end:]
-
-
-def _last(node: Any) -> Any:
-    """Where a value ends, since a block's own end mark is far on."""
-    while isinstance(node.value, list) and not node.flow_style:
-        node = node.value[-1][1] if isinstance(node, MappingNode) else node.value[-1]
-    return node
-
-
-def _replaced(text: str, node: Any, value: str) -> str:
-    anchor = f"&{node.anchor} " if node.anchor else ""
-    return text[: node.start_mark.index] + anchor + value + text[node.end_mark.index :]
-
-
-def _with(text: str, path: list[str], value: str) -> str:
-    node = _composed(text)
+def _set_key(text: str, path: list[str], value: str) -> str:
+    node = _compose(text)
     while path and isinstance(node, MappingNode):
         children = {key.value: (key, child) for key, child in node.value}
-        if (name := match(path[0], children)) is None:
-            return _inserted(text, node, path, value)
-        (key, node), path = children[name], path[1:]
+        name = match(path[0], children)
+        if name is None:
+            return _insert_key(text, node, path, value)
+        key, node = children[name]
+        path = path[1:]
     value = _nested(path, value)
-    if node.start_mark.index < key.end_mark.index:  # An alias: its node is at the anchor.
-        start = text.index("*", key.end_mark.index)
-        return text[:start] + re.sub(r"\*[^\s,\]}]+", lambda _: value, text[start:], count=1)
-    if (last := _last(node)) is node:
-        return _replaced(text, node, value)
-    anchor = f"&{node.anchor} " if node.anchor else ""
-    return f"{text[: key.end_mark.index]}: {anchor}{value}{text[last.end_mark.index :]}"
+    if _start(node) < _end(key):  # It is an alias, whose node is at the anchor.
+        start = text.index("*", _end(key))
+        return text[:start] + _ALIAS.sub(lambda _: value, text[start:], count=1)
+    last = _last_inline_node(node)
+    if last is node:
+        return _replace_node(text, node, value)
+    return f"{text[: _end(key)]}: {_anchor(node)}{value}{text[_end(last) :]}"
 
 
-def _inserted(text: str, mapping: Any, path: list[str], value: str) -> str:
-    pair = f"{path[0]}: {_nested(path[1:], value)}"
+def _replace_node(text: str, node: Node, value: str) -> str:
+    return text[: _start(node)] + _anchor(node) + value + text[_end(node) :]
+
+
+def _insert_key(text: str, mapping: MappingNode, path: list[str], value: str) -> str:
+    """Return the text with a new first key in the mapping."""
     if not mapping.value:
-        return f"{text[: mapping.start_mark.index]}{{{pair}}}{text[mapping.end_mark.index :]}"
-    first, newline = mapping.value[0][0].start_mark, "\r\n" if "\r\n" in text else "\n"
-    gap = ", " if mapping.flow_style else newline + " " * first.column
-    return text[: first.index] + pair + gap + text[first.index :]
+        return text[: _start(mapping)] + _nested(path, value) + text[_end(mapping) :]
+    first_key, _ = mapping.value[0]
+    if mapping.flow_style:
+        separator = ", "
+    else:
+        newline = "\r\n" if "\r\n" in text else "\n"
+        separator = newline + " " * first_key.start_mark.column
+    pair = f"{path[0]}: {_nested(path[1:], value)}"
+    return text[: _start(first_key)] + pair + separator + text[_start(first_key) :]
 
 
 def _nested(path: list[str], value: str) -> str:
+    """Return a value inside a mapping for each part of a path, as in `{a: {b: value}}`."""
     return f"{{{path[0]}: {_nested(path[1:], value)}}}" if path else value

@@ -9,104 +9,158 @@ import numpy as np
 from armwright.simulation.faults import FAULT_KINDS
 from armwright.type_aliases import Array
 from armwright.verification.campaign.axes import Axis
-from armwright.verification.campaign.cell import COSTLY
+from armwright.verification.campaign.outcome import COSTLY
 from armwright.verification.campaign.space import Space
 from armwright.verification.campaign.workers import Workers
+from armwright.verification.case import Case
 from armwright.verification.changes import overrides
-from armwright.verification.study import Case, Study
+from armwright.verification.study import Study
 
-_SAMPLES, _CORNERS, _FULL_CORNERS = 32, 64, 16
 EXPECTED = "expect_failure"
-_FAULT = -1e3
+"""The name of the margin that is negative if a case passes what it should fail."""
+
+# How many of the campaign's runs each design is tried in.
+_SAMPLES = 32
+_CORNERS = 64
+_FULL_CORNERS = 16
+_FAULT_MARGIN = -1e3
 """The margin that stands for a fault, or for a metric with no value."""
 
 
 @dataclass(frozen=True)
 class _Scenarios:
-    """Rows of `points` follow a design's `dimensions` to make points of the space. The first
-    `full` of them have their stability and their costly requirements judged too."""
+    """The conditions of one case, or of the campaign, in which each design is run."""
 
     space: Space
     dimensions: list[int]
+    """The dimensions of a design that the space has too. They are the start of its points."""
     points: Array
-    full: int
-    expected: tuple[str, ...] = ()
+    """The rest of a point, for each scenario."""
+    full_count: int
+    """How many of the first scenarios have their stability and costly requirements judged too."""
+    expect_failure: tuple[str, ...] = ()
 
 
 class Trials:
-    """`margins` has a row for each design and a column for each of `names`: the worst over the
-    scenarios. What is judged only in full is infinite until the design `is_examined`."""
+    """The designs that have been tried, and their margins.
 
-    def __init__(self, study: Study, axes: list[Axis], varied: Space | None, team: Workers) -> None:
-        self._team, self.space = team, Space(study.base, axes, study.folder)
-        self._all = [self._of_a_case(case, study) for case in study.cases]
+    Attributes:
+        space: The space of the keys under `tune`.
+        has_aim: Whether there are requirements that some scenario should meet.
+        names: The requirements and the kinds of fault.
+        designs: A row of shares for each design.
+        margins: For each design and each of `names`, the worst over the scenarios. What is judged
+            only in full is infinite until the design has been.
+        is_fully_judged: Whether each design has been judged in full.
+    """
+
+    designs: Array
+    margins: Array
+    is_fully_judged: Array
+
+    def __init__(
+        self, study: Study, axes: list[Axis], varied: Space | None, workers: Workers
+    ) -> None:
+        self._workers = workers
+        self.space = Space(study.base, axes, study.folder)
+        self._scenarios = [self._scenarios_of_case(case, study) for case in study.cases]
         if varied:
-            corners = varied.corners(study.seed)[:_CORNERS]
-            points = np.vstack([corners, varied.samples(_SAMPLES, study.seed)])
-            space = Space(study.base, [*axes, *varied.parts], study.folder)
-            dimensions = list(range(len(self.space.labels)))
-            self._all.append(
-                _Scenarios(space, dimensions, points, min(len(corners), _FULL_CORNERS))
-            )
-        names = [name for scenarios in self._all for name in scenarios.space.requirements]
-        self.has_aim = any(s.space.requirements and not s.expected for s in self._all)
-        names += [EXPECTED for scenarios in self._all if scenarios.expected]
+            self._scenarios.append(self._scenarios_of_campaign(varied, study))
+        self.has_aim = any(
+            each.space.requirements and not each.expect_failure for each in self._scenarios
+        )
+        names = [name for each in self._scenarios for name in each.space.requirements]
+        if any(each.expect_failure for each in self._scenarios):
+            names.append(EXPECTED)
         self.names = (*dict.fromkeys(names), *FAULT_KINDS)
-        self.designs = np.empty((0, len(self.space.labels)))
-        self.margins, self.is_examined = np.empty((0, len(self.names))), np.empty(0, dtype=bool)
+        self._forget_designs()
 
-    def _of_a_case(self, case: Case, study: Study) -> _Scenarios:
-        parts = {
-            a: part for a, part in self.space.parts.items() if not overrides(case.changes, a.key)
-        }
-        dimensions = [i for part in parts.values() for i in range(part.start, part.stop)]
-        seed = np.array([[case.setup.loop.noise_seed]])
-        space = Space(case, list(parts), study.folder)
-        return _Scenarios(space, dimensions, seed, 1, case.expect_failure)
+    def margins_of(self, name: str) -> Array:
+        """Return each design's margin on one of `names`."""
+        return self.margins[:, self.names.index(name)]
 
     def add(self, designs: Array) -> None:
+        """Try more designs, in time alone."""
         self.designs = np.vstack([self.designs, designs])
-        self.margins = np.vstack([self.margins, self._worst(designs, in_full=False)])
-        self.is_examined = np.append(self.is_examined, np.zeros(len(designs), dtype=bool))
+        self.margins = np.vstack([self.margins, self._worst_margins(designs, in_full=False)])
+        self.is_fully_judged = np.append(self.is_fully_judged, np.zeros(len(designs), dtype=bool))
 
-    def examine(self, rows: Array) -> None:
-        rows = rows[~self.is_examined[rows]]
-        found = self._worst(self.designs[rows], in_full=True)
-        self.margins[rows], self.is_examined[rows] = np.minimum(self.margins[rows], found), True
+    def judge_in_full(self, rows: Array) -> None:
+        """Judge the stability and the costly requirements of these designs too."""
+        rows = rows[~self.is_fully_judged[rows]]
+        found = self._worst_margins(self.designs[rows], in_full=True)
+        self.margins[rows] = np.minimum(self.margins[rows], found)
+        self.is_fully_judged[rows] = True
 
-    def learn(self, points: Array) -> None:
+    def add_scenarios(self, points: Array) -> None:
         """Take in runs of the campaign that a design failed, and try all designs again."""
-        known, designs = self._all[-1], self.designs
-        self._all[-1] = replace(
-            known, points=np.vstack([points, known.points]), full=known.full + len(points)
+        of_campaign = self._scenarios.pop()
+        extended = replace(
+            of_campaign,
+            points=np.vstack([points, of_campaign.points]),
+            full_count=of_campaign.full_count + len(points),
         )
-        self.designs, self.margins, self.is_examined = (
-            designs[:0],
-            self.margins[:0],
-            self.is_examined[:0],
-        )
+        self._scenarios.append(extended)
+        designs = self.designs
+        self._forget_designs()
         self.add(designs)
 
-    def needs_examining(self, names: tuple[str, ...]) -> bool:
-        return bool({"stability", EXPECTED, *COSTLY}.intersection(names))
+    def _forget_designs(self) -> None:
+        self.designs = np.empty((0, len(self.space.labels)))
+        self.margins = np.empty((0, len(self.names)))
+        self.is_fully_judged = np.empty(0, dtype=bool)
 
-    def _worst(self, designs: Array, *, in_full: bool) -> Array:
+    def _scenarios_of_case(self, case: Case, study: Study) -> _Scenarios:
+        """A case is one scenario. It keeps its own value of any tuned key that it sets."""
+        axes = [axis for axis in self.space.axes if not overrides(case.changes, axis.key)]
+        return _Scenarios(
+            space=Space(case, axes, study.folder),
+            dimensions=self.space.dimensions_of(axes),
+            points=np.array([[case.setup.loop.noise_seed]]),
+            full_count=1,
+            expect_failure=case.expect_failure,
+        )
+
+    def _scenarios_of_campaign(self, varied: Space, study: Study) -> _Scenarios:
+        corners = varied.corners(study.seed)[:_CORNERS]
+        return _Scenarios(
+            space=Space(study.base, self.space.axes + varied.axes, study.folder),
+            dimensions=self.space.dimensions_of(self.space.axes),
+            points=np.vstack([corners, varied.samples(_SAMPLES, study.seed)]),
+            full_count=min(len(corners), _FULL_CORNERS),
+        )
+
+    def _worst_margins(self, designs: Array, *, in_full: bool) -> Array:
+        """Return these designs' rows of `margins`."""
         worst = np.full((len(designs), len(self.names)), np.inf)
-        for scenarios in self._all if len(designs) else ():
-            space, rest = scenarios.space, scenarios.points[: scenarios.full if in_full else None]
-            own = np.repeat(designs[:, scenarios.dimensions], len(rest), axis=0)
-            points = np.hstack([own, np.tile(rest, (len(designs), 1))])
-            stage = "checking stability" if in_full else "trying designs"
-            outcome = self._team.evaluate(space, points, stage, in_full=in_full)
-            margins = np.hstack([outcome.margins, np.where(outcome.faults, _FAULT, np.inf)])
-            margins = np.nan_to_num(margins, nan=np.inf, posinf=np.inf, neginf=_FAULT)
-            names = (*space.requirements, *FAULT_KINDS)
-            least = margins.reshape(len(designs), len(rest), -1).min(axis=1)
-            for name in scenarios.expected:  # A case that should fail must go on failing.
-                column, missed = least[:, names.index(name)], worst[:, self.names.index(EXPECTED)]
-                passes = (column >= 0) & (np.isfinite(column) | in_full)
-                missed[passes] = np.minimum(missed, -1e-9 - column.clip(0, 1))[passes]
-                column[:] = np.inf
+        if not len(designs):
+            return worst
+        for scenarios in self._scenarios:
+            names = (*scenarios.space.requirements, *FAULT_KINDS)
+            least = self._least_margins(designs, scenarios, in_full)
+            for name in scenarios.expect_failure:  # A case that should fail must go on failing.
+                margin = least[:, names.index(name)].copy()
+                least[:, names.index(name)] = np.inf
+                wrongly_passes = (margin >= 0) & (np.isfinite(margin) | in_full)
+                penalty = np.where(wrongly_passes, -1e-9 - margin.clip(0, 1), np.inf)
+                column = self.names.index(EXPECTED)
+                worst[:, column] = np.minimum(worst[:, column], penalty)
             columns = [self.names.index(name) for name in names]
             worst[:, columns] = np.minimum(worst[:, columns], least)
         return worst
+
+    def _least_margins(self, designs: Array, scenarios: _Scenarios, in_full: bool) -> Array:
+        """Return each design's least margin on each requirement, and then on each kind of fault."""
+        conditions = scenarios.points[: scenarios.full_count] if in_full else scenarios.points
+        repeated = np.repeat(designs[:, scenarios.dimensions], len(conditions), axis=0)
+        points = np.hstack([repeated, np.tile(conditions, (len(designs), 1))])
+        stage = "checking stability" if in_full else "trying designs"
+        outcome = self._workers.evaluate(scenarios.space, points, stage, in_full=in_full)
+        margins = np.hstack([outcome.margins, np.where(outcome.faults, _FAULT_MARGIN, np.inf)])
+        margins = np.nan_to_num(margins, nan=np.inf, posinf=np.inf, neginf=_FAULT_MARGIN)
+        return margins.reshape(len(designs), len(conditions), -1).min(axis=1)
+
+
+def needs_full_judging(names: tuple[str, ...]) -> bool:
+    """Return whether any of these margins is known only once a design is judged in full."""
+    return any(name in ("stability", EXPECTED, *COSTLY) for name in names)

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import math
-import os
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -14,33 +13,60 @@ from armwright.errors import match
 from armwright.files.encoders import json_ready
 from armwright.files.writing import write_output
 from armwright.settings.changes import given_changes
+from armwright.type_aliases import FilePath, Json
 from armwright.verification.campaign.axes import read_axes
 from armwright.verification.campaign.campaign import space_of
-from armwright.verification.campaign.workers import Progress, Workers, workers
+from armwright.verification.campaign.results import details_of
+from armwright.verification.campaign.workers import Progress, Workers
+from armwright.verification.case_result import case_of
 from armwright.verification.changes import SECTIONS, apply_changes
 from armwright.verification.matrix import case_verdict
 from armwright.verification.results import JSON_VERSION, StudyResult
 from armwright.verification.study import Study, read_study
-from armwright.verification.tuning.best_design import best, conflict, explore
+from armwright.verification.tuning.best_design import best_rows, explore, find_conflict
 from armwright.verification.tuning.study_text import with_paths, with_values
 from armwright.verification.tuning.trials import Trials
-from armwright.verification.verifier import run_study
+from armwright.verification.verifier import open_workers, run_study
 
-DIGITS, ATTEMPTS, COSTLY_SAMPLES = 3, 4, 500
-_THIN_MARGIN = math.radians(30)
+DIGITS = 3
+"""The digits of its range's span that a tuned value has."""
+ATTEMPTS = 4
+"""How many designs may fail their campaign before the search gives up."""
+COSTLY_SAMPLES = 500
+"""The most samples that check a design, if each must be analysed on its own."""
+_THIN_PHASE_MARGIN = math.radians(30)
+_LEAST_QUOTED_MARGIN = -10
 
 
 @dataclass(frozen=True, eq=False)
 class Tuning:
-    """`values` is the best design, as `--set` values, and `result` its check on fresh samples.
+    """The best design that `tune` found. It is true if that design passes.
 
-    If none passes, `conflict` names the fewest requirements that no design met together.
-    `unstable` counts the designs that were rejected for that.
+    Attributes:
+        passed: Whether the design passed the whole study, on fresh samples too.
+        summary: What was found, or why no design passes, in a few sentences.
+        values: The best design, as `--set` values by dotted key.
+        conflict: If no design passes, the fewest requirements that none met together.
+        designs: How many designs were tried.
+        unstable: How many of those were rejected as unstable.
+        notices: Remarks that do not change the verdict, such as a thin phase margin.
+        result: The design's check on fresh samples, or None if none was good enough to check.
+
+    Example:
+        >>> import armwright as aw
+        >>> from armwright.verification import write_example
+        >>> (study,) = write_example("pick-and-place")
+        >>> with study.open("a") as file:
+        ...     print("tune: {controller.omega: [10 rad/s, 30 rad/s]}", file=file)
+        >>> tuning = aw.tune(study)
+        >>> tuning.summary
+        'Tuned: controller.omega = 30 rad/s. Of 2 designs, 0 were rejected as unstable.'
+        >>> tuning.save("tuned.yaml")
     """
 
     passed: bool
     summary: str
-    values: dict[str, Any]
+    values: dict[str, Json]
     conflict: tuple[str, ...]
     designs: int
     unstable: int
@@ -51,33 +77,72 @@ class Tuning:
     def __bool__(self) -> bool:
         return self.passed
 
-    def to_dict(self) -> dict[str, Any]:
-        plain = {k: v for k, v in vars(self).items() if k not in ("result", "_study")}
-        check = self.result and self.result.to_dict()
-        return json_ready({"version": JSON_VERSION} | plain | {"result": check})
+    def to_dict(self) -> dict[str, Json]:
+        """Return what `armwright tune --json` prints.
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """The study's own text with the new values, and with its paths mended for that folder.
-
-        It is never written over a file that the study read, the study itself included.
+        Returns:
+            The attributes as plain data, in which a number that is not finite is None.
         """
-        self._study.check_output(Path(path))
-        text = with_paths(
-            _tuned_text(self._study, self.values), self._study.folder, Path(path).parent
-        )
-        write_output(Path(path), text.encode())
+        data: dict[str, Json] = {
+            "version": JSON_VERSION,
+            "passed": self.passed,
+            "summary": self.summary,
+            "values": self.values,
+            "conflict": self.conflict,
+            "designs": self.designs,
+            "unstable": self.unstable,
+            "notices": self.notices,
+            "result": self.result and self.result.to_dict(),
+        }
+        return {key: json_ready(value) for key, value in data.items()}
+
+    def save(self, path: FilePath) -> None:
+        """Write the study's own text with the new values, and its paths mended for that folder.
+
+        Args:
+            path: The file to write.
+
+        Raises:
+            InputError: If the path is a file that the study read, the study itself included, or
+                if it can't be written.
+        """
+        path = Path(path)
+        self._study.check_output(path)
+        text = with_paths(_tuned_text(self._study, self.values), self._study.folder, path.parent)
+        write_output(path, text.encode())
 
 
 def tune(
-    path: str | os.PathLike[str],
+    path: FilePath,
     *,
     jobs: int | None = None,
     cluster: str | None = None,
     progress: Progress | None = None,
 ) -> Tuning:
-    """Search the keys under `tune` for the largest worst-case margin. Writes nothing.
+    """Search the keys under a study's `tune` for the largest worst-case margin.
 
-    The other arguments are those of `verify`.
+    This writes no file. `Tuning.save` does.
+
+    Args:
+        path: The study's YAML file.
+        jobs: How many threads the runs take. The default is one for each core.
+        cluster: The address of a Dask scheduler that is to run the search.
+        progress: A function that the search calls as `progress(stage, done, total)`.
+
+    Returns:
+        The best design and its check. That no design passes raises no error.
+
+    Raises:
+        InputError: If the study or an argument is wrong, or if there is nothing to tune.
+
+    Example:
+        >>> import armwright as aw
+        >>> from armwright.verification import write_example
+        >>> (study,) = write_example("pick-and-place")
+        >>> with study.open("a") as file:
+        ...     print("tune: {controller.omega: [10 rad/s, 30 rad/s]}", file=file)
+        >>> aw.tune(study).values
+        {'controller.omega': '30 rad/s'}
     """
     return tune_study(read_study(Path(path), {}), jobs, cluster, progress)
 
@@ -89,16 +154,20 @@ def tune_study(
     progress: Progress | None,
     out: Path | None = None,
 ) -> Tuning:
-    """`out` is where the result will be saved, to be refused before the search if it must be."""
+    """Tune a study that has been read.
+
+    `out` is where the result will be saved, so that a wrong path is refused before the search.
+    """
     section = study.document.child("tune")
-    axes, varied = read_axes(section, study, DIGITS), space_of(study)
+    axes = read_axes(section, study, DIGITS)
+    varied = space_of(study)
     if not axes:
         raise section.error("names no key", "Add `tune: {controller.omega: {from: 20, to: 60}}`.")
     for axis in axes:
-        if varied and match(axis.key, [other.key for other in varied.parts]):
+        if varied and match(axis.key, [other.key for other in varied.axes]):
             raise axis.entry.error("is under `vary` too", "Keep it under one of the two.")
-    with workers(jobs, cluster, progress) as team:
-        trials = Trials(study, axes, varied, team)
+    with open_workers(jobs, cluster, progress) as workers:
+        trials = Trials(study, axes, varied, workers)
         if not trials.has_aim:
             raise section.error(
                 "has nothing to aim for", "Add requirements, and a case that should meet them."
@@ -106,83 +175,114 @@ def tune_study(
         if out:
             study.check_output(out)
         explore(trials, study.seed)
-        return _checked(study, trials, team)
+        values, result = _choose_design(study, trials, workers)
+        return _conclude(study, trials, values, result)
 
 
-def _checked(study: Study, trials: Trials, team: Workers) -> Tuning:
-    result = None
+def _choose_design(
+    study: Study, trials: Trials, workers: Workers
+) -> tuple[dict[str, Json], StudyResult | None]:
+    """Return the best design and its check, or None for a check if it failed its trials already.
+
+    If a design fails its campaign, the runs that it failed join the trials, and the best design
+    is chosen again.
+    """
     for attempt in range(1, ATTEMPTS + 1):
-        (row,) = best(trials, 1)
-        design = trials.designs[row]
-        values = {axis.key: axis.setting(design[part]) for axis, part in trials.space.parts.items()}
+        (row,) = best_rows(trials, 1)
+        values = trials.space.axis_settings(trials.designs[row])
         if trials.margins[row].min() < 0:
-            result = None
-            break
-        result = _verified(study, values, study.seed + attempt, team)
+            return values, None
+        result = _verify_design(study, values, study.seed + attempt, workers)
         if not result.campaign or result.campaign.passed:
             break
         failing = [not worst.result.passed for worst in result.campaign.worst.values()]
-        trials.learn(np.unique(result.campaign._worst_points[failing], axis=0))
-    names = () if result else conflict(trials)
-    unstable = int((trials.margins[:, trials.names.index("stability")] < 0).sum())
-    design_text = ", ".join(f"{key} = {value}" for key, value in values.items())
-    tried = f"Of {len(trials.designs)} designs, {unstable} were rejected as unstable."
-    if result is None:
-        summary = f"No design passes. {_why(trials, names)} {tried} The nearest has {design_text}."
-    elif not result.passed:
-        cases = [
-            f"the case '{c.name}' {case_verdict(c)}" for c in result.cases if not c.as_expected
-        ]
-        reason = "; ".join(cases) or f"the campaign failed it, as they did {ATTEMPTS - 1} others"
-        summary = f"No design passes. The best has {design_text}, but {reason}. {tried}"
-    else:
-        summary = f"Tuned: {design_text}. {tried}"
-    notices = (*result.notices, *_thin_margins(result)) if result else study.notices
-    passed = bool(result and result.passed)
-    return Tuning(
-        passed, summary, values, names, len(trials.designs), unstable, notices, result, study
-    )
+        trials.add_scenarios(np.unique(details_of(result.campaign).worst_points[failing], axis=0))
+    return values, result
 
 
-def _verified(study: Study, values: dict[str, Any], seed: int, team: Workers) -> StudyResult:
-    """From the very text that will be saved: on its own seed, and if it passes on a fresh one."""
+def _verify_design(
+    study: Study, values: Mapping[str, Json], fresh_seed: int, workers: Workers
+) -> StudyResult:
+    """Verify the very text that will be saved: on its own seed and, if it passes, a fresh one."""
     with study.inputs.recording():  # The files as the search had them, even if they have changed.
         tuned = read_study(study.path, {}, _tuned_text(study, values))
     space = space_of(tuned)
-    samples = min(tuned.samples, COSTLY_SAMPLES) if space and space.is_costly else tuned.samples
-    result = run_study(replace(tuned, samples=samples), space, team)
-    if not (space and result.passed):
-        return result
-    return run_study(replace(tuned, seed=seed, samples=samples), space, team)
+    if space and space.is_costly:
+        tuned = replace(tuned, samples=min(tuned.samples, COSTLY_SAMPLES))
+    result = run_study(tuned, space, workers)
+    if space and result.passed:
+        return run_study(replace(tuned, seed=fresh_seed), space, workers)
+    return result
 
 
-def _tuned_text(study: Study, values: dict[str, Any]) -> str:
-    """Without the keys that the values displace, such as `kp` for `omega`."""
+def _tuned_text(study: Study, values: Mapping[str, Json]) -> str:
+    """Return the study's text with the values, less the keys that they displace or remove."""
     changed = apply_changes(study.document, given_changes(values, SECTIONS))
-    gone = [
-        f"{section}.{key}"
-        for section in SECTIONS
-        for key in study.document.child(section).mapping()
-        if not changed.child(section).child(key)
-    ]
-    kept = {key: value for key, value in values.items() if value != "null"}
-    return with_values(study.text, kept | dict.fromkeys(gone))
+    edits = {key: value for key, value in values.items() if value != "null"}
+    for section in SECTIONS:
+        for key in study.document.child(section).mapping():
+            if not changed.child(section).child(key):
+                edits[f"{section}.{key}"] = None
+    return with_values(study.text, edits)
 
 
-def _why(trials: Trials, names: tuple[str, ...]) -> str:
-    if len(names) != 1:
-        return f"These conflict, though each can be met without the rest: {', '.join(names)}."
-    column = trials.margins[:, trials.names.index(names[0])]
-    nearest = column[np.isfinite(column)].max(initial=-math.inf)
-    by = f", where its margin is at best {100 * nearest:+.3g} %" if nearest > -10 else ""
-    return f"No design in these ranges meets {names[0]}{by}."
+def _conclude(
+    study: Study, trials: Trials, values: dict[str, Json], result: StudyResult | None
+) -> Tuning:
+    passed = result is not None and result.passed
+    conflict = () if passed else find_conflict(trials)
+    unstable = int((trials.margins_of("stability") < 0).sum())
+    design = ", ".join(f"{key} = {value}" for key, value in values.items())
+    tried = f"Of {len(trials.designs)} designs, {unstable} were rejected as unstable."
+    notices = study.notices
+    if result is None:
+        reason = _describe_conflict(trials, conflict)
+        summary = f"No design passes. {reason} {tried} The nearest has {design}."
+    elif not passed:
+        summary = f"No design passes. The best has {design}, but {_why_it_failed(result)}. {tried}"
+    else:
+        summary = f"Tuned: {design}. {tried}"
+        notices = (*result.notices, *_thin_margin_notices(result))
+    return Tuning(
+        passed=passed,
+        summary=summary,
+        values=values,
+        conflict=conflict,
+        designs=len(trials.designs),
+        unstable=unstable,
+        notices=notices,
+        result=result,
+        _study=study,
+    )
 
 
-def _thin_margins(result: StudyResult) -> list[str]:
-    worst = [w.result for w in result.campaign.worst.values()] if result.campaign else []
-    cases = [case for case in (*result.cases, *worst) if case.passed and case.margins]
+def _describe_conflict(trials: Trials, conflict: tuple[str, ...]) -> str:
+    if len(conflict) != 1:
+        return f"These conflict, though each can be met without the rest: {', '.join(conflict)}."
+    (name,) = conflict
+    margins = trials.margins_of(name)
+    best = margins[np.isfinite(margins)].max(initial=-math.inf)
+    sentence = f"No design in these ranges meets {name}"
+    if best > _LEAST_QUOTED_MARGIN:
+        sentence += f", where its margin is at best {100 * best:+.3g} %"
+    return f"{sentence}."
+
+
+def _why_it_failed(result: StudyResult) -> str:
+    wrong = [case for case in result.cases if not case.as_expected]
+    if not wrong:
+        return f"the campaign failed it, as they did {ATTEMPTS - 1} others"
+    return "; ".join(f"the case '{case.name}' {case_verdict(case)}" for case in wrong)
+
+
+def _thin_margin_notices(result: StudyResult) -> list[str]:
+    """Warn of a small phase margin, unless the study has a requirement on it."""
+    cases = list(result.cases)
+    if result.campaign:
+        cases += [worst.result for worst in result.campaign.worst.values()]
+    cases = [case for case in cases if case.passed and case.margins]
     least = min((case.metrics["phase_margin"].min() for case in cases), default=math.pi)
-    if least >= _THIN_MARGIN or any("phase_margin" in case._case.limits for case in cases):
+    if least >= _THIN_PHASE_MARGIN or any("phase_margin" in case_of(case).limits for case in cases):
         return []
     return [
         f"this design has as little as {math.degrees(least):.0f} degrees of phase margin; to keep "

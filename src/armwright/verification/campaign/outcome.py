@@ -1,0 +1,64 @@
+"""What a campaign keeps of each of its runs."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from armwright.simulation.faults import FAULT_KINDS
+from armwright.simulation.metrics import OUTSIDE_THE_KERNEL
+from armwright.type_aliases import Array
+from armwright.verification.requirements import MARGIN_METRICS
+from armwright.verification.stability import Nearness
+
+COSTLY = (*MARGIN_METRICS, *OUTSIDE_THE_KERNEL)
+"""The requirements that a batch can't judge, so that each run must be analysed on its own."""
+
+
+class Outcome(NamedTuple):
+    """How some runs came out. Each array has a row for each run."""
+
+    margins: Array
+    """The worst joint's margin on each requirement.
+
+    It is NaN if it was not judged or a fault cut the run short, and -inf for a metric with no
+    value. Against a limit of zero it is in SI, so that it still tells bad from worse.
+    """
+    faults: Array
+    """Whether the run has each of `FAULT_KINDS`."""
+    nearness: Array
+    """The fields of `Nearness`, or NaN unless the run was judged in full and has a linear model."""
+    hulls_overlap: Array
+    """Whether convex hulls overlap, which is a notice and not a fault."""
+    waived: Array
+    """The faults that occurred, and that the study accepts. They are not among `faults`."""
+
+    @classmethod
+    def blank(cls, runs: int, requirements: int) -> Outcome:
+        """Return the outcome of runs that have not been judged yet."""
+        return cls(
+            margins=np.full((runs, requirements), np.nan),
+            faults=np.zeros((runs, len(FAULT_KINDS)), dtype=bool),
+            nearness=np.full((runs, len(Nearness._fields)), np.nan),
+            hulls_overlap=np.zeros(runs, dtype=bool),
+            waived=np.zeros((runs, len(FAULT_KINDS)), dtype=bool),
+        )
+
+    @classmethod
+    def concatenate(cls, parts: list[Outcome]) -> Outcome:
+        """Return the runs of several outcomes as one, in order."""
+        return cls(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
+
+    @property
+    def failed(self) -> Array:
+        """Whether each run has a fault or misses a requirement."""
+        return np.asarray((self.margins < 0).any(axis=1) | self.faults.any(axis=1))
+
+    def has(self, kind: str) -> Array:
+        """Return whether each run has this kind of fault. It is a view, which can be set."""
+        return self.faults[:, FAULT_KINDS.index(kind)]
+
+    def rows(self, index: Array | slice) -> Outcome:
+        """Return the outcome of some of the runs."""
+        return Outcome(*(array[index] for array in self))

@@ -1,0 +1,219 @@
+"""One case of a study: what to simulate, and the limits that it is judged by."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from armwright.description.reader import locate, read_description
+from armwright.errors import InputError, Place, match, quoted
+from armwright.files.input_record import InputFiles, current_inputs
+from armwright.mechanics import Arm
+from armwright.mechanics.arm import description_of
+from armwright.parsing import units
+from armwright.parsing.entry import Entry
+from armwright.settings.changes import by_key, given_changes
+from armwright.simulation import Run, Simulator
+from armwright.simulation.faults import FAULT_KINDS
+from armwright.simulation.integrators import INTEGRATORS
+from armwright.simulation.metrics import Metric, usual_metrics
+from armwright.simulation.setup import Setup
+from armwright.simulation.step_size import ENGINES
+from armwright.simulation.validation import checked
+from armwright.user_code.loader import class_file
+from armwright.verification.changes import SECTIONS, apply_changes, section_of
+from armwright.verification.laws import check_inherited_settings, is_user_law, read_controller
+from armwright.verification.requirements import MARGIN_METRICS, METRICS, Limits, read_requirements
+from armwright.verification.sections import read_loop, read_move, read_plant
+from armwright.verification.waivers import read_waivers
+
+STUDY_KEYS = (
+    "version",
+    "title",
+    "arm",
+    *SECTIONS,
+    "waive",
+    "cases",
+    "vary",
+    "samples",
+    "seed",
+    "tune",
+)
+_KEYS_THAT_A_CASE_MAY_SET = ("arm", *SECTIONS, "waive")
+_SPELT_IN_A_STUDY = {
+    "move.start": "move.from",
+    "move.relative_band": "move.band",
+    "move.target": "move.to",
+    "controller.law": "controller.type",
+    "controller.observer": "controller.observer.bandwidth",
+    "integrator": "simulation.integrator",
+    "step": "simulation.step",
+}
+"""The keys of the simulation's errors that a study spells in another way."""
+
+UNCHANGED = Entry(None, Place())
+"""The item of `cases` that stands for the study as written."""
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """A study with one case's changes, read and checked."""
+
+    name: str
+    document: Entry
+    """The study with this case's changes made."""
+    changes: Mapping[str, Entry]
+    """The case's own `set`."""
+    setup: Setup
+    integrator: str
+    step: float | None
+    engine: str
+    limits: Limits
+    expect_failure: tuple[str, ...]
+    files: tuple[Path, ...]
+    """The files that it is made from. The first is the arm's."""
+    waived: tuple[str, ...] = ()
+    """The kinds of fault that the study accepts."""
+    inputs: InputFiles = field(default_factory=InputFiles, repr=False)
+    """The study's files. Every variant of the case is made from the same bytes."""
+    metrics: Mapping[str, Metric] = field(default_factory=lambda: METRICS, repr=False)
+    """What each metric that the case may require or report is, by its name."""
+
+    @property
+    def arm_file(self) -> Path:
+        return self.files[0]
+
+    @property
+    def reported_metrics(self) -> tuple[str, ...]:
+        """The metrics that a result shows, whether or not the case requires them."""
+        return usual_metrics(self.setup)
+
+    def simulator(self, integrator: str, metrics: tuple[str, ...]) -> Simulator:
+        """Return a simulator that measures these metrics, and those that the case requires."""
+        setup = self.setup
+        required = [name for name in self.limits if name not in MARGIN_METRICS]
+        return Simulator(
+            setup.arm,
+            setup.move,
+            setup.controller,
+            setup.loop,
+            setup.plant,
+            integrator=integrator,
+            step=self.step,
+            engine=self.engine,
+            metrics=(*metrics, *required),
+        )
+
+    def run(self) -> Run:
+        """Simulate the case on its own, with all the metrics that a result shows."""
+        return self.simulator(self.integrator, self.reported_metrics).run()
+
+
+def read_case(
+    study: Entry, item: Entry, folder: Path, arms: dict[Path, Arm], number: int = 1
+) -> Case:
+    """Read one case.
+
+    Args:
+        study: The whole study, before the case's changes.
+        item: The case's item in `cases`, or `UNCHANGED`.
+        folder: The folder that the study's paths start from.
+        arms: The arms that have been read already, by their files. A new one is added.
+        number: The case's place in `cases`, from 1, which names it if it has no name.
+    """
+    own = item.fields(("name", "set", "expect_failure"))
+    changes = _read_changes(own["set"])
+    document = apply_changes(study, changes)
+    keys = document.fields(STUDY_KEYS)
+    arm = _read_arm(keys["arm"], folder, arms)
+    setup = _read_setup(document, keys, arm, folder)
+    simulation = keys["simulation"].fields(("integrator", "step", "engine"))
+    step = simulation["step"]
+    metrics = METRICS
+    limits = read_requirements(keys["requirements"], setup, metrics)
+    files = _files_of(keys, arm, folder)
+    expect_failure = _read_expected_failures(own["expect_failure"], limits)
+    return Case(
+        name=own["name"].text(f"case {number}" if item else "nominal"),
+        document=document,
+        changes=changes,
+        setup=setup,
+        integrator=simulation["integrator"].choice(("auto", *INTEGRATORS), "auto", "integrator"),
+        step=step.size(units.TIME, zero=False) if step else None,
+        engine=simulation["engine"].choice(ENGINES, "native", "engine"),
+        limits=limits,
+        expect_failure=expect_failure,
+        files=files,
+        waived=read_waivers(keys["waive"], expect_failure),
+        inputs=current_inputs(),
+        metrics=metrics,
+    )
+
+
+def variant(case: Case, values: Mapping[str, object], folder: Path) -> Case:
+    """Return a case with more changes, as `--set` would make them."""
+    document = apply_changes(case.document, given_changes(values, SECTIONS))
+    with case.inputs.recording():
+        return read_case(document, UNCHANGED, folder, arms={case.arm_file: case.setup.arm})
+
+
+@contextlib.contextmanager
+def located(document: Entry) -> Iterator[None]:
+    """Give the simulation's errors, which know only a key, their place in the study."""
+    try:
+        yield
+    except InputError as error:
+        if error.file or not error.key:
+            raise
+        key = _SPELT_IN_A_STUDY.get(error.key, error.key)
+        if not is_user_law(document.child("controller").child("type").text()):
+            key = key.replace(".settings", "")  # A built-in law's settings are beside its type.
+        entry = document
+        for name in key.split("."):
+            entry = entry.child(name)
+        raise entry.error(error.problem, error.fix) from None
+
+
+def _read_changes(entry: Entry) -> dict[str, Entry]:
+    changes = by_key(entry.mapping(), SECTIONS)
+    for key, value in changes.items():
+        section = section_of(key)
+        if not match(section, _KEYS_THAT_A_CASE_MAY_SET):
+            problem = f"a case can't set {quoted(key)}"
+            raise value.unknown(section, _KEYS_THAT_A_CASE_MAY_SET, problem)
+    return changes
+
+
+def _read_arm(entry: Entry, folder: Path, arms: dict[Path, Arm]) -> Arm:
+    file = locate(entry.required("two-link").text(), folder, entry.place)
+    if file not in arms:
+        arms[file] = Arm(read_description(file))
+    return arms[file]
+
+
+def _read_setup(document: Entry, keys: Mapping[str, Entry], arm: Arm, folder: Path) -> Setup:
+    move = read_move(keys["move"], arm, folder)
+    loop = read_loop(keys["loop"], arm)
+    controller = read_controller(keys["controller"], arm, folder)
+    with located(document):
+        plant = read_plant(keys["plant"], arm)
+        setup = checked(Setup(arm, move, controller, loop, plant))
+        check_inherited_settings(setup, keys["controller"].child("settings"))
+    return setup
+
+
+def _files_of(keys: Mapping[str, Entry], arm: Arm, folder: Path) -> tuple[Path, ...]:
+    files = list(description_of(arm).files)
+    if law_file := class_file(keys["controller"].child("type"), folder):
+        files.append(law_file)
+    if recording := keys["move"].child("file"):
+        files.append(folder / recording.text())
+    return tuple(files)
+
+
+def _read_expected_failures(entry: Entry, limits: Limits) -> tuple[str, ...]:
+    items = [entry] if isinstance(entry.value, str) else entry.items()
+    choices = (*limits, *FAULT_KINDS)
+    return tuple(item.choice(choices, what="requirement or fault") for item in items)

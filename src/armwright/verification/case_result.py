@@ -1,0 +1,102 @@
+"""The verdict on one case."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+
+from armwright.linear import Margins
+from armwright.simulation import Fault, Run
+from armwright.simulation.metrics import PLANNED
+from armwright.type_aliases import Array
+from armwright.verification.case import Case
+from armwright.verification.coverage import Gap
+from armwright.verification.requirements import MARGIN_METRICS, Check
+
+
+@dataclass(frozen=True, eq=False)
+class CaseResult:
+    """One case of a study, simulated and judged. `StudyResult.cases` holds these.
+
+    Attributes:
+        name: The case's name in the study.
+        checks: A check for each requirement on each joint.
+        faults: What went wrong, whatever the requirements say. Any fault fails the case.
+        expect_failure: The requirements and the kinds of fault that the study expects to fail.
+        run: The simulation, with its time series.
+        margins: The loop's stability margins along the move, or None if no linear model fits it.
+        waived: The faults that occurred, and that the study accepts. They are not among `faults`.
+
+    Example:
+        >>> import armwright as aw
+        >>> from armwright.verification import write_example
+        >>> (study,) = write_example("pick-and-place")
+        >>> case = aw.verify(study).cases[1]
+        >>> case.name, case.failures, case.as_expected
+        ('part, law not told', ('tracking_error',), True)
+    """
+
+    name: str
+    checks: tuple[Check, ...] = field(repr=False)
+    faults: tuple[Fault, ...]
+    expect_failure: tuple[str, ...]
+    run: Run = field(repr=False)
+    margins: Margins | None = field(repr=False)
+    _case: Case = field(repr=False)
+    waived: tuple[Fault, ...] = field(default=(), kw_only=True)
+    _gaps: tuple[Gap, ...] = field(default=(), kw_only=True, repr=False)
+
+    @property
+    def metrics(self) -> dict[str, Array]:
+        """The run's metrics and the loop's margins by name, in SI. Most have a value a joint."""
+        return self.run.metrics | (self.margins.metrics if self.margins else {})
+
+    @property
+    def not_checked(self) -> tuple[str, ...]:
+        """What was waived or could not be checked. Each item is a check, a colon and the reason."""
+        return tuple(str(gap) for gap in self._gaps)
+
+    @property
+    def failures(self) -> tuple[str, ...]:
+        """The kinds of fault that occurred, and the requirements that failed."""
+        names = [fault.kind for fault in self.faults]
+        names += [check.requirement for check in self.checks if not check.passed]
+        return tuple(dict.fromkeys(names))
+
+    @property
+    def passed(self) -> bool:
+        """Whether the case has no fault and meets every requirement, whatever was expected."""
+        return not self.failures
+
+    @property
+    def surprises(self) -> tuple[str, ...]:
+        """What failed and should not have, and what passed and should not have.
+
+        An expected fault excuses the checks which it leaves without a value, and an expected
+        instability excuses the speed and the collisions of its swings.
+        """
+        failures = self.failures
+        differing = set(failures) ^ set(self.expect_failure)
+        without_value = {check.requirement for check in self.checks if math.isnan(check.value)}
+        if "stability" in failures and "stability" in self.expect_failure:
+            differing -= without_value & set(MARGIN_METRICS)
+            differing -= {"speed", "collision"} - set(self.expect_failure)
+        if self.run.has_stopped and self.faults[0].kind in self.expect_failure:
+            differing -= without_value - set(PLANNED)
+        in_order = dict.fromkeys(failures + self.expect_failure)
+        return tuple(name for name in in_order if name in differing)
+
+    @property
+    def as_expected(self) -> bool:
+        """Whether exactly what `expect_failure` lists has failed."""
+        return not self.surprises
+
+
+def case_of(result: CaseResult) -> Case:
+    """Return the case that a result is of."""
+    return result._case  # noqa: SLF001
+
+
+def gaps_of(result: CaseResult) -> tuple[Gap, ...]:
+    """Return the items of `not_checked`, each with its check apart from its reason."""
+    return result._gaps  # noqa: SLF001
