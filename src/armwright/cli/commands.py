@@ -28,7 +28,6 @@ from armwright.cli.output import FAIL_STATUS, PASS_STATUS, progress_bar, say, sa
 from armwright.errors import Place
 from armwright.files.input_record import InputFiles
 from armwright.files.writing import check_output
-from armwright.parsing.entry import Entry
 
 
 def _show_version(is_wanted: bool) -> None:
@@ -199,6 +198,7 @@ def identify(
     """Fit an arm's payload, friction and inertia to logs."""
     from armwright.cli.fit_output import print_fit
     from armwright.mechanics.arm import inputs_of
+    from armwright.parsing.entry import Entry
 
     check_output(out, (".yaml", ".yml"))
     frequency = Entry(cutoff, Place(key="--cutoff")).frequency() if cutoff else None

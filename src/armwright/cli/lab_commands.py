@@ -22,7 +22,6 @@ from armwright.cli.output import (
 from armwright.errors import InputError, Place
 from armwright.files.input_record import InputFiles
 from armwright.files.writing import check_output, write_output
-from armwright.parsing.entry import Entry
 
 if TYPE_CHECKING:
     from armwright.lab import LabSetup, Painting
@@ -90,6 +89,7 @@ def fit_canvas(arm: ArmFile) -> None:
     """Print a lab.yaml with a canvas that this arm can reach, and a gun at its scale."""
     from armwright.lab import canvas_fit, load_setup
     from armwright.lab.setup import VERSION
+    from armwright.parsing.entry import Entry
 
     quoted_arm = json.dumps(str(arm), ensure_ascii=False)
     fit = canvas_fit.fit_canvas(load_setup(None, {"arm": Entry(str(arm), Place())}))
