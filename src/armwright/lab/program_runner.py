@@ -105,7 +105,7 @@ class _PythonProgram:
         folder = self._path.parent.resolve()
         sys.path.append(str(folder))  # Last, since a whole class of students may share a folder.
         record_imported_files()
-        program._running[:] = [self._robot]
+        program.connect(self._robot)
         try:
             exec(self._code, vars(module))
         except ModuleNotFoundError as error:

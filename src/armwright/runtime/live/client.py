@@ -25,6 +25,7 @@ from armwright.runtime.commands import (
     PoseGoal,
     Twist,
 )
+from armwright.runtime.config import tool_joint_mask
 from armwright.runtime.live.connection import connection_of
 from armwright.runtime.signals import Status
 from armwright.runtime.supervisor.servo import pose_error
@@ -198,7 +199,7 @@ class Client:
             goal = start @ goal
         elif is_position:
             goal[:3, :3] = start[:3, :3]
-        is_orientation_free = is_position and self._config._moves_tool.sum() < 6
+        is_orientation_free = is_position and tool_joint_mask(self._config).sum() < 6
 
         def is_there(status: Status) -> bool:
             error = abs(pose_error(goal, self._arm.pose(status.setpoint.q)))

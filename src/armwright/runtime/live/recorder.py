@@ -12,7 +12,7 @@ from types import SimpleNamespace
 
 from armwright.errors import Place
 from armwright.files.writing import check_output
-from armwright.runtime.config import Config
+from armwright.runtime.config import Config, source_of
 from armwright.runtime.diagnostics import Diagnostic, Diagnostics
 from armwright.runtime.drivers.driver_types import robot_extra
 from armwright.runtime.signals import Status
@@ -75,7 +75,7 @@ class Recorder:
         self._config = config
         self._is_empty = True
         self._writer = Writer(self._file, chunk_size=_CHUNK_BYTES)
-        metadata = {"version": str(VERSION), "arm.yaml": config._text}
+        metadata = {"version": str(VERSION), "arm.yaml": source_of(config).text}
         # The ROS 2 writer has no call for metadata, and the plain writer inside it has.
         self._writer._writer.add_metadata("armwright", metadata)  # noqa: SLF001
         self._schemas = {

@@ -10,7 +10,6 @@ from typing import Self
 from armwright.runtime.config import Config, as_config
 from armwright.runtime.live.client import Client, TeleopError
 from armwright.runtime.live.connection import LoopConnection, Statuses
-from armwright.runtime.live.protocol import ToLoop
 from armwright.runtime.live.recorder import Recorder
 from armwright.runtime.signals import Status
 from armwright.type_aliases import FilePath
@@ -130,6 +129,3 @@ class Teleop:
             raise TeleopError(f"the runtime's loop failed, with the exit status {exit_status}")
         if error := self._connection.error:
             raise TeleopError(f"the runtime's loop failed: {str(error).rstrip('.')}")
-
-    def _send(self, message: ToLoop) -> None:
-        self._connection.send(message)
