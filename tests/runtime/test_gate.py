@@ -7,6 +7,7 @@ import pytest
 from support.studies import run
 from support.teleop import BARE, FOUR_JOINTS
 
+from armwright.bounds import Bound
 from armwright.runtime import EStop, Leave, load_config, run_gate
 from armwright.runtime.supervisor import aims, arbiter, dropouts, latch, limiter
 
@@ -155,6 +156,24 @@ def test_a_supervisor_that_is_broken_fails_the_matching_check(monkeypatch, sabot
 def test_a_supervisor_that_runs_on_through_a_dropout_fails_those_checks(monkeypatch):
     monkeypatch.setattr(dropouts.Dropouts, "extend", lambda self, gap, *_: gap)
     assert failures(run_gate()) == {"dropout_velocity", "dropout_acceleration"}
+
+
+def test_a_period_that_is_no_round_number_is_judged_by_the_limit_that_is_shown():
+    result = run_gate(load_config(None, {"safety.rate": "60 Hz"}))
+    assert result.checks["disconnect"].passed and result.checks["watchdog"].passed
+    for check in result.checks.values():
+        assert not check.passed or Bound(check.relation, check.limit).is_met(check.value)
+
+
+def test_the_report_plots_the_slowest_joint_though_another_name_begins_with_its_own(write):
+    joints = "[{name: wrist_roll, a: 0.4, mass: 1}, {name: wrist, a: 0.3, mass: 1}]"
+    write("two.yaml", f"version: 1\nconvention: standard\njoints: {joints}\n")
+    limits = "{velocity: 1, acceleration: [10, 4], clearance: unchecked}"
+    text = f"version: 1\narm: two.yaml\nlimits: {limits}\nsafety: {{unpowered: brake}}"
+    result = run_gate(write("arm.yaml", text))
+    assert [probes["estop"].name for probes in result._run.probes.values()] == 2 * [
+        "E-stop of wrist"
+    ]
 
 
 def test_a_failure_exits_1_and_says_why():

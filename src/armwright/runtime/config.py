@@ -268,7 +268,7 @@ def _read_gripper(section: Entry, arm: Arm) -> str | None:
 def _joints_apart_from_the_tool(arm: Arm) -> list[str]:
     """Return the joints that do not move the tool, such as fingers."""
     jacobian = arm.jacobian(typical_position(arm))
-    return [name for j, name in enumerate(arm.joint_names) if not jacobian[:, j].any()]
+    return [name for joint, name in enumerate(arm.joint_names) if not jacobian[:, joint].any()]
 
 
 def _wrong_kind(path: Path, problem: str) -> Exception:

@@ -56,6 +56,7 @@ def is_position(pose: Array) -> bool:
 
 
 def read_gate(section: Entry, arm: Arm) -> GateSettings:
+    """Read the section. Without `poses`, the script goes through the arm's stored poses."""
     keys = section.fields(("poses", *_DEFAULT_LIMITS))
     limits = {
         name: keys[name].size(kind, default, zero=False)

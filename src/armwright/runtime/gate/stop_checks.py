@@ -69,6 +69,7 @@ def loss_of_input(rig: Rig) -> dict[str, Finding]:
 
 
 def _watchdog(rig: Rig, joint: int) -> dict[str, Finding]:
+    """Check that the watchdog trips on time and warns once, and that a command resumes."""
     probe, jog = rig.probe_at_speed("the watchdog", joint, share=0.3)
     rig.featured["watchdog"] = probe
     probe.run(0.2, jog)
@@ -93,6 +94,7 @@ def _watchdog(rig: Rig, joint: int) -> dict[str, Finding]:
 
 
 def _disconnect(rig: Rig, joint: int) -> dict[str, Finding]:
+    """Check that the arm brakes within a tick of a disconnect, and stops in time."""
     probe, jog = rig.probe_at_speed("a disconnect", joint, share=0.3)
     probe.run(0.2, jog)
     deadline = probe.time + rig.config.safety.stop_time

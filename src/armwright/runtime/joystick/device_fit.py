@@ -145,6 +145,7 @@ def _zero_at_rest(control: Control, triggers: dict[int, Trigger]) -> Control:
 def _remark_on_suspected_triggers(
     assignments: list[Assignment], triggers: dict[int, Trigger]
 ) -> list[str]:
+    """Tell of each axis that is left out because it may be a trigger at rest."""
     suspects = set()
     for assignment in assignments:
         if assignment.section == "speed":  # A lever may rest at an end.

@@ -128,6 +128,7 @@ XBOX = Layout(
 
 @functools.lru_cache(maxsize=16)
 def _read_line(line: str) -> tuple[Binding, ...]:
+    """Return the bindings in a line of SDL's table, for the controls that have a name here."""
     our_names = {sdl_name: name for name, sdl_name in (SDL_AXES | SDL_BUTTONS).items()}
     bindings = []
     for field in line.split(","):

@@ -150,6 +150,7 @@ class Bridge:
     def _read_motion(
         self, topic: str, name: str, sender: Sender, message: Any, now: float
     ) -> Command | None:
+        """Return a message's command, or None if it is kept for the node's next command."""
         node = UNNAMED if sender == ANYONE else name
         if topic == "cmd_ee":
             return self._motions.from_pose(node, message, now)

@@ -76,6 +76,7 @@ class RemoteJoystick:
         return [command for command in commands if not isinstance(command, EStop)]
 
     def _check_shape(self, shape: _Shape) -> str | None:
+        """Return why the mapping can't read a message of this shape, or None if it can."""
         mapping = self._mapping
         found = f"the message has {shape.axes} axes and {shape.buttons} buttons"
         if self._has_names:
@@ -96,6 +97,7 @@ class RemoteJoystick:
         return None
 
     def _check_axes(self, axes: Sequence[float]) -> str | None:
+        """Return what is wrong with the axes' values, or None if nothing is."""
         for index, value in enumerate(axes):
             if not abs(value) <= 1 + _ROUNDING:
                 return f"axis {index} is {value:g}, which is not from -1 to 1"
@@ -105,6 +107,7 @@ class RemoteJoystick:
         return None
 
     def _read_xbox(self, axes: list[float], buttons: list[float]) -> Reading:
+        """Read a wired Xbox pad's message from `joy_node`, by the controls' names."""
         named = {axis.name.lower(): axes[axis] for axis in PadAxis}
         for trigger in (PadAxis.LEFT_TRIGGER, PadAxis.RIGHT_TRIGGER):
             # ROS 1's joy_node reports 0, which is half pulled, for an axis that has not yet moved.

@@ -58,6 +58,7 @@ def read_ros(section: Entry) -> RosSettings:
 
 
 def _read_topics(section: Entry) -> dict[str, str]:
+    """Return the name of each topic that is in use, by its key."""
     given = section.fields([*_TOPICS, *_OPTIONAL_TOPICS])
     topics = {key: _read_name(given[key], default, _TOPIC) for key, default in _TOPICS.items()}
     for key in _OPTIONAL_TOPICS:

@@ -197,6 +197,7 @@ class AimReader:
         return None if (is_commanded & self._moves_tool).any() else previous.anchor
 
     def _read_pose_goal(self, command: PoseGoal, previous: Aim | None, q: Array) -> Aim:
+        """Return the aim of a pose goal, with the pose put in the base's frame."""
         position = _numbers("position", command.position, 3)
         wxyz = None if command.wxyz is None else _numbers("the quaternion", command.wxyz, 4)
         goal = self._with_gripper(command.gripper, self._no_goal)

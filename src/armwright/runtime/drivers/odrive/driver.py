@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from armwright.runtime.drivers.driver_types import robot_extra
+from armwright.runtime.drivers.interface import Driver
 from armwright.runtime.drivers.odrive import protocol
 from armwright.runtime.drivers.odrive.bus import Bus
 from armwright.runtime.drivers.odrive.drive import Drive
@@ -36,11 +37,59 @@ _CLOSING_TIME = 1.0
 
 
 def make(config: Config) -> ODriveDriver:
+    """Make the driver. It opens nothing until `connect` is called.
+
+    Args:
+        config: A configuration with `driver.type: odrive`.
+
+    Returns:
+        The driver.
+
+    Example:
+        >>> import json, pathlib
+        >>> from armwright.runtime import load_config
+        >>> from armwright.runtime.drivers import odrive
+        >>> ids = {"axis0.config.enable_watchdog": {"id": 1}}
+        >>> ids["axis0.config.watchdog_timeout"] = {"id": 2}
+        >>> table = {"fw_version": "0.6.11", "hw_version": "4.4.58", "endpoints": ids}
+        >>> path = pathlib.Path("endpoints.json").resolve()
+        >>> size = path.write_text(json.dumps(table))
+        >>> names = load_config().arm.joint_names
+        >>> joints = {name: {"node": names.index(name), "gear_ratio": 50} for name in names}
+        >>> joints["gripper"]["lead"] = "8 mm"
+        >>> driver = {"type": "odrive", "endpoints": str(path), "joints": joints}
+        >>> config = load_config(set={"driver": driver})
+        >>> type(odrive.make(config)).__name__
+        'ODriveDriver'
+    """
     return ODriveDriver(config)
 
 
-class ODriveDriver:
-    """A `Driver` for the ODrives of an `arm.yaml`, one for each joint."""
+class ODriveDriver(Driver):
+    """A `Driver` for the ODrives of an `arm.yaml`, one for each joint.
+
+    Args:
+        config: A configuration with `driver.type: odrive`.
+
+    Raises:
+        InputError: The extra `robot` is not installed.
+
+    Example:
+        >>> import json, pathlib
+        >>> from armwright.runtime import load_config
+        >>> from armwright.runtime.drivers import odrive
+        >>> ids = {"axis0.config.enable_watchdog": {"id": 1}}
+        >>> ids["axis0.config.watchdog_timeout"] = {"id": 2}
+        >>> table = {"fw_version": "0.6.11", "hw_version": "4.4.58", "endpoints": ids}
+        >>> path = pathlib.Path("endpoints.json").resolve()
+        >>> size = path.write_text(json.dumps(table))
+        >>> names = load_config().arm.joint_names
+        >>> joints = {name: {"node": names.index(name), "gear_ratio": 50} for name in names}
+        >>> joints["gripper"]["lead"] = "8 mm"
+        >>> driver = {"type": "odrive", "endpoints": str(path), "joints": joints}
+        >>> config = load_config(set={"driver": driver})
+        >>> odrive.ODriveDriver(config).close()  # It opens nothing until `connect` is called.
+    """
 
     def __init__(self, config: Config) -> None:
         with robot_extra("the odrive driver"):
@@ -79,7 +128,12 @@ class ODriveDriver:
         return replace(self._reading, faults=self._faults(now, self._bus))
 
     def enable(self, now: float, setpoint: Setpoint) -> None:
-        """Begin to arm. Until that is complete, `Feedback.faults` says what is outstanding."""
+        """Begin to arm. Until that is complete, `Feedback.faults` says what is outstanding.
+
+        Args:
+            now: The time of this tick.
+            setpoint: What the drives are to hold.
+        """
         if self._bus is None:
             return
         # At the start the supervisor waits for longer, and sits out a silence.
@@ -96,7 +150,11 @@ class ODriveDriver:
         self._arming.step(now)
 
     def cancel_enable(self, now: float) -> None:
-        """Give up an `enable` that is under way, so that it powers nothing."""
+        """Give up an `enable` that is under way, so that it powers nothing.
+
+        Args:
+            now: The time of this tick.
+        """
         if self._arming:
             self._arming.give_up(now)
 

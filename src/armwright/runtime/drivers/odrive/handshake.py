@@ -48,6 +48,7 @@ class Handshake:
         return self._set_up()
 
     def _check_firmware(self) -> None:
+        """Refuse a drive whose firmware is not the one that the table of endpoints is for."""
         silent = self._bus.request_until(
             lambda _: [Frame(Command.GET_VERSION)], lambda drive: bool(drive.firmware), _PATIENCE
         )
@@ -63,6 +64,7 @@ class Handshake:
                 )
 
     def _check_users_settings(self) -> None:
+        """Check the settings that only the user can make, and learn how often positions come."""
         silent = self._bus.request_until(
             lambda drive: [drive.read_frame(path) for path in _USERS_OWN],
             lambda drive: all(path in drive.answers for path in _USERS_OWN),
@@ -103,6 +105,7 @@ class Handshake:
             )
 
     def _set_up(self) -> float | None:
+        """Write each drive's settings and read them back. Return what `run` returns."""
         failed = self._bus.request_until(
             Drive.setting_frames, lambda drive: not drive.unconfirmed(), _PATIENCE
         )

@@ -38,6 +38,23 @@ class Settings:
         per_turn: Each joint's travel for one turn of its motor, with its sign.
         zero: Each joint's position where its drive reads zero.
         place: Where the section is in the file, for errors.
+
+    Example:
+        >>> import json, pathlib
+        >>> from armwright.runtime import load_config
+        >>> from armwright.runtime.drivers import odrive
+        >>> ids = {"axis0.config.enable_watchdog": {"id": 1}}
+        >>> ids["axis0.config.watchdog_timeout"] = {"id": 2}
+        >>> table = {"fw_version": "0.6.11", "hw_version": "4.4.58", "endpoints": ids}
+        >>> path = pathlib.Path("endpoints.json").resolve()
+        >>> size = path.write_text(json.dumps(table))
+        >>> names = load_config().arm.joint_names
+        >>> joints = {name: {"node": names.index(name), "gear_ratio": 50} for name in names}
+        >>> joints["gripper"]["lead"] = "8 mm"
+        >>> driver = {"type": "odrive", "endpoints": str(path), "joints": joints}
+        >>> config = load_config(set={"driver": driver})
+        >>> isinstance(config.driver.settings, odrive.Settings)
+        True
     """
 
     bus: dict[str, object]
@@ -50,6 +67,34 @@ class Settings:
 
 
 def read_settings(section: Entry, arm: Arm, folder: Path) -> Settings:
+    """Read the driver's own keys. `load_config` calls this.
+
+    Args:
+        section: The `driver` of `arm.yaml`, less `type` and `delay`.
+        arm: The arm whose joints the keys describe.
+        folder: The folder that paths are relative to.
+
+    Returns:
+        The settings, in SI unless they say otherwise.
+
+    Raises:
+        InputError: A key is missing or wrong.
+
+    Example:
+        >>> import json, pathlib
+        >>> from armwright.runtime import load_config
+        >>> ids = {"axis0.config.enable_watchdog": {"id": 1}}
+        >>> ids["axis0.config.watchdog_timeout"] = {"id": 2}
+        >>> table = {"fw_version": "0.6.11", "hw_version": "4.4.58", "endpoints": ids}
+        >>> path = pathlib.Path("endpoints.json").resolve()
+        >>> size = path.write_text(json.dumps(table))
+        >>> names = load_config().arm.joint_names
+        >>> joints = {name: {"node": names.index(name), "gear_ratio": 50} for name in names}
+        >>> joints["gripper"]["lead"] = "8 mm"
+        >>> driver = {"type": "odrive", "endpoints": str(path), "joints": joints}
+        >>> load_config(set={"driver": driver}).driver.settings.nodes
+        [0, 1, 2, 3, 4, 5, 6]
+    """
     keys = section.fields(("interface", "channel", "bitrate", "options", "endpoints", "joints"))
     columns = ("node", "gear_ratio", "lead", "sign", "zero")
     examples = [f"{{node: {node}, {_GEARING[kind]}}}" for node, kind in enumerate(arm.joint_types)]
@@ -76,7 +121,34 @@ def read_settings(section: Entry, arm: Arm, folder: Path) -> Settings:
 
 
 def check_rate(settings: Settings, rate: float, entry: Entry) -> None:
-    """Refuse a rate, in Hz, that the bus or its serial adapter can't carry."""
+    """Refuse a rate that the bus or its serial adapter can't carry.
+
+    `load_config` calls this.
+
+    Args:
+        settings: The driver's settings.
+        rate: The supervisor's rate, in Hz.
+        entry: The file's `safety.rate`, for the error's place.
+
+    Raises:
+        InputError: The line is too slow. The fix names a rate or a line that would do.
+
+    Example:
+        >>> import json, pathlib
+        >>> from armwright.runtime import load_config
+        >>> ids = {"axis0.config.enable_watchdog": {"id": 1}}
+        >>> ids["axis0.config.watchdog_timeout"] = {"id": 2}
+        >>> table = {"fw_version": "0.6.11", "hw_version": "4.4.58", "endpoints": ids}
+        >>> path = pathlib.Path("endpoints.json").resolve()
+        >>> size = path.write_text(json.dumps(table))
+        >>> names = load_config().arm.joint_names
+        >>> joints = {name: {"node": names.index(name), "gear_ratio": 50} for name in names}
+        >>> joints["gripper"]["lead"] = "8 mm"
+        >>> driver = {"type": "odrive", "endpoints": str(path), "joints": joints}
+        >>> load_config(set={"driver": driver, "driver.bitrate": 125000})
+        Traceback (most recent call last):
+        armwright.errors.InputError: ... of a CAN bus at 125000 bit/s, ...
+    """
     where = entry if entry else settings.place
     _check_bus_load(settings, rate, where)
     _check_adapter_load(settings, rate, where)
@@ -104,6 +176,7 @@ def _check_bus_load(settings: Settings, rate: float, where: Entry | Place) -> No
 
 
 def _check_adapter_load(settings: Settings, rate: float, where: Entry | Place) -> None:
+    """Refuse a rate that is too high for the serial line to an slcan adapter."""
     count = len(settings.nodes)
     baud = _adapters_baud(settings.bus)
     needed = count * max(rate, _CYCLIC_RATE) * _SLCAN_BITS  # The busier of its two directions.

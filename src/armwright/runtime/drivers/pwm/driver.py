@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any  # noqa: TID251  (pySerial has no types.)
 import numpy as np
 
 from armwright.runtime.drivers.driver_types import robot_extra
+from armwright.runtime.drivers.interface import Driver
 from armwright.runtime.drivers.pwm.position_loop import STEEPEST_RAMP, PositionLoop
 from armwright.runtime.drivers.pwm.protocol import (
     ESTOP,
@@ -45,11 +46,45 @@ _LONGEST_PARTIAL_LINE = 1000  # In bytes.
 
 
 def make(config: Config) -> PwmDriver:
+    """Make the driver. It opens nothing until `connect` is called.
+
+    Args:
+        config: A configuration with `driver.type: pwm`.
+
+    Returns:
+        The driver.
+
+    Example:
+        >>> from armwright.runtime import load_config
+        >>> from armwright.runtime.drivers import pwm
+        >>> joints = {"revolute": {"count": "0.088 deg", "full_speed": "3 rad/s"}}
+        >>> joints["prismatic"] = {"count": "0.01 mm", "full_speed": "70 mm/s"}
+        >>> driver = {"type": "pwm", "port": "/dev/ttyACM0", "joints": joints}
+        >>> config = load_config(set={"driver": driver})
+        >>> type(pwm.make(config)).__name__
+        'PwmDriver'
+    """
     return PwmDriver(config)
 
 
-class PwmDriver:
-    """A `Driver` for the board of an `arm.yaml`. The position loop closes here."""
+class PwmDriver(Driver):
+    """A `Driver` for the board of an `arm.yaml`. The position loop closes here.
+
+    Args:
+        config: A configuration with `driver.type: pwm`.
+
+    Raises:
+        InputError: The extra `robot` is not installed.
+
+    Example:
+        >>> from armwright.runtime import load_config
+        >>> from armwright.runtime.drivers import pwm
+        >>> joints = {"revolute": {"count": "0.088 deg", "full_speed": "3 rad/s"}}
+        >>> joints["prismatic"] = {"count": "0.01 mm", "full_speed": "70 mm/s"}
+        >>> driver = {"type": "pwm", "port": "/dev/ttyACM0", "joints": joints}
+        >>> config = load_config(set={"driver": driver})
+        >>> pwm.PwmDriver(config).close()  # It opens nothing until `connect` is called.
+    """
 
     def __init__(self, config: Config) -> None:
         with robot_extra("the pwm driver"):
@@ -121,7 +156,11 @@ class PwmDriver:
         self._send("R")
 
     def cancel_enable(self, now: float) -> None:
-        """Give up an `enable` that is under way, so that it moves nothing."""
+        """Give up an `enable` that is under way, so that it moves nothing.
+
+        Args:
+            now: The time of this tick.
+        """
         if self._flags & STOPPED:
             self._is_enabled = False
 

@@ -44,6 +44,16 @@ class Settings:
         full_speed: Each joint's velocity at the widest pulse.
         place: Where the section is in the file, for errors.
         report_size: The length of the board's longest report, in bytes.
+
+    Example:
+        >>> from armwright.runtime import load_config
+        >>> from armwright.runtime.drivers import pwm
+        >>> joints = {"revolute": {"count": "0.088 deg", "full_speed": "3 rad/s"}}
+        >>> joints["prismatic"] = {"count": "0.01 mm", "full_speed": "70 mm/s"}
+        >>> driver = {"type": "pwm", "port": "/dev/ttyACM0", "joints": joints}
+        >>> config = load_config(set={"driver": driver})
+        >>> isinstance(config.driver.settings, pwm.Settings)
+        True
     """
 
     port: str
@@ -58,6 +68,27 @@ class Settings:
 
 
 def read_settings(section: Entry, arm: Arm, folder: Path) -> Settings:
+    """Read the driver's own keys. `load_config` calls this.
+
+    Args:
+        section: The `driver` of `arm.yaml`, less `type` and `delay`.
+        arm: The arm whose joints the keys describe.
+        folder: The folder that paths are relative to.
+
+    Returns:
+        The settings, in SI unless they say otherwise.
+
+    Raises:
+        InputError: A key is missing or wrong.
+
+    Example:
+        >>> from armwright.runtime import load_config
+        >>> joints = {"revolute": {"count": "0.088 deg", "full_speed": "3 rad/s"}}
+        >>> joints["prismatic"] = {"count": "0.01 mm", "full_speed": "70 mm/s"}
+        >>> driver = {"type": "pwm", "port": "/dev/ttyACM0", "joints": joints}
+        >>> load_config(set={"driver": driver}).driver.settings.baud
+        115200
+    """
     keys = section.fields(("port", "baud", "gain", "dead_band", "joints"))
     columns = ("count", "full_speed", "sign", "motor_sign", "zero")
     examples = [
@@ -89,7 +120,27 @@ def read_settings(section: Entry, arm: Arm, folder: Path) -> Settings:
 
 
 def check_rate(settings: Settings, rate: float, entry: Entry) -> None:
-    """Refuse a rate, in Hz, at which the pulses or the board's reports don't fit on the line."""
+    """Refuse a rate at which the pulses or the board's reports don't fit on the line.
+
+    `load_config` calls this.
+
+    Args:
+        settings: The driver's settings.
+        rate: The supervisor's rate, in Hz.
+        entry: The file's `safety.rate`, for the error's place.
+
+    Raises:
+        InputError: The line is too slow. The fix names a rate or a line that would do.
+
+    Example:
+        >>> from armwright.runtime import load_config
+        >>> joints = {"revolute": {"count": "0.088 deg", "full_speed": "3 rad/s"}}
+        >>> joints["prismatic"] = {"count": "0.01 mm", "full_speed": "70 mm/s"}
+        >>> driver = {"type": "pwm", "port": "/dev/ttyACM0", "joints": joints}
+        >>> load_config(set={"driver": driver, "driver.baud": 9600})
+        Traceback (most recent call last):
+        armwright.errors.InputError: ... of the serial line at 9600 baud, ...
+    """
     pulse_bits = _pulse_bits(settings)
     reports = BITS_A_BYTE * settings.report_size * REPORT_RATE
     longest_ramps = framed("L", 125, 250, *[LONGEST_RAMP for _ in settings.zero])
