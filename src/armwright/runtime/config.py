@@ -107,14 +107,6 @@ class Config:
         """The time from one tick of the supervisor to the next, in seconds."""
         return 1 / self.safety.rate
 
-    @property
-    def _moves_tool(self) -> Array:
-        return tool_joint_mask(self)
-
-    @property
-    def _text(self) -> str:
-        return self._source.text
-
 
 def source_of(config: Config) -> ConfigSource:
     """Return what a configuration was read from, for reports and recordings."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -97,10 +97,12 @@ def _least_clearance(rig: Rig) -> tuple[float, str]:
         clearance = rig.config.arm.clearance(poses)
         if clearance.not_checked:
             return math.nan, clearance.not_checked
-        closest = int(np.argmin(np.nan_to_num(clearance.distance, nan=math.inf)))
-        distance = float(clearance.distance[closest])
+        distances = np.asarray(clearance.distance)
+        closest = int(np.argmin(np.nan_to_num(distances, nan=math.inf)))
+        distance = float(distances[closest])
         if distance < least:
-            first, second = clearance.links[closest]
+            # A batch has an item for each pose, and a finite distance always has its pair.
+            first, second = cast("list[tuple[str, str]]", clearance.links)[closest]
             least = distance
             detail = f"'{first}' and '{second}', in: {name}"
     return least, detail
