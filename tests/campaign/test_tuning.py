@@ -5,6 +5,7 @@ from ruamel.yaml import YAML
 from support.studies import WORN, edited, run, with_own_law
 
 import armwright as aw
+from armwright.verification.tuning import tuner
 from armwright.verification.tuning.study_text import with_values
 
 TUNE = (
@@ -147,3 +148,12 @@ def test_every_path_is_mended_for_another_folder(write, tmp_path):
     saved = YAML(typ="safe").load(tmp_path / "tuned.yaml")
     assert [saved["controller"]["type"]] == saved["tune"]["controller.type"] == ["own/other.py:Law"]
     assert aw.verify(tmp_path / "tuned.yaml").passed
+
+
+def test_a_design_that_fails_its_last_check_is_printed_as_json(write, tmp_path, monkeypatch):
+    study = write("study.yaml", WORN + "tune: {controller.omega: [30]}")
+    failing = aw.verify(study, {"vary": None, "controller.omega": 5})
+    monkeypatch.setattr(tuner, "_choose_design", lambda *_: ({"controller.omega": "30"}, failing))
+    result = run("tune", study, "--out", tmp_path / "tuned.yaml", "--json")
+    assert result.exit_code == 1
+    assert json.loads(result.stdout)["result"] == failing.to_dict()

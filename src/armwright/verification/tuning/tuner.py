@@ -92,7 +92,7 @@ class Tuning:
             "designs": self.designs,
             "unstable": self.unstable,
             "notices": self.notices,
-            "result": self.result and self.result.to_dict(),
+            "result": None if self.result is None else self.result.to_dict(),
         }
         return {key: json_ready(value) for key, value in data.items()}
 
