@@ -52,7 +52,7 @@ class StudyResult(JudgedStudy):
             "not_checked": self.not_checked,
             "notices": self.notices,
         }
-        return {key: json_ready(value) for key, value in data.items()}
+        return json_ready(data)
 
     def write_report(self, path: FilePath) -> None:
         """Write the report, as one HTML file that opens offline.

@@ -94,7 +94,7 @@ class Tuning:
             "notices": self.notices,
             "result": None if self.result is None else self.result.to_dict(),
         }
-        return {key: json_ready(value) for key, value in data.items()}
+        return json_ready(data)
 
     def save(self, path: FilePath) -> None:
         """Write the study's own text with the new values, and its paths mended for that folder.
