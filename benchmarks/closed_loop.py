@@ -24,7 +24,7 @@ from timing import interleaved, machine, ratio_line
 import armwright as aw
 from armwright.compiler.host import cores
 from armwright.compiler.kernel import native_lanes
-from armwright.simulation.metrics import METRICS, PLANNED
+from armwright.simulation.metrics.catalog import METRICS, PLANNED
 
 STEP = 0.002
 # The two that need kinematics or dynamics of their own are timed on a line of their own.

@@ -41,3 +41,8 @@ class Cache(Generic[Value]):
             if len(self._values) > self._capacity:
                 self._values.popitem(last=False)
         return value
+
+    def clear(self) -> None:
+        """Evict every value."""
+        with self._lock:
+            self._values.clear()

@@ -22,3 +22,6 @@ Json: TypeAlias = "bool | int | float | str | Sequence[Json] | Mapping[str, Json
 
 FilePath: TypeAlias = str | os.PathLike[str]
 """A path as a user may give it."""
+
+JointValues: TypeAlias = float | Sequence[float] | Array
+"""One value for all joints, or a value for each."""

@@ -1,4 +1,5 @@
 import contextlib
+import inspect
 import json
 import os
 import select
@@ -8,6 +9,7 @@ import sys
 
 import pytest
 from distributed import Client
+from support.metrics import Effort
 from support.studies import WORN, edited, with_own_law
 
 import armwright as aw
@@ -52,8 +54,12 @@ def test_results_depend_on_neither_threads_nor_workers_nor_their_death(write, cl
     results = [aw.verify(path, jobs=1), aw.verify(path, jobs=2), aw.verify(path, cluster=address)]
     # A user's law, from a folder that is gone whenever the workers run.
     own = with_own_law(
-        write, "requirements: {tracking_error: 9 mrad}\nvary: {plant.payload: {from: 0, to: 1}}"
+        write,
+        "metrics: {effort: effort.py:Effort}\n"
+        "requirements: {tracking_error: 9 mrad, effort: 30 N m s}\n"
+        "vary: {plant.payload: {from: 0, to: 1}}",
     )
+    own.with_name("effort.py").write_text(inspect.getsource(Effort))
 
     def hide(stage, done, total):
         hidden = own.parent.with_name("hidden")

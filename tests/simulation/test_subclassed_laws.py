@@ -4,6 +4,7 @@ import pytest
 from support.studies import STUDY, edited
 
 import armwright as aw
+from armwright.simulation.simulator import runner_of
 from armwright.verification.study import read_study
 
 MOVE = aw.Move([0, 0.5], [1, 1], duration=1)
@@ -94,7 +95,7 @@ def test_a_bad_inherited_setting_is_refused(two_link, law, settings, key, cause)
 )
 def test_a_subclass_may_redefine_and_add_settings(two_link, law, settings):
     simulator = aw.Simulator(two_link, MOVE, aw.Controller(law, settings))
-    assert simulator._setup.controller.settings == settings
+    assert runner_of(simulator).setup.controller.settings == settings
 
 
 @pytest.mark.parametrize(

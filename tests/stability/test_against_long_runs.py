@@ -18,6 +18,7 @@ from support.wrappers import LAWS, WRAPPERS, opaque, wrapped
 import armwright as aw
 from armwright.controllers import Context, Measured
 from armwright.linear.stability import batch_stability
+from armwright.simulation.results import setup_of
 from armwright.simulation.simulator import runs_of
 from armwright.verification.case import Case
 from armwright.verification.stability import judged
@@ -126,7 +127,9 @@ def test_no_verdict_disagrees_with_a_long_run(pin, write, seed, record_property)
         "controller.settings.omega": np.array([draw.omega for draw in draws]),
     }
     results = [
-        judged(Case("drawn", None, {}, run._setup, "implicit", None, "native", {}, (), ()), run)[0]
+        judged(Case("drawn", None, {}, setup_of(run), "implicit", None, "native", {}, (), ()), run)[
+            0
+        ]
         for run in runs_of(simulator, columns)
     ]
     assert not (is_opaque and results[0].run.compiled)

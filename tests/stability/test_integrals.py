@@ -7,6 +7,7 @@ from support.references import close
 import armwright as aw
 from armwright import linear
 from armwright.simulation.linearization.realization import realize
+from armwright.simulation.results import setup_of
 from armwright.verification.case import Case
 from armwright.verification.stability import judged
 
@@ -83,7 +84,7 @@ def simulate(write):
 
 
 def passes(run):
-    case = Case("slider", None, {}, run._setup, "auto", None, "native", {}, (), ())
+    case = Case("slider", None, {}, setup_of(run), "auto", None, "native", {}, (), ())
     return judged(case, run)[0].passed
 
 

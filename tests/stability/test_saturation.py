@@ -6,6 +6,7 @@ from support.references import close
 
 import armwright as aw
 from armwright import linear
+from armwright.simulation.results import setup_of
 from armwright.verification.case import Case
 from armwright.verification.stability import judged
 
@@ -42,7 +43,7 @@ def simulate(write):
 
 
 def passes(run):
-    case = Case("gantry", None, {}, run._setup, "auto", None, "native", {}, (), ())
+    case = Case("gantry", None, {}, setup_of(run), "auto", None, "native", {}, (), ())
     return judged(case, run)[0].passed
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import armwright as aw
-from armwright.simulation.sag import why_no_sag
+from armwright.simulation.metrics.catalog import why_no_sag
 from armwright.verification.matrix import worst_cells
 from armwright.verification.remedies.advice import advise
 

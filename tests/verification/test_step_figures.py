@@ -6,7 +6,7 @@ from support.references import close
 
 import armwright as aw
 from armwright.simulation import closed_loop, results
-from armwright.simulation.simulator import _shared
+from armwright.simulation.loop_compiler import _shared_kernels
 
 SAG = [0, -0.0489, 0.0153, -0.0251, 0.0082, 0.0219, 0]
 FIGURES = {
@@ -118,12 +118,12 @@ MISTAKES = [sag_from_the_target, unclipped_torque, armature_ignored, bias_from_t
 
 @pytest.mark.parametrize("mistake", MISTAKES)
 def test_a_classic_mistake_made_on_purpose_is_caught(verify, monkeypatch, mistake):
-    _shared.clear()
+    _shared_kernels.clear()
     mistake(monkeypatch)
     try:
         cases = verify()
     finally:
-        _shared.clear()
+        _shared_kernels.clear()
     with pytest.raises(AssertionError):
         assert_all_figures(cases)
     if mistake is sag_from_the_target:

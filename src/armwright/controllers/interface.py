@@ -8,7 +8,12 @@ from typing import Any, NamedTuple, Protocol
 
 from armwright.mechanics import Arm
 from armwright.motion import Move, Reference
+from armwright.parsing import units
+from armwright.settings.parameter import Parameter, declare
 from armwright.type_aliases import Array
+
+PAYLOAD_WORDS = ("known", "identify")
+"""What a controller's payload may be, besides a mass."""
 
 
 @dataclass(frozen=True)
@@ -56,9 +61,19 @@ class Controller:
 
     law: type[Law]
     settings: Mapping[str, Any] = field(default_factory=dict)
-    payload: float | str = 0.0
+    payload: float | str = field(
+        default=0.0,
+        metadata=declare(Parameter(unit=units.MASS, choices=PAYLOAD_WORDS, is_in_model=True)),
+    )
     armature: bool = True
-    observer: Any = None
+    observer: Any = field(
+        default=None,
+        metadata=declare(
+            Parameter(
+                unit=units.FREQUENCY, per_joint=True, sign="positive", spelling="observer.bandwidth"
+            )
+        ),
+    )
 
     @property
     def identifies(self) -> bool:

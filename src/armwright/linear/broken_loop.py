@@ -11,11 +11,11 @@ import numpy as np
 
 from armwright.errors import InputError
 from armwright.linear.frequency import MAX_STABLE_RADIUS, frequency_grid, transfer_matrices
-from armwright.simulation.linearization.systems import System
+from armwright.simulation.linearization.systems import StateSpace
 from armwright.type_aliases import Array
 
 if TYPE_CHECKING:
-    from control import LTI, StateSpace
+    import control
 
 _REFINEMENT = 4  # Into how many parts an interval of interest between two frequencies is cut.
 _FLAT_SLOPE = 0.01  # In decades of gain for each decade of frequency.
@@ -93,7 +93,7 @@ class LoopAnalysis(NamedTuple):
     sensitivity: Array
 
 
-def loop_margins(system: LTI) -> LoopMargins:
+def loop_margins(system: control.LTI) -> LoopMargins:
     """Compute the margins of one open loop under negative feedback.
 
     Args:
@@ -115,7 +115,7 @@ def loop_margins(system: LTI) -> LoopMargins:
         (52, 0.79)
     """
     loop = _as_state_space(system)
-    matrices = System(loop.A, loop.B, loop.C, loop.D)
+    matrices = StateSpace(loop.A, loop.B, loop.C, loop.D)
     dt = float(loop.dt or 0)
     closed_poles = np.linalg.eigvals(loop.A - loop.B @ loop.C / (1 + loop.D))
     if dt:
@@ -176,7 +176,7 @@ def combined_disk_margin(sensitivity: Array) -> float:
     return float(1 / np.sqrt(largest_eigenvalues.max()))
 
 
-def _as_state_space(system: LTI) -> StateSpace:
+def _as_state_space(system: control.LTI) -> control.StateSpace:
     import control
 
     try:
@@ -191,7 +191,7 @@ def _as_state_space(system: LTI) -> StateSpace:
     return loop
 
 
-def _frequencies_for(loop: StateSpace, closed_poles: Array, dt: float) -> Array:
+def _frequencies_for(loop: control.StateSpace, closed_poles: Array, dt: float) -> Array:
     """Return frequencies that reach well past every pole and zero, or up to half the rate."""
     closed_poles = closed_poles[closed_poles != 0]
     roots = np.concatenate([closed_poles, np.linalg.eigvals(loop.A), loop.zeros()]).astype(complex)

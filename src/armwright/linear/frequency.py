@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from armwright.simulation.linearization.systems import System
+from armwright.simulation.linearization.systems import StateSpace
 from armwright.type_aliases import Array
 
 MAX_STABLE_RADIUS = 1 + 1e-9
@@ -32,7 +32,7 @@ def frequency_grid(lowest: float, highest: float, poles: Array) -> Array:
     return np.union1d(even, extra[(extra > lowest) & (extra < highest)])
 
 
-def transfer_matrices(system: System, z: Array) -> Array:
+def transfer_matrices(system: StateSpace, z: Array) -> Array:
     """Return a system's transfer matrix at each of these complex values of z, or of s."""
     A, B, C, D = system
     if len(A):  # Partial fractions are several times as fast, where the poles are distinct enough.

@@ -11,12 +11,17 @@ from typing import NamedTuple
 import numpy as np
 
 from armwright.errors import InputError
-from armwright.simulation.linearization.knock import CREEP, HARD_KNOCK, SOFT_KNOCK, Answers
+from armwright.simulation.linearization.impulse_test import (
+    HARD_IMPULSE,
+    RAMP_DISTANCE,
+    SOFT_IMPULSE,
+    ImpulseResponse,
+)
 from armwright.simulation.linearization.measured_law import MeasuredLaw
 from armwright.simulation.linearization.traced_law import TracedLaw
 from armwright.type_aliases import Array
 
-_SMALL_SPEED = HARD_KNOCK / 4
+_SMALL_SPEED = HARD_IMPULSE / 4
 _MAX_LAG = 0.8  # A joint that is short of the creep by a larger share does not follow it.
 _MAX_GROWTH = 3.0  # Of the speed, over half of the test.
 _MIN_DRIFT = 1e-3  # In rad or m. A smaller error may be the hunting of a dead band.
@@ -48,9 +53,9 @@ def impulse_failures(
     """
     failures: dict[int, Failure] = {}
     for mask, speed, is_moving in (
-        (soft, SOFT_KNOCK, False),
-        (hard, HARD_KNOCK, False),
-        (moving, SOFT_KNOCK, True),
+        (soft, SOFT_IMPULSE, False),
+        (hard, HARD_IMPULSE, False),
+        (moving, SOFT_IMPULSE, True),
     ):
         poses = np.flatnonzero(mask)
         if failures and not law.is_exact:
@@ -64,9 +69,9 @@ def impulse_failures(
         except InputError as error:
             failure = _undecided_failure(f"the law failed on the bench ({error.problem})")
             return dict.fromkeys(poses.tolist(), failure) | failures
-        must_follow = speed == SOFT_KNOCK and not is_moving
+        must_follow = speed == SOFT_IMPULSE and not is_moving
         for row, pose in enumerate(poses.tolist()):
-            response = Answers(*(column[row] for column in responses))
+            response = ImpulseResponse(*(column[row] for column in responses))
             if reason := _why_unstable(response, is_moving=is_moving):
                 failures.setdefault(pose, Failure(reason, shows_instability=True))
             elif unmodelled[pose] and (why := _why_undecided(response, must_follow=must_follow)):
@@ -84,7 +89,7 @@ def _undecided_failure(why: str) -> Failure:
 
 
 def _only_coasting(
-    law: TracedLaw | MeasuredLaw, poses: Array, speed: float, responses: Answers
+    law: TracedLaw | MeasuredLaw, poses: Array, speed: float, responses: ImpulseResponse
 ) -> Array:
     """Return the rows in which a joint seemed to drift, but rests under a harder and a softer push.
 
@@ -102,15 +107,15 @@ def _only_coasting(
     return rows
 
 
-def _why_unstable(response: Answers, *, is_moving: bool) -> str | None:
+def _why_unstable(response: ImpulseResponse, *, is_moving: bool) -> str | None:
     """Return how one test shows an instability, if it does."""
     unstable = "the loop is unstable: without friction,"
     if is_moving:
         unstable += " and with the gains that it has on the move,"
     if np.isinf(response.late_speed):
         return f"{unstable} a knock sends the arm away from the pose"
-    is_large = response.late_speed > max(HARD_KNOCK, response.early_speed / 2)
-    is_growing = response.late_speed > max(SOFT_KNOCK, _MAX_GROWTH * response.early_speed)
+    is_large = response.late_speed > max(HARD_IMPULSE, response.early_speed / 2)
+    is_growing = response.late_speed > max(SOFT_IMPULSE, _MAX_GROWTH * response.early_speed)
     if is_large or is_growing:
         motion = f"a motion of {response.late_speed:.2g} rad/s"
         return f"{unstable} a knock grows into {motion} in the pose"
@@ -119,12 +124,12 @@ def _why_unstable(response: Answers, *, is_moving: bool) -> str | None:
     return None
 
 
-def _why_undecided(response: Answers, *, must_follow: bool) -> str | None:
+def _why_undecided(response: ImpulseResponse, *, must_follow: bool) -> str | None:
     """Return why one test is not enough to show stability without a model, if it is not."""
     if response.late_speed > max(_SMALL_SPEED, response.early_speed / 2):
         motion = f"a knock leaves the arm moving at {response.late_speed:.2g} rad/s"
         return f"the law has no linear model, and {motion}"
-    if must_follow and (response.offset > _MAX_LAG * CREEP).any():
+    if must_follow and (response.offset > _MAX_LAG * RAMP_DISTANCE).any():
         return "the law has no linear model, and the arm does not follow its reference"
     return None
 

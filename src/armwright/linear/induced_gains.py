@@ -18,7 +18,7 @@ from armwright.errors import InputError
 from armwright.linear.discretization import held_steps
 from armwright.linear.input_checks import check_horizon, indices_of
 from armwright.linear.interpolation import sample_times
-from armwright.simulation.linearization.systems import System
+from armwright.simulation.linearization.systems import StateSpace
 from armwright.type_aliases import Array
 
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ class _LiftedSystem:
     It is never formed. A product with it solves the sparse equations of all steps at once.
     """
 
-    def __init__(self, steps: System, outputs: list[int]) -> None:
+    def __init__(self, steps: StateSpace, outputs: list[int]) -> None:
         count, states, inputs = steps.B.shape
         self.shape = (count * len(outputs), count * inputs)
         delay = sparse.eye_array(count * states, k=-states)
@@ -91,7 +91,7 @@ def worst_case(model: Model, outputs: Sequence[int | str] | None, *, final: bool
 
     if final and is_continuous:
         # One more step does nothing but show the end.
-        lifted = _LiftedSystem(_appended(steps, System(end.A, 0 * end.B, end.C, end.D)), rows)
+        lifted = _LiftedSystem(_appended(steps, StateSpace(end.A, 0 * end.B, end.C, end.D)), rows)
     else:
         lifted = _LiftedSystem(steps, rows)
     if final:
@@ -158,12 +158,12 @@ def _reachability_gramian(model: Model, t: Array, transitions: Array) -> Array:
     return gramian
 
 
-def _as_steps(model: Model) -> tuple[Array, System]:
+def _as_steps(model: Model) -> tuple[Array, StateSpace]:
     """Return even times, and a discrete system for each step from them."""
     if model.dt is not None:
         t = sample_times(model.t[0], model.t[-1], model.dt)
         snapshots = model.at(t)
-        return t, System(snapshots.A, snapshots.B, snapshots.C, snapshots.D)
+        return t, StateSpace(snapshots.A, snapshots.B, snapshots.C, snapshots.D)
     horizon = model.t[-1] - model.t[0]
     rate = np.abs(np.linalg.eigvals(model.A[:: len(model.t) // _RATE_SAMPLES + 1])).max()
     count = int(np.clip(_STEPS_PER_TIME_CONSTANT * rate * horizon, _MIN_STEPS, _MAX_STEPS))
@@ -172,7 +172,7 @@ def _as_steps(model: Model) -> tuple[Array, System]:
     first = slice(0, None, 2)
     second = slice(1, None, 2)
     middle = model.at(half_times[second])
-    return half_times[first], System(
+    return half_times[first], StateSpace(
         A=A[second] @ A[first],
         B=A[second] @ B[first] + B[second],
         C=middle.C @ A[first],
@@ -180,9 +180,9 @@ def _as_steps(model: Model) -> tuple[Array, System]:
     )
 
 
-def _appended(stack: System, last: System) -> System:
+def _appended(stack: StateSpace, last: StateSpace) -> StateSpace:
     pairs = zip(stack, last, strict=True)
-    return System(*(np.concatenate([matrices, matrix[None]]) for matrices, matrix in pairs))
+    return StateSpace(*(np.concatenate([matrices, matrix[None]]) for matrices, matrix in pairs))
 
 
 def _block_diagonal(blocks: Array) -> sparse.csr_array:

@@ -19,9 +19,9 @@ from armwright.linear.frequency import MAX_STABLE_RADIUS
 from armwright.linear.impulse_verdict import Failure, impulse_failures
 from armwright.linear.poses import poses_of
 from armwright.simulation import Batch, Fault
+from armwright.simulation.linearization.linear_plant import linearize_plant
 from armwright.simulation.linearization.measured_law import MeasuredLaw
 from armwright.simulation.linearization.runs import Runs
-from armwright.simulation.linearization.surroundings import surroundings
 from armwright.simulation.linearization.systems import FrozenLoop
 from armwright.simulation.linearization.traced_law import TracedLaw
 from armwright.type_aliases import Array
@@ -62,9 +62,9 @@ class Stability:
         self.poses = poses_of(runs, times)
         self._runs = runs
         self._jobs = jobs
-        self._surroundings = surroundings(runs.idealised(), self.poses)
+        self._plant = linearize_plant(runs.idealised(), self.poses)
         law_class = TracedLaw if runs.method.compiled else MeasuredLaw
-        self._law = law_class(runs, self.poses, self._surroundings)
+        self._law = law_class(runs, self.poses, self._plant)
         self._modes = self._law.modes
         self.threshold = MAX_STABLE_RADIUS if self._law.is_exact else _MAX_MEASURED_RADIUS
         self.is_too_large = _approximate_states(runs) > MAX_STATES
@@ -138,7 +138,7 @@ class Stability:
     def _loops_of(self, is_chosen: Array) -> FrozenLoop:
         """Return the loops that some of the law's modes form."""
         modes = self._modes
-        return self._surroundings.around(modes.laws.rows(is_chosen), modes.pose[is_chosen])
+        return self._plant.close_loop(modes.laws.rows(is_chosen), modes.pose[is_chosen])
 
     @functools.cached_property
     def _is_left_to_impulse_tests(self) -> Array:

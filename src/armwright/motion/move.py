@@ -16,6 +16,8 @@ from armwright.motion.plan import Plan
 from armwright.motion.planner import plan_move
 from armwright.motion.profiles import RECORDED, Timing
 from armwright.motion.reference import Reference
+from armwright.parsing import units
+from armwright.settings.parameter import Parameter, declare
 from armwright.type_aliases import Array, Scalar
 
 _EDGE = 1e-9  # A time this close below a leg's end, as a share of the leg, belongs to the next.
@@ -73,16 +75,41 @@ class Move:
     """
 
     # These are the types of a planned move. Until then, it holds its arguments as they were given.
-    start: Array
-    target: Array
-    duration: float = None  # type: ignore[assignment]
-    settle: float = 0.0
+    start: Array = field(
+        metadata=declare(Parameter(unit="position", per_joint=True, sign="any", spelling="from"))
+    )
+    target: Array = field(
+        metadata=declare(Parameter(unit="position", per_joint=True, sign="any", spelling="to"))
+    )
+    duration: float = field(  # type: ignore[assignment]
+        default=None,
+        metadata=declare(Parameter(unit=units.TIME, sign="positive", hardest_at="greatest")),
+    )
+    settle: float = field(
+        default=0.0, metadata=declare(Parameter(unit=units.TIME, hardest_at="greatest"))
+    )
     profile: str = "quintic"
     via: Array = field(default=(), kw_only=True)  # type: ignore[assignment]
-    cycles: int = field(default=0, kw_only=True)
-    band: Scalar | None = field(default=None, kw_only=True)
-    relative_band: float = field(default=0.01, kw_only=True)
-    reserve: float = field(default=0.2, kw_only=True)
+    cycles: int = field(
+        default=0,
+        kw_only=True,
+        metadata=declare(Parameter(unit=units.NUMBER, is_whole=True, can_vary=False)),
+    )
+    band: Scalar | None = field(
+        default=None,
+        kw_only=True,
+        metadata=declare(Parameter(unit="position", per_joint=True, sign="positive")),
+    )
+    relative_band: float = field(
+        default=0.01,
+        kw_only=True,
+        metadata=declare(Parameter(unit=units.NUMBER, sign="positive", spelling="band")),
+    )
+    reserve: float = field(
+        default=0.2,
+        kw_only=True,
+        metadata=declare(Parameter(unit=units.NUMBER, sign="any", can_vary=False)),
+    )
     _plan: Plan | None = field(default=None, kw_only=True, repr=False)
 
     if TYPE_CHECKING:

@@ -214,6 +214,12 @@ def is_unit(text: str) -> bool:
     return _in_si(text) is not None
 
 
+def is_si(unit: str) -> bool:
+    """Return whether a text is a unit that is one SI unit in size, as "N m" is and "mm" is not."""
+    found = _in_si(unit)
+    return found is not None and math.isclose(found[0], 1.0)
+
+
 def _number(text: str, kind: Kind, place: Place) -> tuple[float, str]:
     """Split a text into its number and its unit, and refuse a number that could be misread."""
     parts = split(text)

@@ -1,9 +1,30 @@
-"""The plant, the sensors, the sampled loop and batches of it."""
+"""The closed loop, built from parts, and batches of it."""
 
 from armwright.simulation.batch import Batch
 from armwright.simulation.faults import Fault
+from armwright.simulation.job import JobStep
+from armwright.simulation.loop import Loop
+from armwright.simulation.metrics.context import MetricContext
+from armwright.simulation.metrics.metric import Metric
+from armwright.simulation.plant import Flexibility, Plant
 from armwright.simulation.results import Run
-from armwright.simulation.setup import Flexibility, Loop, Plant
+from armwright.simulation.sample import Interval, Sample
 from armwright.simulation.simulator import Simulator, simulate
+from armwright.simulation.trace import Trace
 
-__all__ = ["Batch", "Fault", "Flexibility", "Loop", "Plant", "Run", "Simulator", "simulate"]
+__all__ = [
+    "Batch",
+    "Fault",
+    "Flexibility",
+    "Interval",
+    "JobStep",
+    "Loop",
+    "Metric",
+    "MetricContext",
+    "Plant",
+    "Run",
+    "Sample",
+    "Simulator",
+    "Trace",
+    "simulate",
+]

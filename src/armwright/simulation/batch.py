@@ -7,17 +7,36 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from armwright.simulation.faults import Cause, Fault, fault_of, speed_fault
-from armwright.simulation.reference_check import is_too_fast, reference_fault
-from armwright.simulation.results import Method, Result
+from armwright.simulation.faults import Cause, Fault
+from armwright.simulation.kernel_output import KernelOutput
+from armwright.simulation.method import Method
+from armwright.simulation.reference_check import is_too_fast
+from armwright.simulation.results import Result, output_of
 from armwright.simulation.setup import Setup
 from armwright.type_aliases import Array
 
 
-class Batch(Result):
-    """Many runs. Each metric has a row for each run.
+class Batch(Result[KernelOutput]):
+    """Many runs, from `Simulator.run_batch`, which passes it its arguments.
 
     No series are kept, so a batch is not checked for collisions.
+
+    Args:
+        method: How it was computed.
+        outputs: The kernel's output, with a row for each run.
+        setup: The loop.
+        columns: The numbers that differ from run to run.
+
+    Example:
+        >>> import armwright as aw
+        >>> move = aw.Move([0, 0], [1, 0.5], duration=1.0)
+        >>> controller = aw.Controller(aw.PD, {"omega": 20.0})
+        >>> simulator = aw.Simulator(aw.load_arm("two-link"), move, controller)
+        >>> batch = simulator.run_batch({"plant.payload": [0.0, 0.25, 0.5]})
+        >>> batch.metrics["tracking_error"].shape
+        (3, 2)
+        >>> batch.faulted
+        array([False, False, False])
     """
 
     def __init__(
@@ -26,31 +45,34 @@ class Batch(Result):
         outputs: Array,
         setup: Setup,
         columns: Mapping[str, Array] | None = None,
+        *,
+        _metrics_from_traces: Mapping[str, Array] | None = None,
     ) -> None:
-        super().__init__(method, outputs, setup)
-        self._columns = columns or {}
-
-    @functools.cached_property
-    def _of_all_runs(self) -> Setup:
-        return self._setup.with_values(self._columns)
+        self._output = KernelOutput(method, outputs, setup, columns or {})
+        self._metrics_from_traces = dict(_metrics_from_traces or {})
 
     def __len__(self) -> int:
-        return len(self._outputs)
+        return len(self._output.rows)
 
     def __repr__(self) -> str:
         return f"<Batch of {len(self)} runs, {self.faulted.sum()} with a fault>"
 
     @property
+    def metrics(self) -> dict[str, Array]:
+        """Each metric by name, in SI, with a row for each run and a column for each joint."""
+        return self._output.compiled_metrics() | self._metrics_from_traces
+
+    @property
     def has_stopped(self) -> Array:
         """For each run, whether a fault ended it early."""
-        return self._outputs[:, -3] >= Cause.RANGE
+        return self._output.has_stopped
 
     @functools.cached_property
     def fault_kinds(self) -> Array:
         """For each run, whether it has a fault of the kinds stability, range and reference."""
-        cause = self._outputs[:, -3]
+        cause = self._output["fault_cause"]
         stability = (cause != Cause.NONE) & (cause != Cause.RANGE)
-        reference = np.broadcast_to(is_too_fast(self._of_all_runs), len(cause))
+        reference = np.broadcast_to(is_too_fast(self._output.setup_of_all_runs), len(cause))
         return np.column_stack([stability, cause == Cause.RANGE, reference])
 
     @property
@@ -64,16 +86,16 @@ class Batch(Result):
         return np.asarray(self.fault_kinds.any(axis=1) | self.has_speed_fault)
 
     def fault(self, run: int) -> Fault | None:
-        arm = self._method.arm
-        own = self._setup.with_values({key: column[run] for key, column in self._columns.items()})
-        peaks, times = self._speeds
-        return (
-            fault_of(arm, *self._outputs[run, -3:])
-            or reference_fault(own)
-            or speed_fault(arm, self._too_fast()[run], peaks[run], times[run])
-        )
+        """Return the first fault of one run, or None if it has none.
+
+        Args:
+            run: The run's row, from 0.
+        """
+        faults = self._output.of_run(run).faults()
+        return faults[0] if faults else None
 
 
 def speed_faults_of(batch: Batch, *, reference_is_waived: bool) -> Array:
-    """For each run, whether it has the fault `speed`."""
-    return np.asarray(batch._too_fast(reference_is_waived=reference_is_waived).any(axis=1))
+    """Return, for each run, whether it has the fault `speed`."""
+    too_fast = output_of(batch).too_fast(reference_is_waived=reference_is_waived)
+    return np.asarray(too_fast.any(axis=1))

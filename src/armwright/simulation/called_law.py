@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from armwright.controllers import Measured
 from armwright.controllers.running_law import RunningLaw
 from armwright.motion import Reference
 from armwright.simulation.setup import Setup
-from armwright.type_aliases import Array
+from armwright.type_aliases import Array, Nest, Scalar
 from armwright.user_code.exceptions import as_input_error, definition
 
 
@@ -19,22 +19,39 @@ class CalledLaw:
     """The native side. It takes the law's place in the trace."""
 
     def __init__(self, program: Program) -> None:
-        self._program, self._mass = program, 0.0
+        self._program = program
+        self._mass: Scalar = 0.0
 
-    def carry(self, mass: Any) -> None:
+    def carry(self, mass: Scalar) -> None:
+        """Pass the payload's estimate on with the next call."""
         self._mass = mass
 
     def initial_state(self, measured: Measured) -> None:
         return None
 
-    def step(self, state: None, measured: Measured, reference: Reference) -> tuple[Array, None]:
+    def step(self, state: Nest, measured: Measured, reference: Reference) -> tuple[Array, None]:
         return self._program.call([measured, reference, self._mass], len(measured.q)), None
 
 
-def unpack(signals: Array) -> tuple[Measured, Reference]:
-    """A law's arguments, from all their numbers in a row. The last is the payload's estimate."""
-    q, qd, torque, *reference = signals[1:-1].reshape(6, -1)
-    return Measured(signals[0], q, qd, torque), Reference(*reference)
+class LawSignals(NamedTuple):
+    """What the loop hands over on each tick: the law's arguments, and the payload's estimate."""
+
+    measured: Measured
+    reference: Reference
+    payload: float
+
+
+def signal_count(joints: int) -> int:
+    """Return how many numbers the `LawSignals` of an arm have."""
+    return 2 + 6 * joints
+
+
+def unpack(row: Array) -> LawSignals:
+    """Return the signals whose numbers are in a row, in the order of their fields."""
+    t = row[0]
+    payload = row[-1]
+    q, qd, torque, *reference = row[1:-1].reshape(6, -1)
+    return LawSignals(Measured(t, q, qd, torque), Reference(*reference), payload)
 
 
 class Caller:
@@ -43,17 +60,18 @@ class Caller:
     def __init__(self, setup: Setup) -> None:
         self._setup = setup
         self._law: RunningLaw | None = None
-        self.state: Any = None
+        self.state: Nest = None
 
     def __call__(self, signals: Array) -> Array:
-        return self.step(*unpack(signals), signals[-1])
+        return self.step(*unpack(signals))
 
     @property
-    def law(self) -> Any:
+    def law(self) -> object:
         """The user's own object, once the run has started."""
-        return self._law and self._law.law
+        return None if self._law is None else self._law.law
 
     def step(self, measured: Measured, reference: Reference, payload: float) -> Array:
+        """Return the law's torque, and keep its state for the next tick."""
         try:
             with np.errstate(all="ignore"):  # The loop reports a torque that is not finite.
                 law = self._law or self.start(measured)
@@ -64,6 +82,7 @@ class Caller:
         return torque
 
     def start(self, measured: Measured) -> RunningLaw:
+        """Make the law and its initial state, which the first tick otherwise does."""
         self._law = RunningLaw(self._setup.controller, self._setup.context())
         self.state = self._law.initial_state(measured)
         return self._law

@@ -1,218 +1,204 @@
-"""The sampled loop, as a program: sense, estimate, run the law, delay, clip, hold, integrate."""
+"""The sampled loop, as a short function over its parts.
+
+    job -> reference -> law -> delay -> actuators -> dynamics <- forces
+                         ^                              |
+                         +---------- sensors <----------+-> samples -> metrics
+
+Tracing flattens the parts into one program, so they cost nothing when it runs.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from armwright.compiler.arrays import traced
-from armwright.compiler.kernel import Kernel
-from armwright.compiler.nests import flatten
 from armwright.compiler.program import Program
 from armwright.controllers import Measured
-from armwright.controllers.estimators import MomentumObserver, PayloadEstimator
-from armwright.controllers.running_law import RunningLaw
-from armwright.mechanics.payloads import set_last_payload
-from armwright.mechanics.sweep import Sweep
-from armwright.motion import Reference
-from armwright.simulation.called_law import CalledLaw
-from armwright.simulation.faults import Cause, Watch, Watched
+from armwright.simulation.actuated_arm import ActuatedArm, ArmState
+from armwright.simulation.columns import Columns
+from armwright.simulation.control import Control, ControlState
+from armwright.simulation.dynamics import Dynamics
+from armwright.simulation.fault_monitor import FaultMonitor, MonitorState
 from armwright.simulation.integrators import INTEGRATORS
-from armwright.simulation.meter import Meter, Step
-from armwright.simulation.metrics import PLANNED
-from armwright.simulation.plant import dynamics_of
-from armwright.simulation.sensors import Sensed, Sensors
+from armwright.simulation.meter import Meter, MeterState
+from armwright.simulation.metrics.context import MetricContext
+from armwright.simulation.metrics.definition import MetricDefinition
+from armwright.simulation.parts import actuators_of, dynamics_of, initial_torque, sensors_of
+from armwright.simulation.sample import Interval, Sample
+from armwright.simulation.sensors.sensor import Reading
 from armwright.simulation.setup import Setup
 from armwright.simulation.step_size import Stepping
-from armwright.type_aliases import Array
+from armwright.type_aliases import Array, Nest, Scalar
 
 
-class _Memory(NamedTuple):
-    law: Any
-    weighed: Any
-    observed: Any
+class LoopState(NamedTuple):
+    """All that the loop carries into a tick. `demand` and `torque` are those of the tick before."""
+
+    tick: Scalar
+    arm: ArmState
+    demand: Array
+    torque: Array
+    sensors: list[Nest]
+    control: ControlState
+    meter: MeterState
+    monitor: MonitorState
 
 
-class Control:
-    """The law with the estimators beside it. A `held_payload` takes the place of that estimate."""
+class _Substep(NamedTuple):
+    number: Scalar
+    arm: ArmState
+    meter: MeterState
+    monitor: MonitorState
+
+
+class ClosedLoop:
+    """One run, traced into a program.
+
+    Args:
+        program: The program that is being traced.
+        setup: The loop, in which the program's inputs stand for some of the numbers.
+        stepping: How the plant is integrated.
+        metrics: The metrics to compute in the loop, by name.
+        called: Whether the law stays in Python. The program calls back for it, and then for MuJoCo.
+        series: The columns to record at each tick, if any.
+    """
 
     def __init__(
-        self, program: Program, setup: Setup, called: bool, held_payload: Any = None
+        self,
+        program: Program,
+        setup: Setup,
+        stepping: Stepping,
+        metrics: Mapping[str, MetricDefinition],
+        *,
+        called: bool,
+        series: Columns | None = None,
     ) -> None:
-        controller, context = setup.controller, setup.context()
-        self._law = CalledLaw(program) if called else RunningLaw(controller, context)
-        self._scales = (
-            PayloadEstimator(context.arm, setup.period) if controller.identifies else None
+        integrator = (
+            _call_mujoco if stepping.engine == "mujoco" else INTEGRATORS[stepping.integrator]
         )
-        self.model = context.arm.with_payload(0.0) if self._scales else context.arm
-        if self._scales and held_payload is not None:
-            self._scales = None
-            self._law.carry(held_payload)
-            set_last_payload(self.model, held_payload)
-        bandwidth = controller.observer
-        self._observer = (
-            None if bandwidth is None else MomentumObserver(self.model, setup.period, bandwidth)
-        )
+        self.job = setup.job
+        self.sensors = sensors_of(setup)
+        self.control = Control(program, setup, called)
+        self.dynamics = dynamics_of(setup)
+        self.arm = ActuatedArm(program, actuators_of(setup), self.dynamics, integrator)
+        self.meter = Meter(metrics, MetricContext(setup, program), self.job.step_count)
+        self.monitor = FaultMonitor(setup)
+        self._program = program
+        self._rate = setup.loop.rate
+        self._delay_ticks = setup.delay_ticks
+        self._stepping = stepping
+        self._series = series
+        self._initial_torque = traced(initial_torque(setup))
 
-    def initial_state(self, measured: Measured) -> _Memory:
-        parts = (self._law, self._scales, self._observer)
-        return _Memory(*(part and part.initial_state(measured) for part in parts))
+    def initial_state(self) -> LoopState:
+        """Return the state at rest at the job's start."""
+        torque = self._initial_torque
+        arm = self.arm.initial_state(traced(self.dynamics.at_rest(self.job.start)), torque)
+        sensors = self.sensors.initial_state(self.dynamics.sensed(arm.x))
+        measured, _ = self._measure(0.0, arm, sensors, torque)
+        control = self.control.initial_state(measured)
+        signals = self._signals(arm, measured, control, torque, torque)
+        meter = self.meter.initial_state(Sample(self.job, 0.0, signals))
+        monitor = self.monitor.initial_state()
+        return LoopState(0.0, arm, torque, torque, sensors, control, meter, monitor)
 
-    def step(
-        self, memory: _Memory, measured: Measured, reference: Reference
-    ) -> tuple[Array, _Memory]:
-        weighed = self._scales and self._scales.step(memory.weighed, measured)
-        if weighed:
-            self._law.carry(weighed.mass)
-            set_last_payload(self.model, weighed.mass)
-        observed = self._observer and self._observer.step(memory.observed, measured)
-        demand, state = self._law.step(memory.law, measured, reference)
-        return traced(demand + observed.torque if observed else demand), _Memory(
-            state, weighed, observed
-        )
-
-
-class _State(NamedTuple):
-    tick: Any
-    x: Array
-    v: Array
-    torque: Array
-    sensors: Sensed
-    memory: _Memory
-    meter: dict[str, Any]
-    watch: Watched
-    least_gap: Any = None
-
-
-def with_inputs(program: Program, setup: Setup, parameters: Mapping[str, Any]) -> Setup:
-    """The setup with these parameters made inputs of the program, in their order."""
-    return setup.with_values({k: program.input(*np.shape(v)) for k, v in parameters.items()})
-
-
-def trace_loop(
-    program: Program,
-    setup: Setup,
-    stepping: Stepping,
-    metrics: tuple[str, ...],
-    *,
-    called: bool,
-    series: bool,
-) -> None:
-    """Its one output holds each metric, what `Watch.speeds` gives, the payload's estimate, and a
-    fault's cause, joint and time.
-
-    With `series` it records, at each tick and at the end, q, qd, demand, torque and, if it
-    differs from q, the measured position. It calls back for a `called` law, and then for MuJoCo.
-    """
-    _, results = _trace_run(program, setup, stepping, metrics, called, series, setup.ticks)
-    program.output(results)
-
-
-def trace_law_state(
-    program: Program, setup: Setup, stepping: Stepping, called: bool, lanes: int
-) -> Kernel:
-    """The kernel takes a number of ticks. It gives the law's state after so many ticks of the run,
-    or at its end, with one number to spare. It also gives how far the arm is then ahead of its
-    reference, and how much faster it is."""
-    ticks = np.minimum(program.input(), setup.ticks)
-    last, _ = _trace_run(program, setup, stepping, (), called, False, ticks)
-    program.output([*flatten(last.memory.law), 0.0])
-    reference = setup.move.at(last.tick / setup.loop.rate)
-    plant = dynamics_of(setup)
-    program.output(plant.links(last.x) - reference.q)
-    program.output(plant.links(last.v) - reference.qd)
-    return Kernel(program, lanes)
-
-
-def trace_least_gap(
-    program: Program, setup: Setup, stepping: Stepping, sweep: Sweep, lanes: int
-) -> Kernel:
-    """The kernel gives a distance that the arm's shapes keep from each other through the run."""
-    last, _ = _trace_run(program, setup, stepping, (), False, False, setup.ticks, sweep)
-    program.output(last.least_gap)
-    return Kernel(program, lanes)
-
-
-def _trace_run(
-    program: Program,
-    setup: Setup,
-    stepping: Stepping,
-    metrics: tuple[str, ...],
-    called: bool,
-    series: bool,
-    ticks: Any,
-    sweep: Sweep | None = None,
-) -> tuple[_State, list[Any]]:
-    """The loop's last state, and its results. With a `sweep`, the state has a `least_gap`."""
-    move, limit, h = setup.move, setup.arm.max_torque, stepping.step
-    control, plant, sensors = Control(program, setup, called), dynamics_of(setup), Sensors(setup)
-    watch = Watch(setup)
-    meter = Meter(setup, (*metrics, *watch.needs), control.model)
-
-    def advance(x: Array, v: Array, torque: Array) -> Any:
-        if stepping.engine == "mujoco":
-            return np.split(program.call([x, v, torque], 2 * len(x)), 2)
-        return INTEGRATORS[stepping.integrator](program, plant, x, v, torque, h)
-
-    def measure(state: _State) -> tuple[Measured, Sensed]:
-        q, qd, sensed = sensors.read(state.sensors, plant.sensed(state.x), plant.sensed(state.v))
-        return Measured(state.tick / setup.loop.rate, q, qd, state.torque), sensed
-
-    def record(state: _State, measured: Measured, demand: Array, torque: Array) -> None:
-        if series:
-            seen = None if sensors.are_exact and setup.plant.flexibility is None else measured.q
-            program.record([plant.links(state.x), plant.links(state.v), demand, torque, seen])
-
-    def tick(state: _State) -> tuple[_State, Any]:
-        measured, sensed = measure(state)
+    def step(self, state: LoopState) -> LoopState:
+        """Return the state one tick later."""
+        measured, sensors = self._measure(state.tick, state.arm, state.sensors, state.torque)
         t = measured.t
-        demand, memory = control.step(state.memory, measured, move.at(t))
-        torque = program.delay(np.clip(demand, -limit, limit), setup.delay_ticks, holding)
-        record(state, measured, demand, torque)
+        reference = self.job.reference(t)
+        demand, control = self.control.step(state.control, measured, reference)
+        command = self._program.delay(demand, self._delay_ticks, self._initial_torque)
+        torque = self.arm.torque(state.arm, command, self._stepping.step)
 
-        def step(inner: tuple[Any, Array, Array, dict[str, Any]]) -> Any:
-            index, x, v, metered = inner
-            x_next, v_next = advance(x, v, torque)
-            taken = Step(t + index * h, h, *map(plant.links, (x, v, x_next, v_next)))
-            return index + 1, x_next, v_next, meter.after_step(metered, taken, t)
+        signals = self._signals(state.arm, measured, control, demand, torque)
+        self._record(signals)
+        sample = Sample(self.job, t, signals | {"reference": reference.q})
+        meter = state.meter
+        monitor = state.monitor
+        if self.job.step_count > 1:
+            before = Sample(self.job, (state.tick - 1) / self._rate, signals)
+            meter = self.meter.change_job_step(meter, before, sample)
+            monitor = self.monitor.change_job_step(monitor, before, sample)
+        meter = self.meter.step(meter, sample)
+        monitor = self.monitor.step(monitor, sample)
 
-        metered = meter.after_demand(state.meter, demand, measured)
-        _, x, v, metered = program.repeat(stepping.substeps, step, (0.0, state.x, state.v, metered))
-        watched = watch.after_tick(state.watch, demand, metered.get("peak_velocity"))
-        going = (state.tick + 1 < ticks) & watch.may_go_on(watched, metered["extremes"])
-        if move.cycles:
-            turns = going & (move.leg_at((state.tick + 1) / setup.loop.rate)[0] > move.leg_at(t)[0])
-            metered = meter.next_leg(metered, turns, t, plant.links(x))
-            watched = watch.next_leg(watched, turns)
-        following = _State(state.tick + 1, x, v, torque, sensed, memory, metered, watched)
-        if sweep:
-            gap = sweep.step_bound(program, plant.links(state.x), plant.links(x))
-            following = following._replace(least_gap=np.minimum(state.least_gap, gap))
-        return following, ~going
+        after = self._program.repeat(
+            self._stepping.substeps,
+            lambda now: self._substep(now, command, t),
+            _Substep(0.0, state.arm, meter, monitor),
+        )
+        monitor = self.monitor.end_tick(after.monitor)
+        return LoopState(
+            state.tick + 1, after.arm, demand, torque, sensors, control, after.meter, monitor
+        )
 
-    start = traced(plant.at_rest(move.start))
-    holding = setup.model().gravity_torque(move.start) * float(setup.loop.initial_torque == "hold")
-    holding = np.clip(traced(holding), -limit, limit)
-    sensed = sensors.initial_state(plant.sensed(start))
-    state = _State(
-        0.0, start, 0 * start, holding, sensed, _Memory(None, None, None), {}, watch.initial_state()
-    )
-    if sweep:
-        state = state._replace(least_gap=np.inf)
-    first, _ = measure(state)
-    last = program.until(
-        tick, state._replace(memory=control.initial_state(first), meter=meter.initial_state(first))
-    )
+    def is_over(self, state: LoopState, ticks: Scalar) -> Scalar:
+        """Return whether the run has had its ticks, or a fault ends it."""
+        return ~((state.tick < ticks) & self.monitor.may_go_on(state.monitor, state.demand))
 
-    final, _ = measure(last)
-    record(last, final, last.watch.demand, last.torque)
-    verdict = watch.verdict(last.watch, last.meter["extremes"], plant.links(last.v), final.t)
-    results = meter.results(program, last.meter, final.t, plant.links(last.x))
-    stopped = verdict[0] >= Cause.RANGE
-    values = [
-        results[n]() if n in PLANNED else np.where(stopped, np.nan, results[n]()) for n in metrics
-    ]
-    estimate = last.memory.weighed.mass if last.memory.weighed else np.nan
-    return last, flatten([values, watch.speeds(last.watch, last.meter), estimate, verdict])
+    def run(self, ticks: Scalar) -> LoopState:
+        """Return the state after so many ticks, or where a fault ends the run."""
+
+        def tick(state: LoopState) -> tuple[LoopState, Scalar]:
+            state = self.step(state)
+            return state, self.is_over(state, ticks)
+
+        return self._program.until(tick, self.initial_state())
+
+    def finish(self, state: LoopState) -> Sample:
+        """Return the sample at the end of a run, and record it."""
+        measured, _ = self._measure(state.tick, state.arm, state.sensors, state.torque)
+        signals = self._signals(state.arm, measured, state.control, state.demand, state.torque)
+        self._record(signals)
+        return Sample(self.job, (state.tick - 1) / self._rate, signals)
+
+    def _substep(self, now: _Substep, command: Array, tick_time: Scalar) -> _Substep:
+        h = self._stepping.step
+        arm = self.arm.step(now.arm, command, h)
+        t = tick_time + now.number * h
+        interval = Interval(
+            start=Sample(self.job, tick_time, self._motion(t, now.arm)),
+            end=Sample(self.job, tick_time, self._motion(t + h, arm)),
+            duration=h,
+        )
+        meter = self.meter.substep(now.meter, interval)
+        return _Substep(now.number + 1, arm, meter, self.monitor.substep(now.monitor, interval))
+
+    def _measure(
+        self, tick: Scalar, arm: ArmState, sensors: list[Nest], last_torque: Array
+    ) -> tuple[Measured, list[Nest]]:
+        true = Reading(self.dynamics.sensed(arm.x), self.dynamics.sensed(arm.v))
+        reading, sensors = self.sensors.step(sensors, true)
+        return Measured(tick / self._rate, reading.q, reading.qd, last_torque), sensors
+
+    def _motion(self, t: Scalar, arm: ArmState) -> dict[str, Scalar]:
+        return {"t": t, "q": self.dynamics.links(arm.x), "qd": self.dynamics.links(arm.v)}
+
+    def _signals(
+        self, arm: ArmState, measured: Measured, control: ControlState, demand: Array, torque: Array
+    ) -> dict[str, Scalar]:
+        """Return what a `Sample` has at a tick, and what a `Trace` has in a row."""
+        signals = self._motion(measured.t, arm)
+        signals["demand"] = demand
+        signals["torque"] = torque
+        signals["measured"] = measured.q
+        signals["measured_qd"] = measured.qd
+        if control.payload is not None:
+            signals["payload_estimate"] = control.payload.mass
+        return signals
+
+    def _record(self, signals: Mapping[str, Scalar]) -> None:
+        if self._series is not None:
+            self._program.record(self._series.arrange(signals))
+
+
+def _call_mujoco(
+    program: Program, dynamics: Dynamics, x: Array, v: Array, torque: Array, h: Scalar
+) -> tuple[Array, Array]:
+    """Take the place of an integrator, and call back for a `MujocoPlant` to take the step."""
+    x_next, v_next = np.split(program.call([x, v, torque], 2 * len(x)), 2)
+    return x_next, v_next

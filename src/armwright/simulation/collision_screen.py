@@ -10,8 +10,8 @@ import numpy as np
 
 from armwright.mechanics.overlaps import can_overlap, sweep_of
 from armwright.simulation.batch import Batch
-from armwright.simulation.closed_loop import trace_least_gap
 from armwright.simulation.linearization.runs import Runs
+from armwright.simulation.loop_kernels import trace_least_gap
 from armwright.type_aliases import Array
 
 _LEAST_RUNS = 256  # Fewer are searched in less time than another kernel takes to compile.
@@ -19,7 +19,7 @@ _CLEAR = 1e-4  # In metres. It is far more than a batch and a single run differ 
 
 
 def may_collide(batch: Batch, jobs: int | None) -> Array:
-    """For each run, false if its shapes are sure to stay apart."""
+    """Return, for each run, false if its shapes are sure to stay apart."""
     runs = Runs.of(batch)
     setup = runs.setup
     if not can_overlap(setup.arm):

@@ -2,42 +2,49 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from armwright.compiler.nests import flatten, refill
 from armwright.compiler.program import Program
 from armwright.controllers import Measured
 from armwright.motion import Reference
-from armwright.simulation.closed_loop import Control
-from armwright.simulation.sensors import Sensed, Sensors
+from armwright.simulation.control import Control
+from armwright.simulation.parts import sensors_of
+from armwright.simulation.sensors.sensor import Reading
 from armwright.simulation.setup import Setup
 
 
 def trace_deployed(program: Program, setup: Setup, takes_payload: bool) -> None:
-    """One tick. It takes t, q, qd, the last torque, the payload, the reference's three, and the
-    state; and gives the demand, the clipped torque and the next state.
+    """Trace one tick.
 
-    The state is 1 once a tick has run, then the filter's last position, and then all else, which
-    starts at zero.
+    It takes t, q, qd, the last torque, the payload, the reference's three, and the state. It gives
+    the demand, the clipped torque and the next state. The state is 1 once a tick has run, then the
+    filter's last position, and then all else, which starts at zero.
     """
-    n = len(setup.arm.joint_names)
-    t, (q, qd, torque) = program.input(), (program.input(n) for _ in range(3))
-    payload, reference = program.input(), Reference(*(program.input(n) for _ in range(3)))
-    values: dict[str, Any] = {"loop.encoder": np.zeros(n), "loop.noise": np.zeros(n)}
-    setup = setup.with_values(values | ({"plant.payload": payload} if takes_payload else {}))
-    sensors, control = Sensors(setup), Control(program, setup, called=False)
-    blank = (0.0, sensors.initial_state(q), control.initial_state(Measured(t, q, qd, torque)))
-    sensed: Sensed
-    started, sensed, memory = refill(blank, program.input(len(flatten(blank))))
-    q, qd, sensed = sensors.read(sensed, q, qd)
-    measured = Measured(t, q, qd, torque)
-    first = control.initial_state(measured)
-    chosen = (
-        np.where(started > 0, *pair) for pair in zip(flatten(memory), flatten(first), strict=True)
+    joints = len(setup.arm.joint_names)
+    t = program.input()
+    q = program.input(joints)
+    qd = program.input(joints)
+    torque = program.input(joints)
+    payload = program.input()
+    reference = Reference(program.input(joints), program.input(joints), program.input(joints))
+
+    # The robot's encoders bring their own counts and noise.
+    setup = setup.with_values({"loop.encoder": np.zeros(joints), "loop.noise": np.zeros(joints)})
+    if takes_payload:
+        setup = setup.with_values({"plant.payload": payload})
+    sensors = sensors_of(setup)
+    control = Control(program, setup, called=False)
+
+    layout = (0.0, sensors.initial_state(q), control.initial_state(Measured(t, q, qd, torque)))
+    has_started, sensor_state, control_state = refill(layout, program.input(len(flatten(layout))))
+    reading, sensor_state = sensors.step(sensor_state, Reading(q, qd))
+    measured = Measured(t, reading.q, reading.qd, torque)
+    pairs = zip(flatten(control_state), flatten(control.initial_state(measured)), strict=True)
+    chosen = [np.where(has_started > 0, kept, first) for kept, first in pairs]
+    demand, control_state = control.step(
+        refill(control_state, flatten(chosen)), measured, reference
     )
-    demand, memory = control.step(refill(memory, flatten(list(chosen))), measured, reference)
     program.output(demand)
     program.output(np.clip(demand, -setup.arm.max_torque, setup.arm.max_torque))
-    program.output(flatten([1.0, sensed, memory]))
+    program.output(flatten([1.0, sensor_state, control_state]))

@@ -4,15 +4,11 @@ from __future__ import annotations
 
 import enum
 from dataclasses import dataclass
-from typing import Any, NamedTuple
 
 import numpy as np
 
-from armwright.description.model import RANGE_SLACK
 from armwright.mechanics import Arm
 from armwright.mechanics.overlaps import Overlap
-from armwright.simulation.meter import Extremes
-from armwright.simulation.setup import Setup
 from armwright.type_aliases import Array
 
 SWINGS = 8
@@ -25,6 +21,8 @@ FAULT_KINDS = ("stability", "range", "reference", "speed", "collision")
 
 
 class Cause(enum.IntEnum):
+    """What the compiled loop found wrong with a run."""
+
     NONE = 0
     OSCILLATION = 1
     # The rest end the run.
@@ -49,7 +47,19 @@ _REASONS = {
 
 @dataclass(frozen=True)
 class Fault:
-    """Why a run failed. `kind` is "stability", "range", "reference", "speed" or "collision"."""
+    """Why a run failed, whatever its requirements say.
+
+    Attributes:
+        kind: "stability", "range", "reference", "speed" or "collision".
+        reason: What happened, in words.
+        joint: The name of the joint concerned, if there is one.
+        time: When it happened, in seconds.
+
+    Example:
+        >>> from armwright.simulation import Fault
+        >>> print(Fault("range", "'elbow' left its range", "elbow", 0.25))
+        'elbow' left its range at 0.25 s
+    """
 
     kind: str
     reason: str
@@ -61,9 +71,11 @@ class Fault:
 
 
 def fault_of(arm: Arm, cause: float, joint: float, time: float) -> Fault | None:
+    """Return the fault that a kernel's three numbers describe."""
     if cause == Cause.NONE:
         return None
-    name, (lower, upper) = arm.joint_names[int(joint)], arm.range[int(joint)]
+    name = arm.joint_names[int(joint)]
+    lower, upper = arm.range[int(joint)]
     reason = _REASONS[Cause(int(cause))].format(joint=name, lower=lower, upper=upper)
     return Fault("range" if cause == Cause.RANGE else "stability", reason, name, float(time))
 
@@ -73,7 +85,7 @@ def has_speed_limits(arm: Arm) -> bool:
 
 
 def speed_fault(arm: Arm, too_fast: Array, peaks: Array, times: Array) -> Fault | None:
-    """The fault of the joint that is farthest over its limit, among those that are `too_fast`."""
+    """Return the fault of the joint that is farthest over its limit, of those `too_fast`."""
     if not too_fast.any():
         return None
     j = int(np.argmax(np.where(too_fast, peaks / arm.max_velocity, 0.0)))
@@ -87,85 +99,15 @@ def speed_fault(arm: Arm, too_fast: Array, peaks: Array, times: Array) -> Fault 
 
 
 def collision_fault(overlap: Overlap, period: float) -> Fault:
+    """Return the fault for an overlap in a run whose rows are `period` seconds apart."""
     reason = "the links '{}' and '{}' collide".format(*overlap.links)
     return Fault("collision", reason, None, overlap.row * period)
 
 
 def hull_notice(overlap: Overlap, period: float) -> str:
+    """Return the notice for an overlap that may be one of convex hulls alone."""
     first, second = overlap.links
     return (
         f"the convex hulls of '{first}' and '{second}' overlap at {overlap.row * period:.4g} s, "
         "though the meshes themselves may not; require a `clearance` to make that a fault"
     )
-
-
-class Watched(NamedTuple):
-    demand: Array
-    swings: Array
-    """How many limits each demand has passed in turn, with the sign of the last."""
-    calm_ticks: Any
-    slow_ticks: Array | None
-    """For how many ticks each joint had kept to its speed limit, if the arm has any."""
-
-
-class Watch:
-    """Looks for faults inside the loop, and tells them apart after it."""
-
-    def __init__(self, setup: Setup) -> None:
-        self._limit, self._period = setup.arm.max_torque, setup.period
-        self._range = setup.arm.range[:, 0] - RANGE_SLACK, setup.arm.range[:, 1] + RANGE_SLACK
-        self._corridor = setup.corridor()
-        self._fastest = OVERSPEED * setup.arm.max_velocity
-        self.needs = ("peak_velocity",) if has_speed_limits(setup.arm) else ()
-        """The metrics that it watches."""
-
-    def initial_state(self) -> Watched:
-        zeros = np.zeros(len(self._limit))
-        return Watched(zeros, zeros, 0.0, zeros if self.needs else None)
-
-    def after_tick(self, state: Watched, demand: Array, peak_speed: Any) -> Watched:
-        swings = state.swings
-        turned = (abs(demand) > self._limit) & (demand * swings <= 0)
-        swings = np.where(turned, np.copysign(abs(swings) + 1, demand), swings)
-        calm_ticks = state.calm_ticks + np.all(abs(swings) < SWINGS)
-        slow_ticks = state.slow_ticks
-        if slow_ticks is not None:
-            slow_ticks = np.where(peak_speed > self._fastest, slow_ticks, slow_ticks + 1)
-        return Watched(demand, swings, calm_ticks, slow_ticks)
-
-    def speeds(self, state: Watched, metered: dict[str, Any]) -> list[Array]:
-        """Each joint's peak speed, and when it passed its limit; nothing if the arm has none."""
-        if state.slow_ticks is None:
-            return []
-        return [metered["peak_velocity"], (state.slow_ticks + 1) * self._period]
-
-    def next_leg(self, state: Watched, is_over: Any) -> Watched:
-        """Each leg may have its own transient."""
-        return state._replace(
-            swings=np.where(is_over & (abs(state.swings) < SWINGS), 0.0, state.swings)
-        )
-
-    def may_go_on(self, state: Watched, reached: Extremes) -> Any:
-        lower = np.maximum(self._range[0], self._corridor[0])
-        upper = np.minimum(self._range[1], self._corridor[1])
-        return np.all(_inside(reached, lower, upper)) & np.isfinite(np.sum(state.demand))
-
-    def verdict(self, state: Watched, reached: Extremes, qd: Array, t: Any) -> list[Any]:
-        """The cause, the joint's index and the time."""
-        outside = (reached.low < self._range[0]) | (reached.high > self._range[1])
-        found = [0.0, 0.0, np.nan]
-        for cause, joints, time in (
-            (Cause.OSCILLATION, abs(state.swings) >= SWINGS, state.calm_ticks * self._period),
-            (Cause.DIVERGENCE, ~_inside(reached, *self._corridor), t),
-            (Cause.RANGE, outside, t),
-            (Cause.SWUNG_OUT, outside & np.any(abs(state.swings) >= SWINGS / 2), t),
-            (Cause.STATE, ~np.isfinite(reached.low + reached.high + qd), t),
-            (Cause.DEMAND, ~np.isfinite(state.demand), t - self._period),
-        ):
-            for joint in reversed(range(len(joints))):
-                found = list(np.where(joints[joint], [float(cause), joint, time], found))
-        return found
-
-
-def _inside(reached: Extremes, lower: Array, upper: Array) -> Array:
-    return (reached.low >= lower) & (reached.high <= upper)

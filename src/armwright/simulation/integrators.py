@@ -1,4 +1,5 @@
-"""One step of length h under a held torque.
+"""The integrators. Each takes the positions x and the velocities v through one step of h seconds,
+under a torque that is held.
 
 Stages are loops of the program, not copies of the dynamics, which keeps compiles short.
 """
@@ -7,124 +8,170 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from armwright.compiler.arrays import traced
 from armwright.compiler.linear_systems import solve_positive
 from armwright.compiler.program import Program
-from armwright.simulation.plant import Dynamics
-from armwright.type_aliases import Array
+from armwright.simulation.dynamics import Dynamics
+from armwright.type_aliases import Array, Scalar
 
-Integrator = Callable[[Program, Dynamics, Array, Array, Array, float], tuple[Array, Array]]
+Integrator = Callable[[Program, Dynamics, Array, Array, Array, Scalar], tuple[Array, Array]]
 
 GAMMA = 1 - 1 / math.sqrt(2)
+"""The share of a step that each stage of the implicit method solves for."""
+
 _NEWTON_TOLERANCE = 1e-6  # On a velocity's correction. What remains after it is far smaller.
 _NEWTON_LIMIT = 30
 
 
 def semi_implicit(
-    program: Program, plant: Dynamics, q: Array, v: Array, torque: Array, h: float
+    program: Program, dynamics: Dynamics, x: Array, v: Array, torque: Array, h: Scalar
 ) -> tuple[Array, Array]:
-    """MuJoCo's Euler: the velocity first, with viscous damping implicit. First order."""
-    mass, force = plant.mass_matrix(q) + h * plant.damping, plant.force(q, v, torque)
-    if plant.sticks:
-        before = v
-        v = _newton(program, plant, lambda V: (h * force - mass @ (V - before), mass), h, v)
+    """MuJoCo's Euler method: the velocity first, with viscous damping implicit. First order."""
+    mass = dynamics.mass_matrix(x) + h * dynamics.damping
+    force = dynamics.force(x, v, torque)
+
+    def impulse_and_slope(velocity: Array) -> tuple[Array, Array]:
+        return h * force - mass @ (velocity - v), mass
+
+    if dynamics.sticks:
+        v_next = _solve_for_velocity(program, dynamics, impulse_and_slope, h, guess=v)
     else:
-        v = v + h * solve_positive(mass, force)
-    return q + h * v, v
+        v_next = v + h * solve_positive(mass, force)
+    return x + h * v_next, v_next
+
+
+class _RungeKuttaStage(NamedTuple):
+    number: Scalar
+    point: Array
+    """Where the slope is taken: x and then v."""
+    weighted_slopes: Array
 
 
 def rk4(
-    program: Program, plant: Dynamics, q: Array, v: Array, torque: Array, h: float
+    program: Program, dynamics: Dynamics, x: Array, v: Array, torque: Array, h: Scalar
 ) -> tuple[Array, Array]:
     """The classic Runge-Kutta method. Fourth order."""
-    start = np.concatenate([q, v])
+    start = np.concatenate([x, v])
 
-    def stage(state: tuple[Any, Array, Array]) -> tuple[Any, Array, Array]:
-        index, x, total = state
-        Q, V = np.split(x, 2)
-        slope = np.concatenate([V, solve_positive(plant.mass_matrix(Q), plant.force(Q, V, torque))])
-        weight = np.where(abs(index - 1.5) < 1, 2.0, 1.0)
-        return index + 1, start + np.where(index < 2, h / 2, h) * slope, total + weight * slope
+    def next_stage(stage: _RungeKuttaStage) -> _RungeKuttaStage:
+        position, velocity = np.split(stage.point, 2)
+        mass = dynamics.mass_matrix(position)
+        acceleration = solve_positive(mass, dynamics.force(position, velocity, torque))
+        slope = np.concatenate([velocity, acceleration])
+        is_in_the_middle = np.abs(stage.number - 1.5) < 1
+        weight = np.where(is_in_the_middle, 2.0, 1.0)
+        reach = np.where(stage.number < 2, h / 2, h)
+        return _RungeKuttaStage(
+            stage.number + 1, start + reach * slope, stage.weighted_slopes + weight * slope
+        )
 
-    _, _, total = program.repeat(4, stage, (0.0, start, np.zeros(len(start))))
-    q, v = np.split(start + (h / 6) * total, 2)
-    return q, v
+    last = program.repeat(4, next_stage, _RungeKuttaStage(0.0, start, np.zeros(len(start))))
+    x_next, v_next = np.split(start + (h / 6) * last.weighted_slopes, 2)
+    return x_next, v_next
+
+
+class _ImplicitStage(NamedTuple):
+    x_base: Array
+    v_base: Array
+    """Where the stage starts from."""
+    x: Array
+    v: Array
+    """The solution of the stage before it."""
 
 
 def implicit(
-    program: Program, plant: Dynamics, q: Array, v: Array, torque: Array, h: float
+    program: Program, dynamics: Dynamics, x: Array, v: Array, torque: Array, h: Scalar
 ) -> tuple[Array, Array]:
     """Two-stage SDIRK with γ = 1 - 1/√2. Second order, and stable however stiff friction is."""
     k = GAMMA * h
 
-    def stage(state: tuple[Array, Array, Array, Array]) -> tuple[Array, Array, Array, Array]:
-        q_base, v_base, _, guess = state
+    def next_stage(stage: _ImplicitStage) -> _ImplicitStage:
+        def impulse_and_slope(velocity: Array) -> tuple[Array, Array]:
+            """The stage solves M (velocity - v_base) = k force, at x_base + k velocity."""
+            position = stage.x_base + k * velocity
+            acceleration = (velocity - stage.v_base) * (1 / k)
+            slope = (
+                dynamics.mass_matrix(position)
+                + k * dynamics.resistance(velocity)
+                + k * k * dynamics.stiffness
+            )
+            return k * dynamics.residual(position, velocity, acceleration, torque), slope
 
-        def linearised(V: Array) -> tuple[Array, Array]:
-            """Of M(Q) (V - v_base) = k force(Q, V), where Q = q_base + k V."""
-            Q = q_base + k * V
-            slope = plant.mass_matrix(Q) + k * plant.resistance(V) + k * k * plant.stiffness
-            return k * plant.surplus(Q, V, (V - v_base) * (1 / k), torque), slope
+        velocity = _solve_for_velocity(program, dynamics, impulse_and_slope, k, guess=stage.v)
+        # The bases are those of the second stage. After that one, only its solution is read.
+        v_base = v + ((h - k) / k) * (velocity - stage.v_base)
+        if dynamics.sticks:  # A joint that has come to rest does not rebound.
+            v_base = np.where(velocity == 0, 0.0, v_base)
+        return _ImplicitStage(x + (h - k) * velocity, v_base, stage.x_base + k * velocity, velocity)
 
-        V = _newton(program, plant, linearised, k, guess)
-        # Where the second stage starts from. After the second, only Q and V are read.
-        onward = v + ((h - k) / k) * (V - v_base)
-        if plant.sticks:  # A joint that has come to rest does not rebound.
-            onward = np.where(V == 0, 0.0, onward)
-        return q + (h - k) * V, onward, q_base + k * V, V
-
-    _, _, q_next, v_next = program.repeat(2, stage, (q, v, q, v))
-    return q_next, v_next
+    last = program.repeat(2, next_stage, _ImplicitStage(x, v, x, v))
+    return last.x, last.v
 
 
-def _newton(
+class _NewtonPass(NamedTuple):
+    passes: Scalar
+    velocity: Array
+    held: Array | None
+    """1 for each joint that friction is to hold still in this pass, if friction sticks."""
+
+
+def _solve_for_velocity(
     program: Program,
-    plant: Dynamics,
-    linearised: Callable[[Array], tuple[Array, Array]],
-    k: float,
+    dynamics: Dynamics,
+    impulse_and_slope: Callable[[Array], tuple[Array, Array]],
+    duration: Scalar,
     guess: Array,
 ) -> Array:
-    """The velocity at which an impulse over the time k is zero, with sticking friction's added."""
+    """Return the velocity at which an impulse is zero, by Newton's method.
 
-    def iterate(state: tuple[Any, Array, Any]) -> tuple[tuple[Any, Array, Any], Any]:
-        count, V, held = state
-        residual, slope = linearised(V)
-        if plant.sticks:
-            correction, held, unsettled = _sticking(residual, slope, k * plant.levels, V, held)
-            reversed_ = V * (V + correction) < 0
+    The impulse of friction that sticks, over the `duration`, is added to the given one.
+    """
+
+    def next_pass(now: _NewtonPass) -> tuple[_NewtonPass, Scalar]:
+        impulse, slope = impulse_and_slope(now.velocity)
+        if now.held is None:
+            correction = solve_positive(slope, impulse)
+            held = None
+            reverses = now.velocity * (now.velocity + correction) < -(_NEWTON_TOLERANCE**2)
         else:
-            correction, unsettled = solve_positive(slope, residual), False
-            reversed_ = V * (V + correction) < -(_NEWTON_TOLERANCE**2)
+            levels = duration * dynamics.holding_levels
+            correction, held = _sticking_correction(impulse, slope, levels, now.velocity, now.held)
+            reverses = now.velocity * (now.velocity + correction) < 0
         # From the flat part of friction Newton jumps across the steep part, and back, for ever.
         # So a velocity that would change sign goes on from zero, where the slope is steepest.
-        V_next = np.where(reversed_, 0.0, V + correction)
-        unsettled = np.any(abs(correction) > _NEWTON_TOLERANCE) | unsettled
-        return (count + 1, V_next, held), ~unsettled | (count + 1 >= _NEWTON_LIMIT)
+        velocity = np.where(reverses, 0.0, now.velocity + correction)
+        goes_on = np.any(abs(correction) > _NEWTON_TOLERANCE)
+        if held is not None:
+            goes_on = goes_on | np.any(held > 0)
+        passes = now.passes + 1
+        is_done = np.logical_or(~goes_on, passes >= _NEWTON_LIMIT)
+        return _NewtonPass(passes, velocity, held), is_done
 
-    return program.until(
-        iterate, (0.0, traced(guess), 0 * traced(guess) if plant.sticks else None)
-    )[1]
+    none_held = 0 * traced(guess) if dynamics.sticks else None
+    return program.until(next_pass, _NewtonPass(0.0, traced(guess), none_held)).velocity
 
 
-def _sticking(
-    residual: Array, slope: Array, levels: Array, V: Array, held: Array
-) -> tuple[Array, Array, Any]:
-    """Newton's correction with the joints at rest that friction can hold there.
+def _sticking_correction(
+    impulse: Array, slope: Array, levels: Array, velocity: Array, held: Array
+) -> tuple[Array, Array]:
+    """Return Newton's correction, with the joints at rest that friction can hold there.
 
-    A joint that is let go, and is then dragged the other way by its neighbours, is `held` for
-    the next pass. Gives the correction, those joints, and whether there are any.
+    A joint that is let go, and is then dragged the other way by its neighbours, must be held in
+    the next pass. The second result is 1 for those joints.
     """
-    direction = np.where(V == 0, residual, V)
+    is_at_rest = velocity == 0
+    direction = np.where(is_at_rest, impulse, velocity)
     friction = np.where(direction > 0, levels[0], -levels[1])
-    moves = np.where((V == 0) & ((abs(residual) < abs(friction)) | (held > 0)), 0.0, 1.0)
+    stays = is_at_rest & ((abs(impulse) < abs(friction)) | (held > 0))
+    moves = np.where(stays, 0.0, 1.0)
     matrix = slope * np.outer(moves, moves) + np.diag(1 - moves)
-    correction = moves * solve_positive(matrix, moves * (residual - friction))
-    dragged = (V == 0) & (friction * correction < 0)
-    return np.where(dragged, 0.0, correction), dragged * 1.0, np.any(dragged)
+    correction = moves * solve_positive(matrix, moves * (impulse - friction))
+    is_dragged = is_at_rest & (friction * correction < 0)
+    return np.where(is_dragged, 0.0, correction), np.where(is_dragged, 1.0, 0.0)
 
 
 INTEGRATORS: dict[str, Integrator] = {

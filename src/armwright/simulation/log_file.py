@@ -13,13 +13,11 @@ from armwright.mechanics.arm import inputs_of
 from armwright.simulation.setup import Setup
 from armwright.type_aliases import Array
 
-_OTHER_FORMATS = (
-    *(".mat", ".npy", ".npz", ".h5", ".hdf", ".hdf5", ".nc", ".pkl", ".pickle", ".pt", ".tdms"),
-    *(".parquet", ".feather", ".arrow", ".xls", ".xlsx", ".ods", ".db", ".db3", ".sqlite"),
-    *(".mcap", ".bag", ".mf4", ".ulg", ".json", ".jsonl", ".yaml", ".yml", ".toml", ".xml"),
-    *(".urdf", ".xacro", ".mjcf", ".tsv", ".html", ".htm", ".pdf", ".png", ".jpg", ".svg"),
-    *(".gz", ".bz2", ".xz", ".zst", ".zip", ".tar", ".7z", ".py", ".m"),
-)
+_OTHER_FORMATS = """
+    .mat .npy .npz .h5 .hdf .hdf5 .nc .pkl .pickle .pt .tdms .parquet .feather .arrow .xls .xlsx
+    .ods .db .db3 .sqlite .mcap .bag .mf4 .ulg .json .jsonl .yaml .yml .toml .xml .urdf .xacro .mjcf
+    .tsv .html .htm .pdf .png .jpg .svg .gz .bz2 .xz .zst .zip .tar .7z .py .m
+""".split()  # noqa: SIM905  (As a list it would take fifty lines.)
 
 
 def write_log(path: Path, setup: Setup, t: Array, q: Array, torque: Array) -> None:

@@ -1,148 +1,187 @@
-"""The true arm in MuJoCo, as a second opinion. The loop calls it in place of its own integrator."""
+"""The true arm in MuJoCo, as a second opinion for studies and for the `mujoco` driver."""
 
 from __future__ import annotations
 
 import contextlib
+import copy
 import threading
 from collections.abc import Iterator
-from dataclasses import replace
-from pathlib import Path
-from typing import Any
 
 import mujoco
 import numpy as np
 
-from armwright.description.mjcf_writer import MjcfOutput
-from armwright.description.model import Inertia, Link
-from armwright.errors import Place
-from armwright.files.encoders import xml_bytes
+from armwright.errors import InputError
 from armwright.mechanics.arm import description_of
-from armwright.mechanics.payloads import carried_moments
-from armwright.simulation.plant import Dynamics, FlexibleDynamics, dynamics_of
-from armwright.simulation.setup import Setup
-from armwright.simulation.step_size import Stepping
+from armwright.mechanics.friction import SMOOTHING
+from armwright.mechanics.passive import coulomb_levels
+from armwright.simulation.dynamics import Dynamics
+from armwright.simulation.forces.flexible_gear import FlexibleGear
+from armwright.simulation.forces.smooth_friction import SmoothFriction
+from armwright.simulation.forces.stick_slip_friction import StickSlipFriction
+from armwright.simulation.mujoco_model import build_model, motor_joint
 from armwright.type_aliases import Array
 
-_SMOOTHING = 0.01
-_INTEGRATORS = {"rk4": "mjINT_RK4", "semi-implicit": "mjINT_EULER", "implicit": "mjINT_IMPLICIT"}
-_LOCK = threading.Lock()  # MuJoCo has one callback for the whole process.
+_LEAST_SPEED = 1e-9  # Friction is divided by the speed, to give it to MuJoCo as damping.
+_DIVERGED = 1e8  # MuJoCo would reset itself near here, and hide the divergence.
+_CALLBACK_LOCK = threading.Lock()  # MuJoCo has one callback for the whole process.
 
 
 class MujocoPlant:
-    """Takes x, v and the torque in a row, and gives the next x and v."""
+    """Takes the steps of some `Dynamics` in MuJoCo. x and v are the same coordinates as theirs.
 
-    def __init__(self, setup: Setup, stepping: Stepping) -> None:
-        plant, arm = dynamics_of(setup), description_of(setup.arm)
-        spec = _spec(setup, plant, stepping.step)
-        spec.option.integrator = getattr(mujoco.mjtIntegrator, _INTEGRATORS[stepping.integrator])
-        self._model = model = spec.compile()
-        self._data = mujoco.MjData(model)
-        names = [*setup.arm.joint_names, *_motors(plant)]
-        self._own = np.array([model.joint(name).dofadr[0] for name in names])
-        self._driven = self._own[-plant.size :]
-        self._spread, self._offset = np.zeros((model.nv, len(names))), np.zeros(model.nv)
-        self._spread[self._own, np.arange(len(names))] = 1
-        for joint in arm.joints.values():
-            tie, dof = arm.leader(joint), model.joint(joint.name).dofadr[0]
-            self._spread[dof, names.index(tie.joint)], self._offset[dof] = tie.ratio, tie.offset
-        self._levels, self._viscous = np.zeros((2, model.nv)), np.zeros(model.nv)
-        if isinstance(plant, FlexibleDynamics):
-            self._levels[:, self._own] = plant.levels
-            self._viscous[self._driven] = setup.plant.friction_scale * setup.arm.damping
-        else:
-            dofs = [model.joint(name).dofadr[0] for name in arm.joints]
-            self._levels[:, dofs] = setup.plant.friction_scale * np.transpose(
-                [j.friction for j in arm.joints.values()]
-            )
-            self._viscous[dofs] = [
-                setup.plant.friction_scale * j.damping for j in arm.joints.values()
-            ]
-            model.dof_armature[self._own] += plant.arm.armature - setup.arm.armature
-        model.dof_damping, model.dof_frictionloss = (
-            self._viscous,
-            self._levels.mean(axis=0) * plant.sticks,
+    MuJoCo has a degree of freedom for each mimic joint too, which a constraint ties to its leader.
+
+    Args:
+        dynamics: The arm and the forces on it, with plain numbers.
+        integrator: "rk4", "semi-implicit", "implicit" or "implicit-fast".
+        step: The usual length of a step, in seconds.
+        mass_scale: How much heavier than described the arm's links are.
+        contacts: Whether the links push on each other where they touch.
+    """
+
+    def __init__(
+        self,
+        dynamics: Dynamics,
+        integrator: str,
+        step: float,
+        *,
+        mass_scale: float = 1.0,
+        contacts: bool = False,
+    ) -> None:
+        self._model = build_model(
+            dynamics, integrator, step, mass_scale=mass_scale, contacts=contacts
         )
-        mujoco.mj_setConst(model, self._data)
-        self._is_smooth = not plant.sticks and self._levels.any()
-        self._as_damping = stepping.integrator == "implicit"
-        # Friction that differs by direction is its mean, and a steady push.
-        self._push = plant.sticks * (self._levels[1] - self._levels[0]) / 2
+        self._data = mujoco.MjData(self._model)
+        self._map_coordinates(dynamics)
+        self._set_friction(dynamics)
+        if not dynamics.has_flexible_gears:
+            described = (self._spread**2).T @ self._model.dof_armature
+            self._model.dof_armature[self._own] += dynamics.arm.armature - described
+        mujoco.mj_setConst(self._model, self._data)
+        has_smooth_friction = not dynamics.sticks and self._levels.any()
+        # MuJoCo's implicit methods treat damping implicitly, and a callback's force explicitly.
+        self._friction_is_damping = has_smooth_friction and integrator.startswith("implicit")
+        self._friction_is_a_callback = has_smooth_friction and not self._friction_is_damping
+
+    @property
+    def x(self) -> Array:
+        return self._data.qpos[self._own]
+
+    @property
+    def v(self) -> Array:
+        return self._data.qvel[self._own]
+
+    @property
+    def all_velocities(self) -> Array:
+        """Those of all of MuJoCo's degrees of freedom."""
+        return self._data.qvel
+
+    def at_rest(self, x: Array) -> MujocoPlant:
+        """Return another such arm, at rest at x. It shares this one's model."""
+        other = copy.copy(self)
+        other.restart(x)
+        return other
+
+    def restart(self, x: Array) -> None:
+        """Put the arm at rest at x, with new data of its own."""
+        self._data = mujoco.MjData(self._model)
+        self._data.qpos = self._spread @ x + self._offset
 
     @contextlib.contextmanager
     def running(self) -> Iterator[None]:
-        with _LOCK:
+        """Steps by RK4 or Euler's method must be taken within this, which adds their friction."""
+        with _CALLBACK_LOCK:
             before = mujoco.get_mjcb_passive()
-            if self._is_smooth and not self._as_damping:
+            if self._friction_is_a_callback:
                 mujoco.set_mjcb_passive(self._add_friction)
             try:
                 yield
             finally:
                 mujoco.set_mjcb_passive(before)
 
-    def __call__(self, row: Array) -> Array:
-        model, data, n = self._model, self._data, len(self._own)
-        if not (abs(row) < 1e8).all():  # MuJoCo would reset itself, and hide the divergence.
-            return np.full(2 * n, np.nan)
-        data.qpos, data.qvel = self._spread @ row[:n] + self._offset, self._spread @ row[n : 2 * n]
-        data.qfrc_applied = self._push
-        data.qfrc_applied[self._driven] += row[2 * n :]
-        if self._is_smooth and self._as_damping:
-            v = np.where(abs(data.qvel) < 1e-9, 1e-9, data.qvel)
-            model.dof_damping = self._viscous + self._coulomb(v) / v
-        mujoco.mj_step(model, data)
-        return np.concatenate([data.qpos[self._own], data.qvel[self._own]])
+    def damping_at(self, all_velocities: Array) -> Array:
+        """Return the damping that gives the whole friction at these plain or traced velocities."""
+        speeds = np.where(abs(all_velocities) < _LEAST_SPEED, _LEAST_SPEED, all_velocities)
+        return self._viscous + self._coulomb_friction(speeds) / speeds
 
-    def _coulomb(self, v: Array) -> Array:
-        return np.where(v < 0, self._levels[1], self._levels[0]) * np.tanh(v / _SMOOTHING)
+    def step(self, torque: Array, h: float, damping: Array) -> None:
+        """Take a step of h seconds by an implicit method, with what `damping_at` gives now."""
+        self._model.opt.timestep = h
+        self._model.dof_damping = damping
+        self._data.qfrc_applied[self._driven] = torque
+        mujoco.mj_step(self._model, self._data)
 
-    def _add_friction(self, model: Any, data: Any) -> None:
+    def step_from(self, row: Array) -> Array:
+        """Take x, v and the torque in a row, and return the x and v after one usual step."""
+        size = len(self._own)
+        if not (abs(row) < _DIVERGED).all():
+            return np.full(2 * size, np.nan)
+        data = self._data
+        data.qpos = self._spread @ row[:size] + self._offset
+        data.qvel = self._spread @ row[size : 2 * size]
+        data.qfrc_applied = self._steady_push
+        data.qfrc_applied[self._driven] += row[2 * size :]
+        if self._friction_is_damping:
+            self._model.dof_damping = self.damping_at(data.qvel)
+        mujoco.mj_step(self._model, data)
+        return np.concatenate([self.x, self.v])
+
+    def _map_coordinates(self, dynamics: Dynamics) -> None:
+        """Find how x places MuJoCo's degrees of freedom, and which of those are x itself."""
+        description = description_of(dynamics.arm)
+        names = list(dynamics.arm.joint_names)
+        if dynamics.has_flexible_gears:
+            names += [motor_joint(name) for name in dynamics.arm.joint_names]
+        self._own = np.array([self._index(name) for name in names])
+        self._driven = dynamics.motors(self._own)
+        self._spread = np.zeros((self._model.nv, len(names)))
+        self._spread[self._own, np.arange(len(names))] = 1
+        self._offset = np.zeros(self._model.nv)
+        for name, joint in description.joints.items():
+            leader = description.leader(joint)
+            self._spread[self._index(name), names.index(leader.joint)] = leader.ratio
+            self._offset[self._index(name)] = leader.offset
+
+    def _set_friction(self, dynamics: Dynamics) -> None:
+        scale = _friction_scale(dynamics)
+        self._levels = np.zeros((2, self._model.nv))
+        self._viscous = np.zeros(self._model.nv)
+        if dynamics.has_flexible_gears:
+            self._levels[:, self._driven] = scale * np.array(coulomb_levels(dynamics.arm))
+            self._viscous[self._driven] = scale * dynamics.arm.damping
+        else:
+            for name, joint in description_of(dynamics.arm).joints.items():
+                self._levels[:, self._index(name)] = scale * np.array(joint.friction)
+                self._viscous[self._index(name)] = scale * joint.damping
+        self._model.dof_damping = self._viscous
+        self._model.dof_frictionloss = 0.0
+        self._steady_push = np.zeros(self._model.nv)
+        if dynamics.sticks:  # Friction that differs by direction is its mean, and a steady push.
+            against_positive, against_negative = self._levels
+            self._model.dof_frictionloss = self._levels.mean(axis=0)
+            self._steady_push = (against_negative - against_positive) / 2
+
+    def _index(self, joint: str) -> int:
+        return int(self._model.joint(joint).dofadr[0])
+
+    def _coulomb_friction(self, velocities: Array) -> Array:
+        against_positive, against_negative = self._levels
+        level = np.where(velocities < 0, against_negative, against_positive)
+        return level * np.tanh(velocities / SMOOTHING)
+
+    def _add_friction(self, model: mujoco.MjModel, data: mujoco.MjData) -> None:
         if data is self._data:
-            data.qfrc_passive -= self._coulomb(data.qvel)
+            data.qfrc_passive -= self._coulomb_friction(data.qvel)
 
 
-def _motors(plant: Dynamics) -> list[str]:
-    return [f"{name} (motor)" for name in plant.arm.joint_names] * isinstance(
-        plant, FlexibleDynamics
-    )
-
-
-def _spec(setup: Setup, plant: Dynamics, step: float) -> Any:
-    arm, scale = description_of(setup.arm), setup.plant.mass_scale
-    links = [
-        replace(
-            link,
-            inertia=link.inertia
-            and Inertia(scale * link.inertia.mass, link.inertia.com, scale * link.inertia.tensor),
-            gravity_compensation=link.gravity_compensation / scale,
-        )
-        for link in arm.links
-    ]
-    links += [
-        Link(f"(payload {i})", frame, Place(), inertia=inertia)
-        for i, (frame, inertia) in enumerate(carried_moments(plant.arm))
-    ]
-    root = MjcfOutput(
-        replace(arm, links=tuple(links), poses={}), Path("arm.xml"), "MJCF", drawn=False
-    ).root()
-    spec = mujoco.MjSpec.from_string(xml_bytes(root).decode())
-    off = mujoco.mjtDisableBit
-    spec.option.disableflags |= sum(
-        map(int, (off.mjDSBL_CONTACT, off.mjDSBL_LIMIT, off.mjDSBL_ACTUATION, off.mjDSBL_AUTORESET))
-    )
-    spec.option.timestep, spec.option.noslip_iterations = step, 20 * plant.sticks
-    for equality in spec.equalities:  # As stiff as the step allows.
-        equality.solref, equality.solimp = [2 * step, 1], [0.9999, 0.9999, 0.001, 0.5, 2]
-    for joint in spec.joints:
-        joint.armature *= not isinstance(plant, FlexibleDynamics)
-    if isinstance(plant, FlexibleDynamics):
-        for j, (name, motor) in enumerate(zip(setup.arm.joint_names, _motors(plant), strict=True)):
-            rotor = spec.worldbody.add_body(
-                mass=1.0, inertia=[plant.rotors[j]] * 3, ipos=[0, 0, 0], explicitinertial=True
+def _friction_scale(dynamics: Dynamics) -> float:
+    """Return the scale of the arm's friction, and refuse a force that the model would leave out."""
+    scale = 0.0
+    for force in dynamics.forces:
+        if isinstance(force, SmoothFriction | StickSlipFriction):
+            scale += float(force.scale)
+        elif not isinstance(force, FlexibleGear):
+            raise InputError(
+                f"the MuJoCo engine has no {type(force).__name__}", "Use native.", key="engine"
             )
-            rotor.add_joint(name=motor)
-            shaft = spec.add_tendon(
-                stiffness=plant.spring[j], damping=plant.damper[j], springlength=[0, 0]
-            )
-            shaft.wrap_joint(motor, 1)
-            shaft.wrap_joint(name, -1)
-    return spec
+    return scale

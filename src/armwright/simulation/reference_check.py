@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
 import numpy as np
 
@@ -11,14 +10,15 @@ from armwright.motion.peaks import rate_peaks
 from armwright.motion.planner import least_duration
 from armwright.simulation.faults import Fault
 from armwright.simulation.setup import Setup
+from armwright.type_aliases import Array
 
 ALLOWED = 1 + 1e-6  # Of a limit, so that a move which is planned right up to it passes.
 
 
-def is_too_fast(setup: Setup) -> Any:
-    """For each run of a batch, whether it has a `reference_fault`."""
+def is_too_fast(setup: Setup) -> Array:
+    """Return, for each run of a batch, whether it has a `reference_fault`."""
     if _is_unchecked(setup):
-        return False
+        return np.array(False)
     velocity, acceleration = rate_peaks(setup.move)
     excess = np.maximum(
         velocity.value / setup.arm.max_velocity, acceleration.value / setup.arm.max_acceleration
@@ -27,7 +27,7 @@ def is_too_fast(setup: Setup) -> Any:
 
 
 def reference_fault(setup: Setup) -> Fault | None:
-    """A move that asks for more speed or acceleration than the arm is rated for."""
+    """Return the fault of a move that asks for more than the arm is rated for."""
     if _is_unchecked(setup):
         return None
     arm = setup.arm
@@ -39,7 +39,7 @@ def reference_fault(setup: Setup) -> Fault | None:
         excess = peak.value / limit
         j = int(np.argmax(excess))
         if excess[j] > ALLOWED:
-            needed = _rounded_up(least_duration(setup.move, arm))
+            needed = _rounded_up(float(least_duration(setup.move, arm)))
             reason = (
                 f"the move needs {needed:g} s to keep to the arm's limits: the {name} limit of "
                 f"'{arm.joint_names[j]}' is {limit[j]:g}, and it asks for {peak.value[j]:.4g}"
@@ -54,6 +54,6 @@ def _is_unchecked(setup: Setup) -> bool:
 
 
 def _rounded_up(value: float) -> float:
-    """To four digits, so that the figure in a message is enough."""
+    """Round up to four digits, so that the figure in a message is enough."""
     unit = 10.0 ** (math.floor(math.log10(value)) - 3)
     return math.ceil(value / unit - 1e-9) * unit

@@ -1,12 +1,12 @@
-"""All that defines one closed-loop run, and which of its numbers a kernel takes as parameters."""
+"""All that defines one closed-loop run, and which of its numbers a kernel takes as inputs."""
 
 from __future__ import annotations
 
-import math
+import functools
 import numbers
 from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass, is_dataclass, replace
-from typing import Any
+from typing import TypeVar, cast
 
 import numpy as np
 
@@ -16,69 +16,30 @@ from armwright.mechanics.arm import with_armature
 from armwright.mechanics.variants import with_heavier_links
 from armwright.motion import Move
 from armwright.motion.plan import plan_of
-from armwright.type_aliases import Array
+from armwright.settings.parameter import Parameter, dotted_parameters
+from armwright.simulation.job import Job
+from armwright.simulation.loop import Loop
+from armwright.simulation.plant import Plant
+from armwright.type_aliases import Array, Scalar
+
+Owner = TypeVar("Owner")
 
 SETTING = "controller.settings."
-# These cost operations on every step, so they enter a kernel only when they are in use.
-_IDLE = {"loop.encoder": 0.0, "loop.noise": 0.0, "plant.mass_scale": 1.0}
+"""What the dotted key of a law's own setting begins with."""
 
+SECTIONS = {"move": Move, "plant": Plant, "loop": Loop, "controller": Controller}
 
-@dataclass(frozen=True, eq=False)
-class Loop:
-    """The sampled loop around the law.
-
-    The law runs at `rate` (Hz). Its torque is held for a tick, and applied `delay` seconds
-    later, a whole number of ticks. Until then `initial_torque` applies: "hold", the gravity
-    torque of the law's model, or "zero". `encoder` is the size of one count, for all joints
-    or each; 0 is exact. `noise` is the standard deviation of white noise on the position before
-    it is counted. `velocity_filter` is a in v += a ((q - q_before) / dt - v); without it the
-    law gets the true velocity.
-    """
-
-    rate: float = 1000.0
-    delay: float = 0.0
-    encoder: Any = 0.0
-    velocity_filter: float | None = None
-    initial_torque: str = "hold"
-    noise: Any = 0.0
-    noise_seed: int = 0
-
-
-@dataclass(frozen=True, eq=False)
-class Flexibility:
-    """A spring and a damper between each motor and its link.
-
-    They give each joint, taken alone and unloaded halfway through the move, this `resonance`
-    (rad/s) and `damping_ratio`. The motor's inertia is the joint's armature, and friction acts
-    on the motor. `encoder_side` is "motor" or "link"; errors are always judged on the link.
-    """
-
-    resonance: Any
-    damping_ratio: Any = 0.02
-    encoder_side: str = "motor"
-
-
-@dataclass(frozen=True, eq=False)
-class Plant:
-    """How the true arm differs from its description. It always clips torque at the limits.
-
-    It carries `payload` kilograms at the tool. Its Coulomb and viscous friction are
-    `friction_scale` times the described ones, and its links' masses `mass_scale` times.
-    `friction_model` is "smooth" (tanh) or "stick-slip", which holds still below the friction
-    level. `armature` replaces the arm's own, in the law's model too.
-    """
-
-    payload: float = 0.0
-    friction_scale: float = 1.0
-    mass_scale: float = 1.0
-    friction_model: str = "smooth"
-    armature: Any = None
-    flexibility: Flexibility | None = None
+PARAMETERS: Mapping[str, Parameter] = {
+    key: parameter
+    for name, section in SECTIONS.items()
+    for key, parameter in dotted_parameters(section, name).items()
+}
+"""Every declared parameter by its dotted key, such as "plant.flexibility.resonance"."""
 
 
 @dataclass(frozen=True, eq=False)
 class Setup:
-    """Its numbers are plain, or traced, or have a first axis with a row for each run."""
+    """One closed loop. Its numbers are plain, or traced, or have a row for each run of a batch."""
 
     arm: Arm
     move: Move
@@ -87,7 +48,13 @@ class Setup:
     plant: Plant
 
     @property
+    def job(self) -> Job:
+        """The steps of the run."""
+        return Job((self.move,))
+
+    @property
     def period(self) -> float:
+        """The length of a tick, in seconds."""
         return 1 / self.loop.rate
 
     @property
@@ -95,85 +62,112 @@ class Setup:
         return round(self.loop.delay * self.loop.rate)
 
     @property
-    def ticks(self) -> Any:
-        return np.ceil(self.move.length * self.loop.rate - 1e-6)
+    def ticks(self) -> Scalar:
+        """How many ticks the run has."""
+        return np.ceil(self.job.length * self.loop.rate - 1e-6)
 
     def described_arm(self) -> Arm:
-        armature = self.plant.armature
-        return self.arm if armature is None else with_armature(self.arm, armature)
+        """Return the arm that the plant and the law's model both start from."""
+        if self.plant.armature is None:
+            return self.arm
+        return with_armature(self.arm, self["plant.armature"])
 
     def true_arm(self) -> Arm:
+        """Return the arm that is simulated, with its payload."""
         arm = with_heavier_links(self.described_arm(), self.plant.mass_scale)
         return arm.with_payload(self.plant.payload)
 
     def model(self) -> Arm:
-        """The law's. If it identifies its payload, this is before it knows anything."""
-        arm, payload = self.described_arm(), self.controller.payload
+        """Return the law's model. If the law identifies its payload, the model has none yet."""
+        arm = self.described_arm()
         if not self.controller.identifies:
+            payload = self.controller.payload
             arm = arm.with_payload(self.plant.payload if isinstance(payload, str) else payload)
         return arm if self.controller.armature else arm.without_armature()
 
     def context(self) -> Context:
+        """Return what the law knows before the run."""
         return Context(self.model(), self.period, self.delay_ticks * self.period, self.move)
 
-    def numbers(self) -> dict[str, Any]:
-        """All that can vary from run to run, by dotted name."""
-        plan, keys = plan_of(self.move), ["move.settle", "move.relative_band", "move.band"]
-        if plan is None or (plan.path is None and plan.timing is None):
-            keys += ["move.start", "move.target"]
-        keys += ["move.duration"] if self.move.profile not in ("step", "time-optimal") else []
-        keys += ["plant.payload", "plant.friction_scale", "plant.mass_scale", "plant.armature"]
-        if self.plant.flexibility is not None:
-            keys += ["plant.flexibility.resonance", "plant.flexibility.damping_ratio"]
-        keys += ["loop.encoder", "loop.noise", "loop.noise_seed", "loop.velocity_filter"]
-        keys += ["controller.payload", "controller.observer"]
+    def numbers(self) -> dict[str, Array]:
+        """Return all that can vary from run to run of a batch, by dotted key."""
+        fixed = self._fixed_by_planning()
+        keys = [key for key, declared in PARAMETERS.items() if declared.can_vary]
         keys += [SETTING + name for name in self.controller.settings]
-        return {key: self[key] for key in keys if is_numeric(self[key])}
+        return {key: self[key] for key in keys if key not in fixed and is_numeric(self[key])}
 
-    def parameters(self, varied: Collection[str] = ()) -> dict[str, Any]:
-        """The numbers that a kernel takes as inputs."""
+    def parameters(self, varied: Collection[str] = ()) -> dict[str, Array]:
+        """Return the numbers that a kernel takes as inputs: all but those that are switched off."""
         return {
             key: value
             for key, value in self.numbers().items()
-            if key in varied or key not in _IDLE or np.any(value != _IDLE[key])
+            if key in varied or not self.is_off(key)
         }
 
-    def __getitem__(self, key: str) -> Any:
+    def is_off(self, key: str) -> bool:
+        """Return whether a parameter is known to have the value at which it has no effect."""
+        off_at = PARAMETERS[key].off_at if key in PARAMETERS else None
+        if off_at is None:
+            return False
+        value = np.asarray(self[key])
+        return not value.dtype.hasobject and bool(np.all(value == off_at))
+
+    def value(self, key: str) -> object:
+        """Return what a dotted key holds, which is None inside a section that is not there."""
         if key.startswith(SETTING):
             return self.controller.settings[key.removeprefix(SETTING)]
-        found: Any = self
+        found: object = self
         for name in key.split("."):
-            found = getattr(found, name)
+            if found is not None:
+                found = getattr(found, name)
         return found
 
-    def with_values(self, values: Mapping[str, Any]) -> Setup:
+    def __getitem__(self, key: str) -> Array:
+        """Return the numbers that a dotted key holds, in a setup that has been checked."""
+        return cast(Array, self.value(key))
+
+    def with_values(self, values: Mapping[str, object]) -> Setup:
+        """Return a copy in which these dotted keys have other values."""
         setup = self
         for key, value in values.items():
-            setup = _with(setup, key.split(".", 2), value)
+            setup = _with_value(setup, key.split(".", 2), value)
         return setup
 
-    def blanked(self, parameters: Mapping[str, Any]) -> Setup:
-        """With shapes in the place of these numbers: all that a kernel which takes them fixes."""
+    def blanked(self, parameters: Mapping[str, Array]) -> Setup:
+        """Return what a kernel fixes if it takes these parameters: of them, only their shapes."""
         return self.with_values({key: np.shape(value) for key, value in parameters.items()})
 
-    def corridor(self) -> tuple[Array, Array]:
-        """Where each joint has run away: a turn, or 10 m, beyond its move."""
-        room = np.array([math.tau if kind == "revolute" else 10.0 for kind in self.arm.joint_types])
-        ends, plan = (self.move.start, self.move.target), plan_of(self.move)
-        if plan is not None and plan.path is not None:
-            ends = plan.path.extremes.low, plan.path.extremes.high
-        return np.minimum(*ends) - room, np.maximum(*ends) + room
+    def _fixed_by_planning(self) -> list[str]:
+        """Return the keys of the move that can't change unless it is planned anew."""
+        fixed = []
+        plan = plan_of(self.move)
+        if plan is not None and (plan.path is not None or plan.timing is not None):
+            fixed += ["move.start", "move.target"]
+        if self.move.profile in ("step", "time-optimal"):
+            fixed.append("move.duration")
+        return fixed
 
 
-def _with(owner: Any, path: list[str], value: Any) -> Any:
+@functools.cache
+def study_key(key: str) -> str:
+    """Return how a study spells a setup's dotted key: "move.from" for "move.start"."""
+    spelling = PARAMETERS[key].spelling if key in PARAMETERS else None
+    if spelling is None:
+        return key
+    return f"{key.rpartition('.')[0]}.{spelling}"
+
+
+def _with_value(owner: Owner, path: list[str], value: object) -> Owner:
+    name, *rest = path
     if isinstance(owner, Mapping):
-        return {**owner, path[0]: value}
-    value = _with(getattr(owner, path[0]), path[1:], value) if path[1:] else value
-    return replace(owner, **{path[0]: value})
+        return cast(Owner, {**owner, name: value})
+    if rest:
+        value = _with_value(getattr(owner, name), rest, value)
+    return replace(owner, **{name: value})  # type: ignore[type-var]
 
 
-def signature(value: Any) -> Hashable:
-    """Equal for setups that are equal. Arms, curves and classes count by identity."""
+def signature(value: object) -> Hashable:
+    """Return a key that is equal for equal setups. Arms, curves and classes count by identity."""
     if isinstance(value, np.ndarray):
         return value.shape, value.tobytes()
     if is_dataclass(value) and not isinstance(value, type):
@@ -185,13 +179,8 @@ def signature(value: Any) -> Hashable:
     return value if isinstance(value, Hashable) else id(value)
 
 
-def is_idle(value: Array) -> bool:
-    """Plain, and all zero."""
-    return not value.dtype.hasobject and not value.any()
-
-
-def is_numeric(value: Any) -> bool:
-    """A number that is not a truth value, or a rectangular nest of such."""
+def is_numeric(value: object) -> bool:
+    """Return whether a value is a number, or a rectangular nest of them. A truth value is not."""
     if isinstance(value, np.ndarray):
         return value.dtype.kind in "iuf" and value.size > 0
     if isinstance(value, list | tuple):

@@ -2,60 +2,63 @@
 
 from __future__ import annotations
 
-import contextlib
-import functools
-import logging
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from armwright.cache import Cache
 from armwright.compiler.host import cores
-from armwright.compiler.kernel import WIDTHS, Kernel, native_lanes, run_all
-from armwright.compiler.program import Program
+from armwright.compiler.kernel import WIDTHS, native_lanes
 from armwright.controllers import Controller
-from armwright.controllers.settings import is_built_in
 from armwright.errors import InputError
 from armwright.mechanics import Arm
 from armwright.motion import Move
 from armwright.simulation.batch import Batch
-from armwright.simulation.called_law import Caller
-from armwright.simulation.closed_loop import trace_loop, with_inputs
-from armwright.simulation.metrics import METRICS, OUTSIDE_THE_KERNEL, usual_metrics, why_not
-from armwright.simulation.results import Method, Run
-from armwright.simulation.setup import Loop, Plant, Setup, signature
-from armwright.simulation.step_size import Stepping, batch_steppings, choose_stepping
-from armwright.simulation.trace_check import obstacle_to_tracing
+from armwright.simulation.loop import Loop
+from armwright.simulation.metric_check import define_custom_metrics
+from armwright.simulation.metrics.catalog import METRICS, usual_metrics, why_not
+from armwright.simulation.metrics.definition import MetricDefinition
+from armwright.simulation.plant import Plant
+from armwright.simulation.results import Run
+from armwright.simulation.runner import Runner, run_each
+from armwright.simulation.setup import Setup
+from armwright.simulation.step_size import StepRequest
+from armwright.simulation.trace import Trace
+from armwright.simulation.trace_metrics import measure_all
 from armwright.simulation.validation import check_choice, checked, checked_columns
 from armwright.type_aliases import Array
-from armwright.user_code.hidden_state import Snapshot
 
-_log = logging.getLogger(__name__)
-_LONG_RUN = 50_000  # Steps from which a single run moves to a thread, so that Ctrl-C is heard.
-_KEPT_KERNELS = 32
-_shared: dict[Any, Kernel] = {}
-
-
-class _Plan(NamedTuple):
-    """Which numbers the kernel takes, and whether the law is inside it."""
-
-    parameters: dict[str, Any]
-    compiled: bool
-    notices: tuple[str, ...] = ()
+_MAX_THREADS = 1024
 
 
 class Simulator:
-    """One closed loop, traced and compiled when first run, and then cheap to run again.
+    """One closed loop, which is traced and compiled when first run, and then cheap to run again.
 
-    `integrator` is "auto", "rk4", "implicit" or "semi-implicit". `step` must divide the tick;
-    by default it is the longest that does so within 1 ms. `engine="mujoco"` has MuJoCo step the
-    plant, under the same law and sensors. `metrics` names those to compute, by default all
-    that apply but `clearance`.
-    With `compile_law=False` the law is called from Python on every tick, which
-    is slow, and lets it print or be stepped through in a debugger.
+    Args:
+        arm: The arm, from `load_arm`.
+        move: What it is asked to do.
+        controller: The law and its settings.
+        loop: The loop's rate, delay and sensors. By default it runs at 1 kHz with exact sensors.
+        plant: How the true arm differs from its description. By default it does not.
+        integrator: "auto", "rk4", "implicit" or "semi-implicit".
+        step: The integrator's step in seconds, which must divide the tick. By default it is the
+            longest that does so within 1 ms.
+        engine: "native", or "mujoco" to have MuJoCo step the plant under the same law and sensors.
+        metrics: The names of the built-in metrics to compute. By default they are all that apply,
+            but for `clearance`.
+        compile_law: False to have the law called from Python on every tick. That is slow, and
+            lets it print or be stepped through in a debugger.
+        custom_metrics: Classes of your own by name, which are computed too. See `Metric`.
+
+    Raises:
+        InputError: An argument is out of range, or the integrator would be unstable at this step.
+
+    Example:
+        >>> import armwright as aw
+        >>> move = aw.Move([0, 0], [1, 0.5], duration=1.0, settle=0.5)
+        >>> controller = aw.Controller(aw.PD, {"omega": 20.0})
+        >>> simulator = aw.Simulator(aw.load_arm("two-link"), move, controller)
+        >>> simulator.run()
+        <Run of 1.5 s>
     """
 
     def __init__(
@@ -71,210 +74,73 @@ class Simulator:
         engine: str = "native",
         metrics: Iterable[str] | None = None,
         compile_law: bool = True,
+        custom_metrics: Mapping[str, type] | None = None,
     ) -> None:
-        self._setup = checked(Setup(arm, move, controller, loop or Loop(), plant or Plant()))
-        self._metrics = _wanted(metrics, self._setup)
-        self._asked = (integrator, step, engine)
-        self._stepping = choose_stepping(self._setup, *self._asked)
-        self._compile_law = compile_law
-        self._plans: dict[frozenset[str], _Plan] = {}
-        self._kernels: dict[Any, Kernel] = {}
-        self._analysis_kernels: Cache[object] = Cache(_KEPT_KERNELS)
+        setup = checked(Setup(arm, move, controller, loop or Loop(), plant or Plant()))
+        custom = {} if custom_metrics is None else define_custom_metrics(custom_metrics, setup)
+        wanted = _built_in_metrics(metrics, setup, custom) | custom
+        request = StepRequest(integrator, step, engine)
+        self._runner = Runner(setup, wanted, request, compile_law=compile_law)
 
     def run(self) -> Run:
-        """The run as it was set up, with its time series."""
-        kernel, inputs, method, is_long = self._single
-        if not method.is_native:
-            with _callbacks(self._setup, method) as callbacks:
-                return Run(method, *kernel.run_packed(inputs, callbacks), self._setup)
-        if is_long:
-            return run_together([self], 1)[0]
-        return Run(method, *kernel.run_packed(inputs), self._setup)
+        """Return the run as it was set up, with its time series."""
+        return self._runner.run()
 
     def run_batch(
         self, vary: Mapping[str, ArrayLike], *, jobs: int | None = None, lanes: int | None = None
     ) -> Batch:
-        """A run for each row of the arrays in `vary`, on `jobs` threads (default: all cores).
+        """Make many runs at once. Their results depend on neither `jobs`, `lanes` nor each other.
 
-        Its keys name numbers of the setup: "plant.payload", "move.target",
-        "controller.settings.omega". `lanes` is the vector width, by default the processor's.
-        Results depend on neither `jobs`, `lanes` nor the other runs.
+        Args:
+            vary: Arrays with a row for each run, in SI. The keys name numbers of the setup, such
+                as "plant.payload", "move.target" and "controller.settings.omega".
+            jobs: How many threads to use. By default there is one for each core.
+            lanes: How many runs share a vector. By default it is the processor's own width.
+
+        Returns:
+            Each run's metrics and faults, without its series.
+
+        Raises:
+            InputError: A key can't vary, or a value is out of range.
         """
         jobs = _threads(jobs)
         if lanes is not None and lanes not in WIDTHS:
             raise InputError(f"is {lanes!r}", f"Give one of {WIDTHS}.", key="lanes")
-        columns, runs = checked_columns(self._setup, vary)
-        plan = self._plan(frozenset(columns))
-        groups = batch_steppings(self._setup, columns, *self._asked)
-        parts = []
-        for stepping, rows in groups:
-            chosen = {key: column[rows] for key, column in columns.items()}
-            if self._method(plan, stepping).is_native:
-                kernel = self._kernel(plan, stepping, lanes or native_lanes(), series=False)
-                inputs = list((plan.parameters | chosen).values())
-                parts += kernel.run_batch(inputs, len(next(iter(chosen.values()))), jobs)
-            else:
-                parts.append(self._call_batch(plan, stepping, chosen))
-        outputs = parts[0] if len(parts) == 1 else np.empty((runs, parts[0].shape[1]))
-        for (_, rows), part in zip(groups, parts, strict=True):
-            outputs[rows] = part
-        names = ", ".join(stepping.integrator for stepping, _ in groups)
-        return Batch(
-            self._method(plan, replace(groups[0][0], integrator=names)),
-            outputs,
-            self._setup,
-            columns,
-        )
+        columns = checked_columns(self._runner.setup, vary)
+        return self._runner.run_batch(columns, jobs, lanes or native_lanes())
 
-    @functools.cached_property
-    def _single(self) -> tuple[Kernel, Array, Method, bool]:
-        plan, stepping, ticks = self._plan(frozenset()), self._stepping, int(self._setup.ticks)
-        kernel = self._kernel(plan, stepping, 1, series=True)
-        inputs = kernel.pack(list(plan.parameters.values()), record_rows=ticks + 1)
-        return kernel, inputs, self._method(plan, stepping), ticks * stepping.substeps > _LONG_RUN
+    def measure(self, trace: Trace) -> dict[str, Array]:
+        """Compute this simulator's metrics from a trace of its move, such as a real arm's log.
 
-    def _method(self, plan: _Plan, stepping: Stepping) -> Method:
-        return Method(
-            self._setup.arm,
-            self._metrics,
-            stepping,
-            plan.compiled,
-            plan.notices,
-            tuple(plan.parameters),
-            self._analysis_kernels,
-        )
+        The same classes compute them as in a run. They see only the trace's rows, where a run
+        shows them each step of its integrator.
 
-    def _call_batch(self, plan: _Plan, stepping: Stepping, columns: dict[str, Array]) -> Array:
-        kernel, results = self._kernel(plan, stepping, 1, series=False), []
-        shared = Snapshot(self._setup.controller.law)
-        for values in zip(*columns.values(), strict=True):
-            shared.restore()  # So that what one run leaves in a global does not reach the next.
-            row = dict(zip(columns, values, strict=True))
-            with _callbacks(
-                self._setup.with_values(row), self._method(plan, stepping)
-            ) as callbacks:
-                results += kernel.run(list((plan.parameters | row).values()), callbacks)
-        return np.array(results)
+        Args:
+            trace: The whole move with its settling, at any even rate.
 
-    def _plan(self, varied: frozenset[str]) -> _Plan:
-        if varied not in self._plans:
-            self._plans[varied] = self._make_plan(varied)
-        return self._plans[varied]
+        Returns:
+            Each metric by name, as `Run.metrics` has them.
 
-    def _make_plan(self, varied: frozenset[str]) -> _Plan:
-        law, every = self._setup.controller.law, self._setup.parameters(varied)
-        if is_built_in(law) and hasattr(law, "NEEDS_NUMBERS") and self._compile_law:
-            unseen = {key for key in every if not _reaches_the_law(key, self._setup)}
-            if varied <= unseen:
-                return _Plan({key: value for key, value in every.items() if key in unseen}, True)
-            notice = f"{law.__name__} is designed anew for each run of this batch, which is slow"
-            return _Plan(every, False, (notice,))
-        if is_built_in(law) or not self._compile_law:
-            return _Plan(every, self._compile_law)
-        for plan in self._plans.values():
-            if plan.compiled and varied <= plan.parameters.keys():
-                return plan
-        called = self._kernel(
-            _Plan(every, False), replace(self._stepping, engine="native"), 1, series=False
-        )
+        Raises:
+            InputError: The trace has a gap, or lacks a series that one of the metrics needs.
 
-        def loop(call: Callable[[Array], Array]) -> None:
-            called.run(list(every.values()), [call])
-
-        # A law that looks at a setting's value can still be traced with that setting fixed.
-        for parameters in (every, {key: value for key, value in every.items() if key in varied}):
-            obstacle = obstacle_to_tracing(self._setup, parameters, loop)
-            if obstacle is None:
-                return _Plan(parameters, True)
-        notice = f"{obstacle}. So {law.__name__} is called from Python, which is right but slow"
-        _log.warning("%s", notice)
-        return _Plan(every, False, (notice,))
-
-    def _kernel(self, plan: _Plan, stepping: Stepping, lanes: int, *, series: bool) -> Kernel:
-        # A built-in law's trace depends on the setup alone, so other simulators can have it too.
-        blank = self._setup.blanked(plan.parameters)
-        key = (signature(blank), self._metrics, plan.compiled, stepping, lanes, series)
-        kernels = _shared if is_built_in(blank.controller.law) else self._kernels
-        if (kernel := kernels.get(key)) is None:
-            with Program() as program:
-                setup = with_inputs(program, self._setup, plan.parameters)
-                metrics = tuple(name for name in self._metrics if name not in OUTSIDE_THE_KERNEL)
-                trace_loop(
-                    program, setup, stepping, metrics, called=not plan.compiled, series=series
-                )
-                if len(kernels) >= _KEPT_KERNELS:
-                    del kernels[next(iter(kernels))]
-                kernel = kernels[key] = Kernel(program, lanes)
-        return kernel
-
-
-def run_together(simulators: Sequence[Simulator], jobs: int | None) -> list[Run]:
-    """The run of each. Those that call no Python share `jobs` threads."""
-    jobs, singles = _threads(jobs), {s: s._single for s in simulators}
-    native = {s: single for s, single in singles.items() if single[2].is_native}
-    results = run_all([(kernel, inputs) for kernel, inputs, _, _ in native.values()], jobs)
-    runs = {s: Run(singles[s][2], *r, s._setup) for s, r in zip(native, results, strict=True)}
-    return [runs.get(simulator) or simulator.run() for simulator in simulators]
-
-
-def runs_of(simulator: Simulator, vary: Mapping[str, ArrayLike]) -> Iterator[Run]:
-    """The runs of a batch one by one, with their series. The simulator's stepping must suit all."""
-    columns, _ = checked_columns(simulator._setup, vary)
-    plan, stepping = simulator._plan(frozenset(columns)), simulator._stepping
-    method, kernel = (
-        simulator._method(plan, stepping),
-        simulator._kernel(plan, stepping, 1, series=True),
-    )
-    for values in zip(*columns.values(), strict=True):
-        row = dict(zip(columns, values, strict=True))
-        s = simulator._setup.with_values(row)
-        if method.is_native and s.ticks * stepping.substeps <= _LONG_RUN:
-            inputs = kernel.pack(list((plan.parameters | row).values()), int(s.ticks) + 1)
-            yield Run(method, *kernel.run_packed(inputs), s)
-        else:  # With these numbers fixed, the law may compile after all.
-            yield Simulator(
-                *(s.arm, s.move, s.controller, s.loop, s.plant),
-                integrator=stepping.integrator,
-                step=stepping.step,
-                engine=stepping.engine,
-                metrics=simulator._metrics,
-            ).run()
-
-
-@contextlib.contextmanager
-def _callbacks(setup: Setup, method: Method) -> Iterator[list[Callable[[Array], Array]]]:
-    law: list[Callable[[Array], Array]] = [] if method.compiled else [Caller(setup)]
-    if method.stepping.engine == "native":
-        yield law
-        return
-    from armwright.simulation.mujoco_plant import MujocoPlant
-
-    plant = MujocoPlant(setup, method.stepping)
-    with plant.running():
-        yield [*law, plant]
-
-
-def _reaches_the_law(key: str, setup: Setup) -> bool:
-    if key == "plant.payload":
-        return setup.controller.payload == "known"
-    return key.startswith(("move.", "controller.settings.", "controller.payload", "plant.armature"))
-
-
-def _wanted(metrics: Iterable[str] | None, setup: Setup) -> tuple[str, ...]:
-    if metrics is None:
-        return usual_metrics(setup)
-    names = (metrics,) if isinstance(metrics, str) else tuple(dict.fromkeys(metrics))
-    for name in names:
-        check_choice("metrics", name, tuple(METRICS))
-        if reason := why_not(name, setup):
-            raise InputError(reason, "Leave it out.", key="metrics")
-    return names
-
-
-def _threads(jobs: int | None) -> int:
-    if jobs is not None and not (isinstance(jobs, int) and 1 <= jobs <= 1024):
-        raise InputError(f"is {jobs!r}", "Give a number of threads, 1 to 1024.", key="jobs")
-    return jobs or cores()
+        Example:
+            >>> import numpy as np
+            >>> import armwright as aw
+            >>> from armwright.simulation import Trace
+            >>> move = aw.Move([0, 0], [1, 0.5], duration=1.0)
+            >>> controller = aw.Controller(aw.PD, {"omega": 20.0})
+            >>> arm = aw.load_arm("two-link")
+            >>> simulator = aw.Simulator(arm, move, controller, metrics=["tracking_error"])
+            >>> t = np.linspace(0, 1, 101)
+            >>> simulator.measure(Trace(t=t, q=move.at(t).q + [0.002, 0.001]))
+            {'tracking_error': array([0.002, 0.001])}
+        """
+        if not isinstance(trace, Trace):
+            raise InputError(
+                f"is a {type(trace).__name__}", "Make it with Trace(...).", key="trace"
+            )
+        return measure_all(self._runner.metrics, self._runner.setup, trace)
 
 
 def simulate(
@@ -287,8 +153,86 @@ def simulate(
     integrator: str = "auto",
     step: float | None = None,
     engine: str = "native",
+    custom_metrics: Mapping[str, type] | None = None,
 ) -> Run:
-    """Run one closed loop. A `Simulator` has more options, and runs batches."""
-    return Simulator(
-        arm, move, controller, loop, plant, integrator=integrator, step=step, engine=engine
-    ).run()
+    """Run one closed loop. A `Simulator` has more options, and runs batches.
+
+    Args:
+        arm: The arm, from `load_arm`.
+        move: What it is asked to do.
+        controller: The law and its settings.
+        loop: The loop's rate, delay and sensors. By default it runs at 1 kHz with exact sensors.
+        plant: How the true arm differs from its description. By default it does not.
+        integrator: "auto", "rk4", "implicit" or "semi-implicit".
+        step: The integrator's step in seconds, which must divide the tick.
+        engine: "native", or "mujoco" to have MuJoCo step the plant.
+        custom_metrics: Classes of your own by name, which are computed too. See `Metric`.
+
+    Returns:
+        The run, with its time series, its metrics and any faults.
+
+    Raises:
+        InputError: An argument is out of range, or the integrator would be unstable at this step.
+
+    Example:
+        >>> import armwright as aw
+        >>> move = aw.Move([0, 0], [1, 0.5], duration=1.0, settle=0.5)
+        >>> run = aw.simulate(aw.load_arm("two-link"), move, aw.Controller(aw.PD, {"omega": 20.0}))
+        >>> bool(run.metrics["final_error"].max() < 0.01)
+        True
+    """
+    simulator = Simulator(
+        arm,
+        move,
+        controller,
+        loop,
+        plant,
+        integrator=integrator,
+        step=step,
+        engine=engine,
+        custom_metrics=custom_metrics,
+    )
+    return simulator.run()
+
+
+def runner_of(simulator: Simulator) -> Runner:
+    """Return what makes a simulator's runs."""
+    return simulator._runner  # noqa: SLF001
+
+
+def run_together(simulators: Sequence[Simulator], jobs: int | None) -> list[Run]:
+    """Return the run of each. Those that call no Python share `jobs` threads."""
+    return run_each([runner_of(simulator) for simulator in simulators], _threads(jobs))
+
+
+def runs_of(simulator: Simulator, vary: Mapping[str, ArrayLike]) -> Iterator[Run]:
+    """Yield a batch's runs one by one, with their series. Its stepping must suit them all."""
+    runner = runner_of(simulator)
+    yield from runner.runs(checked_columns(runner.setup, vary))
+
+
+def _built_in_metrics(
+    names: Iterable[str] | None, setup: Setup, custom: Mapping[str, MetricDefinition]
+) -> dict[str, MetricDefinition]:
+    if names is None:
+        names = usual_metrics(setup)
+    elif isinstance(names, str):
+        names = (names,)
+    elif isinstance(names, Mapping) and any(isinstance(item, type) for item in names.values()):
+        raise InputError("holds a class", "Give your own metrics as custom_metrics.", key="metrics")
+    wanted = {}
+    for name in names:
+        check_choice("metrics", name, (*METRICS, *custom))
+        if reason := why_not(name, setup):
+            raise InputError(reason, "Leave it out.", key="metrics")
+        if name in METRICS:
+            wanted[name] = METRICS[name]
+    return wanted
+
+
+def _threads(jobs: int | None) -> int:
+    if jobs is not None and not (isinstance(jobs, int) and 1 <= jobs <= _MAX_THREADS):
+        raise InputError(
+            f"is {jobs!r}", f"Give a number of threads, 1 to {_MAX_THREADS}.", key="jobs"
+        )
+    return jobs or cores()

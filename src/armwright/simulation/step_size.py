@@ -5,9 +5,10 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from armwright.compiler.arrays import traced
 from armwright.errors import InputError
@@ -15,9 +16,10 @@ from armwright.mechanics.arm import description_of
 from armwright.motion import Move
 from armwright.motion.peaks import covering_times
 from armwright.motion.plan import path_of
+from armwright.simulation.dynamics import Dynamics
 from armwright.simulation.integrators import INTEGRATORS
-from armwright.simulation.plant import Dynamics, dynamics_of
-from armwright.simulation.setup import Setup, is_numeric
+from armwright.simulation.parts import dynamics_of
+from armwright.simulation.setup import PARAMETERS, Setup, is_numeric
 from armwright.simulation.validation import check_choice, checked_columns
 from armwright.type_aliases import Array
 
@@ -25,12 +27,23 @@ ENGINES = ("native", "mujoco")
 DEFAULT_STEP = 1e-3
 MAX_STEPS = 20_000_000
 _RK4_BOUND = 2.785  # RK4 is stable for h |λ| below this, on the real and the imaginary axis.
-_SAFE_SHARE = 0.5
-_POSES, _WORKSPACE_POSES = 17, 60
+_SAFE_SHARE = 0.5  # Of that bound, where the poses that are tried may miss the worst one.
+_POSES_ALONG_A_MOVE = 17
+_POSES_IN_THE_WORKSPACE = 60
+
+
+class StepRequest(NamedTuple):
+    """What a user asks for: the integrator may be "auto", and the step None."""
+
+    integrator: str
+    step: float | None
+    engine: str
 
 
 @dataclass(frozen=True)
 class Stepping:
+    """How the plant is integrated: with `substeps` steps a tick, each of `step` seconds."""
+
     integrator: str
     substeps: int
     step: float
@@ -38,113 +51,130 @@ class Stepping:
 
 
 def choose_stepping(setup: Setup, integrator: str, step: float | None, engine: str) -> Stepping:
+    """Return the stepping for one run, or refuse one that would be unstable."""
     check_choice("integrator", integrator, ("auto", *INTEGRATORS))
     check_choice("engine", engine, ENGINES)
-    count, sticks = _substeps(setup, step), dynamics_of(setup).sticks
-    h = setup.period / count
+    substeps = _substeps(setup, step)
+    h = setup.period / substeps
+    sticks = dynamics_of(setup).sticks
     if sticks and integrator == "rk4":
         raise InputError(
             "rk4 can't hold a joint still under stick-slip friction", "Use auto.", key="integrator"
         )
-    if integrator == "auto" and engine == "mujoco" and step is None:
+    if integrator == "auto" and sticks:
+        integrator = "implicit"
+    elif integrator == "auto" and engine == "mujoco" and step is None:
         # MuJoCo's implicit method is of the first order, so shorter steps of RK4 serve better.
-        count *= 1 if sticks else math.ceil(_strain(setup, "rk4", h) / _SAFE_SHARE + 1e-9)
-        count, integrator = _substeps(setup, setup.period / count), "implicit" if sticks else "rk4"
+        integrator = "rk4"
+        substeps *= math.ceil(_share_of_the_stable_step(setup, "rk4", h) / _SAFE_SHARE + 1e-9)
+        substeps = _substeps(setup, setup.period / substeps)
     elif integrator == "auto":
-        safe = (
-            setup.plant.friction_scale <= _most_friction(setup, h) and _strain(setup, "rk4", h) < 1
-        )
-        integrator = "rk4" if safe else "implicit"
+        has_mild_friction = setup.plant.friction_scale <= _most_friction_for_rk4(setup, h)
+        is_safe = has_mild_friction and _share_of_the_stable_step(setup, "rk4", h) < 1
+        integrator = "rk4" if is_safe else "implicit"
     elif integrator != "implicit":
-        _refuse_unstable(setup, integrator, h, "integrator" if step is None else "step")
-    return Stepping(integrator, count, setup.period / count, engine)
+        _refuse_unstable(setup, integrator, h, key="integrator" if step is None else "step")
+    return Stepping(integrator, substeps, setup.period / substeps, engine)
 
 
 def batch_steppings(
     setup: Setup, columns: Mapping[str, Array], integrator: str, step: float | None, engine: str
-) -> list[tuple[Stepping, Any]]:
-    """What each run of a batch would get alone: each stepping, with an index to its rows."""
-    groups: list[Any] = [slice(None)]
+) -> list[tuple[Stepping, Array | slice]]:
+    """Return what each run of a batch would get alone: each stepping, with an index to its rows."""
+    request = StepRequest(integrator, step, engine)
+    groups: list[Array | slice] = [slice(None)]
     if integrator == "auto" and "plant.friction_scale" in columns:
-        smooth = columns["plant.friction_scale"] <= _most_friction(
-            setup, setup.period / _substeps(setup, step)
-        )
-        groups = [smooth, ~smooth] if smooth.any() and not smooth.all() else groups
+        h = setup.period / _substeps(setup, step)
+        is_mild = columns["plant.friction_scale"] <= _most_friction_for_rk4(setup, h)
+        if is_mild.any() and not is_mild.all():
+            groups = [is_mild, ~is_mild]
     found = []
     for rows in groups:
-        hardest = _hardest(setup, {key: column[rows] for key, column in columns.items()})
-        choices = [choose_stepping(stand_in, integrator, step, engine) for stand_in in hardest]
-        found.append((_safest(choices), rows))
+        chosen = {key: column[rows] for key, column in columns.items()}
+        found.append((_safest_stepping(setup, chosen, request), rows))
     return found
 
 
 def common_stepping(
-    setup: Setup, vary: Mapping[str, Array], integrator: str, step: float | None, engine: str
+    setup: Setup, vary: Mapping[str, ArrayLike], integrator: str, step: float | None, engine: str
 ) -> Stepping:
-    """One that suits all of these runs."""
-    columns = checked_columns(setup, vary)[0] if vary else {}
-    return _safest([choose_stepping(s, integrator, step, engine) for s in _hardest(setup, columns)])
+    """Return one stepping that suits all of these runs."""
+    columns = checked_columns(setup, vary) if vary else {}
+    return _safest_stepping(setup, columns, StepRequest(integrator, step, engine))
 
 
-def _safest(choices: list[Stepping]) -> Stepping:
+def _safest_stepping(setup: Setup, columns: Mapping[str, Array], request: StepRequest) -> Stepping:
+    choices = [choose_stepping(hardest, *request) for hardest in _hardest_runs(setup, columns)]
     return min(choices, key=lambda choice: (choice.integrator != "implicit", choice.step))
 
 
-def _hardest(setup: Setup, columns: Mapping[str, Array]) -> list[Setup]:
-    """Stand-ins for the stiffest and the longest of some runs."""
-    worst = {"plant.payload": np.min, "plant.friction_scale": np.max}
-    worst |= {"move.duration": np.max, "move.settle": np.max, "plant.mass_scale": np.min}
-    worst |= {
-        "plant.armature": np.min,
-        "plant.flexibility.resonance": np.max,
-        "plant.flexibility.damping_ratio": np.max,
-    }
-    setup = setup.with_values(
-        {key: pick(columns[key], axis=0) for key, pick in worst.items() if key in columns}
-    )
-    ends = [key for key in ("move.start", "move.target") if key in columns]
-    rows = {
-        int(r)
-        for key in ends
-        for pick in (np.argmin, np.argmax)
-        for r in pick(columns[key], axis=0)
-    }
-    return [setup.with_values({key: columns[key][r] for key in ends}) for r in sorted(rows)] or [
-        setup
+def _hardest_runs(setup: Setup, columns: Mapping[str, Array]) -> list[Setup]:
+    """Return stand-ins for the stiffest and the longest of some runs."""
+    stand_ins = [setup]
+    for key, column in columns.items():
+        if ends := _hardest_ends(key, column):
+            stand_ins = [each.with_values({key: end}) for each in stand_ins for end in ends]
+    # A start and a target belong together, so the rows with the outermost poses are tried whole.
+    poses = [key for key in ("move.start", "move.target") if key in columns]
+    rows: set[int] = set()
+    for key in poses:
+        rows.update(np.argmin(columns[key], axis=0), np.argmax(columns[key], axis=0))
+    if not rows:
+        return stand_ins
+    return [
+        each.with_values({key: columns[key][row] for key in poses})
+        for each in stand_ins
+        for row in sorted(rows)
     ]
 
 
-def _most_friction(setup: Setup, h: float) -> float:
-    """The friction scale up to which RK4 is safe on the unloaded arm, all over its workspace.
+def _hardest_ends(key: str, column: Array) -> list[Array]:
+    """Return the ends of a varied parameter's range that may be the hardest to integrate."""
+    hardest_at = PARAMETERS[key].hardest_at if key in PARAMETERS else None
+    if hardest_at == "least":
+        return [column.min(axis=0)]
+    if hardest_at == "greatest":
+        return [column.max(axis=0)]
+    if key.startswith("plant."):
+        return [column.min(axis=0), column.max(axis=0)]
+    return []
+
+
+def _most_friction_for_rk4(setup: Setup, h: float) -> float:
+    """Return the friction scale up to which RK4 is safe on the unloaded arm, in any pose.
 
     A payload only slows friction's modes. So `auto` depends on neither payload nor move.
     """
-    plant = dynamics_of(setup.with_values({"plant.payload": 0.0, "plant.friction_scale": 1.0}))
-    if plant.sticks:
+    dynamics = dynamics_of(setup.with_values({"plant.payload": 0.0, "plant.friction_scale": 1.0}))
+    if dynamics.sticks:
         return -math.inf
-    poses = description_of(setup.arm).sample_poses(_WORKSPACE_POSES)
-    mass, bound = plant.mass_matrix(poses), _SAFE_SHARE * _RK4_BOUND / h
-    if math.sqrt(_largest(mass, plant.stiffness)) > bound:
+    poses = description_of(setup.arm).sample_poses(_POSES_IN_THE_WORKSPACE)
+    mass = dynamics.mass_matrix(poses)
+    safe_rate = _SAFE_SHARE * _RK4_BOUND / h
+    if math.sqrt(_largest_eigenvalue(mass, dynamics.stiffness)) > safe_rate:
         return -math.inf
-    rate = _largest(mass, _resistance_at_rest(plant))
-    return bound / rate if rate else math.inf
+    rate = _largest_eigenvalue(mass, _resistance_at_rest(dynamics))
+    return safe_rate / rate if rate else math.inf
 
 
-def _resistance_at_rest(plant: Dynamics) -> Array:
-    """The steeper side, where friction differs by direction."""
-    sides = [plant.resistance(traced(np.full(len(plant.damping), v))) for v in (1e-12, -1e-12)]
+def _resistance_at_rest(dynamics: Dynamics) -> Array:
+    """Return that of the steeper side, where friction differs by direction."""
+    size = len(dynamics.damping)
+    sides = [dynamics.resistance(traced(np.full(size, speed))) for speed in (1e-12, -1e-12)]
     return np.max(np.array(sides, dtype=np.float64), axis=0)
 
 
 def _default_step(setup: Setup) -> float:
-    """At most a tenth of a radian of the fastest resonance. Stick-slip friction gets a quarter
-    of the usual step, since a joint can reverse only at a step's end."""
-    step, flexibility = DEFAULT_STEP, setup.plant.flexibility
-    step /= 4 if setup.plant.friction_model == "stick-slip" else 1
-    return min(step, 0.1 / np.max(flexibility.resonance)) if flexibility else step
+    step = DEFAULT_STEP
+    if setup.plant.friction_model == "stick-slip":
+        step /= 4  # A joint can reverse only at a step's end.
+    if setup.plant.flexibility is not None:  # At most a tenth of a radian of the fastest resonance.
+        step = min(step, 0.1 / np.max(setup["plant.flexibility.resonance"]))
+    return step
 
 
 def _substeps(setup: Setup, step: float | None) -> int:
+    """Return how many steps a tick has, or refuse a step that does not suit the run."""
     if step is None:
         count = math.ceil(setup.period / _default_step(setup) - 1e-9)
     elif not is_numeric(step) or np.ndim(step) or not 0 < step < math.inf:
@@ -158,7 +188,8 @@ def _substeps(setup: Setup, step: float | None) -> int:
                 f"Give {1e3 * shorter:.6g} ms, or leave it out.",
                 key="step",
             )
-    if (total := count * setup.ticks) > MAX_STEPS:
+    total = count * setup.ticks
+    if total > MAX_STEPS:
         raise InputError(
             f"the run takes {total:,.0f} steps, over the limit of {MAX_STEPS:,}",
             "Take longer steps, or shorten the run.",
@@ -168,11 +199,13 @@ def _substeps(setup: Setup, step: float | None) -> int:
 
 
 def _refuse_unstable(setup: Setup, integrator: str, h: float, key: str) -> None:
-    if _strain(setup, integrator, h) < 1:
+    share = _share_of_the_stable_step(setup, integrator, h)
+    if share < 1:
         return
     count = round(setup.period / h)
-    while (strain := _strain(setup, integrator, setup.period / count)) >= 1:
-        count = math.ceil(count * strain + 1e-9)
+    while share >= 1:
+        count = math.ceil(count * share + 1e-9)
+        share = _share_of_the_stable_step(setup, integrator, setup.period / count)
     raise InputError(
         f"{integrator} is unstable at a step of {1e3 * h:g} ms with this arm's friction and "
         "springs, and would give wrong results that look right",
@@ -181,26 +214,29 @@ def _refuse_unstable(setup: Setup, integrator: str, h: float, key: str) -> None:
     )
 
 
-def _strain(setup: Setup, integrator: str, h: float) -> float:
-    """The step as a share of the longest that is stable, at the worst pose along the move."""
-    plant = dynamics_of(setup)
-    resistance = _resistance_at_rest(plant)
-    if integrator == "semi-implicit" and np.allclose(resistance + plant.stiffness, plant.damping):
-        return 0.0
-    mass = plant.mass_matrix(_poses_along(setup.move))
+def _share_of_the_stable_step(setup: Setup, integrator: str, h: float) -> float:
+    """Return h as a share of the longest step that is stable, at the worst pose along the job."""
+    dynamics = dynamics_of(setup)
+    resistance = _resistance_at_rest(dynamics)
+    stiffness = dynamics.stiffness
+    if integrator == "semi-implicit" and np.allclose(resistance + stiffness, dynamics.damping):
+        return 0.0  # It has only viscous damping, which that method treats implicitly.
+    mass = dynamics.mass_matrix(np.vstack([_poses_along(move) for move in setup.job.moves]))
     if integrator == "rk4":
-        rate = max(_largest(mass, resistance), math.sqrt(_largest(mass, plant.stiffness)))
-        return h * rate / _RK4_BOUND
-    return _largest(mass + h * plant.damping, h * resistance + h * h / 2 * plant.stiffness) / 2
+        decay_rate = _largest_eigenvalue(mass, resistance)
+        frequency = math.sqrt(_largest_eigenvalue(mass, stiffness))
+        return h * max(decay_rate, frequency) / _RK4_BOUND
+    damped_mass = mass + h * dynamics.damping
+    return _largest_eigenvalue(damped_mass, h * resistance + h * h / 2 * stiffness) / 2
 
 
 def _poses_along(move: Move) -> Array:
-    times = np.linspace(0, move.duration, _POSES)
+    times = np.linspace(0, move.duration, _POSES_ALONG_A_MOVE)
     if path_of(move) is not None:  # Even times can miss most of it.
-        times = np.union1d(times, covering_times(move, _POSES))
+        times = np.union1d(times, covering_times(move, _POSES_ALONG_A_MOVE))
     return move.at(times).q
 
 
-def _largest(mass: Array, matrix: Array) -> float:
-    """The largest eigenvalue of inv(mass) matrix, over a batch of masses."""
+def _largest_eigenvalue(mass: Array, matrix: Array) -> float:
+    """Return the largest eigenvalue of inv(mass) matrix, over a batch of masses."""
     return float(np.abs(np.linalg.eigvals(np.linalg.solve(mass, matrix))).max())

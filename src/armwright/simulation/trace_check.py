@@ -8,9 +8,7 @@ tests of type), which only a comparison over consecutive ticks can show.
 from __future__ import annotations
 
 import contextlib
-import io
 from collections.abc import Callable, Mapping
-from typing import Any
 
 import numpy as np
 
@@ -20,40 +18,50 @@ from armwright.compiler.nests import flatten, layout, refill
 from armwright.compiler.program import Program
 from armwright.controllers.running_law import RunningLaw
 from armwright.errors import Place
-from armwright.simulation.called_law import Caller, unpack
-from armwright.simulation.closed_loop import with_inputs
+from armwright.simulation.called_law import Caller, signal_count, unpack
+from armwright.simulation.loop_kernels import with_inputs
 from armwright.simulation.setup import Setup
-from armwright.type_aliases import Array
+from armwright.type_aliases import Array, Scalar
 from armwright.user_code.exceptions import definition, origin
 from armwright.user_code.hidden_state import Snapshot
+from armwright.user_code.quiet import without_output
 
-_REAL_TICKS, _MADE_UP_TICKS = 1000, 500
+_REAL_TICKS = 1000
+_MADE_UP_TICKS = 500
 _TOLERANCE = 1e-10
 
-Drive = Callable[[Callable[[Array], Array]], Any]
+Drive = Callable[[Callable[[Array], Array]], object]
 """Calls a law, tick after tick, on rows of signals."""
 
 
 class _Differs(Exception):
+    """The traced law would not do what the law in Python does."""
+
     def __init__(self, reason: str, place: Place) -> None:
-        self.reason, self.place = reason, place
+        self.reason = reason
+        self.place = place
 
 
 class _Enough(Exception):
-    pass
+    """Enough ticks have been compared, so the run need not go on."""
 
 
-def obstacle_to_tracing(setup: Setup, parameters: Mapping[str, Any], loop: Drive) -> str | None:
-    """Why the law can't be traced with these as parameters, and where; None if it can."""
+def obstacle_to_tracing(setup: Setup, parameters: Mapping[str, Array], loop: Drive) -> str | None:
+    """Return why the law can't be traced with these as parameters, and where; None if it can."""
+
+    def made_up_ticks(call: Callable[[Array], Array]) -> None:
+        for row in _made_up_signals(setup):
+            call(row)
+
     law = setup.controller.law
     shared = Snapshot((law, dict(setup.controller.settings)))
     try:
-        with contextlib.redirect_stdout(io.StringIO()), np.errstate(all="ignore"):
+        with without_output(), np.errstate(all="ignore"):
             _refuse_hidden(shared, shared, law)
             with Program() as program:
                 kernel = _trace(program, setup, parameters, shared)
-            for drive in (loop, lambda call: list(map(call, _made_up_signals(setup)))):
-                _compare(setup, parameters, kernel, drive)
+            _compare(setup, parameters, kernel, loop)
+            _compare(setup, parameters, kernel, made_up_ticks)
     except _Differs as error:
         return f"{error.place}: {error.reason}"
     except (Exception, SystemExit) as error:
@@ -66,20 +74,26 @@ def obstacle_to_tracing(setup: Setup, parameters: Mapping[str, Any], loop: Drive
 
 
 def _trace(
-    program: Program, setup: Setup, parameters: Mapping[str, Any], shared: Snapshot
+    program: Program, setup: Setup, parameters: Mapping[str, Array], shared: Snapshot
 ) -> Kernel:
-    """(parameters, first signals, signals, state) to (first state, torque, next state)."""
-    size, TraceError.latest = 2 + 6 * len(setup.arm.joint_names), None
+    """Return the law as a kernel.
+
+    It takes the parameters, the first tick's signals, a tick's signals and the state. It gives the
+    initial state, the torque and the next state.
+    """
+    TraceError.latest = None
+    size = signal_count(len(setup.arm.joint_names))
     setup = with_inputs(program, setup, parameters)
-    first, signals = program.input(size), program.input(size)
+    first = unpack(program.input(size))
+    signals = unpack(program.input(size))
     running = RunningLaw(setup.controller, setup.context())
-    state = running.initial_state(unpack(first)[0])
+    state = running.initial_state(first.measured)
     program.output(flatten(state))
-    running.carry(signals[-1])
-    own, shape = Snapshot(running.law), layout(state)
-    torque, following = running.step(
-        refill(state, program.input(len(flatten(state)))), *unpack(signals)
-    )
+    running.carry(signals.payload)
+    own = Snapshot(running.law)
+    shape = layout(state)
+    state = refill(state, program.input(len(flatten(state))))
+    torque, following = running.step(state, signals.measured, signals.reference)
     if TraceError.latest is not None:  # The law caught it, and took a path that it never would.
         raise TraceError.latest
     for snapshot in (own, shared):
@@ -100,15 +114,16 @@ def _refuse_hidden(snapshot: Snapshot, code: Snapshot, law: type) -> None:
         )
 
 
-def _compare(setup: Setup, parameters: Mapping[str, Any], kernel: Kernel, drive: Drive) -> None:
+def _compare(setup: Setup, parameters: Mapping[str, Array], kernel: Kernel, drive: Drive) -> None:
+    """Run the law in Python, and refuse it if the kernel differs at any of the same ticks."""
     caller = Caller(setup)
     signals: list[Array] = []
     torques: list[Array] = []
-    states: list[list[Any]] = []
+    states: list[list[Scalar]] = []
 
     def call(row: Array) -> Array:
         if not states:
-            caller.start(unpack(row)[0])
+            caller.start(unpack(row).measured)
             states.append(flatten(caller.state))
         if len(signals) == _REAL_TICKS:
             raise _Enough
@@ -136,15 +151,15 @@ def _compare(setup: Setup, parameters: Mapping[str, Any], kernel: Kernel, drive:
 
 
 def _made_up_signals(setup: Setup) -> Array:
-    """Ticks spread over the run, with the arm off its reference by errors of every size, or
-    none."""
+    """Return ticks spread over the run, with errors from the reference of every size, or none."""
     ticks = np.unique(np.linspace(0, setup.ticks - 1, _MADE_UP_TICKS).round())
     t = ticks / setup.loop.rate
     r, rd, rdd = setup.move.at(t)
     random = np.random.default_rng(0)
     errors = random.normal(size=(3, *r.shape)) * 10 ** random.uniform(-5, 0, size=(len(t), 1))
     errors[:, 3::10] = 0
-    qd = np.where(random.random(r.shape) < 0.1, 0.0, rd + 10 * errors[1])
-    return np.column_stack(
-        [t, r + errors[0], qd, 100 * errors[2], r, rd, rdd, random.random(len(t))]
-    )
+    position_error, velocity_error, torque = errors
+    is_at_rest = random.random(r.shape) < 0.1
+    qd = np.where(is_at_rest, 0.0, rd + 10 * velocity_error)
+    payload = random.random(len(t))
+    return np.column_stack([t, r + position_error, qd, 100 * torque, r, rd, rdd, payload])

@@ -40,15 +40,15 @@ def load_class(path: Path, kind: Entry, *, what: str = "law") -> type:
     return classes[name]
 
 
-def reload_notices(law: type) -> list[str]:
-    """Return notices of values that the caller's script holds, and that a law does not see."""
-    modules = modules_of(law)
+def reload_notices(users_class: type, *, what: str = "law") -> list[str]:
+    """Return notices of values that the caller's script holds, and that a class does not see."""
+    modules = modules_of(users_class)
     if modules is None:
         return []
+    fix = "edit the file or pass it in controller.settings" if what == "law" else "edit the file"
     return [
-        f"{Path(file).name} was read afresh, so the law uses the file's {', '.join(names)} and "
-        "not what your script's copy holds; to change a value, edit the file or pass it in "
-        "controller.settings"
+        f"{Path(file).name} was read afresh, so the {what} uses the file's {', '.join(names)} and "
+        f"not what your script's copy holds; to change a value, {fix}"
         for file, names in modules.values_not_shared().items()
     ]
 

@@ -15,18 +15,21 @@ from armwright.mechanics.arm import description_of
 from armwright.parsing import units
 from armwright.parsing.entry import Entry
 from armwright.settings.changes import by_key, given_changes
-from armwright.simulation import Run, Simulator
+from armwright.settings.section_reader import read_section
+from armwright.simulation import Loop, Plant, Run, Simulator
 from armwright.simulation.faults import FAULT_KINDS
 from armwright.simulation.integrators import INTEGRATORS
-from armwright.simulation.metrics import Metric, usual_metrics
-from armwright.simulation.setup import Setup
+from armwright.simulation.metrics.catalog import usual_metrics
+from armwright.simulation.metrics.definition import MetricDefinition
+from armwright.simulation.setup import Setup, study_key
 from armwright.simulation.step_size import ENGINES
 from armwright.simulation.validation import checked
 from armwright.user_code.loader import class_file
 from armwright.verification.changes import SECTIONS, apply_changes, section_of
+from armwright.verification.custom_metrics import metric_files, read_metrics
 from armwright.verification.laws import check_inherited_settings, is_user_law, read_controller
+from armwright.verification.move_section import read_move
 from armwright.verification.requirements import MARGIN_METRICS, METRICS, Limits, read_requirements
-from armwright.verification.sections import read_loop, read_move, read_plant
 from armwright.verification.waivers import read_waivers
 
 STUDY_KEYS = (
@@ -34,6 +37,7 @@ STUDY_KEYS = (
     "title",
     "arm",
     *SECTIONS,
+    "metrics",
     "waive",
     "cases",
     "vary",
@@ -43,15 +47,11 @@ STUDY_KEYS = (
 )
 _KEYS_THAT_A_CASE_MAY_SET = ("arm", *SECTIONS, "waive")
 _SPELT_IN_A_STUDY = {
-    "move.start": "move.from",
-    "move.relative_band": "move.band",
-    "move.target": "move.to",
     "controller.law": "controller.type",
-    "controller.observer": "controller.observer.bandwidth",
     "integrator": "simulation.integrator",
     "step": "simulation.step",
 }
-"""The keys of the simulation's errors that a study spells in another way."""
+"""The keys of the simulation's errors, besides its parameters', that a study spells otherwise."""
 
 UNCHANGED = Entry(None, Place())
 """The item of `cases` that stands for the study as written."""
@@ -78,7 +78,7 @@ class Case:
     """The kinds of fault that the study accepts."""
     inputs: InputFiles = field(default_factory=InputFiles, repr=False)
     """The study's files. Every variant of the case is made from the same bytes."""
-    metrics: Mapping[str, Metric] = field(default_factory=lambda: METRICS, repr=False)
+    metrics: Mapping[str, MetricDefinition] = field(default_factory=lambda: METRICS, repr=False)
     """What each metric that the case may require or report is, by its name."""
 
     @property
@@ -88,12 +88,22 @@ class Case:
     @property
     def reported_metrics(self) -> tuple[str, ...]:
         """The metrics that a result shows, whether or not the case requires them."""
-        return usual_metrics(self.setup)
+        return (*usual_metrics(self.setup), *self.custom_metrics)
+
+    @property
+    def custom_metrics(self) -> dict[str, type]:
+        """The classes of the user's own metrics, by name."""
+        return {
+            name: metric.implementation
+            for name, metric in self.metrics.items()
+            if metric.is_custom and metric.implementation is not None
+        }
 
     def simulator(self, integrator: str, metrics: tuple[str, ...]) -> Simulator:
         """Return a simulator that measures these metrics, and those that the case requires."""
         setup = self.setup
-        required = [name for name in self.limits if name not in MARGIN_METRICS]
+        wanted = (*metrics, *(name for name in self.limits if name not in MARGIN_METRICS))
+        custom = {name: cls for name, cls in self.custom_metrics.items() if name in wanted}
         return Simulator(
             setup.arm,
             setup.move,
@@ -103,7 +113,8 @@ class Case:
             integrator=integrator,
             step=self.step,
             engine=self.engine,
-            metrics=(*metrics, *required),
+            metrics=wanted,
+            custom_metrics=custom,
         )
 
     def run(self) -> Run:
@@ -131,7 +142,8 @@ def read_case(
     setup = _read_setup(document, keys, arm, folder)
     simulation = keys["simulation"].fields(("integrator", "step", "engine"))
     step = simulation["step"]
-    metrics = METRICS
+    with located(document):
+        metrics = METRICS | read_metrics(keys["metrics"], setup, folder, built_in=METRICS)
     limits = read_requirements(keys["requirements"], setup, metrics)
     files = _files_of(keys, arm, folder)
     expect_failure = _read_expected_failures(own["expect_failure"], limits)
@@ -167,8 +179,9 @@ def located(document: Entry) -> Iterator[None]:
     except InputError as error:
         if error.file or not error.key:
             raise
-        key = _SPELT_IN_A_STUDY.get(error.key, error.key)
-        if not is_user_law(document.child("controller").child("type").text()):
+        key = _SPELT_IN_A_STUDY.get(error.key) or study_key(error.key)
+        law = document.child("controller").child("type").text()
+        if section_of(key) == "controller" and not is_user_law(law):
             key = key.replace(".settings", "")  # A built-in law's settings are beside its type.
         entry = document
         for name in key.split("."):
@@ -195,10 +208,10 @@ def _read_arm(entry: Entry, folder: Path, arms: dict[Path, Arm]) -> Arm:
 
 def _read_setup(document: Entry, keys: Mapping[str, Entry], arm: Arm, folder: Path) -> Setup:
     move = read_move(keys["move"], arm, folder)
-    loop = read_loop(keys["loop"], arm)
+    loop = read_section(Loop, keys["loop"], arm)
     controller = read_controller(keys["controller"], arm, folder)
     with located(document):
-        plant = read_plant(keys["plant"], arm)
+        plant = read_section(Plant, keys["plant"], arm)
         setup = checked(Setup(arm, move, controller, loop, plant))
         check_inherited_settings(setup, keys["controller"].child("settings"))
     return setup
@@ -210,7 +223,7 @@ def _files_of(keys: Mapping[str, Entry], arm: Arm, folder: Path) -> tuple[Path, 
         files.append(law_file)
     if recording := keys["move"].child("file"):
         files.append(folder / recording.text())
-    return tuple(files)
+    return (*files, *metric_files(keys["metrics"], folder))
 
 
 def _read_expected_failures(entry: Entry, limits: Limits) -> tuple[str, ...]:

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 
 from armwright.linear import Margins
 from armwright.simulation import Fault, Run
-from armwright.simulation.metrics import PLANNED
 from armwright.type_aliases import Array
 from armwright.verification.case import Case
 from armwright.verification.coverage import Gap
@@ -82,7 +81,8 @@ class CaseResult:
             differing -= without_value & set(MARGIN_METRICS)
             differing -= {"speed", "collision"} - set(self.expect_failure)
         if self.run.has_stopped and self.faults[0].kind in self.expect_failure:
-            differing -= without_value - set(PLANNED)
+            metrics = self._case.metrics
+            differing -= {name for name in without_value if metrics[name].needs_run}
         in_order = dict.fromkeys(failures + self.expect_failure)
         return tuple(name for name in in_order if name in differing)
 

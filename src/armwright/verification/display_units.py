@@ -6,6 +6,7 @@ import math
 from typing import NamedTuple
 
 from armwright.mechanics import Arm
+from armwright.simulation.metrics.definition import MetricDefinition
 
 
 class DisplayUnit(NamedTuple):
@@ -14,6 +15,9 @@ class DisplayUnit(NamedTuple):
     symbol: str
     scale: float = 1.0
 
+
+Quantity = str | DisplayUnit
+"""A word such as "torque", or the very unit of a metric that is a user's own."""
 
 _ON_A_REVOLUTE_JOINT = {
     "position": DisplayUnit("mrad", 1e3),
@@ -48,8 +52,15 @@ _ON_ANY_JOINT = {
 }
 
 
-def unit_of(quantity: str, arm: Arm, j: int) -> DisplayUnit:
+def quantity_of(metric: MetricDefinition) -> Quantity:
+    """Return what decides the unit in which a metric is shown."""
+    return DisplayUnit(metric.unit) if metric.quantity == "other" else metric.quantity
+
+
+def unit_of(quantity: Quantity, arm: Arm, j: int) -> DisplayUnit:
     """Return the unit in which to show a quantity of joint `j`."""
+    if isinstance(quantity, DisplayUnit):
+        return quantity
     if quantity in _ON_ANY_JOINT:
         return _ON_ANY_JOINT[quantity]
     if arm.joint_types[j] == "prismatic":
@@ -57,7 +68,7 @@ def unit_of(quantity: str, arm: Arm, j: int) -> DisplayUnit:
     return _ON_A_REVOLUTE_JOINT[quantity]
 
 
-def format_quantity(value: float, quantity: str, arm: Arm, j: int, digits: int = 3) -> str:
+def format_quantity(value: float, quantity: Quantity, arm: Arm, j: int, digits: int = 3) -> str:
     """Return an SI value of joint `j` as text, with its unit and this many significant digits."""
     if not math.isfinite(value):
         return "unbounded" if value > 0 and quantity in ("decibels", "frequency") else "none"

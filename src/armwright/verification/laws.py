@@ -7,6 +7,7 @@ from pathlib import Path
 
 from armwright.controllers import PD, ComputedTorque, Controller, FeedforwardPID
 from armwright.controllers.inherited_settings import check_inherited
+from armwright.controllers.interface import PAYLOAD_WORDS
 from armwright.controllers.settings import Choice, PerJoint, Weight, declared
 from armwright.errors import match, quoted, suggest
 from armwright.linear import TimeVaryingLQR
@@ -15,7 +16,6 @@ from armwright.parsing import units
 from armwright.parsing.entry import Entry
 from armwright.settings.joint_values import frequencies, joint_entries
 from armwright.simulation.setup import Setup
-from armwright.simulation.validation import PAYLOAD_WORDS
 from armwright.type_aliases import Array, Nest
 from armwright.user_code.loader import class_file, load_class
 

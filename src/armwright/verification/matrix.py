@@ -9,7 +9,7 @@ from typing import Literal
 from armwright.verification.campaign import words
 from armwright.verification.campaign.results import Campaign
 from armwright.verification.case_result import CaseResult, case_of
-from armwright.verification.display_units import format_quantity
+from armwright.verification.display_units import format_quantity, quantity_of
 from armwright.verification.judged_study import JudgedStudy
 from armwright.verification.requirements import Check, joint_index
 
@@ -46,11 +46,12 @@ def cell_of(result: CaseResult, check: Check) -> Cell:
     case = case_of(result)
     arm = case.setup.arm
     metric = case.metrics[check.requirement]
+    quantity = quantity_of(metric)
     j = joint_index(arm, check.joint)
     # A failure must not look like its own limit.
     fails_narrowly = not check.passed and abs(check.margin) < _NARROW_MARGIN
-    value = format_quantity(check.value, metric.quantity, arm, j, digits=7 if fails_narrowly else 3)
-    limit = format_quantity(check.limit, metric.quantity, arm, j, digits=5)
+    value = format_quantity(check.value, quantity, arm, j, digits=7 if fails_narrowly else 3)
+    limit = format_quantity(check.limit, quantity, arm, j, digits=5)
     return Cell(
         requirement=check.requirement,
         joint=check.joint or "arm",

@@ -12,7 +12,7 @@ from armwright.user_code.loader import class_file
 
 
 def named_files(entry: Entry, folder: Path, key: str = "") -> Iterator[Path]:
-    """Yield each arm, recorded path and law under an entry, such as those listed under `tune`.
+    """Yield each arm, recorded path, law and metric under an entry, even those under `tune`.
 
     `key` is the entry's own dotted key, with a dot in front.
     """
@@ -26,7 +26,7 @@ def named_files(entry: Entry, folder: Path, key: str = "") -> Iterator[Path]:
         path = None
         if key == ".arm" or key.endswith(".move.file"):
             path = folder / entry.value
-        elif key.endswith(".controller.type"):
+        elif key.endswith(".controller.type") or key.startswith(".metrics."):
             path = class_file(entry, folder)
         if path and is_file(path):
             yield path

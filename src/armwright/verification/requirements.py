@@ -15,17 +15,25 @@ from armwright.mechanics import Arm
 from armwright.parsing import units
 from armwright.parsing.entry import Entry
 from armwright.settings.joint_values import joint_entries, joint_quantity
-from armwright.simulation.meter import travels
-from armwright.simulation.metrics import METRICS as SIMULATED_METRICS
-from armwright.simulation.metrics import Metric, why_not
+from armwright.simulation.job import joint_travels
+from armwright.simulation.metrics.catalog import METRICS as SIMULATED_METRICS
+from armwright.simulation.metrics.catalog import why_not
+from armwright.simulation.metrics.definition import MetricDefinition
 from armwright.simulation.setup import Setup
 from armwright.type_aliases import Array, Scalar
+from armwright.verification.custom_metrics import read_in_unit
 
 MARGIN_METRICS = {
-    "phase_margin": Metric("phase", "Least phase margin along the move", is_lower_bound=True),
-    "gain_margin": Metric("decibels", "Least gain margin, up or down", is_lower_bound=True),
-    "disk_margin": Metric("number", "Least disk margin along the move", is_lower_bound=True),
-    "crossover": Metric("frequency", "Highest crossover along the move"),
+    "phase_margin": MetricDefinition(
+        "phase", "Least phase margin along the move", is_lower_bound=True
+    ),
+    "gain_margin": MetricDefinition(
+        "decibels", "Least gain margin, up or down", is_lower_bound=True
+    ),
+    "disk_margin": MetricDefinition(
+        "number", "Least disk margin along the move", is_lower_bound=True
+    ),
+    "crossover": MetricDefinition("frequency", "Highest crossover along the move"),
 }
 """The metrics that come from the linearised loop, and not from the run in time."""
 METRICS = SIMULATED_METRICS | MARGIN_METRICS
@@ -67,7 +75,7 @@ class Check:
     passed: bool
 
 
-def bound_of(metric: Metric, limit: Scalar) -> Bound:
+def bound_of(metric: MetricDefinition, limit: Scalar) -> Bound:
     """Return the bound that a limit puts on a metric."""
     return Bound(">=" if metric.is_lower_bound else "<=", limit)
 
@@ -78,7 +86,7 @@ def joint_index(arm: Arm, joint: str | None) -> int:
 
 
 def judge(
-    limits: Limits, metrics: Mapping[str, Metric], values: Mapping[str, Array], arm: Arm
+    limits: Limits, metrics: Mapping[str, MetricDefinition], values: Mapping[str, Array], arm: Arm
 ) -> list[Check]:
     """Return a check for each limit, given the values of one run's metrics."""
     checks = []
@@ -100,7 +108,9 @@ def judge(
     return checks
 
 
-def read_requirements(section: Entry, setup: Setup, metrics: Mapping[str, Metric]) -> Limits:
+def read_requirements(
+    section: Entry, setup: Setup, metrics: Mapping[str, MetricDefinition]
+) -> Limits:
     """Read a study's `requirements`, which may name any of `metrics`. They keep their order."""
     fields = section.fields(metrics, "metric")
     limits: dict[str, Mapping[str | None, float]] = {}
@@ -114,11 +124,13 @@ def read_requirements(section: Entry, setup: Setup, metrics: Mapping[str, Metric
         if metrics[name].per_joint:
             limits[name] = _read_joint_limits(entry, name, metrics[name], setup)
         else:
-            limits[name] = {None: entry.size(units.LENGTH)}
+            limits[name] = {None: _read_limit_of_the_arm(entry, metrics[name], setup)}
     return limits
 
 
-def shares_of_travel(section: Entry, arm: Arm, metrics: Mapping[str, Metric]) -> dict[str, Array]:
+def shares_of_travel(
+    section: Entry, arm: Arm, metrics: Mapping[str, MetricDefinition]
+) -> dict[str, Array]:
     """Return, by metric, the share of its travel that each joint's limit is, or else NaN."""
     shares = {}
     for name, entry in section.fields(metrics).items():
@@ -134,8 +146,14 @@ def _is_percent(entry: Entry) -> bool:
     return entry.unit in ("%", "percent")
 
 
+def _read_limit_of_the_arm(entry: Entry, metric: MetricDefinition, setup: Setup) -> float:
+    if metric.is_custom:
+        return _read_limit(entry, metric, setup, 0)
+    return entry.size(units.LENGTH)
+
+
 def _read_joint_limits(
-    entry: Entry, name: str, metric: Metric, setup: Setup
+    entry: Entry, name: str, metric: MetricDefinition, setup: Setup
 ) -> dict[str | None, float]:
     arm = setup.arm
     limits: dict[str | None, float] = {}
@@ -150,8 +168,8 @@ def _read_joint_limits(
                 "Add the limit to the arm's file, or give this requirement for other joints by "
                 "name.",
             )
-        limit = _read_limit(item, metric.quantity, setup, j)
-        if limit < 0:
+        limit = _read_limit(item, metric, setup, j)
+        if limit < 0 and not metric.is_custom:
             raise item.error(f"{quoted(item.text())} is negative", "Give a limit of zero or more.")
         limits[arm.joint_names[j]] = limit
     if not limits:
@@ -159,13 +177,18 @@ def _read_joint_limits(
     return limits
 
 
-def _read_limit(entry: Entry, quantity: str, setup: Setup, j: int) -> float:
-    """Read the limit of joint `j`, in SI."""
+def _read_limit(entry: Entry, metric: MetricDefinition, setup: Setup, j: int) -> float:
+    """Read the limit of joint `j`, in SI or in the unit that a user's metric has."""
+    quantity = metric.quantity
+    if quantity == "other":
+        return read_in_unit(entry, metric.unit)
+    if quantity == "length":
+        return entry.quantity(units.LENGTH)
     if quantity == "time":
         return entry.quantity(units.TIME)
     if quantity == "frequency":
         return entry.frequency()
-    if quantity == "number":
+    if quantity == "number" or (quantity == "share" and metric.is_custom):
         return entry.quantity(units.NUMBER)
     if quantity == "decibels":
         return _read_decibels(entry)
@@ -176,7 +199,7 @@ def _read_limit(entry: Entry, quantity: str, setup: Setup, j: int) -> float:
     if quantity == "torque" and _is_percent(entry):
         return entry.quantity(units.NUMBER) * float(setup.arm.max_torque[j])
     if quantity == "position" and _is_percent(entry):
-        return _read_share_of_travel(entry, float(travels(setup)[j]))
+        return _read_share_of_travel(entry, float(joint_travels(setup.move)[j]))
     return joint_quantity(entry, setup.arm, j, quantity)
 
 

@@ -14,8 +14,8 @@ from armwright.linear.margin import margins_of
 from armwright.linear.stability import Stability
 from armwright.simulation import Fault, Run
 from armwright.simulation.linearization.runs import Runs
+from armwright.simulation.metrics.catalog import why_no_sag
 from armwright.simulation.results import setup_of, speed_fault_of
-from armwright.simulation.sag import why_no_sag
 from armwright.type_aliases import Array
 from armwright.verification.case import Case
 from armwright.verification.case_result import CaseResult

@@ -14,12 +14,12 @@ from armwright.mechanics import Arm
 from armwright.parsing.entry import Entry, versioned_fields, whole
 from armwright.parsing.yaml_file import decode, parse_yaml
 from armwright.settings.changes import given_changes
-from armwright.simulation.validation import MAX_RUNS, checked
+from armwright.simulation.validation import MAX_RUNS
 from armwright.user_code.loader import reload_notices
 from armwright.verification.case import STUDY_KEYS, UNCHANGED, Case, read_case
 from armwright.verification.changes import SECTIONS, apply_changes, overrides
+from armwright.verification.move_section import likely_degrees
 from armwright.verification.named_files import named_files
-from armwright.verification.sections import likely_degrees
 
 VERSION = 1
 MAX_CASES = 200
@@ -180,6 +180,8 @@ def _notices_of_cases(
     for case in cases:
         notices += likely_degrees(case.document.child("move"), case.setup.arm)
     reloaded = [notice for case in cases for notice in reload_notices(case.setup.controller.law)]
+    for metric in cases[0].custom_metrics.values():
+        reloaded += reload_notices(metric, what="metric")
     return notices + list(dict.fromkeys(reloaded))
 
 

@@ -6,14 +6,14 @@ import collections
 import math
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from armwright.mechanics import Arm
 from armwright.parsing import units
 from armwright.parsing.entry import Entry
-from armwright.runtime.drivers.plants import MujocoPlant, NativePlant
+from armwright.runtime.drivers.plants import MujocoServoArm, NativeServoArm, ServoArm
 from armwright.runtime.signals import Feedback, Setpoint
 from armwright.settings.joint_values import read_pose
 from armwright.type_aliases import Array
@@ -21,11 +21,15 @@ from armwright.type_aliases import Array
 if TYPE_CHECKING:
     from armwright.runtime.config import Config
 
-_LONGEST_GAP = 5.0  # Of a longer one, as when a laptop sleeps, no more is simulated.
+_LONGEST_GAP = 5.0  # In seconds. Of a longer one, as when a laptop sleeps, no more is simulated.
+_HIGHEST_BANDWIDTH = 2 * math.pi * 50.001  # In rad/s.
+_INSTANT = 1e-6  # Times that are closer than this, in seconds, count as the same.
 
 
 @dataclass(frozen=True, eq=False)
 class Settings:
+    """The keys of a simulated driver: its first pose, its servo's bandwidth, and its true load."""
+
     start: Array | None = None
     bandwidth: float = 2 * math.pi * 20
     payload: float = 0.0
@@ -34,37 +38,56 @@ class Settings:
 def read_settings(section: Entry, arm: Arm, folder: Path) -> Settings:
     start, bandwidth, payload = section.fields(("start", "bandwidth", "payload")).values()
     omega = bandwidth.frequency() if bandwidth else Settings.bandwidth
-    if omega > 2 * math.pi * 50.001:
+    if omega > _HIGHEST_BANDWIDTH:
         raise bandwidth.error("is more than a servo at 1 kHz can have", "Give up to 50 Hz.")
-    return Settings(read_pose(start, arm, None) if start else None, omega, payload.size(units.MASS))
+    pose = read_pose(start, arm, None) if start else None
+    return Settings(start=pose, bandwidth=omega, payload=payload.size(units.MASS))
 
 
 def make(config: Config) -> SimulatedDriver:
     return SimulatedDriver(config)
 
 
-def plant_of(config: Config, engine: str) -> NativePlant:
-    """A file with a hardware driver gets the default servo."""
+def plant_of(config: Config, engine: str) -> ServoArm:
+    """Return the simulated arm at its start. A hardware driver's gets the default servo."""
     given = config.driver.settings
     settings = given if isinstance(given, Settings) else Settings()
-    kind = MujocoPlant if engine == "mujoco" else NativePlant
+    kind = MujocoServoArm if engine == "mujoco" else NativeServoArm
     plant = kind(config.arm, settings.bandwidth, settings.payload)
     return plant.at(config.gate.start if settings.start is None else settings.start)
 
 
-class SimulatedDriver:
-    """`q` and `qd` are the true state. To inject a fault, set `estop` or `faults`, which cut the
-    power, or `is_connected`, or call `restart`."""
+class _Pending(NamedTuple):
+    """A setpoint on its way to the drives, and when it arrives."""
 
-    def __init__(self, config: Config, plant: NativePlant | None = None) -> None:
+    start: float
+    setpoint: Setpoint
+
+
+class SimulatedDriver:
+    """Drives on a simulated arm, into which a test or the gate can inject faults.
+
+    Attributes:
+        estop: Whether the wired E-stop is pressed, which cuts the power.
+        faults: What the drives report as wrong. Any fault cuts the power.
+        is_connected: Whether the drives hear the driver and answer it.
+    """
+
+    def __init__(self, config: Config, plant: ServoArm | None = None) -> None:
         self._plant = plant or plant_of(config, config.driver.type)
-        self._delay, self._timeout = config.driver.delay, config.safety.drive_timeout
-        self._locks = np.array([kind != "falls" for kind in config.safety.unpowered])
-        self._limits = {on: self._plant.limits(np.array(on), self._locks) for on in (True, False)}
-        self._pending: collections.deque[tuple[float, Setpoint]] = collections.deque()
+        self._delay = config.driver.delay
+        self._timeout = config.safety.drive_timeout
+        locks = np.array([kind != "falls" for kind in config.safety.unpowered])
+        self._powered_limits = self._plant.limits(np.array(True), locks)
+        self._unpowered_limits = self._plant.limits(np.array(False), locks)
+        self._pending: collections.deque[_Pending] = collections.deque()
         self._setpoint: Setpoint | None = None
-        self._held, self._time, self._fed, self._has_timed_out = self.q, math.nan, 0.0, False
-        self.estop, self.is_connected = False, True
+        self._braked_at = self.q
+        self._time = math.nan
+        self._last_heard = 0.0
+        self._has_timed_out = False
+        self.estop = False
+        self.is_connected = True
         self.faults: tuple[str, ...] = ()
         self._has_restarted = False
         self._boots_until = -math.inf
@@ -72,10 +95,12 @@ class SimulatedDriver:
 
     @property
     def q(self) -> Array:
+        """The true position."""
         return self._plant.q
 
     @property
     def qd(self) -> Array:
+        """The true velocity."""
         return self._plant.qd
 
     @property
@@ -110,15 +135,15 @@ class SimulatedDriver:
             if not self.is_powered:  # The brakes are simulated by the servo, and wind it up.
                 self._plant.reset_servo()
             self._setpoint = self._in_true_positions(setpoint)
-            self._fed = now
+            self._last_heard = now
             self._has_timed_out = False
             self._has_restarted = False
 
     def write(self, now: float, setpoint: Setpoint) -> None:
         if self._is_reachable(now) and self._setpoint:
             start = max(now, setpoint.time + self._delay)
-            self._pending.append((start, self._in_true_positions(setpoint)))
-            self._fed = now
+            self._pending.append(_Pending(start, self._in_true_positions(setpoint)))
+            self._last_heard = now
 
     def close(self) -> None:
         self._cut_power()
@@ -133,20 +158,29 @@ class SimulatedDriver:
 
     def _cut_power(self) -> None:
         if self._setpoint:
-            self._setpoint, self._held = None, self.q
+            self._setpoint = None
+            self._braked_at = self.q
             self._pending.clear()
 
     def _advance(self, now: float) -> None:
+        """Simulate up to now, in stretches that end at a new setpoint or at the time-out."""
         t = now if math.isnan(self._time) else max(self._time, now - _LONGEST_GAP)
-        while t < now - 1e-6:
-            while self._pending and self._pending[0][0] < t + 1e-6:
-                self._setpoint = self._pending.popleft()[1]
-            self._has_timed_out |= bool(self._setpoint) and t > self._fed + self._timeout - 1e-6
+        while t < now - _INSTANT:
+            while self._pending and self._pending[0].start < t + _INSTANT:
+                self._setpoint = self._pending.popleft().setpoint
+            deadline = self._last_heard + self._timeout
+            if self._setpoint is not None and t > deadline - _INSTANT:
+                self._has_timed_out = True
             if self.estop or self.faults or self._has_timed_out:
                 self._cut_power()
-            end = self._pending[0][0] if self._pending else self._fed + self._timeout
-            end = end if self._setpoint and t + 1e-6 < end < now else now
-            plan = self._setpoint or Setpoint(t, self._held, 0 * self._held, 0 * self._held, 0, 0)
-            self._plant.advance(end - t, plan, t - self._delay, self._limits[bool(self._setpoint)])
+            if self._setpoint is None:
+                end = now
+                still = 0 * self._braked_at
+                braked = Setpoint(t, self._braked_at, qd=still, qdd=still, period=0, braking=0)
+                self._plant.advance(end - t, braked, t - self._delay, self._unpowered_limits)
+            else:
+                change = self._pending[0].start if self._pending else deadline
+                end = change if t + _INSTANT < change < now else now
+                self._plant.advance(end - t, self._setpoint, t - self._delay, self._powered_limits)
             t = end
         self._time = t

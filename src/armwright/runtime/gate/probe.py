@@ -12,7 +12,7 @@ import numpy as np
 from armwright.runtime.commands import Command, Jog
 from armwright.runtime.config import Config
 from armwright.runtime.cycle import Bench
-from armwright.runtime.drivers.plants import NativePlant
+from armwright.runtime.drivers.plants import ServoArm
 from armwright.runtime.drivers.simulated import SimulatedDriver, plant_of
 from armwright.runtime.gate.checks import Finding
 from armwright.runtime.gate.criteria import Criterion
@@ -193,5 +193,5 @@ class Rig:
         return starts
 
     @functools.cached_property
-    def _plant(self) -> NativePlant:
+    def _plant(self) -> ServoArm:
         return plant_of(self.config, self.engine)

@@ -1,8 +1,8 @@
-"""The simulated loop at one pose, with no Coulomb friction and no clipping."""
+"""The simulated loop held at one pose, with no Coulomb friction and no clipping."""
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,112 +11,125 @@ from armwright.compiler.nests import flatten, refill
 from armwright.compiler.program import Program
 from armwright.controllers import Measured
 from armwright.motion import Reference
-from armwright.simulation.closed_loop import Control
+from armwright.simulation.control import Control, ControlState
 from armwright.simulation.integrators import INTEGRATORS
-from armwright.simulation.plant import dynamics_of
-from armwright.simulation.sensors import Sensors
+from armwright.simulation.parts import dynamics_of, sensors_of
+from armwright.simulation.sensors.sensor import Reading
 from armwright.simulation.setup import Setup
 from armwright.simulation.step_size import Stepping
-from armwright.type_aliases import Array
+from armwright.type_aliases import Array, Nest, Scalar
 
-_RUNAWAY_SPEED = 30.0
-_RUNAWAY_DISTANCE = 1.0
+_RUNAWAY_SPEED = 30.0  # In rad/s or m/s.
+_RUNAWAY_DISTANCE = 1.0  # In rad or m.
 
 
-class Start(NamedTuple):
-    """Where the loop is held.
+class HeldPose(NamedTuple):
+    """Where the loop is held, and from which tick on.
 
     The law is told that the reference and the arm move at `qd` and `qdd`, though they stay at `q`.
     There it demands `demand`.
     """
 
-    tick: Any
+    tick: Scalar
     q: Array
     qd: Array
     qdd: Array
     demand: Array
 
 
-class LoopState(NamedTuple):
-    """After so many `ticks`."""
+class HeldState(NamedTuple):
+    """The held loop's state after so many `ticks`."""
 
-    ticks: Any
+    ticks: Scalar
     x: Array
     v: Array
     torque: Array
-    sensed: Any
-    memory: Any
+    sensors: list[Nest]
+    control: ControlState
 
 
 class HeldLoop:
-    """It takes the program's next inputs: the payload's estimate, and the fields of a `Start`.
+    """The loop at one pose. Its inputs are the payload's estimate and the fields of a `HeldPose`.
 
-    The encoders read `seen` at the pose. `support` is the steady torque that makes the pose a rest,
-    so that a law which sags is tested there too.
+    Attributes:
+        pose: Those inputs.
+        dynamics: The true arm.
+        measured_q: What the encoders read at the pose.
+        support: The steady torque that makes the pose a rest, so that a law which sags is tested
+            there too.
     """
 
     def __init__(self, program: Program, setup: Setup, stepping: Stepping, called: bool) -> None:
-        n = len(setup.arm.joint_names)
+        joints = len(setup.arm.joint_names)
         self._program = program
         self._setup = setup
         self._stepping = stepping
         self._control = Control(program, setup, called, held_payload=program.input())
-        self.start = Start(program.input(), *(program.input(n) for _ in Start._fields[1:]))
-        self.plant = dynamics_of(setup)
-        self._sensors = Sensors(setup)
-        self._rest = traced(self.plant.at_rest(self.start.q))
-        self._holding = traced(self.plant.arm.gravity_torque(self.start.q))
-        self.seen = self.plant.sensed(self._rest)
-        demand = self.start.demand
+        self.pose = HeldPose(
+            tick=program.input(),
+            q=program.input(joints),
+            qd=program.input(joints),
+            qdd=program.input(joints),
+            demand=program.input(joints),
+        )
+        self.dynamics = dynamics_of(setup)
+        self._sensors = sensors_of(setup)
+        self._rest = traced(self.dynamics.at_rest(self.pose.q))
+        self._holding = traced(self.dynamics.arm.gravity_torque(self.pose.q))
+        self.measured_q = self.dynamics.sensed(self._rest)
+        demand = self.pose.demand
         self.support = np.where(np.isfinite(demand), self._holding - demand, 0.0)
 
-    def initial_state(self, qd: Array) -> LoopState:
-        """With the joints at this velocity, and the law's state as `given_state` takes it."""
-        t = self.start.tick / self._setup.loop.rate
-        memory = self._control.initial_state(Measured(t, self.seen, self.start.qd, self._holding))
-        memory = memory._replace(law=given_state(self._program, memory.law))
+    def initial_state(self, qd: Array) -> HeldState:
+        """Return the state with the links at this velocity, and the law's from `given_state`."""
+        t = self.pose.tick / self._setup.loop.rate
+        measured = Measured(t, self.measured_q, self.pose.qd, self._holding)
+        control = self._control.initial_state(measured)
+        control = control._replace(law=given_state(self._program, control.law))
         v = np.concatenate([qd, np.zeros(len(self._rest) - len(qd))])
-        sensed = self._sensors.initial_state(self.seen)
-        return LoopState(0.0, self._rest, v, self._holding, sensed, memory)
+        sensors = self._sensors.initial_state(self.measured_q)
+        return HeldState(0.0, self._rest, v, self._holding, sensors, control)
 
     def step(
-        self, state: LoopState, reference: Array, support: Array, push: Array | float
-    ) -> tuple[LoopState, Array]:
-        """The state a tick later, and the error that the law saw. The motors give the `support`,
-        while the `push` comes from outside."""
-        program = self._program
-        plant = self.plant
-        start = self.start
-        stepping = self._stepping
-        q, qd, sensed = self._sensors.read(
-            state.sensed, plant.sensed(state.x), plant.sensed(state.v)
-        )
-        t = (start.tick + state.ticks) / self._setup.loop.rate
-        measured = Measured(t, q, qd + start.qd, state.torque)
-        wanted = Reference(reference, start.qd, start.qdd)
-        demand, memory = self._control.step(state.memory, measured, wanted)
-        torque = program.delay(demand + support, self._setup.delay_ticks, self._holding)
+        self, state: HeldState, reference: Array, support: Array, push: Scalar
+    ) -> tuple[HeldState, Array]:
+        """Return the state a tick later, and the error that the law saw.
+
+        The motors give the `support`, while the `push` comes from outside.
+        """
+        dynamics = self.dynamics
+        pose = self.pose
+        true = Reading(dynamics.sensed(state.x), dynamics.sensed(state.v))
+        reading, sensors = self._sensors.step(state.sensors, true)
+        t = (pose.tick + state.ticks) / self._setup.loop.rate
+        measured = Measured(t, reading.q, reading.qd + pose.qd, state.torque)
+        wanted = Reference(reference, pose.qd, pose.qdd)
+        demand, control = self._control.step(state.control, measured, wanted)
+        torque = self._program.delay(demand + support, self._setup.delay_ticks, self._holding)
 
         def integrate(motion: tuple[Array, Array]) -> tuple[Array, Array]:
-            integrator = INTEGRATORS[stepping.integrator]
-            return integrator(program, plant, *motion, torque + push, stepping.step)
+            integrator = INTEGRATORS[self._stepping.integrator]
+            return integrator(self._program, dynamics, *motion, torque + push, self._stepping.step)
 
-        x, v = program.repeat(stepping.substeps, integrate, (state.x, state.v))
-        return LoopState(state.ticks + 1, x, v, torque, sensed, memory), q - reference
+        x, v = self._program.repeat(self._stepping.substeps, integrate, (state.x, state.v))
+        return HeldState(state.ticks + 1, x, v, torque, sensors, control), reading.q - reference
 
-    def speed(self, state: LoopState) -> Any:
-        """That of the fastest joint. It is infinite if the arm has run away."""
-        fastest = np.max(abs(self.plant.links(state.v)))
+    def speed(self, state: HeldState) -> Scalar:
+        """Return the speed of the fastest joint. It is infinite if the arm has run away."""
+        fastest = np.max(abs(self.dynamics.links(state.v)))
         farthest = np.max(abs(state.x - self._rest))
         is_near = (fastest < _RUNAWAY_SPEED) & (farthest < _RUNAWAY_DISTANCE)
         return np.where(is_near, fastest, np.inf)
 
 
-def given_state(program: Program, initial: Any) -> Any:
-    """A law's state from the program's next two inputs: whether to take the initial state, and
-    otherwise its numbers, with one to spare so that the input is never empty."""
+def given_state(program: Program, initial: Nest) -> Nest:
+    """Return a law's state from the program's next two inputs.
+
+    The first says whether to take the initial state. The second holds the numbers to take
+    otherwise, with one to spare so that it is never empty.
+    """
     is_fresh = program.input()
     numbers = flatten(initial)
-    given = program.input(len(numbers) + 1)
-    chosen = [np.where(is_fresh > 0, x, y) for x, y in zip(numbers, given[:-1], strict=True)]
+    *given, _ = program.input(len(numbers) + 1)
+    chosen = [np.where(is_fresh > 0, x, y) for x, y in zip(numbers, given, strict=True)]
     return refill(initial, flatten(chosen))

@@ -11,7 +11,7 @@ import numpy as np
 from armwright.controllers import Measured
 from armwright.errors import InputError
 from armwright.motion import Reference
-from armwright.simulation.called_law import Caller
+from armwright.simulation.called_law import Caller, unpack
 from armwright.simulation.linearization.operating_point import OperatingPoint
 from armwright.type_aliases import Array
 from armwright.user_code.hidden_state import Snapshot
@@ -56,6 +56,11 @@ class LawCheckpoint:
         """Put the law back in the state of this checkpoint."""
         self._snapshot.restore()
         self._caller.state = self._state[0]
+
+    def step_from_row(self, row: Array) -> Array:
+        """Do as `step` does, with the signals that a kernel hands over."""
+        signals = unpack(row)
+        return self.step(signals.measured, signals.reference)
 
     def step(self, measured: Measured, reference: Reference) -> Array:
         """Run the law for one tick from the state that it is in now, and return its demand."""

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from armwright.simulation.linearization.systems import System
+from armwright.simulation.linearization.systems import StateSpace
 from armwright.type_aliases import Array
 
 GAIN_TICKS = 16
@@ -43,7 +43,7 @@ def gains_of(pulse_response: Array) -> Array:
     return np.stack([direct.clip(0), (-direct).clip(0), later], axis=-1)
 
 
-def slow_gains_of(laws: System, rate: float) -> Array:
+def slow_gains_of(laws: StateSpace, rate: float) -> Array:
     """Return the low-frequency gains, in which an integral shows as it hardly does in a few ticks.
 
     The kinds are the gain at each of SLOW_RATES if it is positive, and then the size of each if it

@@ -21,7 +21,7 @@ from armwright.simulation.linearization.operating_point import (
 )
 from armwright.simulation.linearization.realization import realize, simulate_from_rest
 from armwright.simulation.linearization.saturation import probe_errors
-from armwright.simulation.linearization.systems import System
+from armwright.simulation.linearization.systems import StateSpace
 from armwright.type_aliases import Array, Scalar
 
 _SHORT_PULSE_TICKS = 13
@@ -130,7 +130,7 @@ class Measurement:
             return np.full((2, n), np.nan)
         return (np.array(disturbed) - undisturbed) / self._pulse
 
-    def fit_model(self) -> System | None:
+    def fit_model(self) -> StateSpace | None:
         """Return a linear model that predicts the law's response to a random input, if any does."""
         if not (self.nonlinearity <= _MAX_NONLINEARITY and self._is_repeatable()):
             return None
@@ -253,13 +253,13 @@ def _saturated_joints(
     return is_saturated
 
 
-def fit_models(measurements: dict[int, Measurement]) -> dict[int, System]:
+def fit_models(measurements: dict[int, Measurement]) -> dict[int, StateSpace]:
     """Return a model for each of a pose's measurements that has one. The keys are the probes.
 
     Measurements that look alike share the model of the cleanest, since a model takes many more
     calls of the law than a measurement does.
     """
-    models: dict[int, System] = {}
+    models: dict[int, StateSpace] = {}
     for group in _alike_groups(measurements):
         with contextlib.suppress(InputError):  # The law raises on these inputs.
             model = _cleanest([measurements[probe] for probe in group]).fit_model()
@@ -291,13 +291,13 @@ def _cleanest(measurements: list[Measurement]) -> Measurement:
 
 
 def _credible_models(
-    models: dict[int, System], measurements: dict[int, Measurement]
-) -> dict[int, System]:
+    models: dict[int, StateSpace], measurements: dict[int, Measurement]
+) -> dict[int, StateSpace]:
     """Return the models, less those at rest or those on the move if they miss the highest gain.
 
     They do if the law responds much more strongly at a larger error, where no model fits.
     """
-    credible: dict[int, System] = {}
+    credible: dict[int, StateSpace] = {}
     for start in (0, PROBE_COUNT):
         first_probes = range(start, start + len(PROBE_ERRORS))
         modelled = [probe for probe in first_probes if probe in models]

@@ -19,7 +19,7 @@ from armwright.simulation.linearization.law_gains import (
     upper_bounds,
 )
 from armwright.simulation.linearization.operating_point import PROBE_COUNT
-from armwright.simulation.linearization.systems import System
+from armwright.simulation.linearization.systems import StateSpace
 from armwright.type_aliases import Array
 
 
@@ -38,7 +38,7 @@ class LawModes(NamedTuple):
         has_moving_model: For each pose, whether the law has a linear model as it moves through.
     """
 
-    laws: System
+    laws: StateSpace
     pose: Array
     is_dominant: Array
     error: Array

@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import io
 import math
 from collections.abc import Iterator
 from dataclasses import replace
@@ -19,15 +18,14 @@ import numpy as np
 
 from armwright.errors import InputError
 from armwright.simulation.called_law import Caller, unpack
-from armwright.simulation.closed_loop import trace_law_state
 from armwright.simulation.linearization import steady_state
-from armwright.simulation.linearization.held_loop import Start
-from armwright.simulation.linearization.knock import (
+from armwright.simulation.linearization.held_loop import HeldPose
+from armwright.simulation.linearization.impulse_test import (
     PUSH_ERROR,
     PUSH_TIME,
-    Answers,
+    ImpulseResponse,
     resisted_push,
-    trace_knock,
+    trace_impulse_test,
 )
 from armwright.simulation.linearization.law_checkpoint import LawCheckpoint
 from armwright.simulation.linearization.law_gains import (
@@ -42,6 +40,7 @@ from armwright.simulation.linearization.law_measurement import (
     measure_probes,
 )
 from armwright.simulation.linearization.law_modes import LawModes, select_modes
+from armwright.simulation.linearization.linear_plant import LinearPlant
 from armwright.simulation.linearization.operating_point import (
     LEAD_TICKS,
     PROBE_COUNT,
@@ -50,10 +49,11 @@ from armwright.simulation.linearization.operating_point import (
 )
 from armwright.simulation.linearization.realization import stack_systems
 from armwright.simulation.linearization.runs import Poses, Runs
-from armwright.simulation.linearization.surroundings import Surroundings
-from armwright.simulation.linearization.systems import System
+from armwright.simulation.linearization.systems import StateSpace
+from armwright.simulation.loop_kernels import trace_law_state
 from armwright.type_aliases import Array, Scalar
 from armwright.user_code.hidden_state import Snapshot
+from armwright.user_code.quiet import without_output
 
 _NO_STATE = (1.0, np.zeros(1))  # For a kernel that takes the law's state, which Python holds here.
 
@@ -85,11 +85,11 @@ class MeasuredLaw:
     is_exact = False
     is_smooth = False
 
-    def __init__(self, runs: Runs, poses: Poses, surroundings: Surroundings) -> None:
+    def __init__(self, runs: Runs, poses: Poses, plant: LinearPlant) -> None:
         self._real_runs = runs
         self._runs = runs.idealised()
         self._poses = poses
-        self._surroundings = surroundings
+        self._plant = plant
         # `modes` fills these by pose, and the impulse tests start from them.
         self._at_rest: dict[int, _LawAtTick] = {}
         self._moving: dict[int, _LawAtTick] = {}
@@ -99,7 +99,7 @@ class MeasuredLaw:
     def modes(self) -> LawModes:
         """The law's linear models at every pose."""
         pose_count, n = self._poses.q.shape
-        models: dict[tuple[int, int], System] = {}
+        models: dict[tuple[int, int], StateSpace] = {}
         demands = np.zeros((pose_count, 2 * PROBE_COUNT, 2, n))  # At a point and at its mirror.
         errors = np.zeros((pose_count, 2 * PROBE_COUNT))
         for run in range(len(self._runs)):
@@ -115,13 +115,13 @@ class MeasuredLaw:
 
     def impulse_test(
         self, pose: Array, speed: float, *, is_moving: bool, push_share: float = 1.0
-    ) -> Answers:
+    ) -> ImpulseResponse:
         """Run the impulse test at these poses, with this share of the usual push."""
         by_pose = [self._impulse_test(index, speed, is_moving, push_share) for index in pose]
-        return Answers(*map(np.array, zip(*by_pose, strict=True)))
+        return ImpulseResponse(*map(np.array, zip(*by_pose, strict=True)))
 
     def _modes_among(
-        self, models: dict[tuple[int, int], System], demands: Array, errors: Array
+        self, models: dict[tuple[int, int], StateSpace], demands: Array, errors: Array
     ) -> LawModes:
         """Select the modes from the models, whose keys are a pose and a probe."""
         setup = self._runs.setup
@@ -165,12 +165,12 @@ class MeasuredLaw:
         else:
             law = self._at_rest[pose]
             push = push_share * self._push(pose)
-        start = Start(law.tick, poses.q[pose] + law.offset, qd, qdd, law.demand)
-        kernel = self._runs.loop_kernel(trace_knock)
+        start = HeldPose(law.tick, poses.q[pose] + law.offset, qd, qdd, law.demand)
+        kernel = self._runs.loop_kernel(trace_impulse_test)
         inputs = [*self._runs.law_inputs(poses.run[pose]), *start, push, speed, *_NO_STATE]
         checkpoint = law.checkpoint
         with self._without_side_effects(), checkpoint.experiment():
-            return kernel.run(inputs, [lambda signals: checkpoint.step(*unpack(signals))])
+            return kernel.run(inputs, [checkpoint.step_from_row])
 
     def _push(self, pose: int) -> Array:
         """Return a steady torque that the law at rest can resist."""
@@ -187,8 +187,8 @@ class MeasuredLaw:
 
     def _point_at_rest(self, pose: int, tick: Scalar) -> OperatingPoint:
         """Return the operating point at which the arm stands at a pose, with no error."""
-        q = self._surroundings.seen[pose]
-        holding = self._surroundings.torque[pose]
+        q = self._plant.measured_q[pose]
+        holding = self._plant.holding_torque[pose]
         return OperatingPoint(tick, q, qd=0 * q, qdd=0 * q, torque=holding, error=0.0)
 
     @contextlib.contextmanager
@@ -196,7 +196,7 @@ class MeasuredLaw:
         """Hide what the law prints, and afterwards restore what its class and globals held."""
         snapshot = Snapshot(self._runs.setup.controller.law)
         try:
-            with contextlib.redirect_stdout(io.StringIO()), np.errstate(all="ignore"):
+            with without_output(), np.errstate(all="ignore"):
                 yield
         finally:
             snapshot.restore()
@@ -267,13 +267,13 @@ class MeasuredLaw:
         """
         runs = self._runs
         poses = self._poses
-        holding = self._surroundings.torque[pose]
+        holding = self._plant.holding_torque[pose]
         limit = runs.setup.arm.max_torque
         if not steady_state.is_unsettled(law.demand, holding, limit):
             return None
         qd = speed_share * poses.qd[pose]
         qdd = speed_share * poses.qdd[pose]
-        start = Start(law.tick, poses.q[pose], qd, qdd, law.demand)
+        start = HeldPose(law.tick, poses.q[pose], qd, qdd, law.demand)
         kernel = runs.loop_kernel(steady_state.trace_settling)
         inputs = [*runs.law_inputs(poses.run[pose]), *start, *_NO_STATE]
         tick = law.tick + (steady_state.settling_ticks(runs.setup) + LEAD_TICKS)
@@ -281,7 +281,7 @@ class MeasuredLaw:
         checkpoint = law.checkpoint
         with contextlib.suppress(InputError):  # The law raises on the way.
             with checkpoint.experiment():
-                is_calm, _ = kernel.run(inputs, [lambda signals: checkpoint.step(*unpack(signals))])
+                is_calm, _ = kernel.run(inputs, [checkpoint.step_from_row])
             settled = _advanced(checkpoint.current(), point, LEAD_TICKS)
             if is_calm and steady_state.is_more_settled(settled.demand, law.demand, holding, limit):
                 return settled
@@ -301,7 +301,7 @@ def _with_offsets(
 
     `signals` are what the law was given there in its run.
     """
-    measured, reference = unpack(signals)
+    measured, reference, _ = unpack(signals)
     offset = measured.q - reference.q
     velocity_offset = measured.qd - reference.qd
 

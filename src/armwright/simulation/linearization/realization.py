@@ -6,14 +6,14 @@ import math
 
 import numpy as np
 
-from armwright.simulation.linearization.systems import System
+from armwright.simulation.linearization.systems import StateSpace
 from armwright.type_aliases import Array
 
 _ABOVE_NOISE = 3.0  # A singular value is real from this multiple of the noise.
 _ABOVE_ONE = 1 + 1e-6
 
 
-def realize(response: Array, noise: Array) -> System:
+def realize(response: Array, noise: Array) -> StateSpace:
     """Return the smallest system that explains a response of the shape (ticks, outputs, inputs).
 
     `noise` is the standard deviation of the error on each output. What it could have caused is
@@ -35,7 +35,7 @@ def realize(response: Array, noise: Array) -> System:
     U = U[:, :order]
     Vt = Vt[:order]
     A = (U / roots).T @ hankel(1) @ (Vt.T / roots)
-    return System(
+    return StateSpace(
         A=_with_integrators_restored(A, uncertainty=math.sqrt(worst_noise) / roots),
         B=roots[:, None] * Vt[:, :inputs],
         C=noise[:, None] * U[:outputs] * roots,
@@ -64,7 +64,7 @@ def _with_integrators_restored(A: Array, uncertainty: Array) -> Array:
     return A
 
 
-def simulate_from_rest(system: System, inputs: Array) -> Array:
+def simulate_from_rest(system: StateSpace, inputs: Array) -> Array:
     """Return a system's outputs for a row of inputs on each tick."""
     state = np.zeros(len(system.A))
     outputs = []
@@ -74,11 +74,11 @@ def simulate_from_rest(system: System, inputs: Array) -> Array:
     return np.array(outputs)
 
 
-def stack_systems(systems: list[System], *, outputs: int, inputs: int) -> System:
+def stack_systems(systems: list[StateSpace], *, outputs: int, inputs: int) -> StateSpace:
     """Return the systems as one stack, in which the smaller ones are padded with idle states."""
     count = len(systems)
     order = max((len(system.A) for system in systems), default=0)
-    stack = System(
+    stack = StateSpace(
         A=np.zeros((count, order, order)),
         B=np.zeros((count, order, inputs)),
         C=np.zeros((count, outputs, order)),

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
-import io
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeVar, cast
@@ -15,12 +13,13 @@ from armwright.compiler.kernel import Kernel, native_lanes
 from armwright.compiler.program import Program
 from armwright.controllers.settings import is_built_in
 from armwright.mechanics.variants import idealised
-from armwright.simulation.batch import Batch
-from armwright.simulation.closed_loop import with_inputs
-from armwright.simulation.results import Method, Run, method_of, setup_of
+from armwright.simulation.loop_kernels import with_inputs
+from armwright.simulation.method import Method
+from armwright.simulation.results import Output, Result, output_of
 from armwright.simulation.setup import Setup, signature
 from armwright.simulation.step_size import Stepping
 from armwright.type_aliases import Array, Scalar
+from armwright.user_code.quiet import without_output
 
 Compiled = TypeVar("Compiled")
 _shared_kernels: Cache[object] = Cache(capacity=32)
@@ -67,11 +66,11 @@ class Runs:
     method: Method
 
     @classmethod
-    def of(cls, result: Run | Batch) -> Runs:
+    def of(cls, result: Result[Output]) -> Runs:
         """Return the runs that a simulation made."""
-        columns = result._columns if isinstance(result, Batch) else {}  # noqa: SLF001
+        output = output_of(result)
         estimates = np.nan_to_num(np.atleast_1d(result.payload_estimate))
-        return cls(setup_of(result), columns, estimates, method_of(result))
+        return cls(output.setup, output.varied, estimates, output.method)
 
     def __len__(self) -> int:
         return len(self.payload_estimates)
@@ -147,7 +146,7 @@ class Runs:
         cache = _shared_kernels if is_shared else self.method.kernels
 
         def make() -> Compiled:
-            with Program() as program, contextlib.redirect_stdout(io.StringIO()):
+            with Program() as program, without_output():
                 return trace(program, with_inputs(program, self.setup, numbers), *options)
 
         return cast(Compiled, cache.get(key, make))

@@ -18,7 +18,7 @@ import numpy as np
 from armwright.compiler.kernel import Kernel
 from armwright.compiler.nests import flatten
 from armwright.compiler.program import Program
-from armwright.simulation.linearization.held_loop import HeldLoop, LoopState
+from armwright.simulation.linearization.held_loop import HeldLoop, HeldState
 from armwright.simulation.setup import Setup
 from armwright.simulation.step_size import Stepping
 from armwright.type_aliases import Array, Scalar
@@ -84,17 +84,17 @@ def trace_settling(
     loop = HeldLoop(program, setup, stepping, called)
     ticks = settling_ticks(setup)
 
-    def tick(now: tuple[LoopState, Scalar]) -> tuple[tuple[LoopState, Scalar], Array]:
+    def tick(now: tuple[HeldState, Scalar]) -> tuple[tuple[HeldState, Scalar], Array]:
         state, peak_speed = now
         thirds = 3 * state.ticks / ticks
         support = loop.support * np.clip(1 - thirds, 0.0, 1.0)
-        state, _ = loop.step(state, loop.seen, support, 0.0)
+        state, _ = loop.step(state, loop.measured_q, support, 0.0)
         speed = loop.speed(state)
         peak_speed = np.where(thirds < 2, speed, np.maximum(peak_speed, speed))
         return (state, peak_speed), ~np.isfinite(speed) | (state.ticks >= ticks)
 
-    first: tuple[LoopState, Scalar] = (loop.initial_state(np.zeros(len(loop.seen))), 0.0)
+    first: tuple[HeldState, Scalar] = (loop.initial_state(np.zeros(len(loop.measured_q))), 0.0)
     last, peak_speed = program.until(tick, first)
     program.output(np.where(peak_speed < _CALM_SPEED, 1.0, 0.0))
-    program.output([*flatten(last.memory.law), 0.0])
+    program.output([*flatten(last.control.law), 0.0])
     return Kernel(program, lanes)

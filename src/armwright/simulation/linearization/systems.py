@@ -9,7 +9,7 @@ import numpy as np
 from armwright.type_aliases import Array
 
 
-class System(NamedTuple):
+class StateSpace(NamedTuple):
     """The state-space system x' = A x + B u and y = C x + D u, where x' is the next state."""
 
     A: Array
@@ -18,16 +18,16 @@ class System(NamedTuple):
     D: Array
 
     @classmethod
-    def of_jacobian(cls, jacobian: Array, states: int) -> System:
+    def of_jacobian(cls, jacobian: Array, states: int) -> StateSpace:
         """Return the system whose matrices make up the derivative of (x', y) by (x, u)."""
         top, bottom = np.split(jacobian, [states], axis=-2)
         A, B = np.split(top, [states], axis=-1)
         C, D = np.split(bottom, [states], axis=-1)
         return cls(A, B, C, D)
 
-    def rows(self, index: Array | int) -> System:
+    def rows(self, index: Array | int) -> StateSpace:
         """Return some of the systems of a stack, or one of them."""
-        return System(*(matrix[index] for matrix in self))
+        return StateSpace(*(matrix[index] for matrix in self))
 
     def pulse_response(self, ticks: int) -> Array:
         """Return D, C B, C A B and so on, along a new first axis."""
@@ -42,7 +42,7 @@ class System(NamedTuple):
         """Return the transfer matrix at z: the gain for inputs that grow by that factor a tick."""
         return self.C @ np.linalg.solve(z * np.eye(self.A.shape[-1]) - self.A, self.B) + self.D
 
-    def without_constants(self) -> System:
+    def without_idle_states(self) -> StateSpace:
         """Return the system with only the states that are structurally reachable and observable.
 
         A clock, or a sum kept for the record, is no part of a loop. In a stack, a state that only
@@ -62,7 +62,7 @@ class System(NamedTuple):
         A = A * needed[..., :, None] * needed[..., None, :]
         B = B * needed[..., :, None]
         C = C * needed[..., None, :]
-        return System(A[..., kept, :][..., kept], B[..., kept, :], C[..., kept], D)
+        return StateSpace(A[..., kept, :][..., kept], B[..., kept, :], C[..., kept], D)
 
 
 class FrozenLoop(NamedTuple):
@@ -75,8 +75,8 @@ class FrozenLoop(NamedTuple):
         period: The length of a tick, in seconds.
     """
 
-    plant: System
-    controller: System
+    plant: StateSpace
+    controller: StateSpace
     delay: int
     period: float
 
@@ -111,7 +111,7 @@ class FrozenLoop(NamedTuple):
         return np.concatenate([next_plant_state, next_controller_state, next_demands], axis=-2)
 
 
-def controller_of(sensing: System, law: System) -> System:
+def controller_of(sensing: StateSpace, law: StateSpace) -> StateSpace:
     """Return the sensing and the law in series.
 
     The outputs of `sensing` are what the law measures, and then a torque that adds to its demand.
@@ -120,7 +120,7 @@ def controller_of(sensing: System, law: System) -> System:
     C_measured, C_added = np.split(sensing.C, [measured_size], axis=-2)
     D_measured, D_added = np.split(sensing.D, [measured_size], axis=-2)
     zeros = np.zeros((*sensing.A.shape[:-1], law.A.shape[-1]))
-    return System(
+    return StateSpace(
         A=np.block([[sensing.A, zeros], [law.B @ C_measured, law.A]]),
         B=np.concatenate([sensing.B, law.B @ D_measured], axis=-2),
         C=np.concatenate([law.D @ C_measured + C_added, law.C], axis=-1),

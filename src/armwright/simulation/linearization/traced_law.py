@@ -9,13 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from armwright.controllers.settings import is_built_in
-from armwright.simulation.linearization.held_loop import Start
-from armwright.simulation.linearization.knock import (
+from armwright.simulation.linearization.held_loop import HeldPose
+from armwright.simulation.linearization.impulse_test import (
     PUSH_ERROR,
     PUSH_TIME,
-    Answers,
+    ImpulseResponse,
     resisted_push,
-    trace_knock,
+    trace_impulse_test,
 )
 from armwright.simulation.linearization.law_gains import (
     GAIN_TICKS,
@@ -29,6 +29,7 @@ from armwright.simulation.linearization.law_gains import (
 )
 from armwright.simulation.linearization.law_jacobian import trace_jacobian_at_rest
 from armwright.simulation.linearization.law_modes import LawModes, select_modes
+from armwright.simulation.linearization.linear_plant import LinearPlant
 from armwright.simulation.linearization.operating_point import (
     DIRECTION_TOLERANCE,
     LEAD_TICKS,
@@ -38,8 +39,7 @@ from armwright.simulation.linearization.operating_point import (
 )
 from armwright.simulation.linearization.runs import Poses, Runs
 from armwright.simulation.linearization.saturation import probe_errors
-from armwright.simulation.linearization.surroundings import Surroundings
-from armwright.simulation.linearization.systems import System
+from armwright.simulation.linearization.systems import StateSpace
 from armwright.simulation.linearization.traced_states import LawStates, Linearization, TracedStates
 from armwright.type_aliases import Array
 
@@ -68,11 +68,11 @@ class TracedLaw:
 
     is_exact = True
 
-    def __init__(self, runs: Runs, poses: Poses, surroundings: Surroundings) -> None:
-        self._states = TracedStates(runs, poses, surroundings)
+    def __init__(self, runs: Runs, poses: Poses, plant: LinearPlant) -> None:
+        self._states = TracedStates(runs, poses, plant)
         self._runs = runs.idealised()
         self._poses = poses
-        self._surroundings = surroundings
+        self._plant = plant
         self._is_built_in = is_built_in(runs.setup.controller.law)
 
     @property
@@ -87,7 +87,7 @@ class TracedLaw:
 
     def impulse_test(
         self, pose: Array, speed: float, *, is_moving: bool, push_share: float = 1.0
-    ) -> Answers:
+    ) -> ImpulseResponse:
         """Run the impulse test at these poses, with this share of the usual push."""
         states = self._states
         poses = self._poses.rows(pose)
@@ -107,10 +107,10 @@ class TracedLaw:
             law = states.at_rest.rows(pose)
             demand = states.demand(law, pose, speed_share=speed_share)
             push = push_share * self._push(pose)
-        start = Start(law.tick, poses.q + law.offset, qd, qdd, demand)
-        kernel = self._runs.loop_kernel(trace_knock)
+        start = HeldPose(law.tick, poses.q + law.offset, qd, qdd, demand)
+        kernel = self._runs.loop_kernel(trace_impulse_test)
         inputs = [*self._runs.law_inputs(poses.run), *start, push, speed, law.is_fresh, law.state]
-        return Answers(*kernel.run_batch(inputs, len(pose), jobs=None))
+        return ImpulseResponse(*kernel.run_batch(inputs, len(pose), jobs=None))
 
     def _push(self, pose: Array) -> Array:
         """Return a steady torque that the law at rest can resist."""
@@ -138,12 +138,12 @@ class TracedLaw:
             *runs.law_inputs(poses.run),
             poses.t,
             poses.q,
-            self._surroundings.seen,
-            self._surroundings.torque,
+            self._plant.measured_q,
+            self._plant.holding_torque,
         ]
         (jacobian,) = kernel.run_batch(inputs, count)
         return LawModes(
-            laws=System.of_jacobian(jacobian, states=jacobian.shape[1] - n),
+            laws=StateSpace.of_jacobian(jacobian, states=jacobian.shape[1] - n),
             pose=np.arange(count),
             is_dominant=np.full(count, True),
             error=np.zeros(count),
@@ -240,9 +240,9 @@ class TracedLaw:
     def _gains(self, jacobian: Array) -> Array:
         return gains_of(self._systems(jacobian).pulse_response(GAIN_TICKS))
 
-    def _systems(self, jacobian: Array) -> System:
+    def _systems(self, jacobian: Array) -> StateSpace:
         finite = np.where(np.isfinite(jacobian), jacobian, 0.0)
-        return System.of_jacobian(finite, self._states.traced.state_size)
+        return StateSpace.of_jacobian(finite, self._states.traced.state_size)
 
     def _probe_errors(self, law: LawStates, *, speed_share: float) -> Array:
         """Return each joint's error in each probe at each pose.

@@ -12,13 +12,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from armwright.simulation.closed_loop import trace_law_state
 from armwright.simulation.linearization import steady_state
-from armwright.simulation.linearization.held_loop import Start
+from armwright.simulation.linearization.held_loop import HeldPose
 from armwright.simulation.linearization.law_jacobian import JacobianKernel, trace_jacobian
+from armwright.simulation.linearization.linear_plant import LinearPlant
 from armwright.simulation.linearization.operating_point import LEAD_TICKS, OperatingPoint
 from armwright.simulation.linearization.runs import Poses, Runs
-from armwright.simulation.linearization.surroundings import Surroundings
+from armwright.simulation.loop_kernels import trace_law_state
 from armwright.type_aliases import Array
 
 
@@ -85,11 +85,11 @@ class _RunState(NamedTuple):
 class TracedStates:
     """Finds the states of a traced law at the poses of some runs, and linearises it from them."""
 
-    def __init__(self, runs: Runs, poses: Poses, surroundings: Surroundings) -> None:
+    def __init__(self, runs: Runs, poses: Poses, plant: LinearPlant) -> None:
         self._real_runs = runs
         self._runs = runs.idealised()
         self._poses = poses
-        self._surroundings = surroundings
+        self._plant = plant
         self._every_pose = np.arange(len(poses.t))
 
     @functools.cached_property
@@ -115,7 +115,7 @@ class TracedStates:
     def moving(self) -> LawStates:
         """The law LEAD_TICKS before each pose, with the run's own errors where it needs them."""
         start = self._before_poses
-        holding = self._surroundings.torque
+        holding = self._plant.holding_torque
         limit = self._runs.setup.arm.max_torque
         demand = self.demand(start, self._every_pose, speed_share=1.0)
         is_unsettled = steady_state.is_unsettled(demand, holding, limit)
@@ -141,7 +141,7 @@ class TracedStates:
         `demand` is what the given law demands with no offsets.
         """
         runs = self._runs
-        holding = self._surroundings.torque[pose]
+        holding = self._plant.holding_torque[pose]
         limit = runs.setup.arm.max_torque
         rows = np.flatnonzero(steady_state.is_unsettled(demand, holding, limit))
         if not (self._state_matters and len(rows)):
@@ -150,7 +150,7 @@ class TracedStates:
         law = given.rows(rows).without_offsets()
         qd = speed_share * poses.qd
         qdd = speed_share * poses.qdd
-        start = Start(law.tick, poses.q, qd, qdd, demand[rows])
+        start = HeldPose(law.tick, poses.q, qd, qdd, demand[rows])
         kernel = runs.loop_kernel(steady_state.trace_settling)
         inputs = [*runs.law_inputs(poses.run), *start, law.is_fresh, law.state]
         is_calm, state = kernel.run_batch(inputs, len(rows), jobs=None)
@@ -181,10 +181,10 @@ class TracedStates:
         poses = self._poses.rows(pose)
         point = OperatingPoint(
             tick=start.tick + lead_ticks,
-            q=self._surroundings.seen[pose],
+            q=self._plant.measured_q[pose],
             qd=speed_share * poses.qd,
             qdd=speed_share * poses.qdd,
-            torque=self._surroundings.torque[pose],
+            torque=self._plant.holding_torque[pose],
             error=np.broadcast_to(error.reshape(len(pose), -1), poses.q.shape),
             is_growing=float(is_growing),
             offset=start.offset,

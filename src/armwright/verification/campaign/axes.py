@@ -13,26 +13,31 @@ import numpy as np
 
 from armwright.controllers.settings import is_built_in
 from armwright.errors import InputError, folded, match, quoted
+from armwright.parsing import units
 from armwright.parsing.entry import Entry
 from armwright.settings.changes import as_yaml, unquoted_entry
 from armwright.settings.joint_values import joint_quantities
-from armwright.simulation.setup import Setup
+from armwright.simulation.setup import PARAMETERS, Setup, study_key
 from armwright.type_aliases import Array
 from armwright.verification.case import Case, variant
 from armwright.verification.changes import VARIABLE_SECTIONS, section_of
 from armwright.verification.study import Study
 
-_GROUPS = (*VARIABLE_SECTIONS, "plant.flexibility", "controller.observer", "controller.settings")
+_GROUPS = (
+    *(study_key(key).rpartition(".")[0] for key in PARAMETERS),
+    "controller.settings",
+)
 """The keys whose mapping holds more keys, and is not a range."""
-_SETUP_KEYS = {
-    "move.from": "move.start",
-    "move.to": "move.target",
-    "controller.observer.bandwidth": "controller.observer",
-}
+_SETUP_KEYS = {study_key(key): key for key in PARAMETERS if study_key(key) not in PARAMETERS}
 """The keys of a study that a setup spells in another way."""
 _CAPITALISED = {"controller.q": "controller.Q", "controller.r": "controller.R"}
-_LISTS_ONLY = ("loop.rate", "loop.delay", "loop.noise_seed", "move.cycles", "move.reserve")
-_FREQUENCIES = ("controller.observer", "plant.flexibility.resonance")
+_LISTS_ONLY = [
+    study_key(key)
+    for key, parameter in PARAMETERS.items()
+    if parameter.is_whole or not parameter.can_vary
+]
+"""The keys of a study that take a list of values, and no range."""
+_FREQUENCIES = [key for key, parameter in PARAMETERS.items() if parameter.unit is units.FREQUENCY]
 """The keys of a setup whose values need a unit, since they could be Hz or rad/s."""
 
 

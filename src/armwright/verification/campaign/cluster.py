@@ -88,15 +88,15 @@ class ClusterWorkers(Workers):
 
 
 def _packed(space: Space) -> bytes:
-    """Return the space as a pickle that holds the code of its laws."""
+    """Return the space as a pickle that holds the code of its laws and metrics."""
     from armwright.verification.campaign.code_bundle import pickle_with_code
 
     try:
-        return pickle_with_code(space, [case.setup for case in space.cases])
+        return pickle_with_code(space, space.cases)
     except (TypeError, pickle.PicklingError) as error:
         raise InputError(
-            f"the law can't be sent to the workers ({error})",
-            "Make that object in the law's `__init__`, or run without a cluster.",
+            f"the law or a metric can't be sent to the workers ({error})",
+            "Make that object in its `__init__`, or run without a cluster.",
             key="cluster",
         ) from None
 

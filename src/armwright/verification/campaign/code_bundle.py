@@ -18,15 +18,19 @@ from armwright.motion import Reference
 from armwright.simulation.setup import Setup
 from armwright.user_code.hidden_state import Snapshot
 from armwright.user_code.user_modules import UserModules, modules_of
+from armwright.verification.case import Case
 
 _CACHED_FUNCTION = type(functools.cache(len))
 _OF_THIS_PROCESS = ("__builtins__", "__loader__", "__spec__")
 
 
-def pickle_with_code(value: object, setups: list[Setup]) -> bytes:
-    """Pickle a value that holds these setups, with their laws and all that those import."""
-    for setup in setups:
-        _import_helpers(setup)
+def pickle_with_code(value: object, cases: list[Case]) -> bytes:
+    """Pickle a value that holds these cases, with their laws, metrics and helper modules."""
+    for case in cases:
+        _import_helpers(case.setup)
+        for metric in case.custom_metrics.values():  # Reading the study has run each of them.
+            if modules := modules_of(metric):
+                modules.import_ahead()
     file = io.BytesIO()
     # What `sys.modules` holds goes by name. So the modules of the user's own script are hidden.
     with UserModules().importable():

@@ -18,8 +18,7 @@ from armwright.simulation import Batch, Run, Simulator
 from armwright.simulation.batch import speed_faults_of
 from armwright.simulation.collision_screen import may_collide
 from armwright.simulation.faults import FAULT_KINDS
-from armwright.simulation.meter import travels
-from armwright.simulation.metrics import PLANNED
+from armwright.simulation.job import joint_travels
 from armwright.simulation.results import collision_of, hull_overlaps, setup_of
 from armwright.simulation.simulator import runs_of
 from armwright.type_aliases import Array
@@ -153,7 +152,7 @@ class Combination:
             room = bound.room(values[name].reshape(runs, -1)[:, joints])
             least = (room / np.where(limits, abs(limits), 1.0)).min(axis=1)
             has_no_value = np.isnan(least)
-            if name not in PLANNED:
+            if case.metrics[name].needs_run:
                 has_no_value &= ~has_stopped  # The fault that cut the run short fails it.
             margins[:, column] = np.where(has_no_value, -np.inf, least)
         return margins
@@ -170,7 +169,8 @@ class Combination:
         case = self.case
         shares = shares_of_travel(case.document.child("requirements"), case.setup.arm, case.metrics)
         return {
-            name: share * travels(case.setup.with_values(ends)) for name, share in shares.items()
+            name: share * joint_travels(case.setup.with_values(ends).move)
+            for name, share in shares.items()
         }
 
 

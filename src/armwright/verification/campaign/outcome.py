@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from armwright.simulation.faults import FAULT_KINDS
-from armwright.simulation.metrics import OUTSIDE_THE_KERNEL
+from armwright.simulation.metrics.catalog import OUTSIDE_THE_KERNEL
 from armwright.type_aliases import Array
 from armwright.verification.requirements import MARGIN_METRICS
 from armwright.verification.stability import Nearness

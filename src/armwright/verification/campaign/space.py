@@ -18,7 +18,7 @@ from armwright.controllers.settings import is_built_in
 from armwright.parsing.entry import Entry
 from armwright.settings.joint_values import joint_quantities
 from armwright.simulation import Run
-from armwright.simulation.sensors import MAX_SEED
+from armwright.simulation.sensors.noise import MAX_SEED
 from armwright.simulation.setup import Setup, signature
 from armwright.simulation.step_size import common_stepping
 from armwright.type_aliases import Array, Json

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from armwright.simulation.sag import why_no_sag
+from armwright.simulation.metrics.catalog import why_no_sag
 from armwright.simulation.setup import Setup
 from armwright.verification.case_result import CaseResult, case_of
 from armwright.verification.remedies import loop_changes, symptoms, task_changes

@@ -13,6 +13,7 @@ from armwright.verification.case import Case
 from armwright.verification.case_result import CaseResult, case_of
 from armwright.verification.display_units import (
     format_quantity,
+    quantity_of,
     round_significant,
     unit_of,
 )
@@ -146,14 +147,16 @@ def _objection(case: Case, check: Check) -> str | None:
     name = check.requirement
     j = joint_index(arm, check.joint)
     where = f" on '{check.joint}'" if check.joint else ""
-    value = format_quantity(check.value, case.metrics[name].quantity, arm, j)
+    value = format_quantity(check.value, quantity_of(case.metrics[name]), arm, j)
     if not math.isfinite(check.value):
         return f"{name} has no value{where}"
     if name == "saturation_time":
         return f"the demand{where} would be beyond its torque limit"
     if check.value > rating(case, name)[j]:
         return describe_excess(case, name, j, check.value)
-    if case.metrics[name].is_lower_bound and check.value <= _LEAST_MARGINS.get(name, 0.0):
+    metric = case.metrics[name]
+    has_a_floor = metric.is_lower_bound and not metric.is_custom
+    if has_a_floor and check.value <= _LEAST_MARGINS.get(name, 0.0):
         return f"a {name} of {value}{where} is too little to rely on"
     return None
 
@@ -163,8 +166,11 @@ def _looser_limit(case: Case, check: Check) -> str:
     arm = case.setup.arm
     metric = case.metrics[check.requirement]
     j = joint_index(arm, check.joint)
-    unit, scale = unit_of(metric.quantity, arm, j)
-    if metric.is_lower_bound:
+    unit, scale = unit_of(quantity_of(metric), arm, j)
+    if metric.is_custom and check.value <= 0:  # Only a user's metric can be negative.
+        factor = 1.1 if metric.is_lower_bound else 0.9
+        limit = round_significant(factor * scale * check.value, 3)
+    elif metric.is_lower_bound:
         least = scale * _LEAST_MARGINS.get(check.requirement, 0.0)
         limit = max(round_significant(0.9 * scale * check.value, 3), least)
     else:

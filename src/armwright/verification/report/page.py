@@ -10,7 +10,7 @@ from plotly.offline import get_plotlyjs
 
 from armwright.reports.figures import colour
 from armwright.reports.page import templates
-from armwright.simulation.metrics import Metric
+from armwright.simulation.metrics.definition import MetricDefinition
 from armwright.verification import matrix
 from armwright.verification.case_result import case_of
 from armwright.verification.judged_study import JudgedStudy, study_of
@@ -49,9 +49,9 @@ def render(result: JudgedStudy) -> str:
     )
 
 
-def _required_metrics(result: JudgedStudy) -> dict[str, Metric]:
+def _required_metrics(result: JudgedStudy) -> dict[str, MetricDefinition]:
     """Return each metric that any case has a requirement on, by name, in the study's order."""
-    required: dict[str, Metric] = {}
+    required: dict[str, MetricDefinition] = {}
     for case in map(case_of, result.cases):
         for name in case.limits:
             required.setdefault(name, case.metrics[name])

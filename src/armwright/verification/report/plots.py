@@ -11,8 +11,8 @@ import numpy as np
 
 from armwright.reports.figures import GUIDE, LIMIT, Figure, colour
 from armwright.simulation import Run
-from armwright.simulation.meter import band_of
-from armwright.simulation.plant import required_torque
+from armwright.simulation.job import settling_band
+from armwright.simulation.parts import required_torque
 from armwright.type_aliases import Array
 from armwright.verification.case_result import CaseResult, case_of
 from armwright.verification.display_units import round_significant, unit_of
@@ -163,7 +163,9 @@ def _arrival(case: CaseResult, j: int) -> _Curve:
         levels = _both_signs(overshoot, start, end, "overshoot")
     levels += _both_signs(final_error, end - (end - start) / 5, end, "final_error", is_guide=True)
     if settling_time < end:
-        levels += _both_signs(band_of(setup)[j], settling_time, end, "settling_time", is_guide=True)
+        levels += _both_signs(
+            settling_band(setup.move)[j], settling_time, end, "settling_time", is_guide=True
+        )
     return _Curve(t[first:], past[first:], levels)
 
 

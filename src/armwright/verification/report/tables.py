@@ -11,11 +11,12 @@ import numpy as np
 from armwright.controllers.running_law import RunningLaw
 from armwright.controllers.settings import declared, is_built_in
 from armwright.mechanics import Arm
-from armwright.simulation.meter import band_of
+from armwright.simulation.job import settling_band
 from armwright.simulation.setup import Setup
 from armwright.type_aliases import Array
+from armwright.verification.case import Case
 from armwright.verification.case_result import CaseResult, case_of
-from armwright.verification.display_units import format_quantity
+from armwright.verification.display_units import format_quantity, quantity_of
 from armwright.verification.judged_study import JudgedStudy
 
 _GAIN_QUANTITIES = {"kp": "stiffness", "kd": "damping", "ki": "integral"}
@@ -81,7 +82,7 @@ def unjudged_metrics(result: CaseResult) -> Table:
     rows = []
     for name, values in result.metrics.items():
         if len(case.limits.get(name, ())) < values.size:
-            quantity = case.metrics[name].quantity
+            quantity = quantity_of(case.metrics[name])
             texts = [
                 format_quantity(value, quantity, arm, j) for j, value in enumerate(values.flat)
             ]
@@ -145,7 +146,7 @@ def _settings_of(result: CaseResult) -> dict[str, str]:
         "move.settle": move.settle,
         "move.via": move.via if len(move.via) else None,
         "move.cycles": move.cycles or None,
-        "move.band": band_of(setup),
+        "move.band": settling_band(setup.move),
         "controller.type": case.document.child("controller").child("type").text(),
         **_under(settings_prefix, controller.settings),
         "controller.payload": controller.payload,
@@ -154,11 +155,17 @@ def _settings_of(result: CaseResult) -> dict[str, str]:
         "controller.observer.bandwidth": controller.observer,
         **_under("plant", plant),
         **_under("plant.flexibility", vars(flexibility) if flexibility else {}),
+        **_under("metrics", _metric_classes(case)),
         "simulation.engine": result.run.engine,
         "simulation.integrator": result.run.integrator,
         "simulation.step": result.run.step,
     }
     return {key: _as_text(value) for key, value in values.items() if value is not None}
+
+
+def _metric_classes(case: Case) -> dict[str, str]:
+    section = case.document.child("metrics")
+    return {name: section.child(name).text() for name in case.custom_metrics}
 
 
 def _under(prefix: str, values: Mapping[str, object]) -> dict[str, object]:

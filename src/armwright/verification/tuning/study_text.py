@@ -15,7 +15,8 @@ from armwright.files.reading import is_file
 from armwright.files.writing import path_from
 from armwright.type_aliases import Json
 
-_KEY_OF_A_FILE = re.compile(r"(\.cases\.set|\.vary|\.tune)?\.(arm|move\.file|controller\.type)")
+_KEY_OF_A_FILE = re.compile(r"(\.cases\.set|\.vary|\.tune)?\.(arm|move\.file)")
+_KEY_OF_A_CLASS = re.compile(r"(\.cases\.set|\.vary|\.tune)?\.controller\.type|\.metrics\.\w+")
 _ALIAS = re.compile(r"\*[^\s,\]}]+")
 
 
@@ -36,12 +37,12 @@ def with_values(text: str, values: Mapping[str, Json]) -> str:
 
 def with_paths(text: str, old: Path, new: Path) -> str:
     """Return the text of a study in the folder `old`, with its paths as seen from `new`."""
-    names_a_law = dict(_file_nodes(_compose(text), ""))
+    names_a_class = dict(_file_nodes(_compose(text), ""))
     # From the end, so that a replacement does not move the nodes that are still to come.
-    for node in sorted(names_a_law, key=_start, reverse=True):
+    for node in sorted(names_a_class, key=_start, reverse=True):
         file = node.value
         class_suffix = ""
-        if names_a_law[node]:
+        if names_a_class[node]:
             file, colon, class_name = file.rpartition(":")
             class_suffix = colon + class_name
         if file and not Path(file).is_absolute() and is_file(old / file):
@@ -78,7 +79,7 @@ def _last_inline_node(node: Node) -> Node:
 
 
 def _file_nodes(node: Node, key: str) -> Iterator[tuple[Node, bool]]:
-    """Yield each scalar that may name a file, and whether a law's name follows the file's."""
+    """Yield each scalar that may name a file, and whether a class's name follows the file's."""
     if isinstance(node, MappingNode):
         for name, child in node.value:
             yield from _file_nodes(child, f"{key}.{folded(name.value)}")
@@ -86,7 +87,9 @@ def _file_nodes(node: Node, key: str) -> Iterator[tuple[Node, bool]]:
         for child in node.value:
             yield from _file_nodes(child, key)
     elif _KEY_OF_A_FILE.fullmatch(key):
-        yield node, key.endswith("type")
+        yield node, False
+    elif _KEY_OF_A_CLASS.fullmatch(key):
+        yield node, True
 
 
 def _remove_key(text: str, section: str, name: str) -> str:

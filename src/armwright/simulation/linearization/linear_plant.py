@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,56 +11,67 @@ from armwright.compiler.derivatives import jacobian
 from armwright.compiler.kernel import Kernel
 from armwright.compiler.program import Program
 from armwright.controllers import Measured
-from armwright.controllers.estimators import MomentumObserver
+from armwright.controllers.estimators import MomentumObserver, Observed
 from armwright.simulation.integrators import GAMMA
 from armwright.simulation.linearization.runs import Poses, Runs
-from armwright.simulation.linearization.systems import FrozenLoop, System, controller_of
-from armwright.simulation.plant import dynamics_of
-from armwright.simulation.sensors import Sensors
+from armwright.simulation.linearization.systems import FrozenLoop, StateSpace, controller_of
+from armwright.simulation.parts import dynamics_of, sensors_of
+from armwright.simulation.sensors.sensor import Reading
 from armwright.simulation.setup import Setup
 from armwright.simulation.step_size import Stepping
-from armwright.type_aliases import Array
+from armwright.type_aliases import Array, Nest
 
 
-class Surroundings(NamedTuple):
-    """A row for each pose. `seen` is what the encoders read there, and `torque` holds the arm."""
+class LinearPlant(NamedTuple):
+    """All of the loop but the law, as linear systems with a row for each pose.
 
-    plant: System
-    sensing: System
-    seen: Array
-    torque: Array
+    Attributes:
+        plant: From the motors' torque to the sensed position and velocity, over one tick.
+        sensing: From those and the last torque to what the law measures, and an observer's torque.
+        measured_q: What the encoders read at the pose.
+        holding_torque: The torque that holds the arm there.
+        delay: The loop's delay, in ticks.
+        period: The length of a tick, in seconds.
+    """
+
+    plant: StateSpace
+    sensing: StateSpace
+    measured_q: Array
+    holding_torque: Array
     delay: int
     period: float
 
-    def around(self, laws: System, pose: Array) -> FrozenLoop:
-        """The loop that each of a stack of laws forms at its own pose."""
-        controller = controller_of(self.sensing.rows(pose), laws).without_constants()
+    def close_loop(self, laws: StateSpace, pose: Array) -> FrozenLoop:
+        """Return the loop that each of a stack of laws forms at its own pose."""
+        controller = controller_of(self.sensing.rows(pose), laws).without_idle_states()
         return FrozenLoop(self.plant.rows(pose), controller, self.delay, self.period)
 
 
-def surroundings(runs: Runs, poses: Poses) -> Surroundings:
-    """Of idealised runs."""
+def linearize_plant(runs: Runs, poses: Poses) -> LinearPlant:
+    """Return all of the loop but the law at each pose, for runs that are idealised."""
     setup = runs.setup
     count, n = poses.q.shape
     numbers = setup.parameters(runs.columns)
 
     ends = ("move.start", "move.target") if setup.plant.flexibility else ()
     of_plant = tuple(key for key in numbers if key.startswith("plant.") or key in ends)
-    kernel = runs.compiled(
-        _trace_plant, of_plant, shared_by=lambda s: (s.arm, s.plant, [s[key] for key in ends])
-    )
+
+    def plant_and_ends(blank: Setup) -> object:
+        return blank.arm, blank.plant, [blank[key] for key in ends]
+
+    kernel = runs.compiled(_trace_plant, of_plant, shared_by=plant_and_ends)
     inputs = [*runs.values(of_plant, poses.run), poses.q]
     mass, forces, sensed, seen, torque = kernel.run_batch(inputs, count)
     tick = _tick(mass, forces, runs.method.stepping)
     A, B = np.split(tick, [2 * mass.shape[1]], axis=2)
-    plant = System(A, B, sensed, np.zeros((count, 2 * n, n)))
+    plant = StateSpace(A, B, sensed, np.zeros((count, 2 * n, n)))
 
     of_sensing = tuple(key for key in numbers if not key.startswith("move."))
     kernel = runs.compiled(_trace_sensing, of_sensing, shared_by=_without_move_and_law)
     inputs = [*runs.values(of_sensing, poses.run), runs.payload_estimates[poses.run], seen, torque]
     (slopes,) = kernel.run_batch(inputs, count)
-    sensing = System.of_jacobian(slopes, slopes.shape[2] - 3 * n)
-    return Surroundings(plant, sensing, seen, torque, setup.delay_ticks, setup.period)
+    sensing = StateSpace.of_jacobian(slopes, slopes.shape[2] - 3 * n)
+    return LinearPlant(plant, sensing, seen, torque, setup.delay_ticks, setup.period)
 
 
 def _without_move_and_law(setup: Setup) -> Setup:
@@ -68,6 +79,8 @@ def _without_move_and_law(setup: Setup) -> Setup:
 
 
 def _trace_plant(program: Program, setup: Setup) -> Kernel:
+    """The kernel takes a pose. It gives the mass matrix, the slopes of the force and of what the
+    encoders sense, what they read, and the holding torque."""
     q = program.input(len(setup.arm.joint_names))
     plant = dynamics_of(setup)
     x = plant.at_rest(q)
@@ -80,6 +93,15 @@ def _trace_plant(program: Program, setup: Setup) -> Kernel:
     return Kernel(program)
 
 
+class _SensingPoint(NamedTuple):
+    """The states and then the inputs that the sensing is differentiated by."""
+
+    sensors: list[Nest]
+    observer: Observed | None
+    reading: Reading
+    last_torque: Array
+
+
 def _trace_sensing(program: Program, setup: Setup) -> Kernel:
     """From the sensed position and velocity and the last torque, to what the law measures and
     the torque that an observer adds."""
@@ -87,27 +109,35 @@ def _trace_sensing(program: Program, setup: Setup) -> Kernel:
     estimate = program.input()
     seen = program.input(n)
     torque = program.input(n)
-    sensors = Sensors(setup)
+    sensors = sensors_of(setup)
     model = setup.model().with_payload(estimate) if setup.controller.identifies else setup.model()
-    bandwidth = setup.controller.observer
-    observer = None if bandwidth is None else MomentumObserver(model, setup.period, bandwidth)
+    observer = None
+    if setup.controller.observer is not None:
+        observer = MomentumObserver(model, setup.period, setup["controller.observer"])
     t = setup.period  # An observer skips the tick at 0, which has no tick before it.
 
-    def tick(at: Any) -> Any:
-        sensed, observed, position, velocity, last = at
-        position, velocity, sensed = sensors.read(sensed, position, velocity)
-        observed = observer and observer.step(observed, Measured(t, position, velocity, last))
-        added = observed.torque if observed else np.zeros(n)
-        return sensed, observed, position, velocity, last, added
+    def tick(at: _SensingPoint) -> Nest:
+        reading, sensor_state = sensors.step(at.sensors, at.reading)
+        if observer is None or at.observer is None:
+            return sensor_state, reading, at.last_torque, np.zeros(n)
+        observed = observer.step(at.observer, Measured(t, reading.q, reading.qd, at.last_torque))
+        return sensor_state, observed, reading, at.last_torque, observed.torque
 
-    observed = observer and observer.initial_state(Measured(t, seen, 0 * seen, torque))
-    program.output(jacobian(tick, (sensors.initial_state(seen), observed, seen, 0 * seen, torque)))
+    at_rest = Reading(seen, 0 * seen)
+    observed = None
+    if observer is not None:
+        observed = observer.initial_state(Measured(t, at_rest.q, at_rest.qd, torque))
+    point = _SensingPoint(sensors.initial_state(seen), observed, at_rest, torque)
+    program.output(jacobian(tick, point))
     return Kernel(program)
 
 
 def _tick(mass: Array, forces: Array, stepping: Stepping) -> Array:
-    """[x, v, torque] to the next tick's [x, v]. At a rest, an integrator's derivative is the
-    integrator applied to the linear equations."""
+    """Return the matrix from [x, v, torque] to the next tick's [x, v].
+
+    At a rest, an integrator's derivative is the integrator applied to the linear equations, whose
+    matrix times the step is Z.
+    """
     size = mass.shape[1]
     total = forces.shape[2]
     h = stepping.step

@@ -1,0 +1,1 @@
+"""Actuators: from a command to the torque of the motors. They combine in a chain."""

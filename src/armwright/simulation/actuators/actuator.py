@@ -1,0 +1,57 @@
+"""The interface of an actuator, and a chain of them."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Generic, NamedTuple, TypeVar, cast
+
+from armwright.type_aliases import Array, Nest, Scalar
+
+Command = TypeVar("Command", bound=Nest)
+State = TypeVar("State", bound=Nest)
+
+
+class MotorState(NamedTuple):
+    """The motors' true positions and velocities, in the units of their joints."""
+
+    q: Array
+    qd: Array
+
+
+class Actuator(ABC, Generic[Command, State]):
+    """One stage on the way from a command to torque. It works on plain or traced numbers.
+
+    It is sampled at the start of each step of the integrator, and its torque is held for that
+    step. An effect that must follow the motion within a step, as friction must, is a `Force`.
+    """
+
+    @abstractmethod
+    def initial_state(self, motors: MotorState, torque: Array) -> State:
+        """Return the state that it has while it holds the motors still with this torque."""
+
+    @abstractmethod
+    def step(
+        self, state: State, command: Command, motors: MotorState, h: Scalar
+    ) -> tuple[Array, State]:
+        """Return the torque that it passes on for a step of h seconds, and its state after it."""
+
+
+class ActuatorChain:
+    """Actuators in a row. The first takes the command, and each other the torque before it."""
+
+    def __init__(self, actuators: Sequence[Actuator]) -> None:  # type: ignore[type-arg]
+        self.actuators = tuple(actuators)
+
+    def initial_state(self, motors: MotorState, torque: Array) -> list[Nest]:
+        return [actuator.initial_state(motors, torque) for actuator in self.actuators]
+
+    def step(
+        self, states: Sequence[Nest], command: Nest, motors: MotorState, h: Scalar
+    ) -> tuple[Array, list[Nest]]:
+        """Return the motors' torque for a step of h seconds, and the state after it."""
+        next_states = []
+        for actuator, state in zip(self.actuators, states, strict=True):
+            command, next_state = actuator.step(state, command, motors, h)
+            next_states.append(next_state)
+        return cast(Array, command), next_states

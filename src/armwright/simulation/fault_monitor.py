@@ -1,0 +1,130 @@
+"""Looking for faults inside the compiled loop, and telling them apart after it."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from armwright.description.model import RANGE_SLACK
+from armwright.simulation.faults import OVERSPEED, SWINGS, Cause, has_speed_limits
+from armwright.simulation.metrics.metric import larger, smaller
+from armwright.simulation.sample import Interval, Sample
+from armwright.simulation.selection import select
+from armwright.simulation.setup import Setup
+from armwright.type_aliases import Array, Scalar
+
+_RUNAWAY = {"revolute": math.tau, "prismatic": 10.0}
+"""How far beyond its move a joint of each type has run away, in rad or m."""
+
+
+class _Span(NamedTuple):
+    """The least and the greatest position of each joint."""
+
+    low: Array
+    high: Array
+
+    def is_inside(self, bounds: _Span) -> Array:
+        return (self.low >= bounds.low) & (self.high <= bounds.high)
+
+
+class MonitorState(NamedTuple):
+    reached: _Span
+    """Where the joints have been during the latest tick."""
+    swings: Array
+    """How many limits each demand has passed in turn, with the sign of the last."""
+    calm_ticks: Scalar
+    """For how many ticks no demand had yet swung too often."""
+    peak_speed: Array | None
+    slow_ticks: Array | None
+    """For how many ticks each joint had kept to its speed limit, if the arm has any."""
+
+
+class FaultMonitor:
+    """It is fed a run's samples as a metric is, and it can end the run."""
+
+    def __init__(self, setup: Setup) -> None:
+        arm = setup.arm
+        lowest, highest = setup.job.extent()
+        runaway = np.array([_RUNAWAY[kind] for kind in arm.joint_types])
+        self._period = setup.period
+        self._torque_limit = arm.max_torque
+        self._speed_limit = OVERSPEED * arm.max_velocity if has_speed_limits(arm) else None
+        self._range = _Span(arm.range[:, 0] - RANGE_SLACK, arm.range[:, 1] + RANGE_SLACK)
+        self._corridor = _Span(lowest - runaway, highest + runaway)
+
+    def initial_state(self) -> MonitorState:
+        zeros = np.zeros(len(self._torque_limit))
+        speeds = None if self._speed_limit is None else zeros
+        return MonitorState(_Span(zeros, zeros), zeros, 0.0, speeds, speeds)
+
+    def change_job_step(self, state: MonitorState, last: Sample, first: Sample) -> MonitorState:
+        """Forget the swings of a step that is over, since each step may have its own transient."""
+        is_new = first.job_step.index > last.job_step.index
+        is_forgotten = is_new & (abs(state.swings) < SWINGS)
+        return state._replace(swings=np.where(is_forgotten, 0.0, state.swings))
+
+    def step(self, state: MonitorState, sample: Sample) -> MonitorState:
+        """Return the state after a tick's demand."""
+        demand = sample.demand
+        has_swung = (abs(demand) > self._torque_limit) & (demand * state.swings <= 0)
+        swings = np.where(has_swung, np.copysign(abs(state.swings) + 1, demand), state.swings)
+        return state._replace(
+            reached=_Span(sample.q, sample.q),
+            swings=swings,
+            calm_ticks=state.calm_ticks + np.all(abs(swings) < SWINGS),
+        )
+
+    def substep(self, state: MonitorState, interval: Interval) -> MonitorState:
+        """Return the state after one step of the integrator."""
+        end = interval.end
+        reached = _Span(smaller(state.reached.low, end.q), larger(state.reached.high, end.q))
+        if state.peak_speed is None:
+            return state._replace(reached=reached)
+        return state._replace(reached=reached, peak_speed=larger(state.peak_speed, abs(end.qd)))
+
+    def end_tick(self, state: MonitorState) -> MonitorState:
+        """Return the state after a tick's last step of the integrator."""
+        if state.peak_speed is None or state.slow_ticks is None or self._speed_limit is None:
+            return state
+        is_too_fast = state.peak_speed > self._speed_limit
+        return state._replace(
+            slow_ticks=np.where(is_too_fast, state.slow_ticks, state.slow_ticks + 1)
+        )
+
+    def may_go_on(self, state: MonitorState, demand: Array) -> Array:
+        """Return whether the joints are within bounds, and the tick's demand was finite."""
+        bounds = _Span(
+            np.maximum(self._range.low, self._corridor.low),
+            np.minimum(self._range.high, self._corridor.high),
+        )
+        return np.all(state.reached.is_inside(bounds)) & np.isfinite(np.sum(demand))
+
+    def results(self, state: MonitorState, last: Sample) -> dict[str, Scalar]:
+        """Return the run's fault, and each joint's peak speed and when it passed its limit."""
+        cause, joint, time = self._fault(state, last)
+        results = {"fault_cause": cause, "fault_joint": joint, "fault_time": time}
+        if state.peak_speed is not None and state.slow_ticks is not None:
+            results["peak_speed"] = state.peak_speed
+            results["overspeed_time"] = (state.slow_ticks + 1) * self._period
+        return results
+
+    def _fault(self, state: MonitorState, last: Sample) -> list[Scalar]:
+        """Return the cause, the joint's index and the time. A later cause here wins."""
+        reached = state.reached
+        swings = abs(state.swings)
+        is_outside = (reached.low < self._range.low) | (reached.high > self._range.high)
+        suspects = (
+            (Cause.OSCILLATION, swings >= SWINGS, state.calm_ticks * self._period),
+            (Cause.DIVERGENCE, ~reached.is_inside(self._corridor), last.t),
+            (Cause.RANGE, is_outside, last.t),
+            (Cause.SWUNG_OUT, is_outside & np.any(swings >= SWINGS / 2), last.t),
+            (Cause.STATE, ~np.isfinite(reached.low + reached.high + last.qd), last.t),
+            (Cause.DEMAND, ~np.isfinite(last.demand), last.t - self._period),
+        )
+        found: list[Scalar] = [float(Cause.NONE), 0.0, np.nan]
+        for cause, has_it, time in suspects:
+            for joint in reversed(range(len(has_it))):
+                found = select(has_it[joint], [float(cause), float(joint), time], found)
+        return found

@@ -1,0 +1,46 @@
+"""The interface of a force."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from typing import ClassVar, Literal
+
+from armwright.type_aliases import Array
+
+Side = Literal["links", "gears", "motors"]
+
+
+class Force(ABC):
+    """A torque on each joint that depends on its position and its velocity, plain or traced.
+
+    The integrator evaluates it at every stage, so it has no state. Its slopes are n by n matrices.
+    The implicit integrator solves with them, and the integrator and its step are chosen by them.
+    """
+
+    acts_on: ClassVar[Side]
+    """Its coordinates. Those of "gears" are each motor's position less its link's.
+
+    A force on the gears lets the motors move apart from the links. Without one, "motors" and
+    "links" are the same coordinates.
+    """
+
+    holding_levels: Array | None = None
+    """The friction with which it can hold each joint still, against positive motion in the first
+    row and against negative motion in the second. That is not in `load`: the integrator adds it.
+    """
+
+    @abstractmethod
+    def load(self, position: Array, velocity: Array) -> Array:
+        """Return the torque that it takes from each joint, which opposes positive motion."""
+
+    @abstractmethod
+    def stiffness(self) -> Array:
+        """Return the greatest slope of the load by the position."""
+
+    @abstractmethod
+    def damping(self) -> Array:
+        """Return the part of the load's slope by the velocity that is the same at any speed."""
+
+    def resistance(self, velocity: Array) -> Array:
+        """Return the load's whole slope by the velocity, which must be steepest at rest."""
+        return self.damping()

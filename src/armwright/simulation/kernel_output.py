@@ -1,0 +1,196 @@
+"""What a kernel gave for one run or for many, by name. `Run` and `Batch` are views of it."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Mapping
+
+import numpy as np
+
+from armwright.mechanics.overlaps import Overlap, first_overlaps
+from armwright.motion.peaks import rate_peaks
+from armwright.simulation.faults import (
+    OVERSPEED,
+    Cause,
+    Fault,
+    collision_fault,
+    fault_of,
+    speed_fault,
+)
+from armwright.simulation.loop_kernels import metric_column
+from armwright.simulation.method import Method
+from armwright.simulation.parts import initial_torque
+from armwright.simulation.reference_check import ALLOWED, reference_fault
+from armwright.simulation.setup import Setup
+from armwright.simulation.trace import Trace
+from armwright.simulation.trace_metrics import measure
+from armwright.type_aliases import Array
+
+
+class KernelOutput:
+    """A kernel's output: one row, or a row for each run.
+
+    All else is worked out when it is asked for, since that costs more than a short run does.
+
+    Attributes:
+        method: How it was computed.
+        rows: The numbers, in the layout of `method.outputs`.
+        setup: The loop.
+        varied: The numbers that differ from run to run, in the place of the setup's own.
+    """
+
+    def __init__(
+        self, method: Method, rows: Array, setup: Setup, varied: Mapping[str, Array]
+    ) -> None:
+        self.method = method
+        self.rows = rows
+        self.setup = setup
+        self.varied = varied
+
+    def __getitem__(self, name: str) -> Array:
+        return self.method.outputs.read(self.rows, name)
+
+    @functools.cached_property
+    def setup_of_all_runs(self) -> Setup:
+        """The setup, with a row for each run in whatever differs between them."""
+        return self.setup.with_values(self.varied)
+
+    @property
+    def has_stopped(self) -> Array:
+        """Whether a fault ended each run early."""
+        return self["fault_cause"] >= Cause.RANGE
+
+    def of_run(self, run: int) -> KernelOutput:
+        """Return the output of one run of a batch."""
+        values = {key: column[run] for key, column in self.varied.items()}
+        return KernelOutput(self.method, self.rows[run], self.setup.with_values(values), {})
+
+    def compiled_metrics(self) -> dict[str, Array]:
+        """Return the metrics that the kernel computed."""
+        return {name: self[metric_column(name)] for name in self.method.compiled_metrics}
+
+    def too_fast(self, *, reference_is_waived: bool = False) -> Array:
+        """Return whether each joint passed its speed limit, where the reference did not ask it to.
+
+        A reference that is waived excuses no more speed than it asks for.
+        """
+        limit = self.method.arm.max_velocity
+        if "peak_speed" not in self.method.outputs:
+            return np.zeros((*self.rows.shape[:-1], len(limit)), dtype=bool)
+        peaks = self["peak_speed"]
+        too_fast = ~self.has_stopped[..., None] & (peaks > OVERSPEED * limit)
+        if not too_fast.any() or self.setup.move.profile == "step":
+            return too_fast
+        velocity, _ = rate_peaks(self.setup_of_all_runs.move)
+        if reference_is_waived:
+            return too_fast & (peaks > OVERSPEED * velocity.value)
+        return too_fast & (velocity.value <= ALLOWED * limit)
+
+    def speed_fault(self, *, reference_is_waived: bool = False) -> Fault | None:
+        """Return the fault `speed` of a single run, if it has that."""
+        too_fast = self.too_fast(reference_is_waived=reference_is_waived)
+        if not too_fast.any():
+            return None
+        return speed_fault(self.method.arm, too_fast, self["peak_speed"], self["overspeed_time"])
+
+    def faults(self) -> list[Fault]:
+        """Return the faults of a single run that show without its series."""
+        in_the_loop = fault_of(
+            self.method.arm,
+            cause=float(self["fault_cause"]),
+            joint=float(self["fault_joint"]),
+            time=float(self["fault_time"]),
+        )
+        found = (in_the_loop, reference_fault(self.setup), self.speed_fault())
+        return [fault for fault in found if fault is not None]
+
+
+class RecordedRun(KernelOutput):
+    """One run's output, with the record of its ticks."""
+
+    def __init__(self, method: Method, row: Array, record: Array, setup: Setup) -> None:
+        super().__init__(method, row, setup, {})
+        self._length = len(record)
+        self._record: Array | Callable[[], Array] = record
+
+    @property
+    def times(self) -> Array:
+        return np.arange(self._length) / self.setup.loop.rate
+
+    @property
+    def record(self) -> Array:
+        """A row for each tick and one for the end, in the layout of `method.series`."""
+        return _record_again(self._record) if callable(self._record) else self._record
+
+    @property
+    def record_size(self) -> int:
+        """The bytes that the record takes now."""
+        return 0 if callable(self._record) else self._record.nbytes
+
+    def series(self, name: str) -> Array:
+        """Return one time series. Exact sensors on a rigid arm measure the true motion."""
+        if name not in self.method.series:
+            name = {"measured": "q", "measured_qd": "qd"}[name]
+        return self.method.series.read(self.record, name)
+
+    def trace(self) -> Trace:
+        """Return all the time series."""
+        times = self.times
+        has_estimate = "payload_estimate" in self.method.series
+        return Trace(
+            t=times,
+            q=self.series("q"),
+            qd=self.series("qd"),
+            reference=self.setup.job.positions(times),
+            demand=self.series("demand"),
+            torque=self.series("torque"),
+            measured=self.series("measured"),
+            measured_qd=self.series("measured_qd"),
+            payload_estimate=self.series("payload_estimate") if has_estimate else None,
+            initial_torque=initial_torque(self.setup),
+        )
+
+    @functools.cached_property
+    def metrics(self) -> dict[str, Array]:
+        """Those that the kernel computed, and then those that come from the trace."""
+        found = self.compiled_metrics()
+        remaining = [name for name in self.method.metrics if name not in found]
+        if remaining:
+            trace = self.trace()
+            found |= {name: self.measure(name, trace) for name in remaining}
+        return found
+
+    def measure(self, name: str, trace: Trace) -> Array:
+        """Return one metric, computed from the run's trace."""
+        metric = self.method.metrics[name]
+        if self.has_stopped and metric.needs_run:
+            shape = (len(self.method.arm.joint_names),) if metric.per_joint else ()
+            return np.full(shape, np.nan)
+        return measure(name, metric, self.setup, trace)
+
+    @functools.cached_property
+    def overlaps(self) -> list[Overlap]:
+        """Where the arm's own shapes first overlap."""
+        return [] if self.has_stopped else first_overlaps(self.setup.arm, self.series("q"))
+
+    def collision(self) -> Fault | None:
+        """Return the fault `collision`. Hulls count only if the run measures their clearance."""
+        counts_hulls = "clearance" in self.method.metrics
+        for overlap in self.overlaps:
+            if counts_hulls or not overlap.is_of_hulls:
+                return collision_fault(overlap, self.setup.period)
+        return None
+
+    def drop_record(self, again: Callable[[], Array]) -> None:
+        """Free the record. When it is next asked for, `again` makes it anew."""
+        # What is worked out from the record is kept. The output, and the metrics that are views of
+        # it, share the record's block of memory, so they are copied.
+        self.overlaps = list(self.overlaps)
+        self.metrics = {name: value.copy() for name, value in self.metrics.items()}
+        self.rows = self.rows.copy()
+        self._record = again
+
+
+@functools.lru_cache(maxsize=2)
+def _record_again(again: Callable[[], Array]) -> Array:
+    return again()

@@ -1,0 +1,186 @@
+"""Deciding what of a loop can be compiled, and keeping its kernels."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+from armwright.cache import Cache
+from armwright.compiler.kernel import Kernel
+from armwright.compiler.program import Program
+from armwright.controllers.settings import is_built_in
+from armwright.simulation.columns import Columns
+from armwright.simulation.loop_kernels import series_columns, trace_loop, with_inputs
+from armwright.simulation.method import Method
+from armwright.simulation.metric_check import obstacle_to_compiling
+from armwright.simulation.metrics.definition import MetricDefinition
+from armwright.simulation.metrics.user_metric import has_own
+from armwright.simulation.setup import PARAMETERS, Setup, signature
+from armwright.simulation.step_size import Stepping
+from armwright.simulation.trace_check import obstacle_to_tracing
+from armwright.type_aliases import Array
+
+_log = logging.getLogger("armwright.simulation.simulator")
+_KEPT_KERNELS = 32
+
+_shared_kernels: Cache[Kernel] = Cache(_KEPT_KERNELS)
+"""A trace of built-in code depends on the setup alone, so all simulators can have it."""
+
+
+class KernelPlan(NamedTuple):
+    """What a kernel takes as inputs, and which of the law and the metrics are inside it."""
+
+    parameters: dict[str, Array]
+    has_the_law: bool
+    metrics: Mapping[str, MetricDefinition]
+    series: Columns
+    notices: tuple[str, ...] = ()
+
+
+class LoopCompiler:
+    """Makes the kernels of one loop, each when it is first needed.
+
+    Args:
+        setup: The loop, checked.
+        metrics: The metrics that are wanted.
+        stepping: That of the loop as it was set up.
+        compile_law: False to leave the law in Python even if it could be traced.
+    """
+
+    def __init__(
+        self,
+        setup: Setup,
+        metrics: Mapping[str, MetricDefinition],
+        stepping: Stepping,
+        *,
+        compile_law: bool,
+    ) -> None:
+        self._setup = setup
+        self._metrics = metrics
+        self._stepping = stepping
+        self._compile_law = compile_law
+        self._plans: dict[frozenset[str], KernelPlan] = {}
+        self._own_kernels: Cache[Kernel] = Cache(_KEPT_KERNELS)
+        self._stability_kernels: Cache[object] = Cache(_KEPT_KERNELS)
+
+    def plan(self, varied: frozenset[str]) -> KernelPlan:
+        """Return the plan for runs that differ in these keys."""
+        if varied not in self._plans:
+            self._plans[varied] = self._make_plan(varied)
+        return self._plans[varied]
+
+    def method(self, plan: KernelPlan, stepping: Stepping) -> Method:
+        """Return what a result needs to know of the way in which it was computed."""
+        return Method(
+            arm=self._setup.arm,
+            metrics=self._metrics,
+            compiled_metrics=plan.metrics,
+            stepping=stepping,
+            compiled=plan.has_the_law,
+            notices=plan.notices,
+            parameters=tuple(plan.parameters),
+            series=plan.series,
+            kernels=self._stability_kernels,
+        )
+
+    def kernel(self, plan: KernelPlan, stepping: Stepping, lanes: int, *, series: bool) -> Kernel:
+        """Return the kernel for so many runs at a time. With `series` it records its one run."""
+
+        def compile_kernel() -> Kernel:
+            columns = plan.series if series else None
+            with Program() as program:
+                setup = with_inputs(program, self._setup, plan.parameters)
+                called = not plan.has_the_law
+                trace_loop(program, setup, stepping, plan.metrics, called=called, series=columns)
+                return Kernel(program, lanes)
+
+        fixed = signature(self._setup.blanked(plan.parameters))
+        key = (fixed, tuple(plan.metrics), plan.has_the_law, stepping, lanes, series)
+        has_custom_metrics = any(metric.is_custom for metric in plan.metrics.values())
+        if is_built_in(self._setup.controller.law) and not has_custom_metrics:
+            return _shared_kernels.get(key, compile_kernel)
+        return self._own_kernels.get(key, compile_kernel)
+
+    def _make_plan(self, varied: frozenset[str]) -> KernelPlan:
+        law = self._setup.controller.law
+        if not is_built_in(law):  # Trying a user's law takes long, so an earlier plan serves.
+            for plan in self._plans.values():
+                if plan.has_the_law and varied <= plan.parameters.keys():
+                    return plan
+        built_in_metrics = {
+            name: metric
+            for name, metric in self._metrics.items()
+            if not metric.is_custom and not metric.needs_trace
+        }
+        plan = KernelPlan(
+            parameters=self._setup.parameters(varied),
+            has_the_law=False,
+            metrics=built_in_metrics,
+            series=series_columns(self._setup, varied),
+        )
+        if self._compile_law:
+            plan = self._with_the_law(plan, varied)
+        return self._with_custom_metrics(plan)
+
+    def _with_the_law(self, plan: KernelPlan, varied: frozenset[str]) -> KernelPlan:
+        """Return the plan with the law compiled in, or with a notice of why it can't be."""
+        law = self._setup.controller.law
+        if not is_built_in(law):
+            return self._with_a_users_law(plan, varied)
+        if not hasattr(law, "NEEDS_NUMBERS"):
+            return plan._replace(has_the_law=True)
+        unseen = {
+            key: value
+            for key, value in plan.parameters.items()
+            if not _reaches_the_law(key, self._setup)
+        }
+        if varied <= unseen.keys():
+            return plan._replace(parameters=unseen, has_the_law=True)
+        notice = f"{law.__name__} is designed anew for each run of this batch, which is slow"
+        return plan._replace(notices=(notice,))
+
+    def _with_a_users_law(self, plan: KernelPlan, varied: frozenset[str]) -> KernelPlan:
+        calling = self.kernel(plan, replace(self._stepping, engine="native"), 1, series=False)
+
+        def run_the_loop(law: Callable[[Array], Array]) -> None:
+            calling.run(list(plan.parameters.values()), [law])
+
+        # A law that looks at a setting's value can still be traced with that setting fixed.
+        only_varied = {key: value for key, value in plan.parameters.items() if key in varied}
+        for parameters in (plan.parameters, only_varied):
+            obstacle = obstacle_to_tracing(self._setup, parameters, run_the_loop)
+            if obstacle is None:
+                return plan._replace(parameters=parameters, has_the_law=True)
+        name = self._setup.controller.law.__name__
+        notice = f"{obstacle}. So {name} is called from Python, which is right but slow"
+        _log.warning("%s", notice)
+        return plan._replace(notices=(notice,))
+
+    def _with_custom_metrics(self, plan: KernelPlan) -> KernelPlan:
+        """Return the plan with each of a user's metrics, or with a notice of why it is left out."""
+        metrics = dict(plan.metrics)
+        notices = list(plan.notices)
+        for name, metric in self._metrics.items():
+            if not metric.is_custom or metric.needs_trace:
+                continue
+            obstacle = obstacle_to_compiling(name, metric, self._setup, plan.parameters)
+            if obstacle is None:
+                metrics[name] = metric
+                continue
+            notice = f"{obstacle}. So {name} is computed from each run's trace, which is slow"
+            if metric.implementation and has_own(metric.implementation, "substep"):
+                notice += ", and its substep() sees whole ticks"
+            _log.warning("%s", notice)
+            notices.append(notice)
+        return plan._replace(metrics=metrics, notices=tuple(notices))
+
+
+def _reaches_the_law(key: str, setup: Setup) -> bool:
+    """Return whether a law can see a number, in its settings, its model or its move."""
+    if key == "plant.payload":
+        return setup.controller.payload == "known"
+    if key.startswith(("move.", "controller.settings.")):
+        return True
+    return PARAMETERS[key].is_in_model

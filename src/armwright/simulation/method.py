@@ -1,0 +1,51 @@
+"""How a set of runs is computed."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from armwright.cache import Cache
+from armwright.mechanics import Arm
+from armwright.simulation.columns import Columns
+from armwright.simulation.loop_kernels import output_columns
+from armwright.simulation.metrics.definition import MetricDefinition
+from armwright.simulation.step_size import Stepping
+
+
+@dataclass(frozen=True, kw_only=True)
+class Method:
+    """How a set of runs is computed.
+
+    Attributes:
+        arm: The arm as described.
+        metrics: All the metrics that are wanted, by name.
+        compiled_metrics: Those of them that the kernel computes. The others come from a trace.
+        stepping: The engine, the integrator and its step.
+        compiled: Whether the law is inside the kernel, and not called from Python.
+        notices: Why anything is left to Python.
+        parameters: The keys of the numbers that the kernel takes as inputs.
+        series: The layout of a single run's record.
+        kernels: The stability check's kernels, for a law whose trace no other simulator may use.
+    """
+
+    arm: Arm
+    metrics: Mapping[str, MetricDefinition]
+    compiled_metrics: Mapping[str, MetricDefinition]
+    stepping: Stepping
+    compiled: bool
+    notices: tuple[str, ...]
+    parameters: tuple[str, ...]
+    series: Columns
+    kernels: Cache[object] = field(compare=False)
+
+    @functools.cached_property
+    def is_native(self) -> bool:
+        """Whether the kernel calls no Python."""
+        return self.compiled and self.stepping.engine == "native"
+
+    @functools.cached_property
+    def outputs(self) -> Columns:
+        """The layout of the kernel's output."""
+        return output_columns(self.arm, self.compiled_metrics)

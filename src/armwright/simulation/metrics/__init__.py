@@ -1,0 +1,1 @@
+"""Metrics: running summaries of the samples of a run. Each built-in one has a file."""

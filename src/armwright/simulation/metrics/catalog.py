@@ -1,0 +1,65 @@
+"""The built-in metrics by name. All are in SI, on the true position of the links."""
+
+from __future__ import annotations
+
+from armwright.simulation.metrics.clearance import LeastClearance
+from armwright.simulation.metrics.context import MetricContext
+from armwright.simulation.metrics.definition import MetricDefinition
+from armwright.simulation.metrics.final_error import FinalError
+from armwright.simulation.metrics.move_time import MoveTime
+from armwright.simulation.metrics.overshoot import Overshoot
+from armwright.simulation.metrics.peak_acceleration import PeakAcceleration
+from armwright.simulation.metrics.peak_torque import PeakTorque
+from armwright.simulation.metrics.peak_velocity import PeakVelocity
+from armwright.simulation.metrics.predicted_sag import PredictedSag
+from armwright.simulation.metrics.required_torque import RequiredTorque
+from armwright.simulation.metrics.saturation_time import SaturationTime
+from armwright.simulation.metrics.settling_time import SettlingTime
+from armwright.simulation.metrics.tool_error import ToolError
+from armwright.simulation.metrics.torque_reserve import TorqueReserve
+from armwright.simulation.metrics.torque_residual import TorqueResidual
+from armwright.simulation.metrics.tracking_error import TrackingError
+from armwright.simulation.setup import Setup
+
+_CLASSES: dict[str, type] = {
+    "move_time": MoveTime,
+    "tracking_error": TrackingError,
+    "final_error": FinalError,
+    "overshoot": Overshoot,
+    "settling_time": SettlingTime,
+    "peak_velocity": PeakVelocity,
+    "peak_acceleration": PeakAcceleration,
+    "peak_torque": PeakTorque,
+    "saturation_time": SaturationTime,
+    "torque_residual": TorqueResidual,
+    "required_torque": RequiredTorque,
+    "torque_reserve": TorqueReserve,
+    "tool_error": ToolError,
+    "predicted_sag": PredictedSag,
+    "clearance": LeastClearance,
+}
+
+METRICS = {name: MetricDefinition.of(metric) for name, metric in _CLASSES.items()}
+
+PLANNED = tuple(name for name, metric in METRICS.items() if not metric.needs_run)
+"""The metrics that need no closed loop, and so stand even if a run is stopped."""
+
+OUTSIDE_THE_KERNEL = tuple(name for name, metric in METRICS.items() if metric.needs_trace)
+"""Single runs have these, and batches do not."""
+
+
+def why_not(name: str, setup: Setup) -> str | None:
+    """Return why a run can't have a built-in metric, or None if it can."""
+    if name not in _CLASSES:
+        return None
+    return _CLASSES[name].why_not(MetricContext(setup))  # type: ignore[attr-defined]
+
+
+def usual_metrics(setup: Setup) -> tuple[str, ...]:
+    """Return the built-in metrics that apply, but for clearance, which costs more than a run."""
+    return tuple(name for name in METRICS if name != "clearance" and not why_not(name, setup))
+
+
+def why_no_sag(setup: Setup) -> str | None:
+    """Return why `predicted_sag` has no value for this PD law, or None if it has one."""
+    return PredictedSag(MetricContext(setup)).why_no_value()

@@ -1,0 +1,148 @@
+"""What a metric knows before the run."""
+
+from __future__ import annotations
+
+import copy
+import functools
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from armwright.compiler.program import Program, lookup
+from armwright.controllers import Controller
+from armwright.mechanics import Arm
+from armwright.motion import Move, Reference
+from armwright.motion.peaks import piece_times
+from armwright.motion.profiles import RECORDED
+from armwright.simulation.loop import Loop
+from armwright.simulation.parts import dynamics_of, required_torque
+from armwright.simulation.plant import Plant
+from armwright.simulation.setup import Setup
+from armwright.type_aliases import Array, Scalar
+
+OfReference = Callable[[Reference], Array]
+
+_LEAST_SAMPLES = 200.0  # Of a reference, however few ticks its move has.
+_JUST_INSIDE = 1 - 1e-8  # Of a move. An acceleration that jumps at its end still acts there.
+
+
+class MetricContext:
+    """What a metric knows before the run. In a compiled run its numbers may be traced.
+
+    Example:
+        >>> from armwright.simulation import Metric
+        >>> class TimeNearTheLimit(Metric):
+        ...     unit = "s"
+        ...     def step(self, state, sample):
+        ...         is_near = abs(sample.torque) > 0.9 * self.context.arm.max_torque
+        ...         return state + np.where(is_near, self.context.period, 0.0)
+    """
+
+    def __init__(self, _setup: Setup, _program: Program | None = None) -> None:
+        self._setup = _setup
+        self._program = _program
+        self._peaks: dict[OfReference, Array] = {}
+
+    def __deepcopy__(self, memo: dict[int, object]) -> MetricContext:
+        """Return a context whose numbers a user's metric may change, in the same program."""
+        return MetricContext(copy.deepcopy(self._setup, memo), self._program)
+
+    @property
+    def period(self) -> float:
+        """The time from one sample to the next, in seconds."""
+        return self._setup.period
+
+    @functools.cached_property
+    def arm(self) -> Arm:
+        """The true arm, with its payload."""
+        return self._setup.true_arm()
+
+    @functools.cached_property
+    def model(self) -> Arm:
+        """The law's model of the arm. If the law identifies its payload, this has none."""
+        return self._setup.model()
+
+    @property
+    def move(self) -> Move:
+        """The move, as it was planned for the arm."""
+        return self._setup.move
+
+    @property
+    def controller(self) -> Controller:
+        """The law and its settings."""
+        return self._setup.controller
+
+    @property
+    def loop(self) -> Loop:
+        """The loop's rate, delay and sensors."""
+        return self._setup.loop
+
+    @property
+    def plant(self) -> Plant:
+        """How the true arm differs from its description."""
+        return self._setup.plant
+
+    def required_torque(self, reference: Reference) -> Array:
+        """Return the torque with which the true arm, taken as rigid, would follow a reference.
+
+        Args:
+            reference: A position, a velocity and an acceleration for each joint.
+        """
+        return required_torque(self._setup, *reference)
+
+    def encoder_position(self, q: Array) -> Array:
+        """Return where the encoders are while the links rest at q. A gear's twist sets them apart.
+
+        Args:
+            q: The links' position, in rad or m.
+        """
+        return self._encoder_position(q)
+
+    def peak_on_reference(self, function: OfReference) -> Array:
+        """Return the greatest absolute value that a function takes along the whole reference.
+
+        The reference is sampled at each tick or finer. Call this from `__init__` or `result`.
+
+        Args:
+            function: It takes a `Reference`, and returns a value for each joint.
+        """
+        if function not in self._peaks:
+            peaks = [self._peak_on_move(function, move) for move in self._setup.job.moves]
+            self._peaks[function] = functools.reduce(np.maximum, peaks)
+        return self._peaks[function]
+
+    @functools.cached_property
+    def _encoder_position(self) -> Callable[[Array], Array]:
+        dynamics = dynamics_of(self._setup)
+        return lambda q: dynamics.sensed(dynamics.at_rest(q))
+
+    def _peak_on_move(self, function: OfReference, move: Move) -> Array:
+        """A recorded path can hold a flick between two ticks, so each piece is sampled too."""
+        duration = move.duration
+        even_count = np.maximum(_LEAST_SAMPLES, np.ceil(duration * self.loop.rate - 1e-6))
+        piece_shares = np.empty((0, 1))
+        if move.profile == RECORDED:
+            piece_shares = piece_times(replace(move, duration=1.0))[:, None]
+
+        def take_sample(state: tuple[Scalar, Array]) -> tuple[tuple[Scalar, Array], Scalar]:
+            index, peak = state
+            share = index / even_count
+            if len(piece_shares):
+                (of_piece,) = lookup(piece_shares, index - even_count - 1)
+                share = np.where(index > even_count, of_piece, share)
+            q, qd, qdd = move.at(np.minimum(share, _JUST_INSIDE) * duration)
+            peak = np.maximum(peak, abs(function(Reference(q, qd, qdd))))
+            if move.cycles:  # On the way back, the velocity is the other way round.
+                peak = np.maximum(peak, abs(function(Reference(q, -qd, qdd))))
+            return (index + 1, peak), index >= even_count + len(piece_shares)
+
+        state: tuple[Scalar, Array] = (0.0, np.zeros(len(self._setup.arm.joint_names)))
+        if self._program is not None:
+            state = self._program.until(take_sample, state)
+        else:
+            is_done: Scalar = False
+            while not is_done:
+                state, is_done = take_sample(state)
+        _, peak = state
+        return peak

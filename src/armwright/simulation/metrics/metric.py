@@ -1,0 +1,146 @@
+"""The interface of a metric. Built-in metrics use nothing that a user's own can't."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, ClassVar, Generic, TypeVar, cast
+
+import numpy as np
+
+from armwright.simulation.metrics.context import MetricContext
+from armwright.simulation.sample import Interval, Sample
+from armwright.type_aliases import Array, Nest, Scalar
+
+if TYPE_CHECKING:
+    from armwright.simulation.trace import Trace
+
+State = TypeVar("State", bound=Nest)
+
+
+class Metric(Generic[State]):
+    """A running summary of a run's samples. The first line of its docstring is its description.
+
+    A metric of your own may inherit from this class or not. Write it with NumPy, and keep all that
+    it remembers in its state: numbers and arrays, in lists, tuples or dicts. It is then compiled
+    into the loop. One that can't be compiled is computed from the run's trace, which is slow.
+
+    Args:
+        context: What it knows before the run.
+
+    Attributes:
+        unit: The unit of its result, such as "N m s", or "" for a plain number. "position",
+            "velocity", "acceleration" and "torque" stand for the SI unit that suits each joint,
+            and "share" for a fraction that is shown in percent.
+        at_least: Whether its requirement is a lower bound, and not an upper one.
+        per_joint: Whether its result has a value for each joint, and not one for the arm. A
+            metric of your own need not say, since its result shows it.
+        each_step: Whether it starts afresh at each step of the job, and gives the worst step's
+            result.
+        needs_run: False if it follows from the context alone. It then has a value even if a fault
+            stops the run.
+        context: What it was made with.
+
+    Example:
+        >>> import armwright as aw
+        >>> from armwright.simulation import Metric
+        >>> class Effort(Metric):
+        ...     '''The integral of each joint's absolute torque.'''
+        ...     unit = "N m s"
+        ...     def step(self, state, sample):
+        ...         return state + abs(sample.torque) * self.context.period
+        >>> move = aw.Move([0, 0], [1, 0.5], duration=1.0)
+        >>> controller = aw.Controller(aw.PD, {"omega": 20.0})
+        >>> arm = aw.load_arm("two-link")
+        >>> run = aw.simulate(arm, move, controller, custom_metrics={"effort": Effort})
+        >>> run.metrics["effort"].round(1)
+        array([..., ...])
+    """
+
+    unit: ClassVar[str]
+    at_least: ClassVar[bool] = False
+    per_joint: ClassVar[bool]
+    each_step: ClassVar[bool] = False
+    needs_run: ClassVar[bool] = True
+
+    def __init__(self, context: MetricContext) -> None:
+        self.context = context
+
+    @classmethod
+    def why_not(cls, context: MetricContext) -> str | None:
+        """Return why such a run can't have this metric, or None if it can.
+
+        Args:
+            context: That of the run, with plain numbers.
+        """
+        return None
+
+    def initial_state(self, sample: Sample) -> State:
+        """Return the state before the first tick. By default it is a zero for each joint.
+
+        Args:
+            sample: The arm at the start. Its `demand` and `torque` are what held it until then.
+        """
+        return cast(State, np.zeros(len(sample.q)))
+
+    def step(self, state: State, sample: Sample) -> State:
+        """Return the state after a tick's sample.
+
+        Args:
+            state: The state before it.
+            sample: The arm at the start of the tick, with the torque for that tick.
+        """
+        return state
+
+    def substep(self, state: State, interval: Interval) -> State:
+        """Return the state after one step of the integrator, of which a tick has one or more.
+
+        Args:
+            state: The state before it.
+            interval: The motion during that step.
+        """
+        return state
+
+    def finish(self, state: State, sample: Sample) -> State:
+        """Return the state after the last sample, which no tick follows.
+
+        Args:
+            state: The state after the last tick.
+            sample: The arm at the end of the run or, with `each_step`, of the job's step.
+        """
+        return state
+
+    def result(self, state: State) -> Scalar:
+        """Return the metric's value in its `unit`. By default that is the state itself.
+
+        Args:
+            state: The finished state.
+        """
+        return cast(Array, state)
+
+
+class TraceMetric(Metric[None]):
+    """A metric that needs a whole trace at once. Any class with `from_trace` is taken as one."""
+
+    def from_trace(self, trace: Trace) -> Scalar:
+        """Return the metric's value."""
+        raise NotImplementedError
+
+
+def larger(kept: Scalar, new: Scalar) -> Array:
+    """Return a running maximum in one instruction, where `np.maximum` takes three.
+
+    It passes on a new NaN but not a kept one. A run ends with the tick that gives its first NaN,
+    so that does no harm.
+    """
+    return np.where(kept > new, kept, new)
+
+
+def smaller(kept: Scalar, new: Scalar) -> Array:
+    """Return a running minimum, as `larger` does a maximum."""
+    return np.where(kept < new, kept, new)
+
+
+def why_not_for_a_step(name: str, context: MetricContext) -> str | None:
+    """Return why a metric that compares with the reference has no value, if the move is a step."""
+    if context.move.profile == "step":
+        return f"a step has no {name}, since no arm could follow it"
+    return None

@@ -1,0 +1,122 @@
+"""The MuJoCo model of an arm's `Dynamics`."""
+
+from __future__ import annotations
+
+import itertools
+from dataclasses import replace
+from pathlib import Path
+
+import mujoco
+
+from armwright.description.mjcf_writer import MjcfOutput
+from armwright.description.model import Description, Inertia, Link
+from armwright.errors import Place
+from armwright.files.encoders import xml_bytes
+from armwright.mechanics import Arm
+from armwright.mechanics.arm import description_of
+from armwright.mechanics.collision_scene import hull_corners
+from armwright.mechanics.overlaps import checked_links
+from armwright.mechanics.payloads import carried_moments
+from armwright.simulation.dynamics import Dynamics
+from armwright.simulation.forces.flexible_gear import FlexibleGear
+
+_INTEGRATORS = {
+    "rk4": mujoco.mjtIntegrator.mjINT_RK4,
+    "semi-implicit": mujoco.mjtIntegrator.mjINT_EULER,
+    "implicit": mujoco.mjtIntegrator.mjINT_IMPLICIT,
+    "implicit-fast": mujoco.mjtIntegrator.mjINT_IMPLICITFAST,
+}
+_STICKING_PASSES = 20  # Of MuJoCo's solver, so that a joint which friction holds does not creep.
+
+
+def motor_joint(name: str) -> str:
+    """Return the name in the model of the motor that drives a joint through a flexible gear."""
+    return f"{name} (motor)"
+
+
+def build_model(
+    dynamics: Dynamics, integrator: str, step: float, *, mass_scale: float, contacts: bool
+) -> mujoco.MjModel:
+    """Return the links, the payloads and any flexible gears. The caller sets their friction.
+
+    The joints have no stops at the ends of their ranges, which would hide an overrun.
+    """
+    description = _with_true_masses(dynamics.arm, mass_scale)
+    if contacts:
+        spec = _spec_with_contacts(description, dynamics.arm)
+    else:
+        spec = _spec(description, drawn=False)
+        spec.option.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_CONTACT)
+    off = mujoco.mjtDisableBit
+    for feature in (off.mjDSBL_LIMIT, off.mjDSBL_ACTUATION, off.mjDSBL_AUTORESET):
+        spec.option.disableflags |= int(feature)
+    spec.option.integrator = _INTEGRATORS[integrator]
+    spec.option.timestep = step
+    spec.option.noslip_iterations = _STICKING_PASSES if dynamics.sticks else 0
+    for equality in spec.equalities:  # A mimic joint is tied as stiffly as the step allows.
+        equality.solref = [2 * step, 1]
+        equality.solimp = [0.9999, 0.9999, 0.001, 0.5, 2]
+    if dynamics.has_flexible_gears:
+        _add_motors(spec, dynamics)
+    return spec.compile()
+
+
+def _with_true_masses(arm: Arm, mass_scale: float) -> Description:
+    description = description_of(arm)
+    links = []
+    for link in description.links:
+        inertia = link.inertia
+        if inertia is not None:
+            inertia = Inertia(mass_scale * inertia.mass, inertia.com, mass_scale * inertia.tensor)
+        # A counterbalance is sized for the described mass, however heavy the link really is.
+        compensation = link.gravity_compensation / mass_scale
+        links.append(replace(link, inertia=inertia, gravity_compensation=compensation))
+    for number, (frame, inertia) in enumerate(carried_moments(arm)):
+        links.append(Link(f"(payload {number})", frame, Place(), inertia=inertia))
+    return replace(description, links=tuple(links), poses={})
+
+
+def _spec(description: Description, *, drawn: bool) -> mujoco.MjSpec:
+    root = MjcfOutput(description, Path("arm.xml"), "MJCF", drawn=drawn).root()
+    return mujoco.MjSpec.from_string(xml_bytes(root).decode())
+
+
+def _spec_with_contacts(description: Description, arm: Arm) -> mujoco.MjSpec:
+    """Return a model in which the links that `clearance` covers can touch. Meshes are hulls."""
+    checked = set(map(frozenset, checked_links(arm)))
+    solid = [link.name for link in description.links if link.collision]
+    ignored = [pair for pair in itertools.combinations(solid, 2) if frozenset(pair) not in checked]
+    without_meshes = []
+    for link in description.links:
+        primitives = tuple(shape for shape in link.collision or () if not shape.mesh)
+        without_meshes.append(replace(link, visual=(), collision=primitives))
+    plain = replace(description, links=tuple(without_meshes), ignore_collisions=tuple(ignored))
+    spec = _spec(plain, drawn=True)
+
+    for link in description.links:
+        for shape in link.collision or ():
+            if shape.mesh and not shape.is_missing:
+                vertices = hull_corners(shape) @ shape.X_LS[:3, :3].T + shape.X_LS[:3, 3]
+                mesh = spec.add_mesh(name=str(len(spec.meshes)), uservert=vertices.ravel())
+                body = spec.body("world_link" if link.name == "world" else link.name)
+                body.add_geom(type=mujoco.mjtGeom.mjGEOM_MESH, meshname=mesh.name)
+    return spec
+
+
+def _add_motors(spec: mujoco.MjSpec, dynamics: Dynamics) -> None:
+    """Give each joint a rotor of its own, and tie the two with a tendon for each gear's spring."""
+    for joint in spec.joints:
+        joint.armature = 0.0
+    gears = [force for force in dynamics.forces if isinstance(force, FlexibleGear)]
+    for j, name in enumerate(dynamics.arm.joint_names):
+        inertia = [dynamics.motor_inertia[j]] * 3
+        rotor = spec.worldbody.add_body(
+            mass=1.0, inertia=inertia, ipos=[0, 0, 0], explicitinertial=True
+        )
+        rotor.add_joint(name=motor_joint(name))
+        for gear in gears:
+            tendon = spec.add_tendon(
+                stiffness=gear.spring[j], damping=gear.damper[j], springlength=[0, 0]
+            )
+            tendon.wrap_joint(motor_joint(name), 1)
+            tendon.wrap_joint(name, -1)

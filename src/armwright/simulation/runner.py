@@ -1,0 +1,207 @@
+"""Making the runs of one checked loop. `Simulator` is its public face."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from armwright.compiler.kernel import Kernel, run_all
+from armwright.simulation.batch import Batch
+from armwright.simulation.called_law import Caller
+from armwright.simulation.loop_compiler import KernelPlan, LoopCompiler
+from armwright.simulation.method import Method
+from armwright.simulation.metrics.definition import MetricDefinition
+from armwright.simulation.parts import dynamics_of
+from armwright.simulation.results import Run, output_of
+from armwright.simulation.setup import Setup
+from armwright.simulation.step_size import Stepping, StepRequest, batch_steppings, choose_stepping
+from armwright.simulation.validation import checked
+from armwright.type_aliases import Array
+from armwright.user_code.hidden_state import Snapshot
+
+_LONG_RUN = 50_000  # Steps from which a single run moves to a thread, so that Ctrl-C is heard.
+
+
+class SingleRun(NamedTuple):
+    """The run as it was set up, ready to be made any number of times."""
+
+    kernel: Kernel
+    inputs: Array
+    method: Method
+    is_long: bool
+
+
+class Runner:
+    """One checked loop, with the metrics that are wanted of it."""
+
+    def __init__(
+        self,
+        setup: Setup,
+        metrics: Mapping[str, MetricDefinition],
+        request: StepRequest,
+        *,
+        compile_law: bool = True,
+    ) -> None:
+        self.setup = setup
+        self.metrics = metrics
+        self._request = request
+        self._stepping = choose_stepping(setup, *request)
+        self._compiler = LoopCompiler(setup, metrics, self._stepping, compile_law=compile_law)
+
+    @functools.cached_property
+    def single(self) -> SingleRun:
+        plan = self._compiler.plan(frozenset())
+        ticks = int(self.setup.ticks)
+        kernel = self._compiler.kernel(plan, self._stepping, 1, series=True)
+        return SingleRun(
+            kernel=kernel,
+            inputs=kernel.pack(list(plan.parameters.values()), record_rows=ticks + 1),
+            method=self._compiler.method(plan, self._stepping),
+            is_long=ticks * self._stepping.substeps > _LONG_RUN,
+        )
+
+    def run(self) -> Run:
+        """Return the run as it was set up, with its series."""
+        kernel, inputs, method, is_long = self.single
+        if not method.is_native:
+            with _callbacks(self.setup, method) as callbacks:
+                return Run(method, *kernel.run_packed(inputs, callbacks), self.setup)
+        if is_long:
+            (run,) = run_each([self], jobs=1)
+            return run
+        return Run(method, *kernel.run_packed(inputs), self.setup)
+
+    def run_batch(self, columns: Mapping[str, Array], jobs: int, lanes: int) -> Batch:
+        """Return a run for each row of the columns. Each has the stepping that it would alone."""
+        plan = self._compiler.plan(frozenset(columns))
+        groups = batch_steppings(self.setup, columns, *self._request)
+        chosen = [{key: column[rows] for key, column in columns.items()} for _, rows in groups]
+        steppings = [stepping for stepping, _ in groups]
+        places = [rows for _, rows in groups]
+
+        outputs = [
+            self._outputs(plan, stepping, part, jobs, lanes)
+            for stepping, part in zip(steppings, chosen, strict=True)
+        ]
+        from_traces = [
+            self._custom_metrics_from_traces(plan, stepping, part)
+            for stepping, part in zip(steppings, chosen, strict=True)
+        ]
+        integrators = ", ".join(stepping.integrator for stepping in steppings)
+        return Batch(
+            self._compiler.method(plan, replace(steppings[0], integrator=integrators)),
+            _in_order(outputs, places),
+            self.setup,
+            columns,
+            _metrics_from_traces={
+                name: _in_order([part[name] for part in from_traces], places)
+                for name in from_traces[0]
+            },
+        )
+
+    def runs(self, columns: Mapping[str, Array], stepping: Stepping | None = None) -> Iterator[Run]:
+        """Yield the runs of a batch one by one, with their series. One stepping must suit all."""
+        stepping = stepping or self._stepping
+        plan = self._compiler.plan(frozenset(columns))
+        method = self._compiler.method(plan, stepping)
+        kernel = self._compiler.kernel(plan, stepping, 1, series=True)
+        for row in _rows_of(columns):
+            setup = self.setup.with_values(row)
+            ticks = int(setup.ticks)
+            if method.is_native and ticks * stepping.substeps <= _LONG_RUN:
+                inputs = kernel.pack(list((plan.parameters | row).values()), ticks + 1)
+                yield Run(method, *kernel.run_packed(inputs), setup)
+            else:  # With these numbers fixed, the law may compile after all.
+                request = StepRequest(stepping.integrator, stepping.step, stepping.engine)
+                yield Runner(checked(setup), self.metrics, request).run()
+
+    def _outputs(
+        self,
+        plan: KernelPlan,
+        stepping: Stepping,
+        columns: dict[str, Array],
+        jobs: int,
+        lanes: int,
+    ) -> Array:
+        """Return the kernel's output for runs that share a stepping."""
+        method = self._compiler.method(plan, stepping)
+        if method.is_native:
+            kernel = self._compiler.kernel(plan, stepping, lanes, series=False)
+            count = len(next(iter(columns.values())))
+            (outputs,) = kernel.run_batch(list((plan.parameters | columns).values()), count, jobs)
+            return outputs
+        kernel = self._compiler.kernel(plan, stepping, 1, series=False)
+        shared = Snapshot(self.setup.controller.law)
+        rows = []
+        for row in _rows_of(columns):
+            shared.restore()  # So that what one run leaves in a global does not reach the next.
+            with _callbacks(self.setup.with_values(row), method) as callbacks:
+                rows += kernel.run(list((plan.parameters | row).values()), callbacks)
+        return np.array(rows)
+
+    def _custom_metrics_from_traces(
+        self, plan: KernelPlan, stepping: Stepping, columns: dict[str, Array]
+    ) -> dict[str, Array]:
+        """Return the user's metrics that are not compiled, for which each run is made again."""
+        values: dict[str, list[Array]] = {
+            name: []
+            for name, metric in self.metrics.items()
+            if metric.is_custom and name not in plan.metrics
+        }
+        if not values:
+            return {}
+        for run in self.runs(columns, stepping):
+            trace = run.trace
+            for name, found in values.items():
+                found.append(output_of(run).measure(name, trace))
+        return {name: np.array(found) for name, found in values.items()}
+
+
+def run_each(runners: Sequence[Runner], jobs: int) -> list[Run]:
+    """Return the run of each loop. Those that call no Python share `jobs` threads."""
+    native = [runner for runner in dict.fromkeys(runners) if runner.single.method.is_native]
+    results = run_all([(runner.single.kernel, runner.single.inputs) for runner in native], jobs)
+    runs = {
+        runner: Run(runner.single.method, outputs, record, runner.setup)
+        for runner, (outputs, record) in zip(native, results, strict=True)
+    }
+    return [runs[runner] if runner in runs else runner.run() for runner in runners]
+
+
+def _rows_of(columns: Mapping[str, Array]) -> Iterator[dict[str, Array]]:
+    for values in zip(*columns.values(), strict=True):
+        yield dict(zip(columns, values, strict=True))
+
+
+def _in_order(parts: Sequence[Array], places: Sequence[Array | slice]) -> Array:
+    """Return the rows of some groups of runs as one array, in the batch's own order."""
+    if len(parts) == 1:
+        return parts[0]
+    joined = np.empty((sum(map(len, parts)), *parts[0].shape[1:]))
+    for part, rows in zip(parts, places, strict=True):
+        joined[rows] = part
+    return joined
+
+
+@contextlib.contextmanager
+def _callbacks(setup: Setup, method: Method) -> Iterator[list[Callable[[Array], Array]]]:
+    """Yield what a kernel calls back: the law if it is not compiled, and then MuJoCo."""
+    callbacks: list[Callable[[Array], Array]] = []
+    if not method.compiled:
+        callbacks.append(Caller(setup))
+    stepping = method.stepping
+    if stepping.engine == "native":
+        yield callbacks
+        return
+    from armwright.simulation.mujoco_plant import MujocoPlant  # MuJoCo is slow to import.
+
+    plant = MujocoPlant(
+        dynamics_of(setup), stepping.integrator, stepping.step, mass_scale=setup.plant.mass_scale
+    )
+    with plant.running():
+        yield [*callbacks, plant.step_from]

@@ -1,0 +1,1 @@
+"""Sensors: from the true state of the joints to what the law sees. They combine in a chain."""

@@ -1,0 +1,144 @@
+"""Computing metrics from a trace, by the same classes that the compiled loop uses."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import cast
+
+import numpy as np
+
+from armwright.compiler.program import Program, lookup
+from armwright.errors import InputError
+from armwright.simulation.job import Job
+from armwright.simulation.meter import Meter, MeterState, start_metric
+from armwright.simulation.metrics.context import MetricContext
+from armwright.simulation.metrics.definition import MetricDefinition
+from armwright.simulation.metrics.metric import TraceMetric
+from armwright.simulation.sample import Interval, MissingSignalError, Sample
+from armwright.simulation.setup import Setup
+from armwright.simulation.trace import Trace, series_of
+from armwright.type_aliases import Array, Scalar
+from armwright.user_code.hidden_state import Snapshot
+
+_BETWEEN_TICKS = ("t", "q", "qd", "reference")
+
+
+def measure(name: str, definition: MetricDefinition, setup: Setup, trace: Trace) -> Array:
+    """Return one metric of a trace whose rows are the ticks of this setup."""
+    context = MetricContext(setup)
+    # What a user's metric leaves in a global must not reach the next run.
+    shared = Snapshot(definition.implementation if definition.is_custom else None)
+    try:
+        with np.errstate(all="ignore"):  # A result that is not finite fails its requirement.
+            if definition.needs_trace:
+                value = cast(TraceMetric, start_metric(definition, context)).from_trace(trace)
+            else:
+                meter = Meter({name: definition}, context, setup.job.step_count)
+                value = replay(meter, setup, trace)[name]
+    except MissingSignalError as error:
+        raise InputError(
+            f"{name} needs the series `{error.name}`, which the trace does not have",
+            "Add that series, or leave the metric out.",
+            key="trace",
+        ) from None
+    finally:
+        shared.restore()
+    return np.asarray(value, dtype=np.float64)
+
+
+def replay(
+    meter: Meter, setup: Setup, trace: Trace, program: Program | None = None
+) -> dict[str, Scalar]:
+    """Return a meter's results for a trace. With a program, the rows are read by a native loop."""
+    rows = _Rows(setup.job, trace, is_traced=program is not None)
+
+    def take_row(now: tuple[Scalar, MeterState]) -> tuple[Scalar, MeterState]:
+        row, state = now
+        sample = rows.sample(row, in_step_of=row)
+        if setup.job.step_count > 1:
+            before = rows.sample(row, in_step_of=np.maximum(row - 1, 0))
+            state = meter.change_job_step(state, before, sample)
+        state = meter.step(state, sample)
+        interval = Interval(
+            start=rows.motion(row, in_step_of=row),
+            end=rows.motion(row + 1, in_step_of=row),
+            duration=setup.period,
+        )
+        return row + 1, meter.substep(state, interval)
+
+    ticks = len(trace.t) - 1
+    progress: tuple[Scalar, MeterState] = (0.0, meter.initial_state(rows.initial_sample()))
+    if program is not None:
+        progress = program.repeat(ticks, take_row, progress)
+    else:
+        for _ in range(ticks):
+            progress = take_row(progress)
+    _, state = progress
+    return meter.results(state, rows.sample(ticks, in_step_of=ticks - 1))
+
+
+class _Rows:
+    """A trace's rows as samples. A row's number may be traced."""
+
+    def __init__(self, job: Job, trace: Trace, *, is_traced: bool) -> None:
+        self._job = job
+        self._series = series_of(trace)
+        self._initial_torque = trace.initial_torque
+        self._is_traced = is_traced
+
+    def sample(self, row: Scalar, in_step_of: Scalar) -> Sample:
+        signals = {name: self._read(name, row) for name in self._series}
+        return Sample(self._job, self._read("t", in_step_of), signals)
+
+    def motion(self, row: Scalar, in_step_of: Scalar) -> Sample:
+        """Return a row with only the signals that the compiled loop has between its ticks."""
+        signals = {name: self._read(name, row) for name in _BETWEEN_TICKS if name in self._series}
+        return Sample(self._job, self._read("t", in_step_of), signals)
+
+    def initial_sample(self) -> Sample:
+        signals = {name: self._read(name, 0) for name in self._series}
+        if self._initial_torque is not None:
+            signals["demand"] = self._initial_torque
+            signals["torque"] = self._initial_torque
+        return Sample(self._job, signals["t"], signals)
+
+    def _read(self, name: str, row: Scalar) -> Array:
+        series = self._series[name]
+        return lookup(series, row)[()] if self._is_traced else series[int(row)]
+
+
+def measure_all(
+    definitions: Mapping[str, MetricDefinition], setup: Setup, trace: Trace
+) -> dict[str, Array]:
+    """Return these metrics of a trace, which may have another rate than the setup's loop."""
+    joints = len(setup.arm.joint_names)
+    if trace.q.shape[1] != joints:
+        raise InputError(
+            f"has {trace.q.shape[1]} joints, and the arm has {joints}",
+            f"Give a column for each of {', '.join(setup.arm.joint_names)}.",
+            key="trace",
+        )
+    _check_complete(setup, trace)
+    if not np.isclose(trace.period, setup.period, rtol=1e-9, atol=0):
+        setup = setup.with_values({"loop.rate": 1 / trace.period})
+    return {name: measure(name, each, setup, trace) for name, each in definitions.items()}
+
+
+def _check_complete(setup: Setup, trace: Trace) -> None:
+    """Refuse a trace with a gap, since a peak that it does not show could pass a requirement."""
+    length = float(setup.job.length)
+    if abs(trace.t[0]) > trace.period or trace.t[-1] < length - trace.period:
+        raise InputError(
+            f"runs from {trace.t[0]:g} s to {trace.t[-1]:g} s, and the move with its settling "
+            f"from 0 s to {length:g} s",
+            "Give a trace of the whole move, with times that count from its start.",
+            key="trace",
+        )
+    for name, series in series_of(trace).items():
+        is_missing = ~np.isfinite(series).reshape(len(series), -1).all(axis=1)
+        if is_missing.any():
+            raise InputError(
+                f"`{name}` is not a finite number at {trace.t[np.argmax(is_missing)]:g} s",
+                "Fill the gap, or leave that series out.",
+                key="trace",
+            )
