@@ -185,9 +185,10 @@ def test_a_worker_gets_the_helpers_by_value(write, monkeypatch):
     path.parent.rename(path.parent.with_name("gone"))
     worker = """\
 import pickle, sys, numpy as np
-from armwright.controllers import Measured, RunningLaw
+from armwright.controllers import Measured
+from armwright.controllers.running_law import RunningLaw
 from armwright.motion import Reference
-setup = pickle.load(sys.stdin.buffer).cells[0].case.setup
+setup = pickle.load(sys.stdin.buffer).cases[0].setup
 law, zero = RunningLaw(setup.controller, setup.context()), np.zeros(2)
 for t in (0.0, 1.0):
     torque, _ = law.step([], Measured(t, zero - 1, zero, zero), Reference(zero, zero, zero))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from typing import cast
 
 import numpy as np
 
@@ -70,10 +71,10 @@ def path_obstacle(case: CaseResult) -> str | None:
     if clearance.not_checked or np.isnan(clearance.distance).any():
         return None
     closest = int(np.argmin(clearance.distance))
-    distance = float(clearance.distance[closest])
+    distance = float(np.min(clearance.distance))
     if distance >= case_of(case).limits.get("clearance", {}).get(None, 0.0):
         return None
-    first, second = clearance.links[closest]
+    first, second = cast("list[tuple[str, str]]", clearance.links)[closest]  # A pair for each pose.
     size = format_quantity(abs(distance), "length", arm, 0)
     if distance < 0:
         return f"the reference itself takes '{first}' {size} into '{second}'"

@@ -98,7 +98,7 @@ def looser_requirement(case: CaseResult) -> Proposal:
 def _longer_durations(case: Case) -> list[float]:
     """Return the durations to try for a slower move, in order."""
     move = case.setup.move
-    least = max(move.duration, least_duration(move, case.setup.arm))
+    least = max(move.duration, float(least_duration(move, case.setup.arm)))
     stretched = {stretch * least for stretch in _STRETCHES}
     if least < _time_allowed(case) < max(stretched):
         stretched.add(_time_allowed(case))
@@ -112,7 +112,7 @@ def _smooth_moves(trials: Trials) -> list[Edits]:
     """Return quintic moves to take a step's place, from the quickest."""
     setup = case_of(trials.case).setup
     quintic: Edits = {"move.profile": "quintic", "move.duration": "1 s"}
-    least = least_duration(trials.read(quintic).setup.move, setup.arm)
+    least = float(least_duration(trials.read(quintic).setup.move, setup.arm))
     shortest = max(setup.move.settle / 4, 1.1 * least)
     return [
         quintic | {"move.duration": _seconds(stretch * shortest)} for stretch in _SMOOTH_STRETCHES
