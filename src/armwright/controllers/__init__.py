@@ -2,7 +2,21 @@
 
 from armwright.controllers.computed_torque import ComputedTorque
 from armwright.controllers.feedforward_pid import FeedforwardPID
+from armwright.controllers.inherited_settings import check_choices
 from armwright.controllers.interface import Context, Controller, Law, Measured
 from armwright.controllers.pd import PD
+from armwright.controllers.settings import Choice, Flag, PerJoint
 
-__all__ = ["PD", "ComputedTorque", "Context", "Controller", "FeedforwardPID", "Law", "Measured"]
+__all__ = [
+    "PD",
+    "Choice",
+    "ComputedTorque",
+    "Context",
+    "Controller",
+    "FeedforwardPID",
+    "Flag",
+    "Law",
+    "Measured",
+    "PerJoint",
+    "check_choices",
+]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,21 +10,21 @@ from armwright.controllers.interface import Measured
 from armwright.mechanics import Arm
 from armwright.mechanics.passive import coulomb_levels
 from armwright.mechanics.payloads import payload_torque
-from armwright.type_aliases import Array
+from armwright.type_aliases import Array, Scalar
 
-
-def _last_tick(
-    q: Array, qd: Array, measured: Measured, period: float
-) -> tuple[Array, Array, Array]:
-    """The mean position, velocity and acceleration over the tick that has just ended."""
-    return (q + measured.q) * 0.5, (qd + measured.qd) * 0.5, (measured.qd - qd) * (1 / period)
+_PAYLOAD_BANDWIDTH = 150.0  # That of each of the payload estimator's filters, in rad/s.
+_NEARLY_STILL = 0.05  # Below this speed, a joint's friction is not known.
+_WEIGHT_WHEN_STILL = 0.02
+_REGULARISATION = 1e-5  # It keeps the mass at zero until there is something to go by.
 
 
 class Observed(NamedTuple):
+    """The state of a `MomentumObserver`: the last measurement, and the estimate."""
+
     q: Array
     qd: Array
     torque: Array
-    """What the arm takes beyond its model: the torque to add."""
+    """What the arm takes beyond its model, which is the torque to add to the law's."""
 
 
 class MomentumObserver:
@@ -34,28 +34,34 @@ class MomentumObserver:
     mean motion, so the observer needs no acceleration but the filtered difference of v.
     """
 
-    def __init__(self, arm: Arm, period: float, bandwidth: Any) -> None:
-        self._arm, self._period, self._gain = arm, period, 1 - np.exp(-bandwidth * period)
+    def __init__(self, arm: Arm, period: float, bandwidth: Scalar) -> None:
+        self._arm = arm
+        self._period = period
+        self._gain = 1 - np.exp(-bandwidth * period)
 
     def initial_state(self, measured: Measured) -> Observed:
-        return Observed(measured.q, measured.qd, 0 * measured.q)
+        return Observed(measured.q, measured.qd, torque=0 * measured.q)
 
     def step(self, state: Observed, measured: Measured) -> Observed:
-        motion = _last_tick(state.q, state.qd, measured, self._period)
-        gap = measured.torque - self._arm.inverse_dynamics(*motion)
-        gain = np.where(measured.t > 0, self._gain, 0.0)
-        return Observed(measured.q, measured.qd, state.torque + gain * (gap - state.torque))
+        """Renew the estimate with the tick that has just ended."""
+        q, qd, qdd = _mean_motion(state.q, state.qd, measured, self._period)
+        unexplained = measured.torque - self._arm.inverse_dynamics(q, qd, qdd)
+        gain = np.where(measured.t > 0, self._gain, 0.0)  # At the start, no tick has ended.
+        torque = state.torque + gain * (unexplained - state.torque)
+        return Observed(measured.q, measured.qd, torque)
 
 
 class Weighed(NamedTuple):
+    """The state of a `PayloadEstimator`: the last measurement, its sums, and the estimate."""
+
     q: Array
     qd: Array
-    first: Array
-    second: Array
-    """The unexplained torque and the torque of one kilogram, after one filter and after two."""
-    product: Any
-    square: Any
-    mass: Any
+    filtered_once: Array
+    """Two rows: the unexplained torque, and the torque of one kilogram."""
+    filtered_twice: Array
+    sum_of_products: Scalar
+    sum_of_squares: Scalar
+    mass: Scalar
 
 
 class PayloadEstimator:
@@ -66,24 +72,53 @@ class PayloadEstimator:
     counts for little, since its friction is not known then.
     """
 
-    _BANDWIDTH, _STILL = 150.0, 0.05
-
     def __init__(self, arm: Arm, period: float) -> None:
-        self._arm, self._period, self._gain = arm, period, 1 - np.exp(-self._BANDWIDTH * period)
-        self._sticks = np.maximum(*coulomb_levels(arm)) > 0
+        self._arm = arm
+        self._period = period
+        self._gain = 1 - np.exp(-_PAYLOAD_BANDWIDTH * period)
+        self._has_friction = np.maximum(*coulomb_levels(arm)) > 0
 
     def initial_state(self, measured: Measured) -> Weighed:
-        nothing = np.zeros((2, len(measured.q)))
-        return Weighed(measured.q, measured.qd, nothing, nothing, 0.0, 0.0, 0.0)
+        zeros = np.zeros((2, len(measured.q)))
+        return Weighed(
+            q=measured.q,
+            qd=measured.qd,
+            filtered_once=zeros,
+            filtered_twice=zeros,
+            sum_of_products=0.0,
+            sum_of_squares=0.0,
+            mass=0.0,
+        )
 
     def step(self, state: Weighed, measured: Measured) -> Weighed:
-        motion = _last_tick(state.q, state.qd, measured, self._period)
-        gap = measured.torque - self._arm.inverse_dynamics(*motion)
-        sides = np.stack([gap, payload_torque(self._arm, *motion)])
-        first = state.first + np.where(measured.t > 0, self._gain, 0.0) * (sides - state.first)
-        second = state.second + self._gain * (first - state.second)
-        weight = np.where(self._sticks & (abs(motion[1]) < self._STILL), 0.02, 1.0) * self._period
-        product = state.product + np.sum(weight * second[0] * second[1])
-        square = state.square + np.sum(weight * second[1] * second[1])
-        mass = np.maximum(0.0, product / (square + 1e-5))
-        return Weighed(measured.q, measured.qd, first, second, product, square, mass)
+        """Renew the estimate with the tick that has just ended."""
+        q, qd, qdd = _mean_motion(state.q, state.qd, measured, self._period)
+        unexplained = measured.torque - self._arm.inverse_dynamics(q, qd, qdd)
+        both_sides = np.stack([unexplained, payload_torque(self._arm, q, qd, qdd)])
+        first_gain = np.where(measured.t > 0, self._gain, 0.0)  # At the start, no tick has ended.
+        once = state.filtered_once + first_gain * (both_sides - state.filtered_once)
+        twice = state.filtered_twice + self._gain * (once - state.filtered_twice)
+        torque, per_kilogram = twice
+        may_stick = self._has_friction & (abs(qd) < _NEARLY_STILL)
+        weight = np.where(may_stick, _WEIGHT_WHEN_STILL, 1.0) * self._period
+        sum_of_products = state.sum_of_products + np.sum(weight * torque * per_kilogram)
+        sum_of_squares = state.sum_of_squares + np.sum(weight * per_kilogram * per_kilogram)
+        return Weighed(
+            q=measured.q,
+            qd=measured.qd,
+            filtered_once=once,
+            filtered_twice=twice,
+            sum_of_products=sum_of_products,
+            sum_of_squares=sum_of_squares,
+            mass=np.maximum(0.0, sum_of_products / (sum_of_squares + _REGULARISATION)),
+        )
+
+
+def _mean_motion(
+    q_before: Array, qd_before: Array, measured: Measured, period: float
+) -> tuple[Array, Array, Array]:
+    """Return the mean position, velocity and acceleration over the tick that has just ended."""
+    q = (q_before + measured.q) * 0.5
+    qd = (qd_before + measured.qd) * 0.5
+    qdd = (measured.qd - qd_before) * (1 / period)
+    return q, qd, qdd

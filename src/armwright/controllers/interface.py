@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol  # noqa: TID251  (Users' laws choose their own types.)
 
 from armwright.mechanics import Arm
 from armwright.motion import Move, Reference
 from armwright.parsing import units
 from armwright.settings.parameter import Parameter, declare
-from armwright.type_aliases import Array
+from armwright.type_aliases import Array, Scalar
 
 PAYLOAD_WORDS = ("known", "identify")
 """What a controller's payload may be, besides a mass."""
@@ -18,7 +18,25 @@ PAYLOAD_WORDS = ("known", "identify")
 
 @dataclass(frozen=True)
 class Context:
-    """What a law knows before the run. `arm` is its model, which the true arm may differ from."""
+    """What a law knows before the run. It is the first argument of the law's `__init__`.
+
+    Attributes:
+        arm: The law's model, which the true arm may differ from.
+        period: The time from one tick to the next, in s.
+        delay: The time from a tick until its torque is applied, in s.
+        move: The move that the law is to follow, already planned.
+
+    Example:
+        Make one yourself to look at a law outside a simulation.
+
+        >>> import armwright as aw
+        >>> from armwright.controllers import Context
+        >>> arm = aw.load_arm("two-link")
+        >>> move = aw.Move([0.0, 0.5], [1.0, 1.0], duration=1.0).planned(arm)
+        >>> context = Context(arm, period=0.001, delay=0.0, move=move)
+        >>> aw.PD(context, omega=30).gains()["kp"].round(1)
+        array([675.6,  54. ])
+    """
 
     arm: Arm
     period: float
@@ -27,7 +45,22 @@ class Context:
 
 
 class Measured(NamedTuple):
-    """What the sensors give at time t. `torque` is what was applied over the last tick."""
+    """What the sensors give a law at one tick.
+
+    Attributes:
+        t: The time from the start of the run, in s.
+        q: The joint positions in rad, of shape (n,), with any noise and the encoders' steps.
+        qd: The joint velocities in rad/s, of shape (n,), after any velocity filter.
+        torque: The torque that was applied over the last tick, in N m, of shape (n,).
+
+    Example:
+        >>> import numpy as np
+        >>> from armwright.controllers import Measured
+        >>> measured = Measured(t=0.0, q=np.array([0.0, 0.5]), qd=np.zeros(2), torque=np.zeros(2))
+        >>> t, q, qd, torque = measured
+        >>> q
+        array([0. , 0.5])
+    """
 
     t: float
     q: Array
@@ -36,16 +69,58 @@ class Measured(NamedTuple):
 
 
 class Law(Protocol):
-    """A class made as `Law(context, **settings)`.
+    """The interface of a control law. Your class needs these methods, and no base class.
 
-    All that it remembers from tick to tick belongs in the state: numbers and arrays, in lists,
-    tuples or dicts. A law that breaks this rule, or can't be traced, is called from Python.
+    Armwright makes the law as `YourLaw(context, **settings)`, with a `Context`. It then runs the
+    law once on symbols, and compiles what the law did into the loop.
+
+    All that the law remembers from tick to tick belongs in its state: numbers and arrays, in
+    lists, tuples or dicts. A law that breaks this rule, or that can't be traced, is called from
+    Python, which is right but slow.
+
+    To have its settings checked, a class may declare them in `SETTINGS`: see `PerJoint`.
+
+    Example:
+        >>> import armwright as aw
+        >>> class Spring:
+        ...     def __init__(self, context, stiffness):
+        ...         self.arm = context.arm
+        ...         self.stiffness = stiffness
+        ...     def initial_state(self, measured):
+        ...         return None
+        ...     def step(self, state, measured, reference):
+        ...         torque = self.stiffness * (reference.q - measured.q) - 5 * measured.qd
+        ...         return torque + self.arm.gravity_torque(measured.q), state
+        >>> move = aw.Move([0.0, 0.5], [1.0, 1.0], duration=1.0, settle=0.5)
+        >>> controller = aw.Controller(Spring, {"stiffness": 200})
+        >>> run = aw.simulate(aw.load_arm("two-link"), move, controller)
+        >>> run.compiled, run.q[-1].round(1)
+        (True, array([1., 1.]))
     """
 
-    def initial_state(self, measured: Measured) -> Any: ...
+    def initial_state(self, measured: Measured) -> Any:
+        """Return the state for the first tick.
+
+        Args:
+            measured: The first measurement.
+
+        Returns:
+            The state, whose shape must stay the same from tick to tick. It may be None.
+        """
+        ...
 
     def step(self, state: Any, measured: Measured, reference: Reference) -> tuple[Array, Any]:
-        """The torque to demand, and the state for the next tick."""
+        """Work out one tick's torque.
+
+        Args:
+            state: What `initial_state` or the last `step` returned.
+            measured: What the sensors give at this tick.
+            reference: What the move asks for at this tick.
+
+        Returns:
+            The torque to demand in N m, of shape (n,), and the state for the next tick. The
+            torque is then delayed, and clipped at the arm's limits.
+        """
         ...
 
 
@@ -53,10 +128,23 @@ class Law(Protocol):
 class Controller:
     """A law's class with its settings, and how the law's model is made from the arm.
 
-    `payload` is the mass that the model carries at the tool, "known" for the true one, or
-    "identify" for an estimate that is renewed on every tick. With `armature=False` the model
-    leaves the rotors' inertia out. `observer` is the bandwidth, in rad/s, of a disturbance
-    observer whose estimate is added to the law's torque.
+    Args:
+        law: The class, such as `PD`, `ComputedTorque`, `FeedforwardPID` or your own `Law`.
+        settings: The arguments of the law's `__init__` after the context, by name, in SI.
+        payload: The mass that the law's model carries at the tool, in kg. Or "known" for the true
+            one, or "identify" for an estimate that is renewed on every tick.
+        armature: Whether the law's model includes the rotors' inertia.
+        observer: The bandwidth of a disturbance observer in rad/s, for all joints or for each.
+            Its estimate is added to the law's torque. With None there is no observer.
+
+    Example:
+        >>> import armwright as aw
+        >>> controller = aw.Controller(aw.ComputedTorque, {"omega": 30}, payload="known")
+        >>> move = aw.Move([0.0, 0.5], [1.0, 1.0], duration=1.0, settle=0.5)
+        >>> arm = aw.load_arm("two-link")
+        >>> run = aw.simulate(arm, move, controller, plant=aw.Plant(payload=0.3))
+        >>> run.q[-1].round(2)
+        array([1., 1.])
     """
 
     law: type[Law]
@@ -66,7 +154,7 @@ class Controller:
         metadata=declare(Parameter(unit=units.MASS, choices=PAYLOAD_WORDS, is_in_model=True)),
     )
     armature: bool = True
-    observer: Any = field(
+    observer: Scalar | None = field(
         default=None,
         metadata=declare(
             Parameter(
@@ -77,4 +165,5 @@ class Controller:
 
     @property
     def identifies(self) -> bool:
+        """Whether the payload in the law's model is estimated during the run."""
         return isinstance(self.payload, str) and self.payload == "identify"

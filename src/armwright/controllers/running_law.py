@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import copy
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar  # noqa: TID251  (Users' laws choose their own types.)
 
 import numpy as np
 
@@ -13,9 +13,11 @@ from armwright.compiler.arrays import is_traced, traced
 from armwright.controllers.interface import Context, Controller, Measured
 from armwright.mechanics.payloads import set_last_payload
 from armwright.motion import Reference
-from armwright.type_aliases import Array
+from armwright.type_aliases import Array, Scalar
 from armwright.user_code.exceptions import definition
 from armwright.user_code.user_modules import importing_for, modules_of
+
+_Arguments = TypeVar("_Arguments", Measured, Reference)
 
 
 class RunningLaw:
@@ -23,24 +25,27 @@ class RunningLaw:
 
     def __init__(self, controller: Controller, context: Context) -> None:
         self._joints = len(context.arm.joint_names)
-        make: Any = controller.law
+        law_class: Any = controller.law
+        # A law that identifies holds this very arm, whose payload `carry` changes.
         self._model = context.arm.with_payload(0.0) if controller.identifies else None
         context = replace(context, arm=self._model or context.arm)
-        self._modules = modules_of(make)
+        self._modules = modules_of(law_class)
         self._has_stepped = False
-        with importing_for(make):
-            self.law = make(copy.deepcopy(context), **copy.deepcopy(dict(controller.settings)))
+        with importing_for(law_class):
+            self.law = law_class(copy.deepcopy(context), **copy.deepcopy(dict(controller.settings)))
 
-    def carry(self, mass: Any) -> None:
-        """Put the latest estimate into the model that the law holds, if it identifies."""
+    def carry(self, mass: Scalar) -> None:
+        """Put the latest estimate of the payload into the law's model, if it identifies."""
         if self._model is not None:
             set_last_payload(self._model, mass)
 
     def initial_state(self, measured: Measured) -> Any:
+        """Return the law's state for the first tick."""
         with importing_for(type(self.law)):
             return self.law.initial_state(_copied(measured))
 
     def step(self, state: Any, measured: Measured, reference: Reference) -> tuple[Array, Any]:
+        """Return the law's torque, as an array of its own with n values, and its next state."""
         with self._importing():
             answer = self.law.step(state, _copied(measured), _copied(reference))
         if not isinstance(answer, tuple | list) or len(answer) != 2:
@@ -57,7 +62,11 @@ class RunningLaw:
         return torque, state
 
     def _importing(self) -> contextlib.AbstractContextManager[None]:
-        """It takes longer than most ticks do, so later ones have it only if they may import."""
+        """Return a context in which the law can import the user's own modules.
+
+        Entering it takes longer than most ticks do. So after the first, a tick gets it only if
+        the law has an import inside a function.
+        """
         is_first = not self._has_stepped
         self._has_stepped = True
         if self._modules and (is_first or self._modules.imports_late):
@@ -65,5 +74,5 @@ class RunningLaw:
         return contextlib.nullcontext()
 
 
-def _copied(arguments: Any) -> Any:
-    return arguments._make(map(copy.copy, arguments))
+def _copied(arguments: _Arguments) -> _Arguments:
+    return type(arguments)._make(map(copy.copy, arguments))

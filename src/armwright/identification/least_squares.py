@@ -2,79 +2,122 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.optimize import least_squares
 
-from armwright.identification.parameters import Parameters, numbers_of
+from armwright.identification.parameters import BODY_NAMES, Parameters, parameter_vector
 from armwright.type_aliases import Array
 
-_PULL = 0.5  # Of the file's values: a change by a factor of e² costs one standard deviation.
-_LOWER = np.tril_indices(4)
+_PULL = 0.5  # Towards the file's values: a change by a factor of e² costs one standard deviation.
+_MOST_CHANGE = 30.0  # The bound on each of a body's unknowns, some of which are logarithms.
+_REWEIGHTINGS = 3
+_LOWER_TRIANGLE = np.tril_indices(4)
+_DIAGONAL = np.arange(4)
+_LEAD = -1  # The last column is the torque's rate, whose factor is the torque's lead.
+
+
+class LinearFit(NamedTuple):
+    """Steps along some directions in the parameters, with their standard deviations."""
+
+    steps: Array
+    deviations: Array
+    misfit: float
+    """The residual over the noise, and at least 1."""
 
 
 class Equations:
-    """Each joint's rows are weighted by its own noise, and the torque's lead is taken out."""
+    """A @ values = b, for the values of an arm's parameters.
+
+    Each joint's rows are weighted by its own noise, and the torque's lead is taken out. The rows
+    are then reduced to a triangle, so that later fits take no longer for a longer log.
+    """
 
     def __init__(self, parameters: Parameters, columns: Array, torque: Array) -> None:
-        self.parameters, base = parameters, [*parameters.base, -1]
-        size = np.sqrt(np.mean(torque**2, axis=0))
-        self.size = noise = np.maximum(size, max(1e-3 * size.max(), 1e-9))
-        for _ in range(3):
-            A, b = (columns / noise[:, None]).reshape(torque.size, -1), (torque / noise).ravel()
-            solution, _, rank, _ = np.linalg.lstsq(A[:, base], b, rcond=1e-9)
-            left = np.mean((torque - columns[..., base] @ solution) ** 2, axis=0) / max(
-                1 - rank / b.size, 0.05
-            )
-            noise = np.maximum(np.sqrt(left), 1e-5 * self.size)
-        A, b = (columns / noise[:, None]).reshape(torque.size, -1), (torque / noise).ravel()
-        self.lead, self._count = float(solution[-1]), b.size
-        triangle = np.asarray(np.linalg.qr(np.column_stack([A[:, -1], A[:, :-1], b]), mode="r"))[
-            1:, 1:
-        ]
-        self.A, self.b = triangle[:, :-1], triangle[:, -1]
-        # The value at which a parameter would explain all of a joint's torque in lively motion.
-        effect = np.sqrt(np.mean(parameters.typical**2, axis=0)) / self.size[:, None]
-        self.scale = 1 / np.maximum(effect.max(axis=0), 1e-12)
+        """Take what `Log.equations` gives."""
+        self._inertial_count = parameters.inertial_count
+        self._row_count = torque.size
+        torque_rms = rms(torque)
+        self.torque_size = np.maximum(torque_rms, max(1e-3 * torque_rms.max(), 1e-9))
+        """The RMS of each joint's torque, kept away from zero."""
+        fitted = [*parameters.base, _LEAD]
+        noise = self.torque_size
+        for _ in range(_REWEIGHTINGS):
+            A, b = _weighted(columns, torque, noise)
+            solution, _, rank, _ = np.linalg.lstsq(A[:, fitted], b, rcond=1e-9)
+            residual = torque - columns[..., fitted] @ solution
+            variance = np.mean(residual**2, axis=0) / max(1 - rank / b.size, 0.05)
+            noise = np.maximum(np.sqrt(variance), 1e-5 * self.torque_size)
+        self.torque_lead = float(solution[_LEAD])
+        A, b = _weighted(columns, torque, noise)
+        # With the lead's column first, dropping the first row and column eliminates the lead.
+        augmented = np.column_stack([A[:, _LEAD], A[:, :_LEAD], b])
+        triangle = np.asarray(np.linalg.qr(augmented, mode="r"))[1:, 1:]
+        self._A = triangle[:, :-1]
+        self._b = triangle[:, -1]
+        effect = rms(parameters.typical_regressor) / self.torque_size[:, None]
+        self.scales = 1 / np.maximum(effect.max(axis=0), 1e-12)
+        """The value at which each parameter explains all of a joint's torque in lively motion."""
 
-    def linear(self, directions: Array, scales: Array, start: Array) -> tuple[Array, Array, float]:
-        """Steps along these columns from `start`, their standard deviations, and the misfit.
+    def fit_linear(self, directions: Array, scales: Array, start: Array) -> LinearFit:
+        """Fit a step from `start` along each column of `directions`.
 
-        The misfit is the residual over the noise. The deviations grow with it, and are at most a
-        thousand times the scale.
+        The deviations grow with the misfit, and are at most a thousand times the scales.
         """
-        A = np.vstack([self.A @ directions * scales, 1e-3 * np.eye(len(scales))])
-        b = np.append(self.b - self.A @ start, np.zeros(len(scales)))
+        A = np.vstack([self._A @ directions * scales, 1e-3 * np.eye(len(scales))])
+        b = np.append(self._b - self._A @ start, np.zeros(len(scales)))
         inverse = np.linalg.pinv(A)
-        misfit = max(1.0, float(np.linalg.norm(b - A @ inverse @ b) / np.sqrt(self._count)))
-        return scales * (inverse @ b), misfit * scales * np.linalg.norm(inverse, axis=1), misfit
+        misfit = max(1.0, float(np.linalg.norm(b - A @ inverse @ b) / np.sqrt(self._row_count)))
+        return LinearFit(
+            steps=scales * (inverse @ b),
+            deviations=misfit * scales * np.linalg.norm(inverse, axis=1),
+            misfit=misfit,
+        )
 
-    def physical(
-        self, start: Array, moments: list[Array], fixed: Array
+    def fit_physical(
+        self, start: Array, start_moments: list[Array], fixed: Array
     ) -> tuple[list[Array], Array]:
-        """Bodies that could exist, and drives that are not negative, near these starting ones.
+        """Fit bodies that could exist and drives that are not negative, near the starting ones.
 
         A body's moments are L U U' L', which is positive definite for any U, and L L' is where it
-        starts. What the log does not show therefore stays as it was. `fixed` is added to it all.
+        starts. What the log does not show therefore stays as it was. The drives start as in
+        `start`, and the values in `fixed` are added to the whole.
+
+        Returns:
+            Each body's 4x4 moments, and the drives' parameters in one row.
         """
-        inertial, count = self.parameters.inertial, len(moments)
-        roots, drives = np.linalg.cholesky(moments), self.scale[inertial:]
+        of_bodies = slice(None, self._inertial_count)
+        of_drives = slice(self._inertial_count, None)
+        L = np.linalg.cholesky(start_moments)
+        drive_scales = self.scales[of_drives]
 
-        def arm(x: Array) -> tuple[Array, Array]:
-            U = np.zeros((count, 4, 4))
-            U[:, _LOWER[0], _LOWER[1]] = x[:inertial].reshape(count, 10)
-            U[:, range(4), range(4)] = np.exp(U[:, range(4), range(4)])
-            return roots @ U @ U.mT @ roots.mT, start[inertial:] + drives * x[inertial:]
+        def bodies_and_drives(unknowns: Array) -> tuple[Array, Array]:
+            U = np.zeros(L.shape)
+            U[:, *_LOWER_TRIANGLE] = unknowns[of_bodies].reshape(-1, len(BODY_NAMES))
+            U[:, _DIAGONAL, _DIAGONAL] = np.exp(U[:, _DIAGONAL, _DIAGONAL])
+            return L @ U @ U.mT @ L.mT, start[of_drives] + drive_scales * unknowns[of_drives]
 
-        def residual(x: Array) -> Array:
-            bodies, joints = arm(x)
-            return np.append(
-                self.A @ (np.append(numbers_of(bodies), joints) + fixed) - self.b, 2 * _PULL * x
-            )
+        def residual(unknowns: Array) -> Array:
+            values = parameter_vector(*bodies_and_drives(unknowns)) + fixed
+            return np.append(self._A @ values - self._b, 2 * _PULL * unknowns)
 
-        lower = np.append(np.full(inertial, -30.0), -start[inertial:] / drives - 1e-12)
-        upper = np.append(np.full(inertial, 30.0), np.full(len(drives), np.inf))
+        lower = np.full(len(start), -_MOST_CHANGE)
+        upper = np.full(len(start), _MOST_CHANGE)
+        lower[of_drives] = -start[of_drives] / drive_scales - 1e-12
+        upper[of_drives] = np.inf
         found = least_squares(
             residual, np.zeros(len(start)), bounds=(lower, upper), x_scale="jac", max_nfev=300
         )
-        bodies, joints = arm(found.x)
-        return list(bodies), np.where(joints < 1e-9 * drives, 0.0, joints)
+        bodies, drives = bodies_and_drives(found.x)
+        return list(bodies), np.where(drives < 1e-9 * drive_scales, 0.0, drives)
+
+
+def rms(samples: Array) -> Array:
+    """Return the root mean square along the first axis."""
+    return np.sqrt(np.mean(samples**2, axis=0))
+
+
+def _weighted(columns: Array, torque: Array, noise: Array) -> tuple[Array, Array]:
+    """Return A and b, with a row for each joint at each sample, in units of the joint's noise."""
+    return (columns / noise[:, None]).reshape(torque.size, -1), (torque / noise).ravel()

@@ -1,7 +1,7 @@
 """The numbers that an arm's torque is linear in.
 
-Each moving body has the ten distinct entries of its 4x4 moments, in its link's frame. Then each
-free joint has an armature, a damping and a Coulomb friction.
+Each moving body has the ten distinct entries of its 4x4 moments, in its link's frame. Then the
+drive of each free joint has an armature, a damping and a Coulomb friction.
 """
 
 from __future__ import annotations
@@ -23,59 +23,71 @@ from armwright.mechanics.regressors import (
 from armwright.type_aliases import Array
 
 BODY_NAMES = ("mass", "mass·x", "mass·y", "mass·z", "Ixx", "Iyy", "Izz", "Ixy", "Ixz", "Iyz")
-JOINT_NAMES = ("armature", "damping", "friction")
+DRIVE_NAMES = ("armature", "damping", "friction")
+# Of a body's parameters that act alike, the one that comes first here is kept.
+_PREFERRED = ("Izz", "Ixx", "Ixy", "Ixz", "Iyz", "mass·x", "mass·y", "Iyy", "mass·z", "mass")
+_INDEPENDENT = 1e-7  # A column with less than this share outside the others' span lies in it.
 
 
-def _basis() -> Array:
-    basis = np.zeros((10, 4, 4))
-    basis[0, 3, 3] = 1
+def _unit_moments() -> Array:
+    """Return the 4x4 moments of one unit of each of the `BODY_NAMES`."""
+    moments = np.zeros((len(BODY_NAMES), 4, 4))
+    moments[0, 3, 3] = 1
     for axis in range(3):
-        basis[1 + axis, axis, 3] = basis[1 + axis, 3, axis] = 1
-    basis[4:] = [Inertia(0.0, tensor=tensor_of(unit)).moments() for unit in np.eye(6).tolist()]
-    return basis
+        moments[1 + axis, axis, 3] = 1
+        moments[1 + axis, 3, axis] = 1
+    moments[4:] = [Inertia(0.0, tensor=tensor_of(unit)).moments() for unit in np.eye(6).tolist()]
+    return moments
 
 
-BASIS = _basis()
-_TO_NUMBERS = np.linalg.pinv(BASIS.reshape(10, 16))
+_UNIT_MOMENTS = _unit_moments()
+_MOMENTS_TO_PARAMETERS = np.linalg.pinv(_UNIT_MOMENTS.reshape(len(BODY_NAMES), 16))
 
 
-def numbers_of(moments: Array) -> Array:
-    """The ten parameters of each 4x4, in one row."""
-    return (np.reshape(moments, (-1, 16)) @ _TO_NUMBERS).ravel()
+def parameter_vector(moments: Array | list[Array], drives: Array) -> Array:
+    """Return the values of all parameters, from each body's 4x4 moments and each drive's three."""
+    return np.append(np.reshape(moments, (-1, 16)) @ _MOMENTS_TO_PARAMETERS, drives)
 
 
 class Parameters:
+    """An arm's parameters: their names, their values in its file, and their effect on torque."""
+
     def __init__(self, arm: Arm) -> None:
-        self.arm, self.description = arm, description_of(arm)
+        self.arm = arm
+        self.description = description_of(arm)
         self.links = [link for link in self.description.links if link.joint]
-        self.names = [f"{link.name} {name}" for link in self.links for name in BODY_NAMES]
-        self.inertial = len(self.names)
-        self.names += [f"{joint} {name}" for joint in arm.joint_names for name in JOINT_NAMES]
-        self.moments, carried = body_moments(arm), payload_moments(arm)
-        """The file's, by body; None where it gives no mass."""
+        body_names = [f"{link.name} {name}" for link in self.links for name in BODY_NAMES]
+        drive_names = [f"{joint} {name}" for joint in arm.joint_names for name in DRIVE_NAMES]
+        self.names = body_names + drive_names
+        self.inertial_count = len(body_names)
+        """How many parameters belong to the bodies. Those of the drives follow them."""
+        self.moments = body_moments(arm)
+        """Each body's moments in the file, or None where it gives no mass."""
         drives = np.column_stack([arm.armature, arm.damping, np.mean(coulomb_levels(arm), axis=0)])
-        known = [np.zeros((4, 4)) if J is None else J for J in self.moments]
-        self.given = np.append(numbers_of(np.array(known)), drives)
-        self.payload = np.append(numbers_of(carried), 0 * drives)
-        """What a kilogram at the tool adds."""
+        known = [np.zeros((4, 4)) if moments is None else moments for moments in self.moments]
+        self.given = parameter_vector(known, drives)
+        """The values in the arm's file."""
+        self.per_kilogram = parameter_vector(payload_moments(arm), 0 * drives)
+        """What a kilogram at the tool adds to the values."""
 
     def regressor(self, q: Array, qd: Array, qdd: Array) -> Array:
-        """Samples x joints x parameters."""
-        parts = [(link.name, J) for link in self.links for J in BASIS]
-        own = joint_regressor(qd, qdd)[:, :, None, :] * np.eye(q.shape[1])[:, :, None]
-        rigid = inertia_regressor(self.arm, parts, q, qd, qdd)
-        return np.concatenate([rigid, own.reshape(*q.shape, -1)], axis=2)
+        """Return the torque of one unit of each parameter, of shape (samples, n, parameters)."""
+        masses = [(link.name, moments) for link in self.links for moments in _UNIT_MOMENTS]
+        of_bodies = inertia_regressor(self.arm, masses, q, qd, qdd)
+        # A drive acts on its own joint alone.
+        of_drives = joint_regressor(qd, qdd)[:, :, None, :] * np.eye(q.shape[1])[:, :, None]
+        return np.concatenate([of_bodies, of_drives.reshape(*q.shape, -1)], axis=2)
 
     def known_torque(self, q: Array, qd: Array, qdd: Array) -> Array:
-        """What is not fitted: springs, counterbalances, and a payload that the file states."""
+        """Return the unfitted torque: that of springs, counterbalances and a stated payload."""
         torque = passive_torque(self.arm, q)
         if mass := self.description.payload:
-            point = [(self.arm.tool, Inertia(mass).moments())]
-            torque = torque + inertia_regressor(self.arm, point, q, qd, qdd)[..., 0]
+            payload = (self.arm.tool, Inertia(mass).moments())
+            torque = torque + inertia_regressor(self.arm, [payload], q, qd, qdd)[..., 0]
         return torque
 
     @functools.cached_property
-    def typical(self) -> Array:
+    def typical_regressor(self) -> Array:
         """The regressor over lively motion all over the workspace."""
         q = self.description.sample_poses(40 + 20 * len(self.links))
         qd, qdd = np.random.default_rng(0).normal(size=(2, *q.shape))
@@ -83,18 +95,35 @@ class Parameters:
 
     @functools.cached_property
     def base(self) -> list[int]:
-        """Parameters that motion can tell apart. Each of the others acts only as a sum of these.
+        """The indices of the base parameters, which motion can tell apart.
 
-        Friction comes first, and inner bodies before outer, so those are the ones that are kept.
+        Each of the others acts only as a sum of these. They are found by Gram-Schmidt.
         """
-        columns = self.typical.reshape(-1, len(self.names))
-        drives = np.arange(self.inertial, len(self.names)).reshape(-1, 3)
-        bodies = np.arange(self.inertial).reshape(-1, 10)[:, [6, 4, 7, 8, 9, 1, 2, 5, 3, 0]]
-        kept, spanned = [], np.empty((len(columns), 0))
-        for i in (*drives[:, 1:].flat, *bodies.flat, *drives[:, 0]):
-            new = columns[:, i] - spanned @ (spanned.T @ columns[:, i])
-            new -= spanned @ (spanned.T @ new)
-            if np.linalg.norm(new) > 1e-7 * max(1.0, float(np.linalg.norm(columns[:, i]))):
-                kept.append(int(i))
-                spanned = np.column_stack([spanned, new / np.linalg.norm(new)])
+        columns = self.typical_regressor.reshape(-1, len(self.names))
+        kept = []
+        basis = np.empty((len(columns), 0))
+        for index in self._by_preference():
+            column = columns[:, index]
+            remainder = column - basis @ (basis.T @ column)
+            remainder -= basis @ (basis.T @ remainder)  # A second pass takes out the rounding.
+            if np.linalg.norm(remainder) > _INDEPENDENT * max(1.0, float(np.linalg.norm(column))):
+                kept.append(index)
+                basis = np.column_stack([basis, remainder / np.linalg.norm(remainder)])
         return sorted(kept)
+
+    @property
+    def frictions(self) -> list[int]:
+        """The indices of each joint's damping and Coulomb friction."""
+        drives = range(self.inertial_count, len(self.names))
+        return [index for index in drives if index not in self._armatures]
+
+    @property
+    def _armatures(self) -> range:
+        return range(self.inertial_count, len(self.names), len(DRIVE_NAMES))
+
+    def _by_preference(self) -> list[int]:
+        """Return all indices: friction first, then inner bodies before outer, then armatures."""
+        indices = self.frictions
+        for first in range(0, self.inertial_count, len(BODY_NAMES)):
+            indices += [first + BODY_NAMES.index(name) for name in _PREFERRED]
+        return [*indices, *self._armatures]

@@ -1,4 +1,4 @@
-"""From logs to a fit."""
+"""The steps from logs to a fit."""
 
 from __future__ import annotations
 
@@ -6,181 +6,232 @@ import math
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from armwright.errors import InputError
 from armwright.files.input_record import InputFiles
-from armwright.identification.fit import Estimate, Fit
-from armwright.identification.least_squares import Equations
+from armwright.identification.fit import Estimate, Fit, LogErrors
+from armwright.identification.least_squares import Equations, rms
 from armwright.identification.logs import Log, read_log
-from armwright.identification.parameters import JOINT_NAMES, Parameters, numbers_of
+from armwright.identification.parameters import DRIVE_NAMES, Parameters, parameter_vector
 from armwright.mechanics import Arm
 from armwright.mechanics.arm import inputs_of
-from armwright.type_aliases import Array
+from armwright.type_aliases import Array, FilePath
 
-Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 _VAGUE = 0.25  # A parameter whose deviation is more than this share of its scale is not excited.
-_MISFIT, _SPIKE, _UNEXPLAINED = 2.0, 10.0, 0.5
+_MOST_MISFIT = 2.0  # A payload is in doubt if it leaves more than this many times the noise.
+_SPIKE = 10.0  # A torque that is this many times the 99th percentile may be a glitch.
+_MOST_UNEXPLAINED = 0.5  # The share of a joint's torque that a trustworthy fit may miss.
+_USUAL_LINK_LENGTH = 0.2  # It serves an arm whose links have no length, in metres.
 
 
-def identify(arm: Arm, logs: Paths, check: Paths = (), *, cutoff: float | None = None) -> Fit:
-    """Fit the payload, friction and inertial parameters to logs of time, position and torque.
+def identify(
+    arm: Arm,
+    logs: FilePath | Sequence[FilePath],
+    check: FilePath | Sequence[FilePath] = (),
+    *,
+    cutoff: float | None = None,
+) -> Fit:
+    """Fit an arm's payload, friction and inertial parameters to logs of its motion.
 
-    A payload can't be told from a heavier last link. So it is fitted first, with friction, on
-    the links as the arm's file gives them; then all parameters are fitted with it in place.
-    `check` names logs to predict. Signals above `cutoff` (rad/s; 8 Hz) are taken for noise.
+    A payload can't be told from a heavier last link. So it is fitted first, with the friction, on
+    the links as the arm's file gives them. Then all parameters are fitted with it in place. The
+    fitted bodies are physically possible, and what the logs do not show stays as in the file.
+
+    Read the result's `notices` and `not_excited` before you trust it. `exciting_move` plans a
+    move whose log shows the parameters well.
+
+    Args:
+        arm: The arm as its file describes it, which is where the fit starts.
+        logs: The CSV file or files to fit. Each has a column of time, and columns of each joint's
+            position and applied torque, such as `time,q1,q2,tau1,tau2`. Values are SI, unless a
+            column's name gives a unit, as `q1 (deg)` does. Each needs some seconds of motion.
+        check: Logs that are not fitted but predicted, to show how well the fit carries over.
+        cutoff: The frequency above which signals are taken for noise, in rad/s. The default is
+            8 Hz, which is about 50 rad/s.
+
+    Returns:
+        The estimates with their uncertainties, and the errors on each log. Its `save` writes an
+        arm file with the fitted values.
+
+    Raises:
+        InputError: A log lacks a column, has a gap, is too short or too coarse, or has no torque.
+
+    Example:
+        A simulation stands in here for a real arm that carries 0.4 kg.
+
+        >>> import armwright as aw
+        >>> arm = aw.load_arm("two-link")
+        >>> move = aw.Move([0.0, 0.5], [1.0, 1.5], duration=1.0, cycles=2)
+        >>> controller = aw.Controller(aw.FeedforwardPID, {"omega": 30})
+        >>> aw.simulate(arm, move, controller, plant=aw.Plant(payload=0.4)).write_log("log.csv")
+        >>> fit = aw.identify(arm, "log.csv")
+        >>> round(fit.payload.value, 2)
+        0.4
     """
-    if (
-        not isinstance(arm, Arm)
-        or not _paths(logs)
-        or not (cutoff is None or 0 < cutoff < math.inf)
-    ):
+    is_cutoff_valid = cutoff is None or 0 < cutoff < math.inf
+    if not isinstance(arm, Arm) or not _paths(logs) or not is_cutoff_valid:
         raise InputError(
             "identify takes an Arm, at least one log, and a positive cutoff", "Give those."
         )
     parameters = Parameters(arm)
-    fitted, others = ([read_log(p, parameters, cutoff) for p in _paths(x)] for x in (logs, check))
-    columns, torque = map(
-        np.concatenate, zip(*(log.equations(parameters) for log in fitted), strict=True)
-    )
-    if not torque.any():
-        raise InputError(
-            "the logged torque is zero throughout",
-            "Log the applied torque.",
-            file=str(fitted[0].path),
-        )
-    equations = Equations(parameters, columns, torque)
-    notices = [
-        f"{log.path}: the columns {', '.join(log.unused)} are not used"
-        for log in fitted + others
-        if log.unused
-    ]
-    payload, start = _payload(parameters, equations, notices)
-    carried = parameters.payload * (payload.value if payload and payload.is_excited else 0.0)
-    bodies, drives = equations.physical(start, _starting_bodies(parameters, equations), carried)
-    values = np.append(numbers_of(np.array(bodies)), drives) + carried
+    fit_logs = [read_log(path, arm, cutoff) for path in _paths(logs)]
+    check_logs = [read_log(path, arm, cutoff) for path in _paths(check)]
+    equations = _equations(parameters, fit_logs)
+
+    payload = _fit_payload(parameters, equations)
+    carried = parameters.per_kilogram * payload.trusted_mass
+    start_moments = _starting_moments(parameters, equations)
+    moments, drives = equations.fit_physical(payload.start, start_moments, fixed=carried)
+    values = parameter_vector(moments, drives) + carried
     estimates = _base_estimates(parameters, equations, values)
 
-    def errors(group: list[Log]) -> dict[str, tuple[Array, Array]]:
-        return {str(log.path): _errors(log, parameters, values) for log in group}
-
-    notices += [notice for log in fitted for notice in _doubts(log, parameters, values)]
+    notices = [
+        f"{log.path}: the columns {', '.join(log.unused_columns)} are not used"
+        for log in fit_logs + check_logs
+        if log.unused_columns
+    ]
+    if payload.notice:
+        notices.append(payload.notice)
+    for log in fit_logs:
+        notices += _doubts(log, parameters, values)
+    damping = tuple(estimates.pop(f"{joint} damping") for joint in arm.joint_names)
+    friction = tuple(estimates.pop(f"{joint} friction") for joint in arm.joint_names)
     return Fit(
-        payload=payload,
-        damping=tuple(estimates.pop(f"{joint} damping") for joint in arm.joint_names),
-        friction=tuple(estimates.pop(f"{joint} friction") for joint in arm.joint_names),
+        payload=payload.estimate,
+        damping=damping,
+        friction=friction,
         inertial=tuple(estimates.values()),
-        torque_lead=equations.lead,
-        fit_errors=errors(fitted),
-        check_errors=errors(others),
+        torque_lead=equations.torque_lead,
+        fit_errors=_errors(fit_logs, parameters, values),
+        check_errors=_errors(check_logs, parameters, values),
         notices=tuple(notices),
         _parameters=parameters,
-        _bodies=bodies,
-        _drives=drives.reshape(-1, len(JOINT_NAMES)),
+        _moments=moments,
+        _drives=drives.reshape(-1, len(DRIVE_NAMES)),
         _inputs=InputFiles([*inputs_of(arm), *_paths(logs), *_paths(check)]),
     )
 
 
-def _paths(given: Paths) -> list[Path]:
+def _paths(given: FilePath | Sequence[FilePath]) -> list[Path]:
     return [Path(given)] if isinstance(given, str | os.PathLike) else list(map(Path, given))
 
 
-def _payload(
-    parameters: Parameters, equations: Equations, notices: list[str]
-) -> tuple[Estimate | None, Array]:
-    """The payload, and the file's parameters with the friction that goes with it."""
-    if any(J is None for J in parameters.moments) or not parameters.payload.any():
-        notices.append("the arm's file lacks masses, so no payload can be told from its links")
-        return None, parameters.given
-    frictions = [i for i, name in enumerate(parameters.names) if name.endswith(JOINT_NAMES[1:])]
-    directions = np.column_stack([parameters.payload, np.eye(len(parameters.names))[:, frictions]])
-    effect = (
-        np.sqrt(np.mean((parameters.typical @ parameters.payload) ** 2, axis=0)) / equations.size
+def _equations(parameters: Parameters, logs: list[Log]) -> Equations:
+    """Join the equations of all the logs."""
+    regressors, torques = zip(*(log.equations(parameters) for log in logs), strict=True)
+    torque = np.concatenate(torques)
+    if not torque.any():
+        raise InputError(
+            "the logged torque is zero throughout",
+            "Log the applied torque.",
+            file=str(logs[0].path),
+        )
+    return Equations(parameters, np.concatenate(regressors), torque)
+
+
+class _PayloadFit(NamedTuple):
+    """The first stage of the fit, which takes the links to be as the file gives them."""
+
+    estimate: Estimate | None
+    start: Array
+    """The file's values, with the friction that goes with the payload."""
+    notice: str | None = None
+
+    @property
+    def trusted_mass(self) -> float:
+        return self.estimate.value if self.estimate and self.estimate.is_excited else 0.0
+
+
+def _fit_payload(parameters: Parameters, equations: Equations) -> _PayloadFit:
+    """Fit the payload and the friction alone."""
+    if any(moments is None for moments in parameters.moments) or not parameters.per_kilogram.any():
+        notice = "the arm's file lacks masses, so no payload can be told from its links"
+        return _PayloadFit(None, parameters.given, notice)
+    frictions = parameters.frictions
+    friction_directions = np.eye(len(parameters.names))[:, frictions]
+    friction_scales = equations.scales[frictions]
+    effect = rms(parameters.typical_regressor @ parameters.per_kilogram) / equations.torque_size
+    mass_scale = 1 / max(effect.max(), 1e-12)
+    fit = equations.fit_linear(
+        directions=np.column_stack([parameters.per_kilogram, friction_directions]),
+        scales=np.append(mass_scale, friction_scales),
+        start=parameters.given,
     )
-    scale = 1 / max(effect.max(), 1e-12)
-    steps, deviations, misfit = equations.linear(
-        directions, np.append(scale, equations.scale[frictions]), parameters.given
-    )
-    if misfit > _MISFIT:
-        notices.append(
-            f"a payload and friction alone leave {misfit:.3g} times the noise, so the "
+    mass, *friction_steps = fit.steps
+    mass_deviation, *friction_deviations = fit.deviations
+    mass = max(mass, 0.0)
+    if fit.misfit > _MOST_MISFIT:
+        notice = (
+            f"a payload and friction alone leave {fit.misfit:.3g} times the noise, so the "
             "links are not as the file gives them, or the log's signs or units are not, and the "
             "payload is in doubt"
         )
-        return Estimate(
-            "payload", max(steps[0], 0.0), misfit * deviations[0], False
-        ), parameters.given
+        estimate = Estimate("payload", mass, fit.misfit * mass_deviation, is_excited=False)
+        return _PayloadFit(estimate, parameters.given, notice)
+    is_excited = np.less(friction_deviations, _VAGUE * friction_scales)
     start = parameters.given.copy()
-    start[frictions] = np.maximum(
-        0, start[frictions] + steps[1:] * (deviations[1:] < _VAGUE * equations.scale[frictions])
-    )
-    return Estimate(
-        "payload", max(steps[0], 0.0), deviations[0], deviations[0] < _VAGUE * scale
-    ), start
+    start[frictions] = np.maximum(0, start[frictions] + np.where(is_excited, friction_steps, 0.0))
+    return _PayloadFit(_estimate("payload", mass, mass_deviation, mass_scale), start)
 
 
-def _starting_bodies(parameters: Parameters, equations: Equations) -> list[Array]:
-    """The file's bodies, made solid where they are points or rods, or missing."""
+def _starting_moments(parameters: Parameters, equations: Equations) -> list[Array]:
+    """Return the file's bodies, made solid where they are points or rods, or are missing."""
     links = parameters.description.links
-    length = (
-        sum(np.linalg.norm((x.before @ x.after)[:3, 3]) for x in links) / len(parameters.links)
-        or 0.2
-    )
-    guess = equations.size.max() / (9.81 * length * len(parameters.links))
+    count = len(parameters.links)
+    total_length = sum(np.linalg.norm((link.before @ link.after)[:3, 3]) for link in links)
+    length = total_length / count or _USUAL_LINK_LENGTH
+    solid_kilogram = np.diag([length**2 / 4] * 3 + [1.0])
+    guessed_mass = equations.torque_size.max() / (9.81 * length * count)
     bodies = []
-    for J in parameters.moments:
-        is_given = J is not None and J[3, 3] > 0
-        mass = J[3, 3] if J is not None and is_given else guess
-        blob = np.diag([*[length**2 / 4] * 3, 1.0]) * mass * (1e-4 if is_given else 1)
-        values, vectors = np.linalg.eigh(J if J is not None and is_given else np.zeros((4, 4)))
-        bodies.append(vectors * values.clip(0) @ vectors.T + blob)
+    for moments in parameters.moments:
+        if moments is not None and moments[3, 3] > 0:
+            values, vectors = np.linalg.eigh(moments)
+            possible = vectors * values.clip(0) @ vectors.T
+            bodies.append(possible + solid_kilogram * moments[3, 3] * 1e-4)
+        else:
+            bodies.append(solid_kilogram * guessed_mass)
     return bodies
 
 
 def _base_estimates(
     parameters: Parameters, equations: Equations, values: Array
 ) -> dict[str, Estimate]:
-    """Each base parameter of the fitted arm, with all that folds into it."""
-    base, columns = parameters.base, parameters.typical.reshape(-1, len(values))
-    folded = np.linalg.lstsq(columns[:, base], columns @ values)[0]
-    scales = equations.scale[base]
-    deviations = equations.linear(np.eye(len(values))[:, base], scales, values)[1]
-    return {
-        parameters.names[i]: Estimate(
-            parameters.names[i], value, deviation, deviation < _VAGUE * scale
-        )
-        for i, value, deviation, scale in zip(
-            base, folded.tolist(), deviations.tolist(), scales.tolist(), strict=True
-        )
-    }
+    """Return each base parameter of the fitted arm by name, with all that folds into it."""
+    base = parameters.base
+    columns = parameters.typical_regressor.reshape(-1, len(values))
+    folded, *_ = np.linalg.lstsq(columns[:, base], columns @ values)
+    scales = equations.scales[base]
+    deviations = equations.fit_linear(np.eye(len(values))[:, base], scales, values).deviations
+    estimates = {}
+    for index, value, deviation, scale in zip(base, folded, deviations, scales, strict=True):
+        name = parameters.names[index]
+        estimates[name] = _estimate(name, value, deviation, scale)
+    return estimates
 
 
-def _errors(log: Log, parameters: Parameters, values: Array) -> tuple[Array, Array]:
-    """By joint, the RMS of the logged torque less the predicted, and of the logged torque."""
-    residual = _residual(log, parameters, values)
-    error, size = (np.sqrt(np.mean(x**2, axis=0)) for x in (residual, log.torque))
-    return error, size
+def _estimate(name: str, value: float, deviation: float, scale: float) -> Estimate:
+    return Estimate(name, value, deviation, is_excited=deviation < _VAGUE * scale)
 
 
-def _residual(log: Log, parameters: Parameters, values: Array) -> Array:
-    predicted = log.predicted(parameters, values) + parameters.known_torque(log.q, log.qd, log.qdd)
-    return log.torque - log.filtered(predicted)  # Noisy accelerations are no fault of the fit.
+def _errors(logs: list[Log], parameters: Parameters, values: Array) -> LogErrors:
+    return {str(log.path): (rms(log.residual(parameters, values)), rms(log.torque)) for log in logs}
 
 
 def _doubts(log: Log, parameters: Parameters, values: Array) -> Iterator[str]:
-    """What says that the log is wrong, and not the arm."""
-    residual = _residual(log, parameters, values)
-    for joint, error, torque in zip(
-        parameters.arm.joint_names, residual.T, log.torque.T, strict=True
-    ):
-        spike = int(np.argmax(abs(torque)))
-        if abs(torque[spike]) > _SPIKE * np.quantile(abs(torque), 0.99) > 0:
+    """Yield a notice for each sign that the log is wrong, and not the arm."""
+    residual = log.residual(parameters, values)
+    for j, joint in enumerate(parameters.arm.joint_names):
+        torque = log.torque[:, j]
+        peak_row = int(np.argmax(abs(torque)))
+        if abs(torque[peak_row]) > _SPIKE * np.quantile(abs(torque), 0.99) > 0:
             yield (
-                f"{log.path}: the torque of '{joint}' jumps to {torque[spike]:.4g}, "
-                f"{spike * log.period:.4g} s in; if that is a glitch, it spoils the fit"
+                f"{log.path}: the torque of '{joint}' jumps to {torque[peak_row]:.4g}, "
+                f"{peak_row * log.period:.4g} s in; if that is a glitch, it spoils the fit"
             )
-        elif np.linalg.norm(error) > _UNEXPLAINED * np.linalg.norm(torque):
+        elif np.linalg.norm(residual[:, j]) > _MOST_UNEXPLAINED * np.linalg.norm(torque):
             yield (
                 f"{log.path}: the fit misses more than half of the torque of '{joint}', so do not "
                 "trust it; check that column's sign, unit and order"

@@ -127,10 +127,10 @@ class _Problem:
         self._program.output(flatten(row))
 
 
-def _is_not_a_pose(X_WT: Array) -> Array:
+def _is_not_a_pose(X_WT: Array) -> np.bool_:
     R = X_WT[:3, :3]
     zero_in_a_pose = [R.T @ R - np.eye(3), X_WT[3] - [0, 0, 0, 1], np.cross(R[0], R[1]) - R[2]]
-    return np.any(abs(traced(flatten(zero_in_a_pose))) > _NOT_A_ROTATION, axis=None)
+    return np.any(abs(traced(flatten(zero_in_a_pose))) > _NOT_A_ROTATION)
 
 
 def _nearest_rotation(R: Array) -> Array:

@@ -22,7 +22,9 @@ def coulomb_levels(arm: Arm) -> tuple[Array, Array]:
     """Return the sizes of the friction against each joint's positive motion, and its negative."""
     tree = model_of(arm).tree
     fast = np.full(len(arm.joint_names), _FAST)
-    return np.abs(friction.coulomb(tree, fast)), np.abs(friction.coulomb(tree, -fast))
+    positive = np.array(friction.coulomb(tree, fast))
+    negative = np.array(friction.coulomb(tree, -fast))
+    return abs(positive), abs(negative)
 
 
 def spring_stiffness(arm: Arm) -> Array:

@@ -56,7 +56,7 @@ class Sweep:
         self._model = scene.model
         self._data = mujoco.MjData(self._model)
         self._distance = functools.partial(mujoco.mj_geomDistance, self._model, self._data)
-        self._kernel = FlatKernel(lambda _, q: self._trace_geoms(q), self._tree.size)
+        self._kernel = FlatKernel(self._trace_geoms, self._tree.size)
         # The kernel gives the fields of `_Geoms` in one row, at these places.
         count = self._model.ngeom
         self._positions = slice(0, 3 * count)
@@ -125,7 +125,7 @@ class Sweep:
         def sample(state: tuple[Scalar, Scalar]) -> tuple[tuple[Scalar, Scalar], Scalar]:
             i, least = state
             q = start + (end - start) * (i / np.maximum(count, 1.0))
-            bounds = self._trace_geoms(q).bounds
+            bounds = self._trace_geoms(program, q).bounds
             is_last = ~(i < count)  # This is true as well if the count is NaN.
             return (i + 1, np.min(traced([least, *bounds]))), is_last
 
@@ -135,7 +135,7 @@ class Sweep:
 
     def step_bound(self, program: Program, start: Array, end: Array) -> Scalar:
         """Trace a distance that all pairs keep throughout a short straight move."""
-        bounds = self._trace_geoms(start).bounds
+        bounds = self._trace_geoms(program, start).bounds
         return np.min(traced(bounds)) - self.levers @ abs(end - start)
 
     def _place_geoms(self, row: Array) -> None:
@@ -143,7 +143,7 @@ class Sweep:
         self._data.geom_xpos = row[self._positions].reshape(-1, 3)
         self._data.geom_xmat = row[self._rotations].reshape(-1, 9)
 
-    def _trace_geoms(self, q: Array) -> _Geoms:
+    def _trace_geoms(self, _: Program, q: Array) -> _Geoms:
         top_rows = [kinematics.pose(self._tree, q, frame)[:3] for frame in self._frames]
         poses = traced(top_rows).reshape(-1, 3, 4)
         capsule_radii = self._capsules.radii

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import copy
 import functools
+from collections.abc import Hashable
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
@@ -25,11 +27,11 @@ def with_heavier_links(arm: Arm, scale: Scalar) -> Arm:
 
 def idealised(arm: Arm, *, keep_limits: bool = False) -> Arm:
     """Return the arm with no Coulomb friction and no torque limits, as linear analysis takes it."""
-    return _idealised(arm, model_of(arm).masses, keep_limits)
+    return _idealised(arm, cast("Hashable", model_of(arm).masses), keep_limits)
 
 
 @functools.lru_cache(maxsize=32)
-def _idealised(arm: Arm, masses: tuple[Scalar, ...], keep_limits: bool) -> Arm:
+def _idealised(arm: Arm, masses: Hashable, keep_limits: bool) -> Arm:
     """The masses are part of the cache's key, since `set_last_payload` changes an arm in place."""
     model = model_of(arm)
     multibody, evaluate = _without_coulomb_friction(model.multibody)

@@ -89,7 +89,7 @@ class Move:
         default=0.0, metadata=declare(Parameter(unit=units.TIME, hardest_at="greatest"))
     )
     profile: str = "quintic"
-    via: Array = field(default=(), kw_only=True)  # type: ignore[assignment]
+    via: Array = field(default=(), kw_only=True)  # type: ignore[arg-type]
     cycles: int = field(
         default=0,
         kw_only=True,

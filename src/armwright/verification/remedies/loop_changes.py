@@ -62,7 +62,7 @@ def more_damping(case: CaseResult) -> Proposal:
     """Propose more damping at the same stiffness, up to a little past critical damping."""
     setup = case_of(case).setup
     settings = setup.controller.settings
-    if "zeta" not in declared(setup.controller.law):
+    if not is_built_in(setup.controller.law) or "zeta" not in declared(setup.controller.law):
         return Proposal("More damping", [])
     if "kd" in settings:
         key = "controller.kd"

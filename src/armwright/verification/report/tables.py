@@ -9,7 +9,7 @@ from typing import NamedTuple, Protocol, cast
 import numpy as np
 
 from armwright.controllers.running_law import RunningLaw
-from armwright.controllers.settings import declared, is_built_in
+from armwright.controllers.settings import is_built_in
 from armwright.mechanics import Arm
 from armwright.simulation.job import settling_band
 from armwright.simulation.setup import Setup
@@ -134,7 +134,7 @@ def _settings_of(result: CaseResult) -> dict[str, str]:
     setup = case.setup
     move = setup.move
     controller = setup.controller
-    settings_prefix = "controller" if declared(controller.law) else "controller.settings"
+    settings_prefix = "controller" if is_built_in(controller.law) else "controller.settings"
     plant = dict(vars(setup.plant))
     flexibility = plant.pop("flexibility")
     values = {
