@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 
@@ -61,3 +63,14 @@ def test_kinematics_work_where_dynamics_are_refused(write, rows, cause):
     assert arm.pose(np.zeros(len(rows)))[0, 3] == text.count("a: 1")
     with pytest.raises(aw.InputError, match=cause):
         arm.mass_matrix(np.zeros(len(rows)))
+
+
+def test_an_unpickled_arm_carries_its_payload_in_mujoco_too(two_link):
+    loaded = two_link.with_payload(0.3, com=[0.05, 0, 0], inertia=[0.01, 0.01, 0.01])
+    move = aw.Move([0, 0], [0.2, 0.2], duration=0.1)
+    controller = aw.Controller(aw.PD, {"omega": 10})
+    original, unpickled = (
+        aw.simulate(arm, move, controller, engine="mujoco")
+        for arm in (loaded, pickle.loads(pickle.dumps(loaded)))
+    )
+    np.testing.assert_array_equal(unpickled.q, original.q)

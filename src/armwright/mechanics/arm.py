@@ -71,7 +71,9 @@ def load_arm(source: FilePath, arguments: Mapping[str, object] | None = None) ->
 class _PickledState(NamedTuple):
     """What an arm has beyond its description."""
 
-    loads: tuple[Load, ...]
+    load_frames: list[str | None]
+    """The name of each load's frame, since the copy has frames of its own."""
+    load_moments: list[tuple[float, ...]]
     masses: tuple[Scalar, ...]
     armature: Array
     inputs: InputFiles
@@ -155,13 +157,21 @@ class Arm:
     def __reduce__(self) -> tuple[type[Arm], tuple[Description], _PickledState]:
         """Leave the kernels behind, since another process compiles its own."""
         model = self._model
-        state = _PickledState(model.loads, model.masses, self.armature, model.inputs)
+        names = {frame: name for name, frame in model.tree.frames.items()}
+        state = _PickledState(
+            load_frames=[names[load.frame] if load.frame else None for load in model.loads],
+            load_moments=[load.moments for load in model.loads],
+            masses=model.masses,
+            armature=self.armature,
+            inputs=model.inputs,
+        )
         return type(self), (model.tree.description,), state
 
     def __setstate__(self, state: _PickledState) -> None:
-        self._model = self._model._replace(
-            loads=state.loads, masses=state.masses, inputs=state.inputs
-        )
+        tree = self._model.tree
+        frames = [None if name is None else tree.frames[name] for name in state.load_frames]
+        loads = tuple(map(Load, frames, state.load_moments))
+        self._model = self._model._replace(loads=loads, masses=state.masses, inputs=state.inputs)
         self.armature = state.armature
 
     def pose(self, q: ArrayLike, frame: str | None = None) -> Array:
