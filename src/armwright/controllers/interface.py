@@ -62,7 +62,7 @@ class Measured(NamedTuple):
         array([0. , 0.5])
     """
 
-    t: float
+    t: Scalar
     q: Array
     qd: Array
     torque: Array
