@@ -42,7 +42,12 @@ class MetricContext:
     def __init__(self, _setup: Setup, _program: Program | None = None) -> None:
         self._setup = _setup
         self._program = _program
-        self._peaks: dict[OfReference, Array] = {}
+        # These remember their results out of sight, since a change to an attribute here would be
+        # taken for a metric's own memory outside its state.
+        self._true_arm = functools.cache(_setup.true_arm)
+        self._model = functools.cache(_setup.model)
+        self._dynamics = functools.cache(functools.partial(dynamics_of, _setup))
+        self._peak = functools.cache(self._peak_on_job)
 
     def __deepcopy__(self, memo: dict[int, object]) -> MetricContext:
         """Return a context whose numbers a user's metric may change, in the same program."""
@@ -53,15 +58,15 @@ class MetricContext:
         """The time from one sample to the next, in seconds."""
         return self._setup.period
 
-    @functools.cached_property
+    @property
     def arm(self) -> Arm:
         """The true arm, with its payload."""
-        return self._setup.true_arm()
+        return self._true_arm()
 
-    @functools.cached_property
+    @property
     def model(self) -> Arm:
         """The law's model of the arm. If the law identifies its payload, this has none."""
-        return self._setup.model()
+        return self._model()
 
     @property
     def move(self) -> Move:
@@ -97,7 +102,8 @@ class MetricContext:
         Args:
             q: The links' position, in rad or m.
         """
-        return self._encoder_position(q)
+        dynamics = self._dynamics()
+        return dynamics.sensed(dynamics.at_rest(q))
 
     def peak_on_reference(self, function: OfReference) -> Array:
         """Return the greatest absolute value that a function takes along the whole reference.
@@ -107,15 +113,11 @@ class MetricContext:
         Args:
             function: It takes a `Reference`, and returns a value for each joint.
         """
-        if function not in self._peaks:
-            peaks = [self._peak_on_move(function, move) for move in self._setup.job.moves]
-            self._peaks[function] = functools.reduce(np.maximum, peaks)
-        return self._peaks[function]
+        return self._peak(function).copy()
 
-    @functools.cached_property
-    def _encoder_position(self) -> Callable[[Array], Array]:
-        dynamics = dynamics_of(self._setup)
-        return lambda q: dynamics.sensed(dynamics.at_rest(q))
+    def _peak_on_job(self, function: OfReference) -> Array:
+        peaks = [self._peak_on_move(function, move) for move in self._setup.job.moves]
+        return functools.reduce(np.maximum, peaks)
 
     def _peak_on_move(self, function: OfReference, move: Move) -> Array:
         """A recorded path can hold a flick between two ticks, so each piece is sampled too."""
