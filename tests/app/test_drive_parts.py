@@ -14,7 +14,7 @@ from armwright.app.drive.limit_warnings import clearance_texts, range_warnings, 
 from armwright.app.drive.recent_timing import RecentTiming
 from armwright.app.drive.settings import DriveSettings
 from armwright.app.provenance import provenance_of
-from armwright.app.reports import Judgement, find_report, save_report
+from armwright.app.reports import Verdict, find_report, save_report
 from armwright.app.workspace import Workspace
 from armwright.files.input_record import InputFiles
 from armwright.runtime import load_config
@@ -43,7 +43,7 @@ def record_a_pass(space):
         with InputFiles().recording() as inputs:
             load_config(space.path(name))
         provenance = provenance_of(space, name, inputs, time.time())
-        judgement = Judgement(True, "All passed", ("a --> b",))
+        judgement = Verdict(True, "All passed", ("a --> b",))
         save_report(space, "gate", name, b"<html></html>", judgement, provenance)
         return find_report(space, "gate", name)
 

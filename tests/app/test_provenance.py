@@ -10,7 +10,7 @@ from support.held_study import ARM, LAW, STUDY, count_runs, write_study
 
 import armwright
 from armwright.app import provenance
-from armwright.app.reports import Judgement, find_report, save_report
+from armwright.app.reports import Verdict, find_report, save_report
 from armwright.app.verify.study_runs import StudyRuns
 from armwright.app.workspace import Workspace
 from armwright.files.input_record import InputFiles, digest_of
@@ -118,7 +118,7 @@ def record(space, name, *others, kind="study"):
         for file in (name, *others):
             read_bytes(space.folder / file, 10_000)
     made_from = provenance.provenance_of(space, name, inputs, time.time())
-    save_report(space, kind, name, b"<p>Page</p>", Judgement(True, "Passed"), made_from)
+    save_report(space, kind, name, b"<p>Page</p>", Verdict(True, "Passed"), made_from)
     return find_report(space, kind, name)
 
 
@@ -288,6 +288,6 @@ def test_a_gate_report_without_the_later_keys_still_opens(space, folder):
     }
     (folder / "arm-gate.html").write_text(f"<p>\n<!-- armwright-gate {json.dumps(stored)} -->\n")
     report = find_report(space, "gate", "arm.yaml")
-    assert (report.verdict, report.change(space)) == (Judgement(True, "Passed"), "")
+    assert (report.verdict, report.change(space)) == (Verdict(True, "Passed"), "")
     (folder / "arm.yaml").write_text("")
     assert report.change(space) == "arm.yaml has changed since this run"

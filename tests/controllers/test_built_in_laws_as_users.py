@@ -10,10 +10,13 @@ import pytest
 
 import armwright as aw
 from armwright.controllers import Choice, Flag, PerJoint
+from armwright.linear import TimeVaryingLQR
 
 MOVE = aw.Move([0, 0.5], [1, 1], duration=0.4, settle=0.1)
 LOOP = aw.Loop(delay=0.001, encoder=1e-4, velocity_filter=0.5)
 PLANT = aw.Plant(payload=0.3)
+# These do matrix algebra on plain arrays, and know nothing of the loop or of the arm.
+PLAIN_NUMPY = ("augmented", "discrete_gains", "weight_matrix")
 
 
 def public_import(node):
@@ -22,6 +25,9 @@ def public_import(node):
         return ""
     lines = []
     for alias in node.names:
+        if alias.name in PLAIN_NUMPY:
+            lines.append(f"from {node.module} import {alias.name}")
+            continue
         packages = ("armwright", ".".join(node.module.split(".")[:2]))
         exporters = [
             package
@@ -72,6 +78,7 @@ def copy_of(tmp_path, monkeypatch):
         (aw.ComputedTorque, {"omega": 25}),
         (aw.FeedforwardPID, {"omega": 15, "integral_limit": 1}),
         (aw.FeedforwardPID, {"omega": [20, 25], "inertia": "full"}),
+        (TimeVaryingLQR, {"Q": [1e4, 1e4, 10, 10], "R": 0.01}),
     ],
 )
 def test_a_copy_of_the_source_gives_the_same_run_compiled(two_link, copy_of, law, settings):

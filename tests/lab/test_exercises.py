@@ -15,10 +15,10 @@ from armwright.lab import load_setup, paint
 from armwright.lab.exercises import EXERCISES, exercise_of
 from armwright.lab.plots import figures
 from armwright.lab.program_setup import load_own_setup
-from armwright.lab.setup import differences
+from armwright.lab.setup import differing_keys
 from armwright.lab.setup_comment import header_of
 from armwright.lab.setup_writer import without_setup
-from armwright.lab.targets import Check
+from armwright.lab.targets import TargetCheck
 
 FILES = {path.name: path for name in ("lab", "lab-solutions") for path in example_files(name)}
 each_exercise = pytest.mark.parametrize("exercise", EXERCISES, ids=lambda exercise: exercise.name)
@@ -88,7 +88,9 @@ def test_its_files_carry_its_set_up_and_the_starter_states_its_target(exercise):
     names = [name for name in FILES if name.startswith(exercise.name) and ".yaml" not in name]
     assert {exercise.starter, exercise.solution} <= set(names)
     for name in names:
-        assert differences(load_own_setup(text_of(name), FILES[name]), exercise.load_setup()) == []
+        assert (
+            differing_keys(load_own_setup(text_of(name), FILES[name]), exercise.load_setup()) == []
+        )
         assert exercise_of("renamed.mc", without_setup(text_of(name))) is exercise
         assert exercise_of(f"class/{name}") is exercise
 
@@ -98,7 +100,7 @@ def test_an_exercise_is_known_by_its_title_before_its_name():
     assert exercise_of("2-movement.mc", "int x; // 2. A polynomial move") is None
     assert [exercise.next for exercise in EXERCISES] == [*EXERCISES[1:], None]
     curved = load_setup(FILES["6-curved.yaml"])
-    assert differences(exercise_of("6-curved.mc").load_setup(), curved) == []
+    assert differing_keys(exercise_of("6-curved.mc").load_setup(), curved) == []
 
 
 def test_a_header_that_mentions_an_earlier_exercise_is_still_its_own():
@@ -109,8 +111,8 @@ def test_a_header_that_mentions_an_earlier_exercise_is_still_its_own():
 
 
 def test_a_near_miss_is_not_shown_as_its_bound():
-    assert Check("variation", 0.030004, most=0.03).text == "0.030004"
-    assert Check("variation", 0.029996, most=0.03).text == "0.030"
+    assert TargetCheck("variation", 0.030004, most=0.03).text == "0.030004"
+    assert TargetCheck("variation", 0.029996, most=0.03).text == "0.030"
 
 
 @pytest.mark.slow
@@ -162,7 +164,7 @@ def test_plots_are_ranged_on_the_sprayed_part_and_keep_the_approach():
 
 
 def test_a_check_allows_for_rounding_as_a_study_does_and_nan_never_meets_it():
-    assert Check("time, s", 0.1 + 0.2, most=0.3).is_met
-    assert not Check("time, s", 0.3 + 1e-9, most=0.3).is_met
-    assert not Check("coverage", 0.95 - 1e-9, least=0.95).is_met
-    assert not Check("coverage", float("nan"), least=0.95).is_met
+    assert TargetCheck("time, s", 0.1 + 0.2, most=0.3).is_met
+    assert not TargetCheck("time, s", 0.3 + 1e-9, most=0.3).is_met
+    assert not TargetCheck("coverage", 0.95 - 1e-9, least=0.95).is_met
+    assert not TargetCheck("coverage", float("nan"), least=0.95).is_met

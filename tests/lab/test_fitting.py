@@ -11,7 +11,7 @@ from armwright import InputError
 from armwright.description import bundled_arms
 from armwright.lab import load_setup, paint
 from armwright.lab.canvas_fit import fit_canvas
-from armwright.lab.setup import differences
+from armwright.lab.setup import differing_keys
 
 # Goes to a corner, and then paints the diagonal in 20 s, with the gun held as it starts.
 DIAGONAL = """\
@@ -105,7 +105,7 @@ def test_an_arm_that_stays_in_an_upright_plane_is_refused(write):
 def test_the_command_prints_the_fit_as_a_set_up(write):
     arm = write("my: arm.yaml", GANTRY)
     lab = write("lab.yaml", run("fit-canvas", arm).stdout)
-    assert differences(load_setup(lab), fitted(arm)[0]) == []
+    assert differing_keys(load_setup(lab), fitted(arm)[0]) == []
 
 
 def test_the_guns_direction_and_strength_decide_where_and_how_much_it_paints(write):

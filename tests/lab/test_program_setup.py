@@ -16,7 +16,7 @@ from armwright.lab.program_setup import (
     own_setup_text,
     setup_notices,
 )
-from armwright.lab.setup import differences
+from armwright.lab.setup import differing_keys
 from armwright.lab.setup_comment import MAX_SETUP
 from armwright.lab.setup_writer import with_setup, without_setup
 
@@ -42,7 +42,7 @@ def empty_folder(tmp_path, monkeypatch):
 def test_a_header_is_read_and_all_else_has_its_default(header):
     setup = load_own_setup(header + CODE, MC)
     assert (setup.tick, setup.canvas.size) == (0.1, (8, 4))
-    assert differences(setup, load_setup()) == ["tick", "canvas.size"]
+    assert differing_keys(setup, load_setup()) == ["tick", "canvas.size"]
     assert not setup_notices(header + CODE)
 
 
@@ -162,7 +162,7 @@ def test_a_set_up_is_added_from_a_lab_file_and_taken_away_again(write, path, sou
     changes = {"canvas.size": [8, 4], "start": [1e-7, -2, 3, 0], "gun.direction": "-x"}
     added = with_setup(source, lab.with_name(path.name), changes, base=lab.read_text("utf-8"))
     setup = load_own_setup(added, lab.with_name(path.name))
-    assert differences(setup, load_setup(lab, changes)) == []
+    assert differing_keys(setup, load_setup(lab, changes)) == []
     assert without_setup(added) == source
     if path == PY:
         assert added.startswith("#!") and compile(added, "a.py", "exec").co_consts[0] == "Mine."

@@ -21,7 +21,7 @@ from armwright.linear.stability import batch_stability
 from armwright.simulation.results import setup_of
 from armwright.simulation.simulator import runs_of
 from armwright.verification.case import Case
-from armwright.verification.stability import judged
+from armwright.verification.stability import judge_run
 
 LOOPS = int(os.environ.get("ARMWRIGHT_LOOPS", 8 if os.environ.get("CI") else 2))
 DRAWS_A_LOOP = 7 if "ARMWRIGHT_LOOPS" in os.environ else 3
@@ -127,9 +127,9 @@ def test_no_verdict_disagrees_with_a_long_run(pin, write, seed, record_property)
         "controller.settings.omega": np.array([draw.omega for draw in draws]),
     }
     results = [
-        judged(Case("drawn", None, {}, setup_of(run), "implicit", None, "native", {}, (), ()), run)[
-            0
-        ]
+        judge_run(
+            Case("drawn", None, {}, setup_of(run), "implicit", None, "native", {}, (), ()), run
+        )[0]
         for run in runs_of(simulator, columns)
     ]
     assert not (is_opaque and results[0].run.compiled)

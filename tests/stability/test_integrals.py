@@ -9,7 +9,7 @@ from armwright import linear
 from armwright.simulation.linearization.realization import realize
 from armwright.simulation.results import setup_of
 from armwright.verification.case import Case
-from armwright.verification.stability import judged
+from armwright.verification.stability import judge_run
 
 MASS = 10.0
 SLIDER = f"""\
@@ -85,7 +85,7 @@ def simulate(write):
 
 def passes(run):
     case = Case("slider", None, {}, setup_of(run), "auto", None, "native", {}, (), ())
-    return judged(case, run)[0].passed
+    return judge_run(case, run)[0].passed
 
 
 def growth_rate(kp, kd, ki):

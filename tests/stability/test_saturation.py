@@ -8,7 +8,7 @@ import armwright as aw
 from armwright import linear
 from armwright.simulation.results import setup_of
 from armwright.verification.case import Case
-from armwright.verification.stability import judged
+from armwright.verification.stability import judge_run
 
 MASS = np.array([20.0, 10.0])
 LIMIT = 400.0
@@ -44,7 +44,7 @@ def simulate(write):
 
 def passes(run):
     case = Case("gantry", None, {}, setup_of(run), "auto", None, "native", {}, (), ())
-    return judged(case, run)[0].passed
+    return judge_run(case, run)[0].passed
 
 
 def gains(omega, share):

@@ -1,7 +1,7 @@
 from pathlib import Path
 
 from armwright.lab import load_setup
-from armwright.lab.program_runner import prepared
+from armwright.lab.program_runner import prepare_program
 from armwright.lab.robot import Robot
 
 ROBOTS = []
@@ -12,7 +12,7 @@ def printed(text):
     ROBOTS[:] = ROBOTS or [Robot(load_setup())]
     ROBOTS[0]._queue.clear(), ROBOTS[0]._callbacks.clear()
     texts = []
-    prepared(text, Path("program.mc"), ROBOTS[0], texts.append).run()
+    prepare_program(text, Path("program.mc"), ROBOTS[0], texts.append).run()
     return "".join(texts)
 
 

@@ -38,7 +38,7 @@ def bench(start=None, *, neutral=True):
     return made
 
 
-def told(statuses, kind):
+def error_text(statuses, kind):
     return [event.text for status in statuses for event in status.events if event.kind == kind]
 
 

@@ -32,7 +32,9 @@ def test_it_is_required_and_reported(study, tmp_path):
     close([check.value for check in case.checks], effort_of(case.run))
     assert [(check.limit, check.passed) for check in case.checks] == [(20, True), (1, False)]
 
-    done = run("verify", path, "--junit", tmp_path / "junit.xml")
+    done = run(
+        "verify", path, "--junit", tmp_path / "junit.xml", "--report", tmp_path / "study.html"
+    )
     assert done.exit_code == 1
     assert "1 N m s" in done.stdout
     report = (tmp_path / "study.html").read_text("utf-8")
@@ -58,7 +60,7 @@ def test_a_campaign_finds_its_worst_case(study, is_compiled):
         if is_compiled
         else edited(EFFORT, "self.period\n\n", "self.period * bool(sample.t >= 0)\n\n")
     )
-    rest = "requirements: {effort: {shoulder: 15 Nms}}\nvary: {plant.payload: {from: 0, to: 0.5}}"
+    rest = "requirements: {effort: {shoulder: 12 Nms}}\nvary: {plant.payload: {from: 0, to: 0.5}}"
     path = study(rest, code)
     short = {"samples": 8, "loop.rate": "250 Hz", "loop.delay": 0, "controller.omega": "15 rad/s"}
     result = aw.verify(path, short)

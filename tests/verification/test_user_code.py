@@ -17,7 +17,7 @@ from armwright.controllers import Measured
 from armwright.controllers.running_law import RunningLaw
 from armwright.motion import Reference
 from armwright.verification.campaign.campaign import space_of
-from armwright.verification.campaign.cluster import _packed
+from armwright.verification.campaign.cluster import _pickle_space
 from armwright.verification.case import variant
 from armwright.verification.study import read_study
 
@@ -181,7 +181,7 @@ def test_a_worker_gets_the_helpers_by_value(write, monkeypatch):
     write("a/lib/cached.py", "import functools\n@functools.cache\ndef one(): return 1")
     monkeypatch.setitem(sys.modules, "lib", type(sys)("lib"))  # The script's own, and another.
     sys.modules["lib"].__file__ = str(write("elsewhere/lib.py", ""))
-    packed = _packed(space_of(read_study(path, {})))
+    packed = _pickle_space(space_of(read_study(path, {})))
     path.parent.rename(path.parent.with_name("gone"))
     worker = """\
 import pickle, sys, numpy as np

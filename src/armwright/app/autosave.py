@@ -132,7 +132,7 @@ def add_saving_routes(workspace: Workspace, saver: DraftSaver) -> None:
     """
 
     def refusal(error: InputError, status: int) -> JSONResponse:
-        return JSONResponse({"problem": workspace.told(error)}, status, _NOT_CACHED)
+        return JSONResponse({"problem": workspace.error_text(error)}, status, _NOT_CACHED)
 
     @app.get("/text")
     async def read(folder: str, name: str) -> JSONResponse:

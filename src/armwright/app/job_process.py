@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any  # noqa: TID251  (Python's audit events ha
 
 from armwright.app.jobs import Ending, Failure, Progress, Replay, Request, Result
 from armwright.app.provenance import provenance_of
-from armwright.app.reports import Judgement, Kind
+from armwright.app.reports import ReportKind, Verdict
 from armwright.app.workspace import Workspace
 from armwright.crashes import explain_crash
 from armwright.errors import InputError
@@ -59,7 +59,9 @@ def _exit_with_the_app(app: Channel[Progress | Ending, Request]) -> None:
     os._exit(0)
 
 
-def _run(space: Workspace, kind: Kind, name: str, progress: ProgressCallback) -> Result | Failure:
+def _run(
+    space: Workspace, kind: ReportKind, name: str, progress: ProgressCallback
+) -> Result | Failure:
     path = space.path(name)
     try:
         if kind == "study":
@@ -67,7 +69,7 @@ def _run(space: Workspace, kind: Kind, name: str, progress: ProgressCallback) ->
         return _run_gate(path if name else None, progress)
     except InputError as error:
         line = error.line if error.file == str(path) else None
-        return Failure(space.told(error), line)
+        return Failure(space.error_text(error), line)
     except Exception as error:
         problem, fix = explain_crash(error)
         return Failure(f"The run failed: {problem}. {fix}")
@@ -86,7 +88,7 @@ def _run_study(path: Path, progress: ProgressCallback) -> Result:
         for requirement, worst in result.campaign.worst.items():
             cases[f"worst for {requirement}"] = worst.result
     replays = {name: _replay_of(case) for name, case in cases.items()}
-    judgement = Judgement(result.passed, matrix.summary(result), result.notices, result.not_checked)
+    judgement = Verdict(result.passed, matrix.summary(result), result.notices, result.not_checked)
     return Result(judgement, page, replays)
 
 
@@ -101,7 +103,7 @@ def _run_gate(path: Path | None, progress: ProgressCallback) -> Result:
     from armwright.runtime.gate.report import render
 
     result = run_gate(path, progress=progress)
-    judgement = Judgement(result.passed, result.summary, result.notices)
+    judgement = Verdict(result.passed, result.summary, result.notices)
     return Result(judgement, render(result).encode(errors="replace"))
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from armwright.app.provenance import Provenance
-from armwright.app.reports import Judgement, Kind, save_report
+from armwright.app.reports import ReportKind, Verdict, save_report
 from armwright.app.workspace import Workspace
 from armwright.errors import InputError
 from armwright.mechanics import Arm
@@ -28,7 +28,7 @@ class Replay(NamedTuple):
 class Result:
     """What a run that reached a verdict has made. `page` is its report."""
 
-    judgement: Judgement
+    judgement: Verdict
     page: bytes
     replays: dict[str, Replay] = field(default_factory=dict)
 
@@ -44,7 +44,7 @@ class Failure:
 class Request(NamedTuple):
     """The one message that a job's process is sent: what to run, and in which working folder."""
 
-    kind: Kind
+    kind: ReportKind
     name: str
     folder: Path
 
@@ -78,7 +78,7 @@ class Job:
         replays: The moves of a study's cases, by name.
     """
 
-    def __init__(self, space: Workspace, kind: Kind, name: str) -> None:
+    def __init__(self, space: Workspace, kind: ReportKind, name: str) -> None:
         self.name = name
         self.stage = "starting"
         self.share = 0.0
@@ -163,5 +163,5 @@ class Job:
         except InputError as error:
             self.failure = Failure(
                 f"The run gave {outcome.judgement.word}, but its report is not kept. "
-                f"{self._space.told(error)}"
+                f"{self._space.error_text(error)}"
             )

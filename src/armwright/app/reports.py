@@ -26,7 +26,7 @@ from armwright.errors import InputError
 from armwright.files.writing import write_output
 
 VERSION = 1
-Kind = Literal["study", "gate"]
+ReportKind = Literal["study", "gate"]
 
 _RECORD_CLOSING = b" -->\n"
 _STUDY_HEADING = re.compile(
@@ -37,7 +37,7 @@ _NAMING_LOCK = threading.Lock()  # Two runs that end at once must not take the s
 
 
 @dataclass(frozen=True)
-class Judgement:
+class Verdict:
     """A run's verdict, with the words that go with it."""
 
     passed: bool
@@ -72,7 +72,7 @@ class StoredReport:
 
     name: str
     checksum: str
-    verdict: Judgement | None = None
+    verdict: Verdict | None = None
     provenance: Provenance | None = None
     is_replaceable: bool = True
 
@@ -88,7 +88,7 @@ class StoredReport:
         return f"{self.name} has been changed since the app wrote it"
 
 
-def find_report(workspace: Workspace, kind: Kind, name: str) -> StoredReport | None:
+def find_report(workspace: Workspace, kind: ReportKind, name: str) -> StoredReport | None:
     """Return the report of the file `name`, which is "" for the simulated rover's gate."""
     found = []
     for report in _possible_names(workspace, _stem(kind, name)):
@@ -103,10 +103,10 @@ def find_report(workspace: Workspace, kind: Kind, name: str) -> StoredReport | N
 
 def save_report(
     workspace: Workspace,
-    kind: Kind,
+    kind: ReportKind,
     name: str,
     page: bytes,
-    verdict: Judgement,
+    verdict: Verdict,
     provenance: Provenance,
 ) -> str:
     """Replace the file's earlier report, or else write to a name that no file has.
@@ -138,12 +138,12 @@ def save_report(
     return checksum
 
 
-def _record_opening(kind: Kind) -> bytes:
+def _record_opening(kind: ReportKind) -> bytes:
     """Return the start of the comment that holds a report's record."""
     return f"\n<!-- armwright-{kind} ".encode()
 
 
-def _stem(kind: Kind, name: str) -> str:
+def _stem(kind: ReportKind, name: str) -> str:
     """Return the name that a file's report has, without its number and its ending."""
     stem = str(PurePosixPath(name).with_suffix("")) if name else "rover"
     return f"{stem}-gate" if kind == "gate" else stem
@@ -162,7 +162,7 @@ def _possible_names(workspace: Workspace, stem: str) -> list[str]:
 
 @functools.lru_cache(maxsize=100)
 def _read(
-    workspace: Workspace, kind: Kind, name: str, report: str, key: object
+    workspace: Workspace, kind: ReportKind, name: str, report: str, key: object
 ) -> StoredReport | None:
     """Read the file `report`, or return None if it is not a report of the file `name`.
 
@@ -193,7 +193,7 @@ def _parse_record(name: str, report: str, page: bytes, comment: bytes) -> Stored
     # The gate's first reports had no `checksum`, `not_checked`, `build` or `doubt`.
     if record["version"] != VERSION or record.get("checksum", checksum) != checksum:
         return StoredReport(report, checksum, is_replaceable=False)
-    verdict = Judgement(
+    verdict = Verdict(
         passed=record["passed"] is True,
         summary=str(record["summary"]),
         notices=tuple(record["notices"]),

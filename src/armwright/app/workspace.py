@@ -219,7 +219,7 @@ class Workspace:
     def save_yaml(self, name: str, document: Any) -> None:
         self.write(name, as_yaml(document))
 
-    def told(self, error: Exception) -> str:
+    def error_text(self, error: Exception) -> str:
         """Return an error's message, with its paths relative to the working folder."""
         return str(error).replace(f"{self.folder}{os.sep}", "")
 

@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Mapping, Sequence
 from typing import TypedDict, cast
 
-from armwright.cli.output import aligned, say
+from armwright.cli.output import align_columns, say
 from armwright.type_aliases import Json
 
 _HEADING_BY_KEY = {
@@ -79,7 +79,7 @@ def _print_joints(joints: Sequence[Mapping[str, Json]]) -> None:
         joint_range = _format_value(joint["range"], separator=" to ")
         numbers = [_format_value(joint[key], separator="/") for key in _HEADING_BY_KEY]
         rows.append([str(joint["name"]), str(joint["type"]), joint_range, *numbers])
-    for line in aligned(rows, left=2):
+    for line in align_columns(rows, left=2):
         say(line)
 
 

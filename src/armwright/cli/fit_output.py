@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TypedDict, cast
 
-from armwright.cli.output import aligned, say, say_notices
+from armwright.cli.output import align_columns, say, say_notices
 from armwright.type_aliases import Json
 
 
@@ -47,7 +47,7 @@ def print_fit(data: Mapping[str, Json]) -> None:
         for estimate in estimates
         if estimate["is_excited"]
     ]
-    for line in aligned([("parameter, in SI", "value", "+/-"), *rows], left=1):
+    for line in align_columns([("parameter, in SI", "value", "+/-"), *rows], left=1):
         say(line)
     say(
         "\nA link's parameter includes all that acts just like it, such as the mass of outer links."

@@ -192,7 +192,7 @@ def _mark_several(
 
         progress("programs", 0, len(paths))
         results = grader.mark(paths, setup, on_painted, by_exercise)
-    write_output(csv, grader.csv_of(results))
+    write_output(csv, grader.marks_csv(results))
     if as_json:
         say_json({"version": VERSION, "programs": results})
     else:

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import cast
 
-from armwright.cli.output import aligned, say
+from armwright.cli.output import align_columns, say
 from armwright.lab import Painting
-from armwright.lab.grader import COLUMNS, row_of
-from armwright.lab.scores import KINDS, scores_of, shown, suits
+from armwright.lab.grader import COLUMNS, marks_row
+from armwright.lab.scores import SCORE_KINDS, format_score, scores_of, suits
 from armwright.type_aliases import Json
 
 
@@ -26,20 +26,20 @@ def print_scores(painting: Painting) -> None:
 
 def print_marks(results: Sequence[Mapping[str, Json]]) -> None:
     """Print a table of programs, in which each has only the scores that suit what it painted."""
-    rows = [row_of(result) for result in results]
+    rows = [marks_row(result) for result in results]
     score_by_column = {
         column: score
         for column, score in COLUMNS.items()
         if any(_suits(score, row) and row[column] is not None for row in rows)
     }
     headings = ["program", "finished", "target", "ticks", *score_by_column]
-    for line in aligned([headings, *(_cells(row, score_by_column) for row in rows)], left=3):
+    for line in align_columns([headings, *(_cells(row, score_by_column) for row in rows)], left=3):
         say(line)
 
     if score_by_column:
         say("")
     legend = [
-        [column, f"{KINDS[score].meaning} {KINDS[score].advice}"]
+        [column, f"{SCORE_KINDS[score].meaning} {SCORE_KINDS[score].advice}"]
         for column, score in score_by_column.items()
     ]
     _print_rows(legend)
@@ -56,7 +56,7 @@ def _cells(row: Mapping[str, Json], score_by_column: Mapping[str, str]) -> list[
     target = f"{row['exercise']}: {_met(bool(row['target_met']))}" if row["exercise"] else "-"
     cells = [str(row["program"]), "yes" if row["finished"] else "NO", target, str(row["ticks"])]
     for column, score in score_by_column.items():
-        cells.append(shown(cast("float | None", row[column])) if _suits(score, row) else "-")
+        cells.append(format_score(cast("float | None", row[column])) if _suits(score, row) else "-")
     return cells
 
 
@@ -79,5 +79,5 @@ def _met(is_met: bool) -> str:
 def _print_rows(rows: list[list[str]]) -> None:
     """Print an indented table whose columns all align left."""
     if rows:
-        for line in aligned(rows, left=len(rows[0])):
+        for line in align_columns(rows, left=len(rows[0])):
             say(f"  {line}".rstrip())

@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
-from armwright.cli.output import aligned, plain, say
+from armwright.cli.output import align_columns, printable, say
 from armwright.runtime import Config, Event, GateResult, Status, Teleop
 from armwright.runtime.drivers.driver_types import SIMULATED
 from armwright.runtime.gate.checks import format_bound, format_value
@@ -26,7 +26,7 @@ def print_gate(result: GateResult) -> None:
     for check in result.checks.values():
         values = [format_value(check, finding.value) for finding in check.drivers.values()]
         rows.append([check.name, *values, format_bound(check), "pass" if check.passed else "FAIL"])
-    for line in aligned(rows, 1):
+    for line in align_columns(rows, 1):
         say(line.rstrip())
     for check in result.checks.values():
         if not check.passed:
@@ -60,7 +60,7 @@ def watch(teleop: Teleop) -> None:
 
 
 def _print_line(console: Console, line: str) -> None:
-    console.print(Text(plain(line)), soft_wrap=True)
+    console.print(Text(printable(line)), soft_wrap=True)
 
 
 def _print_events(console: Console, events: tuple[Event, ...], start: float) -> None:
@@ -77,7 +77,7 @@ def _panel(config: Config, status: Status) -> Text:
     x, y, z = 1000 * arm.pose(status.q)[:3, 3]
     lines = [
         f"  {status.mode} mode, control: {status.holder or 'nobody'}",
-        *aligned(rows, 2),
+        *align_columns(rows, 2),
         f"tool    x {x:z.0f}  y {y:z.0f}  z {z:z.0f} mm",
         f"limits  {', '.join(status.limits) or 'none'}",
         f"loop    {1000 * timing.busy:.2f} ms of {1000 * config.period:g}, "
@@ -87,7 +87,7 @@ def _panel(config: Config, status: Status) -> Text:
     return Text.assemble(
         "\n",
         (f" {status.state.upper()} ", _STYLES.get(status.state, "bold green")),
-        plain("\n".join(lines)),
+        printable("\n".join(lines)),
     )
 
 

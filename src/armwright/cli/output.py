@@ -10,13 +10,14 @@ import os
 import re
 import sys
 import traceback
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TextIO
 
 import typer
 
 from armwright.crashes import CRASH_STATUS, explain_crash
 from armwright.errors import InputError
+from armwright.progress import WAITING, Progress
 
 PASS_STATUS = 0
 FAIL_STATUS = 1
@@ -28,7 +29,7 @@ _json_streams: list[TextIO] = []
 """Standard output, while it is kept for JSON and none has been printed."""
 
 
-def plain(text: str, *, error: bool = False) -> str:
+def printable(text: str, *, error: bool = False) -> str:
     """Return text that standard output or error can show, and won't take for a command."""
     encoding = (sys.stderr if error else sys.stdout).encoding or "utf-8"
     return _CONTROL_CHARACTER.sub(" ", text).encode(encoding, "replace").decode(encoding)
@@ -36,7 +37,7 @@ def plain(text: str, *, error: bool = False) -> str:
 
 def say(text: str, *, error: bool = False) -> None:
     """Print a line safely on standard output or, with `error`, on standard error."""
-    print(plain(text, error=error), file=sys.stderr if error else sys.stdout)
+    print(printable(text, error=error), file=sys.stderr if error else sys.stdout)
 
 
 def say_notices(notices: Iterable[str]) -> None:
@@ -83,11 +84,11 @@ def _private_output() -> Iterator[TextIO]:
             stream.close()
 
 
-def aligned(rows: Sequence[Sequence[str]], left: int) -> list[str]:
+def align_columns(rows: Sequence[Sequence[str]], left: int) -> list[str]:
     """Return a line for each row. The first `left` columns align left, and the others right."""
     from rich.cells import cell_len
 
-    cells = [list(map(plain, row)) for row in rows]
+    cells = [list(map(printable, row)) for row in rows]
     widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
 
     def padded(column: int, text: str) -> str:
@@ -98,7 +99,7 @@ def aligned(rows: Sequence[Sequence[str]], left: int) -> list[str]:
 
 
 @contextlib.contextmanager
-def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
+def progress_bar() -> Iterator[Progress]:
     """Yield a function that shows a stage's name, the work done and the total work.
 
     The bar is on standard error, if that is a terminal. What a user's law prints goes there too.
@@ -118,7 +119,7 @@ def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
         if not done:
             bar.reset(task, total=total, description=stage, visible=True)
         # Without a bar, a wait for a cluster's workers would look like a hang.
-        if stage.startswith("waiting") and bar.disable and stage not in stages_seen:
+        if stage == WAITING and bar.disable and stage not in stages_seen:
             say(f"{stage}...", error=True)
         stages_seen.add(stage)
         bar.update(task, completed=done)

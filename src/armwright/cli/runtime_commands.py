@@ -40,12 +40,12 @@ def teleop(
     """Drive an arm by joystick or ROS, until Ctrl-C. With --ros, ROS's own arguments may follow."""
     from armwright.cli.live_status import watch
     from armwright.runtime import TeleopError, load_config
-    from armwright.runtime.live.session import running
+    from armwright.runtime.live.session import teleop_session
 
     file, ros_arguments = _file_and_ros_arguments(words or [], ros)
     config = load_config(file, key_value_pairs("--set", changes))
     try:
-        with running(config, record, ros, ros_arguments) as arm:
+        with teleop_session(config, record, ros, ros_arguments) as arm:
             watch(arm)
     except TeleopError as error:
         say(f"error: {error}.", error=True)

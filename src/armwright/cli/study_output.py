@@ -5,7 +5,7 @@ from __future__ import annotations
 from rich.console import Console
 from rich.text import Text
 
-from armwright.cli.output import aligned, plain
+from armwright.cli.output import align_columns, printable
 from armwright.verification import Campaign, CaseResult, StudyResult, matrix
 from armwright.verification.campaign import words
 from armwright.verification.remedies.advice import cure_line, first_cure
@@ -20,7 +20,7 @@ class _Tables:
     def __init__(self, console: Console, all_cells: list[matrix.Cell]) -> None:
         self._console = console
         rows = {cell: _row(cell) for cell in all_cells}
-        self._heading, *lines = aligned([_HEADINGS, *rows.values()], left=2)
+        self._heading, *lines = align_columns([_HEADINGS, *rows.values()], left=2)
         self._line_by_cell = dict(zip(rows, lines, strict=True))
 
     def print(self, cells: list[matrix.Cell]) -> None:
@@ -40,10 +40,10 @@ def print_matrix(result: StudyResult) -> None:
     case_cells = [cell for cells in cells_by_case for cell in cells]
     tables = _Tables(console, [*case_cells, *campaign_cells])
 
-    console.print(Text(plain(result.title), "bold"))
+    console.print(Text(printable(result.title), "bold"))
     for case, cells in zip(result.cases, cells_by_case, strict=True):
         style = _case_style(case)
-        _print_verdict(console, plain(case.name), matrix.case_verdict(case), style)
+        _print_verdict(console, printable(case.name), matrix.case_verdict(case), style)
         for fault in case.faults:
             _print_indented(console, str(fault), style)
         tables.print(cells)
@@ -62,7 +62,7 @@ def print_matrix(result: StudyResult) -> None:
     for item in result.not_checked:
         _print_indented(console, f"{item}.", _STYLES["expected"])
     overall = ("PASS", "bold green") if result.passed else ("FAIL", "bold red")
-    console.print(Text.assemble("\n", overall, "  ", plain(matrix.summary(result))))
+    console.print(Text.assemble("\n", overall, "  ", printable(matrix.summary(result))))
 
 
 def _print_campaign_findings(console: Console, campaign: Campaign) -> None:
@@ -86,7 +86,7 @@ def _print_verdict(console: Console, title: str, verdict: str, style: str) -> No
 
 
 def _print_indented(console: Console, text: str, style: str = "") -> None:
-    console.print(Text(plain(f"  {text}"), style))
+    console.print(Text(printable(f"  {text}"), style))
 
 
 def _row(cell: matrix.Cell) -> tuple[str, ...]:

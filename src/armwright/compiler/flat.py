@@ -30,4 +30,4 @@ class FlatKernel:
         self._packed = self._kernel.pack([np.zeros(sum(sizes))])
 
     def __call__(self, *vectors: ArrayLike) -> Array:
-        return self._kernel.run_changed(self._packed, np.concatenate(vectors))
+        return self._kernel.run_with_first_input(self._packed, np.concatenate(vectors))

@@ -122,7 +122,7 @@ class Kernel:
         self._execute(block, callbacks)
         return [block[where].reshape(shape) for where, shape in self._outputs]
 
-    def run_changed(self, packed: Array, first: Array) -> Array:
+    def run_with_first_input(self, packed: Array, first: Array) -> Array:
         """Make one run on packed inputs with a new first one, and return the outputs in a row.
 
         This is the quickest way to make a single run.

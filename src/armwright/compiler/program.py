@@ -193,7 +193,25 @@ class Program:
 
 
 def lookup(table: Array, row: Scalar) -> Array:
-    """Return `table[row]` for plain or traced whole numbers, held to the first and last row."""
+    """Return `table[row]`, for a row whose number may be traced, as in a schedule of gains.
+
+    A compiled law reads the table from memory, so its size does not slow the compile.
+
+    Args:
+        table: An array of plain numbers, with any number of axes.
+        row: A whole number. One beyond either end gives the row at that end.
+
+    Returns:
+        That row, with the shape of `table[0]`.
+
+    Example:
+        >>> import numpy as np
+        >>> from armwright.controllers import lookup
+        >>> gains = np.array([[100.0, 20.0], [150.0, 30.0], [200.0, 40.0]])
+        >>> t = 0.012
+        >>> lookup(gains, np.floor(t / 0.01))
+        array([150.,  30.])
+    """
     if is_traced(row):
         return _active_programs[-1].lookup(table, np.asarray(row, dtype=object).item())
     return table[np.clip(np.nan_to_num(row), 0, len(table) - 1).astype(int)]

@@ -1,11 +1,12 @@
 """Control laws, and the interface that users' own laws share with them."""
 
+from armwright.compiler.program import lookup
 from armwright.controllers.computed_torque import ComputedTorque
 from armwright.controllers.feedforward_pid import FeedforwardPID
 from armwright.controllers.inherited_settings import check_choices
 from armwright.controllers.interface import Context, Controller, Law, Measured
 from armwright.controllers.pd import PD
-from armwright.controllers.settings import Choice, Flag, PerJoint
+from armwright.controllers.settings import Choice, Flag, PerJoint, Weight
 
 __all__ = [
     "PD",
@@ -18,5 +19,7 @@ __all__ = [
     "Law",
     "Measured",
     "PerJoint",
+    "Weight",
     "check_choices",
+    "lookup",
 ]

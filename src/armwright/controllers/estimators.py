@@ -18,7 +18,7 @@ _WEIGHT_WHEN_STILL = 0.02
 _REGULARISATION = 1e-5  # It keeps the mass at zero until there is something to go by.
 
 
-class Observed(NamedTuple):
+class DisturbanceEstimate(NamedTuple):
     """The state of a `MomentumObserver`: the last measurement, and the estimate."""
 
     q: Array
@@ -39,19 +39,19 @@ class MomentumObserver:
         self._period = period
         self._gain = 1 - np.exp(-bandwidth * period)
 
-    def initial_state(self, measured: Measured) -> Observed:
-        return Observed(measured.q, measured.qd, torque=0 * measured.q)
+    def initial_state(self, measured: Measured) -> DisturbanceEstimate:
+        return DisturbanceEstimate(measured.q, measured.qd, torque=0 * measured.q)
 
-    def step(self, state: Observed, measured: Measured) -> Observed:
+    def step(self, state: DisturbanceEstimate, measured: Measured) -> DisturbanceEstimate:
         """Renew the estimate with the tick that has just ended."""
         q, qd, qdd = _mean_motion(state.q, state.qd, measured, self._period)
         unexplained = measured.torque - self._arm.inverse_dynamics(q, qd, qdd)
         gain = np.where(measured.t > 0, self._gain, 0.0)  # At the start, no tick has ended.
         torque = state.torque + gain * (unexplained - state.torque)
-        return Observed(measured.q, measured.qd, torque)
+        return DisturbanceEstimate(measured.q, measured.qd, torque)
 
 
-class Weighed(NamedTuple):
+class PayloadEstimate(NamedTuple):
     """The state of a `PayloadEstimator`: the last measurement, its sums, and the estimate."""
 
     q: Array
@@ -78,9 +78,9 @@ class PayloadEstimator:
         self._gain = 1 - np.exp(-_PAYLOAD_BANDWIDTH * period)
         self._has_friction = np.maximum(*coulomb_levels(arm)) > 0
 
-    def initial_state(self, measured: Measured) -> Weighed:
+    def initial_state(self, measured: Measured) -> PayloadEstimate:
         zeros = np.zeros((2, len(measured.q)))
-        return Weighed(
+        return PayloadEstimate(
             q=measured.q,
             qd=measured.qd,
             filtered_once=zeros,
@@ -90,7 +90,7 @@ class PayloadEstimator:
             mass=0.0,
         )
 
-    def step(self, state: Weighed, measured: Measured) -> Weighed:
+    def step(self, state: PayloadEstimate, measured: Measured) -> PayloadEstimate:
         """Renew the estimate with the tick that has just ended."""
         q, qd, qdd = _mean_motion(state.q, state.qd, measured, self._period)
         unexplained = measured.torque - self._arm.inverse_dynamics(q, qd, qdd)
@@ -103,7 +103,7 @@ class PayloadEstimator:
         weight = np.where(may_stick, _WEIGHT_WHEN_STILL, 1.0) * self._period
         sum_of_products = state.sum_of_products + np.sum(weight * torque * per_kilogram)
         sum_of_squares = state.sum_of_squares + np.sum(weight * per_kilogram * per_kilogram)
-        return Weighed(
+        return PayloadEstimate(
             q=measured.q,
             qd=measured.qd,
             filtered_once=once,

@@ -23,7 +23,7 @@ from armwright.controllers.settings import (
     PerJoint,
     check_signature,
     check_together,
-    declared,
+    declared_settings,
     is_built_in,
     unknown_choice,
 )
@@ -60,9 +60,9 @@ def check_inherited(
     """
     if is_built_in(law):
         return {}
-    base = next((parent for parent in law.__mro__[1:] if declared(parent)), None)
+    base = next((parent for parent in law.__mro__[1:] if declared_settings(parent)), None)
     quantities = {} if base is None else _check_passed_on(law, base, settings, context)
-    for name, setting in declared(law).items():
+    for name, setting in declared_settings(law).items():
         if name in settings and isinstance(setting, PerJoint):
             quantities[name] = setting
     return quantities
@@ -92,7 +92,7 @@ def check_choices(base: type, law: type, **values: object) -> None:
         PD has no compensate='gravty'. Did you mean 'gravity'? Choose from: bias, gravity, none.
     """
     for name, value in values.items():
-        setting = declared(base)[name]
+        setting = declared_settings(base)[name]
         if value is None or not isinstance(setting, Choice | Flag) or _is_choice(value, setting):
             continue
         if law is base or not _SubclassCode(law, base).knows(name, value):
@@ -112,7 +112,7 @@ def _check_passed_on(
     quantities = {}
     from_subclass = set()
     for name, value in received.items():
-        setting = declared(base).get(name)
+        setting = declared_settings(base).get(name)
         source = _source_of(name, value, given)
         if not source:
             from_subclass.add(name)
@@ -244,7 +244,9 @@ def _check_combination(
 
     `from_subclass` names the settings that the subclass gave, which the user can't change.
     """
-    gains = {name for name, setting in declared(base).items() if isinstance(setting, PerJoint)}
+    gains = {
+        name for name, setting in declared_settings(base).items() if isinstance(setting, PerJoint)
+    }
     uses_the_bases_step = "step" not in subclass.members or "step" in subclass.attributes
     if not uses_the_bases_step or gains & subclass.attributes:
         return

@@ -26,7 +26,7 @@ class RunningLaw:
     def __init__(self, controller: Controller, context: Context) -> None:
         self._joints = len(context.arm.joint_names)
         law_class: Any = controller.law
-        # A law that identifies holds this very arm, whose payload `carry` changes.
+        # A law that identifies holds this very arm, whose payload `set_payload` changes.
         self._model = context.arm.with_payload(0.0) if controller.identifies else None
         context = replace(context, arm=self._model or context.arm)
         self._modules = modules_of(law_class)
@@ -34,7 +34,7 @@ class RunningLaw:
         with importing_for(law_class):
             self.law = law_class(copy.deepcopy(context), **copy.deepcopy(dict(controller.settings)))
 
-    def carry(self, mass: Scalar) -> None:
+    def set_payload(self, mass: Scalar) -> None:
         """Put the latest estimate of the payload into the law's model, if it identifies."""
         if self._model is not None:
             set_last_payload(self._model, mass)

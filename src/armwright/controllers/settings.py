@@ -105,7 +105,19 @@ class Flag:
 
 @dataclass(frozen=True)
 class Weight:
-    """Declares a matrix, its diagonal or one number, with this many rows for each joint."""
+    """Declares that a law's setting is a matrix, its diagonal or one number.
+
+    It reaches the law as it was given. See `PerJoint` for where it goes.
+
+    Args:
+        rows: How many rows the matrix has for each joint.
+        example: A value as a study would give it, for messages to suggest.
+
+    Example:
+        >>> from armwright.linear import TimeVaryingLQR
+        >>> TimeVaryingLQR.SETTINGS["R"]
+        Weight(rows=1, example='0.01')
+    """
 
     rows: int
     example: str
@@ -114,7 +126,7 @@ class Weight:
 Declaration = PerJoint | Choice | Flag | Weight
 
 
-def declared(law: type) -> dict[str, Declaration]:
+def declared_settings(law: type) -> dict[str, Declaration]:
     """Return the declarations that a class itself makes in `SETTINGS`.
 
     Those of a base class do not count, since a subclass may give a setting another meaning. Nor
@@ -141,7 +153,7 @@ def check_signature(law: object, settings: Mapping[str, object]) -> None:
         )
     _check_methods(law)
     _check_names(law, settings)
-    for name, setting in declared(law).items():
+    for name, setting in declared_settings(law).items():
         if name not in settings or not isinstance(setting, Choice | Flag):
             continue
         if settings[name] not in setting.choices:
@@ -151,7 +163,7 @@ def check_signature(law: object, settings: Mapping[str, object]) -> None:
 
 def check_together(law: type, settings: Mapping[str, object]) -> None:
     """Apply the `check` of a class that declares its settings, if it has one of its own."""
-    if declared(law) and "check" in vars(law):
+    if declared_settings(law) and "check" in vars(law):
         law.check(dict(settings))  # type: ignore[attr-defined]
 
 

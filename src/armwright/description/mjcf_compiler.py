@@ -17,7 +17,7 @@ from armwright.description.model import MAX_SIZE
 from armwright.description.package_paths import PathFinder
 from armwright.description.shapes import Mesh, Shape, read_mesh
 from armwright.errors import InputError, Place
-from armwright.files.reading import is_file, outside, read_bytes
+from armwright.files.reading import is_file, outside_folder_error, read_bytes
 from armwright.parsing.xml_file import Element, parse_xml
 
 _MAX_COPIES = 1000
@@ -94,7 +94,7 @@ def _parse(path: Path) -> Any:
 
 def _refuse_files_outside(root: Element, folders: set[Path], seen: set[Path]) -> None:
     """Apply `confine_reading` to the files that MuJoCo would open itself, before it does."""
-    is_confined = outside(Path(Path.cwd().anchor), root.place)
+    is_confined = outside_folder_error(Path(Path.cwd().anchor), root.place)
     if not is_confined:
         return
     for element in root.descendants():
@@ -106,7 +106,7 @@ def _refuse_files_outside(root: Element, folders: set[Path], seen: set[Path]) ->
             continue
         for folder in folders:
             file = folder / element.attributes.get("file", "")
-            if error := outside(file, element.place):
+            if error := outside_folder_error(file, element.place):
                 raise error
             if element.tag in ("include", "model") and is_file(file) and file.resolve() not in seen:
                 seen.add(file.resolve())

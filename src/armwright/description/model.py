@@ -34,7 +34,7 @@ class Inertia:
     tensor: Array = field(default_factory=lambda: np.zeros((3, 3)))
 
     @classmethod
-    def of_moments(cls, J: Array) -> Inertia:
+    def from_moments(cls, J: Array) -> Inertia:
         """Return the inertia whose `moments` are the 4x4 matrix J."""
         mass = J[3, 3]
         com = J[:3, 3] / (mass or 1.0)

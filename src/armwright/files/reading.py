@@ -19,7 +19,7 @@ def confine_reading(folder: Path) -> None:
     _readable_folders[:] = [folder.resolve(), own_folder]
 
 
-def outside(path: Path, place: Place) -> InputError | None:
+def outside_folder_error(path: Path, place: Place) -> InputError | None:
     """Return the error for a path that `confine_reading` forbids, or None if it is allowed."""
     if not _readable_folders:
         return None
@@ -35,7 +35,7 @@ def outside(path: Path, place: Place) -> InputError | None:
 
 def missing_file(path: Path, place: Place) -> InputError:
     """Return the error for a file that isn't there. It suggests a neighbour of a similar name."""
-    if error := outside(path, place):
+    if error := outside_folder_error(path, place):
         return error
     try:
         neighbours = sorted(
@@ -61,7 +61,7 @@ def is_file(path: Path) -> bool:
     if not os.path.isfile(path):  # noqa: PTH113
         record_missing(path)
         return False
-    return not outside(path, Place())
+    return not outside_folder_error(path, Place())
 
 
 def read_bytes(path: Path, limit: int) -> bytes:

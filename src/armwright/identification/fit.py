@@ -162,7 +162,7 @@ class Fit:
         lines = []
         for link, moments in zip(self._parameters.links, self._moments, strict=True):
             name = link.joint.name if link.joint else ""
-            body = Inertia.of_moments(moments)
+            body = Inertia.from_moments(moments)
             inertia = [float(body.tensor[entry]) for entry in _TENSOR_ENTRIES]
             lines += [
                 f"  - name: {json.dumps(name)}",

@@ -189,7 +189,7 @@ class _CanvasSearch:
         gaps = np.maximum(tips.min(axis=0) - self._base, self._base - tips.max(axis=0))
         if self._has_fixed_base and gaps[:2].max() < _BASE_CLEARANCE * self._reach:
             return False
-        return not (self._arm.clearance(postures).distance <= 0).any()
+        return not np.any(self._arm.clearance(postures).distance <= 0)
 
     def _solve(self, q: Array, tips: Array | None, aim: Array | None) -> tuple[Array, Array]:
         """Move each posture by damped least squares. Return them, and which of them arrived.

@@ -49,7 +49,7 @@ class ProgramError(Exception):
         return f"{', '.join(place)}: {self.message}" if place else self.message
 
 
-def endless(amount: str, line: int | None, column: int | None = None) -> ProgramError:
+def endless_loop_error(amount: str, line: int | None, column: int | None = None) -> ProgramError:
     """Return the error for a program that has run for `amount`, such as "10 s", without a tick."""
     return ProgramError(
         f"This has run {amount} without a tick, so it may never end. The arm moves only between "

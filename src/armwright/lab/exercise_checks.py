@@ -8,7 +8,7 @@ import re
 import numpy as np
 
 from armwright.lab.painting import Painting
-from armwright.lab.targets import Check
+from armwright.lab.targets import TargetCheck
 from armwright.type_aliases import Array
 
 _PRINTED_NUMBER = r"(?<![\w.])[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
@@ -16,69 +16,69 @@ _CUBIC_COEFFICIENTS = (0, 0, 0.75, -0.25)
 _CURVED_STAND_OFF = 2
 
 
-def equations(painting: Painting) -> list[Check]:
+def equations(painting: Painting) -> list[TargetCheck]:
     """Check exercise 1, whose answer is the last four numbers that the program prints."""
     count = len(_CUBIC_COEFFICIENTS)
     answer = [float(number) for number in re.findall(_PRINTED_NUMBER, painting.output)[-count:]]
     error = math.nan
     if len(answer) == count:
         error = float(abs(np.subtract(answer, _CUBIC_COEFFICIENTS)).max())
-    return [Check("largest error in c", error, most=0.001)]
+    return [TargetCheck("largest error in c", error, most=0.001)]
 
 
-def move(painting: Painting) -> list[Check]:
+def move(painting: Painting) -> list[TargetCheck]:
     """Check exercise 2: one stroke between two points, which starts and ends at rest."""
     speeds = _tip_speeds(painting, painting.is_spraying)
     end_speed_ratio = speeds[[0, -1]].max() / speeds.max() if speeds.any() else math.nan
     return [
-        Check("miss at the ends", _end_error(painting, (32, 12), (48, 18)), most=0.01),
-        Check("end speed over top speed", float(end_speed_ratio), most=0.1),
-        Check("coverage", painting.coat.coverage, least=0.02),
+        TargetCheck("miss at the ends", _end_error(painting, (32, 12), (48, 18)), most=0.01),
+        TargetCheck("end speed over top speed", float(end_speed_ratio), most=0.1),
+        TargetCheck("coverage", painting.coat.coverage, least=0.02),
     ]
 
 
-def polynomials(painting: Painting) -> list[Check]:
+def polynomials(painting: Painting) -> list[TargetCheck]:
     """Check exercise 3: a covered canvas."""
     return [
-        Check("coverage", painting.coat.coverage, least=0.95),
-        Check("variation", painting.coat.variation, most=0.3),
+        TargetCheck("coverage", painting.coat.coverage, least=0.95),
+        TargetCheck("variation", painting.coat.variation, most=0.3),
     ]
 
 
-def jacobian(painting: Painting) -> list[Check]:
+def jacobian(painting: Painting) -> list[TargetCheck]:
     """Check exercise 4: an even red coat."""
     return [
-        Check("mean coat", painting.coat.mean, least=214, most=234),
-        Check("variation", painting.coat.variation, most=0.03),
+        TargetCheck("mean coat", painting.coat.mean, least=214, most=234),
+        TargetCheck("variation", painting.coat.variation, most=0.03),
     ]
 
 
-def feedback(painting: Painting) -> list[Check]:
+def feedback(painting: Painting) -> list[TargetCheck]:
     """Check exercise 5: straight rows and an even coat, at speed."""
     x, y, _ = painting.tip.T
     speeds = _tip_speeds(painting, painting.is_spraying & painting.setup.canvas.holds(x, y))
     return [
-        Check("straightness", painting.straightness, most=0.02),
-        Check("variation", painting.coat.variation, most=0.05),
-        Check("coverage", painting.coat.coverage, least=0.99),
-        Check("mean speed", float(speeds.mean()) if speeds.size else math.nan, least=9.5),
+        TargetCheck("straightness", painting.straightness, most=0.02),
+        TargetCheck("variation", painting.coat.variation, most=0.05),
+        TargetCheck("coverage", painting.coat.coverage, least=0.99),
+        TargetCheck("mean speed", float(speeds.mean()) if speeds.size else math.nan, least=9.5),
     ]
 
 
-def curved(painting: Painting) -> list[Check]:
+def curved(painting: Painting) -> list[TargetCheck]:
     """Check exercise 6: an even coat on a cylinder, from a constant height above it."""
     canvas = painting.setup.canvas
     straight_down = np.array([[0], [0], [-1.0]])
     hit = canvas.hit(painting.tip[painting.is_spraying].T, straight_down)
     errors = abs(hit.distance[canvas.holds(hit.u, hit.v)] - _CURVED_STAND_OFF)
     return [
-        Check("mean coat", painting.coat.mean, least=214, most=234),
-        Check("variation", painting.coat.variation, most=0.02),
-        Check("stand-off error", float(errors.max()) if errors.size else math.nan, most=0.05),
+        TargetCheck("mean coat", painting.coat.mean, least=214, most=234),
+        TargetCheck("variation", painting.coat.variation, most=0.02),
+        TargetCheck("stand-off error", float(errors.max()) if errors.size else math.nan, most=0.05),
     ]
 
 
-def torque(painting: Painting) -> list[Check]:
+def torque(painting: Painting) -> list[TargetCheck]:
     """Check exercise 7: one quick stroke, within bounds on torque and power.
 
     The peaks are those of the whole run, so that switching the gun off hides none.
@@ -86,12 +86,14 @@ def torque(painting: Painting) -> list[Check]:
     stroke = painting.stroke
     end_error = _end_error(painting, (0.45, -0.15), (0.45, 0.15))
     return [
-        Check("torque at any time, N m", _peak_after_start(painting.torque), most=25),
-        Check("power at any time, W", _peak_after_start(painting.power), most=17),
-        Check("time, s", round(float(painting.t[-1]), 9), most=1.05),
-        Check("miss at the ends, m", end_error, most=0.002),
-        Check("stroke straightness, m", stroke.straightness if stroke else math.nan, most=0.002),
-        Check("coverage", painting.coat.coverage, least=0.02),
+        TargetCheck("torque at any time, N m", _peak_after_start(painting.torque), most=25),
+        TargetCheck("power at any time, W", _peak_after_start(painting.power), most=17),
+        TargetCheck("time, s", round(float(painting.t[-1]), 9), most=1.05),
+        TargetCheck("miss at the ends, m", end_error, most=0.002),
+        TargetCheck(
+            "stroke straightness, m", stroke.straightness if stroke else math.nan, most=0.002
+        ),
+        TargetCheck("coverage", painting.coat.coverage, least=0.02),
     ]
 
 

@@ -12,9 +12,9 @@ from armwright.examples.catalog import example_files
 from armwright.lab import exercise_checks
 from armwright.lab.painting import Painting
 from armwright.lab.program_setup import load_own_setup, own_setup_text
-from armwright.lab.setup import LabSetup, differences
+from armwright.lab.setup import LabSetup, differing_keys
 from armwright.lab.setup_comment import header_of
-from armwright.lab.targets import Check, Judgement
+from armwright.lab.targets import ExerciseResult, TargetCheck
 
 # The keys in which a run's set-up may differ from the exercise's. A program can set the gun by
 # itself, and more time makes no exercise easier.
@@ -40,7 +40,7 @@ class Exercise:
     title: str
     task: str
     target: str
-    measure: Callable[[Painting], list[Check]] = field(repr=False)
+    measure: Callable[[Painting], list[TargetCheck]] = field(repr=False)
     paints: bool = True
 
     @property
@@ -69,15 +69,17 @@ class Exercise:
         assert setup is not None
         return setup
 
-    def judge(self, painting: Painting) -> Judgement:
+    def judge(self, painting: Painting) -> ExerciseResult:
         """Compare a run with the target. It must have finished, in the exercise's set-up."""
-        changed = [key for key in differences(self._setup, painting.setup) if key not in _FREE_KEYS]
+        changed = [
+            key for key in differing_keys(self._setup, painting.setup) if key not in _FREE_KEYS
+        ]
         reason = ""
         if changed and self.paints:
             reason = f"the set-up differs from the exercise's in {', '.join(changed)}"
         elif not painting.finished:
             reason = "the program did not finish"
-        return Judgement(self.number, tuple(self.measure(painting)), reason)
+        return ExerciseResult(self.number, tuple(self.measure(painting)), reason)
 
     @property
     def _starter_file(self) -> Path:

@@ -214,7 +214,7 @@ def _unreadable_painting(path: Path, setup: LabSetup, error: InputError) -> Pain
     )
 
 
-def row_of(result: Mapping[str, Json]) -> dict[str, Json]:
+def marks_row(result: Mapping[str, Json]) -> dict[str, Json]:
     """Return a program's marks by column, from its JSON."""
     row = {column: _look_up(result, path) for column, path in COLUMNS.items()}
     row["notices"] = "; ".join(cast("list[str]", result["notices"]))
@@ -230,13 +230,13 @@ def _look_up(result: Mapping[str, Json], path: str) -> Json:
     return value[inner_key] if inner_key and isinstance(value, Mapping) else value
 
 
-def csv_of(results: Sequence[Mapping[str, Json]]) -> bytes:
+def marks_csv(results: Sequence[Mapping[str, Json]]) -> bytes:
     """Return the marks as a CSV file's content, with a row for each program's JSON."""
     file = io.StringIO()
     writer = csv.writer(file)
     writer.writerow(COLUMNS)
     for result in results:
-        writer.writerow(map(_cell, row_of(result).values()))
+        writer.writerow(map(_cell, marks_row(result).values()))
     return file.getvalue().encode("utf-8-sig", "replace")
 
 

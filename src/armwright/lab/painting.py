@@ -19,7 +19,7 @@ from armwright.lab.record import FLOW, RecordColumns, split_record
 from armwright.lab.rows import SpotPath
 from armwright.lab.setup import LabSetup
 from armwright.lab.strokes import Stroke, measure_strokes
-from armwright.lab.targets import Judgement
+from armwright.lab.targets import ExerciseResult
 from armwright.type_aliases import Array, FilePath, Json
 
 VERSION = 1
@@ -98,7 +98,7 @@ class Painting:
     _record: Array = field(repr=False)
     setup: LabSetup = field(repr=False)
     _inputs: InputFiles = field(default_factory=InputFiles, kw_only=True, repr=False)
-    target: Judgement | None = field(default=None, kw_only=True, repr=False)
+    target: ExerciseResult | None = field(default=None, kw_only=True, repr=False)
 
     @property
     def ticks(self) -> int:

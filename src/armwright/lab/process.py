@@ -23,8 +23,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from armwright.files.input_record import InputFiles
-from armwright.lab.errors import ProgramError, endless
-from armwright.lab.program_runner import MAX_OUTPUT, Program, as_program_error, prepared
+from armwright.lab.errors import ProgramError, endless_loop_error
+from armwright.lab.program_runner import MAX_OUTPUT, Program, as_program_error, prepare_program
 from armwright.lab.robot import Robot
 from armwright.lab.session import Ending, Progress, Request
 from armwright.lab.setup import LabSetup
@@ -132,7 +132,7 @@ class _Run:
         reserve = mmap.mmap(-1, _RESERVED_MEMORY)
         with _limited_memory(), self._inputs.recording_all_threads():
             try:
-                self._program = prepared(
+                self._program = prepare_program(
                     self._request.text, self._path, self._robot, self._output.write
                 )
                 self._program.run()
@@ -197,7 +197,7 @@ class _Run:
                 text = f"The program has taken {max_busy:g} s of real time, which is the most."
                 self._end(ProgramError(text, self._busy_line()))
             if time.monotonic() - self._last_tick_at > patience:
-                self._end(endless(f"{patience:g} s", self._busy_line()))
+                self._end(endless_loop_error(f"{patience:g} s", self._busy_line()))
 
     def _send_heartbeat(self) -> None:
         """Send the progress. If one long operation holds up the next call, the stack is dumped."""

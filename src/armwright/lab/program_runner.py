@@ -40,7 +40,7 @@ class Program(Protocol):
         """Return a line of the loop that keeps the program busy."""
 
 
-def prepared(text: str, path: Path, robot: Robot, write: Callable[[str], object]) -> Program:
+def prepare_program(text: str, path: Path, robot: Robot, write: Callable[[str], object]) -> Program:
     """Check a program, and return it ready to run. `write` takes what printf prints."""
     if path.suffix.lower() == ".py":
         return _PythonProgram(text, path, robot)

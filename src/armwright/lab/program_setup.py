@@ -8,7 +8,7 @@ from pathlib import Path
 
 from armwright.errors import InputError, Place, match
 from armwright.files.input_record import is_same_file, records_inputs
-from armwright.lab.setup import VERSION, LabSetup, arm_file, differences, read_setup
+from armwright.lab.setup import VERSION, LabSetup, arm_file, differing_keys, read_setup
 from armwright.lab.setup_comment import MAX_SETUP, find_setups, line_at, line_of_lookalike, yaml_of
 from armwright.mechanics.arm import description_of
 from armwright.parsing.entry import Entry
@@ -67,7 +67,7 @@ def overruled_notices(source: str, path: Path, setup: LabSetup) -> list[str]:
             return []
         keys = ["arm"]
         if is_same_file(arm_file(document, path.parent), description_of(setup.arm).files[0]):
-            keys = differences(read_setup(document, path.parent, setup.arm), setup)
+            keys = differing_keys(read_setup(document, path.parent, setup.arm), setup)
     except InputError as error:
         return [f"the program's own set-up was not used, and has a mistake on line {error.line}"]
     if not keys:

@@ -32,7 +32,7 @@ class Score(NamedTuple):
     @property
     def advice(self) -> str:
         """A sentence on which way is better."""
-        return KINDS[self.key].advice
+        return SCORE_KINDS[self.key].advice
 
 
 class ScoreKind(NamedTuple):
@@ -49,7 +49,7 @@ class ScoreKind(NamedTuple):
         return f"{self.better.capitalize()} is better." if self.better else "Neither way is better."
 
 
-KINDS = {
+SCORE_KINDS = {
     "coat.mean": ScoreKind(
         "mean coat", "The paint's level: 0 is white, 255 is red, 510 is black.", better=""
     ),
@@ -98,11 +98,11 @@ def scores_of(painting: Painting) -> list[Score]:
         value = attrgetter(key)(painting)
         if math.isnan(value):
             continue
-        kind = KINDS[key]
+        kind = SCORE_KINDS[key]
         unit = kind.unit
         if key == "peak_torque" and "prismatic" in painting.setup.arm.joint_types:
             unit = "N m, or N"
-        text = f"{shown(value)} {unit}".strip()
+        text = f"{format_score(value)} {unit}".strip()
         scores.append(
             Score(
                 key=key,
@@ -121,7 +121,7 @@ def suits(key: str, pattern: str) -> bool:
     return key in _KEYS_BY_PATTERN[pattern]
 
 
-def shown(value: float | None) -> str:
+def format_score(value: float | None) -> str:
     """Format a score. Small ones keep two digits, since a canvas may be measured in metres."""
     if value is None or math.isnan(value):
         return "-"

@@ -138,7 +138,7 @@ def read_setup(document: Entry, folder: Path, arm: Arm | None = None) -> LabSetu
     )
 
 
-def differences(first: LabSetup, second: LabSetup) -> list[str]:
+def differing_keys(first: LabSetup, second: LabSetup) -> list[str]:
     """Return the dotted keys in which two set-ups differ. Arms are told apart by their files."""
     if description_of(first.arm).files != description_of(second.arm).files:
         return ["arm"]

@@ -6,12 +6,12 @@ import math
 from dataclasses import dataclass
 
 from armwright.bounds import Bound
-from armwright.lab.scores import shown
+from armwright.lab.scores import format_score
 from armwright.type_aliases import Json
 
 
 @dataclass(frozen=True)
-class Check:
+class TargetCheck:
     """One figure of a run, and the bounds that the exercise's target sets on it.
 
     Attributes:
@@ -34,7 +34,7 @@ class Check:
     @property
     def text(self) -> str:
         """The value, with enough digits that a near miss does not read as its bound."""
-        text = shown(self.value)
+        text = format_score(self.value)
         if math.isfinite(self.value) and not self.is_met and self._allows(float(text)):
             return repr(float(self.value))
         return text
@@ -53,7 +53,7 @@ class Check:
 
 
 @dataclass(frozen=True)
-class Judgement:
+class ExerciseResult:
     """Whether a run meets the target of an exercise.
 
     Attributes:
@@ -63,7 +63,7 @@ class Judgement:
     """
 
     exercise: int
-    checks: tuple[Check, ...]
+    checks: tuple[TargetCheck, ...]
     reason: str = ""
 
     @property

@@ -17,11 +17,18 @@ from armwright.linear.model import Model
 from armwright.linear.response import Response
 from armwright.mechanics import Arm
 from armwright.mechanics.payloads import compiled_dynamics
+from armwright.mechanics.variants import idealised
 from armwright.type_aliases import Array
 
 
 def linearize(
-    arm: Arm, t: ArrayLike, x: ArrayLike, u: ArrayLike, interpolation: str = "linear"
+    arm: Arm,
+    t: ArrayLike,
+    x: ArrayLike,
+    u: ArrayLike,
+    interpolation: str = "linear",
+    *,
+    coulomb_friction: bool = True,
 ) -> Model:
     """Linearise an arm along a trajectory, with exact derivatives.
 
@@ -33,6 +40,7 @@ def linearize(
         x: The state [q, qd] at each time, (times, 2n), in SI.
         u: The joint torques at each time, (times, n), in N m or N.
         interpolation: How the model goes between its snapshots: "linear" or "cubic".
+        coulomb_friction: False to leave the Coulomb part of the friction out.
 
     Returns:
         A continuous model whose input is the torque, and whose state and output are [q, qd].
@@ -54,6 +62,8 @@ def linearize(
     check_interpolation(interpolation, len(t))
     x = finite_array("x", x, (len(t), 2 * n)).copy()
     u = finite_array("u", u, (len(t), n)).copy()
+    if not coulomb_friction:
+        arm = idealised(arm)
     A, B, dx0 = compiled_dynamics(arm, "snapshot", _snapshot, x, u)
     state_names = _state_names(arm)
     return Model(

@@ -79,13 +79,13 @@ def impulse_failures(
     return failures
 
 
-def undecided(why: str) -> str:
+def undecided_reason(why: str) -> str:
     """Return the reason of a fault, for a loop that is neither shown stable nor shown unstable."""
     return f"stability could not be decided: {why}, in the pose"
 
 
 def _undecided_failure(why: str) -> Failure:
-    return Failure(undecided(why), shows_instability=False)
+    return Failure(undecided_reason(why), shows_instability=False)
 
 
 def _only_coasting(

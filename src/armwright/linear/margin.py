@@ -175,13 +175,13 @@ def margins(run: Run, times: ArrayLike | None = None) -> Margins:
     if t is not None and (t.ndim != 1 or not len(t)):
         raise InputError("times is not a list of finite numbers", "Give one.")
     stability = Stability(Runs.of(run), t)
-    return margins_of(stability, setup_of(run).arm.joint_names, one_a_pose=t is not None)
+    return margins_of(stability, setup_of(run).arm.joint_names, one_per_pose=t is not None)
 
 
-def margins_of(stability: Stability, names: tuple[str, ...], *, one_a_pose: bool) -> Margins:
+def margins_of(stability: Stability, names: tuple[str, ...], *, one_per_pose: bool) -> Margins:
     """Return the margins from one run's analysis.
 
-    With `one_a_pose`, each pose keeps only its least damped loop, among the unsound ones if any.
+    With `one_per_pose`, each pose keeps only its least damped loop, among the unsound ones if any.
     """
     if stability.is_too_large:
         raise InputError(
@@ -193,7 +193,7 @@ def margins_of(stability: Stability, names: tuple[str, ...], *, one_a_pose: bool
             "Give it gains that are steady from tick to tick, and keep its memory in Python.",
         )
     rows = np.arange(len(stability.pose))
-    if one_a_pose:
+    if one_per_pose:
         order = np.lexsort((stability.damping, stability.is_sound, stability.pose))
         _, first_of_each_pose = np.unique(stability.pose[order], return_index=True)
         rows = order[first_of_each_pose]

@@ -8,14 +8,11 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from armwright.compiler.program import lookup
-from armwright.controllers import Context, Measured
-from armwright.controllers.settings import Weight
+from armwright.controllers import Context, Measured, Weight, lookup
 from armwright.errors import InputError
 from armwright.linear.arms import linearize
 from armwright.linear.lqr import discrete_gains, weight_matrix
 from armwright.linear.time_response import augmented
-from armwright.mechanics.variants import idealised
 from armwright.motion import Reference
 from armwright.type_aliases import Array
 
@@ -124,9 +121,10 @@ def _sampled_model(context: Context, ticks: int) -> tuple[Array, Array]:
     from scipy.linalg import expm
 
     t = np.arange(ticks) * context.period
-    arm = idealised(context.arm)
+    arm = context.arm
     q, qd, qdd = context.move.at(t)
-    model = linearize(arm, t, np.hstack([q, qd]), arm.inverse_dynamics(q, qd, qdd))
+    torque = arm.inverse_dynamics(q, qd, qdd, friction=False) + arm.damping * qd
+    model = linearize(arm, t, np.hstack([q, qd]), torque, coulomb_friction=False)
     states = model.A.shape[-1]
     steps = expm(augmented(model.A, model.B) * context.period)
     A, B = np.split(steps[:, :states], [states], axis=2)

@@ -81,7 +81,7 @@ class Solution:
         return f"Solution({', '.join(f'{name}={getattr(self, name)}' for name in names)})"
 
 
-def floats(values: object) -> Array:
+def as_float_array(values: object) -> Array:
     """Return an array of floats. Anything else becomes one NaN, for the caller to refuse."""
     try:
         return np.asarray(values, dtype=np.float64)
@@ -91,7 +91,7 @@ def floats(values: object) -> Array:
 
 def read_targets(pose: ArrayLike) -> tuple[Array, bool, bool]:
     """Return the targets as an array, whether they have rotations, and whether they are a batch."""
-    array = floats(pose)
+    array = as_float_array(pose)
     shape = array.shape
     if shape[-2:] == (4, 4) and len(shape) <= 3:
         return array, True, len(shape) == 3
@@ -132,7 +132,7 @@ class Solver:
         else:
             guess = joint_values("guess", guess, self._joint_names, batch=False)
             packed = kernel.pack((target, guess, _options(tolerances, prefer_nearest=True)))
-        row = kernel.run_changed(packed, target)
+        row = kernel.run_with_first_input(packed, target)
         if not row[IS_SOLVED] or row[IS_BAD_INPUT]:
             _refuse_bad_input(row[None], is_batch=False)
             return self.refine(target, row[JOINTS], tolerances)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from armwright.errors import InputError
-from armwright.mechanics.inverse_kinematics import Solution, Solver, floats
+from armwright.mechanics.inverse_kinematics import Solution, Solver, as_float_array
 from armwright.type_aliases import Array
 
 _TOLERANCES = (1e-6, 1e-6)
@@ -234,7 +234,7 @@ def _multiply_rows(matrices: Array, vectors: Array) -> Array:
 
 def _twists(name: str, values: ArrayLike, jacobians: Array) -> Array:
     """Return the frame's velocities or accelerations as an array, or refuse them."""
-    array = floats(values)
+    array = as_float_array(values)
     shape = jacobians.shape[:2]
     if array.shape != shape or not np.isfinite(array).all():
         raise InputError(

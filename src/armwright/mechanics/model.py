@@ -13,7 +13,7 @@ from armwright.files.input_record import InputFiles
 from armwright.mechanics import kinematics
 from armwright.mechanics.collision import Collider
 from armwright.mechanics.evaluation import Evaluator
-from armwright.mechanics.inverse_kinematics import Solver, floats, read_targets
+from armwright.mechanics.inverse_kinematics import Solver, as_float_array, read_targets
 from armwright.mechanics.joint_path import IN_SECONDS, JointPath, PathFollower, PathWording
 from armwright.mechanics.multibody import Load, Multibody
 from armwright.mechanics.tree import Frame, Tree
@@ -83,7 +83,7 @@ class ArmModel(NamedTuple):
             solver, functools.partial(self.jacobian, solver.chain.frame), wording
         )
         return follower.follow(
-            floats(t).copy(),
+            as_float_array(t).copy(),
             targets if is_batch else targets[None],
             guess=guess,
             velocities=velocities,

@@ -29,13 +29,13 @@ def payload_torque(arm: Arm, q: Array, qd: Array, qdd: Array) -> Array:
     return multibody.regressor([load], traced(q), traced(qd), traced(qdd))[:, 0]
 
 
-def carried_moments(arm: Arm) -> Iterator[tuple[str, Inertia]]:
+def payload_inertias(arm: Arm) -> Iterator[tuple[str, Inertia]]:
     """Yield the name of each payload's frame, with the payload's inertia in that frame."""
     model = model_of(arm)
     names = {frame: name for name, frame in model.tree.frames.items()}
     for load, mass in zip(model.loads, model.masses, strict=True):
         if load.frame is not None and mass:
-            yield names[load.frame], Inertia.of_moments(mass * np.reshape(load.moments, (4, 4)))
+            yield names[load.frame], Inertia.from_moments(mass * np.reshape(load.moments, (4, 4)))
 
 
 def compiled_dynamics(

@@ -10,7 +10,7 @@ from scipy.interpolate import CubicHermiteSpline
 from scipy.linalg import solve_banded
 
 from armwright.errors import InputError
-from armwright.mechanics.inverse_kinematics import floats
+from armwright.mechanics.inverse_kinematics import as_float_array
 from armwright.motion.piecewise import Piecewise
 from armwright.type_aliases import Array
 
@@ -36,8 +36,8 @@ class Recording(NamedTuple):
 
 def fit_recording(times: ArrayLike, rows: ArrayLike) -> Recording:
     """Fit a cubic spline through a row of joint values for each time."""
-    t = floats(times)
-    q = floats(rows)
+    t = as_float_array(times)
+    q = as_float_array(rows)
     is_sound = q.ndim == 2 and t.shape == q.shape[:1] and np.isfinite(t.sum() + q.sum())
     if not is_sound or len(t) < 2 or (np.diff(t) <= 0).any():
         raise InputError(

@@ -344,7 +344,7 @@ def _count(number: int, noun: str) -> str:
     return f"1 {noun}" if number == 1 else f"{number} {noun}s"
 
 
-def whole(entry: Entry) -> int:
+def whole_number(entry: Entry) -> int:
     """Read a whole number that is not negative. An empty entry gives 0."""
     value = entry.size(units.NUMBER)
     if value % 1:

@@ -35,7 +35,7 @@ def add_suite(root: Element, title: str, tests: Iterable[Test | tuple[str, str, 
         SubElement(element, "system-out").text = text
 
 
-def counted(root: Element) -> bytes:
+def finish_xml(root: Element) -> bytes:
     """Give the root and each suite their counts of tests, and return the file's content."""
     for element in (root, *root):
         element.set("tests", str(len(element.findall(".//testcase"))))

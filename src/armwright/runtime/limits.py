@@ -61,7 +61,7 @@ def slowest_to_brake(limits: Limits) -> int:
     return int((limits.velocity / limits.acceleration).argmax())
 
 
-def amount(arm: Arm, joint: int, value: float) -> str:
+def format_position(arm: Arm, joint: int, value: float) -> str:
     """Return a joint's position or travel in degrees or millimetres, for a message."""
     if arm.joint_types[joint] == "revolute":
         return f"{math.degrees(value):.4g} deg"
@@ -139,7 +139,7 @@ def _read_soft_range(given: Entry, margin: Entry, arm: Arm, gripper: str | None)
 def format_range(arm: Arm, joint: int, ends: Array) -> str:
     """Return a joint's range for a message, such as "-90 deg to 90 deg"."""
     lower, upper = ends
-    return f"{amount(arm, joint, lower)} to {amount(arm, joint, upper)}"
+    return f"{format_position(arm, joint, lower)} to {format_position(arm, joint, upper)}"
 
 
 def _read_clearance(entry: Entry, arm: Arm) -> float | None:

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from armwright.mechanics import Arm
 from armwright.parsing import units
-from armwright.parsing.entry import Entry, whole
+from armwright.parsing.entry import Entry, whole_number
 from armwright.settings.joint_values import joint_entries, joint_quantities
 from armwright.settings.parameter import Parameter, default_of, parameters_of
 
@@ -37,7 +37,7 @@ def _read_value(parameter: Parameter, entry: Entry, default: object, arm: Arm) -
     if parameter.unit is None:
         return entry.choice(parameter.choices)
     if parameter.is_whole:
-        return whole(entry)
+        return whole_number(entry)
     left_out = default if isinstance(default, float) else None
     if isinstance(parameter.unit, str):
         if parameter.arm_default is not None:

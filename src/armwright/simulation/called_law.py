@@ -22,7 +22,7 @@ class CalledLaw:
         self._program = program
         self._mass: Scalar = 0.0
 
-    def carry(self, mass: Scalar) -> None:
+    def set_payload(self, mass: Scalar) -> None:
         """Pass the payload's estimate on with the next call."""
         self._mass = mass
 
@@ -75,7 +75,7 @@ class Caller:
         try:
             with np.errstate(all="ignore"):  # The loop reports a torque that is not finite.
                 law = self._law or self.start(measured)
-                law.carry(payload)
+                law.set_payload(payload)
                 torque, self.state = law.step(self.state, measured, reference)
         except (Exception, SystemExit) as error:
             raise as_input_error(error, definition(self._setup.controller.law)) from error

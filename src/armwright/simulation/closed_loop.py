@@ -103,7 +103,16 @@ class ClosedLoop:
         signals = self._signals(arm, measured, control, torque, torque)
         meter = self.meter.initial_state(Sample(self.job, 0.0, signals))
         monitor = self.monitor.initial_state()
-        return LoopState(0.0, arm, torque, torque, sensors, control, meter, monitor)
+        return LoopState(
+            tick=0.0,
+            arm=arm,
+            demand=torque,
+            torque=torque,
+            sensors=sensors,
+            control=control,
+            meter=meter,
+            monitor=monitor,
+        )
 
     def step(self, state: LoopState) -> LoopState:
         """Return the state one tick later."""
@@ -133,7 +142,14 @@ class ClosedLoop:
         )
         monitor = self.monitor.end_tick(after.monitor)
         return LoopState(
-            state.tick + 1, after.arm, demand, torque, sensors, control, after.meter, monitor
+            tick=state.tick + 1,
+            arm=after.arm,
+            demand=demand,
+            torque=torque,
+            sensors=sensors,
+            control=control,
+            meter=after.meter,
+            monitor=monitor,
         )
 
     def is_over(self, state: LoopState, ticks: Scalar) -> Scalar:

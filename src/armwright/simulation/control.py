@@ -7,7 +7,12 @@ from typing import NamedTuple
 from armwright.compiler.arrays import traced
 from armwright.compiler.program import Program
 from armwright.controllers import Measured
-from armwright.controllers.estimators import MomentumObserver, Observed, PayloadEstimator, Weighed
+from armwright.controllers.estimators import (
+    DisturbanceEstimate,
+    MomentumObserver,
+    PayloadEstimate,
+    PayloadEstimator,
+)
 from armwright.controllers.running_law import RunningLaw
 from armwright.mechanics.payloads import set_last_payload
 from armwright.motion import Reference
@@ -20,8 +25,8 @@ class ControlState(NamedTuple):
     """The states of the law and of its estimators. One that the controller lacks has None."""
 
     law: Nest = None
-    payload: Weighed | None = None
-    disturbance: Observed | None = None
+    payload: PayloadEstimate | None = None
+    disturbance: DisturbanceEstimate | None = None
 
 
 class Control:
@@ -79,5 +84,5 @@ class Control:
 
     def _set_payload(self, mass: Scalar) -> None:
         """Put a mass into the models of the law and of the observer."""
-        self._law.carry(mass)
+        self._law.set_payload(mass)
         set_last_payload(self._model, mass)

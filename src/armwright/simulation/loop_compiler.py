@@ -37,6 +37,7 @@ class KernelPlan(NamedTuple):
     metrics: Mapping[str, MetricDefinition]
     series: Columns
     notices: tuple[str, ...] = ()
+    obstacle: str | None = None
 
 
 class LoopCompiler:
@@ -80,6 +81,7 @@ class LoopCompiler:
             stepping=stepping,
             compiled=plan.has_the_law,
             notices=plan.notices,
+            obstacle=plan.obstacle,
             parameters=tuple(plan.parameters),
             series=plan.series,
             kernels=self._stability_kernels,
@@ -156,7 +158,7 @@ class LoopCompiler:
         name = self._setup.controller.law.__name__
         notice = f"{obstacle}. So {name} is called from Python, which is right but slow"
         _log.warning("%s", notice)
-        return plan._replace(notices=(notice,))
+        return plan._replace(notices=(notice,), obstacle=obstacle)
 
     def _with_custom_metrics(self, plan: KernelPlan) -> KernelPlan:
         """Return the plan with each of a user's metrics, or with a notice of why it is left out."""

@@ -25,6 +25,7 @@ class Method:
         stepping: The engine, the integrator and its step.
         compiled: Whether the law is inside the kernel, and not called from Python.
         notices: Why anything is left to Python.
+        obstacle: What keeps a user's law from being traced, and where, if anything does.
         parameters: The keys of the numbers that the kernel takes as inputs.
         series: The layout of a single run's record.
         kernels: The stability check's kernels, for a law whose trace no other simulator may use.
@@ -36,6 +37,7 @@ class Method:
     stepping: Stepping
     compiled: bool
     notices: tuple[str, ...]
+    obstacle: str | None
     parameters: tuple[str, ...]
     series: Columns
     kernels: Cache[object] = field(compare=False)

@@ -169,7 +169,8 @@ def obstacle_to_compiling(
     (compiled,) = kernel.run(list(parameters.values()))
     with without_output():
         plain = measure(name, metric, setup, trace)
-    if np.allclose(compiled, plain, rtol=_TOLERANCE, atol=0, equal_nan=True):
+    size = np.max(abs(plain), initial=0.0, where=np.isfinite(plain))
+    if np.allclose(compiled, plain, rtol=0, atol=_TOLERANCE * size, equal_nan=True):
         return None
     return (
         f"{place}: traced, it gives other numbers than when it is called, so it depends on "

@@ -16,7 +16,7 @@ from armwright.mechanics import Arm
 from armwright.mechanics.arm import description_of
 from armwright.mechanics.collision_scene import hull_corners
 from armwright.mechanics.overlaps import checked_links
-from armwright.mechanics.payloads import carried_moments
+from armwright.mechanics.payloads import payload_inertias
 from armwright.simulation.dynamics import Dynamics
 from armwright.simulation.forces.flexible_gear import FlexibleGear
 
@@ -71,7 +71,7 @@ def _with_true_masses(arm: Arm, mass_scale: float) -> Description:
         # A counterbalance is sized for the described mass, however heavy the link really is.
         compensation = link.gravity_compensation / mass_scale
         links.append(replace(link, inertia=inertia, gravity_compensation=compensation))
-    for number, (frame, inertia) in enumerate(carried_moments(arm)):
+    for number, (frame, inertia) in enumerate(payload_inertias(arm)):
         links.append(Link(f"(payload {number})", frame, Place(), inertia=inertia))
     return replace(description, links=tuple(links), poses={})
 

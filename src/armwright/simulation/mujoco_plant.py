@@ -101,8 +101,8 @@ class MujocoPlant:
 
     def damping_at(self, all_velocities: Array) -> Array:
         """Return the damping that gives the whole friction at these plain or traced velocities."""
-        speeds = np.where(abs(all_velocities) < _LEAST_SPEED, _LEAST_SPEED, all_velocities)
-        return self._viscous + self._coulomb_friction(speeds) / speeds
+        speeds = abs(all_velocities) + _LEAST_SPEED
+        return self._viscous + self._level(all_velocities) * np.tanh(speeds / SMOOTHING) / speeds
 
     def step(self, torque: Array, h: float, damping: Array) -> None:
         """Take a step of h seconds by an implicit method, with what `damping_at` gives now."""
@@ -164,14 +164,13 @@ class MujocoPlant:
     def _index(self, joint: str) -> int:
         return int(self._model.joint(joint).dofadr[0])
 
-    def _coulomb_friction(self, velocities: Array) -> Array:
+    def _level(self, velocities: Array) -> Array:
         against_positive, against_negative = self._levels
-        level = np.where(velocities < 0, against_negative, against_positive)
-        return level * np.tanh(velocities / SMOOTHING)
+        return np.where(velocities < 0, against_negative, against_positive)
 
     def _add_friction(self, model: mujoco.MjModel, data: mujoco.MjData) -> None:
         if data is self._data:
-            data.qfrc_passive -= self._coulomb_friction(data.qvel)
+            data.qfrc_passive -= self._level(data.qvel) * np.tanh(data.qvel / SMOOTHING)
 
 
 def _friction_scale(dynamics: Dynamics) -> float:

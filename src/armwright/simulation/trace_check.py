@@ -89,7 +89,7 @@ def _trace(
     running = RunningLaw(setup.controller, setup.context())
     state = running.initial_state(first.measured)
     program.output(flatten(state))
-    running.carry(signals.payload)
+    running.set_payload(signals.payload)
     own = Snapshot(running.law)
     shape = layout(state)
     state = refill(state, program.input(len(flatten(state))))

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from armwright.controllers.inherited_settings import check_inherited, check_interface
 from armwright.controllers.running_law import RunningLaw
-from armwright.controllers.settings import PerJoint, declared, is_built_in
+from armwright.controllers.settings import PerJoint, declared_settings, is_built_in
 from armwright.errors import InputError, Place, suggest
 from armwright.mechanics import Arm
 from armwright.mechanics.arm import description_of, require_dynamics
@@ -103,7 +103,7 @@ def _check_classes(setup: Setup) -> None:
 def _parameters(setup: Setup) -> dict[str, Parameter]:
     """Return the declared parameters, and the numbers that the law declares as its settings."""
     parameters = dict(PARAMETERS)
-    for name, setting in declared(setup.controller.law).items():
+    for name, setting in declared_settings(setup.controller.law).items():
         if name in setup.controller.settings and isinstance(setting, PerJoint):
             parameters[SETTING + name] = Parameter(
                 unit=setting.kind,

@@ -1,1 +1,3 @@
 """Loading and running the Python files that users write: laws, metrics and drivers."""
+
+__all__: list[str] = []

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from xml.etree.ElementTree import Element
 
-from armwright.reports.junit import Test, add_suite, counted
+from armwright.reports.junit import Test, add_suite, finish_xml
 from armwright.simulation.faults import FAULT_KINDS
 from armwright.verification.campaign import words
 from armwright.verification.campaign.results import Campaign, details_of
@@ -24,7 +24,7 @@ def render(result: JudgedStudy) -> bytes:
         add_suite(root, case.name, _case_tests(case))
     if result.campaign:
         add_suite(root, "campaign", _campaign_tests(result.campaign))
-    return counted(root)
+    return finish_xml(root)
 
 
 def _case_tests(case: CaseResult) -> list[Test]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from armwright.controllers import PD, ComputedTorque, Controller, FeedforwardPID
 from armwright.controllers.inherited_settings import check_inherited
 from armwright.controllers.interface import PAYLOAD_WORDS
-from armwright.controllers.settings import Choice, PerJoint, Weight, declared
+from armwright.controllers.settings import Choice, PerJoint, Weight, declared_settings
 from armwright.errors import match, quoted, suggest
 from armwright.linear import TimeVaryingLQR
 from armwright.mechanics import Arm
@@ -34,7 +34,7 @@ def read_controller(section: Entry, arm: Arm, folder: Path) -> Controller:
     section.required("{type: feedforward-pid, omega: 30 rad/s}").mapping()
     kind = section.child("type")
     if not kind:  # A misspelt `type` deserves its own message.
-        built_in_keys = [key for law in LAWS.values() for key in declared(law)]
+        built_in_keys = [key for law in LAWS.values() for key in declared_settings(law)]
         section.fields([*_USER_LAW_KEYS, *built_in_keys])
     if path := class_file(kind.required("feedforward-pid"), folder):
         law = load_class(path, kind)
@@ -42,7 +42,7 @@ def read_controller(section: Entry, arm: Arm, folder: Path) -> Controller:
         settings = _user_settings(law, keys["settings"])
     else:
         law = _built_in_law(kind)
-        keys = section.fields([*_COMMON_KEYS, *declared(law)])
+        keys = section.fields([*_COMMON_KEYS, *declared_settings(law)])
         settings = _built_in_settings(law, keys, arm)
     return Controller(
         law,
@@ -61,7 +61,7 @@ def is_user_law(kind: str) -> bool:
 def keys_of(kind: str) -> list[str] | None:
     """Return the keys that go with a `type`, or None if it is unknown."""
     if name := match(kind, LAWS):
-        return [*_COMMON_KEYS, *declared(LAWS[name])]
+        return [*_COMMON_KEYS, *declared_settings(LAWS[name])]
     return list(_USER_LAW_KEYS) if is_user_law(kind) else None
 
 
@@ -101,7 +101,7 @@ def _read_observer(section: Entry, arm: Arm) -> Array | None:
 def _built_in_settings(law: type, keys: dict[str, Entry], arm: Arm) -> dict[str, object]:
     settings: dict[str, object] = {}
     parameters = inspect.signature(law).parameters
-    for name, setting in declared(law).items():
+    for name, setting in declared_settings(law).items():
         entry = keys[name]
         if not entry and parameters[name].default is not inspect.Parameter.empty:
             continue

@@ -15,7 +15,7 @@ from armwright.motion.path_file import read_path
 from armwright.motion.planner import least_duration
 from armwright.motion.profiles import PROFILES
 from armwright.parsing import units
-from armwright.parsing.entry import Entry, whole
+from armwright.parsing.entry import Entry, whole_number
 from armwright.settings.joint_values import (
     check_pose_in_range,
     joint_entries,
@@ -33,7 +33,7 @@ def read_move(section: Entry, arm: Arm, folder: Path) -> Move:
         ("from", *_NOT_WITH_A_FILE, "file", "duration", "settle", "cycles", "band")
     )
     settle = keys["settle"].size(units.TIME)
-    cycles = whole(keys["cycles"])
+    cycles = whole_number(keys["cycles"])
     band = None
     relative_band = Move.relative_band
     if keys["band"].unit in ("%", "percent"):

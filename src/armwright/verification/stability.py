@@ -9,7 +9,7 @@ import numpy as np
 
 from armwright.errors import InputError
 from armwright.linear import Margins
-from armwright.linear.impulse_verdict import undecided
+from armwright.linear.impulse_verdict import undecided_reason
 from armwright.linear.margin import margins_of
 from armwright.linear.stability import Stability
 from armwright.simulation import Fault, Run
@@ -49,7 +49,7 @@ class _Analysis(NamedTuple):
     nearness: Nearness
 
 
-def judged(case: Case, run: Run) -> JudgedRun:
+def judge_run(case: Case, run: Run) -> JudgedRun:
     """Check the stability of a run's loop, and judge the run by the case's limits and waivers."""
     analysis = _analysis(run)
     faults = _all_faults(case, run, analysis)
@@ -79,7 +79,7 @@ def _analysis(run: Run) -> _Analysis:
         stability = Stability(Runs.of(run))
     except InputError as error:
         why = f"the law failed on the bench ({error.problem})"
-        fault = None if run.has_stopped else Fault("stability", undecided(why), None, 0.0)
+        fault = None if run.has_stopped else Fault("stability", undecided_reason(why), None, 0.0)
         unknown = Nearness(math.nan, math.nan)
         return _Analysis(fault, margins=None, why_no_margins=why, nearness=unknown)
     (fault,) = stability.faults
@@ -87,7 +87,7 @@ def _analysis(run: Run) -> _Analysis:
     (decay,) = stability.least_by_run(1 - stability.radius)
     nearness = Nearness(damping, decay)
     try:
-        margins = margins_of(stability, setup_of(run).arm.joint_names, one_a_pose=False)
+        margins = margins_of(stability, setup_of(run).arm.joint_names, one_per_pose=False)
     except InputError as error:
         why = f"{error.problem}, so stability was tested by knocking the simulated arm"
         return _Analysis(fault, margins=None, why_no_margins=why, nearness=nearness)

@@ -11,7 +11,7 @@ from armwright.errors import InputError, Place, quoted
 from armwright.files.input_record import InputFiles, current_inputs
 from armwright.files.reading import MEGABYTE, read_bytes
 from armwright.mechanics import Arm
-from armwright.parsing.entry import Entry, versioned_fields, whole
+from armwright.parsing.entry import Entry, versioned_fields, whole_number
 from armwright.parsing.yaml_file import decode, parse_yaml
 from armwright.settings.changes import given_changes
 from armwright.simulation.validation import MAX_RUNS
@@ -112,7 +112,7 @@ def _read_study(path: Path, values: Mapping[str, object], text: str | None) -> S
         inputs=current_inputs(),
         document=document,
         samples=samples,
-        seed=whole(keys["seed"]),
+        seed=whole_number(keys["seed"]),
     )
 
 
@@ -163,7 +163,7 @@ def _read_cases(document: Entry, section: Entry, folder: Path, arms: dict[Path, 
 
 
 def _read_samples(entry: Entry) -> int:
-    samples = whole(entry) if entry else DEFAULT_SAMPLES
+    samples = whole_number(entry) if entry else DEFAULT_SAMPLES
     if not 1 <= samples <= MAX_RUNS:
         raise entry.error(f"is {samples:,}", f"Give from 1 to {MAX_RUNS:,}.")
     return samples

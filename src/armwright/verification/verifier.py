@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from armwright.progress import Progress
 from armwright.simulation.results import drop_series, series_size
 from armwright.simulation.simulator import run_together
 from armwright.simulation.step_size import choose_stepping
@@ -14,10 +15,10 @@ from armwright.type_aliases import FilePath
 from armwright.verification.campaign.axes import read_axes
 from armwright.verification.campaign.campaign import run_campaign, space_of
 from armwright.verification.campaign.space import Space
-from armwright.verification.campaign.workers import Progress, Workers
+from armwright.verification.campaign.workers import Workers
 from armwright.verification.case import Case, located
 from armwright.verification.results import StudyResult
-from armwright.verification.stability import JudgedRun, judged
+from armwright.verification.stability import JudgedRun, judge_run
 from armwright.verification.study import Study, read_study
 
 _KEPT_SERIES = 200 * 2**20
@@ -111,7 +112,7 @@ def _run_cases(cases: tuple[Case, ...], jobs: int | None) -> Iterator[JudgedRun]
         simulators = [case.simulator(integrators[case], case.reported_metrics) for case in group]
         runs = run_together(simulators, jobs)
         for case, simulator, run in zip(group, simulators, runs, strict=True):
-            yield judged(case, run)
+            yield judge_run(case, run)
             series_bytes += series_size(run)
             if series_bytes > _KEPT_SERIES:
                 drop_series(run, simulator.run)
@@ -123,7 +124,7 @@ def _groups(cases: tuple[Case, ...]) -> Iterator[list[Case]]:
     size = 0
     for case in cases:
         group.append(case)
-        size += case.setup.ticks * len(case.setup.arm.joint_names)
+        size += int(case.setup.ticks) * len(case.setup.arm.joint_names)
         if size > _GROUP_SIZE or case is cases[-1]:
             yield group
             group = []

@@ -8,7 +8,7 @@ from nicegui import ui
 
 from armwright.app.components.widgets import box
 from armwright.mechanics import Arm
-from armwright.runtime.limits import amount
+from armwright.runtime.limits import format_position
 
 
 def list_joints(arm: Arm) -> None:
@@ -28,9 +28,9 @@ def _show_limits(arm: Arm, j: int) -> None:
     acceleration = arm.max_acceleration[j]
     torque = arm.max_torque[j]
     torque_unit = "N m" if arm.joint_types[j] == "revolute" else "N"
-    _show_limit(f"{amount(arm, j, low)} to {amount(arm, j, high)}", low, high)
-    _show_limit(f"{amount(arm, j, velocity)}/s", velocity)
-    _show_limit(f"{amount(arm, j, acceleration)}/s²", acceleration)
+    _show_limit(f"{format_position(arm, j, low)} to {format_position(arm, j, high)}", low, high)
+    _show_limit(f"{format_position(arm, j, velocity)}/s", velocity)
+    _show_limit(f"{format_position(arm, j, acceleration)}/s²", acceleration)
     _show_limit(f"{torque:g} {torque_unit}", torque)
 
 

@@ -29,7 +29,7 @@ class MeshNotice:
     def show(self, loaded: LoadedArm) -> None:
         missing = loaded.missing_meshes
         errors = loaded.drawing.unreadable_meshes.values() if loaded.drawing else ()
-        unreadable = [self._workspace.told(error) for error in errors]
+        unreadable = [self._workspace.error_text(error) for error in errors]
         sentences = []
         if missing:
             sentences.append(f"{_meshes(len(missing))} not found. Add files, a zip or a folder.")

@@ -186,7 +186,7 @@ class ArmPage:
             self._joints.clear()
 
     def _show_error(self, error: InputError) -> None:
-        self._refusal.text = self._workspace.told(error)
+        self._refusal.text = self._workspace.error_text(error)
 
     def _reload(self) -> None:
         """Start loading the arm in the background."""
@@ -209,7 +209,7 @@ class ArmPage:
             self._stamps.setdefault(str(path), self._workspace.stamp(str(path)))
         problem = self._dh_editor.mark(loaded.error) if self._dh_editor else ""
         if loaded.error and not problem:
-            problem = self._workspace.told(loaded.error)
+            problem = self._workspace.error_text(loaded.error)
         self._problem.text = problem
         self._mesh_notice.show(loaded)
         drawing = loaded.drawing
@@ -220,5 +220,5 @@ class ArmPage:
             with self._joints.clear(), box("scroll"):
                 list_joints(drawing.arm)
                 for warning in drawing.arm.warnings:
-                    text = self._workspace.told(ValueError(warning))
+                    text = self._workspace.error_text(ValueError(warning))
                     ui.label(f"Warning: {text}.").classes("soft")

@@ -48,7 +48,7 @@ def add_upload_route(workspace: Workspace) -> None:
         except ClientDisconnect:  # The page was closed before all the files had come.
             return None
         except InputError as error:
-            return UploadResult(problem=workspace.told(error))
+            return UploadResult(problem=workspace.error_text(error))
 
 
 def open_files(

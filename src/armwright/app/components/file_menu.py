@@ -160,7 +160,7 @@ class FileMenu:
             await self._save(name)
             ui.download.content(self._workspace.read_bytes(name), PurePosixPath(name).name)
         except InputError as error:
-            ui.notify(self._workspace.told(error), type="negative")
+            ui.notify(self._workspace.error_text(error), type="negative")
 
 
 class _ConfirmDialog:

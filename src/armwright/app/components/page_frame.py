@@ -61,4 +61,4 @@ def page_frame(
         try:
             yield
         except InputError as error:  # Such as a folder that can't be written to.
-            ui.label(workspace.told(error)).classes("problem")
+            ui.label(workspace.error_text(error)).classes("problem")

@@ -7,7 +7,7 @@ from urllib.parse import quote
 from nicegui import ui
 
 from armwright.app.components.widgets import box
-from armwright.app.reports import Judgement, StoredReport
+from armwright.app.reports import StoredReport, Verdict
 
 _OUTDATED_STYLE = b"""<style>
 html:not(.current) :is(.pass, .verdict) { color: #59636e; }
@@ -91,7 +91,7 @@ class VerdictBox:
                 text = f"From an earlier run, of the files as they are now.\n{text}"
             self._show(verdict.word, text, verdict.word.lower())
 
-    def show_struck_out(self, verdict: Judgement, reason: str) -> None:
+    def show_struck_out(self, verdict: Verdict, reason: str) -> None:
         """Show a verdict struck out, with a sentence that says why it does not count."""
         self._show(verdict.word, f"{reason}\n{verdict.text}", "outdated")
 

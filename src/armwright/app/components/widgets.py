@@ -107,4 +107,4 @@ def showing_errors(workspace: Workspace, label: ui.label) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        label.text = workspace.told(error)
+        label.text = workspace.error_text(error)

@@ -92,7 +92,7 @@ def check_file(space: Workspace, name: str) -> Findings:
         path = space.path(name)
         text = space.read(name)
     except InputError as error:
-        return Findings(problems=((None, space.told(error)),))
+        return Findings(problems=((None, space.error_text(error)),))
     note = ""
     if _names_users_driver(text):
         note = _DRIVER_LEFT_OUT
@@ -103,7 +103,8 @@ def check_file(space: Workspace, name: str) -> Findings:
         record_content(path, text.encode())  # The file is read as this text.
         errors = find_problems(path)
     problems = [
-        (error.line if error.file == str(path) else None, space.told(error)) for error in errors
+        (error.line if error.file == str(path) else None, space.error_text(error))
+        for error in errors
     ]
     return Findings(tuple(problems), note)
 

@@ -8,7 +8,7 @@ from nicegui import ui
 
 from armwright.app.components.widgets import FIRST_CLICK_ONLY, box, button
 from armwright.lab.exercises import EXERCISES, Exercise
-from armwright.lab.targets import Judgement
+from armwright.lab.targets import ExerciseResult
 
 
 class ExerciseCard:
@@ -28,7 +28,7 @@ class ExerciseCard:
             self._task = ui.label()
             self._target = ui.label()
 
-    def show(self, exercise: Exercise | None, judgement: Judgement | None) -> None:
+    def show(self, exercise: Exercise | None, judgement: ExerciseResult | None) -> None:
         """Show an exercise, or none. `judgement` is None until the code on screen has run."""
         self._exercise = exercise
         self._box.visible = exercise is not None
@@ -56,7 +56,7 @@ class TargetVerdict:
     def __init__(self) -> None:
         self._label = ui.label().classes("judgement").props("role=status")
 
-    def show(self, judgement: Judgement | None) -> None:
+    def show(self, judgement: ExerciseResult | None) -> None:
         lines = [judgement.summary] if judgement else []
         if judgement and not judgement.reason:
             lines += [

@@ -26,7 +26,7 @@ from armwright.lab.painting import Painting
 from armwright.lab.plots import figures
 from armwright.lab.scores import Score, scores_of
 from armwright.lab.session import Ending, Session
-from armwright.lab.targets import Judgement
+from armwright.lab.targets import ExerciseResult
 
 _PERIOD = 0.04  # Seconds between two turns of the clock.
 _SCORING_PERIOD = 1.0  # Seconds between two scorings, while the program goes.
@@ -44,7 +44,7 @@ class Results(NamedTuple):
     scores: list[Score]
     figures: dict[str, PlotlyFigure]
     notices: tuple[str, ...] = ()
-    judgement: Judgement | None = None
+    judgement: ExerciseResult | None = None
 
 
 class LiveRun:

@@ -228,7 +228,7 @@ class OpenProgram:
                 self._arm_files = [file for file in files if self._workspace.has(file)]
                 version = version._replace(stamps=self._arm_stamps())
         except InputError as error:
-            self.problem = self._workspace.told(error)
+            self.problem = self._workspace.error_text(error)
             if error.file and error.file not in self._arm_files:
                 self._arm_files.append(error.file)  # So that its mending is seen.
             raise

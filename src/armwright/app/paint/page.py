@@ -121,7 +121,7 @@ class PaintPage:
                 await self._editor.save()
                 source = program.source()
             except InputError as error:
-                self._start_problem = "" if program.problem else self._workspace.told(error)
+                self._start_problem = "" if program.problem else self._workspace.error_text(error)
                 return None
             if program is not self._program:  # Another was opened meanwhile.
                 return None
@@ -173,7 +173,7 @@ class PaintPage:
     def _show_notes(self, run: LiveRun | None, is_current: bool) -> None:
         problem = self._setup.refusal or self._program.problem or self._start_problem
         if run and run.storage_error and not problem:
-            problem = f"This run could not be kept. {self._workspace.told(run.storage_error)}"
+            problem = f"This run could not be kept. {self._workspace.error_text(run.storage_error)}"
         self._problem.text = problem
         if run and not is_current and self._tabs.value in ("Canvas", "Plots"):
             self._outdated.text = outdated_note(run, "result")

@@ -132,7 +132,7 @@ class SetupPanel:
             try:
                 found = await run.io_bound(fit_canvas, program.setup)
             except InputError as error:
-                self.refusal = self._workspace.told(error)
+                self.refusal = self._workspace.error_text(error)
                 return
             finally:
                 if not fit_button.is_deleted:  # The controls may have been built again meanwhile.
@@ -182,7 +182,7 @@ class SetupPanel:
                 await self._editor.save()
             action()
         except InputError as error:
-            self.refusal = self._workspace.told(error)
+            self.refusal = self._workspace.error_text(error)
         else:
             self.refusal = ""
 

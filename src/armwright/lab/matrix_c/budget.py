@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from armwright.lab.errors import ProgramError, endless
+from armwright.lab.errors import ProgramError, endless_loop_error
 from armwright.lab.matrix_c.tree import Place
 
 MAX_STEPS = 2_000_000
@@ -45,7 +45,7 @@ class Budget:
         self.steps += steps
         self.place = place
         if self.steps > MAX_STEPS:
-            raise endless(f"{MAX_STEPS:,} steps", *self.busy_place())
+            raise endless_loop_error(f"{MAX_STEPS:,} steps", *self.busy_place())
 
     def reserve(self, amount: int, place: Place) -> None:
         """Count memory, and end the program if it holds too much."""

@@ -12,7 +12,7 @@ from armwright.runtime.gate.checks import Finding
 from armwright.runtime.gate.criteria import RANGE_TOLERANCE
 from armwright.runtime.gate.probe import Rig
 from armwright.runtime.gate.settings import is_joint_values, is_position
-from armwright.runtime.limits import amount, by_type
+from armwright.runtime.limits import by_type, format_position
 from armwright.runtime.supervisor.aims import OVERLAP
 from armwright.type_aliases import Array
 
@@ -59,7 +59,9 @@ def judge_the_logs(rig: Rig) -> dict[str, Finding]:
     peak = _peak(rig, [np.maximum(lower - log.q, log.q - upper) / tolerance for log in logs])
     detail = "no joint leaves its soft range"
     if peak.share:
-        excess = amount(config.arm, peak.joint, round(peak.share * tolerance[peak.joint], 7))
+        excess = format_position(
+            config.arm, peak.joint, round(peak.share * tolerance[peak.joint], 7)
+        )
         detail = (
             f"'{names[peak.joint]}' is at most {excess} past its soft range, in: {peak.probe_name}"
         )
@@ -170,5 +172,5 @@ def _comes_back(rig: Rig, joint: int, start: Array, outward: Array, end: float) 
     if not rig.criteria["out_of_limit"].is_met(share):
         problems.append("comes back too fast")
     outcome = " and ".join(problems) or "only moves back, and slowly"
-    detail = f"'{name}', {amount(arm, joint, excess)} outside its range, {outcome}"
+    detail = f"'{name}', {format_position(arm, joint, excess)} outside its range, {outcome}"
     return Finding(share, passed=not problems, detail=detail)

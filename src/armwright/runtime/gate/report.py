@@ -16,7 +16,7 @@ from armwright.runtime.config import Config, source_of
 from armwright.runtime.gate.checks import VERSION, format_bound, format_value
 from armwright.runtime.gate.criteria import criteria_of
 from armwright.runtime.gate.plots import figures
-from armwright.runtime.limits import amount, format_range
+from armwright.runtime.limits import format_position, format_range
 from armwright.type_aliases import Json
 
 if TYPE_CHECKING:
@@ -66,8 +66,8 @@ def _joint_row(config: Config, joint: int) -> list[str]:
     return [
         name,
         format_range(arm, joint, ends) if np.isfinite(ends).all() else "endless",
-        f"{amount(arm, joint, velocity)}/s",
-        f"{amount(arm, joint, acceleration)}/s²",
+        f"{format_position(arm, joint, velocity)}/s",
+        f"{format_position(arm, joint, acceleration)}/s²",
         f"{1000 * velocity / acceleration:.0f} ms",
         unpowered,
     ]

@@ -113,4 +113,4 @@ class GateResult:
                 text = f"{value}, limit {format_bound(check)}: {finding.detail}"
                 tests.append((check.name, text, not finding.passed))
             junit.add_suite(root, driver, tests)
-        write_output(Path(path), junit.counted(root), inputs=self._run.inputs)
+        write_output(Path(path), junit.finish_xml(root), inputs=self._run.inputs)

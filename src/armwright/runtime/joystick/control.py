@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from armwright.errors import match, nearest, quoted
 from armwright.parsing import units
-from armwright.parsing.entry import Entry, whole
+from armwright.parsing.entry import Entry, whole_number
 from armwright.runtime.joystick.names import (
     TRIGGERS,
     Name,
@@ -93,7 +93,7 @@ def lever_position(lever: Control, reading: Reading) -> float:
 def read_button(entry: Entry) -> int:
     """Read a button, which is the device's own number or a gamepad's name."""
     if entry.unit is not None:
-        return whole(entry)
+        return whole_number(entry)
     name = match(entry.text(), _BUTTONS)
     if name is None:
         raise entry.error(

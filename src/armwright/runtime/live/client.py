@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from armwright.description import transforms
 from armwright.errors import InputError, quoted, suggest
-from armwright.mechanics.inverse_kinematics import floats
+from armwright.mechanics.inverse_kinematics import as_float_array
 from armwright.runtime.commands import (
     ClearEStop,
     Command,
@@ -186,7 +186,7 @@ class Client:
             InputError: The target has another shape, or the frame is unknown.
             TeleopError: The move is refused, stopped, or blocked by a limit.
         """
-        given = floats(target).copy()
+        given = as_float_array(target).copy()
         start = self._arm.pose(self._loop.status.setpoint.q)
         if given.shape not in ((3,), (4, 4)) or frame not in ("base", "tool"):
             raise InputError(

@@ -17,7 +17,7 @@ _NODE_TIMEOUT = 2.0  # Seconds to wait for the node's thread, once the runtime h
 
 
 @contextlib.contextmanager
-def running(
+def teleop_session(
     config: Config, record: Path | None, ros: int | None, arguments: list[str]
 ) -> Iterator[Teleop]:
     """Run teleoperation for the length of a `with` block, with a ROS node if one is asked for.

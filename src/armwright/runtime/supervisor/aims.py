@@ -15,7 +15,7 @@ from armwright.mechanics import Arm
 from armwright.mechanics.arm import description_of
 from armwright.runtime.commands import Jog, JointGoal, Motion, PoseGoal, Twist
 from armwright.runtime.config import Config, tool_joint_mask
-from armwright.runtime.limits import amount, by_type, format_range
+from armwright.runtime.limits import by_type, format_position, format_range
 from armwright.runtime.supervisor.limiter import Limiter
 from armwright.runtime.supervisor.servo import pose_error
 from armwright.type_aliases import Array
@@ -232,8 +232,9 @@ class AimReader:
         outside = np.flatnonzero(excess > RANGE_ROUNDING)
         if outside.size:
             joint = int(outside[0])
+            distance = format_position(self._arm, joint, excess[joint])
             raise Rejected(
-                f"the goal of '{self._names[joint]}' is {amount(self._arm, joint, excess[joint])} "
+                f"the goal of '{self._names[joint]}' is {distance} "
                 f"outside its range of {format_range(self._arm, joint, ranges[joint])}"
             )
 

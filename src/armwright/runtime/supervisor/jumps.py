@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from armwright.runtime.config import Config
-from armwright.runtime.limits import amount, by_type, gripper_mask
+from armwright.runtime.limits import by_type, format_position, gripper_mask
 from armwright.runtime.signals import Feedback
 from armwright.type_aliases import Array
 
@@ -72,7 +72,7 @@ class JumpDetector:
         """Return the fault's message, which names the joint that jumped most."""
         arm = self._config.arm
         joint = int((abs(jump.size) / self._tight).argmax())
-        size = amount(arm, joint, jump.size[joint])
+        size = format_position(arm, joint, jump.size[joint])
         return (
             f"position jumped: '{arm.joint_names[joint]}' by {size}; compare "
             "each position with the arm, and then start teleoperation again"

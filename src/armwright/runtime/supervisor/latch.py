@@ -10,7 +10,7 @@ import numpy as np
 from armwright.runtime.commands import ClearEStop, EStop, Leave, Message
 from armwright.runtime.config import Config
 from armwright.runtime.drivers.stops import RESET_TIME
-from armwright.runtime.limits import amount, by_type, gripper_mask
+from armwright.runtime.limits import by_type, format_position, gripper_mask
 from armwright.runtime.signals import Feedback
 from armwright.runtime.supervisor.jumps import JumpDetector
 from armwright.runtime.supervisor.state import ClearRequest, LatchCause, State
@@ -146,7 +146,7 @@ class Latch:
     def _describe_error(self, error: Array, allowed: Array) -> str:
         arm = self._config.arm
         joint = int((error / allowed).argmax())
-        distance = amount(arm, joint, error[joint])
+        distance = format_position(arm, joint, error[joint])
         return f"following error: '{arm.joint_names[joint]}' is {distance} from its setpoint"
 
     def _is_at_rest(self, state: State) -> bool:

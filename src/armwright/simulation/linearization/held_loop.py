@@ -88,7 +88,9 @@ class HeldLoop:
         control = control._replace(law=given_state(self._program, control.law))
         v = np.concatenate([qd, np.zeros(len(self._rest) - len(qd))])
         sensors = self._sensors.initial_state(self.measured_q)
-        return HeldState(0.0, self._rest, v, self._holding, sensors, control)
+        return HeldState(
+            ticks=0.0, x=self._rest, v=v, torque=self._holding, sensors=sensors, control=control
+        )
 
     def step(
         self, state: HeldState, reference: Array, support: Array, push: Scalar
@@ -112,7 +114,10 @@ class HeldLoop:
             return integrator(self._program, dynamics, *motion, torque + push, self._stepping.step)
 
         x, v = self._program.repeat(self._stepping.substeps, integrate, (state.x, state.v))
-        return HeldState(state.ticks + 1, x, v, torque, sensors, control), reading.q - reference
+        following = HeldState(
+            ticks=state.ticks + 1, x=x, v=v, torque=torque, sensors=sensors, control=control
+        )
+        return following, reading.q - reference
 
     def speed(self, state: HeldState) -> Scalar:
         """Return the speed of the fastest joint. It is infinite if the arm has run away."""

@@ -100,7 +100,7 @@ def trace_jacobian(program: Program, setup: Setup) -> JacobianKernel:
 def _law_with_payload_input(program: Program, setup: Setup) -> RunningLaw:
     """Return the law, with the payload's estimate held at the program's next input."""
     law = RunningLaw(setup.controller, setup.context())
-    law.carry(program.input())
+    law.set_payload(program.input())
     return law
 
 

@@ -11,7 +11,7 @@ from armwright.compiler.derivatives import jacobian
 from armwright.compiler.kernel import Kernel
 from armwright.compiler.program import Program
 from armwright.controllers import Measured
-from armwright.controllers.estimators import MomentumObserver, Observed
+from armwright.controllers.estimators import DisturbanceEstimate, MomentumObserver
 from armwright.simulation.integrators import GAMMA
 from armwright.simulation.linearization.runs import Poses, Runs
 from armwright.simulation.linearization.systems import FrozenLoop, StateSpace, controller_of
@@ -71,7 +71,14 @@ def linearize_plant(runs: Runs, poses: Poses) -> LinearPlant:
     inputs = [*runs.values(of_sensing, poses.run), runs.payload_estimates[poses.run], seen, torque]
     (slopes,) = kernel.run_batch(inputs, count)
     sensing = StateSpace.of_jacobian(slopes, slopes.shape[2] - 3 * n)
-    return LinearPlant(plant, sensing, seen, torque, setup.delay_ticks, setup.period)
+    return LinearPlant(
+        plant=plant,
+        sensing=sensing,
+        measured_q=seen,
+        holding_torque=torque,
+        delay=setup.delay_ticks,
+        period=setup.period,
+    )
 
 
 def _without_move_and_law(setup: Setup) -> Setup:
@@ -97,7 +104,7 @@ class _SensingPoint(NamedTuple):
     """The states and then the inputs that the sensing is differentiated by."""
 
     sensors: list[Nest]
-    observer: Observed | None
+    observer: DisturbanceEstimate | None
     reading: Reading
     last_torque: Array
 

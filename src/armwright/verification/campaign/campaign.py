@@ -27,7 +27,7 @@ from armwright.verification.campaign.workers import Workers
 from armwright.verification.case import variant
 from armwright.verification.case_result import CaseResult, gaps_of
 from armwright.verification.coverage import Gap, find_gaps
-from armwright.verification.stability import Nearness, judged
+from armwright.verification.stability import Nearness, judge_run
 from armwright.verification.study import Study
 
 MAX_NUMBERS = 100_000_000
@@ -158,7 +158,7 @@ def _replay(study: Study, space: Space, point: Array) -> _Replay:
     """Run a point through the very `--set` values that the user is given for it."""
     settings = space.settings(point)
     case = replace(variant(study.base, settings, study.folder), name="worst run")
-    result, notices, _ = judged(case, case.run())
+    result, notices, _ = judge_run(case, case.run())
     given = {key: str(value) for key, value in study.changes.items() if not key.startswith("vary")}
     removed = {key: None for key in ("cases", "vary") if study.document.child(key)}
     return _Replay({**given, **settings, **removed}, result, notices)

@@ -12,10 +12,11 @@ from typing import TYPE_CHECKING
 import armwright
 from armwright.cache import Cache
 from armwright.errors import InputError
+from armwright.progress import WAITING, Progress
 from armwright.type_aliases import Array
 from armwright.verification.campaign.outcome import Outcome
 from armwright.verification.campaign.space import Space
-from armwright.verification.campaign.workers import Progress, Workers
+from armwright.verification.campaign.workers import Workers
 
 if TYPE_CHECKING:
     from distributed import Client, Future
@@ -51,9 +52,9 @@ class ClusterWorkers(Workers):
         super().__init__(jobs=None, progress=progress)
         self._client = client
         self._sent: dict[Space, Future] = {}
-        self.progress("waiting for a worker", 0, 1)
+        self.progress(WAITING, 0, 1)
         client.wait_for_workers(1)
-        self.progress("waiting for a worker", 1, 1)
+        self.progress(WAITING, 1, 1)
 
     def _steps_per_chunk(self) -> float:
         return _STEPS_PER_TASK
@@ -65,7 +66,7 @@ class ClusterWorkers(Workers):
 
         if space not in self._sent:
             # As a task's result, not scattered, so that it outlives the worker that holds it.
-            self._sent[space] = self._client.submit(bytes, _packed(space))
+            self._sent[space] = self._client.submit(bytes, _pickle_space(space))
         packed = self._sent[space]
         version = armwright.__version__
         indices = {
@@ -87,7 +88,7 @@ class ClusterWorkers(Workers):
             ) from None
 
 
-def _packed(space: Space) -> bytes:
+def _pickle_space(space: Space) -> bytes:
     """Return the space as a pickle that holds the code of its laws and metrics."""
     from armwright.verification.campaign.code_bundle import pickle_with_code
 

@@ -25,7 +25,7 @@ from armwright.type_aliases import Array
 from armwright.verification.campaign.outcome import COSTLY, Outcome
 from armwright.verification.case import Case, located
 from armwright.verification.requirements import bound_of, joint_index, shares_of_travel
-from armwright.verification.stability import judged
+from armwright.verification.stability import judge_run
 
 Columns = Mapping[str, Array]
 
@@ -122,7 +122,7 @@ class Combination:
         values = {name: np.full((count, len(arm.joint_names)), np.nan) for name in self.case.limits}
         has_stopped = np.zeros(count, dtype=bool)
         for row, run in enumerate(self.runs(columns)):
-            result, _, nearness = judged(replace(self.case, setup=setup_of(run)), run)
+            result, _, nearness = judge_run(replace(self.case, setup=setup_of(run)), run)
             for check in result.checks:
                 values[check.requirement][row, joint_index(arm, check.joint)] = check.value
             has_stopped[row] = run.has_stopped

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from armwright.compiler.host import cores
+from armwright.progress import Progress
 from armwright.type_aliases import Array
 from armwright.verification.campaign.outcome import Outcome
 from armwright.verification.campaign.space import Space
-
-Progress = Callable[[str, int, int], None]
-"""A function that is told the name of a stage, how many of its runs are done, and their total."""
 
 _STEPS_PER_THREAD = 25e6  # About half a second, so that a pause between chunks costs little.
 _CHUNK_MULTIPLE = 64

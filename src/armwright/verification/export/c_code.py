@@ -21,7 +21,7 @@ from armwright.simulation.results import method_of
 from armwright.simulation.setup import Setup
 from armwright.type_aliases import FilePath
 from armwright.verification.case import Case, located
-from armwright.verification.stability import judged
+from armwright.verification.stability import judge_run
 from armwright.verification.study import read_study
 
 VERSION = 1
@@ -76,7 +76,7 @@ def export_c(
     case = study.base
     name = _default_name(study.path.stem) if name is None else _checked_name(name)
     run = _run_compiled(case)
-    if failures := judged(case, run).result.failures:
+    if failures := judge_run(case, run).result.failures:
         _log.warning("warning: the study as written fails %s.", ", ".join(failures))
     takes_payload = (
         case.setup.controller.payload == "known" and "plant.payload" in method_of(run).parameters
@@ -107,7 +107,7 @@ def _run_compiled(case: Case) -> Run:
     with located(case.document):
         run = case.simulator(case.integrator, ()).run()
     if not run.compiled:
-        obstacle = run.notices[0].rpartition(". So ")[0]
+        obstacle = method_of(run).obstacle
         law = case.document.child("controller").child("type")
         raise law.error(f"this law can't be written as C: {obstacle}", "Make it traceable.")
     return run

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from armwright.controllers import PD, FeedforwardPID
-from armwright.controllers.settings import declared, is_built_in
+from armwright.controllers.settings import declared_settings, is_built_in
 from armwright.simulation.setup import Setup
 from armwright.type_aliases import Array
 from armwright.verification.case_result import CaseResult, case_of
@@ -62,7 +62,9 @@ def more_damping(case: CaseResult) -> Proposal:
     """Propose more damping at the same stiffness, up to a little past critical damping."""
     setup = case_of(case).setup
     settings = setup.controller.settings
-    if not is_built_in(setup.controller.law) or "zeta" not in declared(setup.controller.law):
+    if not is_built_in(setup.controller.law) or "zeta" not in declared_settings(
+        setup.controller.law
+    ):
         return Proposal("More damping", [])
     if "kd" in settings:
         key = "controller.kd"

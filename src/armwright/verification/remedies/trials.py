@@ -15,7 +15,7 @@ from armwright.verification.case_result import CaseResult, case_of
 from armwright.verification.matrix import worst_cells
 from armwright.verification.remedies.hardware_limits import exceeded_rating
 from armwright.verification.remedies.replay import Edits, as_changes, edited_case
-from armwright.verification.stability import judged
+from armwright.verification.stability import judge_run
 from armwright.verification.study import Study
 
 MOST_STEPS = 1_000_000
@@ -135,7 +135,7 @@ class Trials:
             return Trial(edits, "Not tried, since this case is slow to run.")
         else:
             run = edited.run()
-        result = judged(edited, run).result
+        result = judge_run(edited, run).result
         return Trial(
             edits,
             _describe_outcome(result, self.case),

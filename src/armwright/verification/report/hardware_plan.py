@@ -66,7 +66,7 @@ def _coulomb_friction(arm: Arm) -> Column:
 
 def _drives_table(setup: Setup) -> Table:
     arm = setup.arm
-    encoder = setup.loop.encoder
+    encoder = setup["loop.encoder"]
     columns = {
         "Torque limit": Column(arm.max_torque, "torque"),
         "Test torque, 10 % of it": Column(arm.max_torque / 10, "torque"),

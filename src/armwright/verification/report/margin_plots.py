@@ -160,8 +160,9 @@ def _marked_frequencies(
     for case, _, _ in cases:
         marks[limit_of(case, "crossover", j)] = ("crossover limit", LIMIT)
         setup = case_of(case).setup
-        if flexibility := setup.plant.flexibility:
-            for joint, omega in zip(setup.arm.joint_names, flexibility.resonance, strict=True):
+        if setup.plant.flexibility is not None:
+            resonances = setup["plant.flexibility.resonance"]
+            for joint, omega in zip(setup.arm.joint_names, resonances, strict=True):
                 marks[omega] = (f"{joint} resonance", GUIDE)
     return {omega: mark for omega, mark in marks.items() if np.isfinite(omega)}
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from armwright.mechanics import Arm
 from armwright.motion.peaks import rate_peaks
-from armwright.simulation import Loop
+from armwright.simulation.setup import Setup
 from armwright.type_aliases import Array
 from armwright.verification.case_result import CaseResult, case_of
 from armwright.verification.remedies.symptoms import poses_along
@@ -85,7 +85,7 @@ def _error_trip(case: CaseResult) -> Array:
     """Return twice the normal error, raised to clear the encoder's counts and noise."""
     setup = case_of(case).setup
     least = np.array([_LEAST_ERROR[kind] for kind in setup.arm.joint_types])
-    jitter = setup.loop.encoder + _SIGMAS * setup.loop.noise
+    jitter = setup["loop.encoder"] + _SIGMAS * setup["loop.noise"]
     error = _following_error(case)
     return np.maximum(2 * np.maximum(error, 2 * jitter), least)
 
@@ -121,14 +121,15 @@ def _speed_trip(case: CaseResult) -> Array:
 
 
 def _top_measured_speed(case: CaseResult) -> Array:
-    return top_speed(case) + _speed_ripple(case_of(case).setup.loop)
+    return top_speed(case) + _speed_ripple(case_of(case).setup)
 
 
-def _speed_ripple(loop: Loop) -> Array:
+def _speed_ripple(setup: Setup) -> Array:
     """Return what one count and the noise add to a speed from filtered differences."""
+    loop = setup.loop
     gain = 1.0 if loop.velocity_filter is None else loop.velocity_filter
-    deviation = loop.noise * math.sqrt(2 / (2 - gain))
-    return gain * loop.rate * (loop.encoder + _SIGMAS * deviation)
+    deviation = setup["loop.noise"] * math.sqrt(2 / (2 - gain))
+    return gain * loop.rate * (setup["loop.encoder"] + _SIGMAS * deviation)
 
 
 def _rounded_down(limits: Array) -> Array:

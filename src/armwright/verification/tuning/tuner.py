@@ -12,12 +12,13 @@ import numpy as np
 from armwright.errors import match
 from armwright.files.encoders import json_ready
 from armwright.files.writing import write_output
+from armwright.progress import Progress
 from armwright.settings.changes import given_changes
 from armwright.type_aliases import FilePath, Json
 from armwright.verification.campaign.axes import read_axes
 from armwright.verification.campaign.campaign import space_of
 from armwright.verification.campaign.results import details_of
-from armwright.verification.campaign.workers import Progress, Workers
+from armwright.verification.campaign.workers import Workers
 from armwright.verification.case_result import case_of
 from armwright.verification.changes import SECTIONS, apply_changes
 from armwright.verification.matrix import case_verdict

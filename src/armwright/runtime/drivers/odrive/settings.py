@@ -12,7 +12,7 @@ from armwright.errors import Place
 from armwright.files.reading import MEGABYTE, is_file, missing_file, read_bytes
 from armwright.mechanics import Arm
 from armwright.parsing import units
-from armwright.parsing.entry import Entry, whole
+from armwright.parsing.entry import Entry, whole_number
 from armwright.runtime.drivers import drive_units
 from armwright.runtime.drivers.line_rate import BITS_A_BYTE, baud_for, overload_error
 from armwright.runtime.drivers.odrive import protocol
@@ -102,7 +102,7 @@ def read_settings(section: Entry, arm: Arm, folder: Path) -> Settings:
     nodes: list[int] = []
     per_turn = drive_units.read_signs(table, "sign")
     for joint, (row, kind) in enumerate(zip(table, arm.joint_types, strict=True)):
-        node = whole(row["node"].required(str(joint)))
+        node = whole_number(row["node"].required(str(joint)))
         if node > protocol.HIGHEST_NODE or node in nodes:
             raise row["node"].error(f"is {node}", "Give each drive its own, from 0 to 62.")
         nodes.append(node)
@@ -233,7 +233,7 @@ def _read_bus(keys: dict[str, Entry]) -> dict[str, object]:
         "channel": keys["channel"].text("can0"),
     }
     if keys["bitrate"]:
-        bus["bitrate"] = whole(keys["bitrate"])
+        bus["bitrate"] = whole_number(keys["bitrate"])
     return bus | {name: entry.plain() for name, entry in options.items()}
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from armwright.errors import Place
 from armwright.mechanics import Arm
 from armwright.parsing import units
-from armwright.parsing.entry import Entry, whole
+from armwright.parsing.entry import Entry, whole_number
 from armwright.runtime.drivers import drive_units
 from armwright.runtime.drivers.line_rate import BITS_A_BYTE, baud_for, overload_error
 from armwright.runtime.drivers.pwm.protocol import (
@@ -98,7 +98,7 @@ def read_settings(section: Entry, arm: Arm, folder: Path) -> Settings:
     dead_band = keys["dead_band"].size(units.TIME) * 1e6
     if dead_band > SPAN / 2:
         raise keys["dead_band"].error(f"is {dead_band:g} us", "Give up to 250 us, with its unit.")
-    baud = whole(keys["baud"]) if keys["baud"] else 115200
+    baud = whole_number(keys["baud"]) if keys["baud"] else 115200
     if not baud:
         raise keys["baud"].error("is 0", "Give the sketch's own, such as 115200.")
     per_count = drive_units.read_sizes(table, arm, "count", "position", _COUNT)
