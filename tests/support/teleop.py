@@ -38,7 +38,7 @@ def bench(start=None, *, neutral=True):
     return made
 
 
-def error_text(statuses, kind):
+def told(statuses, kind):
     return [event.text for status in statuses for event in status.events if event.kind == kind]
 
 

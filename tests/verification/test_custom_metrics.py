@@ -60,7 +60,7 @@ def test_a_campaign_finds_its_worst_case(study, is_compiled):
         if is_compiled
         else edited(EFFORT, "self.period\n\n", "self.period * bool(sample.t >= 0)\n\n")
     )
-    rest = "requirements: {effort: {shoulder: 12 Nms}}\nvary: {plant.payload: {from: 0, to: 0.5}}"
+    rest = "requirements: {effort: {shoulder: 13 Nms}}\nvary: {plant.payload: {from: 0, to: 0.5}}"
     path = study(rest, code)
     short = {"samples": 8, "loop.rate": "250 Hz", "loop.delay": 0, "controller.omega": "15 rad/s"}
     result = aw.verify(path, short)

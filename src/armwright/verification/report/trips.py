@@ -117,7 +117,7 @@ def _speed_trip(case: CaseResult) -> Array:
     """Return 20 % more than the top speed, raised to clear the encoder's counts and noise."""
     setup = case_of(case).setup
     least = np.array([_LEAST_SPEED[kind] for kind in setup.arm.joint_types])
-    return np.maximum(1.2 * top_speed(case) + 2 * _speed_ripple(setup.loop), least)
+    return np.maximum(1.2 * top_speed(case) + 2 * _speed_ripple(setup), least)
 
 
 def _top_measured_speed(case: CaseResult) -> Array:
