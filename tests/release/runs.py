@@ -39,6 +39,7 @@ RUNS = {
     "example-crossover": _study("crossover"),
     "example-flexible-profiles": _study("flexible-profiles"),
     "example-own-law": _study("own-law"),
+    "example-own-metric": _study("own-metric"),
     "example-pd-gains": _study("pd-gains"),
     "example-pick-and-place": _study("pick-and-place"),
     "example-worn-gears": _study("worn-gears"),

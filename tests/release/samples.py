@@ -24,6 +24,7 @@ def _verification():
         "Controller()": controller,
         "Simulator()": simulator,
         "Simulator.run_batch()": simulator.run_batch({"plant.payload": [0, 0.1]}),
+        "Run.trace": simulator.run().trace,
         "identify()": aw.identify(aw.load_arm("two-link"), "log.csv"),
         "InputError()": aw.InputError("the problem", "The fix."),
     }

@@ -33,12 +33,19 @@ class JobStep:
         band: How close to its target each joint counts as settled, in rad or m.
 
     Example:
+        >>> import armwright as aw
         >>> from armwright.simulation import Metric
         >>> class FinalMiss(Metric):
         ...     unit = "position"
         ...     each_step = True
         ...     def finish(self, state, sample):
         ...         return abs(sample.job_step.target - sample.q)
+        >>> arm = aw.load_arm("two-link")
+        >>> move = aw.Move([0, 0], [1, 0.5], duration=1.0, settle=0.5)
+        >>> controller = aw.Controller(aw.PD, {"omega": 20.0})
+        >>> run = aw.simulate(arm, move, controller, custom_metrics={"mine": FinalMiss})
+        >>> run.metrics["mine"].round(3)
+        array([0.001, 0.013])
     """
 
     index: Scalar

@@ -33,11 +33,19 @@ class Sample:
         payload_estimate: The mass that the loop has found, in kg, if it identifies its payload.
 
     Example:
+        >>> import numpy as np
+        >>> import armwright as aw
         >>> from armwright.simulation import Metric
         >>> class PeakPower(Metric):
         ...     unit = "W"
         ...     def step(self, state, sample):
         ...         return np.maximum(state, abs(sample.torque * sample.qd))
+        >>> arm = aw.load_arm("two-link")
+        >>> move = aw.Move([0, 0], [1, 0.5], duration=1.0, settle=0.5)
+        >>> controller = aw.Controller(aw.PD, {"omega": 20.0})
+        >>> run = aw.simulate(arm, move, controller, custom_metrics={"mine": PeakPower})
+        >>> run.metrics["mine"].round(1)
+        array([36.8,  4. ])
     """
 
     t: Scalar
@@ -93,11 +101,18 @@ class Interval:
         duration: Its length, in seconds.
 
     Example:
+        >>> import armwright as aw
         >>> from armwright.simulation import Metric
         >>> class DistanceTravelled(Metric):
         ...     unit = "position"
         ...     def substep(self, state, interval):
         ...         return state + abs(interval.end.q - interval.start.q)
+        >>> arm = aw.load_arm("two-link")
+        >>> move = aw.Move([0, 0], [1, 0.5], duration=1.0, settle=0.5)
+        >>> controller = aw.Controller(aw.PD, {"omega": 20.0})
+        >>> run = aw.simulate(arm, move, controller, custom_metrics={"mine": DistanceTravelled})
+        >>> run.metrics["mine"].round(2)
+        array([1.02, 0.54])
     """
 
     start: Sample

@@ -31,12 +31,20 @@ class MetricContext:
     """What a metric knows before the run. In a compiled run its numbers may be traced.
 
     Example:
+        >>> import numpy as np
+        >>> import armwright as aw
         >>> from armwright.simulation import Metric
-        >>> class TimeNearTheLimit(Metric):
+        >>> class TimeOverHalfTorque(Metric):
         ...     unit = "s"
         ...     def step(self, state, sample):
-        ...         is_near = abs(sample.torque) > 0.9 * self.context.arm.max_torque
-        ...         return state + np.where(is_near, self.context.period, 0.0)
+        ...         is_over = abs(sample.torque) > 0.5 * self.context.arm.max_torque
+        ...         return state + np.where(is_over, self.context.period, 0.0)
+        >>> arm = aw.load_arm("two-link")
+        >>> move = aw.Move([0, 0], [1, 0.5], duration=1.0, settle=0.5)
+        >>> controller = aw.Controller(aw.PD, {"omega": 20.0})
+        >>> run = aw.simulate(arm, move, controller, custom_metrics={"mine": TimeOverHalfTorque})
+        >>> run.metrics["mine"].round(2)
+        array([0.35, 0.  ])
     """
 
     def __init__(self, _setup: Setup, _program: Program | None = None) -> None:

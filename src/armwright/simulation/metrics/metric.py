@@ -21,7 +21,8 @@ class Metric(Generic[State]):
 
     A metric of your own may inherit from this class or not. Write it with NumPy, and keep all that
     it remembers in its state: numbers and arrays, in lists, tuples or dicts. It is then compiled
-    into the loop. One that can't be compiled is computed from the run's trace, which is slow.
+    into the loop. One that can't be compiled is computed from the run's trace, which is slow. So is
+    one that has a method `from_trace(trace)`, which takes the place of all the others.
 
     Args:
         context: What it knows before the run.
@@ -52,7 +53,7 @@ class Metric(Generic[State]):
         >>> arm = aw.load_arm("two-link")
         >>> run = aw.simulate(arm, move, controller, custom_metrics={"effort": Effort})
         >>> run.metrics["effort"].round(1)
-        array([..., ...])
+        array([14.4,  2.4])
     """
 
     unit: ClassVar[str]
