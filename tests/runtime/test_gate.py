@@ -8,7 +8,8 @@ from support.studies import run
 from support.teleop import BARE, FOUR_JOINTS
 
 from armwright.bounds import Bound
-from armwright.runtime import EStop, Leave, load_config, run_gate
+from armwright.runtime import Bench, EStop, JointGoal, Leave, load_config, run_gate
+from armwright.runtime.gate.probe import Probe
 from armwright.runtime.supervisor import aims, arbiter, dropouts, latch, limiter
 
 UR5 = """\
@@ -89,6 +90,25 @@ def test_an_arm_with_no_shapes_fails_that_check_alone(write):
 @pytest.mark.slow
 def test_a_file_that_is_wrong_fails_the_matching_check(changes, failing):
     assert failures(run_gate(load_config(None, changes))) == failing
+
+
+@pytest.mark.parametrize(
+    ("goal", "is_collision"),
+    [({"elbow": -2.66}, True), ({"elbow": 9}, False), ({"overlap": 0}, False)],
+)
+def test_a_rejection_for_a_collision_is_known_by_its_cause_and_not_its_words(goal, is_collision):
+    probe = Probe("one goal", Bench())
+    probe.tick(JointGoal(goal))
+    assert probe.event_texts("rejected")
+    assert probe.was_rejected_for_collision == is_collision
+
+
+def test_a_tool_pose_at_which_links_overlap_fails_the_collision_check():
+    config = load_config()
+    folded = config.arm.pose([0, 1.13, -2.66, 0, -0.7, 0, 0.02])
+    gate = dataclasses.replace(config.gate, poses=(config.gate.poses[0], ("folded", folded)))
+    check = run_gate(dataclasses.replace(config, gate=gate)).checks["self_collision"]
+    assert not check.passed and check.detail.endswith("in: the pose folded")
 
 
 def loosened(**scales):

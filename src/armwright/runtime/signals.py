@@ -125,6 +125,12 @@ class Event:
     kind: str
     source: str | None
     text: str
+    _is_collision: bool = field(default=False, kw_only=True, repr=False, compare=False)
+
+
+def is_collision(event: Event) -> bool:
+    """Return whether an event rejects a goal because two links would overlap there."""
+    return event._is_collision  # noqa: SLF001
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,6 @@ from armwright.runtime.gate.criteria import RANGE_TOLERANCE
 from armwright.runtime.gate.probe import Rig
 from armwright.runtime.gate.settings import is_joint_values, is_position
 from armwright.runtime.limits import by_type, format_position
-from armwright.runtime.supervisor.aims import OVERLAP
 from armwright.type_aliases import Array
 
 
@@ -117,7 +116,7 @@ def _requested_poses(rig: Rig) -> list[tuple[str, Array]]:
     """
     gate = rig.config.gate
     places = [(f"the pose {name}", q[None]) for name, q in gate.poses if is_joint_values(q)]
-    if not any(OVERLAP in text for text in rig.featured["poses"].event_texts("rejected")):
+    if not rig.featured["poses"].was_rejected_for_collision:
         return places
     for name, pose in gate.poses:
         if not is_joint_values(pose):

@@ -16,7 +16,7 @@ from armwright.runtime.drivers.plants import ServoArm
 from armwright.runtime.drivers.simulated import SimulatedDriver, plant_of
 from armwright.runtime.gate.checks import Finding
 from armwright.runtime.gate.criteria import Criterion
-from armwright.runtime.signals import Event
+from armwright.runtime.signals import Event, is_collision
 from armwright.runtime.supervisor.resolved_rates import Resolver
 from armwright.runtime.supervisor.supervisor import Supervisor
 from armwright.type_aliases import Array
@@ -66,6 +66,11 @@ class Probe:
     @property
     def time(self) -> float:
         return self.bench.time
+
+    @property
+    def was_rejected_for_collision(self) -> bool:
+        """Whether any goal so far was rejected because two links would overlap there."""
+        return any(is_collision(event) for event in self._events)
 
     def log(self) -> Log:
         return Log(np.array(self._times), np.array(self._positions), np.array(self._velocities))

@@ -29,8 +29,6 @@ RANGE_ROUNDING = 1e-4
 """How far a goal may be outside a joint's range, in rad or m."""
 QUATERNION_ROUNDING = 0.01
 """How far a quaternion's length may be from 1."""
-OVERLAP = "overlap"
-"""The word by which the gate knows that a goal was rejected for a collision."""
 
 # A pose is within reach if inverse kinematics gets this close to it.
 _REACH_DISTANCE = 1e-3
@@ -41,6 +39,10 @@ _REAL_TYPES = (float, int, np.floating, np.integer)
 
 class Rejected(Exception):
     """A command can't be obeyed. The text says why."""
+
+
+class RejectedForCollision(Rejected):
+    """Two links would overlap at a goal."""
 
 
 class Aim(NamedTuple):
@@ -162,8 +164,8 @@ class AimReader:
             return
         distance, links = self._limiter.clearance(np.where(np.isnan(aim.goal), q, aim.goal))
         if links and distance < 0:
-            raise Rejected(
-                f"at that goal '{links[0]}' and '{links[1]}' {OVERLAP} by {-1000 * distance:.3g} mm"
+            raise RejectedForCollision(
+                f"at that goal '{links[0]}' and '{links[1]}' overlap by {-1000 * distance:.3g} mm"
             )
 
     def _read_joint_goal(self, command: JointGoal, previous: Aim | None) -> Aim:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from armwright.runtime.commands import ClearEStop, EStop, JointGoal, Leave, Message, Motion
 from armwright.runtime.config import Config
-from armwright.runtime.supervisor.aims import AimReader, Rejected
+from armwright.runtime.supervisor.aims import AimReader, Rejected, RejectedForCollision
 from armwright.runtime.supervisor.state import State
 from armwright.type_aliases import Array
 
@@ -30,7 +30,10 @@ class Arbiter:
                 try:
                     self._obey(state, now, source, command, q)
                 except Rejected as reason:
-                    state.add_throttled_event(now, "rejected", source, str(reason))
+                    is_collision = isinstance(reason, RejectedForCollision)
+                    state.add_throttled_event(
+                        now, "rejected", source, str(reason), is_collision=is_collision
+                    )
         if state.holder and now - state.last_command_time >= self._watchdog:
             text = f"no valid command for {self._watchdog:g} s, so the arm stops"
             state.add_event(now, "watchdog", state.holder, text)

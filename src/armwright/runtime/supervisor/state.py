@@ -88,12 +88,14 @@ class State:
     def add_event(self, now: float, kind: str, source: str | None, text: str) -> None:
         self.events += (Event(now, kind, source, text),)
 
-    def add_throttled_event(self, now: float, kind: str, source: str, text: str) -> None:
+    def add_throttled_event(
+        self, now: float, kind: str, source: str, text: str, *, is_collision: bool = False
+    ) -> None:
         """Add an event that a streaming input would cause on every tick, at most once a second."""
         recent = tuple(event for event in self.throttled_events if now - event.time < _REPEAT_TIME)
         self.throttled_events = recent
         if not any(event.kind == kind and event.source == source for event in recent):
-            event = Event(now, kind, source, text)
+            event = Event(now, kind, source, text, _is_collision=is_collision)
             self.events += (event,)
             self.throttled_events += (event,)
 
