@@ -98,6 +98,14 @@ def test_a_urdf_opens_with_its_mesh_and_its_names_stay_text(visit, write):
     user.until(is_at(user, [0.5, 0, 0.25], 1e-3))
 
 
+def test_only_the_advice_on_units_is_put_in_the_tables_terms(visit):
+    user = visit()
+    user.type("alpha 1", "1,5 bare number")  # Its fix quotes the words of that advice.
+    user.sees(".problem", "has a comma in its number. Write a decimal point")
+    user.type("alpha 1", "3 kg")
+    user.sees(".problem", "'3 kg' is not an angle. Type a number, with a unit or without.")
+
+
 def test_the_table_and_its_file_say_the_same(visit, folder):
     user, file = visit(), folder / "my-arm.yaml"
     user.until(is_at(user, [40, 30, 0]))

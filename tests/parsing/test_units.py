@@ -68,3 +68,21 @@ def test_any_text_is_a_finite_number_or_a_clear_error(text):
         assert math.isfinite(units.quantity("1" + text, units.TORQUE, Place()))
     except InputError as error:
         assert error.fix
+
+
+@pytest.mark.parametrize(
+    ("text", "kind", "advises_si"),
+    [
+        ("wide", units.ANGLE, True),
+        ("3 kg", units.ANGLE, True),
+        ("3 furlongs", units.LENGTH, True),
+        ("1,5", units.ANGLE, False),
+        ("3 kg", units.NUMBER, False),
+    ],
+)
+def test_the_advice_that_a_bare_number_is_si_has_its_own_error(text, kind, advises_si):
+    with pytest.raises(InputError) as caught:
+        units.quantity(text, kind, Place("arm.yaml", 4, "alpha"))
+    assert str(caught.value).startswith("arm.yaml:4: alpha: ")
+    assert isinstance(caught.value, units.UnitError) == advises_si
+    assert ("a bare number is in" in caught.value.fix) == advises_si

@@ -80,6 +80,10 @@ class Kind:
     also: tuple[tuple[str, float], ...] = ()
 
 
+class UnitError(InputError):
+    """A text is no quantity of the kind that is wanted. The fix says that a bare number is SI."""
+
+
 class _Unit(NamedTuple):
     """A unit's size in SI, and its dimension."""
 
@@ -153,7 +157,7 @@ def quantity(text: str, kind: Kind, place: Place) -> float:
             if given and wanted and given.dimension == wanted.dimension:
                 return value * (given.size / wanted.size) * worth
     problem = "is not" if _in_si(unit) else "has an unknown unit; it should be"
-    raise place.error(f"{quoted(text)} {problem} {kind.name}", _how_to_write(kind))
+    raise _wrong_kind_error(f"{quoted(text)} {problem} {kind.name}", kind, place)
 
 
 def for_each_type(text: str, kind: Kind) -> dict[str, str]:
@@ -224,7 +228,7 @@ def _number(text: str, kind: Kind, place: Place) -> tuple[float, str]:
     """Split a text into its number and its unit, and refuse a number that could be misread."""
     parts = split(text)
     if parts is None:
-        raise place.error(f"{quoted(text)} is not {kind.name}", _how_to_write(kind))
+        raise _wrong_kind_error(f"{quoted(text)} is not {kind.name}", kind, place)
     value, unit = parts
     if re.match(r",\d", unit):
         raise place.error(
@@ -237,10 +241,12 @@ def _number(text: str, kind: Kind, place: Place) -> tuple[float, str]:
     return value, unit
 
 
-def _how_to_write(kind: Kind) -> str:
+def _wrong_kind_error(problem: str, kind: Kind, place: Place) -> InputError:
+    """Return the error for a text that is not of this kind, with how to write one that is."""
     if not kind.unit:
-        return "Write a number with no unit, or a percentage."
-    return f"Give it in {' or '.join((kind.unit, *kind.usual))}; a bare number is in {kind.unit}."
+        return place.error(problem, "Write a number with no unit, or a percentage.")
+    fix = f"Give it in {' or '.join((kind.unit, *kind.usual))}; a bare number is in {kind.unit}."
+    return UnitError(problem, fix, file=place.file, line=place.line, key=place.key)
 
 
 @functools.cache

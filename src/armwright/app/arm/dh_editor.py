@@ -17,6 +17,7 @@ from armwright.app.components.widgets import (
     preserve_typing,
 )
 from armwright.errors import InputError, quoted
+from armwright.parsing.units import UnitError
 
 _GEOMETRY = {
     "type": "Type",
@@ -128,7 +129,7 @@ class DHEditor:
             return ""
         row, key = cell
         fix = error.fix
-        if "bare number" in fix:  # The file's advice on units is wrong here: angles are degrees.
+        if isinstance(error, UnitError):  # Its advice is wrong here, where bare angles are degrees.
             fix = "Type a number, with a unit or without."
         if key == "mass" and not self._table.cell(row, key):
             fix = "Type one, or clear the centre of mass and the inertia too."
