@@ -5,8 +5,10 @@ import pytest
 from support.references import close
 
 import armwright as aw
-from armwright.simulation import closed_loop, results
+from armwright.controllers import Context
+from armwright.simulation.actuators.torque_limit import TorqueLimit
 from armwright.simulation.loop_compiler import _shared_kernels
+from armwright.simulation.metrics.predicted_sag import PredictedSag
 
 SAG = [0, -0.0489, 0.0153, -0.0251, 0.0082, 0.0219, 0]
 FIGURES = {
@@ -72,21 +74,17 @@ def test_the_figures_in_the_notes(real, write, engine):
 
 
 def sag_from_the_target(patch):
-    def sag(setup):
-        law = aw.PD(setup.context(), **setup.controller.settings)
-        return -setup.true_arm().gravity_torque(setup.move.target) / -law.kp
+    def sag(self, trace):
+        context = self.context
+        for_the_law = Context(context.model, context.period, context.loop.delay, context.move)
+        law = aw.PD(for_the_law, **context.controller.settings)
+        return context.arm.gravity_torque(context.move.target) / law.kp
 
-    patch.setattr(results, "predicted_sag", sag)
+    patch.setattr(PredictedSag, "from_trace", sag)
 
 
 def unclipped_torque(patch):
-    class Unclipping:
-        clip = staticmethod(lambda value, *_: value)
-
-        def __getattr__(self, name):
-            return getattr(np, name)
-
-    patch.setattr(closed_loop, "np", Unclipping())
+    patch.setattr(TorqueLimit, "step", lambda self, state, command, *_: (command, state))
 
 
 def armature_ignored(patch):

@@ -9,7 +9,7 @@ import numpy as np
 
 from armwright.simulation.faults import Cause, Fault
 from armwright.simulation.kernel_output import KernelOutput
-from armwright.simulation.method import Method
+from armwright.simulation.method import RunMethod
 from armwright.simulation.reference_check import is_too_fast
 from armwright.simulation.results import Result, output_of
 from armwright.simulation.setup import Setup
@@ -41,7 +41,7 @@ class Batch(Result[KernelOutput]):
 
     def __init__(
         self,
-        method: Method,
+        method: RunMethod,
         outputs: Array,
         setup: Setup,
         columns: Mapping[str, Array] | None = None,

@@ -19,7 +19,7 @@ from armwright.compiler.program import Program
 from armwright.controllers import Measured
 from armwright.simulation.actuated_arm import ActuatedArm, ArmState
 from armwright.simulation.columns import Columns
-from armwright.simulation.control import Control, ControlState
+from armwright.simulation.control import ControlState, LawWithEstimators
 from armwright.simulation.dynamics import Dynamics
 from armwright.simulation.fault_monitor import FaultMonitor, MonitorState
 from armwright.simulation.integrators import INTEGRATORS
@@ -28,7 +28,7 @@ from armwright.simulation.metrics.context import MetricContext
 from armwright.simulation.metrics.definition import MetricDefinition
 from armwright.simulation.parts import actuators_of, dynamics_of, initial_torque, sensors_of
 from armwright.simulation.sample import Interval, Sample
-from armwright.simulation.sensors.sensor import Reading
+from armwright.simulation.sensors.sensor import SensorReading
 from armwright.simulation.setup import Setup
 from armwright.simulation.step_size import Stepping
 from armwright.type_aliases import Array, Nest, Scalar
@@ -62,7 +62,7 @@ class ClosedLoop:
         setup: The loop, in which the program's inputs stand for some of the numbers.
         stepping: How the plant is integrated.
         metrics: The metrics to compute in the loop, by name.
-        called: Whether the law stays in Python. The program calls back for it, and then for MuJoCo.
+        law_in_python: Whether the program calls back for the law. That call is before MuJoCo's.
         series: The columns to record at each tick, if any.
     """
 
@@ -73,7 +73,7 @@ class ClosedLoop:
         stepping: Stepping,
         metrics: Mapping[str, MetricDefinition],
         *,
-        called: bool,
+        law_in_python: bool,
         series: Columns | None = None,
     ) -> None:
         integrator = (
@@ -81,7 +81,7 @@ class ClosedLoop:
         )
         self.job = setup.job
         self.sensors = sensors_of(setup)
-        self.control = Control(program, setup, called)
+        self.control = LawWithEstimators(program, setup, law_in_python)
         self.dynamics = dynamics_of(setup)
         self.arm = ActuatedArm(program, actuators_of(setup), self.dynamics, integrator)
         self.meter = Meter(metrics, MetricContext(setup, program), self.job.step_count)
@@ -187,7 +187,7 @@ class ClosedLoop:
     def _measure(
         self, tick: Scalar, arm: ArmState, sensors: list[Nest], last_torque: Array
     ) -> tuple[Measured, list[Nest]]:
-        true = Reading(self.dynamics.sensed(arm.x), self.dynamics.sensed(arm.v))
+        true = SensorReading(self.dynamics.sensed(arm.x), self.dynamics.sensed(arm.v))
         reading, sensors = self.sensors.step(sensors, true)
         return Measured(tick / self._rate, reading.q, reading.qd, last_torque), sensors
 

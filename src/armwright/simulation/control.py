@@ -29,22 +29,26 @@ class ControlState(NamedTuple):
     disturbance: DisturbanceEstimate | None = None
 
 
-class Control:
+class LawWithEstimators:
     """The payload estimator, the disturbance observer and the law, traced into a program.
 
     Args:
         program: The program that is being traced.
         setup: The loop.
-        called: Whether the law stays in Python, and is called on every tick.
+        law_in_python: Whether the law stays in Python, and is called on every tick.
         held_payload: A mass that takes the place of the payload's estimate.
     """
 
     def __init__(
-        self, program: Program, setup: Setup, called: bool, held_payload: Scalar | None = None
+        self,
+        program: Program,
+        setup: Setup,
+        law_in_python: bool,
+        held_payload: Scalar | None = None,
     ) -> None:
         controller = setup.controller
         context = setup.context()
-        self._law = CalledLaw(program) if called else RunningLaw(controller, context)
+        self._law = CalledLaw(program) if law_in_python else RunningLaw(controller, context)
         self._model = context.arm
         self._payload_estimator = None
         if controller.identifies:

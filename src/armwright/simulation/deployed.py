@@ -8,18 +8,23 @@ from armwright.compiler.nests import flatten, refill
 from armwright.compiler.program import Program
 from armwright.controllers import Measured
 from armwright.motion import Reference
-from armwright.simulation.control import Control
+from armwright.simulation.control import LawWithEstimators
 from armwright.simulation.parts import sensors_of
-from armwright.simulation.sensors.sensor import Reading
+from armwright.simulation.sensors.sensor import SensorReading
 from armwright.simulation.setup import Setup
 
 
 def trace_deployed(program: Program, setup: Setup, takes_payload: bool) -> None:
     """Trace one tick.
 
-    It takes t, q, qd, the last torque, the payload, the reference's three, and the state. It gives
-    the demand, the clipped torque and the next state. The state is 1 once a tick has run, then the
-    filter's last position, and then all else, which starts at zero.
+    The program's inputs are t, q, qd, the last torque, the payload, the reference's q, qd and qdd,
+    and the state. Its outputs are the demand, the clipped torque and the next state.
+
+    The state is a flat array, which holds in this order:
+
+    1. A flag that is 0 before the first tick, and 1 after it.
+    2. The velocity filter's last position and last velocity, if the loop has a filter.
+    3. The states of the law, the payload estimator and the observer. The first tick sets them.
     """
     joints = len(setup.arm.joint_names)
     t = program.input()
@@ -34,11 +39,11 @@ def trace_deployed(program: Program, setup: Setup, takes_payload: bool) -> None:
     if takes_payload:
         setup = setup.with_values({"plant.payload": payload})
     sensors = sensors_of(setup)
-    control = Control(program, setup, called=False)
+    control = LawWithEstimators(program, setup, law_in_python=False)
 
     layout = (0.0, sensors.initial_state(q), control.initial_state(Measured(t, q, qd, torque)))
     has_started, sensor_state, control_state = refill(layout, program.input(len(flatten(layout))))
-    reading, sensor_state = sensors.step(sensor_state, Reading(q, qd))
+    reading, sensor_state = sensors.step(sensor_state, SensorReading(q, qd))
     measured = Measured(t, reading.q, reading.qd, torque)
     pairs = zip(flatten(control_state), flatten(control.initial_state(measured)), strict=True)
     chosen = [np.where(has_started > 0, kept, first) for kept, first in pairs]

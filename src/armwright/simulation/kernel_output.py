@@ -18,7 +18,7 @@ from armwright.simulation.faults import (
     speed_fault,
 )
 from armwright.simulation.loop_kernels import metric_column
-from armwright.simulation.method import Method
+from armwright.simulation.method import RunMethod
 from armwright.simulation.parts import initial_torque
 from armwright.simulation.reference_check import ALLOWED, reference_fault
 from armwright.simulation.setup import Setup
@@ -40,7 +40,7 @@ class KernelOutput:
     """
 
     def __init__(
-        self, method: Method, rows: Array, setup: Setup, varied: Mapping[str, Array]
+        self, method: RunMethod, rows: Array, setup: Setup, varied: Mapping[str, Array]
     ) -> None:
         self.method = method
         self.rows = rows
@@ -108,7 +108,7 @@ class KernelOutput:
 class RecordedRun(KernelOutput):
     """One run's output, with the record of its ticks."""
 
-    def __init__(self, method: Method, row: Array, record: Array, setup: Setup) -> None:
+    def __init__(self, method: RunMethod, row: Array, record: Array, setup: Setup) -> None:
         super().__init__(method, row, setup, {})
         self._length = len(record)
         self._record: Array | Callable[[], Array] = record

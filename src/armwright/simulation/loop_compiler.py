@@ -13,7 +13,7 @@ from armwright.compiler.program import Program
 from armwright.controllers.settings import is_built_in
 from armwright.simulation.columns import Columns
 from armwright.simulation.loop_kernels import series_columns, trace_loop, with_inputs
-from armwright.simulation.method import Method
+from armwright.simulation.method import RunMethod
 from armwright.simulation.metric_check import obstacle_to_compiling
 from armwright.simulation.metrics.definition import MetricDefinition
 from armwright.simulation.metrics.user_metric import has_own
@@ -72,9 +72,9 @@ class LoopCompiler:
             self._plans[varied] = self._make_plan(varied)
         return self._plans[varied]
 
-    def method(self, plan: KernelPlan, stepping: Stepping) -> Method:
+    def method(self, plan: KernelPlan, stepping: Stepping) -> RunMethod:
         """Return what a result needs to know of the way in which it was computed."""
-        return Method(
+        return RunMethod(
             arm=self._setup.arm,
             metrics=self._metrics,
             compiled_metrics=plan.metrics,
@@ -94,8 +94,15 @@ class LoopCompiler:
             columns = plan.series if series else None
             with Program() as program:
                 setup = with_inputs(program, self._setup, plan.parameters)
-                called = not plan.has_the_law
-                trace_loop(program, setup, stepping, plan.metrics, called=called, series=columns)
+                law_in_python = not plan.has_the_law
+                trace_loop(
+                    program,
+                    setup,
+                    stepping,
+                    plan.metrics,
+                    law_in_python=law_in_python,
+                    series=columns,
+                )
                 return Kernel(program, lanes)
 
         fixed = signature(self._setup.blanked(plan.parameters))

@@ -68,11 +68,11 @@ def trace_loop(
     stepping: Stepping,
     metrics: Mapping[str, MetricDefinition],
     *,
-    called: bool,
+    law_in_python: bool,
     series: Columns | None,
 ) -> None:
     """Trace a whole run, whose one output has the `output_columns`."""
-    loop = ClosedLoop(program, setup, stepping, metrics, called=called, series=series)
+    loop = ClosedLoop(program, setup, stepping, metrics, law_in_python=law_in_python, series=series)
     last = loop.run(setup.ticks)
     sample = loop.finish(last)
     values = loop.monitor.results(last.monitor, sample)
@@ -88,7 +88,7 @@ def trace_loop(
 
 
 def trace_law_state(
-    program: Program, setup: Setup, stepping: Stepping, called: bool, lanes: int
+    program: Program, setup: Setup, stepping: Stepping, law_in_python: bool, lanes: int
 ) -> Kernel:
     """Return a kernel that takes a number of ticks, and runs the loop for so many or to its end.
 
@@ -96,7 +96,7 @@ def trace_law_state(
     gives how far the arm is ahead of its reference, and how much faster it is.
     """
     ticks = np.minimum(program.input(), setup.ticks)
-    loop = ClosedLoop(program, setup, stepping, {}, called=called)
+    loop = ClosedLoop(program, setup, stepping, {}, law_in_python=law_in_python)
     last = loop.run(ticks)
     reference = loop.job.reference(last.tick / setup.loop.rate)
     program.output([*flatten(last.control.law), 0.0])
@@ -109,7 +109,7 @@ def trace_least_gap(
     program: Program, setup: Setup, stepping: Stepping, sweep: Sweep, lanes: int
 ) -> Kernel:
     """Return a kernel that gives a distance which the arm's shapes keep through the run."""
-    loop = ClosedLoop(program, setup, stepping, {}, called=False)
+    loop = ClosedLoop(program, setup, stepping, {}, law_in_python=False)
     links = loop.dynamics.links
 
     def tick(now: tuple[LoopState, Scalar]) -> tuple[tuple[LoopState, Scalar], Scalar]:

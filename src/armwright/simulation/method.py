@@ -15,7 +15,7 @@ from armwright.simulation.step_size import Stepping
 
 
 @dataclass(frozen=True, kw_only=True)
-class Method:
+class RunMethod:
     """How a set of runs is computed.
 
     Attributes:

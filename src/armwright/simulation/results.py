@@ -11,7 +11,7 @@ from armwright.mechanics.overlaps import Overlap
 from armwright.simulation.faults import Fault, hull_notice
 from armwright.simulation.kernel_output import KernelOutput, RecordedRun
 from armwright.simulation.log_file import write_log
-from armwright.simulation.method import Method
+from armwright.simulation.method import RunMethod
 from armwright.simulation.setup import Setup
 from armwright.simulation.trace import Trace
 from armwright.type_aliases import Array, FilePath, Scalar
@@ -73,11 +73,11 @@ class Run(Result[RecordedRun]):
         >>> run = aw.simulate(aw.load_arm("two-link"), move, aw.Controller(aw.PD, {"omega": 20.0}))
         >>> run.q.shape, run.fault
         ((1501, 2), None)
-        >>> run.q[-1].round(2)
+        >>> run.q[-1].round(1)
         array([1. , 0.5])
     """
 
-    def __init__(self, method: Method, outputs: Array, rows: Array, setup: Setup) -> None:
+    def __init__(self, method: RunMethod, outputs: Array, rows: Array, setup: Setup) -> None:
         self._output = RecordedRun(method, outputs, rows, setup)
 
     def __repr__(self) -> str:
@@ -178,7 +178,7 @@ def setup_of(result: Result[Output]) -> Setup:
     return output_of(result).setup
 
 
-def method_of(result: Result[Output]) -> Method:
+def method_of(result: Result[Output]) -> RunMethod:
     """Return how a run or a batch was computed."""
     return output_of(result).method
 

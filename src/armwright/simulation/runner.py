@@ -14,7 +14,7 @@ from armwright.compiler.kernel import Kernel, run_all
 from armwright.simulation.batch import Batch
 from armwright.simulation.called_law import Caller
 from armwright.simulation.loop_compiler import KernelPlan, LoopCompiler
-from armwright.simulation.method import Method
+from armwright.simulation.method import RunMethod
 from armwright.simulation.metrics.definition import MetricDefinition
 from armwright.simulation.parts import dynamics_of
 from armwright.simulation.results import Run, output_of
@@ -32,7 +32,7 @@ class SingleRun(NamedTuple):
 
     kernel: Kernel
     inputs: Array
-    method: Method
+    method: RunMethod
     is_long: bool
 
 
@@ -189,7 +189,7 @@ def _in_order(parts: Sequence[Array], places: Sequence[Array | slice]) -> Array:
 
 
 @contextlib.contextmanager
-def _callbacks(setup: Setup, method: Method) -> Iterator[list[Callable[[Array], Array]]]:
+def _callbacks(setup: Setup, method: RunMethod) -> Iterator[list[Callable[[Array], Array]]]:
     """Yield what a kernel calls back: the law if it is not compiled, and then MuJoCo."""
     callbacks: list[Callable[[Array], Array]] = []
     if not method.compiled:

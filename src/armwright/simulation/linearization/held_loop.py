@@ -11,10 +11,10 @@ from armwright.compiler.nests import flatten, refill
 from armwright.compiler.program import Program
 from armwright.controllers import Measured
 from armwright.motion import Reference
-from armwright.simulation.control import Control, ControlState
+from armwright.simulation.control import ControlState, LawWithEstimators
 from armwright.simulation.integrators import INTEGRATORS
 from armwright.simulation.parts import dynamics_of, sensors_of
-from armwright.simulation.sensors.sensor import Reading
+from armwright.simulation.sensors.sensor import SensorReading
 from armwright.simulation.setup import Setup
 from armwright.simulation.step_size import Stepping
 from armwright.type_aliases import Array, Nest, Scalar
@@ -59,12 +59,16 @@ class HeldLoop:
             there too.
     """
 
-    def __init__(self, program: Program, setup: Setup, stepping: Stepping, called: bool) -> None:
+    def __init__(
+        self, program: Program, setup: Setup, stepping: Stepping, law_in_python: bool
+    ) -> None:
         joints = len(setup.arm.joint_names)
         self._program = program
         self._setup = setup
         self._stepping = stepping
-        self._control = Control(program, setup, called, held_payload=program.input())
+        self._control = LawWithEstimators(
+            program, setup, law_in_python, held_payload=program.input()
+        )
         self.pose = HeldPose(
             tick=program.input(),
             q=program.input(joints),
@@ -101,7 +105,7 @@ class HeldLoop:
         """
         dynamics = self.dynamics
         pose = self.pose
-        true = Reading(dynamics.sensed(state.x), dynamics.sensed(state.v))
+        true = SensorReading(dynamics.sensed(state.x), dynamics.sensed(state.v))
         reading, sensors = self._sensors.step(state.sensors, true)
         t = (pose.tick + state.ticks) / self._setup.loop.rate
         measured = Measured(t, reading.q, reading.qd + pose.qd, state.torque)

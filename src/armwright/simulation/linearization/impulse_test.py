@@ -86,12 +86,12 @@ def resisted_push(behind: Array, resting: Array, ahead: Array) -> Array:
 
 
 def trace_impulse_test(
-    program: Program, setup: Setup, stepping: Stepping, called: bool, lanes: int
+    program: Program, setup: Setup, stepping: Stepping, law_in_python: bool, lanes: int
 ) -> Kernel:
     """The kernel takes the inputs of a `HeldLoop`, a push that the law can resist, the impulse's
     speed and the law's state. It gives the fields of `ImpulseResponse`."""
     n = len(setup.arm.joint_names)
-    held = HeldLoop(program, setup, stepping, called)
+    held = HeldLoop(program, setup, stepping, law_in_python)
     given_push = program.input(n)
     speed = program.input()
     window = max(_LEAST_TICKS, math.ceil(_WINDOW * setup.loop.rate))

@@ -16,7 +16,7 @@ from armwright.simulation.integrators import GAMMA
 from armwright.simulation.linearization.runs import Poses, Runs
 from armwright.simulation.linearization.systems import FrozenLoop, StateSpace, controller_of
 from armwright.simulation.parts import dynamics_of, sensors_of
-from armwright.simulation.sensors.sensor import Reading
+from armwright.simulation.sensors.sensor import SensorReading
 from armwright.simulation.setup import Setup
 from armwright.simulation.step_size import Stepping
 from armwright.type_aliases import Array, Nest
@@ -105,7 +105,7 @@ class _SensingPoint(NamedTuple):
 
     sensors: list[Nest]
     observer: DisturbanceEstimate | None
-    reading: Reading
+    reading: SensorReading
     last_torque: Array
 
 
@@ -130,7 +130,7 @@ def _trace_sensing(program: Program, setup: Setup) -> Kernel:
         observed = observer.step(at.observer, Measured(t, reading.q, reading.qd, at.last_torque))
         return sensor_state, observed, reading, at.last_torque, observed.torque
 
-    at_rest = Reading(seen, 0 * seen)
+    at_rest = SensorReading(seen, 0 * seen)
     observed = None
     if observer is not None:
         observed = observer.initial_state(Measured(t, at_rest.q, at_rest.qd, torque))

@@ -14,7 +14,7 @@ from armwright.compiler.program import Program
 from armwright.controllers.settings import is_built_in
 from armwright.mechanics.variants import idealised
 from armwright.simulation.loop_kernels import with_inputs
-from armwright.simulation.method import Method
+from armwright.simulation.method import RunMethod
 from armwright.simulation.results import Output, Result, output_of
 from armwright.simulation.setup import Setup, signature
 from armwright.simulation.step_size import Stepping
@@ -63,7 +63,7 @@ class Runs:
     setup: Setup
     columns: Mapping[str, Array]
     payload_estimates: Array
-    method: Method
+    method: RunMethod
 
     @classmethod
     def of(cls, result: Result[Output]) -> Runs:
@@ -122,10 +122,10 @@ class Runs:
         A law that the runs called from Python is called by this kernel too, one run at a time.
         """
         method = self.method
-        is_called = not method.compiled
-        lanes = 1 if is_called else self.lanes
+        law_in_python = not method.compiled
+        lanes = 1 if law_in_python else self.lanes
         stepping = stepping or method.stepping
-        return self.compiled(trace, method.parameters, stepping, is_called, lanes)
+        return self.compiled(trace, method.parameters, stepping, law_in_python, lanes)
 
     def compiled(
         self,

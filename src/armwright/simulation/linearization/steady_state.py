@@ -74,14 +74,14 @@ def lagging_joints(with_offsets: Array, without: Array, holding: Array, limit: A
 
 
 def trace_settling(
-    program: Program, setup: Setup, stepping: Stepping, called: bool, lanes: int
+    program: Program, setup: Setup, stepping: Stepping, law_in_python: bool, lanes: int
 ) -> Kernel:
     """Return a kernel that lets the loop settle, while its support fades in the first third.
 
     It takes the inputs of a `HeldLoop`, and then the law's state. It gives 1 if the arm was calm in
     the last third of the time, and the law's state with one number to spare.
     """
-    loop = HeldLoop(program, setup, stepping, called)
+    loop = HeldLoop(program, setup, stepping, law_in_python)
     ticks = settling_ticks(setup)
 
     def tick(now: tuple[HeldState, Scalar]) -> tuple[tuple[HeldState, Scalar], Array]:

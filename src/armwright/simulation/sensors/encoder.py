@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from armwright.simulation.sensors.sensor import Reading, Sensor
+from armwright.simulation.sensors.sensor import Sensor, SensorReading
 from armwright.type_aliases import Array
 
 
@@ -14,14 +14,14 @@ class Encoder(Sensor[None]):
     def __init__(self, count_size: Array) -> None:
         self._count_size = count_size
 
-    def initial_state(self, reading: Reading) -> None:
+    def initial_state(self, reading: SensorReading) -> None:
         return None
 
-    def step(self, state: None, reading: Reading) -> tuple[Reading, None]:
+    def step(self, state: None, reading: SensorReading) -> tuple[SensorReading, None]:
         return self.steady_reading(reading), None
 
-    def steady_reading(self, reading: Reading) -> Reading:
+    def steady_reading(self, reading: SensorReading) -> SensorReading:
         has_counts = self._count_size > 0
         counts_per_unit = 1 / np.where(has_counts, self._count_size, 1.0)
         counted = self._count_size * np.rint(reading.q * counts_per_unit)
-        return Reading(np.where(has_counts, counted, reading.q), reading.qd)
+        return SensorReading(np.where(has_counts, counted, reading.q), reading.qd)

@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from armwright.simulation.sensors.sensor import Reading, Sensor
+from armwright.simulation.sensors.sensor import Sensor, SensorReading
 from armwright.type_aliases import Array, Scalar
 
 MAX_SEED = 2**26 - 6
@@ -23,12 +23,12 @@ class Noise(Sensor[Scalar]):
         self._deviation = deviation
         self._seed = seed
 
-    def initial_state(self, reading: Reading) -> Scalar:
+    def initial_state(self, reading: SensorReading) -> Scalar:
         return _scrambled(self._seed)
 
-    def step(self, state: Scalar, reading: Reading) -> tuple[Reading, Scalar]:
+    def step(self, state: Scalar, reading: SensorReading) -> tuple[SensorReading, Scalar]:
         normal, state = _standard_normal(state, len(reading.q))
-        return Reading(reading.q + self._deviation * normal, reading.qd), state
+        return SensorReading(reading.q + self._deviation * normal, reading.qd), state
 
 
 def _modulo(whole: Scalar, modulus: float) -> Scalar:

@@ -11,7 +11,7 @@ from armwright.type_aliases import Array, Nest
 State = TypeVar("State", bound=Nest)
 
 
-class Reading(NamedTuple):
+class SensorReading(NamedTuple):
     """The joints' positions and velocities, as far as the sensors have passed them on."""
 
     q: Array
@@ -22,14 +22,14 @@ class Sensor(ABC, Generic[State]):
     """One effect on what the law sees. It works on plain or traced numbers, once a tick."""
 
     @abstractmethod
-    def initial_state(self, reading: Reading) -> State:
+    def initial_state(self, reading: SensorReading) -> State:
         """Return the state that it has after the arm has stood still at this reading."""
 
     @abstractmethod
-    def step(self, state: State, reading: Reading) -> tuple[Reading, State]:
+    def step(self, state: State, reading: SensorReading) -> tuple[SensorReading, State]:
         """Return the reading that it passes on, and its state for the next tick."""
 
-    def steady_reading(self, reading: Reading) -> Reading:
+    def steady_reading(self, reading: SensorReading) -> SensorReading:
         """Return what it passes on, apart from chance, while the arm stands still."""
         return reading
 
@@ -42,14 +42,16 @@ class SensorChain:
 
     def initial_state(self, q: Array) -> list[Nest]:
         """Return the state after the arm has stood still at q."""
-        reading = Reading(q, 0 * q)
+        reading = SensorReading(q, 0 * q)
         states = []
         for sensor in self.sensors:
             states.append(sensor.initial_state(reading))
             reading = sensor.steady_reading(reading)
         return states
 
-    def step(self, states: Sequence[Nest], reading: Reading) -> tuple[Reading, list[Nest]]:
+    def step(
+        self, states: Sequence[Nest], reading: SensorReading
+    ) -> tuple[SensorReading, list[Nest]]:
         """Return what the law sees of a true reading, and the state for the next tick."""
         next_states = []
         for sensor, state in zip(self.sensors, states, strict=True):
