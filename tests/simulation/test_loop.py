@@ -163,3 +163,10 @@ def test_bad_arguments_are_named(write, change, cause):
 def test_bad_batches_are_named(two_link, vary, cause):
     with pytest.raises(aw.InputError, match=cause):
         aw.Simulator(two_link, MOVE, pid()).run_batch(vary)
+
+
+def test_a_runs_metrics_can_be_replaced_and_its_reference_is_computed_once(two_link):
+    run = aw.simulate(two_link, MOVE, pid())
+    run.metrics = run.metrics | {"mine": 1.0}
+    assert run.metrics["mine"] == 1.0
+    assert run.reference is run.reference

@@ -2,12 +2,13 @@
 
 import numpy as np
 import pytest
-from support.laws import MOVE, REAL_LOOP, Constant
+from support.laws import MOVE, REAL_LOOP, Constant, pid
 from support.references import close
 
 import armwright as aw
+from armwright.mechanics.variants import with_heavier_links
 from armwright.simulation import closed_loop, parts, runner, step_size
-from armwright.simulation.actuators.actuator import Actuator, ActuatorChain
+from armwright.simulation.actuators.actuator import Actuator
 from armwright.simulation.dynamics import Dynamics
 from armwright.simulation.forces.force import Force
 from armwright.simulation.job import Job
@@ -94,9 +95,18 @@ def test_mujoco_refuses_a_force_that_it_would_leave_out(slider, add_force):
         aw.simulate(slider, STAY, push(1.0), engine="mujoco")
 
 
+def test_mujoco_takes_the_links_from_the_true_arm(two_link, monkeypatch):
+    """So a new parameter that changes them needs nothing more than its use in `true_arm`."""
+    expected = aw.simulate(two_link, MOVE, pid(), plant=aw.Plant(mass_scale=1.5), engine="mujoco")
+    monkeypatch.setattr(Setup, "true_arm", lambda setup: with_heavier_links(setup.arm, 1.5))
+    close(aw.simulate(two_link, MOVE, pid(), engine="mujoco").q, expected.q)
+
+
 def test_an_actuator_keeps_a_state_of_its_own_between_the_ticks(slider, monkeypatch):
     def actuators_of(setup):
-        return ActuatorChain([Lag(), *parts.actuators_of(setup).actuators])
+        chain = parts.actuators_of(setup)
+        chain.actuators.insert(0, Lag())
+        return chain
 
     monkeypatch.setattr(closed_loop, "actuators_of", actuators_of)
     run = aw.simulate(slider, aw.Move([0.0], [0.0], 0.2), push(20.0), aw.Loop(rate=100))

@@ -13,9 +13,7 @@ from armwright.compiler.program import Program
 from armwright.lab.setup import LabSetup
 from armwright.motion import Reference
 from armwright.simulation.actuated_arm import ActuatedArm, ArmState
-from armwright.simulation.actuators.actuator import ActuatorChain
 from armwright.simulation.actuators.model_servo import ModelServo, ServoGains
-from armwright.simulation.actuators.torque_limit import TorqueLimit
 from armwright.simulation.dynamics import Dynamics
 from armwright.simulation.forces.smooth_friction import SmoothFriction
 from armwright.simulation.integrators import implicit
@@ -101,7 +99,7 @@ class Joints:
         servo = ModelServo(loaded, _GAINS, limit, feeds_friction_forward=False)
         arm = ActuatedArm(
             program,
-            ActuatorChain([servo, TorqueLimit(limit)]),
+            servo.with_its_limit(),
             Dynamics(loaded, [SmoothFriction(loaded, 1.0)]),
             implicit,
         )

@@ -16,6 +16,13 @@ from armwright.mechanics.multibody import LINKS, Multibody
 from armwright.type_aliases import Scalar
 
 
+def link_mass_scale(arm: Arm) -> float:
+    """Return how much heavier than described `with_heavier_links` has made an arm's links."""
+    model = model_of(arm)
+    loads = zip(model.loads, model.masses, strict=True)
+    return 1 + sum(float(mass) for load, mass in loads if load == LINKS)
+
+
 def with_heavier_links(arm: Arm, scale: Scalar) -> Arm:
     """Return the arm with its links' masses and inertias scaled, but not armature or payloads."""
     if isinstance(scale, float) and scale == 1:

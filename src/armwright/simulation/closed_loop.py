@@ -85,7 +85,7 @@ class ClosedLoop:
         self.dynamics = dynamics_of(setup)
         self.arm = ActuatedArm(program, actuators_of(setup), self.dynamics, integrator)
         self.meter = Meter(metrics, MetricContext(setup, program), self.job.step_count)
-        self.monitor = FaultMonitor(setup)
+        self.monitor = FaultMonitor(setup, stepping.substeps)
         self._program = program
         self._rate = setup.loop.rate
         self._delay_ticks = setup.delay_ticks
@@ -154,7 +154,8 @@ class ClosedLoop:
 
     def is_over(self, state: LoopState, ticks: Scalar) -> Scalar:
         """Return whether the run has had its ticks, or a fault ends it."""
-        return ~((state.tick < ticks) & self.monitor.may_go_on(state.monitor, state.demand))
+        q = self.dynamics.links(state.arm.x)
+        return ~((state.tick < ticks) & self.monitor.may_go_on(state.monitor, q, state.demand))
 
     def run(self, ticks: Scalar) -> LoopState:
         """Return the state after so many ticks, or where a fault ends the run."""

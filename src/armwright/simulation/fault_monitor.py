@@ -30,8 +30,9 @@ class _Span(NamedTuple):
 
 
 class MonitorState(NamedTuple):
-    reached: _Span
-    """Where the joints have been during the latest tick."""
+    reached: _Span | None
+    """Where the joints have been during the latest tick. If a tick is a single step of the
+    integrator it is None, since the loop has their position at its end anyway."""
     swings: Array
     """How many limits each demand has passed in turn, with the sign of the last."""
     calm_ticks: Scalar
@@ -42,13 +43,14 @@ class MonitorState(NamedTuple):
 
 
 class FaultMonitor:
-    """It is fed a run's samples as a metric is, and it can end the run."""
+    """Takes a run's samples as a metric does, and says when a fault must end the run."""
 
-    def __init__(self, setup: Setup) -> None:
+    def __init__(self, setup: Setup, substeps: int) -> None:
         arm = setup.arm
         lowest, highest = setup.job.extent()
         runaway = np.array([_RUNAWAY[kind] for kind in arm.joint_types])
         self._period = setup.period
+        self._has_substeps = substeps > 1
         self._torque_limit = arm.max_torque
         self._speed_limit = OVERSPEED * arm.max_velocity if has_speed_limits(arm) else None
         self._range = _Span(arm.range[:, 0] - RANGE_SLACK, arm.range[:, 1] + RANGE_SLACK)
@@ -57,7 +59,13 @@ class FaultMonitor:
     def initial_state(self) -> MonitorState:
         zeros = np.zeros(len(self._torque_limit))
         speeds = None if self._speed_limit is None else zeros
-        return MonitorState(_Span(zeros, zeros), zeros, 0.0, speeds, speeds)
+        return MonitorState(
+            reached=_Span(zeros, zeros) if self._has_substeps else None,
+            swings=zeros,
+            calm_ticks=0.0,
+            peak_speed=speeds,
+            slow_ticks=speeds,
+        )
 
     def change_job_step(self, state: MonitorState, last: Sample, first: Sample) -> MonitorState:
         """Forget the swings of a step that is over, since each step may have its own transient."""
@@ -71,7 +79,7 @@ class FaultMonitor:
         has_swung = (abs(demand) > self._torque_limit) & (demand * state.swings <= 0)
         swings = np.where(has_swung, np.copysign(abs(state.swings) + 1, demand), state.swings)
         return state._replace(
-            reached=_Span(sample.q, sample.q),
+            reached=_Span(sample.q, sample.q) if self._has_substeps else None,
             swings=swings,
             calm_ticks=state.calm_ticks + np.all(abs(swings) < SWINGS),
         )
@@ -79,10 +87,12 @@ class FaultMonitor:
     def substep(self, state: MonitorState, interval: Interval) -> MonitorState:
         """Return the state after one step of the integrator."""
         end = interval.end
-        reached = _Span(smaller(state.reached.low, end.q), larger(state.reached.high, end.q))
-        if state.peak_speed is None:
-            return state._replace(reached=reached)
-        return state._replace(reached=reached, peak_speed=larger(state.peak_speed, abs(end.qd)))
+        if state.reached is not None:
+            reached = _Span(smaller(state.reached.low, end.q), larger(state.reached.high, end.q))
+            state = state._replace(reached=reached)
+        if state.peak_speed is not None:
+            state = state._replace(peak_speed=larger(state.peak_speed, abs(end.qd)))
+        return state
 
     def end_tick(self, state: MonitorState) -> MonitorState:
         """Return the state after a tick's last step of the integrator."""
@@ -93,13 +103,14 @@ class FaultMonitor:
             slow_ticks=np.where(is_too_fast, state.slow_ticks, state.slow_ticks + 1)
         )
 
-    def may_go_on(self, state: MonitorState, demand: Array) -> Array:
-        """Return whether the joints are within bounds, and the tick's demand was finite."""
+    def may_go_on(self, state: MonitorState, q: Array, demand: Array) -> Array:
+        """Return whether a tick that ended at q kept within bounds, and its demand was finite."""
+        reached = _Span(q, q) if state.reached is None else state.reached
         bounds = _Span(
             np.maximum(self._range.low, self._corridor.low),
             np.minimum(self._range.high, self._corridor.high),
         )
-        return np.all(state.reached.is_inside(bounds)) & np.isfinite(np.sum(demand))
+        return np.all(reached.is_inside(bounds)) & np.isfinite(np.sum(demand))
 
     def results(self, state: MonitorState, last: Sample) -> dict[str, Scalar]:
         """Return the run's fault, and each joint's peak speed and when it passed its limit."""
@@ -112,7 +123,7 @@ class FaultMonitor:
 
     def _fault(self, state: MonitorState, last: Sample) -> list[Scalar]:
         """Return the cause, the joint's index and the time. A later cause here wins."""
-        reached = state.reached
+        reached = _Span(last.q, last.q) if state.reached is None else state.reached
         swings = abs(state.swings)
         is_outside = (reached.low < self._range.low) | (reached.high > self._range.high)
         suspects = (

@@ -112,6 +112,7 @@ class RecordedRun(KernelOutput):
         super().__init__(method, row, setup, {})
         self._length = len(record)
         self._record: Array | Callable[[], Array] = record
+        self._reference: Array | None = None
 
     @property
     def times(self) -> Array:
@@ -133,15 +134,23 @@ class RecordedRun(KernelOutput):
             name = {"measured": "q", "measured_qd": "qd"}[name]
         return self.method.series.read(self.record, name)
 
+    def reference(self) -> Array:
+        """Return the position that was asked for. It is kept for as long as the record is."""
+        reference = self._reference
+        if reference is None:
+            reference = self.setup.job.positions(self.times)
+        if not callable(self._record):
+            self._reference = reference
+        return reference
+
     def trace(self) -> Trace:
         """Return all the time series."""
-        times = self.times
         has_estimate = "payload_estimate" in self.method.series
         return Trace(
-            t=times,
+            t=self.times,
             q=self.series("q"),
             qd=self.series("qd"),
-            reference=self.setup.job.positions(times),
+            reference=self.reference(),
             demand=self.series("demand"),
             torque=self.series("torque"),
             measured=self.series("measured"),
@@ -189,6 +198,7 @@ class RecordedRun(KernelOutput):
         self.metrics = {name: value.copy() for name, value in self.metrics.items()}
         self.rows = self.rows.copy()
         self._record = again
+        self._reference = None
 
 
 @functools.lru_cache(maxsize=2)

@@ -81,6 +81,8 @@ def trace_loop(
         values["payload_estimate"] = last.control.payload.mass
     has_stopped = values["fault_cause"] >= Cause.RANGE
     for name, value in loop.meter.results(last.meter, sample).items():
+        if np.ndim(value) != int(metrics[name].per_joint):
+            raise TypeError(f"the shape of the metric {name} is not what its `per_joint` says")
         if metrics[name].needs_run:
             value = np.where(has_stopped, np.nan, value)
         values[metric_column(name)] = value

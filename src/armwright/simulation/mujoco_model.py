@@ -17,6 +17,7 @@ from armwright.mechanics.arm import description_of
 from armwright.mechanics.collision_scene import hull_corners
 from armwright.mechanics.overlaps import checked_links
 from armwright.mechanics.payloads import payload_inertias
+from armwright.mechanics.variants import link_mass_scale
 from armwright.simulation.dynamics import Dynamics
 from armwright.simulation.forces.flexible_gear import FlexibleGear
 
@@ -35,13 +36,13 @@ def motor_joint(name: str) -> str:
 
 
 def build_model(
-    dynamics: Dynamics, integrator: str, step: float, *, mass_scale: float, contacts: bool
+    dynamics: Dynamics, integrator: str, step: float, *, contacts: bool
 ) -> mujoco.MjModel:
     """Return the links, the payloads and any flexible gears. The caller sets their friction.
 
     The joints have no stops at the ends of their ranges, which would hide an overrun.
     """
-    description = _with_true_masses(dynamics.arm, mass_scale)
+    description = _with_true_masses(dynamics.arm)
     if contacts:
         spec = _spec_with_contacts(description, dynamics.arm)
     else:
@@ -61,8 +62,9 @@ def build_model(
     return spec.compile()
 
 
-def _with_true_masses(arm: Arm, mass_scale: float) -> Description:
+def _with_true_masses(arm: Arm) -> Description:
     description = description_of(arm)
+    mass_scale = link_mass_scale(arm)
     links = []
     for link in description.links:
         inertia = link.inertia

@@ -35,7 +35,6 @@ class MujocoPlant:
         dynamics: The arm and the forces on it, with plain numbers.
         integrator: "rk4", "semi-implicit", "implicit" or "implicit-fast".
         step: The usual length of a step, in seconds.
-        mass_scale: How much heavier than described the arm's links are.
         contacts: Whether the links push on each other where they touch.
     """
 
@@ -45,12 +44,9 @@ class MujocoPlant:
         integrator: str,
         step: float,
         *,
-        mass_scale: float = 1.0,
         contacts: bool = False,
     ) -> None:
-        self._model = build_model(
-            dynamics, integrator, step, mass_scale=mass_scale, contacts=contacts
-        )
+        self._model = build_model(dynamics, integrator, step, contacts=contacts)
         self._data = mujoco.MjData(self._model)
         self._map_coordinates(dynamics)
         self._set_friction(dynamics)

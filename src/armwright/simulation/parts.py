@@ -27,19 +27,21 @@ def sensors_of(setup: Setup, varied: Collection[str] = ()) -> SensorChain:
 
     One that is switched off is left out, unless its key is among those that are `varied`.
     """
-    sensors: list[Noise | Encoder | VelocityFilter] = []
+    sensors = SensorChain()
     if "loop.noise" in varied or not setup.is_off("loop.noise"):
-        sensors.append(Noise(setup["loop.noise"], setup.loop.noise_seed))
+        sensors.add(Noise(setup["loop.noise"], setup.loop.noise_seed))
     if "loop.encoder" in varied or not setup.is_off("loop.encoder"):
-        sensors.append(Encoder(setup["loop.encoder"]))
+        sensors.add(Encoder(setup["loop.encoder"]))
     if setup.loop.velocity_filter is not None:
-        sensors.append(VelocityFilter(setup.loop.velocity_filter, setup.loop.rate))
-    return SensorChain(sensors)
+        sensors.add(VelocityFilter(setup.loop.velocity_filter, setup.loop.rate))
+    return sensors
 
 
 def actuators_of(setup: Setup) -> ActuatorChain:
     """Return the actuators between the law's delayed demand and the motors, in order."""
-    return ActuatorChain([TorqueLimit(setup.arm.max_torque)])
+    actuators = ActuatorChain()
+    actuators.add(TorqueLimit(setup.arm.max_torque))
+    return actuators
 
 
 def dynamics_of(setup: Setup) -> Dynamics:

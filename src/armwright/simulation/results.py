@@ -85,7 +85,7 @@ class Run(Result[RecordedRun]):
             return f"<Run of {self.t[-1]:g} s>"
         return f"<Run of {self.t[-1]:g} s: {self.fault}>"
 
-    @property
+    @functools.cached_property
     def metrics(self) -> dict[str, Array]:
         """Each metric by name, in SI, with a value for each joint if it is per joint."""
         return self._output.metrics
@@ -149,7 +149,7 @@ class Run(Result[RecordedRun]):
     @property
     def reference(self) -> Array:
         """The position that the move asked for."""
-        return self._output.setup.job.positions(self.t)
+        return self._output.reference()
 
     @property
     def trace(self) -> Trace:
@@ -206,6 +206,7 @@ def series_size(run: Run) -> int:
 def drop_series(run: Run, again: Callable[[], Run]) -> None:
     """Free a run's series. When they are next asked for, `again` makes them anew."""
     output_of(run).drop_record(functools.partial(_record_of, again))
+    vars(run).pop("metrics", None)  # Those that it had cached are views of the record.
 
 
 def _record_of(again: Callable[[], Run]) -> Array:

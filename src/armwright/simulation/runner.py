@@ -200,8 +200,6 @@ def _callbacks(setup: Setup, method: RunMethod) -> Iterator[list[Callable[[Array
         return
     from armwright.simulation.mujoco_plant import MujocoPlant  # MuJoCo is slow to import.
 
-    plant = MujocoPlant(
-        dynamics_of(setup), stepping.integrator, stepping.step, mass_scale=setup.plant.mass_scale
-    )
+    plant = MujocoPlant(dynamics_of(setup), stepping.integrator, stepping.step)
     with plant.running():
         yield [*callbacks, plant.step_from]

@@ -19,9 +19,8 @@ from armwright.mechanics.arm import require_dynamics
 from armwright.motion import Reference
 from armwright.runtime.signals import Setpoint
 from armwright.simulation.actuated_arm import ActuatedArm, ArmState
-from armwright.simulation.actuators.actuator import ActuatorChain, MotorState
+from armwright.simulation.actuators.actuator import MotorState
 from armwright.simulation.actuators.model_servo import ModelServo, ServoGains
-from armwright.simulation.actuators.torque_limit import TorqueLimit
 from armwright.simulation.dynamics import Dynamics
 from armwright.simulation.forces.smooth_friction import SmoothFriction
 from armwright.simulation.integrators import implicit
@@ -90,9 +89,6 @@ class ServoArm(ABC):
     def _servo(self, limit: Array) -> ModelServo:
         return ModelServo(self._arm, self._gains, limit, feeds_friction_forward=True)
 
-    def _actuators(self, limit: Array) -> ActuatorChain:
-        return ActuatorChain([self._servo(limit), TorqueLimit(limit)])
-
 
 class NativeServoArm(ServoArm):
     """All the steps of one `advance` are a single call of a kernel."""
@@ -113,7 +109,7 @@ class NativeServoArm(ServoArm):
     def _trace_steps(self, program: Program, *inputs: Array) -> list[Array]:
         q, qd, integral, limit, motion, times = inputs
         elapsed, period, braking, h, count = times
-        arm = ActuatedArm(program, self._actuators(limit), self._dynamics, implicit)
+        arm = ActuatedArm(program, self._servo(limit).with_its_limit(), self._dynamics, implicit)
 
         def step(now: tuple[Scalar, ArmState]) -> tuple[tuple[Scalar, ArmState], Scalar]:
             done, state = now
@@ -160,9 +156,8 @@ class MujocoServoArm(ServoArm):
         all_velocities, q, qd, integral, limit, motion, times = inputs
         elapsed, period, braking, h = times
         command = _command(motion, period, braking, elapsed, h)
-        torque, (next_integral, _) = self._actuators(limit).step(
-            [integral, None], command, MotorState(q, qd), h
-        )
+        actuators = self._servo(limit).with_its_limit()
+        torque, (next_integral, _) = actuators.step([integral, None], command, MotorState(q, qd), h)
         return [torque, cast(Array, next_integral), self._plant.damping_at(all_velocities)]
 
 

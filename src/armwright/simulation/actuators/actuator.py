@@ -40,8 +40,12 @@ class Actuator(ABC, Generic[Command, State]):
 class ActuatorChain:
     """Actuators in a row. The first takes the command, and each other the torque before it."""
 
-    def __init__(self, actuators: Sequence[Actuator]) -> None:  # type: ignore[type-arg]
-        self.actuators = tuple(actuators)
+    def __init__(self) -> None:
+        self.actuators: list[Actuator[Nest, Nest]] = []
+
+    def add(self, actuator: Actuator[Command, State]) -> None:
+        """Put an actuator at the end. The chain hands each actuator only its own kind of state."""
+        self.actuators.append(cast(Actuator[Nest, Nest], actuator))
 
     def initial_state(self, motors: MotorState, torque: Array) -> list[Nest]:
         return [actuator.initial_state(motors, torque) for actuator in self.actuators]

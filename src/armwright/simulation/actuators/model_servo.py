@@ -8,7 +8,8 @@ import numpy as np
 
 from armwright.mechanics import Arm
 from armwright.motion import Reference
-from armwright.simulation.actuators.actuator import Actuator, MotorState
+from armwright.simulation.actuators.actuator import Actuator, ActuatorChain, MotorState
+from armwright.simulation.actuators.torque_limit import TorqueLimit
 from armwright.type_aliases import Array, Scalar
 
 
@@ -42,6 +43,13 @@ class ModelServo(Actuator[Reference, Array]):
         self._gains = gains
         self._limit = limit
         self._feeds_friction_forward = feeds_friction_forward
+
+    def with_its_limit(self) -> ActuatorChain:
+        """Return a chain of this servo, and then the clipping that it allows for."""
+        actuators = ActuatorChain()
+        actuators.add(self)
+        actuators.add(TorqueLimit(self._limit))
+        return actuators
 
     def initial_state(self, motors: MotorState, torque: Array) -> Array:
         unexplained = torque - self._model.gravity_torque(motors.q)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, NamedTuple, TypeVar, cast
 
 from armwright.type_aliases import Array, Nest
 
@@ -37,8 +37,12 @@ class Sensor(ABC, Generic[State]):
 class SensorChain:
     """Sensors in a row, each of which takes what the one before it passes on."""
 
-    def __init__(self, sensors: Sequence[Sensor]) -> None:  # type: ignore[type-arg]
-        self.sensors = tuple(sensors)
+    def __init__(self) -> None:
+        self.sensors: list[Sensor[Nest]] = []
+
+    def add(self, sensor: Sensor[State]) -> None:
+        """Put a sensor at the end. The chain hands each sensor only its own kind of state."""
+        self.sensors.append(cast(Sensor[Nest], sensor))
 
     def initial_state(self, q: Array) -> list[Nest]:
         """Return the state after the arm has stood still at q."""
