@@ -165,8 +165,10 @@ def test_bad_batches_are_named(two_link, vary, cause):
         aw.Simulator(two_link, MOVE, pid()).run_batch(vary)
 
 
-def test_a_runs_metrics_can_be_replaced_and_its_reference_is_computed_once(two_link):
+def test_a_runs_metrics_and_reference_are_computed_once_and_can_be_replaced(two_link):
     run = aw.simulate(two_link, MOVE, pid())
     run.metrics = run.metrics | {"mine": 1.0}
     assert run.metrics["mine"] == 1.0
     assert run.reference is run.reference
+    run.reference = run.q
+    close(run.reference, run.q)

@@ -13,7 +13,7 @@ from armwright.compiler.arrays import is_traced, traced
 from armwright.controllers.interface import Context, Controller, Measured
 from armwright.mechanics.payloads import set_last_payload
 from armwright.motion import Reference
-from armwright.type_aliases import Array, Scalar
+from armwright.type_aliases import Array, Nest, Scalar
 from armwright.user_code.exceptions import definition
 from armwright.user_code.user_modules import importing_for, modules_of
 
@@ -39,12 +39,12 @@ class RunningLaw:
         if self._model is not None:
             set_last_payload(self._model, mass)
 
-    def initial_state(self, measured: Measured) -> Any:
+    def initial_state(self, measured: Measured) -> Nest:
         """Return the law's state for the first tick."""
         with importing_for(type(self.law)):
             return self.law.initial_state(_copied(measured))
 
-    def step(self, state: Any, measured: Measured, reference: Reference) -> tuple[Array, Any]:
+    def step(self, state: Nest, measured: Measured, reference: Reference) -> tuple[Array, Nest]:
         """Return the law's torque, as an array of its own with n values, and its next state."""
         with self._importing():
             answer = self.law.step(state, _copied(measured), _copied(reference))

@@ -112,7 +112,7 @@ class RecordedRun(KernelOutput):
         super().__init__(method, row, setup, {})
         self._length = len(record)
         self._record: Array | Callable[[], Array] = record
-        self._reference: Array | None = None
+        self.kept_reference: Array | None = None
 
     @property
     def times(self) -> Array:
@@ -136,11 +136,11 @@ class RecordedRun(KernelOutput):
 
     def reference(self) -> Array:
         """Return the position that was asked for. It is kept for as long as the record is."""
-        reference = self._reference
+        reference = self.kept_reference
         if reference is None:
             reference = self.setup.job.positions(self.times)
-        if not callable(self._record):
-            self._reference = reference
+            if not callable(self._record):
+                self.kept_reference = reference
         return reference
 
     def trace(self) -> Trace:
@@ -198,7 +198,7 @@ class RecordedRun(KernelOutput):
         self.metrics = {name: value.copy() for name, value in self.metrics.items()}
         self.rows = self.rows.copy()
         self._record = again
-        self._reference = None
+        self.kept_reference = None
 
 
 @functools.lru_cache(maxsize=2)

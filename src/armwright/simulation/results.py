@@ -151,6 +151,10 @@ class Run(Result[RecordedRun]):
         """The position that the move asked for."""
         return self._output.reference()
 
+    @reference.setter
+    def reference(self, positions: Array) -> None:
+        self._output.kept_reference = positions
+
     @property
     def trace(self) -> Trace:
         """All the series together, as `Simulator.measure` takes them."""
