@@ -21,7 +21,9 @@ def assert_replays(path, campaign):
         else:
             assert name in case.failures
     # The replay is the very run that the batch made.
-    batch = campaign._details.space.evaluate(campaign._details.worst_points, False, 1).margins
+    batch = campaign._details.space.evaluate(
+        campaign._details.worst_points, False, 1
+    ).requirement_margins
     for row, (name, worst) in zip(batch, campaign.worst.items(), strict=True):
         if worst.check and np.isfinite(
             margin := row[campaign._details.space.requirements.index(name)]
@@ -129,9 +131,9 @@ def test_a_diverging_run_does_not_disturb_its_neighbours(write):
     campaign = aw.verify(path).campaign
     points, outcome = campaign._details.points[:32], campaign._details.outcome.rows(slice(32))
     assert 0 < outcome.faults[:, 0].sum() < 32
-    for point, margins in zip(points, outcome.margins, strict=True):
+    for point, margins in zip(points, outcome.requirement_margins, strict=True):
         np.testing.assert_array_equal(
-            campaign._details.space.evaluate(point[None], False, 1).margins[0], margins
+            campaign._details.space.evaluate(point[None], False, 1).requirement_margins[0], margins
         )
     assert next(iter(campaign.worst)) == "stability"
     assert_replays(path, campaign)
@@ -199,7 +201,7 @@ def test_a_law_that_is_designed_for_each_run(write):
         ("vary: {loop.velocity_filter: {from: 0.5, to: 2}}", "at most 1"),
         (
             "vary: {move.profile: [time-optimal], plant.payload: {from: 0, to: 0.5}}",
-            "plans the move",
+            "move to be planned",
         ),
         (f"vary: {{plant.payload: {list(range(300))}}}", "256 combinations"),
         ("seed: -1", "zero or more"),

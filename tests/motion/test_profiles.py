@@ -8,6 +8,7 @@ import pytest
 from support.references import close
 
 import armwright as aw
+from armwright.motion import profiles
 
 TIMED = ["quintic", "cubic", "trapezoid", "s-curve"]
 
@@ -173,3 +174,26 @@ def test_a_move_that_is_too_quick_says_how_long_it_needs(rover, profile):
 def test_moves_that_cannot_be_planned(two_link, move, cause):
     with pytest.raises(aw.InputError, match=cause):
         move.planned(two_link)
+
+
+@pytest.mark.parametrize("name", profiles.POLYNOMIALS)
+def test_each_polynomial_profile_agrees_with_its_own_coefficients(name):
+    entry = profiles.POLYNOMIALS[name]
+    x = np.linspace(0, 1, 100_001)
+    polynomial = np.polynomial.Polynomial(entry.coefficients)
+    s, speed, acceleration = (polynomial.deriv(order)(x) for order in range(3))
+    assert np.allclose(entry.evaluate(x), [s, speed, acceleration])
+    assert np.allclose(s[[0, -1]], [0, 1])
+    assert np.allclose(s[::-1], 1 - s)
+    assert np.allclose([speed.max(), polynomial.deriv()(0.5)], entry.peak_speed)
+    at_peak = polynomial.deriv(2)(entry.peak_acceleration_at)
+    assert np.allclose([acceleration.max(), at_peak], entry.peak_acceleration)
+    assert entry.derivatives_vanish_at_ends == np.allclose([speed[0], acceleration[0]], 0)
+
+
+def test_a_profile_with_no_timing_law_is_refused_and_not_run_as_a_ramp():
+    planned = aw.Move([0, 0], [1, 1], duration=1.0).planned(aw.load_arm("two-link"))
+    with pytest.raises(aw.InputError, match="'septic' has no timing law"):
+        replace(planned, profile="septic").at(0.5)
+    with pytest.raises(aw.InputError, match="'septic' has no timing law"):
+        profiles.peaks("septic", 1 / 3)

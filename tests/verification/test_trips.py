@@ -5,7 +5,7 @@ import pytest
 
 import armwright as aw
 from armwright.verification.report.hardware_plan import hardware_plan
-from armwright.verification.report.trips import trips
+from armwright.verification.report.trip_thresholds import trips
 
 ARM = """\
 version: 1

@@ -78,7 +78,7 @@ def _apply_ufunc(ufunc: np.ufunc, method: str, args: Any, options: dict[str, Any
     dtype = options.pop("dtype", None)
     if dtype not in (None, float, object) or options.get("where", True) is not True:
         raise TraceError(f"`dtype` and `where` of np.{ufunc.__name__} can't be traced")
-    if ufunc is np.add and method != "__call__":  # np.sum counts truth values.
+    if ufunc is np.add and method != "__call__":  # np.sum treats booleans as numbers.
         args = [operand * 1.0 for operand in args]
 
     if ufunc is np.matmul:
@@ -180,7 +180,7 @@ _FUNCTION_RULES: dict[object, Callable[..., Scalar]] = {
     np.all: _reduction(np.logical_and),
 }
 
-# These leave an object array as it is, and so would give a wrong graph and no error.
+# These would return an object array unchanged, and so give a wrong graph with no error.
 _SKIP_OBJECT_ARRAYS = (
     "nan_to_num",
     "nansum",

@@ -100,7 +100,7 @@ class _Body:
         return [statement for statement in self._program.statements if statement.kind == kind]
 
     def _value(self, wanted: Node) -> str:
-        """Return a node's name, after declaring it and whichever of its operands are not yet."""
+        """Return a node's name, after declaring the node and any undeclared operands."""
         pending = [wanted]
         while pending:
             node = pending[-1]
@@ -114,7 +114,7 @@ class _Body:
         return self._names[wanted]
 
     def _args(self, node: Node) -> tuple[Node, ...]:
-        """Return a node's operands. That of a value from a table is the number of its row."""
+        """Return a node's operands. A value from a table has one operand, its row number."""
         if node.op == "symbol" and node.index in self._lookups:
             (row,) = self._lookups[node.index].reads
             return (self._operands[row],)

@@ -16,7 +16,7 @@ from armwright.type_aliases import Array, Scalar
 def jacobian(
     function: Callable[[State], object], point: State, *, angles: slice | None = None
 ) -> Array:
-    """Return the derivative of one nest of numbers by another, both flattened.
+    """Return the derivative of one flattened nest of numbers with respect to another.
 
     The point may be traced or plain. Its plain parts, zeros above all, fold away. All else that
     the function uses is held constant.

@@ -12,7 +12,7 @@ _CORNERS = (ca.OP_IF_ELSE_ZERO, ca.OP_FMIN, ca.OP_FMAX, ca.OP_FABS, ca.OP_SIGN, 
 _COMPARISONS = (ca.OP_LT, ca.OP_LE, ca.OP_EQ, ca.OP_NE)
 _NOT_SMOOTH = frozenset((*_ROUNDINGS, *_REMAINDERS, *_CORNERS, *_COMPARISONS))
 _SMALLEST_WRAP = 2.0
-"""A rounding whose steps are more radians apart than this wraps an angle."""
+"""A rounding whose steps are more than this many radians apart is taken to wrap an angle."""
 _LEAVES_NO_FRACTION = 2.0**200
 """A float that is multiplied by this is a whole number, unless it was vanishingly small."""
 
@@ -25,8 +25,9 @@ def is_smooth(values: ca.SX) -> bool:
 def with_slopes_through_rounding(values: ca.SX, angles: ca.SX) -> ca.SX:
     """Return the same values, but with each rounding given the slope of the number that it rounds.
 
-    A staircase is flat at almost every point, and yet it climbs. The exception is one that takes
-    whole turns off one of the `angles`, which really is flat for any small motion.
+    A quantiser's derivative is zero almost everywhere, but its average slope is 1. The exception is
+    a rounding that subtracts whole turns from one of the `angles`, which is constant for any small
+    motion.
     """
     function = _function_of(values)
     if {*_ROUNDINGS, *_REMAINDERS}.isdisjoint(_operation_codes(function)):

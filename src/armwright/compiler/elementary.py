@@ -28,7 +28,7 @@ _TANH_IS_ONE = 20.0
 
 
 def _economised(series: list[Fraction], *, terms: int, low: float, high: float) -> list[float]:
-    """Shorten a power series on an interval, by taking off Chebyshev polynomials."""
+    """Shorten a power series on an interval, by Chebyshev economisation."""
     # The polynomials are in u = shift + scale x, which runs from -1 to 1 over the interval.
     scale = 2 / (Fraction(high) - Fraction(low))
     shift = -1 - scale * Fraction(low)
@@ -105,7 +105,7 @@ def _reduce(graph: Graph, x: Node, period: Fraction) -> tuple[Node, Node]:
     """Write x as k period + r, and return k + `_ROUNDER` and r."""
     rounded = graph.node("fmuladd", x, float(1 / period), _ROUNDER)
     k = graph.node("fsub", rounded, _ROUNDER)
-    for _ in range(3):  # The period is three floats, to keep r accurate where it is near zero.
+    for _ in range(3):  # The period is split into three floats, to keep r accurate near zero.
         x = graph.node("fma", k, -float(period), x)
         period -= Fraction(float(period))
     return rounded, x

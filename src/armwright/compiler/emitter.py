@@ -33,7 +33,7 @@ class Slot(enum.IntEnum):
     CALLBACK = 1  # The address of the function that calls Python.
     CALL_BUFFER = 2  # The address where a callback finds its numbers, and leaves its results.
     RECORD = 3  # The offset of the next row; the kernel advances it.
-    RECORD_END = 4  # The offset at which the room for rows ends.
+    RECORD_END = 4  # The offset at which the record's buffer ends.
     ARRAYS = 5  # The first of the words for the inputs and outputs.
 
 
@@ -167,7 +167,7 @@ class _Emitter:
     # Loops.
 
     def _emit_loop(self, statement: Statement, outer: Scope) -> None:
-        """Write either kind of loop. Its state is in memory, as it is more than registers hold."""
+        """Write either kind of loop. Its state is in memory, since it does not fit in registers."""
         writer = self._writer
         size = len(statement.carried)
         state = self._allocate(size)
@@ -205,8 +205,8 @@ class _Emitter:
     ) -> str:
         """End a pass of `until`, and return the buffer that holds the result after the loop.
 
-        A lane that is done has its state copied to the result. It goes on computing, unread, so
-        the loop's body needs no masks.
+        A lane that is done has its state copied to the result. The lane goes on computing values
+        that are never read, so the loop's body needs no masks.
         """
         writer = self._writer
         truth = writer.truth

@@ -18,7 +18,7 @@ class TraceError(TypeError):
     """The code asked for the value of a traced number, which has none yet."""
 
     latest: ClassVar[TraceError | None] = None
-    """The last one made. A tracer looks here, since the traced code may have caught it."""
+    """The most recent error. A tracer looks here, since the traced code may have caught it."""
 
     def __init__(self, message: str) -> None:
         super().__init__(message)
@@ -44,7 +44,7 @@ class Expression:
     """One scalar of a CasADi graph, with Python's operators.
 
     A bare CasADi symbol turns into NaN under ``float()``, and with it under ``math.sin``.
-    This one refuses, so that code which can't be traced says so.
+    This class raises `TraceError`, so that code which can't be traced says so.
 
     Traced code only meets the subclass `arrays.Symbol`, which adds NumPy's functions. So the
     result of an operation is always of its operand's class.
@@ -147,13 +147,14 @@ def apply_binary(code: int, left: Any, right: Any) -> Operand:
         elif code == ca.OP_SUB and other == 0:
             return left if other is right else -right
         elif code == ca.OP_DIV and other is left and other == 1:
-            # Written as 1 / x, CasADi would turn each product with it back into a division.
+            # If this were written as 1 / x, CasADi would turn each product with it back into a
+            # division.
             return -apply_binary(code, -1.0, right)
     return kind(ca.SX.binary(code, to_sx(left), to_sx(right)), code in _TRUTH_VALUED)
 
 
 def select(condition: Any, chosen: Any, otherwise: Any) -> Any:
-    """Return ``chosen if condition else otherwise``. A NaN on the other side does not leak."""
+    """Return ``chosen if condition else otherwise``. A NaN in the unused branch is ignored."""
     if not isinstance(condition, Expression):
         return chosen if condition else otherwise
     return type(condition)(ca.if_else(condition.sx, to_sx(chosen), to_sx(otherwise)))

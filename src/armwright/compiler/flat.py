@@ -1,4 +1,4 @@
-"""A traced function with the least work around each call, for loops that run on a real clock."""
+"""A traced function with minimal call overhead, for real-time loops."""
 
 from __future__ import annotations
 

@@ -34,7 +34,7 @@ class Node:
 
 
 class Graph:
-    """Builds nodes. Every rewrite here is exact, but for fusing a product into a sum.
+    """Builds nodes. Every rewrite here is exact, except fusing a product into a sum.
 
     Fusing is decided here, by the expression alone, and not left to LLVM. That is what gives
     a run the same bits at every vector width.
@@ -54,7 +54,7 @@ class Graph:
         if isinstance(operand, Node):
             return operand
         value = float(operand)
-        # The text tells -0.0 from 0.0, and makes NaN equal to itself.
+        # The text distinguishes -0.0 from 0.0, and makes NaN equal to itself.
         return self._nodes.setdefault(repr(value), Node("constant", (), value=value))
 
     def symbol(self, index: int) -> Node:

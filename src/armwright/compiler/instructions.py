@@ -46,7 +46,7 @@ class Scope:
 
 
 class Writer:
-    """Writes each node once, on demand, in the outermost scope that knows its operands.
+    """Writes each node once, on demand, in the outermost scope that has its operands.
 
     Attributes:
         lanes: The vector width.

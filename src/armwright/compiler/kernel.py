@@ -143,7 +143,7 @@ class Kernel:
         """Make many runs. An input has a first axis of `rows`, or none and is shared by all.
 
         The work goes to `jobs` threads (None: one a core), and Ctrl-C ends it at once. With
-        0 it stays on the caller's, which suits short jobs.
+        `jobs=0` the work stays on the caller's thread, which suits short jobs.
         """
         if self._record_size or self.call_sizes:
             raise ValueError("a program that records or calls Python makes single runs")
@@ -234,7 +234,7 @@ def run_all(runs: Sequence[tuple[Kernel, Array]], jobs: int) -> list[tuple[Array
 
 
 def _run_on_threads(calls: list[_NativeCall], jobs: int) -> None:
-    """Make native calls on other threads, so that this one stays free to hear a signal."""
+    """Make native calls on other threads, so that this one can handle signals."""
     pending = iter(calls)
 
     def work() -> None:

@@ -11,8 +11,8 @@ from armwright.type_aliases import Array, Scalar
 def solve_positive(matrix: Iterable[Iterable[Scalar]], vector: Iterable[Scalar]) -> Array:
     """Solve a symmetric positive definite system by LDL', which needs no pivots.
 
-    It eliminates from the last row up. For a matrix ordered root first over a tree, that
-    fills in no zeros.
+    It eliminates from the last row up. For a matrix ordered root first over a tree, that causes no
+    fill-in.
     """
     rows = [list(row) for row in matrix]
     x = list(vector)

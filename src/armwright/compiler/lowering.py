@@ -38,7 +38,10 @@ def _sign(graph: Graph, a: Node) -> Node:
 
 
 def _remainder(graph: Graph, a: Node, b: Node) -> Node:
-    """Return the IEEE remainder. That by 1, which is how `np.rint` is traced, needs no call."""
+    """Return the IEEE remainder.
+
+    A remainder by 1, which is how `np.rint` is traced, needs no library call.
+    """
     if b is graph.as_node(1.0):
         return graph.node("fsub", a, graph.node("rint", a))
     return graph.libm("remainder", a, b)

@@ -40,7 +40,7 @@ def flatten(nest: Any) -> list[Scalar]:
 
 
 def layout(nest: object) -> Layout:
-    """Return what two nests must share to stand in for each other."""
+    """Return a nest's structure. Two nests with the same structure are interchangeable."""
     if isinstance(nest, dict):
         return {key: layout(value) for key, value in nest.items()}
     if isinstance(nest, list | tuple) or (isinstance(nest, np.ndarray) and nest.ndim):

@@ -76,7 +76,7 @@ class Program:
         self._current_body = self.statements
 
     def __enter__(self) -> Program:
-        """Trace and compile inside `with`: it holds off other threads, and serves `lookup`."""
+        """Trace and compile inside `with`, which locks out other threads and enables `lookup`."""
         _TRACING.acquire()
         _active_programs.append(self)
         return self
@@ -117,7 +117,7 @@ class Program:
     ) -> State:
         """Apply `body`, which gives (state, done), until a pass is done. Return the last state.
 
-        Runs that share a vector finish each in its own time, and do not affect each other.
+        Runs that share a vector may finish at different passes, and do not affect each other.
         """
         return self._trace_loop(Statement("until"), body, state)
 

@@ -1,4 +1,9 @@
-"""Control laws, and the interface that users' own laws share with them."""
+"""Control laws, and the interface that users' own laws share with them.
+
+`interface` defines a law and its inputs. The built-in laws here are `pd`, `computed_torque` and
+`feedforward_pid`, and the `estimators` work beside any law. `settings` and `inherited_settings`
+check a law's settings, and `running_law` calls a law during a run.
+"""
 
 from armwright.compiler.program import lookup
 from armwright.controllers.computed_torque import ComputedTorque

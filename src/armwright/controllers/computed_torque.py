@@ -50,7 +50,7 @@ class ComputedTorque:
         self.damping = 2 * zeta * omega
 
     def gains(self) -> dict[str, Array]:
-        """Return the joint gains that the law amounts to at the start pose.
+        """Return the law's equivalent joint gains at the start pose.
 
         Returns:
             "kp" in N m/rad and "kd" in N m s/rad, each of shape (n,).
@@ -67,7 +67,7 @@ class ComputedTorque:
         return None
 
     def step(self, state: None, measured: Measured, reference: Reference) -> tuple[Array, None]:
-        """Work out one tick's torque.
+        """Compute one tick's torque.
 
         Args:
             state: None.

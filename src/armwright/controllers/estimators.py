@@ -12,10 +12,10 @@ from armwright.mechanics.passive import coulomb_levels
 from armwright.mechanics.payloads import payload_torque
 from armwright.type_aliases import Array, Scalar
 
-_PAYLOAD_BANDWIDTH = 150.0  # That of each of the payload estimator's filters, in rad/s.
+_PAYLOAD_BANDWIDTH = 150.0  # Of each of the payload estimator's filters, in rad/s.
 _NEARLY_STILL = 0.05  # Below this speed, a joint's friction is not known.
 _WEIGHT_WHEN_STILL = 0.02
-_REGULARISATION = 1e-5  # It keeps the mass at zero until there is something to go by.
+_REGULARISATION = 1e-5  # Keeps the estimate at zero until the motion excites the mass.
 
 
 class DisturbanceEstimate(NamedTuple):
@@ -24,13 +24,13 @@ class DisturbanceEstimate(NamedTuple):
     q: Array
     qd: Array
     torque: Array
-    """What the arm takes beyond its model, which is the torque to add to the law's."""
+    """The estimated disturbance: the unmodelled torque, which is added to the law's."""
 
 
 class MomentumObserver:
     """d' = bandwidth (τ - dp/dt + C' v - G - F - d), with the momentum p = M(q) v.
 
-    Over one tick the change of momentum less the velocity terms is the inverse dynamics of the
+    Over one tick the change of momentum minus the velocity terms is the inverse dynamics of the
     mean motion, so the observer needs no acceleration but the filtered difference of v.
     """
 
@@ -43,7 +43,7 @@ class MomentumObserver:
         return DisturbanceEstimate(measured.q, measured.qd, torque=0 * measured.q)
 
     def step(self, state: DisturbanceEstimate, measured: Measured) -> DisturbanceEstimate:
-        """Renew the estimate with the tick that has just ended."""
+        """Update the estimate with the tick that has just ended."""
         q, qd, qdd = _mean_motion(state.q, state.qd, measured, self._period)
         unexplained = measured.torque - self._arm.inverse_dynamics(q, qd, qdd)
         gain = np.where(measured.t > 0, self._gain, 0.0)  # At the start, no tick has ended.
@@ -68,8 +68,8 @@ class PayloadEstimator:
     """Least squares, over all ticks so far, of  τ - unloaded inverse dynamics = mass φ.
 
     φ is what a kilogram at the tool adds. Both sides pass the same two low-pass filters, which
-    keep the equation and take out the noise of the acceleration. A joint that is nearly still
-    counts for little, since its friction is not known then.
+    preserve the equation and remove the acceleration's noise. A joint that is nearly still gets
+    little weight, since its friction is not known then.
     """
 
     def __init__(self, arm: Arm, period: float) -> None:
@@ -91,7 +91,7 @@ class PayloadEstimator:
         )
 
     def step(self, state: PayloadEstimate, measured: Measured) -> PayloadEstimate:
-        """Renew the estimate with the tick that has just ended."""
+        """Update the estimate with the tick that has just ended."""
         q, qd, qdd = _mean_motion(state.q, state.qd, measured, self._period)
         unexplained = measured.torque - self._arm.inverse_dynamics(q, qd, qdd)
         both_sides = np.stack([unexplained, payload_torque(self._arm, q, qd, qdd)])

@@ -1,4 +1,4 @@
-"""Inverse-dynamics feedforward with a PID that places three poles together."""
+"""Inverse-dynamics feedforward with a PID that places a triple pole."""
 
 from __future__ import annotations
 
@@ -30,8 +30,8 @@ class FeedforwardPID:
         omega: The frequency ω of the poles in rad/s, for all joints or for each.
         anti_windup: The time constant with which the integral unwinds, in s.
         integral_limit: A bound on the integral's torque, M0 ω³ z, in N m. None sets no bound.
-        inertia: "diagonal" for M0. With "full", M(r) takes its place in u, which undoes the
-            coupling between the joints.
+        inertia: "diagonal" for M0. With "full", M(r) takes its place in u, which decouples the
+            joints.
 
     Attributes:
         SETTINGS: What each setting may be.
@@ -99,7 +99,7 @@ class FeedforwardPID:
         return np.zeros(len(measured.q))
 
     def step(self, state: Array, measured: Measured, reference: Reference) -> tuple[Array, Array]:
-        """Work out one tick's torque, and advance the integral.
+        """Compute one tick's torque, and advance the integral.
 
         Args:
             state: The integral z in rad s, of shape (n,).

@@ -1,4 +1,4 @@
-"""The checks that a user's law keeps for the settings that it hands to a base class.
+"""Checking the settings that a user's law passes to its base class.
 
 The base is a law that declares its settings, as the built-in ones do.
 """
@@ -50,9 +50,9 @@ def check_inherited(
 ) -> dict[str, PerJoint]:
     """Refuse what a user's law passes to its base class, if the base would refuse it.
 
-    A setting that the subclass keeps for itself is its own business. So is a number that it works
-    out, and a further choice that its own methods know. Without a context, a subclass that needs
-    one before it calls its base's `__init__` can't be checked.
+    Three things are not checked: a setting that the subclass keeps for itself, a number that the
+    subclass computes, and an extra choice that its own methods handle. Without a context, a
+    subclass that needs one before it calls its base's `__init__` can't be checked.
 
     Returns:
         The declarations of those `settings` that are per-joint quantities, whether the user's law
@@ -129,7 +129,7 @@ def _check_passed_on(
 def _received_by(
     base: type, law: type, settings: dict[str, object], context: Context | None
 ) -> dict[str, object] | None:
-    """Return the settings that reach the base's `__init__`, but for those that are None.
+    """Return the settings that reach the base's `__init__`, except those that are None.
 
     The law is made with a stand-in for that method, which records its arguments and goes no
     further. The result is None if the law never gets there.
@@ -156,7 +156,7 @@ def _received_by(
             received.pop("context", None)
             return {name: value for name, value in received.items() if value is not None}
         except (Exception, SystemExit):
-            pass  # The run reports it, at the user's own line.
+            pass  # The run reports the error, at the user's own line.
         finally:
             base.__init__ = real_init  # type: ignore[misc]
             class_state.restore()
@@ -167,7 +167,7 @@ def _source_of(name: str, value: object, settings: Mapping[str, object]) -> str 
     """Return the name of the setting that was passed on unchanged as this value, if one was."""
     if settings.get(name) is value:
         return name
-    if isinstance(value, int):  # Python shares small integers, so being the same proves nothing.
+    if isinstance(value, int):  # Python caches small integers, so identity proves nothing.
         return None
     return next((key for key, given in settings.items() if given is value), None)
 

@@ -49,7 +49,7 @@ class Measured(NamedTuple):
 
     Attributes:
         t: The time from the start of the run, in s.
-        q: The joint positions in rad, of shape (n,), with any noise and the encoders' steps.
+        q: The joint positions in rad, of shape (n,), with any noise and encoder quantisation.
         qd: The joint velocities in rad/s, of shape (n,), after any velocity filter.
         torque: The torque that was applied over the last tick, in N m, of shape (n,).
 
@@ -76,7 +76,7 @@ class Law(Protocol):
 
     All that the law remembers from tick to tick belongs in its state: numbers and arrays, in
     lists, tuples or dicts. A law that breaks this rule, or that can't be traced, is called from
-    Python, which is right but slow.
+    Python, which is correct but slow.
 
     To have its settings checked, a class may declare them in `SETTINGS`: see `PerJoint`.
 
@@ -110,7 +110,7 @@ class Law(Protocol):
         ...
 
     def step(self, state: Any, measured: Measured, reference: Reference) -> tuple[Array, Any]:
-        """Work out one tick's torque.
+        """Compute one tick's torque.
 
         Args:
             state: What `initial_state` or the last `step` returned.
@@ -132,7 +132,7 @@ class Controller:
         law: The class, such as `PD`, `ComputedTorque`, `FeedforwardPID` or your own `Law`.
         settings: The arguments of the law's `__init__` after the context, by name, in SI.
         payload: The mass that the law's model carries at the tool, in kg. Or "known" for the true
-            one, or "identify" for an estimate that is renewed on every tick.
+            one, or "identify" for an estimate that is updated on every tick.
         armature: Whether the law's model includes the rotors' inertia.
         observer: The bandwidth of a disturbance observer in rad/s, for all joints or for each.
             Its estimate is added to the law's torque. With None there is no observer.

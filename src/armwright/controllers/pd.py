@@ -121,7 +121,7 @@ class PD:
         return None
 
     def step(self, state: None, measured: Measured, reference: Reference) -> tuple[Array, None]:
-        """Work out one tick's torque.
+        """Compute one tick's torque.
 
         Args:
             state: None.

@@ -26,7 +26,7 @@ class RunningLaw:
     def __init__(self, controller: Controller, context: Context) -> None:
         self._joints = len(context.arm.joint_names)
         law_class: Any = controller.law
-        # A law that identifies holds this very arm, whose payload `set_payload` changes.
+        # A law that estimates its payload holds this same arm, which `set_payload` changes.
         self._model = context.arm.with_payload(0.0) if controller.identifies else None
         context = replace(context, arm=self._model or context.arm)
         self._modules = modules_of(law_class)
@@ -35,7 +35,7 @@ class RunningLaw:
             self.law = law_class(copy.deepcopy(context), **copy.deepcopy(dict(controller.settings)))
 
     def set_payload(self, mass: Scalar) -> None:
-        """Put the latest estimate of the payload into the law's model, if it identifies."""
+        """Put the latest estimate of the payload into the law's model, if the law estimates it."""
         if self._model is not None:
             set_last_payload(self._model, mass)
 
@@ -64,8 +64,8 @@ class RunningLaw:
     def _importing(self) -> contextlib.AbstractContextManager[None]:
         """Return a context in which the law can import the user's own modules.
 
-        Entering it takes longer than most ticks do. So after the first, a tick gets it only if
-        the law has an import inside a function.
+        Entering the context takes longer than most ticks do. So after the first tick, the context
+        is used only if the law has an import inside a function.
         """
         is_first = not self._has_stepped
         self._has_stepped = True

@@ -144,7 +144,7 @@ def _with_amended_joints(arm: Description, joints: Entry) -> Description:
 
 
 def _without_body_inertia(arm: Description, body: str) -> Description:
-    """Take the inertia from a link, and from every link that is fixed to it."""
+    """Remove the inertia from a link, and from every link that is fixed to it."""
     parts = [link for link in arm.links if link.inertia and arm.body_of(link.name) == body]
     return arm.with_links(*(replace(link, inertia=None) for link in parts))
 
@@ -184,7 +184,7 @@ def _with_tool(arm: Description, entry: Entry) -> Description:
     name = "tool"
     old_tool = next((link for link in arm.links if link.name == "tool"), None)
     if old_tool and not _is_bare_frame(arm, old_tool):
-        name = "tool_point"  # The old one is a real link, and stays.
+        name = "tool_point"  # The existing `tool` is a real link, so it keeps its name.
     elif old_tool and parent == "tool":
         parent = str(old_tool.parent)
         X_PT = old_tool.before @ X_PT
@@ -221,8 +221,8 @@ def _read_link_pair(arm: Description, entry: Entry) -> tuple[str, str]:
 def _read_locks(arm: Description, entry: Entry) -> dict[str, float]:
     """Return the value of each joint to lock.
 
-    A mapping gives the values. A list locks joints where the file draws them, or as near as their
-    range allows.
+    A mapping gives the values. A list locks joints at the file's reference pose, or as near as
+    their range allows.
     """
     if not isinstance(entry.value, dict):
         items = [entry] if isinstance(entry.value, str) else entry.items()
@@ -246,7 +246,7 @@ def _read_position(joint: Joint, entry: Entry) -> float:
 
 
 def _with_poses(arm: Description, entry: Entry) -> Description:
-    """Add named poses, each with a value for every joint that follows no other."""
+    """Add named poses, each with a value for every free joint."""
     free = [joint for joint in arm.joints.values() if joint.follows is None]
     names = [joint.name for joint in free]
     types = [joint.type for joint in free]

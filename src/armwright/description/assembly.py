@@ -1,4 +1,4 @@
-"""What every reader's links go through: ordering, the checks of a tree, the default tool."""
+"""Finishing any reader's draft: ordering the links, checking the tree, and choosing the tool."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from armwright.description.model import MAX_JOINTS, Description, Inertia, Joint,
 from armwright.description.tool import default_tool
 from armwright.errors import Place, suggest
 
-_MOMENT_TOLERANCE = 1e-6  # As a share of the largest principal moment.
+_MOMENT_TOLERANCE = 1e-6  # As a fraction of the largest principal moment.
 
 
 def assemble(draft: Description) -> Description:
@@ -75,7 +75,7 @@ def _refuse_repeats(parts: Iterable[Link | Joint], what: str) -> None:
 
 
 def _depth_first(links: tuple[Link, ...]) -> tuple[Link, ...]:
-    """Order the links depth first, and refuse any that the base does not lead to."""
+    """Order the links depth first, and refuse any that are not connected to the base."""
     children = defaultdict(list)
     for link in links:
         children[link.parent].append(link)
@@ -170,7 +170,10 @@ def _negative_masses(links: tuple[Link, ...]) -> Iterator[Flaw]:
 
 
 def _impossible_inertias(links: tuple[Link, ...]) -> Iterator[str]:
-    """Warn of moments that no body has. They are not refused, since published arms have them."""
+    """Warn of physically impossible inertias.
+
+    They are not refused, since published arms have them.
+    """
     for link in links:
         if link.inertia is None:
             continue

@@ -66,7 +66,7 @@ def _comparison(arm: Description, limit: OtherLimit) -> str:
 
 
 def _limits_in_use(arm: Description, limit: OtherLimit) -> tuple[float, float]:
-    """Return the ends that the model keeps the joint within. A follower is held by its leader."""
+    """Return the limits that the model applies to a joint. A follower's come from its leader."""
     joint = arm.joints[limit.joint]
     tie = arm.leader(joint)
     leader = next(free for free in arm.free_joints if free.name == tie.joint)

@@ -40,17 +40,20 @@ class OtherLimit:
 
 @dataclass(frozen=True)
 class Flaw:
-    """A mistake that other programs pass over. The file opens, and its dynamics are refused."""
+    """A mistake that other programs ignore. The file loads, but its dynamics are refused."""
 
     place: Place
     problem: str
     fix: str
     link: str | None = None
-    """The link whose mass is in doubt, if nothing else is. It matters only if the link moves."""
+    """The link whose mass is in doubt, if the flaw affects nothing else.
+
+    Such a flaw matters only if the link moves.
+    """
 
     @classmethod
     def from_error(cls, error: InputError, link: str | None = None) -> Flaw:
-        """Return the flaw that keeps an error for later."""
+        """Return a flaw that defers this error."""
         return cls(Place(error.file, error.line, error.key), error.problem, error.fix, link)
 
     def error(self) -> InputError:

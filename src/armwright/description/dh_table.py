@@ -1,4 +1,4 @@
-"""A Denavit-Hartenberg table saved as CSV, turned into the arm file that says the same."""
+"""A Denavit-Hartenberg table saved as CSV, turned into the equivalent arm file."""
 
 from __future__ import annotations
 
@@ -217,7 +217,7 @@ def _joint_entry(cells: dict[str, Entry], place: Place) -> Entry:
     if "type" in keys:
         written = keys["type"].text()
         keys["type"] = replace(keys["type"], value=_TYPE_LETTERS.get(written.casefold(), written))
-    if "offset" in keys:  # As in Robotics Toolbox, it adds to what the joint moves.
+    if "offset" in keys:  # As in Robotics Toolbox, it adds to the joint variable.
         is_prismatic = "type" in keys and keys["type"].text().casefold() == "prismatic"
         moved = "d" if is_prismatic else "theta"
         if "d" not in cells and not is_prismatic:

@@ -26,7 +26,7 @@ JOINT_KEYS = (
 )
 MASS_KEYS = ("mass", "com", "inertia")
 
-_ROUNDED_UP = 1.001  # This lets 6.284 pass for one turn.
+_ROUNDED_UP = 1.001  # This lets 6.284 count as one turn.
 
 
 def read_angle(entry: Entry, turns: float = 1.0) -> float:
@@ -94,7 +94,7 @@ def _read_range(entry: Entry, joint: Joint) -> tuple[float, float]:
 
 
 def _read_armature(keys: dict[str, Entry], joint: Joint) -> float:
-    """Read the armature, which is given as such or as a rotor's inertia and a gear ratio."""
+    """Read the armature, which is given directly or as a rotor's inertia and a gear ratio."""
     armature = keys["armature"]
     rotor = keys["rotor_inertia"]
     gear = keys["gear_ratio"]

@@ -7,7 +7,7 @@ import re
 from armwright.errors import InputError
 from armwright.parsing.xml_file import Element, parse_xml
 
-# Each alternative also ends at the end of the text, so that no search starts over.
+# Each alternative also ends at the end of the text, so that the regex never rescans the text.
 _PIECE = re.compile(
     r"""(?P<remark> <!--.*?(?:-->|\Z) | <\?.*?(?:\?>|\Z) | <!DOCTYPE[^>\[]*+> )
     | (?P<literal> <!\[CDATA\[.*?(?:\]\]>|\Z) )
@@ -26,7 +26,7 @@ def parse_loose_xml(content: bytes, file: str) -> tuple[Element, list[str]]:
     Only a URDF may be loose. MuJoCo parses an MJCF again, and must see what was checked here.
 
     Raises:
-        InputError: The first breach of the standard, if the file is no loose URDF either.
+        InputError: The first violation of the XML standard, if the file is not a loose URDF either.
     """
     try:
         return parse_xml(content, file), []

@@ -126,7 +126,7 @@ class _Reader:
         return Mesh(m.mesh(mesh).name, given=(vertices, faces))
 
     def _body_links(self, body: int) -> Iterator[Link]:
-        """Yield the body's link, after a massless one for each of its joints but the last."""
+        """Yield the body's link, after a massless one for each of its joints except the last."""
         m = self._model.compiled
         link = self._fixed_link(body)
         for number in np.flatnonzero(m.jnt_bodyid == body).tolist():

@@ -48,7 +48,7 @@ class Actuators:
     def max_torque(self, joint: int) -> float:
         """Return the torque that the joint can give both ways, or infinity if none is stated."""
         if not self._drives(joint) and self._driven_in_group(joint):
-            return math.inf  # The limit is that of the joint which does have the actuator.
+            return math.inf  # The limit belongs to the tied joint that has the actuator.
         lower, upper = self._torque_range(joint)
         limit = float(min(-lower, upper))
         return limit if limit > 0 else math.inf
@@ -82,7 +82,7 @@ class Actuators:
 
     def _free_joint(self, joint: int) -> int:
         """Return the joint whose coordinate a joint's torque acts on."""
-        for _ in self._ties:  # Ties may run in a circle, which is refused later.
+        for _ in self._ties:  # Ties may form a cycle, which is refused later.
             if joint in self._ties and self._ties[joint].follows.ratio:
                 joint = self._ties[joint].leader
         return joint
@@ -96,7 +96,7 @@ class Actuators:
         return groups[self._free_joint(joint)]
 
     def _torque_range(self, joint: int) -> Array:
-        """Return the least and the most torque of a joint's drives together.
+        """Return the minimum and maximum torque of a joint's drives together.
 
         If every actuator on the joint is switched off, it is the range that they would give.
         """
@@ -110,7 +110,7 @@ class Actuators:
         return total
 
     def _force_range(self, actuator: int) -> Array:
-        """Return the least and the most force of an actuator, before its gear."""
+        """Return the minimum and maximum force of an actuator, before its gear."""
         m = self._m
         force = _UNBOUNDED
         if self._force_law(actuator) is None:
@@ -205,7 +205,8 @@ class Actuators:
         if any(self._geared(other) for other in tied):
             yield "the switching off of every actuator (actuatorgroupdisable)", _STILL_DRIVEN
         elif m.nactuator or m.jnt_actfrclimited[tied].any():
-            # A file with neither says nothing about drives, and is warned of for lacking limits.
+            # A file with neither says nothing about drives, and gets the warning about missing
+            # limits instead.
             yield "the lack of an actuator", _STILL_DRIVEN
 
     def _is_clamped(self, actuator: int) -> bool:

@@ -46,12 +46,12 @@ def compile_mjcf(path: Path, root: Element) -> tuple[Any, dict[str, list[Geom]]]
         refuse_too_many_joints(len(spec.joints), root.place)
         for number, body in enumerate(spec.bodies):
             body.name = body.name or f"(body {number})"
-        spec.compiler.fusestatic = False  # It would take the names of frames away.
+        spec.compiler.fusestatic = False  # Fusing would remove the names of frames.
         _drop_textures(spec)
         missing_meshes = _resolve_meshes(spec, path)
         missing_geoms = _remove_geoms(spec, missing_meshes, root)
         with _LOCK, warnings.catch_warnings():
-            # MuJoCo still carries out what it calls deprecated, so the arm is as the file says.
+            # MuJoCo still applies deprecated features, so the arm is as the file says.
             warnings.filterwarnings("ignore", message=".* is deprecated")
             return spec.compile(), missing_geoms
     except InputError:
@@ -84,7 +84,7 @@ def _mesh_reference(spec: Any, mesh: Any) -> str:
 def _parse(path: Path) -> Any:
     """Return the file's `MjSpec`.
 
-    MuJoCo knows MJCF by the suffix .xml alone, so it gets any other file under such a name.
+    MuJoCo recognises MJCF only by the suffix .xml, so any other file is passed under such a name.
     """
     if path.suffix == ".xml":
         return mujoco.MjSpec.from_file(str(path))

@@ -18,7 +18,7 @@ _WRAPPED_GEOMS = (int(mujoco.mjtWrap.mjWRAP_SPHERE), int(mujoco.mjtWrap.mjWRAP_C
 
 @dataclass(frozen=True)
 class Tie:
-    """An equality that makes a joint a straight-line function of its leader."""
+    """An equality that makes a joint an affine function of its leader."""
 
     equality: int
     leader: int

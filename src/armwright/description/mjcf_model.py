@@ -69,7 +69,7 @@ class MjcfModel:
         return self.has_passive_forces and bool((self.compiled.body_gravcomp > 0).any())
 
     def _chain(self, body: int) -> set[int]:
-        """Return a body and all that carry it, short of the world."""
+        """Return a body and its ancestors, excluding the world."""
         bodies = set()
         while body:
             bodies.add(int(body))

@@ -120,7 +120,8 @@ def _bodies(model: MjcfModel) -> Iterator[Omission]:
 def _gravity_through_actuators(model: MjcfModel) -> Iterator[Omission]:
     """Yield each joint whose drive supplies `gravcomp`.
 
-    MuJoCo adds this torque to the control's. It is a controller's work, not a counterweight.
+    MuJoCo adds this torque to the control's. The torque thus comes from the drive, and not from a
+    counterweight.
     """
     m = model.compiled
     if not model.has_gravity_compensation or model.is_disabled("gravity"):
@@ -137,7 +138,7 @@ def _gravity_through_actuators(model: MjcfModel) -> Iterator[Omission]:
 
 
 def _soft_constraints(model: MjcfModel, ties: dict[int, Tie]) -> Iterator[Omission]:
-    """Yield the ties and the friction losses that give way more than the model's do."""
+    """Yield the ties and the friction losses that are softer than the model's do."""
     m = model.compiled
     for joint, tie in ties.items():
         if _is_soft(m.eq_solref[tie.equality], m.eq_solimp[tie.equality]):

@@ -15,7 +15,7 @@ from armwright.description.xml_writer import Output, numbers
 from armwright.type_aliases import Array
 
 _LEAST_INERTIA = 1e-13  # MuJoCo refuses a moving body with no mass or no inertia at all.
-_TRIANGLE_MARGIN = 1e-14  # As a share of the largest moment.
+_TRIANGLE_MARGIN = 1e-14  # As a fraction of the largest moment.
 _NOTICEABLE_MOMENT = 1e-10  # In kg m².
 
 # MuJoCo's viewer shows group 2 at first, and hides group 3.
@@ -158,7 +158,7 @@ def _pose_attributes(X: Array) -> dict[str, str]:
 
 
 def _joint_attributes(joint: Joint, X_LJ: Array) -> dict[str, str]:
-    """Return the attributes of a <joint>, but for those that are zero."""
+    """Return the attributes of a <joint>, except those that are zero."""
     attributes = {"name": joint.name, "type": "slide" if joint.type == "prismatic" else "hinge"}
     if not joint.is_counterbalanced:
         attributes["actuatorgravcomp"] = "true"

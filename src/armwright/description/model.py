@@ -90,7 +90,7 @@ class Joint:
     spring_rest: float = 0.0
     follows: Follows | None = None
     drawn_at: float = 0.0
-    """Its value in the pose that the file draws."""
+    """The joint's value in the file's reference pose."""
     expected_limits: tuple[str, ...] = ()
     """The limits that its file should give, and whose absence deserves a warning."""
     is_counterbalanced: bool = True
@@ -137,9 +137,9 @@ class Link:
     after: Array = field(default_factory=transforms.identity)
     inertia: Inertia | None = None
     gravity_compensation: float = 0.0
-    """The share of this link's weight that a counterbalance carries."""
+    """The fraction of this link's weight that a counterbalance carries."""
     collision: tuple[Shape, ...] | None = None
-    """None if nothing is known; empty if the link is known to have no solid."""
+    """None if nothing is known; empty if the link is known to have no collision shape."""
     visual: tuple[Shape, ...] = ()
 
     @property
@@ -226,7 +226,7 @@ class Description:
         return tuple(free.values())
 
     def sample_poses(self, count: int) -> Array:
-        """Return the pose nearest to zero, and then seeded poses all over the joints' ranges."""
+        """Return the pose nearest to zero, then seeded random poses across the joints' ranges."""
         ranges = np.array([joint.range for joint in self.free_joints])
         lower, upper = np.where(np.isfinite(ranges), ranges, [-math.pi, math.pi]).T
         others = np.random.default_rng(0).uniform(lower, upper, (count - 1, len(ranges)))
@@ -247,8 +247,8 @@ class Description:
 def _narrowed(leader: Joint, *, follower: Joint, tie: Follows) -> Joint:
     """Return a leader with its range, speed and acceleration narrowed to what a follower allows.
 
-    It takes the follower's torque limit if it has none of its own. A follower's range that leaves
-    the leader no room is written wrongly, and does not count.
+    The leader takes the follower's torque limit if it has none of its own. A follower's range that
+    would leave the leader's range empty is a mistake in the file, and is ignored.
     """
     allowed_lower, allowed_upper = sorted((end - tie.offset) / tie.ratio for end in follower.range)
     lower = max(leader.range[0], allowed_lower)

@@ -14,7 +14,7 @@ from armwright.files.input_record import record_file, record_missing
 from armwright.files.reading import is_file
 
 _SEARCH_DEPTH = 3  # How far below a ROS path a package is looked for.
-_MOST_PATH_PARTS = 12  # The longest end of a mesh's path that is tried near the description.
+_MOST_PATH_PARTS = 12  # The longest suffix of a mesh's path that is tried near the description.
 
 
 class PathFinder:
@@ -27,7 +27,7 @@ class PathFinder:
     def _find_package(self, name: str) -> Path | None:
         """Return a package's folder, or None. `package` is the same with a cache.
 
-        It is the file's own package, one beside it or a folder above it, or one on the ROS paths.
+        The package is the file's own, one beside it or a folder above it, or one on the ROS paths.
         """
         above = [self._folder, *self._folder.parents]
         ros_roots = [*_environment_paths("ROS_PACKAGE_PATH"), *self._workspace()]
@@ -73,7 +73,7 @@ class PathFinder:
                 yield self._folder / text
             elif parts and (package := self.package(parts[0])):
                 yield package.joinpath(*parts[1:])
-            # A path from another machine: try ever shorter ends of it, near the file.
+            # A path from another machine: try ever shorter suffixes of it, near the file.
             near = (self._folder, self._folder.parent, self._folder / "meshes")
             for start in range(max(0, len(parts) - _MOST_PATH_PARTS), len(parts)):
                 yield from (folder.joinpath(*parts[start:]) for folder in near)

@@ -108,7 +108,7 @@ class Shape:
 
 
 def shape_between(kind: str, start: Array, end: Array, radius: float) -> Shape:
-    """Return a capsule or a cylinder from one point to another, or a sphere if they are one."""
+    """Return a capsule or a cylinder between two points, or a sphere if the points coincide."""
     middle = transforms.translation((start + end) / 2)
     length = float(np.linalg.norm(end - start))
     if length == 0:

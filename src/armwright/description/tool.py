@@ -13,12 +13,12 @@ from armwright.type_aliases import Array
 _FINGER_JOINT = re.compile(r"finger|gripper|jaw|claw|knuckle|thumb", re.IGNORECASE)
 _FINGERTIP_LINK = re.compile(r"finger|moving.?(jaw|grip)|(jaw|gripper).?moving", re.IGNORECASE)
 _MOST_JOINTS_IN_A_FINGER = 3
-# Patterns for the usual names of a tool, with the most telling first.
+# Patterns for the usual names of a tool, with the most specific first.
 _TOOL_NAMES = ("tcp", r"tool\d*", "ee|eef|end_?effector|tip|pinch|grasp", "attachment|flange")
 
 
 def default_tool(arm: Description) -> str:
-    """Return the frame at the end of the longest chain, short of any gripper fingers.
+    """Return the frame at the end of the longest chain, excluding any gripper fingers.
 
     Of the frames fixed to that last body, one with a tool's usual name wins, then the farthest.
     """

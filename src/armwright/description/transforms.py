@@ -36,7 +36,7 @@ def rotation(axis: Vector, angle: float) -> Array:
 def from_xyz_rpy(xyz: Vector, rpy: Vector) -> Array:
     """Return the transform with this position, and this roll, pitch and yaw.
 
-    The three turns are about the fixed x, y and z axes in that order, as in URDF.
+    The three rotations are about the fixed x, y and z axes in that order, as in URDF.
     """
     return translation(xyz) @ rotation(Z, rpy[2]) @ rotation(Y, rpy[1]) @ rotation(X, rpy[0])
 

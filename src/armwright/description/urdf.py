@@ -1,4 +1,4 @@
-"""The URDF reader. It opens what urdfdom opens, and warns of all that urdfdom passes over."""
+"""The URDF reader. It opens what urdfdom opens, and warns of all that urdfdom ignores."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ def read_urdf(robot: Element, finder: PathFinder) -> Description:
     except InputError:
         if not misspellings:
             raise
-        raise misspellings[0].error() from None  # It is the likelier cause.
+        raise misspellings[0].error() from None  # The misspelling is the likelier cause.
     if misspellings and not moving_joints:
         raise misspellings[0].error()
     return Description(
@@ -92,7 +92,7 @@ def _join_links(robot: Element, links: dict[str, Link], notes: Notes) -> tuple[L
     children: dict[str, Link] = {}
     for element in robot.all("joint"):
         parent_element = notes.required(element, "parent")
-        if parent_element.text("link") == _WORLD:  # As in Drake, it needs no <link>.
+        if parent_element.text("link") == _WORLD:  # As in Drake, the world needs no <link>.
             links.setdefault(_WORLD, Link(_WORLD, None, parent_element.place))
         parent = _read_link_name(parent_element, links)
         child = _read_link_name(notes.required(element, "child"), links)

@@ -67,7 +67,7 @@ def _read_limit(limit: Element, attribute: str, notes: Notes) -> float:
 
 
 def without_false_mimics(joints: dict[str, Joint], notes: Notes) -> dict[str, Joint]:
-    """Return the joints by name, with those set free that have no leader to follow."""
+    """Return the joints by name. A mimic joint with no valid leader becomes a free joint."""
     joints = dict(joints)
     for name, joint in joints.items():
         if joint.follows is None:

@@ -14,7 +14,7 @@ from armwright.type_aliases import Array
 
 
 class Notes:
-    """Collects the oddities that urdfdom passes over, so that none goes by in silence."""
+    """Collects the oddities that urdfdom ignores, so that each one is reported."""
 
     def __init__(self, robot: Element) -> None:
         self.warnings: list[str] = []

@@ -71,7 +71,8 @@ class UrdfOutput(Output):
     def _attach(self, link: Link, parent: str) -> None:
         """Join a link to its parent.
 
-        A URDF link's frame is on its joint. One that is not gets a link between the two.
+        A URDF link's frame is on its joint. A link whose frame is elsewhere gets an intermediate
+        link.
         """
         X_PL = link.before @ link.after
         if link.joint is None:

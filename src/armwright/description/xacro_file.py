@@ -27,7 +27,7 @@ MAX_ELEMENTS = 50_000
 _PLACE_ATTRIBUTE = "armwright_place"  # It carries an element's place through the expansion.
 _LONGEST_MESSAGE = 400
 _LOCK = threading.Lock()  # The expander keeps its state in globals.
-_eval_all = xacro.eval_all  # The expander's own, which each expansion replaces for its time.
+_eval_all = xacro.eval_all  # The original, which is patched during each expansion.
 
 
 def expand(path: Path, arguments: Mapping[str, Entry]) -> tuple[Element, list[str], Arguments]:
@@ -90,7 +90,7 @@ class _Expansion:
         except InputError as error:
             if error.file:
                 raise self.refuse(error) from None
-            # The expander passes over an optional include by this very exception.
+            # The expander skips an optional include by catching this exact exception.
             raise xacro.XacroException("can't include", exc=FileNotFoundError(filename)) from None
         document = minidom.parseString(content)
         nodes = document.getElementsByTagName("*")

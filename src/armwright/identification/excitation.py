@@ -1,4 +1,4 @@
-"""Planning a move whose log shows an arm's parameters well."""
+"""Planning an excitation trajectory for identifying an arm's parameters."""
 
 from __future__ import annotations
 
@@ -19,8 +19,8 @@ _HARMONICS = 8
 _TRIALS = 60
 _SAMPLES = 400
 _LONGEST = 1000  # In seconds.
-_USED = 0.7  # The share of each limit that the move may use.
-_SHRINKINGS = 0.8 ** np.arange(12)  # A trial shrinks by these until it keeps to the torques.
+_USED = 0.7  # The fraction of each limit that the move may use.
+_SHRINKINGS = 0.8 ** np.arange(12)  # A trial is scaled by each until its torques are within limits.
 
 
 class _Scaled(NamedTuple):
@@ -68,7 +68,7 @@ def exciting_move(
         raise InputError(
             "the centre is out of range, or the duration or reach is not positive", "Mend it."
         )
-    room = np.minimum(reach, _USED * np.abs(arm.range - centre[:, None]).min(axis=1))
+    max_offset = np.minimum(reach, _USED * np.abs(arm.range - centre[:, None]).min(axis=1))
     parameters = Parameters(arm)
     random = np.random.default_rng(seed)
     waves = _waves(np.linspace(0, duration, _SAMPLES), duration)
@@ -77,7 +77,7 @@ def exciting_move(
     for _ in range(_TRIALS):
         weights = random.normal(size=(2 * _HARMONICS, len(centre)))
         motion = waves @ weights
-        scaled = _scaled_to_limits(parameters, centre, room, motion)
+        scaled = _scaled_to_limits(parameters, centre, max_offset, motion)
         if scaled is None:
             continue
         information = _information(scaled.regressor, parameters.base)
@@ -97,13 +97,13 @@ def exciting_move(
 
 
 def _scaled_to_limits(
-    parameters: Parameters, centre: Array, room: Array, motion: Array
+    parameters: Parameters, centre: Array, max_offset: Array, motion: Array
 ) -> _Scaled | None:
-    """Scale offsets from the centre, with their two derivatives, to the limits, if that can be."""
+    """Scale offsets from the centre, and their two derivatives, to the limits, if possible."""
     arm = parameters.arm
     q, qd, qdd = motion
     by_each_limit = [
-        room / abs(q).max(axis=0),
+        max_offset / abs(q).max(axis=0),
         _USED * arm.max_velocity / abs(qd).max(axis=0),
         _USED * arm.max_acceleration / abs(qdd).max(axis=0),
     ]

@@ -1,4 +1,4 @@
-"""What identification found, and the arm file that says so."""
+"""The results of identification, and the arm file that holds them."""
 
 from __future__ import annotations
 
@@ -32,7 +32,8 @@ class Estimate:
         name: What it is, such as "payload" or "elbow friction".
         value: Its value in SI.
         uncertainty: The standard deviation of the value, in the same unit.
-        is_excited: Whether the logs show it. If not, the value is little more than the file's own.
+        is_excited: Whether the logs excite the parameter. If not, the value is essentially the one
+            in the arm's file.
 
     Example:
         >>> from armwright.identification import Estimate
@@ -62,13 +63,13 @@ class Fit:
             the file lacks the links' masses.
         damping: Each joint's viscous friction, in N m s/rad.
         friction: Each joint's Coulomb friction, in N m.
-        inertial: The base parameters, which are those that motion can tell apart. Each has
-            whatever acts just like it folded in.
+        inertial: The base parameters, which are the combinations that motion can identify. Each
+            includes the parameters that are linearly dependent on it.
         torque_lead: The time by which the logged torque runs ahead of the motion, in s.
         fit_errors: Two arrays of shape (n,) in N m, by the path of each fitted log: the RMS of
             the torque that the fit does not explain, and the RMS of the logged torque.
         check_errors: The same for the logs that were only predicted.
-        notices: Sentences on what to doubt in the logs or in the fit.
+        notices: Warnings about the logs or the fit.
 
     Example:
         >>> import armwright as aw
@@ -99,7 +100,7 @@ class Fit:
 
     @property
     def not_excited(self) -> tuple[str, ...]:
-        """The names of the parameters that the logs do not show."""
+        """The names of the parameters that the logs do not excite."""
         estimates = (self.payload, *self.damping, *self.friction, *self.inertial)
         return tuple(found.name for found in estimates if found and not found.is_excited)
 
@@ -193,7 +194,7 @@ def _over_all_joints(rms_by_joint: Array) -> float:
 
 
 def _yaml_number(value: float) -> str:
-    """Write ten digits, with 0 for what is only rounding. Adding 0.0 takes the sign off -0.0."""
+    """Write ten digits, with 0 for a rounding residue. Adding 0.0 takes the sign off -0.0."""
     return f"{round(value, 15) + 0.0:.10g}"
 
 

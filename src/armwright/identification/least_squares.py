@@ -10,12 +10,13 @@ from scipy.optimize import least_squares
 from armwright.identification.parameters import BODY_NAMES, Parameters, parameter_vector
 from armwright.type_aliases import Array
 
-_PULL = 0.5  # Towards the file's values: a change by a factor of e² costs one standard deviation.
+# The prior's weight: a factor of e² from the file's value costs one standard deviation.
+_PULL = 0.5
 _MOST_CHANGE = 30.0  # The bound on each of a body's unknowns, some of which are logarithms.
 _REWEIGHTINGS = 3
 _LOWER_TRIANGLE = np.tril_indices(4)
 _DIAGONAL = np.arange(4)
-_LEAD = -1  # The last column is the torque's rate, whose factor is the torque's lead.
+_LEAD = -1  # The last column is the torque's rate, whose coefficient is the torque's lead.
 
 
 class LinearFit(NamedTuple):
@@ -24,14 +25,14 @@ class LinearFit(NamedTuple):
     steps: Array
     deviations: Array
     misfit: float
-    """The residual over the noise, and at least 1."""
+    """The ratio of the residual to the noise, but at least 1."""
 
 
 class Equations:
     """A @ values = b, for the values of an arm's parameters.
 
-    Each joint's rows are weighted by its own noise, and the torque's lead is taken out. The rows
-    are then reduced to a triangle, so that later fits take no longer for a longer log.
+    Each joint's rows are weighted by its own noise, and the torque's lead is eliminated. The rows
+    are then reduced to a triangular system, so that later fits take no longer for a longer log.
     """
 
     def __init__(self, parameters: Parameters, columns: Array, torque: Array) -> None:
@@ -58,12 +59,12 @@ class Equations:
         self._b = triangle[:, -1]
         effect = rms(parameters.typical_regressor) / self.torque_size[:, None]
         self.scales = 1 / np.maximum(effect.max(axis=0), 1e-12)
-        """The value at which each parameter explains all of a joint's torque in lively motion."""
+        """The value at which each parameter alone explains a joint's torque in vigorous motion."""
 
     def fit_linear(self, directions: Array, scales: Array, start: Array) -> LinearFit:
         """Fit a step from `start` along each column of `directions`.
 
-        The deviations grow with the misfit, and are at most a thousand times the scales.
+        The standard deviations grow with the misfit, and are at most a thousand times the scales.
         """
         A = np.vstack([self._A @ directions * scales, 1e-3 * np.eye(len(scales))])
         b = np.append(self._b - self._A @ start, np.zeros(len(scales)))
@@ -78,11 +79,11 @@ class Equations:
     def fit_physical(
         self, start: Array, start_moments: list[Array], fixed: Array
     ) -> tuple[list[Array], Array]:
-        """Fit bodies that could exist and drives that are not negative, near the starting ones.
+        """Fit physically consistent bodies and non-negative drives, near their starting values.
 
-        A body's moments are L U U' L', which is positive definite for any U, and L L' is where it
-        starts. What the log does not show therefore stays as it was. The drives start as in
-        `start`, and the values in `fixed` are added to the whole.
+        A body's moments are L U U' L', which is positive definite for any U, and L L' is the
+        starting value. Parameters that the log does not excite therefore keep their values. The
+        drives start as in `start`, and the values in `fixed` are added to the whole.
 
         Returns:
             Each body's 4x4 moments, and the drives' parameters in one row.

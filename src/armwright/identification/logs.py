@@ -16,19 +16,19 @@ from armwright.motion.signals_file import Signals, read_signals, unwrapped
 from armwright.type_aliases import Array
 
 CUTOFF = 8 * math.tau
-"""The default frequency above which a log is taken for noise, in rad/s."""
+"""The default frequency above which a log is treated as noise, in rad/s."""
 _LEAST_ROWS = 100
 _LONGEST_PERIOD = 0.1
 _LONGEST_GAP = 20  # In periods.
 _FASTEST = 60  # A speed above this, in SI, shows that the positions are in another unit.
 _CHUNK = 5000  # The number of samples whose regressor is in memory at once.
-_SLOW = 0.03  # Below this speed a joint's friction is not known, so its equation counts for less.
+_SLOW = 0.03  # Below this speed a joint's friction is uncertain, so its equation gets less weight.
 _WEIGHT_WHEN_SLOW = 0.2
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Log:
-    """A log on even times. Its motion is smoothed, and its torque is as it was logged."""
+    """A log at evenly spaced times. Its motion is smoothed, and its torque is as logged."""
 
     path: Path
     period: float
@@ -40,23 +40,23 @@ class Log:
     unused_columns: list[str]
 
     def residual(self, parameters: Parameters, values: Array) -> Array:
-        """Return the logged torque, less the torque that these values predict."""
+        """Return the logged torque, minus the torque that these values predict."""
         firsts = range(0, len(self.q), _CHUNK)
         fitted = np.vstack([self._regressor(parameters, i, i + _CHUNK) @ values for i in firsts])
         predicted = fitted + parameters.known_torque(self.q, self.qd, self.qdd)
-        return self.torque - self._filtered(predicted)  # Noisy accelerations are not its fault.
+        return self.torque - self._filtered(predicted)  # Filter out the acceleration's noise.
 
     def equations(self, parameters: Parameters) -> tuple[Array, Array]:
-        """Return the regressor and the torques, filtered and thinned to about independent samples.
+        """Return the regressor and the torques, filtered and decimated to near independence.
 
         The regressor's shape is (samples, n, parameters + 1). The last column is the torque's
-        rate, whose factor is the time by which the logged torque runs ahead of the motion. A held
-        torque does so by half a sample.
+        rate, whose coefficient is the time by which the logged torque runs ahead of the motion. A
+        held torque does so by half a sample.
         """
         torque = self._filtered(self.torque - parameters.known_torque(self.q, self.qd, self.qdd))
         torque_rate = np.gradient(torque, self.period, axis=0)
         stride = max(1, int(math.pi / self.cutoff / self.period))
-        edge = 4 * stride  # The filter is not to be trusted this near to an end.
+        edge = 4 * stride  # The filter has transients this near to an end.
         kept = slice(edge, len(torque) - edge, stride)
         regressor = self._filtered_regressor(parameters, kept, overlap=5 * edge)
         columns = np.concatenate([regressor, torque_rate[kept, :, None]], axis=2)
@@ -82,7 +82,7 @@ class Log:
 
 
 def read_log(path: Path, arm: Arm, cutoff: float | None) -> Log:
-    """Read a log's positions and torques, resample them evenly, and differentiate the positions."""
+    """Read a log's positions and torques, resample uniformly, and differentiate the positions."""
     signals = read_signals(path, arm)
     q = signals.required("position", arm)
     torque = signals.required("torque", arm)
@@ -93,7 +93,7 @@ def read_log(path: Path, arm: Arm, cutoff: float | None) -> Log:
     q = unwrapped(q, np.array(arm.joint_types) == "revolute")
     even_times = np.linspace(0, t[-1], round(t[-1] / usual_period) + 1)
     period = even_times[1]
-    # The derivatives keep more than the equations do, so that they lose nothing that matters.
+    # The derivatives have a higher cutoff than the equations, so they lose nothing that matters.
     smoothed = _low_pass(CubicSpline(t, q)(even_times), 2.5 * cutoff, period)
     spline = CubicSpline(even_times, smoothed)
     qd = spline(even_times, 1)

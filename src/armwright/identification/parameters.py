@@ -24,9 +24,9 @@ from armwright.type_aliases import Array
 
 BODY_NAMES = ("mass", "mass·x", "mass·y", "mass·z", "Ixx", "Iyy", "Izz", "Ixy", "Ixz", "Iyz")
 DRIVE_NAMES = ("armature", "damping", "friction")
-# Of a body's parameters that act alike, the one that comes first here is kept.
+# Of a body's linearly dependent parameters, the one that comes first here is kept.
 _PREFERRED = ("Izz", "Ixx", "Ixy", "Ixz", "Iyz", "mass·x", "mass·y", "Iyy", "mass·z", "mass")
-_INDEPENDENT = 1e-7  # A column with less than this share outside the others' span lies in it.
+_INDEPENDENT = 1e-7  # A column is dependent if less than this fraction is outside the others' span.
 
 
 def _unit_moments() -> Array:
@@ -88,16 +88,17 @@ class Parameters:
 
     @functools.cached_property
     def typical_regressor(self) -> Array:
-        """The regressor over lively motion all over the workspace."""
+        """The regressor for vigorous motion across the workspace."""
         q = self.description.sample_poses(40 + 20 * len(self.links))
         qd, qdd = np.random.default_rng(0).normal(size=(2, *q.shape))
         return self.regressor(q, qd, 3 * qdd)
 
     @functools.cached_property
     def base(self) -> list[int]:
-        """The indices of the base parameters, which motion can tell apart.
+        """The indices of the base parameters, which motion can identify.
 
-        Each of the others acts only as a sum of these. They are found by Gram-Schmidt.
+        Every other parameter's column is a linear combination of theirs. They are found by
+        Gram-Schmidt.
         """
         columns = self.typical_regressor.reshape(-1, len(self.names))
         kept = []
@@ -105,7 +106,7 @@ class Parameters:
         for index in self._by_preference():
             column = columns[:, index]
             remainder = column - basis @ (basis.T @ column)
-            remainder -= basis @ (basis.T @ remainder)  # A second pass takes out the rounding.
+            remainder -= basis @ (basis.T @ remainder)  # Reorthogonalise, against rounding error.
             if np.linalg.norm(remainder) > _INDEPENDENT * max(1.0, float(np.linalg.norm(column))):
                 kept.append(index)
                 basis = np.column_stack([basis, remainder / np.linalg.norm(remainder)])

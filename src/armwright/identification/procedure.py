@@ -20,11 +20,12 @@ from armwright.mechanics import Arm
 from armwright.mechanics.arm import inputs_of
 from armwright.type_aliases import Array, FilePath
 
-_VAGUE = 0.25  # A parameter whose deviation is more than this share of its scale is not excited.
-_MOST_MISFIT = 2.0  # A payload is in doubt if it leaves more than this many times the noise.
+# A parameter is not excited if its standard deviation exceeds this fraction of its scale.
+_VAGUE = 0.25
+_MOST_MISFIT = 2.0  # A payload is doubtful if the residual exceeds this multiple of the noise.
 _SPIKE = 10.0  # A torque that is this many times the 99th percentile may be a glitch.
-_MOST_UNEXPLAINED = 0.5  # The share of a joint's torque that a trustworthy fit may miss.
-_USUAL_LINK_LENGTH = 0.2  # It serves an arm whose links have no length, in metres.
+_MOST_UNEXPLAINED = 0.5  # The fraction of a joint's torque that a trustworthy fit may miss.
+_USUAL_LINK_LENGTH = 0.2  # In metres. The fallback for an arm whose links have no length.
 
 
 def identify(
@@ -36,9 +37,10 @@ def identify(
 ) -> Fit:
     """Fit an arm's payload, friction and inertial parameters to logs of its motion.
 
-    A payload can't be told from a heavier last link. So it is fitted first, with the friction, on
-    the links as the arm's file gives them. Then all parameters are fitted with it in place. The
-    fitted bodies are physically possible, and what the logs do not show stays as in the file.
+    A payload can't be distinguished from a heavier last link. So it is fitted first, with the
+    friction, on the links as the arm's file gives them. Then all parameters are fitted with it in
+    place. The fitted bodies are physically possible, and what the logs do not show stays as in the
+    file.
 
     Read the result's `notices` and `not_excited` before you trust it. `exciting_move` plans a
     move whose log shows the parameters well.
@@ -48,8 +50,8 @@ def identify(
         logs: The CSV file or files to fit. Each has a column of time, and columns of each joint's
             position and applied torque, such as `time,q1,q2,tau1,tau2`. Values are SI, unless a
             column's name gives a unit, as `q1 (deg)` does. Each needs some seconds of motion.
-        check: Logs that are not fitted but predicted, to show how well the fit carries over.
-        cutoff: The frequency above which signals are taken for noise, in rad/s. The default is
+        check: Logs that are not fitted but predicted, to show how well the fit generalises.
+        cutoff: The frequency above which signals are treated as noise, in rad/s. The default is
             8 Hz, which is about 50 rad/s.
 
     Returns:
@@ -199,7 +201,7 @@ def _starting_moments(parameters: Parameters, equations: Equations) -> list[Arra
 def _base_estimates(
     parameters: Parameters, equations: Equations, values: Array
 ) -> dict[str, Estimate]:
-    """Return each base parameter of the fitted arm by name, with all that folds into it."""
+    """Return each base parameter of the fitted arm by name, including the dependent parameters."""
     base = parameters.base
     columns = parameters.typical_regressor.reshape(-1, len(values))
     folded, *_ = np.linalg.lstsq(columns[:, base], columns @ values)
@@ -221,7 +223,7 @@ def _errors(logs: list[Log], parameters: Parameters, values: Array) -> LogErrors
 
 
 def _doubts(log: Log, parameters: Parameters, values: Array) -> Iterator[str]:
-    """Yield a notice for each sign that the log is wrong, and not the arm."""
+    """Yield a notice for each sign that the log, rather than the arm's model, is wrong."""
     residual = log.residual(parameters, values)
     for j, joint in enumerate(parameters.arm.joint_names):
         torque = log.torque[:, j]

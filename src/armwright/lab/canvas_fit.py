@@ -15,11 +15,11 @@ from armwright.mechanics import Arm
 from armwright.type_aliases import Array
 
 _SAMPLES = 400  # Random postures, from which the search starts.
-_CANDIDATES = 80  # The least awkward of them, which are tried as the middle of a canvas.
-_WIDTHS = (0.5, 0.4, 0.3, 0.2)  # Of the canvas, as shares of the arm's reach.
+_CANDIDATES = 80  # The lowest-cost postures, which are tried as the middle of a canvas.
+_WIDTHS = (0.5, 0.4, 0.3, 0.2)  # Of the canvas, as fractions of the arm's reach.
 _LAST_WIDTHS = (0.1,)  # A gun that tilts is better than a canvas this small.
 _OVERRUN = 1.15  # Rows start and end beyond the canvas's edges.
-_BASE_CLEARANCE = 0.15  # The least gap between the canvas and the base, as a share of the reach.
+_BASE_CLEARANCE = 0.15  # The least gap from canvas to base, as a fraction of the reach.
 _MAX_TILT = np.radians(45)
 _MAX_SWING = 1.2  # A joint that moves farther than this may have passed a singularity.
 _DOWN = np.array([0, 0, -1.0])
@@ -30,11 +30,11 @@ _GRID = np.array([[x, y, 0] for x in np.linspace(-0.5, 0.5, 7) for y in (-0.25, 
 _ITERATIONS = 25
 _DAMPING = 1e-3
 _MAX_STEP = 0.3
-_TOLERANCE = 1e-3  # A share of the reach, or radians of tilt.
+_TOLERANCE = 1e-3  # A fraction of the reach, or radians of tilt.
 
 
 @dataclass(frozen=True)
-class Fit:
+class CanvasFit:
     """A canvas and a gun that suit an arm.
 
     Attributes:
@@ -56,7 +56,7 @@ class _Placement:
     start: Array
 
 
-def fit_canvas(setup: LabSetup) -> Fit:
+def fit_canvas(setup: LabSetup) -> CanvasFit:
     """Find a flat, level canvas that the set-up's arm can spray all over, and a gun at its scale.
 
     The canvas has the proportions and the pixels of the default one. The arm starts over its
@@ -84,7 +84,7 @@ def fit_canvas(setup: LabSetup) -> Fit:
             notices.append(
                 f"the gun can't stay square to the canvas, and tilts up to {tilt:.0f} deg"
             )
-        return Fit(_setup_changes(arm, placement), tuple(notices))
+        return CanvasFit(_setup_changes(arm, placement), tuple(notices))
     raise InputError(
         f"'{arm.name}' can't carry its tool across a level canvas",
         "Use an arm that moves its tool in both x and y, or turn its `base` in the arm's file.",
@@ -114,13 +114,13 @@ class _CanvasSearch:
         lower, upper = self._sampled_range(is_sliding)
         samples = random.uniform(lower, upper, (_SAMPLES, len(lower)))
         self._reach = float(np.ptp(arm.pose(samples)[:, :3, 3], axis=0).max()) / 2 or 1.0
-        # In these units, a step of 1 in any joint moves the tip by about the reach.
+        # In these units, a unit step of any joint moves the tip by about the reach.
         self._joint_units = np.where(is_sliding, self._reach, 1.0)
         # Half of the samples are drawn toward the home posture. A gripper's joints stay in it.
         jacobians = arm.jacobian(samples)
         moves_tool = jacobians.any(axis=(0, 1))
-        shares = np.where(moves_tool, random.uniform(0, 2, (_SAMPLES, 1)).clip(0, 1), 0.0)
-        self._samples = self._home + shares * (samples - self._home)
+        fractions = np.where(moves_tool, random.uniform(0, 2, (_SAMPLES, 1)).clip(0, 1), 0.0)
+        self._samples = self._home + fractions * (samples - self._home)
         self._base = arm.pose(self._home, arm.frame_names[0])[:3, 3]
         self._has_fixed_base = not is_sliding[0]
         level_rates = jacobians[:, :2] * self._joint_units / self._reach
@@ -133,7 +133,7 @@ class _CanvasSearch:
 
         Args:
             direction: The tool's axis along which the gun sprays.
-            widths: The widths to try, in turn, as shares of the arm's reach.
+            widths: The widths to try, in turn, as fractions of the arm's reach.
             is_square: Whether the gun must point straight down.
         """
         if not self._moves_in_x_and_y:
@@ -147,8 +147,8 @@ class _CanvasSearch:
         starts = starts[np.argsort(self._awkwardness(starts), kind="stable")][:_CANDIDATES]
         middles = self._arm.pose(starts)[:, :3, 3]
         guesses = np.repeat(starts, len(_GRID), axis=0)
-        for share in widths:
-            width = _rounded(share * self._reach, digits=2)
+        for fraction in widths:
+            width = _rounded(fraction * self._reach, digits=2)
             tips = middles[:, None] + _OVERRUN * width * _GRID
             q, is_solved = self._solve(guesses, tips=tips.reshape(-1, 3), aim=held_down)
             tilts = self._tilts(q, aim)
@@ -173,12 +173,12 @@ class _CanvasSearch:
         return np.arccos((self._arm.pose(q)[:, :3, :3] @ aim @ _DOWN).clip(-1, 1))
 
     def _awkwardness(self, q: Array) -> Array:
-        """Return a cost that is low near home, far from joints' ends, and ahead at mid-reach."""
+        """Return a cost that is low near home, far from joint limits, and ahead at mid-reach."""
         x, y, z = (self._arm.pose(q)[:, :3, 3] - self._base).T / self._reach
         lower, upper = self._arm.range.T
         from_home = np.linalg.norm((q - self._home) / self._joint_units, axis=1)
-        room = np.minimum(q - lower, upper - q) / self._joint_units
-        near_ends = (0.4 - room).clip(0).sum(axis=1)
+        to_limit = np.minimum(q - lower, upper - q) / self._joint_units
+        near_ends = (0.4 - to_limit).clip(0).sum(axis=1)
         to_the_side = abs(np.arctan2(y, x))
         from_mid_reach = abs(np.hypot(x, y) - 0.6)
         below_base = (-z).clip(0)
@@ -192,7 +192,7 @@ class _CanvasSearch:
         return not np.any(self._arm.clearance(postures).distance <= 0)
 
     def _solve(self, q: Array, tips: Array | None, aim: Array | None) -> tuple[Array, Array]:
-        """Move each posture by damped least squares. Return them, and which of them arrived.
+        """Move each posture by damped least squares. Return them, and which of them converged.
 
         The tool goes to its row of `tips`, and its axis `aim` points down. None leaves either
         free. Unlike in inverse kinematics, the turn about that axis is always free.
@@ -201,7 +201,7 @@ class _CanvasSearch:
             poses = self._arm.pose(q)
             jacobians = self._arm.jacobian(q) * self._joint_units
             errors = np.zeros((len(q), 6))
-            rates = np.zeros_like(jacobians)  # How fast each joint takes each error away.
+            rates = np.zeros_like(jacobians)  # How fast each joint reduces each error.
             if tips is not None:
                 errors[:, :3] = (tips - poses[:, :3, 3]) / self._reach
                 rates[:, :3] = jacobians[:, :3] / self._reach

@@ -110,7 +110,7 @@ def _tip_speeds(painting: Painting, is_counted: Array) -> Array:
 
 
 def _end_error(painting: Painting, start: tuple[float, float], end: tuple[float, float]) -> float:
-    """Return how far the stroke's worse end is from its place. It is NaN but for one stroke."""
+    """Return the larger position error of the stroke's ends, or NaN unless there is one stroke."""
     if painting.stroke is None or painting.stroke.strokes != 1:
         return math.nan
     ticks = np.flatnonzero(painting.is_spraying)

@@ -94,13 +94,13 @@ def exercise_of(name: str | Path, source: str = "") -> Exercise | None:
     """Return the exercise that a program works on, or None.
 
     Args:
-        name: The program's file. It decides if the source does not.
+        name: The program's file. Its name identifies the exercise if the source does not.
         source: The program's text. A header comment with an exercise's number and title, such as
             `// 2. A polynomial move`, marks it under any name. Of several titles, the one that
             the name agrees with decides, or else the first.
     """
     header = header_of(source)
-    by_position = {}  # The exercises that the header names, by where it does.
+    by_position = {}  # The exercises that the header names, by their position in it.
     for exercise in EXERCISES:
         title = re.escape(f"{exercise.number}. {exercise.title}")
         found = re.search(rf"^[^\w\n]*{title}\b", header, re.MULTILINE | re.IGNORECASE)

@@ -1,4 +1,4 @@
-"""The joints through one tick: held to their limits, and with dynamics under a servo."""
+"""Simulating the joints for one tick, within their limits and optionally with servo dynamics."""
 
 from __future__ import annotations
 
@@ -92,7 +92,7 @@ class Joints:
         return [self._setup.arm.pose(q)]
 
     def _trace_tick(self, program: Program, q: Array, qd: Array, wanted: Array) -> list[Array]:
-        """The velocity ramps to the one that is wanted, as far as the motors' torque allows."""
+        """Ramp the velocity to the commanded one, as far as the motors' torque allows."""
         setup = self._setup
         loaded = setup.arm.with_payload(setup.payload)
         limit = loaded.max_torque.clip(None, _NO_LIMIT)

@@ -16,8 +16,8 @@ from armwright.files.writing import write_output
 from armwright.lab.canvas_image import colours, png_of
 from armwright.lab.errors import ProgramError
 from armwright.lab.record import FLOW, RecordColumns, split_record
-from armwright.lab.rows import SpotPath
 from armwright.lab.setup import LabSetup
+from armwright.lab.spot_path import SpotPath
 from armwright.lab.strokes import Stroke, measure_strokes
 from armwright.lab.targets import ExerciseResult
 from armwright.type_aliases import Array, FilePath, Json
@@ -26,7 +26,7 @@ VERSION = 1
 """The version of a painting's JSON and report."""
 COVERED = 25.0
 """The level from which a pixel counts as covered."""
-_AREA_COVERAGE = 0.5  # The coverage from which an area was painted, and not some lines.
+_AREA_COVERAGE = 0.5  # From this coverage on, the painting counts as an area rather than lines.
 
 
 class Coat(NamedTuple):
@@ -37,7 +37,7 @@ class Coat(NamedTuple):
     Attributes:
         mean: The mean level of the paint, where 0 is white, 255 is red and 510 is black.
         variation: The level's standard deviation over its mean. It is NaN on a blank canvas.
-        coverage: The share of the pixels that have a level of 25 or more, from 0 to 1.
+        coverage: The fraction of the pixels that have a level of 25 or more, from 0 to 1.
 
     Example:
         >>> from pathlib import Path

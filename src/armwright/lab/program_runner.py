@@ -57,7 +57,7 @@ def _matrix_c_program(text: str, robot: Robot, write: Callable[[str], object]) -
 
     def printf(form: str, *values: object) -> None:
         nonlocal printed
-        if printed <= MAX_OUTPUT:  # Formatting what is cut would only drag out an endless loop.
+        if printed <= MAX_OUTPUT:  # Formatting discarded output would only slow an endless loop.
             output = formatted(form, *values)
             printed += len(output)
             write(output)
@@ -120,7 +120,7 @@ class _PythonProgram:
         return next(iter(self._stack().values()), None)
 
     def busy_line(self) -> int | None:
-        """Return the line in the innermost call that lasts, not in a short one that it makes."""
+        """Return the line in the innermost long-running call, not in a short call that it makes."""
         earlier = self._stack()
         time.sleep(_LASTING_CALL)
         return next((line for frame, line in self._stack().items() if frame in earlier), None)

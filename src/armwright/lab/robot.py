@@ -22,7 +22,7 @@ MAX_QUEUED = 100_000
 MAX_CALLBACKS = 100
 MAX_COEFFICIENTS = 20
 _LARGEST = 1e9  # The bound on any number that a program gives.
-_ROUNDING = 1e-6  # Times that differ by less than this share of a tick are the same.
+_ROUNDING = 1e-6  # Times that differ by less than this fraction of a tick are the same.
 
 
 class _Settings(TypedDict, total=False):

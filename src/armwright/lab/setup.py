@@ -139,7 +139,7 @@ def read_setup(document: Entry, folder: Path, arm: Arm | None = None) -> LabSetu
 
 
 def differing_keys(first: LabSetup, second: LabSetup) -> list[str]:
-    """Return the dotted keys in which two set-ups differ. Arms are told apart by their files."""
+    """Return the dotted keys in which two set-ups differ. Arms are compared by their files."""
     if description_of(first.arm).files != description_of(second.arm).files:
         return ["arm"]
     others = _values_by_key(second)

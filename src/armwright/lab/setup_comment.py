@@ -32,7 +32,7 @@ _OPENING = re.compile(rf"^\ufeff?[ \t]*(?://|#)[ \t]*{LABEL}(?=\{{)", re.MULTILI
 _COMMENT_LINES = re.compile(r"[^\r\n]*(?:\r?\n[ \t]*(?://|#)[^\r\n]*)*+")
 # The // or # that begins each of those lines.
 _COMMENT_MARK = re.compile(r"(?<=\n)[ \t]*(?://|#)")
-# Braces, quoted text and notes after a #. A brace in either of the others is passed over.
+# Braces, quoted text and notes after a #. A brace in either of the others is ignored.
 YAML_TOKEN = re.compile(
     r"""[{}] | "(?:[^"\\\n]|\\.)*+" | (?<!\w)'[^'\n]*' | (?<=[\s,{}\[\]])(?P<note>\#[^\r\n]*)""",
     re.VERBOSE,
@@ -98,7 +98,7 @@ def line_at(source: str, index: int) -> int:
 
 
 def _hidden_if_block(part: re.Match[str]) -> str:
-    """Put dots for a block comment or a docstring, since it holds no line comments."""
+    """Replace a block comment or a docstring with dots, since it holds no line comments."""
     return "." * len(part[0]) if part["block"] else part[0]
 
 
@@ -108,7 +108,7 @@ def _with_plain_spaces(text: str) -> str:
 
 
 def _blank_comment_marks(text: str) -> str:
-    """Put spaces for the marks that begin comment lines, so that any # that is left is YAML's."""
+    """Replace the marks that begin comment lines with spaces, so that any # left is YAML's."""
     return _COMMENT_MARK.sub(lambda mark: " " * len(mark[0]), text)
 
 

@@ -1,9 +1,9 @@
 """Paint on its way from the gun to the canvas.
 
 The spray is a bundle of weighted rays, finer than the pixels where it lands. Each ray's paint is
-shared among the four nearest pixels, so none is lost but what misses, on any surface and at any
-slant. A stamp is that bundle at one pose of the gun, and a tick gets as many stamps as its path
-needs.
+shared among the four nearest pixels, so no paint is lost unless it misses the canvas, on any
+surface and at any slant. A stamp is that bundle at one pose of the gun, and a tick gets as many
+stamps as its path needs.
 """
 
 from __future__ import annotations
@@ -162,10 +162,10 @@ class Sprayer:
         index = row * columns + column
         level = paint[inside] / self._pixel_size.prod()
         in_lower_row = level * (y - row)
-        right_share = x - column
+        right_weight = x - column
         pixels = self.levels.ravel()
         for offset, in_row in ((0, level - in_lower_row), (columns, in_lower_row)):
-            on_the_right = in_row * right_share
+            on_the_right = in_row * right_weight
             np.add.at(pixels[offset + 1 :], index, on_the_right)
             np.add.at(pixels[offset:], index, in_row - on_the_right)
 
@@ -204,8 +204,8 @@ def _ray_patterns(grade_up: int, grade_across: int) -> tuple[Array, Array]:
 def _ray_pattern(number: int, rays_per_radius: Array) -> Array:
     """Return the rows up, across and weight, for the points of a square lattice in the unit disc.
 
-    Each pattern turns and shifts the lattice anew, so that it leaves no print of its own. The
-    weight falls smoothly from the middle to the rim.
+    Each pattern rotates and shifts the lattice differently, so that the lattice leaves no visible
+    texture. The weight falls smoothly from the middle to the rim.
     """
     extent = int(rays_per_radius.max()) + 1
     steps = np.arange(-extent, extent + 1)

@@ -19,7 +19,7 @@ _POINTS = 4000  # Ticks are divided until the sprayed path has about this many p
 _STATIONS = 200  # The places along a stroke at which its coat is measured.
 _SHORTEST = 3  # In diameters of the spot. Less is a dot.
 _SECTION = np.linspace(-0.6, 0.6, 41)  # Where the coat is sampled across a stroke, in diameters.
-_MOST_BACKWARD = 0.05  # The share of a stroke's length that may run against its direction.
+_MOST_BACKWARD = 0.05  # The fraction of a stroke's length that may run against its direction.
 
 
 @dataclass(frozen=True)
@@ -31,8 +31,8 @@ class Stroke:
         length: Their total length.
         straightness: The spread of the spot to both sides of the shortest line between the
             stroke's ends. For an arc, this is its sagitta.
-        coat_variation: Deviation over mean, of the paint's level along the stroke.
-        speed_variation: Deviation over mean, of the spot's speed in time.
+        coat_variation: The coefficient of variation of the paint's level along the stroke.
+        speed_variation: The coefficient of variation of the spot's speed over time.
     """
 
     strokes: int
@@ -43,7 +43,7 @@ class Stroke:
 
 
 class _Track(NamedTuple):
-    """The spot's middle (u, v) and its diameter, at even steps of time."""
+    """The spot's middle (u, v) and its diameter, at evenly spaced times."""
 
     middle: Array
     diameter: Array
@@ -148,7 +148,7 @@ def _sideways_offsets(points: Array, canvas: Canvas) -> Array:
 
 
 def _coat_along(track: _Track, travelled: Array, canvas: Canvas, levels: Array) -> Array:
-    """Return the paint's level at even steps of length, but for the ends, where a stroke fades.
+    """Return the paint's level at evenly spaced points, excluding the ends, where a stroke fades.
 
     Each is the mean across the stroke, weighted by the paint. Unlike the level in the middle, this
     hardly depends on how the stroke lies on the pixels.

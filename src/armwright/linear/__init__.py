@@ -1,4 +1,12 @@
-"""Time-varying linear models, the law built on them, and stability margins."""
+"""Time-varying linear models, the law built on them, and stability margins.
+
+- Models: `arms` linearises an arm along a trajectory into a `model`, whose methods are implemented
+  in `time_response`, `discretization`, `lqr` and `induced_gains`.
+- The law: `tv_lqr` is the time-varying LQR along a move.
+- The analysis of a run: `poses` chooses where to freeze the loop. `stability` judges the frozen
+  loops by their eigenvalues and, where those are not enough, by the `impulse_verdict`. `margin`
+  finds each joint's margins, with `broken_loop`.
+"""
 
 from armwright.linear.arms import linearize, nonlinear_response
 from armwright.linear.broken_loop import LoopMargins, loop_margins

@@ -39,7 +39,7 @@ def linearize(
         t: The rising times of the snapshots, in seconds.
         x: The state [q, qd] at each time, (times, 2n), in SI.
         u: The joint torques at each time, (times, n), in N m or N.
-        interpolation: How the model goes between its snapshots: "linear" or "cubic".
+        interpolation: How the model is interpolated between its snapshots: "linear" or "cubic".
         coulomb_friction: False to leave the Coulomb part of the friction out.
 
     Returns:
@@ -116,7 +116,8 @@ def nonlinear_response(
         t: The rising times of the torques, in seconds.
         u: The joint torques, (times, n), or one row if they are constant.
         x0: The state [q, qd] at t[0], (2n,), in SI.
-        interpolation: How the torques go between the times: "linear", "cubic" or "hold".
+        interpolation: How the torques are interpolated between the times: "linear", "cubic" or
+            "hold".
         at: The times of the result, from t[0] to t[-1]. The default is `t`.
 
     Returns:

@@ -138,7 +138,7 @@ def analyse_loops(
     """Break each loop of a system under negative feedback in turn, and find its margins.
 
     `open_loop` gives the matrix L at each of some frequencies. A coarse pass at `frequencies` finds
-    where anything happens, and a fine one looks there.
+    the crossovers and peaks, and a fine pass refines them.
     """
 
     def sensitivity_at(at: Array) -> Array:
@@ -192,7 +192,7 @@ def _as_state_space(system: control.LTI) -> control.StateSpace:
 
 
 def _frequencies_for(loop: control.StateSpace, closed_poles: Array, dt: float) -> Array:
-    """Return frequencies that reach well past every pole and zero, or up to half the rate."""
+    """Return frequencies to well past every pole and zero, or up to the Nyquist frequency."""
     closed_poles = closed_poles[closed_poles != 0]
     roots = np.concatenate([closed_poles, np.linalg.eigvals(loop.A), loop.zeros()]).astype(complex)
     if dt:
@@ -234,7 +234,7 @@ def _margins(
     phases = _at_indices(np.unwrap(wrapped_phase), gain_crossings)
 
     # The gain can be raised or lowered to instability wherever the response is real and negative.
-    # That can also be so at both ends: at rest, and at half the sample rate.
+    # That can also be so at both ends: at DC, and at the Nyquist frequency.
     phase_crossings = _zero_crossings(wrapped_phase, largest_jump=math.pi)
     ends = []
     first_step = math.log(frequencies[1] / frequencies[0])
@@ -260,7 +260,7 @@ def _margins(
 
 
 def _zero_crossings(values: Array, *, largest_jump: float) -> Array:
-    """Return the fractional indices at which the values change sign, but not by a larger jump."""
+    """Return the fractional indices at which the values change sign, ignoring large jumps."""
     is_jump = abs(np.diff(values)) > largest_jump
     i = np.flatnonzero(np.diff(values > 0) & ~is_jump)
     return i + values[i] / (values[i] - values[i + 1])

@@ -19,14 +19,14 @@ _MAX_CONDITION = 1e5  # Of the eigenvectors, for a sum of partial fractions to b
 
 
 def frequency_grid(lowest: float, highest: float, poles: Array) -> Array:
-    """Return frequencies that are even in the logarithm, and dense around sharp resonances.
+    """Return logarithmically spaced frequencies, with more around sharp resonances.
 
     The frequencies are in rad/s, and the poles are in continuous time.
     """
     count = math.ceil(_POINTS_PER_DECADE * math.log10(highest / lowest))
     even = np.geomspace(lowest, highest, count)
     sharp = poles[poles.imag > _SHARP_POLE * abs(poles.real)]
-    centres = sharp.imag * (1 + 1e-7)  # An undamped pole has no response right on it.
+    centres = sharp.imag * (1 + 1e-7)  # The response is infinite exactly at an undamped pole.
     widths = np.maximum(abs(sharp.real), 1e-6 * sharp.imag)
     extra = (centres[:, None] + widths[:, None] * _AROUND_A_POLE).ravel()
     return np.union1d(even, extra[(extra > lowest) & (extra < highest)])

@@ -22,12 +22,14 @@ from armwright.simulation.linearization.traced_law import TracedLaw
 from armwright.type_aliases import Array
 
 _SMALL_SPEED = HARD_IMPULSE / 4
-_MAX_LAG = 0.8  # A joint that is short of the creep by a larger share does not follow it.
+_MAX_LAG = 0.8  # A joint that lags the creep by a larger fraction does not follow it.
 _MAX_GROWTH = 3.0  # Of the speed, over half of the test.
 _MIN_DRIFT = 1e-3  # In rad or m. A smaller error may be the hunting of a dead band.
-_DRIFT_RATE = 0.005  # The share by which an error must grow in each quarter of the test.
-_LEVELLING_OFF = 0.95  # An error levels off if it grows by less than this share of its last growth.
-_OTHER_PUSHES = (1.237, 0.829)  # As shares of the first. They are not round, as a law's steps are.
+_DRIFT_RATE = 0.005  # The fraction by which an error must grow in each quarter of the test.
+# An error levels off if it grows by less than this fraction of its previous growth.
+_LEVELLING_OFF = 0.95
+# Multiples of the first push. They are not round numbers, as a quantised law's steps are.
+_OTHER_PUSHES = (1.237, 0.829)
 
 
 class Failure(NamedTuple):
@@ -93,14 +95,15 @@ def _only_coasting(
 ) -> Array:
     """Return the rows in which a joint seemed to drift, but rests under a harder and a softer push.
 
-    A push that equals a step of a rounded torque leaves a joint free to coast along that step.
+    A push that equals one level of a quantised torque leaves a joint free to coast within that
+    level.
     """
     is_suspect = np.array([_drifts(errors) for errors in responses.errors])
     rows = np.flatnonzero(is_suspect.any(axis=1))
-    for share in _OTHER_PUSHES:
+    for multiple in _OTHER_PUSHES:
         if not len(rows):
             break
-        again = law.impulse_test(poses[rows], speed, is_moving=False, push_share=share)
+        again = law.impulse_test(poses[rows], speed, is_moving=False, push_share=multiple)
         rises = np.array([_rises(errors) for errors in again.errors])
         has_run_away = np.isinf(again.late_speed)
         rows = rows[~(rises & is_suspect[rows]).any(axis=1) & ~has_run_away]

@@ -1,4 +1,4 @@
-"""The most that an input of unit energy can do to a model's outputs, and that input.
+"""A model's induced L2 gains, and the worst-case inputs that attain them.
 
 Over its horizon, a model is one matrix from all its inputs to all its outputs. The induced gain is
 that matrix's largest singular value.
@@ -36,7 +36,7 @@ _LANCZOS_VECTORS = 40
 _EXTRA_DOUBLINGS = 10
 
 
-class WorstCase(NamedTuple):
+class InducedGain(NamedTuple):
     """An induced gain, and the held input of unit norm that attains it at the times `t`."""
 
     gain: float
@@ -71,7 +71,7 @@ class _LiftedSystem:
         return self._B.T @ self._factors.solve(self._C.T @ y, "T") + self._D.T @ y
 
 
-def worst_case(model: Model, outputs: Sequence[int | str] | None, *, final: bool) -> WorstCase:
+def worst_case(model: Model, outputs: Sequence[int | str] | None, *, final: bool) -> InducedGain:
     """Return the gain to the outputs' L2 norm or, with `final`, to their size at the end.
 
     A continuous model's input is held over short steps, and its output is read in their middles.
@@ -90,7 +90,7 @@ def worst_case(model: Model, outputs: Sequence[int | str] | None, *, final: bool
     dt = t[1] - t[0]
 
     if final and is_continuous:
-        # One more step does nothing but show the end.
+        # One extra step serves only to output the final state.
         lifted = _LiftedSystem(_appended(steps, StateSpace(end.A, 0 * end.B, end.C, end.D)), rows)
     else:
         lifted = _LiftedSystem(steps, rows)
@@ -109,7 +109,7 @@ def worst_case(model: Model, outputs: Sequence[int | str] | None, *, final: bool
         gain = gain / np.sqrt(dt)
     elif is_continuous and dt * abs(np.linalg.eigvals(end.A).imag).max() > _MAX_PHASE_PER_STEP:
         _log.warning("the horizon holds too many swings to resolve, so the L2 gain is too low")
-    return WorstCase(float(gain), t, u)
+    return InducedGain(float(gain), t, u)
 
 
 def _largest_singular_value(lifted: _LiftedSystem) -> tuple[float, Array]:
@@ -137,8 +137,8 @@ def _largest_of_last_rows(lifted: _LiftedSystem, count: int) -> tuple[float, Arr
 def _reachability_gramian(model: Model, t: Array, transitions: Array) -> Array:
     """Return a continuous model's reachability Gramian at the end.
 
-    Each step's share is doubled up from a sliver of it, so that modes much faster than the step
-    count in full.
+    Each step's contribution is built by repeated doubling from a very short interval, so that modes
+    much faster than the step are integrated accurately.
     """
     middle = model.at((t[1:] + t[:-1]) / 2)
     dt = t[1] - t[0]
@@ -148,18 +148,18 @@ def _reachability_gramian(model: Model, t: Array, transitions: Array) -> Array:
     half_sliver = identity + middle.A * sliver / 2
     across = np.linalg.solve(2 * identity - half_sliver, half_sliver)
     driven = half_sliver @ middle.B
-    shares = sliver * driven @ driven.mT
+    contributions = sliver * driven @ driven.mT
     for _ in range(doublings):
-        shares = shares + across @ shares @ across.mT
+        contributions = contributions + across @ contributions @ across.mT
         across = across @ across
-    gramian = 0 * shares[0]
-    for transition, share in zip(transitions, shares, strict=True):
-        gramian = transition @ gramian @ transition.T + share
+    gramian = 0 * contributions[0]
+    for transition, contribution in zip(transitions, contributions, strict=True):
+        gramian = transition @ gramian @ transition.T + contribution
     return gramian
 
 
 def _as_steps(model: Model) -> tuple[Array, StateSpace]:
-    """Return even times, and a discrete system for each step from them."""
+    """Return evenly spaced times, and a discrete system for each step from them."""
     if model.dt is not None:
         t = sample_times(model.t[0], model.t[-1], model.dt)
         snapshots = model.at(t)

@@ -45,7 +45,7 @@ def input_curve(t: Array, u: ArrayLike, size: int, kind: str) -> Curve:
 
 
 def with_knots(t: Array, knots: Array) -> Array:
-    """Return the times, and those knots between them at which the coefficients have corners."""
+    """Return the times, and those knots between them at which the coefficients are not smooth."""
     inside = knots[(knots > t[0]) & (knots < t[-1])]
     return np.union1d(t, inside)
 

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 _MIN_STEPS = 400
 _STEPS_PER_TIME_CONSTANT = 5
-_STEP_GROWTH = 0.02  # Near the end, a step is this share of the time that is left.
+_STEP_GROWTH = 0.02  # Near the end, a step is this fraction of the time that is left.
 _RATE_SAMPLES = 50  # At how many times the closed loop's fastest pole is looked for.
 
 
@@ -112,7 +112,7 @@ def discrete_gains(A: Array, B: Array, Q: Array, R: Array, Qf: Array) -> Array:
 
 
 def _continuous_riccati(model: Model, Q: Array, R: Array, Qf: Array) -> tuple[Array, Array]:
-    """Return times, and the matrix of the cost to go at each.
+    """Return times, and the cost-to-go matrix at each.
 
     Riccati's equation is solved backward, through the transitions of its Hamiltonian system.
     """

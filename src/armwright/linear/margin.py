@@ -29,7 +29,7 @@ from armwright.type_aliases import Array
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
-_LOWEST_FREQUENCY = 0.03  # In rad/s, unless the next is lower.
+_LOWEST_FREQUENCY = 0.03  # In rad/s, unless the next constant gives a lower one.
 _LOWEST_PHASE_PER_TICK = 1e-3  # In rad.
 _FAST_POLE = 0.5  # A smaller pole makes no sharp resonance.
 _FREQUENCIES_PER_TICK_OF_DELAY = 4
@@ -38,7 +38,7 @@ _FREQUENCIES_PER_TICK_OF_DELAY = 4
 class Margins:
     """The margins of each joint's loop at poses along a move. `margins` makes one of these.
 
-    The frequency responses are worked out when they are first needed.
+    The frequency responses are computed when they are first needed.
 
     Args:
         t: The time at which the move reaches each pose, in seconds.
@@ -98,7 +98,7 @@ class Margins:
     def combined_disk_margin(self) -> Array:
         """The disk margin at each pose, with all loops perturbed together and independently.
 
-        It errs low, and is NaN where the loop is unstable.
+        It is a lower bound, and is NaN where the loop is unstable.
         """
         by_pose = [
             combined_disk_margin(sensitivity) if loops[0].is_stable else math.nan
@@ -181,7 +181,8 @@ def margins(run: Run, times: ArrayLike | None = None) -> Margins:
 def margins_of(stability: Stability, names: tuple[str, ...], *, one_per_pose: bool) -> Margins:
     """Return the margins from one run's analysis.
 
-    With `one_per_pose`, each pose keeps only its least damped loop, among the unsound ones if any.
+    With `one_per_pose`, each pose keeps only its least damped loop, chosen among those that are
+    unstable or let a joint drift, if there are any.
     """
     if stability.is_too_large:
         raise InputError(
@@ -208,7 +209,7 @@ def _analyse(loop: FrozenLoop, closed_poles: Array, *, is_stable: bool) -> LoopA
     continuous_poles = np.log(poles[abs(poles) > _FAST_POLE]) / loop.period
     lowest = min(_LOWEST_FREQUENCY, _LOWEST_PHASE_PER_TICK / loop.period)
     frequencies = frequency_grid(lowest, math.pi / loop.period, continuous_poles)
-    # A long delay turns the phase quickly, and every turn is a gain margin.
+    # A long delay wraps the phase quickly, and every wrap gives a gain margin.
     even = np.linspace(0, frequencies[-1], _FREQUENCIES_PER_TICK_OF_DELAY * loop.delay + 2)
     frequencies = np.union1d(frequencies, even[1:-1])
     open_loop = functools.partial(_open_loop, loop)
@@ -218,12 +219,12 @@ def _analyse(loop: FrozenLoop, closed_poles: Array, *, is_stable: bool) -> LoopA
 
 
 def _open_loop(loop: FrozenLoop, frequencies: Array) -> Array:
-    """Return L at each frequency: from the torque on the arm to minus that which the loop gives."""
+    """Return L at each frequency: from the applied torque to minus the loop's returned torque."""
     z = np.exp(1j * frequencies * loop.period)
     n = loop.plant.B.shape[1]
     delayed = transfer_matrices(loop.controller, z) * (z**-loop.delay)[:, None, None]
     from_motion, from_last_torque = np.split(delayed, [2 * n], axis=-1)
     feedback = from_motion @ transfer_matrices(loop.plant, z)
-    if from_last_torque.any():  # An observer is told the last torque.
+    if from_last_torque.any():  # An observer feeds back the previous torque.
         feedback = np.linalg.solve(np.eye(n) - from_last_torque / z[:, None, None], feedback)
     return -feedback

@@ -153,7 +153,8 @@ class Model:
             t: The rising times of the input, in seconds.
             u: The input, (times, inputs), or one row if it is constant.
             x0: The physical state at t[0]. The default is that of the operating point.
-            interpolation: How the input goes between the times: "linear", "cubic" or "hold".
+            interpolation: How the input is interpolated between the times: "linear", "cubic" or
+                "hold".
 
         Returns:
             The response at `t` or, for a discrete model, at its own samples from t[0] to t[-1].
@@ -215,7 +216,7 @@ class Model:
         """Return a discrete model with snapshots at some of its samples only.
 
         Args:
-            k: The rising numbers of those samples, which may be uneven.
+            k: The rising numbers of those samples, which need not be evenly spaced.
 
         Raises:
             InputError: The model is continuous, or a number is not one of its samples.
@@ -272,7 +273,7 @@ class Model:
         return design_lqr(self, Q, R, Qf)
 
     def gain_to_final_state(self, outputs: Sequence[int | str] | None = None) -> float:
-        """Return the largest Euclidean size of outputs at the end, per unit L2 norm of the input.
+        """Return the largest Euclidean norm of outputs at the end, per unit L2 norm of the input.
 
         Args:
             outputs: The outputs that count, by number or by name. The default is all.

@@ -41,7 +41,7 @@ def checked_names(argument: str, given: Sequence[str], letter: str, size: int) -
 
 
 def checked_sample_time(t: Array, given: float) -> float:
-    """Return a discrete model's sample time, which must lead to each of its times."""
+    """Return a discrete model's sample time, and check that its times lie on that grid."""
     dt = float(finite_array("dt", given, ()))
     if dt <= 0 or abs((t - t[0]) / dt - np.round((t - t[0]) / dt)).max() > 1e-6:
         raise InputError(f"the times are not whole samples of dt = {dt:g} apart", "Mend t or dt.")

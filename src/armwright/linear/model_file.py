@@ -66,7 +66,7 @@ def write_model(model: SavedModel, path: Path, inputs: InputFiles | None) -> Non
 
 @contextlib.contextmanager
 def reading_model(path: Path) -> Iterator[SavedModel]:
-    """Yield what a file holds. An error in reading or in using that is reported as the file's."""
+    """Yield a file's content. An error in reading or using it is reported against the file."""
     from scipy.io import loadmat
 
     place = Place(str(path))
@@ -75,7 +75,7 @@ def reading_model(path: Path) -> Iterator[SavedModel]:
         yield _parse(dict(np.load(content)) if _is_npz(path) else loadmat(content))
     except InputError as error:
         raise place.error(error.problem, error.fix) from None
-    except Exception as error:  # NumPy, SciPy and zipfile each have their own.
+    except Exception as error:  # NumPy, SciPy and zipfile each raise their own types.
         raise place.error(
             f"is not a saved model ({error!r})", "Give a file that Model.save wrote."
         ) from None

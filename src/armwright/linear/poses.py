@@ -13,7 +13,7 @@ from armwright.simulation.setup import Setup
 from armwright.type_aliases import Array
 
 _MIN_POSES = 11
-_SAME_INERTIA = 0.002  # Inertias that differ by less than this share need no pose each.
+_SAME_INERTIA = 0.002  # Inertias that differ by less than this fraction need only one pose.
 _LINE_CANDIDATES = 201
 _CURVE_CANDIDATES = 2001
 _TIME_WEIGHT = 0.2  # In the distance between poses, the move's duration counts as this much travel.
@@ -22,7 +22,7 @@ _LONGEST_HOLD = 5.0
 
 
 def poses_of(runs: Runs, times: Array | None = None) -> Poses:
-    """Return each run's poses at the given times, or else at those that tell most of its loop."""
+    """Return each run's poses at the given times, or else at the most informative times."""
     is_users_law = not is_built_in(runs.setup.controller.law)
     if any(key.startswith("move.") for key in runs.columns):
         setups = map(runs.setup_of, range(len(runs)))
@@ -68,8 +68,8 @@ def _reference(move: Move, t: Array) -> Reference:
     if move.duration:
         return move.at(t)
     _, since, is_back = move.leg_at(t)
-    share = np.clip(since / move.settle, 0, 1)
-    q = move.start + np.outer(np.where(is_back, 1 - share, share), move.target - move.start)
+    fraction = np.clip(since / move.settle, 0, 1)
+    q = move.start + np.outer(np.where(is_back, 1 - fraction, fraction), move.target - move.start)
     return Reference(q, 0 * q, 0 * q)
 
 
@@ -99,8 +99,9 @@ def _informative_times(setup: Setup) -> Array:
 def _inertia_measures(mass: Array, middle: int) -> Array:
     """Return, for each mass matrix, a row of logarithms whose extremes need a pose each.
 
-    A loop's gain goes with the inverse of the mass matrix. So they are those of the inverse's
-    diagonal, and of the least and the greatest eigenvalue, relative to the middle of the move.
+    A loop's gain scales with the inverse of the mass matrix. So the logarithms are those of the
+    inverse's diagonal, and of the least and the greatest eigenvalue, relative to the middle of the
+    move.
     """
     scale = np.sqrt(np.diag(mass[middle]))
     mass = mass / np.outer(scale, scale)
@@ -110,14 +111,14 @@ def _inertia_measures(mass: Array, middle: int) -> Array:
 
 
 def _candidate_times(move: Move) -> Array:
-    """Return even times and, on a curve, times that are spread evenly along its length too.
+    """Return evenly spaced times and, on a curve, also times evenly spaced in arc length.
 
-    With those, a brief excursion of a long path has its share.
+    The second set makes sure that a brief excursion of a long path is sampled.
     """
     if path_of(move) is None:
         return np.linspace(0, 1, _LINE_CANDIDATES) * (move.duration or move.settle)
     dense = piece_times(move)
     steps = np.linalg.norm(np.diff(move.at(dense).q, axis=0), axis=1)
     travel = np.append(0, np.cumsum(steps))
-    shares = np.linspace(0, 1, _CURVE_CANDIDATES)
-    return np.union1d(shares * move.duration, np.interp(shares * travel[-1], travel, dense))
+    fractions = np.linspace(0, 1, _CURVE_CANDIDATES)
+    return np.union1d(fractions * move.duration, np.interp(fractions * travel[-1], travel, dense))

@@ -30,14 +30,16 @@ MAX_STATES = 1200
 """A loop with more states than this is not analysed by its eigenvalues."""
 
 _MAX_MEASURED_RADIUS = 1 + 1e-6  # A measured model puts an integrator's pole near 1, and not on it.
-_SLOW_GROWTH = 1e-6  # This and the next are shares by which a torque grows on each tick.
+_SLOW_GROWTH = 1e-6  # This and the next are relative growth rates of a torque, per tick.
 _SLOWER_GROWTH = 1e-7
-_DRIFT_FACTOR = 3.0  # A joint drifts if it yields this much more to the slower torque.
-_INTEGRATOR_POLE = 0.99  # A law's pole that is nearer to 1 than this integrates, near enough.
+# A joint drifts if its compliance to the slower torque is this many times larger.
+_DRIFT_FACTOR = 3.0
+_INTEGRATOR_POLE = 0.99  # A law's pole that is nearer to 1 than this counts as an integrator.
 _FAST_POLE = 0.3  # A smaller pole dies out within a few ticks, and counts as fully damped.
 _STATIC_RATE = 1e-6  # For each tick. A slower pole is an integrator, which has no damping ratio.
 _USUAL_STATES_PER_JOINT = 8  # Without those of the delay.
-_PART_BUDGET = 2e4  # A part of a batch has so many runs, divided by its states to the power 1.5.
+# The runs in one part of a batch: this, divided by the loop's states to the power 1.5.
+_PART_BUDGET = 2e4
 
 
 class Stability:
@@ -45,7 +47,7 @@ class Stability:
 
     Args:
         runs: The runs.
-        times: The times of the poses, or None to choose those that tell most.
+        times: The times of the poses, or None to choose the most informative.
         jobs: How many threads find eigenvalues.
 
     Attributes:
@@ -96,7 +98,8 @@ class Stability:
     def drifting_joint(self) -> Array:
         """For each loop, a joint that a steady torque would push away without end, or else -1.
 
-        Such a loop has a pole at 1. So has one with two integrators side by side, which is sound.
+        Such a loop has a pole at 1. So has one with two integrators side by side, which does not
+        drift.
         """
         joints = np.full(len(self.pose), -1)
         suspects = np.flatnonzero((abs(self.poles - 1) < 10 * _SLOW_GROWTH).any(axis=1))
@@ -142,9 +145,10 @@ class Stability:
 
     @functools.cached_property
     def _is_left_to_impulse_tests(self) -> Array:
-        """For each loop, whether it only lacks a stiffness, which a relay could supply unseen.
+        """For each loop, whether it lacks only stiffness, which a relay could supply.
 
-        No relay mends a growing oscillation, or an integrator that runs the wrong way.
+        The linear model does not show a relay. But no relay stabilises a growing oscillation, or an
+        integrator of the wrong sign.
         """
         lacks_stiffness = ~self.is_sound & self._modes.is_relay[self.pose]
         for loop in np.flatnonzero(lacks_stiffness & (self.radius > _MAX_MEASURED_RADIUS)):
@@ -157,7 +161,7 @@ class Stability:
 
     @property
     def _has_model(self) -> Array:
-        """For each pose, whether its linear loops decide."""
+        """For each pose, whether its linear loops determine the verdict."""
         is_left_to_tests = self._is_among(self.pose[self._is_left_to_impulse_tests])
         return self._is_among(self.pose) & ~is_left_to_tests
 
@@ -166,7 +170,7 @@ class Stability:
         return np.isin(np.arange(len(self.poses.t)), poses)
 
     def _linear_fault(self, loop: int) -> Fault:
-        """Return the fault of a loop that is not sound."""
+        """Return the fault of a loop that is unstable or lets a joint drift."""
         time = float(self.poses.t[self.pose[loop]])
         drifting = self.drifting_joint[loop]
         if drifting >= 0 and self.radius[loop] <= _MAX_MEASURED_RADIUS:
@@ -197,8 +201,8 @@ class Stability:
             may_hide_more = np.diff(poses.run, append=-1) != 0
         unmodelled = ~self._has_model
         soft = is_pending & (unmodelled | may_hide_more)
-        # A hard impulse may drive a sound loop into a limit of the law's own, such as a slew rate.
-        # So it is given only if the law has no model, or has an unstable mode.
+        # A hard impulse may drive a stable loop into one of the law's own limits, such as a slew
+        # rate. So a hard impulse is given only if the law has no model, or has an unstable mode.
         is_unstable = self._unstable_weaker_modes()
         hard = soft & (unmodelled | self._is_among(modes.pose[is_unstable]))
         # The law at rest may never have the gains of a mode that was found on the move.
@@ -224,7 +228,7 @@ class BatchStability(NamedTuple):
     Attributes:
         fails: Whether the run has the fault `stability`.
         damping: Its least damping ratio, or NaN if its law has no linear model.
-        decay: 1 less its largest spectral radius, or NaN if its law has no linear model.
+        decay: 1 minus its largest spectral radius, or NaN if its law has no linear model.
     """
 
     fails: Array
@@ -273,7 +277,7 @@ def _poles(loops: FrozenLoop, jobs: int) -> Array:
 
 
 def _compliance(loops: FrozenLoop, growth: float) -> Array:
-    """Return how far each joint yields to unit torques that grow by this share on each tick."""
+    """Return each joint's deflection under unit torques that grow by this fraction per tick."""
     closed = loops.closed()
     count, size, _ = closed.shape
     _, plant_states, n = loops.plant.B.shape

@@ -62,7 +62,7 @@ def time_response(
 
 
 def forcing(snapshots: Snapshot, u: Array) -> Array:
-    """Return the right-hand side of the state equation, less A x."""
+    """Return the right-hand side of the state equation, minus A x."""
     return (
         snapshots.dx0
         - multiply_each(snapshots.A, snapshots.x0)

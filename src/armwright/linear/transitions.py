@@ -12,14 +12,14 @@ from armwright.type_aliases import Array
 
 _TOLERANCE = 1e-10
 _MAX_HALVINGS = 30
-_GAUSS_OFFSET = math.sqrt(3) / 6  # From an interval's middle to its two Gauss points, as a share.
+_GAUSS_OFFSET = math.sqrt(3) / 6  # From an interval's middle to its Gauss points, per unit length.
 
 
 def transition_matrices(matrix: Curve, edges: Array) -> Array:
     """Return, for x' = matrix(t) x, the matrix that takes x across each interval between edges.
 
-    It is the fourth-order Magnus method, with each interval halved until it agrees with itself
-    to 1e-10. Exponentials make it exact for constant coefficients, however stiff.
+    It is the fourth-order Magnus method, with each interval halved until the result converges to
+    1e-10. Exponentials make it exact for constant coefficients, however stiff.
     """
     starts = edges[:-1]
     lengths = np.diff(edges)

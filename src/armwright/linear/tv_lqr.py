@@ -36,7 +36,7 @@ class TimeVaryingLQR:
     Attributes:
         SETTINGS: How a study gives each weight.
         NEEDS_NUMBERS: True, since the gains can't be computed from traced values.
-        arm: The model that the law believes in.
+        arm: The law's model of the arm.
         rate: The loop's rate, in Hz.
         table: K for each tick of the run, (ticks, n, 2n).
 
@@ -132,7 +132,7 @@ def _sampled_model(context: Context, ticks: int) -> tuple[Array, Array]:
 
 
 def _endless_cost(A: Array, B: Array, Q: Array, R: Array) -> Array:
-    """Return the matrix of the cost to go over an infinite horizon."""
+    """Return the infinite-horizon cost-to-go matrix."""
     from scipy.linalg import solve_discrete_are
 
     return solve_discrete_are(A, B, Q, R)

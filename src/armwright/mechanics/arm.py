@@ -50,7 +50,7 @@ def load_arm(source: FilePath, arguments: Mapping[str, object] | None = None) ->
         The arm.
 
     Raises:
-        InputError: The file is missing or wrong. The message says where, and how to mend it.
+        InputError: The file is missing or wrong. The message says where, and how to fix it.
 
     Example:
         >>> import armwright as aw
@@ -107,7 +107,7 @@ class Arm:
         max_torque: Each joint's limit in N m, of shape (n,).
         max_velocity: Each joint's limit in rad/s, of shape (n,).
         max_acceleration: Each joint's limit in rad/s², of shape (n,).
-        armature: The inertia of each rotor as its joint feels it, in kg m², of shape (n,).
+        armature: The inertia of each rotor reflected to its joint, in kg m², of shape (n,).
         damping: Each joint's viscous friction in N m s/rad, of shape (n,).
         poses: The joint vectors that the description names, by name.
 
@@ -304,7 +304,7 @@ class Arm:
     ) -> Array:
         """Return the torque that gives an acceleration: M(q) qdd + C(q, qd) qd + G(q) + F(qd).
 
-        A single vector may stand beside batches, and then serves every row.
+        A single vector may be mixed with batches, and is then broadcast to every row.
 
         Args:
             q: Joint positions in rad, of shape (n,) or (rows, n).
@@ -334,7 +334,7 @@ class Arm:
     def forward_dynamics(
         self, q: ArrayLike, qd: ArrayLike, tau: ArrayLike, friction: bool = True
     ) -> Array:
-        """Return the acceleration that a torque gives. This undoes `inverse_dynamics`.
+        """Return the acceleration that a torque gives. It is the inverse of `inverse_dynamics`.
 
         Args:
             q: Joint positions in rad, of shape (n,) or (rows, n).
@@ -401,8 +401,8 @@ class Arm:
             >>> solution.solved, solution.q.round(3)
             (True, array([0.3, 0.8]))
         """
-        target, with_rotation, is_batch = read_targets(pose)
-        solver = self._model.solver_for(frame, with_rotation)
+        target, has_rotation, is_batch = read_targets(pose)
+        solver = self._model.solver_for(frame, has_rotation)
         solve = solver.solve_batch if is_batch else solver.solve
         return solve(target, guess, (position_tolerance, orientation_tolerance))
 
@@ -536,7 +536,8 @@ class Arm:
         centre = _payload_numbers("com", com, (3,))
         loads = [*model.loads, Load(carrier, tuple(Inertia(1.0, centre).moments().flat))]
         masses = [*model.masses, mass]
-        if inertia is not None:  # It is a load of its own, since it does not grow with the mass.
+        # This is a separate load, since the inertia does not scale with the mass.
+        if inertia is not None:
             massless = Inertia(0.0, centre, _payload_tensor(inertia))
             loads.append(Load(carrier, tuple(massless.moments().flat)))
             masses.append(1.0)

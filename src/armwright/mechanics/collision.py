@@ -22,7 +22,8 @@ from armwright.type_aliases import Array
 LinkPair = tuple[str, str]
 
 _SAMPLES = 200  # The number of poses at which a pair of bodies is tried.
-_LEAST_VARIATION = 0.01  # A distance that varies by less, as a share of the arm, says nothing.
+# A pair is dropped if its distance varies by less than this fraction of the arm's size.
+_LEAST_VARIATION = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -157,7 +158,7 @@ class Collider:
 
     @functools.cached_property
     def _missing_shapes(self) -> str | None:
-        """The words for the moving links that lack a shape, or None if none does."""
+        """A message that names the moving links that lack a shape, or None if none does."""
         tree = self._tree
         links = tree.description.links
         stated = {tree.frames[link.name].body for link in links if link.collision is not None}
@@ -185,7 +186,7 @@ class Collider:
 
     @functools.cached_property
     def _selection(self) -> _Selection:
-        """Keep each two bodies that are apart in some sampled pose, by a distance that varies."""
+        """Keep the pairs of bodies that are apart in some sampled pose, by a varying distance."""
         samples = self._geom_poses(self._tree.description.sample_poses(_SAMPLES))
         from_first_geom = samples[..., 3] - samples[:, :1, :, 3]
         arm_size = np.linalg.norm(from_first_geom, axis=-1).max(initial=0)
@@ -207,7 +208,7 @@ class Collider:
         return _Selection(np.concatenate(kept), always_overlapping)
 
     def _candidate_pairs(self) -> list[Array]:
-        """Return the pairs of shapes of each two bodies, but for neighbours and ignored links."""
+        """Return the shape pairs of each pair of bodies, except neighbours and ignored links."""
         ignored = set(map(frozenset, self._tree.description.ignore_collisions))
         names = self.link_names
         solid = set(self._bodies.tolist())

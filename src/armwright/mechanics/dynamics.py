@@ -63,7 +63,7 @@ def body_torques(
     motions: list[BodyMotion],
     inertias: list[SpatialInertia],
 ) -> list[Scalar]:
-    """Do the inward pass: return each joint's torque that gives these inertias these motions."""
+    """Do the inward pass: return the joint torques that give these bodies these motions."""
     forces = []
     moments = []
     for motion, inertia in zip(motions, inertias, strict=True):

@@ -15,7 +15,7 @@ from armwright.type_aliases import Array, Scalar
 
 Result = TypeVar("Result", bound=Array | Sequence[Array])
 
-_VECTOR_FROM = 64  # From this many rows on, the vector kernel is worth its compile.
+_VECTOR_FROM = 64  # From this many rows on, the vector kernel is worth compiling.
 _THREADS_FROM = 40_000  # From this many rows on, threads are worth starting.
 
 
@@ -60,7 +60,7 @@ class Evaluator:
     ) -> Result:
         """Return `function(numbers, *vectors)`, with a row for each row of a batch of vectors.
 
-        The key must stand for the function, and for all else that its result depends on.
+        The cache key must identify the function, and everything else that its result depends on.
         """
         if any(vector.dtype.hasobject for vector in vectors) or (numbers and is_traced(*numbers)):
             return cast("Result", traced(function(numbers, *map(traced, vectors))))

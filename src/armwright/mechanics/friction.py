@@ -22,7 +22,7 @@ def coulomb(tree: Tree, qd: Array) -> list[Scalar]:
 
 
 def coulomb_slope(tree: Tree, qd: Array) -> list[Scalar]:
-    """Return the derivative of each coordinate's Coulomb friction by its own velocity."""
+    """Return the derivative of each coordinate's Coulomb friction with respect to its velocity."""
     slopes = []
     for body in tree.bodies:
         velocity = body.rate(qd)

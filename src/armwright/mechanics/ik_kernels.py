@@ -25,11 +25,11 @@ POSITION_ERROR, ORIENTATION_ERROR, IS_SOLVED, IS_BAD_INPUT = range(-4, 0)
 
 RESTARTS = 100
 _PATIENCE = 4  # This many steps without progress end an attempt.
-_PROGRESS = 0.8  # A step makes progress if it brings the cost under this share of the last.
+_PROGRESS = 0.8  # A step makes progress if it brings the cost under this fraction of the last.
 _NEAR = 0.3  # An answer this close to the guess ends the search for a nearer one.
 _COMPARED = 24  # Otherwise this many attempts are made, and the nearest answer is kept.
 _NOT_A_ROTATION = 2e-3  # A pose whose entries are further off than this is refused.
-_DAMPING = 0.05  # As a multiple of the cost. A descent never has less.
+_DAMPING = 0.05  # The damping as a multiple of the cost. It is the minimum in a descent.
 _MOST_DESCENT_STEPS = 400
 
 
@@ -50,13 +50,13 @@ class _Problem:
     def __init__(self, program: Program, chain: Chain) -> None:
         self._program = program
         self._chain = chain
-        target = program.input(4, 4) if chain.with_rotation else program.input(3)
+        target = program.input(4, 4) if chain.has_rotation else program.input(3)
         guess = program.input(chain.tree.size)
         options = program.input(4)
         self._position_tolerance, self._orientation_tolerance = options[:2]
         self.restarts, self.prefers_nearest = options[2:]
         self.is_bad_input = ~np.isfinite(np.sum(target) + np.sum(guess))
-        if chain.with_rotation:
+        if chain.has_rotation:
             self._position = target[:3, 3]
             self.is_bad_input |= _is_not_a_pose(target)
             self._rotation = _nearest_rotation(target[:3, :3])
@@ -73,7 +73,7 @@ class _Problem:
         gap = self._position - X_WF[:3, 3]
         twist = gap * (1 / chain.length)
         chord_squared = 0.0
-        if chain.with_rotation:
+        if chain.has_rotation:
             R = self._rotation @ X_WF[:3, :3].T
             chord_squared = np.sum((self._rotation - X_WF[:3, :3]) ** 2) * 0.5
             twice_sine = traced([R[2, 1] - R[1, 2], R[0, 2] - R[2, 0], R[1, 0] - R[0, 1]])
@@ -82,10 +82,10 @@ class _Problem:
         cost = gap @ gap * chain.length**-2 + chord_squared
         return _Error(twist, gap @ gap, chord_squared, cost)
 
-    def is_within(self, error: _Error, share: float) -> Array:
-        """Return whether an error is within this share of both tolerances."""
-        distance = share * self._position_tolerance
-        angle = share * self._orientation_tolerance
+    def is_within(self, error: _Error, fraction: float) -> Array:
+        """Return whether an error is within this fraction of both tolerances."""
+        distance = fraction * self._position_tolerance
+        angle = fraction * self._orientation_tolerance
         is_close = error.distance_squared <= distance * distance
         return is_close & (error.chord_squared <= angle * angle)
 
@@ -95,7 +95,7 @@ class _Problem:
         all_joints = chain.all_joints(q, self._whole_guess)
         jacobian = chain.scaled(traced(kinematics.jacobian(chain.tree, all_joints, chain.frame)))
         downhill = jacobian.T @ error.twist
-        # A joint that pushes on a limit is frozen.
+        # A joint that pushes against its limit is frozen.
         for j in np.flatnonzero(np.isfinite(chain.search_lower)):
             pushes_down = (q[j] <= chain.search_lower[j]) & (downhill[j] < 0)
             pushes_up = (q[j] >= chain.search_upper[j]) & (downhill[j] > 0)
@@ -107,10 +107,10 @@ class _Problem:
             change = jacobian.T @ solve_positive(damped, error.twist)
         else:
             change = solve_positive(jacobian.T @ jacobian + damping * np.eye(len(q)), downhill)
-        return np.clip(q + chain.units * change, chain.search_lower, chain.search_upper)
+        return np.clip(q + chain.joint_scales * change, chain.search_lower, chain.search_upper)
 
     def output(self, q: Array) -> None:
-        """Wrap q into its ranges, judge those very numbers, and make them the kernel's result."""
+        """Wrap q into its ranges, compute the errors of the wrapped q, and output both."""
         chain = self._chain
         q = chain.wrapped(q, self.guess)
         error = self.error(q)
@@ -120,7 +120,7 @@ class _Problem:
         row = [
             chain.all_joints(q, self._whole_guess),
             distance,
-            angle if chain.with_rotation else math.nan,
+            angle if chain.has_rotation else math.nan,
             is_solved,
             self.is_bad_input,
         ]
@@ -134,7 +134,7 @@ def _is_not_a_pose(X_WT: Array) -> np.bool_:
 
 
 def _nearest_rotation(R: Array) -> Array:
-    """Turn entries that were typed to a few digits into a rotation, by two steps of Newton's."""
+    """Orthonormalise a rotation that was typed to a few digits, by two Newton steps."""
     for _ in range(2):
         R = R @ (1.5 * np.eye(3) - 0.5 * R.T @ R)
     return R
@@ -150,30 +150,42 @@ class _Search(NamedTuple):
     idle_steps: Scalar
     best: Array
     best_score: Scalar
-    """Lower is better. It is negative for an answer, and rises with its distance from the guess."""
+    """The score of `best`. See `_solution_score`."""
+
+
+def _solution_score(distance_squared: Scalar) -> Scalar:
+    """Return the score of a solution that lies at this squared, scaled distance from the guess.
+
+    The search keeps the pose with the lowest score. A pose that misses the target scores its
+    cost, which is never negative. A solution scores from -1 at the guess up towards 0 far from
+    it. One comparison thus prefers any solution to any miss, and a nearer solution to a farther.
+    """
+    return -1 / (1 + distance_squared)
 
 
 def search(program: Program, chain: Chain) -> None:
-    """Trace a search from the guess, and then from seeded points until an attempt succeeds."""
+    """Trace a search from the guess, and then from restart poses until an attempt succeeds."""
     problem = _Problem(program, chain)
 
     def iterate(state: _Search) -> tuple[_Search, Array]:
         error = problem.error(state.q)
         has_arrived = problem.is_within(error, 0.9)
-        from_guess = (chain.wrapped(state.q, problem.guess) - problem.guess) * (1 / chain.units)
-        score = np.where(has_arrived, -1 / (1 + from_guess @ from_guess), error.cost)
+        wrapped = chain.wrapped(state.q, problem.guess)
+        from_guess = (wrapped - problem.guess) * (1 / chain.joint_scales)
+        score = np.where(has_arrived, _solution_score(from_guess @ from_guess), error.cost)
         best = np.where(score < state.best_score, state.q, state.best)
         best_score = np.minimum(score, state.best_score)
 
         has_progressed = error.cost < _PROGRESS * state.progress_cost
         idle_steps = np.where(has_progressed, 0.0, state.idle_steps + 1)
         attempt_ends = has_arrived | (idle_steps >= _PATIENCE)
-        is_near = best_score < -1 / (1 + _NEAR**2)
+        is_near = best_score < _solution_score(_NEAR**2)
         is_near_enough = (problem.prefers_nearest == 0) | is_near | (state.attempt >= _COMPARED)
-        has_answer = (best_score < 0) & is_near_enough
+        is_solved = best_score < 0
+        has_answer = is_solved & is_near_enough
         is_done = attempt_ends & (has_answer | (state.attempt >= problem.restarts))
 
-        restart = chain.seed(state.attempt + 1)
+        restart = chain.restart_pose(state.attempt + 1)
         stepped = problem.step(state.q, error, _DAMPING * error.cost + 1e-12)
         progress_cost = np.where(has_progressed, error.cost, state.progress_cost)
         after = _Search(
@@ -206,7 +218,7 @@ class _Descent(NamedTuple):
 
 
 def descend(program: Program, chain: Chain) -> None:
-    """Trace a search that only goes downhill: to the answer by the guess, or the closest pose."""
+    """Trace a monotone descent to the solution nearest the guess, or else the closest pose."""
     problem = _Problem(program, chain)
 
     def iterate(state: _Descent) -> tuple[_Descent, Array]:

@@ -31,7 +31,7 @@ Tolerances = tuple[float, float]
 """The tolerance of the position in m, and that of the orientation in rad."""
 _Method = Callable[[Program, Chain], None]
 
-_VECTOR_FROM = 32  # From this many targets on, the vector kernel is worth its compile.
+_VECTOR_FROM = 32  # From this many targets on, the vector kernel is worth compiling.
 _THREADS_FROM = 1000  # From this many targets on, threads are worth starting.
 
 
@@ -90,7 +90,7 @@ def as_float_array(values: object) -> Array:
 
 
 def read_targets(pose: ArrayLike) -> tuple[Array, bool, bool]:
-    """Return the targets as an array, whether they have rotations, and whether they are a batch."""
+    """Return the targets as an array, whether they are full poses, and whether they are a batch."""
     array = as_float_array(pose)
     shape = array.shape
     if shape[-2:] == (4, 4) and len(shape) <= 3:
@@ -106,8 +106,8 @@ def read_targets(pose: ArrayLike) -> tuple[Array, bool, bool]:
 class Solver:
     """The inverse kinematics of one frame, either for its poses or for its positions."""
 
-    def __init__(self, tree: Tree, frame: str | None, with_rotation: bool) -> None:
-        self.chain = Chain(tree, tree.frame(frame), with_rotation)
+    def __init__(self, tree: Tree, frame: str | None, has_rotation: bool) -> None:
+        self.chain = Chain(tree, tree.frame(frame), has_rotation)
         if not self.chain.coordinates:
             raise InputError(
                 f"no joint moves the frame {frame or tree.description.tool!r}", "Name another."
@@ -161,9 +161,9 @@ class Solver:
         return Solution(rows)
 
     def refine(self, target: Array, q: Array, tolerances: Tolerances) -> Solution:
-        """Descend to the answer next to q, or else to the closest pose.
+        """Descend to the solution next to q, or else to the closest pose.
 
-        The answer is a million times closer than the tolerances ask.
+        The descent aims for a millionth of the tolerances.
         """
         options = _options(tolerances, prefer_nearest=False)
         (row,) = self._kernel(descend, lanes=1).run((target, q, options))

@@ -13,7 +13,7 @@ from armwright.mechanics.inverse_kinematics import Solution, Solver, as_float_ar
 from armwright.type_aliases import Array
 
 _TOLERANCES = (1e-6, 1e-6)
-_SINGULAR = 1e-3  # The least singular value of the Jacobian, with lengths in the chain's own.
+_SINGULAR = 1e-3  # The threshold on the least singular value of the dimensionless Jacobian.
 _JUMP = 0.7  # No joint may move this far from one sample to the next.
 _RANK_SAMPLES = 8
 
@@ -108,7 +108,8 @@ class PathFollower:
         jacobians = self._jacobian(q)
         singular_row = _first_singular(self._chain.scaled(jacobians), self._usual_rank(q[0]))
         if singular_row is not None:
-            # An arm is singular just before it runs out of reach, and the reach is then to blame.
+            # An arm is singular just before it leaves its workspace, so report the workspace
+            # instead.
             is_just_before = singular_row >= len(q) - 2
             if error is None or error.kind == "singularity" or not is_just_before:
                 error = self._singularity_error(t[singular_row])
@@ -156,13 +157,13 @@ class PathFollower:
         for time, target in zip(t[1:], targets[1:], strict=True):
             near = self._solver.refine(target, rows[-1], _TOLERANCES)
             moved = (near.q - rows[-1])[chain.coordinates]
-            if not (near.solved and np.abs(moved / chain.units).max() < _JUMP):
+            if not (near.solved and np.abs(moved / chain.joint_scales).max() < _JUMP):
                 return np.array(rows), self._diagnose(time, target, near, moved)
             rows.append(near.q)
         return np.array(rows), None
 
     def _diagnose(self, time: float, target: Array, near: Solution, moved: Array) -> PathError:
-        """Say why a target can't be reached from the one before. `near` is as far as it got."""
+        """Say why a target can't be reached from the one before. `near` is the closest solution."""
         chain = self._chain
         if not np.isfinite(target).all():
             raise InputError(f"the target at {time:.6g} s is not finite", "Give finite numbers.")
@@ -206,7 +207,7 @@ class PathFollower:
         """Return the Jacobian's rank away from singularities, which is 2 for a planar arm."""
         chain = self._chain
         samples = np.tile(q, (_RANK_SAMPLES, 1))
-        samples[:, chain.coordinates] = [chain.seed(i + 1) for i in range(_RANK_SAMPLES)]
+        samples[:, chain.coordinates] = [chain.restart_pose(i + 1) for i in range(_RANK_SAMPLES)]
         return int(np.linalg.matrix_rank(chain.scaled(self._jacobian(samples)), tol=1e-9).max())
 
 

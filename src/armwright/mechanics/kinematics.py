@@ -20,7 +20,7 @@ def cross(a: Array, b: Array) -> Array:
 class Placement:
     """Where a body B is in its parent P at some q: p_P = origin + R_fixed @ R_joint @ p_B.
 
-    The two rotations stay apart because each is sparse and their product is not.
+    The two rotations are kept separate because each is sparse and their product is not.
     """
 
     def __init__(self, body: Body, q: Array) -> None:

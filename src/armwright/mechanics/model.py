@@ -1,4 +1,4 @@
-"""What stands behind an `Arm`: its equations, its kernels, its shapes and its payloads."""
+"""The internals of an `Arm`: its equations, its kernels, its shapes and its payloads."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ class ArmModel(NamedTuple):
     evaluate: Evaluator
     collider: Collider
     solver_for: Callable[[str | None, bool], Solver]
-    """Gives the inverse kinematics of a frame: of its pose if True, or else of its position."""
+    """`solver_for(frame, has_rotation)` gives a frame's solver for poses, or for positions."""
     inputs: InputFiles
     """The arm's files, and all that were read with them, such as a study's."""
     loads: tuple[Load, ...] = ()
@@ -77,8 +77,8 @@ class ArmModel(NamedTuple):
         wording: PathWording = IN_SECONDS,
     ) -> JointPath:
         """Do `Arm.inverse_kinematics_path`, and word any `PathError` to suit the caller."""
-        targets, with_rotation, is_batch = read_targets(poses)
-        solver = self.solver_for(frame, with_rotation)
+        targets, has_rotation, is_batch = read_targets(poses)
+        solver = self.solver_for(frame, has_rotation)
         follower = PathFollower(
             solver, functools.partial(self.jacobian, solver.chain.frame), wording
         )

@@ -24,7 +24,7 @@ _SINGULAR = 1e-14  # The ratio of a singular mass matrix's least eigenvalue to i
 
 @dataclass(frozen=True)
 class Load:
-    """Where and how a payload's mass lies: the 4x4 moments of one kilogram of it, flattened.
+    """A payload's mass distribution: the 4x4 moments of one kilogram of it, flattened.
 
     The dynamics are linear in the mass, so the mass itself can stay a kernel's parameter.
     """
@@ -78,7 +78,8 @@ class Multibody:
         placements = self._placements(q)
         motions = dynamics.body_motions(tree, placements, qd, qdd)
         total = traced(dynamics.body_torques(tree, placements, motions, self._links))
-        # Each payload is a term of its own, so two arms that differ in it share all the rest.
+        # Each payload is a separate term, so arms that differ only in payload share the other
+        # terms.
         for load, mass in payloads:
             inertias = self._per_kilogram(load)
             total += mass * traced(dynamics.body_torques(tree, placements, motions, inertias))
@@ -164,7 +165,7 @@ class Multibody:
 
     def _body_without_inertia(self) -> Body | None:
         """Return the outermost body that makes the mass matrix singular, if it is singular."""
-        # A matrix that is singular at a pose with no special angles is singular everywhere.
+        # A matrix that is singular at a generic pose is singular everywhere.
         q = 0.4 + 0.37 * np.sqrt(np.arange(2, self.tree.size + 2))
         values, vectors = np.linalg.eigh(self.mass_matrix((), self.armature, q).astype(float))
         if values[0] > _SINGULAR * values[-1]:
@@ -179,7 +180,7 @@ class Multibody:
 
 
 def per_coordinate(tree: Tree, coefficients: Sequence[float]) -> Array:
-    """Sum each body's armature, damping or stiffness on its coordinate, by its ratio squared."""
+    """Reflect each body's armature, damping or stiffness to its coordinate by ratio², and sum."""
     pairs = zip(tree.bodies, coefficients, strict=True)
     return np.array(tree.to_coordinates(body.ratio * coefficient for body, coefficient in pairs))
 

@@ -13,18 +13,18 @@ from armwright.mechanics.collision import Collider, LinkPair
 from armwright.mechanics.sweep import Sweep
 from armwright.type_aliases import Array
 
-_TOUCHING = -1e-5  # Shapes that are this far into each other, in metres, only touch.
+_TOUCHING = -1e-5  # Shapes that penetrate by no more than this, in metres, only touch.
 _LEAST_ADVANCE = 2e-4  # An overlap that is shallower than half of this can be missed.
-_NEAR = 0.01  # Within this, the bound on a distance gives way to the distance itself.
+_NEAR = 0.01  # Below this distance, the exact distance is computed in place of its bound.
 _sweeps: weakref.WeakKeyDictionary[Collider, Sweep] = weakref.WeakKeyDictionary()
 _lock = threading.Lock()
 
 
 @dataclass(frozen=True)
 class Overlap:
-    """Two links that overlap from this row of the motion on. The row need not be whole.
+    """Two links that overlap from this row of the motion on. The row may be fractional.
 
-    If it `is_of_hulls`, one of the shapes is a mesh's convex hull, which may be mostly air.
+    If it `is_of_hulls`, one of the shapes is a mesh's convex hull, which may be mostly empty space.
     """
 
     links: LinkPair
@@ -72,7 +72,7 @@ def checked_links(arm: Arm) -> list[LinkPair]:
 def _search(sweep: Sweep, is_of_hulls: Array, q: Array) -> list[Overlap]:
     """Search by conservative advancement.
 
-    No pair can close its distance before the arm has travelled that far, so each step goes on by
+    No pair can close its distance before the arm has travelled that far, so each step advances by
     the least distance.
     """
     steps = np.diff(q, axis=0, append=q[-1:])
@@ -84,11 +84,11 @@ def _search(sweep: Sweep, is_of_hulls: Array, q: Array) -> list[Overlap]:
     travel = 0.0
     while watched.any():
         row = min(int(ends.searchsorted(travel)), len(q) - 1)
-        share = 1 - (ends[row] - travel) / lengths[row] if lengths[row] else 0.0
-        distances = sweep.distances(q[row] + share * steps[row], watched, exact_within=_NEAR)
+        fraction = 1 - (ends[row] - travel) / lengths[row] if lengths[row] else 0.0
+        distances = sweep.distances(q[row] + fraction * steps[row], watched, exact_within=_NEAR)
         pair = int(distances.argmin())
         if distances[pair] < _TOUCHING:
-            found.append(Overlap(sweep.links(pair), row + share, bool(is_of_hulls[pair])))
+            found.append(Overlap(sweep.links(pair), row + fraction, bool(is_of_hulls[pair])))
             if not is_of_hulls[pair]:
                 break
             watched = ~is_of_hulls

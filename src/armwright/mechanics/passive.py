@@ -14,12 +14,15 @@ _FAST = 1e9  # At this velocity, Coulomb friction is at its full level.
 
 
 def friction_slope(arm: Arm, qd: Array) -> Array:
-    """Return the derivative of each joint's `friction_torque` by its velocity. Not compiled."""
+    """Return the derivative of each joint's `friction_torque` with respect to velocity.
+
+    Not compiled.
+    """
     return arm.damping + traced(friction.coulomb_slope(model_of(arm).tree, qd))
 
 
 def coulomb_levels(arm: Arm) -> tuple[Array, Array]:
-    """Return the sizes of the friction against each joint's positive motion, and its negative."""
+    """Return each joint's friction magnitude in the positive and in the negative direction."""
     tree = model_of(arm).tree
     fast = np.full(len(arm.joint_names), _FAST)
     positive = np.array(friction.coulomb(tree, fast))

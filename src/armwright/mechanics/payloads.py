@@ -43,7 +43,7 @@ def compiled_dynamics(
 ) -> Result:
     """Return `function(arm, *rows)` over batches, compiled once for any masses of the payloads.
 
-    The key must stand for the function.
+    The cache key must identify the function.
     """
     model = model_of(arm)
 

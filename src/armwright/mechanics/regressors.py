@@ -60,7 +60,7 @@ def payload_moments(arm: Arm) -> Array:
 
 
 def _in_moving_link(tree: Tree, frame_name: str, moments: Array) -> Array:
-    """Express moments that are given in a frame F in that of the moving link L that carries F."""
+    """Transform moments from a frame F to the frame of the moving link L that carries F."""
     frame = tree.frames[frame_name]
     X_BL = tree.frames[tree.bodies[frame.body].link.name].X_BF
     X_LF = np.linalg.inv(X_BL) @ frame.X_BF

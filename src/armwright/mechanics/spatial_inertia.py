@@ -66,9 +66,9 @@ def _turned_about_z(tensor: Array, cos: Scalar, sin: Scalar) -> Array:
 def body_inertias(tree: Tree, masses: Iterable[tuple[Frame, Array]]) -> list[SpatialInertia]:
     """Return an inertia for each body, from 4x4 moments of mass that are fixed in frames.
 
-    Whatever a revolute body has along its own axis never moves relative to its parent, so it
-    is counted there instead (the regrouping of Gautier and Khalil). The dynamics are the same,
-    and most of each body's numbers become zero.
+    The part of a revolute body's inertia that is unchanged by turning about its own axis is counted
+    in the parent instead (the regrouping of Gautier and Khalil). The dynamics are the same, and
+    most of each body's numbers become zero.
     """
     by_body = np.zeros((len(tree.bodies) + 1, 4, 4))  # The last is the world's, and is dropped.
     for frame, moments in masses:
@@ -97,5 +97,5 @@ def body_inertias(tree: Tree, masses: Iterable[tuple[Frame, Array]]) -> list[Spa
 
 
 def _without_rounding(values: Array, scale: float) -> Array:
-    """Return the values as Python floats, with 0 for those that are only rounding at this scale."""
+    """Return the values as Python floats, with 0 for rounding residues at this scale."""
     return np.where(abs(values) < ROUNDING * scale, 0.0, values).astype(object)

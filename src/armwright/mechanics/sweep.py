@@ -21,9 +21,9 @@ from armwright.mechanics.collision import LinkPair
 from armwright.mechanics.tree import as_constants
 from armwright.type_aliases import Array, Scalar
 
-_TINY = 1e-18  # It keeps points and parallel segments from dividing by zero.
-_FAR = 1e9  # No distance, in metres, is as large.
-_MOST_PAIRS = 200  # With more, spheres stand in for the capsules, which compile slowly.
+_TINY = 1e-18  # Prevents a division by zero for points and parallel segments.
+_FAR = 1e9  # Larger than any real distance, in metres.
+_MOST_PAIRS = 200  # With more pairs, bounding spheres replace the capsules, which compile slowly.
 _MOST_DISTANCE = 1.0  # MuJoCo reports no distance beyond this, in metres.
 _LEVER_SAMPLES = 100
 _NUDGE = 1e-6  # The step of the finite differences that find the levers.
@@ -63,20 +63,21 @@ class Sweep:
         self._rotations = slice(3 * count, 12 * count)
         self._bounds = slice(12 * count, None)
         self.levers = self._longest_levers(arm)
-        """For each joint, how fast any two shapes can near each other when its speed is 1."""
+        """For each joint, a bound on the closing speed of any two shapes per unit of its speed."""
 
     def closest(
         self, start: Array, end: Array, spacing: float, within: float
     ) -> tuple[float, LinkPair | None]:
-        """Search a straight move, from its end back, for links that are closer than `within`.
+        """Find the first violation of the clearance `within`, searching a straight move backwards.
 
-        Return the least distance at the first such pose, with its links, or else (within, None).
+        Return the least distance at the first pose found to violate it, with the pair of links, or
+        else (within, None). This is not the least distance over the whole move.
         Between the poses that are checked, the distance is at least `within - spacing / 2`.
         """
         travel = float(self.levers @ abs(end - start))
-        share = 1.0
+        fraction = 1.0
         while True:
-            row = self._kernel(start + share * (end - start))
+            row = self._kernel(start + fraction * (end - start))
             self._place_geoms(row)
             least = math.inf
             closest = (0, 0)
@@ -89,14 +90,14 @@ class Sweep:
             if least < within:
                 a, b = closest
                 return least, (self._link_names[a], self._link_names[b])
-            if share * travel <= least - within:
+            if fraction * travel <= least - within:
                 return within, None
-            share = max(share - (least - within + spacing) / travel, 0.0)
+            fraction = max(fraction - (least - within + spacing) / travel, 0.0)
 
     def distances(self, q: Array, wanted: Array, exact_within: float) -> Array:
         """Return a lower bound on the distance within each pair that `wanted` marks.
 
-        A bound under `exact_within` gives way to the distance itself. Other pairs get infinity.
+        A bound under `exact_within` is replaced by the exact distance. Other pairs get infinity.
         """
         row = self._kernel(q)
         gaps = np.where(wanted, row[self._bounds], np.inf)
@@ -107,7 +108,7 @@ class Sweep:
         return gaps
 
     def least_bound(self, q: Array) -> float:
-        """Return a distance that all pairs keep at this pose."""
+        """Return a lower bound on the distance of every pair at this pose."""
         return float(self._kernel(q)[self._bounds].min())
 
     def links(self, pair: int) -> LinkPair:
@@ -116,7 +117,7 @@ class Sweep:
         return self._link_names[a], self._link_names[b]
 
     def bound(self, program: Program, start: Array, end: Array, spacing: float) -> Scalar:
-        """Trace a distance that all pairs keep at samples along a straight move.
+        """Trace a lower bound on every pair's distance at samples along a straight move.
 
         From one sample to the next, no point moves by more than `spacing`.
         """
@@ -134,7 +135,7 @@ class Sweep:
         return least
 
     def step_bound(self, program: Program, start: Array, end: Array) -> Scalar:
-        """Trace a distance that all pairs keep throughout a short straight move."""
+        """Trace a lower bound on every pair's distance throughout a short straight move."""
         bounds = self._trace_geoms(program, start).bounds
         return np.min(traced(bounds)) - self.levers @ abs(end - start)
 
@@ -184,7 +185,7 @@ class Sweep:
 def _between_segments(first: Array, second: Array) -> Scalar:
     """Return the distance between two segments, each of which is given by its two ends.
 
-    The closest points are at the shares s and t of the segments' directions u and v.
+    The closest points are at the parameters s and t along the segments' directions u and v.
     """
     u = first[1] - first[0]
     v = second[1] - second[0]

@@ -15,13 +15,13 @@ from armwright.type_aliases import Array, Scalar
 WORLD = -1
 """The index that stands for the world, where a body's is expected."""
 ROUNDING = 2e-15
-"""A relative difference that is smaller than this is taken for rounding."""
+"""A relative difference that is smaller than this counts as rounding error."""
 
 
 def as_constants(matrix: Array) -> Array:
     """Return a matrix as Python floats, which can be mixed with traced values.
 
-    An entry that only rounding keeps from a whole number, such as cos(π/2), becomes that number.
+    An entry within rounding error of a whole number, such as cos(π/2), becomes that number.
     Tracing can then drop the products with it.
     """
     whole = np.round(matrix)
@@ -30,7 +30,7 @@ def as_constants(matrix: Array) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Body:
-    """All that one joint moves. The joint's position is ratio * q[coordinate] + offset."""
+    """The rigid body of one joint. The joint's position is ratio * q[coordinate] + offset."""
 
     link: Link
     joint: Joint
@@ -108,7 +108,7 @@ class Tree:
         return [] if body == WORLD else [*self.chain(self.bodies[body].parent), body]
 
     def to_coordinates(self, torques: Iterable[Scalar]) -> list[Scalar]:
-        """Turn a torque for each body into the n torques that do the same work."""
+        """Map a torque for each body to the n generalised torques, by virtual work."""
         result: list[Scalar] = [0.0] * self.size
         for body, torque in zip(self.bodies, torques, strict=True):
             result[body.coordinate] += body.ratio * torque

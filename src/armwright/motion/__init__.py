@@ -1,4 +1,13 @@
-"""Trajectories."""
+"""Trajectories.
+
+A `move` is a path with a timing, and gives a `reference` for any time. `planner` computes the parts
+that depend on the arm, and stores them in a `plan`.
+
+- The path is straight in joint space, or is a curve from `paths` or `recorded_path`.
+- The timing is one of the `profiles`, or comes from `time_optimal`, which uses `reachability`.
+- Curves are `piecewise` polynomials, from which `peaks` finds a move's exact extremes.
+- `signals_file` and `path_file` read CSV files.
+"""
 
 from armwright.motion.move import Move
 from armwright.motion.reference import Reference

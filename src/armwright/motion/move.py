@@ -20,7 +20,7 @@ from armwright.parsing import units
 from armwright.settings.parameter import Parameter, declare
 from armwright.type_aliases import Array, Scalar
 
-_EDGE = 1e-9  # A time this close below a leg's end, as a share of the leg, belongs to the next.
+_EDGE = 1e-9  # A time within this fraction of a leg before the leg's end is in the next leg.
 
 
 class _Options(TypedDict, total=False):
@@ -62,8 +62,8 @@ class Move:
             only goes there.
         band: How close to its target a joint must stay to have settled, in rad. Give one value
             for all joints, or one for each.
-        relative_band: The band as a share of each joint's travel, if `band` is not given.
-        reserve: The share of each torque limit that a time-optimal move leaves for feedback.
+        relative_band: The band as a fraction of each joint's travel, if `band` is not given.
+        reserve: The fraction of each torque limit that a time-optimal move leaves for feedback.
 
     Example:
         >>> import armwright as aw
@@ -135,8 +135,8 @@ class Move:
         The path is a cubic spline through the rows. It is at rest at both ends, and during a pause.
 
         Args:
-            t: Two or more rising times in s, of shape (rows,). They need not be even, and the
-                move begins at the first.
+            t: Two or more rising times in s, of shape (rows,). They need not be evenly spaced,
+                and the move begins at the first.
             q: The joint positions at those times in rad, of shape (rows, n).
             settle: How long the reference then stays at the last row, in s.
             **options: `cycles`, `band` or `relative_band`, as for `Move`.
@@ -167,7 +167,7 @@ class Move:
         )
 
     def planned(self, arm: Arm) -> Move:
-        """Work out all that depends on the arm: the curve, the timing and a "fastest" duration.
+        """Compute all that depends on the arm: the curve, the timing and a "fastest" duration.
 
         A simulation does this itself. Call it to look at such a move beforehand.
 
@@ -248,15 +248,16 @@ class Move:
         plan = self._plan or self._plan_without_arm()
         travel = target - start
         rate = 1 / self.duration
-        # At the share x of the time, the share s of the way has been covered.
+        # x is the normalised time and s the path parameter. Both run from 0 to 1.
         x = np.clip(time * rate, 0.0, 1.0)
         s, speed, acceleration = self._timing(plan, x, travel)
-        if self.profile != "quintic":  # Only a quintic's derivatives vanish at its ends.
+        polynomial = profiles.POLYNOMIALS.get(self.profile)
+        if polynomial is None or not polynomial.derivatives_vanish_at_ends:
             is_moving = (time >= 0) & (x < 1 - 1e-12)
             speed = np.where(is_moving, speed, 0.0)
             acceleration = np.where(is_moving, acceleration, 0.0)
         if self.cycles:
-            if plan.timing is not None:  # It is not symmetric, so the way back runs it in reverse.
+            if plan.timing is not None:  # An asymmetric timing is reversed for the return leg.
                 back_s, back_speed, back_acceleration = plan.timing.at(1 - x)
                 s = np.where(goes_back, 1 - back_s, s)
                 speed = np.where(goes_back, back_speed * is_moving, speed)
@@ -272,20 +273,22 @@ class Move:
         return Reference(q, slope * speed, slope * acceleration + curvature * (speed * speed))
 
     def _timing(self, plan: Plan, x: Array, travel: Array) -> Timing:
-        """Return the share of the way at the share x of the time, and two derivatives by x."""
+        """Return the path parameter s at the normalised time x, with ds/dx and d²s/dx²."""
         if plan.timing is not None:
             return plan.timing.at(x)
         if self.profile in profiles.RAMP:
             ramp = profiles.RAMP[self.profile]
-            time_at_speed = np.max(abs(travel) * (1 / plan.max_velocity))
-            time_squared = np.max(abs(travel) * (1 / plan.max_acceleration))
-            blend = profiles.blend_within(time_at_speed, time_squared, self.duration, ramp)
+            travel_over_velocity = np.max(abs(travel) * (1 / plan.max_velocity))
+            travel_over_acceleration = np.max(abs(travel) * (1 / plan.max_acceleration))
+            blend = profiles.blend_within(
+                travel_over_velocity, travel_over_acceleration, self.duration, ramp
+            )
             return profiles.cruising(x, blend, ramp)
-        if self.profile == "quintic":
-            return profiles.quintic(x)
-        if self.profile == "cubic":
-            return profiles.cubic(x)
-        return x, np.ones(x.shape), np.zeros(x.shape)  # The path holds its own timing.
+        if polynomial := profiles.POLYNOMIALS.get(self.profile):
+            return polynomial.evaluate(x)
+        if self.profile in profiles.TIMED_BY_PLAN:  # The path is already a function of time.
+            return x, np.ones(x.shape), np.zeros(x.shape)
+        raise profiles.no_timing_law(self.profile)
 
     def _plan_without_arm(self) -> Plan:
         """Return the plan of a move that was not planned, or refuse one that had to be."""

@@ -83,8 +83,9 @@ def _without_wraps(t: Array, q: Array, arm: Arm) -> Array:
     """Unwrap each joint that can turn without end, if its column shows a wrap.
 
     Rows that are far apart may well mean a whole turn. So a step of about a turn is a wrap only
-    if it is too quick to be meant, if the joint keeps its velocity once the turn is taken off, or
-    if the column is a log: it stays within one turn, and moves in small steps but for its wraps.
+    if it is too quick to be meant, if the joint has a continuous velocity once the turn is
+    subtracted, or if the column is a log: it stays within one turn, and moves in small steps except
+    at its wraps.
     """
     steps = np.diff(q, axis=0)
     left_over = np.diff(np.unwrap(q, axis=0), axis=0)

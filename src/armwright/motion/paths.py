@@ -20,8 +20,8 @@ _PIECES_PER_POSE = 64
 _PIECES_PER_LINE = 512
 _LINE_SAMPLES = 201
 _MOST_CORRECTIONS = 30
-_KINK = 0.02  # A second difference of the samples that is larger shows a change of branch.
-_IN_PERCENT = PathWording(when=lambda share: f"{100 * share:.3g} % of the way")
+_KINK = 0.02  # A larger second difference of the samples indicates a change of IK branch.
+_IN_PERCENT = PathWording(when=lambda fraction: f"{100 * fraction:.3g} % of the way")
 
 
 def without_repeats(poses: Array) -> Array:
@@ -30,7 +30,7 @@ def without_repeats(poses: Array) -> Array:
 
 
 def through_poses(poses: Array) -> Piecewise:
-    """Return a natural cubic spline through the poses, over the share of the way."""
+    """Return a natural cubic spline through the poses, as a function of the path parameter."""
     pieces = _PIECES_PER_POSE * len(poses)
     spline = make_interp_spline(_knots(poses, pieces), poses, k=3, bc_type="natural")
     return Piecewise.of_spline(spline, pieces)
@@ -39,7 +39,7 @@ def through_poses(poses: Array) -> Piecewise:
 def tool_lines(arm: Arm, poses: Array) -> Piecewise:
     """Return the joint values that take the tool straight from each pose to the next.
 
-    The curve is over the share of the time. Each line is timed by a quintic, so that the tool
+    The curve is a function of normalised time. Each line is timed by a quintic, so that the tool
     stops at the corners.
     """
     lines = [_tool_line(arm, start, target) for start, target in itertools.pairwise(poses)]
@@ -62,18 +62,20 @@ def tool_lines(arm: Arm, poses: Array) -> Piecewise:
 def _knots(poses: Array, pieces: int) -> Array:
     """Place each pose between 0 and 1, on the pieces' ends and at least one piece from the next.
 
-    Spacing them by the roots of their distances keeps a spline from looping.
+    Spacing the knots by the square roots of their distances (centripetal parameterisation) keeps a
+    spline from looping.
     """
     lengths = np.sqrt(np.linalg.norm(np.diff(poses, axis=0), axis=1))
-    shares = np.append(0, np.cumsum(lengths)) / lengths.sum()
-    return (np.round(shares * (pieces - len(lengths))) + np.arange(len(shares))) / pieces
+    fractions = np.append(0, np.cumsum(lengths)) / lengths.sum()
+    return (np.round(fractions * (pieces - len(lengths))) + np.arange(len(fractions))) / pieces
 
 
 def _tool_line(arm: Arm, start: Array, target: Array) -> BSpline:
-    """Return a spline of joint values over the share of one straight line.
+    """Return a spline of joint values over the path parameter of one straight line.
 
-    Following the line need not bring a gripper or a redundant joint to its target. So what is
-    left is spread evenly over the line, and the joints are then corrected back onto it.
+    Following the line need not bring a gripper or a redundant joint to its target. So the remaining
+    joint motion is spread uniformly over the line, and the tool is then corrected back onto the
+    line.
     """
     s = np.linspace(0, 1, _LINE_SAMPLES)
     X_WA, X_WB = arm.pose([start, target])
@@ -111,7 +113,7 @@ def _tool_line(arm: Arm, start: Array, target: Array) -> BSpline:
 
 
 def _poses_between(X_WA: Array, X_WB: Array, s: Array) -> Array:
-    """Return the poses at the shares s of a straight line, which turn evenly about one axis."""
+    """Return the poses at the fractions s of a straight line, with a uniform rotation (slerp)."""
     poses = np.tile(X_WA, (len(s), 1, 1))
     poses[:, :3, 3] += np.outer(s, X_WB[:3, 3] - X_WA[:3, 3])
     turn = Rotation.from_matrix(X_WA[:3, :3].T @ X_WB[:3, :3]).as_rotvec()

@@ -1,6 +1,6 @@
 """The extremes of a planned move, found from its polynomials and not from samples.
 
-Each function looks at the way there. A way back has the same poses, speeds and accelerations.
+Each function looks at the outward leg. A return leg has the same poses, speeds and accelerations.
 """
 
 from __future__ import annotations
@@ -18,8 +18,9 @@ from armwright.type_aliases import Array, Scalar
 if TYPE_CHECKING:
     from armwright.motion.move import Move
 
-_EVEN_SHARES = np.linspace(0, 1, 1025)
-_INSIDE = 1e-6  # This share of a piece away from its end, a time is surely within the piece.
+_UNIFORM_TIMES = np.linspace(0, 1, 1025)
+# The offset from a piece's end, as a fraction of the piece, that is safely inside it.
+_INSIDE = 1e-6
 
 
 class Peak(NamedTuple):
@@ -39,12 +40,12 @@ def rate_peaks(move: Move) -> tuple[Peak, Peak]:
     travel = abs(np.subtract(move.target, move.start))
     if plan.path is None and plan.timing is None:
         unit_peaks = profiles.peaks(move.profile, _blend(move, plan, travel, duration))
-        in_one_second = [(travel * size, share) for size, share in unit_peaks]
+        in_one_second = [(travel * size, x) for size, x in unit_peaks]
     else:
         in_one_second = list(_curve(move).peaks)
     velocity, acceleration = (
-        Peak(*np.broadcast_arrays(size / duration**order, share * duration))
-        for order, (size, share) in enumerate(in_one_second, start=1)
+        Peak(*np.broadcast_arrays(size / duration**order, x * duration))
+        for order, (size, x) in enumerate(in_one_second, start=1)
     )
     return velocity, acceleration
 
@@ -60,19 +61,19 @@ def position_extremes(move: Move) -> Extremes:
 def piece_times(move: Move) -> Array:
     """Return rising times that miss no part of the move, however short that part is.
 
-    They are even times, and the middle and both ends of each piece. The ends are taken from
-    within the piece, so a jump in acceleration is seen from both sides.
+    They are evenly spaced times, and the middle and both ends of each piece. The ends are taken
+    from within the piece, so a jump in acceleration is seen from both sides.
     """
     breaks = _curve(move).breaks
     within = breaks[:-1] + np.outer([_INSIDE, 0.5, 1 - _INSIDE], np.diff(breaks))
-    return np.union1d(within, _EVEN_SHARES) * move.duration
+    return np.union1d(within, _UNIFORM_TIMES) * move.duration
 
 
 def covering_times(move: Move, count: int) -> Array:
     """Return the times of each joint's extremes, and of `count` more poses that lie far apart."""
     extremes = position_extremes(move)
     chosen = list(np.union1d(extremes.low_at, extremes.high_at))
-    times = np.union1d(_curve(move).breaks, _EVEN_SHARES) * move.duration
+    times = np.union1d(_curve(move).breaks, _UNIFORM_TIMES) * move.duration
     poses = move.at(times).q
     to_nearest_chosen = np.full(len(times), np.inf)
     for pose in move.at(chosen).q:
@@ -85,7 +86,7 @@ def covering_times(move: Move, count: int) -> Array:
 
 
 def _curve(move: Move) -> Piecewise:
-    """Return the joints' positions over the share of the time."""
+    """Return the joints' positions as a function of normalised time."""
     plan = plan_of(move) or Plan()
     travel = np.subtract(move.target, move.start)
     path = plan.path or Piecewise(np.array([[move.start, travel]]))
@@ -94,17 +95,19 @@ def _curve(move: Move) -> Piecewise:
     if move.profile in profiles.TIMING_LAWS:
         blend = _blend(move, plan, abs(travel), move.duration)
         return _timed(path, profiles.as_pieces(move.profile, blend.item()))
-    return path  # It holds its own timing.
+    return path  # The path is already a function of time.
 
 
 @functools.lru_cache(maxsize=4)
 def _timed(path: Piecewise, timing: Piecewise) -> Piecewise:
-    """Time a path. The result is kept with its extremes, since every run asks for them."""
+    """Compose a path with a timing. The result is cached, since every run needs its extremes."""
     return path.composed_with(timing)
 
 
 def _blend(move: Move, plan: Plan, travel: Array, duration: Scalar) -> Array:
-    time_at_speed = np.max(travel / plan.max_velocity, axis=-1, keepdims=True)
-    time_squared = np.max(travel / plan.max_acceleration, axis=-1, keepdims=True)
+    travel_over_velocity = np.max(travel / plan.max_velocity, axis=-1, keepdims=True)
+    travel_over_acceleration = np.max(travel / plan.max_acceleration, axis=-1, keepdims=True)
     ramp = profiles.RAMP.get(move.profile, 0.0)
-    return np.asarray(profiles.blend_within(time_at_speed, time_squared, duration, ramp))
+    return np.asarray(
+        profiles.blend_within(travel_over_velocity, travel_over_acceleration, duration, ramp)
+    )

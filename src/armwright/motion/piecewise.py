@@ -1,4 +1,4 @@
-"""Curves over 0 to 1 as polynomials on pieces, which native code finds in a few steps."""
+"""Piecewise polynomial curves over 0 to 1, with a quick, traceable lookup of the piece."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ class Piecewise:
     """A curve over 0 to 1 that is a polynomial on each of its pieces. It never changes.
 
     The coefficients are indexed `[piece, power, column]`, and each piece runs over its own 0 to 1.
-    `breaks` are the pieces' ends, rising from 0 to 1. Without them the pieces are even.
+    `breaks` are the pieces' ends, rising from 0 to 1. Without them the pieces have equal widths.
     """
 
     def __init__(self, coefficients: Array, breaks: Array | None = None) -> None:
@@ -54,7 +54,7 @@ class Piecewise:
 
     @classmethod
     def of_spline(cls, spline: BSpline, pieces: int) -> Piecewise:
-        """Cut a spline into even pieces. This is exact if its knots are among their ends."""
+        """Cut a spline into equal pieces. This is exact if every knot is at the end of a piece."""
         starts = np.arange(pieces) / pieces
         terms = [spline(starts)]
         for order in range(1, spline.k + 1):
@@ -64,7 +64,7 @@ class Piecewise:
 
     @classmethod
     def quintic_hermite(cls, values: Array, slopes: Array, curvatures: Array) -> Piecewise:
-        """Join even samples by quintic pieces that match their values and two derivatives."""
+        """Join evenly spaced samples by quintics that match their values and two derivatives."""
         pieces = len(values) - 1
         slopes = slopes / pieces
         curvatures = curvatures / pieces**2
@@ -118,8 +118,8 @@ class Piecewise:
         breaks = np.union1d(timing.breaks, timing.inverse(self.breaks[1:-1]))
         starts = breaks[:-1]
         widths = np.diff(breaks)
-        shares = timing.substituted(np.column_stack([starts, widths]))[:, :, 0]
-        return Piecewise(self.substituted(shares), breaks)
+        inner = timing.substituted(np.column_stack([starts, widths]))[:, :, 0]
+        return Piecewise(self.substituted(inner), breaks)
 
     def inverse(self, values: Array) -> Array:
         """Find where a rising curve of one column reaches each of the values, by bisection."""
@@ -132,7 +132,7 @@ class Piecewise:
         return x[:, 0]
 
     def substituted(self, inner: Array) -> Array:
-        """Return the coefficients of the curve at the polynomials `inner[stretch, power]`.
+        """Return the coefficients of the curve at the polynomials `inner[interval, power]`.
 
         Each of those must stay within one piece.
         """
@@ -160,9 +160,9 @@ class Piecewise:
 
 
 class _PieceFinder:
-    """Finds x among uneven pieces, with no loop or branch, so that it can be traced.
+    """Finds x among pieces of unequal width, with no loop or branch, so that it can be traced.
 
-    A table of even buckets gives the first piece that x can be in. A binary search does the
+    A table of equal buckets gives the first piece that x can be in. A binary search does the
     rest, in as many steps as the most crowded bucket needs.
     """
 

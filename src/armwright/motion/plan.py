@@ -19,9 +19,9 @@ class Plan:
     """A move's curve, its timing, and the limits that shape its blend."""
 
     path: Piecewise | None = None
-    """The joint positions over the share of the way, unless they lie on a straight line."""
+    """The joint positions as a function of the path parameter s, or None for a straight line."""
     timing: Piecewise | None = None
-    """The share of the way over the share of the time, if the profile alone does not give it."""
+    """The path parameter s as a function of normalised time, or None if the profile gives it."""
     max_velocity: Scalar = np.inf
     max_acceleration: Scalar = np.inf
 

@@ -1,4 +1,4 @@
-"""Working out what a move leaves to the arm: its curve, its timing and its least duration."""
+"""Planning the parts of a move that depend on the arm: its curve, timing and least duration."""
 
 from __future__ import annotations
 
@@ -23,9 +23,9 @@ if TYPE_CHECKING:
 
 MAX_VIA = 200
 LEAST_DURATION = 1e-3
-"""The duration of a fastest move that goes nowhere."""
-_ROOM = 1 + 2e-4  # A curve that is timed by its limits takes this much longer than it must.
-_EVEN_SHARES = np.linspace(0, 1 - 1e-9, 20_001)
+"""The duration of a fastest move with zero travel."""
+_DURATION_MARGIN = 1 + 2e-4  # The factor on a curved move's least duration.
+_TORQUE_CHECK_TIMES = np.linspace(0, 1 - 1e-9, 20_001)
 _MOST_SLOWINGS = 2000
 
 
@@ -64,15 +64,15 @@ def least_duration(move: Move, arm: Arm) -> Scalar:
         travel = abs(move.target - move.start)
         return profiles.shortest_duration(
             move.profile,
-            time_at_speed=np.max(travel / arm.max_velocity, axis=-1),
-            time_squared=np.max(travel / arm.max_acceleration, axis=-1),
+            travel_over_velocity=np.max(travel / arm.max_velocity, axis=-1),
+            travel_over_acceleration=np.max(travel / arm.max_acceleration, axis=-1),
         )
     velocity, acceleration = rate_peaks(replace(move, duration=1.0))
     stretch = max(
         (velocity.value / arm.max_velocity).max(),
         math.sqrt((acceleration.value / arm.max_acceleration).max()),
     )
-    return float(stretch * _ROOM)
+    return float(stretch * _DURATION_MARGIN)
 
 
 def _with_poses_as_arrays(move: Move, arm: Arm) -> Move:
@@ -136,7 +136,7 @@ def _moving_joints(move: Move) -> Array:
 
 
 def _require_limits(move: Move, arm: Arm) -> None:
-    """Refuse a fastest move in which a joint has no limit to set its pace."""
+    """Refuse a fastest move in which a joint has no limit that bounds its speed."""
     is_unlimited = np.isinf(arm.max_acceleration)
     if move.profile in profiles.RAMP:
         wanted = "max_acceleration"
@@ -180,17 +180,18 @@ def _timed_optimally(move: Move, arm: Arm) -> Move:
     directions = (1, -1) if move.cycles else (1,)
     timing, duration = time_optimal(arm, path, usable_torque, directions)
     in_one_second = with_plan(replace(move, duration=1.0), replace(plan, timing=timing))
-    # The solver sees only a grid. Slow down until all of every leg keeps to the limits.
+    # The solver checks only grid points. Slow down until the limits hold between them too.
     duration = max(duration, float(least_duration(in_one_second, arm)))
     one_way = replace(in_one_second, cycles=0)
-    # Even times get some room. Between them a torque peaks where a piece of the curve ends.
-    for shares, allowed in ((_EVEN_SHARES, 1 - 1e-4), (piece_times(in_one_second), 1.0)):
+    # Check the torques twice. Evenly spaced times can miss a peak between them, so they must keep
+    # a small margin. The ends of the curve's pieces, where such peaks lie, need no margin.
+    for times, allowed in ((_TORQUE_CHECK_TIMES, 1 - 1e-4), (piece_times(in_one_second), 1.0)):
         duration = _slowed(
             arm,
-            one_way.at(shares),
+            one_way.at(times),
             duration,
             usable_torque=usable_torque,
-            allowed_share=allowed,
+            allowed_ratio=allowed,
             directions=directions,
         )
     return replace(in_one_second, duration=duration)
@@ -202,7 +203,7 @@ def _slowed(
     duration: float,
     *,
     usable_torque: Array,
-    allowed_share: float,
+    allowed_ratio: float,
     directions: tuple[int, ...],
 ) -> float:
     """Lengthen a duration until a reference, which is timed for 1 s, keeps to the torques."""
@@ -211,10 +212,10 @@ def _slowed(
         torques = [
             arm.inverse_dynamics(q, sign * qd / duration, qdd / duration**2) for sign in directions
         ]
-        used_share = float((np.abs(torques) / usable_torque).max())
-        if used_share <= allowed_share:
+        torque_ratio = float((np.abs(torques) / usable_torque).max())
+        if torque_ratio <= allowed_ratio:
             return duration
-        duration *= max(math.sqrt(used_share), _ROOM)
+        duration *= max(math.sqrt(torque_ratio), _DURATION_MARGIN)
     raise _error("profile", "no timing keeps to the torque limits", "Lower move.reserve.")
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from armwright.type_aliases import Array
 
-_TOLERANCE = 1e-12  # A maximum is found to this share of the polynomials' size.
+_TOLERANCE = 1e-12  # The accuracy of a maximum, relative to the polynomials' magnitude.
 
 
 class Maximum(NamedTuple):
@@ -47,7 +47,7 @@ def maximum(coefficients: Array) -> Maximum:
     """Return the largest value of one column, whose coefficients are `[piece, power]`.
 
     A polynomial stays below the largest of its Bernstein coefficients, and the first and the
-    last of those are its values at the ends. So a stretch is halved for as long as its
+    last of those are its values at the ends. So an interval is halved for as long as its
     coefficients allow a larger value than the best so far, and no peak is too narrow to find.
     """
     points = coefficients @ _to_bernstein(coefficients.shape[1] - 1)

@@ -1,54 +1,45 @@
-"""Timing laws: the share s of the way that is covered at the share x of the time.
+"""Timing laws: the path parameter s as a function of normalised time x. Both run from 0 to 1.
 
-Each gives s and its first two derivatives by x, on plain or traced numbers.
+Each law gives s and its first two derivatives with respect to x, on plain or traced numbers.
+There are two families, each with one table: `POLYNOMIALS`, and the cruising profiles in `RAMP`.
+To add a polynomial profile, add an entry to `POLYNOMIALS`.
 
-A profile that cruises speeds up for the share `blend` of the time, and slows down for as long. A
-move's limits enter as `time_at_speed` and `time_squared`, which are the largest of any joint's
-travel / max_velocity and travel / max_acceleration.
+A cruising profile accelerates for the fraction `blend` of the duration, and decelerates for as
+long. A move's limits enter as `travel_over_velocity` in s and `travel_over_acceleration` in s²:
+the largest travel / max_velocity and travel / max_acceleration of any joint.
 """
 
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
+from armwright.errors import InputError
 from armwright.motion.piecewise import Piecewise
 from armwright.type_aliases import Array, Scalar
 
 Timing = tuple[Array, Array, Array]
-
-TIMING_LAWS = ("quintic", "cubic", "trapezoid", "s-curve")
-"""The profiles that this module times."""
-PROFILES = (*TIMING_LAWS, "step", "line", "time-optimal")
-"""The profiles that a user can ask for."""
-RECORDED = "recorded"
-"""The profile of a move that `Move.through` makes."""
-RAMP = {"trapezoid": 0.0, "s-curve": 0.25}
-"""The share of each speeding-up that the acceleration takes to rise, and again to fall."""
-_USUAL_BLEND = 1 / 3
+"""s, ds/dx and d²s/dx²."""
 
 
-class _Polynomial(NamedTuple):
+class PolynomialProfile(NamedTuple):
+    """A timing law that is one polynomial.
+
+    The law must be symmetric, s(1 - x) = 1 - s(x), with its peak speed at x = 0.5.
+    """
+
+    evaluate: Callable[[Array], Timing]
     coefficients: tuple[int, ...]
-    """The lowest power comes first."""
+    """The coefficients of s(x), lowest power first."""
     peak_speed: float
     peak_acceleration: float
     peak_acceleration_at: float
-
-
-_POLYNOMIALS = {
-    "quintic": _Polynomial(
-        coefficients=(0, 0, 0, 10, -15, 6),
-        peak_speed=1.875,
-        peak_acceleration=10 / math.sqrt(3),
-        peak_acceleration_at=0.5 - math.sqrt(3) / 6,
-    ),
-    "cubic": _Polynomial(
-        coefficients=(0, 0, 3, -2), peak_speed=1.5, peak_acceleration=6.0, peak_acceleration_at=0.0
-    ),
-}
+    """The first x at which the acceleration peaks."""
+    derivatives_vanish_at_ends: bool
+    """Whether speed and acceleration are both zero at x = 0 and x = 1."""
 
 
 def quintic(x: Array) -> Timing:
@@ -60,12 +51,55 @@ def cubic(x: Array) -> Timing:
     return x * x * (3 - 2 * x), 6 * (x * (1 - x)), 6 - 12 * x
 
 
+POLYNOMIALS = {
+    "quintic": PolynomialProfile(
+        evaluate=quintic,
+        coefficients=(0, 0, 0, 10, -15, 6),
+        peak_speed=1.875,
+        peak_acceleration=10 / math.sqrt(3),
+        peak_acceleration_at=0.5 - math.sqrt(3) / 6,
+        derivatives_vanish_at_ends=True,
+    ),
+    "cubic": PolynomialProfile(
+        evaluate=cubic,
+        coefficients=(0, 0, 3, -2),
+        peak_speed=1.5,
+        peak_acceleration=6.0,
+        peak_acceleration_at=0.0,
+        derivatives_vanish_at_ends=False,
+    ),
+}
+RAMP = {"trapezoid": 0.0, "s-curve": 0.25}
+"""For each cruising profile, the acceleration's rise time as a fraction of the blend.
+
+The fall time is the same.
+"""
+TIMING_LAWS = (*POLYNOMIALS, *RAMP)
+"""The profiles that this module times."""
+PROFILES = (*TIMING_LAWS, "step", "line", "time-optimal")
+"""The profiles that a user can ask for."""
+RECORDED = "recorded"
+"""The profile of a move that `Move.through` makes."""
+TIMED_BY_PLAN = ("line", "time-optimal", RECORDED)
+"""The profiles whose timing is in the move's `Plan`. The plan has none if the travel is zero."""
+_DEFAULT_BLEND = 1 / 3
+
+
+def no_timing_law(profile: str) -> InputError:
+    """Return the error for a profile that is in none of the tables above."""
+    return InputError(
+        f"the profile {profile!r} has no timing law",
+        f"Use one of {', '.join(PROFILES)}.",
+        key="move.profile",
+    )
+
+
 def cruising(x: Array, blend: Scalar, ramp: float) -> Timing:
-    """Speed up for the share `blend` of the time, cruise, and slow down the same way."""
+    """Accelerate for the fraction `blend` of the duration, cruise, and decelerate likewise."""
     is_first_half = x < 0.5
     from_end = np.minimum(x, 1 - x)  # The second half mirrors the first.
     top_speed = 1 / (1 - blend)
-    # Over the speeding-up, `progress` runs from 0 to 1, and so does the velocity.
+    # During the blend, `progress` and `velocity` both run from 0 to 1.
     progress = np.minimum(from_end * (1 / blend), 1.0)
     if ramp:
         peak = 1 / (1 - ramp)
@@ -88,13 +122,19 @@ def cruising(x: Array, blend: Scalar, ramp: float) -> Timing:
 
 
 def blend_within(
-    time_at_speed: Scalar, time_squared: Scalar, duration: Scalar, ramp: float
+    travel_over_velocity: Scalar, travel_over_acceleration: Scalar, duration: Scalar, ramp: float
 ) -> Array:
-    """Return a third, or else the nearest blend that keeps to the limits, if there is one."""
-    least = 0.5 - np.sqrt(np.maximum(0.0, 0.25 - time_squared / ((1 - ramp) * duration * duration)))
-    most = 1 - time_at_speed / duration
-    nearest = np.clip(np.maximum(least, np.minimum(_USUAL_BLEND, most)), 1e-6, 0.5)
-    return np.where(least <= most + 1e-7, nearest, _USUAL_BLEND)
+    """Return the blend nearest to 1/3 that satisfies the velocity and acceleration limits.
+
+    The acceleration limit bounds the blend from below, and the velocity limit from above. If no
+    blend satisfies both, return 1/3.
+    """
+    least = 0.5 - np.sqrt(
+        np.maximum(0.0, 0.25 - travel_over_acceleration / ((1 - ramp) * duration * duration))
+    )
+    most = 1 - travel_over_velocity / duration
+    nearest = np.clip(np.maximum(least, np.minimum(_DEFAULT_BLEND, most)), 1e-6, 0.5)
+    return np.where(least <= most + 1e-7, nearest, _DEFAULT_BLEND)
 
 
 def peaks(profile: str, blend: Scalar) -> list[tuple[Scalar, Scalar]]:
@@ -103,18 +143,22 @@ def peaks(profile: str, blend: Scalar) -> list[tuple[Scalar, Scalar]]:
         ramp = RAMP[profile]
         speed = 1 / (1 - blend)
         return [(speed, blend), (speed / (blend * (1 - ramp)), ramp * blend)]
-    if law := _POLYNOMIALS.get(profile):
+    if law := POLYNOMIALS.get(profile):
         return [(law.peak_speed, 0.5), (law.peak_acceleration, law.peak_acceleration_at)]
-    return [(0.0, 0.0), (0.0, 0.0)]  # Any other profile has a curve, unless it goes nowhere.
+    if profile == "step" or profile in TIMED_BY_PLAN:
+        # A step's reference has no velocity or acceleration. The other moves take their peaks
+        # from their plans, and get here only if their travel is zero.
+        return [(0.0, 0.0), (0.0, 0.0)]
+    raise no_timing_law(profile)
 
 
 def as_pieces(profile: str, blend: float) -> Piecewise:
     """Return a timing law as polynomials."""
-    if law := _POLYNOMIALS.get(profile):
+    if law := POLYNOMIALS.get(profile):
         return Piecewise(np.reshape(law.coefficients, (1, -1, 1)))
     ramp = RAMP[profile]
-    speeding_up = blend * np.array([0, ramp, 1 - ramp, 1])
-    breaks = np.union1d(speeding_up, 1 - speeding_up)
+    blend_breaks = blend * np.array([0, ramp, 1 - ramp, 1])
+    breaks = np.union1d(blend_breaks, 1 - blend_breaks)
     starts = breaks[:-1]
     widths = np.diff(breaks)
     s, speed, _ = cruising(starts, blend, ramp)
@@ -127,12 +171,15 @@ def as_pieces(profile: str, blend: float) -> Piecewise:
     return Piecewise(np.stack(terms, axis=1)[:, :, None], breaks)
 
 
-def shortest_duration(profile: str, time_at_speed: Scalar, time_squared: Scalar) -> Scalar:
+def shortest_duration(
+    profile: str, travel_over_velocity: Scalar, travel_over_acceleration: Scalar
+) -> Scalar:
     """Return the least duration in which a straight move keeps to the limits."""
-    if law := _POLYNOMIALS.get(profile):
-        by_speed = law.peak_speed * time_at_speed
-        return np.maximum(by_speed, np.sqrt(law.peak_acceleration * time_squared))
-    time_squared = time_squared / (1 - RAMP[profile])
-    # Too short a move never reaches its speed, and takes as long as one that just does.
-    cruise = np.maximum(time_at_speed, np.sqrt(time_squared))
-    return cruise + time_squared / np.maximum(cruise, 1e-300)
+    if law := POLYNOMIALS.get(profile):
+        by_speed = law.peak_speed * travel_over_velocity
+        return np.maximum(by_speed, np.sqrt(law.peak_acceleration * travel_over_acceleration))
+    # The ramps lower the mean acceleration of a blend.
+    travel_over_acceleration = travel_over_acceleration / (1 - RAMP[profile])
+    # A short move never reaches the velocity limit, so its velocity profile is a triangle.
+    cruise = np.maximum(travel_over_velocity, np.sqrt(travel_over_acceleration))
+    return cruise + travel_over_acceleration / np.maximum(cruise, 1e-300)

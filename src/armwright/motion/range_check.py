@@ -1,4 +1,4 @@
-"""Refusing a curve that leaves a joint's range, which it can between poses that are inside."""
+"""Refusing a curve that leaves a joint's range, as it can between two poses that are in range."""
 
 from __future__ import annotations
 
@@ -15,7 +15,10 @@ from armwright.motion.profiles import RECORDED
 
 
 def check_path_in_range(move: Move, arm: Arm) -> None:
-    """Refuse a planned move whose curve leaves a range. A straight move is left to its ends."""
+    """Refuse a planned move whose curve leaves a range.
+
+    A straight move is not checked here, since checking its ends is enough.
+    """
     path = path_of(move)
     if path is None:
         return

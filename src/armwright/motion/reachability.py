@@ -3,7 +3,7 @@
 The method is from H. Pham and Q.-C. Pham, "A New Approach to Time-Optimal Path Parameterization
 Based on Reachability Analysis", IEEE Transactions on Robotics 34(3), 2018.
 
-Let s be the share of the path, x = (ds/dt)² and u = d²s/dt². Over a step of the grid u is
+Let s be the path parameter, x = (ds/dt)² and u = d²s/dt². Over a step of the grid u is
 constant, so x grows by 2 u ds, and each limit on a torque or an acceleration is linear in u and x.
 A backward pass finds the greatest x at each point from which the arm can still stop at the end.
 A forward pass then accelerates as hard as it can while it stays under those values.
@@ -20,12 +20,12 @@ import numpy as np
 
 from armwright.type_aliases import Array
 
-# A limit with a smaller factor on u bounds x alone. To divide by it would magnify rounding.
+# A limit with a smaller coefficient on u bounds x alone. Dividing by it would magnify rounding.
 _NEGLIGIBLE = 1e-10
-# Each step gains this much less x than it could, but gives up no more than this share of x.
+# Each step gains this much less x than it could, but gives up at most this fraction of x.
 # The toppra package leaves the same margins, and the recorded durations of moves depend on them.
 _MARGIN = 1e-8
-_MARGIN_SHARE = 1e-4
+_RELATIVE_MARGIN = 1e-4
 
 
 @dataclass(frozen=True)
@@ -50,9 +50,9 @@ def greatest_speeds(grid: Array, a: Array, b: Array, c: Array, ceiling: Array) -
 
     Args:
         grid: Rising values of s, of shape (points,).
-        a: The factor on u, as a share of each limit, of shape (points, limits).
-        b: The factor on x, of the same shape.
-        c: The share of each limit that it takes to stand still, of the same shape.
+        a: The coefficient of u, as a fraction of each limit, of shape (points, limits).
+        b: The coefficient of x, of the same shape.
+        c: The fraction of each limit that it takes to stand still, of the same shape.
         ceiling: The greatest x at each point, positive and finite, of shape (points,).
 
     Returns:
@@ -85,7 +85,7 @@ def _at_both_ends(gains: Array, a: Array, b: Array, c: Array) -> _StepLimits:
 def _greatest_feasible(limits: _StepLimits) -> Array:
     """Return, for each step, the greatest x at which some u keeps to all of the limits at once.
 
-    Each limit bounds u from above and from below. Some u is left as long as no upper bound has
+    Each limit bounds u from above and from below. A feasible u exists as long as no upper bound has
     crossed a lower one, so this takes the first crossing of any pair (Fourier–Motzkin elimination).
     """
     greatest = np.full(len(limits.on_u), np.inf)
@@ -126,10 +126,10 @@ def _forward_pass(gains: Array, limits: _StepLimits, stoppable: Array) -> Array:
     for step, gain in enumerate(gains):
         u = (u_at_rest[step] - u_lost[step] * x[step]).min()
         reached = max(0.0, min(x[step] + gain * u, stoppable[step + 1]))
-        x[step + 1] = reached - min(_MARGIN, _MARGIN_SHARE * reached)
+        x[step + 1] = reached - min(_MARGIN, _RELATIVE_MARGIN * reached)
     return x
 
 
-def _bound(room: Array, rate: Array) -> Array:
-    """Return the greatest x for which rate x <= room, or infinity if the rate uses no room."""
-    return np.divide(room, rate, out=np.full(rate.shape, np.inf), where=rate > _NEGLIGIBLE * room)
+def _bound(slack: Array, rate: Array) -> Array:
+    """Return the greatest x for which rate x <= slack, or infinity if the rate is not positive."""
+    return np.divide(slack, rate, out=np.full(rate.shape, np.inf), where=rate > _NEGLIGIBLE * slack)

@@ -14,19 +14,19 @@ from armwright.mechanics.inverse_kinematics import as_float_array
 from armwright.motion.piecewise import Piecewise
 from armwright.type_aliases import Array
 
-_EVEN = 1e-9  # Rows that are off even times by less than this share of a step are even.
+_EVEN = 1e-9  # Times within this fraction of a step of a uniform grid count as evenly spaced.
 _LONG = 2.5  # A spline's ringing grows from row to row once each step is 2.7 times the last.
-_LEAST_SWING = 0.25  # As a share of the change from one row to the next.
-_REACH = 0.25  # How far outside a gap its cubic is tried, as a share of the gap.
-_MISFIT = 0.2  # How far it may be off there, as a share of its swing.
-_SLOW = 0.25  # The share of its top speed up to which a joint may be coming to rest.
-_CREEPING = 0.01  # The share of its top speed up to which a joint counts as still.
-_STEADY = 1.2  # A joint is under way if its speed is this many times its change in a step.
+_LEAST_SWING = 0.25  # As a fraction of the change from one row to the next.
+_REACH = 0.25  # How far a gap's cubic is extrapolated, as a fraction of the gap.
+_MISFIT = 0.2  # The allowed error of that extrapolation, as a fraction of the cubic's overshoot.
+_SLOW = 0.25  # The fraction of its top speed up to which a joint may be coming to rest.
+_CREEPING = 0.01  # The fraction of its top speed up to which a joint counts as still.
+_STEADY = 1.2  # A joint is moving if its speed is this multiple of the speed's change in a step.
 _MOST_ROUNDS = 20
 
 
 class Recording(NamedTuple):
-    """A recorded path as a curve over the share of the time, with its duration and its ends."""
+    """A recorded path as a curve over normalised time, with its duration and its ends."""
 
     path: Piecewise
     duration: float
@@ -38,8 +38,8 @@ def fit_recording(times: ArrayLike, rows: ArrayLike) -> Recording:
     """Fit a cubic spline through a row of joint values for each time."""
     t = as_float_array(times)
     q = as_float_array(rows)
-    is_sound = q.ndim == 2 and t.shape == q.shape[:1] and np.isfinite(t.sum() + q.sum())
-    if not is_sound or len(t) < 2 or (np.diff(t) <= 0).any():
+    is_valid = q.ndim == 2 and t.shape == q.shape[:1] and np.isfinite(t.sum() + q.sum())
+    if not is_valid or len(t) < 2 or (np.diff(t) <= 0).any():
         raise InputError(
             "these are not rising times with a row of joint values for each",
             "Give two or more finite rows, each at a later time.",
@@ -63,7 +63,7 @@ def fit_recording(times: ArrayLike, rows: ArrayLike) -> Recording:
 
 
 def _slopes(x: Array, q: Array) -> Array:
-    """Return one joint's slope at each row. It rests at both ends, and on both sides of a pause."""
+    """Return one joint's slope at each row. The slope is zero at both ends and around a pause."""
     rests = np.zeros(len(x), dtype=bool)
     rests[[0, -1]] = True
     for _ in range(_MOST_ROUNDS):
@@ -93,10 +93,10 @@ def _spline_slopes(x: Array, q: Array, rests: Array) -> Array:
 
 
 def _pauses(x: Array, q: Array, slopes: Array) -> Array:
-    """Find the long gaps in which the spline swings past both rows, though the joint has stopped.
+    """Find the long gaps in which the spline overshoots both rows, though the joint has stopped.
 
-    Where a log lost some rows while the joint turned round, the swing is real. Then the gap's
-    cubic, carried on to either side, fits the rows there, or those rows show the joint under way.
+    Where a log lost some rows while the joint reversed, the overshoot is real. Then the gap's
+    cubic, extrapolated to either side, fits the rows there, or those rows show the joint moving.
     """
     steps = np.diff(x)
     shorter_neighbour = np.minimum(np.append(np.inf, steps[:-1]), np.append(steps[1:], np.inf))
@@ -120,9 +120,10 @@ def _has_stopped(x: Array, q: Array, gaps: Array, swing: Array) -> Array:
     """Return, for each gap, whether the rows beside it show the joint at rest.
 
     Rows may be too coarse to show the speed at the gap. Then the joint has stopped if its value is
-    repeated across the gap, or if going on would swing it further than its whole recorded travel.
+    repeated across the gap, or if continuing would make it overshoot by more than its whole
+    recorded travel.
     """
-    velocities = np.pad(np.diff(q) / np.diff(x), 3)  # It rests before and after the path.
+    velocities = np.pad(np.diff(q) / np.diff(x), 3)  # The joint rests before and after the path.
     top_speed = abs(velocities).max()
     is_under_way = np.ones(len(gaps), dtype=bool)
     is_at_rest = np.ones(len(gaps), dtype=bool)

@@ -20,7 +20,7 @@ from armwright.type_aliases import Array
 _GRID = np.linspace(0, 1, 601)
 _PIECES = 2000
 _ROUNDS = 5
-_MOST_AT_A_CRAWL = 0.98  # The share of its usable torque that a joint may need without moving.
+_MOST_AT_A_CRAWL = 0.98  # The fraction of its usable torque that a joint may need without moving.
 
 
 def time_optimal(
@@ -29,10 +29,10 @@ def time_optimal(
     usable_torque: Array,
     directions: tuple[int, ...],
 ) -> tuple[Piecewise, float]:
-    """Return the share of the path over the share of the time, and the duration.
+    """Return the path parameter s as a function of normalised time, and the duration.
 
-    `path` gives q and its first two derivatives at shares of the path. A direction of -1 asks
-    that the same timing hold in reverse, where friction turns around.
+    `path` gives q and its first two derivatives at values of s. A direction of -1 requires the same
+    timing to be feasible in reverse, where friction changes sign.
     """
     q, slope, curvature = path(_GRID[:, None])
     gravity = arm.gravity_torque(q)
@@ -43,23 +43,24 @@ def time_optimal(
     _refuse_too_weak(arm, np.abs(crawling_torques).max(axis=0), usable_torque)
     limits = np.concatenate([usable_torque] * len(directions) + [arm.max_acceleration])
 
-    def shares_of_limits(torques: list[Array], acceleration: Array) -> Array:
+    def ratios_to_limits(torques: list[Array], acceleration: Array) -> Array:
         """Return a column for each finite limit, from the torques in each direction."""
         return (np.hstack([*torques, acceleration]) / limits)[:, np.isfinite(limits)]
 
-    a = shares_of_limits([inertial_torque] * len(directions), slope)
-    b = shares_of_limits([velocity_torque] * len(directions), curvature)
-    # Path speeds are counted in a rough guess at the top one, so that a tiny move is as well posed.
+    a = ratios_to_limits([inertial_torque] * len(directions), slope)
+    b = ratios_to_limits([velocity_torque] * len(directions), curvature)
+    # Scale path speeds by a rough estimate of the top speed, so that a tiny move is well
+    # conditioned.
     unit = 1 / np.sqrt(abs(a).max())
     ceiling = 1 / np.maximum((abs(slope) / arm.max_velocity).max(axis=1) * unit, 1e-3) ** 2
     speed = np.zeros(len(_GRID))
     for round_number in range(_ROUNDS):
-        c = shares_of_limits([gravity + friction for friction in frictions], 0 * q)
+        c = ratios_to_limits([gravity + friction for friction in frictions], 0 * q)
         c = c.clip(-_MOST_AT_A_CRAWL, _MOST_AT_A_CRAWL)
         found = unit * _speeds(a * unit**2, b * unit**2, c, ceiling)
         is_first_or_last = round_number in (0, _ROUNDS - 1)
         speed = found if is_first_or_last else (speed + found) / 2
-        # Friction is not linear in s'², so it is taken at the speeds of the round before.
+        # Friction is not linear in s'², so it is taken at the previous iteration's speeds.
         frictions = [
             arm.friction_torque(direction * slope * speed[:, None]) for direction in directions
         ]
@@ -89,8 +90,8 @@ def _speeds(a: Array, b: Array, c: Array, ceiling: Array) -> Array:
 def _timing_of(speed: Array) -> tuple[Piecewise, float]:
     """Turn path speeds on the grid into a timing and a duration.
 
-    The timing is a quadratic spline on even times, whose acceleration is a local mean of the
-    solver's.
+    The timing is a quadratic spline on evenly spaced times, whose acceleration is a local mean of
+    the solver's.
     """
     step_durations = 2 * np.diff(_GRID) / (speed[:-1] + speed[1:])
     grid_times = np.append(0, np.cumsum(step_durations))
@@ -108,9 +109,9 @@ def _timing_of(speed: Array) -> tuple[Piecewise, float]:
 def _refuse_too_weak(arm: Arm, crawling_torque: Array, usable_torque: Array) -> None:
     """Refuse a path that a joint can't follow, however slowly it goes."""
     needed = crawling_torque.max(axis=0)
-    used_shares = needed / usable_torque
-    if used_shares.max() >= _MOST_AT_A_CRAWL:
-        j = int(np.argmax(used_shares))
+    torque_ratios = needed / usable_torque
+    if torque_ratios.max() >= _MOST_AT_A_CRAWL:
+        j = int(np.argmax(torque_ratios))
         raise InputError(
             f"'{arm.joint_names[j]}' needs {needed[j]:.4g} to follow the path at a "
             f"crawl, and may use {usable_torque[j]:.4g}",

@@ -1,4 +1,12 @@
-"""Studies, their requirements, and the reports on them."""
+"""Studies, their requirements, and the reports on them.
+
+`study` reads a study's file into a `case` for each set of changes, each with its `requirements`.
+`verifier` simulates the cases, `stability` analyses and judges each run, and `campaign` covers the
+ranges under `vary`. The verdict is in `results`, which `report` and `junit` write out.
+
+Three packages build on that verdict: `remedies` looks for changes that make a failing case pass,
+`tuning` searches for the best design, and `export` writes the law as C.
+"""
 
 from armwright.examples.catalog import write_example
 from armwright.verification.campaign.parameter_effects import Parameter

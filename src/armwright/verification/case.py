@@ -51,7 +51,7 @@ _SPELT_IN_A_STUDY = {
     "integrator": "simulation.integrator",
     "step": "simulation.step",
 }
-"""The keys of the simulation's errors, besides its parameters', that a study spells otherwise."""
+"""The keys in simulation errors, other than parameters, that a study names differently."""
 
 UNCHANGED = Entry(None, Place())
 """The item of `cases` that stands for the study as written."""
@@ -79,7 +79,7 @@ class Case:
     inputs: InputFiles = field(default_factory=InputFiles, repr=False)
     """The study's files. Every variant of the case is made from the same bytes."""
     metrics: Mapping[str, MetricDefinition] = field(default_factory=lambda: METRICS, repr=False)
-    """What each metric that the case may require or report is, by its name."""
+    """The definition of each metric that the case may require or report, by name."""
 
     @property
     def arm_file(self) -> Path:
@@ -142,7 +142,7 @@ def read_case(
     setup = _read_setup(document, keys, arm, folder)
     simulation = keys["simulation"].fields(("integrator", "step", "engine"))
     step = simulation["step"]
-    with located(document):
+    with errors_placed_in(document):
         metrics = METRICS | read_metrics(keys["metrics"], setup, folder, built_in=METRICS)
     limits = read_requirements(keys["requirements"], setup, metrics)
     files = _files_of(keys, arm, folder)
@@ -172,8 +172,8 @@ def variant(case: Case, values: Mapping[str, object], folder: Path) -> Case:
 
 
 @contextlib.contextmanager
-def located(document: Entry) -> Iterator[None]:
-    """Give the simulation's errors, which know only a key, their place in the study."""
+def errors_placed_in(document: Entry) -> Iterator[None]:
+    """Add the file and line in the study to simulation errors, which carry only a key."""
     try:
         yield
     except InputError as error:
@@ -210,7 +210,7 @@ def _read_setup(document: Entry, keys: Mapping[str, Entry], arm: Arm, folder: Pa
     move = read_move(keys["move"], arm, folder)
     loop = read_section(Loop, keys["loop"], arm)
     controller = read_controller(keys["controller"], arm, folder)
-    with located(document):
+    with errors_placed_in(document):
         plant = read_section(Plant, keys["plant"], arm)
         setup = checked(Setup(arm, move, controller, loop, plant))
         check_inherited_settings(setup, keys["controller"].child("settings"))

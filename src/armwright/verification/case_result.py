@@ -9,7 +9,7 @@ from armwright.linear import Margins
 from armwright.simulation import Fault, Run
 from armwright.type_aliases import Array
 from armwright.verification.case import Case
-from armwright.verification.coverage import Gap
+from armwright.verification.coverage import CoverageGap
 from armwright.verification.requirements import MARGIN_METRICS, Check
 
 
@@ -43,7 +43,7 @@ class CaseResult:
     margins: Margins | None = field(repr=False)
     _case: Case = field(repr=False)
     waived: tuple[Fault, ...] = field(default=(), kw_only=True)
-    _gaps: tuple[Gap, ...] = field(default=(), kw_only=True, repr=False)
+    _gaps: tuple[CoverageGap, ...] = field(default=(), kw_only=True, repr=False)
 
     @property
     def metrics(self) -> dict[str, Array]:
@@ -72,7 +72,7 @@ class CaseResult:
         """What failed and should not have, and what passed and should not have.
 
         An expected fault excuses the checks which it leaves without a value, and an expected
-        instability excuses the speed and the collisions of its swings.
+        instability excuses the overspeed and the collisions that its oscillation causes.
         """
         failures = self.failures
         differing = set(failures) ^ set(self.expect_failure)
@@ -93,10 +93,10 @@ class CaseResult:
 
 
 def case_of(result: CaseResult) -> Case:
-    """Return the case that a result is of."""
+    """Return the case that produced a result."""
     return result._case  # noqa: SLF001
 
 
-def gaps_of(result: CaseResult) -> tuple[Gap, ...]:
+def gaps_of(result: CaseResult) -> tuple[CoverageGap, ...]:
     """Return the items of `not_checked`, each with its check apart from its reason."""
     return result._gaps  # noqa: SLF001

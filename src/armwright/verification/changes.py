@@ -12,7 +12,7 @@ SECTIONS = ("move", "controller", "loop", "plant", "simulation", "requirements")
 VARIABLE_SECTIONS = ("plant", "loop", "move", "controller")
 """The sections whose keys may stand under `vary` and `tune`."""
 
-# Changing a key takes away those that it can't stand beside, so that a choice stays one line.
+# Changing a key removes the keys that conflict with it, so that one change is enough.
 _EXCLUDED_BY = {
     "move.to": ("by", "file"),
     "move.by": ("to", "file"),
@@ -48,7 +48,10 @@ def apply_changes(document: Entry, changes: Mapping[str, Entry]) -> Entry:
 
 
 def _refuse_swallowed_sections(document: Entry) -> None:
-    """Only some commands read `vary` and `tune`, so a section indented into one would be lost."""
+    """Refuse a section that is indented under `vary` or `tune` by mistake.
+
+    Only some commands read those two, so the section would be ignored silently.
+    """
     for section in (document.child("vary"), document.child("tune")):
         for key, entry in _children(section).items():
             could_belong = entry and match(key, VARIABLE_SECTIONS)
@@ -69,7 +72,7 @@ def _overridden_keys(section: Entry, prefix: str, changes: Mapping[str, Entry]) 
 
 
 def _displaced_keys(document: Entry, changes: Mapping[str, Entry]) -> Iterator[str]:
-    """Yield the document's keys that can't stand beside a change, unless they are changed too."""
+    """Yield the document's keys that conflict with a change, unless they are changed too."""
     for key, entry in changes.items():
         if not entry:
             continue
@@ -81,7 +84,7 @@ def _displaced_keys(document: Entry, changes: Mapping[str, Entry]) -> Iterator[s
 
 
 def _excluded_names(key: str, entry: Entry, section: Entry) -> Sequence[str]:
-    """Return the names in the key's section that can't stand beside its new value."""
+    """Return the names in the key's section that conflict with its new value."""
     if match(key, ["move.profile"]):
         if match(entry.text(), ["time-optimal"]):
             return ["duration"]

@@ -15,7 +15,7 @@ from armwright.verification.case import Case
 _MOST_NAMED = 3  # More cases than this are counted, and not named.
 
 
-class Gap(NamedTuple):
+class CoverageGap(NamedTuple):
     """A check that was waived or could not be made, and why."""
 
     check: str
@@ -27,26 +27,30 @@ class Gap(NamedTuple):
 
 def find_gaps(
     case: Case, waived: Sequence[Fault] = (), why_no_margins: str | None = None
-) -> tuple[Gap, ...]:
+) -> tuple[CoverageGap, ...]:
     """Return what a case leaves unchecked. `waived` has the waived faults that occurred."""
     gaps = []
     for kind in case.waived:
         occurred = "; ".join(str(fault) for fault in waived if fault.kind == kind)
-        gaps.append(Gap(kind, f"waived, and {occurred}" if occurred else "waived"))
+        gaps.append(CoverageGap(kind, f"waived, and {occurred}" if occurred else "waived"))
     if why_no_margins:
-        gaps.append(Gap("margins", why_no_margins))
+        gaps.append(CoverageGap("margins", why_no_margins))
     arm = case.setup.arm
     if case.setup.move.profile == "step" and np.isfinite(arm.max_acceleration).any():
-        gaps.append(Gap("reference", "a step has no acceleration to compare with max_acceleration"))
+        gaps.append(
+            CoverageGap("reference", "a step has no acceleration to compare with max_acceleration")
+        )
     limits = zip(arm.joint_names, arm.max_velocity, strict=True)
     if unlimited := [name for name, limit in limits if math.isinf(limit)]:
-        gaps.append(Gap("speed", f"the arm gives no max_velocity for {', '.join(unlimited)}"))
-    gaps += [Gap("collision", reason) for reason in unchecked_overlaps(arm)]
+        gaps.append(
+            CoverageGap("speed", f"the arm gives no max_velocity for {', '.join(unlimited)}")
+        )
+    gaps += [CoverageGap("collision", reason) for reason in unchecked_overlaps(arm)]
     return tuple(gaps)
 
 
 def merge_gaps(by_case: Mapping[str, Iterable[str]]) -> list[str]:
-    """Return each line once. One that holds for only some of the cases says which."""
+    """Return each gap's text once. A gap that applies to only some cases names them."""
     cases_of: dict[str, list[str]] = {}
     for name, gaps in by_case.items():
         for gap in gaps:

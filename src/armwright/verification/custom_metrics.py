@@ -18,7 +18,7 @@ _EXAMPLE = "effort.py:Effort"
 _OTHER_CHECKS = (*FAULT_KINDS, "expect_failure")
 """What can fail a case besides its metrics."""
 _OTHER_SI_UNITS = ("J", "W", "A", "V")
-"""Those that no other key has a use for, and that `units` does not know."""
+"""SI units that `units` does not know, since no other key uses them."""
 
 
 def read_metrics(

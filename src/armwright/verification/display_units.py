@@ -17,7 +17,7 @@ class DisplayUnit(NamedTuple):
 
 
 Quantity = str | DisplayUnit
-"""A word such as "torque", or the very unit of a metric that is a user's own."""
+"""A kind of quantity such as "torque", or the unit itself for a user's own metric."""
 
 _ON_A_REVOLUTE_JOINT = {
     "position": DisplayUnit("mrad", 1e3),

@@ -12,7 +12,7 @@ from armwright.simulation.faults import FAULT_KINDS
 from armwright.verification.campaign import words
 from armwright.verification.campaign.results import Campaign, details_of
 from armwright.verification.case_result import CaseResult, gaps_of
-from armwright.verification.coverage import Gap
+from armwright.verification.coverage import CoverageGap
 from armwright.verification.judged_study import JudgedStudy
 from armwright.verification.matrix import Cell, cell_of
 
@@ -54,7 +54,7 @@ def _fault_test(case: CaseResult, kind: str) -> Test:
     return Test(kind, text, failed=kind in case.surprises)
 
 
-def _skipped_tests(gaps: tuple[Gap, ...]) -> list[Test]:
+def _skipped_tests(gaps: tuple[CoverageGap, ...]) -> list[Test]:
     """Return one test for each check that has a gap, so that no two have the same name."""
     by_check: dict[str, list[str]] = {}
     for gap in gaps:

@@ -85,7 +85,7 @@ def case_verdict(case: CaseResult) -> str:
     failed = [name for name in case.surprises if name in case.failures]
     passed = [name for name in case.surprises if name not in case.failures]
     if case.run.has_stopped and case.faults[0].kind in failed:
-        # The fault that ended the run stands for the checks that it left without a value.
+        # Name only the fault that ended the run, not the checks that it left without a value.
         without_value = {check.requirement for check in case.checks if math.isnan(check.value)}
         failed = [name for name in failed if name not in without_value]
     parts = []

@@ -35,7 +35,7 @@ MARGIN_METRICS = {
     ),
     "crossover": MetricDefinition("frequency", "Highest crossover along the move"),
 }
-"""The metrics that come from the linearised loop, and not from the run in time."""
+"""The metrics that come from the linearised loop, and not from the time response."""
 METRICS = SIMULATED_METRICS | MARGIN_METRICS
 """The built-in metrics. Look a name up in `Case.metrics`, and not here."""
 
@@ -54,8 +54,9 @@ class Check:
         requirement: The name of the metric.
         joint: The name of the joint, or None for a metric of the whole arm.
         value: The metric, in SI. It is NaN if the run gave it no value.
-        limit: The most or, for a metric such as a phase margin, the least that passes, in SI.
-        margin: The room left, as a share of the limit. It is negative beyond the limit.
+        limit: The maximum that passes, or the minimum for a metric such as a phase margin, in SI.
+        margin: The distance from the value to the limit, as a fraction of the limit. It is negative
+            beyond the limit.
         passed: Whether the value meets the limit. NaN never does.
 
     Example:
@@ -128,18 +129,18 @@ def read_requirements(
     return limits
 
 
-def shares_of_travel(
+def fractions_of_travel(
     section: Entry, arm: Arm, metrics: Mapping[str, MetricDefinition]
 ) -> dict[str, Array]:
-    """Return, by metric, the share of its travel that each joint's limit is, or else NaN."""
-    shares = {}
+    """Return, by metric, each joint's limit as a fraction of its travel, or NaN if absolute."""
+    fractions = {}
     for name, entry in section.fields(metrics).items():
         if entry and metrics[name].quantity == "position":
             items = entry.per_joint(arm.joint_names, arm.joint_types)
-            shares[name] = np.array(
+            fractions[name] = np.array(
                 [item.quantity(units.NUMBER) if _is_percent(item) else math.nan for item in items]
             )
-    return shares
+    return fractions
 
 
 def _is_percent(entry: Entry) -> bool:
@@ -160,8 +161,8 @@ def _read_joint_limits(
     for j, item in enumerate(joint_entries(entry, arm)):
         if not item:
             continue
-        is_share_of_torque = _is_percent(item) and metric.quantity == "torque"
-        needs_torque_limit = name in _NEED_A_TORQUE_LIMIT or is_share_of_torque
+        is_percent_of_torque = _is_percent(item) and metric.quantity == "torque"
+        needs_torque_limit = name in _NEED_A_TORQUE_LIMIT or is_percent_of_torque
         if needs_torque_limit and not math.isfinite(arm.max_torque[j]):
             raise item.error(
                 f"needs the torque limit of '{arm.joint_names[j]}', and the arm gives none",
@@ -195,11 +196,11 @@ def _read_limit(entry: Entry, metric: MetricDefinition, setup: Setup, j: int) ->
     if quantity == "phase":
         return _read_phase(entry)
     if quantity == "share":
-        return _read_share(entry)
+        return _read_fraction(entry)
     if quantity == "torque" and _is_percent(entry):
         return entry.quantity(units.NUMBER) * float(setup.arm.max_torque[j])
     if quantity == "position" and _is_percent(entry):
-        return _read_share_of_travel(entry, float(joint_travels(setup.move)[j]))
+        return _read_fraction_of_travel(entry, float(joint_travels(setup.move)[j]))
     return joint_quantity(entry, setup.arm, j, quantity)
 
 
@@ -219,17 +220,17 @@ def _read_phase(entry: Entry) -> float:
     return phase
 
 
-def _read_share(entry: Entry) -> float:
-    share = entry.quantity(units.NUMBER)
-    if share >= 1:
+def _read_fraction(entry: Entry) -> float:
+    fraction = entry.quantity(units.NUMBER)
+    if fraction >= 1:
         raise entry.error(
             f"{quoted(entry.text())} asks for all of the limit or more",
             "Write a share such as '20 %' or 0.2.",
         )
-    return share
+    return fraction
 
 
-def _read_share_of_travel(entry: Entry, travel: float) -> float:
+def _read_fraction_of_travel(entry: Entry, travel: float) -> float:
     if not travel:
         raise entry.error("is a share of the travel, and no joint travels", "Give it in rad or m.")
     return entry.quantity(units.NUMBER) * travel

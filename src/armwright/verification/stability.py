@@ -1,4 +1,4 @@
-"""A run judged in full: its metrics in time, its faults, and the stability of its loop."""
+"""Judging a run with every check: its time-domain metrics, its faults, and its stability."""
 
 from __future__ import annotations
 
@@ -23,13 +23,13 @@ from armwright.verification.coverage import find_gaps
 from armwright.verification.requirements import MARGIN_METRICS, judge
 
 
-class Nearness(NamedTuple):
-    """How near a loop is to instability. Both are NaN if it has no linear model."""
+class StabilityReserve(NamedTuple):
+    """How far a loop is from instability. Larger is safer, and NaN means no linear model."""
 
     damping: float
-    """Its least damping ratio."""
+    """The least damping ratio of the closed-loop poles."""
     decay: float
-    """One less its spectral radius."""
+    """One minus the closed loop's spectral radius."""
 
 
 class JudgedRun(NamedTuple):
@@ -37,7 +37,7 @@ class JudgedRun(NamedTuple):
 
     result: CaseResult
     notices: list[str]
-    nearness: Nearness
+    stability_reserve: StabilityReserve
 
 
 class _Analysis(NamedTuple):
@@ -46,14 +46,14 @@ class _Analysis(NamedTuple):
     fault: Fault | None
     margins: Margins | None
     why_no_margins: str | None
-    nearness: Nearness
+    stability_reserve: StabilityReserve
 
 
 def judge_run(case: Case, run: Run) -> JudgedRun:
     """Check the stability of a run's loop, and judge the run by the case's limits and waivers."""
     analysis = _analysis(run)
     faults = _all_faults(case, run, analysis)
-    # A run that a fault has ended shows nothing, so no waiver can make it pass.
+    # A run that a fault ended proves nothing, so no waiver can make the run pass.
     ending = faults[0] if run.has_stopped else None
     waived = tuple(fault for fault in faults if fault.kind in case.waived and fault is not ending)
     values = _metric_values(case, run, analysis.margins)
@@ -71,7 +71,7 @@ def judge_run(case: Case, run: Run) -> JudgedRun:
     notices = _notices(case, run)
     if ending and ending.kind in case.waived:
         notices.append(f"`{ending.kind}` is waived, but a fault that ends the run still fails it")
-    return JudgedRun(result, notices, analysis.nearness)
+    return JudgedRun(result, notices, analysis.stability_reserve)
 
 
 def _analysis(run: Run) -> _Analysis:
@@ -80,18 +80,22 @@ def _analysis(run: Run) -> _Analysis:
     except InputError as error:
         why = f"the law failed on the bench ({error.problem})"
         fault = None if run.has_stopped else Fault("stability", undecided_reason(why), None, 0.0)
-        unknown = Nearness(math.nan, math.nan)
-        return _Analysis(fault, margins=None, why_no_margins=why, nearness=unknown)
+        unknown = StabilityReserve(math.nan, math.nan)
+        return _Analysis(fault, margins=None, why_no_margins=why, stability_reserve=unknown)
     (fault,) = stability.faults
     (damping,) = stability.least_by_run(stability.damping)
     (decay,) = stability.least_by_run(1 - stability.radius)
-    nearness = Nearness(damping, decay)
+    stability_reserve = StabilityReserve(damping, decay)
     try:
         margins = margins_of(stability, setup_of(run).arm.joint_names, one_per_pose=False)
     except InputError as error:
         why = f"{error.problem}, so stability was tested by knocking the simulated arm"
-        return _Analysis(fault, margins=None, why_no_margins=why, nearness=nearness)
-    return _Analysis(fault, margins=margins, why_no_margins=None, nearness=nearness)
+        return _Analysis(
+            fault, margins=None, why_no_margins=why, stability_reserve=stability_reserve
+        )
+    return _Analysis(
+        fault, margins=margins, why_no_margins=None, stability_reserve=stability_reserve
+    )
 
 
 def _all_faults(case: Case, run: Run, analysis: _Analysis) -> list[Fault]:

@@ -188,7 +188,7 @@ def _notices_of_cases(
 def _notices_of_idle_keys(
     as_written: Entry, document: Entry, changes: Mapping[str, Entry]
 ) -> list[str]:
-    """Point out a campaign's keys that do nothing, unless it is a change that has made them so."""
+    """Warn of campaign keys that have no effect, unless a `--set` change made them so."""
     notices = []
     if not as_written.child("vary") and not document.child("vary"):
         idle = [key for key in ("samples", "seed") if as_written.child(key)]

@@ -16,15 +16,15 @@ from armwright.verification.campaign.axes import read_axes
 from armwright.verification.campaign.campaign import run_campaign, space_of
 from armwright.verification.campaign.space import Space
 from armwright.verification.campaign.workers import Workers
-from armwright.verification.case import Case, located
+from armwright.verification.case import Case, errors_placed_in
 from armwright.verification.results import StudyResult
 from armwright.verification.stability import JudgedRun, judge_run
 from armwright.verification.study import Study, read_study
 
 _KEPT_SERIES = 200 * 2**20
-"""The bytes of time series that a result keeps. Later cases make theirs again when asked."""
+"""The bytes of time series that a result keeps. Later cases are simulated again on demand."""
 _GROUP_SIZE = 4_000_000
-"""The most ticks times joints, over the cases that run side by side."""
+"""The limit on ticks times joints, summed over the cases that run in parallel."""
 
 
 def verify(
@@ -62,7 +62,7 @@ def verify(
     """
     study = read_study(Path(path), set or {})
     space = space_of(study)
-    read_axes(study.document.child("tune"), study, digits=1)  # A mistake there is not passed over.
+    read_axes(study.document.child("tune"), study, digits=1)  # Report any mistake under `tune` too.
     with open_workers(jobs, cluster if space else None, progress) as workers:
         result = run_study(study, space, workers)
     if cluster and not space:
@@ -75,7 +75,7 @@ def verify(
 def open_workers(
     jobs: int | None, cluster: str | None, progress: Progress | None
 ) -> Iterator[Workers]:
-    """Give this process's threads, or the workers of the cluster at an address."""
+    """Provide this process's threads, or the workers of the cluster at an address."""
     if cluster is None:
         yield Workers(jobs, progress)
         return
@@ -132,11 +132,11 @@ def _groups(cases: tuple[Case, ...]) -> Iterator[list[Case]]:
 
 
 def _choose_integrators(cases: tuple[Case, ...]) -> dict[Case, str]:
-    """Settle `auto` once for the whole study, so that cases differ only in what they set."""
+    """Resolve `auto` once for the whole study, so that cases differ only in what they set."""
     automatic = []
     common = "rk4"
     for case in cases:
-        with located(case.document):
+        with errors_placed_in(case.document):
             stepping = choose_stepping(case.setup, case.integrator, case.step, case.engine)
         if case.integrator == "auto" and case.engine == "native":
             automatic.append(case)

@@ -24,7 +24,7 @@ class _Word(NamedTuple):
 
     Attributes:
         indent: The indentation of its line. A line that starts inside ( ) or [ ] continues the one
-            before, and has that one's.
+            before, and has that line's indentation.
         starts_line: Whether it is the first word of a line that continues no other.
     """
 
@@ -100,7 +100,7 @@ def _words_of(text: str) -> tuple[list[_Word], list[_Word]]:
 def _unpaired_bracket(words: list[_Word], failure: Place) -> ProgramError | None:
     """Look for a round or a square bracket that has no partner.
 
-    These can't stay open past a brace, so only the stretch around the failure counts.
+    These can't stay open past a brace, so only the text around the failure counts.
     """
     opened: list[_Word] = []
     for word in words:

@@ -17,7 +17,7 @@ _MEMORY_OF_A_MATRIX = 250
 
 
 def memory_of(types: Iterable[str]) -> int:
-    """Return how many numbers it counts as, to hold a value of each of these types."""
+    """Return the memory, counted in numbers, that one value of each of these types takes."""
     return sum(_MEMORY_OF_A_MATRIX if type_name.startswith("matrix") else 1 for type_name in types)
 
 

@@ -45,7 +45,7 @@ class Evaluator:
         expressions = ExpressionBuilder(calls, self._globals, self._budget, self._function_code)
         statements = StatementBuilder(expressions, self._budget)
         self._start = statements.build(program.body)
-        # Bodies are built one after another, since functions may call each other in a circle.
+        # Bodies are built one after another, since functions may be mutually recursive.
         while self._unbuilt:
             function = self._unbuilt.pop()
             self._bodies[function] = statements.build(function.body)

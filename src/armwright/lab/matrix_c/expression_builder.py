@@ -1,4 +1,4 @@
-"""Building the closures that work out expressions.
+"""Building the closures that evaluate expressions.
 
 The closures run on every tick, so all that can be decided beforehand is decided outside them.
 """
@@ -232,7 +232,8 @@ def _application(
 ) -> ExpressionCode:
     """Return a closure that applies a function to its arguments' values, and places its errors.
 
-    One argument and two have closures of their own, which are quicker since they build no list.
+    Calls with one or two arguments have closures of their own, which are quicker since they build
+    no list.
     """
     if len(arguments) == 1:
         (only,) = arguments

@@ -190,7 +190,7 @@ def inverse(A: Array) -> Array:
         if np.vdot(A, A) * np.vdot(result, result) < _WORST_CONDITION**2:
             return result
         if np.linalg.cond(A / np.maximum(abs(A).max(axis=0), 1)) < _WORST_CONDITION:
-            return result  # Only its columns' sizes differ, as with powers of a late time.
+            return result  # The matrix is only badly scaled, as with powers of a large time.
     except np.linalg.LinAlgError:
         pass
     _checked_finite(A)

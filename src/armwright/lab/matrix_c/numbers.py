@@ -116,7 +116,7 @@ UNARY_FUNCTIONS: dict[str, Callable[..., float]] = {
 }
 BINARY_FUNCTIONS: dict[str, Callable[..., float]] = {
     **{name: _math_function(name) for name in ("atan2", "pow", "fmod", "hypot", "copysign")},
-    # These two pass over a NaN, which is the one value that differs from itself.
+    # These two ignore a NaN, which is the one value that differs from itself.
     "fmin": lambda a, b: b if b < a or a != a else a,
     "fmax": lambda a, b: b if b > a or a != a else a,
 }

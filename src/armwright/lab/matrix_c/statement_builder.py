@@ -91,7 +91,7 @@ class StatementBuilder:
                     f"An array of the size {shape} is too small for its values, or for any.",
                     *node.place,
                 )
-            # An array that is declared again, in a loop, gives up the room that it had.
+            # An array that is declared again, in a loop, releases its previous memory.
             count = math.prod(shape)
             budget.reserve((count - _count_elements(frame[slot])) * memory_per_element, node.place)
             budget.spend(count // _ELEMENTS_PER_STEP, node.place)

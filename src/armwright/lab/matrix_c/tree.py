@@ -102,7 +102,7 @@ class Assignment(Expression):
 
     Attributes:
         old: For an update, the hidden variable that holds the target's old value while `value` is
-            worked out. This way the target's indices are worked out only once.
+            evaluated. This way the target's indices are evaluated only once.
         gives_old: Whether the expression has the old value, as `x++` does.
     """
 

@@ -69,7 +69,7 @@ def builtin_call(
 ) -> Expression:
     """Return the call of a built-in function, whose value has the type `result`.
 
-    A number whose arguments are all known is worked out now, so that a `case` can use it.
+    A number whose arguments are all known is evaluated now, so that a `case` can use it.
     """
     known = [argument.value for argument in arguments if isinstance(argument, Constant)]
     if callable(function) and result in _SCALAR_TYPES and len(known) == len(arguments):

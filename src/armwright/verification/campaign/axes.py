@@ -1,6 +1,7 @@
 """The keys under `vary` or `tune`, each with its range or its list.
 
-A run is placed along an axis by its shares: numbers from 0 to 1, one for each of its dimensions.
+A run's position on an axis is given by unit coordinates: numbers from 0 to 1, one for each of the
+axis's dimensions.
 """
 
 from __future__ import annotations
@@ -27,9 +28,9 @@ _GROUPS = (
     *(study_key(key).rpartition(".")[0] for key in PARAMETERS),
     "controller.settings",
 )
-"""The keys whose mapping holds more keys, and is not a range."""
+"""The keys whose value is a mapping of more keys, rather than a range."""
 _SETUP_KEYS = {study_key(key): key for key in PARAMETERS if study_key(key) not in PARAMETERS}
-"""The keys of a study that a setup spells in another way."""
+"""The study keys that have a different name in a `Setup`."""
 _CAPITALISED = {"controller.q": "controller.Q", "controller.r": "controller.R"}
 _LISTS_ONLY = [
     study_key(key)
@@ -57,13 +58,13 @@ class Choices:
     def count(self) -> int:
         return len(self.entry.items())
 
-    def index(self, shares: Array) -> Array:
+    def index(self, unit_coordinates: Array) -> Array:
         """Return which of the values each run has."""
-        return np.minimum(shares[..., 0] * self.count, self.count - 1).astype(int)
+        return np.minimum(unit_coordinates[..., 0] * self.count, self.count - 1).astype(int)
 
-    def setting(self, shares: Array) -> str:
+    def setting(self, unit_coordinates: Array) -> str:
         """Return the `--set` value of one run."""
-        item = self.entry.items()[int(self.index(shares))]
+        item = self.entry.items()[int(self.index(unit_coordinates))]
         return json.dumps(item.value) if item.is_quoted else str(item)
 
 
@@ -83,25 +84,27 @@ class Range:
     labels: list[str]
     """The names of its dimensions."""
     digits: int
-    """Values are rounded to this many digits of the span, to be short and to read back alike."""
+    """Values are rounded to this many digits of the span, so that they print and parse exactly."""
 
-    def values(self, shares: Array) -> Array:
+    def values(self, unit_coordinates: Array) -> Array:
         """Return the value of each run. The ends are exact."""
-        runs_shape = shares.shape[:-1]
+        runs_shape = unit_coordinates.shape[:-1]
         values = np.tile(self.low.ravel(), (*runs_shape, 1))
         for dimension, item in enumerate(np.flatnonzero(self.low != self.high)):
             low = self.low.flat[item]
             high = self.high.flat[item]
-            share = shares[..., dimension]
+            coordinate = unit_coordinates[..., dimension]
             decimals = int(self.digits - 1 - np.floor(np.log10(abs(high - low))))
-            rounded = np.round(low + share * (high - low), decimals)
+            rounded = np.round(low + coordinate * (high - low), decimals)
             inside = rounded.clip(min(low, high), max(low, high))
-            values[..., item] = np.where(share == 0, low, np.where(share == 1, high, inside))
+            values[..., item] = np.where(
+                coordinate == 0, low, np.where(coordinate == 1, high, inside)
+            )
         return values.reshape(runs_shape + self.low.shape)
 
-    def change(self, shares: Array) -> float | list[float] | Entry:
-        """Return what to give the key for one run: SI numbers, or an entry if it needs a unit."""
-        value = self.values(shares)
+    def change(self, unit_coordinates: Array) -> float | list[float] | Entry:
+        """Return the key's value for one run: SI numbers, or an entry if the key needs a unit."""
+        value = self.values(unit_coordinates)
         if self.setup_key == "move.relative_band":
             return unquoted_entry(self.key, f"{100 * value:.15g} %")
         if self.setup_key in _FREQUENCIES:
@@ -109,9 +112,9 @@ class Range:
             return unquoted_entry(self.key, texts if value.ndim else texts[0])
         return value.tolist()
 
-    def setting(self, shares: Array) -> float | list[float] | str:
+    def setting(self, unit_coordinates: Array) -> float | list[float] | str:
         """Return the `--set` value of one run."""
-        change = self.change(shares)
+        change = self.change(unit_coordinates)
         return as_yaml(change) if isinstance(change, Entry) else change
 
 
@@ -140,9 +143,10 @@ def read_axes(section: Entry, study: Study, digits: int) -> list[Axis]:
 
 
 def needs_a_list(key: str, entry: Entry) -> InputError:
-    """Return the error for a range on a key that a batch can't vary."""
+    """Return the error for a range on a key that must be the same in all runs of a batch."""
     return entry.error(
-        f"{key} shapes the kernel or plans the move anew, so it takes no range here",
+        f"{key} can't take a range here, since each of its values needs the simulation to be "
+        "compiled again or the move to be planned again",
         "Give a list of values, such as [A, B, C].",
     )
 
@@ -178,7 +182,7 @@ def _ends(key: str, entry: Entry) -> tuple[Entry, Entry]:
 
 
 def _read_range(key: str, entry: Entry, end_cases: tuple[Case, Case], digits: int) -> Range:
-    """Read a range from the two cases that have its ends."""
+    """Read a range from the two cases that have the key at its low and at its high end."""
     setup = end_cases[0].setup
     ends = _ends(key, entry)
     setup_key = _setup_key(key, setup)

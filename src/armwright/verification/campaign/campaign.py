@@ -13,7 +13,7 @@ from armwright.mechanics.overlaps import can_overlap
 from armwright.simulation.faults import FAULT_KINDS
 from armwright.type_aliases import Array, Json
 from armwright.verification.campaign.axes import read_axes
-from armwright.verification.campaign.outcome import COSTLY, Outcome
+from armwright.verification.campaign.outcome import PER_RUN_METRICS, Outcome
 from armwright.verification.campaign.parameter_effects import rank_parameters
 from armwright.verification.campaign.results import (
     Campaign,
@@ -26,22 +26,22 @@ from armwright.verification.campaign.space import Space
 from armwright.verification.campaign.workers import Workers
 from armwright.verification.case import variant
 from armwright.verification.case_result import CaseResult, gaps_of
-from armwright.verification.coverage import Gap, find_gaps
-from armwright.verification.stability import Nearness, judge_run
+from armwright.verification.coverage import CoverageGap, find_gaps
+from armwright.verification.stability import StabilityReserve, judge_run
 from armwright.verification.study import Study
 
 MAX_NUMBERS = 100_000_000
-"""The most samples times their dimensions and requirements, which bounds the memory."""
+"""The limit on samples times (dimensions plus requirements), which bounds the memory."""
 FULL_SAMPLES = 4096
 """How many samples have their stability and their collisions checked."""
 DIGITS = 6
-"""The digits of its range's span that a varied value has."""
+"""Varied values are rounded to this many digits of their range's span."""
 _PLOTTED_SAMPLES = 2000
-_MANY_COSTLY_SAMPLES = 1000
+_MANY_ANALYSED_SAMPLES = 1000
 
 
 class _Replay(NamedTuple):
-    """One run, made again on its own and judged in full."""
+    """One run, simulated again on its own and judged with every check."""
 
     settings: dict[str, Json]
     result: CaseResult
@@ -66,10 +66,10 @@ def space_of(study: Study) -> Space | None:
 def run_campaign(study: Study, space: Space, workers: Workers) -> tuple[Campaign, list[str]]:
     """Run a campaign, and return it with its notices."""
     runs = _Runs(study, space, workers)
-    runs.search(costly=False)
-    # A run that is worst in time may have the thinnest margins too.
-    runs.judge_in_full(list(runs.worst_rows().values()))
-    runs.search(costly=True)
+    runs.search(for_stability=False)
+    # A run with the worst time response may also have the smallest stability margins.
+    runs.judge_with_stability(list(runs.worst_rows().values()))
+    runs.search(for_stability=True)
 
     worst_rows = runs.worst_rows()
     replays = {
@@ -78,7 +78,7 @@ def run_campaign(study: Study, space: Space, workers: Workers) -> tuple[Campaign
     for row, replay in replays.items():  # A replay may find a fault that its batch did not.
         runs.outcome.faults[row] |= [kind in replay.result.failures for kind in FAULT_KINDS]
         worst_rows = {fault.kind: row for fault in replay.result.faults} | worst_rows
-    # Of the search's runs, only those that it ended on count.
+    # Of the search's runs, only the final worst cases count towards the totals.
     counted = np.union1d(np.arange(runs.planned_count), list(replays)).astype(int)
     campaign = _summarise(study, runs, counted, worst_rows, replays)
     return campaign, _notices(runs, counted, replays)
@@ -87,7 +87,7 @@ def run_campaign(study: Study, space: Space, workers: Workers) -> tuple[Campaign
 class _Runs:
     """A campaign's runs so far. The rows are the samples, then the corners, then the search's.
 
-    Making it runs the samples and the corners.
+    The constructor runs the samples and the corners.
     """
 
     def __init__(self, study: Study, space: Space, workers: Workers) -> None:
@@ -100,12 +100,14 @@ class _Runs:
         self.planned_count = len(samples) + len(corners)
         self.full_sample_count = len(samples)
         self.points = np.concatenate([samples, corners])
-        of_samples = workers.evaluate(space, samples, "samples", in_full=space.is_costly)
-        of_corners = workers.evaluate(space, corners, "corners", in_full=True)
+        of_samples = workers.evaluate(
+            space, samples, "samples", with_stability=space.needs_per_run_analysis
+        )
+        of_corners = workers.evaluate(space, corners, "corners", with_stability=True)
         self.outcome = Outcome.concatenate([of_samples, of_corners])
-        if not space.is_costly:
+        if not space.needs_per_run_analysis:
             self.full_sample_count = min(len(samples), FULL_SAMPLES)
-            self.judge_in_full(list(range(self.full_sample_count)))
+            self.judge_with_stability(list(range(self.full_sample_count)))
 
     @property
     def evenly_spread(self) -> slice:
@@ -114,38 +116,49 @@ class _Runs:
 
     @property
     def rows_for_failing_share(self) -> slice:
-        """Where a check that only some samples got has failed, the others would dilute it."""
-        failed_in_full = self.outcome.has("stability") | self.outcome.has("collision")
-        if self.sample_count and failed_in_full.any():
+        """The rows over which `Campaign.failing_share` is computed.
+
+        These are normally `evenly_spread`. Only the first `full_sample_count` samples are checked
+        for stability and collisions, so if either check fails in any run, only those samples are
+        used. The unchecked samples would count as passes, and understate the failure rate.
+        """
+        failed_a_full_check = self.outcome.has("stability") | self.outcome.has("collision")
+        if self.sample_count and failed_a_full_check.any():
             return slice(self.full_sample_count)
         return self.evenly_spread
 
-    def search(self, *, costly: bool) -> None:
+    def search(self, *, for_stability: bool) -> None:
         """Add the runs of a search for the worst."""
         space = self.space
-        evaluate = functools.partial(self._workers.evaluate, space, stage="search", in_full=costly)
-        visited, found = search_for_worst(space, self.points, self.outcome, evaluate, costly=costly)
+        evaluate = functools.partial(
+            self._workers.evaluate, space, stage="search", with_stability=for_stability
+        )
+        visited, found = search_for_worst(
+            space, self.points, self.outcome, evaluate, for_stability=for_stability
+        )
         self.points = np.concatenate([self.points, visited])
         self.outcome = Outcome.concatenate([self.outcome, found])
 
-    def judge_in_full(self, rows: list[int]) -> None:
-        """Fill in what a batch left unjudged in these rows."""
+    def judge_with_stability(self, rows: list[int]) -> None:
+        """Add the checks of stability, collisions and `PER_RUN_METRICS` to these rows."""
         points = self.points[rows]
-        full = self._workers.evaluate(self.space, points, "checking stability", in_full=True)
+        full = self._workers.evaluate(self.space, points, "checking stability", with_stability=True)
         outcome = self.outcome
-        known = outcome.margins[rows]
-        outcome.margins[rows] = np.where(np.isnan(known), full.margins, known)
+        known = outcome.requirement_margins[rows]
+        outcome.requirement_margins[rows] = np.where(
+            np.isnan(known), full.requirement_margins, known
+        )
         outcome.faults[rows] |= full.faults
-        outcome.nearness[rows] = full.nearness
+        outcome.stability_reserve[rows] = full.stability_reserve
         outcome.hulls_overlap[rows] = full.hulls_overlap
         outcome.waived[rows] |= full.waived
 
     def worst_rows(self) -> dict[str, int]:
         """Return the worst row for each requirement, and for each kind of fault that occurred."""
         requirements = self.space.requirements
-        margins, nearness = np.hsplit(scores(self.outcome), [len(requirements)])
+        margins, reserve = np.hsplit(scores(self.outcome), [len(requirements)])
         rows = dict(zip(requirements, margins.argmin(axis=0).tolist(), strict=True))
-        decay = nearness[:, Nearness._fields.index("decay")]
+        decay = reserve[:, StabilityReserve._fields.index("decay")]
         for kind in FAULT_KINDS:
             faulted = np.flatnonzero(self.outcome.has(kind))
             if len(faulted):
@@ -155,7 +168,7 @@ class _Runs:
 
 
 def _replay(study: Study, space: Space, point: Array) -> _Replay:
-    """Run a point through the very `--set` values that the user is given for it."""
+    """Run a point from the same `--set` values that the user is given to replay it."""
     settings = space.settings(point)
     case = replace(variant(study.base, settings, study.folder), name="worst run")
     result, notices, _ = judge_run(case, case.run())
@@ -181,9 +194,9 @@ def _summarise(
     }
     worst = dict(sorted(worst.items(), key=lambda item: _rank(item[1])))
     tightest = next((name for name in worst if name not in FAULT_KINDS), None)
-    even = runs.evenly_spread
+    spread = runs.evenly_spread
     parameters = rank_parameters(
-        space, points[even], outcome.margins[even], points[failed], tightest
+        space, points[spread], outcome.requirement_margins[spread], points[failed], tightest
     )
     later_samples = np.arange(runs.full_sample_count, runs.sample_count)
     only_simulated = len(np.setdiff1d(later_samples, list(replays)))
@@ -224,24 +237,24 @@ def _rank(worst: WorstCase) -> tuple[int, float]:
 
 def _count_failures(space: Space, outcome: Outcome, rows: Array) -> dict[str, int]:
     names = (*FAULT_KINDS, *space.requirements)
-    counts = np.hstack([outcome.faults, outcome.margins < 0])[rows].sum(axis=0).tolist()
+    counts = np.hstack([outcome.faults, outcome.requirement_margins < 0])[rows].sum(axis=0).tolist()
     return {name: count for name, count in zip(names, counts, strict=True) if count}
 
 
-def _gaps(runs: _Runs, replays: dict[int, _Replay], only_simulated: int) -> tuple[Gap, ...]:
+def _gaps(runs: _Runs, replays: dict[int, _Replay], only_simulated: int) -> tuple[CoverageGap, ...]:
     cases = runs.space.cases
     gaps = [gap for case in cases for gap in find_gaps(case)]
     all_runs = f"{len(runs.points):,} runs, with those of the search"
     for kind, count in zip(FAULT_KINDS, runs.outcome.waived.sum(axis=0), strict=True):
         if count:
-            gaps.append(Gap(kind, f"the waived fault occurred in {count:,} of {all_runs}"))
+            gaps.append(CoverageGap(kind, f"the waived fault occurred in {count:,} of {all_runs}"))
     for replay in replays.values():
         gaps += [gap for gap in gaps_of(replay.result) if gap.check == "margins"]
     if only_simulated:
         reason = f"{only_simulated:,} samples past the first {FULL_SAMPLES:,} were only simulated"
-        gaps.append(Gap("stability", f"{reason}, and their loops were not analysed"))
+        gaps.append(CoverageGap("stability", f"{reason}, and their loops were not analysed"))
         if any(can_overlap(case.setup.arm) for case in cases):
-            gaps.append(Gap("collision", f"{reason}, and their shapes were not followed"))
+            gaps.append(CoverageGap("collision", f"{reason}, and their shapes were not followed"))
     return tuple(dict.fromkeys(gaps))
 
 
@@ -262,7 +275,7 @@ def _notices(runs: _Runs, counted: Array, replays: dict[int, _Replay]) -> list[s
         notices.append(
             f"of {space.corner_count:,} corners, a seeded choice of {runs.corner_count:,} was run"
         )
-    if space.is_costly and runs.sample_count > _MANY_COSTLY_SAMPLES:
-        names = " and ".join(name for name in space.requirements if name in COSTLY)
+    if space.needs_per_run_analysis and runs.sample_count > _MANY_ANALYSED_SAMPLES:
+        names = " and ".join(name for name in space.requirements if name in PER_RUN_METRICS)
         notices.append(f"{names} had every sample analysed on its own, which is slow")
     return notices

@@ -46,7 +46,7 @@ def connect(address: str) -> Client:
 
 
 class ClusterWorkers(Workers):
-    """Computes each chunk of runs as a Dask task. Making it waits until there is a worker."""
+    """Computes each chunk of runs as a Dask task. The constructor waits for a worker."""
 
     def __init__(self, client: Client, progress: Progress | None) -> None:
         super().__init__(jobs=None, progress=progress)
@@ -60,17 +60,19 @@ class ClusterWorkers(Workers):
         return _STEPS_PER_TASK
 
     def _outcomes(
-        self, space: Space, chunks: list[Array], in_full: bool
+        self, space: Space, chunks: list[Array], with_stability: bool
     ) -> Iterator[tuple[int, Outcome]]:
         from distributed import KilledWorker, as_completed
 
         if space not in self._sent:
-            # As a task's result, not scattered, so that it outlives the worker that holds it.
+            # Send the space as a task's result. Scattered data would be lost with its worker.
             self._sent[space] = self._client.submit(bytes, _pickle_space(space))
         packed = self._sent[space]
         version = armwright.__version__
         indices = {
-            self._client.submit(_evaluate, version, packed, chunk, in_full, pure=False): index
+            self._client.submit(
+                _evaluate, version, packed, chunk, with_stability, pure=False
+            ): index
             for index, chunk in enumerate(chunks)
         }
         try:
@@ -112,9 +114,9 @@ class _PerThread(threading.local):
 _per_thread = _PerThread()
 
 
-def _evaluate(version: str, packed: bytes, points: Array, in_full: bool) -> Outcome:
+def _evaluate(version: str, packed: bytes, points: Array, with_stability: bool) -> Outcome:
     """Run one chunk. This is the task that a worker is given."""
     if version != armwright.__version__:
         raise ImportError(f"it has Armwright {armwright.__version__}, and you have {version}")
     space = _per_thread.spaces.get(hashlib.sha256(packed).digest(), lambda: pickle.loads(packed))
-    return space.evaluate(points, in_full, jobs=1)
+    return space.evaluate(points, with_stability, jobs=1)

@@ -1,4 +1,4 @@
-"""Users' code by value, for a worker that can't see their folders."""
+"""Pickling users' code by value, for a worker that can't see their folders."""
 
 from __future__ import annotations
 
@@ -32,14 +32,17 @@ def pickle_with_code(value: object, cases: list[Case]) -> bytes:
             if modules := modules_of(metric):
                 modules.import_ahead()
     file = io.BytesIO()
-    # What `sys.modules` holds goes by name. So the modules of the user's own script are hidden.
+    # Modules in `sys.modules` are pickled by name, so hide those of the user's own script.
     with UserModules().importable():
         _Pickler(file).dump(value)
     return file.getvalue()
 
 
 def _import_helpers(setup: Setup) -> None:
-    """Import now what the law would import as it runs. One tick shows the names that it builds."""
+    """Import the modules that the law would import as it runs.
+
+    One tick is run too, to find the modules whose names the law computes.
+    """
     modules = modules_of(setup.controller.law)
     if modules is None or not modules.imports_late:
         return
@@ -59,7 +62,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
 
     def reducer_override(self, value: object) -> object:
         if isinstance(value, ModuleType) and value.__name__ not in sys.modules:
-            # Its contents follow the module itself, so that modules can import each other.
+            # The contents are pickled after the module itself, so modules can import each other.
             contents = {
                 name: item for name, item in vars(value).items() if name not in _OF_THIS_PROCESS
             }

@@ -22,9 +22,9 @@ from armwright.simulation.job import joint_travels
 from armwright.simulation.results import collision_of, hull_overlaps, setup_of
 from armwright.simulation.simulator import runs_of
 from armwright.type_aliases import Array
-from armwright.verification.campaign.outcome import COSTLY, Outcome
-from armwright.verification.case import Case, located
-from armwright.verification.requirements import bound_of, joint_index, shares_of_travel
+from armwright.verification.campaign.outcome import PER_RUN_METRICS, Outcome
+from armwright.verification.case import Case, errors_placed_in
+from armwright.verification.requirements import bound_of, fractions_of_travel, joint_index
 from armwright.verification.stability import judge_run
 
 Columns = Mapping[str, Array]
@@ -43,7 +43,7 @@ class Combination:
     """The move's `by`, if the study gives that and not a target."""
 
     def __reduce__(self) -> tuple[type, tuple[Case, Array | None]]:
-        """A copy leaves the simulator behind, since its kernels belong to one process."""
+        """Pickle without the simulator, since its kernels belong to one process."""
         return Combination, (self.case, self.travel)
 
     @functools.cached_property
@@ -51,7 +51,7 @@ class Combination:
         return self.case.simulator(self.case.integrator, ())
 
     def columns(self, values: Columns) -> dict[str, Array]:
-        """Return the columns for these values of the ranges. A travel becomes a target."""
+        """Return the columns for these values of the ranges. `move.by` is converted to a target."""
         columns = dict(values)
         if self.travel is None or columns.keys().isdisjoint(("move.start", "move.by")):
             return columns
@@ -66,26 +66,26 @@ class Combination:
 
     def runs(self, columns: Columns) -> Iterator[Run]:
         """Yield each run, with its time series."""
-        with located(self.case.document):
+        with errors_placed_in(self.case.document):
             yield from runs_of(self.simulator, columns)
 
-    def judge_in_time(self, columns: Columns, jobs: int | None) -> Outcome:
-        """Judge the runs by what a batch shows of them in time alone."""
+    def judge_time_response(self, columns: Columns, jobs: int | None) -> Outcome:
+        """Judge the runs by their simulated time response alone."""
         batch = self._run_batch(columns, jobs)
         return self._apply_waivers(self._judge_batch(batch, columns), batch.has_stopped)
 
-    def judge_in_full(self, columns: Columns, jobs: int | None) -> Outcome:
-        """Judge the runs with the stability of each loop, collisions and costly requirements."""
-        if any(name in COSTLY for name in self.case.limits):
+    def judge_with_stability(self, columns: Columns, jobs: int | None) -> Outcome:
+        """Judge the runs by their time response, stability, collisions and `PER_RUN_METRICS`."""
+        if any(name in PER_RUN_METRICS for name in self.case.limits):
             return self._judge_one_by_one(columns)
         batch = self._run_batch(columns, jobs)
         if not batch.compiled and is_built_in(self.case.setup.controller.law):
             return self._judge_one_by_one(columns)  # Each run has its own design, which compiles.
         outcome = self._judge_batch(batch, columns)
-        with located(self.case.document):
+        with errors_placed_in(self.case.document):
             stability = batch_stability(batch, jobs)
         outcome.has("stability")[stability.fails] = True
-        outcome.nearness[:] = np.column_stack([stability.damping, stability.decay])
+        outcome.stability_reserve[:] = np.column_stack([stability.damping, stability.decay])
         suspects = np.flatnonzero(may_collide(batch, jobs))
         if len(suspects):
             runs = self.runs({key: column[suspects] for key, column in columns.items()})
@@ -95,12 +95,12 @@ class Combination:
         return self._apply_waivers(outcome, batch.has_stopped)
 
     def _run_batch(self, columns: Columns, jobs: int | None) -> Batch:
-        with located(self.case.document):
+        with errors_placed_in(self.case.document):
             return self.simulator.run_batch(columns, jobs=jobs)
 
     def _judge_batch(self, batch: Batch, columns: Columns) -> Outcome:
         outcome = Outcome.blank(len(batch), len(self.case.limits))
-        outcome.margins[:] = self._margins(batch.metrics, columns, batch.has_stopped)
+        outcome.requirement_margins[:] = self._margins(batch.metrics, columns, batch.has_stopped)
         for kind, found in zip(_BATCH_FAULT_KINDS, batch.fault_kinds.T, strict=True):
             outcome.has(kind)[:] = found
         is_waived = "reference" in self.case.waived
@@ -122,20 +122,20 @@ class Combination:
         values = {name: np.full((count, len(arm.joint_names)), np.nan) for name in self.case.limits}
         has_stopped = np.zeros(count, dtype=bool)
         for row, run in enumerate(self.runs(columns)):
-            result, _, nearness = judge_run(replace(self.case, setup=setup_of(run)), run)
+            result, _, stability_reserve = judge_run(replace(self.case, setup=setup_of(run)), run)
             for check in result.checks:
                 values[check.requirement][row, joint_index(arm, check.joint)] = check.value
             has_stopped[row] = run.has_stopped
             outcome.faults[row] = [kind in result.failures for kind in FAULT_KINDS]
             for fault in result.waived:
                 outcome.waived[row, FAULT_KINDS.index(fault.kind)] = True
-            outcome.nearness[row] = nearness
+            outcome.stability_reserve[row] = stability_reserve
             outcome.hulls_overlap[row] = bool(hull_overlaps(run))
-        outcome.margins[:] = self._margins(values, columns, has_stopped)
+        outcome.requirement_margins[:] = self._margins(values, columns, has_stopped)
         return outcome
 
     def _margins(self, values: Mapping[str, Array], columns: Columns, has_stopped: Array) -> Array:
-        """Return `Outcome.margins`, given each metric's values in these runs."""
+        """Return `Outcome.requirement_margins`, given each metric's values in these runs."""
         case = self.case
         runs = len(has_stopped)
         margins = np.full((runs, len(case.limits)), np.nan)
@@ -153,12 +153,12 @@ class Combination:
             least = (room / np.where(limits, abs(limits), 1.0)).min(axis=1)
             has_no_value = np.isnan(least)
             if case.metrics[name].needs_run:
-                has_no_value &= ~has_stopped  # The fault that cut the run short fails it.
+                has_no_value &= ~has_stopped  # A run that was cut short fails by its fault instead.
             margins[:, column] = np.where(has_no_value, -np.inf, least)
         return margins
 
     def _limits_by_travel(self, columns: Columns) -> dict[str, Array]:
-        """Return, by metric, each run's limits that are a share of its own travel, or else NaN."""
+        """Return, by metric, each run's limits that are a fraction of its travel, or else NaN."""
         ends = {
             key: _as_rows(column)
             for key, column in columns.items()
@@ -167,10 +167,12 @@ class Combination:
         if not ends:
             return {}
         case = self.case
-        shares = shares_of_travel(case.document.child("requirements"), case.setup.arm, case.metrics)
+        fractions = fractions_of_travel(
+            case.document.child("requirements"), case.setup.arm, case.metrics
+        )
         return {
-            name: share * joint_travels(case.setup.with_values(ends).move)
-            for name, share in shares.items()
+            name: fraction * joint_travels(case.setup.with_values(ends).move)
+            for name, fraction in fractions.items()
         }
 
 

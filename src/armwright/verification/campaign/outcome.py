@@ -10,25 +10,28 @@ from armwright.simulation.faults import FAULT_KINDS
 from armwright.simulation.metrics.catalog import OUTSIDE_THE_KERNEL
 from armwright.type_aliases import Array
 from armwright.verification.requirements import MARGIN_METRICS
-from armwright.verification.stability import Nearness
+from armwright.verification.stability import StabilityReserve
 
-COSTLY = (*MARGIN_METRICS, *OUTSIDE_THE_KERNEL)
+PER_RUN_METRICS = (*MARGIN_METRICS, *OUTSIDE_THE_KERNEL)
 """The requirements that a batch can't judge, so that each run must be analysed on its own."""
 
 
 class Outcome(NamedTuple):
-    """How some runs came out. Each array has a row for each run."""
+    """The results of some runs. Each array has a row for each run."""
 
-    margins: Array
-    """The worst joint's margin on each requirement.
+    requirement_margins: Array
+    """The worst joint's margin on each requirement, as a fraction of the limit.
 
-    It is NaN if it was not judged or a fault cut the run short, and -inf for a metric with no
-    value. Against a limit of zero it is in SI, so that it still tells bad from worse.
+    The margin is NaN if the requirement was not judged or a fault cut the run short, and -inf for a
+    metric with no value. For a limit of zero the margin is in SI, so that runs can still be ranked.
     """
     faults: Array
     """Whether the run has each of `FAULT_KINDS`."""
-    nearness: Array
-    """The fields of `Nearness`, or NaN unless the run was judged in full and has a linear model."""
+    stability_reserve: Array
+    """The fields of `StabilityReserve`.
+
+    They are NaN unless the run was judged with stability and has a linear model.
+    """
     hulls_overlap: Array
     """Whether convex hulls overlap, which is a notice and not a fault."""
     waived: Array
@@ -38,9 +41,9 @@ class Outcome(NamedTuple):
     def blank(cls, runs: int, requirements: int) -> Outcome:
         """Return the outcome of runs that have not been judged yet."""
         return cls(
-            margins=np.full((runs, requirements), np.nan),
+            requirement_margins=np.full((runs, requirements), np.nan),
             faults=np.zeros((runs, len(FAULT_KINDS)), dtype=bool),
-            nearness=np.full((runs, len(Nearness._fields)), np.nan),
+            stability_reserve=np.full((runs, len(StabilityReserve._fields)), np.nan),
             hulls_overlap=np.zeros(runs, dtype=bool),
             waived=np.zeros((runs, len(FAULT_KINDS)), dtype=bool),
         )
@@ -53,10 +56,10 @@ class Outcome(NamedTuple):
     @property
     def failed(self) -> Array:
         """Whether each run has a fault or misses a requirement."""
-        return np.asarray((self.margins < 0).any(axis=1) | self.faults.any(axis=1))
+        return np.asarray((self.requirement_margins < 0).any(axis=1) | self.faults.any(axis=1))
 
     def has(self, kind: str) -> Array:
-        """Return whether each run has this kind of fault. It is a view, which can be set."""
+        """Return whether each run has this kind of fault, as a writable view of `faults`."""
         return self.faults[:, FAULT_KINDS.index(kind)]
 
     def rows(self, index: Array | slice) -> Outcome:

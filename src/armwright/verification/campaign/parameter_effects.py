@@ -12,18 +12,19 @@ from armwright.verification.campaign.space import Space
 
 _MOST_RUNS = 100_000
 _MOST_BINS = 20
-_LEAST_GAP = 0.2  # A narrower stretch with no failure may well be chance.
+_LEAST_GAP = 0.2  # A narrower interval with no failure may well be chance.
 
 
 @dataclass(frozen=True)
 class Parameter:
-    """What a campaign found about one of the things that it varied.
+    """A campaign's findings on one varied parameter: its sensitivity, and where runs pass.
 
     Attributes:
         name: Its key, followed by a joint or an index in brackets if it is one item of a list.
-        effects: By requirement, the share of the margin's variance that it explains alone.
+        effects: By requirement, the fraction of the margin's variance that this parameter explains
+            alone.
         passes: Where no run failed, whatever the other parameters were. For a range, this is the
-            two ends of the widest such stretch in SI, and for a list it is those values as
+            two ends of the widest such interval in SI, and for a list it is those values as
             written. It is empty if there is none.
 
     Example:
@@ -69,7 +70,7 @@ def rank_parameters(
                 groups = np.minimum(points[:, dimension] * bins, bins - 1).astype(int)
                 passes = _widest_gap(space, dimension, failed_points[:, dimension])
             effects = {
-                name: _explained_share(groups, column)
+                name: _correlation_ratio(groups, column)
                 for name, column in zip(space.requirements, margins.T, strict=True)
             }
             parameters.append(Parameter(space.labels[dimension], effects, passes))
@@ -78,8 +79,8 @@ def rank_parameters(
     return parameters
 
 
-def _explained_share(groups: Array, margins: Array) -> float:
-    """Return the correlation ratio of the margins by group, less what chance alone would give."""
+def _correlation_ratio(groups: Array, margins: Array) -> float:
+    """Return the correlation ratio of the margins by group, corrected for small-sample bias."""
     finite = margins[np.isfinite(margins)]
     if len(finite) < 2:
         return 0.0
@@ -90,16 +91,16 @@ def _explained_share(groups: Array, margins: Array) -> float:
     deviations = filled - filled.mean()
     counts = np.bincount(groups)
     between_groups = (np.bincount(groups, deviations) ** 2 / np.maximum(counts, 1)).sum()
-    share = between_groups / (deviations**2).sum()
+    ratio = between_groups / (deviations**2).sum()
     degrees_of_freedom = len(margins) - np.count_nonzero(counts)
     if not degrees_of_freedom:
-        return float(share)
-    return float(max(0.0, 1 - (1 - share) * (len(margins) - 1) / degrees_of_freedom))
+        return float(ratio)
+    return float(max(0.0, 1 - (1 - ratio) * (len(margins) - 1) / degrees_of_freedom))
 
 
-def _widest_gap(space: Space, dimension: int, failed_shares: Array) -> tuple[float, ...]:
-    """Return the ends in SI of a dimension's widest stretch with no failure, if it is wide."""
-    edges = np.concatenate([[0], np.sort(failed_shares), [1]])
+def _widest_gap(space: Space, dimension: int, failed_coordinates: Array) -> tuple[float, ...]:
+    """Return the SI ends of a dimension's widest failure-free interval, if it is wide enough."""
+    edges = np.concatenate([[0], np.sort(failed_coordinates), [1]])
     widest = int(np.argmax(np.diff(edges)))
     if edges[widest + 1] - edges[widest] < _LEAST_GAP:
         return ()

@@ -15,7 +15,7 @@ from armwright.verification.campaign.outcome import Outcome
 from armwright.verification.campaign.parameter_effects import Parameter
 from armwright.verification.campaign.space import Space
 from armwright.verification.case_result import CaseResult
-from armwright.verification.coverage import Gap
+from armwright.verification.coverage import CoverageGap
 from armwright.verification.requirements import Check
 
 
@@ -26,7 +26,7 @@ class WorstCase:
     Attributes:
         set: The values that replay the run alone, as in `aw.verify(study, worst.set)`.
         check: The requirement on its worst joint. A run that stands for a fault has None.
-        result: The run, judged in full.
+        result: The run, judged with every check.
 
     Example:
         >>> import armwright as aw
@@ -89,13 +89,13 @@ class CampaignDetails(NamedTuple):
     """How those runs came out."""
     worst_points: Array
     """The point of each item of `Campaign.worst`."""
-    gaps: tuple[Gap, ...]
+    gaps: tuple[CoverageGap, ...]
     """The items of `Campaign.not_checked`."""
 
 
 @dataclass(frozen=True, eq=False)
 class Campaign:
-    """What came of running a study all over the ranges and lists under its `vary`.
+    """The results of running a study across the ranges and lists under its `vary`.
 
     Attributes:
         runs: How many runs count: the samples, the corners and the worst cases that the search
@@ -105,11 +105,11 @@ class Campaign:
         corners: How many runs had each range at one of its ends.
         searched: How many more runs the search for the worst cases made.
         seed: The seed of the samples.
-        failing_share: The share of runs that fail, from 0 to 1, among the evenly spread ones alone.
+        failing_share: The fraction of the evenly spread runs that fail, from 0 to 1.
         failures: How many of the runs fail each requirement, or have each kind of fault.
         worst: The worst run for each requirement and each kind of fault, the most serious first.
         parameters: The effects of each thing that was varied, the one that matters most first.
-        stability_checked: How many of the runs had their loops analysed and their shapes followed.
+        stability_checked: How many of the runs were checked for stability and collisions.
         not_checked: What was waived or could not be checked.
 
     Example:

@@ -1,6 +1,7 @@
 """All the runs that some axes allow, as points of a unit cube.
 
-A point is a row: a share from 0 to 1 for each dimension, and last the run's noise seed.
+A point is a row: a unit coordinate from 0 to 1 for each dimension, followed by the run's noise
+seed.
 """
 
 from __future__ import annotations
@@ -24,8 +25,8 @@ from armwright.simulation.step_size import common_stepping
 from armwright.type_aliases import Array, Json
 from armwright.verification.campaign.axes import Axis, Choices, Range, needs_a_list
 from armwright.verification.campaign.combination import Combination
-from armwright.verification.campaign.outcome import COSTLY, Outcome
-from armwright.verification.case import Case, located, variant
+from armwright.verification.campaign.outcome import PER_RUN_METRICS, Outcome
+from armwright.verification.case import Case, errors_placed_in, variant
 
 MAX_COMBINATIONS = 256
 MAX_DIMENSIONS = 64
@@ -39,15 +40,15 @@ _STEPPING_CORNERS = 64  # The integrator and its step are chosen to suit this ma
 
 
 class Space:
-    """The runs of a campaign or of a search for a design, and the way to judge any of them.
+    """The parameter space of a campaign or of tuning, which can run and judge any of its points.
 
     Attributes:
         labels: The name of each dimension.
         slices: For each axis, which dimensions are its own.
         range_dimensions: The dimensions of the ranges, as against those of the lists.
         combinations: One for each combination of listed values.
-        requirements: The names of the requirements, in the order of `Outcome.margins`.
-        is_costly: Whether a requirement needs each run to be analysed on its own.
+        requirements: The names of the requirements, in the order of `Outcome.requirement_margins`.
+        needs_per_run_analysis: Whether any requirement is in `PER_RUN_METRICS`.
         is_noisy: Whether each run has its own noise seed.
     """
 
@@ -73,7 +74,7 @@ class Space:
             for chosen in itertools.product(*(axis.entry.items() for axis in self._lists))
         ]
         self.requirements = tuple(self.cases[0].limits)
-        self.is_costly = any(name in COSTLY for name in self.requirements)
+        self.needs_per_run_analysis = any(name in PER_RUN_METRICS for name in self.requirements)
         has_noise = any(np.any(case.setup.loop.noise) for case in self.cases)
         self.is_noisy = has_noise and all(axis.key != _SEED_KEY for axis in axes)
         self._first_seed = base.setup.loop.noise_seed
@@ -106,16 +107,16 @@ class Space:
         return [dimension for axis in axes for dimension in dimensions[self.slices[axis]]]
 
     def samples(self, count: int, seed: int) -> Array:
-        """Return scrambled Sobol points. More samples begin with the same ones as fewer."""
+        """Return scrambled Sobol points. A larger `count` extends the same sequence."""
         from scipy.stats import qmc
 
         if not self._ranges and not self.is_noisy:  # The corners are all that there is.
             return np.empty((0, len(self.labels) + 1))
-        with warnings.catch_warnings(action="ignore"):  # It would prefer a power of two.
-            shares = qmc.Sobol(len(self.labels), seed=seed).random(count)
+        with warnings.catch_warnings(action="ignore"):  # SciPy warns unless count is a power of 2.
+            unit_coordinates = qmc.Sobol(len(self.labels), seed=seed).random(count)
         first_seed = self._first_seed + _SEED_STRIDE * seed % MAX_SEED
         noise_seeds = (first_seed + np.arange(count)) % (MAX_SEED + 1)
-        return np.column_stack([shares, noise_seeds])
+        return np.column_stack([unit_coordinates, noise_seeds])
 
     def corners(self, seed: int) -> Array:
         """Return each end of each range with each listed value, shuffled.
@@ -145,9 +146,9 @@ class Space:
                 columns.append(values[:, (axis.low != axis.high).ravel()])
         return np.column_stack(columns)
 
-    def axis_settings(self, shares: Array) -> dict[str, Json]:
+    def axis_settings(self, unit_coordinates: Array) -> dict[str, Json]:
         """Return the `--set` value of each axis at one point."""
-        return {axis.key: axis.setting(shares[own]) for axis, own in self.slices.items()}
+        return {axis.key: axis.setting(unit_coordinates[own]) for axis, own in self.slices.items()}
 
     def settings(self, point: Array) -> dict[str, Json]:
         """Return all the `--set` values that give this run."""
@@ -160,14 +161,17 @@ class Space:
         settings["simulation.step"] = case.step
         return settings
 
-    def evaluate(self, points: Array, in_full: bool, jobs: int | None) -> Outcome:
-        """Run the points, and judge them in full or in time alone."""
+    def evaluate(self, points: Array, with_stability: bool, jobs: int | None) -> Outcome:
+        """Run the points and judge their time response.
+
+        `with_stability` adds the slower checks: stability, collisions and `PER_RUN_METRICS`.
+        """
         outcome = Outcome.blank(len(points), len(self.requirements))
         for combination, rows, columns in self._by_combination(points):
-            if in_full:
-                part = combination.judge_in_full(columns, jobs)
+            if with_stability:
+                part = combination.judge_with_stability(columns, jobs)
             else:
-                part = combination.judge_in_time(columns, jobs)
+                part = combination.judge_time_response(columns, jobs)
             for array, values in zip(outcome, part, strict=True):
                 array[rows] = values
         return outcome
@@ -206,7 +210,8 @@ class Space:
     def _read_combination(self, base: Case, chosen: tuple[Entry, ...], folder: Path) -> Combination:
         """Read the study with one value from each list.
 
-        This checks, range by range, that changing a number is all that changing its key does.
+        Refuse a range whose key changes more of the setup than its own number, since a batch can
+        vary only numbers.
         """
         listed = {axis.key: value for axis, value in zip(self._lists, chosen, strict=True)}
 
@@ -235,7 +240,7 @@ class Space:
         corners = np.random.default_rng(0).integers(0, 2, shape).astype(float)
         corners[0] = 0.0
         corners[1] = 1.0
-        with located(case.document):
+        with errors_placed_in(case.document):
             columns = self._columns(combination, corners)
             stepping = common_stepping(case.setup, columns, case.integrator, case.step, case.engine)
         settled = replace(case, integrator=stepping.integrator, step=stepping.step)

@@ -23,23 +23,27 @@ class Workers:
         self.jobs = jobs
         self.progress = progress or (lambda stage, done, total: None)
 
-    def evaluate(self, space: Space, points: Array, stage: str, *, in_full: bool) -> Outcome:
+    def evaluate(self, space: Space, points: Array, stage: str, *, with_stability: bool) -> Outcome:
         """Run and judge the points. `stage` names this work in the reports of progress."""
-        size = self._chunk_size(space, in_full)
-        # No points still make one chunk, whose outcome has arrays of the right widths.
+        size = self._chunk_size(space, with_stability)
+        # With no points there is still one chunk, so that the outcome has the right widths.
         chunks = [points[first : first + size] for first in range(0, max(len(points), 1), size)]
         outcomes = {}
         done = 0
         self.progress(stage, done, len(points))
-        for index, outcome in self._outcomes(space, chunks, in_full):
+        for index, outcome in self._outcomes(space, chunks, with_stability):
             outcomes[index] = outcome
-            done += len(outcome.margins)
+            done += len(outcome.requirement_margins)
             self.progress(stage, done, len(points))
         return Outcome.concatenate([outcomes[index] for index in range(len(chunks))])
 
-    def _chunk_size(self, space: Space, in_full: bool) -> int:
-        if in_full:
-            return _SLOW_FULL_CHUNK if space.is_costly or space.has_user_law else _FULL_CHUNK
+    def _chunk_size(self, space: Space, with_stability: bool) -> int:
+        if with_stability:
+            return (
+                _SLOW_FULL_CHUNK
+                if space.needs_per_run_analysis or space.has_user_law
+                else _FULL_CHUNK
+            )
         runs = self._steps_per_chunk() / space.steps
         return _CHUNK_MULTIPLE * (1 + int(runs / _CHUNK_MULTIPLE))
 
@@ -48,8 +52,8 @@ class Workers:
         return _STEPS_PER_THREAD * (self.jobs or cores())
 
     def _outcomes(
-        self, space: Space, chunks: list[Array], in_full: bool
+        self, space: Space, chunks: list[Array], with_stability: bool
     ) -> Iterator[tuple[int, Outcome]]:
         """Yield the index and the outcome of each chunk, in any order."""
         for index, chunk in enumerate(chunks):
-            yield index, space.evaluate(chunk, in_full, self.jobs)
+            yield index, space.evaluate(chunk, with_stability, self.jobs)

@@ -20,7 +20,7 @@ from armwright.simulation.deployed import trace_deployed
 from armwright.simulation.results import method_of
 from armwright.simulation.setup import Setup
 from armwright.type_aliases import FilePath
-from armwright.verification.case import Case, located
+from armwright.verification.case import Case, errors_placed_in
 from armwright.verification.stability import judge_run
 from armwright.verification.study import read_study
 
@@ -34,7 +34,7 @@ _STEP_INPUTS = [*_MEASURED, *_REFERENCE, "state->values"]
 _STEP_OUTPUTS = ["command->demand", "command->torque", "state->values"]
 
 _SIGNATURE = b"Written by Armwright"
-"""What the first comment of both templates says. Only a file that says so is replaced."""
+"""The text in both templates' first comment. Only a file that has this text is replaced."""
 _SIGNATURE_WITHIN = 2000
 _LONGEST_COMMENT = 200
 
@@ -104,7 +104,7 @@ def export_c(
 
 def _run_compiled(case: Case) -> Run:
     """Run the case, and refuse a law that had to be called from Python."""
-    with located(case.document):
+    with errors_placed_in(case.document):
         run = case.simulator(case.integrator, ()).run()
     if not run.compiled:
         obstacle = method_of(run).obstacle
@@ -123,7 +123,7 @@ def _traced_code(setup: Setup, takes_payload: bool) -> dict[str, str | int]:
     with Program() as program:
         for part in setup.move.at(program.input()):
             program.output(part)
-        # Fused, so that a jump in acceleration falls on the tick that it did in the simulation.
+        # Fuse multiply-adds, so that an acceleration jump falls on the same tick as in simulation.
         move = writer.body(program, ["t"], _REFERENCE, fused=True)
     return {"step": step, "move": move, "tables": writer.tables(), "state_size": state_size}
 
@@ -168,5 +168,5 @@ def _checked_name(name: str) -> str:
 def _comment(text: object) -> str:
     """Return text that stays inside a comment: one line of ASCII, with no delimiter or trigraph."""
     line = str(text)[:_LONGEST_COMMENT].encode("unicode_escape").decode()
-    line = re.sub(r"(?<=\*)(?=/)|(?<=/)(?=\*)|(?<=\?)(?=\?)", " ", line)  # Parts */, /* and ??.
+    line = re.sub(r"(?<=\*)(?=/)|(?<=/)(?=\*)|(?<=\?)(?=\?)", " ", line)  # Splits */, /* and ??.
     return f"{line} " if line.endswith("\\") else line  # A last backslash would join two lines.

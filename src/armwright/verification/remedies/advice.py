@@ -23,7 +23,7 @@ MOST_CASES = 10
 
 @dataclass(frozen=True)
 class Remedy:
-    """One way to mend a case, and what came of simulating it."""
+    """One way to fix a case, and the result of simulating it."""
 
     name: str
     changes: Changes
@@ -102,7 +102,10 @@ def _remedies(result: JudgedStudy, trials: Trials) -> Iterator[Remedy]:
 
 
 def _try_proposal(result: JudgedStudy, trials: Trials, proposal: Proposal) -> Remedy:
-    """Simulate a proposal's options, and report on the best. It has no changes if none is fit."""
+    """Simulate a proposal's options, and report on the best.
+
+    With no usable option it has no changes.
+    """
     if not proposal.options:
         return Remedy(proposal.name, {}, proposal.why_none)
     trial = trials.best(proposal)

@@ -14,7 +14,7 @@ from armwright.verification.remedies.replay import Edits
 from armwright.verification.remedies.trials import Trial, Trials
 
 Hypothesis = tuple[str, list[Edits]]
-"""A cause, in words that end on a trial's conditions, and the trials that would bear it out."""
+"""The text of a cause, which ends with a trial's conditions, and the trials that test it."""
 
 _MODEL = "The model limits it: once the law knows the true arm"
 _DAMPING = "Damping limits it: with more damping at the same stiffness"
@@ -25,7 +25,7 @@ _TORQUE_METRICS = {"required_torque", "torque_reserve", "peak_torque", "saturati
 
 
 def find_cause(trials: Trials) -> str:
-    """Say what limits a case, by the first hypothesis that a trial bears out."""
+    """Say what limits a case, by the first hypothesis that a trial confirms."""
     case = trials.case
     if evident := _evident_cause(case):
         return evident
@@ -45,7 +45,7 @@ def find_cause(trials: Trials) -> str:
 
 
 def _confirming_trial(trials: Trials, options: list[Edits], failures: set[str]) -> Trial | None:
-    """Return the first of these trials that is rid of the failures, and has not become unstable."""
+    """Return the first of these trials that removes the failures without becoming unstable."""
     for edits in options:
         trial = trials.run(edits)
         new = set(trial.failures) - set(trials.case.failures)
@@ -109,7 +109,7 @@ def _stability_hypotheses(trials: Trials, failures: set[str]) -> Iterator[Hypoth
 
 
 def _performance_hypotheses(trials: Trials) -> Iterator[Hypothesis]:
-    """Yield what may make a sound loop miss its requirements, the likeliest first."""
+    """Yield what may make a stable loop miss its requirements, the likeliest first."""
     case = trials.case
     setup = case_of(case).setup
     damping = loop_changes.more_damping(case)

@@ -11,12 +11,12 @@ from armwright.verification.case import Case
 from armwright.verification.case_result import CaseResult, case_of
 from armwright.verification.display_units import format_quantity
 
-_TOLERANCE = 1.05  # A joint that follows a move at its limit passes that limit a little.
+_TOLERANCE = 1.05  # A joint that tracks a move at its limit overshoots that limit slightly.
 _ROUNDING = 1e-9
 
 
 def rating(case: Case, metric: str) -> Array:
-    """Return the most of a metric that each joint's hardware allows, or infinity."""
+    """Return each joint's hardware limit on a metric, or infinity if it has none."""
     arm = case.setup.arm
     by_quantity = {
         "torque": arm.max_torque,
@@ -49,7 +49,7 @@ def describe_excess(case: Case, metric: str, j: int, value: float) -> str:
 
 
 def _allowed(original: CaseResult) -> dict[str, Array]:
-    """Return the ratings by metric, but for those that the study itself accepts to exceed."""
+    """Return the ratings by metric, except those that the study allows to be exceeded."""
     case = case_of(original)
     arm = case.setup.arm
     clipping = case.limits.get("saturation_time", {})
@@ -60,8 +60,8 @@ def _allowed(original: CaseResult) -> dict[str, Array]:
         return allowed
     if "speed" not in case.waived:
         allowed["peak_velocity"] = _TOLERANCE * arm.max_velocity
-    # Friction and encoder counts put spikes into the true acceleration of a sound design, so
-    # past the rating it is enough that a remedy makes them no worse.
+    # Friction and encoder quantisation put spikes into the acceleration of even a good design, so a
+    # remedy may exceed the rating as long as it makes the spikes no worse.
     before = original.run.metrics.get("peak_acceleration", math.nan)
     allowed["peak_acceleration"] = _TOLERANCE * np.fmax(arm.max_acceleration, before)
     return allowed

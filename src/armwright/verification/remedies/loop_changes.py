@@ -31,9 +31,9 @@ _UNKNOWN_SETTINGS = "Not tried: only you know which of this law's settings set i
 
 
 def better_model(case: CaseResult) -> Proposal:
-    """Propose to tell the law more about the true arm.
+    """Propose a more accurate model for the law.
 
-    A model that knows the true friction and masses is tried as an arm that has the model's.
+    To try a model with the true friction and masses, the trial gives the true arm the model's.
     """
     setup = case_of(case).setup
     of_the_law = _truer_law(setup, loop_fails=bool(symptoms.loop_failures(case)))
@@ -136,7 +136,7 @@ def less_delay(case: CaseResult) -> Proposal:
 
 
 def _truer_law(setup: Setup, loop_fails: bool) -> Edits:
-    """Return the edits that put what the law leaves out into its model."""
+    """Return the edits that add the unmodelled effects to the law's model."""
     controller = setup.controller
     settings = controller.settings
     changes: Edits = {}

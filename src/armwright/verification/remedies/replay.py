@@ -46,8 +46,8 @@ def edited_case(study: Study, case: Case, edits: Edits) -> Case:
 def changes_to_replay(result: JudgedStudy, case: CaseResult, edits: Edits) -> Changes:
     """Return what to add to the study's own `--set` values, so that this case gets these edits.
 
-    A case's `set` wins over `--set`. So if it changes a section that the edits change too, the
-    replay gives the case anew, and runs it alone.
+    A case's `set` wins over `--set`. So if the case and the edits change the same section, the
+    replay redefines the case, and runs it alone.
     """
     if result.campaign:
         for worst in result.campaign.worst.values():

@@ -29,7 +29,7 @@ def crossover(case: CaseResult) -> float:
 def loop_failures(case: CaseResult) -> set[str]:
     """Return the failures of stability and of margins."""
     if case.run.has_stopped and case.margins and case.margins.is_stable:
-        # A run that ran away under a stable loop was overpowered, and is judged in time.
+        # If a stable loop ran away, the load overpowered it, which is not a stability failure.
         return set(MARGIN_METRICS) & set(case.failures)
     return {"stability", *MARGIN_METRICS} & set(case.failures)
 
@@ -86,7 +86,7 @@ def overload(case: CaseResult) -> str | None:
     setup = case_of(case).setup
     arm = setup.arm
     holding = abs(setup.true_arm().gravity_torque(poses_along(setup.move))).max(axis=0)
-    # A swing can pass through a pose that the arm could not hold, and need little torque for it.
+    # A fast move can pass through a pose that the arm could not hold, with little torque.
     was_enough = case.run.metrics["peak_torque"] <= arm.max_torque
     lacking = np.where(was_enough, 0.0, holding - arm.max_torque)
     j = int(np.argmax(lacking))

@@ -23,18 +23,19 @@ from armwright.verification.remedies.replay import Edits
 from armwright.verification.remedies.trials import Proposal, Trials
 from armwright.verification.requirements import Check, joint_index
 
-_STRETCHES = (1.25, 1.5, 2.0, 3.0, 5.0)  # Times the least duration.
+_STRETCHES = (1.25, 1.5, 2.0, 3.0, 5.0)  # Multiples of the least duration.
 _SMOOTH_STRETCHES = (1, 2, 4, 8)  # The same, for the smooth move that replaces a step.
-_TORQUE_SHARES = (0.8, 0.6, 0.4)  # Of the torque that a time-optimal move may use now.
-_PAYLOAD_SHARES = (0.75, 0.5, 0.25, 0.1)
+_TORQUE_FRACTIONS = (0.8, 0.6, 0.4)  # Fractions of a time-optimal move's present usable torque.
+_PAYLOAD_FRACTIONS = (0.75, 0.5, 0.25, 0.1)
 _LEAST_MARGINS = {"phase_margin": math.radians(30), "gain_margin": 3.0, "disk_margin": 0.25}
-"""No requirement is loosened below these, which leave little for what the model lacks."""
+"""No margin requirement is relaxed below these, which barely cover modelling errors."""
 
 
 def slower_move(trials: Trials) -> Proposal:
     """Propose a gentler move.
 
-    A step becomes a smooth move. A `move_time` that is in the way is raised with it.
+    A step becomes a smooth move. A `move_time` requirement is raised too, if the slower move would
+    fail it.
     """
     case = trials.case
     move = case_of(case).setup.move
@@ -45,7 +46,7 @@ def slower_move(trials: Trials) -> Proposal:
         return Proposal(name, [], f"Not tried: {overload}.")
     options: list[Edits]
     if move.profile == "time-optimal":
-        reserves = [1 - (1 - move.reserve) * share for share in _TORQUE_SHARES]
+        reserves = [1 - (1 - move.reserve) * fraction for fraction in _TORQUE_FRACTIONS]
         options = [{"move.reserve": f"{reserve:.3g}"} for reserve in reserves]
     elif move.profile == "step":
         options = _smooth_moves(trials)
@@ -69,8 +70,8 @@ def lighter_payload(case: CaseResult) -> Proposal:
     """Propose a lighter payload. A law that knew the payload knows the lighter one too."""
     setup = case_of(case).setup
     options = []
-    for share in _PAYLOAD_SHARES:
-        edits: Edits = {"plant.payload": f"{share * setup.plant.payload:.3g} kg"}
+    for fraction in _PAYLOAD_FRACTIONS:
+        edits: Edits = {"plant.payload": f"{fraction * setup.plant.payload:.3g} kg"}
         if setup.controller.payload == setup.plant.payload:
             edits["controller.payload"] = "known"
         options.append(edits)
@@ -78,7 +79,7 @@ def lighter_payload(case: CaseResult) -> Proposal:
 
 
 def looser_requirement(case: CaseResult) -> Proposal:
-    """Propose limits that leave each failed joint a tenth of room, within the arm's ratings."""
+    """Propose limits that leave each failed joint a 10 % margin, within the arm's ratings."""
     name = "A looser requirement"
     if case.faults:
         return Proposal(name, [], "No requirement excuses a fault.")
@@ -103,7 +104,8 @@ def _longer_durations(case: Case) -> list[float]:
     if least < _time_allowed(case) < max(stretched):
         stretched.add(_time_allowed(case))
     durations = sorted(stretched)
-    if least > move.duration:  # It leaves no room, but the others may be too long to run.
+    # This has no margin, but the longer ones may be too long to simulate.
+    if least > move.duration:
         durations.append(_rounded(least, math.ceil))
     return durations
 
@@ -130,7 +132,7 @@ def _more_time(trials: Trials, edits: Edits) -> Edits:
         return {}
     try:
         duration = trials.read(edits).setup.move.duration
-    except InputError:  # Its trial will say so.
+    except InputError:  # The trial reports this error.
         return {}
     enough = f"{_rounded(duration, math.ceil):.4g} s"
     raised = {
@@ -142,7 +144,7 @@ def _more_time(trials: Trials, edits: Edits) -> Edits:
 
 
 def _objection(case: Case, check: Check) -> str | None:
-    """Say why no limit that this check would pass is acceptable, if none is."""
+    """Say why the limit can't be relaxed enough for this check to pass, if it can't."""
     arm = case.setup.arm
     name = check.requirement
     j = joint_index(arm, check.joint)

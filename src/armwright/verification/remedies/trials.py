@@ -19,12 +19,15 @@ from armwright.verification.stability import judge_run
 from armwright.verification.study import Study
 
 MOST_STEPS = 1_000_000
-"""A run of more integrator steps than this is not made for the sake of advice."""
+"""A trial that needs more integrator steps than this is skipped."""
 MOST_STEPS_IN_PYTHON = 20_000
 """The same for a run that calls Python on every tick."""
 SECONDS_FOR_A_CASE = 20.0
 SECONDS_FOR_A_STUDY = 60.0
-"""No trial starts once those of its case, or of its study, have had this much processor time."""
+"""The processor time that trials may use, for one case and for a whole study.
+
+No trial starts once the trials of its study, or of its case, have used up their time.
+"""
 _SHORTFALL_OF_NO_VALUE = 1e3
 _SHORTFALL_OF_A_FAULT = 1e6
 
@@ -38,7 +41,7 @@ class Proposal:
     why_none: str = ""
     """What to say if there are no options."""
     only_if_it_cures: bool = False
-    """Whether it is a long shot, which is worth a mention only if it works."""
+    """Whether the remedy is unlikely to work, and so is mentioned only if it does."""
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,7 @@ class Trial:
     excess: str | None = None
     """The hardware limit that it exceeds, in words."""
     shortfall: float = math.inf
-    """How far it is from passing, to rank trials by."""
+    """How far the trial is from passing. Trials are ranked by this."""
 
     @property
     def passed(self) -> bool:

@@ -1,1 +1,5 @@
-"""The HTML report."""
+"""The HTML report.
+
+`page` fills the template from `tables`, the time `plots`, `margin_plots`, the `campaign` section
+and the `hardware_plan` with its `trip_thresholds`. `plotly_json` has the parts of every plot.
+"""

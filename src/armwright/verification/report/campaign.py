@@ -27,7 +27,7 @@ _FAIL_COLOUR = "#d55e00"
 _JITTER = 0.2  # The runs of one listed value are spread this far to each side of it.
 _MANY_DOTS = 200
 
-# The envelope's runs are made again, so their number is bounded by the steps that they take.
+# The envelope's runs are simulated again, so their number is limited by their integrator steps.
 _ENVELOPE_STEPS = 2e6
 _LEAST_ENVELOPE_RUNS = 4
 _MOST_ENVELOPE_RUNS = 200
@@ -82,7 +82,7 @@ def _pass_fail_map(campaign: Campaign) -> Figure:
         panels.append(("Where runs fail", _scatter(first, second, outcome.failed)))
     tightest = next((name for name in campaign.worst if name in space.requirements), None)
     if tightest:
-        margins = outcome.margins[:, space.requirements.index(tightest)]
+        margins = outcome.requirement_margins[:, space.requirements.index(tightest)]
         percent = _ScatterAxis(100 * np.nan_to_num(margins, nan=-2).clip(-2, 2), axis_title("%"))
         panels.append((f"Margin on {tightest}", _scatter(first, percent, outcome.failed)))
     return Figure(
@@ -130,7 +130,7 @@ def _scatter(x: _ScatterAxis, y: _ScatterAxis, failed: Array) -> Panel:
 
 
 def _error_envelope(campaign: Campaign, worst_runs: list[CaseResult]) -> Figure:
-    """Plot the least and the most error of each joint, over some of the campaign's runs."""
+    """Plot the minimum and maximum error of each joint, over some of the campaign's runs."""
     case = details_of(campaign).space.cases[0]
     arm = case.setup.arm
     all_runs = _envelope_runs(campaign, worst_runs)
@@ -174,7 +174,10 @@ def _envelope_runs(campaign: Campaign, worst_runs: list[CaseResult]) -> list[Run
 
 
 def _error_extremes(runs: list[Run], joints: int) -> tuple[Array, Array, Array]:
-    """Return even times, and each joint's least and most error near them. It is NaN in a gap."""
+    """Return evenly spaced times, and each joint's minimum and maximum error near each.
+
+    The errors are NaN where no run has a sample.
+    """
     end = max(run.t[-1] for run in runs)
     least = np.full((_ENVELOPE_TIMES, joints), np.nan)
     most = np.full((_ENVELOPE_TIMES, joints), np.nan)

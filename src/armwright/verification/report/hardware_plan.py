@@ -18,7 +18,7 @@ from armwright.verification.judged_study import JudgedStudy
 from armwright.verification.matrix import worst_cells
 from armwright.verification.remedies.symptoms import crossover, stands_still
 from armwright.verification.report.tables import Column, Table, by_joint
-from armwright.verification.report.trips import Trips, top_speed, trips
+from armwright.verification.report.trip_thresholds import Trips, top_speed, trips
 
 
 def hardware_plan(result: JudgedStudy) -> dict[str, object]:

@@ -112,7 +112,7 @@ def _bode_panel(cases: list[_Analysed], j: int, *, is_phase: bool) -> Panel:
     highest = np.nan
     for case, margins, tint in cases:
         _, loop = _worst_loop(margins, j)
-        # At half the sample rate the response is all but zero, and has no phase.
+        # At the Nyquist frequency the response is almost zero, so its phase is undefined.
         frequencies = loop.frequencies[:-1]
         response = loop.response[:-1]
         values = _phase(response) if is_phase else _gain(response)
@@ -155,7 +155,7 @@ def _phase(response: Array) -> Array:
 def _marked_frequencies(
     cases: list[_Analysed], j: int
 ) -> dict[float, tuple[str, Mapping[str, object]]]:
-    """Return the label and the style of each upright line, by its frequency."""
+    """Return the label and the style of each vertical line, by its frequency."""
     marks: dict[float, tuple[str, Mapping[str, object]]] = {}
     for case, _, _ in cases:
         marks[limit_of(case, "crossover", j)] = ("crossover limit", LIMIT)

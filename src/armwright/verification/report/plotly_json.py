@@ -12,7 +12,7 @@ from armwright.type_aliases import Array
 from armwright.verification.display_units import round_significant
 
 BUCKETS = 350
-"""A long series is cut into this many stretches, and only their extremes are drawn."""
+"""A long series is cut into this many intervals, and only their extremes are drawn."""
 
 
 class Panel(TypedDict):
@@ -35,7 +35,7 @@ def line_trace(x: Array, y: Array, name: str, style: Mapping[str, object]) -> di
 
 
 def thinned(values: Array) -> Array:
-    """Return the indices of few enough points to plot, with every bucket's two extremes."""
+    """Return the indices of a decimated series, which keep each bucket's two extremes."""
     if len(values) <= 2 * BUCKETS:
         return np.arange(len(values))
     edges = np.linspace(0, len(values), BUCKETS + 1).astype(int)

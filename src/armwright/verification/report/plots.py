@@ -20,7 +20,7 @@ from armwright.verification.judged_study import JudgedStudy
 from armwright.verification.report.plotly_json import BUCKETS, Panel, empty_panel, line_trace
 
 _LEAST_ARRIVAL_POINTS = 10
-_PADDING = 0.08  # The room above and below the curves, as a share of their span.
+_PADDING = 0.08  # The padding above and below the curves, as a fraction of their span.
 
 
 @dataclass(frozen=True)
@@ -139,7 +139,7 @@ def _error(case: CaseResult, j: int) -> _Curve:
 
 
 def _arrival(case: CaseResult, j: int) -> _Curve:
-    """Return the distance past the target, from when it first comes near."""
+    """Return the overshoot past the target, from when the joint first comes near the target."""
     if np.isnan(case.metrics["final_error"][j]):  # It never arrived.
         return _NO_CURVE
     run = case.run
@@ -193,8 +193,8 @@ def _position(case: CaseResult, j: int) -> _Curve:
 def _figures(result: JudgedStudy, plots: list[_Plot]) -> list[Figure]:
     """Draw every case into a panel for each plot and joint.
 
-    Each case is drawn in every panel before the next, since its series may have to be made again,
-    and are then held only briefly.
+    Each case is drawn in every panel before the next, since its series may have to be simulated
+    again, and are then held only briefly.
     """
     arm = case_of(result.cases[0]).setup.arm
     places = itertools.product(plots, range(len(result.joint_names)))
@@ -246,5 +246,5 @@ def _fit_axes_without(panel: Panel, runaways: list[int]) -> None:
         low = min(values)
         high = max(values)
         if high > low:
-            room = padding * (high - low)
-            panel["layout"][f"{axis}axis"]["range"] = [low - room, high + room]
+            extra = padding * (high - low)
+            panel["layout"][f"{axis}axis"]["range"] = [low - extra, high + extra]

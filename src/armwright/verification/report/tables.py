@@ -42,7 +42,7 @@ class _BuiltInLaw(Protocol):
 
 
 def by_joint(arm: Arm, columns: Mapping[str, Column | list[str]]) -> Table:
-    """Return a table with a row for each joint. A column may also be its ready texts."""
+    """Return a table with a row for each joint. A column may be a list of formatted texts."""
     rows = [[joint] for joint in arm.joint_names]
     for column in columns.values():
         for j, row in enumerate(rows):
@@ -54,7 +54,7 @@ def by_joint(arm: Arm, columns: Mapping[str, Column | list[str]]) -> Table:
 
 
 def torque_check(result: JudgedStudy) -> Table:
-    """Return each joint's torques in the case that asks the most of it."""
+    """Return each joint's torques in the case that loads that joint most."""
     cases = [case for case in result.cases if "required_torque" in case.metrics]
     required = np.array([case.metrics["required_torque"] for case in cases])
     hardest = [cases[i] for i in np.argmax(required, axis=0)]

@@ -8,20 +8,20 @@ import numpy as np
 
 from armwright.simulation.faults import FAULT_KINDS
 from armwright.type_aliases import Array
-from armwright.verification.campaign.outcome import COSTLY
+from armwright.verification.campaign.outcome import PER_RUN_METRICS
 from armwright.verification.campaign.space import SEED_COLUMN
 from armwright.verification.tuning.trials import Trials, needs_full_judging
 
 _FIRST_DESIGNS = 64  # For each dimension, to cover the ranges.
 _LATER_DESIGNS = 24  # For each dimension, in each round that closes in.
 _CORNERS = 64
-_SPREADS = (0.15, 0.06, 0.02)  # The standard deviation in each round, as a share of the range.
+_SPREADS = (0.15, 0.06, 0.02)  # The standard deviation in each round, as a fraction of the range.
 _LEADERS = 2  # A round looks around this many of the best designs.
 _JUDGED_AT_ONCE = 4
 
 
 def explore(trials: Trials, seed: int) -> None:
-    """Cover the ranges, and then close in on the best designs."""
+    """Sample the whole ranges, and then refine around the best designs."""
     space = trials.space
     corners = space.corners(seed)
     dimensions = len(space.range_dimensions)
@@ -39,20 +39,20 @@ def explore(trials: Trials, seed: int) -> None:
 
 
 def best_rows(trials: Trials, count: int) -> Array:
-    """Return the rows of the best designs, each judged in full.
+    """Return the rows of the best designs, each judged with stability.
 
-    Judging a design in full can only lower its score, so only those in the lead need it.
+    The stability checks can only lower a design's score, so only the leading designs need them.
     """
     while True:
         order = np.argsort(-_scores(trials), kind="stable")
         if trials.is_fully_judged[order[:count]].all():
             return order[:count]
         waiting = order[~trials.is_fully_judged[order]]
-        trials.judge_in_full(waiting[:_JUDGED_AT_ONCE])
+        trials.judge_with_stability(waiting[:_JUDGED_AT_ONCE])
 
 
 def find_conflict(trials: Trials) -> tuple[str, ...]:
-    """Return the fewest requirements that no design meets together, faults among them."""
+    """Return the smallest set of requirements and faults that no design satisfies together."""
     ever_failed = [name for name in trials.names if (trials.margins_of(name) < 0).any()]
     for size in range(1, len(ever_failed) + 1):
         cheapest_first = sorted(itertools.combinations(ever_failed, size), key=needs_full_judging)
@@ -63,13 +63,13 @@ def find_conflict(trials: Trials) -> tuple[str, ...]:
 
 
 def _scores(trials: Trials) -> Array:
-    """Return each design's least margin, with a little of its mean margin to break ties.
+    """Return each design's least margin, plus a small multiple of its mean margin to break ties.
 
     A margin that passes and that no design changes, such as that of the move's time, is left out
     so that it does not hide the others. Every design that fails scores below those that pass.
     """
     margins = trials.margins.clip(None, 1.0)
-    is_cheap = np.array([name not in (*COSTLY, *FAULT_KINDS) for name in trials.names])
+    is_cheap = np.array([name not in (*PER_RUN_METRICS, *FAULT_KINDS) for name in trials.names])
     known = np.where(np.isfinite(trials.margins), margins, np.nan)
     is_constant = np.fmax.reduce(known) - np.fmin.reduce(known) < 1e-9
     always_passes = margins.min(axis=0) >= 0
@@ -92,4 +92,4 @@ def _is_met_by_any(trials: Trials, names: tuple[str, ...]) -> bool:
             return False
         if (meets & trials.is_fully_judged).any():
             return True
-        trials.judge_in_full(np.flatnonzero(meets)[:_JUDGED_AT_ONCE])
+        trials.judge_with_stability(np.flatnonzero(meets)[:_JUDGED_AT_ONCE])

@@ -79,7 +79,7 @@ def _last_inline_node(node: Node) -> Node:
 
 
 def _file_nodes(node: Node, key: str) -> Iterator[tuple[Node, bool]]:
-    """Yield each scalar that may name a file, and whether a class's name follows the file's."""
+    """Yield each scalar that may name a file, and whether `:ClassName` follows the file's name."""
     if isinstance(node, MappingNode):
         for name, child in node.value:
             yield from _file_nodes(child, f"{key}.{folded(name.value)}")
@@ -99,7 +99,7 @@ def _remove_key(text: str, section: str, name: str) -> str:
     i = [key.value for key in keys].index(name)
     start = _start(keys[i])
     end = _end(_last_inline_node(values[i]))
-    if not mapping.flow_style:  # Its lines go whole.
+    if not mapping.flow_style:  # In block style, remove the key's whole lines.
         line_start = text.rfind("\n", 0, start) + 1
         _, _, later_lines = text[end:].partition("\n")
         return text[:line_start] + later_lines

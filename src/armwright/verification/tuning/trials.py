@@ -9,7 +9,7 @@ import numpy as np
 from armwright.simulation.faults import FAULT_KINDS
 from armwright.type_aliases import Array
 from armwright.verification.campaign.axes import Axis
-from armwright.verification.campaign.outcome import COSTLY
+from armwright.verification.campaign.outcome import PER_RUN_METRICS
 from armwright.verification.campaign.space import Space
 from armwright.verification.campaign.workers import Workers
 from armwright.verification.case import Case
@@ -33,11 +33,11 @@ class _Scenarios:
 
     space: Space
     dimensions: list[int]
-    """The dimensions of a design that the space has too. They are the start of its points."""
+    """The design's dimensions that `space` has too. They come first in a point of `space`."""
     points: Array
     """The rest of a point, for each scenario."""
     full_count: int
-    """How many of the first scenarios have their stability and costly requirements judged too."""
+    """How many of the first scenarios are also judged with stability."""
     expect_failure: tuple[str, ...] = ()
 
 
@@ -48,10 +48,10 @@ class Trials:
         space: The space of the keys under `tune`.
         has_aim: Whether there are requirements that some scenario should meet.
         names: The requirements and the kinds of fault.
-        designs: A row of shares for each design.
-        margins: For each design and each of `names`, the worst over the scenarios. What is judged
-            only in full is infinite until the design has been.
-        is_fully_judged: Whether each design has been judged in full.
+        designs: A row of unit coordinates for each design.
+        margins: For each design and each of `names`, the worst over the scenarios. A margin that
+            needs the stability checks is infinite until the design has had them.
+        is_fully_judged: Whether each design has been judged with stability.
     """
 
     designs: Array
@@ -80,20 +80,20 @@ class Trials:
         return self.margins[:, self.names.index(name)]
 
     def add(self, designs: Array) -> None:
-        """Try more designs, in time alone."""
+        """Try more designs, and judge only their time response."""
         self.designs = np.vstack([self.designs, designs])
-        self.margins = np.vstack([self.margins, self._worst_margins(designs, in_full=False)])
+        self.margins = np.vstack([self.margins, self._worst_margins(designs, with_stability=False)])
         self.is_fully_judged = np.append(self.is_fully_judged, np.zeros(len(designs), dtype=bool))
 
-    def judge_in_full(self, rows: Array) -> None:
-        """Judge the stability and the costly requirements of these designs too."""
+    def judge_with_stability(self, rows: Array) -> None:
+        """Add the checks of stability, collisions and `PER_RUN_METRICS` to these designs."""
         rows = rows[~self.is_fully_judged[rows]]
-        found = self._worst_margins(self.designs[rows], in_full=True)
+        found = self._worst_margins(self.designs[rows], with_stability=True)
         self.margins[rows] = np.minimum(self.margins[rows], found)
         self.is_fully_judged[rows] = True
 
     def add_scenarios(self, points: Array) -> None:
-        """Take in runs of the campaign that a design failed, and try all designs again."""
+        """Add campaign runs that a design failed to the scenarios, and try all designs again."""
         of_campaign = self._scenarios.pop()
         extended = replace(
             of_campaign,
@@ -130,18 +130,18 @@ class Trials:
             full_count=min(len(corners), _FULL_CORNERS),
         )
 
-    def _worst_margins(self, designs: Array, *, in_full: bool) -> Array:
+    def _worst_margins(self, designs: Array, *, with_stability: bool) -> Array:
         """Return these designs' rows of `margins`."""
         worst = np.full((len(designs), len(self.names)), np.inf)
         if not len(designs):
             return worst
         for scenarios in self._scenarios:
             names = (*scenarios.space.requirements, *FAULT_KINDS)
-            least = self._least_margins(designs, scenarios, in_full)
+            least = self._least_margins(designs, scenarios, with_stability)
             for name in scenarios.expect_failure:  # A case that should fail must go on failing.
                 margin = least[:, names.index(name)].copy()
                 least[:, names.index(name)] = np.inf
-                wrongly_passes = (margin >= 0) & (np.isfinite(margin) | in_full)
+                wrongly_passes = (margin >= 0) & (np.isfinite(margin) | with_stability)
                 penalty = np.where(wrongly_passes, -1e-9 - margin.clip(0, 1), np.inf)
                 column = self.names.index(EXPECTED)
                 worst[:, column] = np.minimum(worst[:, column], penalty)
@@ -149,18 +149,24 @@ class Trials:
             worst[:, columns] = np.minimum(worst[:, columns], least)
         return worst
 
-    def _least_margins(self, designs: Array, scenarios: _Scenarios, in_full: bool) -> Array:
+    def _least_margins(self, designs: Array, scenarios: _Scenarios, with_stability: bool) -> Array:
         """Return each design's least margin on each requirement, and then on each kind of fault."""
-        conditions = scenarios.points[: scenarios.full_count] if in_full else scenarios.points
+        conditions = (
+            scenarios.points[: scenarios.full_count] if with_stability else scenarios.points
+        )
         repeated = np.repeat(designs[:, scenarios.dimensions], len(conditions), axis=0)
         points = np.hstack([repeated, np.tile(conditions, (len(designs), 1))])
-        stage = "checking stability" if in_full else "trying designs"
-        outcome = self._workers.evaluate(scenarios.space, points, stage, in_full=in_full)
-        margins = np.hstack([outcome.margins, np.where(outcome.faults, _FAULT_MARGIN, np.inf)])
+        stage = "checking stability" if with_stability else "trying designs"
+        outcome = self._workers.evaluate(
+            scenarios.space, points, stage, with_stability=with_stability
+        )
+        margins = np.hstack(
+            [outcome.requirement_margins, np.where(outcome.faults, _FAULT_MARGIN, np.inf)]
+        )
         margins = np.nan_to_num(margins, nan=np.inf, posinf=np.inf, neginf=_FAULT_MARGIN)
         return margins.reshape(len(designs), len(conditions), -1).min(axis=1)
 
 
 def needs_full_judging(names: tuple[str, ...]) -> bool:
-    """Return whether any of these margins is known only once a design is judged in full."""
-    return any(name in ("stability", EXPECTED, *COSTLY) for name in names)
+    """Return whether any of these margins is known only once a design is judged with stability."""
+    return any(name in ("stability", EXPECTED, *PER_RUN_METRICS) for name in names)

@@ -30,10 +30,10 @@ from armwright.verification.tuning.trials import Trials
 from armwright.verification.verifier import open_workers, run_study
 
 DIGITS = 3
-"""The digits of its range's span that a tuned value has."""
+"""Tuned values are rounded to this many digits of their range's span."""
 ATTEMPTS = 4
 """How many designs may fail their campaign before the search gives up."""
-COSTLY_SAMPLES = 500
+MAX_ANALYSED_SAMPLES = 500
 """The most samples that check a design, if each must be analysed on its own."""
 _THIN_PHASE_MARGIN = math.radians(30)
 _LEAST_QUOTED_MARGIN = -10
@@ -98,7 +98,7 @@ class Tuning:
         return json_ready(data)
 
     def save(self, path: FilePath) -> None:
-        """Write the study's own text with the new values, and its paths mended for that folder.
+        """Write the study's own text with the new values, and its paths adjusted to the new folder.
 
         Args:
             path: The file to write.
@@ -204,12 +204,15 @@ def _choose_design(
 def _verify_design(
     study: Study, values: Mapping[str, Json], fresh_seed: int, workers: Workers
 ) -> StudyResult:
-    """Verify the very text that will be saved: on its own seed and, if it passes, a fresh one."""
+    """Verify the exact text that will be saved: with its own seed and then with a fresh one.
+
+    The second check is made only if the first passes.
+    """
     with study.inputs.recording():  # The files as the search had them, even if they have changed.
         tuned = read_study(study.path, {}, _tuned_text(study, values))
     space = space_of(tuned)
-    if space and space.is_costly:
-        tuned = replace(tuned, samples=min(tuned.samples, COSTLY_SAMPLES))
+    if space and space.needs_per_run_analysis:
+        tuned = replace(tuned, samples=min(tuned.samples, MAX_ANALYSED_SAMPLES))
     result = run_study(tuned, space, workers)
     if space and result.passed:
         return run_study(replace(tuned, seed=fresh_seed), space, workers)

@@ -1,4 +1,4 @@
-"""The safety trips of the hardware test plan: clear of normal running, and within the limits."""
+"""The hardware test plan's trip thresholds: above normal operation, and within the limits."""
 
 from __future__ import annotations
 
@@ -17,13 +17,13 @@ from armwright.verification.remedies.symptoms import poses_along
 
 _LEAST_ERROR = {"revolute": 5e-3, "prismatic": 5e-4}
 _LEAST_SPEED = {"revolute": 5e-2, "prismatic": 5e-3}
-_SIGMAS = 6  # Gaussian noise passes this many deviations about once in a week at 1 kHz.
-_UNKNOWN_ERROR = 0.02  # The share of its travel that stands for the error of an abnormal run.
+_SIGMAS = 6  # Gaussian noise exceeds this many standard deviations about once a week at 1 kHz.
+_UNKNOWN_ERROR = 0.02  # The error assumed for an abnormal run, as a fraction of its travel.
 
 
 @dataclass(frozen=True)
 class Trips:
-    """The trips in SI, with a value for each joint, and sentences on what to mind about them."""
+    """The trip thresholds in SI, with a value for each joint, and cautions about them."""
 
     following_error: Array
     speed: Array
@@ -32,7 +32,7 @@ class Trips:
 
 
 def trips(cases: Sequence[CaseResult]) -> Trips:
-    """Return trips that none of these cases sets off, as far as the arm's limits allow."""
+    """Return thresholds that none of these cases trips, as far as the arm's limits allow."""
     arms = [case_of(case).setup.arm for case in cases]
     error = np.max([_error_trip(case) for case in cases], axis=0)
     speed = np.max([_speed_trip(case) for case in cases], axis=0)
@@ -82,7 +82,7 @@ def _is_abnormal(case: CaseResult) -> bool:
 
 
 def _error_trip(case: CaseResult) -> Array:
-    """Return twice the normal error, raised to clear the encoder's counts and noise."""
+    """Return twice the normal error, raised above the encoder's quantisation and noise."""
     setup = case_of(case).setup
     least = np.array([_LEAST_ERROR[kind] for kind in setup.arm.joint_types])
     jitter = setup["loop.encoder"] + _SIGMAS * setup["loop.noise"]
@@ -114,7 +114,7 @@ def _largest_error_trip(arm: Arm) -> Array:
 
 
 def _speed_trip(case: CaseResult) -> Array:
-    """Return 20 % more than the top speed, raised to clear the encoder's counts and noise."""
+    """Return 20 % more than the top speed, raised above the encoder's quantisation and noise."""
     setup = case_of(case).setup
     least = np.array([_LEAST_SPEED[kind] for kind in setup.arm.joint_types])
     return np.maximum(1.2 * top_speed(case) + 2 * _speed_ripple(setup), least)
@@ -125,7 +125,7 @@ def _top_measured_speed(case: CaseResult) -> Array:
 
 
 def _speed_ripple(setup: Setup) -> Array:
-    """Return what one count and the noise add to a speed from filtered differences."""
+    """Return the ripple that one encoder count and the noise add to the filtered velocity."""
     loop = setup.loop
     gain = 1.0 if loop.velocity_filter is None else loop.velocity_filter
     deviation = setup["loop.noise"] * math.sqrt(2 / (2 - gain))
@@ -133,7 +133,7 @@ def _speed_ripple(setup: Setup) -> Array:
 
 
 def _rounded_down(limits: Array) -> Array:
-    """Round down to the three digits that the plan shows, so that none there is above its limit."""
+    """Round down to the three digits that the plan shows, so that none exceeds its limit."""
     rounded = np.array(limits)
     for j in np.flatnonzero(np.isfinite(limits) & (limits > 0)):
         last_digit = 10.0 ** (math.floor(math.log10(limits[j])) - 2)

@@ -54,7 +54,7 @@ class SpotPath:
         return float((highest - lowest).max())
 
     def speed_variation(self) -> float:
-        """Return deviation over mean of the spot's speed while it paints, or NaN if it is still."""
+        """Return the coefficient of variation of the painting speed, or NaN for a still spot."""
         speeds = np.hypot(*self._steps())
         return float(speeds.std() / speeds.mean()) if speeds.any() else math.nan
 
