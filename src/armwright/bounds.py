@@ -12,7 +12,7 @@ from armwright.type_aliases import Array, Scalar
 
 Relation = Literal["<=", ">=", ">"]
 
-# Converting units may move a limit by this share of itself: 700 ms is not quite 0.7 s.
+# Converting units may move a limit by this fraction of itself: 700 ms is not quite 0.7 s.
 _ROUNDING = 1e-12
 
 
@@ -35,7 +35,7 @@ class Bound:
         return room > 0 if self.relation == ">" else room >= 0
 
     def margin(self, value: float) -> float:
-        """Return the room as a share of the limit. Any room at a limit of zero is infinite."""
+        """Return the room as a fraction of the limit. Any room at a limit of zero is infinite."""
         room = float(self.room(value))
         if self.limit != 0:
             return room / abs(float(self.limit))

@@ -1,6 +1,7 @@
 """Metrics as parts: users' own, the built-in ones on the same means, and traces."""
 
 import inspect
+import random
 import re
 from dataclasses import replace
 
@@ -107,7 +108,7 @@ def test_a_log_that_cant_show_a_metric_is_refused(two_link):
     log = Trace(t=t, q=MOVE.at(t).q)
     with pytest.raises(aw.InputError, match="saturation_time needs the series `demand`"):
         aw.Simulator(two_link, MOVE, pid(), metrics=["saturation_time"]).measure(log)
-    with pytest.raises(aw.InputError, match="no signal `torque`"):
+    with pytest.raises(aw.InputError, match="mine needs the series `torque`"):
         simulator(two_link, Effort, metrics=[]).measure(log)
     loop = aw.Simulator(two_link, MOVE, pid(), metrics=["tracking_error"])
     with pytest.raises(aw.InputError, match=r"runs from 0 s to 0\.5 s"):
@@ -295,3 +296,92 @@ def test_two_classes_under_one_name_do_not_share_a_kernel(two_link):
 
     once = simulator(two_link, Effort).run().metrics["mine"]
     close(simulator(two_link, Doubled).run().metrics["mine"], 2 * once)
+
+
+def test_a_built_in_class_under_another_name_keeps_its_own_kernel(two_link):
+    for name in ("overshoot", "peak_velocity"):
+        run = simulator(two_link, METRICS[name].implementation, metrics=[]).run()
+        close(run.metrics["mine"], aw.simulate(two_link, MOVE, pid(), REAL_LOOP).metrics[name])
+
+
+class PeakAfterTheEnd(Metric):
+    unit = "N m"
+
+    def initial_state(self, sample):
+        return -np.inf
+
+    def step(self, state, sample):
+        return np.where(sample.t > 99, np.maximum(state, sample.torque[0]), state)
+
+
+class MaskedPeak:
+    unit = "N m"
+
+    def from_trace(self, trace):
+        return np.ma.masked_where(trace.t < 99, trace.torque[:, 0]).max()
+
+
+class LeastOfNothing(MaskedPeak):
+    at_least = True
+
+    def from_trace(self, trace):
+        return trace.torque[trace.t > 99].min(initial=np.inf)
+
+
+@pytest.mark.parametrize("metric", [PeakAfterTheEnd, MaskedPeak, LeastOfNothing])
+def test_the_extreme_of_no_samples_has_no_value(two_link, metric):
+    loop = simulator(two_link, metric, metrics=[])
+    assert np.isnan(loop.run().metrics["mine"])
+    assert np.isnan(loop.run_batch({"plant.payload": [0.0]}).metrics["mine"]).all()
+
+
+class SettlesWithinNoise(Metric):
+    """On rows that are all far from the target, its noise makes no difference."""
+
+    unit = "s"
+
+    def step(self, state, sample):
+        noise = np.random.default_rng().normal(0, 1e-3, 2)
+        return np.where(abs(sample.q + noise - sample.job_step.target) > 1e-3, sample.t, state)
+
+
+class DrawsAndIgnores(Effort):
+    def step(self, state, sample):
+        return super().step(state, sample) + np.where(sample.t > 99, random.random(), 0.0)
+
+
+class LooksAtThePayloadsType(Effort):
+    def result(self, state):
+        return state + (self.payload if isinstance(self.payload, float) else 0.0)
+
+    def __init__(self, context):
+        super().__init__(context)
+        self.payload = context.plant.payload
+
+
+@pytest.mark.parametrize("metric", [SettlesWithinNoise, DrawsAndIgnores, LooksAtThePayloadsType])
+def test_a_difference_that_few_rows_would_show_still_keeps_a_metric_in_python(two_link, metric):
+    (notice,) = simulator(two_link, metric, metrics=[]).run().notices
+    assert "computed from each run's trace" in notice
+
+
+def test_a_metric_that_needs_the_real_run_is_not_refused_for_the_made_up_one(two_link):
+    class Halfway:
+        unit = "position"
+
+        def from_trace(self, trace):
+            return trace.q[500]
+
+    run = simulator(two_link, Halfway, metrics=[]).run()
+    close(run.metrics["mine"], run.q[500])
+
+
+def test_a_log_is_cut_at_the_end_of_the_run_and_its_times_must_be_seconds(two_link):
+    t = np.linspace(0, 5, 501)
+    log = Trace(t=t, q=MOVE.at(t).q, torque=np.ones((501, 2)))
+    loop = simulator(two_link, Effort, metrics=[])
+    close(loop.measure(log)["mine"], [1.3, 1.3])
+    with pytest.raises(aw.InputError, match="times in seconds"):
+        loop.measure(replace(log, t=1000 * t))
+    with pytest.raises(aw.InputError, match="shape"):
+        Trace(t=t, q=None)

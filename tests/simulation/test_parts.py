@@ -7,7 +7,7 @@ from support.references import close
 
 import armwright as aw
 from armwright.mechanics.variants import with_heavier_links
-from armwright.simulation import closed_loop, parts, runner, step_size
+from armwright.simulation import callbacks, closed_loop, parts, step_size
 from armwright.simulation.actuators.actuator import Actuator
 from armwright.simulation.dynamics import Dynamics
 from armwright.simulation.forces.force import Force
@@ -60,7 +60,7 @@ def add_force(monkeypatch):
         def dynamics_of(setup):
             return Dynamics(setup.true_arm(), [*parts.dynamics_of(setup).forces, force])
 
-        for module in (closed_loop, runner, step_size):
+        for module in (callbacks, closed_loop, step_size):
             monkeypatch.setattr(module, "dynamics_of", dynamics_of)
 
     return add

@@ -204,6 +204,7 @@ class ClosedLoop:
         signals["torque"] = torque
         signals["measured"] = measured.q
         signals["measured_qd"] = measured.qd
+        signals["payload_estimate"] = np.nan
         if control.payload is not None:
             signals["payload_estimate"] = control.payload.mass
         return signals

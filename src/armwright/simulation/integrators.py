@@ -21,7 +21,7 @@ from armwright.type_aliases import Array, Scalar
 Integrator = Callable[[Program, Dynamics, Array, Array, Array, Scalar], tuple[Array, Array]]
 
 GAMMA = 1 - 1 / math.sqrt(2)
-"""The share of a step that each stage of the implicit method solves for."""
+"""The fraction of a step that each stage of the implicit method solves for."""
 
 _NEWTON_TOLERANCE = 1e-6  # On a velocity's correction. What remains after it is far smaller.
 _NEWTON_LIMIT = 30

@@ -11,7 +11,9 @@ from armwright.cache import Cache
 from armwright.compiler.kernel import Kernel
 from armwright.compiler.program import Program
 from armwright.controllers.settings import is_built_in
+from armwright.simulation.callbacks import callbacks_for
 from armwright.simulation.columns import Columns
+from armwright.simulation.kernel_output import RecordedRun
 from armwright.simulation.loop_kernels import series_columns, trace_loop, with_inputs
 from armwright.simulation.method import RunMethod
 from armwright.simulation.metric_check import obstacle_to_compiling
@@ -19,8 +21,11 @@ from armwright.simulation.metrics.definition import MetricDefinition
 from armwright.simulation.metrics.user_metric import has_own
 from armwright.simulation.setup import PARAMETERS, Setup, signature
 from armwright.simulation.step_size import Stepping
+from armwright.simulation.trace import Trace
 from armwright.simulation.trace_check import obstacle_to_tracing
 from armwright.type_aliases import Array
+from armwright.user_code.hidden_state import Snapshot
+from armwright.user_code.quiet import without_output
 
 _log = logging.getLogger("armwright.simulation.simulator")
 _KEPT_KERNELS = 32
@@ -106,7 +111,7 @@ class LoopCompiler:
                 return Kernel(program, lanes)
 
         fixed = signature(self._setup.blanked(plan.parameters))
-        key = (fixed, tuple(plan.metrics), plan.has_the_law, stepping, lanes, series)
+        key = (fixed, tuple(plan.metrics.items()), plan.has_the_law, stepping, lanes, series)
         has_custom_metrics = any(metric.is_custom for metric in plan.metrics.values())
         if is_built_in(self._setup.controller.law) and not has_custom_metrics:
             return _shared_kernels.get(key, compile_kernel)
@@ -171,10 +176,12 @@ class LoopCompiler:
         """Return the plan with each of a user's metrics, or with a notice of why it is left out."""
         metrics = dict(plan.metrics)
         notices = list(plan.notices)
+        real = None
         for name, metric in self._metrics.items():
             if not metric.is_custom or metric.needs_trace:
                 continue
-            obstacle = obstacle_to_compiling(name, metric, self._setup, plan.parameters)
+            real = real or self._trace_of_the_run(plan)
+            obstacle = obstacle_to_compiling(metric, self._setup, plan.parameters, real)
             if obstacle is None:
                 metrics[name] = metric
                 continue
@@ -184,6 +191,21 @@ class LoopCompiler:
             _log.warning("%s", notice)
             notices.append(notice)
         return plan._replace(metrics=metrics, notices=tuple(notices))
+
+    def _trace_of_the_run(self, plan: KernelPlan) -> Trace:
+        """Return the trace of the loop as it was set up, made natively and with no metrics."""
+        plan = plan._replace(metrics={})
+        stepping = replace(self._stepping, engine="native")
+        kernel = self.kernel(plan, stepping, 1, series=True)
+        method = self.method(plan, stepping)
+        inputs = kernel.pack(list(plan.parameters.values()), int(self._setup.ticks) + 1)
+        shared = Snapshot(self._setup.controller.law)
+        try:
+            with without_output(), callbacks_for(self._setup, method) as callbacks:
+                outputs, record = kernel.run_packed(inputs, callbacks)
+        finally:
+            shared.restore()
+        return RecordedRun(method, outputs, record, self._setup).trace()
 
 
 def _reaches_the_law(key: str, setup: Setup) -> bool:

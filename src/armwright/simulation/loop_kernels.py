@@ -76,9 +76,7 @@ def trace_loop(
     last = loop.run(setup.ticks)
     sample = loop.finish(last)
     values = loop.monitor.results(last.monitor, sample)
-    values["payload_estimate"] = np.nan
-    if last.control.payload is not None:
-        values["payload_estimate"] = last.control.payload.mass
+    values["payload_estimate"] = sample.payload_estimate
     has_stopped = values["fault_cause"] >= Cause.RANGE
     for name, value in loop.meter.results(last.meter, sample).items():
         if np.ndim(value) != int(metrics[name].per_joint):

@@ -32,12 +32,19 @@ class Meter:
         definitions: The metrics by name. None of them may need a whole trace.
         context: What they know before the run.
         step_count: How many steps the job has.
+        metrics: Their objects by name, if they have been made already.
     """
 
     def __init__(
-        self, definitions: Mapping[str, MetricDefinition], context: MetricContext, step_count: int
+        self,
+        definitions: Mapping[str, MetricDefinition],
+        context: MetricContext,
+        step_count: int,
+        metrics: Mapping[str, Metric[Nest]] | None = None,
     ) -> None:
-        self.metrics = {name: start_metric(each, context) for name, each in definitions.items()}
+        if metrics is None:
+            metrics = {name: start_metric(each, context) for name, each in definitions.items()}
+        self.metrics = metrics
         self._definitions = definitions
         self._joint_count = len(context.arm.joint_names)
         self._restarted = [
@@ -85,7 +92,10 @@ class Meter:
 
     def results(self, state: MeterState, last: Sample) -> dict[str, Scalar]:
         """Return each metric's value, for a run that ends with this sample."""
-        return {name: self._result(name, state, last) for name in self.metrics}
+        return {
+            name: judgeable(self._definitions[name], self._result(name, state, last))
+            for name in self.metrics
+        }
 
     def _result(self, name: str, state: MeterState, last: Sample) -> Scalar:
         metric = self.metrics[name]
@@ -99,6 +109,14 @@ class Meter:
         definition = self._definitions[name]
         shape = (self._joint_count,) if definition.per_joint else ()
         return np.full(shape, np.inf if definition.is_lower_bound else -np.inf)
+
+
+def judgeable(definition: MetricDefinition, value: Scalar) -> Scalar:
+    """Return NaN in the place of a user's infinite result, so that it can't pass a requirement.
+
+    A running maximum or minimum is infinite if it has never taken a sample.
+    """
+    return np.where(np.isfinite(value), value, np.nan) if definition.is_custom else value
 
 
 def start_metric(definition: MetricDefinition, context: MetricContext) -> Metric[Nest]:

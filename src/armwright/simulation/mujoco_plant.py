@@ -118,7 +118,11 @@ class MujocoPlant:
         data.qfrc_applied = self._steady_push
         data.qfrc_applied[self._driven] += row[2 * size :]
         if self._friction_is_damping:
-            self._model.dof_damping = self.damping_at(data.qvel)
+            # This floor on the speed is exact in motion, where that of `damping_at` is only near.
+            velocities = np.where(abs(data.qvel) < _LEAST_SPEED, _LEAST_SPEED, data.qvel)
+            self._model.dof_damping = (
+                self._viscous + self._coulomb_friction(velocities) / velocities
+            )
         mujoco.mj_step(self._model, data)
         return np.concatenate([self.x, self.v])
 
@@ -164,9 +168,12 @@ class MujocoPlant:
         against_positive, against_negative = self._levels
         return np.where(velocities < 0, against_negative, against_positive)
 
+    def _coulomb_friction(self, velocities: Array) -> Array:
+        return self._level(velocities) * np.tanh(velocities / SMOOTHING)
+
     def _add_friction(self, model: mujoco.MjModel, data: mujoco.MjData) -> None:
         if data is self._data:
-            data.qfrc_passive -= self._level(data.qvel) * np.tanh(data.qvel / SMOOTHING)
+            data.qfrc_passive -= self._coulomb_friction(data.qvel)
 
 
 def _friction_scale(dynamics: Dynamics) -> float:

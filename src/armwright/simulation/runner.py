@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -12,11 +11,10 @@ import numpy as np
 
 from armwright.compiler.kernel import Kernel, run_all
 from armwright.simulation.batch import Batch
-from armwright.simulation.called_law import Caller
+from armwright.simulation.callbacks import callbacks_for
 from armwright.simulation.loop_compiler import KernelPlan, LoopCompiler
 from armwright.simulation.method import RunMethod
 from armwright.simulation.metrics.definition import MetricDefinition
-from armwright.simulation.parts import dynamics_of
 from armwright.simulation.results import Run, output_of
 from armwright.simulation.setup import Setup
 from armwright.simulation.step_size import Stepping, StepRequest, batch_steppings, choose_stepping
@@ -69,7 +67,7 @@ class Runner:
         """Return the run as it was set up, with its series."""
         kernel, inputs, method, is_long = self.single
         if not method.is_native:
-            with _callbacks(self.setup, method) as callbacks:
+            with callbacks_for(self.setup, method) as callbacks:
                 return Run(method, *kernel.run_packed(inputs, callbacks), self.setup)
         if is_long:
             (run,) = run_each([self], jobs=1)
@@ -140,7 +138,7 @@ class Runner:
         rows = []
         for row in _rows_of(columns):
             shared.restore()  # So that what one run leaves in a global does not reach the next.
-            with _callbacks(self.setup.with_values(row), method) as callbacks:
+            with callbacks_for(self.setup.with_values(row), method) as callbacks:
                 rows += kernel.run(list((plan.parameters | row).values()), callbacks)
         return np.array(rows)
 
@@ -186,20 +184,3 @@ def _in_order(parts: Sequence[Array], places: Sequence[Array | slice]) -> Array:
     for part, rows in zip(parts, places, strict=True):
         joined[rows] = part
     return joined
-
-
-@contextlib.contextmanager
-def _callbacks(setup: Setup, method: RunMethod) -> Iterator[list[Callable[[Array], Array]]]:
-    """Yield what a kernel calls back: the law if it is not compiled, and then MuJoCo."""
-    callbacks: list[Callable[[Array], Array]] = []
-    if not method.compiled:
-        callbacks.append(Caller(setup))
-    stepping = method.stepping
-    if stepping.engine == "native":
-        yield callbacks
-        return
-    from armwright.simulation.mujoco_plant import MujocoPlant  # MuJoCo is slow to import.
-
-    plant = MujocoPlant(dynamics_of(setup), stepping.integrator, stepping.step)
-    with plant.running():
-        yield [*callbacks, plant.step_from]

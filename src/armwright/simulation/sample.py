@@ -30,7 +30,7 @@ class Sample:
         torque: The torque that is applied from this tick on, after the delay and the clipping.
         measured: The position that the encoders give.
         measured_qd: The velocity that the law is given.
-        payload_estimate: The mass that the loop has found, in kg, if it identifies its payload.
+        payload_estimate: The mass that the loop has found, in kg, or NaN if it identifies none.
 
     Example:
         >>> import numpy as np

@@ -13,8 +13,8 @@ from armwright.errors import InputError
 from armwright.mechanics import Arm
 from armwright.motion import Move
 from armwright.simulation.batch import Batch
+from armwright.simulation.custom_metrics import define_custom_metrics
 from armwright.simulation.loop import Loop
-from armwright.simulation.metric_check import define_custom_metrics
 from armwright.simulation.metrics.catalog import METRICS, usual_metrics, why_not
 from armwright.simulation.metrics.definition import MetricDefinition
 from armwright.simulation.plant import Plant
@@ -78,6 +78,9 @@ class Simulator:
     ) -> None:
         setup = checked(Setup(arm, move, controller, loop or Loop(), plant or Plant()))
         custom = {} if custom_metrics is None else define_custom_metrics(custom_metrics, setup)
+        for name, metric in custom.items():
+            if metric.does_not_apply:
+                raise InputError(metric.does_not_apply, "Leave it out.", key=f"metrics.{name}")
         wanted = _built_in_metrics(metrics, setup, custom) | custom
         request = StepRequest(integrator, step, engine)
         self._runner = Runner(setup, wanted, request, compile_law=compile_law)
@@ -116,7 +119,8 @@ class Simulator:
         shows them each step of its integrator.
 
         Args:
-            trace: The whole move with its settling, at any even rate.
+            trace: The whole move with its settling, at any constant rate. Rows after that are
+                left out.
 
         Returns:
             Each metric by name, as `Run.metrics` has them.

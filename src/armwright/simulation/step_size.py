@@ -27,7 +27,7 @@ ENGINES = ("native", "mujoco")
 DEFAULT_STEP = 1e-3
 MAX_STEPS = 20_000_000
 _RK4_BOUND = 2.785  # RK4 is stable for h |λ| below this, on the real and the imaginary axis.
-_SAFE_SHARE = 0.5  # Of that bound, where the poses that are tried may miss the worst one.
+_SAFE_FRACTION = 0.5  # Of that bound, where the poses that are tried may miss the worst one.
 _POSES_ALONG_A_MOVE = 17
 _POSES_IN_THE_WORKSPACE = 60
 
@@ -66,11 +66,11 @@ def choose_stepping(setup: Setup, integrator: str, step: float | None, engine: s
     elif integrator == "auto" and engine == "mujoco" and step is None:
         # MuJoCo's implicit method is of the first order, so shorter steps of RK4 serve better.
         integrator = "rk4"
-        substeps *= math.ceil(_share_of_the_stable_step(setup, "rk4", h) / _SAFE_SHARE + 1e-9)
+        substeps *= math.ceil(_fraction_of_stable_step(setup, "rk4", h) / _SAFE_FRACTION + 1e-9)
         substeps = _substeps(setup, setup.period / substeps)
     elif integrator == "auto":
         has_mild_friction = setup.plant.friction_scale <= _most_friction_for_rk4(setup, h)
-        is_safe = has_mild_friction and _share_of_the_stable_step(setup, "rk4", h) < 1
+        is_safe = has_mild_friction and _fraction_of_stable_step(setup, "rk4", h) < 1
         integrator = "rk4" if is_safe else "implicit"
     elif integrator != "implicit":
         _refuse_unstable(setup, integrator, h, key="integrator" if step is None else "step")
@@ -150,7 +150,7 @@ def _most_friction_for_rk4(setup: Setup, h: float) -> float:
         return -math.inf
     poses = description_of(setup.arm).sample_poses(_POSES_IN_THE_WORKSPACE)
     mass = dynamics.mass_matrix(poses)
-    safe_rate = _SAFE_SHARE * _RK4_BOUND / h
+    safe_rate = _SAFE_FRACTION * _RK4_BOUND / h
     if math.sqrt(_largest_eigenvalue(mass, dynamics.stiffness)) > safe_rate:
         return -math.inf
     rate = _largest_eigenvalue(mass, _resistance_at_rest(dynamics))
@@ -199,13 +199,13 @@ def _substeps(setup: Setup, step: float | None) -> int:
 
 
 def _refuse_unstable(setup: Setup, integrator: str, h: float, key: str) -> None:
-    share = _share_of_the_stable_step(setup, integrator, h)
-    if share < 1:
+    fraction = _fraction_of_stable_step(setup, integrator, h)
+    if fraction < 1:
         return
     count = round(setup.period / h)
-    while share >= 1:
-        count = math.ceil(count * share + 1e-9)
-        share = _share_of_the_stable_step(setup, integrator, setup.period / count)
+    while fraction >= 1:
+        count = math.ceil(count * fraction + 1e-9)
+        fraction = _fraction_of_stable_step(setup, integrator, setup.period / count)
     raise InputError(
         f"{integrator} is unstable at a step of {1e3 * h:g} ms with this arm's friction and "
         "springs, and would give wrong results that look right",
@@ -214,8 +214,8 @@ def _refuse_unstable(setup: Setup, integrator: str, h: float, key: str) -> None:
     )
 
 
-def _share_of_the_stable_step(setup: Setup, integrator: str, h: float) -> float:
-    """Return h as a share of the longest step that is stable, at the worst pose along the job."""
+def _fraction_of_stable_step(setup: Setup, integrator: str, h: float) -> float:
+    """Return h as a fraction of the longest stable step, at the worst pose along the job."""
     dynamics = dynamics_of(setup)
     resistance = _resistance_at_rest(dynamics)
     stiffness = dynamics.stiffness
@@ -232,7 +232,7 @@ def _share_of_the_stable_step(setup: Setup, integrator: str, h: float) -> float:
 
 def _poses_along(move: Move) -> Array:
     times = np.linspace(0, move.duration, _POSES_ALONG_A_MOVE)
-    if path_of(move) is not None:  # Even times can miss most of it.
+    if path_of(move) is not None:  # Evenly spaced times can miss most of it.
         times = np.union1d(times, covering_times(move, _POSES_ALONG_A_MOVE))
     return move.at(times).q
 

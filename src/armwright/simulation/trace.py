@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
 from armwright.errors import InputError
 from armwright.type_aliases import Array
 
-_EVEN = 1e-3  # The share of a period by which a row's time may be off its place.
+_EVEN = 1e-3  # The fraction of a period by which a row's time may be off its place.
 _PER_ROW = ("t", "payload_estimate")
 
 
@@ -59,7 +59,7 @@ class Trace:
     def __post_init__(self) -> None:
         for field in fields(self):
             value = getattr(self, field.name)
-            if value is not None:
+            if value is not None or field.name in ("t", "q"):
                 object.__setattr__(self, field.name, _as_numbers(field.name, value))
         self._check_shapes()
         self._check_times()
@@ -101,6 +101,11 @@ def series_of(trace: Trace) -> dict[str, Array]:
     """Return the time series that a trace holds, by name."""
     names = [field.name for field in fields(trace) if field.name != "initial_torque"]
     return {name: getattr(trace, name) for name in names if getattr(trace, name) is not None}
+
+
+def first_rows(trace: Trace, count: int) -> Trace:
+    """Return the start of a trace, with at most so many rows."""
+    return replace(trace, **{name: series[:count] for name, series in series_of(trace).items()})
 
 
 def _as_numbers(name: str, value: object) -> Array:

@@ -3,23 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import cast
+from dataclasses import fields, replace
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from armwright.compiler.program import Program, lookup
 from armwright.errors import InputError
-from armwright.simulation.job import Job
-from armwright.simulation.meter import Meter, MeterState, start_metric
+from armwright.simulation.meter import Meter, MeterState, judgeable, start_metric
 from armwright.simulation.metrics.context import MetricContext
 from armwright.simulation.metrics.definition import MetricDefinition
 from armwright.simulation.metrics.metric import TraceMetric
 from armwright.simulation.sample import Interval, MissingSignalError, Sample
 from armwright.simulation.setup import Setup
-from armwright.simulation.trace import Trace, series_of
+from armwright.simulation.trace import Trace, first_rows, series_of
 from armwright.type_aliases import Array, Scalar
 from armwright.user_code.hidden_state import Snapshot
 
+_LEAST_TICKS = 20  # In a log. Fewer usually mean that its times are in milliseconds.
 _BETWEEN_TICKS = ("t", "q", "qd", "reference")
 
 
@@ -31,13 +32,18 @@ def measure(name: str, definition: MetricDefinition, setup: Setup, trace: Trace)
     try:
         with np.errstate(all="ignore"):  # A result that is not finite fails its requirement.
             if definition.needs_trace:
-                value = cast(TraceMetric, start_metric(definition, context)).from_trace(trace)
+                metric = cast(TraceMetric, start_metric(definition, context))
+                value = judgeable(definition, metric.from_trace(trace))
             else:
                 meter = Meter({name: definition}, context, setup.job.step_count)
-                value = replay(meter, setup, trace)[name]
-    except MissingSignalError as error:
+                value = replay(meter, setup, trace).results[name]
+    except (MissingSignalError, InputError) as error:
+        missing = error.__cause__ or error  # A user's metric has its exceptions wrapped.
+        absent = [field.name for field in fields(trace) if getattr(trace, field.name) is None]
+        if not isinstance(missing, MissingSignalError) or missing.name not in absent:
+            raise
         raise InputError(
-            f"{name} needs the series `{error.name}`, which the trace does not have",
+            f"{name} needs the series `{missing.name}`, which the trace does not have",
             "Add that series, or leave the metric out.",
             key="trace",
         ) from None
@@ -46,11 +52,16 @@ def measure(name: str, definition: MetricDefinition, setup: Setup, trace: Trace)
     return np.asarray(value, dtype=np.float64)
 
 
-def replay(
-    meter: Meter, setup: Setup, trace: Trace, program: Program | None = None
-) -> dict[str, Scalar]:
-    """Return a meter's results for a trace. With a program, the rows are read by a native loop."""
-    rows = _Rows(setup.job, trace, is_traced=program is not None)
+class Replayed(NamedTuple):
+    """A meter's state after a trace's last tick, and each metric's value."""
+
+    state: MeterState
+    results: dict[str, Scalar]
+
+
+def replay(meter: Meter, setup: Setup, trace: Trace, program: Program | None = None) -> Replayed:
+    """Feed a trace to a meter. With a program, the rows are read by a native loop."""
+    rows = _Rows(setup, trace, is_traced=program is not None)
 
     def take_row(now: tuple[Scalar, MeterState]) -> tuple[Scalar, MeterState]:
         row, state = now
@@ -74,15 +85,17 @@ def replay(
         for _ in range(ticks):
             progress = take_row(progress)
     _, state = progress
-    return meter.results(state, rows.sample(ticks, in_step_of=ticks - 1))
+    return Replayed(state, meter.results(state, rows.sample(ticks, in_step_of=ticks - 1)))
 
 
 class _Rows:
     """A trace's rows as samples. A row's number may be traced."""
 
-    def __init__(self, job: Job, trace: Trace, *, is_traced: bool) -> None:
-        self._job = job
+    def __init__(self, setup: Setup, trace: Trace, *, is_traced: bool) -> None:
+        self._job = setup.job
         self._series = series_of(trace)
+        if not setup.controller.identifies:
+            self._series.setdefault("payload_estimate", np.full(len(trace.t), np.nan))
         self._initial_torque = trace.initial_torque
         self._is_traced = is_traced
 
@@ -118,14 +131,17 @@ def measure_all(
             f"Give a column for each of {', '.join(setup.arm.joint_names)}.",
             key="trace",
         )
-    _check_complete(setup, trace)
+    trace = _during_the_job(setup, trace)
+    _refuse_gaps(trace)
+    if trace.reference is None:
+        trace = replace(trace, reference=setup.job.positions(trace.t))
     if not np.isclose(trace.period, setup.period, rtol=1e-9, atol=0):
         setup = setup.with_values({"loop.rate": 1 / trace.period})
     return {name: measure(name, each, setup, trace) for name, each in definitions.items()}
 
 
-def _check_complete(setup: Setup, trace: Trace) -> None:
-    """Refuse a trace with a gap, since a peak that it does not show could pass a requirement."""
+def _during_the_job(setup: Setup, trace: Trace) -> Trace:
+    """Return the rows up to the job's end, and refuse a trace that does not show the whole job."""
     length = float(setup.job.length)
     if abs(trace.t[0]) > trace.period or trace.t[-1] < length - trace.period:
         raise InputError(
@@ -134,6 +150,18 @@ def _check_complete(setup: Setup, trace: Trace) -> None:
             "Give a trace of the whole move, with times that count from its start.",
             key="trace",
         )
+    row_count = 1 + int(np.count_nonzero(trace.t < length - trace.period / 1000))
+    if row_count <= min(_LEAST_TICKS, setup.ticks - 1):
+        raise InputError(
+            f"has a row every {trace.period:g} s, which is too few for a run of {length:g} s",
+            f"Give its times in seconds, and over {_LEAST_TICKS} rows for the move.",
+            key="trace",
+        )
+    return first_rows(trace, row_count)
+
+
+def _refuse_gaps(trace: Trace) -> None:
+    """Refuse missing values, since a peak among them could have failed a requirement."""
     for name, series in series_of(trace).items():
         is_missing = ~np.isfinite(series).reshape(len(series), -1).all(axis=1)
         if is_missing.any():

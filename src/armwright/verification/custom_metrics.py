@@ -8,8 +8,8 @@ from pathlib import Path
 from armwright.errors import match, quoted
 from armwright.parsing import units
 from armwright.parsing.entry import Entry
+from armwright.simulation.custom_metrics import check_metric_count, define_custom_metrics
 from armwright.simulation.faults import FAULT_KINDS
-from armwright.simulation.metric_check import check_metric_count, define_custom_metrics
 from armwright.simulation.metrics.definition import MetricDefinition
 from armwright.simulation.setup import Setup
 from armwright.user_code.loader import class_file, load_class

@@ -79,7 +79,7 @@ class _Record(NamedTuple):
 def resisted_push(behind: Array, resting: Array, ahead: Array) -> Array:
     """Return the push, from the demands at -PUSH_ERROR, at no error and at PUSH_ERROR.
 
-    A law that clips itself has less room on the side that carries the load.
+    A law that clips itself has less torque to spare on the side that carries the load.
     """
     room = np.minimum(abs(behind - resting), abs(resting - ahead))
     return np.sign(behind - ahead) * room / 2
@@ -100,7 +100,7 @@ def trace_impulse_test(
     most = _HARDEST_PUSH * np.diag(held.dynamics.arm.mass_matrix(held.pose.q))
     full_push = np.where(np.isfinite(given_push), given_push, 0.0)
     push = np.clip(full_push, -most, most)
-    # A stiff law gets a share of its push, and its errors are scaled up to match.
+    # A stiff law gets a fraction of its push, and its errors are scaled up to match.
     scale = np.clip(abs(full_push) / most, 1.0, _MOST_SCALE)
 
     def reference(ticks: Scalar) -> Array:

@@ -22,10 +22,10 @@ SLOW_RATES = np.pi / 3 * np.array([1e-3, 0.2, 5.0])
 numbers, so that no law's own pole lies on one."""
 
 SAME_GAIN_TOLERANCE = 0.03
-"""Gains that differ by less than this share count as the same."""
+"""Gains that differ by less than this fraction count as the same."""
 
 NO_FEEDBACK_SHARE = 0.02
-"""A joint has lost its feedback if it keeps less than this share of its highest stiffness."""
+"""A joint has lost its feedback if it keeps less than this fraction of its highest stiffness."""
 
 _NEGLIGIBLE_SHARE = 1e-3  # Of the sum of a joint's gains.
 _TYPICAL_FREQUENCY = 100.0  # In rad/s. It puts damping on one scale with stiffness.
@@ -69,7 +69,7 @@ def rise_and_fall(gains: Array) -> Array:
 
 
 def gains_differ(first: Array, second: Array, tolerance: float) -> Array:
-    """Return, for each pose and probe, whether two sets of gains differ by over this share."""
+    """Return, for each pose and probe, whether two sets of gains differ by over this fraction."""
     differ = (first > upper_bounds(second, tolerance)) | (second > upper_bounds(first, tolerance))
     return np.asarray(differ.any(axis=(2, 3, 4)))
 

@@ -108,7 +108,7 @@ class Measurement:
 
     @property
     def nonlinearity(self) -> float:
-        """The share of the response that is out of proportion to the input, at the worst joint."""
+        """The fraction of the response that is nonlinear in the input, at the worst joint."""
         return float(np.max(self._noise / (_rms(self._short_response) + 1e-200)))
 
     @functools.cached_property

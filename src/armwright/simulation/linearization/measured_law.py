@@ -116,7 +116,7 @@ class MeasuredLaw:
     def impulse_test(
         self, pose: Array, speed: float, *, is_moving: bool, push_share: float = 1.0
     ) -> ImpulseResponse:
-        """Run the impulse test at these poses, with this share of the usual push."""
+        """Run the impulse test at these poses, with this fraction of the usual push."""
         by_pose = [self._impulse_test(index, speed, is_moving, push_share) for index in pose]
         return ImpulseResponse(*map(np.array, zip(*by_pose, strict=True)))
 

@@ -33,11 +33,11 @@ LEAD_TICKS = 8
 """For how many ticks an error acts before the law is linearised."""
 
 DIRECTION_TOLERANCE = 0.1
-"""Gains depend on the direction if going backward too changes them by more than this share."""
+"""Gains depend on the direction if going backward too changes them by more than this fraction."""
 
 LOW_SPEED_SHARE = 0.02
 """Gains also depend on the direction if they differ at all between the two directions at this
-share of the speed, at which the velocity terms are negligible."""
+fraction of the speed, at which the velocity terms are negligible."""
 
 _MAX_VELOCITY_ERROR = 0.1  # In rad/s or m/s.
 _MAX_ERROR_GROWTH_RATE = 20.0  # In 1/s.
@@ -92,7 +92,7 @@ class OperatingPoint(NamedTuple):
         return self.at_speed(-1.0 if backward else 1.0)._replace(error=-self.error)
 
     def at_speed(self, share: float) -> OperatingPoint:
-        """Return the point with the arm and its reference at this share of their velocities."""
+        """Return the point with the arm and its reference at this fraction of their velocities."""
         return self._replace(
             qd=share * self.qd, qdd=share * self.qdd, velocity_offset=share * self.velocity_offset
         )

@@ -47,7 +47,7 @@ def _with_integrators_restored(A: Array, uncertainty: Array) -> Array:
     """Return A with each real pole put back at 1, if noise alone could have moved it above 1.
 
     The error of A[i, j] is up to uncertainty[i] * uncertainty[j]. A weak integral is barely above
-    the noise, and its pole would otherwise make a sound loop look unstable.
+    the noise, and its pole would otherwise make a stable loop look unstable.
     """
     from scipy.linalg import eig
 

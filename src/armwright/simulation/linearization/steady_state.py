@@ -25,7 +25,7 @@ from armwright.type_aliases import Array, Scalar
 
 _SETTLING_TIME = 3.0  # In seconds, unless that is fewer ticks than the next.
 _MIN_SETTLING_TICKS = 300
-_FAR_SHARE = 0.1  # Two torques are far apart from this share of the limit.
+_FAR_SHARE = 0.1  # Two torques are far apart from this fraction of the limit.
 _CALM_SPEED = 0.03  # In rad/s or m/s.
 
 RESPONSE_ERRORS = (0.0, 3e-4)

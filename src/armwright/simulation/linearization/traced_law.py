@@ -88,7 +88,7 @@ class TracedLaw:
     def impulse_test(
         self, pose: Array, speed: float, *, is_moving: bool, push_share: float = 1.0
     ) -> ImpulseResponse:
-        """Run the impulse test at these poses, with this share of the usual push."""
+        """Run the impulse test at these poses, with this fraction of the usual push."""
         states = self._states
         poses = self._poses.rows(pose)
         speed_share = 1.0 if is_moving else 0.0

@@ -5,14 +5,12 @@ from __future__ import annotations
 import inspect
 from dataclasses import dataclass
 
-from armwright.controllers.settings import is_built_in
-
 _QUANTITIES = {
     "position": "position",
     "velocity": "velocity",
     "acceleration": "acceleration",
     "torque": "torque",
-    "share": "share",
+    "fraction": "share",
     "s": "time",
     "m": "length",
 }
@@ -31,6 +29,8 @@ class MetricDefinition:
         per_joint: Whether it has a value for each joint.
         unit: The unit as its class gives it.
         implementation: The class that computes it. A margin has none.
+        is_custom: Whether a user has named that class, so that it is called with care.
+        does_not_apply: Why the run at hand can't have a user's metric, if it can't.
     """
 
     quantity: str
@@ -39,6 +39,8 @@ class MetricDefinition:
     per_joint: bool = True
     unit: str = ""
     implementation: type | None = None
+    is_custom: bool = False
+    does_not_apply: str | None = None
 
     @classmethod
     def of(cls, implementation: type) -> MetricDefinition:
@@ -54,11 +56,6 @@ class MetricDefinition:
             unit=unit,
             implementation=implementation,
         )
-
-    @property
-    def is_custom(self) -> bool:
-        """Whether it is a user's own."""
-        return self.implementation is not None and not is_built_in(self.implementation)
 
     @property
     def depends_on_the_joint(self) -> bool:

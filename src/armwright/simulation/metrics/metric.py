@@ -30,7 +30,7 @@ class Metric(Generic[State]):
     Attributes:
         unit: The unit of its result, such as "N m s", or "" for a plain number. "position",
             "velocity", "acceleration" and "torque" stand for the SI unit that suits each joint,
-            and "share" for a fraction that is shown in percent.
+            and "fraction" for a ratio that is shown in percent.
         at_least: Whether its requirement is a lower bound, and not an upper one.
         per_joint: Whether its result has a value for each joint, and not one for the arm. A
             metric of your own need not say, since its result shows it.

@@ -99,7 +99,7 @@ class PredictedSag(TraceMetric):
         )
 
         def imbalance(q: Array, load_share: float) -> Array:
-            """Return how far the error is from the one that carries this share of the load."""
+            """Return how far the error is from the one that carries this fraction of the load."""
             seen = context.encoder_position(q)
             if context.controller.observer is not None:  # It supplies what the model does not.
                 load = context.model.gravity_torque(seen)

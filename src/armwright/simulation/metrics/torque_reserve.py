@@ -19,7 +19,7 @@ class TorqueReserve(Metric[None]):
     It has no value for a joint with no torque limit.
     """
 
-    unit = "share"
+    unit = "fraction"
     at_least = True
     needs_run = False
 

@@ -84,7 +84,10 @@ class UserMetric(Metric[Nest]):
         fix = f"Return one number, or one for each of the {joints} joints."
         if not is_traced(value) and np.asarray(value).dtype.kind not in "biuf":
             raise self._error(method, "does not return real numbers", fix)
-        result = traced(value) if is_traced(value) else np.array(value, dtype=np.float64)
+        if is_traced(value):
+            result = traced(value)
+        else:
+            result = np.ma.filled(np.ma.array(value, dtype=np.float64, copy=True), np.nan)
         if result.shape not in ((), (joints,)):
             raise self._error(method, f"returns an array of shape {result.shape}", fix)
         if self._per_joint is not None and self._per_joint != bool(result.shape):
