@@ -121,6 +121,18 @@ def test_a_lower_bound_fails_below_its_limit_and_no_value_never_passes(study):
     code = own("J", "np.stack([6 + 0 * state[0], 4 + 0 * state[1]])", "at_least = True")
     assert [check.passed for check in aw.verify(study(rest, code)).cases[0].checks] == [True, False]
     assert not aw.verify(study(rest, own("J", "np.nan * state"))).passed
+    assert not aw.verify(study(rest, own("J", "np.inf + state", "at_least = True"))).passed
+
+
+def test_a_case_that_cant_have_it_goes_without_unless_it_is_required(study):
+    why_not = "why_not = staticmethod(lambda context: context.move.profile == 'step' and 'a step')"
+    cases = "cases: [{name: smooth}, {name: jump, set: {move.profile: step}}]\n"
+    code = own("J", "state", why_not)
+    smooth, jump = aw.verify(study(cases, code)).cases
+    assert "effort" in smooth.metrics
+    assert "effort" not in jump.metrics
+    with pytest.raises(aw.InputError, match="a step"):
+        aw.verify(study(cases + "requirements: {effort: 50 J}", code))
 
 
 @pytest.mark.parametrize(
@@ -128,6 +140,7 @@ def test_a_lower_bound_fails_below_its_limit_and_no_value_never_passes(study):
     [
         ({"requirements.effort": "5"}, own("mm", "state"), "effort", "as in '5 mm'"),
         ({"requirements.effort": "5"}, own("kW", "state"), "effort", "as in '5 kW'"),
+        ({"requirements.effort": "20"}, own("fraction", "state"), "effort", "as in '20 %'"),
         ({"requirements.effort": "5 kg"}, EFFORT, "effort", "not a value in N m s"),
         ({"requirements.efort": "5"}, EFFORT, "efort", "effort"),
         ({"metrics.effort": "5 Nms"}, EFFORT, "effort", "goes under `requirements`"),

@@ -88,7 +88,8 @@ class Case:
     @property
     def reported_metrics(self) -> tuple[str, ...]:
         """The metrics that a result shows, whether or not the case requires them."""
-        return (*usual_metrics(self.setup), *self.custom_metrics)
+        custom = [name for name in self.custom_metrics if not self.metrics[name].does_not_apply]
+        return (*usual_metrics(self.setup), *custom)
 
     @property
     def custom_metrics(self) -> dict[str, type]:

@@ -120,7 +120,7 @@ def read_requirements(
         if name is None or not fields[name]:  # A case has removed it.
             continue
         entry = fields[name]
-        if reason := why_not(name, setup):
+        if reason := metrics[name].does_not_apply or why_not(name, setup):
             raise entry.error(reason, "Remove this requirement; in a case, set it to null.")
         if metrics[name].per_joint:
             limits[name] = _read_joint_limits(entry, name, metrics[name], setup)
@@ -148,9 +148,9 @@ def _is_percent(entry: Entry) -> bool:
 
 
 def _read_limit_of_the_arm(entry: Entry, metric: MetricDefinition, setup: Setup) -> float:
-    if metric.is_custom:
-        return _read_limit(entry, metric, setup, 0)
-    return entry.size(units.LENGTH)
+    if metric.quantity == "length" and not metric.is_custom:  # A distance is never negative.
+        return entry.size(units.LENGTH)
+    return _read_limit(entry, metric, setup, 0)
 
 
 def _read_joint_limits(
@@ -189,7 +189,9 @@ def _read_limit(entry: Entry, metric: MetricDefinition, setup: Setup, j: int) ->
         return entry.quantity(units.TIME)
     if quantity == "frequency":
         return entry.frequency()
-    if quantity == "number" or (quantity == "share" and metric.is_custom):
+    if quantity == "share" and metric.is_custom:
+        return _read_fraction(entry)
+    if quantity == "number":
         return entry.quantity(units.NUMBER)
     if quantity == "decibels":
         return _read_decibels(entry)
@@ -202,6 +204,16 @@ def _read_limit(entry: Entry, metric: MetricDefinition, setup: Setup, j: int) ->
     if quantity == "position" and _is_percent(entry):
         return _read_fraction_of_travel(entry, float(joint_travels(setup.move)[j]))
     return joint_quantity(entry, setup.arm, j, quantity)
+
+
+def _read_fraction(entry: Entry) -> float:
+    fraction = entry.quantity(units.NUMBER)
+    if abs(fraction) > 1 and not _is_percent(entry):
+        raise entry.error(
+            f"{quoted(entry.text())} would be {100 * fraction:g} %",
+            f"Write it in percent, as in '{entry.text()} %'.",
+        )
+    return fraction
 
 
 def _read_decibels(entry: Entry) -> float:

@@ -10,6 +10,8 @@ from numpy.typing import ArrayLike
 
 from armwright.controllers import PD, FeedforwardPID
 from armwright.controllers.settings import declared_settings, is_built_in
+from armwright.settings.parameter import default_of, parameters_of
+from armwright.simulation import Plant
 from armwright.simulation.setup import Setup
 from armwright.type_aliases import Array
 from armwright.verification.case_result import CaseResult, case_of
@@ -27,6 +29,7 @@ _LEAST_DAMPING_GAIN = 1.05  # Damping is not raised by a smaller factor than thi
 _LEAST_BANDWIDTH_GAIN = 1.02  # Nor is bandwidth.
 _INERTIA_CHANGE = 0.4  # Gains are scheduled if an inertia's logarithm changes by more than this.
 _USUAL_OMEGA = 20.0  # In rad/s, for a law that has no `omega` to size an observer by.
+_IN_WORDS = {"plant.mass_scale": "masses", "plant.friction_scale": "friction"}
 _UNKNOWN_SETTINGS = "Not tried: only you know which of this law's settings set its bandwidth."
 
 
@@ -38,10 +41,9 @@ def better_model(case: CaseResult) -> Proposal:
     setup = case_of(case).setup
     of_the_law = _truer_law(setup, loop_fails=bool(symptoms.loop_failures(case)))
     of_the_plant: Edits = {}
-    if setup.plant.mass_scale != 1:
-        of_the_plant["plant.mass_scale"] = "1"
-    if setup.plant.friction_scale != 1:
-        of_the_plant["plant.friction_scale"] = "1"
+    for key, as_modelled in _model_errors().items():
+        if np.any(setup[key] != as_modelled):
+            of_the_plant[key] = f"{as_modelled:g}"
     options = [of_the_law] if of_the_law else []
     if not of_the_plant:
         return Proposal("A better model", options, "The law's model is the true arm already.")
@@ -51,10 +53,22 @@ def better_model(case: CaseResult) -> Proposal:
     return Proposal("A better model", options, "No model lowers the torque that the arm needs.")
 
 
+def _model_errors() -> dict[str, float]:
+    """Return the numbers of the plant that no law's model has, each with its value for no error.
+
+    The payload is not among them, since a law can be told of it.
+    """
+    errors = {}
+    for name, parameter in reversed(list(parameters_of(Plant).items())):
+        default = default_of(Plant, name)
+        if isinstance(default, float) and not parameter.is_in_model and name != "payload":
+            errors[f"plant.{name}"] = default
+    return errors
+
+
 def change_to_the_true_arm(edited_keys: Collection[str]) -> str | None:
     """Say what a trial of a better model does to the true arm, if it changes it."""
-    quantities = {"plant.mass_scale": "masses", "plant.friction_scale": "friction"}
-    changed = [words for key, words in quantities.items() if key in edited_keys]
+    changed = [_IN_WORDS.get(key, key) for key in _model_errors() if key in edited_keys]
     return f"the true arm is given its model's {' and '.join(changed)}" if changed else None
 
 
