@@ -170,3 +170,15 @@ def test_a_carrier_of_estops_that_falls_silent_stops_the_arm():
         assert next(s for s in teleop.statuses() if s.latched).errors == ("E-stop from the node",)
         connection_of(teleop).send("the node")
         assert not teleop.client().clear_estop().latched
+
+
+def test_the_status_and_is_running_can_be_assigned():
+    with Teleop() as teleop:
+        first = teleop.status
+        next(teleop.statuses())
+    assert teleop.status is not first
+    assert not teleop.is_running
+    teleop.status = first
+    teleop.is_running = True
+    assert teleop.status is first
+    assert teleop.is_running

@@ -69,7 +69,8 @@ class DraftSaver:
         """Save a draft, and return the revision on which its writer's next one is based."""
         self.check_folder(draft.folder, draft.name)
         receipt = self._receipts.get(draft.writer, _Receipt(0, draft.base))
-        if draft.sequence <= receipt.sequence:  # It is a repeat, or a later one overtook it.
+        # The draft is a duplicate, or a later one arrived first.
+        if draft.sequence <= receipt.sequence:
             return receipt.revision
         content = draft.text.encode(errors="replace")
         if len(content) > MAX_TEXT_SIZE:
@@ -83,7 +84,7 @@ class DraftSaver:
             other = self._save_beside(draft.name, self._workspace.read_bytes(draft.name))
             self._add_notice(f"{draft.name} had changed elsewhere. That version is now {other}.")
             self._workspace.write(draft.name, draft.text)
-        else:  # Nobody is looking at this text, and the file may be far newer.
+        else:  # The draft's page is closed, and the file may be far newer.
             other = self._save_beside(draft.name, content)
             self._add_notice(
                 f"{draft.name} changed before what you typed in it could be saved. "
@@ -107,7 +108,7 @@ class DraftSaver:
             return False
         try:
             return revision_of(self._workspace.read(name)) not in known
-        except InputError:  # No editor of the app could have written it.
+        except InputError:  # The file is unreadable, so no editor of the app wrote it.
             return True
 
     def _save_beside(self, name: str, content: bytes) -> str:

@@ -12,7 +12,7 @@ from armwright.app.versions import Version
 from armwright.app.workspace import Workspace
 from armwright.errors import InputError, Place
 
-_FORBIDDEN = re.compile(r'[/\\:*?"<>|\x00-\x1f]')  # On one system or another.
+_FORBIDDEN = re.compile(r'[/\\:*?"<>|\x00-\x1f]')  # Forbidden by at least one system.
 _MAX_NAME_SIZE = 200  # bytes
 
 
@@ -52,7 +52,7 @@ def delete(workspace: Workspace, name: str) -> None:
         (workspace.folder / name).unlink(missing_ok=True)
     except OSError as error:
         raise Place(name).error(f"can't be deleted ({error.strerror})", "Check the file.") from None
-    if not workspace.has(real_name):  # The file that a link leads to stays.
+    if not workspace.has(real_name):  # A symbolic link's target stays.
         workspace.versions.mark_deleted(real_name)
 
 

@@ -41,7 +41,7 @@ def main() -> None:
     lower_priority()
 
     def progress(stage: str, done: int, total: int) -> None:
-        app.send(Progress(stage, share=done / (total or 1)))
+        app.send(Progress(stage, fraction=done / (total or 1)))
 
     space = Workspace(folder)
     record_missing_modules(folder)
@@ -54,7 +54,7 @@ def main() -> None:
 
 
 def _exit_with_the_app(app: Channel[Progress | Ending, Request]) -> None:
-    """The app sends nothing after its request, so this waits until the channel closes."""
+    """Exit when the channel closes. The app sends nothing after its request."""
     next(app.messages(), None)
     os._exit(0)
 
@@ -110,7 +110,7 @@ def _run_gate(path: Path | None, progress: ProgressCallback) -> Result:
 def _record_native_code() -> InputFiles:
     """Record each library that ctypes loads, and each file on a started program's command line.
 
-    Python does not open these itself, so `InputFiles.recording` never hears of them.
+    Python does not open these itself, so `InputFiles.recording` does not see them.
     """
     loaded = InputFiles()
 

@@ -53,7 +53,7 @@ class Progress(NamedTuple):
     """What a run is doing, and how much of that is done, from 0 to 1."""
 
     stage: str
-    share: float
+    fraction: float
 
 
 class Ending(NamedTuple):
@@ -71,7 +71,7 @@ class Job:
 
     Attributes:
         stage: What the run is doing.
-        share: How much of that stage is done, from 0 to 1.
+        fraction: The fraction of that stage that is done, from 0 to 1.
         failure: Why the run gave no verdict, unless that is because it was stopped.
         was_stopped: Whether `stop` ended it before its verdict.
         checksum: The checksum of the report that the run wrote.
@@ -81,7 +81,7 @@ class Job:
     def __init__(self, space: Workspace, kind: ReportKind, name: str) -> None:
         self.name = name
         self.stage = "starting"
-        self.share = 0.0
+        self.fraction = 0.0
         self.failure: Failure | None = None
         self.was_stopped = False
         self.checksum = ""
@@ -91,7 +91,7 @@ class Job:
         self._stamp = space.stamp(name)
         self._provenance: Provenance | None = None
         self._is_stopping = False
-        space.path(name)  # It refuses a file outside the folder.
+        space.path(name)  # This raises for a file outside the folder.
         self._process: ChildProcess[Request, Progress | Ending] = ChildProcess(
             "armwright.app.job_process"
         )
@@ -141,7 +141,7 @@ class Job:
         for message in self._process.messages():
             if isinstance(message, Ending):
                 return message
-            self.stage, self.share = message
+            self.stage, self.fraction = message
         return None
 
     def _finish(self, ending: Ending) -> None:

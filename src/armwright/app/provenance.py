@@ -1,7 +1,7 @@
-"""What a result was made from, so that the app can tell when it has gone out of date.
+"""The inputs of a result, so that the app can tell when the result is out of date.
 
-A file in the working folder is known by the SHA-256 of its content. The app reads no other file,
-so one outside, which only a user's code can open, is known by its size and time of change.
+A file in the working folder is identified by the SHA-256 of its content. Only a user's code can
+open a file outside, so the app identifies that by its size and modification time.
 """
 
 from __future__ import annotations
@@ -21,9 +21,9 @@ from armwright.files.input_record import InputFiles, digest_of
 from armwright.files.installed import is_installed
 
 MAX_INPUTS = 5000
-"""How many files of one run are followed, counting those that it looked for in vain."""
+"""How many files of one run are tracked, including missing ones that the run looked for."""
 _MAX_NAMED = 3
-_CLOCK_STEP = 2.0  # In seconds. No common file system keeps its times more coarsely.
+_CLOCK_STEP = 2.0  # In seconds. No common file system has coarser timestamps.
 _MISSING = ""
 
 
@@ -97,7 +97,7 @@ def checksums_of(workspace: Workspace, name: str, inputs: InputFiles) -> dict[st
     """Return the checksum of each input, by its path from the folder of the file `name`."""
     folder = _folder_of(workspace, name).resolve()
     digests = {}
-    if name:  # Under its own name too, in case that is a link which comes to lead elsewhere.
+    if name:  # Also under its own name, in case that is a link whose target changes.
         digests[PurePosixPath(name).name] = inputs.sightings.get(workspace.path(name), _MISSING)
     for path, digest in dict(inputs.sightings).items():
         if _is_inside(workspace, path):
@@ -131,8 +131,8 @@ def changed_inputs(workspace: Workspace, name: str, digests: Mapping[str, str]) 
 def content_key(path: Path) -> tuple[int, ...]:
     """Return a key under which what was read from a file may be cached, or raise `OSError`."""
     stats = path.stat()
-    # A second write within one step of the clock leaves the times as they were. So the key
-    # changes once more when that step is over.
+    # A second write within the timestamp resolution leaves the times unchanged. So the key changes
+    # once more when that interval is over.
     is_settled = time.time() - stats.st_mtime > _CLOCK_STEP
     return stats.st_mtime_ns, stats.st_ctime_ns, stats.st_size, stats.st_ino, is_settled
 
@@ -148,7 +148,7 @@ def _is_inside(workspace: Workspace, path: Path) -> bool:
 def _path_from(folder: Path, path: Path) -> str:
     """Return a path relative to a folder.
 
-    Links stay as they were named, since one may come to lead elsewhere.
+    Symbolic links are not resolved, since a link's target may change.
     """
     if path.is_relative_to(folder):
         return path.relative_to(folder).as_posix()

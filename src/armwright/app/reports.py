@@ -1,8 +1,8 @@
-"""Each study's and each teleoperation file's own report, kept beside it.
+"""The report of each study and each teleoperation file, kept beside that file.
 
-A report ends with a comment that says which file it is of, the verdict, and what the run was made
-from. So one atomic write stores all three, and they can't come apart. A report can be found and
-judged after a restart, and any other file is known not to be the app's to replace.
+A report ends with a comment that records its source file, the verdict, and the run's inputs. One
+atomic write stores all three, so they stay consistent. The app can then find and check a report
+after a restart, and never replaces a file that is not its own report.
 """
 
 from __future__ import annotations
@@ -119,7 +119,7 @@ def save_report(
         earlier = find_report(workspace, kind, name)
         if earlier and earlier.is_replaceable:
             report = earlier.name
-            if not earlier.provenance:  # It has no checksum to show that nobody has written in it.
+            if not earlier.provenance:  # Without a checksum, the report may have been edited.
                 workspace.keep_version(report)
         else:
             report = workspace.free_name(_stem(kind, name), ".html")

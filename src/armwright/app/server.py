@@ -36,8 +36,8 @@ from armwright.errors import InputError
 from armwright.files.reading import confine_reading
 
 _DEFAULT_PORT = 8642
-# NiceGUI drops a socket that is silent for 0.4 of this, and its page then reloads under the user's
-# hands. No safety rests on it: connection.js and the held controls have their own heartbeats.
+# NiceGUI drops a socket that is silent for 0.4 of this, and its page then reloads while in use.
+# Safety does not depend on it: connection.js and the held controls have their own heartbeats.
 _SOCKET_TIMEOUT = 150.0  # seconds
 _RECONNECT_TIMEOUT = 3.0  # seconds, for which a page whose socket has closed may come back.
 

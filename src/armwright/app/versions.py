@@ -26,7 +26,7 @@ MAX_FILE_SIZE = 50 * MEGABYTE
 """The size of the largest file of which a version is kept."""
 
 _ALWAYS_KEPT = 20  # The latest versions are never thinned out, and neither is the first.
-_TYPING_INTERVAL = timedelta(minutes=1)  # Typing keeps one version in this time.
+_TYPING_INTERVAL = timedelta(minutes=1)  # Typing keeps one version per interval.
 _LARGE_CUT = 40  # A change that removes this many bytes always keeps a version.
 _DELETED_MARKER = "deleted"
 _TIME_FORMAT = "%Y-%m-%dT%H-%M-%S-%fZ"
@@ -79,12 +79,13 @@ class Versions:
         if versions:
             if versions[-1].read() == content:
                 return
-            time = max(time, versions[-1].time + timedelta(microseconds=1))  # Clocks go back.
+            # The clock may step back.
+            time = max(time, versions[-1].time + timedelta(microseconds=1))
         self._make_store()
         if not self._locate("versions.json").exists():
             write_output(self._locate("versions.json"), json.dumps({"version": VERSION}).encode())
         path = self._folder_of(name) / (time.strftime(_TIME_FORMAT) + PurePosixPath(name).suffix)
-        with contextlib.suppress(OSError):  # Writing the file reports it.
+        with contextlib.suppress(OSError):  # Writing the file reports the error.
             path.parent.mkdir(parents=True, exist_ok=True)
         write_output(path, content)
         self._thin_out(name)
@@ -102,7 +103,7 @@ class Versions:
         """Note that the latest version is a deleted file, since another may take its name."""
         if versions := self.of(name):
             marked = os.fsencode(versions[-1].path.name)
-            with contextlib.suppress(InputError):  # The version is there all the same.
+            with contextlib.suppress(InputError):  # The version is kept even without its mark.
                 write_output(self._folder_of(name) / _DELETED_MARKER, marked)
 
     def mark_restored(self, name: str) -> None:
@@ -136,7 +137,7 @@ class Versions:
         while len(versions) > MAX_VERSIONS:
             older = range(1, len(versions) - _ALWAYS_KEPT)
             candidates = [i for i in older if versions[i] != deleted]
-            # The version that stood for the shortest time is the least likely to be missed.
+            # The shortest-lived version is the least likely to be needed.
             briefest = min(candidates, key=lambda i: versions[i].time - versions[i - 1].time)
             with contextlib.suppress(OSError):
                 versions.pop(briefest).path.unlink()

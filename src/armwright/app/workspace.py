@@ -78,7 +78,7 @@ class Workspace:
     def _make_store(self) -> None:
         """Create the hidden folder, with a `.gitignore` that leaves all of it out of git."""
         ignore = self.path(f"{_STORE_FOLDER}/.gitignore")
-        with contextlib.suppress(InputError):  # Whatever is written there next reports it.
+        with contextlib.suppress(InputError):  # The next write there reports the error.
             if not os.path.lexists(ignore):
                 write_output(ignore, b"*\n", make_folder=True)
 
@@ -137,7 +137,7 @@ class Workspace:
 
     def _write_bytes(self, name: str, content: bytes) -> None:
         path = self.path(name)
-        with contextlib.suppress(OSError):  # Writing the file reports it.
+        with contextlib.suppress(OSError):  # Writing the file reports the error.
             path.parent.mkdir(parents=True, exist_ok=True)
         write_output(path, content)
 

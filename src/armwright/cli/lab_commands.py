@@ -26,7 +26,7 @@ from armwright.files.writing import check_output, write_output
 if TYPE_CHECKING:
     from armwright.lab import LabSetup, Painting
 
-_MAX_CANVAS_NAME = 200  # In characters, which leaves room within a file system's limit.
+_MAX_CANVAS_NAME = 200  # In characters, which is well within a file system's limit.
 
 
 @app.command()

@@ -105,9 +105,9 @@ def _joint_row(config: Config, status: Status, joint: int) -> list[str]:
 
 
 def _range_bar(position: float, lower: float, upper: float) -> str:
-    """Draw where a joint is in its range. An endless joint is drawn in the middle."""
+    """Draw where a joint is in its range. A continuous joint is drawn in the middle."""
     column = _BAR_WIDTH // 2
     if upper - lower < math.inf:
-        share = min(max((position - lower) / (upper - lower), 0), 1)
-        column = round((_BAR_WIDTH - 1) * share)
+        fraction = min(max((position - lower) / (upper - lower), 0), 1)
+        column = round((_BAR_WIDTH - 1) * fraction)
     return f"[{'-' * column}|{'-' * (_BAR_WIDTH - 1 - column)}]"

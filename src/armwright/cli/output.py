@@ -30,7 +30,7 @@ _json_streams: list[TextIO] = []
 
 
 def printable(text: str, *, error: bool = False) -> str:
-    """Return text that standard output or error can show, and won't take for a command."""
+    """Return text that the terminal can encode, and won't interpret as control codes."""
     encoding = (sys.stderr if error else sys.stdout).encoding or "utf-8"
     return _CONTROL_CHARACTER.sub(" ", text).encode(encoding, "replace").decode(encoding)
 
@@ -80,7 +80,7 @@ def _private_output() -> Iterator[TextIO]:
         if os.name == "posix":
             ctypes.CDLL(None).fflush(None)  # What C code printed may still be in its buffer.
         os.dup2(stream.fileno(), 1)
-        with contextlib.suppress(OSError):  # `say_json` has met the same error already.
+        with contextlib.suppress(OSError):  # `say_json` has already hit the same error.
             stream.close()
 
 
@@ -144,14 +144,14 @@ def reporting_errors() -> Iterator[None]:
     except BrokenPipeError:
         raise typer.Exit(_BROKEN_PIPE_STATUS) from None
     except BaseException as error:
-        traceback.clear_frames(error.__traceback__)  # They may hold the memory that ran out.
+        traceback.clear_frames(error.__traceback__)  # The frames may hold the memory that ran out.
         _say_error(InputError(*explain_crash(error)))
         raise typer.Exit(CRASH_STATUS) from None
 
 
 def _say_error(error: InputError) -> None:
     """Print an error, and its JSON too if JSON was asked for and none has been printed."""
-    with contextlib.suppress(OSError):  # The status counts, even if nothing can be printed.
+    with contextlib.suppress(OSError):  # The exit status matters, even if nothing can be printed.
         say(f"error: {error}", error=True)
         if _json_streams:
             parts = {key: getattr(error, key) for key in ("file", "line", "key", "problem", "fix")}

@@ -59,7 +59,7 @@ class InputFiles:
 
     @contextlib.contextmanager
     def recording(self) -> Iterator[InputFiles]:
-        """Record what this thread reads. The records around this one go on recording too."""
+        """Record what this thread reads. Any enclosing records keep recording too."""
         _watch_open_files()
         token = _active.set((*_active.get(), self))
         try:
@@ -69,7 +69,7 @@ class InputFiles:
 
     @contextlib.contextmanager
     def recording_all_threads(self) -> Iterator[InputFiles]:
-        """Record what any thread reads. It is for a process that does only this piece of work."""
+        """Record what any thread reads. Use this in a process that does only this piece of work."""
         _watch_open_files()
         _active_in_all_threads.append(self)
         try:
@@ -78,14 +78,14 @@ class InputFiles:
             _active_in_all_threads.remove(self)
 
     def add(self, path: Path, content: bytes | None = None) -> None:
-        """Record a file. Without its content, it is read for its checksum, if it can be."""
+        """Record a file. If no content is given, the file is read for its checksum, if readable."""
         real = os.path.realpath(path)
         self._paths.add(path.absolute())
         if real not in self._digested:
             try:
                 digest = digest_of(path) if content is None else hashlib.sha256(content).hexdigest()
             except OSError:
-                return  # Whatever needs the file will say what is wrong with it.
+                return  # The code that needs the file will report the error.
             self._digested[real] = digest
             self.digests[path] = digest
         if real not in self._written:
@@ -159,7 +159,7 @@ def _records() -> tuple[InputFiles, ...]:
 
 
 def record_missing(path: Path) -> None:
-    """Record a file or folder that was looked for in vain, and would be used if it were there."""
+    """Record a missing file or folder that would have been used if it existed."""
     for record in _records():
         if "\0" not in str(path) and not os.path.exists(path):  # noqa: PTH110
             record.sightings.setdefault(path.absolute(), "")
@@ -188,7 +188,7 @@ def recorded_content(path: Path) -> bytes | None:
 
 @functools.cache
 def _watch_open_files() -> None:
-    """Add the audit hook that hears of every file that is opened. One hook serves all records."""
+    """Add the audit hook that sees every file that is opened. One hook serves all records."""
     sys.addaudithook(_on_audit_event)
 
 
@@ -216,7 +216,7 @@ def _on_audit_event(event: str, arguments: tuple[Any, ...]) -> None:
 def _is_for_the_user(frame: FrameType | None) -> bool:
     """Return whether a user's code or xacro opens a file, itself or through a library."""
     if frame and frame.f_back and frame.f_back.f_globals.get("__name__") == "pkgutil":
-        frame = frame.f_back  # It reads a package's data through importlib, which imports nothing.
+        frame = frame.f_back  # pkgutil reads data through importlib, which is not an import.
     while frame is not None:
         package = str(frame.f_globals.get("__name__")).partition(".")[0]
         if package in ("armwright", "importlib", "_frozen_importlib", "linecache"):

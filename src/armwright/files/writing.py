@@ -1,4 +1,4 @@
-"""Writing files whole or not at all, and never over a file that the work has read."""
+"""Writing files atomically, and never over a file that the work has read."""
 
 from __future__ import annotations
 
@@ -135,7 +135,7 @@ def _reporting_failure(path: Path) -> Iterator[None]:
 
 @contextlib.contextmanager
 def _scratch_file(path: Path) -> Iterator[Path]:
-    """Give a free name beside the file that a path leads to. Nothing has that name afterwards."""
+    """Yield an unused name beside a path's target, and remove any file of that name afterwards."""
     scratch = Path(os.path.realpath(path)).with_name(f".{secrets.token_hex(8)}.tmp")
     try:
         yield scratch
@@ -144,10 +144,10 @@ def _scratch_file(path: Path) -> Iterator[Path]:
 
 
 def _write_draft(draft: Path, content: bytes, target: Path) -> None:
-    """Write through to the disk, with the permissions of the file that the draft will replace.
+    """Write and sync a draft, with the permissions of the file that it will replace.
 
-    The owner may always write to it, since Windows can't remove a draft that is read-only.
-    It gets no set-user-ID or set-group-ID bit, since it may have another owner.
+    The owner always gets write permission, since Windows can't remove a read-only draft. The
+    set-user-ID and set-group-ID bits are dropped, since the draft may have another owner.
     """
     with draft.open("xb") as file:
         with contextlib.suppress(OSError):  # The target may be new, or its disk may have no modes.

@@ -12,7 +12,7 @@ from armwright.parsing import units
 from armwright.parsing.blocks import Position, spaces
 from armwright.type_aliases import Json
 
-_MISSPELT = 0.8  # An unknown key this much like a known one is not taken for a misplaced one.
+_MISSPELT = 0.8  # An unknown key this similar to a known one is misspelt, not misplaced.
 _TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _INTEGER = re.compile(r"[-+]?[0-9]{1,15}")
 
@@ -28,9 +28,9 @@ class Entry:
     place: Place
     is_quoted: bool = False
     is_null: bool = False
-    """Whether it says `null`, as against being blank."""
+    """Whether the value is an explicit `null`, and not blank."""
     is_removal: bool = False
-    """Whether a change gave it `null`, which takes its key away."""
+    """Whether an override set the value to `null`, which removes its key."""
     joints: tuple[tuple[str, str], ...] = ()
     """The name and type of each joint, if this is one value for joints of both types."""
     position: Position | None = field(default=None, compare=False, repr=False)
@@ -228,7 +228,7 @@ class Entry:
     def by_joint(self, names: Sequence[str], types: Sequence[str] = ()) -> list[Entry]:
         """Return an entry for each joint, from a mapping by name or, given `types`, by type.
 
-        A joint's name goes before its type, and a key that is both is a name. The joints that
+        A joint's name has priority over its type, and a key that is both is a name. The joints that
         the mapping leaves out get empty entries.
         """
         if not types:

@@ -1,7 +1,7 @@
 """Finding the line whose indentation keeps a YAML text from being parsed.
 
 The parser stops where the text no longer makes sense, which is often a line or two later. So the
-lines before that point are each tried at other depths, to see which change mends the text.
+lines before that point are each tried at other depths, to see which change fixes the text.
 """
 
 from __future__ import annotations
@@ -22,11 +22,11 @@ from armwright.parsing.blocks import spaces
 _KEY_OR_ITEM = re.compile(r"\s*(-(\s|$)|[^\s\[{#][^#]*?:(\s|$))")
 _OPENS_A_BLOCK = re.compile(r"[^#]*:(\s+&\S+)?\s*(#.*)?$")
 _LINE_END = re.compile(r"\r\n|\r|\n")
-_MOST_CHECKED = 5  # Of the repairs that are as likely as each other.
+_MOST_CHECKED = 5  # How many equally likely repairs are checked.
 _SUSPECTS = 8  # The lines up to the parser's error that are tried.
 _LINES_AFTER = 4  # The lines after the parser's error that a repair is tried with.
 _MOST_ADVISED = 3  # The repairs that a message offers.
-_MOST_CHARACTERS = 5000  # Of the text that is parsed again for each try.
+_MOST_CHARACTERS = 5000  # The most text that is parsed again for each try.
 
 
 class _Line(NamedTuple):
@@ -82,7 +82,8 @@ class _Repair(NamedTuple):
     def doubt(self) -> tuple[float, ...]:
         """Return a key that sorts the likelier repairs first."""
         is_item_at_margin = self.depth == 0 and self.line.is_item
-        is_title = self.line.opens_a_block  # A title is less often misplaced than its keys.
+        # A block's heading is less often misplaced than its keys.
+        is_title = self.line.opens_a_block
         shift = abs(self.depth - self.line.depth)
         return (*self.flaws, is_item_at_margin, is_title, shift, self.line.number, -self.depth)
 
@@ -193,7 +194,7 @@ def _usual_step(lines: list[_Line]) -> int:
 
 
 def _odd_steps(lines: list[_Line], step: int) -> int:
-    """Count the empty or unusually indented blocks, and the lines that go deeper unasked."""
+    """Count the empty or unusually indented blocks, and the lines that are unexpectedly deeper."""
     count = 0
     for above, below in itertools.pairwise(lines):
         dash_width = 2 if above.text.lstrip().startswith("- ") else 0

@@ -81,7 +81,7 @@ class Table:
     def column(self, index: int, kind: Kind) -> list[float]:
         """Return a column of quantities in SI.
 
-        Bare numbers, which logs have by the million, take a quicker way than other cells.
+        Bare numbers have a fast path, since logs contain millions of them.
         """
         place = Place(self.place.file, self.place.line, self.names[index])
         scale = units.quantity(f"1 {self.units[index]}", kind, place)
@@ -206,10 +206,10 @@ def _table(
 
 
 def _fit_to_header(rows: list[Row], names: list[str], file: str | None, separator: str) -> None:
-    """Give each row as many cells as the header, in place. Only empty ones may come or go."""
+    """Pad or trim each row to the header's length, in place. Only empty cells may change."""
     width = len(names)
     for line, cells in rows:
-        # Among commas even an empty cell too many may be a number that has come apart.
+        # With commas, even one extra empty cell may mean that a decimal comma split a number.
         may_be_split = separator == "," and len(cells) > width
         if may_be_split or any(names[len(cells) :]) or any(cells[width:]):
             raise Place(file, line).error(

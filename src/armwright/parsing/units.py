@@ -71,7 +71,7 @@ _LOCK = threading.Lock()  # Pint is not thread-safe, and two of its registries d
 class Kind:
     """A kind of quantity: its name, its SI unit, and other units that people use for it.
 
-    `also` lists units of another dimension that mean the same thing, with their worth in SI.
+    `also` lists units of another dimension that mean the same thing, with their value in SI.
     """
 
     name: str
@@ -81,7 +81,7 @@ class Kind:
 
 
 class UnitError(InputError):
-    """A text is no quantity of the kind that is wanted. The fix says that a bare number is SI."""
+    """The text is not a quantity of the wanted kind. The fix says that a bare number is SI."""
 
 
 class _Unit(NamedTuple):

@@ -36,7 +36,7 @@ def parse_yaml(
 ) -> Entry:
     """Parse the one document in a text. Without `numbered`, places carry no line.
 
-    If the indentation is wrong, `is_sound` is asked which of the mended texts make sense.
+    If the indentation is wrong, `is_sound` is asked which of the repaired texts make sense.
     """
     try:
         return _Reader(text, file, numbered).document()

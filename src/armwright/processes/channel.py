@@ -31,12 +31,12 @@ class Channel(Generic[Sent, Received]):
         self._send_lock = threading.Lock()
 
     def send(self, message: Sent) -> None:
-        """Send a message, or drop it if the channel is closed. It is `receive` that reports that.
+        """Send a message, or drop it if the channel is closed. Only `receive` reports closure.
 
         A message that can't be pickled raises its error here, and no part of it is sent.
         """
         data = pickle.dumps(message)
-        # The ValueError is that of a pipe which this process has closed.
+        # The ValueError comes from a pipe that this process has closed.
         with self._send_lock, contextlib.suppress(OSError, ValueError):
             self._outgoing.write(data)
             self._outgoing.flush()

@@ -13,8 +13,8 @@ from armwright.processes.channel import Channel, Received, Sent
 class ChildProcess(Channel[Sent, Received]):
     """A process that runs the `main` of a module, and the parent's end of the channel to it.
 
-    The child starts at once, and finds the same libraries as this process. It does not hear
-    Ctrl-C. Its cue to stop is that the channel closes, as it also does if this process dies.
+    The child starts at once, with the same import path as this process. It does not receive Ctrl-C.
+    The child should stop when the channel closes, which also happens if this process dies.
     """
 
     def __init__(self, module: str) -> None:
@@ -56,6 +56,6 @@ def _start(module: str) -> subprocess.Popen[bytes]:
         stdout=subprocess.PIPE,
         env=environment,
         start_new_session=True,
-        # Windows has no sessions. There, a process in a group of its own does not hear Ctrl-C.
+        # Windows has no sessions. There, a process in a group of its own does not get Ctrl-C.
         creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
     )

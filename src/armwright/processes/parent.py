@@ -35,6 +35,6 @@ def connect_to_parent(*, discard_output: bool = False) -> Channel[Sent, Received
 
 
 def lower_priority() -> None:
-    """Let other processes, the parent among them, go first. On Windows this does nothing."""
+    """Lower this process's scheduling priority. On Windows this does nothing."""
     if hasattr(os, "nice"):
         os.nice(10)

@@ -45,7 +45,7 @@ class JointGoal:
         position: In rad or m, by joint name or with shape (n,). A joint that a mapping leaves out
             stays still. It may also be the name of one of the arm's stored poses, as in
             `JointGoal("stowed")`. A stored pose includes the gripper.
-        speed: The share of the velocity limits to move at, over 0 and up to 1.
+        speed: The fraction of the velocity limits to move at, over 0 and up to 1.
 
     Example:
         >>> from armwright.runtime import Bench, Jog, JointGoal
@@ -170,7 +170,7 @@ class Leave:
 
 @dataclass(frozen=True)
 class Unusable:
-    """Stands for a message that makes no command, so that it is rejected like any bad one."""
+    """A placeholder for a message that is not a command, so that the supervisor rejects it."""
 
     problem: str
 

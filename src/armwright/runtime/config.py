@@ -1,4 +1,4 @@
-"""`arm.yaml`, read and checked in full before anything moves."""
+"""The teleoperation file (`arm.yaml`), read and validated in full before anything moves."""
 
 from __future__ import annotations
 
@@ -47,7 +47,7 @@ _KEYS = (
 
 @dataclass(frozen=True)
 class Modes:
-    """The `modes` of `arm.yaml`.
+    """The `modes` section of a teleoperation file.
 
     Attributes:
         enabled: "joint", "end_effector" or both. The arm starts in the first.
@@ -61,7 +61,7 @@ class Modes:
 
 
 class ConfigSource(NamedTuple):
-    """The text of an `arm.yaml`, and the changes that were made to it by dotted key."""
+    """The text of a teleoperation file, and the overrides that were applied by dotted key."""
 
     text: str
     changes: Mapping[str, Entry]
@@ -69,7 +69,7 @@ class ConfigSource(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Config:
-    """A checked `arm.yaml`. Get one from `load_config`.
+    """A validated teleoperation file (`arm.yaml`). Get one from `load_config`.
 
     Attributes:
         path: The file that it was read from.
@@ -120,7 +120,7 @@ def tool_joint_mask(config: Config) -> Array:
 
 @records_inputs
 def load_config(path: FilePath | None = None, set: Mapping[str, object] | None = None) -> Config:
-    """Read an `arm.yaml`, and check all of it.
+    """Read a teleoperation file (`arm.yaml`), and validate all of it.
 
     Args:
         path: The file. The default is the example's rover arm, simulated.
@@ -165,10 +165,10 @@ def load_config(path: FilePath | None = None, set: Mapping[str, object] | None =
 
 
 def find_problems(path: FilePath) -> list[InputError]:
-    """Return all the errors of an `arm.yaml` in the order of its lines, or none if it loads.
+    """Return all the errors of a teleoperation file in line order, or none if the file loads.
 
-    A file that is not YAML has one error. What depends on a wrong value is checked once that is
-    mended, as most keys depend on `arm`.
+    A file that is not YAML has one error. Keys that depend on a wrong value are checked only once
+    that value is fixed. Most keys depend on `arm`, for example.
     """
     path = Path(path)
     try:
@@ -199,13 +199,15 @@ def _check_against_the_arm(problems: Problems, document: Entry, arm: Arm, folder
     earlier_problems = len(problems.found)
     gripper = problems.read(section("gripper"), lambda entry: _read_gripper(entry, arm))
     has_gripper_key = any(is_meant_for(key, "gripper") for key in document.mapping())
-    if has_gripper_key and gripper is None:  # Go on with the joint that is likely to be it.
+    # Continue with the joint that is most likely the gripper.
+    if has_gripper_key and gripper is None:
         gripper = next(iter(_joints_apart_from_the_tool(arm)), None)
     limits = problems.read(section("limits"), lambda entry: read_limits(entry, arm, gripper))
     driver = problems.read(
         section("driver"), lambda entry: read_driver(entry, arm, folder), decided_by="driver.type"
     )
-    if len(problems.found) > earlier_problems:  # Defaults stand in for values, and could mislead.
+    # Defaults have replaced wrong values, so further errors could mislead.
+    if len(problems.found) > earlier_problems:
         limits = None
         driver = None
     delay = driver.delay if driver else 0.0

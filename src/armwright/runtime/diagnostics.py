@@ -15,7 +15,7 @@ ERROR = 2
 PERIOD = 0.5
 """The longest time between two sets of diagnostics, in seconds."""
 _WARNING_EVENTS = ("rejected", "ignored", "not_cleared", "disconnect")
-_HIGH_LOAD = 0.5  # A tick that takes more than this share of the period gets a warning.
+_HIGH_LOAD = 0.5  # A tick that takes more than this fraction of the period gets a warning.
 
 
 class Diagnostic(NamedTuple):

@@ -1,4 +1,4 @@
-"""The `limits` of `arm.yaml`: the arm's own, narrowed."""
+"""The `limits` section of a teleoperation file, which narrows the limits in the arm file."""
 
 from __future__ import annotations
 
@@ -17,9 +17,9 @@ from armwright.type_aliases import Array
 
 _DEFAULT_CLEARANCE = 0.01  # In m.
 _LEAST_CLEARANCE = 0.002
-_DEFAULT_RECOVERY = 0.1  # A share of the velocity limit.
+_DEFAULT_RECOVERY = 0.1  # A fraction of the velocity limit.
 _DEFAULT_MARGIN = (math.radians(2), 0.002)  # In rad and m.
-_LARGEST_DEFAULT_MARGIN = 0.05  # A share of the joint's range.
+_LARGEST_DEFAULT_MARGIN = 0.05  # A fraction of the joint's range.
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +52,7 @@ def gripper_mask(arm: Arm, gripper: str | None) -> Array:
 
 
 def typical_position(arm: Arm) -> Array:
-    """Return joint values near zero, which are finite even for a joint with an endless range."""
+    """Return joint values near zero, which are finite even for a joint with no position limits."""
     return arm.range.clip(-1, 1).mean(axis=1)
 
 
@@ -86,7 +86,7 @@ def read_limits(section: Entry, arm: Arm, gripper: str | None) -> Limits:
 def _read_limit(
     entry: Entry, arm: Arm, quantity: str, ceiling: Array, default_share: float = 1.0
 ) -> Array:
-    """Read each joint's limit, as a quantity or a percentage of the ceiling that it may reach."""
+    """Read each joint's limit, as a quantity or as a percentage of its allowed maximum."""
     values = default_share * ceiling
     for joint, item in enumerate(joint_entries(entry, arm)):
         name = arm.joint_names[joint]
@@ -115,7 +115,7 @@ def _read_soft_range(given: Entry, margin: Entry, arm: Arm, gripper: str | None)
         by_type(arm, *_DEFAULT_MARGIN), _LARGEST_DEFAULT_MARGIN * (hard[:, 1] - hard[:, 0])
     )
     default_margins[gripper_mask(arm, gripper)] = 0
-    if isinstance(margin.value, str):  # One value for all is not meant for the gripper.
+    if isinstance(margin.value, str):  # A single margin for all joints skips the gripper.
         others = [name for name in names if name != gripper]
         types = [arm.joint_types[names.index(name)] for name in others]
         by_name = dict(zip(others, margin.per_joint(others, types), strict=True))

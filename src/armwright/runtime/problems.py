@@ -1,4 +1,4 @@
-"""Reading on past a mistake, to tell all of a file's mistakes at once."""
+"""Continuing to parse after an error, so that all of a file's errors are reported at once."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from armwright.parsing.entry import Entry
 from armwright.parsing.yaml_file import parse_yaml
 
 _MOST_ATTEMPTS = 40  # For one section.
-_ALIKE = 0.7  # A key this much like another is taken for a misspelling of it.
+_ALIKE = 0.7  # A key at least this similar to another counts as a misspelling of it.
 Value = TypeVar("Value")
 
 
@@ -24,10 +24,10 @@ class Problems:
     def read(
         self, section: Entry, reader: Callable[[Entry], Value], *, decided_by: str = ""
     ) -> Value | None:
-        """Read a section, with a default or an example in the place of each wrong value.
+        """Read a section, with a default or an example in place of each wrong value.
 
-        Return None if it can't be read even so, or if the key `decided_by` is wrong, on which the
-        meaning of the others depends.
+        Return None if the section still can't be read, or if the key `decided_by` is wrong, since
+        the meaning of the other keys depends on that one.
         """
         replaced: list[str] = []
         filled: set[str] = set()
@@ -61,7 +61,7 @@ def is_meant_for(written: str, key: str) -> bool:
 
 
 def _follows_from(error: InputError, replaced: list[str]) -> bool:
-    """Return whether an error only comes of the keys that have been replaced."""
+    """Return whether an error is only a consequence of the keys that have been replaced."""
     key = error.key or ""
     if example_of(error) is not None and any(is_meant_for(other, key) for other in replaced):
         return True
@@ -69,12 +69,12 @@ def _follows_from(error: InputError, replaced: list[str]) -> bool:
 
 
 def _is_within(key: str, outer: str) -> bool:
-    """Return whether a key is `outer`, or a part of it, or `outer` as one joint sees it."""
+    """Return whether a key is `outer`, a key inside it, or its form for one joint."""
     return key == outer or key.startswith((f"{outer}.", f"{outer}[", f"{outer},"))
 
 
 def _with_example(section: Entry, key: str, example: str) -> Entry | None:
-    """Return the section with an example as a dotted key's value, or None if that can't be."""
+    """Return the section with an example as a dotted key's value, or None if that fails."""
     prefix = f"{section.place.key}." if section.place.key else ""
     if not key.startswith(prefix):
         return None
@@ -86,7 +86,7 @@ def _with_example(section: Entry, key: str, example: str) -> Entry | None:
 
 
 def _without(section: Entry, key: str) -> Entry | None:
-    """Return the section less a dotted key or the list that holds it, or None if it lacks it."""
+    """Return the section without a dotted key or its list, or None if the key is absent."""
     if not isinstance(section.value, dict):
         return None
     children = dict(section.value)

@@ -1,4 +1,4 @@
-"""The `safety` of `arm.yaml`: when to stop, how fast, and what happens without power."""
+"""The `safety` section of a teleoperation file: time-outs, stops, and loss of power."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ _DEFAULT_TIMES = {
 
 @dataclass(frozen=True, eq=False)
 class Safety:
-    """The `safety` of `arm.yaml`. Times are in seconds.
+    """The `safety` section of a teleoperation file. Times are in seconds.
 
     Attributes:
         rate: The supervisor's ticks in a second.
@@ -96,7 +96,7 @@ def _check_stop_time(entry: Entry, arm: Arm, limits: Limits, allowed: float, lag
     if braking_time <= available + 1e-12:
         return
     fix = "Allow more time."
-    if available > 0:  # The two factors leave room for rounding to three digits.
+    if available > 0:  # The two factors leave a margin for rounding to three digits.
         fix = (
             f"Lower its `limits.velocity` to {0.999 * available * acceleration:.3g}, or "
             f"raise its acceleration to {1.005 * velocity / available:.3g}."

@@ -1,4 +1,4 @@
-"""What passes between the supervisor and a driver, and what it tells everyone else."""
+"""The data that the supervisor exchanges with a driver, and the status that it reports."""
 
 from __future__ import annotations
 
@@ -23,9 +23,9 @@ class Feedback:
         qd: The measured velocities in rad/s or m/s, with shape (n,).
         estop: Whether the hardware E-stop input is active.
         faults: What is wrong with any drive, in words. Any fault latches a stop.
-        interval: The oldest that a reading gets on a sound line, in seconds. Past it the line
-            counts as dropped, and the arm brakes. If it is None, the supervisor goes by how often
-            readings have come so far.
+        interval: Maximum reading age on a healthy link, in seconds. An older reading means a
+            dropout, and the arm brakes. If None, the supervisor estimates the age from the timing
+            of earlier readings.
 
     Example:
         >>> import numpy as np
@@ -56,7 +56,8 @@ class Setpoint:
         qd: The velocities at that time, with shape (n,).
         qdd: The accelerations, with shape (n,).
         period: How long it accelerates for, in seconds.
-        braking: How long it then takes to come to rest, in seconds.
+        braking: The duration of the stop that follows `period`, in seconds. It is 0 if the setpoint
+            is at rest by then.
 
     Example:
         >>> import numpy as np
@@ -170,7 +171,8 @@ class Status:
         q: The measured positions in rad or m, with shape (n,).
         qd: The measured velocities, with shape (n,).
         setpoint: The motion that the driver is given.
-        limits: Each limit that slows the arm now, such as "range: elbow".
+        limits: A label for each limit that is active on this tick, such as "range: elbow". The
+            limits' values are in `Config.limits`.
         errors: The reasons for a latched stop.
         events: What happened on this tick.
         timing: How well the live loop keeps its rate.

@@ -1,4 +1,4 @@
-"""Noticing what a user's class changes outside its state. A trace would freeze any such thing."""
+"""Detecting what a user's class mutates outside its state, which tracing would freeze."""
 
 from __future__ import annotations
 
@@ -138,7 +138,7 @@ class Snapshot:
         module = thing.__module__ if is_code else type(thing).__module__
         if is_code and not _is_users(module):
             return []
-        if module.startswith("armwright."):  # Not into its caches, which change without harm.
+        if module.startswith("armwright."):  # Skip Armwright's caches, which change harmlessly.
             attributes = self._save("", thing)
             return [(key, value) for key, value in attributes if not key.startswith("_")]
         if not _is_users(module):
@@ -224,7 +224,7 @@ def _same(first: object, second: object) -> bool:
 
 
 def _put_back(holder: object, before: dict[Any, Any], changed_keys: list[Any]) -> None:
-    """Make something hold again what `_contents` found in it."""
+    """Restore the contents that `_contents` saved from an object."""
     if isinstance(holder, np.ndarray):
         if holder.dtype.hasobject:
             holder.flat[:] = list(before.values())

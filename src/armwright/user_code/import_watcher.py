@@ -34,7 +34,7 @@ class _ImportWatcher:
         spec = PathFinder.find_spec(name, path)
         file = spec.origin if spec else None
         if file and is_installed(file):
-            return  # A library comes before any file of the user's.
+            return  # A library has priority over any file of the user's.
         self._report(_Import(name, sys.path if path is None else path, file))
 
 
@@ -49,7 +49,7 @@ def record_imported_files() -> None:
 
 
 def record_missing_modules(folder: Path) -> None:
-    """From now on, record each place within a folder where Python looks in vain for a module."""
+    """From now on, record each path within a folder where Python fails to find a module."""
 
     def record(wanted: _Import) -> None:
         last_name = wanted.name.rpartition(".")[2]

@@ -209,7 +209,7 @@ def importing_for(users_class: type) -> contextlib.AbstractContextManager[None]:
 
 
 def _attributes_of(module: object) -> dict[str, Any]:
-    """Return a module's attributes, without waking one that loads when it is first touched."""
+    """Return a module's attributes, without triggering a lazily loaded module."""
     if not issubclass(type(module), ModuleType):
         return {}
     return object.__getattribute__(module, "__dict__")

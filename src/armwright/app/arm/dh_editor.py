@@ -95,7 +95,7 @@ class DHEditor:
         self.show(table)
 
     def show(self, table: DHTable, typed_in: Cell | None = None) -> None:
-        """Bring the cells up to date. Only those that changed are set, so typing is not lost."""
+        """Update the cells. Only those that changed are set, so typing is not lost."""
         old = self._table
         self._table = table
         if len(table.names) != len(old.names):
@@ -129,7 +129,8 @@ class DHEditor:
             return ""
         row, key = cell
         fix = error.fix
-        if isinstance(error, UnitError):  # Its advice is wrong here, where bare angles are degrees.
+        # A `UnitError`'s advice is wrong here, where bare angles are degrees.
+        if isinstance(error, UnitError):
             fix = "Type a number, with a unit or without."
         if key == "mass" and not self._table.cell(row, key):
             fix = "Type one, or clear the centre of mass and the inertia too."
@@ -185,9 +186,10 @@ class DHEditor:
             field.on("focus", self.file.end_step, args=[])
 
     def _preserve_typing(self, cell: Cell, field: ui.input) -> None:
-        """Have the browser keep what is typed in a cell until the app has it.
+        """Have the browser keep a cell's typed text until the app has received it.
 
-        The cell is known by its joint's name, so that typing never turns up in another joint's row.
+        The cell is identified by its joint's name, so that the text never appears in another
+        joint's row.
         """
         row, key = cell
         if cell == _TOOL:
@@ -245,7 +247,7 @@ class DHEditor:
             self._note.text = f"Removed the joint {name}. Undo brings it back, with all its data."
 
     def _current_row(self, table: DHTable, row: int) -> int:
-        """Return the row in the file, which may have just changed, of a joint on screen."""
+        """Return a displayed joint's row in the file, which may have just changed."""
         name = self._table.names[row]
         if row < len(table.names) and table.names[row] == name:
             return row

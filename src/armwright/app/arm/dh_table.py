@@ -1,4 +1,4 @@
-"""An arm file's DH table as cells of text. What the table does not show stays in the file."""
+"""An arm file's DH table as cells of text. Keys that the table does not show are preserved."""
 
 from __future__ import annotations
 
@@ -113,7 +113,7 @@ class DHTable:
         return None
 
     def change(self, i: int, key: str, text: str) -> None:
-        """Set a cell to what was typed. An empty text takes its key out of the file."""
+        """Set a cell to what was typed. Empty text removes the key from the file."""
         text = text.strip()
         unit = self._unit(i, key)
         if key == "name":
@@ -156,7 +156,8 @@ class DHTable:
             raise InputError("An arm needs a joint", "Add another before you remove this one.")
         names = self.names
         for row, name in zip(self._rows[i + 1 :], names[i + 1 :], strict=True):
-            if lookup(row, "name") is None:  # Its name came from its place, which changes.
+            # A default name depends on the row's position, which changes.
+            if lookup(row, "name") is None:
                 _set(row, "name", name)
         with self._keeping_poses_aligned():
             joint_references.forget_joint(self.document, names, i)
@@ -198,7 +199,7 @@ class DHTable:
         self._set_in_pose(key_as_written(self._poses, "home"), i, value)
 
     def _set_linkage(self, i: int, key: str, value: object) -> None:
-        """Set `joint` or `ratio` in a row's `follows`, which goes once it has neither."""
+        """Set `joint` or `ratio` in a row's `follows`, which is removed once it has neither."""
         linkage = copy.copy(lookup(self._rows[i], "follows", {}))  # Another row may share it.
         _set(linkage, key, value)
         if all(lookup(linkage, each) is None for each in _LINKAGE_KEYS):
@@ -250,7 +251,7 @@ class DHTable:
 
     @contextlib.contextmanager
     def _keeping_poses_aligned(self) -> Iterator[None]:
-        """Keep each pose's values with their joints, while one joint gains or loses its own."""
+        """Keep each pose's values aligned with the joints, as one value is added or removed."""
         before = [self.names[i] for i in self._free_rows]
         yield
         after = [self.names[i] for i in self._free_rows]

@@ -1,4 +1,4 @@
-"""The parts of an arm file that name a joint, or count on its place in the table.
+"""The parts of an arm file that name a joint, or depend on its position in the table.
 
 Each function changes a YAML document in place, and touches no more of it than it must.
 """
@@ -57,15 +57,16 @@ def rename_joint(document: YamlMapping, names: list[str], i: int, new: str) -> N
     def renamed_frame(frame: object) -> object:
         if _is_link(str(frame)) or renamed(frame) == frame:
             return frame
-        return f"link{i + 1}" if _is_link(new) else new  # A link's name goes before a joint's.
+        # A link's name has priority over a joint's.
+        return f"link{i + 1}" if _is_link(new) else new
 
     _replace_frames(document, renamed_frame)
 
 
 def forget_joint(document: YamlMapping, names: list[str], i: int) -> None:
-    """Take joint `i` out of the locks and the ignored pairs, and renumber the links after it.
+    """Remove joint `i` from the locks and the ignored pairs, and renumber the links after it.
 
-    A tool that was on its link keeps naming the joint, which the reader then reports.
+    A tool on that joint's link still names the joint, which the arm file's reader then reports.
     """
     name = names[i]
 

@@ -23,7 +23,7 @@ class LoadedArm:
     error: InputError | None = None
     missing_meshes: list[str] = field(default_factory=list)
     sources: list[Path] = field(default_factory=list)
-    """Other files, there or not, whose change calls for loading the arm again."""
+    """Other files, existing or missing, whose change requires reloading the arm."""
 
 
 def load(workspace: Workspace, name: str) -> LoadedArm:

@@ -1,4 +1,4 @@
-"""Putting meshes that are opened later where an arm's description looks for them."""
+"""Copying uploaded meshes to where an arm's description looks for them."""
 
 from __future__ import annotations
 
@@ -61,16 +61,16 @@ def _match_files(
         best = [mesh for mesh in fitting if _match_length(mesh, path) == longest]
         if len(best) > 1:
             ambiguous.update(best)
-            best = [mesh for mesh in best if not mesh.collides]  # A wrong drawing does no harm.
+            best = [mesh for mesh in best if not mesh.collides]  # A wrong visual mesh does no harm.
         if len(best) == 1:
             candidates[best[0]].append(path)
     return candidates, ambiguous
 
 
 def _match_length(mesh: NamedMesh, path: PurePosixPath) -> int:
-    """Return how many last parts two paths share, ignoring case, or 0 for another mesh.
+    """Return how many trailing parts two paths share, ignoring case, or 0 for another mesh.
 
-    `meshes/ur3/base.stl` is not `meshes/ur5/base.stl`: the paths part, and then meet again.
+    `meshes/ur3/base.stl` is not `meshes/ur5/base.stl`: the paths differ in the middle.
     """
     wanted = unquote(mesh.reference).replace("\\", "/").casefold().split("/")
     offered = str(path).casefold().split("/")

@@ -54,14 +54,15 @@ def arm_files(upload: Upload) -> list[PurePosixPath]:
 
 
 def add_package(workspace: Workspace, upload: Upload, arms: list[PurePosixPath]) -> list[str]:
-    """Copy the files in with their layout, and return the names that the arms have there.
+    """Copy the files in with their layout, and return the arms' names in the working folder.
 
-    They get a folder of their own. An older one is used again only if no file of it would change.
+    The files get a folder of their own. An existing folder is reused only if none of its files
+    would change.
     """
     top_names = {path.parts[0] for path in upload.paths}
     folders: Iterator[str]
     if len(top_names) == 1 and len(upload.paths[0].parts) > 1:
-        # The folder keeps its name, since that may be all that tells which package it is.
+        # The folder keeps its name, which may be the only thing that identifies the package.
         name = top_names.pop()
         folders = ("" if free == name else free for free in numbered(name))
     else:
@@ -77,7 +78,7 @@ def add_package(workspace: Workspace, upload: Upload, arms: list[PurePosixPath])
 def best_arm(workspace: Workspace, names: list[str]) -> str:
     """Return the arm that loads, has its meshes and has the most joints, or else the first.
 
-    An arm file that loads goes before all that, since someone wrote it for this program.
+    An arm file that loads has priority over all of those, since it was written for Armwright.
     """
     if len(names) == 1:
         return names[0]

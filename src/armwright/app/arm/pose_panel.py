@@ -61,7 +61,7 @@ class ToolPoseDisplay:
 
 
 class PoseSliders:
-    """A slider for each joint. One that has been moved stays there while the arm is edited."""
+    """A slider for each joint. A slider that was moved keeps its value while the arm is edited."""
 
     def __init__(self, view: ArmView, tool_pose: ToolPoseDisplay) -> None:
         self._view = view

@@ -123,9 +123,9 @@ class TableFile:
 
 
 def _with_comments_of(old_text: str, new_text: str) -> str:
-    """Put back the lines of comment that went with a deleted key or row.
+    """Restore the comment lines that were removed with a deleted key or row.
 
-    ruamel.yaml ties such a line to the value above it, though it is mostly about what is below.
+    ruamel.yaml attaches such a line to the value above, though it usually describes the one below.
     """
     old = old_text.splitlines()
     new = new_text.splitlines()

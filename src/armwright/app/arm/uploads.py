@@ -1,4 +1,4 @@
-"""Taking in the files, folders and zips that a user opens, within limits."""
+"""Receiving the files, folders and zips that a user opens, within size limits."""
 
 from __future__ import annotations
 
@@ -76,7 +76,7 @@ class Upload:
                 for member in filter(_is_plain_file, archive.infolist()):
                     if path := _safe_path(member.filename):
                         members.append((path, member))
-                # zipfile gives no more of a member than the size that the archive states.
+                # zipfile reads no more of a member than its declared size.
                 self._count_against_limits(
                     len(members), sum(member.file_size for _, member in members)
                 )

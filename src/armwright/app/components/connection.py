@@ -12,7 +12,7 @@ from nicegui.events import GenericEventArguments
 from armwright.app.drive.drive_session import DriveSession
 
 MAX_MESSAGE_AGE = 1.0
-"""A press that took longer than this to arrive, in seconds, starts and clears nothing."""
+"""A press that is older than this on arrival, in seconds, can't start the arm or clear a stop."""
 
 _SPACE_KEY = b"""<script>addEventListener("keydown", (event) => {
   if (event.code === "Space" && !event.repeat) parent.postMessage("space", "*");
@@ -54,7 +54,7 @@ def age_of(message: Stamped) -> float:
 
 
 def with_space_key(report: bytes) -> bytes:
-    """Make a report pass Space on to the page around it, which hears no key in its frame."""
+    """Make a report forward Space to its parent page, which gets no key events from the frame."""
     head = re.search(rb"<head>", report[:2000], re.IGNORECASE)
     place = head.end() if head else len(report)
     return report[:place] + _SPACE_KEY + report[place:]

@@ -171,9 +171,9 @@ def _sticks(description: Description, bare: set[str]) -> list[Json]:
 
 
 def _end_sticks(description: Description, incomplete: set[str]) -> list[Json]:
-    """Return a stick for each last link that lacks a shape.
+    """Return a stick for each end link that lacks a shape.
 
-    Such a link has no next joint to reach for, so its stick is centred on its mass.
+    Such a link has no next joint, so its stick is centred on its centre of mass.
     """
     parents = {link.parent for link in description.links}
     sticks: list[Json] = []

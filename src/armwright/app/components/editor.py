@@ -29,7 +29,7 @@ class _CodeMirror(ui.element, component="editor.js"):
 def editor_dialog() -> ui.dialog:
     """Create a dialog for an editor.
 
-    It fades in, since one that grows from nothing may scroll its editor to the end.
+    The dialog fades in, since a growing animation may scroll the editor to its end.
     """
     return ui.dialog().props("transition-show=fade")
 

@@ -191,7 +191,7 @@ class _ConfirmDialog:
 
     async def _act(self) -> None:
         action = self._action
-        if action is None:  # This is a double click's second.
+        if action is None:  # This is the second click of a double click.
             return
         self._action = None
         with showing_errors(self._workspace, self._problem):

@@ -7,7 +7,7 @@ import math
 from armwright.description import transforms
 from armwright.type_aliases import Array
 
-_DIGITS = 9  # Rounding errors must not decide how roll and yaw share a turn at gimbal lock.
+_DIGITS = 9  # Rounding errors must not decide the split between roll and yaw at gimbal lock.
 
 
 def angles_text(pose: Array, decimals: int) -> str:

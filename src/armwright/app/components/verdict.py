@@ -22,12 +22,12 @@ parent.postMessage("loaded", "*");
 
 
 def with_outdated_style(report: bytes) -> bytes:
-    """Make a report show no pass in green, unless its frame tells it that it is up to date."""
+    """Make a report show passes in green only while its frame says that it is up to date."""
     return report.replace(b"<head>", b"<head>" + _OUTDATED_STYLE, 1)
 
 
 class ReportFrame(ui.element, component="report.js"):
-    """A report in a sandbox. It keeps its place while it goes out of date and back."""
+    """A report in a sandboxed frame, which does not reload when it goes out of date."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -56,16 +56,16 @@ class VerdictBox:
     def hide(self) -> None:
         self.box.visible = False
 
-    def show_progress(self, text: str, share: float) -> None:
-        """Show what a run is doing, and the share of it that is done, from 0 to 1."""
+    def show_progress(self, text: str, fraction: float) -> None:
+        """Show what a run is doing, and the fraction that is done, from 0 to 1."""
         self._show("", f"{text[:1].upper()}{text[1:]}…", "running")
-        self._bar.value = round(share, 2)
+        self._bar.value = round(fraction, 2)
 
     def show_note(self, text: str) -> None:
         self._show("", text, None)
 
     def show_error(self, message: str, change: str) -> None:
-        """Show a run's error. `change` says why it may no longer hold, if it may not."""
+        """Show a run's error. `change` is the reason why the error may be out of date, if any."""
         if change:
             self._show("", f"This error may be out of date: {change}.\n{message}", "outdated")
         else:

@@ -47,7 +47,10 @@ class VersionsDialog:
             dialog_bar(drive_session, self._dialog, "Close")
 
     def open(self, name: str, version: Version | None = None) -> None:
-        """Open the dialog at a file. Any other with versions can be chosen, deleted or not."""
+        """Open the dialog at a file.
+
+        The user can choose any file with versions, even if deleted.
+        """
         names = sorted({name, *self._workspace.versions.names()})
         labels = {
             each: each if self._workspace.has(each) else f"{each} (deleted)" for each in names
@@ -93,7 +96,7 @@ class VersionsDialog:
 
     async def _restore_shown(self) -> None:
         version = self._shown
-        if version is None or not self._dialog.value:  # This is a double click's second.
+        if version is None or not self._dialog.value:  # This is the second click of a double click.
             return
         with showing_errors(self._workspace, self._problem):
             await self._restore(self._file.value, version.read())

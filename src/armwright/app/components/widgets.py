@@ -1,7 +1,4 @@
-"""Small widgets in the app's own style.
-
-Whatever text they are given stays text, and is not HTML.
-"""
+"""Small widgets in the app's own style. Their text is never interpreted as HTML."""
 
 from __future__ import annotations
 
@@ -46,15 +43,15 @@ def button(
 def estop_button() -> ui.button:
     """Create an E-stop button.
 
-    It has no handler here: connection.js hears every press on it, and sees to its delivery.
+    It has no handler here: connection.js handles every press, and ensures its delivery.
     """
     return button("E-STOP").props("color=negative data-estop")
 
 
 def small_estop(drive_session: DriveSession) -> None:
-    """Create an E-stop for where the large one is out of reach.
+    """Create a small E-stop for where the large one is hidden.
 
-    It shows while the motors may be on.
+    The button is visible while the motors may be on.
     """
     estop_button().classes("small-estop").bind_visibility_from(drive_session, "may_have_power")
 

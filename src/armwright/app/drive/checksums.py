@@ -1,4 +1,4 @@
-"""The checksums of what a running arm was started from, to tell later if any has changed."""
+"""The checksums of a running arm's input files, to detect later changes."""
 
 from __future__ import annotations
 

@@ -82,14 +82,14 @@ class DriveControls:
             self._settings.save()
 
     def _describe_speed(self) -> str:
-        share = self._settings.speed
-        text = f"Speed {100 * share:.0f} %"
+        fraction = self._settings.speed
+        text = f"Speed {100 * fraction:.0f} %"
         if self._settings.mode == "joint":
             return f"{text}\nof each joint's limit"
         if not self._config:
             return f"{text}\nof the tool's limits"
-        linear = 1000 * share * self._config.modes.linear_speed
-        angular = math.degrees(share * self._config.modes.angular_speed)
+        linear = 1000 * fraction * self._config.modes.linear_speed
+        angular = math.degrees(fraction * self._config.modes.angular_speed)
         return f"{text}\n{linear:.0f} mm/s, {angular:.1f}°/s"
 
     def _show_keys(self) -> None:
@@ -114,7 +114,7 @@ def _key(meaning: str, *caps: str) -> None:
 def _pose_buttons(config: Config) -> None:
     """Create a hold-to-run button for each stored pose.
 
-    They have no handlers here: held_controls.js hears them by their attributes.
+    They have no handlers here: held_controls.js finds them by their attributes.
     """
     is_possible = "joint" in config.modes.enabled
     ui.label("Hold to go to" if is_possible else "Poses need the joint mode").classes("soft")

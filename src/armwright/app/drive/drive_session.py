@@ -1,4 +1,4 @@
-"""The arm that the app drives. It outlives a page, and stops by its own rules without one."""
+"""The arm that the app drives. It outlives a page, and the supervisor stops it without one."""
 
 from __future__ import annotations
 
@@ -26,9 +26,8 @@ from armwright.runtime import (
 )
 
 _STATUS_TIMEOUT = 1.0  # Seconds without a status, after which the supervisor counts as hung.
-_STOPPING_STATUS_TIMEOUT = (
-    3.0  # The same after Motors off, since it sends no status while it brakes.
-)
+# The time-out after Motors off is longer, since the loop sends no status while it brakes.
+_STOPPING_STATUS_TIMEOUT = 3.0
 _REFUSAL_TIME = 4.0  # Seconds for which a refusal is shown.
 
 _Phase = Literal["off", "starting", "arming", "on", "stopping"]
@@ -209,7 +208,7 @@ class DriveSession:
                 _press_and_release(self.run.client)
 
     def clear(self) -> None:
-        """Ask the supervisor to clear its latch or, with the motors off, clear this one."""
+        """Ask the supervisor to clear its latch or, with the motors off, clear the session's."""
         with self._latch_lock:
             if self.run and self._phase == "on":
                 self.run.client.send(ClearEStop())
@@ -219,7 +218,7 @@ class DriveSession:
                 self.crash = ""
 
     def _arm(self, name: str, config: Config, digests: Mapping[str, str]) -> None:
-        """Start the supervisor. An E-stop that comes meanwhile cancels the start, or latches."""
+        """Start the supervisor. An E-stop during the start cancels it, or latches."""
         self.name = name
         self.crash = ""
         self._phase = "starting"
@@ -245,7 +244,7 @@ class DriveSession:
             digests=digests,
         )
         with self._latch_lock:
-            if self._is_estopped:  # It was pressed while the drives were being armed.
+            if self._is_estopped:  # The E-stop was pressed while the drives were being armed.
                 _press_and_release(run.client)
             self.run = run
             self._last_status_time = time.perf_counter()
@@ -296,7 +295,7 @@ class DriveSession:
         self._refusal_expiry = time.perf_counter() + _REFUSAL_TIME
 
     def _finish(self, teleop: Teleop) -> None:
-        """Close a run that has ended, and tell a crash from an end that was asked for."""
+        """Close a run that has ended, and distinguish a crash from a requested stop."""
         crash = ""
         try:
             teleop.close()
@@ -320,7 +319,7 @@ def _press_and_release(client: Client) -> None:
 
 
 def _compiled_drawing(config: Config) -> Drawing:
-    """Compile what a page needs now, so that no page holds up an E-stop to do it."""
+    """Compile a page's kernels now, so that compiling never delays an E-stop."""
     drawing = Drawing(config.arm)
     config.arm.pose(drawing.home)
     return drawing

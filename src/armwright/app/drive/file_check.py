@@ -1,7 +1,7 @@
 """Finding the errors of a teleoperation file as it is typed.
 
-That is done in a process of its own, since loading an arm can take seconds, and no page and no
-E-stop may wait for it. A user's driver is left out, since loading one runs its code.
+The check runs in its own process, since loading an arm can take seconds and must not block a page
+or an E-stop. A user's driver is skipped, since loading one runs its code.
 """
 
 from __future__ import annotations

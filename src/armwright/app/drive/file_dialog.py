@@ -10,7 +10,7 @@ from armwright.app.drive.drive_session import DriveSession
 from armwright.app.drive.file_check import FileChecker, Findings
 from armwright.app.workspace import Workspace
 
-_CHECK_PERIOD = 0.3  # Seconds between two looks at whether the file has changed.
+_CHECK_PERIOD = 0.3  # Seconds between two checks of whether the file has changed.
 
 
 class FileDialog:

@@ -19,12 +19,12 @@ _REFRESH_PERIOD = 0.4  # Seconds.
 
 
 class _GateState(NamedTuple):
-    """What is known of one file's gate: its report, its latest error, and whether they hold."""
+    """The state of one file's gate: its report, its latest error, and whether they are current."""
 
     report: StoredReport | None
     change: str  # Why the report is out of date, if it is.
     changed_since_start: str  # A file of the running arm that differs now, if one does.
-    error: str  # Why the latest run gave no verdict, unless that has been mended.
+    error: str  # Why the latest run gave no verdict, unless that has been fixed.
     error_change: str  # What has changed since that error.
 
     @property
@@ -89,7 +89,7 @@ class GateDialog:
         self._report_button.enabled = bool(state.report or job)
         if job and was_running:
             self._label_report_button("Gate is running", "")
-            self._verdict_box.show_progress(job.stage, job.share)
+            self._verdict_box.show_progress(job.stage, job.fraction)
             self._report.show(None)
         elif state.error:
             self._label_report_button("No verdict", "fail")

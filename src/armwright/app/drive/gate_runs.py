@@ -26,7 +26,7 @@ class GateRuns:
     def has_error(self, name: str, report: StoredReport | None, *, is_current: bool) -> bool:
         """Return whether the latest run gave no verdict, and its error is still to be shown.
 
-        An error hides a report only until it is mended. `report` is the file's report, and
+        An error hides a report only until its cause is fixed. `report` is the file's report, and
         `is_current` is whether that is up to date. This may read large files.
         """
         job = self.job(name)
@@ -34,7 +34,7 @@ class GateRuns:
             return False
         if not report:
             return True
-        is_restored = is_current and not self._is_repeat[name]  # The files are the report's again.
+        is_restored = is_current and not self._is_repeat[name]  # The files match the report again.
         return not (is_restored or job.change())
 
     def start(self, name: str, *, is_repeat: bool) -> None:

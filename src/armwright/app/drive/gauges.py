@@ -14,7 +14,7 @@ from armwright.runtime import Config, Status
 
 
 class Bar:
-    """A horizontal gauge, on which a point or a stretch is marked."""
+    """A horizontal gauge, on which a point or an interval is marked."""
 
     def __init__(self) -> None:
         with box("gauge"):
@@ -22,7 +22,7 @@ class Bar:
         self._shown: tuple[object, ...] = ()
 
     def show(self, start: float, end: float, is_limited: bool = False) -> None:
-        """Mark the stretch between two places, which run from 0 to 1 along the bar."""
+        """Mark the interval between two positions, which run from 0 to 1 along the bar."""
         low, high = sorted(round(100 * min(max(x, 0), 1)) for x in (start, end))
         if (low, high, is_limited) != self._shown:
             self._shown = low, high, is_limited
@@ -85,7 +85,7 @@ class JointGauges:
     def _jog_button(self, j: int, label: str, icon: str, way: int) -> None:
         """Create a hold-to-run button that moves joint `j` in the direction `way`, 1 or -1.
 
-        It has no handler here: held_controls.js hears it by its attributes.
+        It has no handler here: held_controls.js finds it by its attributes.
         """
         config = self._config
         jog = ui.button(icon=icon).props(f"flat dense round size=sm data-joint={j} data-way={way}")

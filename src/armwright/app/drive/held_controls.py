@@ -29,18 +29,18 @@ _WHY_DISABLED = {
 
 
 class _Held(Stamped):
-    """What `held_controls.js` sends again and again while anything is held."""
+    """The message that `held_controls.js` repeats while any control is held."""
 
     first: bool
     """Whether this is the first message of a hold."""
     shares: dict[str, float]
-    """The share of the speed that is asked for, by axis or by "joint INDEX"."""
+    """The requested fraction of full speed, by axis or by "joint INDEX"."""
     pose: int | None
     """The index of the stored pose whose button is held, if one is."""
 
 
 class _Conditions(NamedTuple):
-    """All that must stay as it was at the first press, for a hold to go on."""
+    """The conditions that must stay unchanged from the first press, for a hold to continue."""
 
     run: TeleopRun | None
     estop_count: int
@@ -62,8 +62,8 @@ class HeldControls(ui.element, component="held_controls.js"):
 
     A hold lasts from the first press until everything is released.
 
-    Only its first message takes control, and a hold that anything has interrupted stays dead. So
-    the arm never resumes by itself after a stop, a change of mode or a lost connection.
+    Only its first message takes control, and a hold that anything has interrupted is ignored from
+    then on. So the arm never resumes by itself after a stop, a change of mode or a lost connection.
     """
 
     def __init__(self, drive_session: DriveSession, settings: DriveSettings) -> None:
@@ -73,7 +73,7 @@ class HeldControls(ui.element, component="held_controls.js"):
         self._run: TeleopRun | None = None
         self._input_client: Client | None = None
         self._conditions_at_press: _Conditions | None = None
-        self._least_age = math.inf  # The shortest time that a message of this hold has taken.
+        self._least_age = math.inf  # The lowest latency of any message in this hold.
         self._last_sent = 0.0
         self._needs_fresh_press = False
         self.props["names"] = {}
@@ -82,7 +82,7 @@ class HeldControls(ui.element, component="held_controls.js"):
         self.on("released", self._release)
 
     def refresh(self) -> None:
-        """Tell the browser why the controls are dead, if they are."""
+        """Tell the browser why the controls are disabled, if they are."""
         reason = self._why_disabled()
         if not reason and self._needs_fresh_press:
             reason = _PRESS_AGAIN
@@ -143,7 +143,8 @@ class HeldControls(ui.element, component="held_controls.js"):
             return
         self._needs_fresh_press = False
         self._least_age = min(age, self._least_age)
-        if age - self._least_age > run.teleop.config.safety.watchdog:  # It was held up on its way.
+        # The message was delayed in transit.
+        if age - self._least_age > run.teleop.config.safety.watchdog:
             return
         self._last_sent = message["sent"]
         self._send(run, message)
@@ -153,37 +154,37 @@ class HeldControls(ui.element, component="held_controls.js"):
             self._run = run
             self._input_client = run.teleop.client("page")
         command = self._command(run.teleop.config, message)
-        if message["first"]:  # An input takes control with a command to stand still.
+        if message["first"]:  # An input takes control with a neutral command.
             self._input_client.send(Twist() if isinstance(command, Twist) else Jog())
         self._input_client.send(command)
 
     def _command(self, config: Config, message: _Held) -> Jog | JointGoal | Twist:
-        """Return the command for what is held. A stored pose goes before all else."""
+        """Return the command for the held controls. A stored pose has priority."""
         settings = self._settings
         poses = list(config.arm.poses)
         pose_index = message["pose"]
         if pose_index is not None and pose_index in range(len(poses)):
             return JointGoal(poses[pose_index], speed=settings.speed)
-        shares = {
-            axis: settings.speed * max(-1.0, min(float(share), 1.0))
-            for axis, share in message["shares"].items()
+        fractions = {
+            axis: settings.speed * max(-1.0, min(float(fraction), 1.0))
+            for axis, fraction in message["shares"].items()
         }
-        joint_shares = {
-            name: shares[f"joint {j}"]
+        joint_fractions = {
+            name: fractions[f"joint {j}"]
             for j, name in enumerate(config.arm.joint_names)
-            if f"joint {j}" in shares
+            if f"joint {j}" in fractions
         }
-        is_jog = settings.mode == "joint" or bool(joint_shares.keys() - {config.gripper})
+        is_jog = settings.mode == "joint" or bool(joint_fractions.keys() - {config.gripper})
         for axis, name in names_of_axes(config, settings.mode).items():
-            if axis in shares and (settings.mode == "joint" or axis == "gripper"):
-                joint_shares[name] = shares[axis]
+            if axis in fractions and (settings.mode == "joint" or axis == "gripper"):
+                joint_fractions[name] = fractions[axis]
         fastest = dict(zip(config.arm.joint_names, config.limits.velocity.tolist(), strict=True))
-        speeds = {name: share * fastest[name] for name, share in joint_shares.items()}
+        speeds = {name: fraction * fastest[name] for name, fraction in joint_fractions.items()}
         if is_jog:
             return Jog(speeds)
         return Twist(
-            linear=[config.modes.linear_speed * shares.get(axis, 0) for axis in _LINEAR],
-            angular=[config.modes.angular_speed * shares.get(axis, 0) for axis in _ANGULAR],
+            linear=[config.modes.linear_speed * fractions.get(axis, 0) for axis in _LINEAR],
+            angular=[config.modes.angular_speed * fractions.get(axis, 0) for axis in _ANGULAR],
             frame=settings.frame,
             gripper=speeds.get(config.gripper or "", 0.0),
         )

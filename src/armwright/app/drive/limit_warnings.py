@@ -1,15 +1,16 @@
-"""How close the arm is to its limits, in the units that the page shows."""
+"""How close the arm is to its limits, in the units that the Drive page shows."""
 
 from __future__ import annotations
 
 import math
 
 from armwright.runtime import Config, Status
+from armwright.runtime.supervisor.next_velocity import ACCELERATION_LIMIT
 from armwright.type_aliases import Array
 
-_NEAR_SHARE = 0.1  # Of a joint's range.
+_NEAR_FRACTION = 0.1  # A fraction of a joint's range.
 _NEAR_TIME = 1.5  # Seconds, at the joint's present speed.
-_NEAR_CLEARANCE = 3.0  # Times the least that is allowed.
+_NEAR_CLEARANCE = 3.0  # A multiple of the clearance limit.
 
 
 def joint_text(config: Config, j: int, value: float, digits: int = 1) -> str:
@@ -32,9 +33,9 @@ def near_end(config: Config, j: int, q: float, qd: float) -> int | None:
     span = high - low
     if not math.isfinite(span):
         span = math.tau if config.arm.joint_types[j] == "revolute" else 1.0
-    if q - low < max(_NEAR_SHARE * span, -qd * _NEAR_TIME):
+    if q - low < max(_NEAR_FRACTION * span, -qd * _NEAR_TIME):
         return 0
-    if high - q < max(_NEAR_SHARE * span, qd * _NEAR_TIME):
+    if high - q < max(_NEAR_FRACTION * span, qd * _NEAR_TIME):
         return 1
     return None
 
@@ -47,11 +48,11 @@ def range_warnings(config: Config, q: Array, qd: Array) -> list[str]:
         if end is None:
             continue
         limit = config.limits.range[j, end]
-        room = limit - q[j] if end == 1 else q[j] - limit
-        distance = joint_text(config, j, abs(room))
+        margin = limit - q[j] if end == 1 else q[j] - limit
+        distance = joint_text(config, j, abs(margin))
         if distance == joint_text(config, j, 0):  # It rounds to zero.
             where = "at"
-        elif room > 0:
+        elif margin > 0:
             where = f"{distance} from"
         else:
             where = f"{distance} past"
@@ -64,7 +65,7 @@ def warnings_in_order(
 ) -> list[str]:
     """Return all warnings, most urgent first, since a small screen may cut off the last."""
     warnings = [near_collision] if near_collision else []
-    limits = [limit for limit in status.limits if not limit.startswith("acceleration")]
+    limits = [limit for limit in status.limits if not limit.startswith(ACCELERATION_LIMIT)]
     if limits:
         warnings.append(f"Limited by {', '.join(limits)}.")
     if is_slow:

@@ -8,9 +8,9 @@ from typing import NamedTuple
 from armwright.runtime.signals import Timing
 
 _WINDOW = 3.0  # Seconds.
-_MIN_SPAN = 1.0  # A shorter span says too little.
-_MAX_LATE_SHARE = 0.1  # As a share of the ticks.
-_MIN_RATE_SHARE = 0.85  # As a share of the rate that the file asks for.
+_MIN_SPAN = 1.0  # In seconds. A shorter span has too few samples.
+_MAX_LATE_FRACTION = 0.1  # As a fraction of the ticks.
+_MIN_RATE_FRACTION = 0.85  # As a fraction of the rate that the file asks for.
 
 
 class _Sample(NamedTuple):
@@ -21,7 +21,7 @@ class _Sample(NamedTuple):
 
 
 class RecentTiming:
-    """Watches the loop's ticks. `warning` is a sentence while it is too slow, and else empty."""
+    """Monitors the loop's rate. `warning` is a sentence while the loop is slow, and else empty."""
 
     def __init__(self, rate: float) -> None:
         self._rate = rate
@@ -39,7 +39,7 @@ class RecentTiming:
         ticks = timing.ticks - earlier.ticks
         rate = ticks / (time - earlier_time)
         late = (timing.late_ticks - earlier.late_ticks) / ticks
-        if late > _MAX_LATE_SHARE or rate < _MIN_RATE_SHARE * self._rate:
+        if late > _MAX_LATE_FRACTION or rate < _MIN_RATE_FRACTION * self._rate:
             self.warning = (
                 f"This computer is too slow: the loop runs at {rate:.0f} of {self._rate:g} Hz, and "
                 f"{100 * late:.0f} % of its ticks are late. Close other programs, or lower "

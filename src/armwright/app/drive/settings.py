@@ -1,4 +1,4 @@
-"""The mode, frame and speed of the page's controls. All tabs share them, and they are kept."""
+"""The mode, frame and speed of the Drive page's controls, shared by all tabs and saved."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ class DriveSettings:
     Attributes:
         mode: One of the `MODES`.
         frame: One of the `FRAMES`.
-        speed: A share of the limits, from `MIN_SPEED` to 1.
+        speed: A fraction of the limits, from `MIN_SPEED` to 1.
     """
 
     def __init__(self, workspace: Workspace) -> None:

@@ -18,8 +18,8 @@ from armwright.app.threads import run_in_new_thread
 from armwright.runtime import Config, Status
 
 _STATE_LABELS = {"estop": "E-STOP", "silent": "NO ANSWER"}
-# A click is sent only over a sound link, with its time, the E-stops that the page knew of, and the
-# files in which typed text is not saved yet.
+# A click is sent only over a healthy connection. It carries its time, the page's count of E-stops,
+# and the files that have unsaved text.
 _STAMPED_CLICK = """(event) => {
   if (!window.connection.isReady()) return;
   const presses = Number(event.target.closest("button").dataset.presses);
@@ -129,7 +129,7 @@ class StatusPanel:
             await self._start_arm(event.args.get("unsaved", []))
 
     def _on_clear(self, event: GenericEventArguments) -> None:
-        """Clear the latch, unless the press is late or an E-stop overtook it on its way."""
+        """Clear the latch, unless the press is late or an E-stop overtook it in transit."""
         if (
             age_of(event.args) > MAX_MESSAGE_AGE
             or event.args["presses"] != self._drive_session.estop_count

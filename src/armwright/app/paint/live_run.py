@@ -28,10 +28,10 @@ from armwright.lab.scores import Score, scores_of
 from armwright.lab.session import Ending, Session
 from armwright.lab.targets import ExerciseResult
 
-_PERIOD = 0.04  # Seconds between two turns of the clock.
-_SCORING_PERIOD = 1.0  # Seconds between two scorings, while the program goes.
-_MAX_TURNS_AHEAD = 5  # How many turns of the clock a program may lag behind, and then make up.
-_MAX_TICKS_AHEAD = 3000  # The same in ticks, which is the limit that holds when flat out.
+_PERIOD = 0.04  # Seconds between two updates of the clock.
+_SCORING_PERIOD = 1.0  # Seconds between two scorings, while the program runs.
+_MAX_TURNS_AHEAD = 5  # How many clock updates a program may lag behind, and then catch up.
+_MAX_TICKS_AHEAD = 3000  # The same in ticks, which is the limit at maximum speed.
 _serials = itertools.count()
 
 
@@ -85,7 +85,7 @@ class LiveRun:
 
     @property
     def is_active(self) -> bool:
-        """Whether it is going or paused."""
+        """Whether the run is running or paused."""
         return self.session.ending is None and not self._is_stopping
 
     @property
@@ -120,7 +120,7 @@ class LiveRun:
 
     def has_changed_inputs(self) -> bool:
         """Return whether a module or a file that the program has read is now different."""
-        # A file outside the folder is known by how it was when this first heard of it.
+        # A file outside the folder is compared with its state when it was first reported.
         self._checksums = checksums_of(self._workspace, "", self.session.inputs) | self._checksums
         return bool(changed_inputs(self._workspace, "", self._checksums))
 
@@ -133,7 +133,7 @@ class LiveRun:
             self._allow(self.session.ticks)
 
     def step(self) -> None:
-        """Pause, and go on by one tick. Steps that have not been made yet add up."""
+        """Pause, and advance by one tick. Pending steps accumulate."""
         with self._clock_lock:
             waiting = self._allowed_ticks if self._is_paused else 0
             self._is_paused = True

@@ -56,7 +56,7 @@ class OpenProgram:
     """A program's code and its set-up. Call `follow` to bring them up to date with the disk.
 
     Attributes:
-        setup: The set-up in force. While that has a mistake, it is the last sound one.
+        setup: The set-up in force. While that has a mistake, it is the last valid one.
         problem: That mistake, or an empty text.
     """
 
@@ -120,7 +120,7 @@ class OpenProgram:
         """Change the set-up in force, by dotted key. None removes a key.
 
         A change that would make a valid set-up invalid raises `InputError`, and is not written. One
-        that leaves an invalid set-up invalid is written, since it may be a step in mending it.
+        that leaves an invalid set-up invalid is written, since it may be a step toward a fix.
         """
         self.follow()
         if self.origin is Origin.FOLDER:
@@ -219,7 +219,7 @@ class OpenProgram:
             self.origin = Origin.FOLDER
 
     def _read_setup(self) -> SetupVersion:
-        """Load the set-up, unless it is sound and the same as before."""
+        """Load the set-up, unless it is valid and unchanged."""
         try:
             version = SetupVersion(self.origin, self._setup_text(), self._arm_stamps())
             if self.problem or version != self.setup_version:
@@ -230,7 +230,7 @@ class OpenProgram:
         except InputError as error:
             self.problem = self._workspace.error_text(error)
             if error.file and error.file not in self._arm_files:
-                self._arm_files.append(error.file)  # So that its mending is seen.
+                self._arm_files.append(error.file)  # Watch the file, to notice a fix.
             raise
         self.problem = ""
         self.setup_version = version

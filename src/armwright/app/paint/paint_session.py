@@ -12,7 +12,7 @@ from armwright.lab.canvas import Canvas
 from armwright.lab.canvas_image import png_of
 
 MAX_LIVE_RUNS = 4
-"""How many programs have a run at once. Starting one more resets one, an ended one if it can."""
+"""How many programs may have a run at once. Another evicts one, preferably one that has ended."""
 
 
 class PaintSession:
@@ -45,7 +45,7 @@ class PaintSession:
         return run
 
     def _priority(self, program: str) -> tuple[bool, bool]:
-        """Rank a run for eviction: an ended one is lowest, then a paused one, then a going one."""
+        """Rank a run for eviction: ended is lowest, then paused, then running."""
         run = self._runs[program]
         return run.is_active, run.is_going
 

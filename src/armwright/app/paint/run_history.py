@@ -20,7 +20,7 @@ from armwright.files.reading import MEGABYTE, read_bytes
 from armwright.files.writing import write_outputs
 
 MAX_RUNS = 100
-"""How many runs are kept. The oldest makes room for a new one."""
+"""How many runs are kept. A new run replaces the oldest."""
 _MAX_FILE = 20 * MEGABYTE
 _ENDINGS = (".json", ".png", ".plots.json")
 # Any system can show a time between these two in its own zone.
@@ -43,7 +43,7 @@ class StoredScore(BaseModel, frozen=True):
 
 
 class StoredRun(BaseModel, frozen=True):
-    """What a run was made from, and what came of it. `target` is empty but for an exercise."""
+    """A run's inputs and results. `target` is empty unless the run is of an exercise."""
 
     version: Literal[1]
     program: str

@@ -32,7 +32,7 @@ _NEW_ARM_ADVICE = "The canvas is still where it was, and this arm may not reach 
 
 
 class SetupPanel:
-    """The Set-up and Jog tabs. It also keeps the 3D view's arm and canvas true to the set-up.
+    """The Set-up and Jog tabs. It also keeps the 3D view's arm and canvas in step with the set-up.
 
     Attributes:
         refusal: Why the last change was not made. Its value stays in its field until the next.

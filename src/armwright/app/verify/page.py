@@ -17,7 +17,7 @@ from armwright.app.workspace import Workspace
 from armwright.examples.catalog import command_for, example_files, examples
 
 _FIRST_EXAMPLE = "pick-and-place"
-_REFRESH_PERIOD = 0.2  # The seconds between two looks at the run and at its files.
+_REFRESH_PERIOD = 0.2  # Seconds between two polls of the run and its files.
 
 
 class VerifyPage:
@@ -53,7 +53,7 @@ class VerifyPage:
     def _build_result(self) -> None:
         self._status = VerdictBox("run-status")
         with self._status.box:
-            # It is far from Run, so that the second click of a double click stops nothing.
+            # This button is far from Run, so that a double click on Run stops nothing.
             self._stop_button = button("Stop", self._runs.stop, "stop")
         self._verdict_box = VerdictBox()
         with ui.tabs().props("dense no-caps align=left active-color=primary") as tabs:
@@ -130,9 +130,9 @@ class VerifyPage:
         self._stop_button.visible = bool(job)
         if job and job.name != self._choice.value:
             text = f"Another study, {job.name}, is running: {job.stage}"
-            self._status.show_progress(text, job.share)
+            self._status.show_progress(text, job.fraction)
         elif job:
-            self._status.show_progress(job.stage, job.share)
+            self._status.show_progress(job.stage, job.fraction)
         elif state.failure:
             self._status.show_error(state.failure.message, state.failure_change)
         elif state.was_stopped:

@@ -1,4 +1,4 @@
-"""How a drive's own units relate to a joint's."""
+"""The conversion between a motor drive's units and its joint's units."""
 
 from __future__ import annotations
 

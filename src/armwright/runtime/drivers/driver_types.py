@@ -1,4 +1,4 @@
-"""The `driver` of `arm.yaml`."""
+"""The `driver` section of a teleoperation file."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ _LONGEST_DELAY = 0.2
 
 @dataclass(frozen=True, eq=False)
 class DriverChoice:
-    """The `driver` of `arm.yaml`.
+    """The `driver` section of a teleoperation file.
 
     Attributes:
         type: A built-in or installed driver's name, or a user's class as `file.py:Class`.
@@ -72,7 +72,7 @@ def read_driver(section: Entry, arm: Arm, folder: Path) -> DriverChoice:
 
 
 def check_line_rate(choice: DriverChoice, rate: float, entry: Entry) -> None:
-    """Refuse a supervisor's rate, in Hz, that a built-in driver's line can't carry."""
+    """Refuse a supervisor rate, in Hz, that exceeds the capacity of a built-in driver's link."""
     if choice.type in _BUILT_IN_MODULES:
         module = _built_in_module(choice.type)
         if hasattr(module, "check_rate"):

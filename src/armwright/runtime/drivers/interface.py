@@ -1,4 +1,4 @@
-"""What a driver does."""
+"""The interface that every driver implements."""
 
 from __future__ import annotations
 
@@ -10,8 +10,9 @@ from armwright.runtime.signals import Feedback, Setpoint
 class Driver(Protocol):
     """The five methods through which the supervisor reaches an arm.
 
-    Name a class of your own in `arm.yaml`, as `driver: {type: "file.py:Class"}`. It is made as
-    `Class(config, **settings)`, with the other keys of that section. It needs no base class.
+    Name a class of your own in the teleoperation file, as `driver: {type: "file.py:Class"}`. It is
+    made as `Class(config, **settings)`, with the other keys of that section. It needs no base
+    class.
 
     Only `connect` and `close` may wait. Times are seconds on the loop's clock. Positions are the
     joints', in SI and in the arm's order.
@@ -39,7 +40,7 @@ class Driver(Protocol):
     """
 
     def connect(self) -> float | None:
-        """Open the line, and power nothing.
+        """Open the link to the motor drives, without enabling them.
 
         Returns:
             The time-out in seconds after which the drives stop on their own, as they themselves
@@ -70,7 +71,7 @@ class Driver(Protocol):
         """
 
     def write(self, now: float, setpoint: Setpoint) -> None:
-        """Send a setpoint. This is called on every tick, and nothing else may feed the time-out.
+        """Send a setpoint. This is called every tick, and only it may feed the drives' watchdog.
 
         Args:
             now: The time of this tick.
@@ -78,4 +79,4 @@ class Driver(Protocol):
         """
 
     def close(self) -> None:
-        """Stop the motors, and close the line."""
+        """Stop the motors, and close the link."""

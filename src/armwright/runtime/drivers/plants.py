@@ -1,6 +1,6 @@
 """A simulated arm under its drives' servo, on the native engine or in MuJoCo.
 
-The servo has the arm's description, and knows of no payload.
+The servo's model is the arm as described, without any payload.
 """
 
 from __future__ import annotations
@@ -29,8 +29,8 @@ from armwright.type_aliases import Array, Scalar
 STEP = 0.001
 """The longest step of the integrator, in seconds."""
 
-_BRAKE = 3.0  # What a brake holds, in torque limits.
-_NO_LIMIT = 1e9  # In N m or N. A finite one can be multiplied by zero.
+_BRAKE = 3.0  # A brake's holding torque, as a multiple of the joint's torque limit.
+_NO_LIMIT = 1e9  # In N m or N. It is finite so that it can be multiplied by zero.
 
 
 class ServoArm(ABC):
@@ -50,7 +50,7 @@ class ServoArm(ABC):
         require_dynamics(arm)
         self._arm = arm
         self._dynamics = Dynamics(arm.with_payload(payload), [SmoothFriction(arm, 1.0)])
-        # The error's poles are two at the bandwidth, and one at a fifth of it.
+        # The error dynamics have a double pole at the bandwidth, and one pole at a fifth of it.
         self._gains = ServoGains(
             position=1.4 * bandwidth**2, velocity=2.2 * bandwidth, integral=0.2 * bandwidth**3
         )
@@ -60,7 +60,7 @@ class ServoArm(ABC):
         self._integral = np.zeros(self._joint_count)
 
     def at(self, q: Array) -> Self:
-        """Return another such arm, settled at q."""
+        """Return a new arm with the same parameters, settled at q."""
         other = copy.copy(self)
         other.settle_at(q)
         return other
@@ -72,13 +72,13 @@ class ServoArm(ABC):
         self.reset_servo()
 
     def reset_servo(self) -> None:
-        """Give the integral the value that holds the arm where it is."""
+        """Set the servo's integrator to the value that holds the arm's current position."""
         holding = self._dynamics.arm.gravity_torque(self.q)
         servo = self._servo(self._arm.max_torque)
         self._integral = servo.initial_state(MotorState(self.q, self.qd), holding)
 
     def limits(self, is_powered: Array, locks: Array) -> Array:
-        """Return the torque that each joint has: its motor's, its brake's, or none."""
+        """Return each joint's available torque: its motor's, its brake's, or zero."""
         of_motors = np.minimum(self._arm.max_torque, _NO_LIMIT)
         return np.where(is_powered, of_motors, np.where(locks, _BRAKE * of_motors, 0.0))
 
@@ -91,7 +91,7 @@ class ServoArm(ABC):
 
 
 class NativeServoArm(ServoArm):
-    """All the steps of one `advance` are a single call of a kernel."""
+    """A servo arm on the native engine, where one kernel call runs all the steps of `advance`."""
 
     def __init__(self, arm: Arm, bandwidth: float, payload: float) -> None:
         super().__init__(arm, bandwidth, payload)
@@ -123,7 +123,7 @@ class NativeServoArm(ServoArm):
 
 
 class MujocoServoArm(ServoArm):
-    """Its links push on each other where they touch. A kernel gives each step's torque."""
+    """A servo arm in MuJoCo, with contact between links. A kernel gives each step's torque."""
 
     def __init__(self, arm: Arm, bandwidth: float, payload: float) -> None:
         from armwright.simulation.mujoco_plant import MujocoPlant  # MuJoCo is slow to import.
@@ -178,13 +178,13 @@ def _command(
         accelerated_for = np.clip(time, 0.0, period)
         braked_for = np.clip(time - period, 0.0, braking)
         top_speed = qd + accelerated_for * qdd
-        share_left = 1 - braked_for / (braking + 1e-30)
+        fraction_left = 1 - braked_for / (braking + 1e-30)
         position = (
             q
             + 0.5 * accelerated_for * (qd + top_speed)
-            + 0.5 * braked_for * (1 + share_left) * top_speed
+            + 0.5 * braked_for * (1 + fraction_left) * top_speed
         )
-        return position, share_left * top_speed
+        return position, fraction_left * top_speed
 
     position, velocity = planned(elapsed)
     _, velocity_after = planned(elapsed + h)

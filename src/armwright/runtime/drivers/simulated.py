@@ -21,7 +21,7 @@ from armwright.type_aliases import Array
 if TYPE_CHECKING:
     from armwright.runtime.config import Config
 
-_LONGEST_GAP = 5.0  # In seconds. Of a longer one, as when a laptop sleeps, no more is simulated.
+_LONGEST_GAP = 5.0  # In seconds. A longer gap, as when a laptop sleeps, is cut to this.
 _HIGHEST_BANDWIDTH = 2 * math.pi * 50.001  # In rad/s.
 _INSTANT = 1e-6  # Times that are closer than this, in seconds, count as the same.
 
@@ -49,7 +49,7 @@ def make(config: Config) -> SimulatedDriver:
 
 
 def plant_of(config: Config, engine: str) -> ServoArm:
-    """Return the simulated arm at its start. A hardware driver's gets the default servo."""
+    """Return the simulated arm in its initial state. A hardware driver gets the default servo."""
     given = config.driver.settings
     settings = given if isinstance(given, Settings) else Settings()
     kind = MujocoServoArm if engine == "mujoco" else NativeServoArm
@@ -108,8 +108,11 @@ class SimulatedDriver:
         return self._setpoint is not None
 
     def restart(self, seconds: float = 1.0, *, keeps_position: bool = True) -> None:
-        """Cut the drives' supply, as a wired E-stop does. They are silent for `seconds`, and then
-        idle. Without `keeps_position`, each counts from where its joint is now."""
+        """Cut the drives' supply, as a wired E-stop does.
+
+        The drives are silent for `seconds`, and then idle. Without `keeps_position`, each drive's
+        zero moves to its joint's current position.
+        """
         self._cut_power()
         self._has_restarted = True
         self._boots_until = self._time + seconds
@@ -132,7 +135,8 @@ class SimulatedDriver:
 
     def enable(self, now: float, setpoint: Setpoint) -> None:
         if self._is_reachable(now) and not self.estop and not self.faults:
-            if not self.is_powered:  # The brakes are simulated by the servo, and wind it up.
+            # The servo simulates the brakes, which winds up its integrator.
+            if not self.is_powered:
                 self._plant.reset_servo()
             self._setpoint = self._in_true_positions(setpoint)
             self._last_heard = now
@@ -163,7 +167,7 @@ class SimulatedDriver:
             self._pending.clear()
 
     def _advance(self, now: float) -> None:
-        """Simulate up to now, in stretches that end at a new setpoint or at the time-out."""
+        """Simulate up to now, in intervals that end at a new setpoint or at the time-out."""
         t = now if math.isnan(self._time) else max(self._time, now - _LONGEST_GAP)
         while t < now - _INSTANT:
             while self._pending and self._pending[0].start < t + _INSTANT:

@@ -1,4 +1,4 @@
-"""What the hardware drivers share about stops, and about arming after one."""
+"""Code that the hardware drivers share for stopping, and for enabling drives after a stop."""
 
 from __future__ import annotations
 
@@ -10,8 +10,8 @@ from armwright.type_aliases import Array
 RESET_TIME = 1.0
 """How long the supervisor waits, at a clear, for the drives to report their faults gone."""
 START_TIME = 2.0
-"""How long it waits at the start for them to answer, and again for them to power up."""
-# A driver gives up just before that, so that nothing is left on its way to being powered.
+"""How long the control loop waits at start-up for the drives to answer, and again to enable."""
+# A driver gives up just before each deadline, so that no enable request is still in flight.
 ARMING_TIME = RESET_TIME - 0.04
 FIRST_ARMING_TIME = START_TIME - 0.04
 
@@ -19,7 +19,7 @@ FIRST_ARMING_TIME = START_TIME - 0.04
 def resting_place(setpoint: Setpoint, now: float, acceleration: Array) -> Array:
     """Return where each joint would stop, if it braked at `acceleration` from this tick's end.
 
-    That is never beyond where the setpoint itself comes to rest, so it is within the joint's range.
+    That position is never beyond the setpoint's own stop, so it is within the joint's range.
     """
     q, qd, _ = setpoint.at(max(now, setpoint.time + setpoint.period))
     braking = np.minimum(abs(qd) / acceleration, setpoint.braking)

@@ -43,7 +43,7 @@ class GateCheck:
         limit: The limit on the value, in `unit`.
         passed: Whether the check passed on both drivers.
         unit: "m", "rad", "s", "share", or empty for a count.
-        relation: How the value must stand to the limit: "<=" or ">".
+        relation: The comparison of the value with the limit: "<=" or ">".
         detail: What was seen on the worse of the drivers, in words.
         drivers: The `value`, `passed` and `detail` on each driver, by its name.
 

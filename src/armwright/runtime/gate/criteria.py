@@ -10,7 +10,7 @@ from armwright.runtime.config import Config
 RANGE_TOLERANCE = (0.002, 0.0005)
 """How far a joint may pass its soft range, in rad and m."""
 STILL = 0.001
-"""How far a joint may move, in rad or m, while the arm should stand."""
+"""How far a joint may move, in rad or m, while the arm should be stationary."""
 
 
 class Criterion(NamedTuple):

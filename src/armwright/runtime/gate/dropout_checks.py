@@ -1,4 +1,4 @@
-"""The gate's check of a line that drops, for less than the drives' time-out, and returns."""
+"""The gate's check of a link that drops out for less than the drives' time-out."""
 
 from __future__ import annotations
 
@@ -10,16 +10,16 @@ from armwright.runtime.config import Config
 from armwright.runtime.gate.checks import Finding
 from armwright.runtime.gate.probe import Probe, Rig
 
-_RECOVERY_TIME = 0.1  # Seconds that the arm is watched, beyond those it needs to regain its speed.
+_RECOVERY_TIME = 0.1  # Seconds to keep watching after the arm has had time to regain its speed.
 
 
 def dropouts(rig: Rig) -> dict[str, Finding]:
-    """Drop the line to the drives several times, while each joint is jogged at full speed."""
+    """Drop the link to the drives several times, while each joint is jogged at full speed."""
     config = rig.config
     speeds = []
     accelerations = []
     for joint, name in enumerate(config.arm.joint_names):
-        probe, jog = rig.probe_at_speed("dropouts", joint, share=1.0, is_judged=False)
+        probe, jog = rig.probe_at_speed("dropouts", joint, fraction=1.0, is_judged=False)
         for gap in _gaps(config):
             probe.marked_time = probe.time
             probe.bench.driver.is_connected = False
@@ -46,7 +46,7 @@ def _gaps(config: Config) -> list[float]:
 
 
 def _peaks_since_the_mark(probe: Probe) -> tuple[float, float]:
-    """Return the largest shares of any joint's velocity limit and of its acceleration limit."""
+    """Return the peak velocity and acceleration of any joint, as fractions of their limits."""
     config = probe.config
     log = probe.log()
     qd = np.nan_to_num(log.qd[log.t >= probe.marked_time], nan=1e9)  # So that NaN fails.

@@ -17,9 +17,9 @@ from armwright.type_aliases import Array
 
 
 class _Peak(NamedTuple):
-    """The largest share of a limit in any log, with its joint's index and its probe's name."""
+    """The largest fraction of a limit in any log, with its joint's index and its probe's name."""
 
-    share: float
+    fraction: float
     joint: int
     probe_name: str
 
@@ -27,7 +27,7 @@ class _Peak(NamedTuple):
 def press_the_limits(rig: Rig) -> dict[str, Finding]:
     """Jog each joint into each end of its range, at twice its velocity limit.
 
-    This finds nothing itself. It leaves logs for `judge_the_logs`.
+    This stage returns no findings. It leaves logs for `judge_the_logs`.
     """
     limits = rig.config.limits
     start = rig.config.gate.start
@@ -47,7 +47,7 @@ def press_the_limits(rig: Rig) -> dict[str, Finding]:
 
 
 def judge_the_logs(rig: Rig) -> dict[str, Finding]:
-    """Judge all that the arm did in the earlier stages against its limits."""
+    """Check all the motion that the earlier stages logged against the arm's limits."""
     config = rig.config
     limits = config.limits
     names = config.arm.joint_names
@@ -57,37 +57,37 @@ def judge_the_logs(rig: Rig) -> dict[str, Finding]:
     tolerance = by_type(config.arm, *RANGE_TOLERANCE)
     peak = _peak(rig, [np.maximum(lower - log.q, log.q - upper) / tolerance for log in logs])
     detail = "no joint leaves its soft range"
-    if peak.share:
+    if peak.fraction:
         excess = format_position(
-            config.arm, peak.joint, round(peak.share * tolerance[peak.joint], 7)
+            config.arm, peak.joint, round(peak.fraction * tolerance[peak.joint], 7)
         )
         detail = (
             f"'{names[peak.joint]}' is at most {excess} past its soft range, in: {peak.probe_name}"
         )
-    findings = rig.judge("joint_range", peak.share, detail)
+    findings = rig.judge("joint_range", peak.fraction, detail)
 
     speeds = [abs(log.qd) / limits.velocity for log in logs]
     accelerations = [
         abs(np.diff(log.qd, axis=0)) / config.period / limits.acceleration for log in logs
     ]
-    for check, shares in (("velocity", speeds), ("acceleration", accelerations)):
-        peak = _peak(rig, shares)
-        findings |= rig.judge(check, peak.share, f"'{names[peak.joint]}', in: {peak.probe_name}")
+    for check, fractions in (("velocity", speeds), ("acceleration", accelerations)):
+        peak = _peak(rig, fractions)
+        findings |= rig.judge(check, peak.fraction, f"'{names[peak.joint]}', in: {peak.probe_name}")
     return findings | rig.judge("self_collision", *_least_clearance(rig))
 
 
-def _peak(rig: Rig, shares: list[Array]) -> _Peak:
-    """Find the peak of an array of ticks by joints for each probe. NaN counts as infinite."""
-    by_probe = [share.max(axis=0, initial=0) for share in shares]
+def _peak(rig: Rig, fractions: list[Array]) -> _Peak:
+    """Find the peak over each probe's array of shape (ticks, joints). NaN counts as infinite."""
+    by_probe = [fraction.max(axis=0, initial=0) for fraction in fractions]
     peaks = np.nan_to_num(by_probe, nan=math.inf, posinf=math.inf)
     probe, joint = np.unravel_index(peaks.argmax(), peaks.shape)
     return _Peak(float(peaks[probe, joint]), int(joint), rig.judged_probes[probe].name)
 
 
 def _least_clearance(rig: Rig) -> tuple[float, str]:
-    """Return the least distance between two links and where it is, or NaN and why it is unknown.
+    """Return the minimum clearance and where it occurs, or NaN and why it is unknown.
 
-    This covers all that the arm did, and the poses that it was asked for.
+    This covers all logged motion, and the requested poses.
     """
     places = _requested_poses(rig)
     for probe in rig.judged_probes:
@@ -128,7 +128,7 @@ def _requested_poses(rig: Rig) -> list[tuple[str, Array]]:
 
 
 def out_of_limit(rig: Rig) -> dict[str, Finding]:
-    """Start each joint outside its range. The value is its speed back, as a share of `recovery`."""
+    """Start each joint outside its range, and measure its return speed relative to `recovery`."""
     limits = rig.config.limits
     home = rig.config.gate.start
     findings = [
@@ -138,7 +138,7 @@ def out_of_limit(rig: Rig) -> dict[str, Finding]:
         for end, sign in zip(limits.range[joint], (-1, 1), strict=True):
             if not math.isfinite(end):
                 continue
-            excess = sign * 0.5 * limits.recovery[joint]  # It needs half a second to come back.
+            excess = sign * 0.5 * limits.recovery[joint]  # The joint needs 0.5 s to return.
             start = home + unit * (end + excess - home[joint])
             if rig.is_clear(start):
                 findings.append(_comes_back(rig, joint, start, sign * unit * limits.velocity, end))
@@ -165,11 +165,11 @@ def _comes_back(rig: Rig, joint: int, start: Array, outward: Array, end: float) 
     probe.run(1, Jog(-outward), until=lambda: bool((probe.q[joint] - end) * outward[joint] < 0))
     log = probe.log()
     is_outside = (log.q[:, joint] - end) * np.sign(outward[joint]) > 0.1 * excess
-    share = float(abs(log.qd[is_outside, joint]).max() / rig.config.limits.recovery[joint])
+    fraction = float(abs(log.qd[is_outside, joint]).max() / rig.config.limits.recovery[joint])
     if is_outside[-1]:
         problems.append("does not come back")
-    if not rig.criteria["out_of_limit"].is_met(share):
+    if not rig.criteria["out_of_limit"].is_met(fraction):
         problems.append("comes back too fast")
     outcome = " and ".join(problems) or "only moves back, and slowly"
     detail = f"'{name}', {format_position(arm, joint, excess)} outside its range, {outcome}"
-    return Finding(share, passed=not problems, detail=detail)
+    return Finding(fraction, passed=not problems, detail=detail)

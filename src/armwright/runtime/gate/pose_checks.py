@@ -22,7 +22,7 @@ _BLOCKED_DISTANCE = 0.002
 _BLOCKED_ANGLE = 0.005
 _BLOCKED_JOINT = 1e-3
 _NEARBY = (0.08, 0.02)  # Each joint's travel in a short straight move, in rad and m.
-_REGULAR = 0.04  # The least singular value along it.
+_REGULAR = 0.04  # The smallest singular value of the Jacobian allowed along that move.
 
 
 class _Arrival(NamedTuple):
@@ -34,7 +34,7 @@ class _Arrival(NamedTuple):
 
 
 def visit_poses(rig: Rig) -> dict[str, Finding]:
-    """Go to each pose in turn. From one that is given by joints, go a little aside and back."""
+    """Visit each pose in turn. From a pose given in joint space, also move aside and back."""
     config = rig.config
     tour = _Tour(rig.probe("poses"))
     rig.featured["poses"] = tour.probe
@@ -102,7 +102,7 @@ class _Tour:
 
 
 def _go_aside_and_back(rig: Rig, tour: _Tour, name: str, q: Array) -> None:
-    """Exercise pose goals and twists near q, if there is room for a straight move."""
+    """Exercise pose goals and twists near q, if a straight move is feasible there."""
     q_nearby = _find_nearby(rig, q)
     if q_nearby is None:
         return
@@ -125,7 +125,7 @@ def _find_nearby(rig: Rig, q: Array) -> Array | None:
     step = np.where(tool_joint_mask(config), step, 0.0)
     rows = rig.resolver.rows(has_rotation=True)
     for signs in np.random.default_rng(0).choice([-1, 1], (16, len(q))):
-        path = q + np.outer(np.linspace(-0.3, 2, 10), signs * step)  # With room at both ends.
+        path = q + np.outer(np.linspace(-0.3, 2, 10), signs * step)  # With a margin at both ends.
         jacobians = rig.resolver.weighted_jacobian(path)[:, :rows]
         is_regular = (np.linalg.matrix_rank(jacobians, _REGULAR) == rig.resolver.ranks[rows]).all()
         is_in_range = (path == path.clip(lower, upper)).all()

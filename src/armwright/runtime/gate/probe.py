@@ -11,7 +11,7 @@ import numpy as np
 
 from armwright.runtime.commands import Command, Jog
 from armwright.runtime.config import Config
-from armwright.runtime.cycle import Bench
+from armwright.runtime.control_loop import Bench
 from armwright.runtime.drivers.plants import ServoArm
 from armwright.runtime.drivers.simulated import SimulatedDriver, plant_of
 from armwright.runtime.gate.checks import Finding
@@ -22,7 +22,7 @@ from armwright.runtime.supervisor.supervisor import Supervisor
 from armwright.type_aliases import Array
 
 AT_REST = 0.01
-"""The share of its velocity limit under which a joint counts as still."""
+"""The fraction of its velocity limit below which a joint counts as stationary."""
 _SETTLING_TIME = 0.25  # Seconds for which the arm must be still to have settled.
 _LONGEST_MOVE = 120.0
 
@@ -60,7 +60,7 @@ class Probe:
 
     @property
     def speeds(self) -> Array:
-        """Each joint's speed, as a share of its limit."""
+        """Each joint's speed, as a fraction of its limit."""
         return abs(self._velocities[-1]) / self.config.limits.velocity
 
     @property
@@ -88,7 +88,7 @@ class Probe:
     def run(
         self, seconds: float, *commands: Command, until: Callable[[], bool] | None = None
     ) -> bool:
-        """Stream commands for a time, or `until` a condition. Return whether it came true."""
+        """Stream commands for a time, or `until` a condition. Return whether that was met."""
         for _ in range(round(seconds / self.config.period)):
             self.tick(*commands)
             if until and until():
@@ -96,7 +96,7 @@ class Probe:
         return False
 
     def settle(self, command: Command) -> bool:
-        """Stream a command until the arm has settled, and return whether it ever does."""
+        """Stream a command until the arm has settled, and return whether it did."""
         last_moving_time = self.time
 
         def is_still() -> bool:
@@ -108,7 +108,7 @@ class Probe:
         return self.run(_LONGEST_MOVE, command, until=is_still)
 
     def travel_during(self, seconds: float, command: Command) -> float:
-        """Stream a command for a time, and return the furthest that any joint got meanwhile."""
+        """Stream a command for a time, and return the largest displacement of any joint."""
         start = self.q
         first_tick = len(self._positions)
         self.run(seconds, command)
@@ -134,10 +134,10 @@ class Rig:
     featured: dict[str, Probe] = field(default_factory=dict)
 
     def judge(
-        self, check: str, value: float, detail: str, *, is_otherwise_sound: bool = True
+        self, check: str, value: float, detail: str, *, is_otherwise_ok: bool = True
     ) -> dict[str, Finding]:
         """Return a check's finding under its name. It passes only if the value meets the limit."""
-        passed = is_otherwise_sound and self.criteria[check].is_met(value)
+        passed = is_otherwise_ok and self.criteria[check].is_met(value)
         return {check: Finding(float(value), passed, detail)}
 
     def probe(self, name: str, start: Array | None = None, *, is_judged: bool = True) -> Probe:
@@ -150,29 +150,29 @@ class Rig:
         return probe
 
     def probe_at_speed(
-        self, name: str, joint: int, *, share: float, is_judged: bool = True
+        self, name: str, joint: int, *, fraction: float, is_judged: bool = True
     ) -> tuple[Probe, Jog]:
         """Return a new probe with one joint moving, and the jog that keeps it so.
 
-        The joint is at that share of its velocity limit, or as fast as its range allows.
+        The joint is at that fraction of its velocity limit, or as fast as its range allows.
         """
         velocity = self.config.limits.velocity
         name = f"{name} of {self.config.arm.joint_names[joint]}"
         probe = self.probe(name, self.run_up_starts[joint], is_judged=is_judged)
-        jog = Jog(share * velocity * np.eye(len(velocity))[joint])
+        jog = Jog(fraction * velocity * np.eye(len(velocity))[joint])
         fastest = 0.0
 
         def is_at_speed_or_slowing() -> bool:
             nonlocal fastest
             speed = probe.speeds[joint]
             fastest = max(fastest, speed)
-            return bool(speed > 0.995 * share or speed < 0.9 * fastest - AT_REST)
+            return bool(speed > 0.995 * fraction or speed < 0.9 * fastest - AT_REST)
 
         probe.run(2, jog, until=is_at_speed_or_slowing)
         return probe, jog
 
     def is_clear(self, poses: Array) -> Array:
-        """Return whether each pose keeps the clearance. One that can't be checked does."""
+        """Return whether each pose keeps the clearance. A pose that can't be checked passes."""
         distance = self.config.arm.clearance(poses).distance
         return np.logical_not(distance < (self.config.limits.clearance or 0))
 
@@ -182,7 +182,7 @@ class Rig:
 
     @functools.cached_property
     def run_up_starts(self) -> list[Array]:
-        """For each joint, a start from which it has as long a free run upward as any."""
+        """For each joint, the start that gives it the longest free travel in the positive sense."""
         start = self.config.gate.start
         limits = self.config.limits
         starts = []

@@ -33,7 +33,7 @@ _STAGES = (
     stop_checks.unreachable,
     limit_checks.out_of_limit,
     stop_checks.unpowered,
-    limit_checks.judge_the_logs,  # It is last, since it judges what the others logged.
+    limit_checks.judge_the_logs,  # Last, since it checks what the other stages logged.
 )
 
 
@@ -48,7 +48,7 @@ def run_gate(
     measured on the simulated arm. No hardware is touched, and no file is written.
 
     Args:
-        config: An `arm.yaml`, loaded or as a path. The default is the rover arm.
+        config: A teleoperation file, loaded or as a path. The default is the rover arm.
         progress: Called before each stage with the driver's name, the number of stages done on it,
             and the number of stages.
 
@@ -90,7 +90,7 @@ def _findings(rig: Rig, progress: Callable[[str, int, int], None] | None) -> dic
 
 
 def _check(name: str, criterion: Criterion, drivers: dict[str, Finding]) -> GateCheck:
-    """Sum a check up by its worst finding: one that failed, and then the one with least room."""
+    """Summarize a check by its worst finding: a failure first, and then the smallest margin."""
     sign = 1 if criterion.relation == "<=" else -1
     worst = max(drivers.values(), key=lambda finding: (not finding.passed, sign * finding.value))
     return GateCheck(

@@ -1,4 +1,4 @@
-"""The `gate` of `arm.yaml`: the poses to visit, and the limits to judge by."""
+"""The `gate` section of a teleoperation file: the poses to visit, and the pass limits."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ _DEFAULT_LIMITS = {
 
 @dataclass(frozen=True, eq=False)
 class GateSettings:
-    """The `gate` of `arm.yaml`.
+    """The `gate` section of a teleoperation file.
 
     Attributes:
         poses: The script, as pairs of a name and a pose. A pose is joint values with shape (n,),
@@ -93,7 +93,7 @@ def finite_range(arm: Arm) -> Array:
 def _default_poses(arm: Arm) -> list[tuple[str, Array]]:
     """Return a round trip through the arm's stored poses, from "home".
 
-    An arm with fewer than two gets some near where it starts.
+    For an arm with fewer than two stored poses, poses near its start are generated.
     """
     ends = finite_range(arm)
     names = sorted(arm.poses, key=lambda name: name != "home")

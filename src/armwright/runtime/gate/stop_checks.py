@@ -14,7 +14,8 @@ from armwright.runtime.gate.probe import AT_REST, Probe, Rig
 from armwright.runtime.gate.settings import finite_range
 from armwright.runtime.limits import gripper_mask, slowest_to_brake
 
-_SLOWING = 0.2  # A joint has slowed once it has lost this share of what one tick's braking takes.
+# A joint counts as slowed once it has lost this fraction of one tick's worth of braking.
+_SLOWING = 0.2
 
 
 def estop(rig: Rig) -> dict[str, Finding]:
@@ -22,7 +23,7 @@ def estop(rig: Rig) -> dict[str, Finding]:
     config = rig.config
     stop_times = []
     for joint, name in enumerate(config.arm.joint_names):
-        probe, jog = rig.probe_at_speed("E-stop", joint, share=1.0)
+        probe, jog = rig.probe_at_speed("E-stop", joint, fraction=1.0)
         if joint == slowest_to_brake(config.limits):
             rig.featured["estop"] = probe
         detail = f"'{name}', from {100 * probe.speeds[joint]:.0f} % of its velocity limit"
@@ -38,7 +39,7 @@ def estop(rig: Rig) -> dict[str, Finding]:
 
 def _latch(rig: Rig) -> dict[str, Finding]:
     """Check that an E-stop holds the arm until it is cleared and a neutral command comes."""
-    probe, jog = rig.probe_at_speed("the latch", _joint_with_most_room(rig), share=0.5)
+    probe, jog = rig.probe_at_speed("the latch", _joint_with_longest_run(rig), fraction=0.5)
     probe.tick(EStop(), jog)
     probe.run(1, jog)
     travel = {}
@@ -59,18 +60,18 @@ def _latch(rig: Rig) -> dict[str, Finding]:
         detail = "it does not resume after the clear"
     else:
         detail = "it holds until it is cleared and a neutral command comes"
-    return rig.judge("estop_latch", travel[worst_stage], detail, is_otherwise_sound=resumes)
+    return rig.judge("estop_latch", travel[worst_stage], detail, is_otherwise_ok=resumes)
 
 
 def loss_of_input(rig: Rig) -> dict[str, Finding]:
     """Check that the arm stops when its input falls silent, and when it disconnects."""
-    joint = _joint_with_most_room(rig)
+    joint = _joint_with_longest_run(rig)
     return _watchdog(rig, joint) | _disconnect(rig, joint)
 
 
 def _watchdog(rig: Rig, joint: int) -> dict[str, Finding]:
     """Check that the watchdog trips on time and warns once, and that a command resumes."""
-    probe, jog = rig.probe_at_speed("the watchdog", joint, share=0.3)
+    probe, jog = rig.probe_at_speed("the watchdog", joint, fraction=0.3)
     rig.featured["watchdog"] = probe
     probe.run(0.2, jog)
     earliest = rig.config.gate.limits["watchdog"]
@@ -90,19 +91,19 @@ def _watchdog(rig: Rig, joint: int) -> dict[str, Finding]:
         "; ".join(problems)
         or f"no sooner than {earliest:g} s, with one warning, and a fresh command resumes"
     )
-    return rig.judge("watchdog", delay, detail, is_otherwise_sound=not problems)
+    return rig.judge("watchdog", delay, detail, is_otherwise_ok=not problems)
 
 
 def _disconnect(rig: Rig, joint: int) -> dict[str, Finding]:
     """Check that the arm brakes within a tick of a disconnect, and stops in time."""
-    probe, jog = rig.probe_at_speed("a disconnect", joint, share=0.3)
+    probe, jog = rig.probe_at_speed("a disconnect", joint, fraction=0.3)
     probe.run(0.2, jog)
     deadline = probe.time + rig.config.safety.stop_time
     delay = _time_to_brake(probe, joint, Leave(gone=True), patience=2)
     probe.run(max(deadline - probe.time, 0))
     has_stopped = bool(probe.speeds.max() <= AT_REST)
     detail = "from the disconnect to braking"
-    return rig.judge("disconnect", delay, detail, is_otherwise_sound=has_stopped)
+    return rig.judge("disconnect", delay, detail, is_otherwise_ok=has_stopped)
 
 
 def _time_to_brake(probe: Probe, joint: int, *last_commands: Command, patience: float) -> float:
@@ -125,7 +126,7 @@ def _time_to_brake(probe: Probe, joint: int, *last_commands: Command, patience: 
     if not is_slower() and not probe.run(patience, until=is_slower):
         return math.inf
     elapsed_ticks = (probe.time - start - config.driver.delay) / config.period
-    # This is how long the speed that is lost so far takes to lose, at the acceleration limit.
+    # The time needed to lose this much speed at the acceleration limit.
     braking_ticks = _SLOWING * (cruising_speed - probe.speeds[joint]) / least_drop
     ticks = min(round(elapsed_ticks - braking_ticks), math.floor(elapsed_ticks - 1e-6))
     return round_time(ticks * config.period)
@@ -160,7 +161,7 @@ def unreachable(rig: Rig) -> dict[str, Finding]:
     travel = probe.travel_during(0.5, PoseGoal(far_away))
     rejections = probe.event_texts("rejected")
     detail = rejections[0] if rejections else "it is not rejected"
-    return rig.judge("unreachable", travel, detail, is_otherwise_sound=bool(rejections))
+    return rig.judge("unreachable", travel, detail, is_otherwise_ok=bool(rejections))
 
 
 def unpowered(rig: Rig) -> dict[str, Finding]:
@@ -184,7 +185,7 @@ def unpowered(rig: Rig) -> dict[str, Finding]:
     return rig.judge("unpowered", len(unaccepted), detail)
 
 
-def _joint_with_most_room(rig: Rig) -> int:
+def _joint_with_longest_run(rig: Rig) -> int:
     """Return the joint that can run at full speed for longest, other than the gripper."""
     config = rig.config
     limits = config.limits

@@ -42,13 +42,13 @@ _TERM = re.compile(
 
 @dataclass(frozen=True)
 class Control:
-    """A sum of signed axes and buttons, which asks for a share of full speed.
+    """A sum of signed axes and buttons, which asks for a fraction of full speed.
 
     Attributes:
         terms: Each part of the sum, as its sign, its kind ("axis", "button" or "hat") and its
             number.
         is_shifted: Whether it works only while the `shift` button is held.
-        dead_zone: The share of its travel, around the middle, that reads as zero.
+        dead_zone: The fraction of its travel, around the middle, that reads as zero.
         curve: The power with which it rises from there to 1.
     """
 
@@ -69,7 +69,7 @@ class Control:
         return sum(sign * value_of(reading, kind, index) for sign, kind, index in self.terms)
 
     def value(self, reading: Reading) -> float:
-        """Return the share of full speed that the control asks for, from -1 to 1."""
+        """Return the fraction of full speed that the control asks for, from -1 to 1."""
         raw = self.raw(reading)
         deflection = (min(abs(raw), 1) - self.dead_zone) / (1 - self.dead_zone)
         return math.copysign(deflection**self.curve, raw) if deflection > 0 else 0.0
@@ -105,7 +105,7 @@ def read_button(entry: Entry) -> int:
 
 
 def read_control(entry: Entry, dead_zone: Entry, curve: Entry) -> Control:
-    """Read a control. It takes this dead zone and curve unless it gives its own."""
+    """Read a control. The given dead zone and curve apply unless the control has its own."""
     if isinstance(entry.value, dict):
         keys = entry.fields(("control", "dead_zone", "curve"))
         entry = keys["control"].required("axis 0")
@@ -120,13 +120,13 @@ def read_control(entry: Entry, dead_zone: Entry, curve: Entry) -> Control:
             "`-axis 1`, `hat y`, `shift axis 2` or `button 4 - button 2`, or with a gamepad's "
             f"names: {', '.join(_NAMES)}.",
         )
-    dead_share = dead_zone.size(units.NUMBER)
-    if dead_share >= 0.9:
+    dead_fraction = dead_zone.size(units.NUMBER)
+    if dead_fraction >= 0.9:
         raise dead_zone.error(f"is {dead_zone}", "Give a share of the travel, such as 8 %.")
     power = curve.size(units.NUMBER)
     if not 0.25 <= power <= 5:
         raise curve.error(f"is {curve}", "Give from 0.25 to 5; 1 is a straight line.")
-    return Control(terms, is_shifted=text.startswith("shift"), dead_zone=dead_share, curve=power)
+    return Control(terms, is_shifted=text.startswith("shift"), dead_zone=dead_fraction, curve=power)
 
 
 def _read_terms(text: str) -> tuple[Term, ...]:
@@ -145,7 +145,7 @@ def _read_terms(text: str) -> tuple[Term, ...]:
         elif found["way"]:
             terms.append((sign, "hat", "xy".index(found["way"])))
         elif terms and not found["sign"]:
-            return ()  # `left_trigger x` is a slip, and not a sum with the X button.
+            return ()  # `left_trigger x` is a typo, and not a sum with the X button.
         else:
             kind, name = _NAMES[match(found["name"], _NAMES) or ""]
             terms.append((sign, kind, name))

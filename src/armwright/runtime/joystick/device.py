@@ -14,13 +14,13 @@ from armwright.runtime.joystick.names import SDL_AXES, SDL_BUTTONS, PadButton
 from armwright.runtime.joystick.reading import Reading, named_values, value_of
 
 _FULL_TRAVEL = 32767  # An axis's largest value in SDL.
-_AT_THE_END = 0.95  # An axis past this share of its travel may be a resting trigger.
+_AT_THE_END = 0.95  # An axis past this fraction of its travel may be a resting trigger.
 
 
 def sdl() -> ModuleType:
     """Import PySDL2, which only the extra `robot` installs."""
     with robot_extra("the joystick"), warnings.catch_warnings(action="ignore"):
-        import sdl2  # It announces where its library is from.
+        import sdl2  # The import prints where its library is from.
     return sdl2
 
 
@@ -145,7 +145,7 @@ class _Connection:
         buttons = [sdl.SDL_JoystickGetButton(self._joystick, i) for i in range(self.layout.buttons)]
         hat = self._hat()
         named = self._named(Reading(axes, buttons, hat))
-        # Until the device reports an axis, SDL gives 0 for it, which is a trigger half pulled.
+        # Until the device reports an axis, SDL gives 0, which would mean a half-pulled trigger.
         self._unreported_triggers = {
             number: trigger
             for number, trigger in self._unreported_triggers.items()

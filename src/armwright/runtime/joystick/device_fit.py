@@ -1,4 +1,4 @@
-"""A mapping, fitted to the device that is plugged in."""
+"""Adapting a joystick mapping to the device that is plugged in."""
 
 from __future__ import annotations
 
@@ -24,15 +24,15 @@ class Unsuitable(Exception):
     """The device can't be used with the mapping. The text follows the device's name."""
 
 
-class Fit(NamedTuple):
-    """The mapping to drive with, and what the operator should know of it."""
+class FittedMapping(NamedTuple):
+    """A mapping adapted to one device, with remarks for the operator."""
 
     mapping: Mapping
     remarks: list[str]
 
 
-def fit(mapping: Mapping, layout: Layout) -> Fit:
-    """Settle what each of a mapping's numbers and names reads on one device.
+def fit(mapping: Mapping, layout: Layout) -> FittedMapping:
+    """Resolve a mapping's numbers and names to the physical controls of one device.
 
     Raises:
         Unsuitable: The device lacks a number, the dead-man switch or the E-stop; the mapping
@@ -58,7 +58,7 @@ def fit(mapping: Mapping, layout: Layout) -> Fit:
         triggers = layout.triggers()
         remarks += _remark_on_suspected_triggers(assignments, triggers)
         mapping = with_motions(mapping, lambda control: _zero_at_rest(control, triggers))
-    return Fit(mapping, remarks)
+    return FittedMapping(mapping, remarks)
 
 
 def _sticks_suit_their_numbers(mapping: Mapping, layout: Layout) -> bool:
@@ -110,7 +110,7 @@ def _check_present(assignments: list[Assignment], layout: Layout) -> None:
 
 
 def _lacking(assignments: list[Assignment], layout: Layout) -> list[str]:
-    """Return the names that this pad does not have. They read 0."""
+    """Return the names that this pad does not have. Those controls read 0."""
     terms = [term for assignment in assignments for term in assignment.terms]
     names = [label(kind, index) for _, kind, index in terms if not layout.switches(kind, index)]
     return list(dict.fromkeys(names))
@@ -137,7 +137,7 @@ def _zero_at_rest(control: Control, triggers: dict[int, Trigger]) -> Control:
     ]
     for sign, kind, index in unbalanced:
         name, rest = triggers[index]
-        if name is not None:  # One without a name may be a stick that is held, so it is left out.
+        if name is not None:  # An unnamed axis may be a deflected stick, so it is left out.
             terms.append((sign if rest < 0 else -sign, kind, PadAxis[name.upper()]))
     return replace(control, terms=tuple(terms))
 
@@ -145,7 +145,7 @@ def _zero_at_rest(control: Control, triggers: dict[int, Trigger]) -> Control:
 def _remark_on_suspected_triggers(
     assignments: list[Assignment], triggers: dict[int, Trigger]
 ) -> list[str]:
-    """Tell of each axis that is left out because it may be a trigger at rest."""
+    """Report each axis that is left out because it may be a trigger at rest."""
     suspects = set()
     for assignment in assignments:
         if assignment.section == "speed":  # A lever may rest at an end.

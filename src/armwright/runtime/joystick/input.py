@@ -21,7 +21,8 @@ from armwright.runtime.joystick.reading import Reading, value_of
 from armwright.runtime.signals import Event
 
 SOURCE = "joystick"
-_SLOWEST = 0.05  # With the lever right back, so that a deflected stick never passes for neutral.
+# The speed with the lever fully back. It is not zero, so a deflected stick is never neutral.
+_SLOWEST = 0.05
 
 
 class CommandMapper:
@@ -72,7 +73,7 @@ class CommandMapper:
         was_driving = before is not None and "dead_man" in before and "dead_man" in held
         is_disturbed = has_changed or "estop" in held or "clear_estop" in pressed
         has_goal_ended = self._follow_poses(reading, may_go=was_driving and not is_disturbed)
-        # After a change of meaning, a stick that is still deflected must not move something else.
+        # After the controls change meaning, a deflected stick must not move something else.
         if "dead_man" in released or ("dead_man" in held and (has_changed or has_goal_ended)):
             commands.append(Leave())
         if self._goal is not None:
@@ -93,14 +94,15 @@ class CommandMapper:
         before = self._held_poses
         held = _held(self.mapping.poses, reading)
         if "joint" not in self._config.modes.enabled:
-            held -= origin_of(self.mapping).default_poses  # The supervisor would only reject them.
+            # The supervisor would reject these goals.
+            held -= origin_of(self.mapping).default_poses
         self._held_poses = held
         if self._goal is not None:
             if may_go and held == {self._goal}:
                 return False
             self._goal = None
             return True
-        # A thumb that slips onto the button in the middle of a jog does not mean to go there.
+        # Ignore a pose button that is pressed during a jog, which is probably an accident.
         if may_go and len(held) == 1 and not before and self._is_centred(reading):
             (self._goal,) = held
         return False
@@ -112,7 +114,7 @@ class CommandMapper:
         return not any(control.value(reading) for control in (mapping.gripper, *controls.values()))
 
     def _speed(self, reading: Reading) -> float:
-        """Return the share of the limits that the speed lever, or the fixed speed, allows."""
+        """Return the fraction of the limits that the speed lever, or the fixed speed, allows."""
         lever = self.mapping.speed
         if isinstance(lever, Control):
             return max(lever_position(lever, reading), _SLOWEST)
@@ -124,7 +126,7 @@ class CommandMapper:
         config = self._config
         speed = self._speed(reading)
 
-        def share(control: Control | None) -> float:
+        def fraction(control: Control | None) -> float:
             if control is None or control.is_shifted != is_shifted:
                 return 0.0
             return speed * control.value(reading)
@@ -134,15 +136,15 @@ class CommandMapper:
             gripper_velocity = mapping.gripper.value(reading) * self._speeds[config.gripper]
         if self.mode == "joint":
             velocities = {
-                joint: share(control) * self._speeds[joint]
+                joint: fraction(control) * self._speeds[joint]
                 for joint, control in mapping.joints.items()
             }
             if config.gripper:
                 velocities[config.gripper] = gripper_velocity
             return Jog(velocities)
-        shares = [share(mapping.end_effector.get(axis)) for axis in AXES]
-        linear = [config.modes.linear_speed * value for value in shares[:3]]
-        angular = [config.modes.angular_speed * value for value in shares[3:]]
+        fractions = [fraction(mapping.end_effector.get(axis)) for axis in AXES]
+        linear = [config.modes.linear_speed * value for value in fractions[:3]]
+        angular = [config.modes.angular_speed * value for value in fractions[3:]]
         return Twist(linear, angular, self.frame, gripper_velocity)
 
 
@@ -172,7 +174,7 @@ class Joystick:
                 self._problem = str(error).rstrip(".")
 
     def poll(self, now: float) -> tuple[list[Message], tuple[Event, ...]]:
-        """Return this tick's commands, and an event if there is news of the joystick."""
+        """Return this tick's commands, and an event if the joystick's status has changed."""
         commands: list[Command] = []
         note = self._problem
         if self._mapper and self._device:

@@ -25,7 +25,7 @@ class Binding(NamedTuple):
     """One field of a line of SDL's table, such as `start:b7`, `dpup:-a1` or `righty:a3~`.
 
     Attributes:
-        name: The control's name in `arm.yaml`.
+        name: The control's name in a teleoperation file.
         half: "+" or "-" for one half of an axis, or else empty.
         kind: "a", "b" or "h", for an axis, a button or a hat.
         number: The device's own number for that.
@@ -50,7 +50,7 @@ class Trigger(NamedTuple):
 
 @dataclass(frozen=True)
 class Layout:
-    """A device's shape.
+    """The axes, buttons and hats that a device has.
 
     Attributes:
         axes: How many axes it has.
@@ -98,9 +98,9 @@ class Layout:
         }
 
     def ambiguous_dpad_buttons(self) -> list[str]:
-        """Return the D-pad's buttons that the line puts on several sides of the hat at once.
+        """Return the D-pad's buttons that SDL's table binds to several sides of the hat at once.
 
-        SDL 2.32 has such a slip for a PowerA pad, whose right and up would also count as down.
+        SDL 2.32 has this bug for a PowerA pad, whose right and up would also count as down.
         """
         return [
             binding.name
@@ -109,7 +109,7 @@ class Layout:
         ]
 
     def _bindings(self) -> list[Binding]:
-        """Return the bindings of the line, less those to parts that the device lacks."""
+        """Return the bindings in SDL's table, except those to parts that the device lacks."""
         counts = {"a": self.axes, "b": self.buttons, "h": self.hats}
         bindings = _read_line(self.sdl_line or "")
         return [binding for binding in bindings if binding.number < counts[binding.kind]]
@@ -117,7 +117,7 @@ class Layout:
 
 XBOX = Layout(
     axes=6,
-    buttons=1000,  # Any number that a file can give is some button.
+    buttons=1000,  # Every button number that a file can give is valid.
     hats=1,
     sdl_line="a:b0,b:b1,x:b2,y:b3,leftshoulder:b4,rightshoulder:b5,back:b6,start:b7,guide:b8,"
     "leftstick:b9,rightstick:b10,leftx:a0,lefty:a1,lefttrigger:a2,rightx:a3,righty:a4,"

@@ -1,4 +1,4 @@
-"""The `joystick` of `arm.yaml`: which axis or button does what."""
+"""The `joystick` section of a teleoperation file: which axis or button does what."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ class Origin(NamedTuple):
     """How a mapping was written, which decides how it is fitted to a device.
 
     Attributes:
-        default_poses: The poses whose buttons the preset chose. They give way to anything else.
+        default_poses: The poses whose buttons the preset chose. Any other use overrides them.
         is_gamepad_preset: Whether the mapping began as the preset `gamepad`.
         is_numbered: Whether the file gives numbers and no names, and so is meant for one device.
     """
@@ -60,7 +60,7 @@ class Mapping:
 
     Attributes:
         device: A USB vendor and product, or None for any.
-        speed: A lever, or a fixed share of the limits.
+        speed: A lever, or a fixed fraction of the limits.
         buttons: The button for each job in `BUTTONS` that has one.
         gripper: The control that opens the gripper. It has no terms if there is none.
         end_effector: The control for each of the tool's `AXES` that has one.
@@ -96,7 +96,7 @@ def origin_of(mapping: Mapping) -> Origin:
 
 
 class Assignment(NamedTuple):
-    """One thing that a mapping does: its `section` of the file, its `key`, and what works it.
+    """One function of a mapping: its `section` of the file, its `key`, and its control.
 
     `is_default` marks a stored pose whose button the preset chose.
     """
@@ -118,7 +118,7 @@ class Assignment(NamedTuple):
         return any(name_of(index) for _, _, index in self.terms)
 
     def switches(self, layout: Layout) -> set[str]:
-        """Return the physical parts of a device that work it."""
+        """Return the physical parts of a device that operate this assignment."""
         return {part for _, kind, index in self.terms for part in layout.switches(kind, index)}
 
 
@@ -190,7 +190,7 @@ def find_clash(mapping: Mapping, layout: Layout) -> tuple[Assignment, Assignment
 
 
 def read_joystick(section: Entry, arm: Arm, gripper: str | None) -> Mapping | None:
-    """Read the section: a preset, with the section's own keys laid over it."""
+    """Read the section: a preset, overridden by the section's own keys."""
     if isinstance(section.value, str):
         section = Entry({"mapping": section}, section.place)
     given = section.fields(("mapping", *_KEYS))
@@ -251,7 +251,7 @@ def read_joystick(section: Entry, arm: Arm, gripper: str | None) -> Mapping | No
 def _with_numbered_buttons(mapping: Mapping) -> Mapping:
     """Return a mapping whose buttons are plain numbers.
 
-    Whoever wrote numbers chose them around the preset's, so those buttons must not move.
+    A user who wrote numbers chose them to avoid the preset's buttons, so those must not move.
     """
     return replace(
         with_motions(mapping, lambda control: by_number(control, ("button",))),
@@ -304,10 +304,10 @@ def _laid_over(preset: Entry, own: dict[str, Entry]) -> dict[str, Entry]:
 
 
 def _read_share(entry: Entry) -> float:
-    share = entry.quantity(units.NUMBER)
-    if not 0 < share <= 1:
+    fraction = entry.quantity(units.NUMBER)
+    if not 0 < fraction <= 1:
         raise entry.error(f"is {entry}", "Give a lever, such as -axis 3, or up to 100 %.")
-    return share
+    return fraction
 
 
 def _read_device(entry: Entry) -> tuple[int, int] | None:

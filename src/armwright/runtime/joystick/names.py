@@ -86,12 +86,12 @@ SDL_BUTTONS = {
 
 
 def name_of(index: int) -> str | None:
-    """Return the name as `arm.yaml` spells it, or None for a device's own number."""
+    """Return the name as a teleoperation file spells it, or None for a device's own number."""
     return index.name.lower() if isinstance(index, Name) else None
 
 
 def label(kind: str, index: int) -> str:
-    """Return an axis, button or hat as `arm.yaml` spells it, such as `axis 3` or `start`."""
+    """Return an axis, button or hat as a teleoperation file spells it: `axis 3` or `start`."""
     if name := name_of(index):
         return name
     return f"hat {'xy'[index]}" if kind == "hat" else f"{kind} {index}"

@@ -30,7 +30,7 @@ class Reading(NamedTuple):
         axis: Each axis, from -1 to 1, with SDL's signs: right and down are positive.
         button: Each button, as 0 or 1.
         hat: The hat's x and y, as -1, 0 or 1. Right and up are positive.
-        named: The value of each of a gamepad's controls, by its name in `arm.yaml`.
+        named: The value of each of a gamepad's controls, by its name in a teleoperation file.
         layout: The device that it was read from, if SDL read it.
 
     Example:
@@ -84,11 +84,12 @@ def named_values(axes: Sequence[float], buttons: Sequence[float]) -> dict[str, f
 def value_of(reading: Reading, kind: str, index: int) -> float:
     """Return what one axis, button or direction of the hat reads. `index` may be a name."""
     name = name_of(index)
-    named: dict[str, float] | None = getattr(reading, "named", None)  # A user's own may lack it.
+    # A user's own reading may have no `named`.
+    named: dict[str, float] | None = getattr(reading, "named", None)
     if name and named:
         return float(named[name] > 0.5) if kind == "button" else named[name]
     if name in TRIGGERS:
-        return 0.0  # A raw axis does not tell where it rests.
+        return 0.0  # A raw axis has no known rest position.
     for hat_axis, (negative, positive) in enumerate(DPAD_ENDS.values()):
         if name == negative:
             return float(value_of(reading, "hat", hat_axis) < 0)

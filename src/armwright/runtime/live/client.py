@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from armwright.runtime.live.teleop import Teleop
 
 _STALL_TIMEOUT = 0.5  # Seconds that a move may stand still short of its goal, or wait for control.
-_STILL_SHARE = 1e-3  # Of a joint's velocity limit. Below that, the joint counts as still.
+_STILL_FRACTION = 1e-3  # A joint counts as stationary below this fraction of its velocity limit.
 _JOINT_TOLERANCE = 2e-4  # In rad or m.
 _POSE_TOLERANCE = 2e-3  # In m and rad.
 
@@ -139,7 +139,7 @@ class Client:
             position: The name of one of the arm's stored poses, a position for each joint with
                 shape (n,), or positions by joint name. They are in rad, or m for prismatic joints.
                 The joints that a mapping leaves out stay still.
-            speed: The share of the velocity limits to move at, over 0 and up to 1.
+            speed: The fraction of the velocity limits to move at, over 0 and up to 1.
 
         Returns:
             The status once the setpoint is at rest at the goal.
@@ -248,7 +248,7 @@ class Client:
         self, command: Motion, is_done: Callable[[Status], bool], *, has_goal: bool
     ) -> Status:
         """Take control, and stream a command until `is_done` and, with a goal, the arm is still."""
-        still_speed = _STILL_SHARE * self._config.limits.velocity
+        still_speed = _STILL_FRACTION * self._config.limits.velocity
         if isinstance(command, JointGoal) and isinstance(command.speed, float):
             still_speed = still_speed * min(command.speed, 1.0)
         self._refuse_after_unseen_stop()
@@ -282,13 +282,13 @@ class Client:
             self.send(Leave())
 
     def _refuse_after_unseen_stop(self) -> None:
-        """Raise once if the arm was stopped and cleared meanwhile, so no script just carries on."""
+        """Raise once if a stop was latched and cleared since the last move, so scripts notice."""
         if self._known_stop_count != self._loop.stop_count and not self._loop.status.latched:
             self._known_stop_count = self._loop.stop_count
             raise TeleopError("the arm has been stopped and cleared since this client's last move")
 
     def _ask_for_control(self, command: Motion) -> None:
-        """Start afresh. The supervisor gives control only to an input that has been neutral."""
+        """Release control and take it again, with the neutral command that the supervisor needs."""
         neutral = Jog() if isinstance(command, Jog | JointGoal) else Twist()
         self.send(Leave())
         self.send(neutral)
@@ -314,7 +314,7 @@ def _with_plain_fields(command: Command) -> Command:
 
 
 def _as_plain_data(value: object) -> object:
-    """Convert a value to built-in types. What is not numbers becomes text, which is rejected."""
+    """Convert a value to built-in types. Non-numeric data becomes text, which is rejected."""
     if isinstance(value, Mapping):
         return {str(key): _as_plain_data(item) for key, item in value.items()}
     if value is None or type(value) in (str, bool, int, float):

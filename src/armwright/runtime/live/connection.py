@@ -21,7 +21,7 @@ _SHUTDOWN_TIMEOUT = 10.0  # Seconds for the loop to brake and end, before it is 
 class Statuses:
     """An iterator over each tick's status from now on, which ends when the runtime does.
 
-    A reader that falls 1,000 statuses behind loses the oldest, and holds up nobody.
+    A reader that falls 1,000 statuses behind loses the oldest, and never blocks the loop.
     """
 
     def __init__(self, connection: LoopConnection) -> None:
@@ -44,7 +44,7 @@ class LoopConnection:
     the first status.
 
     Attributes:
-        status: The latest status. It is not there before the first tick.
+        status: The latest status. It is unset before the first tick.
         is_running: Whether the loop may still send statuses.
         stop_count: How many ticks so far have had an E-stop or a fault among their events.
         error: The error of a driver or a setting that ended the loop, if one did.
@@ -76,7 +76,7 @@ class LoopConnection:
         self._process.send(message)
 
     def statuses(self) -> Statuses:
-        """Return a new reader. Statuses are queued for it as long as anything refers to it."""
+        """Return a new reader. Statuses are queued for the reader until it is garbage-collected."""
         reader = Statuses(self)
         with self._changed:
             self._backlogs[reader] = collections.deque(maxlen=MAX_BACKLOG)

@@ -16,7 +16,7 @@ _HEARTBEAT_TIMEOUT = 1.0  # Seconds.
 _FLUSH_TIMEOUT = 2.0  # Seconds.
 _MAX_MOTIONS_IN_A_ROW = 4  # From one input in one tick. The first ones and the last are kept.
 _SILENT = math.inf
-"""Stands for the time of an input's last heartbeat once its silence has pressed its E-stop."""
+"""Replaces an input's last heartbeat time, once its silence has triggered its E-stop."""
 
 
 class Mailbox:
@@ -33,7 +33,7 @@ class Mailbox:
         self._parent_pid = os.getppid()
         self._inbox: list[Message] = []
         self._last_heartbeats: dict[str, float] = {}
-        self._inbox_lock = threading.Lock()  # It guards the heartbeats too.
+        self._inbox_lock = threading.Lock()  # This lock guards the heartbeats too.
         self._outbox: collections.deque[FromLoop | None] = collections.deque(maxlen=MAX_BACKLOG)
         self._has_outgoing = threading.Event()
         self._writer = threading.Thread(target=self._write, daemon=True)
@@ -83,7 +83,7 @@ class Mailbox:
         self._last_heartbeats[source] = time.perf_counter()
 
     def _add_command(self, message: Message) -> None:
-        """Queue a command. In a flood of one input's motions, it replaces the one before it."""
+        """Queue a command. If one input floods the queue with motions, replace its latest one."""
         source, command = message
         from_source = [index for index, (name, _) in enumerate(self._inbox) if name == source]
         latest = from_source[-_MAX_MOTIONS_IN_A_ROW:]

@@ -6,7 +6,7 @@ import time
 
 
 class Pace:
-    """Ticks on a fixed grid. After a late tick the grid starts anew, so that none is made up for.
+    """Ticks at a fixed rate. A late tick restarts the schedule, so no catch-up ticks follow.
 
     The clock is `perf_counter`, since `monotonic` steps by 15.6 ms on Windows before Python 3.13.
 

@@ -1,4 +1,4 @@
-"""The control loop's own process, in which no script, page, log or subscriber can hold it up.
+"""The control loop's own process, where no script, page, log or subscriber can delay a tick.
 
 The arm is stopped when the channel to the parent closes, so the loop does not outlive its parent.
 `protocol` describes the messages.
@@ -20,7 +20,7 @@ from armwright.errors import InputError, Place
 from armwright.processes.channel import Channel
 from armwright.processes.parent import connect_to_parent
 from armwright.runtime.config import Config
-from armwright.runtime.cycle import Cycle
+from armwright.runtime.control_loop import ControlLoop
 from armwright.runtime.drivers.driver_types import opened_driver
 from armwright.runtime.joystick.input import Joystick
 from armwright.runtime.live.mailbox import Mailbox
@@ -31,7 +31,7 @@ from armwright.runtime.supervisor.supervisor import Supervisor
 from armwright.user_code.exceptions import origin
 
 _SWITCH_INTERVAL = 0.0005
-"""For how many seconds a thread of the mailbox may keep the interpreter from a tick."""
+"""The longest that a mailbox thread may hold the GIL while a tick waits, in seconds."""
 
 
 def main() -> None:
@@ -67,7 +67,7 @@ def _end_on_signals(mailbox: Mailbox) -> None:
 
 
 def _run_loop(config: Config, mailbox: Mailbox) -> None:
-    """Arm the drives and tick. However that ends, brake the arm and close the driver."""
+    """Enable the drives and run the loop. On any exit, brake the arm and close the driver."""
     supervisor = Supervisor(config)
     pace = Pace(config.period)
     timing = Timing()
@@ -75,15 +75,15 @@ def _run_loop(config: Config, mailbox: Mailbox) -> None:
         contextlib.closing(Joystick(config)) as joystick,
         opened_driver(config) as driver,
     ):
-        cycle = Cycle(config, supervisor, driver, pace.wait)
+        loop = ControlLoop(config, supervisor, driver, pace.wait)
         gc.collect()
-        gc.freeze()  # So that no later collection has the libraries to go through.
-        cycle.arm()
+        gc.freeze()  # Later collections then skip the libraries' objects.
+        loop.connect_and_enable()
         try:
             while not mailbox.is_ending:
                 now = pace.wait()
                 joystick_messages, joystick_events = joystick.poll(now)
-                status = cycle.tick(now, mailbox.take() + joystick_messages)
+                status = loop.tick(now, mailbox.take() + joystick_messages)
                 busy = time.perf_counter() - now
                 is_late = pace.lateness > config.period / 2
                 timing = Timing(
@@ -96,4 +96,4 @@ def _run_loop(config: Config, mailbox: Mailbox) -> None:
                 events = joystick_events + status.events
                 mailbox.post(replace(status, timing=timing, events=events, _stick=joystick.reading))
         finally:
-            cycle.brake()
+            loop.brake()

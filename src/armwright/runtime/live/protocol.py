@@ -1,4 +1,4 @@
-"""What passes between a `Teleop` and the process of its control loop.
+"""The messages between a `Teleop` and the process of its control loop.
 
 The loop is sent its `Config`, then inputs' messages and heartbeats, and last None, which ends it.
 It sends back each tick's `Status`, and last an `InputError` if that is what ended it.
@@ -14,10 +14,10 @@ from armwright.runtime.config import Config
 from armwright.runtime.signals import Status
 
 Heartbeat: TypeAlias = str
-"""The name of an input that passes on others' E-stops, as the ROS node does.
+"""The name of an input that forwards others' E-stops, as the ROS node does.
 
-Once it has sent one heartbeat it must keep sending them. If it falls silent, its E-stop counts as
-pressed until it is heard again.
+After its first heartbeat, the input must keep sending them. While it is silent, its E-stop counts
+as pressed.
 """
 
 ToLoop: TypeAlias = Config | Message | Heartbeat | None

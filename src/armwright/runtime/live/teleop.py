@@ -1,4 +1,4 @@
-"""A running arm, as the process that started it sees it."""
+"""The parent process's handle on a running control loop."""
 
 from __future__ import annotations
 
@@ -77,10 +77,18 @@ class Teleop:
         """The status of the latest tick."""
         return self._connection.status
 
+    @status.setter
+    def status(self, status: Status) -> None:
+        self._connection.status = status
+
     @property
     def is_running(self) -> bool:
         """Whether the loop is still running."""
         return self._connection.is_running
+
+    @is_running.setter
+    def is_running(self, is_running: bool) -> None:
+        self._connection.is_running = is_running
 
     @property
     def pid(self) -> int:

@@ -71,7 +71,7 @@ class Bridge:
         self._gripper_control = GripperControl(self._config)
 
     def receive(self, topic: str, sender: Sender, message: Any, subscription: int = 0) -> None:
-        """Pass a message on. `subscription` tells apart those of one topic."""
+        """Forward a message. `subscription` distinguishes the subscriptions to one topic."""
         with self._lock:
             now = time.perf_counter()
             if topic == "estop":
@@ -79,7 +79,7 @@ class Bridge:
                 return
             stream = self._inputs.stream_of(topic, sender, now)
             if stream.name is None:
-                return  # The graph is about to tell which node this is.
+                return  # The ROS graph will soon identify the sending node.
             if topic == "joy":
                 commands = self._read_joy(stream, sender, message, now)
             elif self._inputs.is_mixed(topic, sender, now):
@@ -93,12 +93,12 @@ class Bridge:
             self._send((stream.name, command) for command in commands)
 
     def note_departure(self, topic: str) -> None:
-        """Take the middleware's word that a publisher has left, which a poll may have missed."""
+        """Record the middleware's event that a publisher has left, which a poll may have missed."""
         with self._lock:
             self._publishers[topic].note_departure(time.perf_counter())
 
     def clear(self) -> tuple[bool, str]:
-        """Ask to clear the latch. Return whether it was cleared, and words for the caller."""
+        """Ask to clear the latch. Return whether it was cleared, and a message for the caller."""
         deadline = time.perf_counter() + 2 * GRAPH_DELAY
         while self._is_releasing() and time.perf_counter() < deadline:
             time.sleep(_POLL_PERIOD)

@@ -1,8 +1,8 @@
 """The E-stops that are held on one topic, and what releases each.
 
-ROS 2 hears the E-stop topic through several subscriptions. Each is in order, but they are not in
-step with each other. So a `false` only releases what its own subscription heard: a late copy of an
-old `false` can't then undo a newer `true`.
+ROS 2 receives the E-stop topic through several subscriptions. Each delivers in order, but they are
+not synchronized. So a `false` releases only what its own subscription received, and a late copy of
+an old `false` can't undo a newer `true`.
 """
 
 from __future__ import annotations
@@ -15,13 +15,13 @@ from armwright.runtime.ros.publishers import ANYONE, GRAPH_DELAY, Publishers, Se
 
 @dataclass
 class _Hold:
-    """One sender's E-stop, as one subscription has heard it."""
+    """One sender's E-stop, as received by one subscription."""
 
     source: str
     """The input's name, as the supervisor knows it."""
     pressed_at: float
     released_at: float | None = None
-    """When a `false` came that names no sender, and so waits for the graph to vouch for it."""
+    """The time of an anonymous `false`, which stays pending until the ROS graph confirms it."""
 
 
 class EStops:
@@ -39,7 +39,7 @@ class EStops:
     def receive(
         self, sender: Sender, subscription: int, is_active: bool, now: float
     ) -> list[Message]:
-        """Return what to tell the supervisor of one `true` or `false`."""
+        """Return the supervisor's messages for one `true` or `false`."""
         key = (sender, subscription)
         hold = self._holds.get(key)
         if is_active:
@@ -84,7 +84,7 @@ class EStops:
         return None
 
     def _name(self, sender: Sender, now: float) -> str:
-        self._publishers.poll(now)  # One that publishes once may have left by the next poll.
+        self._publishers.poll(now)  # A one-shot publisher may have left by the next poll.
         return f"{self._publishers.describe(sender)} on {self._publishers.topic}"
 
     def _release(self, key: tuple[Sender, int]) -> list[Message]:

@@ -13,7 +13,7 @@ from armwright.runtime.signals import Status
 
 @dataclass
 class _Input:
-    """One input's past. With `is_gripper_only`, its gripper's messages took any control it has."""
+    """One input's history. With `is_gripper_only`, it took control by gripper messages alone."""
 
     is_gripper_only: bool = False
     commanded_arm_at: float = -math.inf
@@ -23,9 +23,9 @@ class _Input:
 class GripperControl:
     """Makes an input send a neutral command for the arm, even if its gripper has taken control.
 
-    A gripper at rest is a neutral command, but it says nothing of what the arm would do.
-    So control that was taken that way is given up before the input's next command for the arm,
-    which then has to be neutral itself.
+    A stationary gripper is a neutral command, but says nothing about the arm. So control that was
+    taken that way is released before the input's next arm command, which must then be neutral
+    itself.
     """
 
     def __init__(self, config: Config) -> None:
@@ -35,7 +35,7 @@ class GripperControl:
         self._last_holder: str | None = None
 
     def watch(self, status: Status) -> None:
-        """Note who has control. Call it with every status, since none names a timed-out input."""
+        """Record who has control. Call this on every status, as none names a timed-out input."""
         if status.holder is not None:
             self._last_holder = status.holder
 
@@ -52,7 +52,7 @@ class GripperControl:
             sender.left_at = now
             return [Leave(), command]
         if now - sender.left_at < self._watchdog:
-            return []  # The status may not show yet that it has left.
+            return []  # The status may not show yet that the input has left.
         if self._has_control(name, status):
             return [command]
         if now - sender.commanded_arm_at < self._watchdog:

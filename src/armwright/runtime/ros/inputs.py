@@ -8,7 +8,7 @@ from armwright.runtime.ros.joy import RemoteJoystick
 from armwright.runtime.ros.publishers import ANYONE, GRAPH_DELAY, Publishers, Sender
 
 UNNAMED = "ros"
-"""Stands for the node where messages name no sender."""
+"""The node name that is used when messages do not identify their sender."""
 SHARED_TOPICS = ("cmd_ee", "cmd_joint")
 """Where messages name no sender, all the publishers of these are one input."""
 
@@ -44,7 +44,7 @@ class Inputs:
         return stream
 
     def is_mixed(self, topic: str, sender: Sender, now: float) -> bool:
-        """Return whether a message can't be told from another publisher's, and has to be."""
+        """Return whether a message's sender must be identified, and can't be."""
         if sender != ANYONE or topic in SHARED_TOPICS:
             return False
         self._publishers[topic].poll(now)

@@ -21,7 +21,7 @@ from armwright.runtime.joystick.reading import Reading, value_of
 
 
 class _Shape(NamedTuple):
-    """A message's numbers of axes and buttons. It does not name its device, so these tell it."""
+    """A message's counts of axes and buttons, which are the only clue to its device."""
 
     axes: int
     buttons: int
@@ -52,7 +52,7 @@ class RemoteJoystick:
         self._touched_triggers: set[int] = set()
 
     def read(self, message: Any) -> tuple[Reading, Unusable | None]:
-        """Return the reading, and what is wrong with it. A wrong one may still hold the E-stop."""
+        """Return the reading and its error, if any. An invalid one may still hold the E-stop."""
         axes = [-float(value) if math.isfinite(value) else 0.0 for value in message.axes]
         buttons = [float(value != 0) for value in message.buttons]
         shape = _Shape(len(axes), len(buttons))
@@ -71,7 +71,7 @@ class RemoteJoystick:
         return bool(value_of(reading, "button", self._mapping.buttons["estop"]))
 
     def commands(self, reading: Reading) -> list[Command]:
-        """Return a reading's commands, but for the E-stop, whose release has rules of its own."""
+        """Return a reading's commands, except the E-stop, whose release has its own rules."""
         commands = self._mapper.commands(reading)
         return [command for command in commands if not isinstance(command, EStop)]
 

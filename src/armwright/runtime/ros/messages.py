@@ -1,4 +1,4 @@
-"""The message class of each topic that is heard. Both versions of ROS import them alike."""
+"""The message class of each subscribed topic. Both versions of ROS import them alike."""
 
 from __future__ import annotations
 

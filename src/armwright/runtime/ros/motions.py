@@ -57,7 +57,7 @@ class Motions:
         }
 
     def from_pose(self, node: str, message: Any, now: float) -> Command:
-        """Read a `PoseStamped`. One in the frame of a fixed link is put in the base's."""
+        """Read a `PoseStamped`. A pose in a fixed link's frame is transformed to the base frame."""
         position = _vector(message.pose.position)
         orientation = message.pose.orientation
         wxyz = np.array([orientation.w, orientation.x, orientation.y, orientation.z])
@@ -81,7 +81,7 @@ class Motions:
     def from_twist(
         self, node: str, message: Any, now: float, status: Status, *, has_control: bool
     ) -> Command:
-        """Read a `TwistStamped`. It is the tool's own, so a fixed frame only lends it its axes."""
+        """Read a `TwistStamped`. The twist is the tool's, so a fixed frame only rotates it."""
         linear = _vector(message.twist.linear)
         angular = _vector(message.twist.angular)
         frame, X_WF = self._find_frame(message)
@@ -107,7 +107,7 @@ class Motions:
         return JointGoal(str(message.data))
 
     def from_joints(self, node: str, message: Any, now: float) -> Command | None:
-        """Read joint values. Return None for a gripper's that goes with the next command."""
+        """Read joint values. Return None for a gripper value that is sent with the next command."""
         settings = self._config.ros
         if settings.joint_message == "Float64MultiArray":
             values = list(message.data)
@@ -124,7 +124,7 @@ class Motions:
             sent.gripper_value = values[0]
             sent.is_gripper_position = has_positions
             sent.gripper_commanded_at = now
-            # Passed on by itself, it would stop the arm until the node's next command.
+            # Sent alone, the gripper's value would stop the arm until the node's next command.
             is_moving_the_arm = self._is_fresh(sent.arm_commanded_at, now)
             if is_moving_the_arm and (has_positions or sent.topic != "cmd_ee"):
                 return None

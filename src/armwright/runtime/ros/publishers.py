@@ -18,12 +18,12 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 GRAPH_DELAY = 1.0
-"""The longest that the graph and the messages are taken to be out of step."""
+"""The assumed maximum skew between the ROS graph and the messages."""
 _MEMORY = 60.0  # How long a publisher that has left is remembered.
 
 
 class Sender(NamedTuple):
-    """What a message says of its publisher. An id that `is_handle` is not in the graph."""
+    """A message's identification of its publisher. With `is_handle`, the graph lacks the id."""
 
     id: str
     is_handle: bool = False
@@ -37,7 +37,7 @@ Listing = dict[str, str | None]
 
 
 class Publishers:
-    """The publishers of one topic, now and lately. `ask_graph` lists those that are there now."""
+    """The current and recent publishers of one topic. `ask_graph` lists the current ones."""
 
     def __init__(self, topic: str, ask_graph: Callable[[], Listing]) -> None:
         self.topic = topic
@@ -54,7 +54,7 @@ class Publishers:
         return len(self._listed)
 
     def poll(self, now: float) -> None:
-        """Ask the graph again."""
+        """Query the ROS graph again."""
         self._listed = self._ask_graph()
         for publisher, node in self._listed.items():
             self._last_listed[publisher] = now
@@ -113,7 +113,7 @@ class Publishers:
         return nodes.pop()
 
     def is_awaited(self, sender: Sender) -> bool:
-        """Return whether the graph may yet tell the node of a sender for which it does not."""
+        """Return whether the graph may still identify the node of an unidentified sender."""
         if sender.is_handle:
             return not self._listed or None in self._listed.values()
         return True

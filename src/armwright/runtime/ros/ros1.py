@@ -40,7 +40,8 @@ class Node:
         subscribers: dict[str, Any] = {}
 
         def list_publishers(topic: str) -> Listing:
-            if topic not in subscribers:  # A latched message may come while it is being made.
+            # A latched message may arrive while the subscriber is being made.
+            if topic not in subscribers:
                 return {}
             connections = subscribers[topic].impl.connections
             nodes = [connection.callerid_pub for connection in connections if not connection.done]

@@ -35,8 +35,8 @@ with ros_imports(2):
 _LONGEST_WAIT = 5.0  # In seconds.
 _GID_SIZE = 16  # The bytes of a publisher's id that every release of ROS 2 fills.
 _BEST_EFFORT = QoSProfile(depth=10, reliability=ReliabilityPolicy.BEST_EFFORT)
-# No one profile hears every kind of publisher, loses nothing, and gets a stop that came earlier.
-# All publishers share a queue, so in a short one a `false` would push out another's `true`.
+# No single QoS profile matches every publisher, is lossless, and receives an earlier stop. All
+# publishers share a queue, so in a short one a `false` would push out another's `true`.
 _FOR_STOPS = (
     QoSProfile(depth=100),
     QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL),
@@ -103,7 +103,7 @@ class Node:
         rclpy.try_shutdown()
 
     def _subscribe(self, bridge: Bridge, topic: str, name: str, kind: type) -> None:
-        """Subscribe to a topic, given by its key and its name, once for each profile it needs."""
+        """Subscribe to a topic, given by its key and its name, once for each QoS profile needed."""
         profiles = _FOR_STOPS if topic == "estop" else (_BEST_EFFORT,)
         for number, profile in enumerate(profiles):
             callback = _make_callback(bridge, topic, number)
@@ -154,7 +154,7 @@ def _sender_of(info: Any) -> Sender:
 
 
 def _make_event_callbacks(bridge: Bridge, topic: str, profile: Any) -> Any:
-    """Silence warnings of profiles that don't suit, and hear of each E-stop's publisher leaving."""
+    """Silence incompatible-QoS warnings, and detect when an E-stop publisher leaves."""
     callbacks = SubscriptionEventCallbacks(use_default_callbacks=False)
     departures = 0
 

@@ -1,4 +1,4 @@
-"""The `ros` of `arm.yaml`: the node's name, its topics and their messages."""
+"""The `ros` section of a teleoperation file: the node's name, its topics and their messages."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _TOPICS = {
     "estop": "/system/estop",
     "diagnostics": "/diagnostics",
 }
-# These give way where a file uses their names for another topic. `joy` has no default, since a
+# A default is dropped if the file uses its name for another topic. `joy` has no default, since a
 # rover's Joy topics are mostly meant for its wheels.
 _OPTIONAL_TOPICS = {
     "cmd_twist": "/arm/cmd_twist",
@@ -27,7 +27,7 @@ _OPTIONAL_TOPICS = {
 
 @dataclass(frozen=True)
 class RosSettings:
-    """The `ros` of `arm.yaml`.
+    """The `ros` section of a teleoperation file.
 
     Attributes:
         node: The node's name.

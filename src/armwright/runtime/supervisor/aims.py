@@ -1,4 +1,4 @@
-"""A command, checked and put in the arm's own terms."""
+"""Validating a command, and converting it to an `Aim` in the arm's joints and base frame."""
 
 from __future__ import annotations
 
@@ -59,7 +59,7 @@ class Aim(NamedTuple):
         has_rotation: Whether the orientation of `pose` counts.
         has_gripper_goal: Whether `goal` has a position for the gripper, beside `pose`.
         anchor: The tool's pose when a run of goals in its own frame began.
-        speed: The share of the velocity limits at which the joints go to their goal.
+        speed: The fraction of the velocity limits at which the joints go to their goal.
     """
 
     mode: str
@@ -143,7 +143,7 @@ class AimReader:
         return False
 
     def still(self, mode: str) -> Aim:
-        """Return an aim that asks for no motion."""
+        """Return an aim that commands no motion."""
         return Aim(mode, goal_key=(), velocity=self._zeros, goal=self._no_goal)
 
     def check_reachable(self, aim: Aim, q: Array) -> None:
@@ -159,10 +159,10 @@ class AimReader:
         if aim.pose is not None:
             q = self._solve(aim.pose if aim.has_rotation else aim.pose[:3, 3], q)
             if self._degrees_of_freedom > (6 if aim.has_rotation else 3):
-                return  # Other joint values reach it too, and the limiter guards the way.
+                return  # The pose has other solutions too, and the limiter checks the path.
         elif np.isnan(aim.goal).all():
             return
-        distance, links = self._limiter.clearance(np.where(np.isnan(aim.goal), q, aim.goal))
+        distance, links = self._limiter.capped_clearance(np.where(np.isnan(aim.goal), q, aim.goal))
         if links and distance < 0:
             raise RejectedForCollision(
                 f"at that goal '{links[0]}' and '{links[1]}' overlap by {-1000 * distance:.3g} mm"

@@ -63,7 +63,7 @@ class Arbiter:
         has_control = source in (state.holder, state.timed_out_holder)
         previous = state.aim if has_control else None
         aim = self._aims.read(command, previous, q)
-        # A pose's name is never neutral: its button may have been held through a stop.
+        # A stored pose is never neutral: its button may have been held through a stop.
         is_stored_pose = isinstance(command, JointGoal) and isinstance(command.position, str)
         if not has_control and (
             is_stored_pose or not self._aims.is_neutral(aim, q, state.feedback.q)

@@ -1,8 +1,8 @@
-"""What the supervisor does while it can't see the arm, and when it sees it again.
+"""How the supervisor handles a loss of feedback, and the recovery from one.
 
-A drive that hears nothing may brake, hold its last position or run on. So the setpoint brakes as
-soon as a reading is overdue, and afterwards it is taken up from where the arm really is. A late
-tick leaves the drives alone in the same way, and is treated alike.
+A motor drive that receives no setpoints may brake, hold its last position or keep moving. So the
+setpoint brakes as soon as a reading is overdue, and afterwards resumes from the arm's measured
+state. A late tick also leaves the drives without setpoints, and is treated the same way.
 """
 
 from __future__ import annotations
@@ -19,27 +19,29 @@ from armwright.runtime.supervisor.limiter import Limiter
 from armwright.type_aliases import Array
 
 HISTORY_LENGTH = 50
-"""For how many readings the supervisor remembers how long it waited."""
-_SHORTEST_HISTORY = 10  # With fewer readings, nothing is known of their pace.
-_UNEVEN_WAIT = 0.035  # Seconds that a driver whose readings come unevenly is always given.
-_LONGEST_LAG = 0.1  # Seconds by which a servo may trail, beyond the delay that the file gives.
+"""The number of readings in `State.missed_tick_history`."""
+_SHORTEST_HISTORY = 10  # With fewer readings, their rate can't be estimated.
+_IRREGULAR_TIMEOUT = (
+    0.035  # The shortest time-out, in seconds, for a driver with irregular readings.
+)
+_LONGEST_LAG = 0.1  # Seconds by which a servo may lag, beyond `driver.delay`.
 
 
-class Gap(NamedTuple):
+class FeedbackGap(NamedTuple):
     """A time in which no new reading has come.
 
     Attributes:
-        earlier: The last reading but one before the gap.
-        before: The last reading before the gap.
+        second_last_reading: The second-last reading before the gap.
+        last_reading: The last reading before the gap.
         sent: The last setpoint before the gap.
         peak_speed: The setpoint's largest speed since, for each joint.
         missed_ticks: How many ticks have brought no reading.
-        is_dropped: Whether the gap is longer than any on a sound line, so that the drives may have
-            had no setpoints.
+        is_dropped: Whether the gap is longer than any on a healthy link, so that the drives may
+            have had no setpoints.
     """
 
-    earlier: Feedback
-    before: Feedback
+    second_last_reading: Feedback
+    last_reading: Feedback
     sent: Setpoint
     peak_speed: Array
     missed_ticks: int = 0
@@ -55,21 +57,23 @@ class Dropouts:
         self._delay = config.driver.delay
         self._limiter = limiter
 
-    def begin(self, earlier: Feedback, before: Feedback, sent: Setpoint) -> Gap:
+    def begin(self, second_last: Feedback, last: Feedback, sent: Setpoint) -> FeedbackGap:
         """Return a new gap, which follows these two readings and this setpoint."""
         after_the_tick = sent.qd + sent.period * sent.qdd
-        return Gap(earlier, before, sent, np.maximum(abs(sent.qd), abs(after_the_tick)))
+        return FeedbackGap(second_last, last, sent, np.maximum(abs(sent.qd), abs(after_the_tick)))
 
-    def extend(self, gap: Gap, time: float, qd: Array, waits: tuple[int, ...]) -> Gap:
+    def extend(
+        self, gap: FeedbackGap, time: float, qd: Array, history: tuple[int, ...]
+    ) -> FeedbackGap:
         """Add a tick that brought no reading, on which the setpoint has the velocity `qd`.
 
-        `waits` are the ticks that were missed before each of the earlier readings.
+        `history` has the number of ticks that were missed before each earlier reading.
         """
         missed_ticks = gap.missed_ticks + 1
-        if gap.before.interval is not None:
-            is_overdue = time - gap.before.time > gap.before.interval
+        if gap.last_reading.interval is not None:
+            is_overdue = time - gap.last_reading.time > gap.last_reading.interval
         else:
-            is_overdue = missed_ticks > self._usual_wait(waits)
+            is_overdue = missed_ticks > self._usual_missed_ticks(history)
         return gap._replace(
             peak_speed=np.maximum(gap.peak_speed, abs(qd)),
             missed_ticks=missed_ticks,
@@ -77,16 +81,25 @@ class Dropouts:
         )
 
     def resume_from(
-        self, gap: Gap, time: float, feedback: Feedback, q: Array, qd: Array, min_clearance: float
+        self,
+        gap: FeedbackGap,
+        time: float,
+        feedback: Feedback,
+        q: Array,
+        qd: Array,
+        min_clearance: float,
     ) -> tuple[Array, Array] | None:
-        """Return where the setpoint (q, qd) is to go on from, or None if it stays as it is.
+        """Return the state from which the setpoint (q, qd) resumes, or None to leave it as it is.
 
-        It stays if the arm has kept to it. It also stays if it could not stop from the arm's place
-        within the ranges and with `min_clearance`: the drives must then bring the arm back.
+        The setpoint is unchanged if the arm has tracked it. It is also unchanged if a stop from the
+        arm's measured state would violate the ranges or `min_clearance`: the drives must then bring
+        the arm back.
         """
-        if not gap.before.qd.any() and not feedback.qd.any():  # It may measure no velocity.
-            feedback = _with_mean_velocity(gap.before, feedback)
-            gap = gap._replace(before=_with_mean_velocity(gap.earlier, gap.before))
+        # The driver may not measure velocity.
+        if not gap.last_reading.qd.any() and not feedback.qd.any():
+            feedback = _with_mean_velocity(gap.last_reading, feedback)
+            last_reading = _with_mean_velocity(gap.second_last_reading, gap.last_reading)
+            gap = gap._replace(last_reading=last_reading)
         lag = self._lag(time, feedback)
         deviation = feedback.q + self._offset(gap) - (q - lag * qd)
         tolerance = self._deviation_tolerance(gap, lag, feedback, qd)
@@ -103,9 +116,9 @@ class Dropouts:
         return None
 
     def _true_state(
-        self, gap: Gap, time: float, feedback: Feedback, q: Array, qd: Array
+        self, gap: FeedbackGap, time: float, feedback: Feedback, q: Array, qd: Array
     ) -> tuple[Array, Array]:
-        """Return the setpoint that the arm is at. It lies between a dead stop and running on."""
+        """Estimate the arm's state, bounded by an instant stop and by constant velocity."""
         sent = gap.sent
         last_sent_qd = sent.qd + sent.period * sent.qdd
         velocities = np.array([0 * qd, sent.qd, last_sent_qd, qd])
@@ -114,32 +127,34 @@ class Dropouts:
         true_q = feedback.q + self._offset(gap) + self._lag(time, feedback) * true_qd
         return true_q.clip(positions.min(axis=0), positions.max(axis=0)), true_qd
 
-    def _deviation_tolerance(self, gap: Gap, lag: float, feedback: Feedback, qd: Array) -> Array:
-        """Return how far a joint that follows its setpoint may seem to have deviated from it."""
+    def _deviation_tolerance(
+        self, gap: FeedbackGap, lag: float, feedback: Feedback, qd: Array
+    ) -> Array:
+        """Return the largest apparent deviation of a joint that is tracking its setpoint."""
         acceleration = self._limits.acceleration
-        # The lag is only known to a tick, and it is corrected for at a constant velocity.
+        # The lag is known only to within a tick, and its correction assumes constant velocity.
         window = lag + self._period
         by_the_lag = window * abs(qd - gap.sent.qd) + acceleration * window**2
-        trailing = np.minimum(abs(gap.sent.qd - gap.before.qd), acceleration * _LONGEST_LAG)
-        return by_the_lag + trailing * (feedback.time - gap.before.time)
+        trailing = np.minimum(abs(gap.sent.qd - gap.last_reading.qd), acceleration * _LONGEST_LAG)
+        return by_the_lag + trailing * (feedback.time - gap.last_reading.time)
 
-    def _offset(self, gap: Gap) -> Array:
-        """Return how far the setpoint was from the arm before the gap, as it is under a load."""
+    def _offset(self, gap: FeedbackGap) -> Array:
+        """Return the tracking error before the gap, such as the steady error under a load."""
         sent = gap.sent
-        return sent.q - self._lag(sent.time, gap.before) * sent.qd - gap.before.q
+        return sent.q - self._lag(sent.time, gap.last_reading) * sent.qd - gap.last_reading.q
 
     def _lag(self, time: float, feedback: Feedback) -> float:
-        """Return how long before `time` the setpoint was where this reading shows the arm."""
+        """Return how far a reading lags the setpoint at `time`: its age plus the driver's delay."""
         return self._delay + time - feedback.time
 
-    def _usual_wait(self, waits: tuple[int, ...]) -> float:
-        """Return the most ticks that a driver misses on a sound line, going by its past."""
-        if len(waits) < _SHORTEST_HISTORY:
+    def _usual_missed_ticks(self, history: tuple[int, ...]) -> float:
+        """Estimate from its history the most ticks that a driver misses on a healthy link."""
+        if len(history) < _SHORTEST_HISTORY:
             return math.inf
-        if not any(waits):
+        if not any(history):
             return 0
-        third_longest = sorted(waits)[-3]  # The two longest may have been dropouts.
-        return max(third_longest + 1, _UNEVEN_WAIT / self._period)
+        third_longest = sorted(history)[-3]  # The two longest may have been dropouts.
+        return max(third_longest + 1, _IRREGULAR_TIMEOUT / self._period)
 
 
 def _with_mean_velocity(first: Feedback, second: Feedback) -> Feedback:

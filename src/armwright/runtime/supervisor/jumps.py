@@ -17,20 +17,20 @@ _SETTLING = (math.radians(2), 0.005)
 
 
 class Jump(NamedTuple):
-    """How far each joint's reading is off. True motion may explain up to `uncertainty` of that."""
+    """Each joint's position jump, of which real motion may explain up to `uncertainty`."""
 
     size: Array
     uncertainty: Array
 
 
 class JumpDetector:
-    """Finds a jump in the readings, and keeps track of it until they jump back."""
+    """Detects a jump in the measured positions, and tracks it until they jump back."""
 
     def __init__(self, config: Config) -> None:
         self._config = config
         following_error = config.safety.following_error
         self._tight = np.minimum(following_error, by_type(config.arm, *_SETTLING))
-        # A gripper has no following error, and some are read only now and then.
+        # A gripper has no following-error limit, and some grippers are read only occasionally.
         self._loose = np.where(gripper_mask(config.arm, config.gripper), math.inf, following_error)
 
     def update(
@@ -41,10 +41,10 @@ class JumpDetector:
         feedback: Feedback,
         planned_speed: Array,
     ) -> Jump | None:
-        """Return the jump that stands after one more reading. One that jumps back was a glitch.
+        """Return the jump that remains after a new reading. A jump that reverses was a glitch.
 
         `earlier`, `before` and `feedback` are the last three readings. `planned_speed` is the
-        largest that the setpoint had between the last two.
+        setpoint's peak speed between the last two.
         """
         step = feedback.q - before.q
         was_silent = feedback.time - before.time > self._config.safety.feedback_timeout
@@ -55,7 +55,8 @@ class JumpDetector:
             return jump
         travel = self._travel(before, feedback, planned_speed)
         has_jumped = abs(step) > tolerance + travel
-        if jump is None:  # A glitch may pass as motion on its way out, and not on its way back.
+        # A glitch may pass as motion, and then its reversal must not count as a jump.
+        if jump is None:
             since_earlier = self._travel(earlier, feedback, planned_speed)
             has_jumped &= abs(feedback.q - earlier.q) > self._tight + since_earlier
         size = np.where(has_jumped, step, 0.0)
@@ -79,7 +80,7 @@ class JumpDetector:
         )
 
     def _travel(self, before: Feedback, feedback: Feedback, planned_speed: Array) -> Array:
-        """Return the furthest that each joint can have gone: on until a time-out, then to rest."""
+        """Return each joint's largest possible travel: moving until a time-out, then braking."""
         config = self._config
         speed = np.maximum.reduce([abs(before.qd), abs(feedback.qd), abs(planned_speed)])
         time_out = max(config.safety.drive_timeout, config.safety.feedback_timeout)

@@ -18,9 +18,9 @@ from armwright.type_aliases import Array
 
 ESTOP_CAUSES = ("input", "hardware")
 """The kinds of cause that are E-stops. All others are faults."""
-_AT_REST = 0.05  # The share of its velocity limit under which a joint may be cleared.
-_DRIFTING = 0.005  # The share under which it is simply held then.
-# A 12-bit sensor's flicker, in rad and m. An arm that stays within it for `_REST_TIME` is at rest.
+_AT_REST = 0.05  # A clear needs each joint's speed below this fraction of its limit.
+_DRIFTING = 0.005  # Below this fraction, a joint is treated as stationary at a clear.
+# A 12-bit sensor's noise, in rad and m. An arm that stays within it for `_REST_TIME` is at rest.
 _FLICKER = (0.004, 0.0002)
 _REST_TIME = 0.5
 
@@ -34,7 +34,7 @@ class Latch:
         self._jumps = JumpDetector(config)
         self._flicker = by_type(config.arm, *_FLICKER)
         self._largest_step = np.maximum(config.limits.velocity * config.period, self._flicker)
-        # A gripper that holds something is meant to fall short.
+        # A gripper that holds an object is expected not to reach its setpoint.
         is_gripper = gripper_mask(config.arm, config.gripper)
         self._allowed_error = np.where(is_gripper, math.inf, config.safety.following_error)
 
@@ -44,7 +44,7 @@ class Latch:
         return (
             feedback is not None
             and getattr(feedback.q, "shape", ()) == shape == getattr(feedback.qd, "shape", ())
-            # One value that is not finite spoils the sum, and this is quicker than NumPy.
+            # One non-finite value makes the sum non-finite, and this is quicker than NumPy.
             and math.isfinite(sum(feedback.q.tolist() + feedback.qd.tolist(), feedback.time))
         )
 
@@ -53,7 +53,7 @@ class Latch:
         return not (abs(state.feedback.q - state.previous_feedback.q) > self._largest_step).any()
 
     def drift(self, feedback: Feedback) -> Array:
-        """Return the velocity at which each joint is taken over, when the drives are reset."""
+        """Return each joint's initial setpoint velocity when the drives are reset."""
         velocity = self._config.limits.velocity
         qd = feedback.qd.clip(-_AT_REST * velocity, _AT_REST * velocity)
         return np.where(abs(qd) > _DRIFTING * velocity, qd, 0.0)
@@ -61,10 +61,11 @@ class Latch:
     def watch(
         self, state: State, now: float, messages: Sequence[Message], q: Array
     ) -> dict[str, str]:
-        """Latch on whatever is wrong, with the setpoint at q.
+        """Latch any fault or E-stop, with the setpoint at q.
 
-        Return the text of each cause that is active now, by its kind. A following error is never
-        among them, since the setpoint gives way to it and so it does not block a clear.
+        Return the text of each active cause, by its kind. A following error is never among them,
+        since the setpoint is moved to the measured position and so the error does not block a
+        clear.
         """
         feedback = state.feedback
         active = {}
@@ -88,7 +89,8 @@ class Latch:
             self._add_cause(state, now, kind, text)
 
         error = abs(feedback.q - q)
-        lag = now - feedback.time + self._config.driver.delay  # The setpoint moves on meanwhile.
+        # The setpoint advances during this lag.
+        lag = now - feedback.time + self._config.driver.delay
         allowed = self._allowed_error + lag * self._config.limits.velocity
         if any((error > allowed).tolist()) and "feedback" not in active:
             self._add_cause(state, now, "following", self._describe_error(error, allowed))
@@ -150,7 +152,7 @@ class Latch:
         return f"following error: '{arm.joint_names[joint]}' is {distance} from its setpoint"
 
     def _is_at_rest(self, state: State) -> bool:
-        """Return whether the arm stands, and the drives have no motion left to catch up with."""
+        """Return whether the arm is at rest, and the drives have no motion left to complete."""
         config = self._config
         if state.setpoint.qd.any() or not self.is_steady(state):
             return False

@@ -1,8 +1,9 @@
-"""The next setpoint, from a wanted motion.
+"""The limiter, which turns a wanted motion into the next setpoint.
 
-One invariant carries all limits: if the joints brake together, in the time that the slowest needs,
-they stop on a straight line in joint space that is in range and clear of self-collision. Braking so
-is always allowed and keeps the invariant, and anything else is taken only if it keeps it too.
+One invariant enforces all limits: if the joints brake together, in the time that the slowest needs,
+they stop on a straight line in joint space that is in range and clear of self-collision. Such
+braking is always allowed and preserves the invariant. Any other motion is accepted only if it also
+preserves the invariant.
 """
 
 from __future__ import annotations
@@ -10,7 +11,7 @@ from __future__ import annotations
 import functools
 import itertools
 import math
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -22,22 +23,26 @@ from armwright.runtime.signals import Setpoint
 from armwright.runtime.supervisor.next_velocity import FAR, LIMIT_KINDS, next_velocity
 from armwright.type_aliases import Array, Nest
 
-_SPACING = 1.5  # In clearances. Between two poses that are checked, a quarter of it remains.
+# The spacing of collision checks along a path, as a multiple of the clearance limit. Midway between
+# two checked poses, links can be 0.75 of the limit closer, so a quarter of the limit remains.
+_SPACING = 1.5
 _CLEARANCE_ROUNDING = 1e-7  # In m.
+
+_T = TypeVar("_T")
 
 
 class WantedMotion(NamedTuple):
-    """The velocity `scale * direction`, and a stop after `reach * direction`.
+    """The velocity `scale * direction`, with a stop after travelling `stop_after * direction`.
 
-    The joints that are `coupled`, with 1 in that array, keep that direction when one is slowed.
-    Each other joint has the velocity `direction`, and stops after its own `travel`.
+    The joints that have 1 in `coupled` slow down together, so that they keep their direction. Each
+    other joint has the velocity `direction`, and stops after its own `travel`.
     """
 
     direction: Array
     coupled: Array
     travel: Array
     scale: float = 1.0
-    reach: float = math.inf
+    stop_after: float = math.inf
 
 
 class LimitedMotion(NamedTuple):
@@ -45,7 +50,25 @@ class LimitedMotion(NamedTuple):
 
     setpoint: Setpoint
     limits: tuple[str, ...]
-    is_following: bool
+    kept_direction: bool
+
+
+class _StepResults(NamedTuple, Generic[_T]):
+    """The results of the limiter's kernel: their traced values, or their indices in its row.
+
+    `TickEnd` and `VelocityStep` describe most of them. `clearance_bound` is a lower bound on the
+    distance between links during the stop.
+    """
+
+    qdd: _T
+    q_end: _T
+    qd_end: _T
+    q_stop: _T
+    braking: _T
+    fraction: _T
+    is_safe: _T
+    clearance_bound: _T
+    active_limits: _T
 
 
 class Limiter:
@@ -59,20 +82,18 @@ class Limiter:
         self._labels = [f"{kind}: {name}" for kind in LIMIT_KINDS for name in names]
         self._sweep = Sweep(config.arm) if config.limits.clearance else None
         self._spacing = _SPACING * (config.limits.clearance or 0)
-        self._step_kernel = FlatKernel(self._trace_step, *[n] * 5, 2)
-        # Where each of the kernel's results lies in the row that it gives.
-        self._qdd = slice(0, n)
-        self._q_end = slice(n, 2 * n)
-        self._qd_end = slice(2 * n, 3 * n)
-        self._q_stop = slice(3 * n, 4 * n)
-        self._scalars = slice(4 * n, None)
+        self._index: _StepResults[int | slice]  # Tracing the kernel sets this.
+        sizes = {"q": n, "qd": n, "direction": n, "coupled": n, "travel": n, "scale_and_stop": 2}
+        self._step_kernel = FlatKernel(self._trace_step, *sizes.values())
         if self._sweep:
             self._clearance_bound = FlatKernel(functools.partial(_trace_bound, self._sweep), n)
 
-    def clearance(self, q: Array) -> tuple[float, tuple[str, str] | None]:
-        """Return the least distance between two links, and their names.
+    def capped_clearance(self, q: Array) -> tuple[float, tuple[str, str] | None]:
+        """Return the minimum distance between two links, capped at the limit, and their names.
 
-        A distance beyond the limit does not matter, and gives the limit with no names.
+        At or beyond the clearance limit, the result is the limit with no names. The cap lets
+        `mechanics.sweep` skip distant pairs, which makes it fast enough for every tick. The gate
+        has no deadline and reports the true distance, so it uses `Arm.clearance`.
         """
         limit = self._limits.clearance or 0.0
         if not self._sweep or self._clearance_bound(q)[0] >= limit:
@@ -88,7 +109,10 @@ class Limiter:
         return Setpoint(time, q, qd, qdd, self._period, braking=max(braking - self._period, 0.0))
 
     def can_stop(self, q: Array, qd: Array, q_now: Array, min_clearance: float) -> bool:
-        """Return whether a setpoint put at (q, qd) keeps the invariant, as one at `q_now` does."""
+        """Return whether a stop from (q, qd) keeps the invariant.
+
+        A joint that is outside its range at `q_now` may stay that far out.
+        """
         braking = (abs(qd) / self._limits.acceleration).max()
         q_stop = q + 0.5 * braking * qd
         lower = np.minimum(self._limits.range[:, 0], q_now)
@@ -105,27 +129,29 @@ class Limiter:
         self, time: float, q: Array, qd: Array, wanted: WantedMotion, min_clearance: float
     ) -> LimitedMotion:
         """Return the setpoint from (q, qd) that is as near the wanted motion as is safe."""
-        scale_and_reach = (min(wanted.scale, FAR), min(wanted.reach, FAR))
+        scale_and_stop = (min(wanted.scale, FAR), min(wanted.stop_after, FAR))
         row = self._step_kernel(
-            q, qd, wanted.direction, wanted.coupled, wanted.travel, scale_and_reach
+            q, qd, wanted.direction, wanted.coupled, wanted.travel, scale_and_stop
         )
-        braking, share, is_safe, clearance_bound, *is_active = row[self._scalars].tolist()
-        limits = tuple(itertools.compress(self._labels, is_active))
-        q_end = row[self._q_end]
-        if is_safe and self._sweep and clearance_bound < min_clearance:
-            # The kernel's bound is quick and cautious, so now measure the true distances.
+        index = self._index
+        is_safe = bool(row[index.is_safe])
+        limits = tuple(itertools.compress(self._labels, row[index.active_limits].tolist()))
+        q_end = row[index.q_end]
+        if is_safe and self._sweep and row[index.clearance_bound] < min_clearance:
+            # The kernel's bound is conservative, so compute the exact distances.
             threshold = min_clearance - _CLEARANCE_ROUNDING
-            _, links = self._sweep.closest(q_end, row[self._q_stop], self._spacing, threshold)
+            _, links = self._sweep.closest(q_end, row[index.q_stop], self._spacing, threshold)
             if links:
                 limits = (f"collision: {links[0]} with {links[1]}",)
                 is_safe = False
         if not is_safe:
-            return LimitedMotion(self.brake(time, q, qd), limits, is_following=False)
-        qdd = row[self._qdd]
-        end = (q_end, row[self._qd_end])
+            return LimitedMotion(self.brake(time, q, qd), limits, kept_direction=False)
+        qdd = row[index.qdd]
+        braking = float(row[index.braking])
+        end = (q_end, row[index.qd_end])
         setpoint = Setpoint(time, q, qd, qdd, period=self._period, braking=braking, _end=end)
-        is_following = share >= 1
-        return LimitedMotion(setpoint, limits, is_following)
+        kept_direction = float(row[index.fraction]) >= 1
+        return LimitedMotion(setpoint, limits, kept_direction)
 
     def _trace_step(
         self,
@@ -135,10 +161,10 @@ class Limiter:
         direction: Array,
         coupled: Array,
         travel: Array,
-        scale_and_reach: Array,
-    ) -> list[Nest]:
-        """Return the kernel's results, in the order in which `limit` reads them."""
-        scale, reach = scale_and_reach
+        scale_and_stop: Array,
+    ) -> _StepResults[Nest]:
+        """Trace one step of the limiter, and record where each result lies in the kernel's row."""
+        scale, stop_after = scale_and_stop
         step = next_velocity(
             program,
             self._limits,
@@ -149,15 +175,39 @@ class Limiter:
             coupled=coupled,
             travel=travel,
             scale=scale,
-            reach=reach,
+            stop_after=stop_after,
         )
         end = step.end
         clearance_bound = (
             self._sweep.bound(program, end.q, end.q_stop, self._spacing) if self._sweep else FAR
         )
-        qdd = (end.qd - qd) / self._period
-        scalars = [end.braking, step.share, step.is_safe, clearance_bound]
-        return [qdd, end.q, end.qd, end.q_stop, scalars, *step.active_limits]
+        results = _StepResults[Nest](
+            qdd=(end.qd - qd) / self._period,
+            q_end=end.q,
+            qd_end=end.qd,
+            q_stop=end.q_stop,
+            braking=end.braking,
+            fraction=step.fraction,
+            is_safe=step.is_safe,
+            clearance_bound=clearance_bound,
+            active_limits=np.concatenate(step.active_limits),
+        )
+        self._index = _row_indices(results)
+        return results
+
+
+def _row_indices(results: _StepResults[Nest]) -> _StepResults[int | slice]:
+    """Return where each result lies in the kernel's row: a slice for a vector, or else an index."""
+    indices: list[int | slice] = []
+    start = 0
+    for result in results:
+        if isinstance(result, np.ndarray) and result.ndim:
+            indices.append(slice(start, start + result.size))
+            start += result.size
+        else:
+            indices.append(start)
+            start += 1
+    return _StepResults(*indices)
 
 
 def _trace_bound(sweep: Sweep, program: Program, q: Array) -> list[Nest]:

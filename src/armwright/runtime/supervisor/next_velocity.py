@@ -16,10 +16,12 @@ from armwright.runtime.limits import Limits
 from armwright.type_aliases import Array, Scalar
 
 FAR = 1e9
-"""Stands for infinity, which the arithmetic here would turn into NaN."""
-LIMIT_KINDS = ("range", "velocity", "acceleration", "recovery")
+"""A finite stand-in for infinity, which the arithmetic here would turn into NaN."""
+ACCELERATION_LIMIT = "acceleration"
+LIMIT_KINDS = ("range", "velocity", ACCELERATION_LIMIT, "recovery")
+"""A joint's label in `Status.limits` begins with one of these."""
 _TINY = 1e-12  # Keeps a divisor from being zero.
-_BRAKING_SHARE = 0.9  # The share of the acceleration limit that a planned stop counts on.
+_BRAKING_FRACTION = 0.9  # The fraction of the acceleration limit that a planned stop uses.
 _BISECTIONS = 6
 
 
@@ -46,13 +48,13 @@ class VelocityStep(NamedTuple):
 
     Attributes:
         end: The state at the end of the tick.
-        share: How much of the wanted change of velocity is made, up to 1.
+        fraction: The fraction of the wanted velocity change that is applied, up to 1.
         is_safe: Whether a velocity was found that keeps the range. If not, the arm must brake.
         active_limits: For each of `LIMIT_KINDS`, whether it slows each joint.
     """
 
     end: TickEnd
-    share: Scalar
+    fraction: Scalar
     is_safe: Array
     active_limits: tuple[Array, ...]
 
@@ -68,7 +70,7 @@ def next_velocity(
     coupled: Array,
     travel: Array,
     scale: Scalar,
-    reach: Scalar,
+    stop_after: Scalar,
 ) -> VelocityStep:
     """Choose the next velocity from (q, qd). The keywords are the fields of a `WantedMotion`."""
     # A joint that is outside its range may come back slowly, and go no further out.
@@ -79,35 +81,39 @@ def next_velocity(
     max_speed = np.where(is_outside, limits.recovery, limits.velocity)
     q_coasted = q + 0.5 * period * qd  # Where the tick would end, if it ended at rest.
     braking_now = np.max(abs(qd) / limits.acceleration)
-    room = np.maximum(np.where(direction > 0, upper - q_coasted, q_coasted - lower) - 1e-7, 0.0)
+    distance = np.maximum(np.where(direction > 0, upper - q_coasted, q_coasted - lower) - 1e-7, 0.0)
     is_coupled = coupled > 0
     size = abs(direction)
     # A joint that rests on its limit must not halt a move in which it hardly takes part.
-    is_idle = is_coupled & (room < 1e-4) & (size < 1e-3 * np.max(size * coupled))
+    is_idle = is_coupled & (distance < 1e-4) & (size < 1e-3 * np.max(size * coupled))
     direction = np.where(is_idle, 0.0, direction)
     size = np.where(is_idle, 0.0, size) + _TINY
 
-    # Each `scale` here is a factor on `direction`. Coupled joints all take the smallest.
+    # Each `scale` here is a factor on `direction`. Coupled joints all use the smallest.
     stop_time = np.where(
         is_coupled, np.max(coupled * size / limits.acceleration), size / limits.acceleration
     )
     range_scale = np.minimum(
-        _scale_that_stops_in(room / size, stop_time, period),
+        _scale_that_stops_in(distance / size, stop_time, period),
         # All joints brake together, so a joint's stop lasts as long as the slowest one's.
-        room / size / (2 * period + braking_now / (2 * _BRAKING_SHARE)),
+        distance / size / (2 * period + braking_now / (2 * _BRAKING_FRACTION)),
     )
-    goal_scale = _scale_that_stops_in(np.where(is_coupled, reach, travel / size), stop_time, period)
+    goal_scale = _scale_that_stops_in(
+        np.where(is_coupled, stop_after, travel / size), stop_time, period
+    )
     asked_scale = np.minimum(np.where(is_coupled, scale, 1.0), goal_scale)
     allowed_scale = np.where(size > 2 * _TINY, np.minimum(range_scale, max_speed / size), FAR)
     own_scale = np.minimum(asked_scale, allowed_scale)
     final_scale = np.where(is_coupled, np.min(np.where(is_coupled, own_scale, FAR)), own_scale)
     qd_target = final_scale * direction
 
-    # Each `share` here is of the change to that velocity. Coupled joints all take the smallest.
+    # Each `fraction` is of the change to that velocity. Coupled joints all use the smallest.
     change = np.where(np.max(abs(qd_target) / max_speed) < 1e-6, 0.0, qd_target) - qd
-    own_share = limits.acceleration * period / (abs(change) + _TINY)
-    coupled_share = np.minimum(np.min(np.where(is_coupled, own_share, 1.0)), 1.0)
-    qd_candidate = qd + np.where(is_coupled, coupled_share, np.minimum(own_share, 1.0)) * change
+    own_fraction = limits.acceleration * period / (abs(change) + _TINY)
+    coupled_fraction = np.minimum(np.min(np.where(is_coupled, own_fraction, 1.0)), 1.0)
+    qd_candidate = (
+        qd + np.where(is_coupled, coupled_fraction, np.minimum(own_fraction, 1.0)) * change
+    )
     qd_braked = qd * np.maximum(1 - period / (braking_now + _TINY), 0.0)
 
     def tick_end(blend: Scalar) -> TickEnd:
@@ -116,7 +122,7 @@ def next_velocity(
         q_end = q_coasted + 0.5 * period * qd_end
         braking = np.max(abs(qd_end) / limits.acceleration)
         q_stop = q_end + 0.5 * braking * qd_end
-        # Where a joint turns round within the tick, it is beyond both ends of it.
+        # A joint that reverses within the tick peaks beyond its start and end positions.
         turns_round = qd * qd_end < 0
         overshoot = 0.5 * period * qd * abs(qd) / (abs(qd_end - qd) + _TINY)
         q_turn = q + np.where(turns_round, overshoot, 0.0)
@@ -139,18 +145,20 @@ def next_velocity(
     is_at_max_speed = is_binding & (max_speed / size < range_scale)
     by_range = (is_binding & ~is_at_max_speed) | ~tick_end(1.0).is_in_range
     by_velocity = is_at_max_speed & ~is_outside
-    by_acceleration = (own_share < 1) & (~is_coupled | (own_share <= coupled_share))
+    by_acceleration = (own_fraction < 1) & (~is_coupled | (own_fraction <= coupled_fraction))
     return VelocityStep(
         end,
-        share=np.minimum(coupled_share, blend),
+        fraction=np.minimum(coupled_fraction, blend),
         is_safe=np.greater_equal(blend, 0),
         active_limits=(by_range, by_velocity, by_acceleration, is_outside),
     )
 
 
-def _scale_that_stops_in(room: Array, stop_time: Array, period: float) -> Array:
-    """Return the s for which `2 period s + stop_time s² / (2 _BRAKING_SHARE)` is the room.
+def _scale_that_stops_in(distance: Array, stop_time: Array, period: float) -> Array:
+    """Return the s for which `2 period s + stop_time s² / (2 _BRAKING_FRACTION)` is `distance`.
 
     The second term is the braking distance, and the first ends an approach smoothly.
     """
-    return room / (period + np.sqrt(period * period + room * stop_time / (2 * _BRAKING_SHARE)))
+    return distance / (
+        period + np.sqrt(period * period + distance * stop_time / (2 * _BRAKING_FRACTION))
+    )

@@ -1,4 +1,4 @@
-"""From a motion of the tool to one of the joints, on traced values.
+"""Resolved-rate control, from a tool twist to joint velocities, on traced values.
 
 An arm that can't set all six components of a pose gives position priority over orientation.
 """
@@ -17,10 +17,10 @@ from armwright.mechanics import Arm
 from armwright.mechanics.arm import description_of
 from armwright.type_aliases import Array, Scalar
 
-# These are singular values of the Jacobian, with lengths as shares of the arm's size.
-DAMPED = 0.02  # Below it, a direction is damped.
-SINGULAR = 0.01  # The arm stops short of it.
-_ZERO = 1e-7  # Below it, the tool has no such direction at all.
+# These are singular values of the Jacobian, with lengths normalized by the arm's size.
+DAMPED = 0.02  # A direction below this value is damped.
+SINGULAR = 0.01  # The arm stops before a singular value falls to this.
+_ZERO = 1e-7  # A direction below this value counts as absent.
 
 _TINY = 1e-300  # Keeps a divisor from being zero.
 _FAR = 1e9  # Stands for infinity.
@@ -49,11 +49,11 @@ def traced_error(goal: Array, pose: Array) -> Array:
 
 
 class Resolution(NamedTuple):
-    """The joint velocities for a twist, and how they stand to the nearest singularity.
+    """The joint velocities for a twist, and how near they lead to a singularity.
 
     Attributes:
         direction: The joint velocities.
-        reach: The multiple of `direction` that the joints can travel before a singularity.
+        stop_after: The multiple of `direction` that the joints can travel before a singularity.
         is_off_course: Whether the tool would go elsewhere than the twist asks.
         is_leaving: Whether the motion leads out of a singularity.
         damped_count: How many of the tool's directions are damped.
@@ -62,7 +62,7 @@ class Resolution(NamedTuple):
     """
 
     direction: Array
-    reach: Array
+    stop_after: Array
     is_off_course: Array
     is_leaving: Array
     damped_count: Scalar
@@ -74,7 +74,7 @@ class Resolver:
     """Resolved-rate control by damped least squares.
 
     Attributes:
-        weights: The factor on each component of a twist, which makes lengths shares of the arm's
+        weights: The factor on each component of a twist, which normalizes lengths by the arm's
             size.
         ranks: The usual rank of the Jacobian's first 3 rows, and of all 6, by that number.
         is_full_rank: Whether the arm can set all six components of a pose.
@@ -91,7 +91,7 @@ class Resolver:
         self.is_full_rank = self.ranks[6] == 6
 
     def rows(self, has_rotation: bool) -> int:
-        """Return how many of a twist's components come first: all 6, or the 3 of position."""
+        """Return how many twist components have priority: all 6, or the 3 of position."""
         return 6 if self.is_full_rank and has_rotation else 3
 
     def weighted_jacobian(self, q: Array) -> Array:
@@ -107,16 +107,16 @@ class Resolver:
         sigma = traced([length(row) for row in sigma_Vt])
         coefficients = (Ut @ wanted[:rows]) / np.maximum(sigma, DAMPED) ** 2
         direction = coefficients @ sigma_Vt
-        if rows == 3 and has_rotation:  # Turn the tool only with motions that leave its position.
+        if rows == 3 and has_rotation:  # Rotate the tool only in the position's null space.
             J_null = J[3:] - (J[3:] @ sigma_Vt.T / np.maximum(sigma, _ZERO) ** 2) @ sigma_Vt
             damped = J_null @ J_null.T + DAMPED**2 * np.eye(3)
             rotation_left = wanted[3:] - J[3:] @ direction
             direction = direction + J_null.T @ solve_positive(damped, rotation_left)
 
-        # A singularity matters if it is near, and most of the joints' speed is spent on it.
+        # A singularity matters if it is near, and its direction dominates the joint velocity.
         nonzero_sigma = np.where(sigma > _ZERO, sigma, _FAR)
         least_sigma = np.min(nonzero_sigma)
-        weakest = (nonzero_sigma <= least_sigma) * 1.0  # It is 1 for that direction, and else 0.
+        weakest = (nonzero_sigma <= least_sigma) * 1.0  # A one-hot mask of that direction.
         speeds = coefficients * sigma
         is_near = least_sigma < 10 * SINGULAR
         is_dominant = is_near & ((weakest @ speeds) ** 2 > 0.5 * (speeds @ speeds))
@@ -128,14 +128,14 @@ class Resolver:
         fall_rate = (least_sigma - sigma_ahead) / step
         is_nearing = is_dominant & (fall_rate > 0)
         to_singularity = np.maximum(least_sigma - SINGULAR, 0.0) / (abs(fall_rate) + 1e-12)
-        reach = np.where(is_nearing, to_singularity, _FAR)
+        stop_after = np.where(is_nearing, to_singularity, _FAR)
 
         residual = wanted[:rows] - J[:rows] @ direction
         is_off_course = residual @ residual > 0.1 * (wanted[:rows] @ wanted[:rows]) + 1e-12
         always_absent = rows - self.ranks[rows]
         return Resolution(
             direction=direction,
-            reach=reach,
+            stop_after=stop_after,
             is_off_course=is_off_course,
             damped_count=np.sum((sigma < DAMPED) * 1.0) - always_absent,
             lost_count=np.sum((sigma < SINGULAR / 2) * 1.0) - always_absent,

@@ -1,4 +1,4 @@
-"""The joints' motion that takes the tool along a twist, or toward a pose."""
+"""Cartesian servoing: the joint motion that takes the tool along a twist, or toward a pose."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from armwright.runtime.supervisor.resolved_rates import SINGULAR, Resolver, leng
 from armwright.type_aliases import Array, Scalar
 
 _CORRECTION_GAIN = 10.0  # Per second, on the tool's distance from its line.
-_LARGEST_DRIFT = (0.01, 0.03)  # Further from its line, in m and rad, the tool starts a new one.
+_LARGEST_DRIFT = (0.01, 0.03)  # In m and rad. A larger drift from its line starts a new line.
 _TRIAL_STEP = 0.1  # In rad: how far ahead a way out of a singularity is tried.
 _ESCAPE_SPEED = 3.0  # The joints' speed out of a singularity, for a weighted twist of 1.
 _POSE_SIZE = 16  # A 4 x 4 pose, flattened.
@@ -43,11 +43,11 @@ class Course(NamedTuple):
 
 
 class ServoMotion(NamedTuple):
-    """The joint velocity `scale * direction`, a stop after `reach * direction`, and its limits."""
+    """The joint velocity `scale * direction`, a stop after `stop_after * direction`, and limits."""
 
     direction: Array
     scale: float
-    reach: float
+    stop_after: float
     limits: tuple[str, ...]
 
 
@@ -91,7 +91,9 @@ class Servo:
         """Return the motion that takes the tool straight to a pose, and stops it there."""
         row = self._toward_kernels[has_rotation](q, qd, goal.ravel())
         motion = self._read_motion(q, row)
-        return ServoMotion(motion.direction, motion.scale, min(motion.reach, 1.0), motion.limits)
+        return ServoMotion(
+            motion.direction, motion.scale, min(motion.stop_after, 1.0), motion.limits
+        )
 
     def along(
         self,
@@ -100,14 +102,14 @@ class Servo:
         twist: tuple[float, ...],
         in_tool_frame: bool,
         course: Course | None,
-        is_following: bool,
+        kept_direction: bool,
     ) -> tuple[ServoMotion, Course]:
         """Return the motion that gives the tool a twist, and the course for the next tick.
 
-        `is_following` is whether the last setpoint had the direction that was wanted.
+        `kept_direction` is whether the last setpoint had the direction that was wanted.
         """
         if course and not any(twist) and any(course.twist) and any(qd.tolist()):
-            return self._slow_down(q, qd, course, is_following)
+            return self._slow_down(q, qd, course, kept_direction)
         linear = twist[:3]
         angular = twist[3:]
         linear_speed = math.hypot(*linear)
@@ -115,7 +117,7 @@ class Servo:
         headings = (_heading(linear, linear_speed), _heading(angular, angular_speed))
         if course:
             is_turning = tuple(
-                (new != old and any(old)) or (was_turning and not is_following)
+                (new != old and any(old)) or (was_turning and not kept_direction)
                 for new, old, was_turning in zip(
                     headings, course.headings, course.is_turning, strict=True
                 )
@@ -123,7 +125,7 @@ class Servo:
             starts_new_line = is_turning
             anchor = course.anchor
         else:
-            is_turning = (not is_following, not is_following)
+            is_turning = (not kept_direction, not kept_direction)
             starts_new_line = (True, True)
             anchor = _NO_ANCHOR
         excess = max(linear_speed / self._linear_speed, angular_speed / self._angular_speed, 1)
@@ -139,11 +141,11 @@ class Servo:
         return motion, course
 
     def _slow_down(
-        self, q: Array, qd: Array, course: Course, is_following: bool
+        self, q: Array, qd: Array, course: Course, kept_direction: bool
     ) -> tuple[ServoMotion, Course]:
-        """Come to rest along the last twist, which a straight line in joint space would leave."""
+        """Decelerate along the last twist, since braking in joint space would leave its line."""
         motion, course = self.along(
-            q, qd, course.twist, course.in_tool_frame, course, is_following=is_following
+            q, qd, course.twist, course.in_tool_frame, course, kept_direction=kept_direction
         )
         direction = motion.direction
         period = self._config.period
@@ -153,7 +155,7 @@ class Servo:
         if braking < 2 * period or scale <= 0 or scale * (qd @ direction) < 0.98 * (qd @ qd):
             return _no_motion(q), course
         slower = scale * (1 - 0.9 * period / braking)
-        return ServoMotion(direction, slower, motion.reach, limits=()), course
+        return ServoMotion(direction, slower, motion.stop_after, limits=()), course
 
     def _trace_toward(
         self, has_rotation: bool, program: Program, q: Array, qd: Array, goal: Array
@@ -179,7 +181,7 @@ class Servo:
         parts = twist.reshape(2, 3)  # Here and in `errors`, the rows are linear and angular.
         parts = np.where(in_tool_frame > 0, parts @ pose[:3, :3].T, parts)
         errors = traced_error(anchor.reshape(4, 4), pose).reshape(2, 3)
-        for i, part in enumerate(parts):  # How far it has come along its line is no error.
+        for i, part in enumerate(parts):  # Progress along the line is not an error.
             drift = errors[i] - part * (part @ errors[i] / (part @ part + 1e-30))
             is_new_line = (starts_new_line[i] > 0) | (length(drift) > _LARGEST_DRIFT[i])
             errors[i] = np.where(is_new_line, 0.0, drift)
@@ -198,22 +200,22 @@ class Servo:
         scale = float(row[0])
         direction = row[self._direction]
         rest = row[self._after_direction].tolist()
-        reach, is_off_course, is_leaving, damped_count, lost_count, *wanted = rest
+        stop_after, is_off_course, is_leaving, damped_count, lost_count, *wanted = rest
         if not is_off_course:
-            limits = ("singularity",) if reach < 0.25 * min(scale, 1) else ()
-            return ServoMotion(direction, scale, reach, limits)
+            limits = ("singularity",) if stop_after < 0.25 * min(scale, 1) else ()
+            return ServoMotion(direction, scale, stop_after, limits)
         way_out = self._way_out(q, np.array(wanted)) if lost_count > 0 else None
         if way_out is not None:
             scale = _ESCAPE_SPEED * scale * math.hypot(*wanted)
-            return ServoMotion(way_out, scale, reach=1.0, limits=("singularity",))
+            return ServoMotion(way_out, scale, stop_after=1.0, limits=("singularity",))
         if damped_count <= 0:  # The arm has too few joints to go that way.
-            return ServoMotion(direction, scale=0.0, reach=0.0, limits=("direction",))
-        # On the way out of a singularity, the damping only makes it slow.
+            return ServoMotion(direction, scale=0.0, stop_after=0.0, limits=("direction",))
+        # While the arm is leaving a singularity, the damping only slows it.
         scale = scale if is_leaving else 0.0
-        return ServoMotion(direction, scale, reach=1.0, limits=("singularity",))
+        return ServoMotion(direction, scale, stop_after=1.0, limits=("singularity",))
 
     def _way_out(self, q: Array, wanted: Array) -> Array | None:
-        """Find a joint motion that hardly moves the tool, after which it can go more as asked."""
+        """Find a null-space motion after which more of the wanted twist is feasible."""
         lower, upper = self._config.limits.range.T
         blocked, null_motions = self._blocked_part(q, wanted)
         pose = self._arm.pose(q)
@@ -235,7 +237,7 @@ class Servo:
         return best
 
     def _blocked_part(self, q: Array, wanted: Array) -> tuple[Array, Array]:
-        """Return the part of a twist that is impossible at q, and motions that leave the tool."""
+        """Return the part of a twist that is infeasible at q, and the null-space motions there."""
         J = self._resolver.weighted_jacobian(q)[: len(wanted)]
         U, sigma, Vt = np.linalg.svd(J, full_matrices=False)
         possible = U[:, sigma >= SINGULAR]
@@ -248,4 +250,4 @@ def _heading(vector: tuple[float, ...], speed: float) -> tuple[int, ...]:
 
 
 def _no_motion(q: Array) -> ServoMotion:
-    return ServoMotion(0 * q, scale=0.0, reach=0.0, limits=())
+    return ServoMotion(0 * q, scale=0.0, stop_after=0.0, limits=())

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from armwright.runtime.signals import Event, Feedback, Setpoint
 from armwright.runtime.supervisor.aims import Aim
-from armwright.runtime.supervisor.dropouts import Gap
+from armwright.runtime.supervisor.dropouts import FeedbackGap
 from armwright.runtime.supervisor.jumps import Jump
 from armwright.runtime.supervisor.servo import Course
 
-_REPEAT_TIME = 1.0  # Seconds before an input is told the same kind of thing again.
+_REPEAT_TIME = 1.0  # The minimum time between events of one kind for one input, in seconds.
 
 
 class LatchCause(NamedTuple):
@@ -44,7 +44,7 @@ class State:
     previous_feedback: Feedback
     mode: str
     min_clearance: float
-    """The least clearance allowed: the limit, or less for an arm that was found closer."""
+    """The minimum clearance allowed: the limit, or less if the arm started closer than that."""
 
     holder: str | None = None
     """The input that has control."""
@@ -53,24 +53,24 @@ class State:
     last_command_time: float = 0.0
     aim: Aim | None = None
     course: Course | None = None
-    is_following: bool = True
+    kept_direction: bool = True
     """Whether the last setpoint had the direction that was wanted."""
 
     pressed_estops: frozenset[str] = frozenset()
     """The inputs whose E-stop is down."""
     latch: tuple[LatchCause, ...] = ()
     must_give_way: bool = False
-    """Whether the setpoint has yet to move to where the arm is, after a following error."""
+    """Whether the setpoint must still be reset to the measured position after a following error."""
     clearing: ClearRequest | None = None
     """Set while the drives are being reset."""
     last_moving_time: float = -math.inf
     """When the setpoint last had a velocity."""
     resting_feedback: Feedback | None = None
-    """While a stop is latched, the reading that the arm has stayed near ever since."""
+    """While a stop is latched, the reference reading for deciding that the arm is at rest."""
 
-    gap: Gap | None = None
+    gap: FeedbackGap | None = None
     """Set while the ticks bring no new reading."""
-    waits: tuple[int, ...] = ()
+    missed_tick_history: tuple[int, ...] = ()
     """How many ticks were missed before each of the last readings."""
     jump: Jump | None = None
 

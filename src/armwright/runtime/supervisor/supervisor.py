@@ -73,7 +73,7 @@ class Supervisor:
         self._arbiter = Arbiter(config, AimReader(config, self._limiter))
         self._dropouts = Dropouts(config, self._limiter)
         self._jumps = JumpDetector(config)
-        # Setpoints stay evenly spaced through a jitter that the drives hardly notice.
+        # Setpoints stay evenly spaced despite timing jitter too small to affect the drives.
         self._jitter = min(config.period / 2, max(config.driver.delay, _LEAST_JITTER))
         self._arm_joints = 1.0 - gripper_mask(config.arm, config.gripper)  # The gripper has 0.
         self._endless_travel = np.full(len(self._arm_joints), FAR)
@@ -94,7 +94,7 @@ class Supervisor:
         if feedback is None or not self._latch.is_valid(feedback):
             raise InputError("gives no valid feedback", "Check its cables.", key="driver")
         q = np.array(feedback.q, dtype=np.float64)
-        min_clearance, _ = self._limiter.clearance(q)
+        min_clearance, _ = self._limiter.capped_clearance(q)
         return State(
             setpoint=self._limiter.brake(now - self._period, q, 0 * q),
             feedback=feedback,
@@ -141,15 +141,15 @@ class Supervisor:
         return Step(state, self._status(state, now, limits), must_reset)
 
     def _restart_from(self, state: State, time: float, q: Array, qd: Array) -> None:
-        """Put the setpoint where the arm is, and not where it should be."""
+        """Restart the setpoint from the arm's measured state (q, qd)."""
         state.setpoint = self._limiter.brake(time - self._period, q, qd)
-        state.min_clearance, _ = self._limiter.clearance(q)
+        state.min_clearance, _ = self._limiter.capped_clearance(q)
         state.must_give_way = False
 
     def _observe(
         self, state: State, time: float, feedback: Feedback | None, *, is_late: bool
     ) -> tuple[Array, Array]:
-        """Take in a reading, and return the position and velocity that the setpoint goes on at."""
+        """Process a reading, and return the position and velocity for the next setpoint's start."""
         q, qd, _ = state.setpoint.at(time)
         before = state.feedback
         if feedback is not None and self._latch.is_valid(feedback):
@@ -161,15 +161,19 @@ class Supervisor:
         if gap and is_late:
             gap = gap._replace(is_dropped=True)
         if gap and not is_new:
-            state.gap = self._dropouts.extend(gap, time, qd, state.waits)
+            state.gap = self._dropouts.extend(gap, time, qd, state.missed_tick_history)
             return q, qd
 
         earlier = state.previous_feedback
-        if gap:  # Some joints' values may have changed meanwhile, under the time of the oldest.
-            before = gap.before
+        # A reading is stamped with the time of its oldest value, so during a gap some joints may
+        # have been updated under the old timestamp. Compare with the reading from before the gap.
+        if gap:
+            before = gap.last_reading
         state.previous_feedback = before
         state.gap = None
-        state.waits = (*state.waits, gap.missed_ticks if gap else 0)[-HISTORY_LENGTH:]
+        state.missed_tick_history = (*state.missed_tick_history, gap.missed_ticks if gap else 0)[
+            -HISTORY_LENGTH:
+        ]
         had_jumped = state.jump is not None
         planned_speed = gap.peak_speed if gap else qd
         state.jump = self._jumps.update(state.jump, earlier, before, state.feedback, planned_speed)
@@ -194,12 +198,14 @@ class Supervisor:
                 wanted, limits = self._wanted_motion(state, state.aim, q, qd)
         if wanted is None or not any(wanted.direction.tolist()):
             state.setpoint = self._limiter.brake(time, q, qd)
-            state.is_following = not qd.any()
+            state.kept_direction = not qd.any()
             return limits
         if state.min_clearance < (self._config.limits.clearance or 0):
-            clearance, _ = self._limiter.clearance(q)  # Clearance that is regained is kept.
+            clearance, _ = self._limiter.capped_clearance(
+                q
+            )  # The minimum rises as clearance is regained.
             state.min_clearance = max(state.min_clearance, clearance)
-        state.setpoint, joint_limits, state.is_following = self._limiter.limit(
+        state.setpoint, joint_limits, state.kept_direction = self._limiter.limit(
             time, q, qd, wanted, state.min_clearance
         )
         return limits + joint_limits
@@ -207,7 +213,7 @@ class Supervisor:
     def _wanted_motion(
         self, state: State, aim: Aim, q: Array, qd: Array
     ) -> tuple[WantedMotion, tuple[str, ...]]:
-        """Return the joints' motion for an aim, and the limits that the tool's motion has met."""
+        """Return the joint motion for an aim, and the active limits on the tool's motion."""
         velocity = aim.velocity
         travel = self._endless_travel
         has_goal = bool(aim.goal_key)
@@ -218,7 +224,12 @@ class Supervisor:
             travel = abs(to_goal)
         if aim.twist is not None:
             servoed, state.course = self._servo.along(
-                q, qd, aim.twist, aim.in_tool_frame, state.course, is_following=state.is_following
+                q,
+                qd,
+                aim.twist,
+                aim.in_tool_frame,
+                state.course,
+                kept_direction=state.kept_direction,
             )
         elif aim.pose is not None:
             servoed = self._servo.toward(q, qd, aim.pose, aim.has_rotation)
@@ -230,7 +241,9 @@ class Supervisor:
             none_coupled = 0 * velocity
             return WantedMotion(velocity, none_coupled, travel), ()
         direction = servoed.direction + velocity  # The gripper does not move the tool.
-        wanted = WantedMotion(direction, self._arm_joints, travel, servoed.scale, servoed.reach)
+        wanted = WantedMotion(
+            direction, self._arm_joints, travel, servoed.scale, servoed.stop_after
+        )
         return wanted, servoed.limits
 
     def _line_to_goal(
@@ -243,7 +256,7 @@ class Supervisor:
             shortest_time = (self._arm_joints * travel / self._config.limits.velocity).max()
             if shortest_time:
                 scale = speed / shortest_time
-        return WantedMotion(direction, self._arm_joints, travel, scale, reach=1.0)
+        return WantedMotion(direction, self._arm_joints, travel, scale, stop_after=1.0)
 
     def _status(self, state: State, now: float, limits: tuple[str, ...]) -> Status:
         setpoint: Setpoint = state.setpoint

@@ -1,4 +1,4 @@
-"""The CAN bus, with the drives that are on it."""
+"""The CAN bus, and the motor drives on it."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from types import ModuleType
 
 from armwright.runtime.drivers.odrive.drive import Drive
 from armwright.runtime.drivers.odrive.outbox import PAUSE, Outbox
-from armwright.runtime.drivers.odrive.protocol import COMMANDS_A_NODE, Frame
+from armwright.runtime.drivers.odrive.protocol import COMMANDS_PER_NODE, Frame
 from armwright.runtime.drivers.odrive.settings import Settings
 
 _MOST_FRAMES = 2000  # In one tick.
@@ -45,7 +45,7 @@ class Bus:
                 return
             if message.is_extended_id or message.is_error_frame or message.is_remote_frame:
                 continue
-            node, command = divmod(message.arbitration_id, COMMANDS_A_NODE)
+            node, command = divmod(message.arbitration_id, COMMANDS_PER_NODE)
             if node in self._drives:
                 self._drives[node].receive(now, command, bytes(message.data))
 
@@ -55,7 +55,7 @@ class Bus:
         is_done: Callable[[Drive], bool],
         patience: float,
     ) -> list[Drive]:
-        """Send each drive its frames, again and again until it is done. This waits.
+        """Resend each drive its frames until the drive is done. This call blocks.
 
         Return the drives that are still not done after `patience` seconds.
         """
@@ -84,7 +84,7 @@ class Bus:
     def _send(self, node: int, frame: Frame) -> str | None:
         """Send one frame, and return None or the reason why the bus refused it."""
         message = self._can.Message(
-            arbitration_id=COMMANDS_A_NODE * node + frame.command,
+            arbitration_id=COMMANDS_PER_NODE * node + frame.command,
             data=frame.data,
             is_extended_id=False,
         )

@@ -1,4 +1,4 @@
-"""What is known of one drive, and the settings that it must have."""
+"""The known state of one motor drive, and the settings that the drive must have."""
 
 from __future__ import annotations
 
@@ -29,19 +29,19 @@ class Drive:
 
     def __init__(self, config: Config, joint: int) -> None:
         settings: Settings = config.driver.settings
-        turns_a_unit = 1 / abs(float(settings.per_turn[joint]))
+        turns_per_unit = 1 / abs(float(settings.per_turn[joint]))
         planners = Planners(config)
-        acceleration = float(planners.acceleration[joint]) * turns_a_unit
+        acceleration = float(planners.acceleration[joint]) * turns_per_unit
         self.name = config.arm.joint_names[joint]
         self.node = settings.nodes[joint]
-        self.following_error = float(config.safety.following_error[joint]) * turns_a_unit
+        self.following_error = float(config.safety.following_error[joint]) * turns_per_unit
         self.wanted: dict[str, float] = {
             protocol.WATCHDOG: True,
             protocol.TIMEOUT: config.safety.drive_timeout,
             protocol.ABSOLUTE: True,
             protocol.CONTROL_MODE: protocol.POSITION_CONTROL,
             protocol.INPUT_MODE: protocol.TRAP_TRAJ,
-            protocol.VELOCITY_LIMIT: float(planners.velocity[joint]) * turns_a_unit,
+            protocol.VELOCITY_LIMIT: float(planners.velocity[joint]) * turns_per_unit,
             protocol.ACCELERATION_LIMIT: acceleration,
             protocol.DECELERATION_LIMIT: acceleration,
         }
@@ -49,7 +49,7 @@ class Drive:
         self._endpoints = settings.endpoints
         self._paths = {number: path for path, number in settings.endpoints.items()}
         self.firmware: str | None = None
-        self.interval = 0.0  # The oldest that its position gets on a sound bus.
+        self.interval = 0.0  # The maximum age of its position on a healthy bus.
         self.position = 0.0
         self.velocity = 0.0
         self.reports_nan = False
@@ -95,9 +95,9 @@ class Drive:
         return [path for path in self.wanted if not self._is_confirmed(path)]
 
     def setting_frames(self) -> list[Frame]:
-        """Return frames that set it up until its next restart, and read back what is unconfirmed.
+        """Return frames that set the drive's volatile settings, and read back unconfirmed ones.
 
-        `absolute_setpoints` is only read, since the reference behind it is the user's to give.
+        `absolute_setpoints` is only read, since the user must supply the position reference.
         """
         wanted = self.wanted
         acceleration = wanted[protocol.ACCELERATION_LIMIT]
@@ -129,7 +129,7 @@ class Drive:
         if self.reports_nan:
             return
         if max(_SHORTEST_RESTART, self.interval) < now - self.measured_at < math.inf:
-            self.answers.clear()  # It may have restarted since it gave them.
+            self.answers.clear()  # The drive may have restarted since it answered.
         self.position = position
         self.velocity = velocity
         self.measured_at = now

@@ -1,10 +1,12 @@
 """The `odrive` driver.
 
-A drive's target is the place where its joint would come to rest, and the drive's own trapezoidal
-planner heads there. While the targets keep coming, it follows the setpoint. When they cease it
-brakes, and when they return it speeds up, both within the planner's limits.
+A drive's target is the position at which its joint would come to rest, and the drive's own
+trapezoidal planner moves toward that. While targets keep coming, the joint follows the setpoint.
+When they stop the joint brakes, and when they resume it accelerates, both within the planner's
+limits.
 
-Any frame to a drive feeds its watchdog, so the driver never polls: it reads the cyclic messages.
+Any frame to a drive feeds its watchdog, so the driver never polls. It reads the drives' cyclic
+messages instead.
 """
 
 from __future__ import annotations
@@ -66,7 +68,7 @@ def make(config: Config) -> ODriveDriver:
 
 
 class ODriveDriver(Driver):
-    """A `Driver` for the ODrives of an `arm.yaml`, one for each joint.
+    """A `Driver` for the ODrives of a teleoperation file, one for each joint.
 
     Args:
         config: A configuration with `driver.type: odrive`.
@@ -128,7 +130,7 @@ class ODriveDriver(Driver):
         return replace(self._reading, faults=self._faults(now, self._bus))
 
     def enable(self, now: float, setpoint: Setpoint) -> None:
-        """Begin to arm. Until that is complete, `Feedback.faults` says what is outstanding.
+        """Begin to enable the drives. Until they are on, `Feedback.faults` says what is pending.
 
         Args:
             now: The time of this tick.
@@ -136,7 +138,7 @@ class ODriveDriver(Driver):
         """
         if self._bus is None:
             return
-        # At the start the supervisor waits for longer, and sits out a silence.
+        # At start-up the supervisor waits longer, and tolerates missing feedback.
         is_first = not self._was_enabled
         self._was_enabled = True
         self._arming = Arming(
@@ -196,7 +198,7 @@ class ODriveDriver(Driver):
             bus.close()
 
     def _take_reading(self, now: float) -> None:
-        """Make a reading once every drive has a new position, so that its time holds for all."""
+        """Make a reading once every drive has a new position, so one timestamp covers them all."""
         drives = self._drives
         if any(now - drive.measured_at > drive.interval for drive in drives):
             return
@@ -231,7 +233,7 @@ class ODriveDriver(Driver):
         return tuple(faults)
 
     def _forget_times(self) -> None:
-        """Forget when each drive was heard, since `connect` and `close` have another clock."""
+        """Discard the drives' receive times, since `connect` and `close` use another clock."""
         for drive in self._drives:
             drive.measured_at = -math.inf
             drive.heartbeat_at = -math.inf

@@ -1,4 +1,4 @@
-"""What is checked and set on each drive before teleoperation starts. Nothing is powered."""
+"""Checking and configuring each motor drive before teleoperation. No motor is powered."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from armwright.runtime.drivers.odrive.protocol import Command, Frame
 from armwright.runtime.drivers.odrive.settings import Settings
 
 _PATIENCE = 2.0  # Seconds that the drives get for each stage.
-_JITTER = 0.015  # Of a USB adapter and the operating system.
+_JITTER = 0.015  # In seconds, from a USB adapter and the operating system.
 # The user sets these in odrivetool, and the driver only reads them.
 _USERS_OWN = (protocol.ABSOLUTE, protocol.ARMS_ITSELF, protocol.ENCODER_INTERVAL)
 _GIVE_A_REFERENCE = (
@@ -41,7 +41,7 @@ class Handshake:
         self._settings = settings
 
     def run(self) -> float | None:
-        """Return the watchdogs' longest time-out as it is read back, or None if one is off."""
+        """Return the longest watchdog time-out that is read back, or None if any is disabled."""
         self._check_firmware()
         self._check_users_settings()
         self._check_positions()

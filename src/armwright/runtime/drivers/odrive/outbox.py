@@ -1,4 +1,4 @@
-"""Frames on their way to a bus that takes only a few at a time."""
+"""The transmit queue for a CAN bus that accepts only a few frames at a time."""
 
 from __future__ import annotations
 
@@ -9,13 +9,13 @@ from collections.abc import Callable, Iterable
 
 from armwright.runtime.drivers.odrive.protocol import Frame
 
-PAUSE = 0.001  # Between two rounds.
+PAUSE = 0.001  # Seconds between two rounds.
 
 
 class Outbox:
-    """Queues frames for the drives, which take turns. A frame that is refused keeps its turn.
+    """Queues frames for the drives, in round-robin order. A refused frame keeps its place.
 
-    SocketCAN queues 10 frames and refuses the next at once. A tick may not wait for room, so it
+    SocketCAN queues 10 frames and refuses the next at once. A tick must not block, so it
     sends one round, and a thread sends what is left. No frame is sent twice, so the thread can't
     keep a watchdog fed for a loop that hangs.
 
@@ -28,8 +28,8 @@ class Outbox:
 
     def __init__(self, nodes: Iterable[int], send: Callable[[int, Frame], str | None]) -> None:
         self._send = send
-        self._turns = collections.deque(nodes)
-        self._requests: dict[int, list[Frame]] = {node: [] for node in self._turns}
+        self._node_queue = collections.deque(nodes)
+        self._requests: dict[int, list[Frame]] = {node: [] for node in self._node_queue}
         self._setpoints: dict[int, Frame] = {}
         self._lock = threading.Lock()
         self._has_work = threading.Event()
@@ -66,10 +66,10 @@ class Outbox:
     def send_round(self) -> None:
         """Send each drive its next frame, for as long as the bus takes them."""
         with self._lock:
-            for _ in range(len(self._turns)):
-                if not self._send_next(self._turns[0]):
+            for _ in range(len(self._node_queue)):
+                if not self._send_next(self._node_queue[0]):
                     break
-                self._turns.rotate(-1)
+                self._node_queue.rotate(-1)
             if self._setpoints or any(self._requests.values()):
                 self._has_work.set()
             else:

@@ -1,4 +1,4 @@
-"""Powering the drives, a step on each tick."""
+"""The sequence that enables the motor drives, one step per tick."""
 
 from __future__ import annotations
 
@@ -67,9 +67,10 @@ class Arming:
             self._power(now)
 
     def give_up(self, now: float) -> None:
-        """End the attempt, and send each drive that it may have powered back to idle.
+        """End the attempt, and send each drive that may have been enabled back to idle.
 
-        A request for power may be waiting in the system's queue, so one for idle goes behind it.
+        An enable request may still be in the operating system's queue, so an idle request is queued
+        behind it.
         """
         if self._is_given_up:
             return
@@ -104,7 +105,7 @@ class Arming:
         ]
         self.outstanding = [f"'{drive.name}' has not confirmed closed loop" for drive in waiting]
         self.is_complete = not waiting
-        if now > self._end - _RETRY_TIME:  # No heartbeat could confirm it in time.
+        if now > self._end - _RETRY_TIME:  # No heartbeat could confirm the request in time.
             return
         for drive in waiting:
             is_present = now - drive.measured_at <= drive.interval

@@ -9,8 +9,8 @@ import enum
 import struct
 from typing import NamedTuple
 
-COMMANDS_A_NODE = 32
-HIGHEST_NODE = 62  # The next is for broadcasts.
+COMMANDS_PER_NODE = 32
+HIGHEST_NODE = 62  # Node 63 is the broadcast address.
 
 # Two axis states, a control mode and an input mode.
 IDLE = 1

@@ -14,13 +14,13 @@ from armwright.mechanics import Arm
 from armwright.parsing import units
 from armwright.parsing.entry import Entry, whole_number
 from armwright.runtime.drivers import drive_units
-from armwright.runtime.drivers.line_rate import BITS_A_BYTE, baud_for, overload_error
+from armwright.runtime.drivers.line_rate import BITS_PER_BYTE, baud_for, overload_error
 from armwright.runtime.drivers.odrive import protocol
 from armwright.type_aliases import Array
 
 _FRAME_BITS = 125  # Eight bytes of data, with the usual number of stuffed bits.
-_SLCAN_BITS = 22 * BITS_A_BYTE  # The same frame as a line of text.
-_CYCLIC_RATE = 110  # Each drive's positions and heartbeats in a second, at its default rates.
+_SLCAN_BITS = 22 * BITS_PER_BYTE  # The same frame as a line of text.
+_CYCLIC_RATE = 110  # Position and heartbeat frames per second from each drive, by default.
 _BITRATES = (125_000, 250_000, 500_000, 1_000_000)
 _GEARING = {"revolute": "gear_ratio: 50", "prismatic": "gear_ratio: 2, lead: 4 mm"}
 _UART = re.compile(r"/dev/tty(USB|S|AMA|THS)\d+")
@@ -70,7 +70,7 @@ def read_settings(section: Entry, arm: Arm, folder: Path) -> Settings:
     """Read the driver's own keys. `load_config` calls this.
 
     Args:
-        section: The `driver` of `arm.yaml`, less `type` and `delay`.
+        section: The `driver` section of a teleoperation file, less `type` and `delay`.
         arm: The arm whose joints the keys describe.
         folder: The folder that paths are relative to.
 
@@ -155,7 +155,10 @@ def check_rate(settings: Settings, rate: float, entry: Entry) -> None:
 
 
 def _check_bus_load(settings: Settings, rate: float, where: Entry | Place) -> None:
-    """Take a bit rate that is not given to be CAN's highest, so that no sound file is refused."""
+    """Refuse a rate that overloads the bus.
+
+    With no bit rate given, CAN's highest is assumed, so that no valid file is refused.
+    """
     count = len(settings.nodes)
     bitrate = _positive_number(settings.bus.get("bitrate")) or max(_BITRATES)
     needed = count * (rate + _CYCLIC_RATE) * _FRAME_BITS
@@ -168,7 +171,7 @@ def _check_bus_load(settings: Settings, rate: float, where: Entry | Place) -> No
     raise overload_error(
         where,
         rate,
-        share=needed / bitrate,
+        fraction=needed / bitrate,
         line=f"a CAN bus at {bitrate:.0f} bit/s, for {count} drives",
         highest_rate=bitrate / (count * _FRAME_BITS) - _CYCLIC_RATE,
         faster_line=faster_line,
@@ -187,7 +190,7 @@ def _check_adapter_load(settings: Settings, rate: float, where: Entry | Place) -
     raise overload_error(
         where,
         rate,
-        share=needed / baud,
+        fraction=needed / baud,
         line=f"the adapter's serial line at {baud:.0f} baud, for {count} drives",
         highest_rate=baud / (count * _SLCAN_BITS) if can_report else 0,
         faster_line=f"set `driver.channel` to {port}@{baud_for(needed)}, and the adapter to "
@@ -207,7 +210,7 @@ def _adapters_baud(bus: dict[str, object]) -> float | None:
 
 
 def _positive_number(value: object) -> float | None:
-    """Return a positive number, or None for anything else. python-can judges its own arguments."""
+    """Return a positive number, or None otherwise. python-can validates its own arguments."""
     try:
         number = float(str(value))
     except ValueError:

@@ -1,4 +1,8 @@
-"""Speed controllers behind a microcontroller on a serial line."""
+"""Speed controllers behind a microcontroller on a serial line.
+
+`driver` closes the `position_loop`, and sends pulse widths in the frames of `protocol`. `settings`
+reads the driver's keys.
+"""
 
 from armwright.runtime.drivers.pwm.driver import PwmDriver, make
 from armwright.runtime.drivers.pwm.protocol import VERSION

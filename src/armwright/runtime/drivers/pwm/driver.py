@@ -68,7 +68,7 @@ def make(config: Config) -> PwmDriver:
 
 
 class PwmDriver(Driver):
-    """A `Driver` for the board of an `arm.yaml`. The position loop closes here.
+    """A `Driver` for a PWM board. The position loop is closed in this driver.
 
     Args:
         config: A configuration with `driver.type: pwm`.
@@ -102,7 +102,8 @@ class PwmDriver(Driver):
         self._partial_line = b""
         self._reading: Feedback | None = None
         self._flags = 0
-        self._used_reading: Feedback | None = None  # The last that the loop was given.
+        # The last reading that the position loop was given.
+        self._used_reading: Feedback | None = None
         self._has_missed_pulses = False
         self._has_following_error = False
         self._is_enabled = False
@@ -152,7 +153,7 @@ class PwmDriver(Driver):
         self._is_enabled = True
         self._arming_ends = now + self._arming_time
         self._arming_time = ARMING_TIME
-        self._send_ramps(now)  # A board that has restarted has lost them.
+        self._send_ramps(now)  # A board that has restarted has lost its ramps.
         self._send("R")
 
     def cancel_enable(self, now: float) -> None:
@@ -166,7 +167,7 @@ class PwmDriver(Driver):
 
     def write(self, now: float, setpoint: Setpoint) -> None:
         if not self._is_enabled or self._reading is None:
-            return  # If an `R` reaches the board late, it hears no more and times out again.
+            return  # If an `R` arrives late, no frame follows it, and the board times out again.
         self._send_pulses(self._speeds(now, setpoint, self._reading))
         if now - self._ramps_sent_at >= 1 / RAMPS_RATE:
             self._send_ramps(now)
@@ -181,7 +182,7 @@ class PwmDriver(Driver):
         """Return the speeds to demand: the position loop's, or a ramp to zero after a fault."""
         age = now - reading.time
         if age <= self._config.safety.feedback_timeout:
-            # With a sign the wrong way round, holding a position would be a runaway.
+            # With a wrong feedback sign, holding a position would cause a runaway.
             lag = age + self._config.driver.delay
             allowed = self._allowed_error + lag * self._config.limits.velocity
             if (abs(setpoint.q - reading.q) > allowed).any():
@@ -235,7 +236,7 @@ class PwmDriver(Driver):
         self._send("P", *(NEUTRAL + round(offset) for offset in offsets.tolist()))
 
     def _send(self, letter: str, *numbers: int) -> None:
-        """Send a frame. A line that is down shows as stale feedback, or as the board's time-out."""
+        """Send a frame. A broken link shows as stale feedback, or as the board's time-out."""
         with contextlib.suppress(OSError):
             self._line.write(framed(letter, *numbers))
 

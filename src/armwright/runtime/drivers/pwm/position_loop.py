@@ -13,12 +13,13 @@ from armwright.type_aliases import Array
 if TYPE_CHECKING:
     from armwright.runtime.config import Config
 
-# These three are shares of a joint's acceleration limit.
+# These three are fractions of a joint's acceleration limit.
 STEEPEST_RAMP = 1.3
 _REFERENCE_ACCELERATION = 1.25
 _BRAKING = 1.2
-_CATCHING_UP = 1.015  # Of its velocity limit.
-_HEADROOM = 1.25  # Over the reference's speed, which a motor on a tired battery needs to keep up.
+_CATCHING_UP = 1.015  # A multiple of the joint's velocity limit.
+# A multiple of the reference speed, which a motor on a low battery needs to keep up.
+_HEADROOM = 1.25
 
 
 class PositionLoop:
@@ -52,9 +53,9 @@ class PositionLoop:
     def follow(
         self, now: float, setpoint: Setpoint, reading: Feedback | None, *, from_the_arm: bool
     ) -> Array:
-        """Return the speeds to demand. Without a new reading, the last error stands.
+        """Return the speeds to demand. Without a new reading, the last error is reused.
 
-        With `from_the_arm`, the reference starts again from where the reading shows the arm.
+        With `from_the_arm`, the reference restarts from the measured position.
         """
         elapsed = self._advance(now)
         if reading is not None:
@@ -84,14 +85,14 @@ class PositionLoop:
         return elapsed
 
     def _wanted_velocity(self, now: float, setpoint: Setpoint) -> Array:
-        """Return what covers the setpoint's travel in the coming tick, and more to close a gap."""
+        """Return the velocity that covers the setpoint's next tick, plus a catch-up term."""
         limits = self._limits
         q, qd, _ = setpoint.at(now)
         next_q, next_qd, _ = setpoint.at(now + self._period)
         feedforward = (next_q - q + self._lost_on_the_ramp(next_qd - qd)) / self._period
         gap = q - self._position
         wanted = feedforward + np.sign(gap) * self._speed_that_stops_in(gap, limits.acceleration)
-        # It must be able to stop where the setpoint would.
+        # The reference must be able to stop where the setpoint would.
         braking = _BRAKING * limits.acceleration
         to_rest = resting_place(setpoint, now, braking) - self._position
         fastest = _CATCHING_UP * limits.velocity
@@ -106,7 +107,7 @@ class PositionLoop:
         return speed
 
     def _lost_on_the_ramp(self, change: Array) -> Array:
-        """Return the travel that is lost because the board takes time over a change of speed."""
+        """Return the travel that is lost because the board ramps each change of speed."""
         return change * abs(change) / (2 * STEEPEST_RAMP * self._limits.acceleration)
 
     def _ramp(self, demand: Array, elapsed: float) -> Array:

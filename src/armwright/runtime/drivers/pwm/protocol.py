@@ -1,4 +1,4 @@
-"""What passes between the `pwm` driver and its board.
+"""The serial protocol between the `pwm` driver and its board.
 
 A frame is a line: `$`, fields with commas between, `*`, and their CRC-16/CCITT-FALSE in hex.
 `P,width,...` sets the pulses in microseconds, `L,...` says how fast they may change, `R` clears the
@@ -15,8 +15,8 @@ from typing import NamedTuple
 VERSION = 1
 REPORT_RATE = 100
 RAMPS_RATE = 4  # The board never answers an `L`, so it is sent this many times a second.
-NEUTRAL = 1500  # The width of a pulse for rest, in microseconds.
-SPAN = 500  # How much wider or narrower it is at full speed.
+NEUTRAL = 1500  # The pulse width for zero speed, in microseconds.
+SPAN = 500  # The change in pulse width at full speed, in microseconds.
 LONGEST_RAMP = 9999  # In milliseconds.
 
 # A report's flags.
@@ -45,7 +45,7 @@ def framed(letter: str, *numbers: int) -> bytes:
 
 
 def last_report(lines: bytes) -> Report | None:
-    """Return the last sound report, with the flags of all that came so that none is missed."""
+    """Return the last valid report, with the flags of all reports combined so none is missed."""
     report = None
     all_flags = 0
     for text, checksum in _REPORT.findall(lines):

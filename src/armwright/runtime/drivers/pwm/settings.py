@@ -1,4 +1,4 @@
-"""The keys of a `pwm` driver, and the rate that its line can carry."""
+"""The keys of a `pwm` driver, and the rate that its serial link can carry."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from armwright.mechanics import Arm
 from armwright.parsing import units
 from armwright.parsing.entry import Entry, whole_number
 from armwright.runtime.drivers import drive_units
-from armwright.runtime.drivers.line_rate import BITS_A_BYTE, baud_for, overload_error
+from armwright.runtime.drivers.line_rate import BITS_PER_BYTE, baud_for, overload_error
 from armwright.runtime.drivers.pwm.protocol import (
     LONGEST_RAMP,
     NEUTRAL,
@@ -71,7 +71,7 @@ def read_settings(section: Entry, arm: Arm, folder: Path) -> Settings:
     """Read the driver's own keys. `load_config` calls this.
 
     Args:
-        section: The `driver` of `arm.yaml`, less `type` and `delay`.
+        section: The `driver` section of a teleoperation file, less `type` and `delay`.
         arm: The arm whose joints the keys describe.
         folder: The folder that paths are relative to.
 
@@ -142,16 +142,16 @@ def check_rate(settings: Settings, rate: float, entry: Entry) -> None:
         armwright.errors.InputError: ... of the serial line at 9600 baud, ...
     """
     pulse_bits = _pulse_bits(settings)
-    reports = BITS_A_BYTE * settings.report_size * REPORT_RATE
+    reports = BITS_PER_BYTE * settings.report_size * REPORT_RATE
     longest_ramps = framed("L", 125, 250, *[LONGEST_RAMP for _ in settings.zero])
-    ramps = BITS_A_BYTE * len(longest_ramps) * RAMPS_RATE
+    ramps = BITS_PER_BYTE * len(longest_ramps) * RAMPS_RATE
     needed = max(rate * pulse_bits + ramps, reports)
     if needed > settings.baud:
         traffic = "the board's reports" if needed == reports else "the pulses"
         raise overload_error(
             entry if entry else settings.place,
             rate,
-            share=needed / settings.baud,
+            fraction=needed / settings.baud,
             line=f"the serial line at {settings.baud} baud, for {traffic}",
             highest_rate=(settings.baud - ramps) / pulse_bits if reports <= settings.baud else 0,
             faster_line=f"set `driver.baud` to {baud_for(needed)}, and the sketch's baud rate too",
@@ -159,17 +159,17 @@ def check_rate(settings: Settings, rate: float, entry: Entry) -> None:
 
 
 def _pulse_bits(settings: Settings) -> int:
-    return BITS_A_BYTE * len(framed("P", *[NEUTRAL for _ in settings.zero]))
+    return BITS_PER_BYTE * len(framed("P", *[NEUTRAL for _ in settings.zero]))
 
 
 def line_lag(settings: Settings) -> float:
-    """Return the time that pulses and a report take, with a report's mean wait for a tick."""
-    bits = _pulse_bits(settings) + BITS_A_BYTE * settings.report_size
+    """Return the round-trip time of pulses and a report, with the mean wait for a tick."""
+    bits = _pulse_bits(settings) + BITS_PER_BYTE * settings.report_size
     return bits / settings.baud + 0.5 / REPORT_RATE
 
 
 def _report_size(arm: Arm, zero: Array, per_count: Array) -> int:
-    """Return the longest report's length, taking an endless joint to stay within a turn of zero."""
+    """Return the longest report's length, assuming a continuous joint stays within one turn."""
     ends = np.nan_to_num(arm.range, posinf=math.tau, neginf=-math.tau)
     counts = ((ends.T - zero) / per_count).T.clip(-1e9, 1e9).round().astype(int).tolist()
     longest = [max(pair, key=lambda count: len(str(count))) for pair in counts]

@@ -1,10 +1,10 @@
-"""A supervisor joined to a driver: arming, ticks and the last stop, on any clock."""
+"""The control loop, which joins a supervisor to a driver on a real or a simulated clock."""
 
 from __future__ import annotations
 
 import contextlib
 from collections.abc import Callable, Sequence
-from typing import Any  # noqa: TID251  (A user's own driver may have any members.)
+from typing import Any  # noqa: TID251  (`Bench.driver` may be a user's class, with any members.)
 
 from armwright.errors import InputError
 from armwright.runtime.commands import Command, Message
@@ -19,10 +19,10 @@ from armwright.type_aliases import FilePath
 _TIMEOUT_SLACK = 1.001  # A drive may report its time-out rounded up by this factor.
 
 
-class Cycle:
+class ControlLoop:
     """Reads the driver, steps the supervisor and writes its setpoint, once a tick.
 
-    `wait` lets one tick's time pass, and returns the time then.
+    `wait` blocks until the next tick is due, and returns the time of that tick.
     """
 
     def __init__(
@@ -33,10 +33,10 @@ class Cycle:
         self._driver = driver
         self._wait = wait
 
-    def arm(self) -> None:
-        """Connect to the drives, and power them to hold the arm where it is.
+    def connect_and_enable(self) -> None:
+        """Connect to the motor drives, and enable them to hold the arm's current position.
 
-        A hardware E-stop leaves the drives off, and latches on the first tick.
+        If the hardware E-stop is active, the drives stay off and the first tick latches the stop.
         """
         self._check_drive_timeout(self._driver.connect())
         now, feedback = self._await_feedback()
@@ -47,7 +47,8 @@ class Cycle:
     def tick(self, now: float, messages: Sequence[Message]) -> Status:
         """Run one tick, with the messages that came since the last."""
         feedback = None
-        with contextlib.suppress(OSError):  # A line that is down gives no feedback, and latches.
+        # A link that is down gives no feedback, and so a fault latches.
+        with contextlib.suppress(OSError):
             feedback = self._driver.read(now)
         was_clearing = self._state.clearing is not None
         self._state, status, must_reset = self._supervisor.step(
@@ -61,7 +62,7 @@ class Cycle:
         return status
 
     def brake(self) -> None:
-        """Follow the last setpoint to rest. This needs no supervisor, which may be what failed."""
+        """Follow the last setpoint to rest, without the supervisor, which may have failed."""
         last = self._state.setpoint
         at_rest = last.time + last.period + last.braking
         end = at_rest + self._config.driver.delay + 2 * self._config.period
@@ -94,7 +95,7 @@ class Cycle:
         return now, feedback
 
     def _power_up(self, start: float, feedback: Feedback | None) -> None:
-        """Enable the drives, and feed their time-out until they report no fault or time is up."""
+        """Enable the drives, and feed their watchdog until no fault remains or time runs out."""
         self._driver.enable(start, self._state.setpoint)
         now = start
         while now - start < START_TIME and (not feedback or feedback.faults):
@@ -103,7 +104,7 @@ class Cycle:
             feedback = self._driver.read(now)
 
     def _cancel_enable(self, now: float) -> None:
-        """Stop arming the drives after a refused clear, if the driver is able to."""
+        """Stop enabling the drives after a refused clear, if the driver supports that."""
         if cancel := getattr(self._driver, "cancel_enable", None):
             cancel(now)
 
@@ -112,7 +113,7 @@ class Bench:
     """The real supervisor and a driver on a simulated clock, for tests that take no real time.
 
     Args:
-        config: An `arm.yaml`, loaded or as a path. The default is the rover arm.
+        config: A teleoperation file, loaded or as a path. The default is the rover arm.
         driver: The driver to arm. The default is the file's if that is simulated, or else `sim`.
         supervisor: A supervisor for the same configuration. Benches may share one, which saves
             the time to make it.
@@ -147,8 +148,8 @@ class Bench:
         self._ticks = 0
         self._total_lateness = 0.0
         supervisor = supervisor or Supervisor(self.config)
-        self._cycle = Cycle(self.config, supervisor, self.driver, self._wait)
-        self._cycle.arm()
+        self._loop = ControlLoop(self.config, supervisor, self.driver, self._wait)
+        self._loop.connect_and_enable()
         self.status = self.tick()
 
     def tick(self, *commands: Command | Message, late: float = 0.0) -> Status:
@@ -164,7 +165,7 @@ class Bench:
         """
         self._total_lateness += float(late)
         messages = [item if isinstance(item, tuple) else ("bench", item) for item in commands]
-        self.status = self._cycle.tick(self._wait(), messages)
+        self.status = self._loop.tick(self._wait(), messages)
         return self.status
 
     def run(self, seconds: float, *commands: Command | Message) -> list[Status]:
