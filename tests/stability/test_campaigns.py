@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import armwright as aw
-from armwright.verification.campaign import words
+from armwright.verification.campaign import summary_text
 
 STUDY = """\
 version: 1
@@ -39,7 +39,7 @@ def test_every_sample_has_its_stability_checked(write):
     assert campaign.failing_share == pytest.approx(0.3, abs=0.02)
     assert campaign.failures.keys() == {"stability"}
     assert campaign.stability_checked == campaign.runs
-    assert f"Stability was checked on all {campaign.runs}." in words.verdict(campaign)
+    assert f"Stability was checked on all {campaign.runs}." in summary_text.verdict(campaign)
     assert aw.verify(path, campaign.worst["stability"].set).cases[0].failures == ("stability",)
     # The edge that the campaign finds is where single runs turn unstable.
     edge = max(map(abs, campaign.parameters[0].passes), key=lambda x: x < 1)
@@ -53,7 +53,7 @@ def test_past_4096_samples_the_verdict_says_which_had_which_check(write):
     campaign = result.campaign
     assert result.passed and 4096 + 2 <= campaign.stability_checked < campaign.runs
     skipped = campaign.runs - campaign.stability_checked
-    assert f"{skipped} were only simulated" in words.verdict(campaign)
+    assert f"{skipped} were only simulated" in summary_text.verdict(campaign)
     assert any(item.startswith(f"stability: {skipped} samples") for item in result.not_checked)
 
 

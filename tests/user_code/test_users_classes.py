@@ -7,13 +7,13 @@ import pytest
 from armwright import InputError
 from armwright.errors import Place
 from armwright.parsing.entry import Entry
-from armwright.user_code.hidden_state import Snapshot
+from armwright.user_code.hidden_state import StateSnapshot
 from armwright.user_code.loader import load_class
 
 
 def test_restoring_a_counter_sets_its_counts_and_does_not_add_to_them():
     calls = Counter(step=2)
-    snapshot = Snapshot(calls)
+    snapshot = StateSnapshot(calls)
     calls.update(["step", "other"])
     snapshot.restore()
     assert calls == {"step": 2} and snapshot.changed() is None

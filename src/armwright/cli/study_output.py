@@ -7,7 +7,7 @@ from rich.text import Text
 
 from armwright.cli.output import align_columns, printable
 from armwright.verification import Campaign, CaseResult, StudyResult, matrix
-from armwright.verification.campaign import words
+from armwright.verification.campaign import summary_text
 from armwright.verification.remedies.advice import cure_line, first_cure
 
 _STYLES = {"pass": "green", "expected": "yellow", "fail": "bold red", "unexpected": "bold red"}
@@ -67,7 +67,11 @@ def print_matrix(result: StudyResult) -> None:
 
 def _print_campaign_findings(console: Console, campaign: Campaign) -> None:
     """Print what a campaign covered and found, and how to replay each failure's worst run."""
-    for line in (words.coverage(campaign), *words.conclusions(campaign), words.CAVEAT):
+    for line in (
+        summary_text.coverage(campaign),
+        *summary_text.conclusions(campaign),
+        summary_text.CAVEAT,
+    ):
         _print_indented(console, line)
     for name, worst in campaign.worst.items():
         if name in campaign.failures:

@@ -29,7 +29,7 @@ from armwright.controllers.settings import (
 )
 from armwright.errors import InputError, suggest
 from armwright.user_code.bytecode import nested_code
-from armwright.user_code.hidden_state import Snapshot
+from armwright.user_code.hidden_state import StateSnapshot
 from armwright.user_code.user_modules import importing_for
 
 _LOCK = threading.RLock()
@@ -136,7 +136,7 @@ def _received_by(
     """
     received: dict[str, object] = {}
     thread = threading.get_ident()
-    class_state = Snapshot(law)
+    class_state = StateSnapshot(law)
     with _LOCK:
         real_init = base.__init__  # type: ignore[misc]
 
@@ -185,7 +185,7 @@ class _SubclassCode:
             if parent not in base.__mro__ and not is_built_in(parent):
                 self.members |= vars(parent)
                 self._find_texts(list(vars(parent).values()))
-        for function in Snapshot(law).functions:
+        for function in StateSnapshot(law).functions:
             if function not in vars(base).values():
                 for code in (function.__code__, *nested_code(function.__code__)):
                     self._read(code, function.__globals__)

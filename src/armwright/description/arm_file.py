@@ -61,7 +61,7 @@ def read_arm_file(document: Entry, load: Loader) -> Description:
     ignored = [_read_link_pair(arm, entry) for entry in keys["ignore_collisions"].items()]
     arm = replace(arm, ignore_collisions=(*arm.ignore_collisions, *ignored))
     if keys["payload"]:
-        arm = replace(arm, payload=keys["payload"].size(units.MASS))
+        arm = replace(arm, payload=keys["payload"].non_negative(units.MASS))
     arm = with_locked_joints(arm, _read_locks(arm, keys["lock"]))
     arm = _with_tool(arm, keys["tool"])
     return _with_poses(arm, keys["poses"])

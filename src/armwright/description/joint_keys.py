@@ -46,7 +46,7 @@ def with_joint_keys(joint: Joint, keys: dict[str, Entry]) -> Joint:
 
     def limit(what: str) -> float:
         key = f"max_{what}"
-        return keys[key].size(kinds[what], getattr(joint, key), zero=False)
+        return keys[key].positive(kinds[what], getattr(joint, key))
 
     return replace(
         joint,
@@ -55,7 +55,7 @@ def with_joint_keys(joint: Joint, keys: dict[str, Entry]) -> Joint:
         max_velocity=limit("velocity"),
         max_acceleration=limit("acceleration"),
         armature=_read_armature(keys, joint),
-        damping=keys["damping"].size(kinds["damping"], joint.damping),
+        damping=keys["damping"].non_negative(kinds["damping"], joint.damping),
         friction=_read_friction(keys["friction"], joint),
         follows=_read_follows(keys["follows"], joint),
     )
@@ -69,14 +69,14 @@ def with_mass_keys(inertia: Inertia | None, keys: dict[str, Entry]) -> Inertia |
     if not (mass or com or moments):
         return inertia
     if inertia is None:
-        inertia = Inertia(mass.required("2 kg").size(units.MASS))
+        inertia = Inertia(mass.required("2 kg").non_negative(units.MASS))
     tensor = tensor_of(moments.vector(units.INERTIA, 3, 6)) if moments else inertia.tensor
     if moments and min(np.diag(tensor)) < 0:
         raise moments.error(
             f"{moments} has a negative moment", "Give xx yy zz first, and then xy xz yz."
         )
     return Inertia(
-        mass=mass.size(units.MASS, inertia.mass),
+        mass=mass.non_negative(units.MASS, inertia.mass),
         com=np.array(com.vector(units.LENGTH, 3)) if com else inertia.com,
         tensor=tensor,
     )
@@ -99,13 +99,13 @@ def _read_armature(keys: dict[str, Entry], joint: Joint) -> float:
     rotor = keys["rotor_inertia"]
     gear = keys["gear_ratio"]
     if not (rotor or gear):
-        return armature.size(units.JOINT_KINDS[joint.type]["inertia"], joint.armature)
+        return armature.non_negative(units.JOINT_KINDS[joint.type]["inertia"], joint.armature)
     if armature:
         raise armature.error(
             "is given together with rotor_inertia or gear_ratio", "Keep one of the two ways."
         )
     ratio = gear.required("100").quantity(units.NUMBER)
-    return rotor.required("1e-4").size(units.INERTIA) * ratio**2
+    return rotor.required("1e-4").non_negative(units.INERTIA) * ratio**2
 
 
 def _read_friction(entry: Entry, joint: Joint) -> tuple[float, float]:
@@ -114,9 +114,9 @@ def _read_friction(entry: Entry, joint: Joint) -> tuple[float, float]:
         return joint.friction
     kind = units.JOINT_KINDS[joint.type]["torque"]
     if not isinstance(entry.value, dict):
-        return entry.size(kind), entry.size(kind)
+        return entry.non_negative(kind), entry.non_negative(kind)
     positive, negative = entry.fields(("positive", "negative")).values()
-    return positive.required("1").size(kind), negative.required("1").size(kind)
+    return positive.required("1").non_negative(kind), negative.required("1").non_negative(kind)
 
 
 def _read_follows(entry: Entry, joint: Joint) -> Follows | None:

@@ -39,9 +39,9 @@ def _read_shape(entry: Entry) -> Shape:
     keys = entry.fields(("type", *_SHAPE_KEYS[kind]))
     if kind == "box":
         keys["size"].required("[0.1, 0.1, 0.1]").vector(units.LENGTH, 3)
-        halves = tuple(edge.size(units.LENGTH, zero=False) / 2 for edge in keys["size"].items())
+        halves = tuple(edge.positive(units.LENGTH) / 2 for edge in keys["size"].items())
         return Shape(kind, halves, read_placement(keys["xyz"], keys["rpy"]))
-    radius = keys["radius"].required("40 mm").size(units.LENGTH, zero=False)
+    radius = keys["radius"].required("40 mm").positive(units.LENGTH)
     if kind == "sphere":
         return Shape(kind, (radius,), transforms.translation(_read_point(keys["xyz"])))
     if not keys["from"]:

@@ -132,7 +132,7 @@ def read_setup(document: Entry, folder: Path, arm: Arm | None = None) -> LabSetu
         tick=tick,
         time_limit=time_limit,
         dynamics=has_dynamics,
-        payload=keys["payload"].size(units.MASS),
+        payload=keys["payload"].non_negative(units.MASS),
         canvas=_read_canvas(keys["canvas"]),
         gun=_read_gun(keys["gun"]),
     )
@@ -161,7 +161,7 @@ def _values_by_key(setup: LabSetup) -> dict[str, object]:
 
 
 def _read_tick(entry: Entry) -> float:
-    tick = entry.size(units.TIME, _DEFAULT_TICK)
+    tick = entry.non_negative(units.TIME, _DEFAULT_TICK)
     if not 0.001 <= tick <= 1:
         raise entry.error(f"is {tick:g} s", "Give from 1 ms to 1 s.")
     return tick
@@ -169,7 +169,7 @@ def _read_tick(entry: Entry) -> float:
 
 def _read_time_limit(entry: Entry, tick: float) -> float:
     longest = MAX_TICKS * tick
-    time_limit = entry.size(units.TIME, min(_DEFAULT_TIME_LIMIT, longest), zero=False)
+    time_limit = entry.positive(units.TIME, min(_DEFAULT_TIME_LIMIT, longest))
     if time_limit > longest:
         raise entry.error(f"is over {MAX_TICKS:,} ticks", f"Give up to {longest:g} s.")
     return time_limit
@@ -190,7 +190,7 @@ def _read_canvas(section: Entry) -> Canvas:
         size=_read_lengths(keys["size"], Canvas.size),
         position=tuple(position.vector(units.LENGTH, 2)) if position else Canvas.position,
         offset=keys["offset"].quantity(units.LENGTH, Canvas.offset),
-        resolution=keys["resolution"].size(units.NUMBER, Canvas.resolution, zero=False),
+        resolution=keys["resolution"].positive(units.NUMBER, Canvas.resolution),
         shape=keys["shape"].choice(SHAPES, Canvas.shape, "shape"),
         radius=keys["radius"].quantity(units.LENGTH, Canvas.radius),
         axis=keys["axis"].choice(("x", "y"), Canvas.axis, "axis"),
@@ -230,18 +230,18 @@ def _read_gun(section: Entry) -> Gun:
     keys = section.fields(
         ("flow", "height", "width", "sizes", "stand_off", "strength", "direction")
     )
-    flow = keys["flow"].size(units.NUMBER, Gun.flow)
+    flow = keys["flow"].non_negative(units.NUMBER, Gun.flow)
     if flow > MAX_FLOW:
         raise keys["flow"].error(f"is {flow:g}", f"Give from 0 to {MAX_FLOW:g}.")
     strength = keys["strength"]
-    if strength.size(units.NUMBER) > MAX_STRENGTH:
+    if strength.non_negative(units.NUMBER) > MAX_STRENGTH:
         raise strength.error(f"is {strength}", f"Give up to {MAX_STRENGTH:g}.")
     return Gun(
         flow=flow,
         nozzle=(_read_nozzle_size(keys["height"]), _read_nozzle_size(keys["width"])),
         sizes=_read_lengths(keys["sizes"], Gun.sizes),
-        stand_off=keys["stand_off"].size(units.LENGTH, Gun.stand_off, zero=False),
-        strength=strength.size(units.NUMBER, Gun.strength, zero=False),
+        stand_off=keys["stand_off"].positive(units.LENGTH, Gun.stand_off),
+        strength=strength.positive(units.NUMBER, Gun.strength),
         direction=keys["direction"].choice(DIRECTIONS, Gun.direction, "direction"),
     )
 

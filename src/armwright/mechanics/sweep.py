@@ -65,7 +65,7 @@ class Sweep:
         self.levers = self._longest_levers(arm)
         """For each joint, a bound on the closing speed of any two shapes per unit of its speed."""
 
-    def closest(
+    def first_violation(
         self, start: Array, end: Array, spacing: float, within: float
     ) -> tuple[float, LinkPair | None]:
         """Find the first violation of the clearance `within`, searching a straight move backwards.

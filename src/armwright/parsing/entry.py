@@ -173,7 +173,11 @@ class Entry:
         mapping = ", ".join(f"{key}: {value}" for key, value in examples.items())
         return f"Revolute and prismatic joints each need their own value, as in {{{mapping}}}."
 
-    def size(self, kind: units.Kind, default: float = 0.0, *, zero: bool = True) -> float:
+    def positive(self, kind: units.Kind, default: float = 0.0) -> float:
+        """Read a quantity that must be more than zero."""
+        return self.non_negative(kind, default, zero=False)
+
+    def non_negative(self, kind: units.Kind, default: float = 0.0, *, zero: bool = True) -> float:
         """Read a quantity that can't be negative, nor zero unless `zero` allows that."""
         value = self.quantity(kind, default)
         if self and (value < 0 or (value == 0 and not zero)):
@@ -188,7 +192,7 @@ class Entry:
                 f"{quoted(self.text())} could be Hz or rad/s",
                 f"Write '{self.text()} Hz' or '{self.text()} rad/s'.",
             )
-        return self.size(units.FREQUENCY, zero=False)
+        return self.positive(units.FREQUENCY)
 
     @property
     def unit(self) -> str | None:
@@ -346,7 +350,7 @@ def _count(number: int, noun: str) -> str:
 
 def whole_number(entry: Entry) -> int:
     """Read a whole number that is not negative. An empty entry gives 0."""
-    value = entry.size(units.NUMBER)
+    value = entry.non_negative(units.NUMBER)
     if value % 1:
         raise entry.error(f"{entry} is not a whole number", "Give one.")
     return int(value)

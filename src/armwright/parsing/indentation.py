@@ -89,11 +89,11 @@ class _Repair(NamedTuple):
 
 
 def indentation_error(
-    text: str, file: str, stopped_at: int, is_sound: Callable[[str], bool] | None = None
+    text: str, file: str, stopped_at: int, is_valid: Callable[[str], bool] | None = None
 ) -> InputError | None:
     """Return the mistake in indentation that stopped the parser at a line, if that is the cause.
 
-    Several repairs may give valid YAML. `is_sound` tells which of those texts make sense too.
+    Several repairs may give valid YAML. `is_valid` tells which of those texts make sense too.
     """
     lines = [
         _Line(number, line)
@@ -112,9 +112,9 @@ def indentation_error(
         return None
     repairs = sorted(_repairs(lines, excerpt, suspects), key=_Repair.doubt)
     likeliest = [repair for repair in repairs if repair.flaws == repairs[0].flaws]
-    if is_sound and len(likeliest) > 1:
+    if is_valid and len(likeliest) > 1:
         checked = likeliest[:_MOST_CHECKED]
-        likeliest = [repair for repair in checked if is_sound(repair.applied_to(text))] or likeliest
+        likeliest = [repair for repair in checked if is_valid(repair.applied_to(text))] or likeliest
     return _advice(likeliest, file) if likeliest else None
 
 

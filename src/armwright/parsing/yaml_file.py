@@ -32,11 +32,11 @@ def decode(content: bytes, file: str) -> str:
 
 
 def parse_yaml(
-    text: str, file: str, *, numbered: bool = True, is_sound: Callable[[str], bool] | None = None
+    text: str, file: str, *, numbered: bool = True, is_valid: Callable[[str], bool] | None = None
 ) -> Entry:
     """Parse the one document in a text. Without `numbered`, places carry no line.
 
-    If the indentation is wrong, `is_sound` is asked which of the repaired texts make sense.
+    If the indentation is wrong, `is_valid` is asked which of the repaired texts make sense.
     """
     try:
         return _Reader(text, file, numbered).document()
@@ -45,7 +45,7 @@ def parse_yaml(
         is_unclosed = bool(error.context) and "block" not in error.context
         mark = error.context_mark if is_unclosed and error.context_mark else error.problem_mark
         if numbered and mark:
-            misindented = indentation_error(text, file, mark.line + 1, is_sound)
+            misindented = indentation_error(text, file, mark.line + 1, is_valid)
             if misindented:
                 raise misindented from None
         place = Place(file, mark.line + 1 if mark and numbered else None)

@@ -281,6 +281,6 @@ def _read_modes(section: Entry) -> Modes:
     modes = [item.choice(MODES, what="mode") for item in listed]
     return Modes(
         enabled=tuple(dict.fromkeys(modes)) or MODES,
-        linear_speed=linear.size(units.JOINT_KINDS["prismatic"]["velocity"], 0.2, zero=False),
-        angular_speed=angular.size(units.JOINT_KINDS["revolute"]["velocity"], 0.8, zero=False),
+        linear_speed=linear.positive(units.JOINT_KINDS["prismatic"]["velocity"], 0.2),
+        angular_speed=angular.positive(units.JOINT_KINDS["revolute"]["velocity"], 0.8),
     )

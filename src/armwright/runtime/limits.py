@@ -91,7 +91,7 @@ def _read_limit(
     for joint, item in enumerate(joint_entries(entry, arm)):
         name = arm.joint_names[joint]
         if item.unit in ("%", "percent"):
-            values[joint] = ceiling[joint] * item.size(units.NUMBER, zero=False)
+            values[joint] = ceiling[joint] * item.positive(units.NUMBER)
         elif item:
             values[joint] = joint_quantity(item, arm, joint, quantity)
         if not math.isfinite(values[joint]):
@@ -149,7 +149,7 @@ def _read_clearance(entry: Entry, arm: Arm) -> float | None:
         raise entry.error(
             f"self-collision is {reason}", "Add the shapes, or write `clearance: unchecked`."
         )
-    clearance = entry.size(units.LENGTH, _DEFAULT_CLEARANCE)
+    clearance = entry.non_negative(units.LENGTH, _DEFAULT_CLEARANCE)
     if clearance < _LEAST_CLEARANCE:
         raise entry.error(f"is {entry}", "Give 2 mm or more, or write `unchecked`.")
     return clearance

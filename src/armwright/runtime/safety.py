@@ -55,7 +55,7 @@ def read_safety(section: Entry, arm: Arm, limits: Limits | None, delay: float) -
     keys = section.fields(
         ("rate", *_DEFAULT_TIMES, "following_error", "unpowered", "accept_falling")
     )
-    rate = keys["rate"].size(units.RATE, 100.0)
+    rate = keys["rate"].non_negative(units.RATE, 100.0)
     if not 20 <= rate <= 1000:
         raise keys["rate"].error(f"is {rate:g} Hz", "Give from 20 Hz to 1 kHz.")
     times = _read_times(keys, rate)
@@ -76,7 +76,9 @@ def read_safety(section: Entry, arm: Arm, limits: Limits | None, delay: float) -
 
 
 def _read_times(keys: dict[str, Entry], rate: float) -> dict[str, float]:
-    times = {key: keys[key].size(units.TIME, default) for key, default in _DEFAULT_TIMES.items()}
+    times = {
+        key: keys[key].non_negative(units.TIME, default) for key, default in _DEFAULT_TIMES.items()
+    }
     for key, value in times.items():
         longest = LONGEST_STOP if key == "stop_time" else _LONGEST_TIMEOUT
         if not 2 / rate <= value <= longest:

@@ -59,7 +59,7 @@ def _read_number(
         return entry.frequency()
     if parameter.sign == "any":
         return entry.quantity(unit)
-    return entry.size(unit, zero=parameter.sign != "positive")
+    return entry.non_negative(unit, zero=parameter.sign != "positive")
 
 
 def _example(parameter: Parameter) -> str:

@@ -21,7 +21,7 @@ from armwright.simulation.step_size import StepRequest
 from armwright.simulation.trace import Trace
 from armwright.simulation.trace_metrics import replay
 from armwright.user_code.exceptions import as_input_error
-from armwright.user_code.hidden_state import Snapshot
+from armwright.user_code.hidden_state import StateSnapshot
 from armwright.user_code.quiet import without_output
 
 MAX_CUSTOM_METRICS = 50
@@ -119,7 +119,7 @@ def _has_a_value_for_each_joint(
 ) -> bool:
     implementation = definition.implementation
     assert implementation is not None
-    shared = Snapshot(implementation)
+    shared = StateSnapshot(implementation)
     context = MetricContext(setup)
     try:
         with without_output(), np.errstate(all="ignore"):

@@ -24,7 +24,7 @@ from armwright.simulation.step_size import Stepping
 from armwright.simulation.trace import Trace
 from armwright.simulation.trace_check import obstacle_to_tracing
 from armwright.type_aliases import Array
-from armwright.user_code.hidden_state import Snapshot
+from armwright.user_code.hidden_state import StateSnapshot
 from armwright.user_code.quiet import without_output
 
 _log = logging.getLogger("armwright.simulation.simulator")
@@ -199,7 +199,7 @@ class LoopCompiler:
         kernel = self.kernel(plan, stepping, 1, series=True)
         method = self.method(plan, stepping)
         inputs = kernel.pack(list(plan.parameters.values()), int(self._setup.ticks) + 1)
-        shared = Snapshot(self._setup.controller.law)
+        shared = StateSnapshot(self._setup.controller.law)
         try:
             with without_output(), callbacks_for(self._setup, method) as callbacks:
                 outputs, record = kernel.run_packed(inputs, callbacks)

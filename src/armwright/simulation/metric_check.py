@@ -28,7 +28,7 @@ from armwright.simulation.trace import Trace, first_rows
 from armwright.simulation.trace_metrics import replay
 from armwright.type_aliases import Array
 from armwright.user_code.exceptions import origin
-from armwright.user_code.hidden_state import Snapshot
+from armwright.user_code.hidden_state import StateSnapshot
 from armwright.user_code.quiet import without_output
 
 _REAL_ROWS = 5000
@@ -53,7 +53,7 @@ def obstacle_to_compiling(
         key: 1.1 * value + 0.1 if key.startswith("plant.") else value
         for key, value in parameters.items()
     }
-    shared = Snapshot(metric.implementation)
+    shared = StateSnapshot(metric.implementation)
     try:
         with without_output(), np.errstate(all="ignore"):
             for numbers, trace in (
@@ -78,7 +78,7 @@ def _compare(
     setup: Setup,
     parameters: Mapping[str, Array],
     trace: Trace,
-    shared: Snapshot,
+    shared: StateSnapshot,
     *,
     place: Place,
 ) -> None:
@@ -88,7 +88,7 @@ def _compare(
         TraceError.latest = None
         traced_setup = with_inputs(program, setup, parameters)
         meter = Meter({"metric": metric}, MetricContext(traced_setup, program), steps)
-        own = Snapshot(getattr(meter.metrics["metric"], "instance", None))
+        own = StateSnapshot(getattr(meter.metrics["metric"], "instance", None))
         generators = _global_generators()
         program.output(flatten(replay(meter, traced_setup, trace, program)))
         if TraceError.latest is not None:  # It caught that, and took a path that it never would.
@@ -118,7 +118,7 @@ def _global_generators() -> bytes:
     return pickle.dumps((random.getstate(), np.random.get_state()))  # noqa: NPY002
 
 
-def _refuse_hidden_memory(snapshot: Snapshot, code: Snapshot, otherwise: Place) -> None:
+def _refuse_hidden_memory(snapshot: StateSnapshot, code: StateSnapshot, otherwise: Place) -> None:
     if name := snapshot.changed() or snapshot.opaque:
         line = code.line_of(name)
         place = Place(*line) if line else otherwise

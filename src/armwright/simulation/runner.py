@@ -20,7 +20,7 @@ from armwright.simulation.setup import Setup
 from armwright.simulation.step_size import Stepping, StepRequest, batch_steppings, choose_stepping
 from armwright.simulation.validation import checked
 from armwright.type_aliases import Array
-from armwright.user_code.hidden_state import Snapshot
+from armwright.user_code.hidden_state import StateSnapshot
 
 _LONG_RUN = 50_000  # Steps from which a single run moves to a thread, so that Ctrl-C is heard.
 
@@ -134,7 +134,7 @@ class Runner:
             (outputs,) = kernel.run_batch(list((plan.parameters | columns).values()), count, jobs)
             return outputs
         kernel = self._compiler.kernel(plan, stepping, 1, series=False)
-        shared = Snapshot(self.setup.controller.law)
+        shared = StateSnapshot(self.setup.controller.law)
         rows = []
         for row in _rows_of(columns):
             shared.restore()  # So that what one run leaves in a global does not reach the next.

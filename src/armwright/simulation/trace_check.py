@@ -23,7 +23,7 @@ from armwright.simulation.loop_kernels import with_inputs
 from armwright.simulation.setup import Setup
 from armwright.type_aliases import Array, Scalar
 from armwright.user_code.exceptions import definition, origin
-from armwright.user_code.hidden_state import Snapshot
+from armwright.user_code.hidden_state import StateSnapshot
 from armwright.user_code.quiet import without_output
 
 _REAL_TICKS = 1000
@@ -54,7 +54,7 @@ def obstacle_to_tracing(setup: Setup, parameters: Mapping[str, Array], loop: Dri
             call(row)
 
     law = setup.controller.law
-    shared = Snapshot((law, dict(setup.controller.settings)))
+    shared = StateSnapshot((law, dict(setup.controller.settings)))
     try:
         with without_output(), np.errstate(all="ignore"):
             _refuse_hidden(shared, shared, law)
@@ -74,7 +74,7 @@ def obstacle_to_tracing(setup: Setup, parameters: Mapping[str, Array], loop: Dri
 
 
 def _trace(
-    program: Program, setup: Setup, parameters: Mapping[str, Array], shared: Snapshot
+    program: Program, setup: Setup, parameters: Mapping[str, Array], shared: StateSnapshot
 ) -> Kernel:
     """Return the law as a kernel.
 
@@ -90,7 +90,7 @@ def _trace(
     state = running.initial_state(first.measured)
     program.output(flatten(state))
     running.set_payload(signals.payload)
-    own = Snapshot(running.law)
+    own = StateSnapshot(running.law)
     shape = layout(state)
     state = refill(state, program.input(len(flatten(state))))
     torque, following = running.step(state, signals.measured, signals.reference)
@@ -105,7 +105,7 @@ def _trace(
     return Kernel(program)
 
 
-def _refuse_hidden(snapshot: Snapshot, code: Snapshot, law: type) -> None:
+def _refuse_hidden(snapshot: StateSnapshot, code: StateSnapshot, law: type) -> None:
     if name := snapshot.changed() or snapshot.opaque:
         line = code.line_of(name)
         raise _Differs(

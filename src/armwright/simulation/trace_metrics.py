@@ -18,7 +18,7 @@ from armwright.simulation.sample import Interval, MissingSignalError, Sample
 from armwright.simulation.setup import Setup
 from armwright.simulation.trace import Trace, first_rows, series_of
 from armwright.type_aliases import Array, Scalar
-from armwright.user_code.hidden_state import Snapshot
+from armwright.user_code.hidden_state import StateSnapshot
 
 _LEAST_TICKS = 20  # In a log. Fewer usually mean that its times are in milliseconds.
 _BETWEEN_TICKS = ("t", "q", "qd", "reference")
@@ -28,7 +28,7 @@ def measure(name: str, definition: MetricDefinition, setup: Setup, trace: Trace)
     """Return one metric of a trace whose rows are the ticks of this setup."""
     context = MetricContext(setup)
     # What a user's metric leaves in a global must not reach the next run.
-    shared = Snapshot(definition.implementation if definition.is_custom else None)
+    shared = StateSnapshot(definition.implementation if definition.is_custom else None)
     try:
         with np.errstate(all="ignore"):  # A result that is not finite fails its requirement.
             if definition.needs_trace:

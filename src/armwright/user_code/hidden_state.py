@@ -63,7 +63,7 @@ class _Use(NamedTuple):
     line: int
 
 
-class Snapshot:
+class StateSnapshot:
     """A shallow copy of each mutable thing that an object's own code can reach.
 
     That is its attributes, its class's, and the globals, closures and default arguments of

@@ -154,7 +154,7 @@ def read_case(
         changes=changes,
         setup=setup,
         integrator=simulation["integrator"].choice(("auto", *INTEGRATORS), "auto", "integrator"),
-        step=step.size(units.TIME, zero=False) if step else None,
+        step=step.positive(units.TIME) if step else None,
         engine=simulation["engine"].choice(ENGINES, "native", "engine"),
         limits=limits,
         expect_failure=expect_failure,

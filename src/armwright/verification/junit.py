@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element
 
 from armwright.reports.junit import Test, add_suite, finish_xml
 from armwright.simulation.faults import FAULT_KINDS
-from armwright.verification.campaign import words
+from armwright.verification.campaign import summary_text
 from armwright.verification.campaign.results import Campaign, details_of
 from armwright.verification.case_result import CaseResult, gaps_of
 from armwright.verification.coverage import CoverageGap
@@ -37,7 +37,7 @@ def _case_tests(case: CaseResult) -> list[Test]:
 
 
 def _campaign_tests(campaign: Campaign) -> list[Test]:
-    tests = [Test("every run", words.verdict(campaign), failed=not campaign.passed)]
+    tests = [Test("every run", summary_text.verdict(campaign), failed=not campaign.passed)]
     for name, worst in campaign.worst.items():
         text = _describe(cell_of(worst.result, worst.check)) if worst.check else "this fault"
         failed = worst.check is None or not worst.check.passed

@@ -74,7 +74,7 @@ def check_inherited_settings(setup: Setup, section: Entry) -> None:
         items = section.child(name).per_joint(arm.joint_names, arm.joint_types)
         for item, joint_type in zip(items, arm.joint_types, strict=True):
             if item.unit:
-                item.size(_kind_of(setting, joint_type))
+                item.non_negative(_kind_of(setting, joint_type))
 
 
 def _built_in_law(kind: Entry) -> type:
@@ -90,7 +90,7 @@ def _built_in_law(kind: Entry) -> type:
 def _read_payload(entry: Entry) -> float | str:
     if entry and entry.unit is None:
         return entry.choice(PAYLOAD_WORDS, what="mass or word")
-    return entry.size(units.MASS)
+    return entry.non_negative(units.MASS)
 
 
 def _read_observer(section: Entry, arm: Arm) -> Array | None:
@@ -120,7 +120,7 @@ def _read_per_joint(entry: Entry, setting: PerJoint, arm: Arm) -> list[float]:
     values = []
     for item, joint_type in zip(joint_entries(entry, arm), arm.joint_types, strict=True):
         kind = _kind_of(setting, joint_type)
-        values.append(item.required(setting.example).size(kind, zero=setting.may_be_zero))
+        values.append(item.required(setting.example).non_negative(kind, zero=setting.may_be_zero))
     return values
 
 

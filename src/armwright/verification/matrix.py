@@ -6,7 +6,7 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
-from armwright.verification.campaign import words
+from armwright.verification.campaign import summary_text
 from armwright.verification.campaign.results import Campaign
 from armwright.verification.case_result import CaseResult, case_of
 from armwright.verification.display_units import format_quantity, quantity_of
@@ -99,7 +99,7 @@ def case_verdict(case: CaseResult) -> str:
 def summary(result: JudgedStudy) -> str:
     """Return how a study came out, in whole sentences."""
     of_cases = _summary_of_cases(result.cases)
-    return f"{words.verdict(result.campaign)} {of_cases}" if result.campaign else of_cases
+    return f"{summary_text.verdict(result.campaign)} {of_cases}" if result.campaign else of_cases
 
 
 def _summary_of_cases(cases: tuple[CaseResult, ...]) -> str:

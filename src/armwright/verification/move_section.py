@@ -32,12 +32,12 @@ def read_move(section: Entry, arm: Arm, folder: Path) -> Move:
     keys = section.fields(
         ("from", *_NOT_WITH_A_FILE, "file", "duration", "settle", "cycles", "band")
     )
-    settle = keys["settle"].size(units.TIME)
+    settle = keys["settle"].non_negative(units.TIME)
     cycles = whole_number(keys["cycles"])
     band = None
     relative_band = Move.relative_band
     if keys["band"].unit in ("%", "percent"):
-        relative_band = keys["band"].size(units.NUMBER, zero=False)
+        relative_band = keys["band"].positive(units.NUMBER)
     elif keys["band"]:
         band = joint_quantities(keys["band"], arm, "position", None)
     move = _recorded(keys, arm, folder) if keys["file"] else _between_poses(keys, arm)
@@ -70,14 +70,14 @@ def _between_poses(keys: dict[str, Entry], arm: Arm) -> Move:
         _duration(keys["duration"]),
         profile=profile,
         via=[read_pose(item, arm, None) for item in via],
-        reserve=keys["reserve"].size(units.NUMBER, Move.reserve),
+        reserve=keys["reserve"].non_negative(units.NUMBER, Move.reserve),
     )
 
 
 def _duration(entry: Entry) -> float | str | None:
     if entry and entry.unit is None:
         return entry.choice(("fastest",), what="time or word")
-    return entry.size(units.TIME, zero=False) if entry else None
+    return entry.positive(units.TIME) if entry else None
 
 
 def _recorded(keys: dict[str, Entry], arm: Arm, folder: Path) -> Move:

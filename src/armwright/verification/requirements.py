@@ -149,7 +149,7 @@ def _is_percent(entry: Entry) -> bool:
 
 def _read_limit_of_the_arm(entry: Entry, metric: MetricDefinition, setup: Setup) -> float:
     if metric.quantity == "length" and not metric.is_custom:  # A distance is never negative.
-        return entry.size(units.LENGTH)
+        return entry.non_negative(units.LENGTH)
     return _read_limit(entry, metric, setup, 0)
 
 
@@ -198,7 +198,7 @@ def _read_limit(entry: Entry, metric: MetricDefinition, setup: Setup, j: int) ->
     if quantity == "phase":
         return _read_phase(entry)
     if quantity == "share":
-        return _read_fraction(entry)
+        return _read_reserve(entry)
     if quantity == "torque" and _is_percent(entry):
         return entry.quantity(units.NUMBER) * float(setup.arm.max_torque[j])
     if quantity == "position" and _is_percent(entry):
@@ -232,7 +232,7 @@ def _read_phase(entry: Entry) -> float:
     return phase
 
 
-def _read_fraction(entry: Entry) -> float:
+def _read_reserve(entry: Entry) -> float:
     fraction = entry.quantity(units.NUMBER)
     if fraction >= 1:
         raise entry.error(

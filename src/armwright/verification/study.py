@@ -118,9 +118,9 @@ def _read_study(path: Path, values: Mapping[str, object], text: str | None) -> S
 
 def _parse_study(path: Path, values: Mapping[str, object], text: str) -> Entry:
     """Parse the text, and refuse a file that is plainly of another kind."""
-    is_sound = functools.partial(_is_a_study, path, values)
+    is_valid = functools.partial(_is_a_study, path, values)
     is_xml = text.lstrip().startswith("<")
-    document = None if is_xml else parse_yaml(text, str(path), is_sound=is_sound)
+    document = None if is_xml else parse_yaml(text, str(path), is_valid=is_valid)
     if document is None or document.child("joints") or document.child("convention"):
         raise Place(str(path), 1).error(
             "this is an arm's description, not a study",

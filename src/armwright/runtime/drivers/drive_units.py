@@ -40,7 +40,7 @@ def read_sizes(
     sizes = []
     for row, kind in zip(table, arm.joint_types, strict=True):
         entry = row[key].required(examples[kind])
-        sizes.append(entry.size(units.JOINT_KINDS[kind][quantity], zero=False))
+        sizes.append(entry.positive(units.JOINT_KINDS[kind][quantity]))
     return np.array(sizes)
 
 

@@ -65,7 +65,7 @@ def read_driver(section: Entry, arm: Arm, folder: Path) -> DriverChoice:
             settings = _built_in_module(name).read_settings(own_section, arm, folder)
         else:
             settings = _read_users_settings(_users_class(name, type_entry, folder), own_section)
-    delay = delay_entry.size(units.TIME, _DEFAULT_DELAY)
+    delay = delay_entry.non_negative(units.TIME, _DEFAULT_DELAY)
     if delay > _LONGEST_DELAY:
         raise delay_entry.error(f"is {delay:g} s", "Give up to 200 ms.")
     return DriverChoice(name, delay, settings, _entry=type_entry, _folder=folder, inputs=inputs)

@@ -41,7 +41,7 @@ def read_settings(section: Entry, arm: Arm, folder: Path) -> Settings:
     if omega > _HIGHEST_BANDWIDTH:
         raise bandwidth.error("is more than a servo at 1 kHz can have", "Give up to 50 Hz.")
     pose = read_pose(start, arm, None) if start else None
-    return Settings(start=pose, bandwidth=omega, payload=payload.size(units.MASS))
+    return Settings(start=pose, bandwidth=omega, payload=payload.non_negative(units.MASS))
 
 
 def make(config: Config) -> SimulatedDriver:

@@ -59,7 +59,7 @@ def read_gate(section: Entry, arm: Arm) -> GateSettings:
     """Read the section. Without `poses`, the script goes through the arm's stored poses."""
     keys = section.fields(("poses", *_DEFAULT_LIMITS))
     limits = {
-        name: keys[name].size(kind, default, zero=False)
+        name: keys[name].positive(kind, default)
         for name, (kind, default) in _DEFAULT_LIMITS.items()
     }
     listed = keys["poses"].items()

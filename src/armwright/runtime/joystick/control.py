@@ -120,10 +120,10 @@ def read_control(entry: Entry, dead_zone: Entry, curve: Entry) -> Control:
             "`-axis 1`, `hat y`, `shift axis 2` or `button 4 - button 2`, or with a gamepad's "
             f"names: {', '.join(_NAMES)}.",
         )
-    dead_fraction = dead_zone.size(units.NUMBER)
+    dead_fraction = dead_zone.non_negative(units.NUMBER)
     if dead_fraction >= 0.9:
         raise dead_zone.error(f"is {dead_zone}", "Give a share of the travel, such as 8 %.")
-    power = curve.size(units.NUMBER)
+    power = curve.non_negative(units.NUMBER)
     if not 0.25 <= power <= 5:
         raise curve.error(f"is {curve}", "Give from 0.25 to 5; 1 is a straight line.")
     return Control(terms, is_shifted=text.startswith("shift"), dead_zone=dead_fraction, curve=power)

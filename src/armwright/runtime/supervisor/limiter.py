@@ -98,7 +98,7 @@ class Limiter:
         limit = self._limits.clearance or 0.0
         if not self._sweep or self._clearance_bound(q)[0] >= limit:
             return limit, None
-        return self._sweep.closest(q, q, limit, limit)
+        return self._sweep.first_violation(q, q, limit, limit)
 
     def brake(self, time: float, q: Array, qd: Array) -> Setpoint:
         """Return the setpoint that brakes all joints together, as hard as the limits allow."""
@@ -122,7 +122,7 @@ class Limiter:
         if self._sweep is None:
             return True
         threshold = min_clearance - _CLEARANCE_ROUNDING
-        _, links = self._sweep.closest(q, q_stop, self._spacing, threshold)
+        _, links = self._sweep.first_violation(q, q_stop, self._spacing, threshold)
         return links is None
 
     def limit(
@@ -140,7 +140,9 @@ class Limiter:
         if is_safe and self._sweep and row[index.clearance_bound] < min_clearance:
             # The kernel's bound is conservative, so compute the exact distances.
             threshold = min_clearance - _CLEARANCE_ROUNDING
-            _, links = self._sweep.closest(q_end, row[index.q_stop], self._spacing, threshold)
+            _, links = self._sweep.first_violation(
+                q_end, row[index.q_stop], self._spacing, threshold
+            )
             if links:
                 limits = (f"collision: {links[0]} with {links[1]}",)
                 is_safe = False

@@ -14,7 +14,7 @@ from armwright.motion import Reference
 from armwright.simulation.called_law import Caller, unpack
 from armwright.simulation.linearization.operating_point import OperatingPoint
 from armwright.type_aliases import Array
-from armwright.user_code.hidden_state import Snapshot
+from armwright.user_code.hidden_state import StateSnapshot
 from armwright.user_code.user_modules import importing_for
 
 
@@ -43,7 +43,7 @@ class LawCheckpoint:
         self._payload_estimate = payload_estimate
         self._last_time = last_time
         self._state = [caller.state]
-        self._snapshot = Snapshot((caller.law, self._state))
+        self._snapshot = StateSnapshot((caller.law, self._state))
 
     @contextlib.contextmanager
     def experiment(self) -> Iterator[None]:

@@ -52,7 +52,7 @@ from armwright.simulation.linearization.runs import Poses, Runs
 from armwright.simulation.linearization.systems import StateSpace
 from armwright.simulation.loop_kernels import trace_law_state
 from armwright.type_aliases import Array, Scalar
-from armwright.user_code.hidden_state import Snapshot
+from armwright.user_code.hidden_state import StateSnapshot
 from armwright.user_code.quiet import without_output
 
 _NO_STATE = (1.0, np.zeros(1))  # For a kernel that takes the law's state, which Python holds here.
@@ -194,7 +194,7 @@ class MeasuredLaw:
     @contextlib.contextmanager
     def _without_side_effects(self) -> Iterator[None]:
         """Hide what the law prints, and afterwards restore what its class and globals held."""
-        snapshot = Snapshot(self._runs.setup.controller.law)
+        snapshot = StateSnapshot(self._runs.setup.controller.law)
         try:
             with without_output(), np.errstate(all="ignore"):
                 yield

@@ -16,7 +16,7 @@ from armwright.controllers import Measured
 from armwright.controllers.running_law import RunningLaw
 from armwright.motion import Reference
 from armwright.simulation.setup import Setup
-from armwright.user_code.hidden_state import Snapshot
+from armwright.user_code.hidden_state import StateSnapshot
 from armwright.user_code.user_modules import UserModules, modules_of
 from armwright.verification.case import Case
 
@@ -49,7 +49,7 @@ def _import_helpers(setup: Setup) -> None:
     start = setup.move.start
     measured = Measured(0.0, start, np.zeros_like(start), np.zeros_like(start))
     reference = Reference(start, np.zeros_like(start), np.zeros_like(start))
-    class_state = Snapshot(setup.controller.law)
+    class_state = StateSnapshot(setup.controller.law)
     with contextlib.suppress(Exception), np.errstate(all="ignore"):  # The run reports a mistake.
         law = RunningLaw(setup.controller, setup.context())
         law.step(law.initial_state(measured), measured, reference)

@@ -16,7 +16,7 @@ from armwright.errors import InputError, Place, quoted
 from armwright.files.reading import MEGABYTE, is_file, read_bytes
 from armwright.files.writing import write_outputs
 from armwright.simulation import Run
-from armwright.simulation.deployed import trace_deployed
+from armwright.simulation.exported_tick import trace_exported_tick
 from armwright.simulation.results import method_of
 from armwright.simulation.setup import Setup
 from armwright.type_aliases import FilePath
@@ -117,7 +117,7 @@ def _traced_code(setup: Setup, takes_payload: bool) -> dict[str, str | int]:
     """Return the C of one tick and of the move, and what they need, by the templates' names."""
     writer = CWriter()
     with Program() as program:
-        trace_deployed(program, setup, takes_payload)
+        trace_exported_tick(program, setup, takes_payload)
         step = writer.body(program, _STEP_INPUTS, _STEP_OUTPUTS)
         state_size = program.output_shapes[_STEP_OUTPUTS.index("state->values")][0]
     with Program() as program:

@@ -12,7 +12,7 @@ from armwright.reports.figures import LIMIT, Figure
 from armwright.simulation import Run
 from armwright.simulation.results import method_of, setup_of
 from armwright.type_aliases import Array
-from armwright.verification.campaign import words
+from armwright.verification.campaign import summary_text
 from armwright.verification.campaign.axes import Choices
 from armwright.verification.campaign.results import Campaign, details_of
 from armwright.verification.case_result import CaseResult
@@ -59,10 +59,10 @@ def campaign_section(result: JudgedStudy, campaign: Campaign) -> Section:
     worst_alone = replace(result, cases=tuple(worst_runs[:1]))
     return Section(
         sentences=[
-            words.verdict(campaign),
-            words.coverage(campaign),
-            *words.conclusions(campaign),
-            words.CAVEAT,
+            summary_text.verdict(campaign),
+            summary_text.coverage(campaign),
+            *summary_text.conclusions(campaign),
+            summary_text.CAVEAT,
         ],
         figures=[_pass_fail_map(campaign), _error_envelope(campaign, worst_runs)],
         worst=worst_runs[0] if worst_runs else None,

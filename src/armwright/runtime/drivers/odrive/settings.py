@@ -221,12 +221,12 @@ def _positive_number(value: object) -> float | None:
 def _travel_of_a_turn(row: dict[str, Entry], kind: str) -> float:
     """Return how far a joint moves for one turn of its motor, in rad or m."""
     if kind != "revolute":
-        travel = row["lead"].required("4 mm").size(units.LENGTH, zero=False)
+        travel = row["lead"].required("4 mm").positive(units.LENGTH)
     elif row["lead"]:
         raise row["lead"].error("is for a prismatic joint", "Remove it.")
     else:
         travel = math.tau
-    return travel / row["gear_ratio"].required("50").size(units.NUMBER, zero=False)
+    return travel / row["gear_ratio"].required("50").positive(units.NUMBER)
 
 
 def _read_bus(keys: dict[str, Entry]) -> dict[str, object]:

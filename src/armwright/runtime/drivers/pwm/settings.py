@@ -95,7 +95,7 @@ def read_settings(section: Entry, arm: Arm, folder: Path) -> Settings:
         f"{{count: {_COUNT[kind]}, full_speed: {_FULL_SPEED[kind]}}}" for kind in arm.joint_types
     ]
     table = drive_units.read_table(keys["joints"], arm, columns, examples)
-    dead_band = keys["dead_band"].size(units.TIME) * 1e6
+    dead_band = keys["dead_band"].non_negative(units.TIME) * 1e6
     if dead_band > SPAN / 2:
         raise keys["dead_band"].error(f"is {dead_band:g} us", "Give up to 250 us, with its unit.")
     baud = whole_number(keys["baud"]) if keys["baud"] else 115200
@@ -109,7 +109,7 @@ def read_settings(section: Entry, arm: Arm, folder: Path) -> Settings:
     return Settings(
         port=keys["port"].required("/dev/ttyACM0").text(),
         baud=baud,
-        gain=keys["gain"].size(units.NUMBER, 8.0, zero=False),
+        gain=keys["gain"].positive(units.NUMBER, 8.0),
         dead_band=dead_band,
         per_count=per_count,
         zero=zero,

@@ -14,7 +14,7 @@ from armwright.simulation.sensors.sensor import SensorReading
 from armwright.simulation.setup import Setup
 
 
-def trace_deployed(program: Program, setup: Setup, takes_payload: bool) -> None:
+def trace_exported_tick(program: Program, setup: Setup, takes_payload: bool) -> None:
     """Trace one tick.
 
     The program's inputs are t, q, qd, the last torque, the payload, the reference's q, qd and qdd,
