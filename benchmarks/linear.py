@@ -16,7 +16,7 @@ from timing import interleaved, machine, ratio_line
 
 import armwright as aw
 from armwright import linear
-from armwright.verification import stability
+from armwright.verification import run_verdict
 
 SNAPSHOTS = 10_000
 
@@ -45,8 +45,8 @@ def margins(study):
     """The check of stability is counted with the margins."""
 
     def without():
-        nothing = stability._Analysis(None, None, None, (np.nan, np.nan))
-        with patch.object(stability, "_analysis", return_value=nothing):
+        nothing = run_verdict._Analysis(None, None, None, (np.nan, np.nan))
+        with patch.object(run_verdict, "_analysis", return_value=nothing):
             aw.verify(study).to_dict()
 
     full, bare = interleaved(

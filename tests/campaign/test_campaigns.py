@@ -129,7 +129,10 @@ def test_the_search_finds_a_narrow_band_that_corners_and_samples_miss(write, see
 def test_a_diverging_run_does_not_disturb_its_neighbours(write):
     path = write("study.yaml", FIXED + "vary: {controller.omega: {from: 20, to: 200}}")
     campaign = aw.verify(path).campaign
-    points, outcome = campaign._details.points[:32], campaign._details.outcome.rows(slice(32))
+    points, outcome = (
+        campaign._details.plotted_points[:32],
+        campaign._details.plotted_outcome.rows(slice(32)),
+    )
     assert 0 < outcome.faults[:, 0].sum() < 32
     for point, margins in zip(points, outcome.requirement_margins, strict=True):
         np.testing.assert_array_equal(

@@ -9,7 +9,7 @@ from support.teleop import BARE, FOUR_JOINTS
 
 from armwright.bounds import Bound
 from armwright.runtime import Bench, EStop, JointGoal, Leave, load_config, run_gate
-from armwright.runtime.gate.probe import Probe
+from armwright.runtime.gate.trial import GateTrial
 from armwright.runtime.supervisor import aims, arbiter, dropouts, latch, limiter
 
 UR5 = """\
@@ -97,10 +97,10 @@ def test_a_file_that_is_wrong_fails_the_matching_check(changes, failing):
     [({"elbow": -2.66}, True), ({"elbow": 9}, False), ({"overlap": 0}, False)],
 )
 def test_a_rejection_for_a_collision_is_known_by_its_cause_and_not_its_words(goal, is_collision):
-    probe = Probe("one goal", Bench())
-    probe.tick(JointGoal(goal))
-    assert probe.event_texts("rejected")
-    assert probe.was_rejected_for_collision == is_collision
+    trial = GateTrial("one goal", Bench())
+    trial.tick(JointGoal(goal))
+    assert trial.event_texts("rejected")
+    assert trial.was_rejected_for_collision == is_collision
 
 
 def test_a_tool_pose_at_which_links_overlap_fails_the_collision_check():
@@ -191,7 +191,7 @@ def test_the_report_plots_the_slowest_joint_though_another_name_begins_with_its_
     limits = "{velocity: 1, acceleration: [10, 4], clearance: unchecked}"
     text = f"version: 1\narm: two.yaml\nlimits: {limits}\nsafety: {{unpowered: brake}}"
     result = run_gate(write("arm.yaml", text))
-    assert [probes["estop"].name for probes in result._run.probes.values()] == 2 * [
+    assert [trials["estop"].name for trials in result._run.trials.values()] == 2 * [
         "E-stop of wrist"
     ]
 

@@ -129,6 +129,6 @@ def test_the_quick_clearance_is_the_full_one():
     sweep, poses = Sweep(arm), np.random.default_rng(0).uniform(*arm.range.T, (3000, 7))
     full = arm.clearance(poses).distance
     assert (full < 0.03).sum() > 20
-    assert [sweep.first_violation(q, q, 1, 0.03)[0] for q in poses] == pytest.approx(
+    assert [sweep.find_violation(q, q, 1, 0.03)[0] for q in poses] == pytest.approx(
         full.clip(None, 0.03), abs=1e-6
     )

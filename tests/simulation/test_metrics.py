@@ -51,7 +51,7 @@ def as_a_users_class(name):
     implementation = METRICS[name].implementation
     source = inspect.getsource(inspect.getmodule(implementation))
     source = re.sub(r"^from armwright.* import (\([^)]*\)|.*)$", "", source, flags=re.MULTILINE)
-    helpers = (interface.larger, interface.smaller, interface.why_not_for_a_step)
+    helpers = (interface.larger, interface.smaller, interface.why_not_for_step_profile)
     names = {each: getattr(simulation, each) for each in simulation.__all__}
     names |= {"PD": aw.PD, "Context": aw.controllers.Context, "__name__": "__main__"}
     names |= {"TraceMetric": Metric, "np": np, "Array": np.ndarray, "Scalar": float}
@@ -385,3 +385,65 @@ def test_a_log_is_cut_at_the_end_of_the_run_and_its_times_must_be_seconds(two_li
         loop.measure(replace(log, t=1000 * t))
     with pytest.raises(aw.InputError, match="shape"):
         Trace(t=t, q=None)
+
+
+def test_a_metric_cant_widen_the_settling_band(two_link):
+    class Widens(Effort):
+        def finish(self, state, sample):
+            band = sample.job_step.band
+            band *= 1e6
+            return state
+
+    move = replace(MOVE, band=1e-9)
+    assert np.isnan(simulator(two_link, Widens, move).run().metrics["settling_time"]).all()
+
+
+def test_a_leg_with_no_samples_is_not_hidden_by_the_other(two_link):
+    class FirstLegOnly(PeakAfterTheEnd):
+        each_step = True
+
+        def step(self, state, sample):
+            return np.where(sample.t < 0.3, np.maximum(state, sample.torque[0]), state)
+
+    assert np.isnan(simulator(two_link, FirstLegOnly, CYCLES, metrics=[]).run().metrics["mine"])
+
+
+def test_a_huge_number_in_the_state_hides_no_difference(two_link):
+    class Marked(LooksAtTheType):
+        def initial_state(self, sample):
+            return 0 * sample.q, 1e30
+
+        def step(self, state, sample):
+            return super().step(state[0], sample), state[1]
+
+        def result(self, state):
+            return state[0]
+
+    run = simulator(two_link, Marked, metrics=[]).run()
+    close(run.metrics["mine"], effort_of(run))
+
+
+class LawWithAGlobal(Spring):
+    total = 0.0
+
+    def step(self, state, measured, reference):
+        LawWithAGlobal.total = LawWithAGlobal.total + (reference.q - measured.q)
+        torque, _ = super().step(state, measured, reference)
+        return torque + 0.1 * LawWithAGlobal.total, state
+
+
+class LatePeak:
+    unit = "torque"
+
+    def from_trace(self, trace):
+        return abs(trace.demand[200:]).max(axis=0)
+
+
+def test_a_python_law_is_disturbed_by_no_trial_and_by_no_other_run(two_link, monkeypatch):
+    controller = aw.Controller(LawWithAGlobal)
+    monkeypatch.setattr(LawWithAGlobal, "total", 0.0)
+    alone = aw.simulate(two_link, CYCLES, controller, REAL_LOOP)
+    LawWithAGlobal.total = 0.0
+    batch = simulator(two_link, LatePeak, CYCLES, controller).run_batch({"plant.payload": [0, 0]})
+    close(batch.metrics["tracking_error"], [alone.metrics["tracking_error"]] * 2)
+    close(batch.metrics["mine"], [abs(alone.demand[200:]).max(axis=0)] * 2)

@@ -37,7 +37,7 @@ class SpringToGround(Force):
     def stiffness(self):
         return np.array([[self._rate]])
 
-    def damping(self):
+    def viscous_damping(self):
         return np.array([[self._damper]])
 
 

@@ -21,7 +21,7 @@ from armwright.linear.stability import batch_stability
 from armwright.simulation.results import setup_of
 from armwright.simulation.simulator import runs_of
 from armwright.verification.case import Case
-from armwright.verification.stability import judge_run
+from armwright.verification.run_verdict import judge_run
 
 LOOPS = int(os.environ.get("ARMWRIGHT_LOOPS", 8 if os.environ.get("CI") else 2))
 DRAWS_A_LOOP = 7 if "ARMWRIGHT_LOOPS" in os.environ else 3

@@ -9,7 +9,7 @@ from armwright import linear
 from armwright.simulation.linearization.realization import realize
 from armwright.simulation.results import setup_of
 from armwright.verification.case import Case
-from armwright.verification.stability import judge_run
+from armwright.verification.run_verdict import judge_run
 
 MASS = 10.0
 SLIDER = f"""\

@@ -8,7 +8,7 @@ import armwright as aw
 from armwright import linear
 from armwright.simulation.results import setup_of
 from armwright.verification.case import Case
-from armwright.verification.stability import judge_run
+from armwright.verification.run_verdict import judge_run
 
 MASS = np.array([20.0, 10.0])
 LIMIT = 400.0

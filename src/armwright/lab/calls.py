@@ -13,7 +13,8 @@ class RobotCall(NamedTuple):
     """One call, as Matrix/C declares it and as the app's reference shows it.
 
     Attributes:
-        name: The name of the function, and of the `Robot` method that carries it out.
+        name: The name of the function, and of the `Robot` method that carries it out. Python
+            programs reach it through a function of that name in `program.py`.
         parameters: Each parameter's type in Matrix/C, by name.
         result: The type of its result in Matrix/C.
         meaning: A few words for the reference.

@@ -16,7 +16,7 @@ _CUBIC_COEFFICIENTS = (0, 0, 0.75, -0.25)
 _CURVED_STAND_OFF = 2
 
 
-def equations(painting: Painting) -> list[TargetCheck]:
+def check_equations(painting: Painting) -> list[TargetCheck]:
     """Check exercise 1, whose answer is the last four numbers that the program prints."""
     count = len(_CUBIC_COEFFICIENTS)
     answer = [float(number) for number in re.findall(_PRINTED_NUMBER, painting.output)[-count:]]
@@ -26,7 +26,7 @@ def equations(painting: Painting) -> list[TargetCheck]:
     return [TargetCheck("largest error in c", error, most=0.001)]
 
 
-def move(painting: Painting) -> list[TargetCheck]:
+def check_move(painting: Painting) -> list[TargetCheck]:
     """Check exercise 2: one stroke between two points, which starts and ends at rest."""
     speeds = _tip_speeds(painting, painting.is_spraying)
     end_speed_ratio = speeds[[0, -1]].max() / speeds.max() if speeds.any() else math.nan
@@ -37,7 +37,7 @@ def move(painting: Painting) -> list[TargetCheck]:
     ]
 
 
-def polynomials(painting: Painting) -> list[TargetCheck]:
+def check_polynomials(painting: Painting) -> list[TargetCheck]:
     """Check exercise 3: a covered canvas."""
     return [
         TargetCheck("coverage", painting.coat.coverage, least=0.95),
@@ -45,7 +45,7 @@ def polynomials(painting: Painting) -> list[TargetCheck]:
     ]
 
 
-def jacobian(painting: Painting) -> list[TargetCheck]:
+def check_jacobian(painting: Painting) -> list[TargetCheck]:
     """Check exercise 4: an even red coat."""
     return [
         TargetCheck("mean coat", painting.coat.mean, least=214, most=234),
@@ -53,7 +53,7 @@ def jacobian(painting: Painting) -> list[TargetCheck]:
     ]
 
 
-def feedback(painting: Painting) -> list[TargetCheck]:
+def check_feedback(painting: Painting) -> list[TargetCheck]:
     """Check exercise 5: straight rows and an even coat, at speed."""
     x, y, _ = painting.tip.T
     speeds = _tip_speeds(painting, painting.is_spraying & painting.setup.canvas.holds(x, y))
@@ -65,7 +65,7 @@ def feedback(painting: Painting) -> list[TargetCheck]:
     ]
 
 
-def curved(painting: Painting) -> list[TargetCheck]:
+def check_curved(painting: Painting) -> list[TargetCheck]:
     """Check exercise 6: an even coat on a cylinder, from a constant height above it."""
     canvas = painting.setup.canvas
     straight_down = np.array([[0], [0], [-1.0]])
@@ -78,7 +78,7 @@ def curved(painting: Painting) -> list[TargetCheck]:
     ]
 
 
-def torque(painting: Painting) -> list[TargetCheck]:
+def check_torque(painting: Painting) -> list[TargetCheck]:
     """Check exercise 7: one quick stroke, within bounds on torque and power.
 
     The peaks are those of the whole run, so that switching the gun off hides none.

@@ -123,7 +123,7 @@ EXERCISES = (
             "This exercise prints its answer, and does not paint."
         ),
         target="Print c = 0 0 0.75 -0.25.",
-        measure=exercise_checks.equations,
+        measure=exercise_checks.check_equations,
         paints=False,
     ),
     Exercise(
@@ -135,7 +135,7 @@ EXERCISES = (
             "Paint one stroke from (32, 12) to (48, 18), within 0.01, with a coverage of at least "
             "0.02. At its ends it may have 0.1 of its top speed."
         ),
-        measure=exercise_checks.move,
+        measure=exercise_checks.check_move,
     ),
     Exercise(
         number=3,
@@ -143,7 +143,7 @@ EXERCISES = (
         title="Painting with polynomials",
         task="Cover the canvas in rows, back and forth, with one cubic for each joint and row.",
         target="Reach a coverage of at least 0.95, and a variation of at most 0.3.",
-        measure=exercise_checks.polynomials,
+        measure=exercise_checks.check_polynomials,
     ),
     Exercise(
         number=4,
@@ -151,7 +151,7 @@ EXERCISES = (
         title="Painting with the inverse Jacobian",
         task="Write the arm's Jacobian, so that the tip runs along each row at a constant speed.",
         target="Paint an even red: a mean coat of 214 to 234, and a variation of at most 0.03.",
-        measure=exercise_checks.jacobian,
+        measure=exercise_checks.check_jacobian,
     ),
     Exercise(
         number=5,
@@ -164,7 +164,7 @@ EXERCISES = (
             "At a mean speed of at least 9.5, reach a straightness of at most 0.02, a variation of "
             "at most 0.05, and a coverage of at least 0.99."
         ),
-        measure=exercise_checks.feedback,
+        measure=exercise_checks.check_feedback,
     ),
     Exercise(
         number=6,
@@ -177,7 +177,7 @@ EXERCISES = (
             "Stay 2 above the surface, within 0.05. Paint a mean coat of 214 to 234, with a "
             "variation of at most 0.02."
         ),
-        measure=exercise_checks.curved,
+        measure=exercise_checks.check_curved,
     ),
     Exercise(
         number=7,
@@ -192,6 +192,6 @@ EXERCISES = (
             "0.002 m, with a coverage of at least 0.02. Finish in 1.05 s, with at most 25 N m and "
             "17 W at any joint."
         ),
-        measure=exercise_checks.torque,
+        measure=exercise_checks.check_torque,
     ),
 )

@@ -40,7 +40,7 @@ Payloads = Sequence[tuple[Load, Scalar]]
 """Each load with its mass."""
 
 
-class Defect(NamedTuple):
+class NoDynamicsReason(NamedTuple):
     """Why an arm has kinematics only."""
 
     place: Place
@@ -119,28 +119,28 @@ class Multibody:
         return traced(columns).T
 
     @functools.cached_property
-    def defect(self) -> Defect | None:
+    def defect(self) -> NoDynamicsReason | None:
         """Why this arm has no dynamics, or None if it has them."""
         description = self.tree.description
         for flaw in description.flaws:
             if description.spoils_dynamics(flaw):
-                return Defect(flaw.place, flaw.problem, flaw.fix)
+                return NoDynamicsReason(flaw.place, flaw.problem, flaw.fix)
         joints = len(self.tree.bodies)
         if joints > MAX_DYNAMIC_JOINTS:
-            return Defect(
+            return NoDynamicsReason(
                 Place(description.file),
                 f"has {joints} joints; dynamics take at most {MAX_DYNAMIC_JOINTS}",
                 "Fix the joints that don't matter to the move.",
             )
         if body := self._body_without_mass():
-            return Defect(
+            return NoDynamicsReason(
                 body.link.place,
                 f"link '{body.link.name}', which joint '{body.joint.name}' moves, has no mass "
                 "given, and dynamics need one",
                 "Give it a mass and an inertia; write a mass of 0 if it has none.",
             )
         if body := self._body_without_inertia():
-            return Defect(
+            return NoDynamicsReason(
                 body.link.place,
                 f"the mass matrix is singular: link '{body.link.name}' has no inertia against "
                 f"joint '{body.joint.name}'",

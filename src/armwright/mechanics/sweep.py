@@ -65,14 +65,14 @@ class Sweep:
         self.levers = self._longest_levers(arm)
         """For each joint, a bound on the closing speed of any two shapes per unit of its speed."""
 
-    def first_violation(
-        self, start: Array, end: Array, spacing: float, within: float
+    def find_violation(
+        self, start: Array, end: Array, spacing: float, min_clearance: float
     ) -> tuple[float, LinkPair | None]:
-        """Find the first violation of the clearance `within`, searching a straight move backwards.
+        """Find a violation of `min_clearance`, searching a straight move from its end backwards.
 
         Return the least distance at the first pose found to violate it, with the pair of links, or
-        else (within, None). This is not the least distance over the whole move.
-        Between the poses that are checked, the distance is at least `within - spacing / 2`.
+        else (min_clearance, None). This is not the least distance over the whole move.
+        Between the poses that are checked, the distance is at least `min_clearance - spacing / 2`.
         """
         travel = float(self.levers @ abs(end - start))
         fraction = 1.0
@@ -84,15 +84,15 @@ class Sweep:
             for gap, (a, b) in sorted(zip(row[self._bounds].tolist(), self._pairs, strict=True)):
                 if gap >= least:
                     break
-                if gap < within + spacing:
+                if gap < min_clearance + spacing:
                     gap = self._distance(a, b, _MOST_DISTANCE, None)
                 least, closest = min((least, closest), (gap, (a, b)))
-            if least < within:
+            if least < min_clearance:
                 a, b = closest
                 return least, (self._link_names[a], self._link_names[b])
-            if fraction * travel <= least - within:
-                return within, None
-            fraction = max(fraction - (least - within + spacing) / travel, 0.0)
+            if fraction * travel <= least - min_clearance:
+                return min_clearance, None
+            fraction = max(fraction - (least - min_clearance + spacing) / travel, 0.0)
 
     def distances(self, q: Array, wanted: Array, exact_within: float) -> Array:
         """Return a lower bound on the distance within each pair that `wanted` marks.

@@ -10,16 +10,17 @@ import numpy as np
 
 from armwright.errors import InputError, match
 from armwright.simulation.meter import Meter
-from armwright.simulation.metric_check import made_up_trace
+from armwright.simulation.metric_tracing_check import made_up_trace
 from armwright.simulation.metrics.catalog import METRICS
 from armwright.simulation.metrics.context import MetricContext
 from armwright.simulation.metrics.definition import MetricDefinition
 from armwright.simulation.metrics.user_metric import UserMetric, has_own, place_of
+from armwright.simulation.metrics_from_trace import replay
+from armwright.simulation.results import Run
 from armwright.simulation.runner import Runner
 from armwright.simulation.setup import Setup
 from armwright.simulation.step_size import StepRequest
 from armwright.simulation.trace import Trace
-from armwright.simulation.trace_metrics import replay
 from armwright.user_code.exceptions import as_input_error
 from armwright.user_code.hidden_state import StateSnapshot
 from armwright.user_code.quiet import without_output
@@ -100,7 +101,7 @@ def _define(name: str, implementation: type, setup: Setup) -> MetricDefinition:
         per_joint = _has_a_value_for_each_joint(name, found, setup, made_up_trace(setup))
     except InputError:
         # Made-up rows are quick, but a correct metric may need the real rate, length or speeds.
-        run = Runner(setup, {}, StepRequest("auto", None, "native")).run()
+        run = _trial_run(setup)
         if run.has_stopped:  # Such a run has no value for the metric anyway.
             return found
         per_joint = _has_a_value_for_each_joint(name, found, setup, run.trace)
@@ -112,6 +113,16 @@ def _define(name: str, implementation: type, setup: Setup) -> MetricDefinition:
             key=f"metrics.{name}",
         )
     return replace(found, per_joint=per_joint)
+
+
+def _trial_run(setup: Setup) -> Run:
+    """Run the loop with no metrics, and undo whatever a user's law leaves in its globals."""
+    shared = StateSnapshot(setup.controller.law)
+    try:
+        with without_output():
+            return Runner(setup, {}, StepRequest("auto", None, "native")).run()
+    finally:
+        shared.restore()
 
 
 def _has_a_value_for_each_joint(

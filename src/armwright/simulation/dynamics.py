@@ -96,11 +96,11 @@ class Dynamics:
     @functools.cached_property
     def damping(self) -> Array:
         """The part of -d force / dv that is the same at any speed."""
-        return self._slope(lambda force: force.damping())
+        return self._slope(lambda force: force.viscous_damping())
 
-    def resistance(self, v: Array) -> Array:
+    def velocity_slope(self, v: Array) -> Array:
         """Return the forces' part of -d force / dv, with `damping`. It is steepest at rest."""
-        return self._slope(lambda force: force.resistance(self._coordinates(force.acts_on, v)))
+        return self._slope(lambda force: force.velocity_slope(self._coordinates(force.acts_on, v)))
 
     @property
     def sticks(self) -> bool:

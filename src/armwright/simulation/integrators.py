@@ -96,7 +96,7 @@ def implicit(
             acceleration = (velocity - stage.v_base) * (1 / k)
             slope = (
                 dynamics.mass_matrix(position)
-                + k * dynamics.resistance(velocity)
+                + k * dynamics.velocity_slope(velocity)
                 + k * k * dynamics.stiffness
             )
             return k * dynamics.residual(position, velocity, acceleration, torque), slope

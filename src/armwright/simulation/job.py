@@ -175,7 +175,7 @@ def _fields_of_the_step(move: Move, t: Scalar, steps_before: int) -> _StepFields
 def settling_band(move: Move) -> Array:
     """Return how close to its target each joint counts as settled."""
     if move.band is not None:
-        return np.asanyarray(move.band)
+        return np.asanyarray(move.band).copy()  # A user's metric may change what it is given.
     return move.relative_band * joint_travels(move)
 
 

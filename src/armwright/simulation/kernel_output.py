@@ -19,11 +19,11 @@ from armwright.simulation.faults import (
 )
 from armwright.simulation.loop_kernels import metric_column
 from armwright.simulation.method import RunMethod
+from armwright.simulation.metrics_from_trace import measure
 from armwright.simulation.parts import initial_torque
 from armwright.simulation.reference_check import ALLOWED, reference_fault
 from armwright.simulation.setup import Setup
 from armwright.simulation.trace import Trace
-from armwright.simulation.trace_metrics import measure
 from armwright.type_aliases import Array
 
 

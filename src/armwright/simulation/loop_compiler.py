@@ -14,15 +14,15 @@ from armwright.controllers.settings import is_built_in
 from armwright.simulation.callbacks import callbacks_for
 from armwright.simulation.columns import Columns
 from armwright.simulation.kernel_output import RecordedRun
+from armwright.simulation.law_tracing_check import obstacle_to_tracing
 from armwright.simulation.loop_kernels import series_columns, trace_loop, with_inputs
 from armwright.simulation.method import RunMethod
-from armwright.simulation.metric_check import obstacle_to_compiling
+from armwright.simulation.metric_tracing_check import obstacle_to_compiling
 from armwright.simulation.metrics.definition import MetricDefinition
 from armwright.simulation.metrics.user_metric import has_own
 from armwright.simulation.setup import PARAMETERS, Setup, signature
 from armwright.simulation.step_size import Stepping
 from armwright.simulation.trace import Trace
-from armwright.simulation.trace_check import obstacle_to_tracing
 from armwright.type_aliases import Array
 from armwright.user_code.hidden_state import StateSnapshot
 from armwright.user_code.quiet import without_output
@@ -110,7 +110,7 @@ class LoopCompiler:
                 )
                 return Kernel(program, lanes)
 
-        fixed = signature(self._setup.blanked(plan.parameters))
+        fixed = signature(self._setup.with_shapes_only(plan.parameters))
         key = (fixed, tuple(plan.metrics.items()), plan.has_the_law, stepping, lanes, series)
         has_custom_metrics = any(metric.is_custom for metric in plan.metrics.values())
         if is_built_in(self._setup.controller.law) and not has_custom_metrics:

@@ -92,14 +92,12 @@ class Meter:
 
     def results(self, state: MeterState, last: Sample) -> dict[str, Scalar]:
         """Return each metric's value, for a run that ends with this sample."""
-        return {
-            name: judgeable(self._definitions[name], self._result(name, state, last))
-            for name in self.metrics
-        }
+        return {name: self._result(name, state, last) for name in self.metrics}
 
     def _result(self, name: str, state: MeterState, last: Sample) -> Scalar:
         metric = self.metrics[name]
         result = metric.result(metric.finish(state.running[name], last))
+        result = nan_if_infinite(self._definitions[name], result)
         if name not in state.worst_step:
             return result
         worse_of = np.minimum if self._definitions[name].is_lower_bound else np.maximum
@@ -111,7 +109,7 @@ class Meter:
         return np.full(shape, np.inf if definition.is_lower_bound else -np.inf)
 
 
-def judgeable(definition: MetricDefinition, value: Scalar) -> Scalar:
+def nan_if_infinite(definition: MetricDefinition, value: Scalar) -> Scalar:
     """Return NaN in the place of a user's infinite result, so that it can't pass a requirement.
 
     A running maximum or minimum is infinite if it has never taken a sample.

@@ -46,6 +46,7 @@ class MujocoPlant:
         *,
         contacts: bool = False,
     ) -> None:
+        _refuse_unsupported_forces(dynamics)
         self._model = build_model(dynamics, integrator, step, contacts=contacts)
         self._data = mujoco.MjData(self._model)
         self._map_coordinates(dynamics)
@@ -176,14 +177,19 @@ class MujocoPlant:
             data.qfrc_passive -= self._coulomb_friction(data.qvel)
 
 
-def _friction_scale(dynamics: Dynamics) -> float:
-    """Return the scale of the arm's friction, and refuse a force that the model would leave out."""
-    scale = 0.0
+def _refuse_unsupported_forces(dynamics: Dynamics) -> None:
+    """Refuse a force that the model would leave out, even a subclass of one that it has."""
     for force in dynamics.forces:
-        if isinstance(force, SmoothFriction | StickSlipFriction):
-            scale += float(force.scale)
-        elif not isinstance(force, FlexibleGear):
+        if type(force) not in (SmoothFriction, StickSlipFriction, FlexibleGear):
             raise InputError(
                 f"the MuJoCo engine has no {type(force).__name__}", "Use native.", key="engine"
             )
-    return scale
+
+
+def _friction_scale(dynamics: Dynamics) -> float:
+    """Return how many times its described friction the arm has."""
+    return sum(
+        float(force.scale)
+        for force in dynamics.forces
+        if isinstance(force, SmoothFriction | StickSlipFriction)
+    )

@@ -12,10 +12,11 @@ import numpy as np
 from armwright.compiler.kernel import Kernel, run_all
 from armwright.simulation.batch import Batch
 from armwright.simulation.callbacks import callbacks_for
+from armwright.simulation.kernel_output import RecordedRun
 from armwright.simulation.loop_compiler import KernelPlan, LoopCompiler
 from armwright.simulation.method import RunMethod
 from armwright.simulation.metrics.definition import MetricDefinition
-from armwright.simulation.results import Run, output_of
+from armwright.simulation.results import Run
 from armwright.simulation.setup import Setup
 from armwright.simulation.step_size import Stepping, StepRequest, batch_steppings, choose_stepping
 from armwright.simulation.validation import checked
@@ -78,18 +79,23 @@ class Runner:
         """Return a run for each row of the columns. Each has the stepping that it would alone."""
         plan = self._compiler.plan(frozenset(columns))
         groups = batch_steppings(self.setup, columns, *self._request)
-        chosen = [{key: column[rows] for key, column in columns.items()} for _, rows in groups]
         steppings = [stepping for stepping, _ in groups]
         places = [rows for _, rows in groups]
-
-        outputs = [
-            self._outputs(plan, stepping, part, jobs, lanes)
-            for stepping, part in zip(steppings, chosen, strict=True)
+        in_python = [
+            name
+            for name, metric in self.metrics.items()
+            if metric.is_custom and name not in plan.metrics
         ]
-        from_traces = [
-            self._custom_metrics_from_traces(plan, stepping, part)
-            for stepping, part in zip(steppings, chosen, strict=True)
-        ]
+        outputs = []
+        from_traces = []
+        for stepping, rows in groups:
+            chosen = {key: column[rows] for key, column in columns.items()}
+            if in_python:
+                part, measured = self._measured_runs(plan, stepping, chosen, in_python)
+                from_traces.append(measured)
+            else:
+                part = self._outputs(plan, stepping, chosen, jobs, lanes)
+            outputs.append(part)
         integrators = ", ".join(stepping.integrator for stepping in steppings)
         return Batch(
             self._compiler.method(plan, replace(steppings[0], integrator=integrators)),
@@ -97,14 +103,13 @@ class Runner:
             self.setup,
             columns,
             _metrics_from_traces={
-                name: _in_order([part[name] for part in from_traces], places)
-                for name in from_traces[0]
+                name: _in_order([part[name] for part in from_traces], places) for name in in_python
             },
         )
 
-    def runs(self, columns: Mapping[str, Array], stepping: Stepping | None = None) -> Iterator[Run]:
+    def runs(self, columns: Mapping[str, Array]) -> Iterator[Run]:
         """Yield the runs of a batch one by one, with their series. One stepping must suit all."""
-        stepping = stepping or self._stepping
+        stepping = self._stepping
         plan = self._compiler.plan(frozenset(columns))
         method = self._compiler.method(plan, stepping)
         kernel = self._compiler.kernel(plan, stepping, 1, series=True)
@@ -134,30 +139,38 @@ class Runner:
             (outputs,) = kernel.run_batch(list((plan.parameters | columns).values()), count, jobs)
             return outputs
         kernel = self._compiler.kernel(plan, stepping, 1, series=False)
-        shared = StateSnapshot(self.setup.controller.law)
         rows = []
-        for row in _rows_of(columns):
-            shared.restore()  # So that what one run leaves in a global does not reach the next.
+        for row in self._independent_rows(columns):
             with callbacks_for(self.setup.with_values(row), method) as callbacks:
                 rows += kernel.run(list((plan.parameters | row).values()), callbacks)
         return np.array(rows)
 
-    def _custom_metrics_from_traces(
-        self, plan: KernelPlan, stepping: Stepping, columns: dict[str, Array]
-    ) -> dict[str, Array]:
-        """Return the user's metrics that are not compiled, for which each run is made again."""
-        values: dict[str, list[Array]] = {
-            name: []
-            for name, metric in self.metrics.items()
-            if metric.is_custom and name not in plan.metrics
-        }
-        if not values:
-            return {}
-        for run in self.runs(columns, stepping):
-            trace = run.trace
-            for name, found in values.items():
-                found.append(output_of(run).measure(name, trace))
-        return {name: np.array(found) for name, found in values.items()}
+    def _measured_runs(
+        self, plan: KernelPlan, stepping: Stepping, columns: dict[str, Array], names: list[str]
+    ) -> tuple[Array, dict[str, Array]]:
+        """Make runs one by one. Return the kernel's output, and these metrics of their traces."""
+        method = self._compiler.method(plan, stepping)
+        kernel = self._compiler.kernel(plan, stepping, 1, series=True)
+        outputs = []
+        values: dict[str, list[Array]] = {name: [] for name in names}
+        for row in self._independent_rows(columns):
+            setup = self.setup.with_values(row)
+            inputs = kernel.pack(list((plan.parameters | row).values()), int(setup.ticks) + 1)
+            with callbacks_for(setup, method) as callbacks:
+                output, record = kernel.run_packed(inputs, callbacks)
+            outputs.append(output.copy())  # As a view, it would keep the record in memory.
+            run = RecordedRun(method, output, record, setup)
+            trace = run.trace()
+            for name in names:
+                values[name].append(run.measure(name, trace))
+        return np.array(outputs), {name: np.array(found) for name, found in values.items()}
+
+    def _independent_rows(self, columns: Mapping[str, Array]) -> Iterator[dict[str, Array]]:
+        """Yield each run's values. What a law leaves in a global does not reach the next run."""
+        shared = StateSnapshot(self.setup.controller.law)
+        for row in _rows_of(columns):
+            shared.restore()
+            yield row
 
 
 def run_each(runners: Sequence[Runner], jobs: int) -> list[Run]:

@@ -133,8 +133,8 @@ class Setup:
             setup = _with_value(setup, key.split(".", 2), value)
         return setup
 
-    def blanked(self, parameters: Mapping[str, Array]) -> Setup:
-        """Return what a kernel fixes if it takes these parameters: of them, only their shapes."""
+    def with_shapes_only(self, parameters: Mapping[str, Array]) -> Setup:
+        """Return a copy with each parameter's shape in place of its value, as a kernel's key."""
         return self.with_values({key: np.shape(value) for key, value in parameters.items()})
 
     def _fixed_by_planning(self) -> list[str]:

@@ -17,13 +17,13 @@ from armwright.simulation.custom_metrics import define_custom_metrics
 from armwright.simulation.loop import Loop
 from armwright.simulation.metrics.catalog import METRICS, usual_metrics, why_not
 from armwright.simulation.metrics.definition import MetricDefinition
+from armwright.simulation.metrics_from_trace import measure_all
 from armwright.simulation.plant import Plant
 from armwright.simulation.results import Run
 from armwright.simulation.runner import Runner, run_each
 from armwright.simulation.setup import Setup
 from armwright.simulation.step_size import StepRequest
 from armwright.simulation.trace import Trace
-from armwright.simulation.trace_metrics import measure_all
 from armwright.simulation.validation import check_choice, checked, checked_columns
 from armwright.type_aliases import Array
 

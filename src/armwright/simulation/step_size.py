@@ -153,14 +153,14 @@ def _most_friction_for_rk4(setup: Setup, h: float) -> float:
     safe_rate = _SAFE_FRACTION * _RK4_BOUND / h
     if math.sqrt(_largest_eigenvalue(mass, dynamics.stiffness)) > safe_rate:
         return -math.inf
-    rate = _largest_eigenvalue(mass, _resistance_at_rest(dynamics))
+    rate = _largest_eigenvalue(mass, _velocity_slope_at_rest(dynamics))
     return safe_rate / rate if rate else math.inf
 
 
-def _resistance_at_rest(dynamics: Dynamics) -> Array:
+def _velocity_slope_at_rest(dynamics: Dynamics) -> Array:
     """Return that of the steeper side, where friction differs by direction."""
     size = len(dynamics.damping)
-    sides = [dynamics.resistance(traced(np.full(size, speed))) for speed in (1e-12, -1e-12)]
+    sides = [dynamics.velocity_slope(traced(np.full(size, speed))) for speed in (1e-12, -1e-12)]
     return np.max(np.array(sides, dtype=np.float64), axis=0)
 
 
@@ -217,17 +217,17 @@ def _refuse_unstable(setup: Setup, integrator: str, h: float, key: str) -> None:
 def _fraction_of_stable_step(setup: Setup, integrator: str, h: float) -> float:
     """Return h as a fraction of the longest stable step, at the worst pose along the job."""
     dynamics = dynamics_of(setup)
-    resistance = _resistance_at_rest(dynamics)
+    velocity_slope = _velocity_slope_at_rest(dynamics)
     stiffness = dynamics.stiffness
-    if integrator == "semi-implicit" and np.allclose(resistance + stiffness, dynamics.damping):
+    if integrator == "semi-implicit" and np.allclose(velocity_slope + stiffness, dynamics.damping):
         return 0.0  # It has only viscous damping, which that method treats implicitly.
     mass = dynamics.mass_matrix(np.vstack([_poses_along(move) for move in setup.job.moves]))
     if integrator == "rk4":
-        decay_rate = _largest_eigenvalue(mass, resistance)
+        decay_rate = _largest_eigenvalue(mass, velocity_slope)
         frequency = math.sqrt(_largest_eigenvalue(mass, stiffness))
         return h * max(decay_rate, frequency) / _RK4_BOUND
     damped_mass = mass + h * dynamics.damping
-    return _largest_eigenvalue(damped_mass, h * resistance + h * h / 2 * stiffness) / 2
+    return _largest_eigenvalue(damped_mass, h * velocity_slope + h * h / 2 * stiffness) / 2
 
 
 def _poses_along(move: Move) -> Array:

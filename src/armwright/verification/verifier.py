@@ -18,7 +18,7 @@ from armwright.verification.campaign.space import Space
 from armwright.verification.campaign.workers import Workers
 from armwright.verification.case import Case, errors_placed_in
 from armwright.verification.results import StudyResult
-from armwright.verification.stability import JudgedRun, judge_run
+from armwright.verification.run_verdict import JudgedRun, judge_run
 from armwright.verification.study import Study, read_study
 
 _KEPT_SERIES = 200 * 2**20

@@ -104,7 +104,7 @@ def opened_driver(config: Config) -> Iterator[Driver]:
 
 
 @contextlib.contextmanager
-def robot_extra(user: str) -> Iterator[None]:
+def explain_missing_extra(user: str) -> Iterator[None]:
     """Turn a failed import into advice to install the extra. `user` names what needs it."""
     try:
         yield

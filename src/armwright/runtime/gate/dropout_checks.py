@@ -8,26 +8,26 @@ import numpy as np
 
 from armwright.runtime.config import Config
 from armwright.runtime.gate.checks import Finding
-from armwright.runtime.gate.probe import Probe, Rig
+from armwright.runtime.gate.trial import GateRig, GateTrial
 
 _RECOVERY_TIME = 0.1  # Seconds to keep watching after the arm has had time to regain its speed.
 
 
-def dropouts(rig: Rig) -> dict[str, Finding]:
+def dropouts(rig: GateRig) -> dict[str, Finding]:
     """Drop the link to the drives several times, while each joint is jogged at full speed."""
     config = rig.config
     speeds = []
     accelerations = []
     for joint, name in enumerate(config.arm.joint_names):
-        probe, jog = rig.probe_at_speed("dropouts", joint, fraction=1.0, is_judged=False)
+        trial, jog = rig.trial_at_speed("dropouts", joint, fraction=1.0, is_judged=False)
         for gap in _gaps(config):
-            probe.marked_time = probe.time
-            probe.bench.driver.is_connected = False
-            probe.run(gap, jog)
-            probe.bench.driver.is_connected = True
-            probe.run(min(gap, config.safety.stop_time) + config.driver.delay + _RECOVERY_TIME, jog)
+            trial.marked_time = trial.time
+            trial.bench.driver.is_connected = False
+            trial.run(gap, jog)
+            trial.bench.driver.is_connected = True
+            trial.run(min(gap, config.safety.stop_time) + config.driver.delay + _RECOVERY_TIME, jog)
             detail = f"'{name}' at full speed, with the line down for {1000 * gap:.3g} ms"
-            speed, acceleration = _peaks_since_the_mark(probe)
+            speed, acceleration = _peaks_since_the_mark(trial)
             speeds.append((speed, detail))
             accelerations.append((acceleration, detail))
     return {
@@ -45,11 +45,11 @@ def _gaps(config: Config) -> list[float]:
     return [count * config.period for count in sorted(ticks)]
 
 
-def _peaks_since_the_mark(probe: Probe) -> tuple[float, float]:
+def _peaks_since_the_mark(trial: GateTrial) -> tuple[float, float]:
     """Return the peak velocity and acceleration of any joint, as fractions of their limits."""
-    config = probe.config
-    log = probe.log()
-    qd = np.nan_to_num(log.qd[log.t >= probe.marked_time], nan=1e9)  # So that NaN fails.
+    config = trial.config
+    log = trial.log()
+    qd = np.nan_to_num(log.qd[log.t >= trial.marked_time], nan=1e9)  # So that NaN fails.
     qdd = np.diff(qd, axis=0) / config.period
     speed = (abs(qd) / config.limits.velocity).max()
     acceleration = (abs(qdd) / config.limits.acceleration).max()

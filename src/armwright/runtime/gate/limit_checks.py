@@ -10,21 +10,21 @@ import numpy as np
 from armwright.runtime.commands import Jog, JointGoal
 from armwright.runtime.gate.checks import Finding
 from armwright.runtime.gate.criteria import RANGE_TOLERANCE
-from armwright.runtime.gate.probe import Rig
 from armwright.runtime.gate.settings import is_joint_values, is_position
+from armwright.runtime.gate.trial import GateRig
 from armwright.runtime.limits import by_type, format_position
 from armwright.type_aliases import Array
 
 
 class _Peak(NamedTuple):
-    """The largest fraction of a limit in any log, with its joint's index and its probe's name."""
+    """The largest fraction of a limit in any log, with its joint's index and its trial's name."""
 
     fraction: float
     joint: int
-    probe_name: str
+    trial_name: str
 
 
-def press_the_limits(rig: Rig) -> dict[str, Finding]:
+def press_the_limits(rig: GateRig) -> dict[str, Finding]:
     """Jog each joint into each end of its range, at twice its velocity limit.
 
     This stage returns no findings. It leaves logs for `judge_the_logs`.
@@ -41,17 +41,17 @@ def press_the_limits(rig: Rig) -> dict[str, Finding]:
             near = start + unit * (position - start[joint])
             side = "upper" if sign > 0 else "lower"
             name = f"{rig.config.arm.joint_names[joint]} into its {side} limit"
-            probe = rig.probe(name, near if rig.is_clear(near) else start)
-            probe.settle(Jog(2 * sign * unit * limits.velocity))
+            trial = rig.trial(name, near if rig.is_clear(near) else start)
+            trial.settle(Jog(2 * sign * unit * limits.velocity))
     return {}
 
 
-def judge_the_logs(rig: Rig) -> dict[str, Finding]:
+def judge_the_logs(rig: GateRig) -> dict[str, Finding]:
     """Check all the motion that the earlier stages logged against the arm's limits."""
     config = rig.config
     limits = config.limits
     names = config.arm.joint_names
-    logs = [probe.log() for probe in rig.judged_probes]
+    logs = [trial.log() for trial in rig.judged_trials]
 
     lower, upper = limits.range.T
     tolerance = by_type(config.arm, *RANGE_TOLERANCE)
@@ -62,7 +62,7 @@ def judge_the_logs(rig: Rig) -> dict[str, Finding]:
             config.arm, peak.joint, round(peak.fraction * tolerance[peak.joint], 7)
         )
         detail = (
-            f"'{names[peak.joint]}' is at most {excess} past its soft range, in: {peak.probe_name}"
+            f"'{names[peak.joint]}' is at most {excess} past its soft range, in: {peak.trial_name}"
         )
     findings = rig.judge("joint_range", peak.fraction, detail)
 
@@ -72,26 +72,26 @@ def judge_the_logs(rig: Rig) -> dict[str, Finding]:
     ]
     for check, fractions in (("velocity", speeds), ("acceleration", accelerations)):
         peak = _peak(rig, fractions)
-        findings |= rig.judge(check, peak.fraction, f"'{names[peak.joint]}', in: {peak.probe_name}")
+        findings |= rig.judge(check, peak.fraction, f"'{names[peak.joint]}', in: {peak.trial_name}")
     return findings | rig.judge("self_collision", *_least_clearance(rig))
 
 
-def _peak(rig: Rig, fractions: list[Array]) -> _Peak:
-    """Find the peak over each probe's array of shape (ticks, joints). NaN counts as infinite."""
-    by_probe = [fraction.max(axis=0, initial=0) for fraction in fractions]
-    peaks = np.nan_to_num(by_probe, nan=math.inf, posinf=math.inf)
-    probe, joint = np.unravel_index(peaks.argmax(), peaks.shape)
-    return _Peak(float(peaks[probe, joint]), int(joint), rig.judged_probes[probe].name)
+def _peak(rig: GateRig, fractions: list[Array]) -> _Peak:
+    """Find the peak over each trial's array of shape (ticks, joints). NaN counts as infinite."""
+    by_trial = [fraction.max(axis=0, initial=0) for fraction in fractions]
+    peaks = np.nan_to_num(by_trial, nan=math.inf, posinf=math.inf)
+    trial, joint = np.unravel_index(peaks.argmax(), peaks.shape)
+    return _Peak(float(peaks[trial, joint]), int(joint), rig.judged_trials[trial].name)
 
 
-def _least_clearance(rig: Rig) -> tuple[float, str]:
+def _least_clearance(rig: GateRig) -> tuple[float, str]:
     """Return the minimum clearance and where it occurs, or NaN and why it is unknown.
 
     This covers all logged motion, and the requested poses.
     """
     places = _requested_poses(rig)
-    for probe in rig.judged_probes:
-        places.append((probe.name, np.unique(probe.log().q.round(4), axis=0)))
+    for trial in rig.judged_trials:
+        places.append((trial.name, np.unique(trial.log().q.round(4), axis=0)))
     least = math.inf
     detail = "no pair of links can meet"
     for name, poses in places:
@@ -109,7 +109,7 @@ def _least_clearance(rig: Rig) -> tuple[float, str]:
     return least, detail
 
 
-def _requested_poses(rig: Rig) -> list[tuple[str, Array]]:
+def _requested_poses(rig: GateRig) -> list[tuple[str, Array]]:
     """Return the script's poses by name, each as a batch of one set of joint values.
 
     The tool's poses have many solutions, so they count only if a goal was rejected for a collision.
@@ -127,7 +127,7 @@ def _requested_poses(rig: Rig) -> list[tuple[str, Array]]:
     return places
 
 
-def out_of_limit(rig: Rig) -> dict[str, Finding]:
+def out_of_limit(rig: GateRig) -> dict[str, Finding]:
     """Start each joint outside its range, and measure its return speed relative to `recovery`."""
     limits = rig.config.limits
     home = rig.config.gate.start
@@ -146,24 +146,24 @@ def out_of_limit(rig: Rig) -> dict[str, Finding]:
     return {"out_of_limit": max(findings, key=lambda finding: (not finding.passed, finding.value))}
 
 
-def _comes_back(rig: Rig, joint: int, start: Array, outward: Array, end: float) -> Finding:
+def _comes_back(rig: GateRig, joint: int, start: Array, outward: Array, end: float) -> Finding:
     """Try a joint that starts beyond the `end` of its range. `outward` is a jog further out."""
     arm = rig.config.arm
     name = arm.joint_names[joint]
     tolerance = float(by_type(arm, *RANGE_TOLERANCE)[joint])
     excess = abs(start[joint] - end)
-    probe = rig.probe(f"{name} outside its range", start, is_judged=False)
+    trial = rig.trial(f"{name} outside its range", start, is_judged=False)
     problems = []
-    if probe.travel_during(0.1, Jog()) > tolerance:
+    if trial.travel_during(0.1, Jog()) > tolerance:
         problems.append("is moved with no command")
-    if probe.travel_during(0.1, Jog(outward)) > tolerance:
+    if trial.travel_during(0.1, Jog(outward)) > tolerance:
         problems.append("goes further out")
-    moved = probe.travel_during(0.1, JointGoal(start + outward))
-    if moved > tolerance or not probe.event_texts("rejected"):
+    moved = trial.travel_during(0.1, JointGoal(start + outward))
+    if moved > tolerance or not trial.event_texts("rejected"):
         problems.append("takes a goal outside it")
 
-    probe.run(1, Jog(-outward), until=lambda: bool((probe.q[joint] - end) * outward[joint] < 0))
-    log = probe.log()
+    trial.run(1, Jog(-outward), until=lambda: bool((trial.q[joint] - end) * outward[joint] < 0))
+    log = trial.log()
     is_outside = (log.q[:, joint] - end) * np.sign(outward[joint]) > 0.1 * excess
     fraction = float(abs(log.qd[is_outside, joint]).max() / rig.config.limits.recovery[joint])
     if is_outside[-1]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from armwright.reports.figures import GUIDE, LIMIT, Figure, colour
 from armwright.runtime.config import Config
-from armwright.runtime.gate.probe import Probe
+from armwright.runtime.gate.trial import GateTrial
 from armwright.runtime.limits import slowest_to_brake
 from armwright.type_aliases import Array
 
@@ -25,15 +25,15 @@ class _Line(NamedTuple):
     style: Mapping[str, object]
 
 
-def figures(config: Config, drivers: Sequence[dict[str, Probe]]) -> list[Figure]:
-    """Return the report's figures, from each driver's featured probes."""
+def figures(config: Config, drivers: Sequence[dict[str, GateTrial]]) -> list[Figure]:
+    """Return the report's figures, from each driver's featured trials."""
     names = config.arm.joint_names
     slowest = names[slowest_to_brake(config.limits)]
-    estop = _stop_plot(config, [probes["estop"] for probes in drivers], config.safety.stop_time)
+    estop = _stop_plot(config, [trials["estop"] for trials in drivers], config.safety.stop_time)
     watchdog = _stop_plot(
-        config, [probes["watchdog"] for probes in drivers], config.gate.limits["watchdog"]
+        config, [trials["watchdog"] for trials in drivers], config.gate.limits["watchdog"]
     )
-    tours = [probes["poses"] for probes in drivers]
+    tours = [trials["poses"] for trials in drivers]
     return [
         Figure(
             "Stopping",
@@ -52,12 +52,12 @@ def figures(config: Config, drivers: Sequence[dict[str, Probe]]) -> list[Figure]
     ]
 
 
-def _stop_plot(config: Config, probes: list[Probe], deadline: float) -> dict[str, object]:
-    """Plot the fastest joint's speed around each probe's marked time."""
+def _stop_plot(config: Config, trials: list[GateTrial], deadline: float) -> dict[str, object]:
+    """Plot the fastest joint's speed around each trial's marked time."""
     curves = []
-    for probe in probes:
-        log = probe.log()
-        t = log.t - probe.marked_time
+    for trial in trials:
+        log = trial.log()
+        t = log.t - trial.marked_time
         percent = 100 * (abs(log.qd) / config.limits.velocity).max(axis=1)
         is_shown = (t > -0.15) & (t < deadline + config.safety.stop_time + 0.1)
         curves.append((1000 * t[is_shown], percent[is_shown]))
@@ -65,10 +65,10 @@ def _stop_plot(config: Config, probes: list[Probe], deadline: float) -> dict[str
     return _plot(curves, lines, x_title="time, ms", y_title="% of the limit")
 
 
-def _position_plot(config: Config, probes: list[Probe], joint: int) -> dict[str, object]:
+def _position_plot(config: Config, trials: list[GateTrial], joint: int) -> dict[str, object]:
     is_revolute = config.arm.joint_types[joint] == "revolute"
     scale = 180 / math.pi if is_revolute else 1000
-    logs = [probe.log() for probe in probes]
+    logs = [trial.log() for trial in trials]
     curves = [(log.t, scale * log.q[:, joint]) for log in logs]
     ends = [end for end in config.limits.range[joint] if math.isfinite(end)]
     lines = [_Line("y", scale * end, LIMIT) for end in ends]

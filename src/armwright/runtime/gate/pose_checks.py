@@ -11,8 +11,8 @@ from armwright.description import transforms
 from armwright.runtime.commands import Jog, JointGoal, PoseGoal, Twist
 from armwright.runtime.config import tool_joint_mask
 from armwright.runtime.gate.checks import Finding
-from armwright.runtime.gate.probe import Probe, Rig
 from armwright.runtime.gate.settings import is_joint_values, is_position
+from armwright.runtime.gate.trial import GateRig, GateTrial
 from armwright.runtime.limits import by_type
 from armwright.runtime.supervisor.servo import pose_error
 from armwright.type_aliases import Array
@@ -33,11 +33,11 @@ class _Arrival(NamedTuple):
     angle: float
 
 
-def visit_poses(rig: Rig) -> dict[str, Finding]:
+def visit_poses(rig: GateRig) -> dict[str, Finding]:
     """Visit each pose in turn. From a pose given in joint space, also move aside and back."""
     config = rig.config
-    tour = _Tour(rig.probe("poses"))
-    rig.featured["poses"] = tour.probe
+    tour = _Tour(rig.trial("poses"))
+    rig.featured["poses"] = tour.trial
     for name, pose in config.gate.poses:
         if is_position(pose):
             tour.move_straight(name, transforms.translation(pose[:, 0]), has_rotation=False)
@@ -59,10 +59,10 @@ def visit_poses(rig: Rig) -> dict[str, Finding]:
 
 
 class _Tour:
-    """Makes moves on one probe, and records where each ended and what went wrong."""
+    """Makes moves on one trial, and records where each ended and what went wrong."""
 
-    def __init__(self, probe: Probe) -> None:
-        self.probe = probe
+    def __init__(self, trial: GateTrial) -> None:
+        self.trial = trial
         self.arrivals: list[_Arrival] = []
         self.problems: list[str] = []
         self.has_moved_straight = False
@@ -71,28 +71,28 @@ class _Tour:
         self, name: str, command: JointGoal | PoseGoal, X_WT: Array, *, has_rotation: bool
     ) -> bool:
         """Stream a goal, at which the tool has the pose X_WT. Return whether all went well."""
-        probe = self.probe
-        earlier_refusals = len(probe.event_texts("rejected", "fault"))
-        has_settled = probe.settle(command)
-        error = pose_error(X_WT, probe.config.arm.pose(probe.q))
+        trial = self.trial
+        earlier_refusals = len(trial.event_texts("rejected", "fault"))
+        has_settled = trial.settle(command)
+        error = pose_error(X_WT, trial.config.arm.pose(trial.q))
         angle = math.hypot(*error[3:]) if has_rotation else 0.0
         arrival = _Arrival(name, math.hypot(*error[:3]), angle)
         self.arrivals.append(arrival)
-        status = probe.bench.status
+        status = trial.bench.status
         if isinstance(command, JointGoal):
             goal = np.asarray(command.position)
             is_short = not np.allclose(status.setpoint.q, goal, rtol=0, atol=_BLOCKED_JOINT)
         else:
             is_short = arrival.distance > _BLOCKED_DISTANCE or arrival.angle > _BLOCKED_ANGLE
-        reasons = probe.event_texts("rejected", "fault")[earlier_refusals:]
+        reasons = trial.event_texts("rejected", "fault")[earlier_refusals:]
         if status.limits and is_short:
             reasons.append(f"stopped by {', '.join(status.limits)}")
         if not has_settled:
             reasons.append("it does not come to rest")
-        probe.run(0.05, Jog())
+        trial.run(0.05, Jog())
         if reasons:
             self.problems.append(f"{name}: {reasons[0]}")
-            probe.run(1.0, Jog())  # The supervisor reports a rejection only once a second.
+            trial.run(1.0, Jog())  # The supervisor reports a rejection only once a second.
         return not reasons
 
     def move_straight(self, name: str, X_WT: Array, *, has_rotation: bool) -> None:
@@ -101,7 +101,7 @@ class _Tour:
         self.has_moved_straight = True
 
 
-def _go_aside_and_back(rig: Rig, tour: _Tour, name: str, q: Array) -> None:
+def _go_aside_and_back(rig: GateRig, tour: _Tour, name: str, q: Array) -> None:
     """Exercise pose goals and twists near q, if a straight move is feasible there."""
     q_nearby = _find_nearby(rig, q)
     if q_nearby is None:
@@ -111,11 +111,11 @@ def _go_aside_and_back(rig: Rig, tour: _Tour, name: str, q: Array) -> None:
     tour.move_straight(f"beside {name}", arm.pose(q_nearby), has_rotation=has_rotation)
     way_back = pose_error(arm.pose(q), arm.pose(q_nearby))
     angular = way_back[3:] if has_rotation else np.zeros(3)
-    tour.probe.run(0.3, Twist(way_back[:3], angular))
+    tour.trial.run(0.3, Twist(way_back[:3], angular))
     tour.move_straight(f"back to {name}", arm.pose(q), has_rotation=has_rotation)
 
 
-def _find_nearby(rig: Rig, q: Array) -> Array | None:
+def _find_nearby(rig: GateRig, q: Array) -> Array | None:
     """Return joint values near q, on a path that is in range, clear and off any singularity."""
     config = rig.config
     if "end_effector" not in config.modes.enabled:

@@ -12,8 +12,8 @@ from armwright.runtime.drivers.driver_types import SIMULATED
 from armwright.runtime.gate import dropout_checks, limit_checks, pose_checks, stop_checks
 from armwright.runtime.gate.checks import Finding, GateCheck
 from armwright.runtime.gate.criteria import Criterion, criteria_of
-from armwright.runtime.gate.probe import Rig
 from armwright.runtime.gate.results import GateResult, GateRun
+from armwright.runtime.gate.trial import GateRig
 from armwright.runtime.supervisor.supervisor import Supervisor
 from armwright.type_aliases import FilePath
 
@@ -70,17 +70,17 @@ def run_gate(
     driven = replace(config, modes=replace(config.modes, enabled=modes))
     supervisor = Supervisor(driven)
     criteria = criteria_of(config)
-    rigs = [Rig(driven, supervisor, engine, criteria) for engine in SIMULATED]
+    rigs = [GateRig(driven, supervisor, engine, criteria) for engine in SIMULATED]
     findings = {rig.engine: _findings(rig, progress) for rig in rigs}
     checks = {}
     for name, criterion in criteria.items():
         by_driver = {engine: findings[engine][name] for engine in SIMULATED}
         checks[name] = _check(name, criterion, by_driver)
-    run = GateRun(config, inputs, probes={rig.engine: rig.featured for rig in rigs})
+    run = GateRun(config, inputs, trials={rig.engine: rig.featured for rig in rigs})
     return GateResult(checks, _notices(config), run)
 
 
-def _findings(rig: Rig, progress: Callable[[str, int, int], None] | None) -> dict[str, Finding]:
+def _findings(rig: GateRig, progress: Callable[[str, int, int], None] | None) -> dict[str, Finding]:
     findings: dict[str, Finding] = {}
     for done, stage in enumerate(_STAGES):
         if progress:

@@ -13,7 +13,7 @@ from armwright.files.writing import write_output
 from armwright.reports import junit
 from armwright.runtime.config import Config
 from armwright.runtime.gate.checks import VERSION, GateCheck, format_bound, format_value
-from armwright.runtime.gate.probe import Probe
+from armwright.runtime.gate.trial import GateTrial
 from armwright.type_aliases import FilePath, Json
 
 
@@ -23,12 +23,12 @@ class GateRun(NamedTuple):
     Attributes:
         config: The configuration that was checked.
         inputs: The files that were read, which no output may overwrite.
-        probes: Each driver's featured probes, by the driver's name.
+        trials: Each driver's featured trials, by the driver's name.
     """
 
     config: Config
     inputs: InputFiles
-    probes: dict[str, dict[str, Probe]]
+    trials: dict[str, dict[str, GateTrial]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +105,7 @@ class GateResult:
             InputError: The file can't be written, or is one that the gate read.
         """
         root = Element("testsuites", name=f"readiness gate: {self._run.config.arm.name}")
-        for driver in self._run.probes:
+        for driver in self._run.trials:
             tests = []
             for check in self.checks.values():
                 finding = check.drivers[driver]

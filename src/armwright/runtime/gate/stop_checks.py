@@ -10,49 +10,49 @@ from armwright.bounds import Bound
 from armwright.runtime.commands import ClearEStop, Command, EStop, Jog, Leave, PoseGoal
 from armwright.runtime.gate.checks import Finding
 from armwright.runtime.gate.criteria import STILL, round_time
-from armwright.runtime.gate.probe import AT_REST, Probe, Rig
 from armwright.runtime.gate.settings import finite_range
+from armwright.runtime.gate.trial import AT_REST, GateRig, GateTrial
 from armwright.runtime.limits import gripper_mask, slowest_to_brake
 
 # A joint counts as slowed once it has lost this fraction of one tick's worth of braking.
 _SLOWING = 0.2
 
 
-def estop(rig: Rig) -> dict[str, Finding]:
+def estop(rig: GateRig) -> dict[str, Finding]:
     """Time a brief E-stop of each joint from full speed, and then try the latch."""
     config = rig.config
     stop_times = []
     for joint, name in enumerate(config.arm.joint_names):
-        probe, jog = rig.probe_at_speed("E-stop", joint, fraction=1.0)
+        trial, jog = rig.trial_at_speed("E-stop", joint, fraction=1.0)
         if joint == slowest_to_brake(config.limits):
-            rig.featured["estop"] = probe
-        detail = f"'{name}', from {100 * probe.speeds[joint]:.0f} % of its velocity limit"
-        probe.marked_time = probe.time  # The press may come just after a tick.
-        probe.tick(EStop(), EStop(active=False), jog)
-        probe.run(1.5, jog)
-        log = probe.log()
+            rig.featured["estop"] = trial
+        detail = f"'{name}', from {100 * trial.speeds[joint]:.0f} % of its velocity limit"
+        trial.marked_time = trial.time  # The press may come just after a tick.
+        trial.tick(EStop(), EStop(active=False), jog)
+        trial.run(1.5, jog)
+        log = trial.log()
         moving_times = log.t[(abs(log.qd) > AT_REST * config.limits.velocity).any(axis=1)]
         at_rest = moving_times[-1] + config.period if len(moving_times) else math.inf
-        stop_times.append((at_rest - probe.marked_time, detail))
+        stop_times.append((at_rest - trial.marked_time, detail))
     return rig.judge("estop_time", *max(stop_times)) | _latch(rig)
 
 
-def _latch(rig: Rig) -> dict[str, Finding]:
+def _latch(rig: GateRig) -> dict[str, Finding]:
     """Check that an E-stop holds the arm until it is cleared and a neutral command comes."""
-    probe, jog = rig.probe_at_speed("the latch", _joint_with_longest_run(rig), fraction=0.5)
-    probe.tick(EStop(), jog)
-    probe.run(1, jog)
+    trial, jog = rig.trial_at_speed("the latch", _joint_with_longest_run(rig), fraction=0.5)
+    trial.tick(EStop(), jog)
+    trial.run(1, jog)
     travel = {}
     for stage, request, neutral in (
         ("after a clear with the button down", ClearEStop(), [Jog()]),
         ("with the button up", EStop(active=False), [Jog()]),
         ("under its old command, after the clear", ClearEStop(), []),
     ):
-        probe.tick(request, *neutral)
-        probe.tick(*neutral)
-        travel[stage] = probe.travel_during(0.5, jog)
-    probe.tick(Jog())
-    resumes = probe.travel_during(0.3, _reversed(jog)) > STILL
+        trial.tick(request, *neutral)
+        trial.tick(*neutral)
+        travel[stage] = trial.travel_during(0.5, jog)
+    trial.tick(Jog())
+    resumes = trial.travel_during(0.3, _reversed(jog)) > STILL
     worst_stage = max(travel, key=lambda stage: travel[stage])
     if not rig.criteria["estop_latch"].is_met(travel[worst_stage]):
         detail = f"the arm moves {worst_stage}"
@@ -63,29 +63,29 @@ def _latch(rig: Rig) -> dict[str, Finding]:
     return rig.judge("estop_latch", travel[worst_stage], detail, is_otherwise_ok=resumes)
 
 
-def loss_of_input(rig: Rig) -> dict[str, Finding]:
+def loss_of_input(rig: GateRig) -> dict[str, Finding]:
     """Check that the arm stops when its input falls silent, and when it disconnects."""
     joint = _joint_with_longest_run(rig)
     return _watchdog(rig, joint) | _disconnect(rig, joint)
 
 
-def _watchdog(rig: Rig, joint: int) -> dict[str, Finding]:
+def _watchdog(rig: GateRig, joint: int) -> dict[str, Finding]:
     """Check that the watchdog trips on time and warns once, and that a command resumes."""
-    probe, jog = rig.probe_at_speed("the watchdog", joint, fraction=0.3)
-    rig.featured["watchdog"] = probe
-    probe.run(0.2, jog)
+    trial, jog = rig.trial_at_speed("the watchdog", joint, fraction=0.3)
+    rig.featured["watchdog"] = trial
+    trial.run(0.2, jog)
     earliest = rig.config.gate.limits["watchdog"]
-    delay = _time_to_brake(probe, joint, patience=earliest + 2)
-    probe.run(1)
+    delay = _time_to_brake(trial, joint, patience=earliest + 2)
+    trial.run(1)
     problems = []
     if not (Bound(">=", earliest).is_met(delay) and rig.criteria["watchdog"].is_met(delay)):
         problems.append(f"it must trip from {earliest:g} s, within two ticks")
-    if probe.speeds.max() > AT_REST:
+    if trial.speeds.max() > AT_REST:
         problems.append("the arm does not stop")
-    warnings = len(probe.event_texts("watchdog"))
+    warnings = len(trial.event_texts("watchdog"))
     if warnings != 1:
         problems.append(f"it warns {warnings} times")
-    if probe.travel_during(0.3, _reversed(jog)) <= STILL:
+    if trial.travel_during(0.3, _reversed(jog)) <= STILL:
         problems.append("a fresh command does not resume")
     detail = (
         "; ".join(problems)
@@ -94,45 +94,45 @@ def _watchdog(rig: Rig, joint: int) -> dict[str, Finding]:
     return rig.judge("watchdog", delay, detail, is_otherwise_ok=not problems)
 
 
-def _disconnect(rig: Rig, joint: int) -> dict[str, Finding]:
+def _disconnect(rig: GateRig, joint: int) -> dict[str, Finding]:
     """Check that the arm brakes within a tick of a disconnect, and stops in time."""
-    probe, jog = rig.probe_at_speed("a disconnect", joint, fraction=0.3)
-    probe.run(0.2, jog)
-    deadline = probe.time + rig.config.safety.stop_time
-    delay = _time_to_brake(probe, joint, Leave(gone=True), patience=2)
-    probe.run(max(deadline - probe.time, 0))
-    has_stopped = bool(probe.speeds.max() <= AT_REST)
+    trial, jog = rig.trial_at_speed("a disconnect", joint, fraction=0.3)
+    trial.run(0.2, jog)
+    deadline = trial.time + rig.config.safety.stop_time
+    delay = _time_to_brake(trial, joint, Leave(gone=True), patience=2)
+    trial.run(max(deadline - trial.time, 0))
+    has_stopped = bool(trial.speeds.max() <= AT_REST)
     detail = "from the disconnect to braking"
     return rig.judge("disconnect", delay, detail, is_otherwise_ok=has_stopped)
 
 
-def _time_to_brake(probe: Probe, joint: int, *last_commands: Command, patience: float) -> float:
+def _time_to_brake(trial: GateTrial, joint: int, *last_commands: Command, patience: float) -> float:
     """Send some last commands, and return how long the supervisor takes to brake a joint.
 
     The time is a whole number of ticks, worked out from the joint's true speed. It is infinite if
     the joint has not slowed after `patience` seconds.
     """
-    config = probe.config
+    config = trial.config
     limits = config.limits
-    start = probe.time
-    probe.marked_time = start
-    cruising_speed = probe.speeds[joint]
+    start = trial.time
+    trial.marked_time = start
+    cruising_speed = trial.speeds[joint]
     least_drop = _SLOWING * config.period * limits.acceleration[joint] / limits.velocity[joint]
 
     def is_slower() -> bool:
-        return bool(probe.speeds[joint] < cruising_speed - least_drop)
+        return bool(trial.speeds[joint] < cruising_speed - least_drop)
 
-    probe.tick(*last_commands)
-    if not is_slower() and not probe.run(patience, until=is_slower):
+    trial.tick(*last_commands)
+    if not is_slower() and not trial.run(patience, until=is_slower):
         return math.inf
-    elapsed_ticks = (probe.time - start - config.driver.delay) / config.period
+    elapsed_ticks = (trial.time - start - config.driver.delay) / config.period
     # The time needed to lose this much speed at the acceleration limit.
-    braking_ticks = _SLOWING * (cruising_speed - probe.speeds[joint]) / least_drop
+    braking_ticks = _SLOWING * (cruising_speed - trial.speeds[joint]) / least_drop
     ticks = min(round(elapsed_ticks - braking_ticks), math.floor(elapsed_ticks - 1e-6))
     return round_time(ticks * config.period)
 
 
-def latency(rig: Rig) -> dict[str, Finding]:
+def latency(rig: GateRig) -> dict[str, Finding]:
     """Time each joint from a command to its first motion."""
     latencies = [
         (_time_to_move(rig, joint), f"'{name}', to 1 % of its velocity limit")
@@ -141,38 +141,38 @@ def latency(rig: Rig) -> dict[str, Finding]:
     return rig.judge("latency", *max(latencies))
 
 
-def _time_to_move(rig: Rig, joint: int) -> float:
+def _time_to_move(rig: GateRig, joint: int) -> float:
     name = rig.config.arm.joint_names[joint]
-    probe = rig.probe(f"latency of {name}", rig.run_up_starts[joint])
-    start = probe.time
+    trial = rig.trial(f"latency of {name}", rig.run_up_starts[joint])
+    start = trial.time
     jog = Jog({name: rig.config.limits.velocity[joint]})
-    has_moved = probe.run(3, jog, until=lambda: bool(probe.speeds[joint] > AT_REST))
-    return round_time(probe.time - start) if has_moved else math.inf
+    has_moved = trial.run(3, jog, until=lambda: bool(trial.speeds[joint] > AT_REST))
+    return round_time(trial.time - start) if has_moved else math.inf
 
 
-def unreachable(rig: Rig) -> dict[str, Finding]:
+def unreachable(rig: GateRig) -> dict[str, Finding]:
     """Check that a goal far outside the workspace is rejected, and moves nothing."""
     arm = rig.config.arm
-    probe = rig.probe("an unreachable pose")
+    trial = rig.trial("an unreachable pose")
     lower, upper = finite_range(arm).T
     samples = np.random.default_rng(0).uniform(lower, upper, (1000, len(lower)))
     workspace = arm.pose(samples)[:, :3, 3]
     far_away = workspace.mean(axis=0) + np.array([2 * np.ptp(workspace, axis=0).max(), 0, 0])
-    travel = probe.travel_during(0.5, PoseGoal(far_away))
-    rejections = probe.event_texts("rejected")
+    travel = trial.travel_during(0.5, PoseGoal(far_away))
+    rejections = trial.event_texts("rejected")
     detail = rejections[0] if rejections else "it is not rejected"
     return rig.judge("unreachable", travel, detail, is_otherwise_ok=bool(rejections))
 
 
-def unpowered(rig: Rig) -> dict[str, Finding]:
+def unpowered(rig: GateRig) -> dict[str, Finding]:
     """Count the joints that fall without power, and measure how far the tool then drops."""
     arm = rig.config.arm
     safety = rig.config.safety
-    probe = rig.probe("a cut cable", is_judged=False)
-    start = arm.pose(probe.q)[:3, 3]
-    probe.bench.driver.is_connected = False
-    probe.run(safety.drive_timeout + 1)
-    path = arm.pose(probe.log().q)[:, :3, 3]
+    trial = rig.trial("a cut cable", is_judged=False)
+    start = arm.pose(trial.q)[:3, 3]
+    trial.bench.driver.is_connected = False
+    trial.run(safety.drive_timeout + 1)
+    path = arm.pose(trial.log().q)[:, :3, 3]
     drop = float(np.linalg.norm(path - start, axis=1).max())
     unaccepted = [
         name
@@ -185,7 +185,7 @@ def unpowered(rig: Rig) -> dict[str, Finding]:
     return rig.judge("unpowered", len(unaccepted), detail)
 
 
-def _joint_with_longest_run(rig: Rig) -> int:
+def _joint_with_longest_run(rig: GateRig) -> int:
     """Return the joint that can run at full speed for longest, other than the gripper."""
     config = rig.config
     limits = config.limits

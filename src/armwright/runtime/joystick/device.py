@@ -6,7 +6,7 @@ import warnings
 from types import ModuleType
 
 from armwright.errors import InputError
-from armwright.runtime.drivers.driver_types import robot_extra
+from armwright.runtime.drivers.driver_types import explain_missing_extra
 from armwright.runtime.joystick.device_fit import Unsuitable, fit
 from armwright.runtime.joystick.layout import Layout
 from armwright.runtime.joystick.mapping import Mapping
@@ -19,7 +19,7 @@ _AT_THE_END = 0.95  # An axis past this fraction of its travel may be a resting 
 
 def sdl() -> ModuleType:
     """Import PySDL2, which only the extra `robot` installs."""
-    with robot_extra("the joystick"), warnings.catch_warnings(action="ignore"):
+    with explain_missing_extra("the joystick"), warnings.catch_warnings(action="ignore"):
         import sdl2  # The import prints where its library is from.
     return sdl2
 

@@ -14,7 +14,7 @@ from armwright.errors import Place
 from armwright.files.writing import check_output
 from armwright.runtime.config import Config, source_of
 from armwright.runtime.diagnostics import Diagnostic, Diagnostics
-from armwright.runtime.drivers.driver_types import robot_extra
+from armwright.runtime.drivers.driver_types import explain_missing_extra
 from armwright.runtime.signals import Status
 from armwright.type_aliases import Array
 
@@ -62,7 +62,7 @@ class Recorder:
     """Writes each tick's joint states, setpoints and diagnostics to a new file, from a thread."""
 
     def __init__(self, path: Path, config: Config) -> None:
-        with robot_extra("recording"):
+        with explain_missing_extra("recording"):
             from mcap_ros2.writer import Writer
         check_output(path, (".mcap",))
         try:

@@ -32,10 +32,15 @@ _T = TypeVar("_T")
 
 
 class WantedMotion(NamedTuple):
-    """The velocity `scale * direction`, with a stop after travelling `stop_after * direction`.
+    """The motion that the supervisor asks the limiter for.
 
-    The joints that have 1 in `coupled` slow down together, so that they keep their direction. Each
-    other joint has the velocity `direction`, and stops after its own `travel`.
+    Attributes:
+        direction: For a joint that moves on its own, its velocity in rad/s or m/s. For the coupled
+            joints, a vector along their straight line in joint space.
+        coupled: 1 for each joint that must slow down with the others to stay on that line, else 0.
+        travel: How far each joint that is not coupled may go before it stops, in rad or m.
+        scale: The coupled joints' velocity is `scale * direction`.
+        stop_after: They stop when they have travelled `stop_after * direction`.
     """
 
     direction: Array
@@ -98,7 +103,7 @@ class Limiter:
         limit = self._limits.clearance or 0.0
         if not self._sweep or self._clearance_bound(q)[0] >= limit:
             return limit, None
-        return self._sweep.first_violation(q, q, limit, limit)
+        return self._sweep.find_violation(q, q, limit, limit)
 
     def brake(self, time: float, q: Array, qd: Array) -> Setpoint:
         """Return the setpoint that brakes all joints together, as hard as the limits allow."""
@@ -122,7 +127,7 @@ class Limiter:
         if self._sweep is None:
             return True
         threshold = min_clearance - _CLEARANCE_ROUNDING
-        _, links = self._sweep.first_violation(q, q_stop, self._spacing, threshold)
+        _, links = self._sweep.find_violation(q, q_stop, self._spacing, threshold)
         return links is None
 
     def limit(
@@ -140,7 +145,7 @@ class Limiter:
         if is_safe and self._sweep and row[index.clearance_bound] < min_clearance:
             # The kernel's bound is conservative, so compute the exact distances.
             threshold = min_clearance - _CLEARANCE_ROUNDING
-            _, links = self._sweep.first_violation(
+            _, links = self._sweep.find_violation(
                 q_end, row[index.q_stop], self._spacing, threshold
             )
             if links:

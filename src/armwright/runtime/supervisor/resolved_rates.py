@@ -48,7 +48,7 @@ def traced_error(goal: Array, pose: Array) -> Array:
     return np.concatenate([goal[:3, 3] - pose[:3, 3], axis * (angle / (length(axis) + _TINY))])
 
 
-class Resolution(NamedTuple):
+class ResolvedRates(NamedTuple):
     """The joint velocities for a twist, and how near they lead to a singularity.
 
     Attributes:
@@ -70,7 +70,7 @@ class Resolution(NamedTuple):
     weighted_twist: Array
 
 
-class Resolver:
+class RateSolver:
     """Resolved-rate control by damped least squares.
 
     Attributes:
@@ -98,7 +98,9 @@ class Resolver:
         """Return the Jacobian, with each row multiplied by its weight."""
         return self._arm.jacobian(q) * self.weights[:, None]
 
-    def resolve(self, program: Program, q: Array, twist: Array, has_rotation: bool) -> Resolution:
+    def resolve(
+        self, program: Program, q: Array, twist: Array, has_rotation: bool
+    ) -> ResolvedRates:
         """Find the joint velocities at q that give the tool a twist, in the base's axes."""
         rows = self.rows(has_rotation)
         J = self.weighted_jacobian(q)
@@ -133,7 +135,7 @@ class Resolver:
         residual = wanted[:rows] - J[:rows] @ direction
         is_off_course = residual @ residual > 0.1 * (wanted[:rows] @ wanted[:rows]) + 1e-12
         always_absent = rows - self.ranks[rows]
-        return Resolution(
+        return ResolvedRates(
             direction=direction,
             stop_after=stop_after,
             is_off_course=is_off_course,

@@ -12,7 +12,7 @@ from armwright.compiler.arrays import traced
 from armwright.compiler.flat import FlatKernel
 from armwright.compiler.program import Program
 from armwright.runtime.config import Config
-from armwright.runtime.supervisor.resolved_rates import SINGULAR, Resolver, length, traced_error
+from armwright.runtime.supervisor.resolved_rates import SINGULAR, RateSolver, length, traced_error
 from armwright.type_aliases import Array, Scalar
 
 _CORRECTION_GAIN = 10.0  # Per second, on the tool's distance from its line.
@@ -72,7 +72,7 @@ class Servo:
         n = len(config.arm.joint_names)
         self._config = config
         self._arm = config.arm
-        self._resolver = Resolver(config.arm)
+        self._resolver = RateSolver(config.arm)
         self._linear_speed = config.modes.linear_speed
         self._angular_speed = config.modes.angular_speed
         self._along_kernel = FlatKernel(self._trace_along, n, _POSE_SIZE, 6, 3)

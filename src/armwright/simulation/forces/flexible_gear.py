@@ -34,5 +34,5 @@ class FlexibleGear(Force):
     def stiffness(self) -> Array:
         return np.diag(self.spring)
 
-    def damping(self) -> Array:
+    def viscous_damping(self) -> Array:
         return np.diag(self.damper)

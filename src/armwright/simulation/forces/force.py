@@ -35,12 +35,15 @@ class Force(ABC):
 
     @abstractmethod
     def stiffness(self) -> Array:
-        """Return the greatest slope of the load by the position."""
+        """Return ∂load/∂position, or its greatest value if it is not constant.
+
+        A force on the gears must be a linear spring, since `Dynamics.at_rest` divides by this.
+        """
 
     @abstractmethod
-    def damping(self) -> Array:
-        """Return the part of the load's slope by the velocity that is the same at any speed."""
+    def viscous_damping(self) -> Array:
+        """Return the part of ∂load/∂velocity that is the same at any speed."""
 
-    def resistance(self, velocity: Array) -> Array:
-        """Return the load's whole slope by the velocity, which must be steepest at rest."""
-        return self.damping()
+    def velocity_slope(self, velocity: Array) -> Array:
+        """Return all of ∂load/∂velocity at this velocity. It must be greatest at rest."""
+        return self.viscous_damping()

@@ -25,8 +25,8 @@ class SmoothFriction(Force):
     def stiffness(self) -> Array:
         return np.diag(np.zeros(len(self._arm.joint_names)))
 
-    def damping(self) -> Array:
+    def viscous_damping(self) -> Array:
         return np.diag(self.scale * self._arm.damping)
 
-    def resistance(self, velocity: Array) -> Array:
+    def velocity_slope(self, velocity: Array) -> Array:
         return np.diag(self.scale * friction_slope(self._arm, velocity))

@@ -26,5 +26,5 @@ class StickSlipFriction(Force):
     def stiffness(self) -> Array:
         return np.diag(np.zeros(len(self._arm.joint_names)))
 
-    def damping(self) -> Array:
+    def viscous_damping(self) -> Array:
         return np.diag(self.scale * self._arm.damping)

@@ -76,9 +76,10 @@ class _Record(NamedTuple):
     falls: Array
 
 
-def resisted_push(behind: Array, resting: Array, ahead: Array) -> Array:
-    """Return the push, from the demands at -PUSH_ERROR, at no error and at PUSH_ERROR.
+def resistible_test_torque(behind: Array, resting: Array, ahead: Array) -> Array:
+    """Return a steady disturbance torque that the law can resist: half of its answer to an error.
 
+    The arguments are its demands at errors of -PUSH_ERROR, 0 and PUSH_ERROR.
     A law that clips itself has less torque to spare on the side that carries the load.
     """
     room = np.minimum(abs(behind - resting), abs(resting - ahead))

@@ -18,7 +18,7 @@ from armwright.user_code.hidden_state import StateSnapshot
 from armwright.user_code.user_modules import importing_for
 
 
-class Advanced(NamedTuple):
+class AdvancedLaw(NamedTuple):
     """A law after some more ticks, and what it demanded on the last of them."""
 
     checkpoint: LawCheckpoint
@@ -73,12 +73,12 @@ class LawCheckpoint:
         at_the_end = measured._replace(t=self._last_time)
         return self._caller.step(at_the_end, reference, self._payload_estimate)
 
-    def advance_to(self, point: OperatingPoint, ticks: int) -> Advanced:
+    def advance_to(self, point: OperatingPoint, ticks: int) -> AdvancedLaw:
         """Run the law from this checkpoint through the ticks that lead up to a point."""
         with self.experiment():
             for measured, reference in point.series(np.arange(-ticks, 0), self.rate):
                 demand = self.step(measured, reference)
-        return Advanced(self.current(), demand)
+        return AdvancedLaw(self.current(), demand)
 
     def current(self) -> LawCheckpoint:
         """Return a new checkpoint of the law as the last experiment left it."""

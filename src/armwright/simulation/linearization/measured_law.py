@@ -24,7 +24,7 @@ from armwright.simulation.linearization.impulse_test import (
     PUSH_ERROR,
     PUSH_TIME,
     ImpulseResponse,
-    resisted_push,
+    resistible_test_torque,
     trace_impulse_test,
 )
 from armwright.simulation.linearization.law_checkpoint import LawCheckpoint
@@ -183,7 +183,7 @@ class MeasuredLaw:
             ahead = checkpoint.advance_to(point, ticks).demand
             behind = checkpoint.advance_to(point.mirrored(backward=False), ticks).demand
             resting = checkpoint.advance_to(on_reference, ticks).demand
-        return resisted_push(behind, resting, ahead)
+        return resistible_test_torque(behind, resting, ahead)
 
     def _point_at_rest(self, pose: int, tick: Scalar) -> OperatingPoint:
         """Return the operating point at which the arm stands at a pose, with no error."""

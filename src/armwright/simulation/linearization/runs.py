@@ -140,7 +140,7 @@ class Runs:
         gives the parts of a setup that it depends on.
         """
         numbers = {key: self.setup[key] for key in parameters}
-        blank = self.setup.blanked(numbers)
+        blank = self.setup.with_shapes_only(numbers)
         key = (trace, options, parameters, signature(shared_by(blank) if shared_by else blank))
         is_shared = shared_by is not None or is_built_in(self.setup.controller.law)
         cache = _shared_kernels if is_shared else self.method.kernels

@@ -14,7 +14,7 @@ from armwright.simulation.linearization.impulse_test import (
     PUSH_ERROR,
     PUSH_TIME,
     ImpulseResponse,
-    resisted_push,
+    resistible_test_torque,
     trace_impulse_test,
 )
 from armwright.simulation.linearization.law_gains import (
@@ -123,7 +123,7 @@ class TracedLaw:
             ).demand
 
         error = np.full(len(pose), PUSH_ERROR)
-        return resisted_push(demand_at(-error), demand_at(0 * error), demand_at(error))
+        return resistible_test_torque(demand_at(-error), demand_at(0 * error), demand_at(error))
 
     def _built_in_modes(self) -> LawModes:
         """Return one mode a pose, from the Jacobian at rest.

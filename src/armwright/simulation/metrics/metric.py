@@ -34,8 +34,8 @@ class Metric(Generic[State]):
         at_least: Whether its requirement is a lower bound, and not an upper one.
         per_joint: Whether its result has a value for each joint, and not one for the arm. A
             metric of your own need not say, since its result shows it.
-        each_step: Whether it starts afresh at each step of the job, and gives the worst step's
-            result.
+        each_step: Whether it starts afresh at each step of the job, which is each leg of a move
+            with `cycles`, and gives the worst step's result.
         needs_run: False if it follows from the context alone. It then has a value even if a fault
             stops the run.
         context: What it was made with.
@@ -140,7 +140,7 @@ def smaller(kept: Scalar, new: Scalar) -> Array:
     return np.where(kept < new, kept, new)
 
 
-def why_not_for_a_step(name: str, context: MetricContext) -> str | None:
+def why_not_for_step_profile(name: str, context: MetricContext) -> str | None:
     """Return why a metric that compares with the reference has no value, if the move is a step."""
     if context.move.profile == "step":
         return f"a step has no {name}, since no arm could follow it"

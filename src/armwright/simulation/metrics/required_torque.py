@@ -5,7 +5,7 @@ from __future__ import annotations
 from armwright.simulation.metrics.context import MetricContext
 from armwright.simulation.metrics.metric import (
     Metric,
-    why_not_for_a_step,
+    why_not_for_step_profile,
 )
 from armwright.simulation.sample import Sample
 from armwright.type_aliases import Array
@@ -19,7 +19,7 @@ class RequiredTorque(Metric[None]):
 
     @classmethod
     def why_not(cls, context: MetricContext) -> str | None:
-        return why_not_for_a_step("required_torque", context)
+        return why_not_for_step_profile("required_torque", context)
 
     def initial_state(self, sample: Sample) -> None:
         return None

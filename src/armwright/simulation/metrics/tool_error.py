@@ -8,7 +8,7 @@ from armwright.simulation.metrics.context import MetricContext
 from armwright.simulation.metrics.metric import (
     Metric,
     larger,
-    why_not_for_a_step,
+    why_not_for_step_profile,
 )
 from armwright.simulation.sample import Interval, Sample
 from armwright.type_aliases import Scalar
@@ -22,7 +22,7 @@ class ToolError(Metric[Scalar]):
 
     @classmethod
     def why_not(cls, context: MetricContext) -> str | None:
-        return why_not_for_a_step("tool_error", context)
+        return why_not_for_step_profile("tool_error", context)
 
     def initial_state(self, sample: Sample) -> Scalar:
         return 0.0

@@ -7,7 +7,7 @@ import numpy as np
 from armwright.simulation.metrics.context import MetricContext
 from armwright.simulation.metrics.metric import (
     Metric,
-    why_not_for_a_step,
+    why_not_for_step_profile,
 )
 from armwright.simulation.sample import Sample
 from armwright.type_aliases import Array
@@ -25,7 +25,7 @@ class TorqueReserve(Metric[None]):
 
     @classmethod
     def why_not(cls, context: MetricContext) -> str | None:
-        return why_not_for_a_step("torque_reserve", context)
+        return why_not_for_step_profile("torque_reserve", context)
 
     def initial_state(self, sample: Sample) -> None:
         return None

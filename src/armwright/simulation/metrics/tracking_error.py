@@ -8,7 +8,7 @@ from armwright.simulation.metrics.context import MetricContext
 from armwright.simulation.metrics.metric import (
     Metric,
     larger,
-    why_not_for_a_step,
+    why_not_for_step_profile,
 )
 from armwright.simulation.sample import Interval, Sample
 from armwright.type_aliases import Array
@@ -21,7 +21,7 @@ class TrackingError(Metric[Array]):
 
     @classmethod
     def why_not(cls, context: MetricContext) -> str | None:
-        return why_not_for_a_step("tracking_error", context)
+        return why_not_for_step_profile("tracking_error", context)
 
     def substep(self, state: Array, interval: Interval) -> Array:
         return self._with_sample(state, interval.start)

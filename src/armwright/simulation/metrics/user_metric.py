@@ -95,7 +95,7 @@ class UserMetric(Metric[Nest]):
             raise self._error(
                 method,
                 f"returns an array of shape {result.shape}, and should return {wanted}",
-                "Return the same shape for every run, and the one that `per_joint` says.",
+                "Return one shape in every run, and set `per_joint` in the class to match it.",
             )
         return result
 

@@ -27,7 +27,7 @@ from armwright.verification.campaign.workers import Workers
 from armwright.verification.case import variant
 from armwright.verification.case_result import CaseResult, gaps_of
 from armwright.verification.coverage import CoverageGap, find_gaps
-from armwright.verification.stability import StabilityReserve, judge_run
+from armwright.verification.run_verdict import StabilityReserve, judge_run
 from armwright.verification.study import Study
 
 MAX_NUMBERS = 100_000_000
@@ -218,8 +218,8 @@ def _summarise(
         not_checked=tuple(str(gap) for gap in gaps),
         _details=CampaignDetails(
             space=space,
-            points=points[plotted],
-            outcome=outcome.rows(plotted),
+            plotted_points=points[plotted],
+            plotted_outcome=outcome.rows(plotted),
             worst_points=points[[worst_rows[name] for name in worst]],
             gaps=gaps,
         ),

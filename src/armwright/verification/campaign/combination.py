@@ -25,7 +25,7 @@ from armwright.type_aliases import Array
 from armwright.verification.campaign.outcome import PER_RUN_METRICS, Outcome
 from armwright.verification.case import Case, errors_placed_in
 from armwright.verification.requirements import bound_of, fractions_of_travel, joint_index
-from armwright.verification.stability import judge_run
+from armwright.verification.run_verdict import judge_run
 
 Columns = Mapping[str, Array]
 

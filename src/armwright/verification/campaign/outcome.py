@@ -10,7 +10,7 @@ from armwright.simulation.faults import FAULT_KINDS
 from armwright.simulation.metrics.catalog import OUTSIDE_THE_KERNEL
 from armwright.type_aliases import Array
 from armwright.verification.requirements import MARGIN_METRICS
-from armwright.verification.stability import StabilityReserve
+from armwright.verification.run_verdict import StabilityReserve
 
 PER_RUN_METRICS = (*MARGIN_METRICS, *OUTSIDE_THE_KERNEL)
 """The requirements that a batch can't judge, so that each run must be analysed on its own."""

@@ -83,9 +83,9 @@ class CampaignDetails(NamedTuple):
     """What the reports and the tuner need of a campaign, beyond what a user is given."""
 
     space: Space
-    points: Array
+    plotted_points: Array
     """Some of the runs, to plot: the first samples, then the corners and the worst runs."""
-    outcome: Outcome
+    plotted_outcome: Outcome
     """How those runs came out."""
     worst_points: Array
     """The point of each item of `Campaign.worst`."""

@@ -254,7 +254,7 @@ def _differs_only_by(columns: dict[str, Array], changed: Setup, original: Setup)
     numbers = {key: changed[key] for key in columns}
 
     def signature_of_the_rest(setup: Setup) -> object:
-        return signature(setup.blanked(numbers).with_values({"controller.law": None}))
+        return signature(setup.with_shapes_only(numbers).with_values({"controller.law": None}))
 
     if signature_of_the_rest(changed) != signature_of_the_rest(original):
         return False

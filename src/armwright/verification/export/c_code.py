@@ -21,7 +21,7 @@ from armwright.simulation.results import method_of
 from armwright.simulation.setup import Setup
 from armwright.type_aliases import FilePath
 from armwright.verification.case import Case, errors_placed_in
-from armwright.verification.stability import judge_run
+from armwright.verification.run_verdict import judge_run
 from armwright.verification.study import read_study
 
 VERSION = 1

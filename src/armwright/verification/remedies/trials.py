@@ -15,7 +15,7 @@ from armwright.verification.case_result import CaseResult, case_of
 from armwright.verification.matrix import worst_cells
 from armwright.verification.remedies.hardware_limits import exceeded_rating
 from armwright.verification.remedies.replay import Edits, as_changes, edited_case
-from armwright.verification.stability import judge_run
+from armwright.verification.run_verdict import judge_run
 from armwright.verification.study import Study
 
 MOST_STEPS = 1_000_000

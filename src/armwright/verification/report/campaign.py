@@ -74,7 +74,7 @@ def campaign_section(result: JudgedStudy, campaign: Campaign) -> Section:
 def _pass_fail_map(campaign: Campaign) -> Figure:
     """Plot the two parameters that matter most against each other, and the first by its margin."""
     space = details_of(campaign).space
-    outcome = details_of(campaign).outcome
+    outcome = details_of(campaign).plotted_outcome
     first = _parameter_axis(campaign, campaign.parameters[0].name)
     panels = []
     if len(campaign.parameters) > 1:
@@ -96,7 +96,7 @@ def _pass_fail_map(campaign: Campaign) -> Figure:
 def _parameter_axis(campaign: Campaign, label: str) -> _ScatterAxis:
     space = details_of(campaign).space
     dimension = space.labels.index(label)
-    coordinates = space.coordinates(details_of(campaign).points)
+    coordinates = space.coordinates(details_of(campaign).plotted_points)
     values = coordinates[:, dimension]
     layout = axis_title(html.escape(label))
     axis = next(axis for axis in space.axes if label in axis.labels)
@@ -165,7 +165,7 @@ def _error_envelope(campaign: Campaign, worst_runs: list[CaseResult]) -> Figure:
 
 def _envelope_runs(campaign: Campaign, worst_runs: list[CaseResult]) -> list[Run]:
     space = details_of(campaign).space
-    points = details_of(campaign).points  # Samples come first, and corners last.
+    points = details_of(campaign).plotted_points  # Samples come first, and corners last.
     is_native = all(method_of(case.run).is_native for case in worst_runs)
     most = _MOST_ENVELOPE_RUNS if is_native else _MOST_ENVELOPE_RUNS_IN_PYTHON
     count = int(np.clip(_ENVELOPE_STEPS / space.steps, _LEAST_ENVELOPE_RUNS, most))

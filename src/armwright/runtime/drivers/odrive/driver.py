@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from armwright.runtime.drivers.driver_types import robot_extra
+from armwright.runtime.drivers.driver_types import explain_missing_extra
 from armwright.runtime.drivers.interface import Driver
 from armwright.runtime.drivers.odrive import protocol
 from armwright.runtime.drivers.odrive.bus import Bus
@@ -94,7 +94,7 @@ class ODriveDriver(Driver):
     """
 
     def __init__(self, config: Config) -> None:
-        with robot_extra("the odrive driver"):
+        with explain_missing_extra("the odrive driver"):
             import can
         self._can = can
         self._config = config

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any  # noqa: TID251  (pySerial has no types.)
 
 import numpy as np
 
-from armwright.runtime.drivers.driver_types import robot_extra
+from armwright.runtime.drivers.driver_types import explain_missing_extra
 from armwright.runtime.drivers.interface import Driver
 from armwright.runtime.drivers.pwm.position_loop import STEEPEST_RAMP, PositionLoop
 from armwright.runtime.drivers.pwm.protocol import (
@@ -87,7 +87,7 @@ class PwmDriver(Driver):
     """
 
     def __init__(self, config: Config) -> None:
-        with robot_extra("the pwm driver"):
+        with explain_missing_extra("the pwm driver"):
             import serial
         self._serial = serial
         self._config = config

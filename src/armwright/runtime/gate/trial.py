@@ -17,7 +17,7 @@ from armwright.runtime.drivers.simulated import SimulatedDriver, plant_of
 from armwright.runtime.gate.checks import Finding
 from armwright.runtime.gate.criteria import Criterion
 from armwright.runtime.signals import Event, is_collision
-from armwright.runtime.supervisor.resolved_rates import Resolver
+from armwright.runtime.supervisor.resolved_rates import RateSolver
 from armwright.runtime.supervisor.supervisor import Supervisor
 from armwright.type_aliases import Array
 
@@ -35,7 +35,7 @@ class Log(NamedTuple):
     qd: Array
 
 
-class Probe:
+class GateTrial:
     """One trial of the gate: a bench that logs the simulated arm on every tick.
 
     Attributes:
@@ -116,22 +116,22 @@ class Probe:
 
 
 @dataclass
-class Rig:
-    """Makes the probes on one simulated driver, and judges what they measure.
+class GateRig:
+    """Makes the trials on one simulated driver, and judges what they measure.
 
     Attributes:
         engine: "sim" or "mujoco".
         criteria: Each check's criterion, by its name.
-        judged_probes: The probes whose whole log must keep the limits.
-        featured: The probes that the report plots: "poses", "estop" and "watchdog".
+        judged_trials: The trials whose whole log must keep the limits.
+        featured: The trials that the report plots: "poses", "estop" and "watchdog".
     """
 
     config: Config
     supervisor: Supervisor
     engine: str
     criteria: dict[str, Criterion]
-    judged_probes: list[Probe] = field(default_factory=list)
-    featured: dict[str, Probe] = field(default_factory=dict)
+    judged_trials: list[GateTrial] = field(default_factory=list)
+    featured: dict[str, GateTrial] = field(default_factory=dict)
 
     def judge(
         self, check: str, value: float, detail: str, *, is_otherwise_ok: bool = True
@@ -140,36 +140,36 @@ class Rig:
         passed = is_otherwise_ok and self.criteria[check].is_met(value)
         return {check: Finding(float(value), passed, detail)}
 
-    def probe(self, name: str, start: Array | None = None, *, is_judged: bool = True) -> Probe:
-        """Return a new probe at rest at `start`, or else at the script's first pose."""
+    def trial(self, name: str, start: Array | None = None, *, is_judged: bool = True) -> GateTrial:
+        """Return a new trial at rest at `start`, or else at the script's first pose."""
         start = self.config.gate.start if start is None else start
         driver = SimulatedDriver(self.config, self._plant.at(start))
-        probe = Probe(name, Bench(self.config, driver, self.supervisor))
+        trial = GateTrial(name, Bench(self.config, driver, self.supervisor))
         if is_judged:
-            self.judged_probes.append(probe)
-        return probe
+            self.judged_trials.append(trial)
+        return trial
 
-    def probe_at_speed(
+    def trial_at_speed(
         self, name: str, joint: int, *, fraction: float, is_judged: bool = True
-    ) -> tuple[Probe, Jog]:
-        """Return a new probe with one joint moving, and the jog that keeps it so.
+    ) -> tuple[GateTrial, Jog]:
+        """Return a new trial with one joint moving, and the jog that keeps it so.
 
         The joint is at that fraction of its velocity limit, or as fast as its range allows.
         """
         velocity = self.config.limits.velocity
         name = f"{name} of {self.config.arm.joint_names[joint]}"
-        probe = self.probe(name, self.run_up_starts[joint], is_judged=is_judged)
+        trial = self.trial(name, self.run_up_starts[joint], is_judged=is_judged)
         jog = Jog(fraction * velocity * np.eye(len(velocity))[joint])
         fastest = 0.0
 
         def is_at_speed_or_slowing() -> bool:
             nonlocal fastest
-            speed = probe.speeds[joint]
+            speed = trial.speeds[joint]
             fastest = max(fastest, speed)
             return bool(speed > 0.995 * fraction or speed < 0.9 * fastest - AT_REST)
 
-        probe.run(2, jog, until=is_at_speed_or_slowing)
-        return probe, jog
+        trial.run(2, jog, until=is_at_speed_or_slowing)
+        return trial, jog
 
     def is_clear(self, poses: Array) -> Array:
         """Return whether each pose keeps the clearance. A pose that can't be checked passes."""
@@ -177,8 +177,8 @@ class Rig:
         return np.logical_not(distance < (self.config.limits.clearance or 0))
 
     @functools.cached_property
-    def resolver(self) -> Resolver:
-        return Resolver(self.config.arm)
+    def resolver(self) -> RateSolver:
+        return RateSolver(self.config.arm)
 
     @functools.cached_property
     def run_up_starts(self) -> list[Array]:

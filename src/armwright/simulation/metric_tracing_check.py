@@ -23,9 +23,9 @@ from armwright.simulation.meter import Meter
 from armwright.simulation.metrics.context import MetricContext
 from armwright.simulation.metrics.definition import MetricDefinition
 from armwright.simulation.metrics.user_metric import place_of
+from armwright.simulation.metrics_from_trace import replay
 from armwright.simulation.setup import Setup
 from armwright.simulation.trace import Trace, first_rows
-from armwright.simulation.trace_metrics import replay
 from armwright.type_aliases import Array
 from armwright.user_code.exceptions import origin
 from armwright.user_code.hidden_state import StateSnapshot
@@ -102,7 +102,8 @@ def _compare(
 
     meter = Meter({"metric": metric}, MetricContext(setup), steps)
     plain = np.array(flatten(replay(meter, setup, trace)), dtype=np.float64)
-    size = np.max(abs(plain), initial=0.0, where=np.isfinite(plain))
+    # The floor is for a number that should be zero. It must not grow with a marker such as 1e30.
+    size = min(1.0, np.max(abs(plain), initial=0.0, where=np.isfinite(plain)))
     is_alike = compiled.shape == plain.shape and np.allclose(
         compiled, plain, rtol=_TOLERANCE, atol=1e-3 * _TOLERANCE * size, equal_nan=True
     )

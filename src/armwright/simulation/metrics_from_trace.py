@@ -10,7 +10,7 @@ import numpy as np
 
 from armwright.compiler.program import Program, lookup
 from armwright.errors import InputError
-from armwright.simulation.meter import Meter, MeterState, judgeable, start_metric
+from armwright.simulation.meter import Meter, MeterState, nan_if_infinite, start_metric
 from armwright.simulation.metrics.context import MetricContext
 from armwright.simulation.metrics.definition import MetricDefinition
 from armwright.simulation.metrics.metric import TraceMetric
@@ -20,7 +20,8 @@ from armwright.simulation.trace import Trace, first_rows, series_of
 from armwright.type_aliases import Array, Scalar
 from armwright.user_code.hidden_state import StateSnapshot
 
-_LEAST_TICKS = 20  # In a log. Fewer usually mean that its times are in milliseconds.
+_LEAST_TICKS = 20  # In a log, during the job.
+_MOST_JOB_LENGTHS = 100  # A log that lasts longer than this probably has its times in milliseconds.
 _BETWEEN_TICKS = ("t", "q", "qd", "reference")
 
 
@@ -33,7 +34,7 @@ def measure(name: str, definition: MetricDefinition, setup: Setup, trace: Trace)
         with np.errstate(all="ignore"):  # A result that is not finite fails its requirement.
             if definition.needs_trace:
                 metric = cast(TraceMetric, start_metric(definition, context))
-                value = judgeable(definition, metric.from_trace(trace))
+                value = nan_if_infinite(definition, metric.from_trace(trace))
             else:
                 meter = Meter({name: definition}, context, setup.job.step_count)
                 value = replay(meter, setup, trace).results[name]
@@ -151,10 +152,16 @@ def _during_the_job(setup: Setup, trace: Trace) -> Trace:
             key="trace",
         )
     row_count = 1 + int(np.count_nonzero(trace.t < length - trace.period / 1000))
+    if trace.t[-1] > _MOST_JOB_LENGTHS * length:
+        raise InputError(
+            f"lasts {trace.t[-1]:g} s, and the move with its settling only {length:g} s",
+            "Give its times in seconds, and cut it to the move.",
+            key="trace",
+        )
     if row_count <= min(_LEAST_TICKS, setup.ticks - 1):
         raise InputError(
             f"has a row every {trace.period:g} s, which is too few for a run of {length:g} s",
-            f"Give its times in seconds, and over {_LEAST_TICKS} rows for the move.",
+            f"Give over {_LEAST_TICKS} rows for the move.",
             key="trace",
         )
     return first_rows(trace, row_count)
