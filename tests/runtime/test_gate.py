@@ -157,7 +157,7 @@ def forgetful_latch(self, state, now, messages, active):
         (replaced(latch.Latch, "clear", forgetful_latch), "estop_latch"),
         (replaced(aims.AimReader, "is_neutral", lambda *_: True), "estop_latch"),
         (replaced(aims.AimReader, "check_reachable", lambda *_: None), "unreachable"),
-        (replaced(limiter.Sweep, "closest", lambda *_: (1.0, None)), "self_collision"),
+        (replaced(limiter.Sweep, "find_violation", lambda *_: (1.0, None)), "self_collision"),
         (deaf_to(EStop, latch.Latch, "watch"), "estop_time"),
         (deaf_to(Leave, arbiter.Arbiter, "receive"), "disconnect"),
         (loosened(range=1.005), "joint_range"),
