@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import mujoco
+import numpy as np
 
 from armwright.description.mjcf_writer import MjcfOutput
 from armwright.description.model import Description, Inertia, Link
@@ -27,6 +28,7 @@ _INTEGRATORS = {
     "implicit": mujoco.mjtIntegrator.mjINT_IMPLICIT,
     "implicit-fast": mujoco.mjtIntegrator.mjINT_IMPLICITFAST,
 }
+_POINT_INERTIA = 1e-9  # In kg m^2. A point payload has this much in the simulated driver's model.
 _STICKING_PASSES = 20  # Of MuJoCo's solver, so that a joint which friction holds does not creep.
 
 
@@ -42,11 +44,11 @@ def build_model(
 
     The joints have no stops at the ends of their ranges, which would hide an overrun.
     """
-    description = _with_true_masses(dynamics.arm)
     if contacts:
+        description = _with_true_masses(dynamics.arm, extra_inertia=_POINT_INERTIA)
         spec = _spec_with_contacts(description, dynamics.arm)
     else:
-        spec = _spec(description, drawn=False)
+        spec = _spec(_with_true_masses(dynamics.arm, extra_inertia=0.0), drawn=False)
         spec.option.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_CONTACT)
     off = mujoco.mjtDisableBit
     for feature in (off.mjDSBL_LIMIT, off.mjDSBL_ACTUATION, off.mjDSBL_AUTORESET):
@@ -62,7 +64,11 @@ def build_model(
     return spec.compile()
 
 
-def _with_true_masses(arm: Arm) -> Description:
+def _with_true_masses(arm: Arm, extra_inertia: float) -> Description:
+    """Return the links as heavy as they are, with a link for each payload.
+
+    Each payload gets `extra_inertia` more inertia about every axis, in kg m^2.
+    """
     description = description_of(arm)
     mass_scale = link_mass_scale(arm)
     links = []
@@ -74,7 +80,8 @@ def _with_true_masses(arm: Arm) -> Description:
         compensation = link.gravity_compensation / mass_scale
         links.append(replace(link, inertia=inertia, gravity_compensation=compensation))
     for number, (frame, inertia) in enumerate(payload_inertias(arm)):
-        links.append(Link(f"(payload {number})", frame, Place(), inertia=inertia))
+        payload = Inertia(inertia.mass, inertia.com, inertia.tensor + extra_inertia * np.eye(3))
+        links.append(Link(f"(payload {number})", frame, Place(), inertia=payload))
     return replace(description, links=tuple(links), poses={})
 
 
