@@ -101,6 +101,7 @@ def test_a_missing_or_stale_argument_is_noticed():
 
 
 @pytest.mark.parametrize("path", CALLABLES)
+@pytest.mark.slow
 def test_examples_run(path, tmp_path, monkeypatch):
     """Each docstring starts with no names, as a reader who copies it does."""
     monkeypatch.chdir(tmp_path)

@@ -174,6 +174,7 @@ def test_a_law_that_prints_and_then_fails_spoils_neither_json_nor_the_report(wri
 
 
 @pytest.mark.parametrize("name", examples())
+@pytest.mark.slow
 def test_every_example_is_listed_and_runs_by_the_command_that_it_prints(name):
     assert name in run("example").stdout
     program, *arguments = run("example", name).stdout.partition("Run it with: ")[2].split()

@@ -77,6 +77,7 @@ class Scaled(aw.FeedforwardPID):
 @pytest.mark.parametrize("j", [0, 1])
 @pytest.mark.parametrize("side", ["upper_gain_margin", "lower_gain_margin"])
 @pytest.mark.parametrize("integrator", ["rk4", "implicit", "semi-implicit"])
+@pytest.mark.slow
 def test_the_nonlinear_loop_turns_unstable_at_the_reported_margin(write, j, side, integrator):
     joints = "[{name: shoulder, friction: 0}, {name: elbow, friction: 0}]"
     arm = aw.load_arm(write("arm.yaml", f"version: 1\nfrom: two-link\njoints: {joints}"))

@@ -59,6 +59,7 @@ def as_a_users_class(name):
     return names[implementation.__name__]
 
 
+@pytest.mark.slow
 def test_built_in_metrics_use_only_what_a_users_own_can():
     arm = aw.load_arm("rover")
     move = aw.Move(arm.poses["home"], 0.9 * arm.poses["home"], 0.6, 0.3, cycles=1)

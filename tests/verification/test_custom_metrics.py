@@ -54,6 +54,7 @@ def test_it_is_shown_even_if_nothing_requires_it(study, tmp_path):
 
 
 @pytest.mark.parametrize("is_compiled", [True, False])
+@pytest.mark.slow
 def test_a_campaign_finds_its_worst_case(study, is_compiled):
     code = (
         EFFORT
@@ -166,6 +167,7 @@ def test_an_exception_is_reported_at_the_users_line(study):
     assert caught.value.line == 13
 
 
+@pytest.mark.slow
 def test_its_file_is_never_overwritten_and_its_text_stays_text(study, tmp_path):
     code = edited(own("<b>J", "state"), "The integral", "<script>alert(1)</script>")
     result = aw.verify(study("requirements: {effort: 1 <b>J}", code))

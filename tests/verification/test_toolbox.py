@@ -41,6 +41,7 @@ def verify(write):
     ],
     ids=str,
 )
+@pytest.mark.slow
 def test_each_choice_changes_the_run_and_is_reported(verify, changes, tmp_path):
     result, plain = verify(changes), verify({})
     assert not np.array_equal(result.cases[0].run.q, plain.cases[0].run.q)
