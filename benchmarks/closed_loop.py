@@ -24,12 +24,16 @@ from timing import interleaved, machine, ratio_line
 import armwright as aw
 from armwright.compiler.host import cores
 from armwright.compiler.kernel import native_lanes
-from armwright.simulation.metrics.catalog import METRICS, PLANNED
+from armwright.simulation.metrics.catalog import METRICS
 
 STEP = 0.002
 # The two that need kinematics or dynamics of their own are timed on a line of their own.
 COSTLY = ["torque_residual", "tool_error"]
-USUAL = [name for name in METRICS if name not in (*PLANNED, *COSTLY, "clearance")]
+USUAL = [
+    name
+    for name, metric in METRICS.items()
+    if metric.needs_run and name not in (*COSTLY, "clearance")
+]
 
 
 def simulator(path, steps, metrics=USUAL):

@@ -5,11 +5,9 @@ The base is a law that declares its settings, as the built-in ones do.
 
 from __future__ import annotations
 
-import contextlib
 import copy
 import functools
 import inspect
-import io
 import threading
 from collections.abc import Mapping
 from types import CodeType
@@ -30,6 +28,7 @@ from armwright.controllers.settings import (
 from armwright.errors import InputError, suggest
 from armwright.user_code.bytecode import nested_code
 from armwright.user_code.hidden_state import StateSnapshot
+from armwright.user_code.quiet import without_output
 from armwright.user_code.user_modules import importing_for
 
 _LOCK = threading.RLock()
@@ -150,7 +149,7 @@ def _received_by(
 
         base.__init__ = record  # type: ignore[misc]
         try:
-            with importing_for(law), contextlib.redirect_stdout(io.StringIO()):
+            with importing_for(law), without_output():
                 law(copy.deepcopy(context), **settings)
         except _ReachedBase:
             received.pop("context", None)

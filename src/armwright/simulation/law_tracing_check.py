@@ -17,10 +17,15 @@ from armwright.compiler.kernel import Kernel
 from armwright.compiler.nests import flatten, layout, refill
 from armwright.compiler.program import Program
 from armwright.controllers.running_law import RunningLaw
-from armwright.errors import Place
 from armwright.simulation.called_law import Caller, signal_count, unpack
 from armwright.simulation.loop_kernels import with_inputs
 from armwright.simulation.setup import Setup
+from armwright.simulation.tracing_obstacle import (
+    OTHER_NUMBERS,
+    TracingObstacle,
+    reason_of,
+    refuse_hidden_state,
+)
 from armwright.type_aliases import Array, Scalar
 from armwright.user_code.exceptions import definition, origin
 from armwright.user_code.hidden_state import StateSnapshot
@@ -32,14 +37,6 @@ _TOLERANCE = 1e-10
 
 Drive = Callable[[Callable[[Array], Array]], object]
 """Calls a law, tick after tick, on rows of signals."""
-
-
-class _Differs(Exception):
-    """The traced law would not do what the law in Python does."""
-
-    def __init__(self, reason: str, place: Place) -> None:
-        self.reason = reason
-        self.place = place
 
 
 class _Enough(Exception):
@@ -57,17 +54,16 @@ def obstacle_to_tracing(setup: Setup, parameters: Mapping[str, Array], loop: Dri
     shared = StateSnapshot((law, dict(setup.controller.settings)))
     try:
         with without_output(), np.errstate(all="ignore"):
-            _refuse_hidden(shared, shared, law)
+            refuse_hidden_state(shared, shared, definition(law))
             with Program() as program:
                 kernel = _trace(program, setup, parameters, shared)
             _compare(setup, parameters, kernel, loop)
             _compare(setup, parameters, kernel, made_up_ticks)
-    except _Differs as error:
-        return f"{error.place}: {error.reason}"
+    except TracingObstacle as error:
+        return str(error)
     except (Exception, SystemExit) as error:
         cause = error.__cause__ if isinstance(error.__cause__, TraceError) else error
-        reason = str(cause) if isinstance(cause, TraceError) else f"{type(cause).__name__}: {cause}"
-        return f"{origin(error) or definition(law)}: {reason}"
+        return f"{origin(error) or definition(law)}: {reason_of(cause)}"
     finally:
         shared.restore()
     return None
@@ -97,21 +93,12 @@ def _trace(
     if TraceError.latest is not None:  # The law caught it, and took a path that it never would.
         raise TraceError.latest
     for snapshot in (own, shared):
-        _refuse_hidden(snapshot, own, setup.controller.law)
+        refuse_hidden_state(snapshot, own, definition(setup.controller.law))
     if layout(following) != shape:
         raise TraceError("step() returns a state of another shape than initial_state() does")
     program.output(torque)
     program.output(flatten(following))
     return Kernel(program)
-
-
-def _refuse_hidden(snapshot: StateSnapshot, code: StateSnapshot, law: type) -> None:
-    if name := snapshot.changed() or snapshot.opaque:
-        line = code.line_of(name)
-        raise _Differs(
-            f"it keeps `{name}` from tick to tick outside the state that step() returns",
-            Place(*line) if line else definition(law),
-        )
 
 
 def _compare(setup: Setup, parameters: Mapping[str, Array], kernel: Kernel, drive: Drive) -> None:
@@ -143,11 +130,7 @@ def _compare(setup: Setup, parameters: Mapping[str, Array], kernel: Kernel, driv
         if not np.isclose(
             got, expected, _TOLERANCE, _TOLERANCE * (0.1 + scale), equal_nan=True
         ).all():
-            raise _Differs(
-                "traced, it gives other numbers than when it is called, so it depends on "
-                "something besides its arguments (chance, the clock, a type or hidden state)",
-                definition(setup.controller.law),
-            )
+            raise TracingObstacle(definition(setup.controller.law), OTHER_NUMBERS)
 
 
 def _made_up_signals(setup: Setup) -> Array:

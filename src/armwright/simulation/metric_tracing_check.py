@@ -26,6 +26,12 @@ from armwright.simulation.metrics.user_metric import place_of
 from armwright.simulation.metrics_from_trace import replay
 from armwright.simulation.setup import Setup
 from armwright.simulation.trace import Trace, first_rows
+from armwright.simulation.tracing_obstacle import (
+    OTHER_NUMBERS,
+    TracingObstacle,
+    reason_of,
+    refuse_hidden_state,
+)
 from armwright.type_aliases import Array
 from armwright.user_code.exceptions import origin
 from armwright.user_code.hidden_state import StateSnapshot
@@ -34,10 +40,6 @@ from armwright.user_code.quiet import without_output
 _REAL_ROWS = 5000
 _MADE_UP_ROWS = 120
 _TOLERANCE = 1e-9
-
-
-class _Differs(Exception):
-    """The compiled metric would not do what the metric in Python does. It says where and why."""
 
 
 def obstacle_to_compiling(
@@ -62,12 +64,11 @@ def obstacle_to_compiling(
             ):
                 _compare(metric, setup.with_values(numbers), numbers, trace, shared, place=place)
                 shared.restore()
-    except _Differs as error:
+    except TracingObstacle as error:
         return str(error)
     except (InputError, TraceError) as error:
         cause = error.__cause__ or error
-        reason = str(cause) if isinstance(cause, TraceError) else f"{type(cause).__name__}: {cause}"
-        return f"{origin(cause) or place}: {reason}"
+        return f"{origin(cause) or place}: {reason_of(cause)}"
     finally:
         shared.restore()
     return None
@@ -94,9 +95,9 @@ def _compare(
         if TraceError.latest is not None:  # It caught that, and took a path that it never would.
             raise TraceError.latest
         for snapshot in (own, shared):
-            _refuse_hidden_memory(snapshot, own, place)
+            refuse_hidden_state(snapshot, own, place)
         if _global_generators() != generators:
-            raise _Differs(f"{place}: it draws random numbers")
+            raise TracingObstacle(place, "it draws random numbers")
         kernel = Kernel(program)
     (compiled,) = kernel.run(list(parameters.values()))
 
@@ -108,24 +109,12 @@ def _compare(
         compiled, plain, rtol=_TOLERANCE, atol=1e-3 * _TOLERANCE * size, equal_nan=True
     )
     if not is_alike:
-        raise _Differs(
-            f"{place}: traced, it gives other numbers than when it is called, so it depends on "
-            "something besides its arguments (chance, the clock, a type or hidden state)"
-        )
+        raise TracingObstacle(place, OTHER_NUMBERS)
 
 
 def _global_generators() -> bytes:
     """Return the states of Python's and NumPy's own random generators."""
     return pickle.dumps((random.getstate(), np.random.get_state()))  # noqa: NPY002
-
-
-def _refuse_hidden_memory(snapshot: StateSnapshot, code: StateSnapshot, otherwise: Place) -> None:
-    if name := snapshot.changed() or snapshot.opaque:
-        line = code.line_of(name)
-        place = Place(*line) if line else otherwise
-        raise _Differs(
-            f"{place}: it keeps `{name}` from tick to tick outside the state that step() returns"
-        )
 
 
 def made_up_trace(setup: Setup) -> Trace:

@@ -41,9 +41,6 @@ _CLASSES: dict[str, type] = {
 
 METRICS = {name: MetricDefinition.of(metric) for name, metric in _CLASSES.items()}
 
-PLANNED = tuple(name for name, metric in METRICS.items() if not metric.needs_run)
-"""The metrics that need no closed loop, and so stand even if a run is stopped."""
-
 OUTSIDE_THE_KERNEL = tuple(name for name, metric in METRICS.items() if metric.needs_trace)
 """Single runs have these, and batches do not."""
 
