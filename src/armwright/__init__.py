@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from armwright.controllers import PD, ComputedTorque, Controller, FeedforwardPID
+    from armwright.controllers import PD, ComputedTorque, Controller, FeedforwardPID, Setpoint
     from armwright.errors import InputError
     from armwright.identification import identify
     from armwright.mechanics import Arm, load_arm
@@ -25,6 +25,7 @@ __all__ = [
     "Loop",
     "Move",
     "Plant",
+    "Setpoint",
     "Simulator",
     "export_c",
     "identify",
@@ -38,7 +39,7 @@ _NAMES_BY_MODULE = {
     "errors": ("InputError",),
     "mechanics": ("Arm", "load_arm"),
     "motion": ("Move",),
-    "controllers": ("PD", "ComputedTorque", "Controller", "FeedforwardPID"),
+    "controllers": ("PD", "ComputedTorque", "Controller", "FeedforwardPID", "Setpoint"),
     "identification": ("identify",),
     "simulation": ("Flexibility", "Loop", "Plant", "Simulator", "simulate"),
     "verification": ("export_c", "tune", "verify"),

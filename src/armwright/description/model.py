@@ -12,10 +12,11 @@ import numpy as np
 
 from armwright.description import transforms
 from armwright.description.caveats import Flaw, Omission, OtherLimit
+from armwright.description.drivetrain import Drive, Gear, Motor, Servo, Stribeck
 from armwright.description.shapes import Shape
 from armwright.errors import Place
 from armwright.files.reading import MEGABYTE
-from armwright.type_aliases import Array
+from armwright.type_aliases import Array, Scalar
 
 MAX_JOINTS = 64
 MAX_SIZE = 16 * MEGABYTE
@@ -95,6 +96,18 @@ class Joint:
     """The limits that its file should give, and whose absence deserves a warning."""
     is_counterbalanced: bool = True
     """False if its own drive has to supply the `gravity_compensation` of the links beyond it."""
+    gear_ratio: Scalar = 1.0
+    """How far the motor turns for one unit of the joint's motion. It is positive."""
+    rotor_inertia: Scalar | None = None
+    """If it is given, `armature` is this times the square of `gear_ratio`."""
+    motor: Motor | None = None
+    gear: Gear | None = None
+    drive: Drive | None = None
+    position_actuator: Servo | None = None
+    """An MJCF file's own servo. It drives a joint that has no drive, under position commands."""
+    stribeck: Stribeck | None = None
+    load_friction: Scalar = 0.0
+    """Coulomb friction as a share of the torque that the gear transmits."""
 
     def motion(self, value: float) -> Array:
         """Return the transform that the joint makes at this value."""

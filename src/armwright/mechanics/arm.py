@@ -19,6 +19,7 @@ from armwright.description.conversion import write_description
 from armwright.description.model import Description, Inertia, tensor_of
 from armwright.description.reader import locate, read_description
 from armwright.description.sources import record_sources
+from armwright.description.torque_limits import torque_limit
 from armwright.errors import InputError, Place, suggest
 from armwright.files.input_record import InputFiles, current_inputs, records_inputs
 from armwright.mechanics import kinematics
@@ -133,7 +134,7 @@ class Arm:
         self.tool = description.tool
         self.warnings = description.warnings
         self.range = _read_only([joint.range for joint in joints])
-        self.max_torque = _read_only([joint.max_torque for joint in joints])
+        self.max_torque = _read_only([torque_limit(joint) for joint in joints])
         self.max_velocity = _read_only([joint.max_velocity for joint in joints])
         self.max_acceleration = _read_only([joint.max_acceleration for joint in joints])
         self.armature = _read_only(self._model.multibody.armature)

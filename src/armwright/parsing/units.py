@@ -102,6 +102,12 @@ TORQUE = Kind("a torque", "N m", ("Nm", "kgf cm"))
 FORCE = Kind("a force", "N", ("kN",))
 INERTIA = Kind("a moment of inertia", "kg m^2", ("kg cm^2",))
 ACCELERATION = Kind("an acceleration", "m/s^2")
+PER_SECOND = Kind("a gain per second", "1/s")
+POWER = Kind("a power", "W", ("kW",))
+VOLTAGE = Kind("a voltage", "V")
+CURRENT = Kind("a current", "A", ("mA",))
+RESISTANCE = Kind("a resistance", "ohm")
+TORQUE_CONSTANT = Kind("a torque constant", "N m/A", ("mNm/A",))
 
 JOINT_KINDS = {
     "revolute": {

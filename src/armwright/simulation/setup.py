@@ -11,8 +11,10 @@ from typing import TypeVar, cast
 import numpy as np
 
 from armwright.controllers import Context, Controller
+from armwright.description.drivetrain import Command
+from armwright.description.model import Joint
 from armwright.mechanics import Arm
-from armwright.mechanics.arm import with_armature
+from armwright.mechanics.arm import description_of, with_armature
 from armwright.mechanics.variants import with_heavier_links
 from armwright.motion import Move
 from armwright.motion.plan import plan_of
@@ -46,6 +48,16 @@ class Setup:
     controller: Controller
     loop: Loop
     plant: Plant
+    is_idealised: bool = False
+    """Whether the loop is the one that linear analysis takes.
+
+    That has no Coulomb or Stribeck friction, losses, backlash, dead band, counts or torque limits.
+    """
+
+    @property
+    def output(self) -> Command:
+        """What the law sends to the drives."""
+        return cast(Command, getattr(self.controller.law, "output", "torque"))
 
     @property
     def job(self) -> Job:
@@ -76,6 +88,10 @@ class Setup:
         """Return the arm that is simulated, with its payload."""
         arm = with_heavier_links(self.described_arm(), self.plant.mass_scale)
         return arm.with_payload(self.plant.payload)
+
+    def true_joints(self) -> tuple[Joint, ...]:
+        """Return the true arm's free joints, with their motors, gears and drives."""
+        return description_of(self.true_arm()).free_joints
 
     def model(self) -> Arm:
         """Return the law's model. If the law identifies its payload, the model has none yet."""

@@ -17,6 +17,7 @@ from armwright.mechanics import Arm
 from armwright.mechanics.arm import description_of, require_dynamics
 from armwright.motion.range_check import check_path_in_range
 from armwright.settings.parameter import Parameter, default_of
+from armwright.simulation.drive_checks import check_drives
 from armwright.simulation.setup import PARAMETERS, SECTIONS, SETTING, Setup, is_numeric
 from armwright.type_aliases import Array, Scalar
 
@@ -51,6 +52,7 @@ def checked(setup: Setup) -> Setup:
     setup = replace(setup, move=move)
     check_path_in_range(move, setup.arm)
     _check_delay(setup)
+    check_drives(setup)
     _check_length(setup)
     check_inherited(law, setup.controller.settings, setup.context())
     if is_built_in(law) and hasattr(law, "NEEDS_NUMBERS"):  # Its design can fail, so try it now.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 from pathlib import Path
 
-from armwright.controllers import PD, ComputedTorque, Controller, FeedforwardPID
+from armwright.controllers import PD, ComputedTorque, Controller, FeedforwardPID, Setpoint
 from armwright.controllers.inherited_settings import check_inherited
 from armwright.controllers.interface import PAYLOAD_WORDS
 from armwright.controllers.settings import Choice, PerJoint, Weight, declared_settings
@@ -24,6 +24,7 @@ LAWS: dict[str, type] = {
     "pd": PD,
     "computed-torque": ComputedTorque,
     "tv-lqr": TimeVaryingLQR,
+    "setpoint": Setpoint,
 }
 _COMMON_KEYS = ("type", "payload", "armature", "observer")
 _USER_LAW_KEYS = (*_COMMON_KEYS, "settings")

@@ -97,7 +97,7 @@ class Runs:
         zeros = np.zeros(len(self.setup.arm.joint_names))
         exact = {"loop.encoder": zeros, "loop.noise": zeros}
         arm = idealised(self.setup.arm, keep_limits=not is_built_in(self.setup.controller.law))
-        setup = replace(self.setup.with_values(exact), arm=arm)
+        setup = replace(self.setup.with_values(exact), arm=arm, is_idealised=True)
         columns = {key: column for key, column in self.columns.items() if key not in exact}
         parameters = tuple(key for key in self.method.parameters if key not in exact)
         method = replace(self.method, parameters=parameters)
