@@ -9,11 +9,12 @@ from pathlib import Path
 import numpy as np
 
 from armwright.description import transforms
+from armwright.description.angles import read_angle
 from armwright.description.assembly import assemble, refuse_repeated_names, refuse_too_many_joints
 from armwright.description.joint_keys import (
     JOINT_KEYS,
     MASS_KEYS,
-    read_angle,
+    NULLABLE_KEYS,
     with_joint_keys,
     with_mass_keys,
 )
@@ -86,7 +87,7 @@ def _read_dh_table(convention: Entry, joints: Entry) -> Description:
 
 
 def _read_dh_row(row: Entry, number: int, *, parent: str, is_modified: bool) -> Link:
-    keys = row.fields((*_AMENDABLE_KEYS, *_GEOMETRY_KEYS))
+    keys = row.fields((*_AMENDABLE_KEYS, *_GEOMETRY_KEYS), nullable=NULLABLE_KEYS)
     joint = Joint(
         name=keys["name"].text(f"joint{number}"),
         type=keys["type"].choice(MOVING_TYPES, "revolute", "joint type"),
@@ -104,7 +105,7 @@ def _read_dh_row(row: Entry, number: int, *, parent: str, is_modified: bool) -> 
         parent,
         row.place,
         before=along_x @ along_z if is_modified else along_z,
-        joint=with_joint_keys(joint, keys),
+        joint=with_joint_keys(joint, keys, folder=_folder_of(row)),
         after=transforms.identity() if is_modified else along_x,
         inertia=with_mass_keys(None, keys),
         collision=read_shapes(keys["collision"]),
@@ -121,7 +122,7 @@ def _with_amended_joints(arm: Description, joints: Entry) -> Description:
     example = next(iter(link_names), "joint1")
     seen = set()
     for row in joints.items():
-        keys = row.fields((*_AMENDABLE_KEYS, "whole_body"))
+        keys = row.fields((*_AMENDABLE_KEYS, "whole_body"), nullable=NULLABLE_KEYS)
         name = keys["name"].required(example).choice(link_names, what="joint")
         if name in seen:
             raise row.error(f"joint '{name}' is listed twice", "Merge the two entries.")
@@ -133,7 +134,7 @@ def _with_amended_joints(arm: Description, joints: Entry) -> Description:
             keys["mass"].required("2 kg")
             arm = _without_body_inertia(arm, link.name)
             link = replace(link, inertia=None)
-        joint = with_joint_keys(arm.joints[name], keys)
+        joint = with_joint_keys(arm.joints[name], keys, folder=_folder_of(row))
         if keys["follows"]:  # An error about its leader must point to this file.
             joint = replace(joint, place=row.place)
         inertia = with_mass_keys(link.inertia, keys)
@@ -141,6 +142,11 @@ def _with_amended_joints(arm: Description, joints: Entry) -> Description:
         if keys["mass"] and keys["inertia"]:  # These replace an <inertial> that can't be read.
             arm = replace(arm, flaws=tuple(flaw for flaw in arm.flaws if flaw.link != link.name))
     return arm
+
+
+def _folder_of(entry: Entry) -> Path:
+    """Return the folder of the file that an entry is in, where the paths in it start."""
+    return Path(str(entry.place.file)).parent
 
 
 def _without_body_inertia(arm: Description, body: str) -> Description:

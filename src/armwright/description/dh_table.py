@@ -19,6 +19,7 @@ _VECTOR_COLUMNS = {
     "inertia": ("ixx", "iyy", "izz", "ixy", "ixz", "iyz"),
     "range": ("min", "max"),
 }
+_KEYS_WITH_PARTS = ("range", "follows", "motor", "gear", "drive", "stribeck")
 _COLUMNS = (
     "name",
     "type",
@@ -27,10 +28,10 @@ _COLUMNS = (
     "mass",
     "convention",
     "offset",
-    *(key for key in JOINT_KEYS if key not in ("range", "follows")),
+    *(key for key in JOINT_KEYS if key not in _KEYS_WITH_PARTS),
     *(column for columns in _VECTOR_COLUMNS.values() for column in columns),
 )
-_TEXT_COLUMNS = ("name", "type", "convention")
+_TEXT_COLUMNS = ("name", "type", "convention", "actuator")
 _REMARK_COLUMNS = (
     "#",
     "i",

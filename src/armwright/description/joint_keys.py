@@ -3,14 +3,24 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
+from armwright.description.actuator_file import read_actuator
+from armwright.description.angles import read_angle, read_range
+from armwright.description.drive_keys import with_drive
+from armwright.description.drivetrain import Number, Stribeck, numbers_of
+from armwright.description.drivetrain_checks import WrittenKeys, check_drivetrain, has_gearing
 from armwright.description.model import Follows, Inertia, Joint, tensor_of
-from armwright.errors import quoted
+from armwright.description.motor_keys import read_gear, read_motor
+from armwright.description.part_keys import amended_part, read_number
+from armwright.errors import InputError, quoted
 from armwright.parsing import units
 from armwright.parsing.entry import Entry
+from armwright.type_aliases import Scalar
 
 JOINT_KEYS = (
     "range",
@@ -22,46 +32,42 @@ JOINT_KEYS = (
     "gear_ratio",
     "damping",
     "friction",
+    "stribeck",
+    "load_friction",
+    "motor",
+    "gear",
+    "drive",
+    "actuator",
     "follows",
 )
+NULLABLE_KEYS = ("max_torque", "stribeck", "load_friction", "motor", "gear", "drive")
+"""The keys that `null` removes from a joint."""
+LOAD_FRICTION = Number(unit=units.NUMBER, may_be_zero=True, at_most=1.0, hardest_at="greatest")
 MASS_KEYS = ("mass", "com", "inertia")
 
-_ROUNDED_UP = 1.001  # This lets 6.284 count as one turn.
+_LEAD_SCREW_RATIO = units.Kind("the motor's angle for a length", "rad/m", ("rev/mm",))
 
 
-def read_angle(entry: Entry, turns: float = 1.0) -> float:
-    """Read an angle. A bare number of more than `turns` turns is refused, as likely degrees."""
-    value = entry.quantity(units.ANGLE)
-    if entry.unit == "" and abs(value) > _ROUNDED_UP * turns * math.tau:
-        raise entry.error(
-            f"{quoted(entry.text())} has no unit, so it would be radians",
-            f"Write '{value:g} deg', or '{value:g} rad' if that is what you mean.",
-        )
-    return value
+def with_joint_keys(joint: Joint, keys: Mapping[str, Entry], *, folder: Path) -> Joint:
+    """Return the joint, with the values that these keys give in place of its own.
+
+    `keys` has an entry for each of `JOINT_KEYS`, as `Entry.fields` gives them with
+    `nullable=NULLABLE_KEYS`. The paths in them start at `folder`.
+    """
+    layers = [keys]
+    if keys["actuator"]:
+        document, its_folder = read_actuator(keys["actuator"], folder)
+        actuator_keys = {key: document.child(key) for key in JOINT_KEYS}
+        layers.append(actuator_keys)
+        joint = _amended(_without_actuator(joint), actuator_keys, its_folder)
+    amended = _amended(joint, keys, folder)
+    if not keys["actuator"]:
+        _refuse_half_a_rotor(keys, inherited=joint, amended=amended)
+    check_drivetrain(amended, WrittenKeys(*layers))
+    return amended
 
 
-def with_joint_keys(joint: Joint, keys: dict[str, Entry]) -> Joint:
-    """Return the joint, with the values that these keys give in place of its own."""
-    kinds = units.JOINT_KINDS[joint.type]
-
-    def limit(what: str) -> float:
-        key = f"max_{what}"
-        return keys[key].positive(kinds[what], getattr(joint, key))
-
-    return replace(
-        joint,
-        range=_read_range(keys["range"], joint),
-        max_torque=limit("torque"),
-        max_velocity=limit("velocity"),
-        max_acceleration=limit("acceleration"),
-        armature=_read_armature(keys, joint),
-        damping=keys["damping"].non_negative(kinds["damping"], joint.damping),
-        friction=_read_friction(keys["friction"], joint),
-        follows=_read_follows(keys["follows"], joint),
-    )
-
-
-def with_mass_keys(inertia: Inertia | None, keys: dict[str, Entry]) -> Inertia | None:
+def with_mass_keys(inertia: Inertia | None, keys: Mapping[str, Entry]) -> Inertia | None:
     """Return a link's inertia, with the values that these keys give in place of its own."""
     mass = keys["mass"]
     com = keys["com"]
@@ -82,30 +88,112 @@ def with_mass_keys(inertia: Inertia | None, keys: dict[str, Entry]) -> Inertia |
     )
 
 
-def _read_range(entry: Entry, joint: Joint) -> tuple[float, float]:
-    if not entry:
-        return joint.range
-    lower, upper = entry.vector(units.JOINT_KINDS[joint.type]["position"], 2)
-    if joint.type == "revolute":
-        lower, upper = (read_angle(end, turns=2) for end in entry.items())
-    if lower >= upper:
-        raise entry.error(f"{entry} does not rise", "Give the lower end first, then the upper.")
-    return lower, upper
+def _without_actuator(joint: Joint) -> Joint:
+    """Return a joint without all that an actuator replaces. Its limits stay."""
+    return replace(
+        joint,
+        motor=None,
+        gear=None,
+        drive=None,
+        position_actuator=None,
+        gear_ratio=1.0,
+        rotor_inertia=None,
+        armature=0.0,
+        damping=0.0,
+        friction=(0.0, 0.0),
+        stribeck=None,
+        load_friction=0.0,
+    )
 
 
-def _read_armature(keys: dict[str, Entry], joint: Joint) -> float:
-    """Read the armature, which is given directly or as a rotor's inertia and a gear ratio."""
+def _amended(joint: Joint, keys: Mapping[str, Entry], folder: Path) -> Joint:
+    kinds = units.JOINT_KINDS[joint.type]
+
+    def limit(what: str) -> float:
+        key = f"max_{what}"
+        if keys[key].is_null:
+            return math.inf
+        return keys[key].positive(kinds[what], getattr(joint, key))
+
+    joint = replace(
+        joint,
+        range=read_range(keys["range"], joint.type) if keys["range"] else joint.range,
+        max_torque=limit("torque"),
+        max_velocity=limit("velocity"),
+        max_acceleration=limit("acceleration"),
+        damping=keys["damping"].non_negative(kinds["damping"], joint.damping),
+        friction=_read_friction(keys["friction"], joint),
+        stribeck=_read_stribeck(keys["stribeck"], joint),
+        load_friction=_read_load_friction(keys["load_friction"], joint),
+        follows=_read_follows(keys["follows"], joint),
+        position_actuator=None if keys["follows"] else joint.position_actuator,
+        motor=read_motor(keys["motor"], joint.motor),
+        gear=read_gear(keys["gear"], joint.gear, joint.type),
+    )
+    return _with_rotor(with_drive(joint, keys["drive"], folder), keys)
+
+
+def _with_rotor(joint: Joint, keys: Mapping[str, Entry]) -> Joint:
+    """Read the gear ratio, and the armature, which is given directly or by a rotor's inertia."""
     armature = keys["armature"]
     rotor = keys["rotor_inertia"]
-    gear = keys["gear_ratio"]
-    if not (rotor or gear):
-        return armature.non_negative(units.JOINT_KINDS[joint.type]["inertia"], joint.armature)
+    if armature and rotor:
+        raise _both_ways_error(armature)
+    ratio = _read_gear_ratio(keys["gear_ratio"], joint)
     if armature:
-        raise armature.error(
-            "is given together with rotor_inertia or gear_ratio", "Keep one of the two ways."
+        reflected = armature.non_negative(units.JOINT_KINDS[joint.type]["inertia"])
+        return replace(joint, gear_ratio=ratio, rotor_inertia=None, armature=reflected)
+    rotor_inertia = rotor.non_negative(units.INERTIA) if rotor else joint.rotor_inertia
+    if rotor_inertia is None or not (rotor or keys["gear_ratio"]):
+        return replace(joint, gear_ratio=ratio)
+    reflected = rotor_inertia * ratio**2
+    return replace(joint, gear_ratio=ratio, rotor_inertia=rotor_inertia, armature=reflected)
+
+
+def _read_gear_ratio(entry: Entry, joint: Joint) -> Scalar:
+    """Read the ratio's size. Its sign says which way the motor turns, which changes nothing."""
+    if not entry:
+        return joint.gear_ratio
+    has_unit = entry.unit not in ("", "%")
+    kind = _LEAD_SCREW_RATIO if joint.type == "prismatic" and has_unit else units.NUMBER
+    return abs(entry.quantity(kind))
+
+
+def _refuse_half_a_rotor(keys: Mapping[str, Entry], *, inherited: Joint, amended: Joint) -> None:
+    """Refuse a gear ratio with nothing to act on, and a rotor whose ratio may be forgotten."""
+    if has_gearing(amended) or inherited.rotor_inertia is not None:
+        return
+    if keys["gear_ratio"]:
+        if keys["armature"]:
+            raise _both_ways_error(keys["armature"])
+        keys["rotor_inertia"].required("1e-4")
+    if keys["rotor_inertia"] and inherited.gear_ratio == 1:
+        keys["gear_ratio"].required("100")
+
+
+def _both_ways_error(armature: Entry) -> InputError:
+    return armature.error(
+        "is given together with rotor_inertia or gear_ratio", "Keep one of the two ways."
+    )
+
+
+def _read_stribeck(entry: Entry, joint: Joint) -> Stribeck | None:
+    if not entry:
+        return None if entry.is_null else joint.stribeck
+    keys = entry.fields(numbers_of(Stribeck))
+    return amended_part(Stribeck, joint.stribeck, keys, joint.type)
+
+
+def _read_load_friction(entry: Entry, joint: Joint) -> Scalar:
+    if not entry:
+        return 0.0 if entry.is_null else joint.load_friction
+    share = read_number(entry, LOAD_FRICTION, joint.type)
+    if share == 1:
+        raise entry.error(
+            f"{quoted(entry.text())} would leave no torque for the link",
+            "Give a share below 100 %, such as '10 %'.",
         )
-    ratio = gear.required("100").quantity(units.NUMBER)
-    return rotor.required("1e-4").non_negative(units.INERTIA) * ratio**2
+    return share
 
 
 def _read_friction(entry: Entry, joint: Joint) -> tuple[float, float]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from armwright.description import transforms
-from armwright.description.joint_keys import read_angle
+from armwright.description.angles import read_angle
 from armwright.description.shapes import Shape, shape_between
 from armwright.parsing import units
 from armwright.parsing.entry import Entry

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from armwright.errors import InputError, Place, match, nearest, quoted, suggest
@@ -57,10 +57,13 @@ class Entry:
             "keys with values", "Write `key: value`, with a space after the colon."
         )
 
-    def fields(self, keys: Iterable[str], what: str = "key") -> dict[str, Entry]:
+    def fields(
+        self, keys: Iterable[str], what: str = "key", *, nullable: Collection[str] = ()
+    ) -> dict[str, Entry]:
         """Read a mapping with known keys, and return an entry for each, empty where it is absent.
 
-        Any other key is an error, whose message calls it an unknown `what`.
+        Any other key is an error, whose message calls it an unknown `what`. A key in `nullable` may
+        be `null`, and its entry then says so.
         """
         keys = list(keys)
         self._check_indentation(keys)
@@ -75,11 +78,13 @@ class Entry:
                 raise entry.unknown(written, keys, f"unknown {what} {quoted(written)}")
             if key in found:
                 raise entry.error(f"'{key}' is given twice", "Remove one of the two.")
-            if not entry and not entry.is_removal:
+            is_allowed_null = entry.is_null and key in nullable
+            if not entry and not entry.is_removal and not is_allowed_null:
                 raise entry.error("has no value", "Give it one, or remove the key.")
             found[key] = entry
         absent = Entry(None, self.place)
-        return {key: found.get(key) or absent.child(key) for key in keys}
+        kept = {key: entry for key, entry in found.items() if entry or key in nullable}
+        return {key: kept[key] if key in kept else absent.child(key) for key in keys}
 
     def unknown(self, key: str, choices: Sequence[str], problem: str) -> InputError:
         """Return the error for this entry's key, which is misspelt or misplaced."""

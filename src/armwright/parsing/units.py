@@ -41,7 +41,12 @@ ounce = pound / 16 = oz
 gram_force = 0.00980665 newton = gf
 pound_force = 453.59237 gram_force = lbf
 ounce_force = pound_force / 16 = ozf
+ampere = [current] = A = amp
+watt = newton * meter / second = W
+volt = watt / ampere = V
+ohm = volt / ampere
 """
+_ELECTRICAL_UNITS = ("ampere", "watt", "volt", "ohm")
 _SPELLINGS = {
     "°": "deg",
     "º": "deg",
@@ -56,8 +61,17 @@ _SPELLINGS = {
     "Ncm": "N cm",
     "Ns": "N s",
     "kgm": "kg m",
+    "\N{GREEK CAPITAL LETTER OMEGA}": "ohm",
+    "\N{OHM SIGN}": "ohm",
+    "Ohm": "ohm",
 }
 """What people type, and what it means. They are replaced in this order."""
+_DATA_SHEET_SPELLINGS = {
+    r"\b(oz|lb)[ .·*-]?(in|ft)\b": r"\1f \2",
+    r"\b(in|ft)[ .·*-]?(oz|lb)\b": r"\2f \1",
+    r"gcm": "g cm",
+}
+"""Patterns that data sheets use, such as oz-in for a torque. They are tried after all else."""
 _NUMBER = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*(.*)", re.DOTALL | re.ASCII)
 _FACTOR = re.compile(r"\s*([/*·⋅.-]?)\s*([A-Za-zµμ_]+)(?:\^?(-?[1-4]))?\s*")
 _HERTZ = re.compile("hz|hertz", re.IGNORECASE)
@@ -89,6 +103,7 @@ class _Unit(NamedTuple):
 
     size: float
     dimension: object
+    is_electrical: bool
 
 
 NUMBER = Kind("a plain number", "", also=(("%", 0.01),))
@@ -102,12 +117,12 @@ TORQUE = Kind("a torque", "N m", ("Nm", "kgf cm"))
 FORCE = Kind("a force", "N", ("kN",))
 INERTIA = Kind("a moment of inertia", "kg m^2", ("kg cm^2",))
 ACCELERATION = Kind("an acceleration", "m/s^2")
-PER_SECOND = Kind("a gain per second", "1/s")
+PER_SECOND = Kind("a gain per second", "1/s", also=(("rad/s", 1.0),))
 POWER = Kind("a power", "W", ("kW",))
 VOLTAGE = Kind("a voltage", "V")
 CURRENT = Kind("a current", "A", ("mA",))
 RESISTANCE = Kind("a resistance", "ohm")
-TORQUE_CONSTANT = Kind("a torque constant", "N m/A", ("mNm/A",))
+TORQUE_CONSTANT = Kind("a torque constant", "N m/A", ("Nm/A", "mNm/A"), also=(("V s/rad", 1.0),))
 
 JOINT_KINDS = {
     "revolute": {
@@ -118,6 +133,7 @@ JOINT_KINDS = {
         "inertia": INERTIA,
         "stiffness": Kind("a stiffness", "N m/rad"),
         "damping": Kind("a damping", "N m s/rad", also=(("N m s", 1.0),)),
+        "duty_gain": Kind("a duty cycle per angle", "1/rad", ("%/deg",), also=(("%/rad", 0.01),)),
     },
     "prismatic": {
         "position": LENGTH,
@@ -127,6 +143,7 @@ JOINT_KINDS = {
         "inertia": MASS,
         "stiffness": Kind("a stiffness", "N/m"),
         "damping": Kind("a damping", "N s/m"),
+        "duty_gain": Kind("a duty cycle per length", "1/m", ("%/mm",), also=(("%/m", 0.01),)),
     },
 }
 """What a joint's quantities are, by its type."""
@@ -154,7 +171,7 @@ def quantity(text: str, kind: Kind, place: Place) -> float:
         return value
     known_units = (kind.unit, *kind.usual)
     in_other_case = [known for known in known_units if known.casefold() == unit.casefold()]
-    for spelling in (unit, *in_other_case):
+    for spelling in (unit, *in_other_case, _from_data_sheet(unit)):
         given = _in_si(spelling)
         for reference, worth in ((kind.unit, 1.0), *kind.also):
             if worth != 1 and reference == "Hz" and not _HERTZ.search(spelling):
@@ -164,6 +181,12 @@ def quantity(text: str, kind: Kind, place: Place) -> float:
                 return value * (given.size / wanted.size) * worth
     problem = "is not" if _in_si(unit) else "has an unknown unit; it should be"
     raise _wrong_kind_error(f"{quoted(text)} {problem} {kind.name}", kind, place)
+
+
+def _from_data_sheet(unit: str) -> str:
+    for pattern, meant in _DATA_SHEET_SPELLINGS.items():
+        unit = re.sub(pattern, meant, unit)
+    return unit
 
 
 def for_each_type(text: str, kind: Kind) -> dict[str, str]:
@@ -206,7 +229,7 @@ def any_quantity(text: str, place: Place) -> float | None:
     value, unit = _number(text, NUMBER, place)
     if not unit:
         return value
-    given = _in_si(unit)
+    given = _mechanical_unit(unit)
     if given is None:
         raise place.error(
             f"{quoted(text)} has an unknown unit", "Write the number in SI, or quote it as text."
@@ -220,14 +243,25 @@ def any_quantity(text: str, place: Place) -> float | None:
 
 
 def is_unit(text: str) -> bool:
-    """Return whether a text is a unit, with no number."""
-    return _in_si(text) is not None
+    """Return whether a text is a mechanical unit, with no number."""
+    return _mechanical_unit(text) is not None
+
+
+def is_hertz(unit: str) -> bool:
+    """Return whether a unit counts cycles, as Hz and kHz do."""
+    return _HERTZ.search(unit) is not None
 
 
 def is_si(unit: str) -> bool:
     """Return whether a text is a unit that is one SI unit in size, as "N m" is and "mm" is not."""
-    found = _in_si(unit)
-    return found is not None and math.isclose(found[0], 1.0)
+    found = _mechanical_unit(unit)
+    return found is not None and math.isclose(found.size, 1.0)
+
+
+def _mechanical_unit(text: str) -> _Unit | None:
+    """Return a unit where no kind is expected. There, a letter such as A or V is only text."""
+    found = _in_si(text)
+    return None if found is None or found.is_electrical else found
 
 
 def _number(text: str, kind: Kind, place: Place) -> tuple[float, str]:
@@ -275,15 +309,18 @@ def _in_si(unit: str) -> _Unit | None:
     with _LOCK:
         registry = _registry()
         size = 1.0
+        is_electrical = False
         product = registry.Unit("")
         for sign, name, power in _FACTOR.findall(unit):
             exponent = int(power or 1) * (-1 if sign == "/" else 1)
             try:
-                factor, base = registry.get_root_units(registry.get_name(name))
+                full_name = registry.get_name(name)
+                factor, base = registry.get_root_units(full_name)
             except pint.PintError:
                 return None
+            is_electrical |= full_name.endswith(_ELECTRICAL_UNITS)
             size *= factor**exponent
             product *= base**exponent
         dimension = product.dimensionality
     # The registry's root unit of mass is the gram.
-    return _Unit(size / 1000 ** dimension["[mass]"], dimension)
+    return _Unit(size / 1000 ** dimension["[mass]"], dimension, is_electrical)
