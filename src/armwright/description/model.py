@@ -267,7 +267,8 @@ def _narrowed(leader: Joint, *, follower: Joint, tie: Follows) -> Joint:
     lower = max(leader.range[0], allowed_lower)
     upper = min(leader.range[1], allowed_upper)
     ratio = abs(tie.ratio)
-    has_torque_limit = leader.max_torque < math.inf
+    is_plain = isinstance(leader.max_torque, float)  # A traced limit is finite.
+    has_torque_limit = not is_plain or leader.max_torque < math.inf
     return replace(
         leader,
         range=(lower, upper) if lower < upper else leader.range,

@@ -6,7 +6,7 @@ import copy
 import logging
 import math
 import os
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -283,6 +283,8 @@ class Arm:
     def friction_torque(self, qd: ArrayLike) -> Array:
         """Return F(qd) = damping qd + friction tanh(qd / 0.01), the viscous and Coulomb friction.
 
+        At a joint with Stribeck friction, the level is friction + extra exp(-(qd / speed)²).
+
         Args:
             qd: Joint velocities in rad/s, of shape (n,) or (rows, n).
 
@@ -298,6 +300,8 @@ class Arm:
             array([ 1.5, -0.6])
         """
         qd = joint_values("qd", qd, self.joint_names)
+        if self._model.multibody.is_traced:
+            qd = traced(qd)
         return self._model.evaluate("friction", lambda _, qd: self._friction(qd), (), qd)
 
     def inverse_dynamics(
@@ -571,7 +575,7 @@ class Arm:
         if defect := model.multibody.defect:
             raise defect.error()
         names = self.joint_names
-        if self.armature.dtype.hasobject:  # The armature is traced, so the result must be too.
+        if self.armature.dtype.hasobject or model.multibody.is_traced:  # So is the result, then.
             arguments = {
                 name: traced(joint_values(name, value, names)) for name, value in arguments.items()
             }
@@ -604,8 +608,19 @@ def with_model(arm: Arm, model: ArmModel) -> Arm:
 def with_armature(arm: Arm, armature: Array) -> Arm:
     """Return a copy of an arm that has another armature, which may be traced."""
     changed = copy.copy(arm)
-    changed.armature = traced(armature) if is_traced(armature) else _read_only(armature)
+    changed.armature = _traced_or_read_only(armature)
     return changed
+
+
+def set_joint_values(arm: Arm) -> None:
+    """Take a new copy's limits and damping from its description, whose numbers may be traced."""
+    multibody = model_of(arm).multibody
+    joints = multibody.tree.description.free_joints
+    arm.range = _read_only([joint.range for joint in joints])
+    arm.max_torque = _traced_or_read_only([torque_limit(joint) for joint in joints])
+    arm.max_velocity = _read_only([joint.max_velocity for joint in joints])
+    arm.max_acceleration = _read_only([joint.max_acceleration for joint in joints])
+    arm.damping = _traced_or_read_only(multibody.damping)
 
 
 def description_of(arm: Arm) -> Description:
@@ -624,10 +639,14 @@ def require_dynamics(arm: Arm) -> None:
         raise defect.error()
 
 
-def _read_only(values: ArrayLike) -> Array:
+def _read_only(values: ArrayLike | Sequence[Scalar]) -> Array:
     array = np.array(values, dtype=np.float64)
     array.flags.writeable = False
     return array
+
+
+def _traced_or_read_only(values: ArrayLike | Sequence[Scalar]) -> Array:
+    return traced(values) if is_traced(values) else _read_only(values)
 
 
 def _payload_tensor(inertia: ArrayLike) -> Array:

@@ -37,6 +37,8 @@ class ArmModel(NamedTuple):
     loads: tuple[Load, ...] = ()
     masses: tuple[Scalar, ...] = ()
     """The mass of each of the loads."""
+    has_traced_joints: bool = False
+    """Whether any number in its description is traced."""
 
     @classmethod
     def of_description(cls, description: Description, inputs: InputFiles) -> ArmModel:
@@ -54,6 +56,11 @@ class ArmModel(NamedTuple):
     @property
     def tree(self) -> Tree:
         return self.multibody.tree
+
+    @property
+    def is_traced(self) -> bool:
+        """Whether it holds part of a program, and so must not be kept in a cache."""
+        return self.has_traced_joints or self.multibody.is_traced
 
     def jacobian(self, frame: Frame, q: Array, in_own_axes: bool = False) -> Array:
         """Return a frame's Jacobian, for one q or a batch."""

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import copy
 import functools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from armwright.compiler.arrays import traced
-from armwright.description.model import Description
+from armwright.compiler.arrays import is_traced, traced
+from armwright.description.model import Description, Inertia
 from armwright.errors import InputError, Place
 from armwright.mechanics import dynamics
+from armwright.mechanics.friction import dry_friction_numbers
 from armwright.mechanics.kinematics import Placement
 from armwright.mechanics.spatial_inertia import SpatialInertia, body_inertias
 from armwright.mechanics.tree import WORLD, Body, Frame, Tree
@@ -55,22 +57,51 @@ class Multibody:
     """The links, springs and counterbalances of an arm. Its methods take plain or traced q."""
 
     def __init__(self, description: Description) -> None:
-        tree = Tree(description)
-        self.tree = tree
+        self.tree = Tree(description)
+        self.is_traced = False
+        """Whether its masses or its friction are traced, so that it can't be compiled alone."""
+        self._sum_joint_values()
+        self._links = _link_inertias(self.tree)
+        self._counterbalanced = _counterbalanced_inertias(self.tree)
+
+    def amended(self, description: Description, *, keep_counterbalance: bool) -> Multibody:
+        """Return the equations of a description with the same geometry. It may be traced."""
+        tree = self.tree.amended(description)
+        changed = copy.copy(self)
+        changed.tree = tree
+        changed.is_traced = self.is_traced or is_traced(_equation_numbers(tree))
+        changed._sum_joint_values()  # noqa: SLF001
+        pairs = zip(description.links, self.tree.description.links, strict=True)
+        if any(link.inertia is not old.inertia for link, old in pairs):
+            changed._links = _link_inertias(tree)  # noqa: SLF001
+            if not keep_counterbalance:
+                changed._counterbalanced = _counterbalanced_inertias(tree)  # noqa: SLF001
+        if changed.is_traced or is_traced(changed.armature):
+            changed.defect = self.defect
+        elif "defect" in vars(changed):
+            del changed.defect
+        return changed
+
+    def scaled(self, scales: Array) -> Multibody:
+        """Return the equations with each joint's links heavier by a factor, for tracing alone."""
+        tree = self.tree
+        coordinates = {link.name: tree.coordinate_of(link.name) for link in tree.description.links}
+        factors = {name: 1.0 if j is None else scales[j] for name, j in coordinates.items()}
+        changed = copy.copy(self)
+        changed.is_traced = True
+        changed.defect = self.defect
+        changed._links = _link_inertias(tree, factors)  # noqa: SLF001
+        return changed
+
+    def has_equations_of(self, other: Multibody) -> bool:
+        """Return whether an amended copy has the same plain inertias and friction as another."""
+        has_same_links = self._links is other._links
+        return has_same_links and _equation_numbers(self.tree) == _equation_numbers(other.tree)
+
+    def _sum_joint_values(self) -> None:
+        tree = self.tree
         self.armature = per_coordinate(tree, [body.joint.armature for body in tree.bodies])
         self.damping = per_coordinate(tree, [body.joint.damping for body in tree.bodies])
-        masses = []
-        counterbalanced = []
-        for link in description.links:
-            if not link.inertia:
-                continue
-            frame = tree.frames[link.name]
-            moments = link.inertia.moments()
-            masses.append((frame, moments))
-            if link.gravity_compensation:
-                counterbalanced.append((frame, link.gravity_compensation * moments))
-        self._links = body_inertias(tree, masses)
-        self._counterbalanced = body_inertias(tree, counterbalanced) if counterbalanced else None
 
     def rigid_torque(self, payloads: Payloads, q: Array, qd: Array, qdd: Array) -> Array:
         """Return the inverse dynamics, without armature or friction."""
@@ -182,7 +213,49 @@ class Multibody:
 def per_coordinate(tree: Tree, coefficients: Sequence[float]) -> Array:
     """Reflect each body's armature, damping or stiffness to its coordinate by ratio², and sum."""
     pairs = zip(tree.bodies, coefficients, strict=True)
-    return np.array(tree.to_coordinates(body.ratio * coefficient for body, coefficient in pairs))
+    sums = tree.to_coordinates(body.ratio * coefficient for body, coefficient in pairs)
+    return traced(sums) if is_traced(sums) else np.array(sums)
+
+
+def _link_inertias(tree: Tree, factors: Mapping[str, Scalar] | None = None) -> list[SpatialInertia]:
+    """Return each body's inertia. With `factors`, only those links count, each times its factor.
+
+    An inertia is linear in its mass and its factor. So what is traced multiplies plain inertias,
+    whose zeros stay zeros.
+    """
+    plain = []
+    multiplied = []
+    for link in tree.description.links:
+        inertia = link.inertia
+        if inertia is None or (factors is not None and link.name not in factors):
+            continue
+        frame = tree.frames[link.name]
+        factor = 1.0 if factors is None else factors[link.name]
+        if is_traced(inertia.mass):
+            multiplied.append((frame, Inertia(1.0, inertia.com).moments(), factor * inertia.mass))
+            inertia = Inertia(0.0, inertia.com, inertia.tensor)
+        if is_traced(factor):
+            multiplied.append((frame, inertia.moments(), factor))
+        else:
+            plain.append((frame, factor * inertia.moments()))
+    inertias = body_inertias(tree, plain)
+    for frame, moments, factor in multiplied:
+        pairs = zip(inertias, body_inertias(tree, [(frame, moments)]), strict=True)
+        inertias = [total.plus(added, factor) for total, added in pairs]
+    return inertias
+
+
+def _counterbalanced_inertias(tree: Tree) -> list[SpatialInertia] | None:
+    """Return the inertias whose weight a counterbalance carries, if there is one."""
+    links = [link for link in tree.description.links if link.inertia]
+    shares = {link.name: link.gravity_compensation for link in links if link.gravity_compensation}
+    return _link_inertias(tree, shares) if shares else None
+
+
+def _equation_numbers(tree: Tree) -> list[list[Scalar]]:
+    """Return those numbers of the equations that may be traced, apart from the armature."""
+    numbers = [[body.joint.damping, *dry_friction_numbers(body.joint)] for body in tree.bodies]
+    return [*numbers, [link.inertia.mass for link in tree.description.links if link.inertia]]
 
 
 def _spring_torque(body: Body, q: Array) -> Scalar:

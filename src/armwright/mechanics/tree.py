@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -92,6 +93,25 @@ class Tree:
             )
             self.bodies.append(body)
         self._by_joint = {body.joint.name: self.frames[body.link.name] for body in self.bodies}
+
+    def amended(self, description: Description) -> Tree:
+        """Return the tree of a description with the same geometry. It shares these frames."""
+        tree = copy.copy(self)
+        tree.description = description
+        tree.bodies = [
+            replace(
+                body,
+                link=description.link(body.link.name),
+                joint=description.joints[body.joint.name],
+            )
+            for body in self.bodies
+        ]
+        return tree
+
+    def coordinate_of(self, link: str) -> int | None:
+        """Return the coordinate of the nearest joint that moves a link, or None in the base."""
+        body = self.frames[link].body
+        return None if body == WORLD else self.bodies[body].coordinate
 
     def frame(self, name: str | None) -> Frame:
         """Find a frame by its name, or by that of the joint which moves it. None is the tool."""

@@ -20,7 +20,14 @@ from armwright.simulation.method import RunMethod
 from armwright.simulation.metric_tracing_check import obstacle_to_compiling
 from armwright.simulation.metrics.definition import MetricDefinition
 from armwright.simulation.metrics.user_metric import has_own
-from armwright.simulation.setup import PARAMETERS, Setup, signature
+from armwright.simulation.setup import (
+    JOINTS,
+    PARAMETERS,
+    PLANT_JOINTS,
+    Setup,
+    is_joint_key,
+    signature,
+)
 from armwright.simulation.step_size import Stepping
 from armwright.simulation.trace import Trace
 from armwright.type_aliases import Array
@@ -121,7 +128,9 @@ class LoopCompiler:
         law = self._setup.controller.law
         if not is_built_in(law):  # Trying a user's law takes long, so an earlier plan serves.
             for plan in self._plans.values():
-                if plan.has_the_law and varied <= plan.parameters.keys():
+                # A joint's number that is an input may switch a part on, as backlash does.
+                joint_keys = set(filter(is_joint_key, plan.parameters))
+                if plan.has_the_law and joint_keys <= varied <= plan.parameters.keys():
                     return plan
         built_in_metrics = {
             name: metric
@@ -212,6 +221,8 @@ def _reaches_the_law(key: str, setup: Setup) -> bool:
     """Return whether a law can see a number, in its settings, its model or its move."""
     if key == "plant.payload":
         return setup.controller.payload == "known"
-    if key.startswith(("move.", "controller.settings.")):
+    if key.startswith(("move.", "controller.settings.", JOINTS)):
         return True
+    if key.startswith(PLANT_JOINTS):
+        return False
     return PARAMETERS[key].is_in_model

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field
 
 from armwright.parsing import units
@@ -58,6 +59,8 @@ class Plant:
         armature: The motors' inertia at the joints, in kg m^2 or kg, for all joints or for each.
             It replaces the arm's own, in the law's model too.
         flexibility: A spring between each motor and its link. Without one the gears are rigid.
+        joints: Keys of an arm file that hold for the true arm alone, by joint, in SI. They are
+            nested, as in `{"elbow": {"gear": {"backlash": 1e-3}}}`, or dotted.
 
     Example:
         >>> from armwright import Plant
@@ -97,3 +100,4 @@ class Plant:
         default=None, metadata=declare(Parameter(section=Flexibility))
     )
     _: KW_ONLY
+    joints: Mapping[str, object] = field(default_factory=dict)

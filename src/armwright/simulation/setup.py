@@ -3,22 +3,38 @@
 from __future__ import annotations
 
 import functools
+import math
 import numbers
-from collections.abc import Collection, Hashable, Mapping
-from dataclasses import dataclass, is_dataclass, replace
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
 from typing import TypeVar, cast
 
 import numpy as np
 
 from armwright.controllers import Context, Controller
-from armwright.description.drivetrain import Command
-from armwright.description.model import Joint
+from armwright.controllers.settings import is_built_in
+from armwright.description.drivetrain import Command, Number
+from armwright.description.model import Joint, Link
 from armwright.mechanics import Arm
 from armwright.mechanics.arm import description_of, with_armature
-from armwright.mechanics.variants import with_heavier_links
+from armwright.mechanics.joint_numbers import (
+    Changes,
+    declared_numbers,
+    joint_links,
+    split_key,
+    value_at,
+    with_changes,
+)
+from armwright.mechanics.variants import (
+    idealised,
+    with_changed_armatures,
+    with_heavier_links,
+    with_joint_changes,
+)
 from armwright.motion import Move
 from armwright.motion.plan import plan_of
 from armwright.settings.parameter import Parameter, dotted_parameters
+from armwright.signature import signature as signature
 from armwright.simulation.job import Job
 from armwright.simulation.loop import Loop
 from armwright.simulation.plant import Plant
@@ -28,6 +44,11 @@ Owner = TypeVar("Owner")
 
 SETTING = "controller.settings."
 """What the dotted key of a law's own setting begins with."""
+
+JOINTS = "joints."
+"""What the key of a joint's number begins with, if both the plant and the model have it."""
+PLANT_JOINTS = "plant.joints."
+"""What it begins with if only the true arm has it."""
 
 SECTIONS = {"move": Move, "plant": Plant, "loop": Loop, "controller": Controller}
 
@@ -53,6 +74,8 @@ class Setup:
 
     That has no Coulomb or Stribeck friction, losses, backlash, dead band, counts or torque limits.
     """
+    joints: Changes = field(default_factory=dict)
+    """The numbers of `arm` that a batch varies, by keys such as "elbow.gear.backlash"."""
 
     @property
     def output(self) -> Command:
@@ -80,18 +103,47 @@ class Setup:
 
     def described_arm(self) -> Arm:
         """Return the arm that the plant and the law's model both start from."""
+        arm = with_joint_changes(self.arm, self.joints)
+        if self.joints:
+            arm = self._idealised_again(arm)
         if self.plant.armature is None:
-            return self.arm
-        return with_armature(self.arm, self["plant.armature"])
+            return arm
+        return with_armature(arm, self["plant.armature"])
 
     def true_arm(self) -> Arm:
         """Return the arm that is simulated, with its payload."""
-        arm = with_heavier_links(self.described_arm(), self.plant.mass_scale)
-        return arm.with_payload(self.plant.payload)
+        plant = self.plant
+        arm = with_heavier_links(self._with_true_joints(), plant.mass_scale)
+        if self.joints or plant.joints or np.ndim(plant.mass_scale):
+            arm = self._idealised_again(arm)
+        return arm.with_payload(plant.payload)
 
     def true_joints(self) -> tuple[Joint, ...]:
-        """Return the true arm's free joints, with their motors, gears and drives."""
-        return description_of(self.true_arm()).free_joints
+        """Return the true arm's free joints, with their motors, gears and drives.
+
+        Each has the armature of its coordinate. Its friction is before `plant.friction_scale`.
+        """
+        arm = self._with_true_joints()
+        pairs = zip(description_of(arm).free_joints, arm.armature.tolist(), strict=True)
+        joints = [replace(joint, armature=armature) for joint, armature in pairs]
+        if self.is_idealised:
+            joints = [replace(joint, friction=(0.0, 0.0), stribeck=None) for joint in joints]
+        if self.is_idealised and is_built_in(self.controller.law):
+            joints = [replace(joint, max_torque=math.inf) for joint in joints]
+        return tuple(joints)
+
+    def _with_true_joints(self) -> Arm:
+        described = with_joint_changes(self.arm, self.joints)
+        arm = with_joint_changes(described, self.plant.joints, keep_counterbalance=True)
+        if self.plant.armature is None:
+            return arm
+        return with_changed_armatures(arm, self["plant.armature"], self.plant.joints)
+
+    def _idealised_again(self, amended: Arm) -> Arm:
+        """Take out of an amended arm the friction and limits that came back with its joints."""
+        if not self.is_idealised:
+            return amended
+        return idealised(amended, keep_limits=not is_built_in(self.controller.law))
 
     def model(self) -> Arm:
         """Return the law's model. If the law identifies its payload, the model has none yet."""
@@ -107,18 +159,52 @@ class Setup:
 
     def numbers(self) -> dict[str, Array]:
         """Return all that can vary from run to run of a batch, by dotted key."""
+        joint_numbers = {}
+        for prefix in (JOINTS, PLANT_JOINTS):
+            for name, link in self._links(prefix).items():
+                for path, number in declared_numbers(link).items():
+                    value = value_at(link, path)
+                    if number.can_vary and value is not None:
+                        joint_numbers[f"{prefix}{name}.{path}"] = cast(Array, value)
+        return self._section_numbers() | joint_numbers
+
+    def _section_numbers(self) -> dict[str, Array]:
         fixed = self._fixed_by_planning()
         keys = [key for key, declared in PARAMETERS.items() if declared.can_vary]
         keys += [SETTING + name for name in self.controller.settings]
         return {key: self[key] for key in keys if key not in fixed and is_numeric(self[key])}
 
     def parameters(self, varied: Collection[str] = ()) -> dict[str, Array]:
-        """Return the numbers that a kernel takes as inputs: all but those that are switched off."""
-        return {
+        """Return the numbers that a kernel takes as inputs: all but those that are switched off.
+
+        A joint's number is an input only if it is varied.
+        """
+        parameters = {
             key: value
-            for key, value in self.numbers().items()
+            for key, value in self._section_numbers().items()
             if key in varied or not self.is_off(key)
         }
+        return parameters | {key: self[key] for key in sorted(varied) if is_joint_key(key)}
+
+    def declaration(self, key: str) -> Parameter | Number | None:
+        """Return what a dotted key may hold, with its `hardest_at`, or None if that is unknown."""
+        if not is_joint_key(key):
+            return PARAMETERS.get(key)
+        found = self._link_and_path(key)
+        return None if found is None else declared_numbers(found[0]).get(found[1])
+
+    def _links(self, prefix: str) -> dict[str, Link]:
+        """Return each joint's link: as described, or for `PLANT_JOINTS` as it truly is."""
+        description = with_changes(description_of(self.arm), self.joints)
+        if prefix == PLANT_JOINTS:
+            description = with_changes(description, self.plant.joints)
+        return joint_links(description)
+
+    def _link_and_path(self, key: str) -> tuple[Link, str] | None:
+        prefix = JOINTS if key.startswith(JOINTS) else PLANT_JOINTS
+        links = self._links(prefix)
+        found = split_key(key.removeprefix(prefix), links)
+        return None if found is None else (links[found[0]], found[1])
 
     def is_off(self, key: str) -> bool:
         """Return whether a parameter is known to have the value at which it has no effect."""
@@ -132,6 +218,9 @@ class Setup:
         """Return what a dotted key holds, which is None inside a section that is not there."""
         if key.startswith(SETTING):
             return self.controller.settings[key.removeprefix(SETTING)]
+        if is_joint_key(key):
+            link_and_path = self._link_and_path(key)
+            return None if link_and_path is None else value_at(*link_and_path)
         found: object = self
         for name in key.split("."):
             if found is not None:
@@ -146,7 +235,8 @@ class Setup:
         """Return a copy in which these dotted keys have other values."""
         setup = self
         for key, value in values.items():
-            setup = _with_value(setup, key.split(".", 2), value)
+            path = key.split(".", 1 if key.startswith(JOINTS) else 2)
+            setup = _with_value(setup, path, value)
         return setup
 
     def with_shapes_only(self, parameters: Mapping[str, Array]) -> Setup:
@@ -162,6 +252,11 @@ class Setup:
         if self.move.profile in ("step", "time-optimal"):
             fixed.append("move.duration")
         return fixed
+
+
+def is_joint_key(key: str) -> bool:
+    """Return whether a dotted key is under `joints` or `plant.joints`."""
+    return key.startswith((JOINTS, PLANT_JOINTS))
 
 
 @functools.cache
@@ -180,19 +275,6 @@ def _with_value(owner: Owner, path: list[str], value: object) -> Owner:
     if rest:
         value = _with_value(getattr(owner, name), rest, value)
     return replace(owner, **{name: value})  # type: ignore[type-var]
-
-
-def signature(value: object) -> Hashable:
-    """Return a key that is equal for equal setups. Arms, curves and classes count by identity."""
-    if isinstance(value, np.ndarray):
-        return value.shape, value.tobytes()
-    if is_dataclass(value) and not isinstance(value, type):
-        return signature(vars(value))
-    if isinstance(value, Mapping):
-        return tuple((key, signature(item)) for key, item in sorted(value.items()))
-    if isinstance(value, list | tuple):
-        return tuple(map(signature, value))
-    return value if isinstance(value, Hashable) else id(value)
 
 
 def is_numeric(value: object) -> bool:

@@ -54,10 +54,10 @@ def linearize_plant(runs: Runs, poses: Poses) -> LinearPlant:
     numbers = setup.parameters(runs.columns)
 
     ends = ("move.start", "move.target") if setup.plant.flexibility else ()
-    of_plant = tuple(key for key in numbers if key.startswith("plant.") or key in ends)
+    of_plant = tuple(key for key in numbers if key.startswith(("plant.", "joints.")) or key in ends)
 
     def plant_and_ends(blank: Setup) -> object:
-        return blank.arm, blank.plant, [blank[key] for key in ends]
+        return blank.arm, blank.joints, blank.plant, [blank[key] for key in ends]
 
     kernel = runs.compiled(_trace_plant, of_plant, shared_by=plant_and_ends)
     inputs = [*runs.values(of_plant, poses.run), poses.q]
