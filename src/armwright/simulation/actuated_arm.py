@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from armwright.compiler.program import Program
-from armwright.simulation.actuators.actuator import ActuatorChain, MotorState
+from armwright.simulation.actuators.actuation import Actuation, MotorState, StepTorque
 from armwright.simulation.dynamics import Dynamics
 from armwright.simulation.integrators import Integrator
 from armwright.type_aliases import Array, Nest, Scalar
@@ -19,6 +19,15 @@ class ArmState(NamedTuple):
     actuators: list[Nest]
 
 
+class ArmStep(NamedTuple):
+    """The state after one step, the means of the demand and the torque during it, and any slip."""
+
+    state: ArmState
+    demand: Array
+    torque: Array
+    slip: Array | None
+
+
 class ActuatedArm:
     """The part of the loop from a command to the arm's motion, traced into a program.
 
@@ -26,7 +35,7 @@ class ActuatedArm:
     """
 
     def __init__(
-        self, program: Program, actuators: ActuatorChain, dynamics: Dynamics, integrator: Integrator
+        self, program: Program, actuators: Actuation, dynamics: Dynamics, integrator: Integrator
     ) -> None:
         self.dynamics = dynamics
         self._program = program
@@ -36,22 +45,33 @@ class ActuatedArm:
     def initial_state(self, x: Array, torque: Array) -> ArmState:
         """Return the state at rest at x, where the actuators have been giving this torque."""
         v = 0 * x
-        return ArmState(x, v, self._actuators.initial_state(self._motors(x, v), torque))
+        return ArmState(x, v, self._actuators.initial_state(self.dynamics.motor_state(x, v), torque))
 
-    def torque(self, state: ArmState, command: Nest, h: Scalar) -> Array:
-        """Return the motors' torque during the next step of h seconds."""
-        torque, _ = self._actuators.step(
-            state.actuators, command, self._motors(state.x, state.v), h
-        )
-        return torque
+    def demand_and_torque(self, state: ArmState, command: Nest, h: Scalar) -> tuple[Array, Array]:
+        """Return the drives' demand and the motors' torque as a step of h seconds begins."""
+        motors = self.dynamics.motor_state(state.x, state.v)
+        torque = self._start_step(state, command, h)
+        return torque.demand(motors), torque.at(motors)
 
     def step(self, state: ArmState, command: Nest, h: Scalar) -> ArmState:
         """Return the state after a step of h seconds under a command."""
-        torque, actuators = self._actuators.step(
-            state.actuators, command, self._motors(state.x, state.v), h
-        )
-        x, v = self._integrator(self._program, self.dynamics, state.x, state.v, torque, h)
-        return ArmState(x, v, actuators)
+        return self.measured_step(state, command, h).state
 
-    def _motors(self, x: Array, v: Array) -> MotorState:
-        return MotorState(self.dynamics.motors(x), self.dynamics.motors(v))
+    def measured_step(self, state: ArmState, command: Nest, h: Scalar) -> ArmStep:
+        """Take that step, and say what the actuators did during it."""
+        torque = self._start_step(state, command, h)
+        x, v = self._integrator(self._program, self.dynamics, state.x, state.v, torque, h)
+        mean = self._mean_motion(state.x, x, h)
+        return ArmStep(
+            state=ArmState(x, v, torque.next_state(mean)),
+            demand=torque.demand(mean),
+            torque=torque.at(mean),
+            slip=torque.slip(mean),
+        )
+
+    def _start_step(self, state: ArmState, command: Nest, h: Scalar) -> StepTorque:
+        motors = self.dynamics.motor_state(state.x, state.v)
+        return self._actuators.start_step(state.actuators, command, motors, h)
+
+    def _mean_motion(self, before: Array, after: Array, h: Scalar) -> MotorState:
+        return self.dynamics.motor_state(0.5 * (before + after), (after - before) * (1 / h))

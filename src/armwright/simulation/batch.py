@@ -71,7 +71,7 @@ class Batch(Result[KernelOutput]):
     def fault_kinds(self) -> Array:
         """For each run, whether it has a fault of the kinds stability, range and reference."""
         cause = self._output["fault_cause"]
-        stability = (cause != Cause.NONE) & (cause != Cause.RANGE)
+        stability = ~np.isin(cause, (Cause.NONE, Cause.RANGE, Cause.LOST_STEPS))
         reference = np.broadcast_to(is_too_fast(self._output.setup_of_all_runs), len(cause))
         return np.column_stack([stability, cause == Cause.RANGE, reference])
 
@@ -81,9 +81,14 @@ class Batch(Result[KernelOutput]):
         return speed_faults_of(self, reference_is_waived=False)
 
     @property
+    def has_lost_steps(self) -> Array:
+        """For each run, whether a stepper slipped a tooth."""
+        return np.asarray(self._output["fault_cause"] == Cause.LOST_STEPS)
+
+    @property
     def faulted(self) -> Array:
         """For each run, whether it has a fault."""
-        return np.asarray(self.fault_kinds.any(axis=1) | self.has_speed_fault)
+        return np.asarray(self.fault_kinds.any(axis=1) | self.has_speed_fault | self.has_lost_steps)
 
     def fault(self, run: int) -> Fault | None:
         """Return the first fault of one run, or None if it has none.

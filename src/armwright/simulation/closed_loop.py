@@ -14,6 +14,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from armwright.simulation.actuators.actuation import StepTorque
+from armwright.simulation.command_link import CommandLink, LinkState
 from armwright.compiler.arrays import traced
 from armwright.compiler.program import Program
 from armwright.controllers import Measured
@@ -26,7 +28,7 @@ from armwright.simulation.integrators import INTEGRATORS
 from armwright.simulation.meter import Meter, MeterState
 from armwright.simulation.metrics.context import MetricContext
 from armwright.simulation.metrics.definition import MetricDefinition
-from armwright.simulation.parts import actuators_of, dynamics_of, initial_torque, sensors_of
+from armwright.simulation.parts import actuators_of, dynamics_of, initial_command, initial_position, initial_torque, sensors_of
 from armwright.simulation.sample import Interval, Sample
 from armwright.simulation.sensors.sensor import SensorReading
 from armwright.simulation.setup import Setup
@@ -35,10 +37,11 @@ from armwright.type_aliases import Array, Nest, Scalar
 
 
 class LoopState(NamedTuple):
-    """All that the loop carries into a tick. `demand` and `torque` are those of the tick before."""
+    """All that the loop carries into a tick. The demand and the torque are of the tick before."""
 
     tick: Scalar
     arm: ArmState
+    link: LinkState
     demand: Array
     torque: Array
     sensors: list[Nest]
@@ -50,8 +53,25 @@ class LoopState(NamedTuple):
 class _Substep(NamedTuple):
     number: Scalar
     arm: ArmState
+    torque_sum: Array | None
+    """The sum of the steps' torques so far, if they differ."""
     meter: MeterState
     monitor: MonitorState
+
+
+class _Efforts(NamedTuple):
+    command: Array
+    demand: Array
+    torque: Array
+
+
+class _Tick(NamedTuple):
+    """What is the same in all the steps of a tick. The demand is None if the drives make it."""
+
+    t: Scalar
+    link: LinkState
+    command: Array
+    demand: Array | None
 
 
 class ClosedLoop:
@@ -83,29 +103,34 @@ class ClosedLoop:
         self.sensors = sensors_of(setup)
         self.control = LawWithEstimators(program, setup, law_in_python)
         self.dynamics = dynamics_of(setup)
-        self.arm = ActuatedArm(program, actuators_of(setup), self.dynamics, integrator)
+        actuators = actuators_of(setup)
+        self.arm = ActuatedArm(program, actuators, self.dynamics, integrator)
+        self.link = CommandLink(program, setup, traced(initial_command(setup)))
         self.meter = Meter(metrics, MetricContext(setup, program), self.job.step_count)
         self.monitor = FaultMonitor(setup, stepping.substeps)
         self._program = program
         self._rate = setup.loop.rate
-        self._delay_ticks = setup.delay_ticks
+        self._commands_torque = setup.output == "torque"
         self._stepping = stepping
         self._series = series
         self._initial_torque = traced(initial_torque(setup))
+        self._initial_position = traced(initial_position(setup, self.dynamics, actuators))
 
     def initial_state(self) -> LoopState:
         """Return the state at rest at the job's start."""
         torque = self._initial_torque
-        arm = self.arm.initial_state(traced(self.dynamics.at_rest(self.job.start)), torque)
+        arm = self.arm.initial_state(self._initial_position, torque)
+        link = self.link.initial_state()
         sensors = self.sensors.initial_state(self.dynamics.sensed(arm.x))
         measured, _ = self._measure(0.0, arm, sensors, torque)
         control = self.control.initial_state(measured)
-        signals = self._signals(arm, measured, control, torque, torque)
+        signals = self._signals(arm, measured, control, _Efforts(self.link.initial_command, torque, torque))
         meter = self.meter.initial_state(Sample(self.job, 0.0, signals))
         monitor = self.monitor.initial_state()
         return LoopState(
             tick=0.0,
             arm=arm,
+            link=link,
             demand=torque,
             torque=torque,
             sensors=sensors,
@@ -119,11 +144,15 @@ class ClosedLoop:
         measured, sensors = self._measure(state.tick, state.arm, state.sensors, state.torque)
         t = measured.t
         reference = self.job.reference(t)
-        demand, control = self.control.step(state.control, measured, reference)
-        command = self._program.delay(demand, self._delay_ticks, self._initial_torque)
-        torque = self.arm.torque(state.arm, command, self._stepping.step)
+        command, control = self.control.step(state.control, measured, reference)
+        arrived, link = self.link.step(state.link, command)
+        demand, torque = self.arm.demand_and_torque(
+            state.arm, self.link.for_actuators(state.link, arrived, 0.0), self._stepping.step
+        )
+        if self._commands_torque:
+            demand = command
 
-        signals = self._signals(state.arm, measured, control, demand, torque)
+        signals = self._signals(state.arm, measured, control, _Efforts(command, demand, torque))
         self._record(signals)
         sample = Sample(self.job, t, signals | {"reference": reference.q})
         meter = state.meter
@@ -135,15 +164,20 @@ class ClosedLoop:
         meter = self.meter.step(meter, sample)
         monitor = self.monitor.step(monitor, sample)
 
+        tick = _Tick(t, state.link, arrived, demand if self._commands_torque else None)
+        no_torque = 0 * torque if self.link.has_drives else None
         after = self._program.repeat(
             self._stepping.substeps,
-            lambda now: self._substep(now, command, t),
-            _Substep(0.0, state.arm, meter, monitor),
+            lambda now: self._substep(now, tick),
+            _Substep(0.0, state.arm, no_torque, meter, monitor),
         )
+        if after.torque_sum is not None:
+            torque = after.torque_sum * (1 / self._stepping.substeps)
         monitor = self.monitor.end_tick(after.monitor)
         return LoopState(
             tick=state.tick + 1,
             arm=after.arm,
+            link=link,
             demand=demand,
             torque=torque,
             sensors=sensors,
@@ -155,7 +189,8 @@ class ClosedLoop:
     def is_over(self, state: LoopState, ticks: Scalar) -> Scalar:
         """Return whether the run has had its ticks, or a fault ends it."""
         q = self.dynamics.links(state.arm.x)
-        return ~((state.tick < ticks) & self.monitor.may_go_on(state.monitor, q, state.demand))
+        may_go_on = self.monitor.may_go_on(state.monitor, q, self._last_efforts(state).command)
+        return ~((state.tick < ticks) & may_go_on)
 
     def run(self, ticks: Scalar) -> LoopState:
         """Return the state after so many ticks, or where a fault ends the run."""
@@ -169,21 +204,35 @@ class ClosedLoop:
     def finish(self, state: LoopState) -> Sample:
         """Return the sample at the end of a run, and record it."""
         measured, _ = self._measure(state.tick, state.arm, state.sensors, state.torque)
-        signals = self._signals(state.arm, measured, state.control, state.demand, state.torque)
+        signals = self._signals(state.arm, measured, state.control, self._last_efforts(state))
         self._record(signals)
         return Sample(self.job, (state.tick - 1) / self._rate, signals)
 
-    def _substep(self, now: _Substep, command: Array, tick_time: Scalar) -> _Substep:
+    def _substep(self, now: _Substep, tick: _Tick) -> _Substep:
         h = self._stepping.step
-        arm = self.arm.step(now.arm, command, h)
-        t = tick_time + now.number * h
+        elapsed = now.number * h
+        command = self.link.for_actuators(tick.link, tick.command, elapsed)
+        step = self.arm.measured_step(now.arm, command, h)
+        t = tick.t + elapsed
+        at_start = self._motion(t, now.arm)
+        at_start["demand"] = step.demand if tick.demand is None else tick.demand
+        at_start["torque"] = step.torque
         interval = Interval(
-            start=Sample(self.job, tick_time, self._motion(t, now.arm)),
-            end=Sample(self.job, tick_time, self._motion(t + h, arm)),
+            start=Sample(self.job, tick.t, at_start),
+            end=Sample(self.job, tick.t, self._motion(t + h, step.state)),
             duration=h,
         )
-        meter = self.meter.substep(now.meter, interval)
-        return _Substep(now.number + 1, arm, meter, self.monitor.substep(now.monitor, interval))
+        return _Substep(
+            number=now.number + 1,
+            arm=step.state,
+            torque_sum=None if now.torque_sum is None else now.torque_sum + step.torque,
+            meter=self.meter.substep(now.meter, interval),
+            monitor=self.monitor.substep(now.monitor, interval, step.slip),
+        )
+
+    def _last_efforts(self, state: LoopState) -> _Efforts:
+        command = state.demand if state.link.sent is None else state.link.sent
+        return _Efforts(command, state.demand, state.torque)
 
     def _measure(
         self, tick: Scalar, arm: ArmState, sensors: list[Nest], last_torque: Array
@@ -193,15 +242,18 @@ class ClosedLoop:
         return Measured(tick / self._rate, reading.q, reading.qd, last_torque), sensors
 
     def _motion(self, t: Scalar, arm: ArmState) -> dict[str, Scalar]:
-        return {"t": t, "q": self.dynamics.links(arm.x), "qd": self.dynamics.links(arm.v)}
+        return {
+            "t": t,
+            "q": self.dynamics.links(arm.x),
+            "qd": self.dynamics.links(arm.v),
+            "motor_qd": self.dynamics.motors(arm.v),
+        }
 
     def _signals(
-        self, arm: ArmState, measured: Measured, control: ControlState, demand: Array, torque: Array
+        self, arm: ArmState, measured: Measured, control: ControlState, efforts: _Efforts
     ) -> dict[str, Scalar]:
         """Return what a `Sample` has at a tick, and what a `Trace` has in a row."""
-        signals = self._motion(measured.t, arm)
-        signals["demand"] = demand
-        signals["torque"] = torque
+        signals = self._motion(measured.t, arm) | efforts._asdict()
         signals["measured"] = measured.q
         signals["measured_qd"] = measured.qd
         signals["payload_estimate"] = np.nan
@@ -215,8 +267,12 @@ class ClosedLoop:
 
 
 def _call_mujoco(
-    program: Program, dynamics: Dynamics, x: Array, v: Array, torque: Array, h: Scalar
+    program: Program, dynamics: Dynamics, x: Array, v: Array, torque: StepTorque, h: Scalar
 ) -> tuple[Array, Array]:
-    """Take the place of an integrator, and call back for a `MujocoPlant` to take the step."""
-    x_next, v_next = np.split(program.call([x, v, torque], 2 * len(x)), 2)
+    """Take the place of an integrator, and call back for a `MujocoPlant` to take the step.
+
+    MuJoCo holds the torque, so it gets the one at the position halfway through the step.
+    """
+    held = torque.at(dynamics.motor_state(x + 0.5 * h * v, v))
+    x_next, v_next = np.split(program.call([x, v, held], 2 * len(x)), 2)
     return x_next, v_next

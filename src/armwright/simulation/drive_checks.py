@@ -2,8 +2,129 @@
 
 from __future__ import annotations
 
+import math
+
+import numpy as np
+
+from armwright.description.drivetrain import COMMANDS, Cascade, Command, OwnDrive, TorqueDrive
+from armwright.description.model import Joint
+from armwright.errors import InputError, quoted, suggest
+from armwright.mechanics.arm import description_of
+from armwright.simulation.drives.assembly import drive_in_use, sample_rate
+from armwright.simulation.gears import is_flexible
 from armwright.simulation.setup import Setup
+
+_SINGULAR = 1e-12  # The ratio of a singular mass matrix's least eigenvalue to its greatest.
+
+_HOW_TO_SEND = {
+    "torque": "a law that commands torque, such as feedforward-pid",
+    "position": "`controller: {type: setpoint}`",
+    "velocity": 'a law with `output = "velocity"`',
+}
 
 
 def check_drives(setup: Setup) -> None:
     """Refuse a command that a drive can't take, and parts that can't be simulated together."""
+    _check_output(setup)
+    joints = setup.true_joints()
+    for joint in joints:
+        _check_command(joint, setup.output)
+        drive = drive_in_use(joint, setup.output)
+        if isinstance(drive, Cascade | OwnDrive):
+            _check_rate(joint, drive, setup.loop.rate)
+        if isinstance(drive, Cascade):
+            _check_cascade(joint, drive, setup)
+    if any(map(is_flexible, joints)):
+        _check_flexible_gears(setup)
+
+
+def _check_output(setup: Setup) -> None:
+    output = setup.output
+    if not isinstance(output, str) or output not in COMMANDS:
+        raise InputError(
+            f"{setup.controller.law.__name__} has the unknown output {quoted(str(output))}",
+            suggest(str(output), COMMANDS),
+            key="controller.law",
+        )
+    if output != "torque" and setup.controller.observer is not None:
+        raise InputError(
+            f"an observer adds a torque to the law's, and this law commands {output}",
+            "Remove the observer.",
+            key="controller.observer",
+        )
+
+
+def _check_command(joint: Joint, command: Command) -> None:
+    drive = drive_in_use(joint, command)
+    if isinstance(drive, OwnDrive) or command in drive.takes:
+        return
+    if isinstance(drive, TorqueDrive):
+        example = "cascade, position_gain: 30, velocity_gain: 100"
+        raise InputError(
+            f"this law commands {command}, and '{joint.name}' has no drive that takes it",
+            f"Give the joint a drive, such as `drive: {{type: {example}}}`, or use "
+            f"{_HOW_TO_SEND['torque']}.",
+            key="controller.law",
+        )
+    raise InputError(
+        f"this law commands {command}, and the {drive.type} of '{joint.name}' takes "
+        f"{' or '.join(drive.takes)}",
+        f"Use {_HOW_TO_SEND[drive.takes[0]]}, or change `joints.{joint.name}.drive`.",
+        key="controller.law",
+    )
+
+
+def _check_rate(joint: Joint, drive: Cascade | OwnDrive, loop_rate: float) -> None:
+    rate = sample_rate(drive, loop_rate)
+    samples = rate / loop_rate
+    if samples >= 0.5 and math.isclose(samples, round(samples), rel_tol=1e-6):
+        return
+    raise InputError(
+        f"the drive of '{joint.name}' runs at {rate:g} Hz, which is not a whole multiple of the "
+        f"loop's {loop_rate:g} Hz",
+        f"Give a loop.rate of {rate / math.ceil(samples):.8g} Hz, or change the drive's rate.",
+        key="loop.rate",
+    )
+
+
+def _check_cascade(joint: Joint, cascade: Cascade, setup: Setup) -> None:
+    if setup.output == "position" and cascade.position_gain is None:
+        raise joint.place.error(
+            f"the cascade of '{joint.name}' has no position_gain, and the law commands position",
+            "Add one to its drive, such as `position_gain: 30`.",
+        )
+    rate = sample_rate(cascade, setup.loop.rate)
+    if cascade.notch is not None and np.max(cascade.notch.frequency) >= math.pi * rate:
+        hertz = np.max(cascade.notch.frequency) / math.tau
+        raise joint.place.error(
+            f"the notch of '{joint.name}' is at {hertz:g} Hz, and its drive samples at {rate:g} Hz",
+            f"Keep the notch below {rate / 2:g} Hz, or give the drive a higher `rate`.",
+        )
+
+
+def _check_flexible_gears(setup: Setup) -> None:
+    """A spring needs an inertia at each of its ends."""
+    arm = setup.true_arm()
+    joints = setup.true_joints()
+    for joint, armature in zip(joints, arm.armature, strict=True):
+        if is_flexible(joint) and not armature > 0:
+            raise joint.place.error(
+                f"the gear of '{joint.name}' has stiffness or backlash, and its motor no inertia",
+                "Give the joint a rotor_inertia and a gear_ratio, or an armature.",
+            )
+        if setup.plant.flexibility is not None and joint.gear and joint.gear.stiffness is not None:
+            raise InputError(
+                f"would be a second spring in '{joint.name}', whose gear has a stiffness",
+                "Remove plant.flexibility, and give each flexible gear its own stiffness.",
+                key="plant.flexibility",
+            )
+    pose = description_of(arm).sample_poses(2)[-1]
+    flexible = np.array([is_flexible(joint) for joint in joints])
+    of_links = setup.described_arm().without_armature().mass_matrix(pose)
+    values, vectors = np.linalg.eigh(of_links + np.diag(np.where(flexible, 0.0, arm.armature)))
+    if values[0] <= _SINGULAR * values[-1]:
+        joint = joints[int(np.argmax(abs(vectors[:, 0])))]
+        raise joint.place.error(
+            f"the gear of '{joint.name}' has stiffness or backlash, and its link no inertia",
+            "Give the link a mass and an inertia about the joint's axis.",
+        )

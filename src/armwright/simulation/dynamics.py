@@ -8,6 +8,9 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from armwright.mechanics.arm import with_armature
+from armwright.simulation.actuators.actuation import MotorState
+from armwright.simulation.gear_losses import GearLosses
 from armwright.compiler.arrays import traced
 from armwright.mechanics import Arm
 from armwright.mechanics.passive import spring_stiffness
@@ -18,44 +21,84 @@ from armwright.type_aliases import Array
 class Dynamics:
     """M(x) v' = force(x, v, torque), for an arm and any forces on it.
 
-    x is the links' positions. If a force acts on the gears, the motors' positions follow them in
-    x, and the arm's armature is the motors' own inertia.
+    x is the links' positions. Where a force acts on a joint's gear, the motor's position follows
+    them in x, and that joint's armature is the motor's own inertia.
+
+    Args:
+        arm: The arm, with all its armature.
+        forces: All that acts on it besides gravity, its own springs and the motors' torque.
+        encoder_side: "motor" or "link", for all joints or for each.
+        losses: The gears' losses, if they have any. Only the implicit integrator adds them.
 
     Attributes:
-        arm: The links. It has no armature if the motors move apart from them.
-        forces: All that acts on the arm besides gravity, its own springs and the motors' torque.
+        arm: The links, with the armature of the joints whose gears are rigid.
         joint_count: How many joints it has.
-        has_flexible_gears: Whether the motors have coordinates of their own.
-        motor_inertia: The armature.
+        flexible_joints: The joints whose motors have coordinates of their own, in their order in x.
+        has_flexible_gears: Whether there are any.
+        motor_inertia: The armature of every joint.
     """
 
-    def __init__(self, arm: Arm, forces: Sequence[Force], encoder_side: str = "motor") -> None:
+    def __init__(
+        self,
+        arm: Arm,
+        forces: Sequence[Force],
+        encoder_side: str | Sequence[str] = "motor",
+        losses: GearLosses | None = None,
+    ) -> None:
+        n = len(arm.joint_names)
         self.forces = tuple(forces)
-        self.joint_count = len(arm.joint_names)
-        self.has_flexible_gears = any(force.acts_on == "gears" for force in forces)
+        self.losses = losses
+        self.joint_count = n
+        flexible = {j for force in self._forces_on("gears") for j in force.joints or range(n)}
+        self.flexible_joints = sorted(flexible)
+        self.has_flexible_gears = bool(flexible)
         self.motor_inertia = arm.armature
-        self.arm = arm.without_armature() if self.has_flexible_gears else arm
-        self._encoder_side = encoder_side
+        self._is_flexible = np.isin(np.arange(n), self.flexible_joints)
+        self.arm = arm
+        if flexible:
+            self.arm = with_armature(arm, np.where(self._is_flexible, 0.0, arm.armature))
+        self._motor_places = np.arange(n)
+        self._motor_places[self.flexible_joints] = n + np.arange(len(flexible))
+        is_on_motor = np.asarray(encoder_side) == "motor"
+        self._encoder_places = np.where(is_on_motor, self._motor_places, np.arange(n))
+
+    @property
+    def size(self) -> int:
+        """How many coordinates x has."""
+        return self.joint_count + len(self.flexible_joints)
 
     def links(self, x: Array) -> Array:
         """Return the links' part of a position, a velocity or an acceleration."""
         return x[..., : self.joint_count]
 
     def motors(self, x: Array) -> Array:
-        """Return the motors' part, which with rigid gears is the links'."""
-        return x[..., -self.joint_count :]
+        """Return the motors' part, which for a rigid gear is the link's."""
+        return x[..., self._motor_places]
 
     def sensed(self, x: Array) -> Array:
         """Return the part that the encoders are on."""
-        return self.motors(x) if self._encoder_side == "motor" else self.links(x)
+        return x[..., self._encoder_places]
+
+    def motor_state(self, x: Array, v: Array) -> MotorState:
+        """Return what the actuators can sense."""
+        return MotorState(self.motors(x), self.motors(v), self.sensed(x))
+
+    def on_motors(self, values: Array, others: Array | None = None) -> Array:
+        """Return a vector like x, with these values for the motors, and `others` or 0 elsewhere."""
+        spread = traced(np.zeros(self.size) if others is None else others).copy()
+        spread[self._motor_places] = values
+        return spread
 
     def at_rest(self, q: Array) -> Array:
         """Return the x in which the links stand at q, and the gears carry their weight."""
         if not self.has_flexible_gears:
             return q
-        springs = [np.diag(force.stiffness()) for force in self._forces_on("gears")]
-        twist = self.arm.gravity_torque(q) / _total(springs)
-        return np.concatenate([q, q + twist])
+        gears = self._forces_on("gears")
+        load = self.arm.gravity_torque(q)
+        springs = _total([np.diag(force.stiffness()) for force in gears])
+        twist = load / np.where(self._is_flexible, springs, 1.0)
+        twist = twist + sum(force.free_play(load) for force in gears)
+        return np.concatenate([q, (q + twist)[self.flexible_joints]])
 
     def mass_matrix(self, x: Array) -> Array:
         """Return M, for one x or for a row of each."""
@@ -63,9 +106,9 @@ class Dynamics:
         if not self.has_flexible_gears:
             return of_links
         n = self.joint_count
-        mass = np.zeros_like(of_links, shape=(*of_links.shape[:-2], 2 * n, 2 * n))
+        mass = np.zeros_like(of_links, shape=(*of_links.shape[:-2], self.size, self.size))
         mass[..., :n, :n] = of_links
-        mass[..., n:, n:] = np.diag(self.motor_inertia)
+        mass[..., n:, n:] = np.diag(self.motor_inertia[self.flexible_joints])
         return mass
 
     def force(self, x: Array, v: Array, torque: Array) -> Array:
@@ -74,18 +117,23 @@ class Dynamics:
 
     def residual(self, x: Array, v: Array, a: Array, torque: Array) -> Array:
         """Return force - M a, which is zero at the true acceleration."""
-        needed = self.arm.inverse_dynamics(
-            self.links(x), self.links(v), self.links(a), friction=False
-        )
-        on_links = _total([needed, *self._loads("links", x, v)])
+        on_links = self._needed_by_links(x, v, a)
         if not self.has_flexible_gears:
             return torque - _total([on_links, *self._loads("motors", x, v)])
-        transmitted = _total(self._loads("gears", x, v))
-        on_motors = torque - transmitted
+        through_springs = _total(self._loads("gears", x, v))
+        on_motors = torque - np.where(self._is_flexible, through_springs, on_links)
         for load in self._loads("motors", x, v):
             on_motors = on_motors - load
-        on_motors = on_motors - self.motor_inertia * self.motors(a)
-        return np.concatenate([transmitted - on_links, on_motors])
+        on_own_motors = on_motors - self.motor_inertia * self.motors(a)
+        of_links = np.where(self._is_flexible, through_springs - on_links, on_motors)
+        return np.concatenate([of_links, on_own_motors[self.flexible_joints]])
+
+    def transmitted_torque(self, x: Array, v: Array, a: Array) -> Array:
+        """Return the torque that each gear passes on to its link."""
+        rigidly = self._needed_by_links(x, v, a) - self.arm.armature * self.links(a)
+        if not self.has_flexible_gears:
+            return rigidly
+        return np.where(self._is_flexible, _total(self._loads("gears", x, v)), rigidly)
 
     @functools.cached_property
     def stiffness(self) -> Array:
@@ -102,22 +150,36 @@ class Dynamics:
         """Return the forces' part of -d force / dv, with `damping`. It is steepest at rest."""
         return self._slope(lambda force: force.velocity_slope(self._coordinates(force.acts_on, v)))
 
+    def motor_damping(self, v: Array) -> Array:
+        """Return each motor's own part of that slope, which is without its gear's."""
+        slopes = [force.velocity_slope(self.motors(v)) for force in self._forces_on("motors")]
+        return np.diag(_total([np.zeros((self.joint_count, self.joint_count)), *slopes]))
+
     @property
     def sticks(self) -> bool:
         """Whether friction can hold a joint still. The integrator must then add that friction."""
-        return any(force.holding_levels is not None for force in self.forces)
+        if self.losses is not None and self.losses.may_stick:
+            return True
+        return any(force.sticks for force in self.forces)
 
-    @functools.cached_property
-    def holding_levels(self) -> Array:
-        """That friction on each coordinate: a row against positive motion, and one for negative."""
-        none = np.zeros((2, self.joint_count))
-        by_side = {"links": [none], "motors": [none]}
+    def holding_levels(self, v: Array) -> Array:
+        """Return the forces' friction that sticks, on each coordinate.
+
+        It has a row against positive motion, and one against negative motion.
+        """
+        levels = traced(np.zeros((2, self.size)))
         for force in self.forces:
-            if force.holding_levels is not None:
-                by_side[force.acts_on].append(force.holding_levels)
-        on_links = _total(by_side["links"])
-        on_motors = _total(by_side["motors"])
-        return np.hstack([on_links, on_motors]) if self.has_flexible_gears else on_links + on_motors
+            if force.sticks:
+                places = self._coordinates(force.acts_on, np.arange(self.size))
+                own = force.holding_levels(self._coordinates(force.acts_on, v))
+                levels[:, places] = levels[:, places] + own
+        return levels
+
+    def _needed_by_links(self, x: Array, v: Array, a: Array) -> Array:
+        needed = self.arm.inverse_dynamics(
+            self.links(x), self.links(v), self.links(a), friction=False
+        )
+        return _total([needed, *self._loads("links", x, v)])
 
     def _forces_on(self, side: Side) -> list[Force]:
         return [force for force in self.forces if force.acts_on == side]
@@ -137,21 +199,15 @@ class Dynamics:
         """Return the sum of one slope of all forces, as a matrix over all coordinates."""
         slopes = [self._spread(force.acts_on, slope_of(force)) for force in self.forces]
         if not slopes:
-            return np.zeros((self.joint_count, self.joint_count))
+            return np.zeros((self.size, self.size))
         return _total(slopes)
 
     def _spread(self, side: Side, slope: Array) -> Array:
         """Return a slope in one side's coordinates as a matrix over all coordinates."""
         if not self.has_flexible_gears:
             return slope
-        none = np.zeros((self.joint_count, self.joint_count))
-        if side == "links":
-            blocks = [[slope, none], [none, none]]
-        elif side == "motors":
-            blocks = [[none, none], [none, slope]]
-        else:
-            blocks = [[slope, -slope], [-slope, slope]]
-        return np.vstack([np.hstack(row) for row in blocks])
+        to_side = self._coordinates(side, np.eye(self.size))
+        return to_side @ slope @ to_side.T
 
 
 def _total(terms: Sequence[Array]) -> Array:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from armwright.description.drivetrain import Stepper
 from armwright.description.model import RANGE_SLACK
 from armwright.simulation.faults import OVERSPEED, SWINGS, Cause, has_speed_limits
 from armwright.simulation.metrics.metric import larger, smaller
@@ -40,18 +41,22 @@ class MonitorState(NamedTuple):
     peak_speed: Array | None
     slow_ticks: Array | None
     """For how many ticks each joint had kept to its speed limit, if the arm has any."""
+    slip: Array | None
+    """Each joint's greatest `StepTorque.slip`, if the arm has a stepper."""
 
 
 class FaultMonitor:
     """Takes a run's samples as a metric does, and says when a fault must end the run."""
 
     def __init__(self, setup: Setup, substeps: int) -> None:
-        arm = setup.arm
+        arm = setup.true_arm()
         lowest, highest = setup.job.extent()
         runaway = np.array([_RUNAWAY[kind] for kind in arm.joint_types])
         self._period = setup.period
         self._has_substeps = substeps > 1
         self._torque_limit = arm.max_torque
+        self._command_cause = Cause.DEMAND if setup.output == "torque" else Cause.COMMAND
+        self._has_steppers = any(isinstance(joint.drive, Stepper) for joint in setup.true_joints())
         self._speed_limit = OVERSPEED * arm.max_velocity if has_speed_limits(arm) else None
         self._range = _Span(arm.range[:, 0] - RANGE_SLACK, arm.range[:, 1] + RANGE_SLACK)
         self._corridor = _Span(lowest - runaway, highest + runaway)
@@ -65,6 +70,7 @@ class FaultMonitor:
             calm_ticks=0.0,
             peak_speed=speeds,
             slow_ticks=speeds,
+            slip=zeros if self._has_steppers else None,
         )
 
     def change_job_step(self, state: MonitorState, last: Sample, first: Sample) -> MonitorState:
@@ -84,7 +90,7 @@ class FaultMonitor:
             calm_ticks=state.calm_ticks + np.all(abs(swings) < SWINGS),
         )
 
-    def substep(self, state: MonitorState, interval: Interval) -> MonitorState:
+    def substep(self, state: MonitorState, interval: Interval, slip: Array | None) -> MonitorState:
         """Return the state after one step of the integrator."""
         end = interval.end
         if state.reached is not None:
@@ -92,6 +98,8 @@ class FaultMonitor:
             state = state._replace(reached=reached)
         if state.peak_speed is not None:
             state = state._replace(peak_speed=larger(state.peak_speed, abs(end.qd)))
+        if state.slip is not None and slip is not None:
+            state = state._replace(slip=larger(state.slip, slip))
         return state
 
     def end_tick(self, state: MonitorState) -> MonitorState:
@@ -103,14 +111,15 @@ class FaultMonitor:
             slow_ticks=np.where(is_too_fast, state.slow_ticks, state.slow_ticks + 1)
         )
 
-    def may_go_on(self, state: MonitorState, q: Array, demand: Array) -> Array:
-        """Return whether a tick that ended at q kept within bounds, and its demand was finite."""
+    def may_go_on(self, state: MonitorState, q: Array, command: Array) -> Array:
+        """Return whether a tick that ended at q kept within bounds, and its command was finite."""
         reached = _Span(q, q) if state.reached is None else state.reached
         bounds = _Span(
             np.maximum(self._range.low, self._corridor.low),
             np.minimum(self._range.high, self._corridor.high),
         )
-        return np.all(reached.is_inside(bounds)) & np.isfinite(np.sum(demand))
+        is_sound = np.all(reached.is_inside(bounds)) & np.isfinite(np.sum(command))
+        return is_sound if state.slip is None else is_sound & np.all(state.slip <= 1)
 
     def results(self, state: MonitorState, last: Sample) -> dict[str, Scalar]:
         """Return the run's fault, and each joint's peak speed and when it passed its limit."""
@@ -126,13 +135,15 @@ class FaultMonitor:
         reached = _Span(last.q, last.q) if state.reached is None else state.reached
         swings = abs(state.swings)
         is_outside = (reached.low < self._range.low) | (reached.high > self._range.high)
+        has_slipped = np.full(len(last.q), False) if state.slip is None else state.slip > 1
         suspects = (
             (Cause.OSCILLATION, swings >= SWINGS, state.calm_ticks * self._period),
             (Cause.DIVERGENCE, ~reached.is_inside(self._corridor), last.t),
             (Cause.RANGE, is_outside, last.t),
             (Cause.SWUNG_OUT, is_outside & np.any(swings >= SWINGS / 2), last.t),
+            (Cause.LOST_STEPS, has_slipped, last.t),
             (Cause.STATE, ~np.isfinite(reached.low + reached.high + last.qd), last.t),
-            (Cause.DEMAND, ~np.isfinite(last.demand), last.t - self._period),
+            (self._command_cause, ~np.isfinite(last.command), last.t - self._period),
         )
         found: list[Scalar] = [float(Cause.NONE), 0.0, np.nan]
         for cause, has_it, time in suspects:

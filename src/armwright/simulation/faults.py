@@ -17,7 +17,7 @@ SWINGS = 8
 OVERSPEED = 1.05
 """A joint may pass its speed limit by this factor."""
 
-FAULT_KINDS = ("stability", "range", "reference", "speed", "collision")
+FAULT_KINDS = ("stability", "range", "reference", "speed", "collision", "lost_steps")
 
 
 class Cause(enum.IntEnum):
@@ -31,6 +31,8 @@ class Cause(enum.IntEnum):
     DIVERGENCE = 4
     STATE = 5
     DEMAND = 6
+    COMMAND = 7
+    LOST_STEPS = 8
 
 
 _REASONS = {
@@ -42,7 +44,12 @@ _REASONS = {
     Cause.DIVERGENCE: "the run diverged: '{joint}' ran away from its move",
     Cause.STATE: "the run diverged: the state of '{joint}' is not finite",
     Cause.DEMAND: "the law's torque for '{joint}' is not finite",
+    Cause.COMMAND: "the law's command for '{joint}' is not finite",
+    Cause.LOST_STEPS: "the stepper of '{joint}' lost steps",
 }
+
+_KINDS = {Cause.RANGE: "range", Cause.LOST_STEPS: "lost_steps"}
+"""Every other cause is a fault of stability."""
 
 
 @dataclass(frozen=True)
@@ -77,7 +84,7 @@ def fault_of(arm: Arm, cause: float, joint: float, time: float) -> Fault | None:
     name = arm.joint_names[int(joint)]
     lower, upper = arm.range[int(joint)]
     reason = _REASONS[Cause(int(cause))].format(joint=name, lower=lower, upper=upper)
-    return Fault("range" if cause == Cause.RANGE else "stability", reason, name, float(time))
+    return Fault(_KINDS.get(Cause(int(cause)), "stability"), reason, name, float(time))
 
 
 def has_speed_limits(arm: Arm) -> bool:

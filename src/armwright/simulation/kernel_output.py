@@ -131,7 +131,7 @@ class RecordedRun(KernelOutput):
     def series(self, name: str) -> Array:
         """Return one time series. Exact sensors on a rigid arm measure the true motion."""
         if name not in self.method.series:
-            name = {"measured": "q", "measured_qd": "qd"}[name]
+            name = {"measured": "q", "measured_qd": "qd", "motor_qd": "qd", "command": "demand"}[name]
         return self.method.series.read(self.record, name)
 
     def reference(self) -> Array:
@@ -157,6 +157,8 @@ class RecordedRun(KernelOutput):
             measured_qd=self.series("measured_qd"),
             payload_estimate=self.series("payload_estimate") if has_estimate else None,
             initial_torque=initial_torque(self.setup),
+            command=self.series("command"),
+            motor_qd=self.series("motor_qd"),
         )
 
     @functools.cached_property

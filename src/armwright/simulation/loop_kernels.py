@@ -57,6 +57,10 @@ def series_columns(setup: Setup, varied: Collection[str]) -> Columns:
     if sensors_of(setup, varied).sensors or dynamics_of(setup).has_flexible_gears:
         widths["measured"] = joints
         widths["measured_qd"] = joints
+    if dynamics_of(setup).has_flexible_gears:
+        widths["motor_qd"] = joints
+    if setup.output != "torque":
+        widths["command"] = joints
     if setup.controller.identifies:
         widths["payload_estimate"] = None
     return Columns(widths)

@@ -143,4 +143,5 @@ def made_up_trace(setup: Setup) -> Trace:
         measured_qd=qd + errors(),
         payload_estimate=generator.random(len(t)) if setup.controller.identifies else None,
         initial_torque=torque[0],
+        command=demand,
     )

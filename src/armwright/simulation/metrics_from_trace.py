@@ -22,7 +22,8 @@ from armwright.user_code.hidden_state import StateSnapshot
 
 _LEAST_TICKS = 20  # In a log, during the job.
 _MOST_JOB_LENGTHS = 100  # A log that lasts longer than this probably has its times in milliseconds.
-_BETWEEN_TICKS = ("t", "q", "qd", "reference")
+_BETWEEN_TICKS = ("t", "q", "qd", "motor_qd", "reference")
+_HELD_FOR_A_STEP = ("demand", "torque")
 
 
 def measure(name: str, definition: MetricDefinition, setup: Setup, trace: Trace) -> Array:
@@ -72,7 +73,7 @@ def replay(meter: Meter, setup: Setup, trace: Trace, program: Program | None = N
             state = meter.change_job_step(state, before, sample)
         state = meter.step(state, sample)
         interval = Interval(
-            start=rows.motion(row, in_step_of=row),
+            start=rows.motion(row, in_step_of=row, also=_HELD_FOR_A_STEP),
             end=rows.motion(row + 1, in_step_of=row),
             duration=setup.period,
         )
@@ -104,9 +105,10 @@ class _Rows:
         signals = {name: self._read(name, row) for name in self._series}
         return Sample(self._job, self._read("t", in_step_of), signals)
 
-    def motion(self, row: Scalar, in_step_of: Scalar) -> Sample:
+    def motion(self, row: Scalar, in_step_of: Scalar, also: tuple[str, ...] = ()) -> Sample:
         """Return a row with only the signals that the compiled loop has between its ticks."""
-        signals = {name: self._read(name, row) for name in _BETWEEN_TICKS if name in self._series}
+        names = (*_BETWEEN_TICKS, *also)
+        signals = {name: self._read(name, row) for name in names if name in self._series}
         return Sample(self._job, self._read("t", in_step_of), signals)
 
     def initial_sample(self) -> Sample:

@@ -6,20 +6,29 @@ from collections.abc import Collection
 
 import numpy as np
 
-from armwright.mechanics.passive import coulomb_levels
+from armwright.compiler.arrays import traced
+from armwright.description.drivetrain import Servo
+from armwright.mechanics.passive import has_dry_friction
+from armwright.simulation.actuators.actuation import Actuation
 from armwright.simulation.actuators.actuator import ActuatorChain
 from armwright.simulation.actuators.torque_limit import TorqueLimit
+from armwright.simulation.drives.assembly import drive_in_use, driven_joint
+from armwright.simulation.drives.driven_joints import DrivenJoints
 from armwright.simulation.dynamics import Dynamics
-from armwright.simulation.forces.flexible_gear import FlexibleGear
 from armwright.simulation.forces.force import Force
 from armwright.simulation.forces.smooth_friction import SmoothFriction
 from armwright.simulation.forces.stick_slip_friction import StickSlipFriction
+from armwright.simulation.gear_losses import GearLosses
+from armwright.simulation.gears import encoder_sides, gear_springs
 from armwright.simulation.sensors.encoder import Encoder
 from armwright.simulation.sensors.noise import Noise
 from armwright.simulation.sensors.sensor import SensorChain
 from armwright.simulation.sensors.velocity_filter import VelocityFilter
 from armwright.simulation.setup import Setup
+from armwright.simulation.switched_off import may_differ_from
 from armwright.type_aliases import Array
+
+_RESTING_PASSES = 3
 
 
 def sensors_of(setup: Setup, varied: Collection[str] = ()) -> SensorChain:
@@ -30,6 +39,11 @@ def sensors_of(setup: Setup, varied: Collection[str] = ()) -> SensorChain:
     sensors = SensorChain()
     if "loop.noise" in varied or not setup.is_off("loop.noise"):
         sensors.add(Noise(setup["loop.noise"], setup.loop.noise_seed))
+    if setup.output == "position" and not setup.is_idealised:
+        drives = [drive_in_use(joint, setup.output) for joint in setup.true_joints()]
+        counts = traced([drive.encoder if isinstance(drive, Servo) else 0.0 for drive in drives])
+        if may_differ_from(counts, 0.0):  # The law can only read what a servo has counted.
+            sensors.add(Encoder(counts))
     if "loop.encoder" in varied or not setup.is_off("loop.encoder"):
         sensors.add(Encoder(setup["loop.encoder"]))
     if setup.loop.velocity_filter is not None:
@@ -37,50 +51,101 @@ def sensors_of(setup: Setup, varied: Collection[str] = ()) -> SensorChain:
     return sensors
 
 
-def actuators_of(setup: Setup) -> ActuatorChain:
-    """Return the actuators between the law's delayed demand and the motors, in order."""
+def has_drives(setup: Setup) -> bool:
+    """Return whether any joint is more than an ideal source of torque within a limit."""
+    return setup.output != "torque" or any(joint.motor for joint in setup.true_joints())
+
+
+def actuators_of(setup: Setup) -> Actuation:
+    """Return all that lies between the law's delayed command and the motors' torque."""
+    if has_drives(setup):
+        return driven_joints_of(setup)
     actuators = ActuatorChain()
-    actuators.add(TorqueLimit(setup.arm.max_torque))
+    actuators.add(TorqueLimit(setup.true_arm().max_torque))
     return actuators
+
+
+def driven_joints_of(setup: Setup) -> DrivenJoints:
+    """Return each joint's drive and motor."""
+    joints = [
+        driven_joint(joint, setup.output, setup.loop.rate, is_idealised=setup.is_idealised)
+        for joint in setup.true_joints()
+    ]
+    return DrivenJoints(joints)
 
 
 def dynamics_of(setup: Setup) -> Dynamics:
     """Return the true arm with the forces on it."""
     forces = [friction_of(setup)]
-    flexibility = setup.plant.flexibility
-    if flexibility is None:
-        return Dynamics(setup.true_arm(), forces)
-    forces.append(_flexible_gear(setup))
-    return Dynamics(setup.true_arm(), forces, flexibility.encoder_side)
+    if springs := gear_springs(setup):
+        forces.append(springs)
+    return Dynamics(setup.true_arm(), forces, encoder_sides(setup), losses_of(setup))
 
 
 def friction_of(setup: Setup) -> Force:
     """Return the true arm's friction. With no Coulomb friction, both models are the same."""
     plant = setup.plant
-    if plant.friction_model == "stick-slip" and np.any(coulomb_levels(setup.arm)):
-        return StickSlipFriction(setup.arm, plant.friction_scale)
-    return SmoothFriction(setup.arm, plant.friction_scale)
+    arm = setup.true_arm()
+    if plant.friction_model == "stick-slip" and has_dry_friction(arm):
+        return StickSlipFriction(arm, setup["plant.friction_scale"])
+    return SmoothFriction(arm, setup["plant.friction_scale"])
 
 
-def _flexible_gear(setup: Setup) -> FlexibleGear:
-    halfway = (setup.move.start + setup.move.target) / 2
-    return FlexibleGear.with_resonance(
-        resonance=setup["plant.flexibility.resonance"],
-        damping_ratio=setup["plant.flexibility.damping_ratio"],
-        link_inertia=np.diag(setup.arm.without_armature().mass_matrix(halfway)),
-        motor_inertia=setup.described_arm().armature,
-    )
+def losses_of(setup: Setup) -> GearLosses | None:
+    """Return the losses of the true arm's gears, or None if they have none."""
+    joints = setup.true_joints()
+    if setup.is_idealised or not GearLosses.are_in(joints):
+        return None
+    sticks = setup.plant.friction_model == "stick-slip"
+    return GearLosses(joints, setup["plant.friction_scale"], sticks=sticks)
 
 
 def required_torque(setup: Setup, q: Array, qd: Array, qdd: Array) -> Array:
     """Return the inverse dynamics of the true arm, taken as rigid, with smooth friction."""
-    friction = SmoothFriction(setup.arm, setup.plant.friction_scale)
-    return setup.true_arm().inverse_dynamics(q, qd, qdd, friction=False) + friction.load(q, qd)
+    arm = setup.true_arm()
+    lossless = arm.inverse_dynamics(q, qd, qdd, friction=False)
+    torque = lossless + SmoothFriction(arm, setup["plant.friction_scale"]).load(q, qd)
+    losses = losses_of(setup)
+    if losses is None:
+        return torque
+    return torque + losses.smooth_torque(lossless - arm.armature * qdd, qd)
 
 
 def initial_torque(setup: Setup) -> Array:
-    """Return the torque that is applied until the law's first demand arrives."""
+    """Return the torque that is applied until the law's first command arrives.
+
+    It is what the law's model needs to hold the arm. Drives with loops of their own have found
+    what the true arm needs.
+    """
     if setup.loop.initial_torque == "zero":
         return np.zeros(len(setup.arm.joint_names))
-    limit = setup.arm.max_torque
-    return np.clip(setup.model().gravity_torque(setup.job.start), -limit, limit)
+    true_arm = setup.true_arm()
+    held = setup.model() if setup.output == "torque" else true_arm
+    limit = true_arm.max_torque
+    return np.clip(held.gravity_torque(setup.job.start), -limit, limit)
+
+
+def initial_command(setup: Setup) -> Array:
+    """Return what the drives are given until the law's first command arrives."""
+    if setup.output == "torque":
+        return initial_torque(setup)
+    if setup.output == "position":
+        return setup.job.start
+    return np.zeros(len(setup.arm.joint_names))
+
+
+def initial_position(setup: Setup, dynamics: Dynamics, actuators: Actuation) -> Array:
+    """Return the x at which a run starts, with the gears already carrying their loads.
+
+    Under torque commands the links are at the job's start. Drives with loops of their own hold
+    their encoders there, and the links hang from them.
+    """
+    q = setup.job.start
+    if setup.output == "torque" or not isinstance(actuators, DrivenJoints):
+        return dynamics.at_rest(q)
+    for _ in range(_RESTING_PASSES):
+        x = dynamics.at_rest(q)
+        motors = dynamics.motor_state(x, 0 * x)
+        load = dynamics.arm.gravity_torque(q)
+        q = q + actuators.distance_from_rest(setup.job.start, motors, load)
+    return dynamics.at_rest(q)

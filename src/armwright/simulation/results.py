@@ -132,13 +132,18 @@ class Run(Result[RecordedRun]):
         return self._output.series("qd")
 
     @property
+    def command(self) -> Array:
+        """What the law sent at that tick: a torque, a position or a velocity."""
+        return self._output.series("command")
+
+    @property
     def demand(self) -> Array:
-        """The torque that the law asked for at that tick."""
+        """The torque asked for at that tick: by the law or, if that sends none, by the drive."""
         return self._output.series("demand")
 
     @property
     def torque(self) -> Array:
-        """The torque applied from that tick on, after the delay and the clipping."""
+        """The torque applied from that tick on, after the delay, the limits and any lag."""
         return self._output.series("torque")
 
     @property

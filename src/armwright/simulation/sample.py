@@ -26,7 +26,11 @@ class Sample:
         t: The time since the start of the run, in seconds.
         q: The links' true position.
         qd: Their true velocity.
-        demand: The torque that the law asks for at this tick.
+        motor_qd: The motors' true velocity, in the units of their joints. It is `qd` if the gears
+            are rigid, or if a log does not hold it.
+        command: What the law sends at this tick: a torque, a position or a velocity.
+        demand: The torque that the law asks for at this tick or, if the law commands position or
+            velocity, the torque that the drive asks for.
         torque: The torque that is applied from this tick on, after the delay and the clipping.
         measured: The position that the encoders give.
         measured_qd: The velocity that the law is given.
@@ -51,6 +55,8 @@ class Sample:
     t: Scalar
     q: Array
     qd: Array
+    motor_qd: Array
+    command: Array
     demand: Array
     torque: Array
     measured: Array
@@ -86,7 +92,9 @@ class Sample:
 
     if not TYPE_CHECKING:
 
-        def __getattr__(self, name: str) -> None:
+        def __getattr__(self, name: str) -> Array:
+            if name == "motor_qd":
+                return self.qd
             raise MissingSignalError(f"this sample has no signal `{name}`", name=name, obj=self)
 
 

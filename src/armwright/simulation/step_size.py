@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from armwright.simulation.drivetrain_step import POSES_IN_THE_WORKSPACE, StepLimit, drive_slopes, has_drivetrain, samples_per_tick, step_limits
 from armwright.compiler.arrays import traced
 from armwright.errors import InputError
 from armwright.mechanics.arm import description_of
@@ -29,7 +30,6 @@ MAX_STEPS = 20_000_000
 _RK4_BOUND = 2.785  # RK4 is stable for h |λ| below this, on the real and the imaginary axis.
 _SAFE_FRACTION = 0.5  # Of that bound, where the poses that are tried may miss the worst one.
 _POSES_ALONG_A_MOVE = 17
-_POSES_IN_THE_WORKSPACE = 60
 
 
 class StepRequest(NamedTuple):
@@ -54,9 +54,13 @@ def choose_stepping(setup: Setup, integrator: str, step: float | None, engine: s
     """Return the stepping for one run, or refuse one that would be unstable."""
     check_choice("integrator", integrator, ("auto", *INTEGRATORS))
     check_choice("engine", engine, ENGINES)
-    substeps = _substeps(setup, step)
+    substeps = _substeps(setup, step, engine)
     h = setup.period / substeps
-    sticks = dynamics_of(setup).sticks
+    dynamics = dynamics_of(setup)
+    sticks = dynamics.sticks
+    if dynamics.losses is not None:
+        _refuse_for_losses(integrator, engine)
+        integrator = "implicit"
     if sticks and integrator == "rk4":
         raise InputError(
             "rk4 can't hold a joint still under stick-slip friction", "Use auto.", key="integrator"
@@ -67,10 +71,9 @@ def choose_stepping(setup: Setup, integrator: str, step: float | None, engine: s
         # MuJoCo's implicit method is of the first order, so shorter steps of RK4 serve better.
         integrator = "rk4"
         substeps *= math.ceil(_fraction_of_stable_step(setup, "rk4", h) / _SAFE_FRACTION + 1e-9)
-        substeps = _substeps(setup, setup.period / substeps)
+        substeps = _substeps(setup, setup.period / substeps, engine)
     elif integrator == "auto":
-        has_mild_friction = setup.plant.friction_scale <= _most_friction_for_rk4(setup, h)
-        is_safe = has_mild_friction and _fraction_of_stable_step(setup, "rk4", h) < 1
+        is_safe = _suits_rk4(setup, h) and _fraction_of_stable_step(setup, "rk4", h) < 1
         integrator = "rk4" if is_safe else "implicit"
     elif integrator != "implicit":
         _refuse_unstable(setup, integrator, h, key="integrator" if step is None else "step")
@@ -83,9 +86,10 @@ def batch_steppings(
     """Return what each run of a batch would get alone: each stepping, with an index to its rows."""
     request = StepRequest(integrator, step, engine)
     groups: list[Array | slice] = [slice(None)]
-    if integrator == "auto" and "plant.friction_scale" in columns:
-        h = setup.period / _substeps(setup, step)
-        is_mild = columns["plant.friction_scale"] <= _most_friction_for_rk4(setup, h)
+    if integrator == "auto" and "plant.friction_scale" in columns and not has_drivetrain(setup):
+        h = setup.period / _substeps(setup, step, engine)
+        scales = columns["plant.friction_scale"]
+        is_mild = scales.reshape(len(scales), -1).max(axis=1) <= _most_friction_for_rk4(setup, h)
         if is_mild.any() and not is_mild.all():
             groups = [is_mild, ~is_mild]
     found = []
@@ -105,7 +109,10 @@ def common_stepping(
 
 def _safest_stepping(setup: Setup, columns: Mapping[str, Array], request: StepRequest) -> Stepping:
     choices = [choose_stepping(hardest, *request) for hardest in _hardest_runs(setup, columns)]
-    return min(choices, key=lambda choice: (choice.integrator != "implicit", choice.step))
+    shortest = min(choices, key=lambda choice: choice.step)
+    if any(choice.integrator == "implicit" for choice in choices):
+        return replace(shortest, integrator="implicit")
+    return shortest
 
 
 def _hardest_runs(setup: Setup, columns: Mapping[str, Array]) -> list[Setup]:
@@ -140,6 +147,15 @@ def _hardest_ends(key: str, column: Array) -> list[Array]:
     return []
 
 
+def _suits_rk4(setup: Setup, h: float) -> bool:
+    """Return whether RK4 is safe on the unloaded arm, in any pose."""
+    if not has_drivetrain(setup):
+        return bool(np.max(setup["plant.friction_scale"]) <= _most_friction_for_rk4(setup, h))
+    unloaded = setup.with_values({"plant.payload": 0.0})
+    poses = description_of(setup.arm).sample_poses(POSES_IN_THE_WORKSPACE)
+    return _fraction_of_stable_step(unloaded, "rk4", h, poses) <= _SAFE_FRACTION
+
+
 def _most_friction_for_rk4(setup: Setup, h: float) -> float:
     """Return the friction scale up to which RK4 is safe on the unloaded arm, in any pose.
 
@@ -148,7 +164,7 @@ def _most_friction_for_rk4(setup: Setup, h: float) -> float:
     dynamics = dynamics_of(setup.with_values({"plant.payload": 0.0, "plant.friction_scale": 1.0}))
     if dynamics.sticks:
         return -math.inf
-    poses = description_of(setup.arm).sample_poses(_POSES_IN_THE_WORKSPACE)
+    poses = description_of(setup.arm).sample_poses(POSES_IN_THE_WORKSPACE)
     mass = dynamics.mass_matrix(poses)
     safe_rate = _SAFE_FRACTION * _RK4_BOUND / h
     if math.sqrt(_largest_eigenvalue(mass, dynamics.stiffness)) > safe_rate:
@@ -159,7 +175,7 @@ def _most_friction_for_rk4(setup: Setup, h: float) -> float:
 
 def _velocity_slope_at_rest(dynamics: Dynamics) -> Array:
     """Return that of the steeper side, where friction differs by direction."""
-    size = len(dynamics.damping)
+    size = dynamics.size
     sides = [dynamics.velocity_slope(traced(np.full(size, speed))) for speed in (1e-12, -1e-12)]
     return np.max(np.array(sides, dtype=np.float64), axis=0)
 
@@ -173,10 +189,14 @@ def _default_step(setup: Setup) -> float:
     return step
 
 
-def _substeps(setup: Setup, step: float | None) -> int:
+def _substeps(setup: Setup, step: float | None, engine: str) -> int:
     """Return how many steps a tick has, or refuse a step that does not suit the run."""
+    limits = step_limits(setup, engine)
+    samples = samples_per_tick(setup)
+    longest_default = min([_default_step(setup), *(limit.default for limit in limits)])
+    default_count = samples * math.ceil(setup.period / samples / longest_default - 1e-9)
     if step is None:
-        count = math.ceil(setup.period / _default_step(setup) - 1e-9)
+        count = default_count
     elif not is_numeric(step) or np.ndim(step) or not 0 < step < math.inf:
         raise InputError(f"is {step!r}", "Give a time of more than zero.", key="step")
     else:
@@ -188,6 +208,7 @@ def _substeps(setup: Setup, step: float | None) -> int:
                 f"Give {1e3 * shorter:.6g} ms, or leave it out.",
                 key="step",
             )
+        _refuse_too_long(setup, count, default_count, limits, samples)
     total = count * setup.ticks
     if total > MAX_STEPS:
         raise InputError(
@@ -198,13 +219,45 @@ def _substeps(setup: Setup, step: float | None) -> int:
     return count
 
 
+def _refuse_too_long(
+    setup: Setup, count: int, default_count: int, limits: list[StepLimit], samples: int
+) -> None:
+    """Refuse so few steps a tick that they would miss what a drive, a motor or a gear does."""
+    milliseconds = 1e3 * setup.period
+    fix = f"Give {milliseconds / default_count:.6g} ms, or leave it out."
+    for limit in limits:
+        if setup.period / count > limit.longest * (1 + 1e-9):
+            raise InputError(
+                f"{milliseconds / count:g} ms is too long for {limit.effect}, and would give "
+                "wrong results that look right",
+                fix,
+                key="step",
+            )
+    if count % samples:
+        raise InputError(
+            f"{milliseconds / count:g} ms does not divide the {milliseconds / samples:g} ms "
+            "between the drives' samples",
+            fix,
+            key="step",
+        )
+
+
+def _refuse_for_losses(integrator: str, engine: str) -> None:
+    losses = "a gear's efficiency or for load_friction"
+    if engine == "mujoco":
+        raise InputError(f"the MuJoCo engine can't solve for {losses}", "Use native.", key="engine")
+    if integrator not in ("auto", "implicit"):
+        raise InputError(f"{integrator} can't solve for {losses}", "Use auto.", key="integrator")
+
+
 def _refuse_unstable(setup: Setup, integrator: str, h: float, key: str) -> None:
     fraction = _fraction_of_stable_step(setup, integrator, h)
     if fraction < 1:
         return
     count = round(setup.period / h)
+    samples = samples_per_tick(setup)
     while fraction >= 1:
-        count = math.ceil(count * fraction + 1e-9)
+        count = samples * math.ceil(count * fraction / samples + 1e-9)
         fraction = _fraction_of_stable_step(setup, integrator, setup.period / count)
     raise InputError(
         f"{integrator} is unstable at a step of {1e3 * h:g} ms with this arm's friction and "
@@ -214,19 +267,28 @@ def _refuse_unstable(setup: Setup, integrator: str, h: float, key: str) -> None:
     )
 
 
-def _fraction_of_stable_step(setup: Setup, integrator: str, h: float) -> float:
-    """Return h as a fraction of the longest stable step, at the worst pose along the job."""
+def _fraction_of_stable_step(
+    setup: Setup, integrator: str, h: float, poses: Array | None = None
+) -> float:
+    """Return h as a fraction of the longest stable step, at the worst of the poses.
+
+    By default those are poses along the job.
+    """
     dynamics = dynamics_of(setup)
-    velocity_slope = _velocity_slope_at_rest(dynamics)
-    stiffness = dynamics.stiffness
-    if integrator == "semi-implicit" and np.allclose(velocity_slope + stiffness, dynamics.damping):
+    of_drives = drive_slopes(setup, dynamics)
+    velocity_slope = _velocity_slope_at_rest(dynamics) + of_drives.damping
+    stiffness = dynamics.stiffness + of_drives.stiffness
+    damping = dynamics.damping + of_drives.damping
+    if integrator == "semi-implicit" and np.allclose(velocity_slope + stiffness, damping):
         return 0.0  # It has only viscous damping, which that method treats implicitly.
-    mass = dynamics.mass_matrix(np.vstack([_poses_along(move) for move in setup.job.moves]))
+    if poses is None:
+        poses = np.vstack([_poses_along(move) for move in setup.job.moves])
+    mass = dynamics.mass_matrix(poses)
     if integrator == "rk4":
         decay_rate = _largest_eigenvalue(mass, velocity_slope)
         frequency = math.sqrt(_largest_eigenvalue(mass, stiffness))
         return h * max(decay_rate, frequency) / _RK4_BOUND
-    damped_mass = mass + h * dynamics.damping
+    damped_mass = mass + h * damping
     return _largest_eigenvalue(damped_mass, h * velocity_slope + h * h / 2 * stiffness) / 2
 
 

@@ -25,13 +25,15 @@ class Trace:
         q: The links' position.
         qd: Their velocity.
         reference: The position that was asked for. Without it, the move's own is taken.
-        demand: The torque that the law asked for.
+        demand: The torque that the law, or else the drive, asked for.
         torque: The torque that was applied from each row on.
         measured: The position that the encoders gave.
         measured_qd: The velocity that the law was given.
         payload_estimate: The mass that the loop had found, in kg, with one number a row.
         initial_torque: The torque that was applied before the first row, for each joint. Without
             it, the first row's is taken.
+        command: What the law sent: a torque, a position or a velocity.
+        motor_qd: The motors' velocity, in the units of their joints. Without it, `qd` is taken.
 
     Raises:
         InputError: A series has the wrong shape, or the times are not evenly spaced.
@@ -55,6 +57,8 @@ class Trace:
     measured_qd: Array | None = None
     payload_estimate: Array | None = None
     initial_torque: Array | None = None
+    command: Array | None = None
+    motor_qd: Array | None = None
 
     def __post_init__(self) -> None:
         for field in fields(self):

@@ -19,7 +19,7 @@ from armwright.mechanics.arm import require_dynamics
 from armwright.motion import Reference
 from armwright.runtime.signals import Setpoint
 from armwright.simulation.actuated_arm import ActuatedArm, ArmState
-from armwright.simulation.actuators.actuator import MotorState
+from armwright.simulation.actuators.actuation import MotorState
 from armwright.simulation.actuators.model_servo import ModelServo, ServoGains
 from armwright.simulation.dynamics import Dynamics
 from armwright.simulation.forces.smooth_friction import SmoothFriction

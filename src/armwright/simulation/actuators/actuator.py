@@ -4,26 +4,21 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Generic, NamedTuple, TypeVar, cast
+from typing import Generic, TypeVar, cast
 
+from armwright.simulation.actuators.actuation import Actuation, HeldTorque, MotorState
 from armwright.type_aliases import Array, Nest, Scalar
 
 Command = TypeVar("Command", bound=Nest)
 State = TypeVar("State", bound=Nest)
 
 
-class MotorState(NamedTuple):
-    """The motors' true positions and velocities, in the units of their joints."""
-
-    q: Array
-    qd: Array
-
-
 class Actuator(ABC, Generic[Command, State]):
     """One stage on the way from a command to torque. It works on plain or traced numbers.
 
     It is sampled at the start of each step of the integrator, and its torque is held for that
-    step. An effect that must follow the motion within a step, as friction must, is a `Force`.
+    step. An effect that must follow the motion within a step, as friction must, is a `Force`
+    or a `Drive`.
     """
 
     @abstractmethod
@@ -37,7 +32,7 @@ class Actuator(ABC, Generic[Command, State]):
         """Return the torque that it passes on for a step of h seconds, and its state after it."""
 
 
-class ActuatorChain:
+class ActuatorChain(Actuation):
     """Actuators in a row. The first takes the command, and each other the torque before it."""
 
     def __init__(self) -> None:
@@ -49,6 +44,11 @@ class ActuatorChain:
 
     def initial_state(self, motors: MotorState, torque: Array) -> list[Nest]:
         return [actuator.initial_state(motors, torque) for actuator in self.actuators]
+
+    def start_step(
+        self, states: Sequence[Nest], command: Nest, motors: MotorState, h: Scalar
+    ) -> HeldTorque:
+        return HeldTorque(*self.step(states, command, motors, h))
 
     def step(
         self, states: Sequence[Nest], command: Nest, motors: MotorState, h: Scalar

@@ -13,20 +13,10 @@ class FlexibleGear(Force):
 
     acts_on = "gears"
 
-    def __init__(self, spring: Array, damper: Array) -> None:
+    def __init__(self, spring: Array, damper: Array, joints: tuple[int, ...] | None = None) -> None:
         self.spring = spring
         self.damper = damper
-
-    @classmethod
-    def with_resonance(
-        cls, resonance: Array, damping_ratio: Array, link_inertia: Array, motor_inertia: Array
-    ) -> FlexibleGear:
-        """Return the gear on which a link L and a motor J ring at a resonance ω, in rad/s.
-
-        With the reduced inertia Je = L J / (L + J), the spring is Je ω² and the damper 2 ζ Je ω.
-        """
-        reduced = link_inertia * motor_inertia / (link_inertia + motor_inertia)
-        return cls(reduced * resonance**2, 2 * damping_ratio * reduced * resonance)
+        self.joints = joints
 
     def load(self, position: Array, velocity: Array) -> Array:
         return self.spring * position + self.damper * velocity

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from typing import ClassVar, Literal
 
-from armwright.type_aliases import Array
+from armwright.type_aliases import Array, Scalar
 
 Side = Literal["links", "gears", "motors"]
 
@@ -24,10 +24,11 @@ class Force(ABC):
     "links" are the same coordinates.
     """
 
-    holding_levels: Array | None = None
-    """The friction with which it can hold each joint still, against positive motion in the first
-    row and against negative motion in the second. That is not in `load`: the integrator adds it.
-    """
+    joints: tuple[int, ...] | None = None
+    """For a force on the gears, the joints whose motors it sets apart. None is all of them."""
+
+    sticks: ClassVar[bool] = False
+    """Whether it has `holding_levels`."""
 
     @abstractmethod
     def load(self, position: Array, velocity: Array) -> Array:
@@ -35,10 +36,7 @@ class Force(ABC):
 
     @abstractmethod
     def stiffness(self) -> Array:
-        """Return ∂load/∂position, or its greatest value if it is not constant.
-
-        A force on the gears must be a linear spring, since `Dynamics.at_rest` divides by this.
-        """
+        """Return ∂load/∂position, or its greatest value if it is not constant."""
 
     @abstractmethod
     def viscous_damping(self) -> Array:
@@ -47,3 +45,15 @@ class Force(ABC):
     def velocity_slope(self, velocity: Array) -> Array:
         """Return all of ∂load/∂velocity at this velocity. It must be greatest at rest."""
         return self.viscous_damping()
+
+    def holding_levels(self, velocity: Array) -> Array:
+        """Return the friction with which it holds each joint still, or opposes this velocity.
+
+        The first row is against positive motion, and the second against negative motion. That is
+        not in `load`: the integrator adds it.
+        """
+        raise NotImplementedError
+
+    def free_play(self, load: Array) -> Scalar:
+        """Return the twist that a force on the gears allows before it takes up a steady load."""
+        return 0.0

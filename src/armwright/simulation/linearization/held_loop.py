@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from armwright.simulation.actuators.actuation import HeldTorque
 from armwright.compiler.arrays import traced
 from armwright.compiler.nests import flatten, refill
 from armwright.compiler.program import Program
@@ -113,9 +114,11 @@ class HeldLoop:
         demand, control = self._control.step(state.control, measured, wanted)
         torque = self._program.delay(demand + support, self._setup.delay_ticks, self._holding)
 
+        applied = HeldTorque(torque + push)
+
         def integrate(motion: tuple[Array, Array]) -> tuple[Array, Array]:
             integrator = INTEGRATORS[self._stepping.integrator]
-            return integrator(self._program, dynamics, *motion, torque + push, self._stepping.step)
+            return integrator(self._program, dynamics, *motion, applied, self._stepping.step)
 
         x, v = self._program.repeat(self._stepping.substeps, integrate, (state.x, state.v))
         following = HeldState(

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from armwright.simulation.metrics.rms_torque import RmsTorque
+from armwright.simulation.metrics.peak_power import PeakPower
+from armwright.simulation.metrics.speed_torque_reserve import SpeedTorqueReserve
 from armwright.simulation.metrics.clearance import LeastClearance
 from armwright.simulation.metrics.context import MetricContext
 from armwright.simulation.metrics.definition import MetricDefinition
@@ -34,6 +37,9 @@ _CLASSES: dict[str, type] = {
     "torque_residual": TorqueResidual,
     "required_torque": RequiredTorque,
     "torque_reserve": TorqueReserve,
+    "rms_torque": RmsTorque,
+    "speed_torque_reserve": SpeedTorqueReserve,
+    "peak_power": PeakPower,
     "tool_error": ToolError,
     "predicted_sag": PredictedSag,
     "clearance": LeastClearance,

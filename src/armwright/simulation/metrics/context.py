@@ -9,6 +9,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from armwright.compiler.arrays import is_traced, traced
+from armwright.simulation.drives.motor import MotorLimits
 from armwright.compiler.program import Program, lookup
 from armwright.controllers import Controller
 from armwright.mechanics import Arm
@@ -16,13 +18,14 @@ from armwright.motion import Move, Reference
 from armwright.motion.peaks import piece_times
 from armwright.motion.profiles import RECORDED
 from armwright.simulation.loop import Loop
-from armwright.simulation.parts import dynamics_of, required_torque
+from armwright.simulation.parts import dynamics_of, has_drives, required_torque
 from armwright.simulation.plant import Plant
 from armwright.simulation.setup import Setup
 from armwright.type_aliases import Array, Scalar
 
 OfReference = Callable[[Reference], Array]
 
+_LEAST_AVAILABLE = 1e-3
 _LEAST_SAMPLES = 200.0  # Of a reference, however few ticks its move has.
 _JUST_INSIDE = 1 - 1e-8  # Of a move. An acceleration that jumps at its end still acts there.
 
@@ -95,6 +98,30 @@ class MetricContext:
     def plant(self) -> Plant:
         """How the true arm differs from its description."""
         return self._setup.plant
+
+    @functools.cached_property
+    def has_drives(self) -> bool:
+        """Whether a joint has a `motor`, or the law commands position or velocity."""
+        return has_drives(self._setup)
+
+    def share_of_available(self, torque: Array, motor_qd: Array) -> Array:
+        """Return torques as shares of the most that the motors can give at their speeds.
+
+        Args:
+            torque: The torque at each joint, in N m or N.
+            motor_qd: Each motor's velocity, in the units of its joint.
+
+        Returns:
+            A share for each joint, which is over 1 if it can't give that torque, and 0 if it has
+            no limit. A motor with nothing left counts as having a thousandth of its stall torque.
+        """
+        shares = []
+        for j, joint in enumerate(self._setup.true_joints()):
+            limit = self.arm.max_torque[j]
+            lower, upper = MotorLimits(joint, limit).bounds(motor_qd[j])
+            available = np.where(torque[j] < 0, -lower, upper)
+            shares.append(np.abs(torque[j]) / np.maximum(available, _LEAST_AVAILABLE * limit))
+        return traced(shares) if is_traced(shares) else np.array(shares, dtype=np.float64)
 
     def required_torque(self, reference: Reference) -> Array:
         """Return the torque with which the true arm, taken as rigid, would follow a reference.

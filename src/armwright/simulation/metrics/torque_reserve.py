@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from armwright.motion import Reference
 from armwright.simulation.metrics.context import MetricContext
 from armwright.simulation.metrics.metric import (
     Metric,
@@ -31,6 +32,13 @@ class TorqueReserve(Metric[None]):
         return None
 
     def result(self, state: None) -> Array:
-        required = self.context.peak_on_reference(self.context.required_torque)
-        limit = self.context.arm.max_torque
-        return 1 - required / np.where(np.isfinite(limit), limit, np.nan)
+        context = self.context
+        limit = np.where(np.isfinite(context.arm.max_torque), context.arm.max_torque, np.nan)
+        if not context.has_drives:
+            return 1 - context.peak_on_reference(context.required_torque) / limit
+        return np.where(np.isnan(limit), np.nan, 1 - context.peak_on_reference(self._share))
+
+    def _share(self, reference: Reference) -> Array:
+        """Return the share that the reference needs of what the motors have at its speed."""
+        required = self.context.required_torque(reference)
+        return self.context.share_of_available(required, reference.qd)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from armwright.simulation.sensors.sensor import Sensor, SensorReading
-from armwright.type_aliases import Array
+from armwright.type_aliases import Array, Scalar
 
 
 class Encoder(Sensor[None]):
@@ -21,7 +21,12 @@ class Encoder(Sensor[None]):
         return self.steady_reading(reading), None
 
     def steady_reading(self, reading: SensorReading) -> SensorReading:
-        has_counts = self._count_size > 0
-        counts_per_unit = 1 / np.where(has_counts, self._count_size, 1.0)
-        counted = self._count_size * np.rint(reading.q * counts_per_unit)
-        return SensorReading(np.where(has_counts, counted, reading.q), reading.qd)
+        return SensorReading(np.asanyarray(counted(reading.q, self._count_size)), reading.qd)
+
+
+def counted(position: Scalar, count_size: Scalar) -> Scalar:
+    """Return a position rounded to the nearest count, or as it is if a count has a size of 0."""
+    has_counts = count_size > 0
+    counts_per_unit = 1 / np.where(has_counts, count_size, 1.0)
+    rounded = count_size * np.rint(position * counts_per_unit)
+    return np.where(has_counts, rounded, position)[()]

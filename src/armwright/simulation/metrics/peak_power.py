@@ -1,0 +1,17 @@
+"""The metric `peak_power`."""
+
+from __future__ import annotations
+
+from armwright.simulation.metrics.metric import Metric, larger
+from armwright.simulation.sample import Interval
+from armwright.type_aliases import Array
+
+
+class PeakPower(Metric[Array]):
+    """Largest mechanical power that the motor gives or takes."""
+
+    unit = "W"
+
+    def substep(self, state: Array, interval: Interval) -> Array:
+        speed = 0.5 * (interval.start.motor_qd + interval.end.motor_qd)
+        return larger(state, abs(interval.start.torque * speed))
