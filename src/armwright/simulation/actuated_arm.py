@@ -45,7 +45,9 @@ class ActuatedArm:
     def initial_state(self, x: Array, torque: Array) -> ArmState:
         """Return the state at rest at x, where the actuators have been giving this torque."""
         v = 0 * x
-        return ArmState(x, v, self._actuators.initial_state(self.dynamics.motor_state(x, v), torque))
+        return ArmState(
+            x, v, self._actuators.initial_state(self.dynamics.motor_state(x, v), torque)
+        )
 
     def demand_and_torque(self, state: ArmState, command: Nest, h: Scalar) -> tuple[Array, Array]:
         """Return the drives' demand and the motors' torque as a step of h seconds begins."""

@@ -14,13 +14,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from armwright.simulation.actuators.actuation import StepTorque
-from armwright.simulation.command_link import CommandLink, LinkState
 from armwright.compiler.arrays import traced
 from armwright.compiler.program import Program
 from armwright.controllers import Measured
 from armwright.simulation.actuated_arm import ActuatedArm, ArmState
+from armwright.simulation.actuators.actuation import StepTorque
 from armwright.simulation.columns import Columns
+from armwright.simulation.command_link import CommandLink, LinkState
 from armwright.simulation.control import ControlState, LawWithEstimators
 from armwright.simulation.dynamics import Dynamics
 from armwright.simulation.fault_monitor import FaultMonitor, MonitorState
@@ -28,7 +28,14 @@ from armwright.simulation.integrators import INTEGRATORS
 from armwright.simulation.meter import Meter, MeterState
 from armwright.simulation.metrics.context import MetricContext
 from armwright.simulation.metrics.definition import MetricDefinition
-from armwright.simulation.parts import actuators_of, dynamics_of, initial_command, initial_position, initial_torque, sensors_of
+from armwright.simulation.parts import (
+    actuators_of,
+    dynamics_of,
+    initial_command,
+    initial_position,
+    initial_torque,
+    sensors_of,
+)
 from armwright.simulation.sample import Interval, Sample
 from armwright.simulation.sensors.sensor import SensorReading
 from armwright.simulation.setup import Setup
@@ -124,7 +131,9 @@ class ClosedLoop:
         sensors = self.sensors.initial_state(self.dynamics.sensed(arm.x))
         measured, _ = self._measure(0.0, arm, sensors, torque)
         control = self.control.initial_state(measured)
-        signals = self._signals(arm, measured, control, _Efforts(self.link.initial_command, torque, torque))
+        signals = self._signals(
+            arm, measured, control, _Efforts(self.link.initial_command, torque, torque)
+        )
         meter = self.meter.initial_state(Sample(self.job, 0.0, signals))
         monitor = self.monitor.initial_state()
         return LoopState(

@@ -8,13 +8,13 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from armwright.mechanics.arm import with_armature
-from armwright.simulation.actuators.actuation import MotorState
-from armwright.simulation.gear_losses import GearLosses
 from armwright.compiler.arrays import traced
 from armwright.mechanics import Arm
+from armwright.mechanics.arm import with_armature
 from armwright.mechanics.passive import spring_stiffness
+from armwright.simulation.actuators.actuation import MotorState
 from armwright.simulation.forces.force import Force, Side
+from armwright.simulation.gear_losses import GearLosses
 from armwright.type_aliases import Array
 
 

@@ -12,20 +12,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from armwright.simulation.actuators.actuation import StepTorque
-from armwright.simulation.newton import solve_for_velocity
-from armwright.simulation.stage_equations import Balance, StagePoint, stage_balance
-from armwright.compiler.arrays import traced
 from armwright.compiler.linear_systems import solve_positive
 from armwright.compiler.program import Program
+from armwright.simulation.actuators.actuation import StepTorque
 from armwright.simulation.dynamics import Dynamics
+from armwright.simulation.newton import solve_for_velocity
+from armwright.simulation.stage_equations import Balance, StagePoint, stage_balance
 from armwright.type_aliases import Array, Scalar
 
 Integrator = Callable[[Program, Dynamics, Array, Array, StepTorque, Scalar], tuple[Array, Array]]
 
 GAMMA = 1 - 1 / math.sqrt(2)
 """The fraction of a step that each stage of the implicit method solves for."""
-
 
 
 def semi_implicit(

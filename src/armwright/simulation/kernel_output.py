@@ -131,7 +131,9 @@ class RecordedRun(KernelOutput):
     def series(self, name: str) -> Array:
         """Return one time series. Exact sensors on a rigid arm measure the true motion."""
         if name not in self.method.series:
-            name = {"measured": "q", "measured_qd": "qd", "motor_qd": "qd", "command": "demand"}[name]
+            name = {"measured": "q", "measured_qd": "qd", "motor_qd": "qd", "command": "demand"}[
+                name
+            ]
         return self.method.series.read(self.record, name)
 
     def reference(self) -> Array:

@@ -104,7 +104,8 @@ class Interval:
 
     Attributes:
         start: The sample at its start. Between ticks, a sample has only the time, the true
-            motion, the reference and the job's step.
+            motion, the reference and the job's step. This one also has the `demand` and the
+            `torque`, which are their means over the interval.
         end: The sample at its end.
         duration: Its length, in seconds.
 

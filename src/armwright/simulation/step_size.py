@@ -10,17 +10,24 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from armwright.simulation.drivetrain_step import POSES_IN_THE_WORKSPACE, StepLimit, drive_slopes, has_drivetrain, samples_per_tick, step_limits
 from armwright.compiler.arrays import traced
 from armwright.errors import InputError
 from armwright.mechanics.arm import description_of
 from armwright.motion import Move
 from armwright.motion.peaks import covering_times
 from armwright.motion.plan import path_of
+from armwright.simulation.drivetrain_step import (
+    POSES_IN_THE_WORKSPACE,
+    StepLimit,
+    drive_slopes,
+    has_drivetrain,
+    samples_per_tick,
+    step_limits,
+)
 from armwright.simulation.dynamics import Dynamics
 from armwright.simulation.integrators import INTEGRATORS
 from armwright.simulation.parts import dynamics_of
-from armwright.simulation.setup import PARAMETERS, Setup, is_numeric
+from armwright.simulation.setup import Setup, is_numeric
 from armwright.simulation.validation import check_choice, checked_columns
 from armwright.type_aliases import Array
 
@@ -117,10 +124,15 @@ def _safest_stepping(setup: Setup, columns: Mapping[str, Array], request: StepRe
 
 def _hardest_runs(setup: Setup, columns: Mapping[str, Array]) -> list[Setup]:
     """Return stand-ins for the stiffest and the longest of some runs."""
-    stand_ins = [setup]
+    lower_ends = {}
+    upper_ends = {}
     for key, column in columns.items():
-        if ends := _hardest_ends(key, column):
-            stand_ins = [each.with_values({key: end}) for each in stand_ins for end in ends]
+        if ends := _hardest_ends(setup, key, column):
+            lower_ends[key] = ends[0]
+            upper_ends[key] = ends[-1]
+    stand_ins = [setup.with_values(lower_ends)]
+    if any(lower_ends[key] is not upper_ends[key] for key in lower_ends):
+        stand_ins.append(setup.with_values(upper_ends))
     # A start and a target belong together, so the rows with the outermost poses are tried whole.
     poses = [key for key in ("move.start", "move.target") if key in columns]
     rows: set[int] = set()
@@ -135,14 +147,15 @@ def _hardest_runs(setup: Setup, columns: Mapping[str, Array]) -> list[Setup]:
     ]
 
 
-def _hardest_ends(key: str, column: Array) -> list[Array]:
+def _hardest_ends(setup: Setup, key: str, column: Array) -> list[Array]:
     """Return the ends of a varied parameter's range that may be the hardest to integrate."""
-    hardest_at = PARAMETERS[key].hardest_at if key in PARAMETERS else None
+    declared = setup.declaration(key)
+    hardest_at = None if declared is None else declared.hardest_at
     if hardest_at == "least":
         return [column.min(axis=0)]
     if hardest_at == "greatest":
         return [column.max(axis=0)]
-    if key.startswith("plant."):
+    if key.startswith(("plant.", "joints.")):
         return [column.min(axis=0), column.max(axis=0)]
     return []
 

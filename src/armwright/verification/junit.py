@@ -7,11 +7,12 @@ from __future__ import annotations
 
 from xml.etree.ElementTree import Element
 
+from armwright.description.drivetrain import Stepper
 from armwright.reports.junit import Test, add_suite, finish_xml
 from armwright.simulation.faults import FAULT_KINDS
 from armwright.verification.campaign import summary_text
 from armwright.verification.campaign.results import Campaign, details_of
-from armwright.verification.case_result import CaseResult, gaps_of
+from armwright.verification.case_result import CaseResult, case_of, gaps_of
 from armwright.verification.coverage import CoverageGap
 from armwright.verification.judged_study import JudgedStudy
 from armwright.verification.matrix import Cell, cell_of
@@ -28,7 +29,10 @@ def render(result: JudgedStudy) -> bytes:
 
 
 def _case_tests(case: CaseResult) -> list[Test]:
-    tests = [_fault_test(case, kind) for kind in FAULT_KINDS]
+    joints = case_of(case).setup.true_joints()
+    has_steppers = any(isinstance(joint.drive, Stepper) for joint in joints)
+    kinds = [kind for kind in FAULT_KINDS if kind != "lost_steps" or has_steppers]
+    tests = [_fault_test(case, kind) for kind in kinds]
     for check in case.checks:
         cell = cell_of(case, check)
         failed = cell.status in ("fail", "unexpected")

@@ -8,8 +8,8 @@ import numpy as np
 
 from armwright.mechanics import Arm
 from armwright.motion import Reference
-from armwright.simulation.actuators.actuator import Actuator, ActuatorChain
 from armwright.simulation.actuators.actuation import MotorState
+from armwright.simulation.actuators.actuator import Actuator, ActuatorChain
 from armwright.simulation.actuators.torque_limit import TorqueLimit
 from armwright.type_aliases import Array, Scalar
 

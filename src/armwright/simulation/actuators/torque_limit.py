@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from armwright.simulation.actuators.actuator import Actuator
 from armwright.simulation.actuators.actuation import MotorState
+from armwright.simulation.actuators.actuator import Actuator
 from armwright.type_aliases import Array, Scalar
 
 

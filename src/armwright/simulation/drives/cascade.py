@@ -69,7 +69,9 @@ class CascadeDrive(SampledDrive[CascadeMemory]):
         integral = None if self._cascade.integral_time is None else torque
         if self._notch is None:
             return CascadeMemory(integral, None)
-        return CascadeMemory(integral, self._notch.initial_state(0.0 if integral is None else torque))
+        return CascadeMemory(
+            integral, self._notch.initial_state(0.0 if integral is None else torque)
+        )
 
     def update(
         self, memory: CascadeMemory, command: JointCommand, feedback: JointFeedback

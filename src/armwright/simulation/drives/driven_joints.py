@@ -95,7 +95,9 @@ class _JointStep:
         h: Scalar,
     ) -> None:
         self.drive = joint.drive
-        self.held, self._next_drive_state = joint.drive.start_step(state.drive, command, at_start, h)
+        self.held, self._next_drive_state = joint.drive.start_step(
+            state.drive, command, at_start, h
+        )
         self._limits = joint.limits
         self._starting_speed = at_start.qd
         self._starting_torque = state.torque

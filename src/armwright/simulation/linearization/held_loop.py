@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from armwright.simulation.actuators.actuation import HeldTorque
 from armwright.compiler.arrays import traced
 from armwright.compiler.nests import flatten, refill
 from armwright.compiler.program import Program
 from armwright.controllers import Measured
 from armwright.motion import Reference
+from armwright.simulation.actuators.actuation import HeldTorque
 from armwright.simulation.control import ControlState, LawWithEstimators
 from armwright.simulation.integrators import INTEGRATORS
 from armwright.simulation.parts import dynamics_of, sensors_of

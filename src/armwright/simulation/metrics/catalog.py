@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-from armwright.simulation.metrics.rms_torque import RmsTorque
-from armwright.simulation.metrics.peak_power import PeakPower
-from armwright.simulation.metrics.speed_torque_reserve import SpeedTorqueReserve
 from armwright.simulation.metrics.clearance import LeastClearance
 from armwright.simulation.metrics.context import MetricContext
 from armwright.simulation.metrics.definition import MetricDefinition
@@ -12,12 +9,15 @@ from armwright.simulation.metrics.final_error import FinalError
 from armwright.simulation.metrics.move_time import MoveTime
 from armwright.simulation.metrics.overshoot import Overshoot
 from armwright.simulation.metrics.peak_acceleration import PeakAcceleration
+from armwright.simulation.metrics.peak_power import PeakPower
 from armwright.simulation.metrics.peak_torque import PeakTorque
 from armwright.simulation.metrics.peak_velocity import PeakVelocity
 from armwright.simulation.metrics.predicted_sag import PredictedSag
 from armwright.simulation.metrics.required_torque import RequiredTorque
+from armwright.simulation.metrics.rms_torque import RmsTorque
 from armwright.simulation.metrics.saturation_time import SaturationTime
 from armwright.simulation.metrics.settling_time import SettlingTime
+from armwright.simulation.metrics.speed_torque_reserve import SpeedTorqueReserve
 from armwright.simulation.metrics.tool_error import ToolError
 from armwright.simulation.metrics.torque_reserve import TorqueReserve
 from armwright.simulation.metrics.torque_residual import TorqueResidual

@@ -10,13 +10,13 @@ from dataclasses import replace
 import numpy as np
 
 from armwright.compiler.arrays import is_traced, traced
-from armwright.simulation.drives.motor import MotorLimits
 from armwright.compiler.program import Program, lookup
 from armwright.controllers import Controller
 from armwright.mechanics import Arm
 from armwright.motion import Move, Reference
 from armwright.motion.peaks import piece_times
 from armwright.motion.profiles import RECORDED
+from armwright.simulation.drives.motor import MotorLimits
 from armwright.simulation.loop import Loop
 from armwright.simulation.parts import dynamics_of, has_drives, required_torque
 from armwright.simulation.plant import Plant

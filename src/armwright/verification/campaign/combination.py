@@ -31,7 +31,7 @@ Columns = Mapping[str, Array]
 
 _BATCH_FAULT_KINDS = ("stability", "range", "reference")
 """The columns of `Batch.fault_kinds`."""
-_FAULTS_THAT_END_A_RUN = ("stability", "range")
+_FAULTS_THAT_END_A_RUN = ("stability", "range", "lost_steps")
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,6 +103,7 @@ class Combination:
         outcome.requirement_margins[:] = self._margins(batch.metrics, columns, batch.has_stopped)
         for kind, found in zip(_BATCH_FAULT_KINDS, batch.fault_kinds.T, strict=True):
             outcome.has(kind)[:] = found
+        outcome.has("lost_steps")[:] = batch.has_lost_steps
         is_waived = "reference" in self.case.waived
         outcome.has("speed")[:] = speed_faults_of(batch, reference_is_waived=is_waived)
         return outcome
