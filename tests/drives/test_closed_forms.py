@@ -244,7 +244,7 @@ def test_a_stepper_stops_on_a_microstep(write):
 def test_the_rms_torque_and_the_power_of_a_trapezoid(write):
     arm = pendulum(write, "damping: 0", gravity=0)
     move = aw.Move([0.0], [2.0], duration=3.0, profile="trapezoid")
-    run = aw.simulate(arm, move, aw.Controller(aw.ComputedTorque, {"omega": 20.0}))
+    run = aw.simulate(arm, move, aw.Controller(aw.ComputedTorque, {"omega": 0.1}))
     acceleration = 1.0
     top_speed = 1.0
     peak = LINK_INERTIA * acceleration
@@ -257,6 +257,6 @@ def test_the_reserves_are_least_at_the_end_of_the_acceleration(write):
     """There the motor turns at 100 rad/s, where it has 0.015 N m, and 0.008 are needed."""
     arm = pendulum(write, f"{GEARED}, motor: {{speed_torque: [[0, 0.03], [200, 0]]}}", gravity=0)
     move = aw.Move([0.0], [2.0], duration=3.0, profile="trapezoid")
-    run = aw.simulate(arm, move, aw.Controller(aw.ComputedTorque, {"omega": 20.0}))
+    run = aw.simulate(arm, move, aw.Controller(aw.ComputedTorque, {"omega": 0.1}))
     assert_allclose(run.metrics["speed_torque_reserve"], 1 - 0.008 / 0.015, rtol=3e-3)
     assert_allclose(run.metrics["torque_reserve"], 1 - 0.008 / 0.015, rtol=3e-3)

@@ -109,12 +109,13 @@ class Joints:
 
         def step(now: _Progress) -> _Progress:
             command = Reference(now.arm.x, now.wanted_velocity, acceleration)
-            torque = arm.torque(now.arm, command, h)
+            taken = arm.measured_step(now.arm, command, h)
+            is_at_the_limit = np.where(abs(taken.torque) < limit, 0.0, 1.0)
             return _Progress(
-                arm=arm.step(now.arm, command, h),
+                arm=taken.state,
                 wanted_velocity=now.wanted_velocity + h * acceleration,
-                mean_torque=now.mean_torque + torque / steps,
-                steps_at_the_limit=now.steps_at_the_limit + np.where(abs(torque) < limit, 0.0, 1.0),
+                mean_torque=now.mean_torque + taken.torque / steps,
+                steps_at_the_limit=now.steps_at_the_limit + is_at_the_limit,
             )
 
         zeros = np.zeros(len(q))

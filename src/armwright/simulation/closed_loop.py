@@ -120,8 +120,9 @@ class ClosedLoop:
         self._commands_torque = setup.output == "torque"
         self._stepping = stepping
         self._series = series
-        self._initial_torque = traced(initial_torque(setup))
         self._initial_position = traced(initial_position(setup, self.dynamics, actuators))
+        hanging = self.dynamics.links(self._initial_position)
+        self._initial_torque = traced(initial_torque(setup, hanging))
 
     def initial_state(self) -> LoopState:
         """Return the state at rest at the job's start."""

@@ -82,8 +82,8 @@ def drive_slopes(setup: Setup, dynamics: Dynamics) -> DriveSlopes:
         of_motors = np.array([back_emf_damping(joint) for joint in setup.true_joints()])
         damping = np.maximum(np.array([drive.damping for drive in drives]), of_motors)
     return DriveSlopes(
-        stiffness=np.diag(dynamics.on_motors(stiffness).astype(float)),
-        damping=np.diag(dynamics.on_motors(damping).astype(float)),
+        stiffness=_on_motors(dynamics, stiffness),
+        damping=_on_motors(dynamics, damping),
     )
 
 
@@ -114,7 +114,7 @@ def _of_ringing(
 ) -> list[StepLimit]:
     joints = setup.true_joints()
     is_stepper = [isinstance(drive_in_use(joint, setup.output), Stepper) for joint in joints]
-    of_steppers = slopes.stiffness * dynamics.on_motors(np.array(is_stepper)).astype(float)
+    of_steppers = slopes.stiffness * _on_motors(dynamics, np.array(is_stepper))
     springs = np.asarray(dynamics.stiffness, dtype=np.float64)
     limits = []
     if any(is_stepper) or any(map(is_flexible, joints)):
@@ -133,6 +133,11 @@ def _of_ringing(
             ringing = f"the servos' ringing at {frequency / math.tau:.3g} Hz"
             limits.append(_limit(_OF_A_SERVO, frequency, ringing))
     return limits
+
+
+def _on_motors(dynamics: Dynamics, values: Array) -> Array:
+    """Return the diagonal matrix over all coordinates that has these values for the motors."""
+    return np.diag(np.array(dynamics.on_motors(values), dtype=np.float64))
 
 
 def _damped_frequency(mobility: Array, stiffness: Array, damping: Array) -> float:

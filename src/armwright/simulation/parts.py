@@ -111,18 +111,18 @@ def required_torque(setup: Setup, q: Array, qd: Array, qdd: Array) -> Array:
     return torque + losses.smooth_torque(lossless - arm.armature * qdd, qd)
 
 
-def initial_torque(setup: Setup) -> Array:
+def initial_torque(setup: Setup, q: Array | None = None) -> Array:
     """Return the torque that is applied until the law's first command arrives.
 
     It is what the law's model needs to hold the arm. Drives with loops of their own have found
-    what the true arm needs.
+    what the true arm needs. The links are at q, which by default is the job's start.
     """
     if setup.loop.initial_torque == "zero":
         return np.zeros(len(setup.arm.joint_names))
     true_arm = setup.true_arm()
     held = setup.model() if setup.output == "torque" else true_arm
     limit = true_arm.max_torque
-    return np.clip(held.gravity_torque(setup.job.start), -limit, limit)
+    return np.clip(held.gravity_torque(setup.job.start if q is None else q), -limit, limit)
 
 
 def initial_command(setup: Setup) -> Array:

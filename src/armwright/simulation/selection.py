@@ -6,6 +6,7 @@ from typing import TypeVar, cast
 
 import numpy as np
 
+from armwright.compiler.arrays import is_traced
 from armwright.type_aliases import Array, Nest, Scalar
 
 Value = TypeVar("Value", bound=Nest)
@@ -26,3 +27,10 @@ def _select(condition: Scalar, if_true: object, if_false: object) -> object:
         make_named_tuple = getattr(if_true, "_make", None)
         return make_named_tuple(items) if make_named_tuple else type(if_true)(items)
     return np.where(condition, cast(Array, if_true), cast(Array, if_false))
+
+
+def either(condition: Scalar, if_true: Scalar, if_false: Scalar) -> Scalar:
+    """Return `np.where` of single numbers, as a number and not as an array with no axes."""
+    if is_traced(condition):
+        return np.where(condition, if_true, if_false)
+    return if_true if condition else if_false

@@ -9,6 +9,7 @@ import numpy as np
 from armwright.description.drivetrain import Cascade, Notch
 from armwright.simulation.drives.drive import JointCommand, JointFeedback, SampledDrive
 from armwright.simulation.drives.motor import MotorLimits
+from armwright.simulation.selection import either
 from armwright.type_aliases import Scalar
 
 
@@ -101,4 +102,4 @@ class CascadeDrive(SampledDrive[CascadeMemory]):
         if not self._limits.is_limited:
             return increment
         excess = demand - np.clip(demand, *self._limits.bounds(speed))
-        return np.where(excess * increment > 0, 0.0, increment)[()]
+        return either(excess * increment > 0, 0.0, increment)

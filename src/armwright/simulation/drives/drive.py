@@ -7,7 +7,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from armwright.simulation.selection import select
+from armwright.simulation.selection import either, select
 from armwright.type_aliases import Nest, Scalar
 
 State = TypeVar("State", bound=Nest)
@@ -107,7 +107,7 @@ class SampledDrive(Drive[tuple[State, Scalar], Scalar]):
         demand, next_memory = self.update(memory, command, feedback)
         samples = command.elapsed * (1 / self.period)
         is_due = np.abs(samples - np.floor(samples + 0.5)) < 0.5 * h / self.period
-        demand = np.where(is_due, demand, last_demand)[()]
+        demand = either(is_due, demand, last_demand)
         return demand, (select(is_due, next_memory, memory), demand)
 
     def demand(self, held: Scalar, feedback: JointFeedback) -> Scalar:

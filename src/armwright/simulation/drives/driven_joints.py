@@ -11,6 +11,7 @@ from armwright.compiler.arrays import traced
 from armwright.simulation.actuators.actuation import Actuation, MotorState, StepTorque
 from armwright.simulation.drives.drive import Drive, JointCommand, JointFeedback
 from armwright.simulation.drives.motor import CurrentLag, MotorLimits
+from armwright.simulation.selection import either
 from armwright.simulation.switched_off import may_differ_from
 from armwright.type_aliases import Array, Nest, Scalar
 
@@ -122,7 +123,7 @@ class _JointStep:
         if self._limits.is_limited:
             demand = self.demand(feedback)
             is_clipped = self.limited_demand(feedback) != demand
-            slope = np.where(is_clipped, self._limits.slope(feedback.qd, demand), slope)[()]
+            slope = either(is_clipped, self._limits.slope(feedback.qd, demand), slope)
         return slope if self._lag is None else self._lag.immediate_share * slope
 
     def unclipped_velocity(self, feedback: JointFeedback, k: Scalar) -> Scalar:
@@ -132,7 +133,7 @@ class _JointStep:
         limited = self.limited_demand(feedback)
         steepness = self._slope_within_limits(k) - self._limits.slope(feedback.qd, demand)
         distance = (demand - 0.5 * limited) / np.maximum(steepness, 1e-12)
-        return feedback.qd + np.where(limited != demand, distance, 0.0)[()]
+        return feedback.qd + either(limited != demand, distance, 0.0)
 
     def next_state(self, mean: JointFeedback) -> JointState:
         if self._lag is None or self._starting_torque is None:

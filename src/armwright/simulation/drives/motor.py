@@ -11,6 +11,7 @@ import numpy as np
 from armwright.description.drivetrain import Motor
 from armwright.description.model import Joint
 from armwright.description.torque_limits import dc_stall_torque
+from armwright.simulation.selection import either
 from armwright.simulation.switched_off import may_differ_from
 from armwright.type_aliases import Scalar
 
@@ -57,7 +58,7 @@ class MotorLimits:
         if not self._motor.is_dc:
             return 0.0
         limited = np.clip(demand, *self._dc_bounds(speed))
-        return np.where(np.abs(limited) < self._limit, self._back_emf_damping, 0.0)[()]
+        return either(np.abs(limited) < self._limit, self._back_emf_damping, 0.0)
 
     def _dc_bounds(self, speed: Scalar) -> TorqueBounds:
         stall = self._joint.gear_ratio * dc_stall_torque(self._joint)
@@ -81,8 +82,8 @@ class MotorLimits:
         peak = np.minimum(peak, self._limit)
         top_speed, _ = points[-1]
         return TorqueBounds(
-            lower=np.where(speed < -top_speed / ratio, 0.0, -peak)[()],
-            upper=np.where(speed > top_speed / ratio, 0.0, peak)[()],
+            lower=either(speed < -top_speed / ratio, 0.0, -peak),
+            upper=either(speed > top_speed / ratio, 0.0, peak),
         )
 
 

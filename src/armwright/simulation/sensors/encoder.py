@@ -29,4 +29,4 @@ def counted(position: Scalar, count_size: Scalar) -> Scalar:
     has_counts = count_size > 0
     counts_per_unit = 1 / np.where(has_counts, count_size, 1.0)
     rounded = count_size * np.rint(position * counts_per_unit)
-    return np.where(has_counts, rounded, position)[()]
+    return np.where(has_counts, rounded, position)
