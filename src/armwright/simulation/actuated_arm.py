@@ -10,6 +10,8 @@ from armwright.simulation.dynamics import Dynamics
 from armwright.simulation.integrators import Integrator
 from armwright.type_aliases import Array, Nest, Scalar
 
+_INSTANT = 1e-10  # A step so short that nothing moves in it, in seconds.
+
 
 class ArmState(NamedTuple):
     """The positions and the velocities of the arm's `Dynamics`, and its actuators' states."""
@@ -49,10 +51,10 @@ class ActuatedArm:
             x, v, self._actuators.initial_state(self.dynamics.motor_state(x, v), torque)
         )
 
-    def demand_and_torque(self, state: ArmState, command: Nest, h: Scalar) -> tuple[Array, Array]:
-        """Return the drives' demand and the motors' torque as a step of h seconds begins."""
+    def demand_and_torque(self, state: ArmState, command: Nest) -> tuple[Array, Array]:
+        """Return the drives' demand and the motors' torque at the moment that a command arrives."""
         motors = self.dynamics.motor_state(state.x, state.v)
-        torque = self._start_step(state, command, h)
+        torque = self._start_step(state, command, _INSTANT)
         return torque.demand(motors), torque.at(motors)
 
     def step(self, state: ArmState, command: Nest, h: Scalar) -> ArmState:
@@ -63,7 +65,7 @@ class ActuatedArm:
         """Take that step, and say what the actuators did during it."""
         torque = self._start_step(state, command, h)
         x, v = self._integrator(self._program, self.dynamics, state.x, state.v, torque, h)
-        mean = self._mean_motion(state.x, x, h)
+        mean = self._mean_motion(state, x, v, h)
         return ArmStep(
             state=ArmState(x, v, torque.next_state(mean)),
             demand=torque.demand(mean),
@@ -75,5 +77,7 @@ class ActuatedArm:
         motors = self.dynamics.motor_state(state.x, state.v)
         return self._actuators.start_step(state.actuators, command, motors, h)
 
-    def _mean_motion(self, before: Array, after: Array, h: Scalar) -> MotorState:
-        return self.dynamics.motor_state(0.5 * (before + after), (after - before) * (1 / h))
+    def _mean_motion(self, before: ArmState, x: Array, v: Array, h: Scalar) -> MotorState:
+        """Return the means along the cubic that joins the two ends of a step."""
+        position = 0.5 * (before.x + x) + (h / 12) * (before.v - v)
+        return self.dynamics.motor_state(position, (x - before.x) * (1 / h))

@@ -156,9 +156,8 @@ class ClosedLoop:
         reference = self.job.reference(t)
         command, control = self.control.step(state.control, measured, reference)
         arrived, link = self.link.step(state.link, command)
-        demand, torque = self.arm.demand_and_torque(
-            state.arm, self.link.for_actuators(state.link, arrived, 0.0), self._stepping.step
-        )
+        at_once = self.link.for_actuators(state.link, arrived, elapsed=0.0)
+        demand, torque = self.arm.demand_and_torque(state.arm, at_once)
         if self._commands_torque:
             demand = command
 

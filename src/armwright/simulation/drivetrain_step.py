@@ -17,6 +17,7 @@ from armwright.description.model import Joint
 from armwright.mechanics.arm import description_of
 from armwright.simulation.drives.assembly import drive_in_use
 from armwright.simulation.drives.motor import back_emf_damping
+from armwright.simulation.drives.stepper import PULSE_TIME
 from armwright.simulation.dynamics import Dynamics
 from armwright.simulation.gears import is_flexible
 from armwright.simulation.parts import driven_joints_of, dynamics_of, has_drives, losses_of
@@ -36,6 +37,7 @@ class Pace(NamedTuple):
 _OF_A_SERVO = Pace(0.1, 1.0)  # For these three the time scale is a radian of the fastest ringing.
 _OF_A_SPRING = Pace(0.1, 0.4)
 _OF_TEETH = Pace(0.04, 0.16)  # Backlash, or a stepper's poles.
+_OF_A_PULSE = Pace(0.125, 0.5)  # The time that the current takes for a microstep.
 _OF_A_CURVE = Pace(0.1, 0.5)  # The time in which a motor's speed changes its own limit.
 _OF_A_LOCK = Pace(0.125e-3, 0.5e-3)  # In seconds: a joint can stop only at a step's end.
 _OF_A_HELD_DRIVE = Pace(0.5, 1.0)  # The time constant of damping that MuJoCo holds for a step.
@@ -101,6 +103,8 @@ def step_limits(setup: Setup, engine: str) -> list[StepLimit]:
     for joint, motor_mobility in zip(setup.true_joints(), of_motors, strict=True):
         if rate := _steepest_slope(joint) * motor_mobility:
             limits.append(_limit(_OF_A_CURVE, rate, f"the speed-torque curve of '{joint.name}'"))
+        if isinstance(joint.drive, Stepper) and joint.drive.microsteps is not None:
+            limits.append(_limit(_OF_A_PULSE, 1 / PULSE_TIME, f"the microsteps of '{joint.name}'"))
     if dynamics.losses is not None and dynamics.losses.may_stick:
         limits.append(_limit(_OF_A_LOCK, 1.0, "a gear that sticks"))
     if engine == "mujoco" and slopes.damping.any():

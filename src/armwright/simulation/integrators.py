@@ -35,7 +35,7 @@ def semi_implicit(
     drive_slope = torque.slope(motors, 0.0)
     if drive_slope is not None:
         mass = mass + np.diag(dynamics.on_motors(h * drive_slope))
-    force = dynamics.force(x, v, torque.at(motors))
+    force = dynamics.force(x, v, torque.later(-h / 2).at(motors))
 
     def balance_at(velocity: Array) -> Balance:
         levels = h * dynamics.holding_levels(velocity)
@@ -64,10 +64,11 @@ def rk4(
     def next_stage(stage: _RungeKuttaStage) -> _RungeKuttaStage:
         position, velocity = np.split(stage.point, 2)
         mass = dynamics.mass_matrix(position)
-        applied = torque.at(dynamics.motor_state(position, velocity))
+        is_in_the_middle = np.abs(stage.number - 1.5) < 1
+        after_the_middle = np.where(is_in_the_middle, 0.0, (stage.number - 1.5) * (h / 3))
+        applied = torque.later(after_the_middle).at(dynamics.motor_state(position, velocity))
         acceleration = solve_positive(mass, dynamics.force(position, velocity, applied))
         slope = np.concatenate([velocity, acceleration])
-        is_in_the_middle = np.abs(stage.number - 1.5) < 1
         weight = np.where(is_in_the_middle, 2.0, 1.0)
         reach = np.where(stage.number < 2, h / 2, h)
         return _RungeKuttaStage(
@@ -80,6 +81,8 @@ def rk4(
 
 
 class _ImplicitStage(NamedTuple):
+    end: Scalar
+    """How long after the middle of the step the stage ends."""
     x_base: Array
     v_base: Array
     """Where the stage starts from."""
@@ -98,20 +101,23 @@ def implicit(
     k = GAMMA * h
 
     def next_stage(stage: _ImplicitStage) -> _ImplicitStage:
+        applied = torque.later(stage.end)
+
         def balance_at(velocity: Array) -> Balance:
             """The stage solves M (velocity - v_base) = k force, at x_base + k velocity."""
             position = stage.x_base + k * velocity
             acceleration = (velocity - stage.v_base) * (1 / k)
-            return stage_balance(dynamics, torque, StagePoint(position, velocity, acceleration), k)
+            return stage_balance(dynamics, applied, StagePoint(position, velocity, acceleration), k)
 
         velocity = solve_for_velocity(program, balance_at, guess=stage.v, sticks=dynamics.sticks)
         # The bases are those of the second stage. After that one, only its solution is read.
         v_base = v + ((h - k) / k) * (velocity - stage.v_base)
         if dynamics.sticks:  # A joint that has come to rest does not rebound.
             v_base = np.where(velocity == 0, 0.0, v_base)
-        return _ImplicitStage(x + (h - k) * velocity, v_base, stage.x_base + k * velocity, velocity)
+        x_base = x + (h - k) * velocity
+        return _ImplicitStage(h / 2, x_base, v_base, stage.x_base + k * velocity, velocity)
 
-    last = program.repeat(2, next_stage, _ImplicitStage(x, v, x, v))
+    last = program.repeat(2, next_stage, _ImplicitStage(k - h / 2, x, v, x, v))
     return last.x, last.v
 
 

@@ -29,6 +29,10 @@ class StepTorque(ABC):
     def next_state(self, mean: MotorState) -> list[Nest]:
         """Return the actuation's state after a step in which the motors had this mean motion."""
 
+    def later(self, time: Scalar) -> StepTorque:
+        """Return the torque so long after the middle of the step, for which this one stands."""
+        return self
+
     def demand(self, motors: MotorState) -> Array:
         """Return the torque that drives ask for, before the motors' limits."""
         return self.at(motors)

@@ -66,6 +66,10 @@ class Drive(ABC, Generic[State, Held]):
     def demand(self, held: Held, feedback: JointFeedback) -> Scalar:
         """Return the torque that it asks for at the joint."""
 
+    def later(self, held: Held, time: Scalar) -> Held:
+        """Return what it holds so long after the middle of the step, if that is not constant."""
+        return held
+
     def distance_from_rest(self, target: Scalar, feedback: JointFeedback, torque: Scalar) -> Scalar:
         """Return how far the joint must move to be where a run starts, under this load."""
         return target - feedback.encoder

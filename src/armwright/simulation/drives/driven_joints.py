@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Sequence
 from typing import NamedTuple, cast
 
@@ -106,6 +107,11 @@ class _JointStep:
         if joint.current_bandwidth is not None:
             self._lag = CurrentLag(joint.current_bandwidth, h)
 
+    def later(self, time: Scalar) -> _JointStep:
+        moved = copy.copy(self)
+        moved.held = self.drive.later(self.held, time)
+        return moved
+
     def demand(self, feedback: JointFeedback) -> Scalar:
         return self.drive.demand(self.held, feedback)
 
@@ -150,6 +156,9 @@ class DrivenStep(StepTorque):
 
     def __init__(self, joints: Sequence[_JointStep]) -> None:
         self._joints = joints
+
+    def later(self, time: Scalar) -> DrivenStep:
+        return DrivenStep([joint.later(time) for joint in self._joints])
 
     def at(self, motors: MotorState) -> Array:
         return traced([joint.torque(feedback) for joint, feedback in self._each(motors)])

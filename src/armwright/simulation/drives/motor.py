@@ -104,7 +104,7 @@ class CurrentLag:
 
     def __init__(self, bandwidth: Scalar, h: Scalar) -> None:
         self._remaining = np.exp(-bandwidth * h)
-        self.immediate_share = 1 - (1 - self._remaining) / (bandwidth * h)
+        self.immediate_share = 1 + np.expm1(-bandwidth * h) / (bandwidth * h)
 
     def mean_torque(self, torque: Scalar, demand: Scalar) -> Scalar:
         """Return the mean torque during a step that begins with `torque`."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,8 +13,18 @@ from armwright.type_aliases import Scalar
 
 _STEPS_PER_TOOTH = 4
 
+PULSE_TIME = 0.25e-3
+"""How long the current takes to go from one microstep to the next, in seconds."""
 
-class StepperDrive(Drive[None, Scalar]):
+
+class Field(NamedTuple):
+    """Where the stator's field would hold the joint, and how fast that place moves."""
+
+    position: Scalar
+    velocity: Scalar
+
+
+class StepperDrive(Drive[None, Field]):
     """demand = holding sin(steps / 4 × the shaft's lag), seen through the gear.
 
     The driver spreads its pulses evenly over a tick, and so reaches each command as the next one
@@ -33,18 +44,17 @@ class StepperDrive(Drive[None, Scalar]):
 
     def start_step(
         self, state: None, command: JointCommand, feedback: JointFeedback, h: Scalar
-    ) -> tuple[Scalar, None]:
-        """It holds the mean of the field's position during the step."""
-        halfway = command.value - command.rate * (command.period - command.elapsed - 0.5 * h)
-        if self._microstep is None:
-            return halfway, None
-        per_microstep = 1 / self._microstep
-        travel = np.abs(command.rate) * h
-        mean = _mean_of_rounded(halfway * per_microstep, travel * per_microstep)
-        return self._microstep * mean, None
+    ) -> tuple[Field, None]:
+        start = self._field_position(command, command.elapsed)
+        end = self._field_position(command, command.elapsed + h)
+        velocity = command.rate if self._microstep is None else (end - start) * (1 / h)
+        return Field(0.5 * (start + end), velocity), None
 
-    def demand(self, held: Scalar, feedback: JointFeedback) -> Scalar:
-        return self._holding * np.sin(self._teeth * (held - feedback.q))
+    def later(self, held: Field, time: Scalar) -> Field:
+        return Field(held.position + time * held.velocity, held.velocity)
+
+    def demand(self, held: Field, feedback: JointFeedback) -> Scalar:
+        return self._holding * np.sin(self._teeth * (held.position - feedback.q))
 
     def distance_from_rest(self, target: Scalar, feedback: JointFeedback, torque: Scalar) -> Scalar:
         """The rotor already lags, since a load that came on at once could throw it out of step."""
@@ -53,15 +63,23 @@ class StepperDrive(Drive[None, Scalar]):
         lag = np.arcsin(np.clip(torque / self._holding, -1.0, 1.0)) / self._teeth
         return target - lag - feedback.q
 
-    def slip(self, held: Scalar, feedback: JointFeedback) -> Scalar:
+    def slip(self, held: Field, feedback: JointFeedback) -> Scalar:
         """Past half a tooth, the field pulls the rotor on to the next one."""
-        return np.abs(held - feedback.q) * (self._teeth / math.pi)
+        return np.abs(held.position - feedback.q) * (self._teeth / math.pi)
+
+    def _field_position(self, command: JointCommand, elapsed: Scalar) -> Scalar:
+        position = command.value - command.rate * (command.period - elapsed)
+        if self._microstep is None:
+            return position
+        per_microstep = 1 / self._microstep
+        travel = np.abs(command.rate) * PULSE_TIME
+        return self._microstep * _mean_of_rounded(position * per_microstep, travel * per_microstep)
 
 
 def _mean_of_rounded(middle: Scalar, width: Scalar) -> Scalar:
     """Return the mean of the nearest whole number, over an interval.
 
-    With it, a pulse counts from its own moment, and not from the start of the integrator's step.
+    It turns each jump of a staircase into a ramp.
     """
     low = middle - 0.5 * width
     first = np.floor(low + 0.5)

@@ -11,7 +11,7 @@ from armwright.simulation.metrics.metric import (
     Metric,
     larger,
 )
-from armwright.simulation.sample import Sample
+from armwright.simulation.sample import Interval, Sample
 from armwright.type_aliases import Array
 
 _BANDWIDTH = 100.0  # In rad/s, unless the controller has an observer, which then sets it.
@@ -56,7 +56,15 @@ class TorqueResidual(Metric[_Residual]):
         gain = np.where(sample.t > 0, self._gain, 0.0)  # The first tick has none before it.
         filtered = state.filtered + gain * (state.torque - expected - state.filtered)
         peak = larger(state.peak, abs(filtered))
-        return _Residual(sample.measured, sample.measured_qd, sample.torque, filtered, peak)
+        torque = 0 * sample.torque if self.context.has_drives else sample.torque
+        return _Residual(sample.measured, sample.measured_qd, torque, filtered, peak)
+
+    def substep(self, state: _Residual, interval: Interval) -> _Residual:
+        """The torque of a drive changes within a tick, so its mean is built up step by step."""
+        if not self.context.has_drives:
+            return state
+        share = interval.duration / self.context.period
+        return state._replace(torque=state.torque + share * interval.start.torque)
 
     def result(self, state: _Residual) -> Array:
         return state.peak
