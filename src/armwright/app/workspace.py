@@ -14,6 +14,7 @@ from typing import Any  # noqa: TID251  (ruamel.yaml's documents have no types.)
 
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
+from ruamel.yaml.representer import RoundTripRepresenter, SafeRepresenter
 
 from armwright.app import file_kinds
 from armwright.app.versions import MAX_FILE_SIZE, Versions
@@ -224,9 +225,17 @@ class Workspace:
         return str(error).replace(f"{self.folder}{os.sep}", "")
 
 
+class _Representer(RoundTripRepresenter):
+    """Writes None as `null`, which removes an inherited key. A key left blank is an error."""
+
+
+_Representer.add_representer(type(None), SafeRepresenter.represent_none)
+
+
 def as_yaml(document: Any) -> str:
     """Return the text of a document from `Workspace.load_yaml`, with its comments."""
     writer = YAML()
+    writer.Representer = _Representer
     writer.indent(mapping=2, sequence=4, offset=2)
     writer.width = 200
     writer.default_flow_style = None

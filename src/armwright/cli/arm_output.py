@@ -18,6 +18,7 @@ _HEADING_BY_KEY = {
     "friction": "friction",
     "mass": "mass",
 }
+_NOTHING_AT_ZERO = ("backlash", "damping", "dead_band", "encoder", "load_friction")
 _LABEL_WIDTH = 11
 _TEXT_WIDTH = 88
 
@@ -56,6 +57,8 @@ def print_summary(data: Mapping[str, Json]) -> None:
         coupling = cast(_Coupling, joint["follows"])
         formula = f"{coupling['ratio']:g} * {coupling['joint']} + {coupling['offset']:g}"
         _print_item("Follower", f"{joint['name']} = {formula}")
+    for joint in summary["joints"]:
+        _print_drivetrain(joint)
     _print_item("Tool", summary["tool"])
     _print_item("Frames", ", ".join(summary["frames"]))
     _print_item("Gravity", ", ".join(f"{value:g}" for value in summary["gravity"]))
@@ -81,6 +84,44 @@ def _print_joints(joints: Sequence[Mapping[str, Json]]) -> None:
         rows.append([str(joint["name"]), str(joint["type"]), joint_range, *numbers])
     for line in align_columns(rows, left=2):
         say(line)
+
+
+def _print_drivetrain(joint: Mapping[str, Json]) -> None:
+    """Print a line for each part of its drivetrain that a joint has."""
+    name = joint["name"]
+    if joint["motor"]:
+        _print_item("Motor", f"{name}: {_format_part(joint['motor'])}")
+    is_driven = joint["motor"] or joint["drive"]
+    if joint["gear"] or (is_driven and joint["gear_ratio"] != 1):
+        gear = cast("dict[str, Json]", joint["gear"] or {})
+        _print_item("Gear", f"{name}: {_format_part({'ratio': joint['gear_ratio'], **gear})}")
+    if joint["drive"]:
+        _print_item("Drive", f"{name}: {_format_part(joint['drive'])}")
+    elif joint["position_actuator"]:
+        servo = _format_part(joint["position_actuator"])
+        _print_item("Drive", f"{name}, under position commands: {servo}")
+    if joint["stribeck"] or joint["load_friction"]:
+        friction = {"stribeck": joint["stribeck"], "load_friction": joint["load_friction"]}
+        _print_item("Friction", f"{name}: {_format_part(friction)}")
+
+
+def _format_part(part: Json) -> str:
+    """Return the values of a part with their keys, less those that are not given."""
+    if not isinstance(part, dict):
+        return f"{part:.5g}" if isinstance(part, float) else str(part)
+    given = {key: value for key, value in part.items() if value is not None}
+    for key in _NOTHING_AT_ZERO:
+        if given.get(key) == 0:
+            del given[key]
+    if "width" in given:  # A notch's bandwidth goes before its share.
+        given.pop("relative_width", None)
+    return ", ".join(f"{key} {_format_inner(value)}" for key, value in given.items())
+
+
+def _format_inner(value: Json) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_format_inner, value))}]"
+    return f"({_format_part(value)})" if isinstance(value, dict) else _format_part(value)
 
 
 def _print_item(label: str, text: str) -> None:

@@ -10,9 +10,11 @@ import numpy as np
 
 from armwright.description.caveat_warnings import caveat_warnings
 from armwright.description.caveats import Flaw
+from armwright.description.drivetrain import Command
 from armwright.description.locked_joints import refuse_unsupported
 from armwright.description.model import MAX_JOINTS, Description, Inertia, Joint, Link
 from armwright.description.tool import default_tool
+from armwright.description.torque_limits import has_torque_limit
 from armwright.errors import Place, suggest
 
 _MOMENT_TOLERANCE = 1e-6  # As a fraction of the largest principal moment.
@@ -35,19 +37,37 @@ def assemble(draft: Description) -> Description:
     refuse_unsupported(arm)
     _check_followers(arm)
     arm = replace(arm, flaws=(*arm.flaws, *_negative_masses(arm.links)))
+    missing_limits = tuple(_missing_limits(arm))
+    caveats = tuple(caveat_warnings(arm))
     warnings = (
         *arm.warnings,
-        *_missing_limits(arm),
+        *missing_limits,
         *_range_contradictions(arm),
         *_missing_meshes(arm),
         *_impossible_inertias(arm.links),
-        *caveat_warnings(arm),
+        *caveats,
     )
-    arm = replace(arm, tool=arm.tool or default_tool(arm), warnings=tuple(dict.fromkeys(warnings)))
+    arm = replace(
+        arm,
+        tool=arm.tool or default_tool(arm),
+        warnings=tuple(dict.fromkeys(warnings)),
+        revisable_warnings=(*missing_limits, *caveats),
+    )
     if not arm.payload:
         return arm
     payload = Link(f"{arm.tool}/payload", arm.tool, Place(arm.file), inertia=Inertia(arm.payload))
     return replace(arm, links=_depth_first((*arm.links, payload)))
+
+
+def warnings_under(arm: Description, command: Command) -> list[str]:
+    """Return the warnings that hold for an arm's joints as they are now, under a law's commands.
+
+    A study may have given a joint a limit or a drive, and positions put an MJCF's servos to use.
+    """
+    in_force = [*_missing_limits(arm), *caveat_warnings(arm, command)]
+    outdated = set(arm.revisable_warnings) - set(in_force)
+    kept = [warning for warning in arm.warnings if warning not in outdated]
+    return list(dict.fromkeys([*kept, *in_force]))
 
 
 def refuse_too_many_joints(joints: int, place: Place) -> None:
@@ -119,7 +139,7 @@ def _missing_limits(arm: Description) -> Iterator[str]:
     """Yield a warning for each group of joints that lack the same limits."""
     lacking = defaultdict(list)
     for joint in arm.free_joints:
-        keys = tuple(key for key in joint.expected_limits if np.isinf(getattr(joint, key)).all())
+        keys = tuple(key for key in joint.expected_limits if _lacks(joint, key))
         if keys:
             lacking[keys].append(joint)
     for keys, joints in lacking.items():
@@ -129,6 +149,12 @@ def _missing_limits(arm: Description) -> Iterator[str]:
             f"{place}: no {' or '.join(keys)} is given for {names} (0 and -1 count as none); "
             "an arm file can add limits"
         )
+
+
+def _lacks(joint: Joint, limit: str) -> bool:
+    if limit == "max_torque":
+        return not has_torque_limit(joint)
+    return bool(np.isinf(getattr(joint, limit)).all())
 
 
 def _range_contradictions(arm: Description) -> Iterator[str]:

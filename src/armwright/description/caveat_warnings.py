@@ -8,15 +8,17 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from armwright.description.caveats import Omission, OtherLimit
-from armwright.description.model import Description
+from armwright.description.drivetrain import Command, TorqueDrive
+from armwright.description.model import Description, Joint
+from armwright.description.torque_limits import torque_limit
 
 _ROUNDING = 1e-6
 
 
-def caveat_warnings(arm: Description) -> Iterator[str]:
+def caveat_warnings(arm: Description, command: Command = "torque") -> Iterator[str]:
     """Yield the warnings for flaws, for omissions, and for other limits that are narrower."""
     yield from _flaws(arm)
-    yield from _omissions(arm)
+    yield from _omissions(arm, command)
     yield from _narrower_limits(arm)
 
 
@@ -26,10 +28,13 @@ def _flaws(arm: Description) -> Iterator[str]:
         yield f"{flaw.place}: {flaw.problem}{outcome}. {flaw.fix.removesuffix('.')}"
 
 
-def _omissions(arm: Description) -> Iterator[str]:
+def _omissions(arm: Description, command: Command) -> Iterator[str]:
     """Yield one warning for each cause, with all the moving joints that it acts on."""
     by_cause: dict[tuple[str, str], list[Omission]] = defaultdict(list)
+    driven = {name for name, joint in arm.joints.items() if _has_drive(joint, command)}
     for omission in arm.omissions:
+        if omission.is_position_servo and driven.issuperset(omission.joints or ()):
+            continue
         if omission.joints is None or any(name in arm.joints for name in omission.joints):
             by_cause[omission.what, omission.effect].append(omission)
     for (what, effect), omissions in by_cause.items():
@@ -38,6 +43,13 @@ def _omissions(arm: Description) -> Iterator[str]:
         where = f" on {names}" if names else ""
         place = replace(omissions[0].place, key=None)
         yield f"{place}: the model leaves out {what}{where}; {effect}"
+
+
+def _has_drive(joint: Joint, command: Command) -> bool:
+    """Return whether anything but an ideal source of torque drives a joint."""
+    if joint.drive is None:
+        return command == "position" and joint.position_actuator is not None
+    return not isinstance(joint.drive, TorqueDrive)
 
 
 def _narrower_limits(arm: Description) -> Iterator[str]:
@@ -77,7 +89,7 @@ def _limits_in_use(arm: Description, limit: OtherLimit) -> tuple[float, float]:
         lower, upper = sorted(tie.ratio * end + tie.offset for end in leader.range)
         return lower, upper
     if limit.key == "max_torque":
-        size = leader.max_torque / abs(tie.ratio)
+        size = torque_limit(leader) / abs(tie.ratio)
     else:
         size = getattr(leader, limit.key) * abs(tie.ratio)
     return -size, size

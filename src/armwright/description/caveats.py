@@ -6,7 +6,7 @@ narrow the limit that they are about. `caveat_warnings` words the ones that rema
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from armwright.errors import InputError, Place
 
@@ -22,6 +22,8 @@ class Omission:
     place: Place
     joints: tuple[str, ...] | None = None
     """The joints that it acts on. None stands for the whole arm."""
+    is_position_servo: bool = field(default=False, kw_only=True)
+    """Whether it is an MJCF servo, which is not left out where a drive takes its place."""
 
 
 @dataclass(frozen=True)

@@ -199,6 +199,7 @@ class _Reader:
             drawn_at=float(m.qpos0[coordinate]),
             expected_limits=("max_torque",),
             is_counterbalanced=not m.jnt_actgravcomp[joint],
+            position_actuator=self._actuators.servo(joint),
         )
 
     def _is_nonlinear(self, joint: int) -> bool:

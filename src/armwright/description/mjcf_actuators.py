@@ -1,7 +1,8 @@
-"""MJCF actuators: the torque limits that they give, and what the model leaves out of them.
+"""MJCF actuators: the torque limits and servos that they give, and what the model leaves out.
 
-The model's drive is an ideal source of torque within a symmetric limit. An MJCF actuator gives
-gear * clip(gain * input + bias, forcerange), where the input is its control or its activation.
+Under torque commands, the model's drive is an ideal source of torque within a symmetric limit.
+An MJCF actuator gives gear * clip(gain * input + bias, forcerange), where the input is its control
+or its activation.
 As in MuJoCo's manual, `m` is the compiled `MjModel`.
 """
 
@@ -15,6 +16,7 @@ import mujoco
 import numpy as np
 
 from armwright.description.caveats import Omission
+from armwright.description.drivetrain import Servo
 from armwright.description.mjcf_couplings import Tie, tendon_joints
 from armwright.description.mjcf_model import MjcfModel
 from armwright.type_aliases import Array
@@ -23,6 +25,8 @@ _ON_A_JOINT = (int(mujoco.mjtTrn.mjTRN_JOINT), int(mujoco.mjtTrn.mjTRN_JOINTINPA
 _UNBOUNDED = np.array([-math.inf, math.inf])
 _LAST_GROUP = 30  # MuJoCo can switch off only the groups from 0 to this one.
 _IDEAL_DRIVE = "the control law sets the torque directly, and the real drive may give less"
+_POSITION_SERVO = "the position servo (an actuator's kp and kv, or biasprm)"
+_DYNAMICS_OF_A_TARGET = ("none", "filter", "filterexact")  # With these, the control is a position.
 _STILL_DRIVEN = "MuJoCo gives no torque there, and here the control law does"
 
 
@@ -53,6 +57,37 @@ class Actuators:
         limit = float(min(-lower, upper))
         return limit if limit > 0 else math.inf
 
+    def servo(self, joint: int) -> Servo | None:
+        """Return the position servo of a free joint, if that is all that drives it.
+
+        The bias is offset + by_position * gear * q + by_velocity * gear * qd. So the servo's
+        target is the q at which gain * input + bias is zero at rest.
+        """
+        m = self._m
+        drives = self._drives(joint)
+        if joint in self._ties or self._driven_in_group(joint) != [joint] or len(drives) != 1:
+            return None
+        (actuator,) = drives
+        dynamics = _keyword(mujoco.mjtDyn, m.actuator_dyntype[actuator])
+        if self._force_law(actuator) != _POSITION_SERVO or dynamics not in _DYNAMICS_OF_A_TARGET:
+            return None
+        gear = self._gear(actuator)
+        gain = m.actuator_gainprm[actuator, 0]
+        offset, by_position, by_velocity = m.actuator_biasprm[actuator, :3].tolist()
+        if gain == 0 or by_position > 0 or by_velocity > 0:
+            return None
+        inputs = self._input_range(actuator)
+        if self._model.is_disabled("clampctrl"):
+            inputs = (
+                m.actuator_actrange[actuator] if m.actuator_actlimited[actuator] else _UNBOUNDED
+            )
+        lower, upper = np.sort((gain * inputs + offset) / (-by_position * gear)).tolist()
+        return Servo(
+            stiffness=-by_position * gear**2,
+            damping=abs(by_velocity) * gear**2,
+            range=(lower, upper) if math.isfinite(upper - lower) else None,
+        )
+
     def omissions(self) -> Iterator[Omission]:
         """Yield what the model leaves out of the drives, by joint and then by actuator."""
         for joint in range(self._m.njnt):
@@ -62,7 +97,9 @@ class Actuators:
         for actuator in range(self._m.nactuator):
             names = self._model.joint_names(self._joints_moved_by(actuator))
             for what, effect in self._actuator_omissions(actuator):
-                yield Omission(what, effect, self._model.section("actuator"), names)
+                place = self._model.section("actuator")
+                is_servo = what == _POSITION_SERVO
+                yield Omission(what, effect, place, names, is_position_servo=is_servo)
 
     def _gear(self, actuator: int) -> float:
         return float(self._m.actuator_gear[self._m.actuator_outadr[actuator], 0])
@@ -149,7 +186,7 @@ class Actuators:
             return f"the {bias} actuator's force law (biastype)"
         _, by_position, by_velocity = m.actuator_biasprm[actuator, :3]
         if bias == "affine" and by_position:
-            return "the position servo (an actuator's kp and kv, or biasprm)"
+            return _POSITION_SERVO
         if bias == "affine" and by_velocity:
             return "the velocity servo (an actuator's kv, or biasprm)"
         return None

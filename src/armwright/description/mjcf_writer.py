@@ -9,8 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from armwright.description import transforms
+from armwright.description.drivetrain import Servo
 from armwright.description.model import Inertia, Joint, Link
 from armwright.description.shapes import Shape
+from armwright.description.torque_limits import torque_limit
 from armwright.description.xml_writer import Output, numbers
 from armwright.type_aliases import Array
 
@@ -50,7 +52,7 @@ class MjcfOutput(Output):
         for first, second in self._excluded_pairs():
             SubElement(contact, "exclude", body1=body_names[first], body2=body_names[second])
         self._add_equalities(SubElement(root, "equality"))
-        self._add_motors(SubElement(root, "actuator"))
+        self._add_actuators(SubElement(root, "actuator"))
         self._add_poses(SubElement(root, "keyframe"))
         root[:] = [section for section in root if len(section) or section.attrib]
 
@@ -140,11 +142,20 @@ class MjcfOutput(Output):
                 polynomial = numbers(tie.offset, tie.ratio, 0, 0, 0)
                 SubElement(section, "joint", joint1=name, joint2=tie.joint, polycoef=polynomial)
 
-    def _add_motors(self, section: Element) -> None:
+    def _add_actuators(self, section: Element) -> None:
+        """Add a <position> for each joint whose drive is a servo, and a <motor> for the others."""
         for joint in self.arm.free_joints:
-            motor = SubElement(section, "motor", name=joint.name, joint=joint.name)
-            if joint.max_torque < math.inf:
-                motor.set("ctrlrange", numbers(-joint.max_torque, joint.max_torque))
+            if isinstance(joint.drive, Servo):
+                actuator = SubElement(section, "position", _servo_attributes(joint, joint.drive))
+                range_of_torque = "forcerange"
+                if joint.drive.dead_band or joint.drive.encoder:
+                    self.note_loss("a servo's dead band or encoder", [joint.name])
+            else:
+                actuator = SubElement(section, "motor", name=joint.name, joint=joint.name)
+                range_of_torque = "ctrlrange"
+            limit = torque_limit(joint)
+            if limit < math.inf:
+                actuator.set(range_of_torque, numbers(-limit, limit))
 
     def _add_poses(self, section: Element) -> None:
         ties = [self.arm.leader(joint) for joint in self.arm.joints.values()]
@@ -157,13 +168,31 @@ def _pose_attributes(X: Array) -> dict[str, str]:
     return {"pos": numbers(X[:3, 3]), "quat": numbers(transforms.wxyz_of(X))}
 
 
+def _servo_attributes(joint: Joint, servo: Servo) -> dict[str, str]:
+    """Return the attributes of a <position>. A DC motor's back EMF damps a servo with a `gain`."""
+    stiffness = servo.stiffness
+    damping = servo.damping
+    if stiffness is None:
+        motor = joint.motor
+        assert servo.gain and motor and motor.torque_constant and motor.voltage and motor.resistance
+        torque_per_amp = joint.gear_ratio * motor.torque_constant
+        stiffness = servo.gain * torque_per_amp * motor.voltage / motor.resistance
+        damping = damping + torque_per_amp**2 / motor.resistance
+    attributes = {"name": joint.name, "joint": joint.name}
+    attributes |= {"kp": numbers(stiffness), "kv": numbers(damping)}
+    if servo.range is not None:
+        attributes["ctrlrange"] = numbers(servo.range)
+    return attributes
+
+
 def _joint_attributes(joint: Joint, X_LJ: Array) -> dict[str, str]:
     """Return the attributes of a <joint>, except those that are zero."""
     attributes = {"name": joint.name, "type": "slide" if joint.type == "prismatic" else "hinge"}
     if not joint.is_counterbalanced:
         attributes["actuatorgravcomp"] = "true"
-        if joint.max_torque < math.inf:  # A motor's ctrlrange would not cover the compensation.
-            attributes["actuatorfrcrange"] = numbers(-joint.max_torque, joint.max_torque)
+        limit = torque_limit(joint)
+        if limit < math.inf:  # A motor's ctrlrange would not cover the compensation.
+            attributes["actuatorfrcrange"] = numbers(-limit, limit)
     lower, upper = joint.range
     values: dict[str, ArrayLike] = {
         "pos": X_LJ[:3, 3],

@@ -14,6 +14,7 @@ from armwright.description import transforms
 from armwright.description.caveats import Flaw, Omission, OtherLimit
 from armwright.description.drivetrain import Drive, Gear, Motor, Servo, Stribeck
 from armwright.description.shapes import Shape
+from armwright.description.torque_limits import has_torque_limit
 from armwright.errors import Place
 from armwright.files.reading import MEGABYTE
 from armwright.type_aliases import Array, Scalar
@@ -193,6 +194,8 @@ class Description:
     omissions: tuple[Omission, ...] = ()
     other_limits: tuple[OtherLimit, ...] = ()
     flaws: tuple[Flaw, ...] = ()
+    revisable_warnings: tuple[str, ...] = field(default=(), kw_only=True)
+    """Those of `warnings` that a study's changes to the joints, or its law, may outdate."""
 
     @functools.cached_property
     def _by_name(self) -> dict[str, Link]:
@@ -267,12 +270,10 @@ def _narrowed(leader: Joint, *, follower: Joint, tie: Follows) -> Joint:
     lower = max(leader.range[0], allowed_lower)
     upper = min(leader.range[1], allowed_upper)
     ratio = abs(tie.ratio)
-    is_plain = isinstance(leader.max_torque, float)  # A traced limit is finite.
-    has_torque_limit = not is_plain or leader.max_torque < math.inf
     return replace(
         leader,
         range=(lower, upper) if lower < upper else leader.range,
-        max_torque=leader.max_torque if has_torque_limit else follower.max_torque * ratio,
+        max_torque=leader.max_torque if has_torque_limit(leader) else follower.max_torque * ratio,
         max_velocity=min(leader.max_velocity, follower.max_velocity / ratio),
         max_acceleration=min(leader.max_acceleration, follower.max_acceleration / ratio),
     )

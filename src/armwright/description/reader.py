@@ -92,6 +92,11 @@ def _read_draft(
         raise document.error(
             "this is a study, not an arm", "Give the file that it names under `arm`."
         )
+    if not document.child("joints") and (document.child("motor") or document.child("drive")):
+        raise document.error(
+            "these are the keys of an actuator, not of an arm",
+            "Put them on a joint under `joints`, or name this file in a joint's `actuator`.",
+        )
 
     def load(entry: Entry, arguments: Mapping[str, Entry]) -> Description:
         source = locate(entry.text(), path.parent, entry.place)

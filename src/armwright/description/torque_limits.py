@@ -33,6 +33,15 @@ def torque_limit(joint: Joint) -> Scalar:
     return np.minimum(joint.max_torque, joint.gear_ratio * least)
 
 
+def has_torque_limit(joint: Joint) -> bool:
+    """Return whether a joint's `max_torque`, its motor or its stepper limits its torque."""
+    motor = joint.motor or Motor()
+    if motor.speed_torque is not None or motor.is_dc or isinstance(joint.drive, Stepper):
+        return True
+    is_plain = isinstance(joint.max_torque, float)  # A traced limit is finite.
+    return not is_plain or joint.max_torque < math.inf
+
+
 def rated_torque(joint: Joint) -> Scalar | None:
     """Return what a joint can give continuously, before its gear's losses, if that is known."""
     if joint.motor is None or joint.motor.rated_torque is None:

@@ -9,8 +9,10 @@ from xml.etree.ElementTree import Element, SubElement
 import numpy as np
 
 from armwright.description import transforms
+from armwright.description.drivetrain import Servo
 from armwright.description.model import STANDARD_GRAVITY, Inertia, Joint, Link
 from armwright.description.shapes import Shape
+from armwright.description.torque_limits import torque_limit
 from armwright.description.xml_writer import Output, numbers
 from armwright.type_aliases import Array
 
@@ -44,6 +46,7 @@ class UrdfOutput(Output):
         arm = self.arm
         self.note_joint_loss("armature, so the mass matrix lacks it", lambda joint: joint.armature)
         self.note_joint_loss("joint springs", lambda joint: joint.stiffness)
+        self.note_joint_loss("servo drives", lambda joint: isinstance(joint.drive, Servo))
         self.note_common_joint_losses()
         compensated = [link.name for link in arm.links if link.gravity_compensation]
         self.note_loss("gravity compensation", compensated)
@@ -101,7 +104,7 @@ class UrdfOutput(Output):
         element = self._add_joint(joint.name, kind, parent, child, X_PC)
         SubElement(element, "axis", xyz=numbers(joint.axis))
 
-        limits = {"effort": joint.max_torque, "velocity": joint.max_velocity}
+        limits = {"effort": torque_limit(joint), "velocity": joint.max_velocity}
         if not is_continuous:
             limits |= {"lower": lower, "upper": upper}
         texts = {key: numbers(size if math.isfinite(size) else 0) for key, size in limits.items()}

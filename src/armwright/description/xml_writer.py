@@ -13,6 +13,7 @@ from xml.etree.ElementTree import Element
 import numpy as np
 from numpy.typing import ArrayLike
 
+from armwright.description.drivetrain import Cascade, OwnDrive, Stepper
 from armwright.description.model import Description, Joint, Link
 from armwright.description.shapes import Mesh, Shape, shape_between
 from armwright.description.tool import default_tool
@@ -84,6 +85,19 @@ class Output:
         self.note_joint_loss(
             "friction that differs by direction, so it has the mean",
             lambda joint: joint.friction[0] != joint.friction[1],
+        )
+        self.note_joint_loss("Stribeck friction", lambda joint: joint.stribeck)
+        self.note_joint_loss("load friction", lambda joint: joint.load_friction)
+        self.note_joint_loss(
+            "motors, so it has at most their peak torque as a limit", lambda joint: joint.motor
+        )
+        self.note_joint_loss(
+            "gears, so its joints are rigid and have no losses or backlash",
+            lambda joint: joint.gear,
+        )
+        self.note_joint_loss(
+            "cascades, steppers or your own drives",
+            lambda joint: isinstance(joint.drive, Cascade | Stepper | OwnDrive),
         )
 
     def note_tool_loss(self) -> None:

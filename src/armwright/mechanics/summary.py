@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import dataclasses
 
+from armwright.description.drivetrain import Drive, Gear, Motor, OwnDrive, Stribeck
 from armwright.description.model import Description
 from armwright.description.shapes import Mesh
+from armwright.description.torque_limits import torque_limit
 from armwright.errors import InputError
 from armwright.files.encoders import json_ready
 from armwright.mechanics.arm import Arm, model_of
@@ -26,7 +28,11 @@ _JOINT_KEYS = (
     "damping",
     "friction",
     "stiffness",
+    "gear_ratio",
+    "rotor_inertia",
+    "load_friction",
 )
+_PART_KEYS = ("motor", "gear", "drive", "position_actuator", "stribeck")
 
 
 def summary(arm: Arm) -> dict[str, Json]:
@@ -81,12 +87,25 @@ def _joints(tree: Tree, masses: dict[int, float]) -> list[dict[str, object]]:
     for index, body in enumerate(tree.bodies):
         joint = free_joints.get(body.joint.name, body.joint)
         row: dict[str, object] = {key: getattr(joint, key) for key in _JOINT_KEYS}
+        row["max_torque"] = float(torque_limit(joint))
+        row |= {key: _part(getattr(joint, key)) for key in _PART_KEYS}
         row["link"] = body.link.name
         row["mass"] = masses.get(index)
         if body.joint.follows:
             row["follows"] = dataclasses.asdict(body.joint.follows)
         rows.append(row)
     return rows
+
+
+def _part(part: Motor | Gear | Drive | Stribeck | None) -> dict[str, object] | None:
+    """Return the values of a part of a joint's drivetrain. A drive's begin with its type."""
+    if part is None:
+        return None
+    if isinstance(part, OwnDrive):
+        own_type = f"{part.file}:{part.class_name}"
+        return {"type": own_type, "settings": dict(part.settings), "rate": part.rate}
+    values = dataclasses.asdict(part)
+    return values if isinstance(part, Motor | Gear | Stribeck) else {"type": part.type, **values}
 
 
 def _meshes(description: Description) -> list[Mesh]:

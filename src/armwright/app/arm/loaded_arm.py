@@ -7,12 +7,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from armwright.app.components.drawing import Drawing
+from armwright.app.file_kinds import YAML_SUFFIXES
 from armwright.app.workspace import Workspace
 from armwright.description import bundled_arms
 from armwright.description.named_meshes import named_meshes
 from armwright.errors import InputError
-from armwright.mechanics import load_arm
-from armwright.mechanics.arm import description_of
+from armwright.mechanics import Arm, load_arm
+from armwright.mechanics.arm import description_of, model_of
 
 
 @dataclass
@@ -38,6 +39,7 @@ def load(workspace: Workspace, name: str) -> LoadedArm:
         loaded.drawing = drawing
         loaded.missing_meshes = drawing.missing_meshes
         loaded.sources += description_of(drawing.arm).files[1:]
+        loaded.sources += _yaml_inputs(drawing.arm, workspace)
         errors = list(drawing.unreadable_meshes.values())
     loaded.sources += [Path(each.file) for each in errors if each.file]
     if loaded.error or loaded.missing_meshes:  # MJCF may take its masses from its meshes.
@@ -48,3 +50,12 @@ def load(workspace: Workspace, name: str) -> LoadedArm:
             loaded.missing_meshes = loaded.missing_meshes or list(places)
     loaded.sources = [path for path in loaded.sources if path != workspace.folder / name]
     return loaded
+
+
+def _yaml_inputs(arm: Arm, workspace: Workspace) -> list[Path]:
+    """Return the folder's YAML files that an arm was read from, such as those of its actuators."""
+    return [
+        path
+        for path in model_of(arm).inputs
+        if path.suffix.lower() in YAML_SUFFIXES and path.is_relative_to(workspace.folder)
+    ]
