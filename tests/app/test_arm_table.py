@@ -8,6 +8,7 @@ import pytest
 
 import armwright as aw
 from armwright.app.arm.dh_table import DHTable
+from armwright.app.arm.loaded_arm import load
 from armwright.app.arm.table_file import TableFile
 from armwright.app.components.orientation import angles_text, is_gimbal_locked
 from armwright.app.workspace import Workspace
@@ -210,3 +211,44 @@ def test_the_angles_are_those_of_the_stated_convention(given, shown):
     assert rpy.rpyToMatrix(np.radians(shown)) == pytest.approx(pose[:3, :3], abs=1e-8)
     assert angles_text(pose, 2) == "roll {:.2f}°   pitch {:.2f}°   yaw {:.2f}°".format(*shown)
     assert is_gimbal_locked(pose) == (abs(shown[1]) == 90)
+
+
+def test_edits_keep_a_joint_s_drivetrain(path, file):
+    (path.parent / "mine.py").write_text("")
+    (path.parent / "part.yaml").write_text("version: 1\ngear: {backlash: 1 arcmin}\n")
+    path.write_text("""\
+version: 1
+convention: standard
+joints:
+  - {name: spare, a: 0.1}
+  - name: elbow
+    gear_ratio: 100
+    rotor_inertia: 3e-5
+    motor: {speed_torque: [[0, 1.9 Nm], [5000 rpm, 0.6 Nm]], rated_torque: 0.64 Nm}
+    gear: &gear {efficiency: 75 %, stiffness: 16000 Nm/rad}
+    drive:
+      type: cascade
+      velocity_gain: 120
+      notch: {frequency: 40 Hz, depth: -20 dB}
+    stribeck: {extra: 0.5, speed: 0.1}
+    load_friction: 5 %
+  - {name: wrist, actuator: sts3215, gear: *gear, drive: {encoder: null}}
+  - name: roll
+    actuator: part.yaml
+    gear: null
+    drive: {type: mine.py:Mine, settings: {label: "5 A", gain: 2 mm}}
+""")
+
+    def drivetrains():
+        keys = ("motor", "gear", "drive", "stribeck", "load_friction", "gear_ratio", "armature")
+        joints = description_of(aw.load_arm(path)).free_joints[-3:]
+        return [[getattr(joint, key) for key in keys] for joint in joints]
+
+    before = drivetrains()
+    file.change("a removal", lambda table: table.remove(0))
+    for row in range(3):
+        file.change("a length", lambda table, row=row: table.change(row, "a", "0.2"))
+        file.change("a name", lambda table, row=row: table.change(row, "name", f"axis{row}"))
+    assert aw.load_arm(path).joint_names == ("axis0", "axis1", "axis2")
+    assert drivetrains() == before
+    assert path.parent / "part.yaml" in load(Workspace(path.parent), path.name).sources

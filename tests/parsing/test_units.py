@@ -86,3 +86,15 @@ def test_the_advice_that_a_bare_number_is_si_has_its_own_error(text, kind, advis
     assert str(caught.value).startswith("arm.yaml:4: alpha: ")
     assert isinstance(caught.value, units.UnitError) == advises_si
     assert ("a bare number is in" in caught.value.fix) == advises_si
+
+
+@pytest.mark.parametrize("unit", ["A", "V", "W", "kW", "ohm", "Nm/A", "oz-in/A", "gcm"])
+def test_a_data_sheet_s_units_count_only_where_a_kind_is_expected(unit):
+    assert not units.is_unit(unit)
+    assert not units.is_si(unit)
+    with pytest.raises(InputError, match="unknown unit"):
+        units.any_quantity(f"5 {unit}", Place())
+
+
+def test_power():
+    assert units.quantity("1.5 kW", units.POWER, Place()) == pytest.approx(1500)

@@ -6,6 +6,7 @@ in `runs.py`, and the other files by the readers here.
 
 import csv
 import dataclasses
+import json
 import re
 from pathlib import Path
 
@@ -107,6 +108,12 @@ def read_arm(name):
     return plain(aw.load_arm(name))
 
 
+def read_drives(name):
+    """Return an arm with its joints' motors, gears and drives, as `inspect` gives them."""
+    summary = json.loads(armwright("inspect", name, "--json").stdout)
+    return read_arm(name) | {"joints": plain(summary["joints"])}
+
+
 def read_teleop(name):
     config = runtime.load_config(name)
     sections = ["gripper", "period", "limits", "safety", "modes", "joystick", "ros", "gate"]
@@ -171,6 +178,7 @@ READERS = {
     "arm.yaml": read_arm,
     "amended.yaml": read_arm,
     "dh-table.csv": read_arm,
+    "drives.yaml": read_drives,
     "fitted.yaml": read_arm,
     "converted.urdf": read_arm,
     "converted.xml": read_arm,

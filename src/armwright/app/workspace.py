@@ -212,8 +212,10 @@ class Workspace:
         """Load a YAML file as a document that `save_yaml` writes back with its comments."""
         text = self.read(name)
         parse_yaml(text, name).mapping()
+        reader = YAML()
+        reader.preserve_quotes = True  # In a class's settings, "5" is text and 5 is a number.
         try:
-            return YAML().load(text) or {}
+            return reader.load(text) or {}
         except (YAMLError, ValueError) as error:
             raise Place(name).error(f"can't be edited here ({error})", "Edit it as text.") from None
 

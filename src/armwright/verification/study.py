@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from armwright.description.assembly import warnings_under
 from armwright.errors import InputError, Place, quoted
 from armwright.files.input_record import InputFiles, current_inputs
 from armwright.files.reading import MEGABYTE, read_bytes
 from armwright.mechanics import Arm
+from armwright.mechanics.arm import description_of
 from armwright.parsing.entry import Entry, versioned_fields, whole_number
 from armwright.parsing.yaml_file import decode, parse_yaml
 from armwright.settings.changes import given_changes
@@ -97,7 +99,7 @@ def _read_study(path: Path, values: Mapping[str, object], text: str | None) -> S
     keys = versioned_fields(document, STUDY_KEYS, VERSION)
     arms: dict[Path, Arm] = {}
     cases = _read_cases(document, keys["cases"], path.parent, arms)
-    notices = _notices_of_cases(cases, arms.values(), changes)
+    notices = _notices_of_cases(cases, changes)
     notices += _notices_of_idle_keys(as_written, document, changes)
     if not any(case.limits for case in cases):
         notices.append("the study has no requirements, so only a fault can fail it")
@@ -169,10 +171,14 @@ def _read_samples(entry: Entry) -> int:
     return samples
 
 
-def _notices_of_cases(
-    cases: list[Case], arms: Iterable[Arm], changes: Mapping[str, Entry]
-) -> list[str]:
-    notices = [warning for arm in arms for warning in arm.warnings]
+def _notices_of_cases(cases: list[Case], changes: Mapping[str, Entry]) -> list[str]:
+    commanded_arms = dict.fromkeys((case.setup.arm, case.setup.output) for case in cases)
+    warnings = [
+        warning
+        for arm, output in commanded_arms
+        for warning in warnings_under(description_of(arm), output)
+    ]
+    notices = list(dict.fromkeys(warnings))
     for key in changes:
         for case in cases:
             if overrides(case.changes, key):
