@@ -104,8 +104,8 @@ def test_a_servo_s_filter_stays_a_stated_omission(write):
 def test_a_study_warns_of_the_servo_only_under_torque_commands(write):
     write("arm.xml", mjcf(POSITION + '<position joint="j2" kp="9" kv="1"/>'))
     text = "version: 1\narm: arm.xml\nmove: {from: 0, to: 0.1, duration: 0.2}\ncontroller: "
-    under_torque = read_study(write("a.yaml", text + "{type: pd, kp: 9, kd: 1}")).notices
-    under_position = read_study(write("b.yaml", text + "{type: setpoint}")).notices
+    under_torque = read_study(write("a.yaml", text + "{type: pd, kp: 9, kd: 1}"), {}).notices
+    under_position = read_study(write("b.yaml", text + "{type: setpoint}"), {}).notices
     (only_under_torque,) = set(under_torque) - set(under_position)
     assert "position servo" in only_under_torque
     assert set(under_position) < set(under_torque)

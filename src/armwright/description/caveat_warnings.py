@@ -89,7 +89,7 @@ def _limits_in_use(arm: Description, limit: OtherLimit) -> tuple[float, float]:
         lower, upper = sorted(tie.ratio * end + tie.offset for end in leader.range)
         return lower, upper
     if limit.key == "max_torque":
-        size = torque_limit(leader) / abs(tie.ratio)
+        size = float(torque_limit(leader)) / abs(tie.ratio)
     else:
         size = getattr(leader, limit.key) * abs(tie.ratio)
     return -size, size

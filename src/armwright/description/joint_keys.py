@@ -146,7 +146,7 @@ def _with_rotor(joint: Joint, keys: Mapping[str, Entry]) -> Joint:
     rotor_inertia = rotor.non_negative(units.INERTIA) if rotor else joint.rotor_inertia
     if rotor_inertia is None or not (rotor or keys["gear_ratio"]):
         return replace(joint, gear_ratio=ratio)
-    reflected = rotor_inertia * ratio**2
+    reflected = float(rotor_inertia * ratio**2)
     return replace(joint, gear_ratio=ratio, rotor_inertia=rotor_inertia, armature=reflected)
 
 
