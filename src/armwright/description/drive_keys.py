@@ -22,9 +22,10 @@ from armwright.description.drivetrain import (
 from armwright.description.model import Joint
 from armwright.description.part_keys import amended_part, is_given, part_fields, read_number
 from armwright.errors import match, quoted, suggest
-from armwright.files.reading import MEGABYTE, is_file, missing_file, read_bytes
+from armwright.files.reading import is_file, missing_file
 from armwright.parsing import units
 from armwright.parsing.entry import Entry
+from armwright.user_code.deferred_class import DeferredClass
 
 _OWN_TYPE = "file.py:Class"
 _KEYS_BY_TYPE = {
@@ -231,5 +232,5 @@ def _named_class(entry: Entry, folder: Path) -> OwnDrive:
     path = folder / file
     if not is_file(path):
         raise missing_file(path, entry.place)
-    read_bytes(path, MEGABYTE)
-    return OwnDrive(file=path.absolute(), class_name=class_name, place=entry.place)
+    code = DeferredClass(path, class_name, entry.place, what="drive")
+    return OwnDrive(file=path.absolute(), class_name=class_name, place=entry.place, code=code)

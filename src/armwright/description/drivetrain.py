@@ -17,6 +17,7 @@ from typing import ClassVar, Literal
 from armwright.errors import Place
 from armwright.parsing import units
 from armwright.type_aliases import Scalar
+from armwright.user_code.deferred_class import DeferredClass
 
 Command = Literal["torque", "position", "velocity"]
 """What a law sends to the drives."""
@@ -219,6 +220,7 @@ class OwnDrive:
     file: Path
     class_name: str
     place: Place = field(compare=False)
+    code: DeferredClass = field(compare=False, repr=False)
     settings: Mapping[str, object] = field(default_factory=dict, hash=False)
     rate: float | None = field(
         default=None, metadata=declared(Number(unit=units.RATE, can_vary=False))

@@ -1,6 +1,7 @@
 """The closed loop, built from parts, and batches of it."""
 
 from armwright.simulation.batch import Batch
+from armwright.simulation.drives.context import DriveContext
 from armwright.simulation.faults import Fault
 from armwright.simulation.job import JobStep
 from armwright.simulation.loop import Loop
@@ -14,6 +15,7 @@ from armwright.simulation.trace import Trace
 
 __all__ = [
     "Batch",
+    "DriveContext",
     "Fault",
     "Flexibility",
     "Interval",

@@ -30,6 +30,7 @@ from armwright.simulation.metrics.context import MetricContext
 from armwright.simulation.metrics.definition import MetricDefinition
 from armwright.simulation.parts import (
     actuators_of,
+    drives_make_the_demand,
     dynamics_of,
     initial_command,
     initial_position,
@@ -117,7 +118,7 @@ class ClosedLoop:
         self.monitor = FaultMonitor(setup, stepping.substeps)
         self._program = program
         self._rate = setup.loop.rate
-        self._commands_torque = setup.output == "torque"
+        self._commands_torque = not drives_make_the_demand(setup)
         self._stepping = stepping
         self._series = series
         self._initial_position = traced(initial_position(setup, self.dynamics, actuators))

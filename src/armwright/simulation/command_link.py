@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from armwright.compiler.program import Program
 from armwright.simulation.drives.driven_joints import TickCommand
-from armwright.simulation.parts import has_drives
+from armwright.simulation.parts import drives_make_the_demand, has_drives
 from armwright.simulation.setup import Setup
 from armwright.type_aliases import Array, Nest, Scalar
 
@@ -33,7 +33,7 @@ class CommandLink:
         self._setup = setup
 
     def initial_state(self) -> LinkState:
-        if self._setup.output == "torque":
+        if not drives_make_the_demand(self._setup):
             return LinkState(None, None)
         return LinkState(self.initial_command, self.initial_command)
 

@@ -11,6 +11,7 @@ from armwright.description.model import Joint
 from armwright.errors import InputError, quoted, suggest
 from armwright.mechanics.arm import description_of
 from armwright.simulation.drives.assembly import drive_in_use, sample_rate
+from armwright.simulation.drives.own_interface import check_interface, commands_taken
 from armwright.simulation.gears import is_flexible
 from armwright.simulation.setup import Setup
 
@@ -28,8 +29,10 @@ def check_drives(setup: Setup) -> None:
     _check_output(setup)
     joints = setup.true_joints()
     for joint in joints:
-        _check_command(joint, setup.output)
         drive = drive_in_use(joint, setup.output)
+        if isinstance(drive, OwnDrive):
+            check_interface(drive)
+        _check_command(joint, setup.output)
         if isinstance(drive, Cascade | OwnDrive):
             _check_rate(joint, drive, setup.loop.rate)
         if isinstance(drive, Cascade):
@@ -56,7 +59,8 @@ def _check_output(setup: Setup) -> None:
 
 def _check_command(joint: Joint, command: Command) -> None:
     drive = drive_in_use(joint, command)
-    if isinstance(drive, OwnDrive) or command in drive.takes:
+    takes = commands_taken(drive) if isinstance(drive, OwnDrive) else drive.takes
+    if command in takes:
         return
     if isinstance(drive, TorqueDrive):
         example = "cascade, position_gain: 30, velocity_gain: 100"
@@ -66,10 +70,13 @@ def _check_command(joint: Joint, command: Command) -> None:
             f"{_HOW_TO_SEND['torque']}.",
             key="controller.law",
         )
+    name = f"drive {drive.class_name}" if isinstance(drive, OwnDrive) else drive.type
+    changed = f"`joints.{joint.name}.drive`"
+    if isinstance(drive, OwnDrive):
+        changed = f"`takes` in {drive.file.name}"
     raise InputError(
-        f"this law commands {command}, and the {drive.type} of '{joint.name}' takes "
-        f"{' or '.join(drive.takes)}",
-        f"Use {_HOW_TO_SEND[drive.takes[0]]}, or change `joints.{joint.name}.drive`.",
+        f"this law commands {command}, and the {name} of '{joint.name}' takes {' or '.join(takes)}",
+        f"Use {_HOW_TO_SEND[takes[0]]}, or change {changed}.",
         key="controller.law",
     )
 

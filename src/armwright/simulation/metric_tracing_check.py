@@ -7,8 +7,6 @@ of type), which only a comparison can show.
 
 from __future__ import annotations
 
-import pickle
-import random
 from collections.abc import Mapping
 
 import numpy as np
@@ -33,6 +31,7 @@ from armwright.simulation.tracing_obstacle import (
     refuse_hidden_state,
 )
 from armwright.type_aliases import Array
+from armwright.user_code.chance import global_generators
 from armwright.user_code.exceptions import origin
 from armwright.user_code.hidden_state import StateSnapshot
 from armwright.user_code.quiet import without_output
@@ -90,13 +89,13 @@ def _compare(
         traced_setup = with_inputs(program, setup, parameters)
         meter = Meter({"metric": metric}, MetricContext(traced_setup, program), steps)
         own = StateSnapshot(getattr(meter.metrics["metric"], "instance", None))
-        generators = _global_generators()
+        generators = global_generators()
         program.output(flatten(replay(meter, traced_setup, trace, program)))
         if TraceError.latest is not None:  # It caught that, and took a path that it never would.
             raise TraceError.latest
         for snapshot in (own, shared):
             refuse_hidden_state(snapshot, own, place)
-        if _global_generators() != generators:
+        if global_generators() != generators:
             raise TracingObstacle(place, "it draws random numbers")
         kernel = Kernel(program)
     (compiled,) = kernel.run(list(parameters.values()))
@@ -110,11 +109,6 @@ def _compare(
     )
     if not is_alike:
         raise TracingObstacle(place, OTHER_NUMBERS)
-
-
-def _global_generators() -> bytes:
-    """Return the states of Python's and NumPy's own random generators."""
-    return pickle.dumps((random.getstate(), np.random.get_state()))  # noqa: NPY002
 
 
 def made_up_trace(setup: Setup) -> Trace:

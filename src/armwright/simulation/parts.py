@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from dataclasses import replace
 
 import numpy as np
 
 from armwright.compiler.arrays import traced
-from armwright.description.drivetrain import Servo
+from armwright.description.drivetrain import OwnDrive, Servo
+from armwright.description.model import Joint
+from armwright.mechanics.arm import description_of
 from armwright.mechanics.passive import has_dry_friction
 from armwright.simulation.actuators.actuation import Actuation
 from armwright.simulation.actuators.actuator import ActuatorChain
@@ -53,7 +56,24 @@ def sensors_of(setup: Setup, varied: Collection[str] = ()) -> SensorChain:
 
 def has_drives(setup: Setup) -> bool:
     """Return whether any joint is more than an ideal source of torque within a limit."""
-    return setup.output != "torque" or any(joint.motor for joint in setup.true_joints())
+    return drives_make_the_demand(setup) or any(joint.motor for joint in setup.true_joints())
+
+
+def drives_make_the_demand(setup: Setup) -> bool:
+    """Return whether the torque that is asked of a motor may be other than the law's output."""
+    return setup.output != "torque" or bool(own_drives(setup))
+
+
+def own_drives(setup: Setup) -> list[OwnDrive]:
+    """Return the true arm's drives that are users' classes."""
+    return [joint.drive for joint in setup.true_joints() if isinstance(joint.drive, OwnDrive)]
+
+
+def nominal_joints(setup: Setup) -> list[Joint]:
+    """Return the free joints as they are described, each with the armature of its coordinate."""
+    arm = setup.described_arm()
+    pairs = zip(description_of(arm).free_joints, arm.armature.tolist(), strict=True)
+    return [replace(joint, armature=armature) for joint, armature in pairs]
 
 
 def actuators_of(setup: Setup) -> Actuation:
@@ -68,8 +88,10 @@ def actuators_of(setup: Setup) -> Actuation:
 def driven_joints_of(setup: Setup) -> DrivenJoints:
     """Return each joint's drive and motor."""
     joints = [
-        driven_joint(joint, setup.output, setup.loop.rate, is_idealised=setup.is_idealised)
-        for joint in setup.true_joints()
+        driven_joint(
+            joint, setup.output, setup.loop.rate, is_idealised=setup.is_idealised, nominal=nominal
+        )
+        for joint, nominal in zip(setup.true_joints(), nominal_joints(setup), strict=True)
     ]
     return DrivenJoints(joints)
 

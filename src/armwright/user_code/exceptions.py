@@ -14,10 +14,9 @@ _NOT_USERS_FILES = (str(Path(__file__).parents[1]), str(Path(np.__file__).parent
 """How the names of Armwright's files, NumPy's files and generated code ("<string>") begin."""
 
 
-def definition(users_class: type) -> Place:
-    """Return where the `step` method of a user's class is written."""
-    step = getattr(users_class, "step", None)
-    code = getattr(step, "__code__", None)
+def definition(users_class: type, method: str = "step") -> Place:
+    """Return where a method of a user's class is written."""
+    code = getattr(getattr(users_class, method, None), "__code__", None)
     return Place(code.co_filename, code.co_firstlineno) if code else Place()
 
 

@@ -26,16 +26,20 @@ def load_class(path: Path, kind: Entry, *, what: str = "law") -> type:
     """
     if not is_file(path):
         raise missing_file(path, kind.place)
-    source = read_bytes(path, MEGABYTE)
+    name = kind.text().rpartition(":")[2].strip()
+    return run_for_class(path, read_bytes(path, MEGABYTE), name, kind.place, what=what)
+
+
+def run_for_class(path: Path, source: bytes, name: str, place: Place, *, what: str) -> type:
+    """Run the source of a user's file, and return its class of this name, which `place` gives."""
     modules = UserModules(path.parent)
     try:
         module = modules.run(path, source, name=f"_law_{next(_module_numbers)}")
     except (Exception, SystemExit) as error:
         raise as_input_error(error, Place(str(path)), what=what) from error
-    name = kind.text().rpartition(":")[2].strip()
     classes = {key: value for key, value in vars(module).items() if isinstance(value, type)}
     if name not in classes:
-        raise kind.error(f"{path.name} has no class {quoted(name)}", suggest(name, classes))
+        raise place.error(f"{path.name} has no class {quoted(name)}", suggest(name, classes))
     modules.adopt(classes[name])
     return classes[name]
 

@@ -11,9 +11,11 @@ from armwright.description.drivetrain import Cascade, Command, OwnDrive, Servo, 
 from armwright.description.model import Joint
 from armwright.description.torque_limits import torque_limit
 from armwright.simulation.drives.cascade import CascadeDrive
+from armwright.simulation.drives.context import DriveContext
 from armwright.simulation.drives.drive import Drive
 from armwright.simulation.drives.driven_joints import DrivenJoint
 from armwright.simulation.drives.motor import MotorLimits
+from armwright.simulation.drives.own import UsersDrive
 from armwright.simulation.drives.servo import PositionServo
 from armwright.simulation.drives.stepper import StepperDrive
 from armwright.simulation.drives.torque import DirectTorque
@@ -39,10 +41,33 @@ def sample_rate(drive: Cascade | OwnDrive, loop_rate: float) -> float:
     return loop_rate * math.ceil(LEAST_DEFAULT_RATE / loop_rate - 1e-9)
 
 
+def drive_context(
+    drive: OwnDrive, joint: Joint, command: Command, loop_rate: float
+) -> DriveContext:
+    """Return what a user's drive is told of its joint and of the loop."""
+    return DriveContext(
+        joint=joint.name,
+        command=command,
+        period=1 / sample_rate(drive, loop_rate),
+        command_period=1 / loop_rate,
+        gear_ratio=joint.gear_ratio,
+        max_torque=torque_limit(joint),
+        armature=joint.armature,
+    )
+
+
 def driven_joint(
-    joint: Joint, command: Command, loop_rate: float, *, is_idealised: bool = False
+    joint: Joint,
+    command: Command,
+    loop_rate: float,
+    *,
+    is_idealised: bool = False,
+    nominal: Joint | None = None,
 ) -> DrivenJoint:
-    """Return a joint's drive and motor. An idealised one has no limits, counts or dead band."""
+    """Return a joint's drive and motor. An idealised one has no limits, counts or dead band.
+
+    A user's drive is told of the `nominal` joint, if the true one may differ from it.
+    """
     limits = MotorLimits(joint, torque_limit(joint))
     if is_idealised:
         limits = MotorLimits(replace(joint, motor=None), math.inf)
@@ -60,7 +85,9 @@ def driven_joint(
             described = replace(described, microsteps=None)
         drive = StepperDrive(described, joint.gear_ratio)
     elif isinstance(described, OwnDrive):
-        raise NotImplementedError
+        drive = UsersDrive(
+            described, drive_context(described, nominal or joint, command, loop_rate)
+        )
     else:
         drive = DirectTorque()
     bandwidth = None if joint.motor is None else joint.motor.current_bandwidth

@@ -1,0 +1,40 @@
+"""A drive that is a user's class."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from armwright.controllers import Measured
+from armwright.description.drivetrain import OwnDrive
+from armwright.simulation.drives.context import DriveContext
+from armwright.simulation.drives.drive import JointCommand, JointFeedback, SampledDrive
+from armwright.simulation.drives.running_drive import RunningDrive
+from armwright.type_aliases import Nest, Scalar
+
+
+class UsersMemory(NamedTuple):
+    """The class's own state, its last demand, and how many samples it has taken."""
+
+    state: Nest
+    demand: Scalar
+    samples: Scalar
+
+
+class UsersDrive(SampledDrive[UsersMemory]):
+    """Gives a user's class the measurements of one joint, in the form in which a law gets them."""
+
+    def __init__(self, described: OwnDrive, context: DriveContext) -> None:
+        self.period = context.period
+        self._running = RunningDrive(described.code.load(), context, described.settings)
+
+    def initial_memory(self, feedback: JointFeedback, torque: Scalar) -> UsersMemory:
+        state = self._running.initial_state(Measured(0.0, feedback.encoder, feedback.qd, torque))
+        return UsersMemory(state, torque, 0.0)
+
+    def update(
+        self, memory: UsersMemory, command: JointCommand, feedback: JointFeedback
+    ) -> tuple[Scalar, UsersMemory]:
+        t = memory.samples * self.period
+        measured = Measured(t, feedback.encoder, feedback.qd, memory.demand)
+        demand, state = self._running.step(memory.state, measured, command.value)
+        return demand, UsersMemory(state, demand, memory.samples + 1)
