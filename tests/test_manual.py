@@ -62,6 +62,10 @@ def test_examples_run(page, tmp_path, monkeypatch):
             continue
         path = Path(text.splitlines()[0].removeprefix("# "))
         path.write_text(text, "utf-8")
+        if "\nmotor:" in text:  # An actuator's file is read through an arm.
+            arm = f"version: 1\nconvention: standard\njoints: [{{actuator: {path}}}]"
+            path = Path("arm-with-actuator.yaml")
+            path.write_text(arm, "utf-8")
         if "safety:" in text:
             assert aw.runtime.load_config(path).arm
             continue

@@ -221,6 +221,8 @@ def test_an_actuator_replaces_the_inherited_drivetrain_but_not_the_limits(joint,
     assert (new.armature, new.friction, new.damping, new.load_friction) == (0, (0, 0), 0, 0)
     assert new.max_torque == 2
     assert joint(old, "actuator: mx-64, max_torque: null").max_torque == math.inf
+    with pytest.raises(aw.InputError, match="rotor_inertia: is missing"):
+        joint(old, "actuator: parts/small.yaml, gear_ratio: 2")
 
 
 @pytest.mark.parametrize(

@@ -61,8 +61,7 @@ def with_joint_keys(joint: Joint, keys: Mapping[str, Entry], *, folder: Path) ->
         layers.append(actuator_keys)
         joint = _amended(_without_actuator(joint), actuator_keys, its_folder)
     amended = _amended(joint, keys, folder)
-    if not keys["actuator"]:
-        _refuse_half_a_rotor(keys, inherited=joint, amended=amended)
+    _refuse_half_a_rotor(keys, inherited=joint, amended=amended)
     check_drivetrain(amended, WrittenKeys(*layers))
     return amended
 
