@@ -9,7 +9,6 @@ from support.studies import STUDY
 
 import armwright as aw
 from armwright.settings.parameter import parameters_of
-from armwright.simulation import step_size
 from armwright.simulation.setup import PARAMETERS
 
 NUMBERS = [
@@ -22,7 +21,8 @@ FLEXIBLE = {"plant.armature": 0.05, "plant.flexibility.resonance": "40 Hz"}
 
 @pytest.mark.parametrize("section", [aw.Plant, aw.Loop, aw.Flexibility])
 def test_every_field_is_declared(section):
-    assert list(parameters_of(section)) == [field.name for field in dataclasses.fields(section)]
+    positional = [field.name for field in dataclasses.fields(section) if not field.kw_only]
+    assert list(parameters_of(section)) == positional
 
 
 @pytest.mark.parametrize("key", NUMBERS)
@@ -37,7 +37,7 @@ def test_a_value_out_of_bounds_or_in_a_wrong_unit_is_refused_at_its_key(write, k
 def test_a_plant_parameter_that_names_no_hardest_end_is_tried_at_both(two_link, monkeypatch):
     """Light links make friction too stiff for RK4, whichever way round a field scales them."""
     undeclared = dataclasses.replace(PARAMETERS["plant.mass_scale"], hardest_at=None)
-    monkeypatch.setattr(step_size, "PARAMETERS", PARAMETERS | {"plant.mass_scale": undeclared})
+    monkeypatch.setitem(PARAMETERS, "plant.mass_scale", undeclared)
     simulator = aw.Simulator(two_link, MOVE, pid(), plant=aw.Plant(friction_scale=0.1), metrics=[])
     assert simulator.run_batch({"plant.mass_scale": [1.0, 2.0]}).integrator == "rk4"
     assert simulator.run_batch({"plant.mass_scale": np.array([2.0, 0.1])}).integrator == "implicit"

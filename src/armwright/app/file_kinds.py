@@ -42,13 +42,20 @@ def visible_files(root: Path) -> list[str]:
     return [name for name in names if not _NOT_UTF8.search(name)]
 
 
+def _has_top_key(head: str, kind: str) -> bool:
+    return bool(re.search(rf"^({_TOP_KEYS[kind]}):", head, re.M | re.I))
+
+
 def looks_like(kind: str, path: Path) -> bool:
     """Return whether a file is of one of the `KINDS`, going by its name and by how it starts."""
     suffix = path.suffix.lower()
     if suffix in YAML_SUFFIXES:
         if kind not in _TOP_KEYS:
             return False
-        return bool(re.search(rf"^({_TOP_KEYS[kind]}):", _head_of(path), re.M | re.I))
+        head = _head_of(path)
+        if kind == "arm" and _has_top_key(head, "study"):  # A study may have `joints` too.
+            return False
+        return _has_top_key(head, kind)
     if kind == "program":
         return suffix == ".mc" or (suffix == ".py" and _is_python_program(path))
     if kind == "arm" and suffix == ".xml":

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, NamedTuple, Protocol  # noqa: TID251  (Users' laws choose their own types.)
+
+from numpy.typing import ArrayLike
 
 from armwright.mechanics import Arm
 from armwright.motion import Move, Reference
 from armwright.parsing import units
 from armwright.settings.parameter import Parameter, declare
+from armwright.settings.payload import spread_payload
 from armwright.type_aliases import Array, Scalar
 
 PAYLOAD_WORDS = ("known", "identify")
@@ -78,6 +81,9 @@ class Law(Protocol):
     lists, tuples or dicts. A law that breaks this rule, or that can't be traced, is called from
     Python, which is correct but slow.
 
+    A law gives torques, unless its class says `output = "position"` or `output = "velocity"`. Its
+    commands then go to the joints' drives, each of which must take that kind.
+
     To have its settings checked, a class may declare them in `SETTINGS`: see `PerJoint`.
 
     Example:
@@ -110,7 +116,7 @@ class Law(Protocol):
         ...
 
     def step(self, state: Any, measured: Measured, reference: Reference) -> tuple[Array, Any]:
-        """Compute one tick's torque.
+        """Compute one tick's torque, or the command that the law's `output` names.
 
         Args:
             state: What `initial_state` or the last `step` returned.
@@ -119,7 +125,8 @@ class Law(Protocol):
 
         Returns:
             The torque to demand in N m, of shape (n,), and the state for the next tick. The
-            torque is then delayed, and clipped at the arm's limits.
+            torque is then delayed, and clipped at the arm's limits. A position is in rad and a
+            velocity in rad/s, and they are delayed on their way to the drives.
         """
         ...
 
@@ -129,13 +136,17 @@ class Controller:
     """A law's class with its settings, and how the law's model is made from the arm.
 
     Args:
-        law: The class, such as `PD`, `ComputedTorque`, `FeedforwardPID` or your own `Law`.
+        law: The class, such as `PD`, `FeedforwardPID`, `Setpoint` or your own `Law`. Its `output`
+            says whether it gives torques, positions or velocities.
         settings: The arguments of the law's `__init__` after the context, by name, in SI.
         payload: The mass that the law's model carries at the tool, in kg. Or "known" for the true
-            one, or "identify" for an estimate that is updated on every tick.
+            one, or "identify" for an estimate that is updated on every tick. A dict with the keys
+            "mass", "com" and "inertia" gives this, `payload_com` and `payload_inertia` at once.
         armature: Whether the law's model includes the rotors' inertia.
         observer: The bandwidth of a disturbance observer in rad/s, for all joints or for each.
             Its estimate is added to the law's torque. With None there is no observer.
+        payload_com: The centre of that mass in the tool's frame, in m, of shape (3,).
+        payload_inertia: Its inertia about that centre in kg m², as `Arm.with_payload` takes it.
 
     Example:
         >>> import armwright as aw
@@ -162,6 +173,13 @@ class Controller:
             )
         ),
     )
+
+    _: KW_ONLY
+    payload_com: ArrayLike | None = None
+    payload_inertia: ArrayLike | None = None
+
+    def __post_init__(self) -> None:
+        spread_payload(self, self.payload, "controller.payload")
 
     @property
     def identifies(self) -> bool:

@@ -22,7 +22,7 @@ from armwright.description.locked_joints import MOVING_TYPES, with_locked_joints
 from armwright.description.model import Description, Joint, Link
 from armwright.description.shape_keys import read_placement, read_shapes
 from armwright.description.transforms import X, Z
-from armwright.errors import quoted
+from armwright.errors import Place, quoted
 from armwright.parsing import units
 from armwright.parsing.entry import Entry, versioned_fields
 
@@ -127,20 +127,28 @@ def _with_amended_joints(arm: Description, joints: Entry) -> Description:
         if name in seen:
             raise row.error(f"joint '{name}' is listed twice", "Merge the two entries.")
         seen.add(name)
+        arm = with_amended_joint(arm, name, keys, folder=_folder_of(row), place=row.place)
+    return arm
 
-        arm = _with_shapes(arm, link_names[name], keys["collision"])
-        link = arm.link(link_names[name])
-        if keys["whole_body"].flag(False):
-            keys["mass"].required("2 kg")
-            arm = _without_body_inertia(arm, link.name)
-            link = replace(link, inertia=None)
-        joint = with_joint_keys(arm.joints[name], keys, folder=_folder_of(row))
-        if keys["follows"]:  # An error about its leader must point to this file.
-            joint = replace(joint, place=row.place)
-        inertia = with_mass_keys(link.inertia, keys)
-        arm = arm.with_links(replace(link, joint=joint, inertia=inertia))
-        if keys["mass"] and keys["inertia"]:  # These replace an <inertial> that can't be read.
-            arm = replace(arm, flaws=tuple(flaw for flaw in arm.flaws if flaw.link != link.name))
+
+def with_amended_joint(
+    arm: Description, name: str, keys: dict[str, Entry], *, folder: Path, place: Place
+) -> Description:
+    """Apply the keys of one row, which is at this place, to a joint and to its link."""
+    link_name = next(link.name for link in arm.links if link.joint and link.joint.name == name)
+    arm = _with_shapes(arm, link_name, keys["collision"])
+    link = arm.link(link_name)
+    if keys["whole_body"].flag(False):
+        keys["mass"].required("2 kg")
+        arm = _without_body_inertia(arm, link.name)
+        link = replace(link, inertia=None)
+    joint = with_joint_keys(arm.joints[name], keys, folder=folder)
+    if keys["follows"]:  # An error about its leader must point to this file.
+        joint = replace(joint, place=place)
+    inertia = with_mass_keys(link.inertia, keys)
+    arm = arm.with_links(replace(link, joint=joint, inertia=inertia))
+    if keys["mass"] and keys["inertia"]:  # These replace an <inertial> that can't be read.
+        arm = replace(arm, flaws=tuple(flaw for flaw in arm.flaws if flaw.link != link.name))
     return arm
 
 

@@ -8,16 +8,20 @@ from __future__ import annotations
 
 import dataclasses
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any  # noqa: TID251  (A path leads to a field of any type.)
 
 from armwright.description.drivetrain import Gear, Motor, Notch, Number, Stribeck, numbers_of
+from armwright.description.joint_keys import LOAD_FRICTION
 from armwright.description.model import Description, Inertia, Joint, Link
 from armwright.parsing import units
 
 Changes = Mapping[str, object]
-"""New values by dotted key. A number may be traced. The class of a part stands for a blank one."""
+"""New values by dotted key, in the order in which they are given to the joints.
+
+A number may be traced. The class of a part stands for a blank one.
+"""
 
 _FRICTION = Number(unit="torque", may_be_zero=True, hardest_at="greatest")
 _OWN_NUMBERS = {
@@ -30,15 +34,14 @@ _OWN_NUMBERS = {
     "friction": _FRICTION,
     "friction.positive": _FRICTION,
     "friction.negative": _FRICTION,
-    "load_friction": Number(
-        unit=units.NUMBER, may_be_zero=True, at_most=1.0, hardest_at="greatest"
-    ),
+    "load_friction": LOAD_FRICTION,
 }
 PARTS: Mapping[str, type] = {"motor": Motor, "gear": Gear, "stribeck": Stribeck, "notch": Notch}
 """The class of each part that is always of one class, by the name of its field."""
 _INERTIA_FIELDS = {"mass": "mass", "com": "com", "inertia": "tensor"}
 _DIRECTIONS = {"friction": 0, "friction.positive": 0, "friction.negative": 1}
-_FIRST_NAMES = {*_INERTIA_FIELDS, *(field.name for field in dataclasses.fields(Joint)), "actuator"}
+_FIRST_NAMES = {*_INERTIA_FIELDS, *_OWN_NUMBERS, *PARTS, "drive"}
+_ALTERNATIVES = {"drive.stiffness": "drive.gain", "drive.gain": "drive.stiffness"}
 
 
 def joint_links(description: Description) -> dict[str, Link]:
@@ -63,7 +66,8 @@ def split_key(key: str, joints: Iterable[str]) -> tuple[str, str] | None:
 
 def declared_numbers(link: Link) -> dict[str, Number]:
     """Return each number that a link's joint has or could be given, by its path."""
-    drive = joint_of(link).drive
+    joint = joint_of(link)
+    drive = joint.drive or joint.position_actuator
     parts: dict[str, type] = {"stribeck": Stribeck, "motor": Motor, "gear": Gear}
     if drive is not None:
         parts["drive"] = type(drive)
@@ -72,7 +76,34 @@ def declared_numbers(link: Link) -> dict[str, Number]:
     numbers = dict(_OWN_NUMBERS)
     for prefix, part in parts.items():
         numbers |= {f"{prefix}.{name}": number for name, number in numbers_of(part).items()}
+    if value_at(link, "drive.notch.width") is not None:
+        del numbers["drive.notch.relative_width"]
     return numbers
+
+
+def values_of(link: Link) -> dict[str, object]:
+    """Return each value of a link that a change can give, by path. A class stands for a part."""
+    joint = joint_of(link)
+    paths = [path for path in (*_OWN_NUMBERS, "com", "inertia") if path != "friction"]
+    values = {path: value_at(link, path) for path in paths}
+    for name in ("stribeck", "motor", "gear", "drive"):
+        values.update(_part_values(name, getattr(joint, _field_of(joint, name))))
+    return values
+
+
+def _part_values(path: str, part: object) -> Iterator[tuple[str, object]]:
+    yield path, None if part is None else type(part)
+    for name, value in vars(part).items() if part is not None else ():
+        if name in PARTS:
+            yield from _part_values(f"{path}.{name}", value)
+        else:
+            yield f"{path}.{name}", value
+
+
+def _field_of(joint: Joint, name: str) -> str:
+    """Return the field that a key names. With no other, a joint's drive is its MJCF servo."""
+    has_only_a_servo = joint.drive is None and joint.position_actuator is not None
+    return "position_actuator" if name == "drive" and has_only_a_servo else name
 
 
 def value_at(link: Link, path: str) -> object:
@@ -82,7 +113,8 @@ def value_at(link: Link, path: str) -> object:
         return getattr(link.inertia or Inertia(), _INERTIA_FIELDS[path])
     if path in _DIRECTIONS:
         return joint.friction[_DIRECTIONS[path]]
-    *part_names, name = path.split(".")
+    first, *rest = path.split(".")
+    *part_names, name = _field_of(joint, first), *rest
     owner: object = joint
     for part_name in part_names:
         owner = _part(owner, part_name)
@@ -93,9 +125,11 @@ def value_at(link: Link, path: str) -> object:
 
 def with_changes(description: Description, changes: Changes) -> Description:
     """Return the description with these values. The links that they leave alone are shared."""
+    if not changes:
+        return description
     links = joint_links(description)
     changed: dict[str, Link] = {}
-    for key in sorted(changes, key=len):  # A whole part comes before its own fields.
+    for key in changes:
         found = split_key(key, links)
         assert found is not None, key
         name, path = found
@@ -115,7 +149,14 @@ def _with_value_at(link: Link, path: str, value: Any) -> Link:
             negative if path == "friction.positive" else value,
         )
         return replace(link, joint=replace(joint, friction=friction))
-    joint = _with_field(joint, path.split("."), value)
+    if path == "drive":
+        joint = replace(joint, position_actuator=None)
+    if path == "max_torque" and value is None:
+        value = math.inf
+    first, *rest = path.split(".")
+    joint = _with_field(joint, [_field_of(joint, first), *rest], value)
+    if path in _ALTERNATIVES and value is not None:
+        return _with_value_at(replace(link, joint=joint), _ALTERNATIVES[path], None)
     if path == "armature":
         joint = replace(joint, rotor_inertia=None)
     elif path in ("gear_ratio", "rotor_inertia") and joint.rotor_inertia is not None:

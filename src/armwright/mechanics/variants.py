@@ -46,7 +46,14 @@ def with_joint_changes(arm: Arm, changes: Changes, *, keep_counterbalance: bool 
     if model_of(arm).is_traced or is_traced(arm.armature, *changes.values()):
         changed = amend()
         return with_model(changed, model_of(changed)._replace(has_traced_joints=True))
-    return _amended_arms.get((arm, signature(changes), keep_counterbalance), amend)
+    return _amended_arms.get((arm, signature(list(changes.items())), keep_counterbalance), amend)
+
+
+def redescribed(arm: Arm, description: Description) -> Arm:
+    """Return an arm that is as it was loaded, with a description of the same geometry."""
+    changed = _with_description(arm, description, keep_counterbalance=False)
+    changed.warnings = description.warnings
+    return with_armature(changed, model_of(changed).multibody.armature)
 
 
 def _with_description(arm: Arm, description: Description, *, keep_counterbalance: bool) -> Arm:

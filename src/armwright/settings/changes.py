@@ -34,8 +34,13 @@ def given_changes(values: Mapping[str, object], sections: Sequence[str] = ()) ->
             changes[key] = parse_yaml(value, _option(key, value), numbered=False)
         else:
             place = Place(_option(key, json.dumps(value, default=_json_equivalent)))
-            changes[key] = _ValueReader().entry(value, place, depth=1)
+            changes[key] = python_entry(value, place)
     return by_key(changes, sections)
+
+
+def python_entry(value: object, place: Place) -> Entry:
+    """Return a Python value as the entry that a file with that value would give."""
+    return _ValueReader().entry(value, place, depth=1)
 
 
 def by_key(changes: Mapping[str, Entry], sections: Sequence[str]) -> dict[str, Entry]:

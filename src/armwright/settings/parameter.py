@@ -27,6 +27,7 @@ class Parameter:
         unit: The kind of quantity. A word such as "position" or "inertia" is one that depends on
             the joint's type. It is None if the field holds no number.
         per_joint: Whether it has a value for each joint.
+        may_be_per_joint: Whether it has either one value, or one for each joint.
         sign: Which numbers it may be.
         is_whole: Whether it must be a whole number.
         check: A further check of the greatest value. It raises an `InputError`.
@@ -46,6 +47,7 @@ class Parameter:
 
     unit: Kind | str | None = None
     per_joint: bool = False
+    may_be_per_joint: bool = False
     sign: Literal["not negative", "positive", "any"] = "not negative"
     is_whole: bool = False
     check: Callable[[float], None] | None = None

@@ -26,6 +26,8 @@ from armwright.user_code.hidden_state import StateSnapshot
 from armwright.user_code.quiet import without_output
 
 MAX_CUSTOM_METRICS = 50
+REPLACEABLE_METRICS = ("rms_torque", "peak_power", "speed_torque_reserve")
+"""The built-in metrics whose place a user's own metric of the same name takes."""
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,59}")
 _LONGEST_UNIT = 40
 
@@ -56,7 +58,7 @@ def _check_name(name: str) -> None:
             "Use up to 60 letters, digits and underscores, and begin with a letter.",
             key=f"metrics.{name}",
         )
-    if match(name, METRICS):
+    if match(name, METRICS) and not match(name, REPLACEABLE_METRICS):
         raise InputError(
             f"'{name}' is the name of a built-in metric", "Choose another.", key=f"metrics.{name}"
         )

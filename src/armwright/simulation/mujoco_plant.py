@@ -151,9 +151,11 @@ class MujocoPlant:
             self._levels[:, self._driven] = scale * np.array(coulomb_levels(dynamics.arm))
             self._viscous[self._driven] = scale * dynamics.arm.damping
         else:
-            for name, joint in description_of(dynamics.arm).joints.items():
-                self._levels[:, self._index(name)] = scale * np.array(joint.friction)
-                self._viscous[self._index(name)] = scale * joint.damping
+            description = description_of(dynamics.arm)
+            for name, joint in description.joints.items():
+                factor = scale[dynamics.arm.joint_names.index(description.leader(joint).joint)]
+                self._levels[:, self._index(name)] = factor * np.array(joint.friction)
+                self._viscous[self._index(name)] = factor * joint.damping
         self._model.dof_damping = self._viscous
         self._model.dof_frictionloss = 0.0
         self._steady_push = np.zeros(self._model.nv)
@@ -186,10 +188,10 @@ def _refuse_unsupported_forces(dynamics: Dynamics) -> None:
             )
 
 
-def _friction_scale(dynamics: Dynamics) -> float:
-    """Return how many times its described friction the arm has."""
-    return sum(
-        float(force.scale)
-        for force in dynamics.forces
-        if isinstance(force, SmoothFriction | StickSlipFriction)
-    )
+def _friction_scale(dynamics: Dynamics) -> Array:
+    """Return how many times its described friction each joint has."""
+    total = np.zeros(dynamics.joint_count)
+    for force in dynamics.forces:
+        if isinstance(force, SmoothFriction | StickSlipFriction):
+            total += force.scale
+    return total

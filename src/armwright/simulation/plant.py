@@ -5,8 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field
 
+from numpy.typing import ArrayLike
+
 from armwright.parsing import units
 from armwright.settings.parameter import Parameter, declare
+from armwright.settings.payload import spread_payload
 from armwright.type_aliases import JointValues
 
 
@@ -51,9 +54,12 @@ class Plant:
     """How the true arm differs from its description. It always clips torque at the limits.
 
     Args:
-        payload: The mass that it carries at the tool, in kg.
-        friction_scale: Its Coulomb and viscous friction, as a multiple of the described ones.
-        mass_scale: Its links' masses and inertias, as a multiple of the described ones.
+        payload: The mass that it carries at the tool, in kg. A dict with the keys "mass", "com"
+            and "inertia" gives this, `payload_com` and `payload_inertia` at once.
+        friction_scale: Its Coulomb and viscous friction, as a multiple of the described ones,
+            for all joints or for each.
+        mass_scale: Its links' masses and inertias, as a multiple of the described ones, for all
+            joints or for the link that each moves.
         friction_model: "smooth" (tanh), or "stick-slip", which holds a joint still while the
             torque on it is below the friction level.
         armature: The motors' inertia at the joints, in kg m^2 or kg, for all joints or for each.
@@ -61,24 +67,37 @@ class Plant:
         flexibility: A spring between each motor and its link. Without one the gears are rigid.
         joints: Keys of an arm file that hold for the true arm alone, by joint, in SI. They are
             nested, as in `{"elbow": {"gear": {"backlash": 1e-3}}}`, or dotted.
+        payload_com: The payload's centre of mass in the tool's frame, in m, of shape (3,).
+        payload_inertia: Its inertia about that centre in kg m², as `Arm.with_payload` takes it.
 
     Example:
         >>> from armwright import Plant
         >>> worn = Plant(payload=0.5, friction_scale=2.0)
         >>> worn.friction_model
         'smooth'
+        >>> Plant(payload={"mass": 0.5, "com": [0.0, 0.0, 0.1]}, mass_scale=[1.0, 1.2]).payload
+        0.5
     """
 
     payload: float = field(
         default=0.0, metadata=declare(Parameter(unit=units.MASS, hardest_at="least"))
     )
-    friction_scale: float = field(
-        default=1.0, metadata=declare(Parameter(unit=units.NUMBER, hardest_at="greatest"))
-    )
-    mass_scale: float = field(
+    friction_scale: JointValues = field(
         default=1.0,
         metadata=declare(
-            Parameter(unit=units.NUMBER, sign="positive", off_at=1.0, hardest_at="least")
+            Parameter(unit=units.NUMBER, may_be_per_joint=True, hardest_at="greatest")
+        ),
+    )
+    mass_scale: JointValues = field(
+        default=1.0,
+        metadata=declare(
+            Parameter(
+                unit=units.NUMBER,
+                may_be_per_joint=True,
+                sign="positive",
+                off_at=1.0,
+                hardest_at="least",
+            )
         ),
     )
     friction_model: str = field(
@@ -101,3 +120,8 @@ class Plant:
     )
     _: KW_ONLY
     joints: Mapping[str, object] = field(default_factory=dict)
+    payload_com: ArrayLike | None = None
+    payload_inertia: ArrayLike | None = None
+
+    def __post_init__(self) -> None:
+        spread_payload(self, self.payload, "plant.payload")

@@ -9,9 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from armwright.cache import Cache
 from armwright.compiler.kernel import Kernel, run_all
+from armwright.signature import signature
 from armwright.simulation.batch import Batch
 from armwright.simulation.callbacks import callbacks_for
+from armwright.simulation.joint_columns import switched_on
 from armwright.simulation.kernel_output import RecordedRun
 from armwright.simulation.loop_compiler import KernelPlan, LoopCompiler
 from armwright.simulation.method import RunMethod
@@ -24,6 +27,7 @@ from armwright.type_aliases import Array
 from armwright.user_code.hidden_state import StateSnapshot
 
 _LONG_RUN = 50_000  # Steps from which a single run moves to a thread, so that Ctrl-C is heard.
+_KEPT_RUNNERS = 8
 
 
 class SingleRun(NamedTuple):
@@ -49,6 +53,8 @@ class Runner:
         self.setup = setup
         self.metrics = metrics
         self._request = request
+        self._compile_law = compile_law
+        self._with_parts_on: Cache[Runner] = Cache(_KEPT_RUNNERS)
         self._stepping = choose_stepping(setup, *request)
         self._compiler = LoopCompiler(setup, metrics, self._stepping, compile_law=compile_law)
 
@@ -77,6 +83,8 @@ class Runner:
 
     def run_batch(self, columns: Mapping[str, Array], jobs: int, lanes: int) -> Batch:
         """Return a run for each row of the columns. Each has the stepping that it would alone."""
+        if (runner := self._for_columns(columns)) is not self:
+            return runner.run_batch(columns, jobs, lanes)
         plan = self._compiler.plan(frozenset(columns))
         groups = batch_steppings(self.setup, columns, *self._request)
         steppings = [stepping for stepping, _ in groups]
@@ -109,6 +117,9 @@ class Runner:
 
     def runs(self, columns: Mapping[str, Array]) -> Iterator[Run]:
         """Yield the runs of a batch one by one, with their series. One stepping must suit all."""
+        if (runner := self._for_columns(columns)) is not self:
+            yield from runner.runs(columns)
+            return
         stepping = self._stepping
         plan = self._compiler.plan(frozenset(columns))
         method = self._compiler.method(plan, stepping)
@@ -122,6 +133,18 @@ class Runner:
             else:  # With these numbers fixed, the law may compile after all.
                 request = StepRequest(stepping.integrator, stepping.step, stepping.engine)
                 yield Runner(checked(setup), self.metrics, request).run()
+
+    def _for_columns(self, columns: Mapping[str, Array]) -> Runner:
+        """Return a runner whose own run has every part that a batch varies, such as a backlash."""
+        values = switched_on(self.setup, columns)
+        if not values:
+            return self
+
+        def make() -> Runner:
+            setup = self.setup.with_values(values)
+            return Runner(setup, self.metrics, self._request, compile_law=self._compile_law)
+
+        return self._with_parts_on.get(signature(values), make)
 
     def _outputs(
         self,

@@ -14,7 +14,7 @@ import numpy as np
 from armwright.controllers import Context, Controller
 from armwright.controllers.settings import is_built_in
 from armwright.description.drivetrain import Command, Number
-from armwright.description.model import Joint, Link
+from armwright.description.model import Description, Joint, Link
 from armwright.mechanics import Arm
 from armwright.mechanics.arm import description_of, with_armature
 from armwright.mechanics.joint_numbers import (
@@ -34,6 +34,8 @@ from armwright.mechanics.variants import (
 from armwright.motion import Move
 from armwright.motion.plan import plan_of
 from armwright.settings.parameter import Parameter, dotted_parameters
+from armwright.settings.payload import Payload
+from armwright.settings.true_joints import TrueValues
 from armwright.signature import signature as signature
 from armwright.simulation.job import Job
 from armwright.simulation.loop import Loop
@@ -112,11 +114,33 @@ class Setup:
 
     def true_arm(self) -> Arm:
         """Return the arm that is simulated, with its payload."""
-        plant = self.plant
-        arm = with_heavier_links(self._with_true_joints(), plant.mass_scale)
-        if self.joints or plant.joints or np.ndim(plant.mass_scale):
+        mass_scale = self["plant.mass_scale"]
+        arm = with_heavier_links(self._with_true_joints(), mass_scale)
+        if self.joints or self.plant.joints or np.ndim(mass_scale):
             arm = self._idealised_again(arm)
-        return arm.with_payload(plant.payload)
+        return self.true_payload.on(arm)
+
+    @property
+    def true_payload(self) -> Payload:
+        return Payload(self.plant.payload, self.plant.payload_com, self.plant.payload_inertia)
+
+    @property
+    def modelled_payload(self) -> Payload | None:
+        """The payload in the law's model, or None if the law identifies it."""
+        controller = self.controller
+        if isinstance(controller.payload, str):
+            return None if controller.identifies else self.true_payload
+        return Payload(controller.payload, controller.payload_com, controller.payload_inertia)
+
+    @property
+    def models_the_payload(self) -> bool:
+        """Whether the law's model has the true payload from the start."""
+        return signature(self.modelled_payload) == signature(self.true_payload)
+
+    def true_description(self) -> Description:
+        """Return the description with all changes to its joints, which may have rows of values."""
+        described = with_changes(description_of(self.arm), self.joints)
+        return with_changes(described, self.plant.joints)
 
     def true_joints(self) -> tuple[Joint, ...]:
         """Return the true arm's free joints, with their motors, gears and drives.
@@ -148,9 +172,8 @@ class Setup:
     def model(self) -> Arm:
         """Return the law's model. If the law identifies its payload, the model has none yet."""
         arm = self.described_arm()
-        if not self.controller.identifies:
-            payload = self.controller.payload
-            arm = arm.with_payload(self.plant.payload if isinstance(payload, str) else payload)
+        if (payload := self.modelled_payload) is not None:
+            arm = payload.on(arm)
         return arm if self.controller.armature else arm.without_armature()
 
     def context(self) -> Context:
@@ -161,14 +184,15 @@ class Setup:
         """Return all that can vary from run to run of a batch, by dotted key."""
         joint_numbers = {}
         for prefix in (JOINTS, PLANT_JOINTS):
-            for name, link in self._links(prefix).items():
+            for name, link in self.links(prefix).items():
                 for path, number in declared_numbers(link).items():
                     value = value_at(link, path)
                     if number.can_vary and value is not None:
                         joint_numbers[f"{prefix}{name}.{path}"] = cast(Array, value)
-        return self._section_numbers() | joint_numbers
+        return self.section_numbers() | joint_numbers
 
-    def _section_numbers(self) -> dict[str, Array]:
+    def section_numbers(self) -> dict[str, Array]:
+        """Return those `numbers` that are not a joint's."""
         fixed = self._fixed_by_planning()
         keys = [key for key, declared in PARAMETERS.items() if declared.can_vary]
         keys += [SETTING + name for name in self.controller.settings]
@@ -181,7 +205,7 @@ class Setup:
         """
         parameters = {
             key: value
-            for key, value in self._section_numbers().items()
+            for key, value in self.section_numbers().items()
             if key in varied or not self.is_off(key)
         }
         return parameters | {key: self[key] for key in sorted(varied) if is_joint_key(key)}
@@ -193,16 +217,15 @@ class Setup:
         found = self._link_and_path(key)
         return None if found is None else declared_numbers(found[0]).get(found[1])
 
-    def _links(self, prefix: str) -> dict[str, Link]:
+    def links(self, prefix: str) -> dict[str, Link]:
         """Return each joint's link: as described, or for `PLANT_JOINTS` as it truly is."""
-        description = with_changes(description_of(self.arm), self.joints)
         if prefix == PLANT_JOINTS:
-            description = with_changes(description, self.plant.joints)
-        return joint_links(description)
+            return joint_links(self.true_description())
+        return joint_links(with_changes(description_of(self.arm), self.joints))
 
     def _link_and_path(self, key: str) -> tuple[Link, str] | None:
         prefix = JOINTS if key.startswith(JOINTS) else PLANT_JOINTS
-        links = self._links(prefix)
+        links = self.links(prefix)
         found = split_key(key.removeprefix(prefix), links)
         return None if found is None else (links[found[0]], found[1])
 
@@ -235,9 +258,20 @@ class Setup:
         """Return a copy in which these dotted keys have other values."""
         setup = self
         for key, value in values.items():
-            path = key.split(".", 1 if key.startswith(JOINTS) else 2)
-            setup = _with_value(setup, path, value)
+            if not is_joint_key(key):
+                setup = _with_value(setup, key.split(".", 2), value)
+        if described := _under(JOINTS, values):
+            setup = replace(setup, joints={**self.joints, **described})
+        if true := _under(PLANT_JOINTS, values):
+            joints = TrueValues({**setup.plant.joints, **true})
+            setup = replace(setup, plant=replace(setup.plant, joints=joints))
         return setup
+
+    def with_amended_arm(self) -> Setup:
+        """Return the same loop, with the plain numbers of `joints` in its `arm`."""
+        if not self.joints:
+            return self
+        return replace(self, arm=with_joint_changes(self.arm, self.joints), joints={})
 
     def with_shapes_only(self, parameters: Mapping[str, Array]) -> Setup:
         """Return a copy with each parameter's shape in place of its value, as a kernel's key."""
@@ -266,6 +300,12 @@ def study_key(key: str) -> str:
     if spelling is None:
         return key
     return f"{key.rpartition('.')[0]}.{spelling}"
+
+
+def _under(prefix: str, values: Mapping[str, object]) -> dict[str, object]:
+    """Return the values whose keys have a prefix, without it, in the order of their keys."""
+    keys = sorted(key for key in values if key.startswith(prefix))
+    return {key.removeprefix(prefix): values[key] for key in keys}
 
 
 def _with_value(owner: Owner, path: list[str], value: object) -> Owner:

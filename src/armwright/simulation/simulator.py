@@ -96,7 +96,9 @@ class Simulator:
 
         Args:
             vary: Arrays with a row for each run, in SI. The keys name numbers of the setup, such
-                as "plant.payload", "move.target" and "controller.settings.omega".
+                as "plant.payload", "move.target" and "controller.settings.omega". A joint's
+                number is "joints.elbow.gear.backlash", or "plant.joints.elbow.mass" for the true
+                arm alone.
             jobs: How many threads to use. By default there is one for each core.
             lanes: How many runs share a vector. By default it is the processor's own width.
 
@@ -227,10 +229,11 @@ def _built_in_metrics(
     wanted = {}
     for name in names:
         check_choice("metrics", name, (*METRICS, *custom))
+        if name in custom:  # It takes the place of a built-in metric of the same name.
+            continue
         if reason := why_not(name, setup):
             raise InputError(reason, "Leave it out.", key="metrics")
-        if name in METRICS:
-            wanted[name] = METRICS[name]
+        wanted[name] = METRICS[name]
     return wanted
 
 

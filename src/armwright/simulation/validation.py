@@ -12,23 +12,42 @@ from numpy.typing import ArrayLike
 from armwright.controllers.inherited_settings import check_inherited, check_interface
 from armwright.controllers.running_law import RunningLaw
 from armwright.controllers.settings import PerJoint, declared_settings, is_built_in
+from armwright.description.drivetrain import Number
 from armwright.errors import InputError, Place, suggest
 from armwright.mechanics import Arm
-from armwright.mechanics.arm import description_of, require_dynamics
+from armwright.mechanics.arm import description_of, model_of, require_dynamics
 from armwright.motion.range_check import check_path_in_range
 from armwright.settings.parameter import Parameter, default_of
+from armwright.settings.payload import Payload, checked_payload
+from armwright.settings.true_joints import true_joints_from_python
 from armwright.simulation.drive_checks import check_drives
-from armwright.simulation.setup import PARAMETERS, SECTIONS, SETTING, Setup, is_numeric
+from armwright.simulation.joint_columns import (
+    SCALES,
+    check_joint_columns,
+    scale_items,
+    with_setup_keys,
+    with_whole_scales,
+)
+from armwright.simulation.setup import (
+    PARAMETERS,
+    SECTIONS,
+    SETTING,
+    Setup,
+    is_joint_key,
+    is_numeric,
+)
 from armwright.type_aliases import Array, Scalar
 
 MAX_TICKS = 1_000_000
 MAX_DELAY_TICKS = 500
 MAX_RUNS = 10_000_000
+_ARMATURE_KEYS = ("armature", "rotor_inertia")
 
 
 def checked(setup: Setup) -> Setup:
     """Return the setup with its move planned, and its numbers as floats and arrays in shape."""
     _check_classes(setup)
+    setup = setup.with_amended_arm()
     require_dynamics(setup.arm)
     law = setup.controller.law
     settings = setup.controller.settings
@@ -44,7 +63,10 @@ def checked(setup: Setup) -> Setup:
         if is_numeric(value) and np.ndim(value)
     }
     setup = setup.with_values(arrays | numbers)
+    setup = _with_read_joints(_with_checked_payloads(setup))
     _check_values(setup, numbers)
+    if setup.plant.joints and (defect := model_of(setup.true_arm()).multibody.defect):
+        raise InputError(defect.problem, defect.fix, key="plant.joints")
 
     move = setup.move.planned(setup.model())
     if not is_numeric(setup.move.duration) and move.profile != "step":
@@ -62,22 +84,59 @@ def checked(setup: Setup) -> Setup:
 
 def checked_columns(setup: Setup, vary: Mapping[str, ArrayLike]) -> dict[str, Array]:
     """Return a batch's values as arrays of floats, each with a row for each run."""
-    numbers = setup.numbers()
+    numbers = setup.section_numbers()
     columns = {}
-    for key, values in vary.items():
-        if key not in numbers:
-            raise InputError(f"{key!r} can't vary in this batch", suggest(str(key), numbers))
-        columns[key] = _column(key, values, np.shape(numbers[key]))
+    for key, values in with_setup_keys(vary).items():
+        columns[key] = _column(key, values, _shape_in_a_batch(setup, numbers, key, values))
     counts = {len(column) for column in columns.values()}
     if len(counts) != 1 or max(counts) > MAX_RUNS:
         raise InputError(
             f"the keys to vary have {sorted(counts) or 'no'} values",
             f"Give each key one value for each run, up to {MAX_RUNS:,} runs.",
         )
+    columns = with_whole_scales(setup, columns)
     of_all_runs = setup.with_values(columns)
     _check_values(of_all_runs, columns)
     _check_length(of_all_runs)
+    check_joint_columns(setup, columns)
     return columns
+
+
+def _shape_in_a_batch(
+    setup: Setup, numbers: Mapping[str, Array], key: str, values: ArrayLike
+) -> tuple[int, ...]:
+    """Return the shape of one run's value, or refuse a key that can't vary."""
+    if key in SCALES and is_numeric(values) and np.ndim(values) > 1:
+        return (len(setup.arm.joint_names),)
+    if key in numbers:
+        return np.shape(numbers[key])
+    declared = setup.declaration(str(key))
+    if key in scale_items(setup) or (isinstance(declared, Number) and declared.can_vary):
+        return ()
+    known = setup.numbers() if is_joint_key(str(key)) else numbers
+    raise InputError(f"{key!r} can't vary in this batch", suggest(str(key), known))
+
+
+def _with_read_joints(setup: Setup) -> Setup:
+    joints = true_joints_from_python(setup.plant.joints, setup.arm)
+    return replace(setup, plant=replace(setup.plant, joints=joints))
+
+
+def _with_checked_payloads(setup: Setup) -> Setup:
+    for name, owner in (("plant", setup.plant), ("controller", setup.controller)):
+        key = f"{name}.payload"
+        if owner.payload_com is None and owner.payload_inertia is None:
+            continue
+        if isinstance(owner.payload, str):
+            raise InputError(
+                f"is {owner.payload!r}, and so has no centre or inertia of its own",
+                "Give a mass, or leave those out.",
+                key=key,
+            )
+        given = Payload(0.0, owner.payload_com, owner.payload_inertia)
+        _, com, inertia = checked_payload(given, setup.arm, key)
+        setup = setup.with_values({f"{key}_com": com, f"{key}_inertia": inertia})
+    return setup
 
 
 def check_choice(key: str, value: object, choices: tuple[str, ...]) -> None:
@@ -142,12 +201,18 @@ def _holds_a_number(setup: Setup, key: str, parameter: Parameter) -> bool:
 
 def _shaped(key: str, value: object, parameter: Parameter, arm: Arm) -> Scalar:
     """Return a float or, for a parameter with a value for each joint, an array of them."""
-    shape = (len(arm.joint_names),) if parameter.per_joint else ()
+    if parameter.may_be_per_joint and isinstance(value, Mapping):
+        for name in value:
+            check_choice(key, name, arm.joint_names)
+        value = [value.get(name, 1.0) for name in arm.joint_names]
+    is_a_list = parameter.may_be_per_joint and isinstance(value, list | tuple | np.ndarray)
+    is_per_joint = parameter.per_joint or (is_a_list and getattr(value, "ndim", 1) > 0)
+    shape = (len(arm.joint_names),) if is_per_joint else ()
     if not is_numeric(value) or np.asarray(value).shape not in ((), shape):
         each = f", or one for each of {', '.join(arm.joint_names)}" if shape else ""
         raise InputError(f"is {value!r}", f"Give one number in SI{each}.", key=key)
     numbers = np.full(shape, value, dtype=np.float64)
-    return numbers if parameter.per_joint else float(numbers)
+    return numbers if is_per_joint else float(numbers)
 
 
 def _column(key: str, values: ArrayLike, shape: tuple[int, ...]) -> Array:
@@ -169,6 +234,8 @@ def _check_values(setup: Setup, values: Mapping[str, Scalar]) -> None:
     for key, value in values.items():
         if key in parameters:
             _check_bounds(key, value, parameters[key])
+        elif isinstance(number := setup.declaration(key), Number):
+            _check_joint_number(key, value, number)
         if key in ("move.start", "move.target"):
             _check_in_range(key, np.asarray(value), setup.arm)
     if setup.plant.flexibility is not None:
@@ -193,6 +260,13 @@ def _check_bounds(key: str, value: Scalar, parameter: Parameter) -> None:
             raise InputError(error.problem, error.fix, key=key) from None
 
 
+def _check_joint_number(key: str, value: Scalar, number: Number) -> None:
+    _check_bounds(key, value, Parameter(sign="not negative" if number.may_be_zero else "positive"))
+    most = float(np.max(value))
+    if number.at_most is not None and most > number.at_most:
+        raise InputError(f"is {most:g}", f"Give a value of {number.at_most:g} or less.", key=key)
+
+
 def _check_in_range(key: str, poses: Array, arm: Arm) -> None:
     for j, joint in enumerate(description_of(arm).free_joints):
         for end in (poses[..., j].min(), poses[..., j].max()):
@@ -200,8 +274,17 @@ def _check_in_range(key: str, poses: Array, arm: Arm) -> None:
 
 
 def _check_motor_inertia(setup: Setup) -> None:
-    armature = setup.arm.armature if setup.plant.armature is None else setup["plant.armature"]
-    least = np.atleast_2d(armature).min(axis=0)
+    least = np.array(setup.arm.armature)
+    if setup.plant.armature is not None:
+        least = np.atleast_2d(setup["plant.armature"]).min(axis=0)
+    described = description_of(setup.arm).joints
+    true = setup.true_description().joints
+    for j, name in enumerate(setup.arm.joint_names):
+        is_replaced = setup.plant.armature is not None and least[j] > 0
+        is_its_own = any(f"{name}.{key}" in setup.plant.joints for key in _ARMATURE_KEYS)
+        is_changed = true[name].armature is not described[name].armature
+        if is_its_own or (is_changed and not is_replaced):
+            least[j] = np.min(true[name].armature)
     if not least.all():
         raise InputError(
             "needs the inertia of each motor, and "

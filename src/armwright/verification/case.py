@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from armwright.description.reader import locate, read_description
@@ -14,8 +14,10 @@ from armwright.mechanics import Arm
 from armwright.mechanics.arm import description_of
 from armwright.parsing import units
 from armwright.parsing.entry import Entry
-from armwright.settings.changes import by_key, given_changes
+from armwright.settings.amended_arm import amended_arm
+from armwright.settings.payload import read_payload
 from armwright.settings.section_reader import read_section
+from armwright.settings.true_joints import read_true_joints
 from armwright.simulation import Loop, Plant, Run, Simulator
 from armwright.simulation.faults import FAULT_KINDS
 from armwright.simulation.integrators import INTEGRATORS
@@ -25,8 +27,9 @@ from armwright.simulation.setup import Setup, study_key
 from armwright.simulation.step_size import ENGINES
 from armwright.simulation.validation import checked
 from armwright.user_code.loader import class_file
-from armwright.verification.changes import SECTIONS, apply_changes, section_of
+from armwright.verification.changes import SECTIONS, apply_changes, section_of, study_changes
 from armwright.verification.custom_metrics import metric_files, read_metrics
+from armwright.verification.joint_changes import entry_at
 from armwright.verification.laws import check_inherited_settings, is_user_law, read_controller
 from armwright.verification.move_section import read_move
 from armwright.verification.requirements import MARGIN_METRICS, METRICS, Limits, read_requirements
@@ -80,6 +83,13 @@ class Case:
     """The study's files. Every variant of the case is made from the same bytes."""
     metrics: Mapping[str, MetricDefinition] = field(default_factory=lambda: METRICS, repr=False)
     """The definition of each metric that the case may require or report, by name."""
+    loaded_arm: Arm | None = field(default=None, repr=False)
+    """The arm as its file has it, before the study's `joints` amend it."""
+
+    @property
+    def arms(self) -> dict[Path, Arm]:
+        """The arm that has been read, by its file, so that a variant need not read it again."""
+        return {self.arm_file: self.loaded_arm or self.setup.arm}
 
     @property
     def arm_file(self) -> Path:
@@ -89,7 +99,8 @@ class Case:
     def reported_metrics(self) -> tuple[str, ...]:
         """The metrics that a result shows, whether or not the case requires them."""
         custom = [name for name in self.custom_metrics if not self.metrics[name].does_not_apply]
-        return (*usual_metrics(self.setup), *custom)
+        usual = [name for name in usual_metrics(self.setup) if not self.metrics[name].is_custom]
+        return (*usual, *custom)
 
     @property
     def custom_metrics(self) -> dict[str, type]:
@@ -102,7 +113,7 @@ class Case:
 
     def simulator(self, integrator: str, metrics: tuple[str, ...]) -> Simulator:
         """Return a simulator that measures these metrics, and those that the case requires."""
-        setup = self.setup
+        setup = self.setup.with_amended_arm()
         wanted = (*metrics, *(name for name in self.limits if name not in MARGIN_METRICS))
         custom = {name: cls for name, cls in self.custom_metrics.items() if name in wanted}
         return Simulator(
@@ -139,12 +150,14 @@ def read_case(
     changes = _read_changes(own["set"])
     document = apply_changes(study, changes)
     keys = document.fields(STUDY_KEYS)
-    arm = _read_arm(keys["arm"], folder, arms)
+    loaded_arm = _read_arm(keys["arm"], folder, arms)
+    arm = amended_arm(loaded_arm, keys["joints"], folder)
     setup = _read_setup(document, keys, arm, folder)
     simulation = keys["simulation"].fields(("integrator", "step", "engine"))
     step = simulation["step"]
     with errors_placed_in(document):
-        metrics = METRICS | read_metrics(keys["metrics"], setup, folder, built_in=METRICS)
+        custom = read_metrics(keys["metrics"], setup, folder, built_in=METRICS)
+    metrics = METRICS | custom
     limits = read_requirements(keys["requirements"], setup, metrics)
     files = _files_of(keys, arm, folder)
     expect_failure = _read_expected_failures(own["expect_failure"], limits)
@@ -162,14 +175,15 @@ def read_case(
         waived=read_waivers(keys["waive"], expect_failure),
         inputs=current_inputs(),
         metrics=metrics,
+        loaded_arm=loaded_arm,
     )
 
 
 def variant(case: Case, values: Mapping[str, object], folder: Path) -> Case:
     """Return a case with more changes, as `--set` would make them."""
-    document = apply_changes(case.document, given_changes(values, SECTIONS))
+    document = apply_changes(case.document, study_changes(values))
     with case.inputs.recording():
-        return read_case(document, UNCHANGED, folder, arms={case.arm_file: case.setup.arm})
+        return read_case(document, UNCHANGED, folder, case.arms)
 
 
 @contextlib.contextmanager
@@ -184,14 +198,11 @@ def errors_placed_in(document: Entry) -> Iterator[None]:
         law = document.child("controller").child("type").text()
         if section_of(key) == "controller" and not is_user_law(law):
             key = key.replace(".settings", "")  # A built-in law's settings are beside its type.
-        entry = document
-        for name in key.split("."):
-            entry = entry.child(name)
-        raise entry.error(error.problem, error.fix) from None
+        raise entry_at(document, key).error(error.problem, error.fix) from None
 
 
 def _read_changes(entry: Entry) -> dict[str, Entry]:
-    changes = by_key(entry.mapping(), SECTIONS)
+    changes = study_changes(entry.mapping())
     for key, value in changes.items():
         section = section_of(key)
         if not match(section, _KEYS_THAT_A_CASE_MAY_SET):
@@ -212,10 +223,21 @@ def _read_setup(document: Entry, keys: Mapping[str, Entry], arm: Arm, folder: Pa
     loop = read_section(Loop, keys["loop"], arm)
     controller = read_controller(keys["controller"], arm, folder)
     with errors_placed_in(document):
-        plant = read_section(Plant, keys["plant"], arm)
+        plant = _read_plant(keys["plant"], arm, folder)
         setup = checked(Setup(arm, move, controller, loop, plant))
         check_inherited_settings(setup, keys["controller"].child("settings"))
     return setup
+
+
+def _read_plant(section: Entry, arm: Arm, folder: Path) -> Plant:
+    payload = section.child("payload")
+    is_a_body = isinstance(payload.value, dict)
+    read_here = ("joints", "payload") if is_a_body else ("joints",)
+    plant = read_section(Plant, section, arm, read_elsewhere=read_here)
+    if is_a_body:
+        mass, com, inertia = read_payload(payload)
+        plant = replace(plant, payload=float(mass), payload_com=com, payload_inertia=inertia)
+    return replace(plant, joints=read_true_joints(section.child("joints"), arm, folder))
 
 
 def _files_of(keys: Mapping[str, Entry], arm: Arm, folder: Path) -> tuple[Path, ...]:

@@ -4,12 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from armwright.errors import Place, match
+from armwright.errors import Place, folded, match
 from armwright.parsing.entry import Entry
+from armwright.settings.changes import by_key, given_changes
+from armwright.verification.joint_changes import (
+    PAYLOADS,
+    displaced_joint_keys,
+    in_changeable_form,
+    is_under_joints,
+    key_in,
+    single_values,
+)
 from armwright.verification.laws import keys_of
 
-SECTIONS = ("move", "controller", "loop", "plant", "simulation", "requirements")
-VARIABLE_SECTIONS = ("plant", "loop", "move", "controller")
+SECTIONS = ("move", "controller", "loop", "plant", "simulation", "requirements", "joints")
+VARIABLE_SECTIONS = ("plant", "loop", "move", "controller", "joints")
 """The sections whose keys may stand under `vary` and `tune`."""
 
 # Changing a key removes the keys that conflict with it, so that one change is enough.
@@ -27,24 +36,39 @@ def section_of(key: str) -> str:
     return key.partition(".")[0]
 
 
+def study_changes(values: Mapping[str, object]) -> dict[str, Entry]:
+    """Return the changes that `--set` or a case gives, each by the dotted key that it replaces."""
+    changes: dict[str, Entry] = {}
+    for written, value in given_changes(values, SECTIONS).items():
+        for key, entry in single_values(written, value):
+            if match(key, changes):
+                raise entry.error(f"{key} is set twice", "Remove one of the two.")
+            changes[key] = entry
+    return by_key(changes, sections=())
+
+
 def overrides(changes: Mapping[str, Entry], key: str) -> bool:
     """Return whether these changes replace what another change gave a key."""
     parts = key.split(".")
     key_and_parents = [".".join(parts[:length]) for length in range(1, len(parts) + 1)]
     excluded = [f"{section_of(key)}.{name}" for name in _EXCLUDED_BY.get(key, ())]
+    if match(key, PAYLOADS):
+        excluded.append(f"{key}.mass")
     return any(match(name, changes) for name in key_and_parents + excluded)
 
 
 def apply_changes(document: Entry, changes: Mapping[str, Entry]) -> Entry:
     """Return the study with these changes, and without the keys that they displace."""
     _refuse_swallowed_sections(document)
+    document = in_changeable_form(document, changes)
     removed = list(_displaced_keys(document, changes))
     for name in ("vary", "tune"):  # A key that is given a value is no longer varied.
         if not match(name, changes):
             overridden = _overridden_keys(document.child(name), "", changes)
             removed += [f"{name}.{key}" for key in overridden]
     removals = dict.fromkeys(removed, Entry(None, Place()))
-    return document.changed({**changes, **removals})
+    placed = {key_in(document, key, entry): entry for key, entry in changes.items()}
+    return document.changed({**placed, **removals})
 
 
 def _refuse_swallowed_sections(document: Entry) -> None:
@@ -76,11 +100,20 @@ def _displaced_keys(document: Entry, changes: Mapping[str, Entry]) -> Iterator[s
     for key, entry in changes.items():
         if not entry:
             continue
+        if is_under_joints(key):
+            displaced_keys = displaced_joint_keys(document, key, entry)
+            yield from (other for other in displaced_keys if not _is_changed(other, changes))
+            continue
         section = document.child(section_of(key))
         for name in _excluded_names(key, entry, section):
             displaced = f"{section_of(key)}.{name}"
             if section.child(name) and not match(displaced, changes):
                 yield displaced
+
+
+def _is_changed(key: str, changes: Mapping[str, Entry]) -> bool:
+    """Return whether the changes give a key, or any key inside it."""
+    return any(f"{folded(changed)}.".startswith(f"{folded(key)}.") for changed in changes)
 
 
 def _excluded_names(key: str, entry: Entry, section: Entry) -> Sequence[str]:

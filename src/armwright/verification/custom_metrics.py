@@ -8,7 +8,11 @@ from pathlib import Path
 from armwright.errors import match, quoted
 from armwright.parsing import units
 from armwright.parsing.entry import Entry
-from armwright.simulation.custom_metrics import check_metric_count, define_custom_metrics
+from armwright.simulation.custom_metrics import (
+    REPLACEABLE_METRICS,
+    check_metric_count,
+    define_custom_metrics,
+)
 from armwright.simulation.faults import FAULT_KINDS
 from armwright.simulation.metrics.definition import MetricDefinition
 from armwright.simulation.setup import Setup
@@ -28,8 +32,9 @@ def read_metrics(
     entries = {name: entry for name, entry in section.mapping().items() if not entry.is_null}
     check_metric_count(len(entries))
     classes: dict[str, type] = {}
+    reserved = [name for name in built_in if name not in REPLACEABLE_METRICS]
     for name, entry in entries.items():
-        if taken := match(name, [*built_in, *_OTHER_CHECKS, *classes]):
+        if taken := match(name, [*reserved, *_OTHER_CHECKS, *classes]):
             raise entry.error(f"there is already a check named '{taken}'", "Choose another name.")
         path = class_file(entry.required(_EXAMPLE), folder)
         if path is None:

@@ -15,6 +15,7 @@ from armwright.mechanics import Arm
 from armwright.parsing import units
 from armwright.parsing.entry import Entry
 from armwright.settings.joint_values import frequencies, joint_entries
+from armwright.settings.payload import Payload, read_payload
 from armwright.simulation.setup import Setup
 from armwright.type_aliases import Array, Nest
 from armwright.user_code.loader import class_file, load_class
@@ -45,10 +46,14 @@ def read_controller(section: Entry, arm: Arm, folder: Path) -> Controller:
         law = _built_in_law(kind)
         keys = section.fields([*_COMMON_KEYS, *declared_settings(law)])
         settings = _built_in_settings(law, keys, arm)
+    is_a_body = isinstance(keys["payload"].value, dict)
+    body = read_payload(keys["payload"]) if is_a_body else Payload(0.0)
     return Controller(
         law,
         settings,
-        payload=_read_payload(keys["payload"]),
+        payload=float(body.mass) if is_a_body else _read_mass_or_word(keys["payload"]),
+        payload_com=body.com,
+        payload_inertia=body.inertia,
         armature=keys["armature"].flag(default=True),
         observer=_read_observer(keys["observer"], arm),
     )
@@ -88,7 +93,7 @@ def _built_in_law(kind: Entry) -> type:
     return LAWS[name]
 
 
-def _read_payload(entry: Entry) -> float | str:
+def _read_mass_or_word(entry: Entry) -> float | str:
     if entry and entry.unit is None:
         return entry.choice(PAYLOAD_WORDS, what="mass or word")
     return entry.non_negative(units.MASS)

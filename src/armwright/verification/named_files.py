@@ -12,7 +12,7 @@ from armwright.user_code.loader import class_file
 
 
 def named_files(entry: Entry, folder: Path, key: str = "") -> Iterator[Path]:
-    """Yield each arm, recorded path, law and metric under an entry, even those under `tune`.
+    """Yield each arm, actuator, recorded path and user's class under an entry, even under `tune`.
 
     `key` is the entry's own dotted key, with a dot in front.
     """
@@ -24,9 +24,9 @@ def named_files(entry: Entry, folder: Path, key: str = "") -> Iterator[Path]:
             yield from named_files(child, folder, key)
     elif entry.value:
         path = None
-        if key == ".arm" or key.endswith(".move.file"):
+        if key == ".arm" or key.endswith((".move.file", ".actuator")):
             path = folder / entry.value
-        elif key.endswith(".controller.type") or key.startswith(".metrics."):
+        elif key.endswith((".controller.type", ".drive.type")) or key.startswith(".metrics."):
             path = class_file(entry, folder)
         if path and is_file(path):
             yield path

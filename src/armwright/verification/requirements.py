@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from armwright.bounds import Bound
+from armwright.description.torque_limits import rated_torque, torque_limit
 from armwright.errors import match, quoted
 from armwright.mechanics import Arm
 from armwright.parsing import units
@@ -120,7 +121,8 @@ def read_requirements(
         if name is None or not fields[name]:  # A case has removed it.
             continue
         entry = fields[name]
-        if reason := metrics[name].does_not_apply or why_not(name, setup):
+        metric = metrics[name]
+        if reason := metric.does_not_apply if metric.is_custom else why_not(name, setup):
             raise entry.error(reason, "Remove this requirement; in a case, set it to null.")
         if metrics[name].per_joint:
             limits[name] = _read_joint_limits(entry, name, metrics[name], setup)
@@ -133,9 +135,41 @@ def fractions_of_travel(
     section: Entry, arm: Arm, metrics: Mapping[str, MetricDefinition]
 ) -> dict[str, Array]:
     """Return, by metric, each joint's limit as a fraction of its travel, or NaN if absolute."""
+    return _fractions(section, arm, metrics, "position")
+
+
+def limits_by_torque(
+    section: Entry, setup: Setup, metrics: Mapping[str, MetricDefinition]
+) -> dict[str, Array]:
+    """Return, by metric, each joint's limit if it is a share of a true torque, or else NaN.
+
+    The setup may have a row for each run, and then so may the limits.
+    """
+    limits = {}
+    for name, fractions in _fractions(section, setup.arm, metrics, "torque").items():
+        wholes = np.broadcast_arrays(*_whole_torques(name, metrics[name], setup))
+        limits[name] = fractions * np.stack(wholes, axis=-1)
+    return limits
+
+
+def _is_of_the_rated_torque(name: str, metric: MetricDefinition) -> bool:
+    return name == "rms_torque" and not metric.is_custom
+
+
+def _whole_torques(name: str, metric: MetricDefinition, setup: Setup) -> list[Scalar]:
+    """Return what 100 % of a metric is at each true joint. It is infinite where it is unknown."""
+    joints = setup.true_description().free_joints
+    if not _is_of_the_rated_torque(name, metric):
+        return [torque_limit(joint) for joint in joints]
+    return [math.inf if rated is None else rated for rated in map(rated_torque, joints)]
+
+
+def _fractions(
+    section: Entry, arm: Arm, metrics: Mapping[str, MetricDefinition], quantity: str
+) -> dict[str, Array]:
     fractions = {}
     for name, entry in section.fields(metrics).items():
-        if entry and metrics[name].quantity == "position":
+        if entry and metrics[name].quantity == quantity:
             items = entry.per_joint(arm.joint_names, arm.joint_types)
             fractions[name] = np.array(
                 [item.quantity(units.NUMBER) if _is_percent(item) else math.nan for item in items]
@@ -157,19 +191,31 @@ def _read_joint_limits(
     entry: Entry, name: str, metric: MetricDefinition, setup: Setup
 ) -> dict[str | None, float]:
     arm = setup.arm
+    whole_torques = _whole_torques(name, metric, setup)
     limits: dict[str | None, float] = {}
     for j, item in enumerate(joint_entries(entry, arm)):
         if not item:
             continue
         is_percent_of_torque = _is_percent(item) and metric.quantity == "torque"
         needs_torque_limit = name in _NEED_A_TORQUE_LIMIT or is_percent_of_torque
-        if needs_torque_limit and not math.isfinite(arm.max_torque[j]):
+        is_unknown = needs_torque_limit and not math.isfinite(whole_torques[j])
+        if is_unknown and _is_of_the_rated_torque(name, metric):
+            raise item.error(
+                f"{quoted(item.text())} is a share of the rated torque, and "
+                f"'{arm.joint_names[j]}' has none",
+                "Give that joint a `motor.rated_torque`, or give the limit as a torque, or give "
+                "this requirement for other joints by name.",
+            )
+        if is_unknown:
             raise item.error(
                 f"needs the torque limit of '{arm.joint_names[j]}', and the arm gives none",
                 "Add the limit to the arm's file, or give this requirement for other joints by "
                 "name.",
             )
-        limit = _read_limit(item, metric, setup, j)
+        if is_percent_of_torque:
+            limit = item.quantity(units.NUMBER) * float(whole_torques[j])
+        else:
+            limit = _read_limit(item, metric, setup, j)
         if limit < 0 and not metric.is_custom:
             raise item.error(f"{quoted(item.text())} is negative", "Give a limit of zero or more.")
         limits[arm.joint_names[j]] = limit
@@ -181,6 +227,8 @@ def _read_joint_limits(
 def _read_limit(entry: Entry, metric: MetricDefinition, setup: Setup, j: int) -> float:
     """Read the limit of joint `j`, in SI or in the unit that a user's metric has."""
     quantity = metric.quantity
+    if metric.unit == "W" or quantity == "power":
+        return entry.quantity(units.POWER)
     if quantity == "other":
         return read_in_unit(entry, metric.unit)
     if quantity == "length":
@@ -199,8 +247,6 @@ def _read_limit(entry: Entry, metric: MetricDefinition, setup: Setup, j: int) ->
         return _read_phase(entry)
     if quantity == "share":
         return _read_reserve(entry)
-    if quantity == "torque" and _is_percent(entry):
-        return entry.quantity(units.NUMBER) * float(setup.arm.max_torque[j])
     if quantity == "position" and _is_percent(entry):
         return _read_fraction_of_travel(entry, float(joint_travels(setup.move)[j]))
     return joint_quantity(entry, setup.arm, j, quantity)

@@ -15,11 +15,10 @@ from armwright.mechanics import Arm
 from armwright.mechanics.arm import description_of
 from armwright.parsing.entry import Entry, versioned_fields, whole_number
 from armwright.parsing.yaml_file import decode, parse_yaml
-from armwright.settings.changes import given_changes
 from armwright.simulation.validation import MAX_RUNS
 from armwright.user_code.loader import reload_notices
 from armwright.verification.case import STUDY_KEYS, UNCHANGED, Case, read_case
-from armwright.verification.changes import SECTIONS, apply_changes, overrides
+from armwright.verification.changes import apply_changes, overrides, study_changes
 from armwright.verification.move_section import likely_degrees
 from armwright.verification.named_files import named_files
 
@@ -64,7 +63,7 @@ class Study:
     @functools.cached_property
     def base(self) -> Case:
         """The study as written, with no case's changes."""
-        arms = {case.arm_file: case.setup.arm for case in self.cases}
+        arms = {file: arm for case in self.cases for file, arm in case.arms.items()}
         with self.inputs.recording():
             return read_case(self.document, UNCHANGED, self.folder, arms)
 
@@ -94,7 +93,7 @@ def _read_study(path: Path, values: Mapping[str, object], text: str | None) -> S
     if text is None:
         text = decode(read_bytes(path, MEGABYTE), str(path))
     as_written = _parse_study(path, values, text)
-    changes = given_changes(values, SECTIONS)
+    changes = study_changes(values)
     document = apply_changes(as_written, changes)
     keys = versioned_fields(document, STUDY_KEYS, VERSION)
     arms: dict[Path, Arm] = {}
@@ -123,7 +122,7 @@ def _parse_study(path: Path, values: Mapping[str, object], text: str) -> Entry:
     is_valid = functools.partial(_is_a_study, path, values)
     is_xml = text.lstrip().startswith("<")
     document = None if is_xml else parse_yaml(text, str(path), is_valid=is_valid)
-    if document is None or document.child("joints") or document.child("convention"):
+    if document is None or _describes_an_arm(document):
         raise Place(str(path), 1).error(
             "this is an arm's description, not a study",
             "Name it under `arm` in a study; `armwright example pick-and-place` writes one.",
@@ -134,6 +133,12 @@ def _parse_study(path: Path, values: Mapping[str, object], text: str) -> Entry:
             "Start from the one that `armwright example pick-and-place` writes.",
         )
     return document
+
+
+def _describes_an_arm(document: Entry) -> bool:
+    """A study may have `joints` too, beside keys that no arm file has."""
+    is_a_study = any(document.child(key) for key in ("arm", "move", "controller"))
+    return bool(document.child("convention") or (document.child("joints") and not is_a_study))
 
 
 def _is_a_study(path: Path, values: Mapping[str, object], text: str) -> bool:
@@ -172,13 +177,9 @@ def _read_samples(entry: Entry) -> int:
 
 
 def _notices_of_cases(cases: list[Case], changes: Mapping[str, Entry]) -> list[str]:
-    commanded_arms = dict.fromkeys((case.setup.arm, case.setup.output) for case in cases)
-    warnings = [
-        warning
-        for arm, output in commanded_arms
-        for warning in warnings_under(description_of(arm), output)
-    ]
-    notices = list(dict.fromkeys(warnings))
+    arms = dict.fromkeys((case.setup.arm, case.setup.output) for case in cases)
+    warnings = [warnings_under(description_of(arm), output) for arm, output in arms]
+    notices = list(dict.fromkeys(warning for of_one_arm in warnings for warning in of_one_arm))
     for key in changes:
         for case in cases:
             if overrides(case.changes, key):

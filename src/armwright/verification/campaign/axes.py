@@ -14,14 +14,18 @@ import numpy as np
 
 from armwright.controllers.settings import is_built_in
 from armwright.errors import InputError, folded, match, quoted
+from armwright.mechanics.arm import description_of
 from armwright.parsing import units
 from armwright.parsing.entry import Entry
 from armwright.settings.changes import as_yaml, unquoted_entry
+from armwright.settings.joint_rows import split_at_joint
 from armwright.settings.joint_values import joint_quantities
-from armwright.simulation.setup import PARAMETERS, Setup, study_key
+from armwright.simulation.joint_columns import SCALES, scale_items
+from armwright.simulation.setup import PARAMETERS, Setup, is_joint_key, study_key
 from armwright.type_aliases import Array
 from armwright.verification.case import Case, variant
 from armwright.verification.changes import VARIABLE_SECTIONS, section_of
+from armwright.verification.joint_changes import JOINT_SECTIONS, PAYLOADS, is_under_joints
 from armwright.verification.study import Study
 
 _GROUPS = (
@@ -38,8 +42,9 @@ _LISTS_ONLY = [
     if parameter.is_whole or not parameter.can_vary
 ]
 """The keys of a study that take a list of values, and no range."""
-_FREQUENCIES = [key for key, parameter in PARAMETERS.items() if parameter.unit is units.FREQUENCY]
-"""The keys of a setup whose values need a unit, since they could be Hz or rad/s."""
+_LEAST_BACKLASH = 1e-12
+"""It stands for a backlash of zero in a gear with no stiffness. Such a gear is rigid at exactly
+zero, and so would not be a run of the same batch as the others."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +70,8 @@ class Choices:
     def setting(self, unit_coordinates: Array) -> str:
         """Return the `--set` value of one run."""
         item = self.entry.items()[int(self.index(unit_coordinates))]
+        if is_under_joints(self.key) and not isinstance(item.value, str):
+            return as_yaml(item)
         return json.dumps(item.value) if item.is_quoted else str(item)
 
 
@@ -85,6 +92,8 @@ class Range:
     """The names of its dimensions."""
     digits: int
     """Values are rounded to this many digits of the span, so that they print and parse exactly."""
+    is_frequency: bool = False
+    """Whether its values need a unit, since they could be Hz or rad/s."""
 
     def values(self, unit_coordinates: Array) -> Array:
         """Return the value of each run. The ends are exact."""
@@ -105,9 +114,9 @@ class Range:
     def change(self, unit_coordinates: Array) -> float | list[float] | Entry:
         """Return the key's value for one run: SI numbers, or an entry if the key needs a unit."""
         value = self.values(unit_coordinates)
-        if self.setup_key == "move.relative_band":
+        if self.setup_key.endswith(("move.relative_band", ".notch.relative_width")):
             return unquoted_entry(self.key, f"{100 * value:.15g} %")
-        if self.setup_key in _FREQUENCIES:
+        if self.is_frequency:
             texts = [f"{omega!r} rad/s" for omega in value.ravel().tolist()]
             return unquoted_entry(self.key, texts if value.ndim else texts[0])
         return value.tolist()
@@ -125,6 +134,7 @@ def read_axes(section: Entry, study: Study, digits: int) -> list[Axis]:
     """Read `vary` or `tune`. Every key and value is read as the study itself would read it."""
     entries: dict[str, Entry] = {}
     for key, entry in _dotted_keys(section, ""):
+        key = _with_joint_spelt(key, study.base.setup)
         if key in entries and entry.place.line is not None:  # `--set` may replace the file's.
             raise entry.error(f"{key} is given twice", "Remove one of the two.")
         entries[key] = entry
@@ -154,17 +164,44 @@ def needs_a_list(key: str, entry: Entry) -> InputError:
 def _dotted_keys(section: Entry, prefix: str) -> Iterator[tuple[str, Entry]]:
     """Yield each key with its entry. Keys may be written dotted, or nested as in the study."""
     for name, entry in section.mapping().items():
-        # Only the name of a user's setting keeps its letter case.
+        # Only the names of a user's setting and of a joint keep their letter case.
         head, settings, user_setting = (prefix + name).partition("controller.settings.")
         key = folded(head) + settings + user_setting
+        if of_joints := _section_by_joint(key):
+            key = ".".join([of_joints, *(prefix + name).split(".")[of_joints.count(".") + 1 :]])
         key = _CAPITALISED.get(key, key)
         if section_of(key) not in VARIABLE_SECTIONS:
             problem = f"{quoted(key)} can't be varied"
             raise entry.unknown(section_of(key), VARIABLE_SECTIONS, problem)
-        if key in _GROUPS and isinstance(entry.value, dict):
+        if isinstance(entry.value, dict) and _is_a_group(key, entry):
             yield from _dotted_keys(entry, f"{key}.")
         else:
             yield key, entry
+
+
+def _section_by_joint(key: str) -> str | None:
+    """Return how a key begins, if the name of a joint comes next."""
+    return next((each for each in (*JOINT_SECTIONS, *SCALES) if key.startswith(f"{each}.")), None)
+
+
+def _is_a_group(key: str, entry: Entry) -> bool:
+    """Return whether a mapping holds more keys, and not the ends of a range."""
+    if key in (*_GROUPS, *JOINT_SECTIONS):
+        return True
+    may_be_a_group = key in (*PAYLOADS, *SCALES) or _section_by_joint(key) is not None
+    return may_be_a_group and bool(entry.value) and not (entry.child("from") or entry.child("to"))
+
+
+def _with_joint_spelt(key: str, setup: Setup) -> str:
+    """Return a key with its joint's name as the arm spells it."""
+    section = _section_by_joint(key)
+    joints = tuple(description_of(setup.arm).joints)
+    found = split_at_joint(key.removeprefix(f"{section}."), joints) if section else None
+    if found is None:
+        return key
+    name, path = found
+    own_keys, settings, user_setting = path.partition("settings.")
+    return f"{section}.{name}.{folded(own_keys)}{settings}{user_setting}".removesuffix(".")
 
 
 def _ends(key: str, entry: Entry) -> tuple[Entry, Entry]:
@@ -188,7 +225,10 @@ def _read_range(key: str, entry: Entry, end_cases: tuple[Case, Case], digits: in
     setup_key = _setup_key(key, setup)
     if key == "move.by":
         low, high = (joint_quantities(end, setup.arm, "position", 0.0) for end in ends)
-    elif all(setup_key in case.setup.numbers() for case in end_cases):
+    elif setup_key in scale_items(setup):
+        scale, j = scale_items(setup)[setup_key]
+        low, high = (np.array(case.setup[scale][j]) for case in end_cases)
+    elif all(setup_key in case.setup.numbers() for case in end_cases) and _are_numbers(key, ends):
         low, high = (np.asarray(case.setup[setup_key], dtype=np.float64) for case in end_cases)
     else:
         raise needs_a_list(key, entry)
@@ -198,8 +238,32 @@ def _read_range(key: str, entry: Entry, end_cases: tuple[Case, Case], digits: in
     if low.shape != high.shape or (low == high).all():
         problem = "the same" if low.shape == high.shape else "of different shapes"
         raise entry.error(f"its two ends are {problem}", "Give a range, or set the key itself.")
-    labels = _labels(key, low != high, setup.arm.joint_names)
-    return Range(key, entry, setup_key, low=low, high=high, labels=labels, digits=digits)
+    if _is_backlash_with_no_stiffness(key, setup):
+        low, high = (np.array(max(float(end), _LEAST_BACKLASH)) for end in (low, high))
+    declared = setup.declaration(setup_key)
+    return Range(
+        key,
+        entry,
+        setup_key,
+        low=low,
+        high=high,
+        labels=_labels(key, low != high, setup.arm.joint_names),
+        digits=digits,
+        is_frequency=declared is not None and declared.unit is units.FREQUENCY,
+    )
+
+
+def _are_numbers(key: str, ends: tuple[Entry, Entry]) -> bool:
+    """Return False for the ends of a payload or of a joint's friction that are mappings."""
+    is_one_number = key in PAYLOADS or is_under_joints(key)
+    return not is_one_number or all(isinstance(end.value, str) for end in ends)
+
+
+def _is_backlash_with_no_stiffness(key: str, setup: Setup) -> bool:
+    if not (is_joint_key(key) and key.endswith(".gear.backlash")):
+        return False
+    true_gear = "plant." + key.removeprefix("plant.").removesuffix(".backlash")
+    return setup.value(f"{true_gear}.stiffness") is None
 
 
 def _labels(key: str, varies: Array, joints: tuple[str, ...]) -> list[str]:
@@ -211,6 +275,10 @@ def _labels(key: str, varies: Array, joints: tuple[str, ...]) -> list[str]:
 
 
 def _setup_key(key: str, setup: Setup) -> str:
+    if key.removesuffix(".mass") in PAYLOADS:
+        return key.removesuffix(".mass")
+    if is_joint_key(key) and key.endswith(".notch.width") and setup.value(key) is None:
+        return key.removesuffix("width") + "relative_width"
     setting = match(key.removeprefix("controller."), setup.controller.settings)
     if setting and is_built_in(setup.controller.law):
         return f"controller.settings.{setting}"

@@ -19,12 +19,19 @@ from armwright.simulation.batch import speed_faults_of
 from armwright.simulation.collision_screen import may_collide
 from armwright.simulation.faults import FAULT_KINDS
 from armwright.simulation.job import joint_travels
+from armwright.simulation.joint_columns import with_whole_scales
 from armwright.simulation.results import collision_of, hull_overlaps, setup_of
+from armwright.simulation.setup import is_joint_key
 from armwright.simulation.simulator import runs_of
 from armwright.type_aliases import Array
 from armwright.verification.campaign.outcome import PER_RUN_METRICS, Outcome
 from armwright.verification.case import Case, errors_placed_in
-from armwright.verification.requirements import bound_of, fractions_of_travel, joint_index
+from armwright.verification.requirements import (
+    bound_of,
+    fractions_of_travel,
+    joint_index,
+    limits_by_torque,
+)
 from armwright.verification.run_verdict import judge_run
 
 Columns = Mapping[str, Array]
@@ -52,7 +59,7 @@ class Combination:
 
     def columns(self, values: Columns) -> dict[str, Array]:
         """Return the columns for these values of the ranges. `move.by` is converted to a target."""
-        columns = dict(values)
+        columns = with_whole_scales(self.case.setup, values)
         if self.travel is None or columns.keys().isdisjoint(("move.start", "move.by")):
             return columns
         start = self.case.setup.move.start
@@ -140,7 +147,7 @@ class Combination:
         case = self.case
         runs = len(has_stopped)
         margins = np.full((runs, len(case.limits)), np.nan)
-        scaled_limits = self._limits_by_travel(columns)
+        scaled_limits = self._limits_by_travel(columns) | self._limits_by_torque(columns, runs)
         for column, (name, by_joint) in enumerate(case.limits.items()):
             if name not in values:
                 continue
@@ -157,6 +164,17 @@ class Combination:
                 has_no_value &= ~has_stopped  # A run that was cut short fails by its fault instead.
             margins[:, column] = np.where(has_no_value, -np.inf, least)
         return margins
+
+    def _limits_by_torque(self, columns: Columns, runs: int) -> dict[str, Array]:
+        """Return, by metric, each run's limits that are a share of its own torques, or else NaN."""
+        of_joints = {key: column for key, column in columns.items() if is_joint_key(key)}
+        if not of_joints:
+            return {}
+        case = self.case
+        setup = case.setup.with_values(of_joints)
+        limits = limits_by_torque(case.document.child("requirements"), setup, case.metrics)
+        shape = (runs, len(setup.arm.joint_names))
+        return {name: np.broadcast_to(limit, shape) for name, limit in limits.items()}
 
     def _limits_by_travel(self, columns: Columns) -> dict[str, Array]:
         """Return, by metric, each run's limits that are a fraction of its travel, or else NaN."""

@@ -20,10 +20,10 @@ from armwright.parsing.entry import Entry
 from armwright.settings.joint_values import joint_quantities
 from armwright.simulation import Run
 from armwright.simulation.sensors.noise import MAX_SEED
-from armwright.simulation.setup import Setup, signature
 from armwright.simulation.step_size import common_stepping
 from armwright.type_aliases import Array, Json
 from armwright.verification.campaign.axes import Axis, Choices, Range, needs_a_list
+from armwright.verification.campaign.batchable import differs_only_by
 from armwright.verification.campaign.combination import Combination
 from armwright.verification.campaign.outcome import PER_RUN_METRICS, Outcome
 from armwright.verification.case import Case, errors_placed_in, variant
@@ -229,7 +229,7 @@ class Space:
             off_middle[self.slices[axis]] = 0.8
             as_read = case_at(off_middle).setup
             columns = self._columns(combination, off_middle[None])
-            if not _differs_only_by(columns, as_read, case.setup):
+            if not differs_only_by(columns, as_read, case.setup):
                 raise needs_a_list(axis.key, axis.entry)
         return self._with_common_stepping(combination)
 
@@ -245,17 +245,3 @@ class Space:
             stepping = common_stepping(case.setup, columns, case.integrator, case.step, case.engine)
         settled = replace(case, integrator=stepping.integrator, step=stepping.step)
         return replace(combination, case=settled)
-
-
-def _differs_only_by(columns: dict[str, Array], changed: Setup, original: Setup) -> bool:
-    """Return whether `changed` is `original` with the numbers in the first row of the columns."""
-    if not columns.keys() <= changed.numbers().keys():
-        return False
-    numbers = {key: changed[key] for key in columns}
-
-    def signature_of_the_rest(setup: Setup) -> object:
-        return signature(setup.with_shapes_only(numbers).with_values({"controller.law": None}))
-
-    if signature_of_the_rest(changed) != signature_of_the_rest(original):
-        return False
-    return all(np.allclose(numbers[key], columns[key][0], rtol=1e-12, atol=0) for key in columns)

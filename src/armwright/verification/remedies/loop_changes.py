@@ -154,7 +154,7 @@ def _truer_law(setup: Setup, loop_fails: bool) -> Edits:
     controller = setup.controller
     settings = controller.settings
     changes: Edits = {}
-    if controller.payload not in ("known", setup.plant.payload):
+    if not setup.models_the_payload:
         changes["controller.payload"] = "known"
     if not controller.armature and not setup.plant.flexibility:
         changes["controller.armature"] = "true"

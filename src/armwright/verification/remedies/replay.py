@@ -8,11 +8,11 @@ from typing import TypeAlias
 
 from armwright.errors import Place, match
 from armwright.parsing.entry import Entry
-from armwright.settings.changes import as_yaml, given_changes, unquoted_entry
+from armwright.settings.changes import as_yaml, unquoted_entry
 from armwright.verification.campaign.results import shell_options
 from armwright.verification.case import Case, variant
 from armwright.verification.case_result import CaseResult, case_of
-from armwright.verification.changes import SECTIONS, section_of
+from armwright.verification.changes import section_of, study_changes
 from armwright.verification.judged_study import JudgedStudy
 from armwright.verification.study import Study
 
@@ -52,7 +52,7 @@ def changes_to_replay(result: JudgedStudy, case: CaseResult, edits: Edits) -> Ch
     if result.campaign:
         for worst in result.campaign.worst.values():
             if worst.result is case:
-                return as_changes(_merged(given_changes(worst.set, SECTIONS), edits))
+                return as_changes(_merged(study_changes(worst.set), edits))
     own = case_of(case).changes
     own_sections = [section_of(key) for key in own]
     if not any(match(section_of(key), own_sections) for key in edits):

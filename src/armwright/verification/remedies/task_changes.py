@@ -72,7 +72,7 @@ def lighter_payload(case: CaseResult) -> Proposal:
     options = []
     for fraction in _PAYLOAD_FRACTIONS:
         edits: Edits = {"plant.payload": f"{fraction * setup.plant.payload:.3g} kg"}
-        if setup.controller.payload == setup.plant.payload:
+        if setup.models_the_payload and setup.controller.payload != "known":
             edits["controller.payload"] = "known"
         options.append(edits)
     return Proposal("A lighter payload", options)

@@ -36,7 +36,7 @@ def hardware_plan(result: JudgedStudy) -> dict[str, object]:
         "delay": setup.loop.delay,
         "payload": setup.plant.payload,
         "payloads": sorted({plant.payload for plant in plants}),
-        "frictions": sorted({plant.friction_scale for plant in plants}),
+        "frictions": sorted({float(x) for plant in plants for x in np.ravel(plant.friction_scale)}),
         "duration": setup.move.duration,
         "stands_still": stands_still(setup.move),
         "trip_notes": safety.notes,

@@ -17,6 +17,7 @@ from armwright.type_aliases import Array
 from armwright.verification.case import Case
 from armwright.verification.case_result import CaseResult, case_of
 from armwright.verification.display_units import format_quantity, quantity_of
+from armwright.verification.joint_changes import written_joint_keys
 from armwright.verification.judged_study import JudgedStudy
 
 _GAIN_QUANTITIES = {"kp": "stiffness", "kd": "damping", "ki": "integral"}
@@ -137,6 +138,7 @@ def _settings_of(result: CaseResult) -> dict[str, str]:
     settings_prefix = "controller" if is_built_in(controller.law) else "controller.settings"
     plant = dict(vars(setup.plant))
     flexibility = plant.pop("flexibility")
+    del plant["joints"]
     values = {
         "arm": case.document.child("arm").text(),
         "move.from": move.start,
@@ -150,17 +152,21 @@ def _settings_of(result: CaseResult) -> dict[str, str]:
         "controller.type": case.document.child("controller").child("type").text(),
         **_under(settings_prefix, controller.settings),
         "controller.payload": controller.payload,
+        "controller.payload_com": controller.payload_com,
+        "controller.payload_inertia": controller.payload_inertia,
         "controller.armature": controller.armature,
         **_under("loop", vars(setup.loop)),
         "controller.observer.bandwidth": controller.observer,
         **_under("plant", plant),
         **_under("plant.flexibility", vars(flexibility) if flexibility else {}),
+        **written_joint_keys(case.document),
         **_under("metrics", _metric_classes(case)),
         "simulation.engine": result.run.engine,
         "simulation.integrator": result.run.integrator,
         "simulation.step": result.run.step,
     }
-    return {key: _as_text(value) for key, value in values.items() if value is not None}
+    given = {key: value for key, value in values.items() if value is not None}
+    return {key.replace(".payload_", ".payload."): _as_text(value) for key, value in given.items()}
 
 
 def _metric_classes(case: Case) -> dict[str, str]:

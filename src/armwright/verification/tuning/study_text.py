@@ -15,8 +15,12 @@ from armwright.files.reading import is_file
 from armwright.files.writing import path_from
 from armwright.type_aliases import Json
 
-_KEY_OF_A_FILE = re.compile(r"(\.cases\.set|\.vary|\.tune)?\.(arm|move\.file)")
-_KEY_OF_A_CLASS = re.compile(r"(\.cases\.set|\.vary|\.tune)?\.controller\.type|\.metrics\.\w+")
+_KEY_OF_A_FILE = re.compile(
+    r"(\.cases\.set|\.vary|\.tune)?\.(arm|move\.file|(plant\.)?joints\.(.+\.)?actuator)"
+)
+_KEY_OF_A_CLASS = re.compile(
+    r"(\.cases\.set|\.vary|\.tune)?\.(controller|(plant\.)?joints\.(.+\.)?drive)\.type|\.metrics\.\w+"
+)
 _ALIAS = re.compile(r"\*[^\s,\]}]+")
 
 
@@ -112,13 +116,16 @@ def _remove_key(text: str, section: str, name: str) -> str:
 
 def _set_key(text: str, path: list[str], value: str) -> str:
     node = _compose(text)
-    while path and isinstance(node, MappingNode):
-        children = {key.value: (key, child) for key, child in node.value}
-        name = match(path[0], children)
-        if name is None:
+    while path and isinstance(node, MappingNode | SequenceNode):
+        children = _children(node)
+        lengths = range(len(path), 0, -1)  # A key, such as a joint's name, may hold dots.
+        length = next((each for each in lengths if match(".".join(path[:each]), children)), 0)
+        if isinstance(node, SequenceNode) and length in (0, len(path)):
+            break
+        if isinstance(node, MappingNode) and not length:
             return _insert_key(text, node, path, value)
-        key, node = children[name]
-        path = path[1:]
+        key, node = children[str(match(".".join(path[:length]), children))]
+        path = path[length:]
     value = _nested(path, value)
     if _start(node) < _end(key):  # It is an alias, whose node is at the anchor.
         start = text.index("*", _end(key))
@@ -127,6 +134,19 @@ def _set_key(text: str, path: list[str], value: str) -> str:
     if last is node:
         return _replace_node(text, node, value)
     return f"{text[: _end(key)]}: {_anchor(node)}{value}{text[_end(last) :]}"
+
+
+def _children(node: MappingNode | SequenceNode) -> dict[str, tuple[Node, Node]]:
+    """Return each key's own node and its value's. The rows of a list of joints go by name."""
+    if isinstance(node, MappingNode):
+        return {key.value: (key, child) for key, child in node.value}
+    rows = [row for row in node.value if isinstance(row, MappingNode)]
+    return {
+        name.value: (key, row)
+        for row in rows
+        for key, name in row.value
+        if match(key.value, ["name"])
+    }
 
 
 def _replace_node(text: str, node: Node, value: str) -> str:
