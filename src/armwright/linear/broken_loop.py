@@ -93,6 +93,13 @@ class LoopAnalysis(NamedTuple):
     sensitivity: Array
 
 
+class Band(NamedTuple):
+    """Up to which frequency a loop is analysed, and whether that is its Nyquist frequency."""
+
+    highest: float
+    is_sampled: bool
+
+
 def loop_margins(system: control.LTI) -> LoopMargins:
     """Compute the margins of one open loop under negative feedback.
 
@@ -127,18 +134,18 @@ def loop_margins(system: control.LTI) -> LoopMargins:
         return transfer_matrices(matrices, np.exp(1j * at * dt) if dt else 1j * at)
 
     frequencies = _frequencies_for(loop, closed_poles, dt)
-    analysis = analyse_loops(open_loop, frequencies, is_stable=is_stable, is_sampled=bool(dt))
-    (margins,) = analysis.loops
+    band = Band(frequencies[-1], is_sampled=bool(dt))
+    (margins,) = analyse_loops(open_loop, frequencies, [band], is_stable=is_stable).loops
     return margins
 
 
 def analyse_loops(
-    open_loop: Callable[[Array], Array], frequencies: Array, *, is_stable: bool, is_sampled: bool
+    open_loop: Callable[[Array], Array], frequencies: Array, bands: list[Band], *, is_stable: bool
 ) -> LoopAnalysis:
     """Break each loop of a system under negative feedback in turn, and find its margins.
 
     `open_loop` gives the matrix L at each of some frequencies. A coarse pass at `frequencies` finds
-    the crossovers and peaks, and a fine pass refines them.
+    the crossovers and peaks, and a fine pass refines them. Each loop has its own band.
     """
 
     def sensitivity_at(at: Array) -> Array:
@@ -146,15 +153,19 @@ def analyse_loops(
         return np.linalg.inv(np.eye(L.shape[-1]) + L)
 
     coarse = sensitivity_at(frequencies)
-    extra = _refinements(frequencies, _broken_loop_gains(coarse))
+    extra = _refinements(frequencies, broken_loop_gains(coarse))
     merged = np.append(frequencies, extra)
     order = np.argsort(merged)
     frequencies = merged[order]
     sensitivity = np.vstack([coarse, sensitivity_at(extra)])[order]
-    loops = [
-        _margins(frequencies, response, is_stable=is_stable, is_sampled=is_sampled)
-        for response in _broken_loop_gains(sensitivity).T
-    ]
+    loops = []
+    for response, (highest, is_sampled) in zip(
+        broken_loop_gains(sensitivity).T, bands, strict=True
+    ):
+        kept = frequencies <= highest
+        loops.append(
+            _margins(frequencies[kept], response[kept], is_stable=is_stable, is_sampled=is_sampled)
+        )
     return LoopAnalysis(loops, sensitivity)
 
 
@@ -206,7 +217,7 @@ def _frequencies_for(loop: control.StateSpace, closed_poles: Array, dt: float) -
     return frequency_grid(1e-2 * corners.min(), highest, roots)
 
 
-def _broken_loop_gains(sensitivity: Array) -> Array:
+def broken_loop_gains(sensitivity: Array) -> Array:
     """Return the gain of each loop with the others closed, in a row for each frequency."""
     return 1 / np.diagonal(sensitivity, axis1=1, axis2=2) - 1
 

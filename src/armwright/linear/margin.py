@@ -12,11 +12,13 @@ from numpy.typing import ArrayLike
 
 from armwright.errors import InputError
 from armwright.linear.broken_loop import (
+    Band,
     LoopAnalysis,
     LoopMargins,
     analyse_loops,
     combined_disk_margin,
 )
+from armwright.linear.drive_margins import analyse_drives
 from armwright.linear.frequency import MAX_STABLE_RADIUS, frequency_grid, transfer_matrices
 from armwright.linear.input_checks import finite_array
 from armwright.linear.stability import MAX_STATES, Stability
@@ -205,17 +207,26 @@ def margins_of(stability: Stability, names: tuple[str, ...], *, one_per_pose: bo
 
 def _analyse(loop: FrozenLoop, closed_poles: Array, *, is_stable: bool) -> LoopAnalysis:
     """Return the margins at one pose. A joint whose gain never reaches 1 counts as open."""
+    frequencies = _frequencies_of_the_law(loop, closed_poles)
+    if loop.drivetrain is None:
+        bands = [Band(frequencies[-1], is_sampled=True)] * loop.plant.B.shape[1]
+        open_loop = functools.partial(_open_loop, loop)
+        analysis = analyse_loops(open_loop, frequencies, bands, is_stable=is_stable)
+    else:
+        analysis = analyse_drives(loop, closed_poles, frequencies, is_stable=is_stable)
+    loops = [replace(joint, is_open=joint.crossover == 0) for joint in analysis.loops]
+    return analysis._replace(loops=loops)
+
+
+def _frequencies_of_the_law(loop: FrozenLoop, closed_poles: Array) -> Array:
+    """Return frequencies up to the Nyquist frequency of the law's tick."""
     poles = np.append(closed_poles, np.linalg.eigvals(loop.plant.A)).astype(complex)
     continuous_poles = np.log(poles[abs(poles) > _FAST_POLE]) / loop.period
     lowest = min(_LOWEST_FREQUENCY, _LOWEST_PHASE_PER_TICK / loop.period)
     frequencies = frequency_grid(lowest, math.pi / loop.period, continuous_poles)
     # A long delay wraps the phase quickly, and every wrap gives a gain margin.
     even = np.linspace(0, frequencies[-1], _FREQUENCIES_PER_TICK_OF_DELAY * loop.delay + 2)
-    frequencies = np.union1d(frequencies, even[1:-1])
-    open_loop = functools.partial(_open_loop, loop)
-    analysis = analyse_loops(open_loop, frequencies, is_stable=is_stable, is_sampled=True)
-    loops = [replace(joint, is_open=joint.crossover == 0) for joint in analysis.loops]
-    return analysis._replace(loops=loops)
+    return np.union1d(frequencies, even[1:-1])
 
 
 def _open_loop(loop: FrozenLoop, frequencies: Array) -> Array:

@@ -282,7 +282,7 @@ def _compliance(loops: FrozenLoop, growth: float) -> Array:
     count, size, _ = closed.shape
     _, plant_states, n = loops.plant.B.shape
     pushes = np.zeros((count, size, n))
-    pushes[:, :plant_states] = loops.plant.B
+    pushes[:, :plant_states] = loops.plant.B if loops.disturbance is None else loops.disturbance
     states = np.linalg.solve((1 + growth) * np.eye(size) - closed, pushes)
     positions = states[:, :n]
     return abs(positions).max(axis=2)

@@ -13,8 +13,18 @@ from armwright.compiler.program import Program
 from armwright.controllers import Measured
 from armwright.controllers.estimators import DisturbanceEstimate, MomentumObserver
 from armwright.simulation.integrators import GAMMA
+from armwright.simulation.linearization.lifting import lift
+from armwright.simulation.linearization.linear_drivetrain import (
+    has_drive_dynamics,
+    linearize_drivetrain,
+)
 from armwright.simulation.linearization.runs import Poses, Runs
-from armwright.simulation.linearization.systems import FrozenLoop, StateSpace, controller_of
+from armwright.simulation.linearization.systems import (
+    Drivetrain,
+    FrozenLoop,
+    StateSpace,
+    controller_of,
+)
 from armwright.simulation.parts import dynamics_of, sensors_of
 from armwright.simulation.sensors.sensor import SensorReading
 from armwright.simulation.setup import Setup
@@ -26,25 +36,39 @@ class LinearPlant(NamedTuple):
     """All of the loop but the law, as linear systems with a row for each pose.
 
     Attributes:
-        plant: From the motors' torque to the sensed position and velocity, over one tick.
-        sensing: From those and the last torque to what the law measures, and an observer's torque.
+        plant: The `plant` of a `FrozenLoop`.
+        sensing: From the sensed motion and the last torque to what the law measures, and an
+            observer's torque.
         measured_q: What the encoders read at the pose.
         holding_torque: The torque that holds the arm there.
+        holding_command: The law's command under which the motors give that torque.
         delay: The loop's delay, in ticks.
         period: The length of a tick, in seconds.
+        disturbance: That of a `FrozenLoop`.
+        drivetrain: That of a `FrozenLoop`.
     """
 
     plant: StateSpace
     sensing: StateSpace
     measured_q: Array
     holding_torque: Array
+    holding_command: Array
     delay: int
     period: float
+    disturbance: Array | None
+    drivetrain: Drivetrain | None
 
     def close_loop(self, laws: StateSpace, pose: Array) -> FrozenLoop:
         """Return the loop that each of a stack of laws forms at its own pose."""
         controller = controller_of(self.sensing.rows(pose), laws).without_idle_states()
-        return FrozenLoop(self.plant.rows(pose), controller, self.delay, self.period)
+        return FrozenLoop(
+            plant=self.plant.rows(pose),
+            controller=controller,
+            delay=self.delay,
+            period=self.period,
+            disturbance=None if self.disturbance is None else self.disturbance[pose],
+            drivetrain=None if self.drivetrain is None else self.drivetrain.rows(pose),
+        )
 
 
 def linearize_plant(runs: Runs, poses: Poses) -> LinearPlant:
@@ -55,16 +79,14 @@ def linearize_plant(runs: Runs, poses: Poses) -> LinearPlant:
 
     ends = ("move.start", "move.target") if setup.plant.flexibility else ()
     of_plant = tuple(key for key in numbers if key.startswith(("plant.", "joints.")) or key in ends)
-
-    def plant_and_ends(blank: Setup) -> object:
-        return blank.arm, blank.joints, blank.plant, [blank[key] for key in ends]
-
-    kernel = runs.compiled(_trace_plant, of_plant, shared_by=plant_and_ends)
-    inputs = [*runs.values(of_plant, poses.run), poses.q]
-    mass, forces, sensed, seen, torque = kernel.run_batch(inputs, count)
-    tick = _tick(mass, forces, runs.method.stepping)
-    A, B = np.split(tick, [2 * mass.shape[1]], axis=2)
-    plant = StateSpace(A, B, sensed, np.zeros((count, 2 * n, n)))
+    drivetrain = None
+    disturbance = None
+    if has_drive_dynamics(setup):
+        drivetrain, seen, torque, command = linearize_drivetrain(runs, poses, of_plant)
+        plant, disturbance = lift(drivetrain, setup.period)
+    else:
+        plant, seen, torque = _under_held_torque(runs, poses, of_plant)
+        command = torque
 
     of_sensing = tuple(key for key in numbers if not key.startswith("move."))
     kernel = runs.compiled(_trace_sensing, of_sensing, shared_by=_without_move_and_law)
@@ -76,9 +98,33 @@ def linearize_plant(runs: Runs, poses: Poses) -> LinearPlant:
         sensing=sensing,
         measured_q=seen,
         holding_torque=torque,
+        holding_command=command,
         delay=setup.delay_ticks,
         period=setup.period,
+        disturbance=disturbance,
+        drivetrain=drivetrain,
     )
+
+
+def _under_held_torque(
+    runs: Runs, poses: Poses, keys: tuple[str, ...]
+) -> tuple[StateSpace, Array, Array]:
+    """Return the plant as its integrator steps it, what the encoders read, and the holding torque.
+
+    The plant depends on the numbers at these keys.
+    """
+    count, n = poses.q.shape
+
+    def plant_and_ends(blank: Setup) -> object:
+        ends = [blank[key] for key in keys if key.startswith("move.")]
+        return blank.arm, blank.joints, blank.plant, ends
+
+    kernel = runs.compiled(_trace_plant, keys, shared_by=plant_and_ends)
+    inputs = [*runs.values(keys, poses.run), poses.q]
+    mass, forces, sensed, seen, torque = kernel.run_batch(inputs, count)
+    tick = _tick(mass, forces, runs.method.stepping)
+    A, B = np.split(tick, [2 * mass.shape[1]], axis=2)
+    return StateSpace(A, B, sensed, np.zeros((count, 2 * n, n))), seen, torque
 
 
 def _without_move_and_law(setup: Setup) -> Setup:

@@ -65,24 +65,82 @@ class StateSpace(NamedTuple):
         return StateSpace(A[..., kept, :][..., kept], B[..., kept, :], C[..., kept], D)
 
 
+FEEDBACK_INPUTS = slice(0, 3)
+COMMAND_INPUTS = slice(3, 5)
+"""A `LinearDrive`'s inputs: the fields of a `JointFeedback`, and the command's value and rate."""
+
+
+class LinearDrive(NamedTuple):
+    """One joint's drive, from its feedback and its command to its demand.
+
+    Attributes:
+        gains: A system for each of its samples in a tick, along the last axis of the stack. A drive
+            that acts continuously has no state, and has one for each end of the tick.
+        samples: How many samples it takes in a tick, or None if it acts continuously.
+    """
+
+    gains: StateSpace
+    samples: int | None
+
+    def at_moment(self, index: int) -> StateSpace:
+        """Return its system at one of those moments."""
+        return StateSpace(*(matrix[..., index, :, :] for matrix in self.gains))
+
+
+class Drivetrain(NamedTuple):
+    """An arm and its drives, with their loops open, or a stack of them.
+
+    Attributes:
+        arm: The arm and its motors, in continuous time. Its state begins with the links' positions
+            and ends with the integral of the motors' torque. Its inputs are the drives' demand,
+            and a torque from outside. Its outputs are the sensed position and velocity, that
+            integral, and the motors' position and velocity.
+        drives: Each joint's drive.
+    """
+
+    arm: StateSpace
+    drives: tuple[LinearDrive, ...]
+
+    def rows(self, index: Array | int) -> Drivetrain:
+        """Return some of the drivetrains of a stack, or one of them."""
+        drives = tuple(drive._replace(gains=drive.gains.rows(index)) for drive in self.drives)
+        return Drivetrain(self.arm.rows(index), drives)
+
+    def feedback_rows(self, joint: int) -> list[int]:
+        """Return which of the arm's outputs make up a joint's `JointFeedback`."""
+        n = len(self.drives)
+        return [joint, 3 * n + joint, 4 * n + joint]
+
+
 class FrozenLoop(NamedTuple):
     """The linear, time-invariant loop at one pose, or a stack of such loops.
 
     Attributes:
-        plant: From the torque to the sensed position and velocity.
+        plant: From the law's demand to the sensed position and velocity. With a drivetrain, it also
+            gives the last tick's torque, which is otherwise the demand that arrived then.
         controller: From those and the last tick's torque to the demand.
-        delay: After how many ticks a demand becomes the torque.
+        delay: After how many ticks a demand reaches the plant.
         period: The length of a tick, in seconds.
+        disturbance: How a steady torque from outside changes the plant's state in a tick, or None
+            if it does so as the demand does.
+        drivetrain: What the plant was lifted from, unless the demand is simply the torque.
     """
 
     plant: StateSpace
     controller: StateSpace
     delay: int
     period: float
+    disturbance: Array | None = None
+    drivetrain: Drivetrain | None = None
 
     def rows(self, index: Array | int) -> FrozenLoop:
         """Return some of the loops of a stack, or one of them."""
-        return self._replace(plant=self.plant.rows(index), controller=self.controller.rows(index))
+        return self._replace(
+            plant=self.plant.rows(index),
+            controller=self.controller.rows(index),
+            disturbance=None if self.disturbance is None else self.disturbance[index],
+            drivetrain=None if self.drivetrain is None else self.drivetrain.rows(index),
+        )
 
     def closed(self) -> Array:
         """Return the closed loop's state matrix.
@@ -101,12 +159,14 @@ class FrozenLoop(NamedTuple):
         plant_state, controller_state, demands = np.split(
             identity, [plant_end, controller_end], axis=-2
         )
-        last_torque = demands[..., -n:, :]
-        measured = np.concatenate([plant.C @ plant_state, last_torque], axis=-2)
+        measured = plant.C @ plant_state
+        if self.drivetrain is None:
+            last_torque = demands[..., -n:, :]
+            measured = np.concatenate([measured, last_torque], axis=-2)
         demand = controller.C @ controller_state + controller.D @ measured
         next_demands = np.concatenate([demand, demands[..., :-n, :]], axis=-2)
-        torque = next_demands[..., -n:, :]
-        next_plant_state = plant.A @ plant_state + plant.B @ torque
+        arrived = next_demands[..., -n:, :]
+        next_plant_state = plant.A @ plant_state + plant.B @ arrived
         next_controller_state = controller.A @ controller_state + controller.B @ measured
         return np.concatenate([next_plant_state, next_controller_state, next_demands], axis=-2)
 
