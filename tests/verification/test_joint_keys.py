@@ -13,7 +13,7 @@ from armwright.simulation.simulator import runner_of
 from armwright.verification.campaign.campaign import space_of
 from armwright.verification.case import variant
 from armwright.verification.study import read_study
-from armwright.verification.tuning.tuner import _tuned_text
+from armwright.verification.tuning.tuned_text import tuned_text
 
 PLAIN = """\
 version: 1
@@ -208,7 +208,7 @@ def test_a_tuned_study_reads_as_its_set_values_do(study, values, as_a_list):
     text = DRIVEN + "plant: {payload: {mass: 1, com: [0, 0.1, 0]}, mass_scale: 1.1}\n"
     if as_a_list:
         text = re.sub(r"\n  (shoulder|elbow):", r"\n  - name: \1", text)
-    tuned = _tuned_text(study(text), values)
+    tuned = tuned_text(study(text), values)
     written, expected = study(tuned).base.setup, study(text, values).base.setup
     assert written.true_joints()[1].drive == expected.true_joints()[1].drive
     assert written.numbers().keys() == expected.numbers().keys()

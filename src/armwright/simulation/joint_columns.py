@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 
 from armwright.description.drivetrain import Motor
-from armwright.description.drivetrain_checks import WrittenKeys, check_drivetrain
+from armwright.description.drivetrain_checks import WrittenKeys, check_drivetrain, has_gearing
 from armwright.description.joint_keys import JOINT_KEYS
 from armwright.description.model import Joint
 from armwright.errors import InputError, Place
@@ -23,6 +23,11 @@ Value = TypeVar("Value")
 
 SCALES = tuple(key for key, parameter in PARAMETERS.items() if parameter.may_be_per_joint)
 """The keys that hold one number, or one for each joint."""
+LEAST_BACKLASH = 1e-12
+"""What a batch has in place of no backlash, in a gear with no stiffness.
+
+Such a gear is rigid at exactly zero, and all runs of a batch must have the same springs.
+"""
 _ALWAYS_POSSIBLE = (".mass", ".damping", ".friction", ".positive", ".negative")
 """How the keys end whose values can't contradict a joint's others."""
 _PAYLOAD_MASSES = {f"{name}.payload.mass": f"{name}.payload" for name in ("plant", "controller")}
@@ -56,6 +61,14 @@ def with_whole_scales(setup: Setup, columns: Mapping[str, Array]) -> dict[str, A
     return joined
 
 
+def is_only_play(setup: Setup, key: str) -> bool:
+    """Return whether a key is the backlash of a gear that has no stiffness of its own."""
+    if not (is_joint_key(key) and key.endswith(".gear.backlash")):
+        return False
+    true_gear = "plant." + key.removeprefix("plant.").removesuffix(".backlash")
+    return setup.value(f"{true_gear}.stiffness") is None
+
+
 def switched_on(setup: Setup, columns: Mapping[str, Array]) -> dict[str, Array]:
     """Return a value for each column's key that the setup lacks, has at zero, or has too few of.
 
@@ -83,11 +96,16 @@ def check_joint_columns(setup: Setup, columns: Mapping[str, Array]) -> None:
             name_and_path = key.removeprefix(JOINTS if key.startswith(JOINTS) else PLANT_JOINTS)
             found = split_key(name_and_path, description_of(setup.arm).joints)
             assert found is not None
-            _check_joint(true_joints[found[0]], key)
+            name, path = found
+            _check_joint(true_joints[name], path, key)
         check_drives(run)
 
 
-def _check_joint(joint: Joint, key: str) -> None:
+def _check_joint(joint: Joint, path: str, key: str) -> None:
+    if path == "gear_ratio" and joint.rotor_inertia is None and not has_gearing(joint):
+        raise InputError(
+            "has nothing to act on", "Give the joint a rotor_inertia or a motor.", key=key
+        )
     if joint.load_friction >= 1:
         raise InputError("would leave no torque for the link", "Give less than 1.", key=key)
     stribeck = joint.stribeck
@@ -99,8 +117,8 @@ def _check_joint(joint: Joint, key: str) -> None:
     motor = joint.motor or Motor()
     if motor.speed_torque is not None and motor.is_dc:
         raise InputError("is of a DC motor, and this one has a curve", "Leave it out.", key=key)
-    unwritten = WrittenKeys(dict.fromkeys(JOINT_KEYS, Entry(None, Place())))
+    row = Entry({}, Place()).changed({path: Entry("varied", Place())})
     try:
-        check_drivetrain(joint, unwritten)
+        check_drivetrain(joint, WrittenKeys({name: row.child(name) for name in JOINT_KEYS}))
     except InputError as error:
         raise InputError(error.problem, error.fix, key=key) from None

@@ -15,18 +15,24 @@ from armwright.controllers.settings import PerJoint, declared_settings, is_built
 from armwright.description.drivetrain import Number
 from armwright.errors import InputError, Place, suggest
 from armwright.mechanics import Arm
-from armwright.mechanics.arm import description_of, model_of, require_dynamics
+from armwright.mechanics.arm import description_of, require_dynamics
 from armwright.motion.range_check import check_path_in_range
 from armwright.settings.parameter import Parameter, default_of
-from armwright.settings.payload import Payload, checked_payload
-from armwright.settings.true_joints import true_joints_from_python
 from armwright.simulation.drive_checks import check_drives
 from armwright.simulation.joint_columns import (
+    LEAST_BACKLASH,
     SCALES,
     check_joint_columns,
+    is_only_play,
     scale_items,
     with_setup_keys,
     with_whole_scales,
+)
+from armwright.simulation.plant_checks import (
+    check_motor_inertia,
+    check_true_masses,
+    with_checked_payloads,
+    with_read_joints,
 )
 from armwright.simulation.setup import (
     PARAMETERS,
@@ -41,7 +47,6 @@ from armwright.type_aliases import Array, Scalar
 MAX_TICKS = 1_000_000
 MAX_DELAY_TICKS = 500
 MAX_RUNS = 10_000_000
-_ARMATURE_KEYS = ("armature", "rotor_inertia")
 
 
 def checked(setup: Setup) -> Setup:
@@ -63,10 +68,9 @@ def checked(setup: Setup) -> Setup:
         if is_numeric(value) and np.ndim(value)
     }
     setup = setup.with_values(arrays | numbers)
-    setup = _with_read_joints(_with_checked_payloads(setup))
+    setup = with_read_joints(with_checked_payloads(setup))
     _check_values(setup, numbers)
-    if setup.plant.joints and (defect := model_of(setup.true_arm()).multibody.defect):
-        raise InputError(defect.problem, defect.fix, key="plant.joints")
+    check_true_masses(setup)
 
     move = setup.move.planned(setup.model())
     if not is_numeric(setup.move.duration) and move.profile != "step":
@@ -98,6 +102,9 @@ def checked_columns(setup: Setup, vary: Mapping[str, ArrayLike]) -> dict[str, Ar
     of_all_runs = setup.with_values(columns)
     _check_values(of_all_runs, columns)
     _check_length(of_all_runs)
+    for key, column in columns.items():
+        if is_only_play(setup, key):
+            columns[key] = np.maximum(column, LEAST_BACKLASH)
     check_joint_columns(setup, columns)
     return columns
 
@@ -115,28 +122,6 @@ def _shape_in_a_batch(
         return ()
     known = setup.numbers() if is_joint_key(str(key)) else numbers
     raise InputError(f"{key!r} can't vary in this batch", suggest(str(key), known))
-
-
-def _with_read_joints(setup: Setup) -> Setup:
-    joints = true_joints_from_python(setup.plant.joints, setup.arm)
-    return replace(setup, plant=replace(setup.plant, joints=joints))
-
-
-def _with_checked_payloads(setup: Setup) -> Setup:
-    for name, owner in (("plant", setup.plant), ("controller", setup.controller)):
-        key = f"{name}.payload"
-        if owner.payload_com is None and owner.payload_inertia is None:
-            continue
-        if isinstance(owner.payload, str):
-            raise InputError(
-                f"is {owner.payload!r}, and so has no centre or inertia of its own",
-                "Give a mass, or leave those out.",
-                key=key,
-            )
-        given = Payload(0.0, owner.payload_com, owner.payload_inertia)
-        _, com, inertia = checked_payload(given, setup.arm, key)
-        setup = setup.with_values({f"{key}_com": com, f"{key}_inertia": inertia})
-    return setup
 
 
 def check_choice(key: str, value: object, choices: tuple[str, ...]) -> None:
@@ -239,7 +224,7 @@ def _check_values(setup: Setup, values: Mapping[str, Scalar]) -> None:
         if key in ("move.start", "move.target"):
             _check_in_range(key, np.asarray(value), setup.arm)
     if setup.plant.flexibility is not None:
-        _check_motor_inertia(setup)
+        check_motor_inertia(setup)
 
 
 def _check_bounds(key: str, value: Scalar, parameter: Parameter) -> None:
@@ -271,27 +256,6 @@ def _check_in_range(key: str, poses: Array, arm: Arm) -> None:
     for j, joint in enumerate(description_of(arm).free_joints):
         for end in (poses[..., j].min(), poses[..., j].max()):
             joint.check_in_range(float(end), Place(key=f"{key}[{j}]"))
-
-
-def _check_motor_inertia(setup: Setup) -> None:
-    least = np.array(setup.arm.armature)
-    if setup.plant.armature is not None:
-        least = np.atleast_2d(setup["plant.armature"]).min(axis=0)
-    described = description_of(setup.arm).joints
-    true = setup.true_description().joints
-    for j, name in enumerate(setup.arm.joint_names):
-        is_replaced = setup.plant.armature is not None and least[j] > 0
-        is_its_own = any(f"{name}.{key}" in setup.plant.joints for key in _ARMATURE_KEYS)
-        is_changed = true[name].armature is not described[name].armature
-        if is_its_own or (is_changed and not is_replaced):
-            least[j] = np.min(true[name].armature)
-    if not least.all():
-        raise InputError(
-            "needs the inertia of each motor, and "
-            f"'{setup.arm.joint_names[np.argmin(least)]}' has no armature",
-            "Give plant.armature, or the joint's armature in an arm file.",
-            key="plant.flexibility",
-        )
 
 
 def _check_delay(setup: Setup) -> None:

@@ -10,10 +10,10 @@ from armwright.settings.changes import by_key, given_changes
 from armwright.verification.joint_changes import (
     PAYLOADS,
     displaced_joint_keys,
-    in_changeable_form,
     is_under_joints,
-    key_in,
     single_values,
+    with_change,
+    with_nested_joints,
 )
 from armwright.verification.laws import keys_of
 
@@ -60,15 +60,16 @@ def overrides(changes: Mapping[str, Entry], key: str) -> bool:
 def apply_changes(document: Entry, changes: Mapping[str, Entry]) -> Entry:
     """Return the study with these changes, and without the keys that they displace."""
     _refuse_swallowed_sections(document)
-    document = in_changeable_form(document, changes)
+    document = with_nested_joints(document)
     removed = list(_displaced_keys(document, changes))
     for name in ("vary", "tune"):  # A key that is given a value is no longer varied.
         if not match(name, changes):
             overridden = _overridden_keys(document.child(name), "", changes)
             removed += [f"{name}.{key}" for key in overridden]
     removals = dict.fromkeys(removed, Entry(None, Place()))
-    placed = {key_in(document, key, entry): entry for key, entry in changes.items()}
-    return document.changed({**placed, **removals})
+    for key, entry in {**changes, **removals}.items():
+        document = with_change(document, key, entry)
+    return document
 
 
 def _refuse_swallowed_sections(document: Entry) -> None:
@@ -89,10 +90,15 @@ def _children(entry: Entry) -> dict[str, Entry]:
 
 def _overridden_keys(section: Entry, prefix: str, changes: Mapping[str, Entry]) -> Iterator[str]:
     for name, entry in _children(section).items():
-        if overrides(changes, prefix + name):
-            yield prefix + name
-        else:
-            yield from _overridden_keys(entry, f"{prefix}{name}.", changes)
+        key = prefix + name
+        # A change to a joint's part is split into its values, and still fixes a list of parts.
+        is_a_list_of_parts = is_under_joints(key) and isinstance(entry.value, list)
+        if overrides(changes, key) or (is_a_list_of_parts and _is_changed(key, changes)):
+            yield key
+            continue
+        inside = list(_overridden_keys(entry, f"{key}.", changes))
+        is_emptied = inside and inside == [f"{key}.{child}" for child in _children(entry)]
+        yield from [key] if is_emptied else inside
 
 
 def _displaced_keys(document: Entry, changes: Mapping[str, Entry]) -> Iterator[str]:

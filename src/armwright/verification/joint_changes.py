@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 
 from armwright.errors import folded, match
@@ -74,22 +74,29 @@ def displaced_joint_keys(document: Entry, key: str, entry: Entry) -> list[str]:
     return []
 
 
-def in_changeable_form(document: Entry, changes: Mapping[str, Entry]) -> Entry:
-    """Return the study with a mapping in place of each value that the changes reach into."""
+def with_nested_joints(document: Entry) -> Entry:
+    """Return the study with its joints as mappings by name, in which a change can find its key."""
     forms = {}
     for key in JOINT_SECTIONS:
         section = entry_at(document, key)
-        if isinstance(section.value, list):
+        if isinstance(section.value, list | dict):
             forms[key] = _as_nested(by_name(section))
-        elif isinstance(section.value, dict) and any(map(is_under_joints, changes)):
-            forms[key] = _as_nested(section)
-    for key in (*PAYLOADS, *SCALES):
-        old = entry_at(document, key)
-        is_entered = any(folded(changed).startswith(f"{key}.") for changed in changes)
-        if is_entered and isinstance(old.value, str):
-            names = ["mass"] if key in PAYLOADS else units.JOINT_KINDS
-            forms[key] = replace(old, value=dict.fromkeys(names, old))
     return document.changed(forms)
+
+
+def with_change(document: Entry, key: str, entry: Entry) -> Entry:
+    """Return the study with one change. A part of a payload or of a scale leaves the rest alone."""
+    is_a_mass = match(key, PAYLOADS) and entry.unit is not None
+    if is_a_mass and isinstance(entry_at(document, key).value, dict):
+        key = f"{key}.mass"
+    for whole in (*PAYLOADS, *SCALES):
+        if not folded(key).startswith(f"{whole}."):
+            continue
+        old = entry_at(document, whole)
+        if isinstance(old.value, str):
+            names = ["mass"] if whole in PAYLOADS else units.JOINT_KINDS
+            document = document.changed({whole: replace(old, value=dict.fromkeys(names, old))})
+    return document.changed({key: entry})
 
 
 def _as_nested(section: Entry) -> Entry:
@@ -131,10 +138,3 @@ def _names(entry: Entry) -> Iterator[str]:
         for name, child in entry.value.items():
             yield name
             yield from _names(child)
-
-
-def key_in(document: Entry, key: str, entry: Entry) -> str:
-    """Return the key that a change goes to. A mass leaves the rest of a payload as it is."""
-    is_a_mass = match(key, PAYLOADS) and entry.unit is not None
-    has_parts = is_a_mass and isinstance(entry_at(document, key).value, dict)
-    return f"{key}.mass" if has_parts else key

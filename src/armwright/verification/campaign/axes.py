@@ -20,7 +20,7 @@ from armwright.parsing.entry import Entry
 from armwright.settings.changes import as_yaml, unquoted_entry
 from armwright.settings.joint_rows import split_at_joint
 from armwright.settings.joint_values import joint_quantities
-from armwright.simulation.joint_columns import SCALES, scale_items
+from armwright.simulation.joint_columns import LEAST_BACKLASH, SCALES, is_only_play, scale_items
 from armwright.simulation.setup import PARAMETERS, Setup, is_joint_key, study_key
 from armwright.type_aliases import Array
 from armwright.verification.case import Case, variant
@@ -42,9 +42,6 @@ _LISTS_ONLY = [
     if parameter.is_whole or not parameter.can_vary
 ]
 """The keys of a study that take a list of values, and no range."""
-_LEAST_BACKLASH = 1e-12
-"""It stands for a backlash of zero in a gear with no stiffness. Such a gear is rigid at exactly
-zero, and so would not be a run of the same batch as the others."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -238,8 +235,8 @@ def _read_range(key: str, entry: Entry, end_cases: tuple[Case, Case], digits: in
     if low.shape != high.shape or (low == high).all():
         problem = "the same" if low.shape == high.shape else "of different shapes"
         raise entry.error(f"its two ends are {problem}", "Give a range, or set the key itself.")
-    if _is_backlash_with_no_stiffness(key, setup):
-        low, high = (np.array(max(float(end), _LEAST_BACKLASH)) for end in (low, high))
+    if is_only_play(setup, key):
+        low, high = (np.array(max(float(end), LEAST_BACKLASH)) for end in (low, high))
     declared = setup.declaration(setup_key)
     return Range(
         key,
@@ -257,13 +254,6 @@ def _are_numbers(key: str, ends: tuple[Entry, Entry]) -> bool:
     """Return False for the ends of a payload or of a joint's friction that are mappings."""
     is_one_number = key in PAYLOADS or is_under_joints(key)
     return not is_one_number or all(isinstance(end.value, str) for end in ends)
-
-
-def _is_backlash_with_no_stiffness(key: str, setup: Setup) -> bool:
-    if not (is_joint_key(key) and key.endswith(".gear.backlash")):
-        return False
-    true_gear = "plant." + key.removeprefix("plant.").removesuffix(".backlash")
-    return setup.value(f"{true_gear}.stiffness") is None
 
 
 def _labels(key: str, varies: Array, joints: tuple[str, ...]) -> list[str]:
@@ -284,4 +274,4 @@ def _setup_key(key: str, setup: Setup) -> str:
         return f"controller.settings.{setting}"
     if key == "move.band" and setup.move.band is None:
         return "move.relative_band"
-    return _SETUP_KEYS.get(key) or match(key, setup.numbers()) or key
+    return _SETUP_KEYS.get(key) or match(key, setup.section_numbers()) or key

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import replace
 
 import numpy as np
 
@@ -18,24 +17,29 @@ _ROUNDING = 1e-12
 
 def differs_only_by(columns: Mapping[str, Array], changed: Setup, original: Setup) -> bool:
     """Return whether `changed` is `original` with the numbers in the first row of the columns."""
-    if not columns.keys() <= changed.numbers().keys():
+    has_joint_keys = any(map(is_joint_key, columns))
+    known = changed.numbers() if has_joint_keys else changed.section_numbers()
+    if not columns.keys() <= known.keys():
         return False
     numbers = {key: changed[key] for key in columns if not is_joint_key(key)}
 
     def signature_of_the_rest(setup: Setup) -> object:
-        blank = replace(setup.with_shapes_only(numbers), arm=original.arm)
-        return signature(blank.with_values({"controller.law": None, "plant.joints": None}))
+        blank = setup.with_shapes_only(numbers).with_values({"controller.law": None})
+        if has_joint_keys:
+            blank = blank.with_values({"arm": None, "plant.joints": None})
+        return signature(blank)
 
     if signature_of_the_rest(changed) != signature_of_the_rest(original):
         return False
-    in_the_batch = original.with_values({key: column[0] for key, column in columns.items()})
-    return _have_the_same_joints(changed, in_the_batch) and all(
-        np.allclose(numbers[key], columns[key][0], rtol=_ROUNDING, atol=0) for key in numbers
-    )
+    row = {key: column[0] for key, column in columns.items()}
+    if has_joint_keys and not _have_the_same_joints(changed, original.with_values(row)):
+        return False
+    return all(np.allclose(numbers[key], row[key], rtol=_ROUNDING, atol=0) for key in numbers)
 
 
 def _have_the_same_joints(first: Setup, second: Setup) -> bool:
-    values, others = _joint_values(first), _joint_values(second)
+    values = _joint_values(first)
+    others = _joint_values(second)
     return values.keys() == others.keys() and all(
         _is_same(value, others[key]) for key, value in values.items()
     )

@@ -12,30 +12,20 @@ import numpy as np
 from armwright.errors import match
 from armwright.files.encoders import json_ready
 from armwright.files.writing import write_output
-from armwright.parsing.yaml_file import parse_yaml
 from armwright.progress import Progress
-from armwright.settings.changes import as_yaml
-from armwright.simulation.joint_columns import SCALES
 from armwright.type_aliases import FilePath, Json
 from armwright.verification.campaign.axes import read_axes
 from armwright.verification.campaign.campaign import space_of
 from armwright.verification.campaign.results import details_of
 from armwright.verification.campaign.workers import Workers
 from armwright.verification.case_result import case_of
-from armwright.verification.changes import SECTIONS, apply_changes, study_changes
-from armwright.verification.joint_changes import (
-    JOINT_SECTIONS,
-    PAYLOADS,
-    entry_at,
-    in_changeable_form,
-    leaves_of,
-)
 from armwright.verification.matrix import case_verdict
 from armwright.verification.results import JSON_VERSION, StudyResult
 from armwright.verification.study import Study, read_study
 from armwright.verification.tuning.best_design import best_rows, explore, find_conflict
-from armwright.verification.tuning.study_text import with_paths, with_values
+from armwright.verification.tuning.study_text import with_paths
 from armwright.verification.tuning.trials import Trials
+from armwright.verification.tuning.tuned_text import tuned_text
 from armwright.verification.verifier import open_workers, run_study
 
 DIGITS = 3
@@ -118,7 +108,7 @@ class Tuning:
         """
         path = Path(path)
         self._study.check_output(path)
-        text = with_paths(_tuned_text(self._study, self.values), self._study.folder, path.parent)
+        text = with_paths(tuned_text(self._study, self.values), self._study.folder, path.parent)
         write_output(path, text.encode())
 
 
@@ -218,7 +208,7 @@ def _verify_design(
     The second check is made only if the first passes.
     """
     with study.inputs.recording():  # The files as the search had them, even if they have changed.
-        tuned = read_study(study.path, {}, _tuned_text(study, values))
+        tuned = read_study(study.path, {}, tuned_text(study, values))
     space = space_of(tuned)
     if space and space.needs_per_run_analysis:
         tuned = replace(tuned, samples=min(tuned.samples, MAX_ANALYSED_SAMPLES))
@@ -226,24 +216,6 @@ def _verify_design(
     if space and result.passed:
         return run_study(replace(tuned, seed=fresh_seed), space, workers)
     return result
-
-
-def _tuned_text(study: Study, values: Mapping[str, Json]) -> str:
-    """Return the study's text with the values, less the keys that they displace or remove."""
-    changed = apply_changes(study.document, study_changes(values))
-    edits = {key: value for key, value in values.items() if value != "null"}
-    for section in SECTIONS:
-        for key in study.document.child(section).mapping() if section != "joints" else ():
-            if not changed.child(section).child(key):
-                edits[f"{section}.{key}"] = None
-    text = with_values(study.text, edits)
-    # Where a change does more than replace one value, all of its part of the study is written.
-    written = in_changeable_form(parse_yaml(text, str(study.path)), {})
-    for key in (*JOINT_SECTIONS, *PAYLOADS, *SCALES):
-        wanted = entry_at(changed, key)
-        if wanted and leaves_of(entry_at(written, key)) != leaves_of(wanted):
-            text = with_values(text, {key: as_yaml(wanted)})
-    return text
 
 
 def _conclude(
