@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
-from support import browsers
+from support import browsers, scheduling
 
 import armwright as aw
 
@@ -34,6 +34,14 @@ def pytest_collection_modifyitems(config, items):
             item.add_marker(pytest.mark.slow)
         if item.get_closest_marker("slow") and not is_wanted:
             item.add_marker(pytest.mark.skip(reason="is slow; CI runs it, and so does -m slow"))
+        if config.getoption("loadgroup", default=False):
+            scheduling.assign_group(item)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    if item.config.getoption("loadgroup", default=False):
+        scheduling.set_priority(item)
 
 
 @pytest.hookimpl(wrapper=True)

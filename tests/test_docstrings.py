@@ -100,7 +100,13 @@ def test_a_missing_or_stale_argument_is_noticed():
     ]
 
 
-@pytest.mark.parametrize("path", CALLABLES)
+def example(path):
+    """The examples of the live loop run in real time."""
+    is_live = PUBLIC[path].__module__.startswith("armwright.runtime.live")
+    return pytest.param(path, marks=[pytest.mark.real_time] if is_live else [])
+
+
+@pytest.mark.parametrize("path", [example(path) for path in CALLABLES])
 @pytest.mark.slow
 def test_examples_run(path, tmp_path, monkeypatch):
     """Each docstring starts with no names, as a reader who copies it does."""

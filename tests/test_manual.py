@@ -43,7 +43,13 @@ def blocks(page):
     return re.findall(r"```(python|yaml|csv|c|sh)\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda p: p.name)
+def example(page):
+    """A page that starts the live loop runs in real time."""
+    is_live = any("Teleop(" in text for _, text in blocks(page))
+    return pytest.param(page, id=page.name, marks=[pytest.mark.real_time] if is_live else [])
+
+
+@pytest.mark.parametrize("page", [example(page) for page in PAGES if blocks(page)])
 @pytest.mark.slow
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -42,6 +42,7 @@ def cluster(tmp_path_factory):
 
 
 @pytest.mark.slow
+@pytest.mark.real_time
 def test_results_depend_on_neither_threads_nor_workers_nor_their_death(write, cluster):
     (address, workers), killed = cluster, []
     path = write("study.yaml", edited(WORN, "200", "20000", "encoder: 0.1", "noise: 0.02"))
@@ -102,6 +103,7 @@ def assert_interrupted(path, *options):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
+@pytest.mark.real_time
 def test_ctrl_c_stops_a_campaign_and_leaves_no_file(write):
     assert_interrupted(write("study.yaml", WORN))
 

@@ -125,6 +125,7 @@ def test_dynamics_give_the_torque_and_power_of_the_arm_with_its_load(write, brow
         ("a.py", "pass", "Call finish()", 6),
     ],
 )
+@pytest.mark.real_time
 def test_a_program_that_goes_wrong_ends_with_a_message_and_keeps_its_canvas(
     write, monkeypatch, name, failure, words, line
 ):
@@ -177,6 +178,7 @@ QUEUE = "queue_velocity_polynomials([0; 0], 15);\n"
     ids=["steps", "C", "Python", "queue in C", "queue", "real time", "operation", "memory"],
 )
 @pytest.mark.slow
+@pytest.mark.real_time
 def test_a_program_that_meets_a_limit_is_told_the_line(
     write, monkeypatch, name, text, patience, words, line
 ):

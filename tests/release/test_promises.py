@@ -39,6 +39,7 @@ def require(release, promise, problems):
 
 
 @each_release
+@pytest.mark.real_time
 def test_public_names_stay(release):
     recorded = load(release, "interface")
     exports = interface.exported()
@@ -108,6 +109,7 @@ def test_stored_files_open_with_the_same_content(release, name):
 
 @each_release
 @pytest.mark.parametrize("name", WRITERS)
+@pytest.mark.real_time
 def test_files_for_other_programs_are_written_as_before(release, name):
     copy_files(release)
     Path(name).unlink()

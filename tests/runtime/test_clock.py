@@ -1,6 +1,7 @@
 """The loop on a computer whose `time.monotonic` is as coarse as on Windows before Python 3.13."""
 
 import numpy as np
+import pytest
 from support.teleop import BARE, FOUR_JOINTS
 
 from armwright.runtime import Jog, Teleop
@@ -13,6 +14,7 @@ time.monotonic = lambda: fine() // 0.015625 * 0.015625
 """
 
 
+@pytest.mark.real_time
 def test_a_jog_keeps_its_speed_on_a_coarse_monotonic_clock(write, monkeypatch):
     monkeypatch.syspath_prepend(write("sitecustomize.py", COARSE).parent)
     write("four.yaml", FOUR_JOINTS)

@@ -55,6 +55,7 @@ def assert_stops(machine, since):
 
 @pytest.mark.parametrize("failure", ["cable", "fault", "corrupt", "kill"])
 @pytest.mark.slow
+@pytest.mark.real_time
 def test_the_arm_stops_on(wired, failure):
     machine, path = wired
     teleop = Teleop(path)
@@ -93,6 +94,7 @@ def test_the_arm_stops_on(wired, failure):
 
 @pytest.mark.parametrize("ending", ["SIGKILL", "SIGTERM", "an exception"])
 @pytest.mark.slow
+@pytest.mark.real_time
 def test_the_arm_brakes_and_its_motors_stop_when_the_script_ends_by(wired, ending):
     machine, path = wired
     script = (
@@ -113,6 +115,7 @@ def test_the_arm_brakes_and_its_motors_stop_when_the_script_ends_by(wired, endin
         assert_stops(machine, since + 0.2 * (ending == "an exception") * np.eye(7)[0])
 
 
+@pytest.mark.real_time
 def test_a_board_with_a_motor_wired_backwards_is_stopped(write):
     board = Board()
     board.full_speed[0] *= -1
@@ -123,6 +126,7 @@ def test_a_board_with_a_motor_wired_backwards_is_stopped(write):
         assert any("pulses are neutral" in error for error in teleop.status.errors)
 
 
+@pytest.mark.real_time
 def test_a_board_with_no_timeout_is_not_armed():
     board = Board()
     board.timeout = 0

@@ -91,6 +91,7 @@ def speeds_at_power_off(machine, monkeypatch):
 
 
 @pytest.mark.slow
+@pytest.mark.real_time
 def test_the_pad_starts_stops_clears_and_is_unplugged_and_the_motors_go_off(
     wired, tmp_path, monkeypatch
 ):

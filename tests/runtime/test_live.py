@@ -35,6 +35,7 @@ class Mine(SimulatedDriver):
 """
 
 
+@pytest.mark.real_time
 def test_a_script_moves_is_refused_stops_and_records(tmp_path):
     with Teleop(record=tmp_path / "run.mcap") as teleop:
         arm, other = teleop.client(), teleop.client()
@@ -70,6 +71,7 @@ def test_a_script_moves_is_refused_stops_and_records(tmp_path):
         Teleop(record=tmp_path / "run.mcap")
 
 
+@pytest.mark.real_time
 def test_a_script_that_hogs_its_process_does_not_stall_the_loop():
     with Teleop() as teleop:
         client, statuses = teleop.client(), teleop.statuses()
@@ -83,6 +85,7 @@ def test_a_script_that_hogs_its_process_does_not_stall_the_loop():
 
 
 @pytest.mark.parametrize("fails", [False, True])
+@pytest.mark.real_time
 def test_a_users_driver_is_braked_and_closed_after_sigterm_or_its_own_exception(
     write, tmp_path, fails
 ):
@@ -103,6 +106,7 @@ def test_a_users_driver_is_braked_and_closed_after_sigterm_or_its_own_exception(
     assert position > 0.08 and speed < 0.01
 
 
+@pytest.mark.real_time
 def test_a_driver_comes_through_an_entry_point(write, tmp_path, monkeypatch):
     write("site/my_drives.py", OWN_DRIVER)
     write("site/my-1.dist-info/METADATA", "Name: my\nVersion: 1")
@@ -115,6 +119,7 @@ def test_a_driver_comes_through_an_entry_point(write, tmp_path, monkeypatch):
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
 @pytest.mark.parametrize("ending", ["SIGINT", "SIGTERM"])
 @pytest.mark.slow
+@pytest.mark.real_time
 def test_the_terminal_shows_the_arm_until_it_is_stopped(tmp_path, ending):
     (ours, theirs), shown = os.openpty(), b""
     command = [sys.executable, "-m", "armwright", "teleop", "--record", tmp_path / "a.mcap"]
@@ -147,6 +152,7 @@ def test_a_long_drive_on_the_simulated_clock_has_no_trip_and_flat_memory():
     assert blocks[-1] - blocks[1] < 1000
 
 
+@pytest.mark.real_time
 def test_a_stream_keeps_its_time_after_a_send_and_a_stop_is_not_passed_over():
     with Teleop() as teleop:
         arm, other = teleop.client(), teleop.client()
@@ -164,6 +170,7 @@ def test_a_stream_keeps_its_time_after_a_send_and_a_stop_is_not_passed_over():
     os.close(held_open)
 
 
+@pytest.mark.real_time
 def test_a_carrier_of_estops_that_falls_silent_stops_the_arm():
     with Teleop() as teleop:
         connection_of(teleop).send("the node")
@@ -172,6 +179,7 @@ def test_a_carrier_of_estops_that_falls_silent_stops_the_arm():
         assert not teleop.client().clear_estop().latched
 
 
+@pytest.mark.real_time
 def test_the_status_and_is_running_can_be_assigned():
     with Teleop() as teleop:
         first = teleop.status

@@ -34,6 +34,7 @@ class Failing:
 
 
 @pytest.mark.slow
+@pytest.mark.real_time
 def test_closing_reports_a_drivers_error_that_has_ended_the_loop(write):
     write("four.yaml", FOUR_JOINTS)
     write("failing.py", FAILING_DRIVER)

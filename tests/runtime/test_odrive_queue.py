@@ -79,6 +79,7 @@ def test_no_drive_starves_on_a_bus_that_is_slower_than_its_file_says(write):
         assert 40 < min(counts[j] for j in range(12)) <= max(counts.values()) < 70
 
 
+@pytest.mark.real_time
 def test_frames_that_a_tick_leaves_are_sent_before_the_next_and_only_once(write):
     """On the real clock, since a thread sends them."""
     config, drives = twelve_joints(write, 20)

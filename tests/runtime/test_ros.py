@@ -62,6 +62,7 @@ def isolated(tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.real_time
 def test_ros_1_through_rostest_with_rviz(isolated, tmp_path):
     if not all(map(shutil.which, ("rostest", "rviz", "xvfb-run"))) or sys.version_info[:2] != (
         3,
@@ -80,6 +81,7 @@ def test_ros_1_through_rostest_with_rviz(isolated, tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("home", ROS2_HOMES, ids=lambda home: Path(home).name)
+@pytest.mark.real_time
 def test_ros_2_from_rclpy(isolated, home):
     if not home:
         pytest.skip("needs a virtual environment with rclpy; ARMWRIGHT_ROS2_VENV names it")

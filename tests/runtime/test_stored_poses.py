@@ -56,6 +56,7 @@ def test_a_bad_one_is_rejected(goal, words):
     assert abs(made.driver.q - start).max() < 1e-9
 
 
+@pytest.mark.real_time
 def test_a_script_holds_the_control_for_a_while_or_until_the_arm_is_there():
     with Teleop() as teleop:
         arm = teleop.client()
