@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from armwright.mechanics import Arm, load_arm
     from armwright.motion import Move
     from armwright.simulation import Flexibility, Loop, Plant, Simulator, simulate
-    from armwright.verification import export_c, tune, verify
+    from armwright.verification import export_c, size, tune, verify
 
     __version__: str
 
@@ -31,6 +31,7 @@ __all__ = [
     "identify",
     "load_arm",
     "simulate",
+    "size",
     "tune",
     "verify",
 ]
@@ -42,7 +43,7 @@ _NAMES_BY_MODULE = {
     "controllers": ("PD", "ComputedTorque", "Controller", "FeedforwardPID", "Setpoint"),
     "identification": ("identify",),
     "simulation": ("Flexibility", "Loop", "Plant", "Simulator", "simulate"),
-    "verification": ("export_c", "tune", "verify"),
+    "verification": ("export_c", "size", "tune", "verify"),
 }
 
 

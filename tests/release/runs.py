@@ -42,6 +42,9 @@ RUNS = {
     "example-own-metric": _study("own-metric"),
     "example-pd-gains": _study("pd-gains"),
     "example-pick-and-place": _study("pick-and-place"),
+    "example-sizing": Run(
+        "size sizing.yaml --catalog motors.csv --out sized.yaml", "sizing", is_slow=True
+    ),
     "example-worn-gears": _study("worn-gears"),
     "example-worn-gears-tuned": Run(
         "tune worn-gears.yaml --out tuned.yaml", "worn-gears", is_slow=True
@@ -73,6 +76,7 @@ RUNS = {
     "paint-mistake": Run("paint mistake.mc"),
     "error-verify": Run("verify mistake.yaml"),
     "error-tune": Run("tune mistake.yaml --out again.yaml"),
+    "error-size": Run("size study.yaml --catalog absent.csv"),
     "error-inspect": Run("inspect absent.urdf"),
     "error-identify": Run("identify two-link absent.csv --out again.yaml"),
     "error-gate": Run("gate absent.yaml"),

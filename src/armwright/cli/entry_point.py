@@ -1,7 +1,7 @@
 """The function that the `armwright` command runs."""
 
 # Importing these modules adds their commands to the program, in the order that --help lists.
-from armwright.cli import app_command, commands, lab_commands, runtime_commands  # noqa: F401
+from armwright.cli import app_command, commands, lab_commands, runtime_commands, size_command  # noqa: F401
 from armwright.cli.options import app
 
 

@@ -63,6 +63,8 @@ def command_for(main: Path) -> str:
         return f"armwright paint {main}"
     if main.suffix == ".py":
         return f"python {main}"
+    if main.stem == "sizing":
+        return f"armwright size {main} --catalog motors.csv --out sized.yaml"
     is_teleoperation = "safety:" in main.read_text("utf-8")
     return f"armwright gate {main}" if is_teleoperation else f"armwright verify {main}"
 

@@ -4,8 +4,9 @@
 `verifier` simulates the cases, `stability` analyses and judges each run, and `campaign` covers the
 ranges under `vary`. The verdict is in `results`, which `report` and `junit` write out.
 
-Three packages build on that verdict: `remedies` looks for changes that make a failing case pass,
-`tuning` searches for the best design, and `export` writes the law as C.
+Four packages build on that verdict: `remedies` looks for changes that make a failing case pass,
+`tuning` searches for the best design, `sizing` chooses motors from a catalogue, and `export` writes
+the law as C.
 """
 
 from armwright.examples.catalog import write_example
@@ -15,6 +16,8 @@ from armwright.verification.case_result import CaseResult
 from armwright.verification.export.c_code import export_c
 from armwright.verification.requirements import Check
 from armwright.verification.results import StudyResult
+from armwright.verification.sizing.results import Sizing
+from armwright.verification.sizing.sizer import size
 from armwright.verification.tuning.tuner import Tuning, tune
 from armwright.verification.verifier import verify
 
@@ -23,10 +26,12 @@ __all__ = [
     "CaseResult",
     "Check",
     "Parameter",
+    "Sizing",
     "StudyResult",
     "Tuning",
     "WorstCase",
     "export_c",
+    "size",
     "tune",
     "verify",
     "write_example",

@@ -1,0 +1,93 @@
+"""A design as the text of an arm file, which amends the arm that was sized."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+
+from armwright.description.model import Description, Inertia
+from armwright.description.reader import bundled_name
+from armwright.files.writing import path_from
+from armwright.verification.sizing.design import Choice, Design, loaded_inertias, mounts_of
+
+MARK = "# Sized by `armwright size`."
+"""This line tells a later sizing that the links' masses already include motors."""
+
+_TENSOR_ENTRIES = ((0, 0), (1, 1), (2, 2), (0, 1), (0, 2), (1, 2))
+_ROUNDING = 1e-13  # Of the largest number in a list.
+
+
+def arm_text(original: Description, design: Design, path: Path) -> str:
+    """Return the arm file of a design, as it must be if it is written to `path`."""
+    names = [joint.name for joint in original.free_joints]
+    choices = dict(zip(names, design, strict=True))
+    masses = [choice.row.mass for choice in design]
+    inertias = loaded_inertias(original, mounts_of(original), masses)
+    lines = [
+        MARK,
+        "# Each link's mass includes the motors that it carries.",
+        "version: 1",
+        f"from: {_text(_source(original.files[0], path))}",
+        "joints:",
+    ]
+    for link in original.links:
+        if link.joint is None or not (link.joint.name in choices or link.name in inertias):
+            continue
+        lines.append(f"  - name: {_text(link.joint.name)}")
+        if link.joint.name in choices:
+            lines += _motor_lines(choices[link.joint.name])
+        if link.name in inertias:
+            lines += _mass_lines(inertias[link.name])
+    return "\n".join([*lines, ""])
+
+
+def _source(original: Path, path: Path) -> str:
+    if name := bundled_name(original):
+        return name
+    if path.is_symlink():  # The file can then be read from either of two folders.
+        return original.resolve().as_posix()
+    return path_from(path.parent, original).as_posix()
+
+
+def _motor_lines(choice: Choice) -> list[str]:
+    row = choice.row
+    peak = _number(row.peak_torque)
+    _, _, top_speed = choice.ratings
+    lines = [
+        f"    # {_text(row.name)}, {row.mass:g} kg",
+        "    motor:",
+        f"      speed_torque: [[0, {peak} Nm], [{_number(row.max_speed)} rad/s, {peak} Nm]]",
+        f"      rated_torque: {_number(row.rated_torque)} Nm",
+        f"    rotor_inertia: {_number(row.rotor_inertia)} kg m^2",
+        f"    gear_ratio: {_number(choice.gear_ratio)}",
+    ]
+    if row.efficiency is not None:
+        lines.append(f"    gear: {{efficiency: {_number(row.efficiency)}, back_efficiency: null}}")
+    return [*lines, "    max_torque: null", f"    max_velocity: {_number(top_speed)}"]
+
+
+def _mass_lines(inertia: Inertia) -> list[str]:
+    return [
+        f"    mass: {_number(inertia.mass)} kg",
+        f"    com: {_list(inertia.com)}",
+        f"    inertia: {_list(inertia.tensor[entry] for entry in _TENSOR_ENTRIES)}",
+    ]
+
+
+def _text(text: str) -> str:
+    """Return a text in quotes, on one line. JSON's strings are YAML too."""
+    return json.dumps(text, ensure_ascii=not text.isprintable())
+
+
+def _number(value: float) -> str:
+    return f"{value:.12g}"
+
+
+def _list(values: Iterable[float]) -> str:
+    """Return numbers as a list. Rounding residues become 0, since no moment may be negative."""
+    numbers = np.array(list(values))
+    numbers[abs(numbers) <= _ROUNDING * max(1.0, abs(numbers).max())] = 0.0
+    return f"[{', '.join(map(_number, numbers))}]"

@@ -1,0 +1,78 @@
+"""What a move asks of each motor, by the inverse dynamics of the true arm on the reference."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from armwright.description.drivetrain import Gear
+from armwright.mechanics.arm import description_of
+from armwright.mechanics.friction import SMOOTHING
+from armwright.motion import Move, Reference
+from armwright.simulation.setup import Setup
+from armwright.type_aliases import Array
+from armwright.verification.sizing.design import Choice, Design, Mount
+
+_SAMPLES = 1000
+
+
+def sampled_reference(move: Move) -> Reference:
+    """Return the reference at even times. One cycle stands for all of them."""
+    length = min(move.legs, 2) * (move.duration + move.settle)
+    return move.at((np.arange(_SAMPLES) + 0.5) / _SAMPLES * length)
+
+
+class ReferenceNeeds:
+    """The needs of any design in one case, at the cost of a few sums.
+
+    The torque is linear in each motor's mass, so the dynamics are evaluated once for each mount.
+
+    Args:
+        setup: The case's loop, on an arm that carries no motor's mass.
+        mounts: Where each joint's motor sits.
+    """
+
+    def __init__(self, setup: Setup, mounts: Sequence[Mount | None]) -> None:
+        arm = setup.true_arm()
+        q, qd, qdd = sampled_reference(setup.move)
+        links = arm.without_armature()
+        own_armature = [joint.armature for joint in description_of(arm).free_joints]
+        self._joints = setup.true_joints()
+        self._qd = qd
+        self._qdd = qdd
+        self._load = links.inverse_dynamics(q, qd, qdd, friction=False)
+        self._load_per_kilogram = np.zeros((len(mounts), *q.shape))
+        for j, mount in enumerate(mounts):
+            if mount is not None:
+                loaded = links.with_payload(1.0, mount.point, frame=mount.link)
+                added = loaded.inverse_dynamics(q, qd, qdd, friction=False) - self._load
+                self._load_per_kilogram[j] = added
+        friction_scale = np.asarray(setup["plant.friction_scale"])
+        of_followers = (arm.armature - own_armature) * qdd
+        self._other_torque = friction_scale * arm.friction_torque(qd) + of_followers
+        self._load_friction = friction_scale * [joint.load_friction for joint in self._joints]
+        self._direction = np.tanh(qd / SMOOTHING)
+
+    def of(self, design: Design) -> Array:
+        """Return each joint's peak torque, RMS torque and peak speed, in a row for each."""
+        masses = [choice.row.mass for choice in design]
+        load = self._load + np.tensordot(masses, self._load_per_kilogram, axes=1)
+        forward, backward = np.array([self._efficiencies(*pair) for pair in enumerate(design)]).T
+        driving_share = 1 / forward - 1 + self._load_friction
+        driven_share = np.minimum(1 - backward + self._load_friction, 1.0)
+        share = np.where(load * self._qd > 0, driving_share, driven_share)
+        of_rotors = self._qdd * [choice.armature for choice in design]
+        torque = load + share * abs(load) * self._direction + of_rotors + self._other_torque
+        rms = np.sqrt((torque**2).mean(axis=0))
+        return np.column_stack([abs(torque).max(axis=0), rms, abs(self._qd).max(axis=0)])
+
+    def _efficiencies(self, j: int, choice: Choice) -> tuple[float, float]:
+        """Return the efficiency when the motor drives the load, and when the load drives it."""
+        gear = self._joints[j].gear or Gear()
+        if choice.row.efficiency is not None:
+            gear = Gear(efficiency=choice.row.efficiency)
+        efficiency = float(gear.efficiency)
+        if gear.back_efficiency is None:
+            return efficiency, max(0.0, 2 - 1 / efficiency)
+        return efficiency, float(gear.back_efficiency)
