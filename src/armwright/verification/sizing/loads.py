@@ -42,7 +42,8 @@ def holding_torques(setups: Sequence[Setup]) -> Array:
     for setup in setups:
         arm = setup.true_arm()
         bounds = _workspace(arm, sampled_reference(setup.move).q)
-        poses = np.random.default_rng(0).uniform(*bounds.T, (_POSES, len(bounds)))
+        lower, upper = bounds.T
+        poses = np.random.default_rng(0).uniform(lower, upper, (_POSES, len(bounds)))
         torques = abs(arm.gravity_torque(poses))
         if torques.tobytes() in seen:  # Most cases differ in something other than their load.
             continue

@@ -86,7 +86,7 @@ class Search:
         for done, j in enumerate(self._tool_inward):
             self._progress("screening joints", done, len(design))
             badness = [trial.badness(self._names[j]) for trial in self.trials(design, j)]
-            design = with_choice(design, j, self._choices[j][np.argmin(badness)])
+            design = with_choice(design, j, self._choices[j][badness.index(min(badness))])
         self._progress("screening joints", len(design), len(design))
         return design
 
@@ -123,7 +123,7 @@ class Search:
             for j in dict.fromkeys([*blamed, *self._tool_inward]):
                 badness = [other.badness() for other in self.trials(design, j)]
                 if min(badness) < _NEARER * trial.badness():
-                    design = with_choice(design, j, self._choices[j][np.argmin(badness)])
+                    design = with_choice(design, j, self._choices[j][badness.index(min(badness))])
                     break
             else:
                 break
