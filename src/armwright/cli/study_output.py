@@ -8,7 +8,7 @@ from rich.text import Text
 from armwright.cli.output import align_columns, printable
 from armwright.verification import Campaign, CaseResult, StudyResult, matrix
 from armwright.verification.campaign import summary_text
-from armwright.verification.remedies.advice import cure_line, first_cure
+from armwright.verification.remedies.advice import cure_line, first_cure, hardware_lines
 
 _STYLES = {"pass": "green", "expected": "yellow", "fail": "bold red", "unexpected": "bold red"}
 _HEADINGS = ("requirement", "worst joint", "value", "limit", "margin")
@@ -47,7 +47,11 @@ def print_matrix(result: StudyResult) -> None:
         for fault in case.faults:
             _print_indented(console, str(fault), style)
         tables.print(cells)
-        if not case.as_expected and (cure := first_cure(result, case)):
+        if case.as_expected:
+            continue
+        for line in hardware_lines(case):
+            _print_indented(console, line)
+        if cure := first_cure(result, case):
             _print_indented(console, cure_line(cure))
 
     if campaign := result.campaign:

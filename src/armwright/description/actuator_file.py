@@ -28,6 +28,11 @@ ACTUATOR_KEYS = (
 _BUNDLED = Path(__file__).parent / "actuators"
 
 
+def bundled_actuators() -> list[str]:
+    """Return the names of the actuators that come with Armwright."""
+    return sorted(path.stem for path in _BUNDLED.glob("*.yaml"))
+
+
 def read_actuator(entry: Entry, folder: Path) -> tuple[Entry, Path]:
     """Return the document of the actuator that an entry names, and the folder that it is in."""
     path = _locate(entry, folder)
@@ -56,7 +61,7 @@ def _locate(entry: Entry, folder: Path) -> Path:
             "Write `actuator: sts3215` or `actuator: file.yaml`, with any other keys beside it.",
         )
     name = entry.value
-    bundled_names = sorted(path.stem for path in _BUNDLED.glob("*.yaml"))
+    bundled_names = bundled_actuators()
     if bundled := match(name, bundled_names):
         return _BUNDLED / f"{bundled}.yaml"
     path = folder / name

@@ -30,7 +30,10 @@ def _select(condition: Scalar, if_true: object, if_false: object) -> object:
 
 
 def either(condition: Scalar, if_true: Scalar, if_false: Scalar) -> Scalar:
-    """Return `np.where` of single numbers, as a number and not as an array with no axes."""
-    if is_traced(condition):
+    """Return `np.where` of single numbers, as a number and not as an array with no axes.
+
+    It takes arrays too, so that a motor's curve can be read at many speeds at once.
+    """
+    if is_traced(condition) or (isinstance(condition, np.ndarray) and condition.ndim):
         return np.where(condition, if_true, if_false)
     return if_true if condition else if_false

@@ -9,10 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from armwright.mechanics.overlaps import unchecked_overlaps
-from armwright.simulation import Fault
+from armwright.simulation import Fault, Run
+from armwright.verification import drivetrains
 from armwright.verification.case import Case
 
 _MOST_NAMED = 3  # More cases than this are counted, and not named.
+_OF_CLIPPING = ("speed_torque_reserve", "saturation_time")
 
 
 class CoverageGap(NamedTuple):
@@ -26,15 +28,24 @@ class CoverageGap(NamedTuple):
 
 
 def find_gaps(
-    case: Case, waived: Sequence[Fault] = (), why_no_margins: str | None = None
+    case: Case,
+    waived: Sequence[Fault] = (),
+    why_no_margins: str | None = None,
+    run: Run | None = None,
 ) -> tuple[CoverageGap, ...]:
-    """Return what a case leaves unchecked. `waived` has the waived faults that occurred."""
+    """Return what a case leaves unchecked. `waived` has the waived faults that occurred.
+
+    Without a `run`, the gaps are those of all the runs that a campaign makes of the case.
+    """
     gaps = []
     for kind in case.waived:
         occurred = "; ".join(str(fault) for fault in waived if fault.kind == kind)
         gaps.append(CoverageGap(kind, f"waived, and {occurred}" if occurred else "waived"))
     if why_no_margins:
         gaps.append(CoverageGap("margins", why_no_margins))
+    else:
+        gaps += _gaps_of_the_linear_analysis(case)
+    gaps += _gaps_of_many_runs(case) if run is None else _gaps_of_the_motors(case, run)
     arm = case.setup.arm
     if case.setup.move.profile == "step" and np.isfinite(arm.max_acceleration).any():
         gaps.append(
@@ -47,6 +58,55 @@ def find_gaps(
         )
     gaps += [CoverageGap("collision", reason) for reason in unchecked_overlaps(arm)]
     return tuple(gaps)
+
+
+def _gaps_of_the_linear_analysis(case: Case) -> list[CoverageGap]:
+    joints = case.setup.true_joints()
+    left_out = []
+    if names := [joint.name for joint in joints if drivetrains.has_backlash(joint)]:
+        left_out.append(f"the backlash of {', '.join(names)}")
+    if names := [joint.name for joint in joints if drivetrains.has_losses(joint)]:
+        left_out.append(f"the gear losses of {', '.join(names)}")
+    if not left_out:
+        return []
+    return [CoverageGap("margins", f"the linear analysis leaves out {' and '.join(left_out)}")]
+
+
+def _gaps_of_the_motors(case: Case, run: Run) -> list[CoverageGap]:
+    """Return the ratings that a run exceeds, where no requirement would fail it for that."""
+    rms = drivetrains.built_in_values(case, run, "rms_torque")
+    loads = rms / drivetrains.rated_torques(case.setup)
+    reserves = drivetrains.built_in_values(case, run, "speed_torque_reserve")
+    too_hot = []
+    too_weak = []
+    for joint, load, reserve in zip(case.setup.true_joints(), loads, reserves, strict=True):
+        if load > 1 and not drivetrains.is_required(case, "rms_torque", joint.name):
+            too_hot.append(f"{math.ceil(100 * load)} % of the rated torque on '{joint.name}'")
+        is_judged = any(drivetrains.is_required(case, name, joint.name) for name in _OF_CLIPPING)
+        if reserve < 0 and drivetrains.has_motor(joint) and not is_judged:
+            too_weak.append(f"'{joint.name}'")
+    gaps = []
+    if too_hot:
+        reason = f"not required, and it is {', and '.join(too_hot)}"
+        gaps.append(CoverageGap("rms_torque", reason))
+    if too_weak:
+        reason = f"not required, and the demand on {', '.join(too_weak)} leaves its motor's curve"
+        gaps.append(CoverageGap("speed_torque_reserve", reason))
+    return gaps
+
+
+def _gaps_of_many_runs(case: Case) -> list[CoverageGap]:
+    """A campaign measures only what is required, so any of its runs might overheat a motor."""
+    ratings = zip(case.setup.arm.joint_names, drivetrains.rated_torques(case.setup), strict=True)
+    names = [
+        name
+        for name, rating in ratings
+        if math.isfinite(rating) and not drivetrains.is_required(case, "rms_torque", name)
+    ]
+    if not names:
+        return []
+    reason = f"not required, so no run is held to the rated torque of {', '.join(names)}"
+    return [CoverageGap("rms_torque", reason)]
 
 
 def merge_gaps(by_case: Mapping[str, Iterable[str]]) -> list[str]:

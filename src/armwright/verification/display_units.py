@@ -51,6 +51,10 @@ _ON_ANY_JOINT = {
     "share": DisplayUnit("%", 100.0),
 }
 
+RPM = DisplayUnit("rpm", 60 / math.tau)
+SHAFT_TORQUE = DisplayUnit("N m")
+"""A motor turns, even if its joint slides."""
+
 
 def quantity_of(metric: MetricDefinition) -> Quantity:
     """Return what decides the unit in which a metric is shown."""

@@ -66,7 +66,7 @@ def judge_run(case: Case, run: Run) -> JudgedRun:
         margins=analysis.margins,
         _case=case,
         waived=waived,
-        _gaps=find_gaps(case, waived, analysis.why_no_margins),
+        _gaps=find_gaps(case, waived, analysis.why_no_margins, run),
     )
     notices = _notices(case, run)
     if ending and ending.kind in case.waived:

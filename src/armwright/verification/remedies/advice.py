@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from armwright.verification.case_result import CaseResult
 from armwright.verification.judged_study import JudgedStudy, study_of
 from armwright.verification.remedies.causes import find_cause
+from armwright.verification.remedies.drive_symptoms import error_floor
 from armwright.verification.remedies.loop_changes import change_to_the_true_arm
 from armwright.verification.remedies.proposals import proposals
 from armwright.verification.remedies.replay import (
@@ -16,6 +17,7 @@ from armwright.verification.remedies.replay import (
     as_options,
     changes_to_replay,
 )
+from armwright.verification.remedies.task_changes import stronger_motor
 from armwright.verification.remedies.trials import Proposal, Trials
 
 MOST_CASES = 10
@@ -86,6 +88,16 @@ def cure_line(remedy: Remedy) -> str:
     if change := change_to_the_true_arm(remedy.edits):
         return f"{remedy.name} may help, since it passes when {change}: {remedy.options}"
     return f"{remedy.name} makes it pass: {remedy.options}"
+
+
+def hardware_lines(case: CaseResult) -> list[str]:
+    """Return what the terminal adds for a case that its motors or its gears hold back."""
+    lines = []
+    if floor := error_floor(case):
+        lines.append(f"Statics limit it: {floor}.")
+    if advice := stronger_motor(case):
+        lines.append(f"A motor is too weak for this move and load. {advice}")
+    return lines
 
 
 def _failing(result: JudgedStudy) -> list[CaseResult]:

@@ -9,19 +9,27 @@ import numpy as np
 from armwright.simulation.metrics.catalog import why_no_sag
 from armwright.simulation.setup import Setup
 from armwright.verification.case_result import CaseResult, case_of
-from armwright.verification.remedies import loop_changes, symptoms, task_changes
+from armwright.verification.remedies import (
+    drive_causes,
+    drive_symptoms,
+    loop_changes,
+    symptoms,
+    task_changes,
+)
+from armwright.verification.remedies.drive_changes import faster_rates
 from armwright.verification.remedies.replay import Edits
-from armwright.verification.remedies.trials import Trial, Trials
-
-Hypothesis = tuple[str, list[Edits]]
-"""The text of a cause, which ends with a trial's conditions, and the trials that test it."""
+from armwright.verification.remedies.trials import Hypothesis, Trial, Trials
 
 _MODEL = "The model limits it: once the law knows the true arm"
 _DAMPING = "Damping limits it: with more damping at the same stiffness"
 _FLEXIBILITY = "The joints' flexibility limits it: with rigid joints"
 _SENSORS = "The encoders limit it: without their counts and noise"
 _SPEED = "The move limits it: at a gentler pace, with the same controller"
-_TORQUE_METRICS = {"required_torque", "torque_reserve", "peak_torque", "saturation_time"}
+_TORQUE_FAILURES = {
+    *("required_torque", "torque_reserve", "peak_torque", "saturation_time"),
+    *("speed_torque_reserve", "lost_steps"),
+}
+_PACE_FAILURES = {"rms_torque", "speed_torque_reserve", "peak_power", "lost_steps"}
 
 
 def find_cause(trials: Trials) -> str:
@@ -29,12 +37,8 @@ def find_cause(trials: Trials) -> str:
     case = trials.case
     if evident := _evident_cause(case):
         return evident
-    if failures := symptoms.loop_failures(case):
-        hypotheses = _stability_hypotheses(trials, failures)
-    else:
-        failures = set(case.failures)
-        hypotheses = _performance_hypotheses(trials)
-    for words, options in hypotheses:
+    failures = symptoms.loop_failures(case) or set(case.failures)
+    for words, options in _hypotheses(trials, failures):
         if trial := _confirming_trial(trials, options, failures):
             if trial.cures:
                 return f"{words}, the case passes."
@@ -42,6 +46,24 @@ def find_cause(trials: Trials) -> str:
                 return f"{words}, the case passes, though {trial.excess}."
             return f"{words}, it no longer fails {', '.join(sorted(failures))}."
     return _unexplained(trials)
+
+
+def _hypotheses(trials: Trials, failures: set[str]) -> Iterator[Hypothesis]:
+    case = trials.case
+    commands_torque = case_of(case).setup.output == "torque"
+    if symptoms.loop_failures(case):
+        if commands_torque:
+            yield from _stability_hypotheses(trials, failures)
+        else:
+            yield from drive_causes.stability_hypotheses(case)
+    else:
+        if _PACE_FAILURES & failures:
+            yield _SPEED, _slower(trials)
+        if commands_torque:
+            yield from _performance_hypotheses(trials)
+        else:
+            yield from drive_causes.performance_hypotheses(case, _slower(trials))
+    yield from drive_causes.hardware_hypotheses(case)
 
 
 def _confirming_trial(trials: Trials, options: list[Edits], failures: set[str]) -> Trial | None:
@@ -69,9 +91,13 @@ def _evident_cause(case: CaseResult) -> str | None:
         return None
     if overload := symptoms.overload(case):
         return f"Torque limits it: {overload}."
-    fails_on_torque = not _TORQUE_METRICS.isdisjoint(case.failures)
+    fails_on_torque = not _TORQUE_FAILURES.isdisjoint(case.failures)
     if fails_on_torque and (shortage := symptoms.torque_shortage(case)):
         return f"Torque limits it: {shortage}."
+    if overheating := drive_symptoms.overheating_at_rest(case):
+        return f"Heat limits it: {overheating}."
+    if not symptoms.loop_failures(case) and (floor := drive_symptoms.error_floor(case)):
+        return f"Statics limit it: {floor}."
     if "predicted_sag" in case.failures and (reason := why_no_sag(setup)):
         return f"Statics limit it: {reason}."
     if case.failures == ("clearance",):
@@ -158,6 +184,8 @@ def _fewer_lags(setup: Setup) -> Iterator[tuple[str, Edits]]:
     without = f"without its {' and '.join(names)}"
     if edits:
         yield without, edits
+    if 10 * setup.loop.rate not in faster_rates(setup):
+        return
     faster: Edits = {"loop.rate": f"{10 * setup.loop.rate:.12g} Hz", "simulation.step": None}
     words = f"at ten times the rate and {without}" if edits else "at ten times the rate"
     yield words, edits | faster

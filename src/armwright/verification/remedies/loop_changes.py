@@ -12,8 +12,10 @@ from armwright.controllers import PD, FeedforwardPID
 from armwright.controllers.settings import declared_settings, is_built_in
 from armwright.settings.parameter import default_of, parameters_of
 from armwright.simulation import Plant
+from armwright.simulation.gears import is_flexible
 from armwright.simulation.setup import Setup
 from armwright.type_aliases import Array
+from armwright.verification import drivetrains
 from armwright.verification.case_result import CaseResult, case_of
 from armwright.verification.display_units import (
     round_significant,
@@ -29,8 +31,16 @@ _LEAST_DAMPING_GAIN = 1.05  # Damping is not raised by a smaller factor than thi
 _LEAST_BANDWIDTH_GAIN = 1.02  # Nor is bandwidth.
 _INERTIA_CHANGE = 0.4  # Gains are scheduled if an inertia's logarithm changes by more than this.
 _USUAL_OMEGA = 20.0  # In rad/s, for a law that has no `omega` to size an observer by.
-_IN_WORDS = {"plant.mass_scale": "masses", "plant.friction_scale": "friction"}
+_IN_WORDS = {
+    "plant.mass_scale": "masses",
+    "plant.friction_scale": "friction",
+    "plant.joints": "joints",
+}
 _UNKNOWN_SETTINGS = "Not tried: only you know which of this law's settings set its bandwidth."
+_COMPLETE_MODEL = (
+    "The law's model has all that it can have. It leaves out a gear's losses, twist and backlash, "
+    "and a motor's lag."
+)
 
 
 def better_model(case: CaseResult) -> Proposal:
@@ -44,7 +54,11 @@ def better_model(case: CaseResult) -> Proposal:
     for key, as_modelled in _model_errors().items():
         if np.any(setup[key] != as_modelled):
             of_the_plant[key] = f"{as_modelled:g}"
+    if setup.plant.joints:
+        of_the_plant["plant.joints"] = None
     options = [of_the_law] if of_the_law else []
+    if not of_the_plant and drivetrains.has_drivetrain(setup):
+        return Proposal("A better model", options, _COMPLETE_MODEL)
     if not of_the_plant:
         return Proposal("A better model", options, "The law's model is the true arm already.")
     # A lighter arm would hide a lack of torque, which no model makes up for.
@@ -68,7 +82,8 @@ def _model_errors() -> dict[str, float]:
 
 def change_to_the_true_arm(edited_keys: Collection[str]) -> str | None:
     """Say what a trial of a better model does to the true arm, if it changes it."""
-    changed = [_IN_WORDS.get(key, key) for key in _model_errors() if key in edited_keys]
+    keys = (*_model_errors(), "plant.joints")
+    changed = [_IN_WORDS.get(key, key) for key in keys if key in edited_keys]
     return f"the true arm is given its model's {' and '.join(changed)}" if changed else None
 
 
@@ -156,7 +171,8 @@ def _truer_law(setup: Setup, loop_fails: bool) -> Edits:
     changes: Edits = {}
     if not setup.models_the_payload:
         changes["controller.payload"] = "known"
-    if not controller.armature and not setup.plant.flexibility:
+    has_springs = setup.plant.flexibility or any(map(is_flexible, setup.true_joints()))
+    if not controller.armature and not has_springs:
         changes["controller.armature"] = "true"
     if controller.law is PD and settings.get("compensate", "bias") != "bias":
         changes["controller.compensate"] = "bias"

@@ -10,15 +10,21 @@ import numpy as np
 from armwright.motion import Move
 from armwright.motion.peaks import covering_times
 from armwright.type_aliases import Array
+from armwright.verification import drivetrains
 from armwright.verification.case_result import CaseResult, case_of
 from armwright.verification.display_units import (
     format_quantity,
 )
+from armwright.verification.remedies.drive_symptoms import overheating_at_rest, shortage_at_speed
 from armwright.verification.requirements import MARGIN_METRICS
 
 _EVEN_POSES = 2001
 _FAR_POSES = 20
 _MOVE_FAILURES = {"reference", "move_time", "required_torque", "torque_reserve"}
+_EFFORT_FAILURES = {
+    *("peak_torque", "saturation_time", "peak_acceleration", "peak_velocity", "speed"),
+    *("rms_torque", "speed_torque_reserve", "peak_power"),
+}
 
 
 def crossover(case: CaseResult) -> float:
@@ -42,11 +48,17 @@ def linear_loop_fails(case: CaseResult) -> bool:
     return not MARGIN_METRICS.keys().isdisjoint(case.failures)
 
 
+def fails_only_on_effort(case: CaseResult) -> bool:
+    """Return whether the arm only works too hard, for which lower gains are the likelier cure."""
+    return set(case.failures) <= _EFFORT_FAILURES
+
+
 def no_controller_can_cure(case: CaseResult) -> bool:
     """Return whether the move or the load fails the case, whatever the gains."""
     if _MOVE_FAILURES & set(case.failures) or path_obstacle(case):
         return True
-    return overload(case) is not None and not linear_loop_fails(case)
+    is_too_heavy = overload(case) is not None or overheating_at_rest(case) is not None
+    return is_too_heavy and not linear_loop_fails(case)
 
 
 def stands_still(move: Move) -> bool:
@@ -86,14 +98,17 @@ def overload(case: CaseResult) -> str | None:
     setup = case_of(case).setup
     arm = setup.arm
     holding = abs(setup.true_arm().gravity_torque(poses_along(setup.move))).max(axis=0)
+    # A gear's losses help to hold the arm, and a self-locking gear holds it alone.
+    holding *= [drivetrains.back_efficiency(joint) for joint in setup.true_joints()]
+    limits = drivetrains.torque_limits(setup)
     # A fast move can pass through a pose that the arm could not hold, with little torque.
-    was_enough = case.run.metrics["peak_torque"] <= arm.max_torque
-    lacking = np.where(was_enough, 0.0, holding - arm.max_torque)
+    was_enough = case.run.metrics["peak_torque"] <= limits
+    lacking = np.where(was_enough, 0.0, holding - limits)
     j = int(np.argmax(lacking))
     if lacking[j] <= 0:
         return None
     needed = format_quantity(holding[j], "torque", arm, j)
-    limit = format_quantity(arm.max_torque[j], "torque", arm, j)
+    limit = format_quantity(limits[j], "torque", arm, j)
     return (
         f"'{arm.joint_names[j]}' needs {needed} just to hold the arm still, "
         f"and its limit is {limit}"
@@ -106,7 +121,8 @@ def torque_shortage(case: CaseResult) -> str | None:
     if required is None:
         return None
     arm = case_of(case).setup.arm
-    allowed = np.array(arm.max_torque)
+    limits = drivetrains.torque_limits(case_of(case).setup)
+    allowed = np.array(limits)
     for check in case.checks:
         if check.passed or check.joint is None:
             continue
@@ -114,10 +130,10 @@ def torque_shortage(case: CaseResult) -> str | None:
         if check.requirement in ("required_torque", "peak_torque"):
             allowed[j] = min(allowed[j], check.limit)
         elif check.requirement == "torque_reserve":
-            allowed[j] = min(allowed[j], (1 - check.limit) * arm.max_torque[j])
+            allowed[j] = min(allowed[j], (1 - check.limit) * limits[j])
     j = int(np.argmax(required - allowed))
     if not required[j] > allowed[j]:
-        return None
+        return shortage_at_speed(case)
     needed = format_quantity(required[j], "torque", arm, j)
     limit = format_quantity(allowed[j], "torque", arm, j)
     return f"to follow the move, '{arm.joint_names[j]}' needs {needed}, and it is allowed {limit}"

@@ -9,6 +9,7 @@ from armwright.errors import InputError
 from armwright.motion.planner import least_duration
 from armwright.parsing.entry import Entry
 from armwright.settings.changes import as_yaml
+from armwright.verification import drivetrains
 from armwright.verification.case import Case
 from armwright.verification.case_result import CaseResult, case_of
 from armwright.verification.display_units import (
@@ -17,7 +18,7 @@ from armwright.verification.display_units import (
     round_significant,
     unit_of,
 )
-from armwright.verification.remedies import symptoms
+from armwright.verification.remedies import drive_symptoms, symptoms
 from armwright.verification.remedies.hardware_limits import describe_excess, rating
 from armwright.verification.remedies.replay import Edits
 from armwright.verification.remedies.trials import Proposal, Trials
@@ -76,6 +77,17 @@ def lighter_payload(case: CaseResult) -> Proposal:
             edits["controller.payload"] = "known"
         options.append(edits)
     return Proposal("A lighter payload", options)
+
+
+def stronger_motor(case: CaseResult) -> str | None:
+    """Return where to look for another motor, if a joint's motor is too weak for its task."""
+    if not any(map(drivetrains.has_motor, case_of(case).setup.true_joints())):
+        return None
+    is_too_hot = bool(drive_symptoms.failed_joints(case, "rms_torque"))
+    is_too_weak = symptoms.overload(case) or symptoms.torque_shortage(case)
+    if not is_too_weak and not (is_too_hot and not symptoms.loop_failures(case)):
+        return None
+    return "`armwright size STUDY --catalog motors.csv` lists the motors and gears that would do."
 
 
 def looser_requirement(case: CaseResult) -> Proposal:

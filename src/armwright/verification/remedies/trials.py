@@ -31,6 +31,9 @@ No trial starts once the trials of its study, or of its case, have used up their
 _SHORTFALL_OF_NO_VALUE = 1e3
 _SHORTFALL_OF_A_FAULT = 1e6
 
+Hypothesis = tuple[str, list[Edits]]
+"""The text of a cause, which ends with a trial's conditions, and the trials that test it."""
+
 
 @dataclass(frozen=True)
 class Proposal:

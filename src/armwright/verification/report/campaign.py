@@ -21,6 +21,7 @@ from armwright.verification.judged_study import JudgedStudy
 from armwright.verification.remedies.advice import Advice, advise
 from armwright.verification.report import plots
 from armwright.verification.report.plotly_json import Panel, axis_title, empty_panel, line_trace
+from armwright.verification.report.speed_torque import speed_torque_figures
 
 _PASS_COLOUR = "#0072b2"
 _FAIL_COLOUR = "#d55e00"
@@ -57,6 +58,9 @@ def campaign_section(result: JudgedStudy, campaign: Campaign) -> Section:
     """Return the section. This simulates the envelope's runs, and the worst run's remedies."""
     worst_runs = [worst.result for worst in campaign.worst.values()]
     worst_alone = replace(result, cases=tuple(worst_runs[:1]))
+    worst_figures = []
+    if worst_runs:
+        worst_figures = plots.response_figures(worst_alone) + speed_torque_figures(worst_alone)
     return Section(
         sentences=[
             summary_text.verdict(campaign),
@@ -66,7 +70,7 @@ def campaign_section(result: JudgedStudy, campaign: Campaign) -> Section:
         ],
         figures=[_pass_fail_map(campaign), _error_envelope(campaign, worst_runs)],
         worst=worst_runs[0] if worst_runs else None,
-        worst_figures=plots.response_figures(worst_alone) if worst_runs else [],
+        worst_figures=worst_figures,
         advice=advise(worst_alone),
     )
 

@@ -7,18 +7,21 @@ import math
 import numpy as np
 
 from armwright.controllers.settings import is_built_in
+from armwright.description.drivetrain import OwnDrive
 from armwright.mechanics import Arm
 from armwright.mechanics.arm import description_of
 from armwright.motion import Move
+from armwright.simulation.gears import is_flexible
 from armwright.simulation.setup import Setup
 from armwright.type_aliases import Array
+from armwright.verification import drivetrains
 from armwright.verification.case_result import CaseResult, case_of
 from armwright.verification.display_units import unit_of
 from armwright.verification.judged_study import JudgedStudy
 from armwright.verification.matrix import worst_cells
 from armwright.verification.remedies.symptoms import crossover, stands_still
 from armwright.verification.report.tables import Column, Table, by_joint
-from armwright.verification.report.trip_thresholds import Trips, top_speed, trips
+from armwright.verification.report.trip_thresholds import Trips, encoder_counts, top_speed, trips
 
 
 def hardware_plan(result: JudgedStudy) -> dict[str, object]:
@@ -30,8 +33,16 @@ def hardware_plan(result: JudgedStudy) -> dict[str, object]:
     plants = [case_of(case).setup.plant for case in cases]
     omega = setup.controller.settings.get("omega") if is_built_in(setup.controller.law) else None
     safety = trips(cases)
+    joints = setup.true_joints()
+    drives = drivetrains.drives_of(setup)
     return {
         "case": main.name,
+        "command": setup.output,
+        "drive_types": {"own" if isinstance(drive, OwnDrive) else drive.type for drive in drives},
+        "has_flexible_gears": any(map(is_flexible, joints)),
+        "has_losses": any(map(drivetrains.has_losses, joints)),
+        "has_ratings": bool(np.isfinite(drivetrains.rated_torques(setup)).any()),
+        "lags": any(joint.motor and joint.motor.current_bandwidth for joint in joints),
         "rate": setup.loop.rate,
         "delay": setup.loop.delay,
         "payload": setup.plant.payload,
@@ -65,14 +76,13 @@ def _coulomb_friction(arm: Arm) -> Column:
 
 
 def _drives_table(setup: Setup) -> Table:
-    arm = setup.arm
-    encoder = setup["loop.encoder"]
-    columns = {
-        "Torque limit": Column(arm.max_torque, "torque"),
-        "Test torque, 10 % of it": Column(arm.max_torque / 10, "torque"),
-        "One encoder count": Column(np.where(encoder > 0, encoder, np.nan), "position"),
-    }
-    return by_joint(arm, columns)
+    limits = drivetrains.torque_limits(setup)
+    encoder = encoder_counts(setup)
+    columns = {"Torque limit": Column(limits, "torque")}
+    if setup.output == "torque":
+        columns["Test torque, 10 % of it"] = Column(limits / 10, "torque")
+    columns["One encoder count"] = Column(np.where(encoder > 0, encoder, np.nan), "position")
+    return by_joint(setup.arm, columns)
 
 
 def _gravity_table(setup: Setup) -> Table:
@@ -113,6 +123,9 @@ def _feedforward_table(result: CaseResult) -> Table:
         heading: Column(result.metrics.get(name, no_value), case.metrics[name].quantity)
         for heading, name in metrics.items()
     }
+    if np.isfinite(drivetrains.rated_torques(case.setup)).any():
+        rms = drivetrains.built_in_values(case, result.run, "rms_torque")
+        columns["RMS torque"] = Column(rms, "torque")
     return by_joint(arm, columns)
 
 

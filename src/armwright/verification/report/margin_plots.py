@@ -11,6 +11,7 @@ from armwright.linear import LoopMargins, Margins
 from armwright.reports.figures import GUIDE, LIMIT, Figure, colour
 from armwright.type_aliases import Array
 from armwright.verification.case_result import CaseResult, case_of
+from armwright.verification.drivetrains import has_drivetrain
 from armwright.verification.judged_study import JudgedStudy
 from armwright.verification.report.plotly_json import Panel, axis_title, empty_panel, line_trace
 from armwright.verification.report.plots import limit_of
@@ -58,12 +59,15 @@ def margin_figures(result: JudgedStudy) -> list[Figure]:
         gain_margin = _margin_panel(cases, j, "gain_margin", unit="dB", scale=1.0)
         along.append((f"{joint}: phase margin", phase_margin))
         along.append((f"{joint}: gain margin", gain_margin))
+    # A gear's own resonance moves with the pose, so it has no line.
+    setups = [case_of(each.case).setup for each in cases]
+    are_marked = any(setup.plant.flexibility or not has_drivetrain(setup) for setup in setups)
+    resonances = " Dotted upright lines: the joints' resonances." if are_marked else ""
     return [
         Figure(
             "Bode plots",
             "Each joint's loop at its worst pose, with the other loops closed. Dots: every "
-            "crossover. Dotted upright lines: the joints' resonances. Dashed: the highest "
-            "crossover allowed.",
+            f"crossover.{resonances} Dashed: the highest crossover allowed.",
             bode,
         ),
         Figure(

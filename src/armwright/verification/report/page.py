@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import datetime
 import platform
+from dataclasses import replace
 from importlib.metadata import version
 
 from plotly.offline import get_plotlyjs
@@ -17,6 +18,7 @@ from armwright.verification.judged_study import JudgedStudy, study_of
 from armwright.verification.remedies.advice import advise
 from armwright.verification.report import plots, tables
 from armwright.verification.report.campaign import campaign_section
+from armwright.verification.report.drives_section import drives_section
 from armwright.verification.report.hardware_plan import hardware_plan
 from armwright.verification.report.margin_plots import margin_figures, margin_table
 
@@ -39,6 +41,7 @@ def render(result: JudgedStudy) -> str:
         requirements=_required_metrics(result),
         figures=plots.response_figures(result),
         torque_figure=plots.torque_check_figure(result),
+        drives=drives_section(result),
         plan=hardware_plan(result),
         margin_figures=margin_figures(result),
         margin_table=margin_table(result),
@@ -55,6 +58,10 @@ def _required_metrics(result: JudgedStudy) -> dict[str, MetricDefinition]:
     for case in map(case_of, result.cases):
         for name in case.limits:
             required.setdefault(name, case.metrics[name])
+    has_drive_loops = any(case_of(case).setup.output != "torque" for case in result.cases)
+    if has_drive_loops and "peak_torque" in required:
+        meaning = "Largest demand on the motor, before clipping"
+        required["peak_torque"] = replace(required["peak_torque"], meaning=meaning)
     return required
 
 

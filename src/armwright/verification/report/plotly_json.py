@@ -14,15 +14,18 @@ from armwright.verification.display_units import round_significant
 BUCKETS = 350
 """A long series is cut into this many intervals, and only their extremes are drawn."""
 
+Trace = dict[str, Any]
+"""One curve, or one set of markers."""
+
 
 class Panel(TypedDict):
     """One plot."""
 
-    data: list[dict[str, Any]]
+    data: list[Trace]
     layout: dict[str, Any]
 
 
-def line_trace(x: Array, y: Array, name: str, style: Mapping[str, object]) -> dict[str, Any]:
+def line_trace(x: Array, y: Array, name: str, style: Mapping[str, object]) -> Trace:
     """Return a curve, thinned and rounded to keep the report small."""
     kept = thinned(y)
     return {
@@ -34,11 +37,11 @@ def line_trace(x: Array, y: Array, name: str, style: Mapping[str, object]) -> di
     }
 
 
-def thinned(values: Array) -> Array:
+def thinned(values: Array, buckets: int = BUCKETS) -> Array:
     """Return the indices of a decimated series, which keep each bucket's two extremes."""
-    if len(values) <= 2 * BUCKETS:
+    if len(values) <= 2 * buckets:
         return np.arange(len(values))
-    edges = np.linspace(0, len(values), BUCKETS + 1).astype(int)
+    edges = np.linspace(0, len(values), buckets + 1).astype(int)
     kept = [0, len(values) - 1]
     for start, bucket in zip(edges[:-1], np.split(values, edges[1:-1]), strict=True):
         kept += [start + np.argmin(bucket), start + np.argmax(bucket)]

@@ -13,11 +13,19 @@ from armwright.reports.figures import GUIDE, LIMIT, Figure, colour
 from armwright.simulation import Run
 from armwright.simulation.job import settling_band
 from armwright.simulation.parts import required_torque
+from armwright.simulation.setup import Setup
 from armwright.type_aliases import Array
+from armwright.verification import drivetrains
 from armwright.verification.case_result import CaseResult, case_of
 from armwright.verification.display_units import round_significant, unit_of
 from armwright.verification.judged_study import JudgedStudy
-from armwright.verification.report.plotly_json import BUCKETS, Panel, empty_panel, line_trace
+from armwright.verification.report.plotly_json import (
+    BUCKETS,
+    Panel,
+    Trace,
+    empty_panel,
+    line_trace,
+)
 
 _LEAST_ARRIVAL_POINTS = 10
 _PADDING = 0.08  # The padding above and below the curves, as a fraction of their span.
@@ -34,12 +42,21 @@ class _Level:
     is_guide: bool = False
 
 
+class _Bound(NamedTuple):
+    """A limit that changes with time. It has a value for each time of its curve."""
+
+    values: Array
+    label: str
+    is_guide: bool = False
+
+
 class _Curve(NamedTuple):
     """What one case puts into one joint's panel, in SI."""
 
     t: Array
     values: Array
     levels: list[_Level]
+    bounds: tuple[_Bound, ...] = ()
 
 
 _NO_CURVE = _Curve(np.empty(0), np.empty(0), [])
@@ -74,8 +91,7 @@ def response_figures(result: JudgedStudy) -> list[Figure]:
         _demand,
         quantity="torque",
         title="Torque",
-        caption="The law's demand, before clipping. Dashed: the required bound. Dotted: the "
-        "joint's own limit, where that differs.",
+        caption=_demand_caption([case_of(case).setup for case in result.cases]),
     )
     position = _Plot(
         _position,
@@ -94,19 +110,26 @@ def torque_check_figure(result: JudgedStudy) -> Figure:
         if "required_torque" in case.metrics:
             setup = case_of(case).setup
             t = np.linspace(0, setup.move.duration * (1 - 1e-8), 2 * BUCKETS)
-            series[case] = (t, required_torque(setup, *setup.move.at(t)))
+            reference = setup.move.at(t)
+            series[case] = (t, reference.qd, required_torque(setup, *reference))
 
     def required(case: CaseResult, j: int) -> _Curve:
         if case not in series:
             return _NO_CURVE
-        t, torque = series[case]
+        t, qd, torque = series[case]
         end = t[-1]
-        limit = case_of(case).setup.arm.max_torque[j]
-        usable = limit * (1 - limit_of(case, "torque_reserve", j))
+        setup = case_of(case).setup
+        usable_share = 1 - limit_of(case, "torque_reserve", j)
+        asked = _both_signs(limit_of(case, "required_torque", j), 0, end, "required_torque")
+        at_speed = drivetrains.torque_bounds(setup.true_joints()[j], qd[:, j])
+        if any(np.any(side != side[0]) for side in at_speed):
+            bounds = [_Bound(side, "limit at that speed", is_guide=True) for side in at_speed]
+            bounds += [_Bound(usable_share * side, "limit less the reserve") for side in at_speed]
+            return _Curve(t, torque[:, j], asked, tuple(bounds))
+        limit = drivetrains.torque_limits(setup)[j]
         levels = _both_signs(limit, 0, end, "joint limit", is_guide=True)
-        levels += _both_signs(usable, 0, end, "limit less the reserve")
-        levels += _both_signs(limit_of(case, "required_torque", j), 0, end, "required_torque")
-        return _Curve(t, torque[:, j], levels)
+        levels += _both_signs(limit * usable_share, 0, end, "limit less the reserve")
+        return _Curve(t, torque[:, j], levels + asked)
 
     caption = "Dotted: the joint's limit. Dashed: what the requirements leave of it."
     (figure,) = _figures(result, [_Plot(required, "torque", "Required torque", caption)])
@@ -122,6 +145,16 @@ def limit_of(result: CaseResult, requirement: str, j: int) -> float:
 def runs_away(run: Run) -> bool:
     """Return whether a fault takes the run far from its move."""
     return any(fault.kind in ("stability", "range") for fault in run.faults)
+
+
+def _demand_caption(setups: list[Setup]) -> str:
+    askers = dict.fromkeys("law's" if each.output == "torque" else "drive's" for each in setups)
+    has_motors = any(joint.motor for each in setups for joint in each.true_joints())
+    limit = "the most that the joint has at any speed" if has_motors else "the joint's own limit"
+    return (
+        f"The {' or the '.join(askers)} demand, before clipping. Dashed: the required bound. "
+        f"Dotted: {limit}, where that differs."
+    )
 
 
 def _both_signs(
@@ -174,8 +207,9 @@ def _demand(case: CaseResult, j: int) -> _Curve:
     end = setup.move.length
     peak = limit_of(case, "peak_torque", j)
     levels = _both_signs(peak, 0, end, "peak_torque")
-    if peak != setup.arm.max_torque[j]:
-        levels += _both_signs(setup.arm.max_torque[j], 0, end, "joint limit", is_guide=True)
+    limit = drivetrains.torque_limits(setup)[j]
+    if peak != limit:
+        levels += _both_signs(limit, 0, end, "joint limit", is_guide=True)
     return _Curve(case.run.t, case.run.demand[:, j], levels)
 
 
@@ -201,6 +235,7 @@ def _figures(result: JudgedStudy, plots: list[_Plot]) -> list[Figure]:
     units = {(plot, j): unit_of(plot.quantity, arm, j) for plot, j in places}
     panels = {place: empty_panel(unit.symbol) for place, unit in units.items()}
     levels: dict[tuple[_Plot, int], list[_Level]] = {place: [] for place in units}
+    bounds: dict[tuple[_Plot, int], list[Trace]] = {place: [] for place in units}
     for index, case in enumerate(result.cases):
         style = {"color": colour(index), "width": 1.4}
         for (plot, j), unit in units.items():
@@ -209,10 +244,14 @@ def _figures(result: JudgedStudy, plots: list[_Plot]) -> list[Figure]:
                 trace = line_trace(curve.t, curve.values * unit.scale, case.name, style)
             panels[plot, j]["data"].append(trace)
             levels[plot, j] += [level for level in curve.levels if np.isfinite(level.value)]
+            bounds[plot, j] += [
+                each for each in _bound_traces(curve, unit.scale) if each not in bounds[plot, j]
+            ]
 
     runaways = [index for index, case in enumerate(result.cases) if runs_away(case.run)]
     for place, panel in panels.items():
         _draw_levels(panel, levels[place], units[place].scale)
+        panel["data"] += bounds[place]
         if 0 < len(runaways) < len(result.cases):
             _fit_axes_without(panel, runaways)
 
@@ -221,6 +260,14 @@ def _figures(result: JudgedStudy, plots: list[_Plot]) -> list[Figure]:
         by_joint = [(joint, panels[plot, j]) for j, joint in enumerate(result.joint_names)]
         figures.append(Figure(plot.title, plot.caption, by_joint))
     return figures
+
+
+def _bound_traces(curve: _Curve, scale: float) -> list[Trace]:
+    return [
+        line_trace(curve.t, scale * bound.values, bound.label, GUIDE if bound.is_guide else LIMIT)
+        for bound in curve.bounds
+        if np.isfinite(bound.values).all()
+    ]
 
 
 def _draw_levels(panel: Panel, levels: list[_Level], scale: float) -> None:
@@ -242,9 +289,9 @@ def _fit_axes_without(panel: Panel, runaways: list[int]) -> None:
     """Let the traces with these indices run off the plot, so that the others stay legible."""
     kept = [trace for i, trace in enumerate(panel["data"]) if i not in runaways]
     for axis, padding in (("x", 0.0), ("y", _PADDING)):
-        values = [value for trace in kept for value in trace[axis]]
-        low = min(values)
-        high = max(values)
+        values = [value for trace in kept for value in trace[axis] if value is not None]
+        low = min(values, default=0.0)
+        high = max(values, default=0.0)
         if high > low:
             extra = padding * (high - low)
             panel["layout"][f"{axis}axis"]["range"] = [low - extra, high + extra]

@@ -14,6 +14,7 @@ from armwright.mechanics import Arm
 from armwright.simulation.job import settling_band
 from armwright.simulation.setup import Setup
 from armwright.type_aliases import Array
+from armwright.verification import drivetrains
 from armwright.verification.case import Case
 from armwright.verification.case_result import CaseResult, case_of
 from armwright.verification.display_units import format_quantity, quantity_of
@@ -21,6 +22,11 @@ from armwright.verification.joint_changes import written_joint_keys
 from armwright.verification.judged_study import JudgedStudy
 
 _GAIN_QUANTITIES = {"kp": "stiffness", "kd": "damping", "ki": "integral"}
+_PAYLOAD_SHAPES = {
+    f"{section}.payload_{name}"
+    for section in ("plant", "controller")
+    for name in ("com", "inertia")
+}
 
 
 @dataclass(frozen=True)
@@ -58,17 +64,23 @@ def torque_check(result: JudgedStudy) -> Table:
     """Return each joint's torques in the case that loads that joint most."""
     cases = [case for case in result.cases if "required_torque" in case.metrics]
     required = np.array([case.metrics["required_torque"] for case in cases])
-    hardest = [cases[i] for i in np.argmax(required, axis=0)]
+    loads = required
+    if any(drivetrains.has_drivetrain(case_of(case).setup) for case in cases):
+        # What a motor has depends on its speed, so the most torque need not be the hardest.
+        shares = 1 - np.array([case.metrics["torque_reserve"] for case in cases])
+        loads = np.where(np.isnan(shares).any(axis=0), required, shares)
+    hardest = [cases[i] for i in np.argmax(loads, axis=0)]
 
     def in_hardest_case(values_of: Callable[[CaseResult], Array]) -> Array:
         return np.array([values_of(case)[j] for j, case in enumerate(hardest)])
 
-    limit = in_hardest_case(lambda case: case_of(case).setup.arm.max_torque)
+    limit = in_hardest_case(lambda case: drivetrains.torque_limits(case_of(case).setup))
+    needed = in_hardest_case(lambda case: case.metrics["required_torque"])
     reserve = in_hardest_case(lambda case: case.metrics["torque_reserve"])
     demand = in_hardest_case(lambda case: case.metrics["peak_torque"])
     columns: dict[str, Column | list[str]] = {
         "Hardest case": [case.name for case in hardest],
-        "Required": Column(required.max(axis=0), "torque"),
+        "Required": Column(needed, "torque"),
         "Limit": Column(limit, "torque"),
         "Reserve": Column(reserve, "share"),
         "Peak demand in the loop": Column(demand, "torque"),
@@ -94,13 +106,19 @@ def unjudged_metrics(result: CaseResult) -> Table:
 
 def gains(result: JudgedStudy) -> list[tuple[str, Table]]:
     """Return each distinct table of a built-in law's gains, after the cases that use it."""
+    return distinct_tables(result, _gains_table)
+
+
+def distinct_tables(
+    result: JudgedStudy, table_of: Callable[[Setup], Table | None]
+) -> list[tuple[str, Table]]:
+    """Return each distinct table that the cases have, after the names of those that have it."""
     tables: list[Table] = []
     names: list[list[str]] = []
     for case in result.cases:
-        setup = case_of(case).setup
-        if not is_built_in(setup.controller.law):
+        table = table_of(case_of(case).setup)
+        if table is None:
             continue
-        table = _gains_table(setup)
         if table not in tables:
             tables.append(table)
             names.append([])
@@ -123,7 +141,9 @@ def settings(result: JudgedStudy) -> Table:
     return Table(["Key", "Value, in SI", "Cases"], rows)
 
 
-def _gains_table(setup: Setup) -> Table:
+def _gains_table(setup: Setup) -> Table | None:
+    if not is_built_in(setup.controller.law) or setup.output != "torque":
+        return None
     law = cast(_BuiltInLaw, RunningLaw(setup.controller, setup.context()).law)
     columns = {name: Column(gain, _GAIN_QUANTITIES[name]) for name, gain in law.gains().items()}
     return by_joint(setup.arm, columns)
@@ -166,7 +186,18 @@ def _settings_of(result: CaseResult) -> dict[str, str]:
         "simulation.step": result.run.step,
     }
     given = {key: value for key, value in values.items() if value is not None}
-    return {key.replace(".payload_", ".payload."): _as_text(value) for key, value in given.items()}
+    texts = {}
+    for key, value in given.items():
+        if key in _PAYLOAD_SHAPES:
+            texts[key.replace("_", ".")] = _in_full(np.asarray(value))
+        else:
+            texts[key] = _as_text(value)
+    return texts
+
+
+def _in_full(values: Array) -> str:
+    """Return a vector or a matrix with all its items, even if they are equal."""
+    return f"[{', '.join(map(_in_full, values))}]" if values.ndim else f"{values:.6g}"
 
 
 def _metric_classes(case: Case) -> dict[str, str]:

@@ -8,10 +8,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from armwright.description.drivetrain import Servo, Stepper
 from armwright.mechanics import Arm
 from armwright.motion.peaks import rate_peaks
 from armwright.simulation.setup import Setup
 from armwright.type_aliases import Array
+from armwright.verification import drivetrains
 from armwright.verification.case_result import CaseResult, case_of
 from armwright.verification.remedies.symptoms import poses_along
 
@@ -39,7 +41,9 @@ def trips(cases: Sequence[CaseResult]) -> Trips:
     measured_speed = np.max([_top_measured_speed(case) for case in cases], axis=0)
     most_error = _rounded_down(np.min([_largest_error_trip(arm) for arm in arms], axis=0))
     most_speed = _rounded_down(np.min([arm.max_velocity for arm in arms], axis=0))
-    most_torque = _rounded_down(np.min([arm.max_torque for arm in arms], axis=0))
+    setups = [case_of(case).setup for case in cases]
+    torque_limits = [arm.max_torque for arm in arms] + list(map(drivetrains.torque_limits, setups))
+    most_torque = _rounded_down(np.min(torque_limits, axis=0))
     notes = []
     if any(_is_abnormal(case) for case in cases):
         notes.append(
@@ -61,7 +65,21 @@ def trips(cases: Sequence[CaseResult]) -> Trips:
         notes.append(
             f"The arm gives no torque limit for {joints}. Take it from the drive's rating."
         )
+    drives = [drivetrains.drives_of(setup) for setup in setups]
+    is_stepper = np.any([[isinstance(drive, Stepper) for drive in row] for row in drives], axis=0)
+    if joints := _joint_list(arms[0], is_stepper):
+        notes.append(
+            f"A stepper ({joints}) does not know when it loses steps. Its trips need an encoder "
+            "of their own, and its clamp is the driver's current setting."
+        )
     return Trips(np.minimum(error, most_error), np.minimum(speed, most_speed), most_torque, notes)
+
+
+def encoder_counts(setup: Setup) -> Array:
+    """Return the size of each joint's coarsest count: the loop's, or its servo's own."""
+    drives = drivetrains.drives_of(setup)
+    of_servos = [drive.encoder if isinstance(drive, Servo) else 0.0 for drive in drives]
+    return np.maximum(setup["loop.encoder"], np.array(of_servos))
 
 
 def top_speed(case: CaseResult) -> Array:
@@ -85,7 +103,7 @@ def _error_trip(case: CaseResult) -> Array:
     """Return twice the normal error, raised above the encoder's quantisation and noise."""
     setup = case_of(case).setup
     least = np.array([_LEAST_ERROR[kind] for kind in setup.arm.joint_types])
-    jitter = setup["loop.encoder"] + _SIGMAS * setup["loop.noise"]
+    jitter = encoder_counts(setup) + _SIGMAS * setup["loop.noise"]
     error = _following_error(case)
     return np.maximum(2 * np.maximum(error, 2 * jitter), least)
 
@@ -129,7 +147,7 @@ def _speed_ripple(setup: Setup) -> Array:
     loop = setup.loop
     gain = 1.0 if loop.velocity_filter is None else loop.velocity_filter
     deviation = setup["loop.noise"] * math.sqrt(2 / (2 - gain))
-    return gain * loop.rate * (setup["loop.encoder"] + _SIGMAS * deviation)
+    return gain * loop.rate * (encoder_counts(setup) + _SIGMAS * deviation)
 
 
 def _rounded_down(limits: Array) -> Array:
