@@ -11,6 +11,7 @@ import numpy as np
 
 from armwright.compiler.arrays import is_traced, traced
 from armwright.controllers.interface import Context, Controller, Measured
+from armwright.controllers.output import check_output_of_instance, output_of
 from armwright.mechanics.payloads import set_last_payload
 from armwright.motion import Reference
 from armwright.type_aliases import Array, Nest, Scalar
@@ -30,9 +31,11 @@ class RunningLaw:
         self._model = context.arm.with_payload(0.0) if controller.identifies else None
         context = replace(context, arm=self._model or context.arm)
         self._modules = modules_of(law_class)
+        self._output = output_of(law_class)
         self._has_stepped = False
         with importing_for(law_class):
             self.law = law_class(copy.deepcopy(context), **copy.deepcopy(dict(controller.settings)))
+        check_output_of_instance(self.law)
 
     def set_payload(self, mass: Scalar) -> None:
         """Put the latest estimate of the payload into the law's model, if the law estimates it."""
@@ -45,21 +48,22 @@ class RunningLaw:
             return self.law.initial_state(_copied(measured))
 
     def step(self, state: Nest, measured: Measured, reference: Reference) -> tuple[Array, Nest]:
-        """Return the law's torque, as an array of its own with n values, and its next state."""
+        """Return the law's command, as an array of its own with n values, and its next state."""
         with self._importing():
             answer = self.law.step(state, _copied(measured), _copied(reference))
+        output = self._output
         if not isinstance(answer, tuple | list) or len(answer) != 2:
             raise definition(type(self.law)).error(
-                "step() does not return a pair", "End it with `return torque, state`."
+                "step() does not return a pair", f"End it with `return {output}, state`."
             )
-        torque, state = answer
-        torque = traced(torque).copy() if is_traced(torque) else np.array(torque, dtype=np.float64)
-        if torque.shape != (self._joints,):
+        given, state = answer
+        command = traced(given).copy() if is_traced(given) else np.array(given, dtype=np.float64)
+        if command.shape != (self._joints,):
             raise definition(type(self.law)).error(
-                f"step() returns a torque of shape {torque.shape}",
-                f"Return `torque, state`, with a torque for each of the {self._joints} joints.",
+                f"step() returns a {output} of shape {command.shape}",
+                f"Return `{output}, state`, with a {output} for each of the {self._joints} joints.",
             )
-        return torque, state
+        return command, state
 
     def _importing(self) -> contextlib.AbstractContextManager[None]:
         """Return a context in which the law can import the user's own modules.

@@ -226,5 +226,13 @@ class OwnDrive:
         default=None, metadata=declared(Number(unit=units.RATE, can_vary=False))
     )
 
+    def numeric_settings(self) -> dict[str, Scalar]:
+        """Return the settings that are single numbers. A truth value is not one."""
+        return {
+            name: value
+            for name, value in self.settings.items()
+            if isinstance(value, int | float) and not isinstance(value, bool)
+        }
+
 
 Drive = TorqueDrive | Servo | Cascade | Stepper | OwnDrive

@@ -71,15 +71,15 @@ class Caller:
         return None if self._law is None else self._law.law
 
     def step(self, measured: Measured, reference: Reference, payload: float) -> Array:
-        """Return the law's torque, and keep its state for the next tick."""
+        """Return the law's command, and keep its state for the next tick."""
         try:
-            with np.errstate(all="ignore"):  # The loop reports a torque that is not finite.
+            with np.errstate(all="ignore"):  # The loop reports a command that is not finite.
                 law = self._law or self.start(measured)
                 law.set_payload(payload)
-                torque, self.state = law.step(self.state, measured, reference)
+                command, self.state = law.step(self.state, measured, reference)
         except (Exception, SystemExit) as error:
             raise as_input_error(error, definition(self._setup.controller.law)) from error
-        return torque
+        return command
 
     def start(self, measured: Measured) -> RunningLaw:
         """Make the law and its initial state, which the first tick otherwise does."""

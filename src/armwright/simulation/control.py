@@ -1,4 +1,4 @@
-"""The law with its estimators: the part of the loop that computes a demand."""
+"""The law with its estimators: the part of the loop that computes a command."""
 
 from __future__ import annotations
 
@@ -73,7 +73,7 @@ class LawWithEstimators:
     def step(
         self, state: ControlState, measured: Measured, reference: Reference
     ) -> tuple[Array, ControlState]:
-        """Return the torque to demand, and the state for the next tick."""
+        """Return the command for the drives, and the state for the next tick."""
         payload = None
         if self._payload_estimator is not None and state.payload is not None:
             payload = self._payload_estimator.step(state.payload, measured)

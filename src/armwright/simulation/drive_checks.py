@@ -2,18 +2,25 @@
 
 from __future__ import annotations
 
+import copy
 import math
+from collections.abc import Callable
 
 import numpy as np
 
-from armwright.description.drivetrain import COMMANDS, Cascade, Command, OwnDrive, TorqueDrive
+from armwright.controllers.output import check_output, check_output_of_instance
+from armwright.description.drivetrain import Cascade, OwnDrive, TorqueDrive
 from armwright.description.model import Joint
-from armwright.errors import InputError, quoted, suggest
+from armwright.errors import InputError
 from armwright.mechanics.arm import description_of
-from armwright.simulation.drives.assembly import drive_in_use, sample_rate
+from armwright.simulation.drive_tracing_check import RestingJoint, check_tracing
+from armwright.simulation.drives.assembly import drive_context, drive_in_use, sample_rate
 from armwright.simulation.drives.own_interface import check_interface, commands_taken
 from armwright.simulation.gears import is_flexible
+from armwright.simulation.parts import initial_command, initial_torque, nominal_joints, own_drives
 from armwright.simulation.setup import Setup
+from armwright.user_code.quiet import without_output
+from armwright.user_code.user_modules import importing_for
 
 _SINGULAR = 1e-12  # The ratio of a singular mass matrix's least eigenvalue to its greatest.
 
@@ -32,23 +39,20 @@ def check_drives(setup: Setup) -> None:
         drive = drive_in_use(joint, setup.output)
         if isinstance(drive, OwnDrive):
             check_interface(drive)
-        _check_command(joint, setup.output)
+        _check_command(joint, setup)
         if isinstance(drive, Cascade | OwnDrive):
             _check_rate(joint, drive, setup.loop.rate)
         if isinstance(drive, Cascade):
             _check_cascade(joint, drive, setup)
     if any(map(is_flexible, joints)):
         _check_flexible_gears(setup)
+    if own_drives(setup):
+        _check_own_drives(setup)
 
 
 def _check_output(setup: Setup) -> None:
+    check_output(setup.controller.law)
     output = setup.output
-    if not isinstance(output, str) or output not in COMMANDS:
-        raise InputError(
-            f"{setup.controller.law.__name__} has the unknown output {quoted(str(output))}",
-            suggest(str(output), COMMANDS),
-            key="controller.law",
-        )
     if output != "torque" and setup.controller.observer is not None:
         raise InputError(
             f"an observer adds a torque to the law's, and this law commands {output}",
@@ -57,11 +61,13 @@ def _check_output(setup: Setup) -> None:
         )
 
 
-def _check_command(joint: Joint, command: Command) -> None:
+def _check_command(joint: Joint, setup: Setup) -> None:
+    command = setup.output
     drive = drive_in_use(joint, command)
     takes = commands_taken(drive) if isinstance(drive, OwnDrive) else drive.takes
     if command in takes:
         return
+    _check_the_law_itself(setup)
     if isinstance(drive, TorqueDrive):
         example = "cascade, position_gain: 30, velocity_gain: 100"
         raise InputError(
@@ -79,6 +85,27 @@ def _check_command(joint: Joint, command: Command) -> None:
         f"Use {_HOW_TO_SEND[takes[0]]}, or change {changed}.",
         key="controller.law",
     )
+
+
+def _check_the_law_itself(setup: Setup) -> None:
+    """Refuse a law that sets its `output` in `__init__`, which the drives can't be blamed for."""
+    law_class: Callable[..., object] = setup.controller.law
+    settings = copy.deepcopy(dict(setup.controller.settings))
+    try:
+        with importing_for(setup.controller.law), without_output():
+            law = law_class(copy.deepcopy(setup.context()), **settings)
+    except (Exception, SystemExit):  # A run reports that, once the drives suit the law.
+        return
+    check_output_of_instance(law)
+
+
+def _check_own_drives(setup: Setup) -> None:
+    joints = zip(setup.true_joints(), nominal_joints(setup), strict=True)
+    start = np.array([setup.job.start, initial_torque(setup), initial_command(setup)])
+    for (joint, nominal), rest in zip(joints, start.T.tolist(), strict=True):
+        if isinstance(joint.drive, OwnDrive):
+            context = drive_context(joint.drive, nominal, setup.output, setup.loop.rate)
+            check_tracing(joint.drive, context, RestingJoint(*rest))
 
 
 def _check_rate(joint: Joint, drive: Cascade | OwnDrive, loop_rate: float) -> None:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from armwright.compiler.nests import flatten, refill
@@ -18,7 +20,8 @@ def trace_exported_tick(program: Program, setup: Setup, takes_payload: bool) -> 
     """Trace one tick.
 
     The program's inputs are t, q, qd, the last torque, the payload, the reference's q, qd and qdd,
-    and the state. Its outputs are the demand, the clipped torque and the next state.
+    and the state. Its outputs are the law's command, that command within the torque limits if it
+    is a torque, and the next state.
 
     The state is a flat array, which holds in this order:
 
@@ -36,9 +39,9 @@ def trace_exported_tick(program: Program, setup: Setup, takes_payload: bool) -> 
 
     # The robot's encoders bring their own counts and noise.
     setup = setup.with_values({"loop.encoder": np.zeros(joints), "loop.noise": np.zeros(joints)})
+    sensors = sensors_of(replace(setup, is_idealised=True))
     if takes_payload:
         setup = setup.with_values({"plant.payload": payload})
-    sensors = sensors_of(setup)
     control = LawWithEstimators(program, setup, law_in_python=False)
 
     layout = (0.0, sensors.initial_state(q), control.initial_state(Measured(t, q, qd, torque)))
@@ -47,9 +50,10 @@ def trace_exported_tick(program: Program, setup: Setup, takes_payload: bool) -> 
     measured = Measured(t, reading.q, reading.qd, torque)
     pairs = zip(flatten(control_state), flatten(control.initial_state(measured)), strict=True)
     chosen = [np.where(has_started > 0, kept, first) for kept, first in pairs]
-    demand, control_state = control.step(
+    command, control_state = control.step(
         refill(control_state, flatten(chosen)), measured, reference
     )
-    program.output(demand)
-    program.output(np.clip(demand, -setup.arm.max_torque, setup.arm.max_torque))
+    program.output(command)
+    if setup.output == "torque":
+        program.output(np.clip(command, -setup.arm.max_torque, setup.arm.max_torque))
     program.output(flatten([1.0, sensor_state, control_state]))

@@ -35,7 +35,7 @@ _REAL_TICKS = 1000
 _MADE_UP_TICKS = 500
 _TOLERANCE = 1e-10
 
-Drive = Callable[[Callable[[Array], Array]], object]
+Feed = Callable[[Callable[[Array], Array]], object]
 """Calls a law, tick after tick, on rows of signals."""
 
 
@@ -43,7 +43,7 @@ class _Enough(Exception):
     """Enough ticks have been compared, so the run need not go on."""
 
 
-def obstacle_to_tracing(setup: Setup, parameters: Mapping[str, Array], loop: Drive) -> str | None:
+def obstacle_to_tracing(setup: Setup, parameters: Mapping[str, Array], loop: Feed) -> str | None:
     """Return why the law can't be traced with these as parameters, and where; None if it can."""
 
     def made_up_ticks(call: Callable[[Array], Array]) -> None:
@@ -75,7 +75,7 @@ def _trace(
     """Return the law as a kernel.
 
     It takes the parameters, the first tick's signals, a tick's signals and the state. It gives the
-    initial state, the torque and the next state.
+    initial state, the command and the next state.
     """
     TraceError.latest = None
     size = signal_count(len(setup.arm.joint_names))
@@ -89,23 +89,23 @@ def _trace(
     own = StateSnapshot(running.law)
     shape = layout(state)
     state = refill(state, program.input(len(flatten(state))))
-    torque, following = running.step(state, signals.measured, signals.reference)
+    command, following = running.step(state, signals.measured, signals.reference)
     if TraceError.latest is not None:  # The law caught it, and took a path that it never would.
         raise TraceError.latest
     for snapshot in (own, shared):
         refuse_hidden_state(snapshot, own, definition(setup.controller.law))
     if layout(following) != shape:
         raise TraceError("step() returns a state of another shape than initial_state() does")
-    program.output(torque)
+    program.output(command)
     program.output(flatten(following))
     return Kernel(program)
 
 
-def _compare(setup: Setup, parameters: Mapping[str, Array], kernel: Kernel, drive: Drive) -> None:
+def _compare(setup: Setup, parameters: Mapping[str, Array], kernel: Kernel, feed: Feed) -> None:
     """Run the law in Python, and refuse it if the kernel differs at any of the same ticks."""
     caller = Caller(setup)
     signals: list[Array] = []
-    torques: list[Array] = []
+    commands: list[Array] = []
     states: list[list[Scalar]] = []
 
     def call(row: Array) -> Array:
@@ -115,17 +115,17 @@ def _compare(setup: Setup, parameters: Mapping[str, Array], kernel: Kernel, driv
         if len(signals) == _REAL_TICKS:
             raise _Enough
         signals.append(row)
-        torques.append(caller(row))
+        commands.append(caller(row))
         states.append(flatten(caller.state))
-        return torques[-1]
+        return commands[-1]
 
     with contextlib.suppress(_Enough):
-        drive(call)
+        feed(call)
     plain = np.array(states, dtype=np.float64)
     results = kernel.run_batch(
         [*parameters.values(), signals[0], signals, plain[:-1]], len(signals)
     )
-    for got, expected in zip(results, (plain[:1], np.array(torques), plain[1:]), strict=True):
+    for got, expected in zip(results, (plain[:1], np.array(commands), plain[1:]), strict=True):
         scale = np.median(np.abs(np.where(np.isfinite(expected), expected, 0.0)), axis=0)
         if not np.isclose(
             got, expected, _TOLERANCE, _TOLERANCE * (0.1 + scale), equal_nan=True

@@ -20,6 +20,7 @@ from armwright.simulation.method import RunMethod
 from armwright.simulation.metric_tracing_check import obstacle_to_compiling
 from armwright.simulation.metrics.definition import MetricDefinition
 from armwright.simulation.metrics.user_metric import has_own
+from armwright.simulation.parts import own_drives
 from armwright.simulation.setup import (
     JOINTS,
     PARAMETERS,
@@ -120,7 +121,8 @@ class LoopCompiler:
         fixed = signature(self._setup.with_shapes_only(plan.parameters))
         key = (fixed, tuple(plan.metrics.items()), plan.has_the_law, stepping, lanes, series)
         has_custom_metrics = any(metric.is_custom for metric in plan.metrics.values())
-        if is_built_in(self._setup.controller.law) and not has_custom_metrics:
+        has_users_code = has_custom_metrics or bool(own_drives(self._setup))
+        if is_built_in(self._setup.controller.law) and not has_users_code:
             return _shared_kernels.get(key, compile_kernel)
         return self._own_kernels.get(key, compile_kernel)
 

@@ -12,6 +12,7 @@ from typing import TypeVar, cast
 import numpy as np
 
 from armwright.controllers import Context, Controller
+from armwright.controllers.output import output_of
 from armwright.controllers.settings import is_built_in
 from armwright.description.drivetrain import Command, Number
 from armwright.description.model import Description, Joint, Link
@@ -82,7 +83,7 @@ class Setup:
     @property
     def output(self) -> Command:
         """What the law sends to the drives."""
-        return cast(Command, getattr(self.controller.law, "output", "torque"))
+        return output_of(self.controller.law)
 
     @property
     def job(self) -> Job:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 
 from armwright.description.drivetrain import COMMANDS, Command, OwnDrive
-from armwright.errors import InputError, quoted, suggest
+from armwright.errors import quoted, suggest
 from armwright.user_code.exceptions import definition
 
 _METHODS = {
@@ -54,9 +54,7 @@ def _check_settings(drive: OwnDrive, drive_class: type) -> None:
     named = {x.name: x for x in after_context if x.kind not in (x.VAR_KEYWORD, x.VAR_POSITIONAL)}
     for name in drive.settings:
         if name not in named and not takes_any_name:
-            raise _setting_error(
-                drive,
-                name,
+            raise drive.place.error(
                 f"{drive.class_name} has no setting {quoted(name)}",
                 suggest(name, named),
             )
@@ -66,7 +64,3 @@ def _check_settings(drive: OwnDrive, drive_class: type) -> None:
                 f"{drive.class_name} needs the setting '{name}'",
                 f"Add it to the drive, as `settings: {{{name}: ...}}`.",
             )
-
-
-def _setting_error(drive: OwnDrive, name: str, problem: str, fix: str) -> InputError:
-    return drive.place.error(problem, fix)

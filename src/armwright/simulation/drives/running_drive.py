@@ -6,6 +6,7 @@ import contextlib
 import copy
 import numbers
 from collections.abc import Iterator, Mapping
+from typing import Any  # noqa: TID251  (Users' drives choose their own types.)
 
 import numpy as np
 
@@ -15,8 +16,8 @@ from armwright.compiler.nests import flatten, layout, refill
 from armwright.controllers import Measured
 from armwright.errors import InputError, Place, quoted
 from armwright.simulation.drives.context import DriveContext
+from armwright.simulation.setup import is_numeric
 from armwright.type_aliases import Nest, Scalar
-from armwright.user_code.chance import global_generators
 from armwright.user_code.exceptions import as_input_error, definition, origin
 from armwright.user_code.hidden_state import StateSnapshot
 from armwright.user_code.quiet import without_output
@@ -34,18 +35,26 @@ class RunningDrive:
     ) -> None:
         self._class = drive_class
         self._name = drive_class.__name__
-        with self._guarded("__init__", drive_class):
-            self.instance = drive_class(context, **copy.deepcopy(dict(settings)))
+        self.instance: Any = drive_class
+        with self.guarded("__init__"):
+            self.instance = drive_class(context, **_own_copy(settings))
+        if getattr(self.instance, "takes", None) != getattr(drive_class, "takes", None):
+            raise self._error(
+                "__init__",
+                "sets `takes` on the object, and only the class's counts",
+                "Move it to the body of the class. It may be a tuple, and `context.command` then "
+                "says which command the drive gets.",
+            )
 
     def initial_state(self, measured: Measured) -> Nest:
         """Return the drive's state for its first sample."""
-        with self._guarded("initial_state", self.instance):
+        with self.guarded("initial_state"):
             state = self.instance.initial_state(measured)
         return refill(state, self._numbers_of(state, "initial_state"))
 
     def step(self, state: Nest, measured: Measured, command: Scalar) -> tuple[Scalar, Nest]:
         """Return the drive's demand and its next state, which is of the same types as this one."""
-        with self._guarded("step", self.instance):
+        with self.guarded("step"):
             answer = self.instance.step(refill(state, flatten(state)), measured, command)
         torque, following = self.checked_answer(answer, state)
         return torque, refill(state, flatten(following))
@@ -84,26 +93,19 @@ class RunningDrive:
             raise self._error(method, problem, "Keep the state in those.") from error
 
     @contextlib.contextmanager
-    def _guarded(self, method: str, watched: object) -> Iterator[None]:
+    def guarded(self, method: str) -> Iterator[None]:
         """Run one method, and refuse it if it has any effect besides its answer."""
-        snapshot = StateSnapshot(watched)
-        generators = global_generators()
-        TraceError.latest = None
-        try:
-            with importing_for(self._class), without_output(), np.errstate(all="ignore"):
+        with importing_for(self._class), without_output(), np.errstate(all="ignore"):
+            snapshot = StateSnapshot(self.instance)
+            TraceError.latest = None
+            try:
                 yield
-            if TraceError.latest is not None:  # It caught that, and took a path it never would.
-                raise TraceError.latest
-            self._refuse_hidden_state(snapshot, method)
-            if global_generators() != generators:
-                raise self._error(
-                    method,
-                    "draws random numbers, which a compiled drive would draw only once",
-                    "Take them out. To try many values of a setting, give it a range under `vary`.",
-                )
-        except (Exception, SystemExit) as error:
-            snapshot.restore()
-            raise self._as_input_error(error, method) from error
+                if TraceError.latest is not None:  # It caught that, and took a path it never would.
+                    raise TraceError.latest
+                self._refuse_hidden_state(snapshot, method)
+            except (Exception, SystemExit) as error:
+                snapshot.restore()
+                raise self._as_input_error(error, method) from error
 
     def _refuse_hidden_state(self, snapshot: StateSnapshot, method: str) -> None:
         name = snapshot.changed() or snapshot.opaque
@@ -129,3 +131,12 @@ class RunningDrive:
 
     def _error(self, method: str, problem: str, fix: str) -> InputError:
         return definition(self._class, method).error(f"{self._name}.{method}() {problem}", fix)
+
+
+def _own_copy(settings: Mapping[str, object]) -> dict[str, object]:
+    """Return the settings as a law gets them, with each list of numbers as an array."""
+    own = copy.deepcopy(dict(settings))
+    for name, value in own.items():
+        if isinstance(value, list | tuple) and is_numeric(value):
+            own[name] = np.array(value)
+    return own

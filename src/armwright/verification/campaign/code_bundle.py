@@ -15,7 +15,9 @@ import numpy as np
 from armwright.controllers import Measured
 from armwright.controllers.running_law import RunningLaw
 from armwright.motion import Reference
+from armwright.simulation.parts import own_drives
 from armwright.simulation.setup import Setup
+from armwright.user_code.deferred_class import DeferredClass
 from armwright.user_code.hidden_state import StateSnapshot
 from armwright.user_code.user_modules import UserModules, modules_of
 from armwright.verification.case import Case
@@ -25,11 +27,12 @@ _OF_THIS_PROCESS = ("__builtins__", "__loader__", "__spec__")
 
 
 def pickle_with_code(value: object, cases: list[Case]) -> bytes:
-    """Pickle a value that holds these cases, with their laws, metrics and helper modules."""
+    """Pickle a value that holds these cases, with the user's classes and helper modules."""
     for case in cases:
         _import_helpers(case.setup)
-        for metric in case.custom_metrics.values():  # Reading the study has run each of them.
-            if modules := modules_of(metric):
+        drives = [drive.code.load() for drive in own_drives(case.setup)]
+        for users_class in (*case.custom_metrics.values(), *drives):  # Each has already been run.
+            if modules := modules_of(users_class):
                 modules.import_ahead()
     file = io.BytesIO()
     # Modules in `sys.modules` are pickled by name, so hide those of the user's own script.
@@ -69,6 +72,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             if "__path__" in contents:
                 contents["__path__"] = []
             return ModuleType, (value.__name__,), contents
+        if isinstance(value, DeferredClass):  # With its class, which plain pickling leaves behind.
+            return object.__new__, (DeferredClass,), vars(value)
         if isinstance(value, _CACHED_FUNCTION) and value.__module__ not in sys.modules:
             cache = value.cache_parameters()
             return _cached, (value.__wrapped__, cache["maxsize"], cache["typed"])

@@ -31,7 +31,11 @@ _log = logging.getLogger(__name__)
 _MEASURED = [f"measured->{name}" for name in ("t", "q", "qd", "torque", "payload")]
 _REFERENCE = [f"reference->{name}" for name in ("q", "qd", "qdd")]
 _STEP_INPUTS = [*_MEASURED, *_REFERENCE, "state->values"]
-_STEP_OUTPUTS = ["command->demand", "command->torque", "state->values"]
+_COMMAND_FIELDS = {
+    "torque": ["command->demand", "command->torque"],
+    "position": ["command->position"],
+    "velocity": ["command->velocity"],
+}
 
 _SIGNATURE = b"Written by Armwright"
 """The text in both templates' first comment. Only a file that has this text is replaced."""
@@ -116,10 +120,11 @@ def _run_compiled(case: Case) -> Run:
 def _traced_code(setup: Setup, takes_payload: bool) -> dict[str, str | int]:
     """Return the C of one tick and of the move, and what they need, by the templates' names."""
     writer = CWriter()
+    outputs = [*_COMMAND_FIELDS[setup.output], "state->values"]
     with Program() as program:
         trace_exported_tick(program, setup, takes_payload)
-        step = writer.body(program, _STEP_INPUTS, _STEP_OUTPUTS)
-        state_size = program.output_shapes[_STEP_OUTPUTS.index("state->values")][0]
+        step = writer.body(program, _STEP_INPUTS, outputs)
+        state_size = program.output_shapes[outputs.index("state->values")][0]
     with Program() as program:
         for part in setup.move.at(program.input()):
             program.output(part)
