@@ -111,8 +111,7 @@ def test_the_log_of_a_driven_run_identifies_the_arm(write, tmp_path):
     move = aw.Move([-1.0], [1.0], duration=1.0, settle=0.2, cycles=2)
     follow(arm, move, plant=aw.Plant(payload=1.0)).write_log(tmp_path / "log.csv")
     fit = aw.identify(arm, tmp_path / "log.csv")
-    print(fit, vars(fit))
-    assert 0
+    assert fit.damping[0].value == pytest.approx(0.5, rel=0.02)  # Torques at the ticks give 1.5.
 
 
 LAWS = """

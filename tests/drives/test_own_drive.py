@@ -80,7 +80,7 @@ def test_a_spring_sags_until_it_carries_the_load_and_prints_nothing(write, capsy
     assert capsys.readouterr().out == ""
 
 
-def test_a_copy_of_the_cascade_gives_its_run_between_samples_and_at_the_limit(write):
+def test_a_copy_of_the_cascade_gives_its_run(write):
     def run_of(drive):
         keys = f"motor: {{current_bandwidth: 300 Hz}}, drive: {{rate: 500 Hz, {drive}}}"
         controller = aw.Controller(SteadyVelocity, {"value": 0.5})
@@ -195,10 +195,44 @@ def test_its_files_are_inputs_and_are_read_afresh_and_go_to_a_worker(write, tmp_
         assert {"mine.py", "gains.py"} <= {file.name for file in study.digests}
         run = study.base.run()
         assert stiffness_of(run.q[-1, 0]) == pytest.approx(1000 * scale, rel=1e-6)
-    with pytest.raises(aw.InputError, match="is a file that"):
+    with pytest.raises(aw.InputError, match="one of the study's own files"):
         study.check_output(tmp_path / "gains.py")
 
     sent = pickle_with_code(study.base, [study.base])
     for name in ("mine.py", "gains.py"):
         (tmp_path / name).unlink()
     np.testing.assert_array_equal(cloudpickle.loads(sent).run().q, run.q)
+
+
+@pytest.mark.parametrize("section", ["joints", "plant.joints"])
+def test_a_setting_varies_in_a_batch_beside_one_that_the_plant_changes(write, section):
+    arm = driven(write, SPRING.replace("self.kp = kp", "self.kp = abs(kp)"))
+    plant = aw.Plant(joints={"hinge.drive.settings.kd": 60})
+    controller = aw.Controller(aw.Setpoint)
+    simulator = aw.Simulator(arm, stay(), controller, plant=plant, metrics=["final_error"])
+    batch = simulator.run_batch({f"{section}.hinge.drive.settings.kp": [500, -2000]})
+    assert stiffness_of(-batch.metrics["final_error"][:, 0]) == pytest.approx([500, 2000], rel=1e-4)
+
+
+def test_a_setting_whose_value_is_needed_may_not_vary_in_a_batch(write):
+    arm = driven(write, SPRING.replace("self.kp = kp", "self.kp = max(kp, 0)"))
+    simulator = aw.Simulator(arm, stay(), aw.Controller(aw.Setpoint))
+    with pytest.raises(aw.InputError, match=r"mine\.py:7: .* give kp a list of values"):
+        simulator.run_batch({"joints.hinge.drive.settings.kp": [500, 2000]})
+
+
+@pytest.mark.parametrize(
+    ("change", "settings"),
+    [
+        ("{settings: {kd: null}}", {"kp": 1000}),
+        ("{settings: {kp: 5}}", {"kp": 5, "kd": 9}),
+        ("{type: other.py:Spring, settings: {kp: 5}}", {"kp": 5}),
+    ],
+)
+def test_the_plant_may_have_other_settings_or_another_class(write, change, settings):
+    driven(write, keys=DRIVE.replace("kp: 1000", "kp: 1000, kd: 9"))
+    write("other.py", SPRING)
+    path = write("study.yaml", f"{STUDY}plant: {{joints: {{hinge: {{drive: {change}}}}}}}")
+    (joint,) = read_study(path, {}).base.setup.true_joints()
+    assert joint.drive.settings == settings
+    assert joint.drive.file.name == ("other.py" if "type" in change else "mine.py")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-from typing import cast
 
 from armwright.compiler.expression import TraceError
 from armwright.controllers.settings import is_built_in
@@ -26,7 +25,7 @@ _LIKENESS = 0.7
 def output_of(law: type) -> Command:
     """Return what a law commands. An `output` that names no command is the law's own business."""
     output = getattr(law, "output", None)
-    return cast(Command, output) if isinstance(output, str) and output in COMMANDS else "torque"
+    return output if isinstance(output, str) and output in COMMANDS else "torque"
 
 
 def check_output(law: type) -> None:

@@ -12,7 +12,7 @@ import functools
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, cast
 
 from armwright.errors import Place
 from armwright.parsing import units
@@ -31,7 +31,8 @@ class Number:
 
     Attributes:
         unit: The kind of quantity. A word such as "stiffness" depends on the joint's type.
-        may_be_zero: Whether it may be zero. It is never negative.
+        may_be_zero: Whether it may be zero.
+        may_be_negative: Whether it may be less, as only a setting of a user's drive may.
         at_most: Its greatest value, if it has one.
         is_whole: Whether it must be a whole number.
         can_vary: Whether the runs of one batch may differ in it.
@@ -40,6 +41,7 @@ class Number:
 
     unit: units.Kind | str
     may_be_zero: bool = False
+    may_be_negative: bool = False
     at_most: float | None = None
     is_whole: bool = False
     can_vary: bool = True
@@ -227,11 +229,11 @@ class OwnDrive:
     )
 
     def numeric_settings(self) -> dict[str, Scalar]:
-        """Return the settings that are single numbers. A truth value is not one."""
+        """Return the settings that are one number in a run, which may be traced or a column."""
         return {
-            name: value
+            name: cast(Scalar, value)
             for name, value in self.settings.items()
-            if isinstance(value, int | float) and not isinstance(value, bool)
+            if not isinstance(value, str | bool | list | dict)
         }
 
 

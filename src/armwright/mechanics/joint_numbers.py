@@ -12,7 +12,15 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any  # noqa: TID251  (A path leads to a field of any type.)
 
-from armwright.description.drivetrain import Gear, Motor, Notch, Number, Stribeck, numbers_of
+from armwright.description.drivetrain import (
+    Gear,
+    Motor,
+    Notch,
+    Number,
+    OwnDrive,
+    Stribeck,
+    numbers_of,
+)
 from armwright.description.joint_keys import LOAD_FRICTION
 from armwright.description.model import Description, Inertia, Joint, Link
 from armwright.parsing import units
@@ -42,6 +50,9 @@ _INERTIA_FIELDS = {"mass": "mass", "com": "com", "inertia": "tensor"}
 _DIRECTIONS = {"friction": 0, "friction.positive": 0, "friction.negative": 1}
 _FIRST_NAMES = {*_INERTIA_FIELDS, *_OWN_NUMBERS, *PARTS, "drive"}
 _ALTERNATIVES = {"drive.stiffness": "drive.gain", "drive.gain": "drive.stiffness"}
+DRIVE_SETTING = "drive.settings."
+"""What the path of a setting of a user's drive begins with."""
+_ANY_NUMBER = Number(unit=units.NUMBER, may_be_zero=True, may_be_negative=True)
 
 
 def joint_links(description: Description) -> dict[str, Link]:
@@ -76,6 +87,8 @@ def declared_numbers(link: Link) -> dict[str, Number]:
     numbers = dict(_OWN_NUMBERS)
     for prefix, part in parts.items():
         numbers |= {f"{prefix}.{name}": number for name, number in numbers_of(part).items()}
+    if isinstance(drive, OwnDrive):
+        numbers |= {DRIVE_SETTING + name: _ANY_NUMBER for name in drive.numeric_settings()}
     if value_at(link, "drive.notch.width") is not None:
         del numbers["drive.notch.relative_width"]
     return numbers
@@ -96,6 +109,8 @@ def _part_values(path: str, part: object) -> Iterator[tuple[str, object]]:
     for name, value in vars(part).items() if part is not None else ():
         if name in PARTS:
             yield from _part_values(f"{path}.{name}", value)
+        elif name == "settings":
+            yield from ((DRIVE_SETTING + key, setting) for key, setting in value.items())
         else:
             yield f"{path}.{name}", value
 
@@ -113,6 +128,8 @@ def value_at(link: Link, path: str) -> object:
         return getattr(link.inertia or Inertia(), _INERTIA_FIELDS[path])
     if path in _DIRECTIONS:
         return joint.friction[_DIRECTIONS[path]]
+    if path.startswith(DRIVE_SETTING):
+        return getattr(joint.drive, "settings", {}).get(path.removeprefix(DRIVE_SETTING))
     first, *rest = path.split(".")
     *part_names, name = _field_of(joint, first), *rest
     owner: object = joint
@@ -149,6 +166,10 @@ def _with_value_at(link: Link, path: str, value: Any) -> Link:
             negative if path == "friction.positive" else value,
         )
         return replace(link, joint=replace(joint, friction=friction))
+    if path.startswith(DRIVE_SETTING):
+        settings = {**getattr(joint.drive, "settings", {}), path.removeprefix(DRIVE_SETTING): value}
+        remaining = {name: setting for name, setting in settings.items() if setting is not None}
+        return replace(link, joint=_with_field(joint, ["drive", "settings"], remaining))
     if path == "drive":
         joint = replace(joint, position_actuator=None)
     if path == "max_torque" and value is None:

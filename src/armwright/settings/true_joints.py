@@ -12,7 +12,13 @@ from armwright.description.joint_keys import NULLABLE_KEYS, with_joint_keys, wit
 from armwright.description.model import Link
 from armwright.errors import InputError, Place, folded
 from armwright.mechanics.arm import Arm, description_of
-from armwright.mechanics.joint_numbers import joint_links, joint_of, value_at, values_of
+from armwright.mechanics.joint_numbers import (
+    DRIVE_SETTING,
+    joint_links,
+    joint_of,
+    value_at,
+    values_of,
+)
 from armwright.parsing.entry import Entry
 from armwright.settings.changes import python_entry
 from armwright.settings.joint_rows import ROW_KEYS, joint_rows
@@ -112,15 +118,19 @@ def _values_to_keep(described: Link, true: Link, row: Entry) -> dict[str, object
     replaced: set[str] = set()
     if row.child("actuator"):
         replaced = {key for key in ACTUATOR_KEYS if not key.startswith("max_")}
-    if type(joint_of(true).drive) is not type(joint_of(described).drive):
+    is_another_class = value_at(true, "drive.code") is not value_at(described, "drive.code")
+    if type(joint_of(true).drive) is not type(joint_of(described).drive) or is_another_class:
         replaced.add("drive")
     kept = {}
-    for path, value in values_of(true).items():
+    values = values_of(true)
+    removed = [path for path in values_of(described) if path not in values]
+    values |= {path: None for path in removed if path.startswith(DRIVE_SETTING)}
+    for path, value in values.items():
         if path.partition(".")[0] in replaced:
             kept[path] = value
         elif isinstance(value, type):  # Its fields say what differs.
             continue
-        elif path in given or signature(value) != signature(value_at(described, path)):
+        elif folded(path) in given or signature(value) != signature(value_at(described, path)):
             kept[path] = value
     # One of these two follows from the other, or is unknown.
     kept.pop("rotor_inertia" if joint_of(true).rotor_inertia is None else "armature", None)

@@ -163,7 +163,7 @@ class ClosedLoop:
             demand = command
 
         signals = self._signals(state.arm, measured, control, _Efforts(command, demand, torque))
-        self._record(signals)
+        self._record(signals, state)
         sample = Sample(self.job, t, signals | {"reference": reference.q})
         meter = state.meter
         monitor = state.monitor
@@ -215,7 +215,7 @@ class ClosedLoop:
         """Return the sample at the end of a run, and record it."""
         measured, _ = self._measure(state.tick, state.arm, state.sensors, state.torque)
         signals = self._signals(state.arm, measured, state.control, self._last_efforts(state))
-        self._record(signals)
+        self._record(signals, state)
         return Sample(self.job, (state.tick - 1) / self._rate, signals)
 
     def _substep(self, now: _Substep, tick: _Tick) -> _Substep:
@@ -271,9 +271,9 @@ class ClosedLoop:
             signals["payload_estimate"] = control.payload.mass
         return signals
 
-    def _record(self, signals: Mapping[str, Scalar]) -> None:
+    def _record(self, signals: Mapping[str, Scalar], state: LoopState) -> None:
         if self._series is not None:
-            self._program.record(self._series.arrange(signals))
+            self._program.record(self._series.arrange({**signals, "last_torque": state.torque}))
 
 
 def _call_mujoco(

@@ -13,11 +13,9 @@ from armwright.description.drivetrain import Cascade, OwnDrive, TorqueDrive
 from armwright.description.model import Joint
 from armwright.errors import InputError
 from armwright.mechanics.arm import description_of
-from armwright.simulation.drive_tracing_check import RestingJoint, check_tracing
-from armwright.simulation.drives.assembly import drive_context, drive_in_use, sample_rate
+from armwright.simulation.drives.assembly import drive_in_use, sample_rate
 from armwright.simulation.drives.own_interface import check_interface, commands_taken
 from armwright.simulation.gears import is_flexible
-from armwright.simulation.parts import initial_command, initial_torque, nominal_joints, own_drives
 from armwright.simulation.setup import Setup
 from armwright.user_code.quiet import without_output
 from armwright.user_code.user_modules import importing_for
@@ -46,8 +44,6 @@ def check_drives(setup: Setup) -> None:
             _check_cascade(joint, drive, setup)
     if any(map(is_flexible, joints)):
         _check_flexible_gears(setup)
-    if own_drives(setup):
-        _check_own_drives(setup)
 
 
 def _check_output(setup: Setup) -> None:
@@ -97,15 +93,6 @@ def _check_the_law_itself(setup: Setup) -> None:
     except (Exception, SystemExit):  # A run reports that, once the drives suit the law.
         return
     check_output_of_instance(law)
-
-
-def _check_own_drives(setup: Setup) -> None:
-    joints = zip(setup.true_joints(), nominal_joints(setup), strict=True)
-    start = np.array([setup.job.start, initial_torque(setup), initial_command(setup)])
-    for (joint, nominal), rest in zip(joints, start.T.tolist(), strict=True):
-        if isinstance(joint.drive, OwnDrive):
-            context = drive_context(joint.drive, nominal, setup.output, setup.loop.rate)
-            check_tracing(joint.drive, context, RestingJoint(*rest))
 
 
 def _check_rate(joint: Joint, drive: Cascade | OwnDrive, loop_rate: float) -> None:

@@ -7,6 +7,7 @@ the random generators. The rest (the clock, tests of type) only a comparison can
 from __future__ import annotations
 
 import copy
+import functools
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -20,10 +21,13 @@ from armwright.controllers import Measured
 from armwright.description.drivetrain import OwnDrive
 from armwright.errors import InputError, Place
 from armwright.signature import signature
+from armwright.simulation.drives.assembly import drive_context
 from armwright.simulation.drives.context import DriveContext
 from armwright.simulation.drives.running_drive import RunningDrive
+from armwright.simulation.parts import initial_command, initial_torque, nominal_joints, own_drives
+from armwright.simulation.setup import Setup
 from armwright.simulation.tracing_obstacle import OTHER_NUMBERS
-from armwright.type_aliases import Array
+from armwright.type_aliases import Array, Scalar
 from armwright.user_code.chance import global_generators
 from armwright.user_code.exceptions import definition
 from armwright.user_code.hidden_state import StateSnapshot
@@ -36,7 +40,7 @@ _SIGNALS = 5  # The four of a `Measured`, and the command.
 _passed: Cache[None] = Cache(capacity=256)
 
 
-class RestingJoint(NamedTuple):
+class _RestingJoint(NamedTuple):
     """A joint as a run starts: its position, the torque that holds it, and the first command."""
 
     q: float
@@ -51,13 +55,20 @@ class _PlainCalls(NamedTuple):
     demands: Array
 
 
-def check_tracing(drive: OwnDrive, context: DriveContext, rest: RestingJoint) -> None:
+def check_own_drives(setup: Setup) -> None:
     """Refuse a drive that can't be compiled, or that gives no finite torque for a joint at rest."""
-    key = (signature(drive), signature(context), rest)
-    _passed.get(key, lambda: _check(drive, context, rest))
+    if not own_drives(setup):
+        return
+    joints = zip(setup.true_joints(), nominal_joints(setup), strict=True)
+    start = np.array([setup.job.start, initial_torque(setup), initial_command(setup)])
+    for (joint, nominal), numbers in zip(joints, start.T.tolist(), strict=True):
+        if isinstance(joint.drive, OwnDrive):
+            context = drive_context(joint.drive, nominal, setup.output, setup.loop.rate)
+            arguments = (joint.drive, context, _RestingJoint(*numbers))
+            _passed.get(signature(arguments), functools.partial(_check, *arguments))
 
 
-def _check(drive: OwnDrive, context: DriveContext, rest: RestingJoint) -> None:
+def _check(drive: OwnDrive, context: DriveContext, rest: _RestingJoint) -> None:
     drive_class = drive.code.load()
     _refuse_chance(drive, context)
     signals = _made_up_signals(context, rest)
@@ -95,7 +106,7 @@ def _refuse_chance(drive: OwnDrive, context: DriveContext) -> None:
     )
 
 
-def _trace(drive: OwnDrive, context: DriveContext, inputs: Mapping[str, float]) -> Program:
+def _trace(drive: OwnDrive, context: DriveContext, inputs: Mapping[str, Scalar]) -> Program:
     """Return the drive as a program.
 
     It takes these settings, the first sample's signals, a sample's signals and the state. It gives
@@ -116,7 +127,7 @@ def _trace(drive: OwnDrive, context: DriveContext, inputs: Mapping[str, float]) 
     return program
 
 
-def _traceable_settings(drive: OwnDrive, context: DriveContext) -> dict[str, float]:
+def _traceable_settings(drive: OwnDrive, context: DriveContext) -> dict[str, Scalar]:
     """Return the settings that can be traced. Any other is refused by the batch that varies it."""
     traceable = {}
     for name, value in drive.numeric_settings().items():
@@ -150,7 +161,7 @@ def _is_close(compiled: Array, plain: Array) -> bool:
     )
 
 
-def _made_up_signals(context: DriveContext, rest: RestingJoint) -> Array:
+def _made_up_signals(context: DriveContext, rest: _RestingJoint) -> Array:
     """Return a sample at rest, and then samples with errors of every size, or none."""
     random = np.random.default_rng(0)
     shape = (_MADE_UP_SAMPLES, _SIGNALS - 1)

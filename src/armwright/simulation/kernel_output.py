@@ -136,6 +136,13 @@ class RecordedRun(KernelOutput):
             ]
         return self.method.series.read(self.record, name)
 
+    def mean_torque(self) -> Array:
+        """Return the mean of the torque over each tick, within which a drive's may change."""
+        if "last_torque" not in self.method.series:
+            return self.series("torque")
+        before = self.series("last_torque")
+        return np.concatenate([before[1:], before[-1:]])
+
     def reference(self) -> Array:
         """Return the position that was asked for. It is kept for as long as the record is."""
         reference = self.kept_reference

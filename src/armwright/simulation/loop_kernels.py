@@ -15,7 +15,7 @@ from armwright.simulation.closed_loop import ClosedLoop, LoopState
 from armwright.simulation.columns import Columns
 from armwright.simulation.faults import Cause, has_speed_limits
 from armwright.simulation.metrics.definition import MetricDefinition
-from armwright.simulation.parts import drives_make_the_demand, dynamics_of, sensors_of
+from armwright.simulation.parts import drives_make_the_demand, dynamics_of, has_drives, sensors_of
 from armwright.simulation.setup import Setup
 from armwright.simulation.step_size import Stepping
 from armwright.type_aliases import Array, Scalar
@@ -61,6 +61,8 @@ def series_columns(setup: Setup, varied: Collection[str]) -> Columns:
         widths["motor_qd"] = joints
     if drives_make_the_demand(setup):
         widths["command"] = joints
+    if has_drives(setup):
+        widths["last_torque"] = joints  # The mean over the tick before.
     if setup.controller.identifies:
         widths["payload_estimate"] = None
     return Columns(widths)

@@ -168,13 +168,16 @@ class Run(Result[RecordedRun]):
     def write_log(self, path: FilePath) -> None:
         """Write the times, measured positions and applied torques as CSV, as a real arm logs them.
 
+        Where a drive's torque changes within a tick, the log has its mean over that tick.
+
         Args:
             path: The file to write.
 
         Raises:
             InputError: The path names another format, or a file that the run read.
         """
-        write_log(Path(path), self._output.setup, self.t, self.measured, self.torque)
+        torque = self._output.mean_torque()
+        write_log(Path(path), self._output.setup, self.t, self.measured, torque)
 
 
 def output_of(result: Result[Output]) -> Output:

@@ -19,6 +19,7 @@ from armwright.mechanics.arm import description_of, require_dynamics
 from armwright.motion.range_check import check_path_in_range
 from armwright.settings.parameter import Parameter, default_of
 from armwright.simulation.drive_checks import check_drives
+from armwright.simulation.drive_tracing_check import check_own_drives
 from armwright.simulation.joint_columns import (
     LEAST_BACKLASH,
     SCALES,
@@ -79,6 +80,7 @@ def checked(setup: Setup) -> Setup:
     check_path_in_range(move, setup.arm)
     _check_delay(setup)
     check_drives(setup)
+    check_own_drives(setup)
     _check_length(setup)
     check_inherited(law, setup.controller.settings, setup.context())
     if is_built_in(law) and hasattr(law, "NEEDS_NUMBERS"):  # Its design can fail, so try it now.
@@ -246,7 +248,8 @@ def _check_bounds(key: str, value: Scalar, parameter: Parameter) -> None:
 
 
 def _check_joint_number(key: str, value: Scalar, number: Number) -> None:
-    _check_bounds(key, value, Parameter(sign="not negative" if number.may_be_zero else "positive"))
+    bounds = Parameter(sign="not negative" if number.may_be_zero else "positive")
+    _check_bounds(key, value, Parameter(sign="any") if number.may_be_negative else bounds)
     most = float(np.max(value))
     if number.at_most is not None and most > number.at_most:
         raise InputError(f"is {most:g}", f"Give a value of {number.at_most:g} or less.", key=key)

@@ -28,13 +28,18 @@ class UsersDrive(SampledDrive[UsersMemory]):
         self._running = RunningDrive(described.code.load(), context, described.settings)
 
     def initial_memory(self, feedback: JointFeedback, torque: Scalar) -> UsersMemory:
-        state = self._running.initial_state(Measured(0.0, feedback.encoder, feedback.qd, torque))
+        state = self._running.initial_state(_measured(0.0, feedback, torque))
         return UsersMemory(state, torque, 0.0)
 
     def update(
         self, memory: UsersMemory, command: JointCommand, feedback: JointFeedback
     ) -> tuple[Scalar, UsersMemory]:
         t = memory.samples * self.period
-        measured = Measured(t, feedback.encoder, feedback.qd, memory.demand)
+        measured = _measured(t, feedback, memory.demand)
         demand, state = self._running.step(memory.state, measured, command.value)
         return demand, UsersMemory(state, demand, memory.samples + 1)
+
+
+def _measured(t: Scalar, feedback: JointFeedback, torque: Scalar) -> Measured:
+    """Return a `Measured` that holds single numbers, where a law's holds arrays."""
+    return Measured._make((t, feedback.encoder, feedback.qd, torque))

@@ -10,7 +10,7 @@ from typing import Any  # noqa: TID251  (Users' drives choose their own types.)
 
 import numpy as np
 
-from armwright.compiler.arrays import Symbol
+from armwright.compiler.arrays import Symbol, is_traced
 from armwright.compiler.expression import TraceError
 from armwright.compiler.nests import flatten, layout, refill
 from armwright.controllers import Measured
@@ -35,6 +35,7 @@ class RunningDrive:
     ) -> None:
         self._class = drive_class
         self._name = drive_class.__name__
+        self._varied = [name for name, value in settings.items() if is_traced(value)]
         self.instance: Any = drive_class
         with self.guarded("__init__"):
             self.instance = drive_class(context, **_own_copy(settings))
@@ -124,10 +125,10 @@ class RunningDrive:
         cause = error.__cause__ if isinstance(error.__cause__, TraceError) else error
         if not isinstance(cause, TraceError):
             return as_input_error(error, place, what="drive")
-        return (origin(error) or place).error(
-            f"{self._name} can't be compiled: {cause}",
-            "Rewrite this line with NumPy's functions, such as `np.where(error > 0, a, b)`.",
-        )
+        fix = "Rewrite this line with NumPy's functions, such as `np.where(error > 0, a, b)`."
+        if self._varied:
+            fix += f" Or give {' and '.join(self._varied)} a list of values, and not a range."
+        return (origin(error) or place).error(f"{self._name} can't be compiled: {cause}", fix)
 
     def _error(self, method: str, problem: str, fix: str) -> InputError:
         return definition(self._class, method).error(f"{self._name}.{method}() {problem}", fix)
