@@ -37,7 +37,7 @@ class Pace(NamedTuple):
 _OF_A_SERVO = Pace(0.1, 1.0)  # For these three the time scale is a radian of the fastest ringing.
 _OF_A_SPRING = Pace(0.1, 0.4)
 _OF_TEETH = Pace(0.04, 0.16)  # Backlash, or a stepper's poles.
-_OF_A_PULSE = Pace(0.125, 0.5)  # The time that the current takes for a microstep.
+_OF_A_PULSE = Pace(0.0625, 0.25)  # The time that the current takes for a microstep.
 _OF_A_CURVE = Pace(0.1, 0.5)  # The time in which a motor's speed changes its own limit.
 _OF_A_LOCK = Pace(0.125e-3, 0.5e-3)  # In seconds: a joint can stop only at a step's end.
 _OF_A_HELD_DRIVE = Pace(0.5, 1.0)  # The time constant of damping that MuJoCo holds for a step.

@@ -16,7 +16,7 @@ from armwright.compiler.linear_systems import solve_positive
 from armwright.compiler.program import Program
 from armwright.simulation.actuators.actuation import StepTorque
 from armwright.simulation.dynamics import Dynamics
-from armwright.simulation.newton import solve_for_velocity
+from armwright.simulation.newton import TOLERANCE, solve_for_velocity
 from armwright.simulation.stage_equations import Balance, StagePoint, stage_balance
 from armwright.type_aliases import Array, Scalar
 
@@ -24,6 +24,8 @@ Integrator = Callable[[Program, Dynamics, Array, Array, StepTorque, Scalar], tup
 
 GAMMA = 1 - 1 / math.sqrt(2)
 """The fraction of a step that each stage of the implicit method solves for."""
+
+_ACCELERATION_TOLERANCE = 1e-3
 
 
 def semi_implicit(
@@ -99,6 +101,9 @@ def implicit(
     It alone can solve for the losses of gears.
     """
     k = GAMMA * h
+    tolerance: Scalar = TOLERANCE
+    if dynamics.losses is not None:  # Their kinks are in the acceleration, however short the step.
+        tolerance = np.minimum(TOLERANCE, _ACCELERATION_TOLERANCE * h)
 
     def next_stage(stage: _ImplicitStage) -> _ImplicitStage:
         applied = torque.later(stage.end)
@@ -109,7 +114,9 @@ def implicit(
             acceleration = (velocity - stage.v_base) * (1 / k)
             return stage_balance(dynamics, applied, StagePoint(position, velocity, acceleration), k)
 
-        velocity = solve_for_velocity(program, balance_at, guess=stage.v, sticks=dynamics.sticks)
+        velocity = solve_for_velocity(
+            program, balance_at, guess=stage.v, sticks=dynamics.sticks, tolerance=tolerance
+        )
         # The bases are those of the second stage. After that one, only its solution is read.
         v_base = v + ((h - k) / k) * (velocity - stage.v_base)
         if dynamics.sticks:  # A joint that has come to rest does not rebound.

@@ -13,7 +13,9 @@ from armwright.compiler.program import Program
 from armwright.simulation.stage_equations import Balance
 from armwright.type_aliases import Array, Scalar
 
-_TOLERANCE = 1e-6  # On a velocity's correction. What remains after it is far smaller.
+TOLERANCE = 1e-6
+"""On a velocity's correction. What remains after it is far smaller, if no kink was crossed."""
+
 _MOST_PASSES = 30
 
 
@@ -25,7 +27,12 @@ class _Pass(NamedTuple):
 
 
 def solve_for_velocity(
-    program: Program, balance_at: Callable[[Array], Balance], guess: Array, *, sticks: bool
+    program: Program,
+    balance_at: Callable[[Array], Balance],
+    guess: Array,
+    *,
+    sticks: bool,
+    tolerance: Scalar = TOLERANCE,
 ) -> Array:
     """Return the velocity at which the impulses balance, by Newton's method."""
 
@@ -44,9 +51,9 @@ def solve_for_velocity(
         if unclipped is not None:
             crosses = (now.velocity - unclipped) * (velocity - unclipped) < 0
             velocity = np.where(crosses, unclipped, velocity)
-        reverses = now.velocity * velocity < (0 if sticks else -(_TOLERANCE**2))
+        reverses = now.velocity * velocity < (0 if sticks else -(tolerance**2))
         velocity = np.where(reverses, 0.0, velocity)
-        goes_on = np.any(abs(correction) > _TOLERANCE)
+        goes_on = np.any(abs(correction) > tolerance)
         if held is not None:
             goes_on = goes_on | np.any(held > 0)
         passes = now.passes + 1

@@ -9,9 +9,11 @@ import numpy as np
 
 from armwright.description.drivetrain import Stepper
 from armwright.simulation.drives.drive import Drive, JointCommand, JointFeedback
+from armwright.simulation.selection import either
 from armwright.type_aliases import Scalar
 
 _STEPS_PER_TOOTH = 4
+_LEAST_REACH = 1e-4
 
 PULSE_TIME = 0.25e-3
 """How long the current takes to go from one microstep to the next, in seconds."""
@@ -58,8 +60,7 @@ class StepperDrive(Drive[None, Field]):
 
     def distance_from_rest(self, target: Scalar, feedback: JointFeedback, torque: Scalar) -> Scalar:
         """The rotor already lags, since a load that came on at once could throw it out of step."""
-        if self._microstep is not None:
-            target = self._microstep * np.floor(target / self._microstep + 0.5)
+        target = self._field_position(JointCommand(target, rate=0.0, elapsed=0.0, period=0.0), 0.0)
         lag = np.arcsin(np.clip(torque / self._holding, -1.0, 1.0)) / self._teeth
         return target - lag - feedback.q
 
@@ -72,18 +73,24 @@ class StepperDrive(Drive[None, Field]):
         if self._microstep is None:
             return position
         per_microstep = 1 / self._microstep
-        travel = np.abs(command.rate) * PULSE_TIME
-        return self._microstep * _mean_of_rounded(position * per_microstep, travel * per_microstep)
+        reach = np.abs(command.rate) * (0.5 * PULSE_TIME) * per_microstep
+        return self._microstep * _smoothly_rounded(position * per_microstep, reach)
 
 
-def _mean_of_rounded(middle: Scalar, width: Scalar) -> Scalar:
-    """Return the mean of the nearest whole number, over an interval.
+def _smoothly_rounded(value: Scalar, reach: Scalar) -> Scalar:
+    """Return the nearest whole number, averaged with triangular weights within `reach` of a value.
 
-    It turns each jump of a staircase into a ramp.
+    That turns each jump of the staircase into an S. Such an average of the rounding error is the
+    second difference of its double integral.
     """
-    low = middle - 0.5 * width
-    first = np.floor(low + 0.5)
-    beyond = low + width - (first - 0.5)  # How far the interval ends past the start of `first`.
-    pulses = np.floor(beyond)
-    area = pulses * (beyond - 0.5 * (pulses + 1))
-    return first + area / np.maximum(width, 1e-12)
+    reach = np.maximum(reach, _LEAST_REACH)
+
+    def double_integral(at: Scalar) -> Scalar:
+        error = at - np.floor(at + 0.5)
+        return error * (error * error - 0.25) * (1 / 6)
+
+    nearest = np.floor(value + 0.5)
+    error = value - nearest
+    around = double_integral(error - reach) + double_integral(error + reach)
+    smoothed = value - (around - 2 * double_integral(error)) * (1 / (reach * reach))
+    return either(np.abs(error) + reach < 0.5, nearest, smoothed)
