@@ -32,7 +32,7 @@ COSTLY = ["torque_residual", "tool_error"]
 USUAL = [
     name
     for name, metric in METRICS.items()
-    if metric.needs_run and name not in (*COSTLY, "clearance")
+    if metric.needs_run and name not in (*COSTLY, "clearance", "speed_torque_reserve")
 ]
 
 
