@@ -38,10 +38,12 @@ def _real_study(name, options="", is_slow=False):
 RUNS = {
     "example-crossover": _study("crossover"),
     "example-flexible-profiles": _study("flexible-profiles"),
+    "example-industrial-cascade": _study("industrial-cascade")._replace(is_slow=True),
     "example-own-law": _study("own-law"),
     "example-own-metric": _study("own-metric"),
     "example-pd-gains": _study("pd-gains"),
     "example-pick-and-place": _study("pick-and-place"),
+    "example-servo-arm": _study("servo-arm")._replace(is_slow=True),
     "example-sizing": Run(
         "size sizing.yaml --catalog motors.csv --out sized.yaml", "sizing", is_slow=True
     ),
