@@ -186,3 +186,9 @@ def test_a_spoilt_torque_column_is_named(two_link, worn, tmp_path, rows, factor,
     assert any(
         words in notice and "spoilt.csv" in notice for notice in aw.identify(two_link, path).notices
     )
+
+
+def test_a_fit_says_that_it_would_count_a_gears_losses_twice(worn, write):
+    text = "version: 1\nfrom: two-link\njoints: [{name: elbow, gear: {efficiency: 80 %}}]"
+    (notice,) = aw.identify(aw.load_arm(write("geared.yaml", text)), worn).notices
+    assert notice.startswith("the fitted friction of 'elbow' includes the effect of its efficiency")

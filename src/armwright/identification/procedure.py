@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from armwright.description.drivetrain import Gear
 from armwright.errors import InputError
 from armwright.files.input_record import InputFiles
 from armwright.identification.fit import Estimate, Fit, LogErrors
@@ -97,6 +98,7 @@ def identify(
     ]
     if payload.notice:
         notices.append(payload.notice)
+    notices += _twice_counted_friction(parameters)
     for log in fit_logs:
         notices += _doubts(log, parameters, values)
     damping = tuple(estimates.pop(f"{joint} damping") for joint in arm.joint_names)
@@ -220,6 +222,19 @@ def _estimate(name: str, value: float, deviation: float, scale: float) -> Estima
 
 def _errors(logs: list[Log], parameters: Parameters, values: Array) -> LogErrors:
     return {str(log.path): (rms(log.residual(parameters, values)), rms(log.torque)) for log in logs}
+
+
+def _twice_counted_friction(parameters: Parameters) -> Iterator[str]:
+    """Yield a notice for each joint whose file has a kind of friction that the fit lacks."""
+    for joint in parameters.description.free_joints:
+        gear = joint.gear or Gear()
+        has_losses = gear.efficiency != 1 or gear.back_efficiency not in (None, 1)
+        if has_losses or joint.load_friction or joint.stribeck:
+            yield (
+                f"the fitted friction of '{joint.name}' includes the effect of its efficiency, "
+                "load_friction or stribeck; the fitted arm keeps those keys too, so remove them "
+                "there, or it counts them twice"
+            )
 
 
 def _doubts(log: Log, parameters: Parameters, values: Array) -> Iterator[str]:
