@@ -118,7 +118,7 @@ def _values_to_keep(described: Link, true: Link, row: Entry) -> dict[str, object
     replaced: set[str] = set()
     if row.child("actuator"):
         replaced = {key for key in ACTUATOR_KEYS if not key.startswith("max_")}
-    is_another_class = value_at(true, "drive.code") is not value_at(described, "drive.code")
+    is_another_class = value_at(true, "drive.code") != value_at(described, "drive.code")
     if type(joint_of(true).drive) is not type(joint_of(described).drive) or is_another_class:
         replaced.add("drive")
     kept = {}

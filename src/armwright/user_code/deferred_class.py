@@ -14,8 +14,8 @@ from armwright.user_code.quiet import without_output
 class DeferredClass:
     """A user's class, as its file was when this object was made.
 
-    Making it only reads the file. It counts by identity in a cache's key, so that nothing made
-    from one reading of a file serves another.
+    Making it only reads the file. Two are equal only if they belong to one record of inputs, such
+    as a study's, so that a cache never serves a class whose file or helpers have been edited.
 
     Args:
         path: The Python file.
@@ -25,6 +25,7 @@ class DeferredClass:
 
     Attributes:
         loaded: The class, once `load` has been called.
+        key: What two must share to be equal.
     """
 
     def __init__(self, path: Path, name: str, place: Place, *, what: str) -> None:
@@ -35,6 +36,13 @@ class DeferredClass:
         self._place = place
         self._what = what
         self._inputs = current_inputs()
+        self.key = (self._inputs, self._path, name, self._source)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, DeferredClass) and self.key == other.key
+
+    def __hash__(self) -> int:
+        return hash(self.key)
 
     def __deepcopy__(self, memo: object) -> DeferredClass:
         return self

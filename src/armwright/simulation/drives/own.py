@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+import numpy as np
+
 from armwright.controllers import Measured
 from armwright.description.drivetrain import OwnDrive
 from armwright.simulation.drives.context import DriveContext
@@ -34,10 +36,11 @@ class UsersDrive(SampledDrive[UsersMemory]):
     def update(
         self, memory: UsersMemory, command: JointCommand, feedback: JointFeedback
     ) -> tuple[Scalar, UsersMemory]:
-        t = memory.samples * self.period
+        samples = np.rint(memory.samples)  # With no slope, the count is no mode of the linear loop.
+        t = samples * self.period
         measured = _measured(t, feedback, memory.demand)
         demand, state = self._running.step(memory.state, measured, command.value)
-        return demand, UsersMemory(state, demand, memory.samples + 1)
+        return demand, UsersMemory(state, demand, samples + 1)
 
 
 def _measured(t: Scalar, feedback: JointFeedback, torque: Scalar) -> Measured:
