@@ -311,3 +311,31 @@ def test_a_power_limit_takes_kilowatts_and_a_users_metric_keeps_its_name(study, 
     assert case.limits["peak_power"]["elbow"] == 200
     assert case.limits["rms_torque"]["shoulder"] == 20
     assert list(case.run().metrics["rms_torque"]) == [7, 7]
+
+
+def test_a_counterbalance_carries_the_described_mass_alone(study, write):
+    write(
+        "lifted.xml",
+        '<mujoco><worldbody><body gravcomp="1"><joint name="lift" axis="0 1 0"/>'
+        '<inertial pos="0.2 0 0" mass="2" diaginertia="0.01 0.02 0.02"/>'
+        "</body></worldbody></mujoco>",
+    )
+    text = (
+        "version: 1\narm: lifted.xml\nmove: {from: 0, to: 0.1, duration: 0.1 s}\n"
+        "controller: {type: pd, omega: 20}\njoints: {lift: {mass: 3}}\n"
+        "plant: {mass_scale: [1.5], joints: {lift: {mass: 4}}}\n"
+    )
+    setup = study(text).base.setup
+    assert setup.model().gravity_torque([0.0]) == pytest.approx([0.0])
+    assert setup.true_arm().gravity_torque([0.0]) == pytest.approx([-(1.5 * 4 - 3) * 9.81 * 0.2])
+
+
+def test_a_set_value_fixes_a_varied_joint_key(study):
+    text = DRIVEN + (
+        "vary:\n"
+        "  joints: {elbow: {mass: {from: 1, to: 2}}}\n"
+        "  joints.elbow.gear: [{backlash: 1e-3}, {efficiency: 0.5}]\n"
+        "  plant.payload: {from: 0, to: 1}\n"
+    )
+    changes = {"joints.elbow": "{mass: 1.5, gear: {backlash: 2e-3}}"}
+    assert space_of(study(text, changes)).labels == ["plant.payload"]

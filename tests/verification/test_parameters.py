@@ -21,8 +21,9 @@ FLEXIBLE = {"plant.armature": 0.05, "plant.flexibility.resonance": "40 Hz"}
 
 @pytest.mark.parametrize("section", [aw.Plant, aw.Loop, aw.Flexibility])
 def test_every_field_is_declared(section):
-    positional = [field.name for field in dataclasses.fields(section) if not field.kw_only]
-    assert list(parameters_of(section)) == positional
+    with_own_readers = ("joints", "payload_com", "payload_inertia")
+    names = [field.name for field in dataclasses.fields(section)]
+    assert list(parameters_of(section)) == [name for name in names if name not in with_own_readers]
 
 
 @pytest.mark.parametrize("key", NUMBERS)

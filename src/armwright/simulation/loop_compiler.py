@@ -11,6 +11,7 @@ from armwright.cache import Cache
 from armwright.compiler.kernel import Kernel
 from armwright.compiler.program import Program
 from armwright.controllers.settings import is_built_in
+from armwright.signature import signature
 from armwright.simulation.callbacks import callbacks_for
 from armwright.simulation.columns import Columns
 from armwright.simulation.kernel_output import RecordedRun
@@ -27,7 +28,6 @@ from armwright.simulation.setup import (
     PLANT_JOINTS,
     Setup,
     is_joint_key,
-    signature,
 )
 from armwright.simulation.step_size import Stepping
 from armwright.simulation.trace import Trace

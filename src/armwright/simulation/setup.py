@@ -37,7 +37,7 @@ from armwright.motion.plan import plan_of
 from armwright.settings.parameter import Parameter, dotted_parameters
 from armwright.settings.payload import Payload
 from armwright.settings.true_joints import TrueValues
-from armwright.signature import signature as signature
+from armwright.signature import signature
 from armwright.simulation.job import Job
 from armwright.simulation.loop import Loop
 from armwright.simulation.plant import Plant

@@ -13,10 +13,11 @@ from armwright.compiler.kernel import Kernel, native_lanes
 from armwright.compiler.program import Program
 from armwright.controllers.settings import is_built_in
 from armwright.mechanics.variants import idealised
+from armwright.signature import signature
 from armwright.simulation.loop_kernels import with_inputs
 from armwright.simulation.method import RunMethod
 from armwright.simulation.results import Output, Result, output_of
-from armwright.simulation.setup import Setup, signature
+from armwright.simulation.setup import Setup
 from armwright.simulation.step_size import Stepping
 from armwright.type_aliases import Array, Scalar
 from armwright.user_code.quiet import without_output
