@@ -95,7 +95,7 @@ def _verdict(candidate: Candidate, joint: SizedJoint) -> str:
         more = "; ..." if len(candidate.lacks) > _MOST_LACKS else ""
         return "; ".join(candidate.lacks[:_MOST_LACKS]) + more
     if joint.choice is None:
-        return "fails nothing on this joint"
+        return "passes the screen on this joint"
     return "passes" if candidate.is_verified else "passes the screen"
 
 

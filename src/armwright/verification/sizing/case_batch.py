@@ -112,7 +112,7 @@ class CaseBatch:
         )
         arm = _arms.get(
             (setup.arm, tuple(varied.items()), fixed_masses),
-            lambda: _arm_for_batches(setup.arm, self._mounts, varied, fixed_masses),
+            lambda: arm_for_batches(setup.arm, self._mounts, varied, fixed_masses),
         )
         columns = self._joint_columns(designs)
         for link, j in varied.items():
@@ -191,7 +191,7 @@ class CaseBatch:
                     yield Failure("requirement", name, joint, margin, self._where)
 
 
-def _arm_for_batches(
+def arm_for_batches(
     arm: Arm, mounts: Sequence[Mount | None], varied: dict[str, int], fixed_masses: Sequence[float]
 ) -> Arm:
     """Return the same arm in a form in which a batch can vary all that a row changes.

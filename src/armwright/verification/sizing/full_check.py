@@ -111,7 +111,11 @@ class FullCheck:
 
 
 def _needs_in(case: CaseResult) -> Array:
-    return np.column_stack([case.run.metrics[name] for name in NEED_METRICS])
+    peak, rms, speed = (case.run.metrics[name] for name in NEED_METRICS)
+    motor_qd = case.run.trace.motor_qd
+    if motor_qd is not None:  # Behind a flexible gear, the motor may outrun its link.
+        speed = np.maximum(speed, abs(motor_qd).max(axis=0))
+    return np.column_stack([peak, rms, speed])
 
 
 def _surprises(case: CaseResult) -> Iterator[Failure]:

@@ -22,7 +22,7 @@ _OF_EVERY_ROW = (
     "motor",
     *(f"motor.{key}" for key in ("speed_torque", "rated_torque", *DC_KEYS)),
 )
-_OF_A_GEAR = ("gear", "gear.efficiency")
+_OF_A_GEAR = ("gear", "gear.efficiency", "gear.back_efficiency")
 _OF_A_CARRIER = ("mass", "com", "inertia")
 
 

@@ -23,6 +23,7 @@ HOPELESS = 4.0
 MAX_CAMPAIGN_RUNS = 12
 """The most of a campaign's worst runs that join the cases."""
 
+_SELF_LOCKING = 0.5  # The efficiency at which a gear holds a load with no torque.
 _FOLLOWS_THE_REFERENCE = 0.5  # The least share of the reference's needs that such a loop has.
 
 
@@ -92,7 +93,8 @@ class Screen:
         hopeful = []
         for design in others:
             shares = self.reference_needs(design)[swept] / design[swept].ratings
-            if not (shares[is_telling] > HOPELESS).any():
+            may_hold_itself = design[swept].efficiency <= _SELF_LOCKING
+            if may_hold_itself or not (shares[is_telling] > HOPELESS).any():
                 hopeful.append(design)
         self._run(hopeful, swept)
         return [self._trial(design) for design in others]

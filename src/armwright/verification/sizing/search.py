@@ -17,6 +17,8 @@ PATIENCE = 25
 """The search gives up after this many designs in a row fail the study and come no nearer to it."""
 
 _NEARER = 0.99  # The most of a design's badness that is left after a step which counts.
+_JOINTS_TO_RESTART = 2
+_ROWS_TO_RESTART = 4
 
 
 class Search:
@@ -99,7 +101,7 @@ class Search:
             design = self._improved(design)
             trial = self.trial(design)
             if trial.is_verified or self._screen.rules_out(design, trial):
-                return design if trial.badness() < least_badness else nearest
+                return nearest if self._full_check.trials else design
             self._progress("verifying a design", 0, 1)
             badness = self._full_check.verify(design).badness()
             self._progress("verifying a design", 1, 1)
@@ -120,14 +122,43 @@ class Search:
         """
         while (trial := self.trial(design)).failures:
             blamed = [self._names.index(each.joint) for each in trial.failures if each.joint]
-            for j in dict.fromkeys([*blamed, *self._tool_inward]):
-                badness = [other.badness() for other in self.trials(design, j)]
-                if min(badness) < _NEARER * trial.badness():
-                    design = with_choice(design, j, self._choices[j][badness.index(min(badness))])
-                    break
-            else:
+            joints = list(dict.fromkeys([*blamed, *self._tool_inward]))
+            to_beat = _NEARER * trial.badness()
+            better = self._with_one_change(design, joints, to_beat)
+            better = better or self._with_two_changes(design, joints, to_beat)
+            if better is None:
                 break
+            design = better
         return design
+
+    def _with_one_change(
+        self, design: Design, joints: Sequence[int], to_beat: float
+    ) -> Design | None:
+        """Return the design with the best row on the first joint that has a good enough one."""
+        for j in joints:
+            badness = [trial.badness() for trial in self.trials(design, j)]
+            if min(badness) < to_beat:
+                return with_choice(design, j, self._choices[j][badness.index(min(badness))])
+        return None
+
+    def _with_two_changes(
+        self, design: Design, joints: Sequence[int], to_beat: float
+    ) -> Design | None:
+        """Try a few other rows on the joints that fail most, each with a change to another."""
+        starts = []
+        for j in joints[:_JOINTS_TO_RESTART]:
+            trials = zip(self._choices[j], self.trials(design, j), strict=True)
+            others = [
+                pair for pair in trials if pair[0] is not design[j] and not pair[1].is_hopeless
+            ]
+            others.sort(key=lambda pair: pair[1].badness(self._names[j]))
+            starts += [(j, choice) for choice, _ in others[:_ROWS_TO_RESTART]]
+        for done, (j, choice) in enumerate(starts):
+            self._progress("trying pairs of rows", done, len(starts))
+            rest = [k for k in joints if k != j]
+            if better := self._with_one_change(with_choice(design, j, choice), rest, to_beat):
+                return better
+        return None
 
     def _cheapened(self, design: Design) -> Design:
         """Try each joint's cheaper rows against the rest of the design, until none passes."""
