@@ -81,7 +81,7 @@ def _gaps_of_the_motors(case: Case, run: Run) -> list[CoverageGap]:
     too_weak = []
     for joint, load, reserve in zip(case.setup.true_joints(), loads, reserves, strict=True):
         if load > 1 and not drivetrains.is_required(case, "rms_torque", joint.name):
-            too_hot.append(f"{math.ceil(100 * load)} % of the rated torque on '{joint.name}'")
+            too_hot.append(f"{100 * load:.1f} % of the rated torque on '{joint.name}'")
         is_judged = any(drivetrains.is_required(case, name, joint.name) for name in _OF_CLIPPING)
         if reserve < 0 and drivetrains.has_motor(joint) and not is_judged:
             too_weak.append(f"'{joint.name}'")
