@@ -81,7 +81,7 @@ def test_feedforward_cures_a_lag_even_if_only_the_true_drive_lacks_it(verify):
         "plant: {joints: {hinge: {drive: {feedforward: 0}}}}\nrequirements: {tracking_error: 0.01}"
     )
     result = verify(DRIVEN, rest)
-    assert replayed_cure(result).edits == {"plant.joints.hinge.drive.feedforward": '"100 %"'}
+    assert replayed_cure(result).edits == {"plant.joints.hinge.drive.feedforward": "100 %"}
     assert find_cause(trials_of(result)).startswith("Feedforward limits it")
 
 

@@ -59,7 +59,7 @@ def hardware_hypotheses(case: CaseResult) -> Iterator[Hypothesis]:
         for joint, values in zip(setup.true_joints(), by_joint, strict=True):
             edits |= joint_edits(setup, joint, values)
         if edits:
-            yield words, [edits]
+            yield words, [edits | drive_changes.free_step(case)]
 
 
 def _without_flaws(setup: Setup) -> dict[str, list[Values]]:

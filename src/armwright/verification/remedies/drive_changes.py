@@ -50,6 +50,11 @@ def joint_edits(setup: Setup, joint: Joint, values: Values) -> Edits:
     return edits
 
 
+def free_step(case: CaseResult) -> Edits:
+    """Return the edit that lets a case with a fixed `simulation.step` take a shorter one."""
+    return {} if case_of(case).step is None else {"simulation.step": None}
+
+
 def higher_gains(case: CaseResult) -> Proposal:
     """Propose faster loops in the drives of the joints that fail."""
     return Proposal("Higher drive gains", _options(case, _scaled_gains, _HIGHER), _NO_GAINS)
@@ -123,7 +128,8 @@ def link_encoders(case: CaseResult) -> Proposal:
 def faster_commands(case: CaseResult) -> Proposal:
     """Propose a higher `loop.rate`, which makes the steps between two commands smaller."""
     options: list[Edits] = [
-        {"loop.rate": f"{rate:.12g} Hz"} for rate in faster_rates(case_of(case).setup)
+        {"loop.rate": f"{rate:.12g} Hz", **free_step(case)}
+        for rate in faster_rates(case_of(case).setup)
     ]
     return Proposal("Faster commands", options, only_if_it_cures=True)
 
@@ -153,6 +159,8 @@ def _options(
                 edits |= joint_edits(setup, driven.joint, values_of(driven, factor))
             if edits and edits not in options:
                 options.append(edits)
+    if any(isinstance(driven.drive, Servo) for driven in by_name.values()):
+        return [edits | free_step(case) for edits in options]  # A stiffer one needs a shorter step.
     return options
 
 

@@ -67,9 +67,10 @@ def _path(case: CaseResult, j: int, joint: Joint, tint: str) -> _Path:
     """Return a path that is thinned, and keeps the extremes of its speed, torque and share."""
     trace = case.run.trace
     assert trace.motor_qd is not None and trace.demand is not None
-    is_finite = np.isfinite(trace.motor_qd[:, j]) & np.isfinite(trace.demand[:, j])
-    speeds = trace.motor_qd[is_finite, j]
-    torques = trace.demand[is_finite, j]
+    is_drawn = np.isfinite(trace.motor_qd[:, j]) & np.isfinite(trace.demand[:, j])
+    is_drawn[-1] = False  # The last row has the demand of the tick before it.
+    speeds = trace.motor_qd[is_drawn, j]
+    torques = trace.demand[is_drawn, j]
     available = drivetrains.available_torque(joint, torques, speeds)
     shares = abs(torques) / np.maximum(available, _LEAST_AVAILABLE * torque_limit(joint))
     extremes = [thinned(series, _PATH_BUCKETS) for series in (speeds, torques, shares)]
