@@ -86,8 +86,11 @@ def test_feedforward_cures_a_lag_even_if_only_the_true_drive_lacks_it(verify):
 
 
 @pytest.mark.slow
-def test_an_unstable_cascade_gets_gains_that_replay(verify):
-    result = verify(f"{GEARED}, drive: {{{CASCADE}}}", "", {"joints.hinge.drive.velocity_gain": 8})
+@pytest.mark.parametrize("gain", [8, 3000])
+def test_an_unstable_cascade_gets_a_gain_that_replays(verify, gain):
+    result = verify(
+        f"{GEARED}, drive: {{{CASCADE}}}", "", {"joints.hinge.drive.velocity_gain": gain}
+    )
     assert result.cases[0].failures == ("stability",)
     assert list(replayed_cure(result).edits) == ["joints.hinge.drive.velocity_gain"]
 
@@ -112,3 +115,7 @@ def test_lost_steps_are_cured_by_a_slower_move(verify):
     result = verify(keys, "", {"move.duration": "0.6 s"})
     assert result.cases[0].failures == ("lost_steps",)
     assert replayed_cure(result).name == "A slower move"
+    overloaded = verify(keys, "", {"move.duration": "0.6 s", "plant.payload": 3})
+    assert find_cause(trials_of(overloaded)).endswith(
+        "hold the arm still, and its limit is 18 N m."
+    )

@@ -51,6 +51,7 @@ def traces(result):
     return found
 
 
+@pytest.mark.slow
 def test_the_plot_has_the_data_sheet_and_the_run_at_the_shaft(verify):
     result = verify(DRIVEN)
     drawn = traces(result)
@@ -82,6 +83,7 @@ def test_a_demand_beyond_the_curve_is_marked_at_its_worst_and_is_not_passed_in_s
     point = pytest.approx((rpm[worst], run.demand[worst, 0] / 100), rel=1e-4)
     for name in ("nominal", "beyond", "reserve"):
         assert point in list(zip(drawn[name][0]["x"], drawn[name][0]["y"], strict=True))
+    assert speed_torque_figures(result)[0].panels[0][0] == "hinge: leaves its curve"
     assert result.passed
     assert "the demand on 'hinge' leaves its motor's curve" in " ".join(result.not_checked)
 
@@ -111,6 +113,8 @@ def test_the_curves_and_the_limits_are_those_of_the_true_servo(verify, text_of):
     assert torque_panel["data"][1]["y"] == pytest.approx([stall, stall], rel=1e-5)
     ((_, gains),) = drives_section(result).gains
     assert gains.rows[0][1] == f"{17.80 * 6 / 7.4:.3g} N m/rad"
+
+    assert "rms_torque: the arm gives no rated_torque for hinge" in result.not_checked
 
     text = text_of(result)
     for words in (

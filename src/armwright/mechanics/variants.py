@@ -113,7 +113,7 @@ def with_heavier_links(arm: Arm, scale: Scalar) -> Arm:
 def idealised(arm: Arm, *, keep_limits: bool = False) -> Arm:
     """Return the arm with no dry friction and no torque limits, as linear analysis takes it."""
     model = model_of(arm)
-    if model.is_traced or is_traced(arm.armature):
+    if model.is_traced or is_traced(arm.armature, *model.masses):
         smooth = model._replace(multibody=_without_dry_friction(model.multibody))
         if not model.multibody.is_traced:
             smooth = smooth._replace(evaluate=Evaluator())

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from armwright.description.drivetrain import Stepper
 from armwright.mechanics.overlaps import unchecked_overlaps
 from armwright.simulation import Fault, Run
 from armwright.verification import drivetrains
@@ -46,6 +47,7 @@ def find_gaps(
     else:
         gaps += _gaps_of_the_linear_analysis(case)
     gaps += _gaps_of_many_runs(case) if run is None else _gaps_of_the_motors(case, run)
+    gaps += _gaps_of_unrated_motors(case)
     arm = case.setup.arm
     if case.setup.move.profile == "step" and np.isfinite(arm.max_acceleration).any():
         gaps.append(
@@ -93,6 +95,20 @@ def _gaps_of_the_motors(case: Case, run: Run) -> list[CoverageGap]:
         reason = f"not required, and the demand on {', '.join(too_weak)} leaves its motor's curve"
         gaps.append(CoverageGap("speed_torque_reserve", reason))
     return gaps
+
+
+def _gaps_of_unrated_motors(case: Case) -> list[CoverageGap]:
+    """A stepper draws the same current under any load, so it has no rating to exceed."""
+    names = [
+        joint.name
+        for joint in case.setup.true_joints()
+        if joint.motor is not None and joint.motor.rated_torque is None
+        if not isinstance(joint.drive, Stepper)
+        if not drivetrains.is_required(case, "rms_torque", joint.name)
+    ]
+    if not names:
+        return []
+    return [CoverageGap("rms_torque", f"the arm gives no rated_torque for {', '.join(names)}")]
 
 
 def _gaps_of_many_runs(case: Case) -> list[CoverageGap]:

@@ -21,6 +21,8 @@ def stability_hypotheses(case: CaseResult) -> Iterator[Hypothesis]:
     """Yield what may make the drives' loops unstable, or leave them too little margin."""
     setup = case_of(case).setup
     limit = "Stability limits it" if "stability" in case.failures else "Robustness limits it"
+    slower = drive_changes.lower_velocity_gain(case).options
+    yield f"{limit}: a velocity loop is too fast. With a lower velocity gain", slower
     yield _DAMPING, drive_changes.more_damping(case).options
     yield "A gear's resonance limits it: with a notch there", drive_changes.notch(case).options
     lower = drive_changes.lower_gains(case).options

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -63,6 +64,15 @@ def higher_gains(case: CaseResult) -> Proposal:
 def lower_gains(case: CaseResult) -> Proposal:
     """Propose slower loops in the drives of the joints that fail."""
     return Proposal("Lower drive gains", _options(case, _scaled_gains, _LOWER), _NO_GAINS)
+
+
+def lower_velocity_gain(case: CaseResult) -> Proposal:
+    """Propose a slower velocity loop in each cascade, under the same position loop."""
+
+    def values(driven: _Driven, factor: float) -> Values:
+        return _damped_gains(driven, factor) if isinstance(driven.drive, Cascade) else {}
+
+    return Proposal("A lower velocity gain", _options(case, values, _LOWER), only_if_it_cures=True)
 
 
 def more_damping(case: CaseResult) -> Proposal:
@@ -149,7 +159,10 @@ def _options(
     setup = case_of(case).setup
     halfway = (setup.move.start + setup.move.target) / 2
     inertias = np.diag(setup.true_arm().without_armature().mass_matrix(halfway))
-    joints = map(_Driven, setup.true_joints(), drivetrains.drives_of(setup), inertias)
+    drives = drivetrains.drives_of(setup)
+    if setup.output == "velocity":  # A position gain then has no effect, and is left alone.
+        drives = [replace(x, position_gain=None) if isinstance(x, Cascade) else x for x in drives]
+    joints = map(_Driven, setup.true_joints(), drives, inertias)
     by_name = {driven.joint.name: driven for driven in joints}
     options: list[Edits] = []
     for names in _suspects(case):

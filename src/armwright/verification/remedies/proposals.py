@@ -69,13 +69,15 @@ def _drive_proposals(case: CaseResult) -> Iterator[Proposal]:
     if "lost_steps" in case.failures:  # A stepper has no gains.
         suited = []
     elif symptoms.loop_failures(case):
-        suited = [damping, drive_changes.notch(case), lower, replace(higher, only_if_it_cures=True)]
+        suited = [drive_changes.lower_velocity_gain(case), damping, drive_changes.notch(case)]
+        suited += [lower, replace(higher, only_if_it_cures=True)]
     elif symptoms.fails_only_on_effort(case):
         suited = [lower, damping]
     else:
         suited = [drive_changes.feedforward(case), drive_changes.integral_action(case)]
         if drive_symptoms.error_floor(case):
             suited.append(drive_changes.link_encoders(case))
+        higher = replace(higher, only_if_it_cures=bool(symptoms.torque_shortage(case)))
         suited += [higher, damping, replace(lower, only_if_it_cures=True)]
     if has_own_law:
         suited.append(replace(loop_changes.better_model(case), only_if_it_cures=True))

@@ -34,6 +34,8 @@ def crossover(case: CaseResult) -> float:
 
 def loop_failures(case: CaseResult) -> set[str]:
     """Return the failures of stability and of margins."""
+    if _stepper_is_overloaded(case):
+        return set()
     if case.run.has_stopped and case.margins and case.margins.is_stable:
         # If a stable loop ran away, the load overpowered it, which is not a stability failure.
         return set(MARGIN_METRICS) & set(case.failures)
@@ -42,10 +44,17 @@ def loop_failures(case: CaseResult) -> set[str]:
 
 def linear_loop_fails(case: CaseResult) -> bool:
     """Return whether the loop fails when frozen at a pose, where the move's speed plays no part."""
+    if _stepper_is_overloaded(case):
+        return False
     is_unstable = case.margins is not None and not case.margins.is_stable
     if is_unstable and "stability" in case.failures:
         return True
     return not MARGIN_METRICS.keys().isdisjoint(case.failures)
+
+
+def _stepper_is_overloaded(case: CaseResult) -> bool:
+    """A stepper that can't hold its load has no stiffness left, and so no sound linear loop."""
+    return "lost_steps" in case.failures and overload(case) is not None
 
 
 def fails_only_on_effort(case: CaseResult) -> bool:
@@ -120,6 +129,8 @@ def torque_shortage(case: CaseResult) -> str | None:
     required = case.run.metrics.get("required_torque")
     if required is None:
         return None
+    if at_speed := shortage_at_speed(case):
+        return at_speed
     arm = case_of(case).setup.arm
     limits = drivetrains.torque_limits(case_of(case).setup)
     allowed = np.array(limits)
@@ -133,7 +144,7 @@ def torque_shortage(case: CaseResult) -> str | None:
             allowed[j] = min(allowed[j], (1 - check.limit) * limits[j])
     j = int(np.argmax(required - allowed))
     if not required[j] > allowed[j]:
-        return shortage_at_speed(case)
+        return None
     needed = format_quantity(required[j], "torque", arm, j)
     limit = format_quantity(allowed[j], "torque", arm, j)
     return f"to follow the move, '{arm.joint_names[j]}' needs {needed}, and it is allowed {limit}"

@@ -87,7 +87,7 @@ def stronger_motor(case: CaseResult) -> str | None:
     is_too_weak = symptoms.overload(case) or symptoms.torque_shortage(case)
     if not is_too_weak and not (is_too_hot and not symptoms.loop_failures(case)):
         return None
-    return "`armwright size STUDY --catalog motors.csv` lists the motors and gears that would do."
+    return "To list those that would do, run: armwright size STUDY --catalog motors.csv"
 
 
 def looser_requirement(case: CaseResult) -> Proposal:

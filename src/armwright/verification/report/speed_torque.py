@@ -40,6 +40,7 @@ class _Path(NamedTuple):
 
     Attributes:
         shares: Each torque as a share of what the motor has at that speed.
+        reserve: Its `speed_torque_reserve`, which also counts what happens between two ticks.
         rms: The mean absolute speed and the RMS torque, which is NaN if the run stopped.
     """
 
@@ -49,6 +50,7 @@ class _Path(NamedTuple):
     speeds: Array
     torques: Array
     shares: Array
+    reserve: float
     rms: tuple[float, float]
 
 
@@ -59,7 +61,7 @@ def speed_torque_figures(result: JudgedStudy) -> list[Figure]:
         for j, joint in enumerate(case_of(case).setup.true_joints()):
             if drivetrains.has_motor(joint):
                 paths[result.joint_names[j]].append(_path(case, j, joint, colour(index)))
-    panels = [(name, _panel(of_joint)) for name, of_joint in paths.items() if of_joint]
+    panels = [(_label(name, own), _panel(own)) for name, own in paths.items() if own]
     return [Figure("Speed and torque", _CAPTION, panels)] if panels else []
 
 
@@ -85,8 +87,18 @@ def _path(case: CaseResult, j: int, joint: Joint, tint: str) -> _Path:
         speeds=ratio * speeds[kept],
         torques=torques[kept] / ratio,
         shares=shares[kept],
+        reserve=drivetrains.built_in_values(case_of(case), case.run, "speed_torque_reserve")[j],
         rms=(ratio * mean_speed, rms / ratio),
     )
+
+
+def _label(joint: str, paths: list[_Path]) -> str:
+    """Return a panel's label, which tells of a demand beyond the curve even if no tick shows it."""
+    if any(np.any(path.shares > 1) for path in paths):
+        return f"{joint}: leaves its curve"
+    if any(path.reserve < 0 for path in paths):
+        return f"{joint}: leaves its curve between ticks"
+    return joint
 
 
 def _panel(paths: list[_Path]) -> Panel:
