@@ -63,6 +63,8 @@ def test_examples_run(page, tmp_path, monkeypatch):
                 Path(name[1]).write_text(text, "utf-8")
                 assert aw.lab.paint(name[1]).finished
             continue
+        if text.startswith("# pid_drive.py"):
+            Path("pid_drive.py").write_text(text, "utf-8")
         if language == "python":
             exec(compile(text, str(page), "exec"), vars(module))
             continue

@@ -75,7 +75,7 @@ def stiffness_of(q):
 
 def test_a_spring_sags_until_it_carries_the_load_and_prints_nothing(write, capsys):
     run = follow(driven(write, ending_with(f"print('step'); {LAST_LINE}\nprint('file')")), stay())
-    assert run.compiled
+    assert run.compiled and not run.notices
     assert stiffness_of(run.q[-1, 0]) == pytest.approx(1000, rel=1e-6)
     assert capsys.readouterr().out == ""
 
@@ -111,6 +111,7 @@ class Spring:
     np.testing.assert_allclose(run.demand[:-1, 0], 10 + run.t[:-1])
     np.testing.assert_allclose(run.torque, 6)
     np.testing.assert_allclose(run.command, 2)
+    assert "depends on the time" in run.notices[0]
     assert run.qd[-1, 0] == pytest.approx(6 * 0.2 / (0.5 + 0.6))
 
 
@@ -236,3 +237,15 @@ def test_the_plant_may_have_other_settings_or_another_class(write, change, setti
     (joint,) = read_study(path, {}).base.setup.true_joints()
     assert joint.drive.settings == settings
     assert joint.drive.file.name == ("other.py" if "type" in change else "mine.py")
+
+
+@pytest.mark.slow
+def test_a_campaign_finds_the_softest_setting_and_the_loop_has_no_mode_at_rest(write):
+    driven(write, SPRING.replace("return 0.0", "return None"))
+    drive = "joints: {hinge: {drive: {type: mine.py:Spring}}}"
+    vary = "vary: {joints.hinge.drive.settings.kp: {from: 500, to: 1000}}"
+    result = aw.verify(write("study.yaml", f"{STUDY}{drive}\n{vary}\nsamples: 8"))
+    assert result.cases[0].passed and not result.passed  # It sags by 0.0098, and by 0.0196.
+    # Both poles of 0.8 s² + 40 s + 1000 decay at 25 /s, but for the drive's sampling.
+    radius = result.to_dict()["cases"][0]["spectral_radius"]
+    assert radius == pytest.approx(np.exp(-0.025), abs=5e-4)

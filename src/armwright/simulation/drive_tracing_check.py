@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from armwright.cache import Cache
+from armwright.compiler.derivatives import depends_on
 from armwright.compiler.kernel import Kernel
 from armwright.compiler.nests import flatten, refill
 from armwright.compiler.program import Program
@@ -37,7 +38,8 @@ _TRIES = 3
 _TOLERANCE = 1e-9
 _SIGNALS = 5  # The four of a `Measured`, and the command.
 
-_passed: Cache[None] = Cache(capacity=256)
+_uses_time: Cache[bool] = Cache(capacity=256)
+"""For each drive that has passed the check, whether it depends on the time."""
 
 
 class _RestingJoint(NamedTuple):
@@ -48,6 +50,11 @@ class _RestingJoint(NamedTuple):
     command: float
 
 
+class _TracedDrive(NamedTuple):
+    program: Program
+    uses_time: bool
+
+
 class _PlainCalls(NamedTuple):
     """What a drive gave in Python. There is one more row of states than there are demands."""
 
@@ -55,20 +62,30 @@ class _PlainCalls(NamedTuple):
     demands: Array
 
 
-def check_own_drives(setup: Setup) -> None:
-    """Refuse a drive that can't be compiled, or that gives no finite torque for a joint at rest."""
+def check_own_drives(setup: Setup) -> tuple[str, ...]:
+    """Refuse a drive that can't be compiled, or that gives no finite torque for a joint at rest.
+
+    Return a notice for each drive that depends on the time, which linear analysis does not follow.
+    """
     if not own_drives(setup):
-        return
+        return ()
+    notices = []
     joints = zip(setup.true_joints(), nominal_joints(setup), strict=True)
     start = np.array([setup.job.start, initial_torque(setup), initial_command(setup)])
     for (joint, nominal), numbers in zip(joints, start.T.tolist(), strict=True):
         if isinstance(joint.drive, OwnDrive):
             context = drive_context(joint.drive, nominal, setup.output, setup.loop.rate)
             arguments = (joint.drive, context, _RestingJoint(*numbers))
-            _passed.get(signature(arguments), functools.partial(_check, *arguments))
+            if _uses_time.get(signature(arguments), functools.partial(_check, *arguments)):
+                notices.append(
+                    f"the drive of '{joint.name}' depends on the time, and its stability and "
+                    "margins are those that it has at t = 0"
+                )
+    return tuple(notices)
 
 
-def _check(drive: OwnDrive, context: DriveContext, rest: _RestingJoint) -> None:
+def _check(drive: OwnDrive, context: DriveContext, rest: _RestingJoint) -> bool:
+    """Refuse the drive, or return whether it depends on the time."""
     drive_class = drive.code.load()
     _refuse_chance(drive, context)
     signals = _made_up_signals(context, rest)
@@ -81,7 +98,8 @@ def _check(drive: OwnDrive, context: DriveContext, rest: _RestingJoint) -> None:
         )
     # A type test may treat a setting in another way once it varies, so try both.
     for inputs in ({}, _traceable_settings(drive, context)):
-        kernel = Kernel(_trace(drive, context, inputs))
+        traced = _trace(drive, context, inputs)
+        kernel = Kernel(traced.program)
         arguments = [*inputs.values(), signals[0], signals, plain.states[:-1]]
         expected = (plain.states[:1], plain.demands, plain.states[1:])
         if not all(map(_is_close, kernel.run_batch(arguments, len(signals)), expected)):
@@ -89,6 +107,7 @@ def _check(drive: OwnDrive, context: DriveContext, rest: _RestingJoint) -> None:
                 f"{drive.class_name} can't be compiled: {OTHER_NUMBERS}",
                 "Work the torque out from the context, the settings and step()'s arguments alone.",
             )
+    return traced.uses_time
 
 
 def _refuse_chance(drive: OwnDrive, context: DriveContext) -> None:
@@ -106,7 +125,7 @@ def _refuse_chance(drive: OwnDrive, context: DriveContext) -> None:
     )
 
 
-def _trace(drive: OwnDrive, context: DriveContext, inputs: Mapping[str, Scalar]) -> Program:
+def _trace(drive: OwnDrive, context: DriveContext, inputs: Mapping[str, Scalar]) -> _TracedDrive:
     """Return the drive as a program.
 
     It takes these settings, the first sample's signals, a sample's signals and the state. It gives
@@ -124,7 +143,7 @@ def _trace(drive: OwnDrive, context: DriveContext, inputs: Mapping[str, Scalar])
         demand, state = running.step(state, Measured(*measured), command)
         program.output(demand)
         program.output([*flatten(state), 0.0])
-    return program
+    return _TracedDrive(program, depends_on([demand, state], measured[0]))
 
 
 def _traceable_settings(drive: OwnDrive, context: DriveContext) -> dict[str, Scalar]:

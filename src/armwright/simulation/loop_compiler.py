@@ -14,6 +14,7 @@ from armwright.controllers.settings import is_built_in
 from armwright.signature import signature
 from armwright.simulation.callbacks import callbacks_for
 from armwright.simulation.columns import Columns
+from armwright.simulation.drive_tracing_check import check_own_drives
 from armwright.simulation.kernel_output import RecordedRun
 from armwright.simulation.law_tracing_check import obstacle_to_tracing
 from armwright.simulation.loop_kernels import series_columns, trace_loop, with_inputs
@@ -147,6 +148,7 @@ class LoopCompiler:
         )
         if self._compile_law:
             plan = self._with_the_law(plan, varied)
+        plan = plan._replace(notices=(*plan.notices, *check_own_drives(self._setup)))
         return self._with_custom_metrics(plan)
 
     def _with_the_law(self, plan: KernelPlan, varied: frozenset[str]) -> KernelPlan:

@@ -15,11 +15,11 @@ from armwright.type_aliases import Nest, Scalar
 
 
 class UsersMemory(NamedTuple):
-    """The class's own state, its last demand, and how many samples it has taken."""
+    """The class's own state, its last demand, and the time since the start."""
 
     state: Nest
     demand: Scalar
-    samples: Scalar
+    time: Scalar
 
 
 class UsersDrive(SampledDrive[UsersMemory]):
@@ -36,11 +36,22 @@ class UsersDrive(SampledDrive[UsersMemory]):
     def update(
         self, memory: UsersMemory, command: JointCommand, feedback: JointFeedback
     ) -> tuple[Scalar, UsersMemory]:
-        samples = np.rint(memory.samples)  # With no slope, the count is no mode of the linear loop.
-        t = samples * self.period
+        t = self.period * np.rint(memory.time / self.period)
         measured = _measured(t, feedback, memory.demand)
         demand, state = self._running.step(memory.state, measured, command.value)
-        return demand, UsersMemory(state, demand, samples + 1)
+        return demand, UsersMemory(state, demand, 0.0)
+
+    def start_step(
+        self,
+        state: tuple[UsersMemory, Scalar],
+        command: JointCommand,
+        feedback: JointFeedback,
+        h: Scalar,
+    ) -> tuple[Scalar, tuple[UsersMemory, Scalar]]:
+        """The time advances here. In `update`, linear analysis would take it for a mode."""
+        before, _ = state
+        demand, (memory, _) = super().start_step(state, command, feedback, h)
+        return demand, (memory._replace(time=before.time + h), demand)
 
 
 def _measured(t: Scalar, feedback: JointFeedback, torque: Scalar) -> Measured:
