@@ -35,6 +35,7 @@ class RunningDrive:
     ) -> None:
         self._class = drive_class
         self._name = drive_class.__name__
+        self._joint = context.joint
         self._varied = [name for name, value in settings.items() if is_traced(value)]
         self.instance: Any = drive_class
         with self.guarded("__init__"):
@@ -124,7 +125,11 @@ class RunningDrive:
         place = definition(self._class, method)
         cause = error.__cause__ if isinstance(error.__cause__, TraceError) else error
         if not isinstance(cause, TraceError):
-            return as_input_error(error, place, what="drive")
+            located = as_input_error(error, place, what="drive")
+            if isinstance(error, InputError):
+                return located
+            fix = f"Mend this line, or the settings of the drive of '{self._joint}'."
+            return Place(located.file, located.line).error(located.problem, fix)
         fix = "Rewrite this line with NumPy's functions, such as `np.where(error > 0, a, b)`."
         if self._varied:
             fix += f" Or give {' and '.join(self._varied)} a list of values, and not a range."
