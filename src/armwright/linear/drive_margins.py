@@ -34,7 +34,7 @@ def analyse_drives(
     resonances = np.concatenate(
         [np.linalg.eigvals(drivetrain.arm.A), np.linalg.eigvals(with_continuous_drives(drivetrain))]
     )
-    bands = _bands(drivetrain, loop.period, fastest=abs(resonances).max())
+    bands = _bands(drivetrain, loop.period, fastest=np.abs(resonances).max())
     tops = [band.highest for band in bands]
     poles = np.append(resonances, _unfolded(closed_poles, open_loop, loop.period, max(tops)))
     frequencies = frequency_grid(of_the_law[0], max(tops), poles)

@@ -19,6 +19,7 @@ from armwright.linear.broken_loop import (
     combined_disk_margin,
 )
 from armwright.linear.drive_margins import analyse_drives
+from armwright.linear.drive_response import broken_at_the_command, law_has_feedback
 from armwright.linear.frequency import MAX_STABLE_RADIUS, frequency_grid, transfer_matrices
 from armwright.linear.input_checks import finite_array
 from armwright.linear.stability import MAX_STATES, Stability
@@ -35,6 +36,13 @@ _LOWEST_FREQUENCY = 0.03  # In rad/s, unless the next constant gives a lower one
 _LOWEST_PHASE_PER_TICK = 1e-3  # In rad.
 _FAST_POLE = 0.5  # A smaller pole makes no sharp resonance.
 _FREQUENCIES_PER_TICK_OF_DELAY = 4
+_LESSER_OF = {
+    "phase_margin": np.fmin,
+    "gain_margin": np.fmin,
+    "disk_margin": np.fmin,
+    "upper_gain_margin": np.fmin,
+    "lower_gain_margin": np.fmax,
+}
 
 
 class Margins:
@@ -96,25 +104,41 @@ class Margins:
         """The margins of every loop: `loops[i][j]` is that of joint j at the pose q[i]."""
         return [analysis.loops for analysis in self._analyses]
 
+    @property
+    def command_loops(self) -> list[list[LoopMargins]]:
+        """The margins of a law's own feedback around the drives, broken at its command.
+
+        They are arranged as `loops` is. A pose has none if the law commands torque, or if it feeds
+        nothing back.
+        """
+        return [[] if analysis is None else analysis.loops for analysis in self._command_analyses]
+
     @functools.cached_property
     def combined_disk_margin(self) -> Array:
         """The disk margin at each pose, with all loops perturbed together and independently.
 
         It is a lower bound, and is NaN where the loop is unstable.
         """
-        by_pose = [
-            combined_disk_margin(sensitivity) if loops[0].is_stable else math.nan
-            for loops, sensitivity in self._analyses
-        ]
-        return np.array(by_pose)
+        by_pose = np.full(len(self.t), math.nan)
+        for i in np.flatnonzero(self._is_sound):
+            analyses = [self._analyses[i], self._command_analyses[i]]
+            by_pose[i] = min(combined_disk_margin(each.sensitivity) for each in analyses if each)
+        return by_pose
 
     def along(self, name: str) -> Array:
         """Return one attribute of every loop, in the shape (poses, joints).
 
+        Where a joint is among the `command_loops` too, a margin is the lesser of its two.
+
         Args:
             name: An attribute of `LoopMargins` that is one number, such as "phase_margin".
         """
-        return np.array([[getattr(loop, name) for loop in loops] for loops in self.loops])
+        values = np.array([[getattr(loop, name) for loop in loops] for loops in self.loops])
+        for row, loops in zip(values, self.command_loops, strict=True):
+            if loops and name in _LESSER_OF:
+                lesser = _LESSER_OF[name](row, [getattr(loop, name) for loop in loops])
+                row[:] = np.where(np.isnan(row), row, lesser)
+        return values
 
     @functools.cached_property
     def metrics(self) -> dict[str, Array]:
@@ -140,15 +164,22 @@ class Margins:
             for loop, poles, is_sound in zip(self._frozen, self._poles, self._is_sound, strict=True)
         ]
 
+    @functools.cached_property
+    def _command_analyses(self) -> list[LoopAnalysis | None]:
+        return [
+            _analyse_commands(loop, poles, is_stable=bool(is_sound))
+            for loop, poles, is_sound in zip(self._frozen, self._poles, self._is_sound, strict=True)
+        ]
+
 
 def margins(run: Run, times: ArrayLike | None = None) -> Margins:
     """Compute the stability margins of the loop that made a run, at poses of its move.
 
     The loop is frozen at rest, without quantisation, noise, clipping or Coulomb friction, and is
-    broken at the joints' torques. A payload's estimate is held at its last value. A user's law is
-    taken in the state that it had reached, at the highest gains that it has near the reference; if
-    it switches between several such, a default time is listed once for each. A law that can't be
-    traced is measured from outside.
+    broken at the joints' torques, which with drives are those that the drives ask for. A payload's
+    estimate is held at its last value. A user's law is taken in the state that it had reached, at
+    the highest gains that it has near the reference; if it switches between several such, a default
+    time is listed once for each. A law that can't be traced is measured from outside.
 
     Args:
         run: What `simulate` returns.
@@ -216,6 +247,22 @@ def _analyse(loop: FrozenLoop, closed_poles: Array, *, is_stable: bool) -> LoopA
         analysis = analyse_drives(loop, closed_poles, frequencies, is_stable=is_stable)
     loops = [replace(joint, is_open=joint.crossover == 0) for joint in analysis.loops]
     return analysis._replace(loops=loops)
+
+
+def _analyse_commands(
+    loop: FrozenLoop, closed_poles: Array, *, is_stable: bool
+) -> LoopAnalysis | None:
+    """Return the margins of a law's own feedback around the drives, if it has any.
+
+    A stiff drive follows its command whatever happens to its torque. So the margins at the torque
+    can be wide while the law's loop is all but unstable.
+    """
+    if loop.drivetrain is None or loop.drivetrain.takes_torque or not law_has_feedback(loop):
+        return None
+    frequencies = _frequencies_of_the_law(loop, closed_poles)
+    bands = [Band(frequencies[-1], is_sampled=True)] * len(loop.drivetrain.drives)
+    open_loop = functools.partial(broken_at_the_command, loop)
+    return analyse_loops(open_loop, frequencies, bands, is_stable=is_stable)
 
 
 def _frequencies_of_the_law(loop: FrozenLoop, closed_poles: Array) -> Array:

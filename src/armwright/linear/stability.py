@@ -1,7 +1,7 @@
 """Whether the loop of a run is stable, for any law and for many runs at once.
 
 The eigenvalues of the linear loop decide. A law that is not smooth, or that has no linear model,
-must also pass an impulse test in simulation.
+must also pass an impulse test in simulation. So must a loop with a user's drive.
 """
 
 from __future__ import annotations
@@ -15,15 +15,18 @@ import numpy as np
 
 from armwright.compiler.host import cores
 from armwright.errors import InputError
+from armwright.linear.drive_faults import blame_for_instability
 from armwright.linear.frequency import MAX_STABLE_RADIUS
 from armwright.linear.impulse_verdict import Failure, impulse_failures
 from armwright.linear.poses import poses_of
 from armwright.simulation import Batch, Fault
+from armwright.simulation.linearization.linear_drivetrain import samples_of_drives
 from armwright.simulation.linearization.linear_plant import linearize_plant
 from armwright.simulation.linearization.measured_law import MeasuredLaw
 from armwright.simulation.linearization.runs import Runs
 from armwright.simulation.linearization.systems import FrozenLoop
 from armwright.simulation.linearization.traced_law import TracedLaw
+from armwright.simulation.parts import own_drives
 from armwright.type_aliases import Array
 
 MAX_STATES = 1200
@@ -40,6 +43,7 @@ _STATIC_RATE = 1e-6  # For each tick. A slower pole is an integrator, which has 
 _USUAL_STATES_PER_JOINT = 8  # Without those of the delay.
 # The runs in one part of a batch: this, divided by the loop's states to the power 1.5.
 _PART_BUDGET = 2e4
+_USUAL_SAMPLES = 8  # Of a drive in a tick. A part is smaller in proportion if there are more.
 
 
 class Stability:
@@ -150,7 +154,8 @@ class Stability:
         The linear model does not show a relay. But no relay stabilises a growing oscillation, or an
         integrator of the wrong sign.
         """
-        lacks_stiffness = ~self.is_sound & self._modes.is_relay[self.pose]
+        has_relay = self._modes.is_relay | self._plant.has_relay_drive
+        lacks_stiffness = ~self.is_sound & has_relay[self.pose]
         for loop in np.flatnonzero(lacks_stiffness & (self.radius > _MAX_MEASURED_RADIUS)):
             poles = self.poles[loop]
             oscillates = (poles[abs(poles) > _MAX_MEASURED_RADIUS].imag != 0).any()
@@ -172,16 +177,26 @@ class Stability:
     def _linear_fault(self, loop: int) -> Fault:
         """Return the fault of a loop that is unstable or lets a joint drift."""
         time = float(self.poses.t[self.pose[loop]])
+        setup = self._runs.setup
         drifting = self.drifting_joint[loop]
         if drifting >= 0 and self.radius[loop] <= _MAX_MEASURED_RADIUS:
-            joint = self._runs.setup.arm.joint_names[drifting]
-            reason = f"the loop is open: no feedback holds the position of '{joint}' in the pose"
-            return Fault("stability", reason, joint, time)
+            joint = setup.arm.joint_names[drifting]
+            reason = f"the loop is open: no feedback holds the position of '{joint}'"
+            if setup.output == "velocity":
+                reason += " (feed it back in the law, or give the drive an integral_time)"
+            return Fault("stability", f"{reason} in the pose", joint, time)
         subject = "linear loop" if self._law.is_exact else "loop, measured from outside,"
-        reason = f"the {subject} is unstable (spectral radius {self.radius[loop]:.6g})"
-        if self._law.is_exact and self._error[loop]:
+        details = f"spectral radius {self.radius[loop]:.6g}"
+        blamed = None
+        if setup.output != "torque":
+            subject, advice, blamed = blame_for_instability(
+                setup, self.loops.rows(loop), self.threshold
+            )
+            details += f"; {advice}"
+        reason = f"the {subject} is unstable ({details})"
+        if self._law.is_exact and self._error[loop] and blamed is None:
             reason += f" with the gains that the law has at an error of {self._error[loop]:g},"
-        return Fault("stability", f"{reason} in the pose", None, time)
+        return Fault("stability", f"{reason} in the pose", blamed, time)
 
     def _impulse_fault(self, pose: int, failure: Failure) -> Fault:
         """Return the fault of a failed test, or that of the linear loop which it confirms."""
@@ -199,6 +214,7 @@ class Stability:
             may_hide_more = has_several_modes | (not self._law.is_smooth)
         else:  # A law in Python is tested at rest only where its run ends, since that is slow.
             may_hide_more = np.diff(poses.run, append=-1) != 0
+        may_hide_more |= bool(own_drives(self._runs.setup))
         unmodelled = ~self._has_model
         soft = is_pending & (unmodelled | may_hide_more)
         # A hard impulse may drive a stable loop into one of the law's own limits, such as a slew
@@ -239,7 +255,9 @@ class BatchStability(NamedTuple):
 def batch_stability(batch: Batch, jobs: int | None) -> BatchStability:
     """Analyse the runs of a batch, a few at a time so that the memory is bounded."""
     runs = Runs.of(batch)
-    size = math.ceil(_PART_BUDGET / _approximate_states(runs) ** 1.5) if runs.method.compiled else 1
+    samples = max(_USUAL_SAMPLES, *(each or 1 for each in samples_of_drives(runs.setup)))
+    budget = _PART_BUDGET * _USUAL_SAMPLES / samples
+    size = math.ceil(budget / _approximate_states(runs) ** 1.5) if runs.method.compiled else 1
     parts = [
         _part_stability(runs.part(slice(first, first + size)), jobs or cores())
         for first in range(0, len(runs), size)

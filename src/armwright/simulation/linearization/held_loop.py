@@ -14,6 +14,8 @@ from armwright.motion import Reference
 from armwright.simulation.actuators.actuation import HeldTorque
 from armwright.simulation.control import ControlState, LawWithEstimators
 from armwright.simulation.integrators import INTEGRATORS
+from armwright.simulation.linearization.held_drives import DrivesState, HeldDrives
+from armwright.simulation.linearization.linear_drivetrain import has_drive_dynamics
 from armwright.simulation.parts import dynamics_of, sensors_of
 from armwright.simulation.sensors.sensor import SensorReading
 from armwright.simulation.setup import Setup
@@ -47,6 +49,7 @@ class HeldState(NamedTuple):
     torque: Array
     sensors: list[Nest]
     control: ControlState
+    drives: DrivesState | None
 
 
 class HeldLoop:
@@ -56,8 +59,9 @@ class HeldLoop:
         pose: Those inputs.
         dynamics: The true arm.
         measured_q: What the encoders read at the pose.
-        support: The steady torque that makes the pose a rest, so that a law which sags is tested
-            there too.
+        drives: Its drives, or None if the law's demand is simply the motors' torque.
+        support: What must be added to the law's demand to make the pose a rest, so that a law which
+            sags is tested there too. It is a position or a velocity if the demand is.
     """
 
     def __init__(
@@ -82,8 +86,16 @@ class HeldLoop:
         self._rest = traced(self.dynamics.at_rest(self.pose.q))
         self._holding = traced(self.dynamics.arm.gravity_torque(self.pose.q))
         self.measured_q = self.dynamics.sensed(self._rest)
+        self.drives = None
+        needed = self._holding
+        if has_drive_dynamics(setup):
+            t = self.pose.tick / setup.loop.rate
+            self.drives = HeldDrives(
+                program, setup, stepping, t=t, rest=self._rest, holding=self._holding
+            )
+            needed = self.drives.command
         demand = self.pose.demand
-        self.support = np.where(np.isfinite(demand), self._holding - demand, 0.0)
+        self.support = np.where(np.isfinite(demand), needed - demand, 0.0)
 
     def initial_state(self, qd: Array) -> HeldState:
         """Return the state with the links at this velocity, and the law's from `given_state`."""
@@ -94,15 +106,21 @@ class HeldLoop:
         v = np.concatenate([qd, np.zeros(len(self._rest) - len(qd))])
         sensors = self._sensors.initial_state(self.measured_q)
         return HeldState(
-            ticks=0.0, x=self._rest, v=v, torque=self._holding, sensors=sensors, control=control
+            ticks=0.0,
+            x=self._rest,
+            v=v,
+            torque=self._holding,
+            sensors=sensors,
+            control=control,
+            drives=None if self.drives is None else self.drives.initial_state(),
         )
 
     def step(
-        self, state: HeldState, reference: Array, support: Array, push: Scalar
+        self, state: HeldState, reference: Array, support: Array, push: Array
     ) -> tuple[HeldState, Array]:
         """Return the state a tick later, and the error that the law saw.
 
-        The motors give the `support`, while the `push` comes from outside.
+        The `support` is added to the law's demand, while the `push` is a torque from outside.
         """
         dynamics = self.dynamics
         pose = self.pose
@@ -112,19 +130,30 @@ class HeldLoop:
         measured = Measured(t, reading.q, reading.qd + pose.qd, state.torque)
         wanted = Reference(reference, pose.qd, pose.qdd)
         demand, control = self._control.step(state.control, measured, wanted)
-        torque = self._program.delay(demand + support, self._setup.delay_ticks, self._holding)
-
-        applied = HeldTorque(torque + push)
-
-        def integrate(motion: tuple[Array, Array]) -> tuple[Array, Array]:
-            integrator = INTEGRATORS[self._stepping.integrator]
-            return integrator(self._program, dynamics, *motion, applied, self._stepping.step)
-
-        x, v = self._program.repeat(self._stepping.substeps, integrate, (state.x, state.v))
+        command = demand + support
+        drives = state.drives
+        if self.drives is None or drives is None:
+            torque = self._program.delay(command, self._setup.delay_ticks, self._holding)
+            x, v = self._under_held_torque(state, HeldTorque(torque + push))
+        else:
+            x, v, torque, drives = self.drives.step(state.x, state.v, drives, command, push)
         following = HeldState(
-            ticks=state.ticks + 1, x=x, v=v, torque=torque, sensors=sensors, control=control
+            ticks=state.ticks + 1,
+            x=x,
+            v=v,
+            torque=torque,
+            sensors=sensors,
+            control=control,
+            drives=drives,
         )
         return following, reading.q - reference
+
+    def _under_held_torque(self, state: HeldState, applied: HeldTorque) -> tuple[Array, Array]:
+        def integrate(motion: tuple[Array, Array]) -> tuple[Array, Array]:
+            integrator = INTEGRATORS[self._stepping.integrator]
+            return integrator(self._program, self.dynamics, *motion, applied, self._stepping.step)
+
+        return self._program.repeat(self._stepping.substeps, integrate, (state.x, state.v))
 
     def speed(self, state: HeldState) -> Scalar:
         """Return the speed of the fastest joint. It is infinite if the arm has run away."""

@@ -12,9 +12,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from armwright.compiler.arrays import traced
 from armwright.compiler.kernel import Kernel
 from armwright.compiler.program import Program
 from armwright.simulation.linearization.held_loop import HeldLoop, HeldState
+from armwright.simulation.linearization.steady_state import demand_range
 from armwright.simulation.setup import Setup
 from armwright.simulation.step_size import Stepping
 from armwright.type_aliases import Array, Scalar
@@ -26,7 +28,11 @@ RAMP_DISTANCE = 0.03
 """In rad or m. The reference goes this far in one window, stays for one, and returns in one."""
 PUSH_ERROR = 0.01
 PUSH_TIME = 0.2
-"""The push is half of the torque with which the law meets this error, once it has stood so long."""
+"""The push is half of the torque with which the law meets this error, once it has stood so long.
+
+A law that commands position or velocity is pushed through that command, since a drive's integral
+would keep a torque from it. A user's drive then gets a torque of its own as well.
+"""
 _HARDEST_PUSH = 20.0  # As the acceleration of a free joint.
 _MOST_SCALE = 100.0
 _RAMP_WINDOWS = 3
@@ -98,11 +104,14 @@ def trace_impulse_test(
     window = max(_LEAST_TICKS, math.ceil(_WINDOW * setup.loop.rate))
     # Neighbours go opposite ways, which stirs an arm's fastest modes, and no two go alike.
     pattern = np.array([(-1) ** j * (1 - 0.3 * (0.618 * j % 1)) for j in range(n)])
-    most = _HARDEST_PUSH * np.diag(held.dynamics.arm.mass_matrix(held.pose.q))
+    most_torque = _HARDEST_PUSH * np.diag(held.dynamics.arm.mass_matrix(held.pose.q))
+    commands_torque = setup.output == "torque"
+    most = most_torque if commands_torque else demand_range(setup).scale
     full_push = np.where(np.isfinite(given_push), given_push, 0.0)
     push = np.clip(full_push, -most, most)
     # A stiff law gets a fraction of its push, and its errors are scaled up to match.
     scale = np.clip(abs(full_push) / most, 1.0, _MOST_SCALE)
+    torque = push if commands_torque else np.clip(_push_on_drives(held), -most_torque, most_torque)
 
     def reference(ticks: Scalar) -> Array:
         """It goes against the impulse, so that no joint follows it by coasting."""
@@ -112,7 +121,8 @@ def trace_impulse_test(
     def tick(now: tuple[HeldState, _Window]) -> tuple[tuple[HeldState, _Window], Scalar]:
         loop, watched = now
         share = np.clip(loop.ticks / window - _RAMP_WINDOWS + 1, 0.0, 1.0)
-        loop, error = held.step(loop, reference(loop.ticks), held.support, share * push)
+        support = held.support if commands_torque else held.support + share * push
+        loop, error = held.step(loop, reference(loop.ticks), support, share * torque)
         watched = _Window(
             ticks=watched.ticks + 1,
             speed=np.maximum(watched.speed, held.speed(loop)),
@@ -146,6 +156,16 @@ def trace_impulse_test(
     program.output(record.offset)
     program.output(np.where(ended_early | (record.falls > _MOST_FALLS), 0.0, record.errors))
     return Kernel(program, lanes)
+
+
+def _push_on_drives(held: HeldLoop) -> Array:
+    """Return a torque that each user's drive can resist. The other drives are linear."""
+    assert held.drives is not None
+    torques = []
+    for drive in held.drives.resting:
+        demands = [traced([drive.demand(offset)]) for offset in (PUSH_ERROR, 0.0, -PUSH_ERROR)]
+        torques.append(resistible_test_torque(*demands)[0] if drive.is_users else 0.0)
+    return traced(torques)
 
 
 def _recorded(record: _Record, window: _Window, offset: Array, calm_speed: Scalar) -> _Record:

@@ -184,7 +184,7 @@ class Measurement:
 
 
 def measure_probes(
-    checkpoint: LawCheckpoint, point: OperatingPoint, torque_limit: Array
+    checkpoint: LawCheckpoint, point: OperatingPoint, demand_limit: Array
 ) -> list[Measurement | None]:
     """Return a measurement for each of the PROBE_COUNT probes around a point.
 
@@ -198,7 +198,7 @@ def measure_probes(
     )
 
     def is_saturated(_: Array, errors: Array) -> Array:
-        return _saturated_joints(checkpoint, point._replace(error=errors[0]), torque_limit)[None]
+        return _saturated_joints(checkpoint, point._replace(error=errors[0]), demand_limit)[None]
 
     (errors,) = probe_errors(is_saturated, poses=1, joints=len(point.q), reduction=_ERROR_REDUCTION)
     return [_measure(checkpoint, point, error, backward=backward) for error in errors]
@@ -235,7 +235,7 @@ def _is_alike_both_ways(checkpoint: LawCheckpoint, point: OperatingPoint, tolera
 
 
 def _saturated_joints(
-    checkpoint: LawCheckpoint, point: OperatingPoint, torque_limit: Array
+    checkpoint: LawCheckpoint, point: OperatingPoint, demand_limit: Array
 ) -> Array:
     """Return, for each joint, whether its demand reaches the limit or levels off.
 
@@ -248,7 +248,7 @@ def _saturated_joints(
             demands = checkpoint.advance_to(side, LEAD_TICKS).checkpoint.demands(side, no_inputs)
             early_change = np.ptp(demands[:GAIN_TICKS], axis=0)
             late_change = np.ptp(demands[-GAIN_TICKS:], axis=0)
-            is_saturated |= (abs(demands) >= torque_limit).any(axis=0)
+            is_saturated |= (abs(demands) >= demand_limit).any(axis=0)
             is_saturated |= late_change <= NO_FEEDBACK_SHARE * early_change
     return is_saturated
 

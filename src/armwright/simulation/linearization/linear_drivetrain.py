@@ -14,34 +14,33 @@ from armwright.description.drivetrain import Cascade, OwnDrive, TorqueDrive
 from armwright.simulation.drives.assembly import drive_in_use, sample_rate
 from armwright.simulation.drives.driven_joints import DrivenJoints
 from armwright.simulation.dynamics import Dynamics
-from armwright.simulation.linearization.resting_drive import resting_drives
+from armwright.simulation.linearization.resting_drive import joints_at, resting_drives
 from armwright.simulation.linearization.runs import Poses, Runs
 from armwright.simulation.linearization.systems import Drivetrain, LinearDrive, StateSpace
-from armwright.simulation.parts import driven_joints_of, dynamics_of
+from armwright.simulation.parts import drives_make_the_demand, dynamics_of
 from armwright.simulation.setup import Setup
 from armwright.type_aliases import Array
 
 
 class DrivetrainAtRest(NamedTuple):
-    """A drivetrain, and its signals at rest, with a row for each pose."""
+    """A drivetrain, and its signals at rest, with a row for each pose.
+
+    `has_relay` says whether a user's drive is a relay, whose stiffness its slopes do not show.
+    """
 
     drivetrain: Drivetrain
     measured_q: Array
     holding_torque: Array
     command: Array
+    has_relay: Array
 
 
 def has_drive_dynamics(setup: Setup) -> bool:
     """Return whether more than a limit lies between the law's command and the motors' torque."""
-    if setup.output != "torque" or has_own_drive(setup):
+    if drives_make_the_demand(setup):
         return True
     motors = [joint.motor for joint in setup.true_joints()]
     return any(motor is not None and motor.current_bandwidth is not None for motor in motors)
-
-
-def has_own_drive(setup: Setup) -> bool:
-    """Return whether any joint's drive is a user's class."""
-    return any(isinstance(joint.drive, OwnDrive) for joint in setup.true_joints())
 
 
 def samples_of_drives(setup: Setup) -> list[int | None]:
@@ -65,8 +64,8 @@ def linearize_drivetrain(runs: Runs, poses: Poses, keys: tuple[str, ...]) -> Dri
         return blank.arm, blank.joints, blank.plant, ends, blank.output, blank.loop.rate
 
     kernel = runs.compiled(_trace_arm, keys, shared_by=depends_on)
-    inputs = [*runs.values(keys, poses.run), poses.q]
-    mass, slopes, measured_q, torque, command = kernel.run_batch(inputs, count)
+    inputs = [*runs.values(keys, poses.run), poses.t + poses.hold, poses.q]
+    mass, slopes, measured_q, torque, command, relays = kernel.run_batch(inputs, count)
     size = mass.shape[1]
     slopes[:, size : 2 * size] = np.linalg.solve(mass, slopes[:, size : 2 * size])
     arm = StateSpace.of_jacobian(slopes, states=slopes.shape[2] - 2 * n)
@@ -77,13 +76,22 @@ def linearize_drivetrain(runs: Runs, poses: Poses, keys: tuple[str, ...]) -> Dri
     elapsed = np.column_stack([np.resize(each, most) for each in moments])
     rows = poses.rows(np.repeat(np.arange(count), most))
     kernel = runs.compiled(_trace_drives, keys, shared_by=depends_on)
-    inputs = [*runs.values(keys, rows.run), rows.q, np.tile(elapsed, (count, 1))]
+    inputs = [
+        *runs.values(keys, rows.run),
+        rows.t + rows.hold,
+        rows.q,
+        np.tile(elapsed, (count, 1)),
+    ]
     drives = []
     for j, of_drive in enumerate(kernel.run_batch(inputs, count * most)):
         by_moment = of_drive.reshape(count, most, *of_drive.shape[1:])[:, : len(moments[j])]
-        gains = StateSpace.of_jacobian(by_moment, states=by_moment.shape[2] - 1)
+        states = by_moment.shape[2] - 1
+        at_any_moment = StateSpace.of_jacobian(abs(by_moment).sum(axis=1, keepdims=True), states)
+        gains = StateSpace.of_jacobian(by_moment, states).with_states(at_any_moment.needed_states())
         drives.append(LinearDrive(gains, samples[j]))
-    return DrivetrainAtRest(Drivetrain(arm, tuple(drives)), measured_q, torque, command)
+    drivetrain = Drivetrain(arm, tuple(drives), takes_torque=runs.setup.output == "torque")
+    has_relay = np.asarray(relays.any(axis=1))
+    return DrivetrainAtRest(drivetrain, measured_q, torque, command, has_relay)
 
 
 def _moments(samples: int | None, period: float) -> Array:
@@ -105,11 +113,12 @@ class _ArmPoint(NamedTuple):
 
 
 def _trace_arm(program: Program, setup: Setup) -> Kernel:
-    """The kernel takes a pose. It gives the mass matrix, the slopes of `_arm_equations`, what the
-    encoders read, the holding torque and the command that holds the arm."""
+    """The kernel takes a time and a pose. It gives the mass matrix, the slopes of `_arm_equations`,
+    what the encoders read, the holding torque and command, and which drives are relays."""
+    t = program.input()
     q = program.input(len(setup.arm.joint_names))
     dynamics = dynamics_of(setup)
-    joints = driven_joints_of(setup)
+    joints = joints_at(setup, t)
     x = traced(dynamics.at_rest(q))
     torque = traced(dynamics.arm.gravity_torque(q))
     lags = np.array([joint.current_bandwidth is not None for joint in joints.joints])
@@ -118,7 +127,9 @@ def _trace_arm(program: Program, setup: Setup) -> Kernel:
     program.output(jacobian(lambda at: _arm_equations(dynamics, joints, at), point))
     program.output(dynamics.sensed(x))
     program.output(torque)
-    program.output([drive.command for drive in resting_drives(setup, joints, dynamics, x, torque)])
+    drives = resting_drives(setup, joints, dynamics, x, torque)
+    program.output([drive.command for drive in drives])
+    program.output([drive.is_relay() for drive in drives])
     return Kernel(program)
 
 
@@ -138,14 +149,15 @@ def _arm_equations(dynamics: Dynamics, joints: DrivenJoints, at: _ArmPoint) -> l
 
 
 def _trace_drives(program: Program, setup: Setup) -> Kernel:
-    """The kernel takes a pose, and each joint's time since its command. It gives each drive's
-    `RestingDrive.slopes`."""
+    """The kernel takes a time, a pose, and each joint's time since its command. It gives each
+    drive's `RestingDrive.slopes`."""
     n = len(setup.arm.joint_names)
+    t = program.input()
     q = program.input(n)
     elapsed = program.input(n)
     dynamics = dynamics_of(setup)
     x = traced(dynamics.at_rest(q))
     torque = traced(dynamics.arm.gravity_torque(q))
-    for j, drive in enumerate(resting_drives(setup, driven_joints_of(setup), dynamics, x, torque)):
+    for j, drive in enumerate(resting_drives(setup, joints_at(setup, t), dynamics, x, torque)):
         program.output(drive.slopes(elapsed[j]))
     return Kernel(program)

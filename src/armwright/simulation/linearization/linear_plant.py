@@ -42,6 +42,7 @@ class LinearPlant(NamedTuple):
         measured_q: What the encoders read at the pose.
         holding_torque: The torque that holds the arm there.
         holding_command: The law's command under which the motors give that torque.
+        has_relay_drive: Whether a drive is a relay, whose stiffness `plant` does not show.
         delay: The loop's delay, in ticks.
         period: The length of a tick, in seconds.
         disturbance: That of a `FrozenLoop`.
@@ -53,6 +54,7 @@ class LinearPlant(NamedTuple):
     measured_q: Array
     holding_torque: Array
     holding_command: Array
+    has_relay_drive: Array
     delay: int
     period: float
     disturbance: Array | None
@@ -82,11 +84,12 @@ def linearize_plant(runs: Runs, poses: Poses) -> LinearPlant:
     drivetrain = None
     disturbance = None
     if has_drive_dynamics(setup):
-        drivetrain, seen, torque, command = linearize_drivetrain(runs, poses, of_plant)
+        drivetrain, seen, torque, command, has_relay = linearize_drivetrain(runs, poses, of_plant)
         plant, disturbance = lift(drivetrain, setup.period)
     else:
         plant, seen, torque = _under_held_torque(runs, poses, of_plant)
         command = torque
+        has_relay = np.full(count, False)
 
     of_sensing = tuple(key for key in numbers if not key.startswith("move."))
     kernel = runs.compiled(_trace_sensing, of_sensing, shared_by=_without_move_and_law)
@@ -99,6 +102,7 @@ def linearize_plant(runs: Runs, poses: Poses) -> LinearPlant:
         measured_q=seen,
         holding_torque=torque,
         holding_command=command,
+        has_relay_drive=has_relay,
         delay=setup.delay_ticks,
         period=setup.period,
         disturbance=disturbance,

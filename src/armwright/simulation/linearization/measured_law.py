@@ -90,6 +90,7 @@ class MeasuredLaw:
         self._runs = runs.idealised()
         self._poses = poses
         self._plant = plant
+        self._sizes = steady_state.demand_range(self._runs.setup)
         # `modes` fills these by pose, and the impulse tests start from them.
         self._at_rest: dict[int, _LawAtTick] = {}
         self._moving: dict[int, _LawAtTick] = {}
@@ -133,7 +134,7 @@ class MeasuredLaw:
             is_linear[place] = True
             gains[place] = gains_of(model.pulse_response(GAIN_TICKS))
             slow_gains[place] = slow_gains_of(model, setup.loop.rate)
-        is_clipped = np.asarray((abs(demands) >= setup.arm.max_torque).any(axis=(2, 3)))
+        is_clipped = np.asarray((abs(demands) >= self._sizes.limit).any(axis=(2, 3)))
         is_distinct, is_dominant = select_modes(
             gains, slow_gains, is_linear=is_linear, is_clipped=is_clipped
         )
@@ -241,13 +242,13 @@ class MeasuredLaw:
         """Return the measurements at one pose, by their columns in `select_modes`."""
         pose, checkpoint, tick, signals = approach
         poses = self._poses
-        limit = self._runs.setup.arm.max_torque
+        holding = self._plant.holding_command[pose]
 
         moving = self._point_at_rest(pose, tick + LEAD_TICKS)
         moving = moving._replace(qd=poses.qd[pose], qdd=poses.qdd[pose])
         self._moving_without_offsets[pose] = _advanced(checkpoint, moving, LEAD_TICKS)
         if moving.qd.any():
-            moving = _with_offsets(checkpoint, moving, signals, limit)
+            moving = _with_offsets(checkpoint, moving, signals, holding, self._sizes)
         self._moving[pose] = _advanced(checkpoint, moving, LEAD_TICKS)
 
         rest_ticks = LEAD_TICKS + round(poses.hold[pose] * checkpoint.rate)
@@ -256,8 +257,8 @@ class MeasuredLaw:
         self._at_rest[pose] = rested
 
         at_rest = self._point_at_rest(pose, rested.tick + LEAD_TICKS)
-        measurements = measure_probes(rested.checkpoint, at_rest, limit)
-        measurements += measure_probes(checkpoint, moving, limit)
+        measurements = measure_probes(rested.checkpoint, at_rest, self._sizes.limit)
+        measurements += measure_probes(checkpoint, moving, self._sizes.limit)
         return {probe: found for probe, found in enumerate(measurements) if found is not None}
 
     def _settled(self, pose: int, law: _LawAtTick, speed_share: float) -> _LawAtTick | None:
@@ -267,9 +268,9 @@ class MeasuredLaw:
         """
         runs = self._runs
         poses = self._poses
-        holding = self._plant.holding_torque[pose]
-        limit = runs.setup.arm.max_torque
-        if not steady_state.is_unsettled(law.demand, holding, limit):
+        holding = self._plant.holding_command[pose]
+        sizes = self._sizes
+        if not steady_state.is_unsettled(law.demand, holding, sizes):
             return None
         qd = speed_share * poses.qd[pose]
         qdd = speed_share * poses.qdd[pose]
@@ -283,7 +284,7 @@ class MeasuredLaw:
             with checkpoint.experiment():
                 is_calm, _ = kernel.run(inputs, [checkpoint.step_from_row])
             settled = _advanced(checkpoint.current(), point, LEAD_TICKS)
-            if is_calm and steady_state.is_more_settled(settled.demand, law.demand, holding, limit):
+            if is_calm and steady_state.is_more_settled(settled.demand, law.demand, holding, sizes):
                 return settled
         return None
 
@@ -295,11 +296,16 @@ def _advanced(checkpoint: LawCheckpoint, point: OperatingPoint, ticks: int) -> _
 
 
 def _with_offsets(
-    checkpoint: LawCheckpoint, point: OperatingPoint, signals: Array, limit: Array
+    checkpoint: LawCheckpoint,
+    point: OperatingPoint,
+    signals: Array,
+    holding: Array,
+    sizes: steady_state.DemandRange,
 ) -> OperatingPoint:
     """Return a moving point with the run's own errors on the joints that need them.
 
-    `signals` are what the law was given there in its run.
+    `signals` are what the law was given there in its run, and `holding` is the demand that
+    holds the arm there.
     """
     measured, reference, _ = unpack(signals)
     offset = measured.q - reference.q
@@ -315,7 +321,7 @@ def _with_offsets(
         demands_with = demands_around(with_offsets)
     except InputError:  # The law raises there.
         return point
-    joints = steady_state.lagging_joints(demands_with, demands_without, point.torque, limit)
+    joints = steady_state.lagging_joints(demands_with, demands_without, holding, sizes)
     return point._replace(
         offset=np.where(joints, offset, 0.0),
         velocity_offset=np.where(joints, velocity_offset, 0.0),

@@ -1,18 +1,26 @@
-"""One joint's drive while it holds its load at a pose. The numbers are traced."""
+"""The drives while they hold the arm at a pose, some time into a run. The numbers are traced."""
 
 from __future__ import annotations
 
+from typing import cast
+
+import numpy as np
+
 from armwright.compiler.derivatives import jacobian
-from armwright.compiler.nests import flatten, refill
 from armwright.simulation.drives.drive import Drive, JointCommand, JointFeedback, SampledDrive
 from armwright.simulation.drives.driven_joints import DrivenJoints, feedback_of
+from armwright.simulation.drives.own import UsersDrive, UsersMemory
 from armwright.simulation.dynamics import Dynamics
+from armwright.simulation.linearization.operating_point import LARGEST_ERROR, SMALLEST_ERROR
+from armwright.simulation.parts import driven_joints_of
 from armwright.simulation.selection import either
 from armwright.simulation.setup import Setup
 from armwright.type_aliases import Array, Nest, Scalar
 
 _NEWTON_STEPS = 4
 _LONGEST_NEWTON_STEP = 100.0  # A drive that would need a longer one can't give the torque.
+_LEAD_SAMPLES = 2
+_DEAD_BAND_WIDTHS = np.geomspace(SMALLEST_ERROR, LARGEST_ERROR, 11)
 
 
 class RestingDrive:
@@ -21,6 +29,7 @@ class RestingDrive:
     Attributes:
         command: The steady command under which it does so. For a servo or a stepper that is
             beyond the pose, by as much as the load pulls the joint back.
+        is_users: Whether it is a user's class, which may be nonlinear in any way.
     """
 
     def __init__(
@@ -29,22 +38,32 @@ class RestingDrive:
         self._drive = drive
         self._feedback = feedback
         self._period = setup.period
+        self.is_users = isinstance(drive, _StartedDrive)
         if isinstance(drive, SampledDrive):
             self._memory = drive.initial_memory(feedback, torque)
         else:
             self._memory = drive.initial_state(feedback, torque)
-        self.command: Scalar = torque if setup.output == "torque" else 0.0
+        self.command = _plain_command(setup, feedback, torque)
         if setup.output == "position":
-            pose = feedback.encoder
-            self.command = pose - drive.distance_from_rest(pose, feedback, torque)
+            self.command = self.command - drive.distance_from_rest(self.command, feedback, torque)
         for _ in range(_NEWTON_STEPS):
             self.command = self.command + self._newton_step(torque)
 
-    def demand(self, value: Scalar) -> Scalar:
-        """Return the torque that it asks for when its command has jumped to this value."""
-        command = JointCommand(value, 0.0, 0.0, self._period)
+    def demand(self, offset: Scalar) -> Scalar:
+        """Return the torque that it asks for when its command has jumped by this much."""
+        command = JointCommand(self.command + offset, 0.0, 0.0, self._period)
         _, demand = self._respond(self._memory, command, self._feedback)
         return demand
+
+    def is_relay(self) -> Scalar:
+        """Return 1 if it meets a tiny error with as much torque as a larger one, and else 0."""
+        if not self.is_users:
+            return 0.0
+        tiny, larger = (
+            np.abs(self.demand(error) - self.demand(-error))
+            for error in (SMALLEST_ERROR, 10 * SMALLEST_ERROR)
+        )
+        return either(tiny > larger / 2, 1.0, 0.0)
 
     def slopes(self, elapsed: Scalar) -> Array:
         """Return the derivative of its next memory and its demand, so long after a command.
@@ -56,25 +75,69 @@ class RestingDrive:
             memory, feedback, value, rate = at
             return self._respond(memory, JointCommand(value, rate, elapsed, self._period), feedback)
 
-        point = (self._memory, self._feedback, self.command, 0.0)
-        size = len(flatten(self._memory))
-        return jacobian(respond, point, angles=slice(size, size + 2))
+        point = (self._memory, self._feedback, self.command + self._dead_band(), 0.0)
+        return jacobian(respond, point, angles=slice(-5, -3))
 
     def _respond(
         self, memory: Nest, command: JointCommand, feedback: JointFeedback
     ) -> tuple[Nest, Scalar]:
-        memory = refill(memory, flatten(memory))  # A user's drive may change its copy in place.
         if isinstance(self._drive, SampledDrive):
             demand, memory = self._drive.update(memory, command, feedback)
             return memory, demand
         held, memory = self._drive.start_step(memory, command, feedback, 0.0)
         return memory, self._drive.demand(held, feedback)
 
+    def _slope(self, offset: Scalar) -> Scalar:
+        return cast(Scalar, jacobian(self.demand, offset, angles=slice(0, 1))[0, 0])
+
     def _newton_step(self, torque: Scalar) -> Scalar:
-        shortfall = torque - self.demand(self.command)
-        slope = jacobian(self.demand, self.command, angles=slice(0, 0))[0, 0]
-        can_give_it = abs(shortfall) < _LONGEST_NEWTON_STEP * abs(slope)
+        shortfall = torque - self.demand(0.0)
+        slope = self._slope(0.0)
+        can_give_it = np.abs(shortfall) < _LONGEST_NEWTON_STEP * np.abs(slope)
         return either(can_give_it, shortfall, 0.0) / either(can_give_it, slope, 1.0)
+
+    def _dead_band(self) -> Scalar:
+        """Return the least change of command that takes a user's drive out of a dead band."""
+        found: Scalar = 0.0
+        if self.is_users:
+            for width in [*reversed(_DEAD_BAND_WIDTHS.tolist()), 0.0]:
+                found = either(self._slope(width) != 0, width, found)
+        return found
+
+
+class _StartedDrive(SampledDrive[UsersMemory]):
+    """A user's drive that has been running until some time, and so is past its first samples."""
+
+    def __init__(self, drive: UsersDrive, setup: Setup, t: Scalar) -> None:
+        self.period = drive.period
+        self._drive = drive
+        self._setup = setup
+        self._t = t
+
+    def initial_memory(self, feedback: JointFeedback, torque: Scalar) -> UsersMemory:
+        memory = self._drive.initial_memory(feedback, torque)
+        value = _plain_command(self._setup, feedback, torque)
+        for _ in range(_LEAD_SAMPLES):
+            _, memory = self.update(
+                memory, JointCommand(value, 0.0, 0.0, self._setup.period), feedback
+            )
+        return memory._replace(samples=memory.samples + np.rint(self._t / self.period))
+
+    def update(
+        self, memory: UsersMemory, command: JointCommand, feedback: JointFeedback
+    ) -> tuple[Scalar, UsersMemory]:
+        return self._drive.update(memory, command, feedback)
+
+
+def joints_at(setup: Setup, t: Scalar) -> DrivenJoints:
+    """Return each joint's drive and motor, with the clocks of users' drives at this time."""
+    joints = list(driven_joints_of(setup).joints)
+    for j, joint in enumerate(joints):
+        drive: object = joint.drive
+        if isinstance(drive, UsersDrive):
+            started = cast(Drive[Nest, Nest], _StartedDrive(drive, setup, t))
+            joints[j] = joint._replace(drive=started)
+    return DrivenJoints(joints)
 
 
 def resting_drives(
@@ -86,3 +149,8 @@ def resting_drives(
         RestingDrive(joint.drive, setup, feedback_of(motors, j), torque[j])
         for j, joint in enumerate(joints.joints)
     ]
+
+
+def _plain_command(setup: Setup, feedback: JointFeedback, torque: Scalar) -> Scalar:
+    """Return the command that would hold a joint if its drive were perfect."""
+    return {"torque": torque, "position": feedback.encoder, "velocity": 0.0}[setup.output]

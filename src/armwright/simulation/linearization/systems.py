@@ -48,7 +48,11 @@ class StateSpace(NamedTuple):
         A clock, or a sum kept for the record, is no part of a loop. In a stack, a state that only
         some of the systems need is set to zero in the others.
         """
-        A, B, C, D = self
+        return self.with_states(self.needed_states())
+
+    def needed_states(self) -> Array:
+        """Return, for each state, whether it is structurally reachable and observable."""
+        A, B, C, _ = self
         is_coupled = A != 0
         reachable = np.asarray(B.any(axis=-1))
         observable = np.asarray(C.any(axis=-2))
@@ -57,7 +61,11 @@ class StateSpace(NamedTuple):
             count = reachable.sum() + observable.sum()
             reachable = reachable | (is_coupled & reachable[..., None, :]).any(axis=-1)
             observable = observable | (is_coupled & observable[..., :, None]).any(axis=-2)
-        needed = np.asarray(reachable & observable)
+        return np.asarray(reachable & observable)
+
+    def with_states(self, needed: Array) -> StateSpace:
+        """Return the system without the states that no system of its stack needs."""
+        A, B, C, D = self
         kept = needed.any(axis=tuple(range(needed.ndim - 1)))
         A = A * needed[..., :, None] * needed[..., None, :]
         B = B * needed[..., :, None]
@@ -96,15 +104,17 @@ class Drivetrain(NamedTuple):
             and a torque from outside. Its outputs are the sensed position and velocity, that
             integral, and the motors' position and velocity.
         drives: Each joint's drive.
+        takes_torque: Whether the law commands torque, and not position or velocity.
     """
 
     arm: StateSpace
     drives: tuple[LinearDrive, ...]
+    takes_torque: bool
 
     def rows(self, index: Array | int) -> Drivetrain:
         """Return some of the drivetrains of a stack, or one of them."""
         drives = tuple(drive._replace(gains=drive.gains.rows(index)) for drive in self.drives)
-        return Drivetrain(self.arm.rows(index), drives)
+        return self._replace(arm=self.arm.rows(index), drives=drives)
 
     def feedback_rows(self, joint: int) -> list[int]:
         """Return which of the arm's outputs make up a joint's `JointFeedback`."""

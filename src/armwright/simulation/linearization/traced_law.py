@@ -39,6 +39,7 @@ from armwright.simulation.linearization.operating_point import (
 )
 from armwright.simulation.linearization.runs import Poses, Runs
 from armwright.simulation.linearization.saturation import probe_errors
+from armwright.simulation.linearization.steady_state import demand_range
 from armwright.simulation.linearization.systems import StateSpace
 from armwright.simulation.linearization.traced_states import LawStates, Linearization, TracedStates
 from armwright.type_aliases import Array
@@ -158,7 +159,7 @@ class TracedLaw:
         at_rest = self._probes_at_rest()
         probes = _Probes(*map(np.hstack, zip(at_rest, self._probes_on_the_move(), strict=True)))
         demands = np.abs([probes.demand_ahead, probes.demand_behind])
-        is_clipped = np.asarray((demands >= setup.arm.max_torque).any(axis=(0, 3)))
+        is_clipped = np.asarray((demands >= demand_range(setup).limit).any(axis=(0, 3)))
         is_linear = np.isfinite(probes.jacobian.sum(axis=(2, 3)))
         if self._states.traced.has_varying_gains:
             is_linear &= ~self._has_unsteady_gains()[self._poses.run, None]
@@ -254,6 +255,7 @@ class TracedLaw:
         usual_errors = np.broadcast_to(PROBE_ERRORS[:, None], (count, len(PROBE_ERRORS), n))
         usual = self._probe(law, usual_errors, speed_share=speed_share)
         stiffest = stiffness_of(self._gains(usual.jacobian)).max(axis=1)
+        limit = demand_range(self._runs.setup).limit
 
         def is_saturated(pose: Array, errors: Array) -> Array:
             found = np.zeros(errors.shape, dtype=bool)
@@ -261,7 +263,7 @@ class TracedLaw:
                 jacobian, _, demand = self._states.linearize(
                     law.rows(pose), pose, side, speed_share=speed_share
                 )
-                found |= abs(demand) >= self._runs.setup.arm.max_torque
+                found |= abs(demand) >= limit
                 found |= stiffness_of(self._gains(jacobian)) < NO_FEEDBACK_SHARE * stiffest[pose]
             return found
 

@@ -115,10 +115,10 @@ class TracedStates:
     def moving(self) -> LawStates:
         """The law LEAD_TICKS before each pose, with the run's own errors where it needs them."""
         start = self._before_poses
-        holding = self._plant.holding_torque
-        limit = self._runs.setup.arm.max_torque
+        holding = self._plant.holding_command
+        sizes = steady_state.demand_range(self._runs.setup)
         demand = self.demand(start, self._every_pose, speed_share=1.0)
-        is_unsettled = steady_state.is_unsettled(demand, holding, limit)
+        is_unsettled = steady_state.is_unsettled(demand, holding, sizes)
         pose = np.flatnonzero(is_unsettled & self._poses.qd.any(axis=1))
         if not len(pose):
             return start
@@ -129,7 +129,7 @@ class TracedStates:
         )
         demands_with = self._demands_at_response_errors(reached, pose)
         demands_without = self._demands_at_response_errors(start.rows(pose), pose)
-        joints = steady_state.lagging_joints(demands_with, demands_without, holding[pose], limit)
+        joints = steady_state.lagging_joints(demands_with, demands_without, holding[pose], sizes)
         is_lagging = np.asarray(joints.any(axis=1))
         return start.with_rows(pose[is_lagging], reached.with_offsets_on(joints).rows(is_lagging))
 
@@ -141,9 +141,9 @@ class TracedStates:
         `demand` is what the given law demands with no offsets.
         """
         runs = self._runs
-        holding = self._plant.holding_torque[pose]
-        limit = runs.setup.arm.max_torque
-        rows = np.flatnonzero(steady_state.is_unsettled(demand, holding, limit))
+        holding = self._plant.holding_command[pose]
+        sizes = steady_state.demand_range(runs.setup)
+        rows = np.flatnonzero(steady_state.is_unsettled(demand, holding, sizes))
         if not (self._state_matters and len(rows)):
             return given
         poses = self._poses.rows(pose[rows])
@@ -156,7 +156,7 @@ class TracedStates:
         is_calm, state = kernel.run_batch(inputs, len(rows), jobs=None)
         law = law.after(steady_state.settling_ticks(runs.setup), state)
         new_demand = self.demand(law, pose[rows], speed_share=speed_share)
-        is_nearer = steady_state.is_more_settled(new_demand, demand[rows], holding[rows], limit)
+        is_nearer = steady_state.is_more_settled(new_demand, demand[rows], holding[rows], sizes)
         has_settled = (is_calm > 0) & is_nearer
         return given.with_rows(rows[has_settled], law.rows(has_settled))
 
