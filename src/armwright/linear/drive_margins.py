@@ -17,7 +17,7 @@ from armwright.type_aliases import Array
 
 _PAST_THE_FASTEST_POLE = 30.0
 _SHORT_OF_NYQUIST = 1 - 1e-7  # There, a drive of half the rate has its integrators' infinite gain.
-_FAST_POLE = 0.05  # A smaller pole, over one tick, makes no sharp resonance.
+_FAST_POLE = 1e-6  # A smaller pole, over one tick, makes no sharp resonance.
 _MOST_ALIASES = 32
 _SMOOTH_CHANGE = 0.25  # Of the logarithm of a gain, from one frequency to the next.
 _GAINS_THAT_MATTER = (1e-2, 1e2)
@@ -82,7 +82,7 @@ def _without_near_repeats(frequencies: Array, more: Array) -> Array:
 
 
 def _filled_in(open_loop: Callable[[Array], Array], frequencies: Array) -> Array:
-    """Return more frequencies wherever a loop's gain turns sharply, as it does at a notch."""
+    """Return more frequencies wherever a loop's gain passes 1, or turns as sharply as at a notch."""
 
     def gains_at(at: Array) -> Array:
         L = open_loop(at)
@@ -93,7 +93,9 @@ def _filled_in(open_loop: Callable[[Array], Array], frequencies: Array) -> Array
     for _ in range(_HALVINGS):
         matters = (abs(gains) > least) & (abs(gains) < greatest)
         is_sharp = abs(np.log(gains[1:] / gains[:-1])) > _SMOOTH_CHANGE
-        after = np.flatnonzero((is_sharp & (matters[1:] | matters[:-1])).any(axis=1)) + 1
+        passes_one = np.diff(abs(gains) > 1, axis=0)
+        is_halved = passes_one | (is_sharp & (matters[1:] | matters[:-1]))
+        after = np.flatnonzero(is_halved.any(axis=1)) + 1
         if not len(after):
             break
         middles = np.sqrt(frequencies[after - 1] * frequencies[after])

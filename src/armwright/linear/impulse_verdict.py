@@ -40,7 +40,13 @@ class Failure(NamedTuple):
 
 
 def impulse_failures(
-    law: TracedLaw | MeasuredLaw, *, soft: Array, hard: Array, moving: Array, unmodelled: Array
+    law: TracedLaw | MeasuredLaw,
+    *,
+    soft: Array,
+    hard: Array,
+    moving: Array,
+    unmodelled: Array,
+    nonlinear_part: str,
 ) -> dict[int, Failure]:
     """Run impulse tests, and return the first failure at each pose that has one.
 
@@ -52,6 +58,7 @@ def impulse_failures(
         hard: Where the loop at rest gets a hard impulse.
         moving: Where the loop gets a soft impulse with the gains that it has on the move.
         unmodelled: Where the law has no linear model, so that the tests alone must show stability.
+        nonlinear_part: The words for what has none there, such as "the law".
     """
     failures: dict[int, Failure] = {}
     for mask, speed, is_moving in (
@@ -77,7 +84,8 @@ def impulse_failures(
             if reason := _why_unstable(response, is_moving=is_moving):
                 failures.setdefault(pose, Failure(reason, shows_instability=True))
             elif unmodelled[pose] and (why := _why_undecided(response, must_follow=must_follow)):
-                failures.setdefault(pose, _undecided_failure(why))
+                failure = _undecided_failure(f"{nonlinear_part} has no linear model, and {why}")
+                failures.setdefault(pose, failure)
     return failures
 
 
@@ -130,10 +138,9 @@ def _why_unstable(response: ImpulseResponse, *, is_moving: bool) -> str | None:
 def _why_undecided(response: ImpulseResponse, *, must_follow: bool) -> str | None:
     """Return why one test is not enough to show stability without a model, if it is not."""
     if response.late_speed > max(_SMALL_SPEED, response.early_speed / 2):
-        motion = f"a knock leaves the arm moving at {response.late_speed:.2g} rad/s"
-        return f"the law has no linear model, and {motion}"
+        return f"a knock leaves the arm moving at {response.late_speed:.2g} rad/s"
     if must_follow and (response.offset > _MAX_LAG * RAMP_DISTANCE).any():
-        return "the law has no linear model, and the arm does not follow its reference"
+        return "the arm does not follow its reference"
     return None
 
 

@@ -223,7 +223,7 @@ def margins_of(stability: Stability, names: tuple[str, ...], *, one_per_pose: bo
         )
     if not stability.has_models:
         raise InputError(
-            "no linear model fits the law",
+            f"no linear model fits {stability.nonlinear_part}",
             "Give it gains that are steady from tick to tick, and keep its memory in Python.",
         )
     rows = np.arange(len(stability.pose))

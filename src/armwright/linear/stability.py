@@ -86,6 +86,11 @@ class Stability:
         """Whether the loop is linear at every pose, as margins need."""
         return bool(self._has_model.all())
 
+    @property
+    def nonlinear_part(self) -> str:
+        """The words for what keeps the loop from having models."""
+        return "a drive" if self._plant.has_relay_drive.any() else "the law"
+
     @functools.cached_property
     def damping(self) -> Array:
         """The least damping ratio of each loop's poles.
@@ -226,7 +231,12 @@ class Stability:
         is_in_doubt |= unmodelled | ~modes.has_moving_model
         moving = is_pending & poses.qd.any(axis=1) & is_in_doubt
         return impulse_failures(
-            self._law, soft=soft, hard=hard, moving=moving, unmodelled=unmodelled
+            self._law,
+            soft=soft,
+            hard=hard,
+            moving=moving,
+            unmodelled=unmodelled,
+            nonlinear_part=self.nonlinear_part,
         )
 
     def _unstable_weaker_modes(self) -> Array:

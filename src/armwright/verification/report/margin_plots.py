@@ -35,10 +35,11 @@ def margin_table(result: JudgedStudy) -> Table:
     rows = []
     for case, margins, _ in _analysed_cases(result):
         for j, joint in enumerate(result.joint_names):
-            time, loop = _worst_loop(margins, j)
-            crossovers = ", ".join(f"{omega:.4g}" for omega in loop.crossovers) or "none"
             name = case.name if j == 0 else ""
-            rows.append([name, joint, f"{time:.3g}", crossovers, *_margin_texts(loop)])
+            rows.append([name, joint, *_table_cells(*_worst_loop(margins, margins.loops, j))])
+            if any(margins.command_loops):
+                cells = _table_cells(*_worst_loop(margins, margins.command_loops, j))
+                rows.append(["", f"{joint}, at the law's command", *cells])
     return Table(
         ["Case", "Joint", "At, s", "Crossovers, rad/s", "Phase margin", "Gain margins, dB", "Disk"],
         rows,
@@ -86,13 +87,21 @@ def _analysed_cases(result: JudgedStudy) -> list[_Analysed]:
     ]
 
 
-def _worst_loop(margins: Margins, j: int) -> tuple[float, LoopMargins]:
+def _worst_loop(
+    margins: Margins, loops: list[list[LoopMargins]], j: int
+) -> tuple[float, LoopMargins]:
     """Return when joint `j` has the least phase margin or is most unstable, and its loop then."""
+    poses = [pose for pose, of_pose in enumerate(loops) if of_pose]
     if margins.is_stable:
-        pose = np.argmin(margins.along("phase_margin")[:, j])
+        worst = poses[np.argmin([loops[pose][j].phase_margin for pose in poses])]
     else:
-        pose = np.argmax(margins.radius)
-    return margins.t[pose], margins.loops[pose][j]
+        worst = poses[np.argmax(margins.radius[poses])]
+    return margins.t[worst], loops[worst][j]
+
+
+def _table_cells(time: float, loop: LoopMargins) -> list[str]:
+    crossovers = ", ".join(f"{omega:.4g}" for omega in loop.crossovers) or "none"
+    return [f"{time:.3g}", crossovers, *_margin_texts(loop)]
 
 
 def _margin_texts(loop: LoopMargins) -> list[str]:
@@ -115,7 +124,7 @@ def _bode_panel(cases: list[_Analysed], j: int, *, is_phase: bool) -> Panel:
     lowest = np.nan
     highest = np.nan
     for case, margins, tint in cases:
-        _, loop = _worst_loop(margins, j)
+        _, loop = _worst_loop(margins, margins.loops, j)
         # At the Nyquist frequency the response is almost zero, so its phase is undefined.
         frequencies = loop.frequencies[:-1]
         response = loop.response[:-1]
