@@ -26,11 +26,14 @@ def cascade(rate, velocity_gain=40, position_gain=20):
     )
 
 
-def flexible_arm_by_hand(links, period):
-    """From each motor's demand to the motors' positions and then their velocities."""
+def flexible_arm_by_hand(links, at_zero, period):
+    """From each motor's demand to the motors' positions and then their velocities.
+
+    `links` is their mass matrix, and `at_zero` its diagonal in the pose that sets the damping.
+    """
     n = len(links)
     one = np.eye(n)
-    reduced = np.diag(links) * MOTOR_INERTIA / (np.diag(links) + MOTOR_INERTIA)
+    reduced = at_zero * MOTOR_INERTIA / (at_zero + MOTOR_INERTIA)
     twist = np.hstack([one, -one])
     mobility = np.linalg.inv(np.block([[links, 0 * one], [0 * one, MOTOR_INERTIA * one]]))
     damping = twist.T @ np.diag(2 * 0.03 * np.sqrt(GEAR * reduced)) @ twist
@@ -73,7 +76,7 @@ def assert_margins_of(loop, by_hand, nyquist):
 def test_a_cascade_has_the_margins_of_a_model_built_by_hand(write, rate):
     arm = pendulum(write, f"{GEARED}, {cascade(rate)}", gravity=0)
     ((loop,),) = linear.margins(follow(arm, stay(seconds=0.02)), [0]).loops
-    plant = flexible_arm_by_hand(np.array([[LINK_INERTIA]]), 1 / rate)
+    plant = flexible_arm_by_hand(np.array([[LINK_INERTIA]]), np.array([LINK_INERTIA]), 1 / rate)
     assert_margins_of(loop, cascade_by_hand(1, 1 / rate) * plant, math.pi * rate)
 
 
@@ -86,7 +89,8 @@ def test_two_coupled_cascades_have_the_margins_of_a_model_built_by_hand(write):
     (loops,) = linear.margins(run, [0]).loops
     coupling = LINK_INERTIA * (1 + math.cos(1))
     links = np.array([[LINK_INERTIA + 2 * coupling, coupling], [coupling, LINK_INERTIA]])
-    both = cascade_by_hand(2, 1 / 2000) * flexible_arm_by_hand(links, 1 / 2000)
+    at_zero = LINK_INERTIA * np.array([5, 1])
+    both = cascade_by_hand(2, 1 / 2000) * flexible_arm_by_hand(links, at_zero, 1 / 2000)
     for j, loop in enumerate(loops):
         other_closed = control.feedback(both, np.diag([j, 1.0 - j]))
         assert_margins_of(loop, other_closed[j, j], math.pi * 2000)
@@ -240,5 +244,20 @@ def test_with_mixed_rates_and_a_slower_law_the_gain_margin_is_where_stability_en
 
     (loops,) = margins(1).loops
     assert [loop.frequencies[-1] / math.pi for loop in loops[:2]] == pytest.approx([1000, 1500])
-    assert margins(10 ** ((loops[1].upper_gain_margin - 0.3) / 20)).is_stable
-    assert not margins(10 ** ((loops[1].upper_gain_margin + 0.3) / 20)).is_stable
+    assert margins(10 ** ((loops[1].upper_gain_margin - 0.1) / 20)).is_stable
+    assert not margins(10 ** ((loops[1].upper_gain_margin + 0.1) / 20)).is_stable
+
+
+@pytest.mark.slow
+def test_a_law_that_aliases_the_drives_ringing_does_not_inflate_the_gain_margin(write):
+    controller = aw.Controller(Damping, {"lead": 0.004})
+
+    def run(gain):
+        arm = pendulum(write, f"{GEARED}, {cascade(1000, gain)}", gravity=0)
+        return aw.simulate(arm, NUDGE, controller, aw.Loop(rate=250))
+
+    ((loop,),) = linear.margins(run(40), [0]).loops
+    assert not grows(run(40 * 10 ** ((loop.upper_gain_margin - 0.05) / 20)))
+    assert grows(run(40 * 10 ** ((loop.upper_gain_margin + 0.05) / 20)))
+    by_response = -20 * np.log10(abs(loop.response[1:][np.diff(loop.response.imag > 0)]))
+    assert abs(by_response - loop.upper_gain_margin).min() > 0.5

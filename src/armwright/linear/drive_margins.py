@@ -5,13 +5,14 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from armwright.linear.broken_loop import Band, LoopAnalysis, analyse_loops, broken_loop_gains
-from armwright.linear.drive_response import broken_at_the_torque
+from armwright.linear.drive_response import broken_at_the_torque, has_harmonics
 from armwright.linear.frequency import frequency_grid
-from armwright.simulation.linearization.lifting import with_continuous_drives
+from armwright.simulation.linearization.lifting import lift, with_continuous_drives
 from armwright.simulation.linearization.systems import Drivetrain, FrozenLoop
 from armwright.type_aliases import Array
 
@@ -22,6 +23,9 @@ _MOST_ALIASES = 32
 _SMOOTH_CHANGE = 0.25  # Of the logarithm of a gain, from one frequency to the next.
 _GAINS_THAT_MATTER = (1e-2, 1e2)
 _HALVINGS = 6
+_HIGHEST_TRIED_GAIN = 40.0  # This and the next are in dB.
+_GAIN_PRECISION = 0.02
+_CLEARLY_UNSTABLE = 1 + 1e-6  # A spectral radius.
 
 
 def analyse_drives(
@@ -40,7 +44,48 @@ def analyse_drives(
     frequencies = frequency_grid(of_the_law[0], max(tops), poles)
     frequencies = np.union1d(frequencies, tops)
     frequencies = _without_near_repeats(frequencies, of_the_law[of_the_law < max(tops)])
-    return analyse_loops(open_loop, _filled_in(open_loop, frequencies), bands, is_stable=is_stable)
+    frequencies = _filled_in(open_loop, frequencies)
+    analysis = analyse_loops(open_loop, frequencies, bands, is_stable=is_stable)
+    if not (is_stable and has_harmonics(loop)):
+        return analysis
+    loops = [
+        replace(each, upper_gain_margin=_true_gain_margin(loop, j, each.upper_gain_margin))
+        for j, each in enumerate(analysis.loops)
+    ]
+    return analysis._replace(loops=loops)
+
+
+def _true_gain_margin(loop: FrozenLoop, joint: int, predicted: float) -> float:
+    """Return an upper gain margin in dB, lowered if the lifted loop is unstable before it.
+
+    The frequency response predicts it for a gain on one harmonic, and a real gain is on them all.
+    """
+    stable = 0.0
+    unstable = min(predicted - _GAIN_PRECISION, _HIGHEST_TRIED_GAIN)
+    if _radius_with_gain(loop, joint, unstable) <= _CLEARLY_UNSTABLE:
+        return predicted
+    while unstable - stable > _GAIN_PRECISION:
+        middle = (stable + unstable) / 2
+        if _radius_with_gain(loop, joint, middle) <= _CLEARLY_UNSTABLE:
+            stable = middle
+        else:
+            unstable = middle
+    return stable
+
+
+def _radius_with_gain(loop: FrozenLoop, joint: int, decibels: float) -> float:
+    """Return the spectral radius if one motor gives more torque than it is known to."""
+    assert loop.drivetrain is not None
+    stronger = loop.drivetrain.rows(np.newaxis)
+    B = stronger.arm.B.copy()
+    C = stronger.arm.C.copy()
+    gain = 10 ** (decibels / 20)
+    B[..., joint] *= gain
+    C[:, 2 * len(stronger.drives) + joint] /= gain
+    stronger = stronger._replace(arm=stronger.arm._replace(B=B, C=C))
+    with np.errstate(all="ignore"):
+        closed = loop._replace(plant=lift(stronger, loop.period).system.rows(0)).closed()
+    return float(abs(np.linalg.eigvals(closed)).max()) if np.isfinite(closed).all() else math.inf
 
 
 def _bands(drivetrain: Drivetrain, period: float, fastest: float) -> list[Band]:
@@ -82,7 +127,7 @@ def _without_near_repeats(frequencies: Array, more: Array) -> Array:
 
 
 def _filled_in(open_loop: Callable[[Array], Array], frequencies: Array) -> Array:
-    """Return more frequencies wherever a loop's gain passes 1, or turns as sharply as at a notch."""
+    """Return more frequencies wherever a loop's gain passes 1 or turns sharply."""
 
     def gains_at(at: Array) -> Array:
         L = open_loop(at)

@@ -28,6 +28,12 @@ def law_has_feedback(loop: FrozenLoop) -> bool:
     return bool(loop.controller.C.any() or loop.controller.D.any())
 
 
+def has_harmonics(loop: FrozenLoop) -> bool:
+    """Return whether a law feeds back what it samples more slowly than some drive acts."""
+    assert loop.drivetrain is not None
+    return law_has_feedback(loop) and any(drive.samples != 1 for drive in loop.drivetrain.drives)
+
+
 def broken_at_the_command(loop: FrozenLoop, frequencies: Array) -> Array:
     """Return L at each frequency: from the command that arrives to minus the one that returns."""
     z = np.exp(1j * frequencies * loop.period)
@@ -57,7 +63,7 @@ def broken_at_the_torque(loop: FrozenLoop, frequencies: Array) -> Array:
     # The torque that the law measures is that of the demand which returns, as with no drives.
     by_applied = sensed * ~is_torque + sensed * is_torque @ inner
     by_command = sensed * is_torque @ from_command
-    if any(drive.samples != 1 for drive in drivetrain.drives):
+    if has_harmonics(loop):
         fundamental = sensed @ np.linalg.solve(np.eye(n) - inner, from_command)
         by_command += transfer_matrices(loop.plant, z) - fundamental
     law = _delayed_law(loop, z)

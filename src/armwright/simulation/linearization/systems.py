@@ -25,8 +25,8 @@ class StateSpace(NamedTuple):
         C, D = np.split(bottom, [states], axis=-1)
         return cls(A, B, C, D)
 
-    def rows(self, index: Array | int) -> StateSpace:
-        """Return some of the systems of a stack, or one of them."""
+    def rows(self, index: Array | int | None) -> StateSpace:
+        """Return some of the systems of a stack, or one of them. `np.newaxis` makes a stack."""
         return StateSpace(*(matrix[index] for matrix in self))
 
     def pulse_response(self, ticks: int) -> Array:
@@ -111,7 +111,7 @@ class Drivetrain(NamedTuple):
     drives: tuple[LinearDrive, ...]
     takes_torque: bool
 
-    def rows(self, index: Array | int) -> Drivetrain:
+    def rows(self, index: Array | int | None) -> Drivetrain:
         """Return some of the drivetrains of a stack, or one of them."""
         drives = tuple(drive._replace(gains=drive.gains.rows(index)) for drive in self.drives)
         return self._replace(arm=self.arm.rows(index), drives=drives)
