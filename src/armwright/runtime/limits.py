@@ -7,9 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from armwright.description.model import RANGE_SLACK
+from armwright.description.model import RANGE_SLACK, Joint
+from armwright.description.torque_limits import dc_stall_torque
 from armwright.errors import match
 from armwright.mechanics import Arm
+from armwright.mechanics.arm import description_of
 from armwright.parsing import units
 from armwright.parsing.entry import Entry
 from armwright.settings.joint_values import joint_entries, joint_quantities, joint_quantity
@@ -72,6 +74,7 @@ def read_limits(section: Entry, arm: Arm, gripper: str | None) -> Limits:
     """Read the section. It may narrow the arm's own limits, and never widen them."""
     keys = section.fields(("range", "margin", "velocity", "acceleration", "recovery", "clearance"))
     velocity = _read_limit(keys["velocity"], arm, "velocity", arm.max_velocity)
+    _check_top_speeds(keys["velocity"], arm, velocity)
     acceleration = _read_limit(keys["acceleration"], arm, "acceleration", arm.max_acceleration)
     recovery = _read_limit(keys["recovery"], arm, "velocity", velocity, _DEFAULT_RECOVERY)
     return Limits(
@@ -105,6 +108,33 @@ def _read_limit(
                 "Give more than zero, and no more than that.",
             )
     return values
+
+
+def _check_top_speeds(entry: Entry, arm: Arm, velocity: Array) -> None:
+    """Refuse a speed that a motor can't reach. Its joint would fall behind, and leave its path."""
+    joints = description_of(arm).free_joints
+    for joint, item, wanted in zip(joints, joint_entries(entry, arm), velocity, strict=True):
+        top_speed = _top_speed(joint)
+        if wanted > top_speed * (1 + 1e-9):
+            unit = "rad/s" if joint.type == "revolute" else "m/s"
+            raise item.error(
+                f"is {wanted:.4g} {unit} for '{joint.name}', whose motor reaches only "
+                f"{top_speed:.4g} {unit} with no load",
+                f"Give it less under `limits.velocity`, such as {0.7 * top_speed:.2g} {unit}.",
+            )
+
+
+def _top_speed(joint: Joint) -> float:
+    """Return the speed of a joint beyond which its motor gives no torque. It may be infinite."""
+    motor = joint.motor
+    if motor is not None and motor.speed_torque is not None:
+        speeds = [speed for speed, torque in motor.speed_torque if speed > 0 and torque == 0]
+        last_speed, _ = motor.speed_torque[-1]
+        return float(min([*speeds, last_speed]) / joint.gear_ratio)
+    if motor is not None and motor.torque_constant is not None and motor.resistance is not None:
+        back_emf_damping = motor.torque_constant**2 / motor.resistance
+        return float(dc_stall_torque(joint) / back_emf_damping / joint.gear_ratio)
+    return math.inf
 
 
 def _read_soft_range(given: Entry, margin: Entry, arm: Arm, gripper: str | None) -> Array:

@@ -40,8 +40,15 @@ def check_drives(setup: Setup) -> None:
         _check_command(joint, setup)
         if isinstance(drive, Cascade | OwnDrive):
             _check_rate(joint, drive, setup.loop.rate)
-        if isinstance(drive, Cascade):
-            _check_cascade(joint, drive, setup)
+    check_parts(setup)
+
+
+def check_parts(setup: Setup) -> None:
+    """Refuse cascades and gears that can't be simulated, whatever the other joints take."""
+    joints = setup.true_joints()
+    for joint in joints:
+        if isinstance(joint.drive, Cascade):
+            _check_cascade(joint, joint.drive, setup)
     if any(map(is_flexible, joints)):
         _check_flexible_gears(setup)
 

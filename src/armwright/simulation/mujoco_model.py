@@ -21,6 +21,7 @@ from armwright.mechanics.payloads import payload_inertias
 from armwright.mechanics.variants import link_mass_scale
 from armwright.simulation.dynamics import Dynamics
 from armwright.simulation.forces.flexible_gear import FlexibleGear
+from armwright.simulation.forces.gear_with_backlash import GearWithBacklash
 
 _INTEGRATORS = {
     "rk4": mujoco.mjtIntegrator.mjINT_RK4,
@@ -29,7 +30,9 @@ _INTEGRATORS = {
     "implicit-fast": mujoco.mjtIntegrator.mjINT_IMPLICITFAST,
 }
 _POINT_INERTIA = 1e-9  # In kg m^2. A point payload has this much in the simulated driver's model.
-_STICKING_PASSES = 20  # Of MuJoCo's solver, so that a joint which friction holds does not creep.
+
+STICKING_PASSES = 20
+"""Those of MuJoCo's solver, so that a joint which friction holds does not creep."""
 
 
 def motor_joint(name: str) -> str:
@@ -55,7 +58,7 @@ def build_model(
         spec.option.disableflags |= int(feature)
     spec.option.integrator = _INTEGRATORS[integrator]
     spec.option.timestep = step
-    spec.option.noslip_iterations = _STICKING_PASSES if dynamics.sticks else 0
+    spec.option.noslip_iterations = STICKING_PASSES if dynamics.sticks else 0
     for equality in spec.equalities:  # A mimic joint is tied as stiffly as the step allows.
         equality.solref = [2 * step, 1]
         equality.solimp = [0.9999, 0.9999, 0.001, 0.5, 2]
@@ -113,19 +116,29 @@ def _spec_with_contacts(description: Description, arm: Arm) -> mujoco.MjSpec:
 
 
 def _add_motors(spec: mujoco.MjSpec, dynamics: Dynamics) -> None:
-    """Give each joint a rotor of its own, and tie the two with a tendon for each gear's spring."""
+    """Give each flexible joint a rotor, and tie the two with a tendon for each gear's spring.
+
+    A tendon is slack within the backlash. Its damper would not be, so the caller adds that one.
+    """
+    description = description_of(dynamics.arm)
+    names = dynamics.arm.joint_names
     for joint in spec.joints:
-        joint.armature = 0.0
+        leader = description.leader(description.joints[joint.name])
+        if names.index(leader.joint) in dynamics.flexible_joints:
+            joint.armature = 0.0
     gears = [force for force in dynamics.forces if isinstance(force, FlexibleGear)]
-    for j, name in enumerate(dynamics.arm.joint_names):
+    for j in dynamics.flexible_joints:
         inertia = [dynamics.motor_inertia[j]] * 3
         rotor = spec.worldbody.add_body(
             mass=1.0, inertia=inertia, ipos=[0, 0, 0], explicitinertial=True
         )
-        rotor.add_joint(name=motor_joint(name))
+        rotor.add_joint(name=motor_joint(names[j]))
         for gear in gears:
+            half_play = gear.half_play[j] if isinstance(gear, GearWithBacklash) else 0.0
             tendon = spec.add_tendon(
-                stiffness=gear.spring[j], damping=gear.damper[j], springlength=[0, 0]
+                stiffness=gear.spring[j],
+                damping=0.0 if half_play else gear.damper[j],
+                springlength=[-half_play, half_play],
             )
-            tendon.wrap_joint(motor_joint(name), 1)
-            tendon.wrap_joint(name, -1)
+            tendon.wrap_joint(motor_joint(names[j]), 1)
+            tendon.wrap_joint(names[j], -1)

@@ -12,16 +12,16 @@ import numpy as np
 
 from armwright.errors import InputError
 from armwright.mechanics.arm import description_of
-from armwright.mechanics.friction import SMOOTHING
-from armwright.mechanics.passive import coulomb_levels
 from armwright.simulation.dynamics import Dynamics
 from armwright.simulation.forces.flexible_gear import FlexibleGear
+from armwright.simulation.forces.gear_with_backlash import GearWithBacklash
 from armwright.simulation.forces.smooth_friction import SmoothFriction
 from armwright.simulation.forces.stick_slip_friction import StickSlipFriction
-from armwright.simulation.mujoco_model import build_model, motor_joint
+from armwright.simulation.mujoco_friction import MujocoFriction
+from armwright.simulation.mujoco_model import STICKING_PASSES, build_model, motor_joint
 from armwright.type_aliases import Array
 
-_LEAST_SPEED = 1e-9  # Friction is divided by the speed, to give it to MuJoCo as damping.
+_FORCES = (SmoothFriction, StickSlipFriction, FlexibleGear, GearWithBacklash)
 _DIVERGED = 1e8  # MuJoCo would reset itself near here, and hide the divergence.
 _CALLBACK_LOCK = threading.Lock()  # MuJoCo has one callback for the whole process.
 
@@ -51,14 +51,17 @@ class MujocoPlant:
         self._data = mujoco.MjData(self._model)
         self._map_coordinates(dynamics)
         self._set_friction(dynamics)
-        if not dynamics.has_flexible_gears:
-            described = (self._spread**2).T @ self._model.dof_armature
-            self._model.dof_armature[self._own] += dynamics.arm.armature - described
+        described = (self._spread**2).T @ self._model.dof_armature
+        links = dynamics.links(self._own)
+        self._model.dof_armature[links] += dynamics.arm.armature - dynamics.links(described)
         mujoco.mj_setConst(self._model, self._data)
-        has_smooth_friction = not dynamics.sticks and self._levels.any()
+        self._dynamics = dynamics
+        self._gears_with_play = [x for x in dynamics.forces if isinstance(x, GearWithBacklash)]
+        has_smooth_friction = not dynamics.sticks and self._friction.is_dry
         # MuJoCo's implicit methods treat damping implicitly, and a callback's force explicitly.
         self._friction_is_damping = has_smooth_friction and integrator.startswith("implicit")
         self._friction_is_a_callback = has_smooth_friction and not self._friction_is_damping
+        self._levels_vary = dynamics.sticks and self._friction.has_stribeck
 
     @property
     def x(self) -> Array:
@@ -86,11 +89,11 @@ class MujocoPlant:
 
     @contextlib.contextmanager
     def running(self) -> Iterator[None]:
-        """Steps by RK4 or Euler's method must be taken within this, which adds their friction."""
+        """`step_from` must be called within this, which adds the forces that MuJoCo lacks."""
         with _CALLBACK_LOCK:
             before = mujoco.get_mjcb_passive()
-            if self._friction_is_a_callback:
-                mujoco.set_mjcb_passive(self._add_friction)
+            if self._friction_is_a_callback or self._gears_with_play:
+                mujoco.set_mjcb_passive(self._add_forces)
             try:
                 yield
             finally:
@@ -98,14 +101,36 @@ class MujocoPlant:
 
     def damping_at(self, all_velocities: Array) -> Array:
         """Return the damping that gives the whole friction at these plain or traced velocities."""
-        speeds = abs(all_velocities) + _LEAST_SPEED
-        return self._viscous + self._level(all_velocities) * np.tanh(speeds / SMOOTHING) / speeds
+        return self._friction.damping_at(all_velocities)
 
-    def step(self, torque: Array, h: float, damping: Array) -> None:
-        """Take a step of h seconds by an implicit method, with what `damping_at` gives now."""
+    def damping_of_teeth(self, x: Array, v: Array) -> Array:
+        """Return the force on each coordinate from the dampers of the gears that have backlash.
+
+        x and v are plain or traced. A damper gives no more than its spring: nothing in the play.
+        """
+        dynamics = self._dynamics
+        twist = dynamics.motors(x) - dynamics.links(x)
+        rate = dynamics.motors(v) - dynamics.links(v)
+        on_links = 0 * twist
+        for gear in self._gears_with_play:
+            of_spring = gear.spring * np.maximum(abs(twist) - gear.half_play, 0.0)
+            of_damper = np.clip(gear.damper * rate, -of_spring, of_spring)
+            on_links = on_links + np.where(gear.half_play > 0, of_damper, 0.0)
+        return np.concatenate([on_links, -on_links[dynamics.flexible_joints]])
+
+    def brake(self, levels: Array) -> None:
+        """Give each motor a brake that holds up to this torque, until the next call."""
+        self._model.dof_frictionloss[self._driven] = levels
+        self._model.opt.noslip_iterations = STICKING_PASSES if levels.any() else 0
+
+    def step(self, force: Array, h: float, damping: Array) -> None:
+        """Take a step of h seconds by an implicit method, with what `damping_at` gives now.
+
+        The force is on each coordinate, and includes the `damping_of_teeth`.
+        """
         self._model.opt.timestep = h
         self._model.dof_damping = damping
-        self._data.qfrc_applied[self._driven] = torque
+        self._data.qfrc_applied[self._own] = force
         mujoco.mj_step(self._model, self._data)
 
     def step_from(self, row: Array) -> Array:
@@ -119,11 +144,9 @@ class MujocoPlant:
         data.qfrc_applied = self._steady_push
         data.qfrc_applied[self._driven] += row[2 * size :]
         if self._friction_is_damping:
-            # This floor on the speed is exact in motion, where that of `damping_at` is only near.
-            velocities = np.where(abs(data.qvel) < _LEAST_SPEED, _LEAST_SPEED, data.qvel)
-            self._model.dof_damping = (
-                self._viscous + self._coulomb_friction(velocities) / velocities
-            )
+            self._model.dof_damping = self._friction.exact_damping_at(data.qvel)
+        if self._levels_vary:
+            self._model.dof_frictionloss = self._friction.mean_level(data.qvel)
         mujoco.mj_step(self._model, data)
         return np.concatenate([self.x, self.v])
 
@@ -131,8 +154,7 @@ class MujocoPlant:
         """Find how x places MuJoCo's degrees of freedom, and which of those are x itself."""
         description = description_of(dynamics.arm)
         names = list(dynamics.arm.joint_names)
-        if dynamics.has_flexible_gears:
-            names += [motor_joint(name) for name in dynamics.arm.joint_names]
+        names += [motor_joint(dynamics.arm.joint_names[j]) for j in dynamics.flexible_joints]
         self._own = np.array([self._index(name) for name in names])
         self._driven = dynamics.motors(self._own)
         self._spread = np.zeros((self._model.nv, len(names)))
@@ -144,54 +166,31 @@ class MujocoPlant:
             self._offset[self._index(name)] = leader.offset
 
     def _set_friction(self, dynamics: Dynamics) -> None:
-        scale = _friction_scale(dynamics)
-        self._levels = np.zeros((2, self._model.nv))
-        self._viscous = np.zeros(self._model.nv)
-        if dynamics.has_flexible_gears:
-            self._levels[:, self._driven] = scale * np.array(coulomb_levels(dynamics.arm))
-            self._viscous[self._driven] = scale * dynamics.arm.damping
-        else:
-            description = description_of(dynamics.arm)
-            for name, joint in description.joints.items():
-                factor = scale[dynamics.arm.joint_names.index(description.leader(joint).joint)]
-                self._levels[:, self._index(name)] = factor * np.array(joint.friction)
-                self._viscous[self._index(name)] = factor * joint.damping
-        self._model.dof_damping = self._viscous
+        names = [self._model.joint(number).name for number in range(self._model.njnt)]
+        self._friction = MujocoFriction(dynamics, {name: self._index(name) for name in names})
+        self._model.dof_damping = self._friction.viscous
         self._model.dof_frictionloss = 0.0
         self._steady_push = np.zeros(self._model.nv)
-        if dynamics.sticks:  # Friction that differs by direction is its mean, and a steady push.
-            against_positive, against_negative = self._levels
-            self._model.dof_frictionloss = self._levels.mean(axis=0)
-            self._steady_push = (against_negative - against_positive) / 2
+        if dynamics.sticks:
+            self._model.dof_frictionloss = self._friction.mean_level(np.zeros(self._model.nv))
+            self._steady_push = self._friction.steady_push()
 
     def _index(self, joint: str) -> int:
         return int(self._model.joint(joint).dofadr[0])
 
-    def _level(self, velocities: Array) -> Array:
-        against_positive, against_negative = self._levels
-        return np.where(velocities < 0, against_negative, against_positive)
-
-    def _coulomb_friction(self, velocities: Array) -> Array:
-        return self._level(velocities) * np.tanh(velocities / SMOOTHING)
-
-    def _add_friction(self, model: mujoco.MjModel, data: mujoco.MjData) -> None:
-        if data is self._data:
-            data.qfrc_passive -= self._coulomb_friction(data.qvel)
+    def _add_forces(self, model: mujoco.MjModel, data: mujoco.MjData) -> None:
+        if data is not self._data:
+            return
+        if self._friction_is_a_callback:
+            data.qfrc_passive -= self._friction.smooth_torque(data.qvel)
+        if self._gears_with_play:
+            data.qfrc_passive[self._own] += self.damping_of_teeth(self.x, self.v)
 
 
 def _refuse_unsupported_forces(dynamics: Dynamics) -> None:
     """Refuse a force that the model would leave out, even a subclass of one that it has."""
-    for force in dynamics.forces:
-        if type(force) not in (SmoothFriction, StickSlipFriction, FlexibleGear):
-            raise InputError(
-                f"the MuJoCo engine has no {type(force).__name__}", "Use native.", key="engine"
-            )
-
-
-def _friction_scale(dynamics: Dynamics) -> Array:
-    """Return how many times its described friction each joint has."""
-    total = np.zeros(dynamics.joint_count)
-    for force in dynamics.forces:
-        if isinstance(force, SmoothFriction | StickSlipFriction):
-            total += force.scale
-    return total
+    missing = [type(force).__name__ for force in dynamics.forces if type(force) not in _FORCES]
+    if dynamics.losses is not None:
+        missing.append("losses in gears")
+    if missing:
+        raise InputError(f"the MuJoCo engine has no {missing[0]}", "Use native.", key="engine")

@@ -1,14 +1,13 @@
-"""A simulated arm under its drives' servo, on the native engine or in MuJoCo.
+"""A simulated arm with no drivetrain, under an ideal servo, on the native engine or in MuJoCo.
 
 The servo's model is the arm as described, without any payload.
 """
 
 from __future__ import annotations
 
-import copy
 import math
-from abc import ABC, abstractmethod
-from typing import Self, cast
+from abc import abstractmethod
+from typing import cast
 
 import numpy as np
 
@@ -16,57 +15,45 @@ from armwright.compiler.flat import FlatKernel
 from armwright.compiler.program import Program
 from armwright.mechanics import Arm
 from armwright.mechanics.arm import require_dynamics
-from armwright.motion import Reference
+from armwright.runtime.drivers.simulated_arm import (
+    BRAKE,
+    NO_LIMIT,
+    STEP,
+    SimulatedArm,
+    servo_gains,
+    wanted_motion,
+)
 from armwright.runtime.signals import Setpoint
 from armwright.simulation.actuated_arm import ActuatedArm, ArmState
 from armwright.simulation.actuators.actuation import MotorState
-from armwright.simulation.actuators.model_servo import ModelServo, ServoGains
+from armwright.simulation.actuators.model_servo import ModelServo
 from armwright.simulation.dynamics import Dynamics
 from armwright.simulation.forces.smooth_friction import SmoothFriction
 from armwright.simulation.integrators import implicit
 from armwright.type_aliases import Array, Scalar
 
-STEP = 0.001
-"""The longest step of the integrator, in seconds."""
 
-_BRAKE = 3.0  # A brake's holding torque, as a multiple of the joint's torque limit.
-_NO_LIMIT = 1e9  # In N m or N. It is finite so that it can be multiplied by zero.
-
-
-class ServoArm(ABC):
-    """An arm whose drives follow setpoints.
+class ServoArm(SimulatedArm):
+    """An arm whose joints are ideal sources of torque. The servo simulates its brakes too.
 
     Args:
         arm: The arm as described.
         bandwidth: That of the drives' servo, in rad/s.
         payload: The mass that the arm really carries, in kg.
-
-    Attributes:
-        q: The true position.
-        qd: The true velocity.
     """
 
     def __init__(self, arm: Arm, bandwidth: float, payload: float) -> None:
         require_dynamics(arm)
         self._arm = arm
         self._dynamics = Dynamics(arm.with_payload(payload), [SmoothFriction(arm, 1.0)])
-        # The error dynamics have a double pole at the bandwidth, and one pole at a fifth of it.
-        self._gains = ServoGains(
-            position=1.4 * bandwidth**2, velocity=2.2 * bandwidth, integral=0.2 * bandwidth**3
-        )
+        self._gains = servo_gains(bandwidth)
+        self._limit = np.minimum(arm.max_torque, NO_LIMIT)
         self._joint_count = len(arm.joint_names)
         self.q = np.zeros(self._joint_count)
         self.qd = np.zeros(self._joint_count)
         self._integral = np.zeros(self._joint_count)
 
-    def at(self, q: Array) -> Self:
-        """Return a new arm with the same parameters, settled at q."""
-        other = copy.copy(self)
-        other.settle_at(q)
-        return other
-
     def settle_at(self, q: Array) -> None:
-        """Put the arm at rest at q."""
         self.q = np.array(q, dtype=np.float64)
         self.qd = np.zeros(len(q))
         self.reset_servo()
@@ -77,10 +64,13 @@ class ServoArm(ABC):
         servo = self._servo(self._arm.max_torque)
         self._integral = servo.initial_state(MotorState(self.q, self.qd), holding)
 
-    def limits(self, is_powered: Array, locks: Array) -> Array:
-        """Return each joint's available torque: its motor's, its brake's, or zero."""
-        of_motors = np.minimum(self._arm.max_torque, _NO_LIMIT)
-        return np.where(is_powered, of_motors, np.where(locks, _BRAKE * of_motors, 0.0))
+    def follow(self, duration: float, setpoint: Setpoint, start: float) -> None:
+        self.advance(duration, setpoint, start, self._limit)
+
+    def coast(self, duration: float, braked_at: Array, is_braked: Array) -> None:
+        still = 0 * braked_at
+        braked = Setpoint(0.0, braked_at, qd=still, qdd=still, period=0, braking=0)
+        self.advance(duration, braked, 0.0, np.where(is_braked, BRAKE * self._limit, 0.0))
 
     @abstractmethod
     def advance(self, duration: float, setpoint: Setpoint, start: float, limit: Array) -> None:
@@ -113,7 +103,7 @@ class NativeServoArm(ServoArm):
 
         def step(now: tuple[Scalar, ArmState]) -> tuple[tuple[Scalar, ArmState], Scalar]:
             done, state = now
-            command = _command(motion, period, braking, elapsed + done * h, h)
+            command = wanted_motion(motion, period, braking, elapsed + done * h, h)
             return (done + 1, arm.step(state, command, h)), done + 1.5 > count
 
         start: tuple[Scalar, ArmState] = (0.0, ArmState(q, qd, [integral, None]))
@@ -148,14 +138,14 @@ class MujocoServoArm(ServoArm):
             times = (start + done * h - setpoint.time, setpoint.period, setpoint.braking, h)
             row = self._kernel(plant.all_velocities, self.q, self.qd, self._integral, fixed, times)
             self._integral = row[n : 2 * n]
-            plant.step(torque=row[:n], h=h, damping=row[2 * n :])
+            plant.step(force=row[:n], h=h, damping=row[2 * n :])
             self.q = plant.x
             self.qd = plant.v
 
     def _trace_torque(self, program: Program, *inputs: Array) -> list[Array]:
         all_velocities, q, qd, integral, limit, motion, times = inputs
         elapsed, period, braking, h = times
-        command = _command(motion, period, braking, elapsed, h)
+        command = wanted_motion(motion, period, braking, elapsed, h)
         actuators = self._servo(limit).with_its_limit()
         torque, (next_integral, _) = actuators.step([integral, None], command, MotorState(q, qd), h)
         return [torque, cast(Array, next_integral), self._plant.damping_at(all_velocities)]
@@ -163,29 +153,3 @@ class MujocoServoArm(ServoArm):
 
 def _step_count(duration: float) -> int:
     return math.ceil(duration / STEP - 1e-6)
-
-
-def _command(
-    motion: Array, period: Scalar, braking: Scalar, elapsed: Scalar, h: Scalar
-) -> Reference:
-    """Return what a setpoint asks of a step of h seconds. `motion` is its q, qd and qdd in a row.
-
-    This is `Setpoint.at` for traced numbers, with the mean acceleration over the step.
-    """
-    q, qd, qdd = np.split(motion, 3)
-
-    def planned(time: Scalar) -> tuple[Array, Array]:
-        accelerated_for = np.clip(time, 0.0, period)
-        braked_for = np.clip(time - period, 0.0, braking)
-        top_speed = qd + accelerated_for * qdd
-        fraction_left = 1 - braked_for / (braking + 1e-30)
-        position = (
-            q
-            + 0.5 * accelerated_for * (qd + top_speed)
-            + 0.5 * braked_for * (1 + fraction_left) * top_speed
-        )
-        return position, fraction_left * top_speed
-
-    position, velocity = planned(elapsed)
-    _, velocity_after = planned(elapsed + h)
-    return Reference(position, velocity, (velocity_after - velocity) / h)

@@ -13,7 +13,10 @@ import numpy as np
 from armwright.mechanics import Arm
 from armwright.parsing import units
 from armwright.parsing.entry import Entry
-from armwright.runtime.drivers.plants import MujocoServoArm, NativeServoArm, ServoArm
+from armwright.runtime.drivers.driven_plants import MujocoDrivenArm, NativeDrivenArm
+from armwright.runtime.drivers.drivetrains import can_be_back_driven, has_drivetrain
+from armwright.runtime.drivers.plants import MujocoServoArm, NativeServoArm
+from armwright.runtime.drivers.simulated_arm import SimulatedArm
 from armwright.runtime.signals import Feedback, Setpoint
 from armwright.settings.joint_values import read_pose
 from armwright.type_aliases import Array
@@ -48,13 +51,24 @@ def make(config: Config) -> SimulatedDriver:
     return SimulatedDriver(config)
 
 
-def plant_of(config: Config, engine: str) -> ServoArm:
+def plant_of(config: Config, engine: str) -> SimulatedArm:
     """Return the simulated arm in its initial state. A hardware driver gets the default servo."""
     given = config.driver.settings
     settings = given if isinstance(given, Settings) else Settings()
-    kind = MujocoServoArm if engine == "mujoco" else NativeServoArm
-    plant = kind(config.arm, settings.bandwidth, settings.payload)
+    plant: SimulatedArm
+    if has_drivetrain(config.arm):
+        driven_kind = MujocoDrivenArm if engine == "mujoco" else NativeDrivenArm
+        plant = driven_kind(config.arm, config.safety.rate, settings.bandwidth, settings.payload)
+    else:
+        kind = MujocoServoArm if engine == "mujoco" else NativeServoArm
+        plant = kind(config.arm, settings.bandwidth, settings.payload)
     return plant.at(config.gate.start if settings.start is None else settings.start)
+
+
+def held_without_power(config: Config) -> Array:
+    """Return whether `safety.unpowered` holds each joint. Its gear may belie `self-locking`."""
+    declared = np.array(config.safety.unpowered)
+    return (declared == "brake") | ((declared == "self-locking") & ~can_be_back_driven(config.arm))
 
 
 class _Pending(NamedTuple):
@@ -73,13 +87,11 @@ class SimulatedDriver:
         is_connected: Whether the drives hear the driver and answer it.
     """
 
-    def __init__(self, config: Config, plant: ServoArm | None = None) -> None:
+    def __init__(self, config: Config, plant: SimulatedArm | None = None) -> None:
         self._plant = plant or plant_of(config, config.driver.type)
         self._delay = config.driver.delay
         self._timeout = config.safety.drive_timeout
-        locks = np.array([kind != "falls" for kind in config.safety.unpowered])
-        self._powered_limits = self._plant.limits(np.array(True), locks)
-        self._unpowered_limits = self._plant.limits(np.array(False), locks)
+        self._is_braked = held_without_power(config)
         self._pending: collections.deque[_Pending] = collections.deque()
         self._setpoint: Setpoint | None = None
         self._braked_at = self.q
@@ -91,7 +103,7 @@ class SimulatedDriver:
         self.faults: tuple[str, ...] = ()
         self._has_restarted = False
         self._boots_until = -math.inf
-        self._origin = np.zeros(len(self.q))  # The true position at which each drive reads zero.
+        self._origin = np.zeros(len(self.q))  # The plant's reading where each drive reads zero.
 
     @property
     def q(self) -> Array:
@@ -102,6 +114,19 @@ class SimulatedDriver:
     def qd(self) -> Array:
         """The true velocity."""
         return self._plant.qd
+
+    @property
+    def wanted_qd(self) -> Array:
+        """The velocity of the setpoint that the drives are following."""
+        if self._setpoint is None:
+            return 0 * self.qd
+        _, qd, _ = self._setpoint.at(self._time - self._delay)
+        return qd
+
+    @property
+    def out_of_step(self) -> tuple[int, ...]:
+        """The indices of the steppers that have lost steps, which no feedback shows."""
+        return self._plant.out_of_step
 
     @property
     def is_powered(self) -> bool:
@@ -117,7 +142,7 @@ class SimulatedDriver:
         self._has_restarted = True
         self._boots_until = self._time + seconds
         if not keeps_position:
-            self._origin = self.q
+            self._origin, _ = self._plant.reading()
 
     def connect(self) -> float | None:
         return self._timeout
@@ -131,11 +156,12 @@ class SimulatedDriver:
             faults += ("the drives timed out",)
         if self._has_restarted:
             faults += ("the drives restarted",)
-        return Feedback(now, self.q - self._origin, self.qd, self.estop, faults, interval=0.0)
+        q, qd = self._plant.reading()
+        return Feedback(now, q - self._origin, qd, self.estop, faults, interval=0.0)
 
     def enable(self, now: float, setpoint: Setpoint) -> None:
         if self._is_reachable(now) and not self.estop and not self.faults:
-            # The servo simulates the brakes, which winds up its integrator.
+            # The drives' state is stale, or wound up by simulating the brakes.
             if not self.is_powered:
                 self._plant.reset_servo()
             self._setpoint = self._in_true_positions(setpoint)
@@ -179,12 +205,10 @@ class SimulatedDriver:
                 self._cut_power()
             if self._setpoint is None:
                 end = now
-                still = 0 * self._braked_at
-                braked = Setpoint(t, self._braked_at, qd=still, qdd=still, period=0, braking=0)
-                self._plant.advance(end - t, braked, t - self._delay, self._unpowered_limits)
+                self._plant.coast(end - t, self._braked_at, self._is_braked)
             else:
                 change = self._pending[0].start if self._pending else deadline
                 end = change if t + _INSTANT < change < now else now
-                self._plant.advance(end - t, self._setpoint, t - self._delay, self._powered_limits)
+                self._plant.follow(end - t, self._setpoint, t - self._delay)
             t = end
         self._time = t

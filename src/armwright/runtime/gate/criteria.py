@@ -5,7 +5,10 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from armwright.bounds import Bound, Relation
+from armwright.description.drivetrain import Stepper
 from armwright.runtime.config import Config
+from armwright.runtime.drivers.drivetrains import free_joints, has_drivetrain
+from armwright.runtime.gate.settings import USUAL_SHARES
 
 RANGE_TOLERANCE = (0.002, 0.0005)
 """How far a joint may pass its soft range, in rad and m."""
@@ -32,8 +35,8 @@ def round_time(seconds: float) -> float:
 
 def criteria_of(config: Config) -> dict[str, Criterion]:
     """Return each check's criterion by its name, in the order in which they are reported."""
-    given = config.gate.limits
-    return {
+    given = USUAL_SHARES | config.gate.limits
+    criteria = {
         "poses": Criterion(
             "<=", 0, "", "Moves of the script that were refused, blocked or never came to rest"
         ),
@@ -46,13 +49,18 @@ def criteria_of(config: Config) -> dict[str, Criterion]:
         ),
         "joint_range": Criterion(
             "<=",
-            1.0,
+            given["joint_range"],
             "share",
             "Travel past a soft range, as a share of the 2 mrad or 0.5 mm allowed",
         ),
-        "velocity": Criterion("<=", 1.02, "share", "The largest share of a velocity limit"),
+        "velocity": Criterion(
+            "<=", given["velocity"], "share", "The largest share of a velocity limit"
+        ),
         "acceleration": Criterion(
-            "<=", 1.10, "share", "The largest share of an acceleration limit, over one tick"
+            "<=",
+            given["acceleration"],
+            "share",
+            "The largest share of an acceleration limit, over one tick",
         ),
         "estop_time": Criterion(
             "<=", config.safety.stop_time, "s", "From an E-stop at full speed to rest"
@@ -71,19 +79,31 @@ def criteria_of(config: Config) -> dict[str, Criterion]:
         ),
         "dropout_velocity": Criterion(
             "<=",
-            1.05,
+            given["dropout_velocity"],
             "share",
             "The largest share of a velocity limit, as the line drops and returns",
         ),
         "dropout_acceleration": Criterion(
-            "<=", 1.5, "share", "The largest share of an acceleration limit, in the same dropouts"
+            "<=",
+            given["dropout_acceleration"],
+            "share",
+            "The largest share of an acceleration limit, in the same dropouts",
         ),
         "unreachable": Criterion(
             "<=", STILL, "rad", "How far a joint moves toward a pose out of reach"
         ),
         "out_of_limit": Criterion(
-            "<=", 1.1, "share", "The speed back into range, as a share of the recovery speed"
+            "<=",
+            given["out_of_limit"],
+            "share",
+            "The speed back into range, as a share of the recovery speed",
         ),
         "latency": Criterion("<=", given["latency"], "s", "From a command to motion"),
         "unpowered": Criterion("<=", 0, "", "Joints that fall without power, and are not accepted"),
     }
+    if has_drivetrain(config.arm):
+        meaning = "Runs in which a joint fell so far behind its setpoint that the arm stopped"
+        criteria["following_error"] = Criterion("<=", 0, "", meaning)
+    if any(isinstance(joint.drive, Stepper) for joint in free_joints(config.arm)):
+        criteria["lost_steps"] = Criterion("<=", 0, "", "Runs in which a stepper lost steps")
+    return criteria

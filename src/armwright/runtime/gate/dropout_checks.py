@@ -9,6 +9,7 @@ import numpy as np
 from armwright.runtime.config import Config
 from armwright.runtime.gate.checks import Finding
 from armwright.runtime.gate.trial import GateRig, GateTrial
+from armwright.type_aliases import Array
 
 _RECOVERY_TIME = 0.1  # Seconds to keep watching after the arm has had time to regain its speed.
 
@@ -18,6 +19,7 @@ def dropouts(rig: GateRig) -> dict[str, Finding]:
     config = rig.config
     speeds = []
     accelerations = []
+    details = []
     for joint, name in enumerate(config.arm.joint_names):
         trial, jog = rig.trial_at_speed("dropouts", joint, fraction=1.0, is_judged=False)
         for gap in _gaps(config):
@@ -26,14 +28,20 @@ def dropouts(rig: GateRig) -> dict[str, Finding]:
             trial.run(gap, jog)
             trial.bench.driver.is_connected = True
             trial.run(min(gap, config.safety.stop_time) + config.driver.delay + _RECOVERY_TIME, jog)
-            detail = f"'{name}' at full speed, with the line down for {1000 * gap:.3g} ms"
+            details.append(f"'{name}' at full speed, with the line down for {1000 * gap:.3g} ms")
             speed, acceleration = _peaks_since_the_mark(trial)
-            speeds.append((speed, detail))
-            accelerations.append((acceleration, detail))
-    return {
-        **rig.judge("dropout_velocity", *max(speeds)),
-        **rig.judge("dropout_acceleration", *max(accelerations)),
-    }
+            speeds.append(speed)
+            accelerations.append(acceleration)
+    limits = config.limits
+    arm = config.arm
+    findings: dict[str, Finding] = {}
+    for check, peaks, limit, own_limit in (
+        ("dropout_velocity", speeds, limits.velocity, arm.max_velocity),
+        ("dropout_acceleration", accelerations, limits.acceleration, arm.max_acceleration),
+    ):
+        share, detail = max(zip(np.max(np.array(peaks) / limit, axis=1), details, strict=True))
+        findings |= rig.judge_overshoot(check, share, detail, np.max(peaks, axis=0) / own_limit)
+    return findings
 
 
 def _gaps(config: Config) -> list[float]:
@@ -45,12 +53,10 @@ def _gaps(config: Config) -> list[float]:
     return [count * config.period for count in sorted(ticks)]
 
 
-def _peaks_since_the_mark(trial: GateTrial) -> tuple[float, float]:
-    """Return the peak velocity and acceleration of any joint, as fractions of their limits."""
+def _peaks_since_the_mark(trial: GateTrial) -> tuple[Array, Array]:
+    """Return each joint's peak speed and acceleration."""
     config = trial.config
     log = trial.log()
     qd = np.nan_to_num(log.qd[log.t >= trial.marked_time], nan=1e9)  # So that NaN fails.
     qdd = np.diff(qd, axis=0) / config.period
-    speed = (abs(qd) / config.limits.velocity).max()
-    acceleration = (abs(qdd) / config.limits.acceleration).max()
-    return float(speed), float(acceleration)
+    return abs(qd).max(axis=0), abs(qdd).max(axis=0)

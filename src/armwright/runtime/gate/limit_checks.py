@@ -64,15 +64,21 @@ def judge_the_logs(rig: GateRig) -> dict[str, Finding]:
         detail = (
             f"'{names[peak.joint]}' is at most {excess} past its soft range, in: {peak.trial_name}"
         )
-    findings = rig.judge("joint_range", peak.fraction, detail)
+    arm = config.arm
+    q = np.vstack([log.q for log in logs])
+    past_own_range = np.maximum(arm.range[:, 0] - q, q - arm.range[:, 1]).max(axis=0) / tolerance
+    findings = rig.judge_overshoot("joint_range", peak.fraction, detail, past_own_range)
 
-    speeds = [abs(log.qd) / limits.velocity for log in logs]
-    accelerations = [
-        abs(np.diff(log.qd, axis=0)) / config.period / limits.acceleration for log in logs
-    ]
-    for check, fractions in (("velocity", speeds), ("acceleration", accelerations)):
-        peak = _peak(rig, fractions)
-        findings |= rig.judge(check, peak.fraction, f"'{names[peak.joint]}', in: {peak.trial_name}")
+    speeds = [abs(log.qd) for log in logs]
+    accelerations = [abs(np.diff(log.qd, axis=0)) / config.period for log in logs]
+    for check, values, limit, own_limit in (
+        ("velocity", speeds, limits.velocity, arm.max_velocity),
+        ("acceleration", accelerations, limits.acceleration, arm.max_acceleration),
+    ):
+        peak = _peak(rig, [value / limit for value in values])
+        detail = f"'{names[peak.joint]}', in: {peak.trial_name}"
+        own_shares = np.vstack(values).max(axis=0) * (1 / own_limit)
+        findings |= rig.judge_overshoot(check, peak.fraction, detail, own_shares)
     return findings | rig.judge("self_collision", *_least_clearance(rig))
 
 

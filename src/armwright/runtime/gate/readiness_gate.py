@@ -9,10 +9,18 @@ from armwright.files.input_record import InputFiles
 from armwright.mechanics.arm import inputs_of
 from armwright.runtime.config import Config, as_config
 from armwright.runtime.drivers.driver_types import SIMULATED
-from armwright.runtime.gate import dropout_checks, limit_checks, pose_checks, stop_checks
+from armwright.runtime.drivers.drivetrains import has_drivetrain
+from armwright.runtime.gate import (
+    drive_checks,
+    dropout_checks,
+    limit_checks,
+    pose_checks,
+    stop_checks,
+)
 from armwright.runtime.gate.checks import Finding, GateCheck
 from armwright.runtime.gate.criteria import Criterion, criteria_of
 from armwright.runtime.gate.results import GateResult, GateRun
+from armwright.runtime.gate.settings import USUAL_SHARES
 from armwright.runtime.gate.trial import GateRig
 from armwright.runtime.supervisor.supervisor import Supervisor
 from armwright.type_aliases import FilePath
@@ -21,6 +29,15 @@ _REAL_DRIVES = (
     "the gate simulates ideal drives, and not this file's `driver`. Real ones take longer to stop, "
     "and brake in a dropout only if they are set up for it. The manual's hardware page gives the "
     "margin to leave under `safety.stop_time`"
+)
+_REAL_DRIVER = (
+    "the gate simulates the drives in the arm's file, and not this file's `driver`. Real ones "
+    "brake in a dropout only if they are set up for it. The manual's hardware page gives the "
+    "margin to leave under `safety.stop_time`"
+)
+_OVERSHOOT = (
+    "real drives sag and overshoot. To accept some, narrow `limits` to leave room within the "
+    "arm's own, and give the check a wider limit under `gate`, such as `velocity: 110 %`"
 )
 
 _STAGES = (
@@ -77,7 +94,7 @@ def run_gate(
         by_driver = {engine: findings[engine][name] for engine in SIMULATED}
         checks[name] = _check(name, criterion, by_driver)
     run = GateRun(config, inputs, trials={rig.engine: rig.featured for rig in rigs})
-    return GateResult(checks, _notices(config), run)
+    return GateResult(checks, _notices(config, checks), run)
 
 
 def _findings(rig: GateRig, progress: Callable[[str, int, int], None] | None) -> dict[str, Finding]:
@@ -86,7 +103,7 @@ def _findings(rig: GateRig, progress: Callable[[str, int, int], None] | None) ->
         if progress:
             progress(rig.engine, done, len(_STAGES))
         findings |= stage(rig)
-    return findings
+    return findings | drive_checks.judge_the_drives(rig)
 
 
 def _check(name: str, criterion: Criterion, drivers: dict[str, Finding]) -> GateCheck:
@@ -105,10 +122,14 @@ def _check(name: str, criterion: Criterion, drivers: dict[str, Finding]) -> Gate
     )
 
 
-def _notices(config: Config) -> tuple[str, ...]:
+def _notices(config: Config, checks: dict[str, GateCheck]) -> tuple[str, ...]:
     notices = list(config.arm.warnings)
     for omitted in config.arm.clearance(config.gate.start).omitted:
         notices.append(f"self-collision leaves out {omitted}")
+    notices += drive_checks.drive_notices(config)
+    overshoots = any(name in USUAL_SHARES and not check.passed for name, check in checks.items())
+    if overshoots and has_drivetrain(config.arm):
+        notices.append(_OVERSHOOT)
     if config.driver.type not in SIMULATED:
-        notices.append(_REAL_DRIVES)
+        notices.append(_REAL_DRIVER if has_drivetrain(config.arm) else _REAL_DRIVES)
     return tuple(notices)

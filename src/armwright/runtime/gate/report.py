@@ -13,8 +13,10 @@ from armwright.mechanics.arm import inputs_of
 from armwright.reports.figures import colour
 from armwright.reports.page import templates
 from armwright.runtime.config import Config, source_of
+from armwright.runtime.drivers.drivetrains import free_joints, has_drivetrain
 from armwright.runtime.gate.checks import VERSION, format_bound, format_value
 from armwright.runtime.gate.criteria import criteria_of
+from armwright.runtime.gate.drive_checks import drive_name
 from armwright.runtime.gate.plots import figures
 from armwright.runtime.limits import format_position, format_range
 from armwright.type_aliases import Json
@@ -48,10 +50,13 @@ def render(result: GateResult) -> str:
 
 
 def _joint_table(config: Config) -> Json:
-    return {
-        "head": ["Joint", "Soft range", "Velocity", "Acceleration", "Braking", "Without power"],
-        "rows": [_joint_row(config, joint) for joint in range(len(config.arm.joint_names))],
-    }
+    head = ["Joint", "Soft range", "Velocity", "Acceleration", "Braking", "Without power"]
+    rows = [_joint_row(config, joint) for joint in range(len(config.arm.joint_names))]
+    if has_drivetrain(config.arm):
+        head.append("Drive")
+        for row, joint in zip(rows, free_joints(config.arm), strict=True):
+            row.append(drive_name(joint))
+    return {"head": head, "rows": rows}
 
 
 def _joint_row(config: Config, joint: int) -> list[str]:

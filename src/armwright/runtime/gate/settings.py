@@ -23,6 +23,16 @@ _DEFAULT_LIMITS = {
     "latency": (units.TIME, 1.0),
 }
 
+USUAL_SHARES = {
+    "joint_range": 1.0,
+    "velocity": 1.02,
+    "acceleration": 1.10,
+    "dropout_velocity": 1.05,
+    "dropout_acceleration": 1.5,
+    "out_of_limit": 1.1,
+}
+"""The limits of the checks that measure overshoot, unless the file gives others."""
+
 
 @dataclass(frozen=True, eq=False)
 class GateSettings:
@@ -32,6 +42,7 @@ class GateSettings:
         poses: The script, as pairs of a name and a pose. A pose is joint values with shape (n,),
             the tool's 4 x 4 pose, or its position with shape (3, 1).
         limits: The limits on `position_error`, `orientation_error`, `watchdog` and `latency`.
+            It has those on the checks of overshoot, such as `velocity`, if the file gives them.
             Units are SI.
     """
 
@@ -57,11 +68,12 @@ def is_position(pose: Array) -> bool:
 
 def read_gate(section: Entry, arm: Arm) -> GateSettings:
     """Read the section. Without `poses`, the script goes through the arm's stored poses."""
-    keys = section.fields(("poses", *_DEFAULT_LIMITS))
+    keys = section.fields(("poses", *_DEFAULT_LIMITS, *USUAL_SHARES))
     limits = {
         name: keys[name].positive(kind, default)
         for name, (kind, default) in _DEFAULT_LIMITS.items()
     }
+    limits |= {name: _read_share(keys[name]) for name in USUAL_SHARES if keys[name]}
     listed = keys["poses"].items()
     if keys["poses"] and not 2 <= len(listed) <= MAX_POSES:
         raise keys["poses"].error(f"lists {len(listed)}", f"Give from 2 to {MAX_POSES} poses.")
@@ -73,6 +85,12 @@ def read_gate(section: Entry, arm: Arm) -> GateSettings:
     if not is_joint_values(settings.start):
         raise listed[0].error("is where the arm starts", "Give joint values, or a pose's name.")
     return settings
+
+
+def _read_share(entry: Entry) -> float:
+    if entry.unit not in ("%", "percent"):
+        raise entry.error(f"is {entry}", "Give a percentage, as the gate shows it, such as 120 %.")
+    return entry.positive(units.NUMBER)
 
 
 def _read_script_pose(entry: Entry, arm: Arm) -> Array:

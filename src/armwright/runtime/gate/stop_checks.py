@@ -8,6 +8,7 @@ import numpy as np
 
 from armwright.bounds import Bound
 from armwright.runtime.commands import ClearEStop, Command, EStop, Jog, Leave, PoseGoal
+from armwright.runtime.drivers.simulated import held_without_power
 from armwright.runtime.gate.checks import Finding
 from armwright.runtime.gate.criteria import STILL, round_time
 from armwright.runtime.gate.settings import finite_range
@@ -103,31 +104,33 @@ def _disconnect(rig: GateRig, joint: int) -> dict[str, Finding]:
     trial.run(max(deadline - trial.time, 0))
     has_stopped = bool(trial.speeds.max() <= AT_REST)
     detail = "from the disconnect to braking"
+    if not has_stopped:
+        detail += "; the arm is still moving after `safety.stop_time`"
     return rig.judge("disconnect", delay, detail, is_otherwise_ok=has_stopped)
 
 
 def _time_to_brake(trial: GateTrial, joint: int, *last_commands: Command, patience: float) -> float:
     """Send some last commands, and return how long the supervisor takes to brake a joint.
 
-    The time is a whole number of ticks, worked out from the joint's true speed. It is infinite if
-    the joint has not slowed after `patience` seconds.
+    The time is a whole number of ticks, worked out from the trial's `leading_speeds`. It is
+    infinite if the joint has not slowed after `patience` seconds.
     """
     config = trial.config
     limits = config.limits
     start = trial.time
     trial.marked_time = start
-    cruising_speed = trial.speeds[joint]
+    cruising_speed = trial.leading_speeds[joint]
     least_drop = _SLOWING * config.period * limits.acceleration[joint] / limits.velocity[joint]
 
     def is_slower() -> bool:
-        return bool(trial.speeds[joint] < cruising_speed - least_drop)
+        return bool(trial.leading_speeds[joint] < cruising_speed - least_drop)
 
     trial.tick(*last_commands)
     if not is_slower() and not trial.run(patience, until=is_slower):
         return math.inf
     elapsed_ticks = (trial.time - start - config.driver.delay) / config.period
     # The time needed to lose this much speed at the acceleration limit.
-    braking_ticks = _SLOWING * (cruising_speed - trial.speeds[joint]) / least_drop
+    braking_ticks = _SLOWING * (cruising_speed - trial.leading_speeds[joint]) / least_drop
     ticks = min(round(elapsed_ticks - braking_ticks), math.floor(elapsed_ticks - 1e-6))
     return round_time(ticks * config.period)
 
@@ -176,10 +179,13 @@ def unpowered(rig: GateRig) -> dict[str, Finding]:
     drop = float(np.linalg.norm(path - start, axis=1).max())
     unaccepted = [
         name
-        for name, behaviour in zip(arm.joint_names, safety.unpowered, strict=True)
-        if behaviour == "falls" and name not in safety.accept_falling
+        for name, is_held in zip(arm.joint_names, held_without_power(rig.config), strict=True)
+        if not is_held and name not in safety.accept_falling
     ]
     detail = f"the tool moves {1000 * drop:.1f} mm in the second after the drives time out"
+    for name in unaccepted:
+        if safety.unpowered[arm.joint_names.index(name)] == "self-locking":
+            detail += f"; the gear of {name} is not self-locking, by its efficiency in the arm file"
     if unaccepted:
         detail += f"; fit a brake to {', '.join(unaccepted)}, or list under `safety.accept_falling`"
     return rig.judge("unpowered", len(unaccepted), detail)

@@ -12,10 +12,12 @@ import numpy as np
 from armwright.runtime.commands import Command, Jog
 from armwright.runtime.config import Config
 from armwright.runtime.control_loop import Bench
-from armwright.runtime.drivers.plants import ServoArm
+from armwright.runtime.drivers.drivetrains import has_drivetrain
 from armwright.runtime.drivers.simulated import SimulatedDriver, plant_of
+from armwright.runtime.drivers.simulated_arm import SimulatedArm
 from armwright.runtime.gate.checks import Finding
-from armwright.runtime.gate.criteria import Criterion
+from armwright.runtime.gate.criteria import STILL, Criterion
+from armwright.runtime.gate.settings import USUAL_SHARES
 from armwright.runtime.signals import Event, is_collision
 from armwright.runtime.supervisor.resolved_rates import RateSolver
 from armwright.runtime.supervisor.supervisor import Supervisor
@@ -25,6 +27,8 @@ AT_REST = 0.01
 """The fraction of its velocity limit below which a joint counts as stationary."""
 _SETTLING_TIME = 0.25  # Seconds for which the arm must be still to have settled.
 _LONGEST_MOVE = 120.0
+_LONGEST_RINGING = 3.0  # Seconds for which real drives may go on moving after their setpoint.
+_CATCHING_UP = 0.3  # Seconds that real drives are given to reach their setpoint's speed.
 
 
 class Log(NamedTuple):
@@ -41,6 +45,7 @@ class GateTrial:
     Attributes:
         name: What the trial is, for the details of findings.
         marked_time: When the stop or the dropout that is being measured began.
+        has_drivetrain: Whether the arm has real drives, motors or gears, and so may lag and ring.
     """
 
     def __init__(self, name: str, bench: Bench) -> None:
@@ -48,10 +53,13 @@ class GateTrial:
         self.bench = bench
         self.config = bench.config
         self.marked_time = 0.0
+        self.has_drivetrain = has_drivetrain(bench.config.arm)
         self._times: list[float] = []
         self._positions: list[Array] = []
         self._velocities: list[Array] = []
         self._events: list[Event] = []
+        if self.has_drivetrain:
+            self._take_up_the_load()
         self.tick(Jog())  # Take control.
 
     @property
@@ -62,6 +70,13 @@ class GateTrial:
     def speeds(self) -> Array:
         """Each joint's speed, as a fraction of its limit."""
         return abs(self._velocities[-1]) / self.config.limits.velocity
+
+    @property
+    def leading_speeds(self) -> Array:
+        """The `speeds` that show what the supervisor does: the setpoint's, if the drives lag it."""
+        if not self.has_drivetrain:
+            return self.speeds
+        return abs(self.bench.driver.wanted_qd) / self.config.limits.velocity
 
     @property
     def time(self) -> float:
@@ -97,6 +112,8 @@ class GateTrial:
 
     def settle(self, command: Command) -> bool:
         """Stream a command until the arm has settled, and return whether it did."""
+        if self.has_drivetrain:
+            return self._settle_on_real_drives(command)
         last_moving_time = self.time
 
         def is_still() -> bool:
@@ -114,6 +131,34 @@ class GateTrial:
         self.run(seconds, command)
         return float(abs(self.log().q[first_tick:] - start).max())
 
+    def _take_up_the_load(self) -> None:
+        """Wait while drives that have just been enabled sag, and leave that out of the log."""
+        self.tick()
+        self._settle_on_real_drives()
+        for series in (self._times, self._positions, self._velocities):
+            series.clear()
+
+    def _settle_on_real_drives(self, *commands: Command) -> bool:
+        """They may dither for ever, so they are judged by how far the arm moves, not how fast."""
+        allowed = np.minimum(STILL, AT_REST * _SETTLING_TIME * self.config.limits.velocity)
+        waiting_time = _SETTLING_TIME + self.config.driver.delay
+        resting_q = self.q
+        last_moving_time = self.time
+        last_commanded_time = self.time
+        for _ in range(round(_LONGEST_MOVE / self.config.period)):
+            self.tick(*commands)
+            is_commanded = self.leading_speeds.max() > AT_REST / 10
+            if is_commanded:
+                last_commanded_time = self.time
+            if is_commanded or not (abs(self.q - resting_q) < allowed).all():
+                resting_q = self.q
+                last_moving_time = self.time
+            if self.time - last_moving_time > waiting_time:
+                return True
+            if self.time - last_commanded_time > _LONGEST_RINGING:
+                break
+        return False
+
 
 @dataclass
 class GateRig:
@@ -122,6 +167,7 @@ class GateRig:
     Attributes:
         engine: "sim" or "mujoco".
         criteria: Each check's criterion, by its name.
+        trials: Every trial so far.
         judged_trials: The trials whose whole log must keep the limits.
         featured: The trials that the report plots: "poses", "estop" and "watchdog".
     """
@@ -130,6 +176,7 @@ class GateRig:
     supervisor: Supervisor
     engine: str
     criteria: dict[str, Criterion]
+    trials: list[GateTrial] = field(default_factory=list)
     judged_trials: list[GateTrial] = field(default_factory=list)
     featured: dict[str, GateTrial] = field(default_factory=dict)
 
@@ -140,11 +187,26 @@ class GateRig:
         passed = is_otherwise_ok and self.criteria[check].is_met(value)
         return {check: Finding(float(value), passed, detail)}
 
+    def judge_overshoot(
+        self, check: str, share: float, detail: str, own_shares: Array
+    ) -> dict[str, Finding]:
+        """Judge a share of the file's limits, with each joint's peak share of the arm's own.
+
+        Whatever the file allows, the arm's own limits get only the usual allowance.
+        """
+        joint = int(np.argmax(own_shares))
+        if self.criteria[check].is_met(share) and own_shares[joint] > USUAL_SHARES[check] + 1e-6:
+            name = self.config.arm.joint_names[joint]
+            detail = f"'{name}' passes its limit in the arm's own file; narrow it under `limits`"
+            return self.judge(check, share, detail, is_otherwise_ok=False)
+        return self.judge(check, share, detail)
+
     def trial(self, name: str, start: Array | None = None, *, is_judged: bool = True) -> GateTrial:
         """Return a new trial at rest at `start`, or else at the script's first pose."""
         start = self.config.gate.start if start is None else start
         driver = SimulatedDriver(self.config, self._plant.at(start))
         trial = GateTrial(name, Bench(self.config, driver, self.supervisor))
+        self.trials.append(trial)
         if is_judged:
             self.judged_trials.append(trial)
         return trial
@@ -164,11 +226,17 @@ class GateRig:
 
         def is_at_speed_or_slowing() -> bool:
             nonlocal fastest
-            speed = trial.speeds[joint]
+            speed = trial.leading_speeds[joint]
             fastest = max(fastest, speed)
             return bool(speed > 0.995 * fraction or speed < 0.9 * fastest - AT_REST)
 
+        def has_caught_up_or_must_brake() -> bool:
+            must_brake = trial.leading_speeds[joint] < 0.995 * fastest
+            return bool(must_brake or trial.speeds[joint] > 0.995 * fraction)
+
         trial.run(2, jog, until=is_at_speed_or_slowing)
+        if trial.has_drivetrain and not has_caught_up_or_must_brake():
+            trial.run(_CATCHING_UP, jog, until=has_caught_up_or_must_brake)
         return trial, jog
 
     def is_clear(self, poses: Array) -> Array:
@@ -198,5 +266,5 @@ class GateRig:
         return starts
 
     @functools.cached_property
-    def _plant(self) -> ServoArm:
+    def _plant(self) -> SimulatedArm:
         return plant_of(self.config, self.engine)

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from armwright.mechanics.arm import description_of
 from armwright.runtime.config import Config
 from armwright.runtime.signals import Feedback, Setpoint
 from armwright.runtime.supervisor.limiter import Limiter
@@ -56,6 +57,8 @@ class Dropouts:
         self._period = config.period
         self._delay = config.driver.delay
         self._limiter = limiter
+        joints = description_of(config.arm).free_joints
+        self._has_drive = np.array([joint.drive is not None for joint in joints])
 
     def begin(self, second_last: Feedback, last: Feedback, sent: Setpoint) -> FeedbackGap:
         """Return a new gap, which follows these two readings and this setpoint."""
@@ -103,6 +106,8 @@ class Dropouts:
         lag = self._lag(time, feedback)
         deviation = feedback.q + self._offset(gap) - (q - lag * qd)
         tolerance = self._deviation_tolerance(gap, lag, feedback, qd)
+        if self._has_drive.any():
+            tolerance = tolerance + self._lag_made_up(gap, deviation, qd)
         has_deviated = (abs(deviation) > tolerance) & (gap.peak_speed > 0)
         if not has_deviated.any():
             return None
@@ -137,6 +142,16 @@ class Dropouts:
         by_the_lag = window * abs(qd - gap.sent.qd) + acceleration * window**2
         trailing = np.minimum(abs(gap.sent.qd - gap.last_reading.qd), acceleration * _LONGEST_LAG)
         return by_the_lag + trailing * (feedback.time - gap.last_reading.time)
+
+    def _lag_made_up(self, gap: FeedbackGap, deviation: Array, qd: Array) -> Array:
+        """Return how much of its `_offset` a joint's own drive may have made up by slowing down.
+
+        A servo trails its setpoint in proportion to its speed, so it seems to get ahead in a stop.
+        """
+        slowing = gap.sent.qd - qd
+        trailing = np.maximum(np.sign(slowing) * self._offset(gap), 0.0)
+        is_ahead = self._has_drive & (deviation * slowing > 0)
+        return np.where(is_ahead, np.minimum(trailing, _LONGEST_LAG * abs(slowing)), 0.0)
 
     def _offset(self, gap: FeedbackGap) -> Array:
         """Return the tracking error before the gap, such as the steady error under a load."""

@@ -18,6 +18,8 @@ from armwright.type_aliases import Array
 
 ESTOP_CAUSES = ("input", "hardware")
 """The kinds of cause that are E-stops. All others are faults."""
+FOLLOWING_ERROR = "following error: "
+"""What the text of that fault begins with."""
 _AT_REST = 0.05  # A clear needs each joint's speed below this fraction of its limit.
 _DRIFTING = 0.005  # Below this fraction, a joint is treated as stationary at a clear.
 # A 12-bit sensor's noise, in rad and m. An arm that stays within it for `_REST_TIME` is at rest.
@@ -149,7 +151,7 @@ class Latch:
         arm = self._config.arm
         joint = int((error / allowed).argmax())
         distance = format_position(arm, joint, error[joint])
-        return f"following error: '{arm.joint_names[joint]}' is {distance} from its setpoint"
+        return f"{FOLLOWING_ERROR}'{arm.joint_names[joint]}' is {distance} from its setpoint"
 
     def _is_at_rest(self, state: State) -> bool:
         """Return whether the arm is at rest, and the drives have no motion left to complete."""

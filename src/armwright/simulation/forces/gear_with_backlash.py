@@ -19,12 +19,12 @@ class GearWithBacklash(FlexibleGear):
 
     def __init__(self, gear: FlexibleGear, backlash: Array) -> None:
         super().__init__(gear.spring, gear.damper, gear.joints)
-        self._half_play = 0.5 * backlash
+        self.half_play = 0.5 * backlash
 
     def load(self, position: Array, velocity: Array) -> Array:
-        in_the_play = np.clip(position, -self._half_play, self._half_play)
+        in_the_play = np.clip(position, -self.half_play, self.half_play)
         of_spring = self.spring * (position - in_the_play)
-        most = np.where(self._half_play > 0, np.abs(of_spring), np.inf)
+        most = np.where(self.half_play > 0, np.abs(of_spring), np.inf)
         return of_spring + np.clip(self.damper * velocity, -most, most)
 
     def viscous_damping(self) -> Array:
@@ -35,4 +35,4 @@ class GearWithBacklash(FlexibleGear):
         return np.diag(self.damper)
 
     def free_play(self, load: Array) -> Array:
-        return np.where(np.abs(load) > _NO_LOAD, np.sign(load) * self._half_play, 0.0)
+        return np.where(np.abs(load) > _NO_LOAD, np.sign(load) * self.half_play, 0.0)

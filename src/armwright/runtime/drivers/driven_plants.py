@@ -1,0 +1,302 @@
+"""A simulated arm with the drives, motors and gears of its file, natively or in MuJoCo.
+
+Its steps are all of one length, since digital drives sample at fixed times. So it may be up to one
+step behind the driver's clock.
+"""
+
+from __future__ import annotations
+
+import math
+from abc import abstractmethod
+from collections.abc import Callable
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from armwright.compiler.arrays import traced
+from armwright.compiler.flat import FlatKernel
+from armwright.compiler.nests import flatten, refill
+from armwright.compiler.program import Program
+from armwright.mechanics import Arm
+from armwright.mechanics.arm import require_dynamics
+from armwright.runtime.drivers.drive_electronics import (
+    CommandState,
+    DriveElectronics,
+    TimedSetpoint,
+)
+from armwright.runtime.drivers.drivetrains import is_self_locking, setup_of, steps_per_tick
+from armwright.runtime.drivers.simulated_arm import BRAKE, NO_LIMIT, SimulatedArm, servo_gains
+from armwright.runtime.signals import Setpoint
+from armwright.simulation.actuated_arm import ActuatedArm, ArmState
+from armwright.simulation.actuators.actuation import HeldTorque
+from armwright.simulation.dynamics import Dynamics
+from armwright.simulation.forces.brakes import Brakes
+from armwright.simulation.forces.force import Force
+from armwright.simulation.gears import encoder_sides
+from armwright.simulation.integrators import implicit
+from armwright.simulation.parts import driven_joints_of, dynamics_of, initial_position
+from armwright.type_aliases import Array, Nest, Scalar
+
+
+class _State(NamedTuple):
+    """All that changes. As a flat array, it begins with x and v."""
+
+    arm: ArmState
+    commands: CommandState
+    slip: Array
+    """Each stepper's greatest slip under power. Above 1 it has lost steps."""
+
+
+class DrivenArm(SimulatedArm):
+    """An arm whose joints follow setpoints through their own drives, motors and gears.
+
+    Args:
+        arm: The arm as described.
+        rate: How often the drives are sent a target, in Hz.
+        bandwidth: That of the ideal servo on each joint with no drive of its own, in rad/s.
+        payload: The mass that the arm really carries, in kg.
+
+    Attributes:
+        step: The integrator's step, in seconds.
+    """
+
+    engine: ClassVar[str]
+
+    def __init__(self, arm: Arm, rate: float, bandwidth: float, payload: float) -> None:
+        require_dynamics(arm)
+        self._setup = setup_of(arm, rate, payload)
+        gains = servo_gains(bandwidth)
+        count = steps_per_tick(self._setup, gains.velocity, self.engine)
+        self.step = self._setup.period / count
+        self._dynamics = self._dynamics_with([])
+        self._drives = driven_joints_of(self._setup)
+        self._electronics = DriveElectronics(self._setup, gains, count, self._dynamics.losses)
+        self._brake_levels = BRAKE * np.minimum(arm.max_torque, NO_LIMIT)
+        self._joint_count = len(arm.joint_names)
+        self._at_rest = FlatKernel(self._trace_rest, self._joint_count)
+        self._state = np.zeros(len(flatten(self._layout)))
+        self._switch_on = FlatKernel(self._trace_switching_on, len(self._state))
+        self._switch_off = FlatKernel(self._trace_switching_off, len(self._state))
+        self._read = FlatKernel(self._trace_reading, len(self._state))
+        self._time_behind = 0.0
+
+    def settle_at(self, q: Array) -> None:
+        self._state = self._at_rest(q)
+        self._time_behind = 0.0
+        self._observe()
+
+    def reset_servo(self) -> None:
+        self._state = self._switch_on(self._state)
+        self._observe()
+
+    def reading(self) -> tuple[Array, Array]:
+        return self._reading
+
+    def follow(self, duration: float, setpoint: Setpoint, start: float) -> None:
+        elapsed = start - self._time_behind - setpoint.time
+        if count := self._steps_in(duration):
+            motion = np.concatenate([setpoint.q, setpoint.qd, setpoint.qdd])
+            self._follow(count, TimedSetpoint(motion, setpoint.period, setpoint.braking, elapsed))
+            self._observe()
+
+    def coast(self, duration: float, braked_at: Array, is_braked: Array) -> None:
+        self._state = self._switch_off(self._state)
+        if count := self._steps_in(duration):
+            self._coast(count, is_braked)
+        self._observe()
+
+    @abstractmethod
+    def _follow(self, count: int, setpoint: TimedSetpoint) -> None:
+        """Take so many steps under power."""
+
+    @abstractmethod
+    def _coast(self, count: int, is_braked: Array) -> None:
+        """Take so many steps without power."""
+
+    def _dynamics_with(self, forces: list[Force]) -> Dynamics:
+        """Return the true arm with these further forces. MuJoCo can't solve for a gear's losses."""
+        setup = self._setup
+        dynamics = dynamics_of(setup)
+        losses = None if self.engine == "mujoco" else dynamics.losses
+        return Dynamics(setup.true_arm(), [*dynamics.forces, *forces], encoder_sides(setup), losses)
+
+    def _steps_in(self, duration: float) -> int:
+        count = math.floor((self._time_behind + duration) / self.step + 1e-3)
+        self._time_behind += duration - count * self.step
+        return count
+
+    def _observe(self) -> None:
+        self.q, self.qd, q, qd, slip = self._read(self._state).reshape(5, -1)
+        self._reading = (q, qd)
+        self.out_of_step = tuple(j for j, each in enumerate(slip.tolist()) if each > 1)
+
+    def _holding(self, x: Array, v: Array, target: Array, slip: Array) -> _State:
+        """Return the state in which the drives have found the torque that holds the arm."""
+        dynamics = self._dynamics
+        limit = self._setup.arm.max_torque
+        torque = np.clip(dynamics.arm.gravity_torque(dynamics.links(x)), -limit, limit)
+        motors = dynamics.motor_state(x, v)
+        arm = ArmState(x, v, self._drives.initial_state(motors, torque))
+        return _State(arm, self._electronics.initial_state(target, motors, torque), slip)
+
+    def _reading_in(self, state: _State) -> tuple[Array, Array]:
+        sensed = self._dynamics.sensed
+        return self._electronics.reading(state.commands, sensed(state.arm.x), sensed(state.arm.v))
+
+    def _trace_rest(self, program: Program, q: Array) -> list[Nest]:
+        setup = self._setup.with_values({"move.start": q})
+        x = initial_position(setup, self._dynamics, self._drives)
+        self._layout = self._holding(x, 0 * x, target=q, slip=0 * q)
+        return [traced(flatten(self._layout))]
+
+    def _trace_switching_on(self, program: Program, row: Array) -> list[Nest]:
+        state = refill(self._layout, row)
+        target, _ = self._reading_in(state)
+        return [traced(flatten(self._holding(state.arm.x, state.arm.v, target, state.slip)))]
+
+    def _trace_switching_off(self, program: Program, row: Array) -> list[Nest]:
+        state = refill(self._layout, row)
+        commands = self._electronics.without_power(state.commands)
+        return [traced(flatten(state._replace(commands=commands)))]
+
+    def _trace_reading(self, program: Program, row: Array) -> list[Nest]:
+        state = refill(self._layout, row)
+        links = self._dynamics.links
+        return [links(state.arm.x), links(state.arm.v), *self._reading_in(state), state.slip]
+
+
+class NativeDrivenArm(DrivenArm):
+    """A driven arm on the native engine, where one kernel call takes any number of steps."""
+
+    engine = "native"
+
+    def __init__(self, arm: Arm, rate: float, bandwidth: float, payload: float) -> None:
+        super().__init__(arm, rate, bandwidth, payload)
+        n = self._joint_count
+        self._powered = FlatKernel(self._trace_powered, len(self._state), 3 * n, 4)
+        self._unpowered = FlatKernel(self._trace_unpowered, len(self._state), n, 1)
+
+    def _follow(self, count: int, setpoint: TimedSetpoint) -> None:
+        motion, *times = setpoint
+        self._state = self._powered(self._state, motion, np.array([*times, count]))
+
+    def _coast(self, count: int, is_braked: Array) -> None:
+        self._state = self._unpowered(self._state, is_braked * self._brake_levels, [count])
+
+    def _trace_powered(
+        self, program: Program, row: Array, motion: Array, times: Array
+    ) -> list[Nest]:
+        period, braking, elapsed, count = times
+        arm = ActuatedArm(program, self._drives, self._dynamics, implicit)
+
+        def step(state: _State, done: Scalar) -> _State:
+            setpoint = TimedSetpoint(motion, period, braking, elapsed + done * self.step)
+            motors = self._dynamics.motor_state(state.arm.x, state.arm.v)
+            command, commands = self._electronics.step(state.commands, setpoint, motors)
+            taken = arm.measured_step(state.arm, command, self.step)
+            return _State(taken.state, commands, _greater_slip(state.slip, taken.slip))
+
+        return self._repeated(program, step, row, count)
+
+    def _trace_unpowered(
+        self, program: Program, row: Array, levels: Array, count: Array
+    ) -> list[Nest]:
+        dynamics = self._dynamics_with([Brakes(levels)])
+        no_torque = HeldTorque(traced(np.zeros(self._joint_count)))
+
+        def step(state: _State, done: Scalar) -> _State:
+            x, v = implicit(program, dynamics, state.arm.x, state.arm.v, no_torque, self.step)
+            return state._replace(arm=state.arm._replace(x=x, v=v))
+
+        return self._repeated(program, step, row, count[0])
+
+    def _repeated(
+        self, program: Program, step: Callable[[_State, Scalar], _State], row: Array, count: Scalar
+    ) -> list[Nest]:
+        """Return the flat state after so many steps. Each is told how many are done."""
+
+        def next_pass(now: tuple[Scalar, Array]) -> tuple[tuple[Scalar, Array], Scalar]:
+            done, before = now
+            after = traced(flatten(step(refill(self._layout, before), done)))
+            return (done + 1, after), done + 1.5 > count
+
+        start: tuple[Scalar, Array] = (0.0, row)
+        _, last = program.until(next_pass, start)
+        return [last]
+
+
+class MujocoDrivenArm(DrivenArm):
+    """A driven arm in MuJoCo, with contact between links. A kernel gives each step's forces.
+
+    Its gears have no losses, but one that is self-locking holds without power as a brake does.
+    """
+
+    engine = "mujoco"
+
+    def __init__(self, arm: Arm, rate: float, bandwidth: float, payload: float) -> None:
+        from armwright.simulation.mujoco_plant import MujocoPlant  # MuJoCo is slow to import.
+
+        super().__init__(arm, rate, bandwidth, payload)
+        self._plant = MujocoPlant(self._dynamics, "implicit-fast", self.step, contacts=True)
+        self._is_self_locking = is_self_locking(arm)
+        size = self._dynamics.size
+        freedoms = len(self._plant.all_velocities)
+        motion = 3 * self._joint_count
+        sizes = (size, size, freedoms, len(self._state) - 2 * size, motion + 2, 1)
+        self._powered = FlatKernel(self._trace_powered, *sizes)
+        self._unpowered = FlatKernel(self._trace_unpowered, size, size, freedoms)
+
+    def settle_at(self, q: Array) -> None:
+        super().settle_at(q)
+        self._plant = self._plant.at_rest(self._state[: self._dynamics.size])
+
+    def _follow(self, count: int, setpoint: TimedSetpoint) -> None:
+        plant = self._plant
+        plant.brake(0 * self._brake_levels)
+        size = self._dynamics.size
+        forces_end = size + len(plant.all_velocities)
+        rest = self._state[2 * size :]
+        fixed = np.append(setpoint.motion, [setpoint.period, setpoint.braking])
+        for elapsed in setpoint.elapsed + self.step * np.arange(count)[:, None]:
+            row = self._powered(plant.x, plant.v, plant.all_velocities, rest, fixed, elapsed)
+            plant.step(force=row[:size], h=self.step, damping=row[size:forces_end])
+            rest = row[forces_end:]
+        self._state = np.concatenate([plant.x, plant.v, rest])
+
+    def _coast(self, count: int, is_braked: Array) -> None:
+        plant = self._plant
+        plant.brake((is_braked | self._is_self_locking) * self._brake_levels)
+        size = self._dynamics.size
+        for _ in range(count):
+            row = self._unpowered(plant.x, plant.v, plant.all_velocities)
+            plant.step(force=row[:size], h=self.step, damping=row[size:])
+        self._state = np.concatenate([plant.x, plant.v, self._state[2 * size :]])
+
+    def _trace_powered(self, program: Program, *inputs: Array) -> list[Nest]:
+        """Return the force and the damping for a step, and the rest of the state after it."""
+        x, v, all_velocities, rest, fixed, elapsed = inputs
+        state = refill(self._layout, [*x, *v, *rest])
+        setpoint = TimedSetpoint(fixed[:-2], fixed[-2], fixed[-1], elapsed[0])
+        motors = self._dynamics.motor_state(x, v)
+        command, commands = self._electronics.step(state.commands, setpoint, motors)
+        during = self._drives.start_step(state.arm.actuators, command, motors, self.step)
+        torque = during.later(-0.5 * self.step)  # Euler's method takes it at the step's start.
+        after = _State(
+            state.arm._replace(actuators=torque.next_state(motors)),
+            commands,
+            _greater_slip(state.slip, torque.slip(motors)),
+        )
+        return [
+            self._dynamics.on_motors(torque.at(motors)) + self._plant.damping_of_teeth(x, v),
+            self._plant.damping_at(all_velocities),
+            traced(flatten(after))[2 * len(x) :],
+        ]
+
+    def _trace_unpowered(
+        self, program: Program, x: Array, v: Array, all_velocities: Array
+    ) -> list[Nest]:
+        return [self._plant.damping_of_teeth(x, v), self._plant.damping_at(all_velocities)]
+
+
+def _greater_slip(so_far: Array, in_a_step: Array | None) -> Array:
+    return so_far if in_a_step is None else np.maximum(so_far, in_a_step)
