@@ -64,6 +64,10 @@ def build_model(
         equality.solimp = [0.9999, 0.9999, 0.001, 0.5, 2]
     if dynamics.has_flexible_gears:
         _add_motors(spec, dynamics)
+    described = description_of(dynamics.arm).joints.values()
+    if any(joint.drive or joint.gear or joint.stribeck for joint in described):
+        for joint in spec.joints:  # By default, friction takes 10 ms to bring a joint to rest.
+            joint.solref_friction = [2 * step, 1]
     return spec.compile()
 
 

@@ -1,0 +1,207 @@
+"""The simulated drivers and the gate, on arms with drives, motors and gears."""
+
+import math
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from support.drives import CASCADE, GEARED, WEIGHT, follow, pendulum
+
+import armwright as aw
+from armwright.runtime import Bench, ClearEStop, Jog, JointGoal, load_config, run_gate
+
+TELEOP = """
+version: 1
+arm: pendulum.yaml
+limits: {velocity: 0.5, acceleration: 2, clearance: unchecked}
+modes: {enabled: joint}
+safety: {unpowered: brake}
+gate: {poses: [[0], [0.3]], orientation_error: 1 deg}
+"""
+JOINT = f"{GEARED}, range: [-1, 1], max_torque: 60"
+SERVO = "drive: {type: servo, stiffness: 500, damping: 30}"
+STEPPER = (
+    "gear_ratio: 20, rotor_inertia: 1e-4, damping: 20, range: [-1, 1], "
+    "drive: {{type: stepper, holding_torque: {}}}"
+)
+ENGINES = pytest.mark.parametrize("engine", ["sim", "mujoco"])
+
+
+@pytest.fixture
+def config(write):
+    def config(keys, **changes):
+        pendulum(write, keys)
+        dotted = {key.replace("__", "."): value for key, value in changes.items()}
+        return load_config(write("teleop.yaml", TELEOP), set=dotted)
+
+    return config
+
+
+def in_control(config):
+    bench = Bench(config)
+    bench.run(1.0, Jog())
+    return bench
+
+
+def failures(result):
+    """The pendulum has no shapes, and so always fails `self_collision`."""
+    return {name for name, check in result.checks.items() if not check.passed} - {"self_collision"}
+
+
+@ENGINES
+def test_a_servo_sags_and_reports_whole_counts(config, engine):
+    keys = f"{JOINT}, {SERVO[:-1]}, encoder: 1 mrad}}"
+    bench = in_control(config(keys, driver__type=engine, driver__payload=1))
+    (q,) = bench.driver.q
+    assert -500 * q == pytest.approx(1.5 * WEIGHT * math.cos(q), abs=500 * 0.0005)
+    assert bench.status.q == pytest.approx([round(q, 3)], abs=1e-12) and q != round(q, 3)
+
+
+@ENGINES
+@pytest.mark.parametrize("drive", [f"drive: {{{CASCADE}}}", "motor: {current_bandwidth: 500 Hz}"])
+def test_the_link_hangs_from_the_encoder_on_its_motor(config, engine, drive):
+    keys = f"{JOINT}, {drive}, gear: {{stiffness: 4000, damping_ratio: 0.5, backlash: 4 mrad}}"
+    bench = in_control(config(keys, driver__type=engine))
+    bench.run(2.0, JointGoal([0.2]))
+    assert bench.status.q == pytest.approx([0.2], abs=1e-5)
+    hanging = WEIGHT * math.cos(0.2) / 4000 + 0.002
+    assert bench.driver.q == pytest.approx([0.2 - hanging], abs=2e-5)
+
+
+@pytest.mark.slow
+def test_the_driver_moves_a_cascade_as_a_study_does(config):
+    made = config(f"{JOINT}, drive: {{{CASCADE}}}, gear: {{stiffness: 4000}}", driver__delay=0)
+    bench = in_control(made)
+    positions = []
+    for _ in range(150):  # A ramp of 0.25 s up to 0.5 rad/s, and one down after 0.5 s.
+        bench.tick(Jog([0.5 if len(positions) < 50 else 0.0]))
+        positions.append(bench.driver.q)
+    move = aw.Move([0], [0.25], duration=0.75, settle=0.74, profile="trapezoid")
+    run = follow(made.arm, move, aw.Loop(rate=100))
+    assert_allclose(positions, run.q, rtol=0, atol=2e-5)
+
+
+def test_a_users_drive_follows_the_setpoint(config, write):
+    write(
+        "mine.py",
+        "class Spring:\n"
+        "    def __init__(self, context): pass\n"
+        "    def initial_state(self, measured): return None\n"
+        "    def step(self, state, measured, command):\n"
+        "        return 800 * (command - measured.q) - 40 * measured.qd, state\n",
+    )
+    (q,) = in_control(config(f"{JOINT}, drive: {{type: mine.py:Spring}}")).driver.q
+    assert -800 * q == pytest.approx(WEIGHT * math.cos(q), rel=1e-4)
+
+
+@ENGINES
+@pytest.mark.parametrize(
+    ("gear", "unpowered", "holds"),
+    [
+        ("efficiency: 90 %", "brake", True),
+        ("efficiency: 90 %", "self-locking", False),
+        ("efficiency: 40 %", "falls", True),
+    ],
+)
+def test_without_power_a_brake_or_a_self_locking_gear_holds(config, engine, gear, unpowered, holds):
+    keys = f"{JOINT}, {SERVO}, gear: {{{gear}}}"
+    bench = in_control(config(keys, driver__type=engine, safety__unpowered=unpowered))
+    before = bench.driver.q
+    bench.driver.estop = True
+    bench.run(0.3)
+    (drop,) = before - bench.driver.q
+    assert abs(drop) < 1e-5 if holds else drop > 0.3
+
+
+@ENGINES
+def test_a_stepper_reports_its_pulses_and_not_where_it_fell(config, engine):
+    bench = in_control(config(STEPPER.format(2), driver__type=engine, safety__unpowered="falls"))
+    assert bench.driver.q == pytest.approx([-math.asin(WEIGHT / 40) / 1000], rel=1e-3)
+    bench.driver.estop = True
+    bench.run(0.2)
+    bench.driver.estop = False
+    bench.tick(ClearEStop())
+    status = bench.run(0.2)[-1]
+    assert (status.state, status.q.tolist()) == ("holding", [0.0])
+    assert bench.driver.q < -0.05 and bench.driver.out_of_step == (0,)
+
+
+def test_a_restart_counts_from_the_reading_and_holds_again(config):
+    bench = in_control(config(f"{JOINT}, drive: {{{CASCADE}}}, gear: {{stiffness: 4000}}"))
+    bench.run(1.0, JointGoal([0.01]))
+    before = bench.driver.q
+    bench.driver.restart(0.2, keeps_position=False)
+    bench.run(0.8)
+    bench.tick(ClearEStop())
+    status = bench.run(0.5)[-1]
+    assert status.state == "holding" and status.q == pytest.approx([0], abs=2e-5)
+    assert bench.driver.q == pytest.approx(before, abs=2e-5)
+
+
+def test_a_dropout_does_not_jolt_a_servo_that_lags(config):
+    bench = in_control(config(f"{JOINT}, {SERVO}"))
+    bench.run(0.8, Jog([-0.5]))
+    bench.driver.is_connected = False
+    statuses = bench.run(0.19, Jog([-0.5]))
+    bench.driver.is_connected = True
+    statuses += bench.run(0.2)
+    steps = np.diff([status.setpoint.q[0] for status in statuses])
+    assert abs(steps).max() <= 0.5 * 0.01
+
+
+@pytest.mark.slow
+def test_the_gate_passes_an_ideal_servo_and_fails_a_soft_one(config):
+    ideal = run_gate(config(JOINT))
+    assert not failures(ideal) and len(ideal.checks) == 17
+    keys = f"{JOINT}, drive: {{type: servo, stiffness: 250, damping: 20}}"
+    soft = run_gate(config(keys))
+    assert {"joint_range", "orientation_error"} <= failures(soft)
+    for found in soft.checks["orientation_error"].drivers.values():
+        assert 250 * found.value == pytest.approx(WEIGHT * math.cos(found.value), rel=0.02)
+    assert any("a servo on 'hinge'" in notice for notice in soft.notices)
+
+
+@pytest.mark.slow
+def test_a_file_may_allow_overshoot_but_not_past_the_arms_own_limits(config, tmp_path):
+    keys = f"{JOINT}, drive: {{{CASCADE}}}"
+    checks = ("joint_range", "velocity", "acceleration", "dropout_acceleration", "out_of_limit")
+    allowed = {f"gate__{name}": "300 %" for name in (*checks, "dropout_velocity")}
+    result = run_gate(config(f"{keys}, max_acceleration: 6", **allowed))
+    assert not failures(result) and result.checks["acceleration"].limit == 3
+    assert result.checks["acceleration"].value > 1.1
+    result.write_report(tmp_path / "gate.html")
+    assert "a cascade</td>" in (tmp_path / "gate.html").read_text(encoding="utf-8")
+    check = run_gate(config(f"{keys}, max_acceleration: 2", **allowed)).checks["acceleration"]
+    assert not check.passed and "limit in the arm's own file" in check.detail
+
+
+@pytest.mark.slow
+def test_the_gate_fails_a_stepper_that_loses_steps(config):
+    assert run_gate(config(STEPPER.format(2))).checks["lost_steps"].passed
+    check = run_gate(config(STEPPER.format(0.8))).checks["lost_steps"]
+    assert not any(found.passed for found in check.drivers.values())
+    assert "the stepper of 'hinge' loses steps" in check.detail
+
+
+def test_the_gate_fails_a_motor_that_is_too_slow_under_load_and_a_gear_that_does_not_lock(config):
+    motor = "motor: {speed_torque: [[0, 0.2], [52, 0]]}, gear: {efficiency: 90 %}"
+    result = run_gate(config(f"{JOINT}, {motor}", safety__unpowered="self-locking"))
+    assert not any(found.passed for found in result.checks["following_error"].drivers.values())
+    assert "not self-locking" in result.checks["unpowered"].detail
+    assert {"following_error", "unpowered"} <= failures(result)
+    assert any("mujoco driver leaves out the gear efficiency" in x for x in result.notices)
+
+
+@pytest.mark.parametrize(
+    ("keys", "changes", "message"),
+    [
+        ("motor: {speed_torque: [[0, 1], [40, 1]]}", {}, "motor reaches only 0.4 rad/s"),
+        ("motor: {torque_constant: 0.4, resistance: 1, voltage: 12}", {}, "only 0.3 rad/s"),
+        (f"drive: {{{CASCADE}, rate: 1250 Hz}}", {}, r"safety.rate.*Give 96.153846 Hz"),
+        ("gear: {stiffness: 1e10}", {}, "can't be simulated in real time: the gears' ringing"),
+        (SERVO, {"gate__velocity": "1.2"}, "Give a percentage"),
+    ],
+)
+def test_what_can_not_work_is_refused(config, keys, changes, message):
+    with pytest.raises(aw.InputError, match=message):
+        Bench(config(f"{JOINT}, {keys}", **changes))
