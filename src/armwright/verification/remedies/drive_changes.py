@@ -180,14 +180,19 @@ def _options(
 def _suspects(case: CaseResult) -> list[list[str]]:
     """Return the joints to change: those that fail, and then all if one may upset the others."""
     names = list(case_of(case).setup.arm.joint_names)
-    blamed = {fault.joint for fault in case.faults}
-    if "stability" not in case.failures or not any(blamed):
-        failed = [check for check in case.checks if not check.passed]
-        blamed |= {check.joint for check in failed if not math.isnan(check.value)}
+    blamed = {fault.joint for fault in case.faults if fault.joint}
+
+    failed = [check for check in case.checks if not check.passed and not math.isnan(check.value)]
+    if "stability" not in case.failures or not blamed:
+        blamed |= {check.joint for check in failed if check.joint}
+    if not blamed and "stability" in case.failures:
+        clipped = case.run.metrics["saturation_time"] > 0
+        blamed = {name for name, is_clipped in zip(names, clipped, strict=True) if is_clipped}
     own = [name for name in names if name in blamed]
-    if not own or None in blamed:
+    if not own:
         return [names]
-    return [own, names] if symptoms.loop_failures(case) else [own]
+    fails_as_a_whole = symptoms.loop_failures(case) or any(not check.joint for check in failed)
+    return [own, names] if fails_as_a_whole else [own]
 
 
 def _scaled_gains(driven: _Driven, factor: float) -> Values:

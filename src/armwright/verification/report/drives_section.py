@@ -59,13 +59,23 @@ def drives_section(result: JudgedStudy) -> Section | None:
         return None
     names = {bundled_name(joint) for setup in setups for joint in setup.true_joints()}
     return Section(
-        parts=distinct_tables(result, data_sheet),
+        parts=_without_repeated_rows(distinct_tables(result, data_sheet)),
         bundled=sorted(name for name in names if name),
         loads=_loads_table(result),
         figures=speed_torque_figures(result),
         gains=distinct_tables(result, _gains_table),
         has_own_law=not all(is_built_in(setup.controller.law) for setup in setups),
     )
+
+
+def _without_repeated_rows(tables: list[tuple[str, Table]]) -> list[tuple[str, Table]]:
+    """Return the first table whole, and of the others only the joints that differ from it."""
+    (names, first), *others = tables
+    shortened = [(names, first)]
+    for names, table in others:
+        rows = [row for row in table.rows if row not in first.rows]
+        shortened.append((f"{names}: the joints that differ", Table(table.head, rows)))
+    return shortened
 
 
 def _loads_table(result: JudgedStudy) -> Table:
