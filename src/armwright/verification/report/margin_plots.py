@@ -64,6 +64,8 @@ def margin_figures(result: JudgedStudy) -> list[Figure]:
     setups = [case_of(each.case).setup for each in cases]
     are_marked = any(setup.plant.flexibility or not has_drivetrain(setup) for setup in setups)
     resonances = " Dotted upright lines: the joints' resonances." if are_marked else ""
+    has_drive_loops = any(setup.output != "torque" for setup in setups)
+    unbounded = ", or its gain margin has no bound" if has_drive_loops else ""
     return [
         Figure(
             "Bode plots",
@@ -73,7 +75,7 @@ def margin_figures(result: JudgedStudy) -> list[Figure]:
         ),
         Figure(
             "Margins along the move",
-            "A gap is a pose at which the loop is unstable. Dashed: the requirement.",
+            f"A gap is a pose at which the loop is unstable{unbounded}. Dashed: the requirement.",
             along,
         ),
     ]

@@ -31,7 +31,8 @@ _CAPTION = (
     "left, and brakes in the other two quarters. Dashed: its peak torque, at which the simulation "
     "clips. Dotted: its rated torque, which the diamond must stay under: that is the RMS torque, "
     "at the mean speed. The ring is the tick with the least reserve, and red crosses are beyond "
-    "the peak curve. What lies far outside is drawn at the edge."
+    "the peak curve. What lies far outside is drawn at the edge. Curves that differ between cases "
+    "have the colour of the first case that has them."
 )
 
 
