@@ -18,6 +18,9 @@ class Setpoint:
     Args:
         context: What a law knows before the run. This law needs none of it.
 
+    Attributes:
+        output: What it commands, which is "position".
+
     Example:
         >>> import pathlib
         >>> import armwright as aw
