@@ -192,6 +192,15 @@ def test_the_gate_fails_a_motor_that_is_too_slow_under_load_and_a_gear_that_does
     assert any("mujoco driver leaves out the gear efficiency" in x for x in result.notices)
 
 
+@pytest.mark.slow
+def test_the_gate_fails_a_drive_that_diverges(config, capfd, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    drive = "drive: {type: cascade, position_gain: 30, velocity_gain: 5000}"
+    result = run_gate(config(f"{GEARED}, range: [-1, 1], {drive}"))
+    assert {"poses", "velocity", "out_of_limit"} <= failures(result)
+    assert not capfd.readouterr().out and not (tmp_path / "MUJOCO_LOG.TXT").exists()
+
+
 @pytest.mark.parametrize(
     ("keys", "changes", "message"),
     [

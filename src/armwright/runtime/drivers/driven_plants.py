@@ -1,4 +1,4 @@
-"""A simulated arm with the drives, motors and gears of its file, natively or in MuJoCo.
+"""A simulated arm with the drives, motors and gears of its file, and its native engine.
 
 Its steps are all of one length, since digital drives sample at fixed times. So it may be up to one
 step behind the driver's clock.
@@ -24,7 +24,7 @@ from armwright.runtime.drivers.drive_electronics import (
     DriveElectronics,
     TimedSetpoint,
 )
-from armwright.runtime.drivers.drivetrains import is_self_locking, setup_of, steps_per_tick
+from armwright.runtime.drivers.drivetrains import setup_of, steps_per_tick
 from armwright.runtime.drivers.simulated_arm import BRAKE, NO_LIMIT, SimulatedArm, servo_gains
 from armwright.runtime.signals import Setpoint
 from armwright.simulation.actuated_arm import ActuatedArm, ArmState
@@ -38,7 +38,7 @@ from armwright.simulation.parts import driven_joints_of, dynamics_of, initial_po
 from armwright.type_aliases import Array, Nest, Scalar
 
 
-class _State(NamedTuple):
+class DrivenState(NamedTuple):
     """All that changes. As a flat array, it begins with x and v."""
 
     arm: ArmState
@@ -130,16 +130,16 @@ class DrivenArm(SimulatedArm):
         self._reading = (q, qd)
         self.out_of_step = tuple(j for j, each in enumerate(slip.tolist()) if each > 1)
 
-    def _holding(self, x: Array, v: Array, target: Array, slip: Array) -> _State:
+    def _holding(self, x: Array, v: Array, target: Array, slip: Array) -> DrivenState:
         """Return the state in which the drives have found the torque that holds the arm."""
         dynamics = self._dynamics
         limit = self._setup.arm.max_torque
         torque = np.clip(dynamics.arm.gravity_torque(dynamics.links(x)), -limit, limit)
         motors = dynamics.motor_state(x, v)
         arm = ArmState(x, v, self._drives.initial_state(motors, torque))
-        return _State(arm, self._electronics.initial_state(target, motors, torque), slip)
+        return DrivenState(arm, self._electronics.initial_state(target, motors, torque), slip)
 
-    def _reading_in(self, state: _State) -> tuple[Array, Array]:
+    def _reading_in(self, state: DrivenState) -> tuple[Array, Array]:
         sensed = self._dynamics.sensed
         return self._electronics.reading(state.commands, sensed(state.arm.x), sensed(state.arm.v))
 
@@ -189,12 +189,12 @@ class NativeDrivenArm(DrivenArm):
         period, braking, elapsed, count = times
         arm = ActuatedArm(program, self._drives, self._dynamics, implicit)
 
-        def step(state: _State, done: Scalar) -> _State:
+        def step(state: DrivenState, done: Scalar) -> DrivenState:
             setpoint = TimedSetpoint(motion, period, braking, elapsed + done * self.step)
             motors = self._dynamics.motor_state(state.arm.x, state.arm.v)
             command, commands = self._electronics.step(state.commands, setpoint, motors)
             taken = arm.measured_step(state.arm, command, self.step)
-            return _State(taken.state, commands, _greater_slip(state.slip, taken.slip))
+            return DrivenState(taken.state, commands, greater_slip(state.slip, taken.slip))
 
         return self._repeated(program, step, row, count)
 
@@ -204,14 +204,18 @@ class NativeDrivenArm(DrivenArm):
         dynamics = self._dynamics_with([Brakes(levels)])
         no_torque = HeldTorque(traced(np.zeros(self._joint_count)))
 
-        def step(state: _State, done: Scalar) -> _State:
+        def step(state: DrivenState, done: Scalar) -> DrivenState:
             x, v = implicit(program, dynamics, state.arm.x, state.arm.v, no_torque, self.step)
             return state._replace(arm=state.arm._replace(x=x, v=v))
 
         return self._repeated(program, step, row, count[0])
 
     def _repeated(
-        self, program: Program, step: Callable[[_State, Scalar], _State], row: Array, count: Scalar
+        self,
+        program: Program,
+        step: Callable[[DrivenState, Scalar], DrivenState],
+        row: Array,
+        count: Scalar,
     ) -> list[Nest]:
         """Return the flat state after so many steps. Each is told how many are done."""
 
@@ -225,78 +229,6 @@ class NativeDrivenArm(DrivenArm):
         return [last]
 
 
-class MujocoDrivenArm(DrivenArm):
-    """A driven arm in MuJoCo, with contact between links. A kernel gives each step's forces.
-
-    Its gears have no losses, but one that is self-locking holds without power as a brake does.
-    """
-
-    engine = "mujoco"
-
-    def __init__(self, arm: Arm, rate: float, bandwidth: float, payload: float) -> None:
-        from armwright.simulation.mujoco_plant import MujocoPlant  # MuJoCo is slow to import.
-
-        super().__init__(arm, rate, bandwidth, payload)
-        self._plant = MujocoPlant(self._dynamics, "implicit-fast", self.step, contacts=True)
-        self._is_self_locking = is_self_locking(arm)
-        size = self._dynamics.size
-        freedoms = len(self._plant.all_velocities)
-        motion = 3 * self._joint_count
-        sizes = (size, size, freedoms, len(self._state) - 2 * size, motion + 2, 1)
-        self._powered = FlatKernel(self._trace_powered, *sizes)
-        self._unpowered = FlatKernel(self._trace_unpowered, size, size, freedoms)
-
-    def settle_at(self, q: Array) -> None:
-        super().settle_at(q)
-        self._plant = self._plant.at_rest(self._state[: self._dynamics.size])
-
-    def _follow(self, count: int, setpoint: TimedSetpoint) -> None:
-        plant = self._plant
-        plant.brake(0 * self._brake_levels)
-        size = self._dynamics.size
-        forces_end = size + len(plant.all_velocities)
-        rest = self._state[2 * size :]
-        fixed = np.append(setpoint.motion, [setpoint.period, setpoint.braking])
-        for elapsed in setpoint.elapsed + self.step * np.arange(count)[:, None]:
-            row = self._powered(plant.x, plant.v, plant.all_velocities, rest, fixed, elapsed)
-            plant.step(force=row[:size], h=self.step, damping=row[size:forces_end])
-            rest = row[forces_end:]
-        self._state = np.concatenate([plant.x, plant.v, rest])
-
-    def _coast(self, count: int, is_braked: Array) -> None:
-        plant = self._plant
-        plant.brake((is_braked | self._is_self_locking) * self._brake_levels)
-        size = self._dynamics.size
-        for _ in range(count):
-            row = self._unpowered(plant.x, plant.v, plant.all_velocities)
-            plant.step(force=row[:size], h=self.step, damping=row[size:])
-        self._state = np.concatenate([plant.x, plant.v, self._state[2 * size :]])
-
-    def _trace_powered(self, program: Program, *inputs: Array) -> list[Nest]:
-        """Return the force and the damping for a step, and the rest of the state after it."""
-        x, v, all_velocities, rest, fixed, elapsed = inputs
-        state = refill(self._layout, [*x, *v, *rest])
-        setpoint = TimedSetpoint(fixed[:-2], fixed[-2], fixed[-1], elapsed[0])
-        motors = self._dynamics.motor_state(x, v)
-        command, commands = self._electronics.step(state.commands, setpoint, motors)
-        during = self._drives.start_step(state.arm.actuators, command, motors, self.step)
-        torque = during.later(-0.5 * self.step)  # Euler's method takes it at the step's start.
-        after = _State(
-            state.arm._replace(actuators=torque.next_state(motors)),
-            commands,
-            _greater_slip(state.slip, torque.slip(motors)),
-        )
-        return [
-            self._dynamics.on_motors(torque.at(motors)) + self._plant.damping_of_teeth(x, v),
-            self._plant.damping_at(all_velocities),
-            traced(flatten(after))[2 * len(x) :],
-        ]
-
-    def _trace_unpowered(
-        self, program: Program, x: Array, v: Array, all_velocities: Array
-    ) -> list[Nest]:
-        return [self._plant.damping_of_teeth(x, v), self._plant.damping_at(all_velocities)]
-
-
-def _greater_slip(so_far: Array, in_a_step: Array | None) -> Array:
+def greater_slip(so_far: Array, in_a_step: Array | None) -> Array:
+    """Return each joint's greatest slip after a step. An arm with no stepper has none in it."""
     return so_far if in_a_step is None else np.maximum(so_far, in_a_step)

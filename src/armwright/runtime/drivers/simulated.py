@@ -13,7 +13,8 @@ import numpy as np
 from armwright.mechanics import Arm
 from armwright.parsing import units
 from armwright.parsing.entry import Entry
-from armwright.runtime.drivers.driven_plants import MujocoDrivenArm, NativeDrivenArm
+from armwright.runtime.drivers.driven_mujoco import MujocoDrivenArm
+from armwright.runtime.drivers.driven_plants import NativeDrivenArm
 from armwright.runtime.drivers.drivetrains import can_be_back_driven, has_drivetrain
 from armwright.runtime.drivers.plants import MujocoServoArm, NativeServoArm
 from armwright.runtime.drivers.simulated_arm import SimulatedArm

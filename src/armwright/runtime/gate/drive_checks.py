@@ -32,7 +32,7 @@ def _following_error(rig: GateRig) -> dict[str, Finding]:
     for trial in rig.trials:
         texts = [text for text in trial.event_texts("fault") if text.startswith(FOLLOWING_ERROR)]
         faults += [f"{text.removeprefix(FOLLOWING_ERROR)}, in: {trial.name}" for text in texts[:1]]
-    detail = faults[0] if faults else "each joint stays within `safety.following_error`"
+    detail = faults[0] if faults else "no run is stopped by `safety.following_error`"
     return rig.judge("following_error", len(faults), detail)
 
 

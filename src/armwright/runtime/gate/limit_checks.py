@@ -171,8 +171,9 @@ def _comes_back(rig: GateRig, joint: int, start: Array, outward: Array, end: flo
     trial.run(1, Jog(-outward), until=lambda: bool((trial.q[joint] - end) * outward[joint] < 0))
     log = trial.log()
     is_outside = (log.q[:, joint] - end) * np.sign(outward[joint]) > 0.1 * excess
-    fraction = float(abs(log.qd[is_outside, joint]).max() / rig.config.limits.recovery[joint])
-    if is_outside[-1]:
+    fastest = abs(log.qd[is_outside, joint]).max(initial=0)  # A soft drive may sag into range.
+    fraction = float(fastest / rig.config.limits.recovery[joint])
+    if is_outside[-1] or not np.isfinite(log.q).all():
         problems.append("does not come back")
     if not rig.criteria["out_of_limit"].is_met(fraction):
         problems.append("comes back too fast")
