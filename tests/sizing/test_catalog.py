@@ -78,6 +78,7 @@ def test_each_way_of_saving_gives_the_same_row(read, form):
         ("price", "-5", "-5"),
         ("price", "ask us", "not a price"),
         ("price", "€5", "one currency"),
+        ("name", "Total", "not a motor"),
         ("name", "first", "line 2"),
     ],
 )

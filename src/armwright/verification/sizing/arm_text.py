@@ -20,8 +20,8 @@ _TENSOR_ENTRIES = ((0, 0), (1, 1), (2, 2), (0, 1), (0, 2), (1, 2))
 _ROUNDING = 1e-13  # Of the largest number in a list.
 
 
-def arm_text(original: Description, design: Design, path: Path) -> str:
-    """Return the arm file of a design, as it must be if it is written to `path`."""
+def arm_text(original: Description, design: Design, path: Path | None) -> str:
+    """Return the arm file of a design, to be written to `path` or, for None, to any folder."""
     names = [joint.name for joint in original.free_joints]
     choices = dict(zip(names, design, strict=True))
     masses = [choice.row.mass for choice in design]
@@ -44,12 +44,13 @@ def arm_text(original: Description, design: Design, path: Path) -> str:
     return "\n".join([*lines, ""])
 
 
-def _source(original: Path, path: Path) -> str:
+def _source(original: Path, path: Path | None) -> str:
+    """Return how the file names the original. If that is a link, its paths start at the link."""
     if name := bundled_name(original):
         return name
-    if path.is_symlink():  # The file can then be read from either of two folders.
-        return original.resolve().as_posix()
-    return path_from(path.parent, original).as_posix()
+    if path is None or path.is_symlink():  # Through a link, it can be read from two folders.
+        return (original.parent.resolve() / original.name).as_posix()
+    return (path_from(path.parent, original.parent) / original.name).as_posix()
 
 
 def _motor_lines(choice: Choice) -> list[str]:

@@ -32,6 +32,7 @@ _SCREW_RATIO = units.Kind("a ratio, or the motor's angle for a length", "rad/m",
 _PER_MINUTE = re.compile(r"(?i)\s(1/min|[ru]/min|min\^?-1|min⁻¹)$")
 _TO_ONE = re.compile(r"(.*?)\s*:\s*1")
 _BLANKS = ("", "-", "\N{EN DASH}", "\N{EM DASH}", "n/a")
+_SUMMARY_ROWS = ("total", "grand total", "sum", "average")
 _LIKELY_RPM = 1000.0  # As rad/s this would be 9,500 rpm.
 _LIKELY_GRAMS = 100.0
 _WIDEST_ROTOR = 0.2  # The radius of gyration of the whole motor's mass, in metres.
@@ -140,6 +141,11 @@ def _read_name(entry: Entry) -> str:
     name = " ".join(entry.text().split())  # A cell may hold line breaks.
     if len(name) > MAX_NAME:
         raise entry.error(f"{quoted(name)} is over {MAX_NAME} characters long", "Shorten it.")
+    if name.casefold().rstrip(":") in _SUMMARY_ROWS:
+        raise entry.error(
+            f"{quoted(name)} looks like a summary of the other rows, and not a motor",
+            "Remove the row, or rename it.",
+        )
     return name
 
 

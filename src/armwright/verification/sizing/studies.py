@@ -49,7 +49,7 @@ class Studies:
     def of(self, design: Design) -> Study:
         """Return the study with this design's arm."""
         file = self._scratch / f"sized-{next(self._file_numbers)}.yaml"
-        file.write_text(arm_text(self.original, design, file), "utf-8")
+        file.write_text(arm_text(self.original, design, path=None), "utf-8")
         return read_study(self._path, {**self._values, "arm": file})
 
     def unloaded(self, design: Design) -> Study:
