@@ -232,6 +232,13 @@ def test_what_cannot_be_sized_is_refused(change, words):
     assert (result.exit_code, words in result.stderr) == (2, True), result.stderr
 
 
+def test_a_step_that_is_too_long_for_every_row_is_bad_input_and_no_verdict():
+    rows = catalog("stiff,1,9,20,300,1e-4,100,1")
+    with pytest.raises(aw.InputError, match="too long for the speed-torque curve") as caught:
+        aw.size("spin.yaml", rows, {"simulation.step": "1 ms"})
+    assert caught.value.key == "simulation.step"
+
+
 @pytest.mark.parametrize("out", ["spin.yaml", "wheel.yaml", "link.yaml"])
 def test_no_input_is_written_over(out):
     rows = catalog("fits,1,1,2,1000,1e-4,50,1")

@@ -13,6 +13,7 @@ from armwright.parsing.entry import Entry
 from armwright.verification.sizing.arm_text import MARK
 from armwright.verification.sizing.catalog import Row
 from armwright.verification.sizing.design import mounts_of
+from armwright.verification.sizing.trial import Trial
 
 _OF_EVERY_ROW = (
     "actuator",
@@ -68,6 +69,17 @@ def refuse_overrides(document: Entry, description: Description, rows: Sequence[R
             if key in replaced and (entry or key.endswith((".motor", ".gear"))):
                 raise entry.error("would override what `size` chooses", replaced[key])
             _refuse_planned_timing(key, entry)
+
+
+def refuse_unsuitable_step(document: Entry, best: Trial) -> None:
+    """Refuse the study's own step or integrator, if even the best design can't be run with it."""
+    simulation = document.child("simulation")
+    entry = simulation.child("step") or simulation.child("integrator")
+    for failure in best.failures:
+        if entry and failure.kind == "refusal":
+            raise entry.error(
+                failure.name, "Remove it, so that each design gets one that suits it."
+            )
 
 
 def _replaced_keys(description: Description, rows: Sequence[Row]) -> dict[str, str]:

@@ -92,6 +92,7 @@ def size_study(
             choices, names, screen=screen, full_check=full_check, progress=workers.progress
         )
         design = search.run()
+        obstacles.refuse_unsuitable_step(studies.document, search.trial(design))
         joints = _sized_joints(studies, unloaded, search, choices, design)
 
     if search.passes(design):
