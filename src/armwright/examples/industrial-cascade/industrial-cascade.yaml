@@ -1,7 +1,7 @@
 # A six-axis arm whose cascade drives take positions, with flexible gears and real motor curves.
 #
 #   armwright verify industrial-cascade.yaml
-#   armwright verify industrial-cascade.yaml --set joints.shoulder.drive.velocity_gain=4000   # unstable
+#   armwright verify industrial-cascade.yaml --set joints.shoulder.drive.velocity_gain=15000  # unstable
 version: 1
 title: Machine loading, six-axis arm with cascade drives
 arm: cell-arm.yaml
