@@ -119,7 +119,7 @@ def _check_top_speeds(entry: Entry, arm: Arm, velocity: Array) -> None:
             unit = "rad/s" if joint.type == "revolute" else "m/s"
             raise item.error(
                 f"is {wanted:.4g} {unit} for '{joint.name}', whose motor reaches only "
-                f"{top_speed:.4g} {unit} with no load",
+                f"{top_speed:.4g} {unit} with no load or friction",
                 f"Give it less under `limits.velocity`, such as {0.7 * top_speed:.2g} {unit}.",
             )
 

@@ -66,6 +66,8 @@ def can_be_back_driven(arm: Arm) -> Array:
     """Return whether each joint's file gives its gear an efficiency at which it does not lock."""
     gears = [joint.gear or Gear() for joint in free_joints(arm)]
     is_given = np.array([gear.efficiency < 1 or gear.back_efficiency is not None for gear in gears])
+    if not is_given.any():
+        return is_given
     return is_given & ~is_self_locking(arm)
 
 
