@@ -117,16 +117,24 @@ class _StartedDrive(SampledDrive[UsersMemory]):
     def initial_memory(self, feedback: JointFeedback, torque: Scalar) -> UsersMemory:
         memory = self._drive.initial_memory(feedback, torque)
         value = _plain_command(self._setup, feedback, torque)
-        for _ in range(_LEAD_SAMPLES):
-            _, memory = self.update(
-                memory, JointCommand(value, 0.0, 0.0, self._setup.period), feedback
-            )
-        return memory._replace(samples=memory.samples + np.rint(self._t / self.period))
+        command = JointCommand(value, 0.0, 0.0, self._setup.period)
+        for sample in range(_LEAD_SAMPLES):
+            _, memory = self.update(memory._replace(time=sample * self.period), command, feedback)
+        return memory._replace(time=self._t + _LEAD_SAMPLES * self.period)
 
     def update(
         self, memory: UsersMemory, command: JointCommand, feedback: JointFeedback
     ) -> tuple[Scalar, UsersMemory]:
         return self._drive.update(memory, command, feedback)
+
+    def start_step(
+        self,
+        state: tuple[UsersMemory, Scalar],
+        command: JointCommand,
+        feedback: JointFeedback,
+        h: Scalar,
+    ) -> tuple[Scalar, tuple[UsersMemory, Scalar]]:
+        return self._drive.start_step(state, command, feedback, h)
 
 
 def joints_at(setup: Setup, t: Scalar) -> DrivenJoints:
