@@ -72,7 +72,7 @@ def test_each_way_of_saving_gives_the_same_row(read, form):
         ("mass", "", "empty"),
         ("rated_torque", "0", "0"),
         ("rotor_inertia", "3 Nm", "moment of inertia"),
-        ("max_speed", "3000", "max_speed (rpm)"),
+        ("max_speed", "15000", "max_speed (rpm)"),
         ("gear_ratio", "-50", "-50"),
         ("gear_ratio", "1:50", "50:1"),
         ("price", "-5", "-5"),
@@ -110,6 +110,12 @@ def test_doubtful_input_gets_a_notice(read):
     _, notices = read(f"{HEADER.replace('gear_ratio', 'ratio')}\n{row}")
     hints = ["name it gear_ratio", "mass (g)", "rotor_inertia (kg cm^2)", "max_speed (rpm)"]
     assert all(hint in notice for hint, notice in zip(hints, notices, strict=True))
+
+
+def test_a_fast_bare_speed_is_si_with_a_notice(read):
+    (row,), (notice,) = read(f"{HEADER}\n{with_cells(max_speed='1203')}")
+    assert row.max_speed == 1203
+    assert "max_speed (rpm)" in notice
 
 
 def test_rows_are_ranked_by_price_then_mass_then_name(read):

@@ -110,6 +110,22 @@ def test_a_row_keeps_to_its_own_ratings_though_the_study_requires_nothing():
     assert (again.exit_code, "would count twice" in again.stderr) == (2, True)
 
 
+@pytest.mark.parametrize(("own", "sized", "replaced"), [(3, 3, {}), (30, 20, {"max_velocity": 30})])
+def test_a_speed_limit_is_never_loosened(own, sized, replaced):
+    Path("wheel.yaml").write_text(edited(WHEEL, "mass: 1,", f"mass: 1, max_velocity: {own},"))
+    sizing = aw.size("spin.yaml", catalog("fits,1,1,2,1000,1e-4,50,1"))
+    sizing.save("sized.yaml")
+    assert aw.load_arm("sized.yaml").max_velocity == [sized]
+    assert (sizing.joints[0].max_velocity, sizing.joints[0].replaced) == (sized, replaced)
+
+
+def test_no_row_passes_a_move_that_is_too_fast_for_the_arms_own_limit():
+    Path("wheel.yaml").write_text(edited(WHEEL, "mass: 1,", "mass: 1, max_velocity: 1,"))
+    sizing = aw.size("spin.yaml", catalog("a,1,1,2,1000,1e-4,50,1", "b,1,2,4,1000,1e-4,50,2"))
+    assert (sizing.passed, sizing.joints[0].passing) == (False, ())
+    assert "the velocity limit of 'wheel' is 1" in sizing.notices[0]
+
+
 def test_with_no_row_the_status_is_1_and_nothing_is_written():
     rows = catalog("weak,1,0.05,0.1,1000,1e-4,50,1")
     result = run("size", "spin.yaml", "--catalog", rows, "--out", "sized.yaml", "--json")

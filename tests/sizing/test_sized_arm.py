@@ -115,7 +115,8 @@ joints:
     arm = aw.load_arm(write("old.yaml", text))
     kept = written(arm, design_for(arm, [1, 1]), tmp_path / "kept.yaml")
     assert kept.max_torque == pytest.approx([3, 60])
-    assert kept.max_velocity == pytest.approx([400, 20])
+    assert kept.max_velocity == pytest.approx([1, 20])
+    assert "replaces the arm's max_torque of 40 N m" in (tmp_path / "kept.yaml").read_text()
     assert kept.armature == pytest.approx([1e-4, 0.04])
     assert description_of(kept).joints["elbow"].gear == description_of(arm).joints["elbow"].gear
 

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import json
+import math
 from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 
-from armwright.description.model import Description, Inertia
+from armwright.description.model import Description, Inertia, Joint
 from armwright.description.reader import bundled_name
 from armwright.files.writing import path_from
+from armwright.parsing import units
 from armwright.verification.sizing.design import Choice, Design, loaded_inertias, mounts_of
 
 MARK = "# Sized by `armwright size`."
@@ -22,8 +24,8 @@ _ROUNDING = 1e-13  # Of the largest number in a list.
 
 def arm_text(original: Description, design: Design, path: Path | None) -> str:
     """Return the arm file of a design, to be written to `path` or, for None, to any folder."""
-    names = [joint.name for joint in original.free_joints]
-    choices = dict(zip(names, design, strict=True))
+    free_joints = {joint.name: joint for joint in original.free_joints}
+    choices = dict(zip(free_joints, design, strict=True))
     masses = [choice.row.mass for choice in design]
     inertias = loaded_inertias(original, mounts_of(original), masses)
     lines = [
@@ -39,6 +41,7 @@ def arm_text(original: Description, design: Design, path: Path | None) -> str:
         lines.append(f"  - name: {_text(link.joint.name)}")
         if link.joint.name in choices:
             lines += _motor_lines(choices[link.joint.name])
+            lines += _limit_lines(free_joints[link.joint.name], choices[link.joint.name])
         if link.name in inertias:
             lines += _mass_lines(inertias[link.name])
     return "\n".join([*lines, ""])
@@ -56,7 +59,6 @@ def _source(original: Path, path: Path | None) -> str:
 def _motor_lines(choice: Choice) -> list[str]:
     row = choice.row
     peak = _number(row.peak_torque)
-    _, _, top_speed = choice.ratings
     lines = [
         f"    # {_text(row.name)}, {row.mass:g} kg",
         "    motor:",
@@ -67,7 +69,25 @@ def _motor_lines(choice: Choice) -> list[str]:
     ]
     if row.efficiency is not None:
         lines.append(f"    gear: {{efficiency: {_number(row.efficiency)}, back_efficiency: null}}")
-    return [*lines, "    max_torque: null", f"    max_velocity: {_number(top_speed)}"]
+    return lines
+
+
+def _limit_lines(joint: Joint, choice: Choice) -> list[str]:
+    """Return a joint's limits. A speed limit that is kept is inherited, and so stays up to date."""
+    kinds = units.JOINT_KINDS[joint.type]
+    lines = []
+    if joint.max_torque < math.inf:
+        old_limit = f"{joint.max_torque:.4g} {kinds['torque'].unit}"
+        lines.append(f"    # The row replaces the arm's max_torque of {old_limit}.")
+        lines.append(
+            "    # If that is a limit for safety or of the structure, remove the next line."
+        )
+    lines.append("    max_torque: null")
+    if choice.top_speed < joint.max_velocity:
+        lines.append(f"    max_velocity: {_number(choice.top_speed)}")
+    else:
+        lines.append("    # The arm's own max_velocity is kept, since the row is no slower.")
+    return lines
 
 
 def _mass_lines(inertia: Inertia) -> list[str]:

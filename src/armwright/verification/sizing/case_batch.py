@@ -2,7 +2,7 @@
 
 A new arm would have to be compiled. Here all that a row changes is an input of the kernel: the
 joint's torque limit, armature, ratio and efficiency, and the motor's mass. The motor has no top
-speed, which makes no difference to a run that keeps within it.
+speed, which makes no difference to a run that keeps within it. The arm's own `max_velocity` holds.
 """
 
 from __future__ import annotations
@@ -91,12 +91,13 @@ class CaseBatch:
         needs = np.stack([metrics[name] for name in NEED_METRICS], axis=-1)
         margins = self._margins(metrics, designs)
         outcomes = []
-        for row, has_stopped in enumerate(batch.has_stopped):
-            fault = batch.fault(row) if has_stopped else None
-            if fault is None:
-                failures = list(self._failures(margins, row))
-            else:
-                failures = [Failure("fault", fault.kind, fault.joint, where=self._where)]
+        for row, (has_stopped, is_faulted) in enumerate(
+            zip(batch.has_stopped, batch.faulted, strict=True)
+        ):
+            failures = [] if has_stopped else list(self._failures(margins, row))
+            fault = batch.fault(row) if is_faulted else None
+            if fault and (has_stopped or fault.kind not in self._case.waived):
+                failures.append(Failure("fault", fault.kind, fault.joint, where=self._where))
             outcomes.append(CaseOutcome(needs[row], failures))
         return outcomes
 

@@ -34,6 +34,7 @@ _TO_ONE = re.compile(r"(.*?)\s*:\s*1")
 _BLANKS = ("", "-", "\N{EN DASH}", "\N{EM DASH}", "n/a")
 _SUMMARY_ROWS = ("total", "grand total", "sum", "average")
 _LIKELY_RPM = 1000.0  # As rad/s this would be 9,500 rpm.
+_SURELY_RPM = 15000.0  # As rad/s this would be over 140,000 rpm.
 _LIKELY_GRAMS = 100.0
 _WIDEST_ROTOR = 0.2  # The radius of gyration of the whole motor's mass, in metres.
 _LEAST_EFFICIENCY = 0.01
@@ -188,7 +189,7 @@ def _read_row(cells: Mapping[str, Entry], price: float | None) -> Row:
 def _read_speed(entry: Entry) -> float:
     text = entry.text()
     speed = replace(entry, value=_PER_MINUTE.sub(" rpm", text)).positive(_SPEED)
-    if entry.unit == "" and speed >= _LIKELY_RPM:
+    if entry.unit == "" and speed >= _SURELY_RPM:
         raise entry.error(
             f"{quoted(text)} looks like rpm, and a bare number is in rad/s",
             "Name the column `max_speed (rpm)`, or `max_speed (rad/s)` if that is meant.",
@@ -250,8 +251,12 @@ def _doubtful_units(cells: list[dict[str, Entry]], rows: list[Row]) -> Iterator[
         yield _taken_as(heavy[0], "kg", likely="g")
     if wide:
         yield _taken_as(wide[0], "kg m^2", likely="kg cm^2")
+    fast = [entry for entry in speeds if entry.quantity(_SPEED) >= _LIKELY_RPM]
     # Data sheets give round numbers of rpm, which are never round in rad/s.
-    if speeds and all(entry.quantity(_SPEED) % 5 == 0 for entry in speeds):
+    are_round = all(entry.quantity(_SPEED) % 5 == 0 for entry in speeds)
+    if fast:
+        yield _taken_as(fast[0], "rad/s", likely="rpm")
+    elif speeds and are_round:
         yield _taken_as(speeds[0], "rad/s", likely="rpm")
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -42,11 +43,16 @@ class Choice:
         return self.row.rotor_inertia * self.gear_ratio**2
 
     @property
+    def top_speed(self) -> float:
+        """The row's top speed at the joint."""
+        return self.row.max_speed / self.gear_ratio
+
+    @property
     def ratings(self) -> tuple[float, float, float]:
         """The `RATINGS` at the joint. The torques are before the gear's losses."""
         row = self.row
         ratio = self.gear_ratio
-        return row.peak_torque * ratio, row.rated_torque * ratio, row.max_speed / ratio
+        return row.peak_torque * ratio, row.rated_torque * ratio, self.top_speed
 
 
 Design = tuple[Choice, ...]
@@ -56,6 +62,18 @@ Design = tuple[Choice, ...]
 def ratings_of(design: Design) -> Array:
     """Return the ratings, with a row for each joint."""
     return np.array([choice.ratings for choice in design])
+
+
+def replaced_values(joint: Joint, choice: Choice) -> dict[str, float]:
+    """Return what the arm's file gives for a joint and a row replaces, by key.
+
+    A `max_velocity` is often a limit for safety, so only a lower one replaces it.
+    """
+    values = {"max_torque": joint.max_torque}
+    if choice.top_speed < joint.max_velocity:
+        values["max_velocity"] = joint.max_velocity
+    values["armature"] = joint.armature
+    return {key: float(value) for key, value in values.items() if 0 < value < math.inf}
 
 
 def with_choice(design: Design, j: int, choice: Choice) -> Design:

@@ -66,6 +66,7 @@ class SizedJoint:
         rated_torque: What the choice gives continuously, or None if there is no choice.
         can_hold: Whether that is at least `holding_torque`, or None if there is no choice.
         replaced: What the arm's file gave for the joint and a row replaces, by key, in SI.
+        max_velocity: The lesser of the arm's own and the choice's, or None if there is no choice.
     """
 
     name: str
@@ -78,6 +79,7 @@ class SizedJoint:
     rated_torque: float | None
     can_hold: bool | None
     replaced: dict[str, float]
+    max_velocity: float | None
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

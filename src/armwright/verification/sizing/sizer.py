@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -12,13 +11,14 @@ from armwright.description.model import Description, Joint
 from armwright.errors import Place
 from armwright.files.input_record import InputFiles
 from armwright.progress import Progress
+from armwright.simulation.reference_check import reference_fault
 from armwright.type_aliases import FilePath
 from armwright.verification.campaign.axes import read_axes
 from armwright.verification.campaign.campaign import space_of
 from armwright.verification.campaign.workers import Workers
 from armwright.verification.sizing import listing, loads, obstacles
 from armwright.verification.sizing.catalog import Row, read_catalog
-from armwright.verification.sizing.design import Choice, Design, mounts_of
+from armwright.verification.sizing.design import Choice, Design, mounts_of, replaced_values
 from armwright.verification.sizing.full_check import FullCheck
 from armwright.verification.sizing.results import SizedJoint, Sizing
 from armwright.verification.sizing.screen import Screen
@@ -104,6 +104,7 @@ def size_study(
         *catalog.notices,
         *_notices_of_the_arm(original, catalog.rows),
         *_notices_of_excused_cases(unloaded),
+        *_notices_of_too_fast_moves(unloaded),
         *full_check.notices.get(design, unloaded.notices),
     ]
     return Sizing(
@@ -179,19 +180,11 @@ def _sized_joints(
             bare_holding_torque=bare_holding[j],
             rated_torque=rated_torque if passes else None,
             can_hold=rated_torque >= holding[j] if passes else None,
-            replaced=_replaced_values(joint),
+            replaced=replaced_values(joint, design[j]),
+            max_velocity=min(joint.max_velocity, design[j].top_speed) if passes else None,
         )
         joints.append(sized)
     return tuple(joints)
-
-
-def _replaced_values(joint: Joint) -> dict[str, float]:
-    values = {
-        "max_torque": joint.max_torque,
-        "max_velocity": joint.max_velocity,
-        "armature": joint.armature,
-    }
-    return {key: float(value) for key, value in values.items() if 0 < value < math.inf}
 
 
 def _notices_of_the_arm(original: Description, rows: Sequence[Row]) -> Iterator[str]:
@@ -207,6 +200,13 @@ def _notices_of_the_arm(original: Description, rows: Sequence[Row]) -> Iterator[
                 f"on the prismatic joint '{joint.name}', a row's bare gear_ratio is in rad/m; "
                 "write a rotary gear's as 50:1 to keep it off that joint"
             )
+
+
+def _notices_of_too_fast_moves(study: Study) -> Iterator[str]:
+    for case in filter(is_a_duty, study.cases):
+        fault = reference_fault(case.setup)
+        if fault and fault.kind not in case.waived:
+            yield f"no row can help, since the arm's own limits are kept: {fault.reason}"
 
 
 def _notices_of_excused_cases(study: Study) -> Iterator[str]:

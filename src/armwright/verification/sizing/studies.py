@@ -53,7 +53,7 @@ class Studies:
         return read_study(self._path, {**self._values, "arm": file})
 
     def unloaded(self, design: Design) -> Study:
-        """Return the study with this design's motors, but with no mass and no top speed."""
+        """Return the study with this design's motors, which have no mass and no top speed."""
         choices = [
             replace(choice, row=replace(choice.row, mass=0.0, max_speed=_ANY_SPEED))
             for choice in design
