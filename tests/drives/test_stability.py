@@ -179,3 +179,18 @@ def test_a_users_drive_is_differentiated_and_knocked(write, torque, reason):
         assert fault is None
     else:
         assert reason in fault.reason
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        "drive: {type: cascade, position_gain: 30, velocity_gain: 1e6, rate: 8000}",
+        "drive: {type: stepper, holding_torque: 20}, motor: {current_bandwidth: 100 Hz}",
+    ],
+    ids=["would overflow within a tick", "undamped behind a lag"],
+)
+def test_an_unstable_drive_is_named_and_has_no_margins(write, keys):
+    run = aw.simulate(pendulum(write, keys), stay(seconds=0.2), SETPOINT, aw.Loop(rate=10))
+    (fault,) = Stability(Runs.of(run), np.zeros(1)).faults
+    assert "of 'hinge' is unstable" in fault.reason
+    assert np.isnan(linear.margins(run, [0]).metrics["phase_margin"]).all()

@@ -32,7 +32,9 @@ def linearize(
 ) -> Model:
     """Linearise an arm along a trajectory, with exact derivatives.
 
-    Friction is included. Near rest, its Coulomb part acts as a very strong damper.
+    Friction is included. Near rest, its Coulomb part acts as a very strong damper. The model is of
+    the rigid arm under the torques at its joints. It has the motors' inertia, but no drive, current
+    lag, or gear's spring, backlash or losses. `margins` analyses a loop with its drives.
 
     Args:
         arm: The arm, with n joints.
@@ -40,7 +42,7 @@ def linearize(
         x: The state [q, qd] at each time, (times, 2n), in SI.
         u: The joint torques at each time, (times, n), in N m or N.
         interpolation: How the model is interpolated between its snapshots: "linear" or "cubic".
-        coulomb_friction: False to leave the Coulomb part of the friction out.
+        coulomb_friction: False to leave the Coulomb and Stribeck parts of the friction out.
 
     Returns:
         A continuous model whose input is the torque, and whose state and output are [q, qd].
@@ -110,6 +112,8 @@ def nonlinear_response(
     at: ArrayLike | None = None,
 ) -> Response:
     """Simulate the arm itself under given torques, with no feedback or clipping, to about 1e-10.
+
+    As in `linearize`, the arm is rigid, and has no drives or losses in its gears.
 
     Args:
         arm: The arm, with n joints.

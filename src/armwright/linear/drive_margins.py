@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import math
 from collections.abc import Callable
 from dataclasses import replace
@@ -10,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from armwright.linear.broken_loop import Band, LoopAnalysis, analyse_loops, broken_loop_gains
-from armwright.linear.drive_response import broken_at_the_torque, has_harmonics
+from armwright.linear.drive_response import BrokenAtTheTorque, has_harmonics, law_has_feedback
 from armwright.linear.frequency import frequency_grid
 from armwright.simulation.linearization.lifting import lift, with_continuous_drives
 from armwright.simulation.linearization.systems import Drivetrain, FrozenLoop
@@ -22,7 +21,8 @@ _FAST_POLE = 1e-6  # A smaller pole, over one tick, makes no sharp resonance.
 _MOST_ALIASES = 32
 _SMOOTH_CHANGE = 0.25  # Of the logarithm of a gain, from one frequency to the next.
 _GAINS_THAT_MATTER = (1e-2, 1e2)
-_HALVINGS = 6
+_FILLING_ROUNDS = 2
+_CUTS = np.arange(1, 6) / 6  # Where an interval is cut in each round.
 _HIGHEST_TRIED_GAIN = 40.0  # This and the next are in dB.
 _GAIN_PRECISION = 0.02
 _CLEARLY_UNSTABLE = 1 + 1e-6  # A spectral radius.
@@ -34,16 +34,16 @@ def analyse_drives(
     """Return the margins at each drive's demand. `of_the_law` are frequencies to include."""
     drivetrain = loop.drivetrain
     assert drivetrain is not None
-    open_loop = functools.partial(broken_at_the_torque, loop)
+    open_loop = BrokenAtTheTorque(loop)
     resonances = np.concatenate(
         [np.linalg.eigvals(drivetrain.arm.A), np.linalg.eigvals(with_continuous_drives(drivetrain))]
     )
     bands = _bands(drivetrain, loop.period, fastest=np.abs(resonances).max())
     tops = [band.highest for band in bands]
     poles = np.append(resonances, _unfolded(closed_poles, open_loop, loop.period, max(tops)))
-    frequencies = frequency_grid(of_the_law[0], max(tops), poles)
-    frequencies = np.union1d(frequencies, tops)
-    frequencies = _without_near_repeats(frequencies, of_the_law[of_the_law < max(tops)])
+    frequencies = np.union1d(frequency_grid(of_the_law[0], max(tops), poles), tops)
+    if law_has_feedback(loop):  # The lowest of the law's frequencies is there already.
+        frequencies = np.union1d(frequencies, of_the_law[of_the_law < max(tops)][1:])
     frequencies = _filled_in(open_loop, frequencies)
     analysis = analyse_loops(open_loop, frequencies, bands, is_stable=is_stable)
     if not (is_stable and has_harmonics(loop)):
@@ -83,9 +83,8 @@ def _radius_with_gain(loop: FrozenLoop, joint: int, decibels: float) -> float:
     B[..., joint] *= gain
     C[:, 2 * len(stronger.drives) + joint] /= gain
     stronger = stronger._replace(arm=stronger.arm._replace(B=B, C=C))
-    with np.errstate(all="ignore"):
-        closed = loop._replace(plant=lift(stronger, loop.period).system.rows(0)).closed()
-    return float(abs(np.linalg.eigvals(closed)).max()) if np.isfinite(closed).all() else math.inf
+    closed = loop._replace(plant=lift(stronger, loop.period).system.rows(0)).closed()
+    return float(abs(np.linalg.eigvals(closed)).max())
 
 
 def _bands(drivetrain: Drivetrain, period: float, fastest: float) -> list[Band]:
@@ -120,12 +119,6 @@ def _unfolded(
     return folded.real + 1j * aliases[np.arange(len(folded)), best]
 
 
-def _without_near_repeats(frequencies: Array, more: Array) -> Array:
-    """Return the frequencies with those of some more that are not as good as among them."""
-    is_repeat = np.isclose(more[:, None], frequencies, rtol=1e-6, atol=0).any(axis=1)
-    return np.union1d(frequencies, more[~is_repeat])
-
-
 def _filled_in(open_loop: Callable[[Array], Array], frequencies: Array) -> Array:
     """Return more frequencies wherever a loop's gain passes 1 or turns sharply."""
 
@@ -135,15 +128,17 @@ def _filled_in(open_loop: Callable[[Array], Array], frequencies: Array) -> Array
 
     least, greatest = _GAINS_THAT_MATTER
     gains = gains_at(frequencies)
-    for _ in range(_HALVINGS):
+    for _ in range(_FILLING_ROUNDS):
         matters = (abs(gains) > least) & (abs(gains) < greatest)
         is_sharp = abs(np.log(gains[1:] / gains[:-1])) > _SMOOTH_CHANGE
         passes_one = np.diff(abs(gains) > 1, axis=0)
-        is_halved = passes_one | (is_sharp & (matters[1:] | matters[:-1]))
-        after = np.flatnonzero(is_halved.any(axis=1)) + 1
+        is_cut = passes_one | (is_sharp & (matters[1:] | matters[:-1]))
+        after = np.flatnonzero(is_cut.any(axis=1)) + 1
         if not len(after):
             break
-        middles = np.sqrt(frequencies[after - 1] * frequencies[after])
-        frequencies = np.insert(frequencies, after, middles)
-        gains = np.insert(gains, after, gains_at(middles), axis=0)
+        places = np.repeat(after, len(_CUTS))
+        shares = np.tile(_CUTS, len(after))
+        more = frequencies[places - 1] ** (1 - shares) * frequencies[places] ** shares
+        frequencies = np.insert(frequencies, places, more)
+        gains = np.insert(gains, places, gains_at(more), axis=0)
     return frequencies

@@ -8,9 +8,12 @@ whose loops stay closed. That is what a frequency analyser would measure.
 
 from __future__ import annotations
 
+import functools
+from collections.abc import Callable
+
 import numpy as np
 
-from armwright.linear.frequency import transfer_matrices
+from armwright.linear.frequency import transfer_function, transfer_matrices
 from armwright.linear.time_response import augmented
 from armwright.simulation.linearization.systems import (
     COMMAND_INPUTS,
@@ -37,110 +40,133 @@ def has_harmonics(loop: FrozenLoop) -> bool:
 def broken_at_the_command(loop: FrozenLoop, frequencies: Array) -> Array:
     """Return L at each frequency: from the command that arrives to minus the one that returns."""
     z = np.exp(1j * frequencies * loop.period)
-    return -_delayed_law(loop, z) @ transfer_matrices(loop.plant, z)
+    delayed_law = transfer_matrices(loop.controller, z) * (z**-loop.delay)[:, None, None]
+    return -delayed_law @ transfer_matrices(loop.plant, z)
 
 
-def broken_at_the_torque(loop: FrozenLoop, frequencies: Array) -> Array:
-    """Return L at each frequency: from the applied demand to minus the one that returns."""
-    drivetrain = loop.drivetrain
-    assert drivetrain is not None
-    n = len(drivetrain.drives)
-    arm = _ArmResponse(drivetrain, loop.period, frequencies)
-    inner = np.zeros((len(frequencies), n, n), dtype=complex)
-    for j, drive in enumerate(drivetrain.drives):
-        feedback = arm.as_sampled(drivetrain.feedback_rows(j), drive.samples)
-        inner[:, [j]] = _from_feedback(drive, loop.period, frequencies) @ feedback
-    if not law_has_feedback(loop):
-        return -inner
+class BrokenAtTheTorque:
+    """Gives L at some frequencies: from the applied demand to minus the one that returns."""
 
-    z = np.exp(1j * frequencies * loop.period)
-    by_drive = [_from_command(drive, loop.period, frequencies) for drive in drivetrain.drives]
-    from_command = np.column_stack(by_drive)[:, :, None] * np.eye(n)
-    sensed = arm.as_sampled(list(range(3 * n)), samples=1)
-    sensed[:, 2 * n :] *= ((1 - 1 / z) / loop.period)[:, None, None]  # From an integral to a mean.
-    is_torque = (np.arange(3 * n) >= 2 * n)[:, None]
+    def __init__(self, loop: FrozenLoop) -> None:
+        assert loop.drivetrain is not None
+        self._loop = loop
+        self._drivetrain = loop.drivetrain
+        self._arm = _ArmResponse(loop.drivetrain, loop.period)
+        self._drives = [_DriveResponse(drive, loop.period) for drive in loop.drivetrain.drives]
+        self._law = transfer_function(loop.controller)
 
-    # The torque that the law measures is that of the demand which returns, as with no drives.
-    by_applied = sensed * ~is_torque + sensed * is_torque @ inner
-    by_command = sensed * is_torque @ from_command
-    if has_harmonics(loop):
-        fundamental = sensed @ np.linalg.solve(np.eye(n) - inner, from_command)
-        by_command += transfer_matrices(loop.plant, z) - fundamental
-    law = _delayed_law(loop, z)
-    command = np.linalg.solve(np.eye(n) - law @ by_command, law @ by_applied)
-    return -inner - from_command @ command
+    def __call__(self, frequencies: Array) -> Array:
+        s = 1j * frequencies
+        has_feedback = law_has_feedback(self._loop)
+        readers = {drive.samples for drive in self._drives} | ({1} if has_feedback else set())
+        as_sampled = self._arm.as_sampled(s, readers)
+        rows = []
+        for j, drive in enumerate(self._drives):
+            feedback = as_sampled[drive.samples][:, self._drivetrain.feedback_rows(j)]
+            rows.append(drive.from_feedback(s) @ feedback)
+        inner = np.concatenate(rows, axis=1)
+        if not has_feedback:
+            return -inner
+        sensed = as_sampled[1][:, : 3 * len(self._drives)]
+        return -inner - self._through_the_law(s, sensed, inner)
 
+    def _through_the_law(self, s: Array, sensed: Array, inner: Array) -> Array:
+        """Return the law's part of the returned demand, where `inner` is the drives' own part."""
+        loop = self._loop
+        n = len(self._drives)
+        z = np.exp(s * loop.period)
+        by_drive = np.column_stack([drive.from_command(s) for drive in self._drives])
+        from_command = by_drive[:, :, None] * np.eye(n)
+        is_torque = (np.arange(3 * n) >= 2 * n)[:, None]
+        motion = sensed * ~is_torque
+        mean_torque = sensed * is_torque * ((1 - 1 / z) / loop.period)[:, None, None]
 
-def _delayed_law(loop: FrozenLoop, z: Array) -> Array:
-    return transfer_matrices(loop.controller, z) * (z**-loop.delay)[:, None, None]
+        # The torque that the law measures is that of the demand which returns, as with no drives.
+        by_applied = motion + mean_torque @ inner
+        by_command = mean_torque @ from_command
+        if has_harmonics(loop):
+            demand = np.linalg.solve(np.eye(n) - inner, from_command)
+            by_command += self._lifted(z) - (motion + mean_torque) @ demand
+        law = self._law(z) * (z**-loop.delay)[:, None, None]
+        return from_command @ np.linalg.solve(np.eye(n) - law @ by_command, law @ by_applied)
+
+    @functools.cached_property
+    def _lifted(self) -> Callable[[Array], Array]:
+        return transfer_function(self._loop.plant)
 
 
 class _ArmResponse:
     """The response of the arm's outputs to each drive's demand, held as that drive holds it."""
 
-    def __init__(self, drivetrain: Drivetrain, period: float, frequencies: Array) -> None:
+    def __init__(self, drivetrain: Drivetrain, period: float) -> None:
         self._samples = [drive.samples for drive in drivetrain.drives]
         n = len(self._samples)
         A, B, C, D = drivetrain.arm
         self._arm = StateSpace(A, B[:, :n], C, D[:, :n])
         self._period = period
-        self._s = 1j * frequencies
-        self._known: dict[int | None, Array] = {}
+        self._function = functools.cache(self._function_of_s)
 
-    def as_sampled(self, rows: list[int], samples: int | None) -> Array:
-        """Return the response of some outputs, for one who reads them so many times a tick."""
-        columns = []
-        for j, held in enumerate(self._samples):
+    def as_sampled(self, s: Array, readers: set[int | None]) -> dict[int | None, Array]:
+        """Return the response for each of some readers, who take so many samples a tick."""
+        response = functools.cache(lambda samples: self._function(samples)(s))
+
+        def to_demand(j: int, samples: int | None) -> Array:
+            held = self._samples[j]
             if held is None or (samples is not None and held % samples == 0):
-                columns.append(self._response(held)[:, rows, j])
-            else:
-                hold = _mean_of_exponential(self._s * self._period / held)
-                columns.append(self._response(None)[:, rows, j] * hold[:, None])
-        return np.stack(columns, axis=-1)
+                return response(held)[..., j]
+            return response(None)[..., j] * _mean_of_exponential(s * self._period / held)[:, None]
 
-    def _response(self, samples: int | None) -> Array:
-        if samples not in self._known:
-            self._known[samples] = self._compute(samples)
-        return self._known[samples]
+        joints = range(len(self._samples))
+        return {each: np.stack([to_demand(j, each) for j in joints], axis=-1) for each in readers}
 
-    def _compute(self, samples: int | None) -> Array:
+    def _function_of_s(self, samples: int | None) -> Callable[[Array], Array]:
         from scipy.linalg import expm
 
         arm = self._arm
         if samples is None:
-            return transfer_matrices(arm, self._s)
+            return transfer_function(arm)
         step = self._period / samples
         states = len(arm.A)
         (transition,) = expm(augmented(arm.A[None], arm.B[None]) * step)
         A, B = np.split(transition[:states], [states], axis=1)
-        return transfer_matrices(arm._replace(A=A, B=B), np.exp(self._s * step))
+        of_z = transfer_function(arm._replace(A=A, B=B))
+        return lambda s: of_z(np.exp(s * step))
 
 
-def _from_feedback(drive: LinearDrive, period: float, frequencies: Array) -> Array:
-    """Return the response of a drive's demand to its feedback, with its mean gains over a tick."""
-    mean = StateSpace(*(matrix.mean(axis=0) for matrix in drive.gains))
-    z = np.exp(1j * frequencies * period / (drive.samples or 1))
-    return transfer_matrices(mean, z)[..., FEEDBACK_INPUTS]
+class _DriveResponse:
+    """The response of one drive's demand. Its own loop has its mean gains over a tick."""
 
+    def __init__(self, drive: LinearDrive, period: float) -> None:
+        self.samples = drive.samples
+        self._gains = drive.gains
+        self._period = period
+        A, B, C, D = (matrix.mean(axis=0) for matrix in drive.gains)
+        self._of_feedback = np.vstack([B, D])[:, FEEDBACK_INPUTS]
+        size = len(A)
+        adding = StateSpace(A, np.eye(size, size + 1), C, np.eye(1, size + 1, size))
+        self._from_memory_and_demand = transfer_function(adding)
 
-def _from_command(drive: LinearDrive, period: float, frequencies: Array) -> Array:
-    """Return the fundamental harmonic of a drive's demand, for commands of each frequency."""
-    x = 1j * frequencies * period
-    value_and_rate = np.column_stack([np.ones(len(x)), -np.expm1(-x) / period])
-    A, B, C, D = drive.gains
-    if drive.samples is None:  # Its gains change steadily from the start of a tick to the end.
-        mean = _mean_of_exponential(x)
-        of_the_end = (mean - np.exp(-x)) / x
-        weights = np.column_stack([mean - of_the_end, of_the_end])
-        return np.sum(weights @ D[:, 0, COMMAND_INPUTS] * value_and_rate, axis=1)
-    shares = np.arange(drive.samples) / drive.samples
-    weights = np.exp(-np.outer(x, shares)) / drive.samples
-    to_memory_and_demand = np.concatenate([B, D], axis=1)[..., COMMAND_INPUTS]
-    fundamental = np.einsum("fk,kij,fj->fi", weights, to_memory_and_demand, value_and_rate)
-    size = A.shape[-1]
-    memory = StateSpace(A.mean(axis=0), np.eye(size), C.mean(axis=0), np.zeros((1, size)))
-    through_memory = transfer_matrices(memory, np.exp(x / drive.samples))[:, 0]
-    return np.sum(through_memory * fundamental[:, :-1], axis=1) + fundamental[:, -1]
+    def from_feedback(self, s: Array) -> Array:
+        """Return the response to each field of its feedback."""
+        return self._from_additions(s) @ self._of_feedback
+
+    def from_command(self, s: Array) -> Array:
+        """Return the fundamental harmonic of its response to commands."""
+        x = s * self._period
+        if self.samples is None:  # Its gains change steadily from the start of a tick to the end.
+            mean = _mean_of_exponential(x)
+            of_the_end = (mean - np.exp(-x)) / x
+            weights = np.column_stack([mean - of_the_end, of_the_end])
+        else:
+            weights = np.exp(-np.outer(x, np.arange(self.samples) / self.samples)) / self.samples
+        of_command = np.concatenate([self._gains.B, self._gains.D], axis=1)[..., COMMAND_INPUTS]
+        fundamental = np.tensordot(weights, of_command, axes=1)
+        value_and_rate = np.column_stack([np.ones(len(x)), -np.expm1(-x) / self._period])
+        return (self._from_additions(s) @ fundamental @ value_and_rate[..., None]).ravel()
+
+    def _from_additions(self, s: Array) -> Array:
+        """Return the response to what is added to its next memory, and to its demand."""
+        return self._from_memory_and_demand(np.exp(s * self._period / (self.samples or 1)))
 
 
 def _mean_of_exponential(x: Array) -> Array:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -34,11 +35,24 @@ def frequency_grid(lowest: float, highest: float, poles: Array) -> Array:
 
 def transfer_matrices(system: StateSpace, z: Array) -> Array:
     """Return a system's transfer matrix at each of these complex values of z, or of s."""
+    return transfer_function(system)(z)
+
+
+def transfer_function(system: StateSpace) -> Callable[[Array], Array]:
+    """Return a function that gives a system's `transfer_matrices`, and is cheap to call again."""
     A, B, C, D = system
+
+    def by_partial_fractions(z: Array) -> Array:
+        sums = 1 / (z[:, None] - poles) @ residues.reshape(len(A), -1)
+        return D + sums.reshape(-1, *D.shape)
+
+    def by_solving(z: Array) -> Array:
+        shifted = z[:, None, None] * np.eye(len(A)) - A
+        return D + C @ np.linalg.solve(shifted, B[None].astype(complex))
+
     if len(A):  # Partial fractions are several times as fast, where the poles are distinct enough.
         poles, eigenvectors = np.linalg.eig(A)
         if np.linalg.cond(eigenvectors) < _MAX_CONDITION:
             residues = (C @ eigenvectors).T[:, :, None] * np.linalg.solve(eigenvectors, B)[:, None]
-            sums = 1 / (z[:, None] - poles) @ residues.reshape(len(A), -1)
-            return D + sums.reshape(-1, *D.shape)
-    return D + C @ np.linalg.solve(z[:, None, None] * np.eye(len(A)) - A, B[None].astype(complex))
+            return by_partial_fractions
+    return by_solving

@@ -23,8 +23,9 @@ class TimeVaryingLQR:
     """u = inverse dynamics(r, r', r'') + K(t) [r - q, r' - v].
 
     K minimises the integral of x' Q x + u' R u, plus x' Qf x at the end of the run, for the
-    arm's linear model along the move, held over each tick. That model has no delay, no filter
-    and no Coulomb friction. Each weight is a matrix, a diagonal or one number.
+    arm's linear model along the move, held over each tick. That model is rigid, and has no delay,
+    filter, current lag, losses in its gears, or Coulomb or Stribeck friction. Each weight is a
+    matrix, a diagonal or one number.
 
     Args:
         context: The arm's model with its n joints, the move and the period. The simulator gives it.

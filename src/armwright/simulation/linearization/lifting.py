@@ -18,6 +18,8 @@ from armwright.simulation.linearization.systems import (
 )
 from armwright.type_aliases import Array
 
+_GREATEST_GROWTH = 1e30  # A loop that grows more in a tick is scaled back, lest it overflow.
+
 
 class LiftedPlant(NamedTuple):
     """A stack of drivetrains over one tick.
@@ -58,7 +60,9 @@ def lift(drivetrain: Drivetrain, period: float) -> LiftedPlant:
             demand_rate[:, j] = (at_both_ends[:, 1] - at_both_ends[:, 0]) / period
 
     steps = math.lcm(*(drive.samples or 1 for drive in drives))
-    transition = expm(_between_samples(drivetrain) * (period / steps))[:, :arm_size]
+    with np.errstate(all="ignore"):
+        transition = expm(_between_samples(drivetrain) * (period / steps))[:, :arm_size]
+    transition = np.nan_to_num(transition, nan=math.inf).clip(-_GREATEST_GROWTH, _GREATEST_GROWTH)
     for step in range(steps):
         for j, drive in enumerate(drives):
             if drive.samples is None or step * drive.samples % steps:
@@ -70,6 +74,9 @@ def lift(drivetrain: Drivetrain, period: float) -> LiftedPlant:
             memories[j] = gains.A @ memories[j] + gains.B @ inputs
         motion = transition @ np.concatenate([motion, demand, outside, demand_rate], axis=1)
         demand += demand_rate * (period / steps)
+        excess = np.maximum(abs(motion).max(axis=(1, 2), keepdims=True) / _GREATEST_GROWTH, 1.0)
+        for signal in (motion, demand, *memories):
+            signal /= excess
     motion[:, -n:] /= period
 
     following = np.concatenate([motion, *memories, command], axis=1)
