@@ -78,6 +78,7 @@ def test_each_way_of_saving_gives_the_same_row(read, form):
         ("price", "-5", "-5"),
         ("price", "ask us", "not a price"),
         ("price", "€5", "one currency"),
+        ("price", f"1{' ' * 200}1", "over 200 characters"),
         ("name", "Total", "not a motor"),
         ("name", "first", "line 2"),
     ],
@@ -110,6 +111,19 @@ def test_doubtful_input_gets_a_notice(read):
     _, notices = read(f"{HEADER.replace('gear_ratio', 'ratio')}\n{row}")
     hints = ["name it gear_ratio", "mass (g)", "rotor_inertia (kg cm^2)", "max_speed (rpm)"]
     assert all(hint in notice for hint, notice in zip(hints, notices, strict=True))
+
+
+def test_points_that_could_all_mark_thousands_are_not_read_silently(read):
+    text = f"{WITH_UNITS}\nA,1.500,640,2,3.000,1,50,85,1.200"
+    with pytest.raises(InputError, match="could mark decimals or thousands") as caught:
+        read(text.replace(",", ";"))
+    assert (caught.value.line, caught.value.key) == (2, "mass")
+    assert "is taken to mark decimals" in read(text).notices[0]
+
+
+def test_a_row_whose_name_starts_like_a_comment_gets_a_notice(read):
+    _, (notice,) = read(f"{HEADER}\n{ROW}\n{with_cells(name='#2 motor')}")
+    assert "motors.csv:3: rows that start with #" in notice
 
 
 def test_a_fast_bare_speed_is_si_with_a_notice(read):

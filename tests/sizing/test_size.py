@@ -106,6 +106,7 @@ def test_a_row_keeps_to_its_own_ratings_though_the_study_requires_nothing():
     assert lines["hot"].endswith("RMS torque: needs 5.1 N m, has 4.5")
     assert "speed: needs 2.5 rad/s, has 1" in lines["slow"]
 
+    assert run("size", "spin.yaml", "--catalog", rows, "--out", "sized.yaml").exit_code == 0
     again = run("size", "spin.yaml", "--catalog", rows, "--set", "arm=sized.yaml")
     assert (again.exit_code, "would count twice" in again.stderr) == (2, True)
 
@@ -124,6 +125,14 @@ def test_no_row_passes_a_move_that_is_too_fast_for_the_arms_own_limit():
     sizing = aw.size("spin.yaml", catalog("a,1,1,2,1000,1e-4,50,1", "b,1,2,4,1000,1e-4,50,2"))
     assert (sizing.passed, sizing.joints[0].passing) == (False, ())
     assert "the velocity limit of 'wheel' is 1" in sizing.notices[0]
+
+
+def test_a_cheaper_row_that_verify_would_pass_is_pointed_out():
+    rows = catalog("hot,1,0.09,2,1000,1e-4,50,1", "fits,1,1,2,1000,1e-4,50,2")
+    words = "with 'hot' on 'wheel' a motor exceeds its ratings"
+    assert words in aw.size("spin.yaml", rows).notices[0]
+    required = aw.size("spin.yaml", rows, {"requirements.rms_torque": "100 %"})
+    assert not any(words in notice for notice in required.notices)
 
 
 def test_with_no_row_the_status_is_1_and_nothing_is_written():
@@ -232,7 +241,7 @@ def test_a_motor_that_cannot_hold_the_worst_pose_is_pointed_out():
         ("move.profile=time-optimal", "times the move"),
         ("move.duration=fastest", "times the move"),
         ("arm=stepper.yaml", "has a stepper"),
-        ("arm=servo.yaml", "gain in duty cycle"),
+        ("arm=servo.yaml", "drive: {stiffness: 17.8, damping: 0.5485}"),
         ("arm=amended.yaml", "would count twice"),
         ("arm=null", "arm: is missing"),
     ],
@@ -255,8 +264,9 @@ def test_a_step_that_is_too_long_for_every_row_is_bad_input_and_no_verdict():
     assert caught.value.key == "simulation.step"
 
 
-@pytest.mark.parametrize("out", ["spin.yaml", "wheel.yaml", "link.yaml"])
-def test_no_input_is_written_over(out):
+@pytest.mark.parametrize("out", ["spin.yaml", "wheel.yaml", "link.yaml", "other.yaml"])
+def test_no_file_of_the_users_is_written_over(out):
+    Path("other.yaml").write_text(WHEEL)
     rows = catalog("fits,1,1,2,1000,1e-4,50,1")
     Path("link.yaml").symlink_to(rows)
     before = Path(out).read_bytes()

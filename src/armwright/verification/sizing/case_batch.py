@@ -90,12 +90,11 @@ class CaseBatch:
         metrics = batch.metrics
         needs = np.stack([metrics[name] for name in NEED_METRICS], axis=-1)
         margins = self._margins(metrics, designs)
+        faulted = batch.faulted
         outcomes = []
-        for row, (has_stopped, is_faulted) in enumerate(
-            zip(batch.has_stopped, batch.faulted, strict=True)
-        ):
+        for row, has_stopped in enumerate(batch.has_stopped):
             failures = [] if has_stopped else list(self._failures(margins, row))
-            fault = batch.fault(row) if is_faulted else None
+            fault = batch.fault(row) if faulted[row] else None
             if fault and (has_stopped or fault.kind not in self._case.waived):
                 failures.append(Failure("fault", fault.kind, fault.joint, where=self._where))
             outcomes.append(CaseOutcome(needs[row], failures))

@@ -17,11 +17,12 @@ from armwright.parsing import units
 from armwright.parsing.entry import Entry
 from armwright.parsing.table_file import Table, parse_table
 from armwright.parsing.yaml_file import decode
+from armwright.verification.sizing import doubts
 from armwright.verification.sizing.prices import read_prices
 
 MAX_ROWS = 2000
 MAX_SIZE = 4 * MEGABYTE
-MAX_NAME = 200  # Characters.
+MAX_CELL = 200  # Characters.
 REQUIRED_COLUMNS = ("name", "mass", "rated_torque", "peak_torque", "max_speed", "rotor_inertia")
 COLUMNS = (*REQUIRED_COLUMNS, "gear_ratio", "efficiency", "price")
 
@@ -66,8 +67,9 @@ class Catalog(NamedTuple):
 
 def read_catalog(path: Path) -> Catalog:
     """Read a catalogue, and sort its rows by price, then by mass, and then by name."""
+    text = decode(read_bytes(path, MAX_SIZE), str(path))
     table = parse_table(
-        decode(read_bytes(path, MAX_SIZE), str(path)),
+        text,
         str(path),
         is_header=_is_header,
         header_example=_HEADER_EXAMPLE,
@@ -76,10 +78,17 @@ def read_catalog(path: Path) -> Catalog:
     )
     columns = _find_columns(table)
     cells = [_cells_of(table, columns, index) for index in range(len(table.rows))]
+    lines = re.split(r"\r\n|\r|\n", text)
+    doubtful_points = list(doubts.points_for_thousands(cells, table, lines))
     _refuse_repeated_names([row["name"] for row in cells])
     prices = read_prices([row["price"] for row in cells], table)
     rows = [_read_row(row, price) for row, price in zip(cells, prices, strict=True)]
-    notices = [*_unused_columns(table, columns), *_doubtful_units(cells, rows)]
+    notices = [
+        *_unused_columns(table, columns),
+        *doubts.rows_taken_as_comments(table, lines),
+        *doubtful_points,
+        *_doubtful_units(cells, rows),
+    ]
     if 0 < (unpriced := prices.count(None)) < len(prices):
         notices.append(f"{path}: rows with no price count as the dearest, and it has {unpriced}")
     return Catalog(tuple(sorted(rows, key=_rank)), tuple(notices))
@@ -128,7 +137,13 @@ def _cells_of(table: Table, columns: Mapping[str, int], index: int) -> dict[str,
     cells = {}
     for name in COLUMNS:
         place = Place(table.place.file, line, name)
-        if name in columns and texts[columns[name]].casefold() not in _BLANKS:
+        text = texts[columns[name]] if name in columns else ""
+        if len(text) > MAX_CELL:
+            raise place.error(
+                f"{quoted(text)} is over {MAX_CELL} characters long",
+                "Shorten it, or close its quotes.",
+            )
+        if text.casefold() not in _BLANKS:
             entry = table.entry(index, columns[name], plain=name in ("name", "price"))
             cells[name] = replace(entry, place=place)
         elif name in REQUIRED_COLUMNS:
@@ -140,8 +155,6 @@ def _cells_of(table: Table, columns: Mapping[str, int], index: int) -> dict[str,
 
 def _read_name(entry: Entry) -> str:
     name = " ".join(entry.text().split())  # A cell may hold line breaks.
-    if len(name) > MAX_NAME:
-        raise entry.error(f"{quoted(name)} is over {MAX_NAME} characters long", "Shorten it.")
     if name.casefold().rstrip(":") in _SUMMARY_ROWS:
         raise entry.error(
             f"{quoted(name)} looks like a summary of the other rows, and not a motor",

@@ -99,7 +99,8 @@ def summary_of_a_failure(
     """Return which joints have no row, and what the design that came nearest fails."""
     sentences = ["No design was found that passes."]
     if without := [f"'{joint.name}'" for joint in joints if not joint.passing]:
-        sentences = [f"No row passes on {' or '.join(without)}."]
+        others = ", with the other joints as in the nearest design" if len(joints) > 1 else ""
+        sentences = [f"No row passes on {' or '.join(without)}{others}."]
     pairs = zip(joints, design, strict=True)
     nearest = ", ".join(f"{joint.name}: {choice.row.name}" for joint, choice in pairs)
     failures = "; ".join(map(in_words, trial.failures[:_MOST_IN_A_SUMMARY]))

@@ -51,8 +51,19 @@ def refuse_unsizable_drives(joints: Iterable[Joint]) -> None:
             raise joint.place.error(
                 f"the servo of '{joint.name}' has a gain in duty cycle, which needs a DC motor's "
                 "constants, and a catalogue has none",
-                "Give its drive a `stiffness` in place of `gain`, in the arm's file.",
+                f"In the arm's file, give the joint `drive: {_gains_at_the_joint(joint, drive)}`, "
+                "which is as stiff and as damped as it is now. Do so for each such joint.",
             )
+
+
+def _gains_at_the_joint(joint: Joint, servo: Servo) -> str:
+    """Return the keys of the same servo for any motor. Its back EMF becomes damping."""
+    motor = joint.motor
+    assert servo.gain and motor and motor.torque_constant and motor.voltage and motor.resistance
+    torque_per_amp = joint.gear_ratio * motor.torque_constant
+    stiffness = servo.gain * torque_per_amp * motor.voltage / motor.resistance
+    damping = servo.damping + torque_per_amp**2 / motor.resistance
+    return f"{{stiffness: {stiffness:.4g}, damping: {damping:.4g}}}"
 
 
 def refuse_overrides(document: Entry, description: Description, rows: Sequence[Row]) -> None:

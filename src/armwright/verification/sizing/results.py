@@ -7,16 +7,36 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from armwright.description.model import Description
-from armwright.errors import InputError
+from armwright.errors import InputError, Place
 from armwright.files.encoders import json_ready
 from armwright.files.input_record import InputFiles
+from armwright.files.reading import is_file
 from armwright.files.writing import check_output, write_output
 from armwright.type_aliases import FilePath, Json
 from armwright.verification.results import JSON_VERSION
-from armwright.verification.sizing.arm_text import arm_text
+from armwright.verification.sizing.arm_text import MARK, arm_text
 from armwright.verification.sizing.design import Design
 
 ARM_SUFFIXES = (".yaml", ".yml")
+_START_OF_A_FILE = 4096  # Bytes.
+
+
+def check_arm_output(path: Path, inputs: InputFiles) -> None:
+    """Refuse a path for a sized arm if a file of the user's own would be lost."""
+    check_output(path, ARM_SUFFIXES, inputs)
+    if not is_file(path):
+        return
+    try:
+        with path.open("rb") as file:
+            start = file.read(_START_OF_A_FILE)
+    except OSError as error:
+        raise Place(str(path)).error(
+            f"exists and can't be read ({error.strerror})", "Choose another name."
+        ) from None
+    if start and MARK.encode() not in start:
+        raise Place(str(path)).error(
+            "exists, and `size` did not write it", "Choose another name, or remove that file."
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -138,11 +158,11 @@ class Sizing:
             path: The YAML file to write.
 
         Raises:
-            InputError: If no design passed, if the path is the catalogue or a file that the study
-                read, or if it can't be written.
+            InputError: If no design passed, if the path is an input or another file that `size`
+                did not write, or if it can't be written.
         """
         if not self.passed:
             raise InputError("no design passes, so there is no arm to write", self.summary)
         path = Path(path)
-        check_output(path, ARM_SUFFIXES, self._inputs)
+        check_arm_output(path, self._inputs)
         write_output(path, arm_text(self._original, self._design, path).encode())

@@ -3,24 +3,28 @@
 from __future__ import annotations
 
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from armwright.description.model import Description, Joint
+from armwright.description.model import Joint
 from armwright.errors import Place
 from armwright.files.input_record import InputFiles
 from armwright.progress import Progress
-from armwright.simulation.reference_check import reference_fault
 from armwright.type_aliases import FilePath
 from armwright.verification.campaign.axes import read_axes
 from armwright.verification.campaign.campaign import space_of
 from armwright.verification.campaign.workers import Workers
-from armwright.verification.sizing import listing, loads, obstacles
+from armwright.verification.sizing import listing, loads, notices, obstacles
 from armwright.verification.sizing.catalog import Row, read_catalog
-from armwright.verification.sizing.design import Choice, Design, mounts_of, replaced_values
+from armwright.verification.sizing.design import (
+    Choice,
+    Design,
+    mounts_of,
+    replaced_values,
+)
 from armwright.verification.sizing.full_check import FullCheck
-from armwright.verification.sizing.results import SizedJoint, Sizing
+from armwright.verification.sizing.results import SizedJoint, Sizing, check_arm_output
 from armwright.verification.sizing.screen import Screen
 from armwright.verification.sizing.search import Search
 from armwright.verification.sizing.studies import Studies
@@ -72,7 +76,7 @@ def size_study(
     workers: Workers,
     out: Path | None = None,
 ) -> Sizing:
-    """Size a study's motors. If `out` is one of the inputs, refuse it before the search."""
+    """Size a study's motors. An `out` that may not be written is refused before the search."""
     with InputFiles().recording() as inputs, tempfile.TemporaryDirectory() as scratch:
         catalog = read_catalog(catalog_file)
         studies = Studies(path, values, Path(scratch))
@@ -83,7 +87,7 @@ def size_study(
         choices = [_choices(catalog.rows, joint, catalog_file) for joint in original.free_joints]
         unloaded = _unloaded_study(studies, choices)
         if out is not None:
-            inputs.check_output(out)
+            check_arm_output(out, inputs)
 
         screen = Screen(unloaded, mounts_of(original), workers.jobs)
         full_check = FullCheck(studies, screen, workers)
@@ -100,18 +104,19 @@ def size_study(
     else:
         trial = search.trial(design)
         summary = listing.summary_of_a_failure(joints, design, trial, gave_up=search.gave_up)
-    notices = [
+    remarks = [
         *catalog.notices,
-        *_notices_of_the_arm(original, catalog.rows),
-        *_notices_of_excused_cases(unloaded),
-        *_notices_of_too_fast_moves(unloaded),
+        *notices.of_the_arm(original, catalog.rows),
+        *notices.of_excused_cases(unloaded),
+        *notices.of_unrequired_ratings(search, choices, design, joints),
+        *notices.of_too_fast_moves(unloaded),
         *full_check.notices.get(design, unloaded.notices),
     ]
     return Sizing(
         passed=search.passes(design),
         summary=summary,
         joints=joints,
-        notices=tuple(dict.fromkeys(notices)),
+        notices=tuple(dict.fromkeys(remarks)),
         not_checked=full_check.not_checked.get(design, ()),
         # An absolute path still leads to the arm after a change of directory.
         _original=replace(original, files=(original.files[0].absolute(),)),
@@ -185,34 +190,3 @@ def _sized_joints(
         )
         joints.append(sized)
     return tuple(joints)
-
-
-def _notices_of_the_arm(original: Description, rows: Sequence[Row]) -> Iterator[str]:
-    has_bare_ratio = any(row.gear_ratio and row.joint_type is None for row in rows)
-    for joint, mount in zip(original.free_joints, mounts_of(original), strict=True):
-        if joint.motor and mount:
-            yield (
-                f"'{joint.name}' has a motor already; if its mass is in that of the link "
-                f"'{mount.link}', take it out, since the new motor's is added"
-            )
-        if joint.type == "prismatic" and has_bare_ratio:
-            yield (
-                f"on the prismatic joint '{joint.name}', a row's bare gear_ratio is in rad/m; "
-                "write a rotary gear's as 50:1 to keep it off that joint"
-            )
-
-
-def _notices_of_too_fast_moves(study: Study) -> Iterator[str]:
-    for case in filter(is_a_duty, study.cases):
-        fault = reference_fault(case.setup)
-        if fault and fault.kind not in case.waived:
-            yield f"no row can help, since the arm's own limits are kept: {fault.reason}"
-
-
-def _notices_of_excused_cases(study: Study) -> Iterator[str]:
-    for case in study.cases:
-        if not is_a_duty(case):
-            yield (
-                f"the case '{case.name}' expects a failure, so it must still fail, and it counts "
-                "for neither the motors' margins nor the holding torque"
-            )
