@@ -67,6 +67,16 @@ def test_a_dc_motor_is_limited_by_its_current_and_then_by_its_voltage(write):
     assert_allclose(run.qd[-1, 0], 24 / 0.05 / 100, rtol=1e-8)
 
 
+def test_a_dc_motor_that_is_reversed_at_speed_brakes_with_more_than_its_stall_torque(write):
+    motor = "motor: {torque_constant: 0.05, resistance: 2, voltage: 24}"
+    arm = pendulum(write, f"{GEARED}, {motor}", gravity=0)
+    law = aw.Controller(aw.PD, {"kp": 1e4, "kd": 0.0, "compensate": "none"})
+    run = aw.simulate(arm, aw.Move([0.0], [3.0], settle=0.8, profile="step"), law)
+    row = np.argmin(run.torque[:-1, 0])
+    assert run.torque[row, 0] < -1.5 * arm.max_torque[0]
+    assert_allclose(run.torque[row, 0], 100 * 0.05 * (-24 - 5 * run.qd[row, 0]) / 2, rtol=1e-12)
+
+
 def test_a_motor_follows_its_curve_and_stops_driving_at_the_end(write):
     curve = "[[0, 0.2], [100, 0.2], [400, 0.05]]"
     arm = pendulum(write, f"{GEARED}, motor: {{speed_torque: {curve}}}", gravity=0)

@@ -10,7 +10,7 @@ import numpy as np
 
 from armwright.description.drivetrain import Motor
 from armwright.description.model import Joint
-from armwright.description.torque_limits import dc_stall_torque
+from armwright.description.torque_limits import current_limited_torque, dc_stall_torque
 from armwright.simulation.selection import either
 from armwright.simulation.switched_off import may_differ_from
 from armwright.type_aliases import Scalar
@@ -28,7 +28,7 @@ class MotorLimits:
 
     Args:
         joint: The joint, whose motor may be None.
-        limit: The most that it gives at any speed.
+        limit: The most that it drives with at any speed.
 
     Attributes:
         is_limited: Whether there is any bound.
@@ -38,6 +38,9 @@ class MotorLimits:
         self._joint = joint
         self._motor = joint.motor or Motor()
         self._limit = limit
+        if self._motor.is_dc:  # As it brakes, its back EMF helps it past its stall torque.
+            by_current = joint.gear_ratio * current_limited_torque(self._motor)
+            self._limit = np.minimum(joint.max_torque, by_current)
         self.is_limited = may_differ_from(limit, math.inf)
         self._back_emf_damping = back_emf_damping(joint)
 
