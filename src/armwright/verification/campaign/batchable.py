@@ -13,6 +13,12 @@ from armwright.simulation.setup import JOINTS, PLANT_JOINTS, Setup, is_joint_key
 from armwright.type_aliases import Array
 
 _ROUNDING = 1e-12
+_KEYS_OF_THE_MODEL = (JOINTS, "controller.payload", "plant.payload", "plant.armature")
+
+
+def may_change_the_model(key: str) -> bool:
+    """Return whether a study's key may reach the law's model, on which a move is planned."""
+    return key.startswith(_KEYS_OF_THE_MODEL)
 
 
 def differs_only_by(columns: Mapping[str, Array], changed: Setup, original: Setup) -> bool:

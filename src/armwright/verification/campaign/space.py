@@ -9,7 +9,7 @@ from __future__ import annotations
 import itertools
 import math
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,12 +18,13 @@ import numpy as np
 from armwright.controllers.settings import is_built_in
 from armwright.parsing.entry import Entry
 from armwright.settings.joint_values import joint_quantities
+from armwright.signature import signature
 from armwright.simulation import Run
 from armwright.simulation.sensors.noise import MAX_SEED
 from armwright.simulation.step_size import common_stepping
 from armwright.type_aliases import Array, Json
 from armwright.verification.campaign.axes import Axis, Choices, Range, needs_a_list
-from armwright.verification.campaign.batchable import differs_only_by
+from armwright.verification.campaign.batchable import differs_only_by, may_change_the_model
 from armwright.verification.campaign.combination import Combination
 from armwright.verification.campaign.outcome import PER_RUN_METRICS, Outcome
 from armwright.verification.case import Case, errors_placed_in, variant
@@ -231,17 +232,41 @@ class Space:
             columns = self._columns(combination, off_middle[None])
             if not differs_only_by(columns, as_read, case.setup):
                 raise needs_a_list(axis.key, axis.entry)
+        if case.setup.move.profile == "time-optimal":
+            self._refuse_ranges_that_retime(case, case_at)
         return self._with_common_stepping(combination)
 
-    def _with_common_stepping(self, combination: Combination) -> Combination:
-        """Return the combination with an integrator and a step that suit all of its runs."""
-        case = combination.case
+    def _refuse_ranges_that_retime(self, case: Case, case_at: Callable[[Array], Case]) -> None:
+        """Refuse a range that changes the move's timing at some corner.
+
+        A torque limit may bind only there, and all runs of a batch have the timing of the middle.
+        """
+        axes = [axis for axis in self._ranges if may_change_the_model(axis.key)]
+        dimensions = self.dimensions_of(axes)
+        timing = signature(case.setup.move)
+        for ends in np.unique(self._some_corners()[:, dimensions], axis=0) if axes else ():
+            corner = np.full(len(self.labels), 0.5)
+            corner[dimensions] = ends
+            if signature(case_at(corner).setup.move) == timing:
+                continue
+            for axis in axes:  # The range to blame is the one whose return undoes the change.
+                corner[self.slices[axis]] = 0.5
+                if signature(case_at(corner).setup.move) == timing:
+                    raise needs_a_list(axis.key, axis.entry)
+
+    def _some_corners(self) -> Array:
+        """Return the lowest corner, the highest, and a seeded choice of others."""
         shape = (_STEPPING_CORNERS, len(self.labels))
         corners = np.random.default_rng(0).integers(0, 2, shape).astype(float)
         corners[0] = 0.0
         corners[1] = 1.0
+        return corners
+
+    def _with_common_stepping(self, combination: Combination) -> Combination:
+        """Return the combination with an integrator and a step that suit all of its runs."""
+        case = combination.case
         with errors_placed_in(case.document):
-            columns = self._columns(combination, corners)
+            columns = self._columns(combination, self._some_corners())
             stepping = common_stepping(case.setup, columns, case.integrator, case.step, case.engine)
         settled = replace(case, integrator=stepping.integrator, step=stepping.step)
         return replace(combination, case=settled)
