@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -46,6 +47,7 @@ LOAD_FRICTION = Number(unit=units.NUMBER, may_be_zero=True, at_most=1.0, hardest
 MASS_KEYS = ("mass", "com", "inertia")
 
 _LEAD_SCREW_RATIO = units.Kind("the motor's angle for a length", "rad/m", ("rev/mm",))
+_TURNS_TO_ONE = re.compile(r"([\d.]+) *[:/] *1|1 *[:/] *([\d.]+)")
 
 
 def with_joint_keys(joint: Joint, keys: Mapping[str, Entry], *, folder: Path) -> Joint:
@@ -153,6 +155,12 @@ def _read_gear_ratio(entry: Entry, joint: Joint) -> Scalar:
     """Read the ratio's size. Its sign says which way the motor turns, which changes nothing."""
     if not entry:
         return joint.gear_ratio
+    if written := _TURNS_TO_ONE.fullmatch(str(entry)):
+        turns = written[1] or written[2]
+        raise entry.error(
+            f"{quoted(str(entry))} is not one number",
+            f"Give the motor's turns for one of the joint: {turns}, if the gear slows it down.",
+        )
     has_unit = entry.unit not in ("", "%")
     kind = _LEAD_SCREW_RATIO if joint.type == "prismatic" and has_unit else units.NUMBER
     return abs(entry.quantity(kind))
@@ -203,7 +211,11 @@ def _read_friction(entry: Entry, joint: Joint) -> tuple[float, float]:
     if not isinstance(entry.value, dict):
         return entry.non_negative(kind), entry.non_negative(kind)
     positive, negative = entry.fields(("positive", "negative")).values()
-    return positive.required("1").non_negative(kind), negative.required("1").non_negative(kind)
+    if not any(joint.friction):  # There is none to amend, so a direction may be forgotten.
+        positive.required("1")
+        negative.required("1")
+    old_positive, old_negative = joint.friction
+    return positive.non_negative(kind, old_positive), negative.non_negative(kind, old_negative)
 
 
 def _read_follows(entry: Entry, joint: Joint) -> Follows | None:

@@ -12,6 +12,7 @@ DC_KEYS = ("torque_constant", "resistance", "voltage", "max_current")
 MAX_CURVE_POINTS = 64
 
 _SHAFT_SPEED = units.JOINT_KINDS["revolute"]["velocity"]
+_LIKELY_RPM = 1000.0  # Few motors reach this in rad/s, and a curve that does would never bind.
 _CURVE_EXAMPLE = "[[0, 1.9 Nm], [3000 rpm, 1.9 Nm], [5000 rpm, 0.6 Nm]]"
 
 
@@ -65,6 +66,11 @@ def _read_curve(entry: Entry) -> tuple[tuple[float, float], ...]:
             )
         speed_entry, torque_entry = item.value
         speed = speed_entry.required("3000 rpm").non_negative(_SHAFT_SPEED)
+        if speed_entry.unit == "" and speed >= _LIKELY_RPM:
+            raise speed_entry.error(
+                f"{quoted(speed_entry.text())} has no unit, so it would be rad/s",
+                f"Write '{speed:g} rpm', or '{speed:g} rad/s' if that is what you mean.",
+            )
         torque = torque_entry.required("1 Nm").non_negative(units.TORQUE)
         if points and speed <= points[-1][0]:
             raise speed_entry.error(

@@ -70,10 +70,17 @@ _DATA_SHEET_SPELLINGS = {
     r"\b(oz|lb)[ .·*-]?(in|ft)\b": r"\1f \2",
     r"\b(in|ft)[ .·*-]?(oz|lb)\b": r"\2f \1",
     r"gcm": "g cm",
+    r"^(r/min|min\^?-1|min⁻¹|1?/min)$": "rpm",
+    r"\barc[ .-](min|sec)\b": r"arc\1",
+    r"^['\N{PRIME}]$": "arcmin",
 }
 """Patterns that data sheets use, such as oz-in for a torque. They are tried after all else."""
 _NUMBER = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*(.*)", re.DOTALL | re.ASCII)
 _FACTOR = re.compile(r"\s*([/*·⋅.-]?)\s*([A-Za-zµμ_]+)(?:\^?(-?[1-4]))?\s*")
+_POWER_OF_TEN = re.compile(
+    r"[xX*·\N{MULTIPLICATION SIGN}]\s*10(\^[-+]?\d+|-\d+|[⁻⁰¹²³⁴⁵⁶⁷⁸⁹]+)\s*(.*)", re.DOTALL
+)
+_PLAIN_EXPONENT = str.maketrans("⁻⁰¹²³⁴⁵⁶⁷⁸⁹", "-0123456789", "^")
 _HERTZ = re.compile("hz|hertz", re.IGNORECASE)
 _LARGEST = 1e15
 _SMALLEST = 1 / _LARGEST**2  # Apart from zero.
@@ -270,6 +277,17 @@ def _number(text: str, kind: Kind, place: Place) -> tuple[float, str]:
     if parts is None:
         raise _wrong_kind_error(f"{quoted(text)} is not {kind.name}", kind, place)
     value, unit = parts
+    if re.match(r",\d{3}(?!\d)", unit) and re.match(r"\s*[-+]?[1-9]\d{0,2},", text):
+        raise place.error(
+            f"{quoted(text)} has a comma in its number",
+            f"Write {quoted(text.replace(',', ''))} if it separates thousands, or "
+            f"{quoted(text.replace(',', '.', 1))} if it is a decimal comma. "
+            "A list goes in [square brackets].",
+        )
+    if power := _POWER_OF_TEN.fullmatch(unit):
+        exponent, rest = power.groups()
+        meant = f"{value:.15g}e{exponent.translate(_PLAIN_EXPONENT)} {rest}".strip()
+        raise place.error(f"{quoted(text)} has a power of ten", f"Write it as {quoted(meant)}.")
     if re.match(r",\d", unit):
         raise place.error(
             f"{quoted(text)} has a comma in its number",

@@ -63,12 +63,23 @@ def _as_dicts(value: object) -> object:
 
 
 def _in_radians(row: Entry) -> Entry:
-    """Return a row whose bare frequencies have the unit that a file would have to give."""
+    """Return a row whose bare frequencies and speeds have the unit that a file has to give."""
+    curve = row.child("motor").child("speed_torque")
+    if isinstance(curve.value, list):
+        points = [_with_speed_unit(point) for point in curve.value]
+        row = row.changed({"motor.speed_torque": replace(curve, value=points)})
     bare = {path: entry for path, entry in _leaves(row) if entry.unit == ""}
     frequencies = {path: entry for path, entry in bare.items() if path in _FREQUENCIES}
     return row.changed(
         {path: replace(entry, value=f"{entry.value} rad/s") for path, entry in frequencies.items()}
     )
+
+
+def _with_speed_unit(point: Entry) -> Entry:
+    if not isinstance(point.value, list) or not point.value or point.value[0].unit != "":
+        return point
+    speed, *others = point.value
+    return replace(point, value=[replace(speed, value=f"{speed.value} rad/s"), *others])
 
 
 def _read_rows(rows: Mapping[str, Entry], arm: Arm, folder: Path) -> TrueValues:
