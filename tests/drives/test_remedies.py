@@ -66,6 +66,14 @@ def test_a_motor_that_is_too_slow_is_named_and_the_move_is_slowed(verify):
     assert remedies[-2:] == ["A slower move", "Another motor or gear"]
 
 
+@pytest.mark.parametrize("rest", ["joints: {hinge: {gear_ratio: 100}}", "plant: {armature: 0.1}"])
+def test_a_study_that_size_would_refuse_is_not_sent_there(verify, rest):
+    result = verify(
+        DRIVEN, rest + "\nrequirements: {speed_torque_reserve: 10 %}", {"move.duration": "0.5 s"}
+    )
+    assert "give each a case" in hardware_lines(result.cases[0])[0]
+
+
 def test_the_rated_torque_is_not_loosened_and_no_gain_is_tried_against_the_weight(verify):
     (advice,) = advise(verify(DRIVEN, "requirements: {rms_torque: 100 %}"))
     assert advice.cause.startswith("Heat limits it")

@@ -30,6 +30,12 @@ Such a gear is rigid at exactly zero, and all runs of a batch must have the same
 """
 _ALWAYS_POSSIBLE = (".mass", ".damping", ".friction", ".positive", ".negative")
 """How the keys end whose values can't contradict a joint's others."""
+_ALTERNATIVES = (
+    (".armature", ".rotor_inertia"),
+    (".drive.stiffness", ".drive.gain"),
+    (".notch.width", ".notch.relative_width"),
+)
+"""How the keys end of which a joint has only one, since both give the same number."""
 _PAYLOAD_MASSES = {f"{name}.payload.mass": f"{name}.payload" for name in ("plant", "controller")}
 
 
@@ -87,6 +93,7 @@ def switched_on(setup: Setup, columns: Mapping[str, Array]) -> dict[str, Array]:
 
 def check_joint_columns(setup: Setup, columns: Mapping[str, Array]) -> None:
     """Refuse the runs at the ends of the joints' columns, if an arm file could not have them."""
+    _refuse_alternatives(columns)
     keys = [key for key in columns if is_joint_key(key) and not key.endswith(_ALWAYS_POSSIBLE)]
     rows = {int(end(columns[key])) for key in keys for end in (np.argmin, np.argmax)}
     for row in sorted(rows):
@@ -99,6 +106,14 @@ def check_joint_columns(setup: Setup, columns: Mapping[str, Array]) -> None:
             name, path = found
             _check_joint(true_joints[name], path, key)
         check_drives(run)
+
+
+def _refuse_alternatives(columns: Mapping[str, Array]) -> None:
+    for key in filter(is_joint_key, columns):
+        for ending, other_ending in _ALTERNATIVES:
+            other = key.removesuffix(ending) + other_ending
+            if key.endswith(ending) and other in columns:
+                raise InputError(f"is given together with {other}", "Keep one of the two.", key=key)
 
 
 def _check_joint(joint: Joint, path: str, key: str) -> None:

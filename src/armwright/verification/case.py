@@ -29,7 +29,7 @@ from armwright.simulation.validation import checked
 from armwright.user_code.loader import class_file
 from armwright.verification.changes import SECTIONS, apply_changes, section_of, study_changes
 from armwright.verification.custom_metrics import metric_files, read_metrics
-from armwright.verification.joint_changes import entry_at
+from armwright.verification.joint_changes import JointNames, entry_at
 from armwright.verification.laws import check_inherited_settings, is_user_law, read_controller
 from armwright.verification.move_section import read_move
 from armwright.verification.requirements import MARGIN_METRICS, METRICS, Limits, read_requirements
@@ -148,7 +148,7 @@ def read_case(
     """
     own = item.fields(("name", "set", "expect_failure"))
     changes = _read_changes(own["set"])
-    document = apply_changes(study, changes)
+    document = apply_changes(study, changes, joint_names_in(folder, arms))
     keys = document.fields(STUDY_KEYS)
     loaded_arm = _read_arm(keys["arm"], folder, arms)
     arm = amended_arm(loaded_arm, keys["joints"], folder)
@@ -181,9 +181,20 @@ def read_case(
 
 def variant(case: Case, values: Mapping[str, object], folder: Path) -> Case:
     """Return a case with more changes, as `--set` would make them."""
-    document = apply_changes(case.document, study_changes(values))
+    arms = case.arms
     with case.inputs.recording():
-        return read_case(document, UNCHANGED, folder, case.arms)
+        document = apply_changes(case.document, study_changes(values), joint_names_in(folder, arms))
+        return read_case(document, UNCHANGED, folder, arms)
+
+
+def joint_names_in(folder: Path, arms: dict[Path, Arm]) -> JointNames:
+    """Return the function that reads the joints' names of a study in this folder."""
+
+    def joint_names(document: Entry) -> tuple[str, ...]:
+        arm = _read_arm(document.child("arm"), folder, arms)
+        return amended_arm(arm, document.child("joints"), folder).joint_names
+
+    return joint_names
 
 
 @contextlib.contextmanager

@@ -9,6 +9,7 @@ from armwright.parsing.entry import Entry
 from armwright.settings.changes import by_key, given_changes
 from armwright.verification.joint_changes import (
     PAYLOADS,
+    JointNames,
     displaced_joint_keys,
     is_under_joints,
     single_values,
@@ -57,8 +58,13 @@ def overrides(changes: Mapping[str, Entry], key: str) -> bool:
     return any(match(name, changes) for name in key_and_parents + excluded)
 
 
-def apply_changes(document: Entry, changes: Mapping[str, Entry]) -> Entry:
-    """Return the study with these changes, and without the keys that they displace."""
+def apply_changes(
+    document: Entry, changes: Mapping[str, Entry], joint_names: JointNames | None = None
+) -> Entry:
+    """Return the study with these changes, and without the keys that they displace.
+
+    With `joint_names`, a change can name one joint of a scale that is given as a list.
+    """
     _refuse_swallowed_sections(document)
     document = with_nested_joints(document)
     removed = list(_displaced_keys(document, changes))
@@ -68,7 +74,7 @@ def apply_changes(document: Entry, changes: Mapping[str, Entry]) -> Entry:
             removed += [f"{name}.{key}" for key in overridden]
     removals = dict.fromkeys(removed, Entry(None, Place()))
     for key, entry in {**changes, **removals}.items():
-        document = with_change(document, key, entry)
+        document = with_change(document, key, entry, joint_names)
     return document
 
 

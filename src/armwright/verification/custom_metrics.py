@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from pathlib import Path
 
+from armwright.description.drivetrain import Stepper
 from armwright.errors import match, quoted
 from armwright.parsing import units
 from armwright.parsing.entry import Entry
@@ -33,8 +34,11 @@ def read_metrics(
     check_metric_count(len(entries))
     classes: dict[str, type] = {}
     reserved = [name for name in built_in if name not in REPLACEABLE_METRICS]
+    reserved += _OTHER_CHECKS
+    if entries and not any(isinstance(joint.drive, Stepper) for joint in setup.true_joints()):
+        reserved.remove("lost_steps")  # That fault can't occur.
     for name, entry in entries.items():
-        if taken := match(name, [*reserved, *_OTHER_CHECKS, *classes]):
+        if taken := match(name, [*reserved, *classes]):
             raise entry.error(f"there is already a check named '{taken}'", "Choose another name.")
         path = class_file(entry.required(_EXAMPLE), folder)
         if path is None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from armwright.errors import folded, match
@@ -15,6 +15,9 @@ from armwright.simulation.joint_columns import SCALES
 
 JOINT_SECTIONS = ("joints", "plant.joints")
 PAYLOADS = ("plant.payload", "controller.payload")
+
+JointNames = Callable[[Entry], Sequence[str]]
+"""Gives the names of the free joints of a study's arm. It reads the arm, so it is called late."""
 
 _DC_KEYS = ("torque_constant", "resistance", "voltage", "max_current")
 _EXCLUDED_BY = {
@@ -84,7 +87,7 @@ def with_nested_joints(document: Entry) -> Entry:
     return document.changed(forms)
 
 
-def with_change(document: Entry, key: str, entry: Entry) -> Entry:
+def with_change(document: Entry, key: str, entry: Entry, joint_names: JointNames | None) -> Entry:
     """Return the study with one change. A part of a payload or of a scale leaves the rest alone."""
     is_a_mass = match(key, PAYLOADS) and entry.unit is not None
     if is_a_mass and isinstance(entry_at(document, key).value, dict):
@@ -96,6 +99,11 @@ def with_change(document: Entry, key: str, entry: Entry) -> Entry:
         if isinstance(old.value, str):
             names = ["mass"] if whole in PAYLOADS else units.JOINT_KINDS
             document = document.changed({whole: replace(old, value=dict.fromkeys(names, old))})
+        elif isinstance(old.value, list) and whole in SCALES and joint_names is not None:
+            joints = joint_names(document)
+            items = old.per_joint(joints)
+            by_joint = dict(zip(joints, items, strict=True))
+            document = document.changed({whole: replace(old, value=by_joint)})
     return document.changed({key: entry})
 
 

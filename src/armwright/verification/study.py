@@ -17,7 +17,8 @@ from armwright.parsing.entry import Entry, versioned_fields, whole_number
 from armwright.parsing.yaml_file import decode, parse_yaml
 from armwright.simulation.validation import MAX_RUNS
 from armwright.user_code.loader import reload_notices
-from armwright.verification.case import STUDY_KEYS, UNCHANGED, Case, read_case
+from armwright.verification import idle_keys
+from armwright.verification.case import STUDY_KEYS, UNCHANGED, Case, joint_names_in, read_case
 from armwright.verification.changes import apply_changes, overrides, study_changes
 from armwright.verification.move_section import likely_degrees
 from armwright.verification.named_files import named_files
@@ -94,12 +95,13 @@ def _read_study(path: Path, values: Mapping[str, object], text: str | None) -> S
         text = decode(read_bytes(path, MEGABYTE), str(path))
     as_written = _parse_study(path, values, text)
     changes = study_changes(values)
-    document = apply_changes(as_written, changes)
-    keys = versioned_fields(document, STUDY_KEYS, VERSION)
     arms: dict[Path, Arm] = {}
+    document = apply_changes(as_written, changes, joint_names_in(path.parent, arms))
+    keys = versioned_fields(document, STUDY_KEYS, VERSION)
     cases = _read_cases(document, keys["cases"], path.parent, arms)
     notices = _notices_of_cases(cases, changes)
     notices += _notices_of_idle_keys(as_written, document, changes)
+    notices += idle_keys.notices(document, cases, changes)
     if not any(case.limits for case in cases):
         notices.append("the study has no requirements, so only a fault can fail it")
     samples = _read_samples(keys["samples"])

@@ -76,7 +76,8 @@ def run_campaign(study: Study, space: Space, workers: Workers) -> tuple[Campaign
         row: _replay(study, space, runs.points[row]) for row in dict.fromkeys(worst_rows.values())
     }
     for row, replay in replays.items():  # A replay may find a fault that its batch did not.
-        runs.outcome.faults[row] |= [kind in replay.result.failures for kind in FAULT_KINDS]
+        kinds = {fault.kind for fault in replay.result.faults}
+        runs.outcome.faults[row] |= [kind in kinds for kind in FAULT_KINDS]
         worst_rows = {fault.kind: row for fault in replay.result.faults} | worst_rows
     # Of the search's runs, only the final worst cases count towards the totals.
     counted = np.union1d(np.arange(runs.planned_count), list(replays)).astype(int)
@@ -193,7 +194,7 @@ def _summarise(
         for name, row in worst_rows.items()
     }
     worst = dict(sorted(worst.items(), key=lambda item: _rank(item[1])))
-    tightest = next((name for name in worst if name not in FAULT_KINDS), None)
+    tightest = next((name for name in worst if name in space.requirements), None)
     spread = runs.evenly_spread
     parameters = rank_parameters(
         space, points[spread], outcome.requirement_margins[spread], points[failed], tightest

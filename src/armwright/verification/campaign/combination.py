@@ -134,7 +134,8 @@ class Combination:
             for check in result.checks:
                 values[check.requirement][row, joint_index(arm, check.joint)] = check.value
             has_stopped[row] = run.has_stopped
-            outcome.faults[row] = [kind in result.failures for kind in FAULT_KINDS]
+            kinds = {fault.kind for fault in result.faults}
+            outcome.faults[row] = [kind in kinds for kind in FAULT_KINDS]
             for fault in result.waived:
                 outcome.waived[row, FAULT_KINDS.index(fault.kind)] = True
             outcome.stability_reserve[row] = stability_reserve

@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable
 
 from armwright.errors import InputError
+from armwright.mechanics.arm import description_of
 from armwright.motion.planner import least_duration
 from armwright.parsing.entry import Entry
 from armwright.settings.changes import as_yaml
@@ -23,6 +24,7 @@ from armwright.verification.remedies.hardware_limits import describe_excess, rat
 from armwright.verification.remedies.replay import Edits
 from armwright.verification.remedies.trials import Proposal, Trials
 from armwright.verification.requirements import Check, joint_index
+from armwright.verification.sizing import obstacles
 
 _STRETCHES = (1.25, 1.5, 2.0, 3.0, 5.0)  # Multiples of the least duration.
 _SMOOTH_STRETCHES = (1, 2, 4, 8)  # The same, for the smooth move that replaces a step.
@@ -87,7 +89,21 @@ def stronger_motor(case: CaseResult) -> str | None:
     is_too_weak = symptoms.overload(case) or symptoms.torque_shortage(case)
     if not is_too_weak and not (is_too_hot and not symptoms.loop_failures(case)):
         return None
+    if not _can_be_sized(case_of(case)):
+        return "To compare others, give each a case that sets the joint's motor or gear_ratio."
     return "To list those that would do, run: armwright size STUDY --catalog motors.csv"
+
+
+def _can_be_sized(case: Case) -> bool:
+    """Return whether `size` takes the case's arm and drives, and has no keys to refuse."""
+    description = description_of(case.loaded_arm or case.setup.arm)
+    try:
+        obstacles.refuse_sized_arm(description, case.document.place)
+        obstacles.refuse_unsizable_drives((*description.free_joints, *case.setup.true_joints()))
+        obstacles.refuse_overrides(case.document, description, rows=())
+    except InputError:
+        return False
+    return True
 
 
 def looser_requirement(case: CaseResult) -> Proposal:

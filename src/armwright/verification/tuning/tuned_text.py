@@ -8,6 +8,7 @@ from armwright.parsing.yaml_file import parse_yaml
 from armwright.settings.changes import as_yaml
 from armwright.simulation.joint_columns import SCALES
 from armwright.type_aliases import Json
+from armwright.verification.case import joint_names_in
 from armwright.verification.changes import SECTIONS, apply_changes, study_changes
 from armwright.verification.joint_changes import (
     JOINT_SECTIONS,
@@ -22,7 +23,8 @@ from armwright.verification.tuning.study_text import with_values
 
 def tuned_text(study: Study, values: Mapping[str, Json]) -> str:
     """Return the study's text with the values, less the keys that they displace or remove."""
-    changed = apply_changes(study.document, study_changes(values))
+    joint_names = joint_names_in(study.folder, study.base.arms)
+    changed = apply_changes(study.document, study_changes(values), joint_names)
     edits = {key: value for key, value in values.items() if value != "null"}
     for section in SECTIONS:
         for key in study.document.child(section).mapping() if section != "joints" else ():
