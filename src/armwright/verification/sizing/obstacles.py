@@ -10,6 +10,7 @@ from armwright.description.motor_keys import DC_KEYS
 from armwright.errors import Place, folded, match
 from armwright.files.reading import read_bytes
 from armwright.parsing.entry import Entry
+from armwright.simulation.drives.servo import PositionServo
 from armwright.verification.sizing.arm_text import MARK
 from armwright.verification.sizing.catalog import Row
 from armwright.verification.sizing.design import mounts_of
@@ -58,12 +59,8 @@ def refuse_unsizable_drives(joints: Iterable[Joint]) -> None:
 
 def _gains_at_the_joint(joint: Joint, servo: Servo) -> str:
     """Return the keys of the same servo for any motor. Its back EMF becomes damping."""
-    motor = joint.motor
-    assert servo.gain and motor and motor.torque_constant and motor.voltage and motor.resistance
-    torque_per_amp = joint.gear_ratio * motor.torque_constant
-    stiffness = servo.gain * torque_per_amp * motor.voltage / motor.resistance
-    damping = servo.damping + torque_per_amp**2 / motor.resistance
-    return f"{{stiffness: {stiffness:.4g}, damping: {damping:.4g}}}"
+    same = PositionServo(servo, joint)
+    return f"{{stiffness: {same.stiffness:.4g}, damping: {same.damping:.4g}}}"
 
 
 def refuse_overrides(document: Entry, description: Description, rows: Sequence[Row]) -> None:
