@@ -1,6 +1,7 @@
 """The simulated drivers and the gate, on arms with drives, motors and gears."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,6 +9,8 @@ from numpy.testing import assert_allclose
 from support.drives import CASCADE, GEARED, WEIGHT, follow, pendulum
 
 import armwright as aw
+from armwright.app.drive.checksums import first_changed, load_with_digests
+from armwright.app.workspace import Workspace
 from armwright.runtime import Bench, ClearEStop, Jog, JointGoal, load_config, run_gate
 
 TELEOP = """
@@ -169,10 +172,72 @@ def test_a_file_may_allow_overshoot_but_not_past_the_arms_own_limits(config, tmp
     result = run_gate(config(f"{keys}, max_acceleration: 6", **allowed))
     assert not failures(result) and result.checks["acceleration"].limit == 3
     assert result.checks["acceleration"].value > 1.1
+    assert "loosens the usual limit of 110 %" in result.checks["acceleration"].detail
+    assert any("acceleration from 110 to 300 %" in notice for notice in result.notices)
+    unbounded = [notice for notice in result.notices if "so nothing checks" in notice]
+    assert len(unbounded) == 1 and "no `max_velocity` for 'hinge'" in unbounded[0]
+    others = {name: check for name, check in result.checks.items() if check.passed}
+    assert (
+        "with loosened limits on: joint_range, velocity" in replace(result, checks=others).summary
+    )
     result.write_report(tmp_path / "gate.html")
     assert "a cascade</td>" in (tmp_path / "gate.html").read_text(encoding="utf-8")
     check = run_gate(config(f"{keys}, max_acceleration: 2", **allowed)).checks["acceleration"]
     assert not check.passed and "limit in the arm's own file" in check.detail
+
+
+@pytest.mark.slow
+def test_the_gate_sees_a_stiff_servos_speed_between_two_ticks(config):
+    """Critically damped, it makes a step of v T at a peak speed of v T w / e, and then rests."""
+    frequency = 600
+    inertia = config(JOINT).arm.mass_matrix([0])[0, 0]
+    gains = f"stiffness: {inertia * frequency**2}, damping: {2 * inertia * frequency}"
+    result = run_gate(config(f"{GEARED}, range: [-1, 1], drive: {{type: servo, {gains}}}"))
+    check = result.checks["velocity"]
+    assert not any(found.passed for found in check.drivers.values())
+    assert check.drivers["sim"].value == pytest.approx(0.01 * frequency / math.e, rel=0.1)
+    assert any("accept it with `gate: {velocity: 2" in notice for notice in result.notices)
+
+
+@pytest.mark.slow
+def test_no_percentage_passes_a_drive_that_chatters_between_its_torque_limits(config):
+    drive = "type: cascade, position_gain: 30, velocity_gain: 20000, rate: 4 kHz"
+    keys = f"{GEARED}, range: [-1, 1], max_torque: 20, drive: {{{drive}}}"
+    result = run_gate(config(keys, gate__dropout_acceleration="900 %"))
+    check = result.checks["holding_demand"]
+    assert not any(found.passed for found in check.drivers.values())
+    assert "unstable" in check.detail
+    assert not any("accept it" in notice for notice in result.notices)
+
+
+@pytest.mark.slow
+def test_a_loosened_recovery_keeps_to_the_arms_own_speed(config):
+    keys = f"{JOINT}, drive: {{{CASCADE}}}, max_velocity: 0.05"
+    changes = {"limits__velocity": 0.05, "limits__recovery": "100 %", "gate__out_of_limit": "900 %"}
+    check = run_gate(config(keys, **changes)).checks["out_of_limit"]
+    assert not check.passed and "faster than its `max_velocity`" in check.detail
+
+
+@pytest.mark.slow
+def test_what_a_drives_class_imports_is_an_input(config, write, tmp_path):
+    tuning = write("spring_tuning.py", "STIFFNESS = 4000\n")
+    write(
+        "tuned.py",
+        "from spring_tuning import STIFFNESS\n"
+        "class Spring:\n"
+        "    def __init__(self, context): pass\n"
+        "    def initial_state(self, measured): return None\n"
+        "    def step(self, state, measured, command):\n"
+        "        return STIFFNESS * (command - measured.q) - 250 * measured.qd, state\n",
+    )
+    result = run_gate(config(f"{JOINT}, drive: {{type: tuned.py:Spring}}"))
+    assert result.checks["poses"].passed
+    with pytest.raises(aw.InputError):
+        result.write_junit(tuning)
+    workspace = Workspace(tmp_path)
+    _, digests = load_with_digests(workspace, "teleop.yaml")
+    write("spring_tuning.py", "STIFFNESS = 40\n")
+    assert first_changed(workspace, "teleop.yaml", digests) == "spring_tuning.py"
 
 
 @pytest.mark.slow

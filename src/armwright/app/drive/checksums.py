@@ -6,8 +6,11 @@ from collections.abc import Mapping
 
 from armwright.app.provenance import changed_inputs, checksums_of
 from armwright.app.workspace import Workspace
+from armwright.description.drivetrain import OwnDrive
 from armwright.files.input_record import InputFiles
 from armwright.runtime import Config, load_config
+from armwright.runtime.drivers.driver_types import SIMULATED
+from armwright.runtime.drivers.drivetrains import free_joints
 
 
 def load_with_digests(workspace: Workspace, name: str) -> tuple[Config, dict[str, str]]:
@@ -17,6 +20,9 @@ def load_with_digests(workspace: Workspace, name: str) -> tuple[Config, dict[str
     """
     with InputFiles().recording() as inputs:
         config = load_config(workspace.path(name) if name else None)
+        for joint in free_joints(config.arm):
+            if isinstance(joint.drive, OwnDrive) and config.driver.type in SIMULATED:
+                joint.drive.code.load()  # What it imports is an input too.
     return config, checksums_of(workspace, name, inputs)
 
 

@@ -84,6 +84,7 @@ class MujocoDrivenArm(DrivenArm):
             state.arm._replace(actuators=torque.next_state(motors)),
             commands,
             greater_slip(state.slip, torque.slip(motors)),
+            self._greater_peaks(state.peaks, v, torque.demand(motors)),
         )
         force = self._dynamics.on_motors(torque.at(motors)) + self._plant.damping_of_teeth(x, v)
         is_sound = np.all(abs(v) < _RUNAWAY_SPEED) & np.all(abs(force) < np.inf)

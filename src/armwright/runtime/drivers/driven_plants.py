@@ -25,7 +25,13 @@ from armwright.runtime.drivers.drive_electronics import (
     TimedSetpoint,
 )
 from armwright.runtime.drivers.drivetrains import setup_of, steps_per_tick
-from armwright.runtime.drivers.simulated_arm import BRAKE, NO_LIMIT, SimulatedArm, servo_gains
+from armwright.runtime.drivers.simulated_arm import (
+    BRAKE,
+    NO_LIMIT,
+    Peaks,
+    SimulatedArm,
+    servo_gains,
+)
 from armwright.runtime.signals import Setpoint
 from armwright.simulation.actuated_arm import ActuatedArm, ArmState
 from armwright.simulation.actuators.actuation import HeldTorque
@@ -45,6 +51,8 @@ class DrivenState(NamedTuple):
     commands: CommandState
     slip: Array
     """Each stepper's greatest slip under power. Above 1 it has lost steps."""
+    peaks: Peaks
+    """Over the steps under power since they were last taken. They end the flat array."""
 
 
 class DrivenArm(SimulatedArm):
@@ -92,6 +100,12 @@ class DrivenArm(SimulatedArm):
     def reading(self) -> tuple[Array, Array]:
         return self._reading
 
+    def take_peaks(self) -> Peaks:
+        start = len(self._state) - 2 * self._joint_count
+        speed, demand = self._state[start:].reshape(2, -1)
+        self._state = np.concatenate([self._state[:start], np.zeros(2 * self._joint_count)])
+        return Peaks(np.maximum(speed, abs(self.qd)), demand)
+
     def follow(self, duration: float, setpoint: Setpoint, start: float) -> None:
         elapsed = start - self._time_behind - setpoint.time
         if count := self._steps_in(duration):
@@ -137,7 +151,12 @@ class DrivenArm(SimulatedArm):
         torque = np.clip(dynamics.arm.gravity_torque(dynamics.links(x)), -limit, limit)
         motors = dynamics.motor_state(x, v)
         arm = ArmState(x, v, self._drives.initial_state(motors, torque))
-        return DrivenState(arm, self._electronics.initial_state(target, motors, torque), slip)
+        commands = self._electronics.initial_state(target, motors, torque)
+        return DrivenState(arm, commands, slip, Peaks(0 * target, 0 * target))
+
+    def _greater_peaks(self, so_far: Peaks, v: Array, demand: Array) -> Peaks:
+        speed = np.maximum(so_far.speed, np.abs(self._dynamics.links(v)))
+        return Peaks(speed, np.maximum(so_far.demand, np.abs(demand)))
 
     def _reading_in(self, state: DrivenState) -> tuple[Array, Array]:
         sensed = self._dynamics.sensed
@@ -194,7 +213,8 @@ class NativeDrivenArm(DrivenArm):
             motors = self._dynamics.motor_state(state.arm.x, state.arm.v)
             command, commands = self._electronics.step(state.commands, setpoint, motors)
             taken = arm.measured_step(state.arm, command, self.step)
-            return DrivenState(taken.state, commands, greater_slip(state.slip, taken.slip))
+            peaks = self._greater_peaks(state.peaks, taken.state.v, taken.demand)
+            return DrivenState(taken.state, commands, greater_slip(state.slip, taken.slip), peaks)
 
         return self._repeated(program, step, row, count)
 

@@ -17,7 +17,7 @@ from armwright.runtime.drivers.driven_mujoco import MujocoDrivenArm
 from armwright.runtime.drivers.driven_plants import NativeDrivenArm
 from armwright.runtime.drivers.drivetrains import can_be_back_driven, has_drivetrain
 from armwright.runtime.drivers.plants import MujocoServoArm, NativeServoArm
-from armwright.runtime.drivers.simulated_arm import SimulatedArm
+from armwright.runtime.drivers.simulated_arm import Peaks, SimulatedArm
 from armwright.runtime.signals import Feedback, Setpoint
 from armwright.settings.joint_values import read_pose
 from armwright.type_aliases import Array
@@ -128,6 +128,10 @@ class SimulatedDriver:
     def out_of_step(self) -> tuple[int, ...]:
         """The indices of the steppers that have lost steps, which no feedback shows."""
         return self._plant.out_of_step
+
+    def take_peaks(self) -> Peaks:
+        """Return the true peaks since the last call, with those between two readings."""
+        return self._plant.take_peaks()
 
     @property
     def is_powered(self) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from abc import ABC, abstractmethod
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -21,6 +21,13 @@ BRAKE = 3.0
 
 NO_LIMIT = 1e9
 """The torque of a joint with no limit, in N m or N. It is finite, to be multiplied by zero."""
+
+
+class Peaks(NamedTuple):
+    """The greatest magnitudes of each link's velocity, and of the torque its drive asks for."""
+
+    speed: Array
+    demand: Array
 
 
 class SimulatedArm(ABC):
@@ -45,6 +52,10 @@ class SimulatedArm(ABC):
     def reading(self) -> tuple[Array, Array]:
         """Return the positions and the velocities that the drives report."""
         return self.q, self.qd
+
+    def take_peaks(self) -> Peaks:
+        """Return the peaks since the last call. An ideal servo is smooth, and has no drive."""
+        return Peaks(abs(self.qd), np.zeros(len(self.qd)))
 
     @abstractmethod
     def settle_at(self, q: Array) -> None:

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from armwright.description.drivetrain import Gear, OwnDrive, TorqueDrive
+import numpy as np
+
+from armwright.description.drivetrain import Gear, OwnDrive, Stepper, TorqueDrive
 from armwright.description.model import Joint
 from armwright.runtime.config import Config
 from armwright.runtime.drivers.drivetrains import free_joints, has_drivetrain, takes_positions
@@ -22,6 +24,7 @@ def judge_the_drives(rig: GateRig) -> dict[str, Finding]:
     findings: dict[str, Finding] = {}
     if "following_error" in rig.criteria:
         findings |= _following_error(rig)
+        findings |= _holding_demand(rig)
     if "lost_steps" in rig.criteria:
         findings |= _lost_steps(rig)
     return findings
@@ -34,6 +37,18 @@ def _following_error(rig: GateRig) -> dict[str, Finding]:
         faults += [f"{text.removeprefix(FOLLOWING_ERROR)}, in: {trial.name}" for text in texts[:1]]
     detail = faults[0] if faults else "no run is stopped by `safety.following_error`"
     return rig.judge("following_error", len(faults), detail)
+
+
+def _holding_demand(rig: GateRig) -> dict[str, Finding]:
+    """An unstable drive chatters between its torque limits, which may hardly move the arm."""
+    arm = rig.config.arm
+    demands = np.array([trial.demand_at_rest for trial in rig.trials])
+    shares = np.nan_to_num(demands / arm.max_torque, nan=np.inf, posinf=np.inf)
+    trial, joint = np.unravel_index(shares.argmax(), shares.shape)
+    detail = f"'{arm.joint_names[joint]}', in: {rig.trials[trial].name}"
+    if np.isinf(arm.max_torque).all() and not shares.any():
+        detail = "no joint has a torque limit"
+    return rig.judge("holding_demand", shares[trial, joint], detail)
 
 
 def _lost_steps(rig: GateRig) -> dict[str, Finding]:
@@ -83,6 +98,12 @@ def drive_notices(config: Config) -> list[str]:
         notices.append(
             f"the mujoco driver leaves out the gear efficiency and load_friction of {names}, "
             "though a self-locking gear holds there without power. The sim driver has them"
+        )
+    steppers = [joint for joint in joints if isinstance(joint.drive, Stepper)]
+    if names := _listed(x for x in steppers if x.name in config.safety.accept_falling):
+        notices.append(
+            f"the stepper of {names} can't report a fall. After a loss of power, home the arm "
+            "again, or the limits and the clearance are kept for a pose that it is not in"
         )
     return notices
 

@@ -55,8 +55,7 @@ def _gaps(config: Config) -> list[float]:
 
 def _peaks_since_the_mark(trial: GateTrial) -> tuple[Array, Array]:
     """Return each joint's peak speed and acceleration."""
-    config = trial.config
     log = trial.log()
-    qd = np.nan_to_num(log.qd[log.t >= trial.marked_time], nan=1e9)  # So that NaN fails.
-    qdd = np.diff(qd, axis=0) / config.period
-    return abs(qd).max(axis=0), abs(qdd).max(axis=0)
+    speed = log.speed[log.t >= trial.marked_time].max(axis=0)
+    acceleration = log.acceleration[log.t > trial.marked_time].max(axis=0)
+    return np.nan_to_num(speed, nan=1e9), np.nan_to_num(acceleration, nan=1e9)  # So that NaN fails.

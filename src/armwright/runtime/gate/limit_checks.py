@@ -10,7 +10,7 @@ import numpy as np
 from armwright.runtime.commands import Jog, JointGoal
 from armwright.runtime.gate.checks import Finding
 from armwright.runtime.gate.criteria import RANGE_TOLERANCE
-from armwright.runtime.gate.settings import is_joint_values, is_position
+from armwright.runtime.gate.settings import USUAL_SHARES, is_joint_values, is_position
 from armwright.runtime.gate.trial import GateRig
 from armwright.runtime.limits import by_type, format_position
 from armwright.type_aliases import Array
@@ -69,8 +69,8 @@ def judge_the_logs(rig: GateRig) -> dict[str, Finding]:
     past_own_range = np.maximum(arm.range[:, 0] - q, q - arm.range[:, 1]).max(axis=0) / tolerance
     findings = rig.judge_overshoot("joint_range", peak.fraction, detail, past_own_range)
 
-    speeds = [abs(log.qd) for log in logs]
-    accelerations = [abs(np.diff(log.qd, axis=0)) / config.period for log in logs]
+    speeds = [log.speed for log in logs]
+    accelerations = [log.acceleration for log in logs]
     for check, values, limit, own_limit in (
         ("velocity", speeds, limits.velocity, arm.max_velocity),
         ("acceleration", accelerations, limits.acceleration, arm.max_acceleration),
@@ -171,12 +171,14 @@ def _comes_back(rig: GateRig, joint: int, start: Array, outward: Array, end: flo
     trial.run(1, Jog(-outward), until=lambda: bool((trial.q[joint] - end) * outward[joint] < 0))
     log = trial.log()
     is_outside = (log.q[:, joint] - end) * np.sign(outward[joint]) > 0.1 * excess
-    fastest = abs(log.qd[is_outside, joint]).max(initial=0)  # A soft drive may sag into range.
+    fastest = log.speed[is_outside, joint].max(initial=0)  # A soft drive may sag into range.
     fraction = float(fastest / rig.config.limits.recovery[joint])
     if is_outside[-1] or not np.isfinite(log.q).all():
         problems.append("does not come back")
     if not rig.criteria["out_of_limit"].is_met(fraction):
         problems.append("comes back too fast")
+    elif fastest > USUAL_SHARES["out_of_limit"] * arm.max_velocity[joint] * (1 + 1e-6):
+        problems.append("comes back faster than its `max_velocity`; lower `limits.recovery`")
     outcome = " and ".join(problems) or "only moves back, and slowly"
     detail = f"'{name}', {format_position(arm, joint, excess)} outside its range, {outcome}"
     return Finding(fraction, passed=not problems, detail=detail)

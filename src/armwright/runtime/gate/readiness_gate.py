@@ -11,6 +11,7 @@ from armwright.runtime.config import Config, as_config
 from armwright.runtime.drivers.driver_types import SIMULATED
 from armwright.runtime.drivers.drivetrains import has_drivetrain
 from armwright.runtime.gate import (
+    advice,
     drive_checks,
     dropout_checks,
     limit_checks,
@@ -20,7 +21,6 @@ from armwright.runtime.gate import (
 from armwright.runtime.gate.checks import Finding, GateCheck
 from armwright.runtime.gate.criteria import Criterion, criteria_of
 from armwright.runtime.gate.results import GateResult, GateRun
-from armwright.runtime.gate.settings import USUAL_SHARES
 from armwright.runtime.gate.trial import GateRig
 from armwright.runtime.supervisor.supervisor import Supervisor
 from armwright.type_aliases import FilePath
@@ -34,10 +34,6 @@ _REAL_DRIVER = (
     "the gate simulates the drives in the arm's file, and not this file's `driver`. Real ones "
     "brake in a dropout only if they are set up for it. The manual's hardware page gives the "
     "margin to leave under `safety.stop_time`"
-)
-_OVERSHOOT = (
-    "real drives sag and overshoot. To accept some, narrow `limits` to leave room within the "
-    "arm's own, and give the check a wider limit under `gate`, such as `velocity: 110 %`"
 )
 
 _STAGES = (
@@ -82,7 +78,6 @@ def run_gate(
     """
     with InputFiles().recording():
         config = as_config(config)
-    inputs = InputFiles([config.path, *inputs_of(config.arm), *config.driver.inputs])
     modes = tuple(dict.fromkeys(("joint", *config.modes.enabled)))  # The checks jog single joints.
     driven = replace(config, modes=replace(config.modes, enabled=modes))
     supervisor = Supervisor(driven)
@@ -93,6 +88,8 @@ def run_gate(
     for name, criterion in criteria.items():
         by_driver = {engine: findings[engine][name] for engine in SIMULATED}
         checks[name] = _check(name, criterion, by_driver)
+    # Only now has a drive's class been run, and its imports been read.
+    inputs = InputFiles([config.path, *inputs_of(config.arm), *config.driver.inputs])
     run = GateRun(config, inputs, trials={rig.engine: rig.featured for rig in rigs})
     return GateResult(checks, _notices(config, checks), run)
 
@@ -103,7 +100,8 @@ def _findings(rig: GateRig, progress: Callable[[str, int, int], None] | None) ->
         if progress:
             progress(rig.engine, done, len(_STAGES))
         findings |= stage(rig)
-    return findings | drive_checks.judge_the_drives(rig)
+    findings |= drive_checks.judge_the_drives(rig)
+    return {name: advice.explained(rig.config, name, found) for name, found in findings.items()}
 
 
 def _check(name: str, criterion: Criterion, drivers: dict[str, Finding]) -> GateCheck:
@@ -127,9 +125,8 @@ def _notices(config: Config, checks: dict[str, GateCheck]) -> tuple[str, ...]:
     for omitted in config.arm.clearance(config.gate.start).omitted:
         notices.append(f"self-collision leaves out {omitted}")
     notices += drive_checks.drive_notices(config)
-    overshoots = any(name in USUAL_SHARES and not check.passed for name, check in checks.items())
-    if overshoots and has_drivetrain(config.arm):
-        notices.append(_OVERSHOOT)
+    notices += advice.loosening_notices(config)
+    notices += advice.overshoot_notices(config, checks)
     if config.driver.type not in SIMULATED:
         notices.append(_REAL_DRIVER if has_drivetrain(config.arm) else _REAL_DRIVES)
     return tuple(notices)

@@ -61,10 +61,13 @@ class GateResult:
 
     @property
     def summary(self) -> str:
-        """One sentence that names the checks that failed, or says that all passed."""
+        """One sentence that names the checks that failed, or else any with loosened limits."""
         if failed := [name for name, check in self.checks.items() if not check.passed]:
             return f"{len(failed)} of {len(self.checks)} checks fail: {', '.join(failed)}."
-        return f"All {len(self.checks)} checks pass on both simulated drivers."
+        passes = f"All {len(self.checks)} checks pass on both simulated drivers"
+        if loosened := self._run.config.gate.loosened:
+            return f"{passes}, with loosened limits on: {', '.join(loosened)}."
+        return f"{passes}."
 
     def to_dict(self) -> dict[str, Json]:
         """Return what `armwright gate --json` prints. A number that is not finite becomes None."""

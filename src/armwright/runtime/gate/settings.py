@@ -50,6 +50,12 @@ class GateSettings:
     limits: dict[str, float]
 
     @property
+    def loosened(self) -> tuple[str, ...]:
+        """The checks of overshoot whose limit is wider than the usual one."""
+        given = USUAL_SHARES | self.limits
+        return tuple(name for name, usual in USUAL_SHARES.items() if given[name] > usual + 1e-9)
+
+    @property
     def start(self) -> Array:
         """The joint values of the first pose, where the simulated arm starts."""
         _, q = self.poses[0]

@@ -31,9 +31,10 @@ def estop(rig: GateRig) -> dict[str, Finding]:
         trial.marked_time = trial.time  # The press may come just after a tick.
         trial.tick(EStop(), EStop(active=False), jog)
         trial.run(1.5, jog)
-        log = trial.log()
-        moving_times = log.t[(abs(log.qd) > AT_REST * config.limits.velocity).any(axis=1)]
+        moving_times = trial.moving_times()
         at_rest = moving_times[-1] + config.period if len(moving_times) else math.inf
+        if trial.has_drivetrain:  # Its log has the whole of each tick, and not only the end.
+            at_rest -= config.period
         stop_times.append((at_rest - trial.marked_time, detail))
     return rig.judge("estop_time", *max(stop_times)) | _latch(rig)
 
@@ -77,12 +78,15 @@ def _watchdog(rig: GateRig, joint: int) -> dict[str, Finding]:
     trial.run(0.2, jog)
     earliest = rig.config.gate.limits["watchdog"]
     delay = _time_to_brake(trial, joint, patience=earliest + 2)
+    deadline = trial.time + rig.config.safety.stop_time
     trial.run(1)
     problems = []
     if not (Bound(">=", earliest).is_met(delay) and rig.criteria["watchdog"].is_met(delay)):
         problems.append(f"it must trip from {earliest:g} s, within two ticks")
     if trial.speeds.max() > AT_REST:
         problems.append("the arm does not stop")
+    elif _drives_move_after(trial, deadline):
+        problems.append("the arm is still moving after `safety.stop_time`")
     warnings = len(trial.event_texts("watchdog"))
     if warnings != 1:
         problems.append(f"it warns {warnings} times")
@@ -103,10 +107,19 @@ def _disconnect(rig: GateRig, joint: int) -> dict[str, Finding]:
     delay = _time_to_brake(trial, joint, Leave(gone=True), patience=2)
     trial.run(max(deadline - trial.time, 0))
     has_stopped = bool(trial.speeds.max() <= AT_REST)
+    if trial.has_drivetrain:
+        trial.run(1)
+        has_stopped = has_stopped and not _drives_move_after(trial, deadline)
     detail = "from the disconnect to braking"
     if not has_stopped:
         detail += "; the arm is still moving after `safety.stop_time`"
     return rig.judge("disconnect", delay, detail, is_otherwise_ok=has_stopped)
+
+
+def _drives_move_after(trial: GateTrial, deadline: float) -> bool:
+    """Return whether real drives move after a time. One that swings is at rest at each turn."""
+    starts = trial.moving_times() - trial.config.period
+    return trial.has_drivetrain and bool((starts > deadline - 1e-9).any())
 
 
 def _time_to_brake(trial: GateTrial, joint: int, *last_commands: Command, patience: float) -> float:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -14,7 +15,7 @@ from armwright.runtime.config import Config
 from armwright.runtime.control_loop import Bench
 from armwright.runtime.drivers.drivetrains import has_drivetrain
 from armwright.runtime.drivers.simulated import SimulatedDriver, plant_of
-from armwright.runtime.drivers.simulated_arm import SimulatedArm
+from armwright.runtime.drivers.simulated_arm import Peaks, SimulatedArm
 from armwright.runtime.gate.checks import Finding
 from armwright.runtime.gate.criteria import STILL, Criterion
 from armwright.runtime.gate.settings import USUAL_SHARES
@@ -26,17 +27,28 @@ from armwright.type_aliases import Array
 AT_REST = 0.01
 """The fraction of its velocity limit below which a joint counts as stationary."""
 _SETTLING_TIME = 0.25  # Seconds for which the arm must be still to have settled.
+_HOLDING_TIME = 0.1  # The last seconds of that time, in which the drives only hold the arm.
 _LONGEST_MOVE = 120.0
 _LONGEST_RINGING = 3.0  # Seconds for which real drives may go on moving after their setpoint.
 _CATCHING_UP = 0.3  # Seconds that real drives are given to reach their setpoint's speed.
 
 
 class Log(NamedTuple):
-    """The arm's true state, with a row for each tick."""
+    """The arm's true state, with a row for each tick.
+
+    A stiff servo may make each tick's move at once, and be at rest again when the tick ends. So
+    with a drivetrain, `qd` is the mean over the tick.
+
+    Attributes:
+        speed: The greatest within the tick.
+        acceleration: Its magnitude over one tick. It is zero in the first row.
+    """
 
     t: Array
     q: Array
     qd: Array
+    speed: Array
+    acceleration: Array
 
 
 class GateTrial:
@@ -46,6 +58,8 @@ class GateTrial:
         name: What the trial is, for the details of findings.
         marked_time: When the stop or the dropout that is being measured began.
         has_drivetrain: Whether the arm has real drives, motors or gears, and so may lag and ring.
+        demand_at_rest: The most torque that each drive has asked for after its setpoint stopped
+            and the arm had its time to settle.
     """
 
     def __init__(self, name: str, bench: Bench) -> None:
@@ -57,7 +71,10 @@ class GateTrial:
         self._times: list[float] = []
         self._positions: list[Array] = []
         self._velocities: list[Array] = []
+        self._final_velocities: list[Array] = []
+        self._peaks: list[Peaks] = []
         self._events: list[Event] = []
+        self.demand_at_rest = np.zeros(len(bench.driver.q))
         if self.has_drivetrain:
             self._take_up_the_load()
         self.tick(Jog())  # Take control.
@@ -88,17 +105,35 @@ class GateTrial:
         return any(is_collision(event) for event in self._events)
 
     def log(self) -> Log:
-        return Log(np.array(self._times), np.array(self._positions), np.array(self._velocities))
+        velocities = np.array([self._velocities, self._final_velocities])
+        changes = np.diff(velocities, axis=1, prepend=velocities[:, :1])
+        return Log(
+            t=np.array(self._times),
+            q=np.array(self._positions),
+            qd=velocities[0],
+            speed=np.array([peaks.speed for peaks in self._peaks]),
+            acceleration=abs(changes).max(axis=0) / self.config.period,
+        )
+
+    def moving_times(self) -> Array:
+        """Return the end of each tick in which a joint was not at rest. NaN counts as moving."""
+        log = self.log()
+        return log.t[~(log.speed <= AT_REST * self.config.limits.velocity).all(axis=1)]
 
     def event_texts(self, *kinds: str) -> list[str]:
         """Return the text of each event of these kinds so far."""
         return [event.text for event in self._events if event.kind in kinds]
 
     def tick(self, *commands: Command) -> None:
+        driver = self.bench.driver
+        before = driver.q
         self._events += self.bench.tick(*commands).events
         self._times.append(self.bench.time)
-        self._positions.append(self.bench.driver.q)
-        self._velocities.append(self.bench.driver.qd)
+        self._positions.append(driver.q)
+        mean_velocity = (driver.q - before) / self.config.period
+        self._velocities.append(mean_velocity if self.has_drivetrain else driver.qd)
+        self._final_velocities.append(driver.qd)
+        self._peaks.append(driver.take_peaks())
 
     def run(
         self, seconds: float, *commands: Command, until: Callable[[], bool] | None = None
@@ -113,7 +148,11 @@ class GateTrial:
     def settle(self, command: Command) -> bool:
         """Stream a command until the arm has settled, and return whether it did."""
         if self.has_drivetrain:
-            return self._settle_on_real_drives(command)
+            has_settled = self._settle_on_real_drives(command)
+            latest = self._peaks[-math.ceil(_HOLDING_TIME / self.config.period) :]
+            demands = [peaks.demand for peaks in latest]
+            self.demand_at_rest = np.max([self.demand_at_rest, *demands], axis=0)
+            return has_settled
         last_moving_time = self.time
 
         def is_still() -> bool:
@@ -135,8 +174,9 @@ class GateTrial:
         """Wait while drives that have just been enabled sag, and leave that out of the log."""
         self.tick()
         self._settle_on_real_drives()
-        for series in (self._times, self._positions, self._velocities):
+        for series in (self._times, self._positions, self._velocities, self._final_velocities):
             series.clear()
+        self._peaks.clear()
 
     def _settle_on_real_drives(self, *commands: Command) -> bool:
         """They may dither for ever, so they are judged by how far the arm moves, not how fast."""
@@ -198,6 +238,8 @@ class GateRig:
         if self.criteria[check].is_met(share) and own_shares[joint] > USUAL_SHARES[check] + 1e-6:
             name = self.config.arm.joint_names[joint]
             detail = f"'{name}' passes its limit in the arm's own file; narrow it under `limits`"
+            if check != "joint_range":
+                detail += f", since it reaches {100 * own_shares[joint]:.0f} % of the arm's own"
             return self.judge(check, share, detail, is_otherwise_ok=False)
         return self.judge(check, share, detail)
 
