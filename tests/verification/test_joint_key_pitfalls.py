@@ -158,7 +158,10 @@ def test_a_users_metric_may_be_named_lost_steps_unless_a_joint_has_a_stepper(wri
 @pytest.mark.parametrize(
     "key, typed, fix",
     [
-        ("motor.speed_torque", [[0, 2], [3000, 2]], "Write '3000 rpm', or '3000 rad/s'"),
+        ("friction", {"load_friction": "5 %"}, "Move it out, beside `friction`"),
+        ("drive", {"type": "servo", "stiffness": 9, "encoder": "12 bit"}, "'4096 counts' for 12"),
+        ("gear.efficiency", 1.2, "than 100 %. Give 100 % or less."),
+        ("actuator", None, "can't be removed from the arm's file"),
         ("gear.stiffness", "16,000 Nm/rad", "Write '16000 Nm/rad' if it separates thousands"),
         ("gear.efficiency", "0,750", "Write a decimal point, as in '0.750'"),
         ("gear.stiffness", "1.6 x 10⁴ Nm/rad", "Write it as '1.6e4 Nm/rad'"),
@@ -193,3 +196,30 @@ def test_a_speed_in_python_is_in_si_however_high():
     plant = aw.Plant(joints={"elbow": {"motor": {"speed_torque": [[0, 1.0], [3000.0, 1.0]]}}})
     run = aw.simulate(aw.load_arm("two-link"), MOVE, law, plant=plant)
     assert abs(run.torque[:, 1]).max() == pytest.approx(1.0)
+
+
+@pytest.mark.parametrize("section", ["joints", "plant.joints"])
+def test_a_curve_that_is_likely_in_rpm_gets_a_notice(write, section):
+    path = write("study.yaml", PLAIN + "requirements: {final_error: 1 mrad}")
+    key = f"{section}.elbow.motor.speed_torque"
+    (notice,) = read_study(path, {key: [[0, 2], [3000, 2]]}).notices
+    assert "3000 rad/s, which is 28,648 rpm" in notice
+    assert read_study(path, {key: [[0, 2], ["30000 rpm", 2]]}).notices == ()
+
+
+def test_an_error_about_a_gear_points_to_where_it_was_given(write):
+    with pytest.raises(aw.InputError, match="its motor no inertia") as refusal:
+        read_study(write("study.yaml", PLAIN), {"plant.joints.elbow.gear.backlash": "1 arcmin"})
+    assert refusal.value.file.startswith("--set plant.joints.elbow.gear.backlash")
+    write("arm.yaml", "version: 1\nfrom: two-link\njoints: [{name: elbow, gear: {backlash: 1e-3}}]")
+    with pytest.raises(aw.InputError, match=r"arm.yaml:3: .*its motor no inertia"):
+        read_study(write("study.yaml", PLAIN), {"arm": "arm.yaml"})
+
+
+def test_a_width_that_python_and_a_file_would_read_differently_is_refused(two_link):
+    drive = {"type": "cascade", "velocity_gain": 9, "notch": {"frequency": 300, "width": 0.5}}
+    plant = aw.Plant(joints={"elbow": {"drive": drive}})
+    with pytest.raises(aw.InputError, match=r'Write "50 %" or "0\.5 rad/s"'):
+        aw.Simulator(
+            two_link, aw.Move([0, 0], [1, 1], 1.0), aw.Controller(aw.Setpoint), plant=plant
+        )

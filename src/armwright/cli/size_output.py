@@ -22,7 +22,6 @@ MOST_ROWS = 10
 _HEADINGS = ("row", "price", "mass", "peak", "RMS", "speed", "inertia ratio")
 _QUANTITIES = {"max_torque": "torque", "max_velocity": "velocity", "armature": "inertia"}
 _MOST_LACKS = 3
-_SPEED_LIMIT = "the row's top speed or the arm's own limit if that is less"
 
 
 def print_sizing(sizing: Sizing) -> None:
@@ -35,7 +34,7 @@ def print_sizing(sizing: Sizing) -> None:
             say(f"  {_replaced(joint)}")
         if joint.max_velocity is not None:
             unit = units.JOINT_KINDS[joint.type]["velocity"].unit
-            say(f"  Its max_velocity is {joint.max_velocity:.4g} {unit}, {_SPEED_LIMIT}.")
+            say(f"  The sized joint's max_velocity is {joint.max_velocity:.4g} {unit}.")
         say("")
     say("Peak, RMS and speed are the margins on each row's ratings.")
     say("A screened row was not checked for stability or collisions, nor in the whole campaign.")

@@ -128,7 +128,15 @@ def _with_amended_joints(arm: Description, joints: Entry) -> Description:
             raise row.error(f"joint '{name}' is listed twice", "Merge the two entries.")
         seen.add(name)
         arm = with_amended_joint(arm, name, keys, folder=_folder_of(row), place=row.place)
+        if keys["gear"] or keys["drive"] or keys["actuator"]:
+            arm = _with_joint_placed_at(arm, name, row.place)
     return arm
+
+
+def _with_joint_placed_at(arm: Description, name: str, place: Place) -> Description:
+    """Make errors about a joint point to the row that gave it its gear or its drive."""
+    link = next(link for link in arm.links if link.joint and link.joint.name == name)
+    return arm.with_links(replace(link, joint=replace(arm.joints[name], place=place)))
 
 
 def with_amended_joint(

@@ -13,6 +13,7 @@ from armwright.description.caveats import Flaw
 from armwright.description.drivetrain import Command
 from armwright.description.locked_joints import refuse_unsupported
 from armwright.description.model import MAX_JOINTS, Description, Inertia, Joint, Link
+from armwright.description.motor_keys import speeds_likely_in_rpm
 from armwright.description.tool import default_tool
 from armwright.description.torque_limits import has_torque_limit
 from armwright.errors import Place, suggest
@@ -38,7 +39,7 @@ def assemble(draft: Description) -> Description:
     _check_followers(arm)
     arm = replace(arm, flaws=(*arm.flaws, *_negative_masses(arm.links)))
     missing_limits = tuple(_missing_limits(arm))
-    caveats = tuple(caveat_warnings(arm))
+    caveats = (*caveat_warnings(arm), *speeds_likely_in_rpm(joints))
     warnings = (
         *arm.warnings,
         *missing_limits,
@@ -65,6 +66,7 @@ def warnings_under(arm: Description, command: Command) -> list[str]:
     A study may have given a joint a limit or a drive, and positions put an MJCF's servos to use.
     """
     in_force = [*_missing_limits(arm), *caveat_warnings(arm, command)]
+    in_force += speeds_likely_in_rpm(arm.joints.values())
     outdated = set(arm.revisable_warnings) - set(in_force)
     kept = [warning for warning in arm.warnings if warning not in outdated]
     return list(dict.fromkeys([*kept, *in_force]))

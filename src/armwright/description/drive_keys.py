@@ -21,7 +21,7 @@ from armwright.description.drivetrain import (
 )
 from armwright.description.model import Joint
 from armwright.description.part_keys import amended_part, is_given, part_fields, read_number
-from armwright.errors import match, quoted, suggest
+from armwright.errors import folded, match, quoted, suggest
 from armwright.files.reading import is_file, missing_file
 from armwright.parsing import units
 from armwright.parsing.entry import Entry
@@ -38,7 +38,7 @@ _KEYS_BY_TYPE = {
 _BUILT_IN_TYPES = (TorqueDrive.type, Servo.type, Cascade.type, Stepper.type)
 _COUNTS = re.compile(r"(counts?|ticks?)(\s*(/|per )\s*(rev|revolution|turn))?|cpr", re.IGNORECASE)
 _STEPS_IN_A_TOOTH = 4
-_WIDEST_BARE_WIDTH = 5.0  # Times the frequency. A larger bare number is likely to be Hz or %.
+WIDEST_BARE_WIDTH = 5.0  # Times the frequency. A larger bare number is likely to be Hz or %.
 
 
 def with_drive(joint: Joint, entry: Entry, folder: Path) -> Joint:
@@ -134,6 +134,11 @@ def _read_encoder(entry: Entry, joint_type: str) -> float:
             )
         counts = replace(entry, value=entry.text().strip().removesuffix(entry.unit))
         size = math.tau / counts.positive(units.NUMBER)
+    elif is_revolute and folded(entry.unit or "") in ("bit", "bits"):
+        raise entry.error(
+            f"{quoted(entry.text())} is not the size of one count",
+            "Give the counts in a turn, such as '4096 counts' for 12 bits.",
+        )
     else:
         size = read_number(entry, numbers_of(Servo)["encoder"], joint_type)
     if size > 1:
@@ -168,7 +173,7 @@ def _read_notch(entry: Entry, inherited: Notch | None) -> Notch:
 
 def _read_relative_width(entry: Entry) -> float:
     width = entry.positive(units.NUMBER)
-    if entry.unit == "" and width > _WIDEST_BARE_WIDTH:
+    if entry.unit == "" and width > WIDEST_BARE_WIDTH:
         raise entry.error(
             f"{quoted(entry.text())} has no unit, so it would be {width:g} times the frequency",
             f"Write '{entry.text()} Hz' for a bandwidth, or '{entry.text()} %' for a share of "

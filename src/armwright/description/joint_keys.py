@@ -210,6 +210,11 @@ def _read_friction(entry: Entry, joint: Joint) -> tuple[float, float]:
     kind = units.JOINT_KINDS[joint.type]["torque"]
     if not isinstance(entry.value, dict):
         return entry.non_negative(kind), entry.non_negative(kind)
+    for key in ("stribeck", "load_friction"):
+        if entry.child(key):
+            raise entry.child(key).error(
+                "is a key of the joint, and not of its friction", "Move it out, beside `friction`."
+            )
     positive, negative = entry.fields(("positive", "negative")).values()
     if not any(joint.friction):  # There is none to amend, so a direction may be forgotten.
         positive.required("1")

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Iterable, Iterator
+
 from armwright.description.drivetrain import Gear, Motor, numbers_of
+from armwright.description.model import Joint
 from armwright.description.part_keys import amended_part, part_fields
 from armwright.errors import quoted
 from armwright.parsing import units
@@ -47,6 +51,20 @@ def read_gear(entry: Entry, inherited: Gear | None, joint_type: str) -> Gear | N
     return amended_part(Gear, inherited, keys, joint_type, already_read)
 
 
+def speeds_likely_in_rpm(joints: Iterable[Joint]) -> Iterator[str]:
+    """Yield a warning for each curve that ends at a high and round number of rad/s."""
+    for joint in joints:
+        if joint.motor is None or joint.motor.speed_torque is None:
+            continue
+        top_speed, _ = joint.motor.speed_torque[-1]
+        if top_speed >= _LIKELY_RPM and top_speed % 10 == 0:
+            yield (
+                f"the motor of '{joint.name}' is taken to reach {top_speed:g} rad/s, which is "
+                f"{top_speed * 60 / math.tau:,.0f} rpm; if its speed_torque is in rpm, write "
+                f"'{top_speed:g} rpm'"
+            )
+
+
 def _read_curve(entry: Entry) -> tuple[tuple[float, float], ...]:
     """Read points of speed and peak torque at the motor's shaft."""
     items = entry.items()
@@ -66,11 +84,6 @@ def _read_curve(entry: Entry) -> tuple[tuple[float, float], ...]:
             )
         speed_entry, torque_entry = item.value
         speed = speed_entry.required("3000 rpm").non_negative(_SHAFT_SPEED)
-        if speed_entry.unit == "" and speed >= _LIKELY_RPM:
-            raise speed_entry.error(
-                f"{quoted(speed_entry.text())} has no unit, so it would be rad/s",
-                f"Write '{speed:g} rpm', or '{speed:g} rad/s' if that is what you mean.",
-            )
         torque = torque_entry.required("1 Nm").non_negative(units.TORQUE)
         if points and speed <= points[-1][0]:
             raise speed_entry.error(

@@ -13,6 +13,8 @@ from armwright.parsing.entry import Entry
 
 Part = TypeVar("Part")
 
+_LEAST_LIKELY_PERCENTAGE = 3.0
+
 
 def is_given(entry: Entry) -> bool:
     """Return whether a key has a value, or is `null`, which removes the value that it inherited."""
@@ -75,7 +77,7 @@ def read_number(entry: Entry, number: Number, joint_type: str) -> float:
     if number.at_most is not None and value > number.at_most:
         most = 100 * number.at_most
         fix = f"Give {most:g} % or less."
-        if entry.unit == "" and value <= most:
+        if entry.unit == "" and _LEAST_LIKELY_PERCENTAGE <= value <= most:
             fix = f"Write '{entry.text()} %' if it is a percentage. Otherwise, {fix.lower()}"
         raise entry.error(f"{quoted(entry.text())} is more than {most:g} %", fix)
     return value

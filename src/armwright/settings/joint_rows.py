@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from armwright.description.joint_keys import JOINT_KEYS, MASS_KEYS
+from armwright.description.joint_keys import JOINT_KEYS, MASS_KEYS, NULLABLE_KEYS
 from armwright.errors import folded, match, quoted
 from armwright.parsing.entry import Entry
 
@@ -48,7 +48,19 @@ def joint_rows(section: Entry, joints: Sequence[str]) -> dict[str, Entry]:
         for key, value in ({path: entry} if path else entry.mapping()).items():
             row = _with_key(row, key.split("."), value)
         rows[name] = row
+    for row in rows.values():
+        _refuse_idle_nulls(row)
     return rows
+
+
+def _refuse_idle_nulls(row: Entry) -> None:
+    """Refuse a `null` that found no key of the study to remove, and can't remove the arm's."""
+    for key, entry in row.mapping().items():
+        if entry.is_null and match(key, ROW_KEYS) and not match(key, NULLABLE_KEYS):
+            raise entry.error(
+                "can't be removed from the arm's file",
+                f"Give it another value, or remove one of {', '.join(NULLABLE_KEYS)}.",
+            )
 
 
 def split_at_joint(key: str, joints: Sequence[str]) -> tuple[str, str] | None:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from armwright.description.actuator_file import ACTUATOR_KEYS
+from armwright.description.drive_keys import WIDEST_BARE_WIDTH
 from armwright.description.joint_keys import NULLABLE_KEYS, with_joint_keys, with_mass_keys
 from armwright.description.model import Link
 from armwright.errors import InputError, Place, folded
@@ -19,6 +20,7 @@ from armwright.mechanics.joint_numbers import (
     value_at,
     values_of,
 )
+from armwright.parsing import units
 from armwright.parsing.entry import Entry
 from armwright.settings.changes import python_entry
 from armwright.settings.joint_rows import ROW_KEYS, joint_rows
@@ -63,23 +65,23 @@ def _as_dicts(value: object) -> object:
 
 
 def _in_radians(row: Entry) -> Entry:
-    """Return a row whose bare frequencies and speeds have the unit that a file has to give."""
-    curve = row.child("motor").child("speed_torque")
-    if isinstance(curve.value, list):
-        points = [_with_speed_unit(point) for point in curve.value]
-        row = row.changed({"motor.speed_torque": replace(curve, value=points)})
+    """Return a row whose bare frequencies have the unit that a file has to give."""
     bare = {path: entry for path, entry in _leaves(row) if entry.unit == ""}
     frequencies = {path: entry for path, entry in bare.items() if path in _FREQUENCIES}
+    if "drive.notch.width" in bare:
+        _refuse_relative_width(bare["drive.notch.width"])
     return row.changed(
         {path: replace(entry, value=f"{entry.value} rad/s") for path, entry in frequencies.items()}
     )
 
 
-def _with_speed_unit(point: Entry) -> Entry:
-    if not isinstance(point.value, list) or not point.value or point.value[0].unit != "":
-        return point
-    speed, *others = point.value
-    return replace(point, value=[replace(speed, value=f"{speed.value} rad/s"), *others])
+def _refuse_relative_width(entry: Entry) -> None:
+    """Refuse a notch's width that a file would take as a share of its frequency."""
+    if entry.quantity(units.NUMBER) <= WIDEST_BARE_WIDTH:
+        raise entry.error(
+            f"{entry} would be in rad/s here, though in a file it is a share of the frequency",
+            f'Write "{100 * entry.quantity(units.NUMBER):g} %" or "{entry} rad/s".',
+        )
 
 
 def _read_rows(rows: Mapping[str, Entry], arm: Arm, folder: Path) -> TrueValues:

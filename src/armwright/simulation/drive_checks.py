@@ -5,13 +5,14 @@ from __future__ import annotations
 import copy
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from armwright.controllers.output import check_output, check_output_of_instance
 from armwright.description.drivetrain import Cascade, OwnDrive, TorqueDrive
 from armwright.description.model import Joint
-from armwright.errors import InputError
+from armwright.errors import InputError, Place
 from armwright.mechanics.arm import description_of
 from armwright.simulation.drives.assembly import drive_in_use, sample_rate
 from armwright.simulation.drives.own_interface import check_interface, commands_taken
@@ -117,14 +118,14 @@ def _check_rate(joint: Joint, drive: Cascade | OwnDrive, loop_rate: float) -> No
 
 def _check_cascade(joint: Joint, cascade: Cascade, setup: Setup) -> None:
     if setup.output == "position" and cascade.position_gain is None:
-        raise joint.place.error(
+        raise _place_of(joint, "drive").error(
             f"the cascade of '{joint.name}' has no position_gain, and the law commands position",
             "Add one to its drive, such as `position_gain: 30`.",
         )
     rate = sample_rate(cascade, setup.loop.rate)
     if cascade.notch is not None and np.max(cascade.notch.frequency) >= math.pi * rate:
         hertz = np.max(cascade.notch.frequency) / math.tau
-        raise joint.place.error(
+        raise _place_of(joint, "drive").error(
             f"the notch of '{joint.name}' is at {hertz:g} Hz, and its drive samples at {rate:g} Hz",
             f"Keep the notch below {rate / 2:g} Hz, or give the drive a higher `rate`.",
         )
@@ -136,7 +137,7 @@ def _check_flexible_gears(setup: Setup) -> None:
     joints = setup.true_joints()
     for joint, armature in zip(joints, arm.armature, strict=True):
         if is_flexible(joint) and not armature > 0:
-            raise joint.place.error(
+            raise _place_of(joint, "gear").error(
                 f"the gear of '{joint.name}' has stiffness or backlash, and its motor no inertia",
                 "Give the joint a rotor_inertia and a gear_ratio, or an armature.",
             )
@@ -152,7 +153,12 @@ def _check_flexible_gears(setup: Setup) -> None:
     values, vectors = np.linalg.eigh(of_links + np.diag(np.where(flexible, 0.0, arm.armature)))
     if values[0] <= _SINGULAR * values[-1]:
         joint = joints[int(np.argmax(abs(vectors[:, 0])))]
-        raise joint.place.error(
+        raise _place_of(joint, "gear").error(
             f"the gear of '{joint.name}' has stiffness or backlash, and its link no inertia",
             "Give the link a mass and an inertia about the joint's axis.",
         )
+
+
+def _place_of(joint: Joint, part: str) -> Place:
+    """Return a joint's place in its arm file, with the key by which a study may have changed it."""
+    return replace(joint.place, key=f"joints.{joint.name}.{part}")

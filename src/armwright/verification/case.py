@@ -203,6 +203,10 @@ def errors_placed_in(document: Entry) -> Iterator[None]:
     try:
         yield
     except InputError as error:
+        if error.key and error.key.startswith("joints."):  # The study may be at fault, not the arm.
+            changed = entry_at(document, f"plant.{error.key}") or entry_at(document, error.key)
+            if changed:
+                raise changed.error(error.problem, error.fix) from None
         if error.file or not error.key:
             raise
         key = _SPELT_IN_A_STUDY.get(error.key) or study_key(error.key)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from armwright.description.assembly import warnings_under
+from armwright.description.motor_keys import speeds_likely_in_rpm
 from armwright.errors import InputError, Place, quoted
 from armwright.files.input_record import InputFiles, current_inputs
 from armwright.files.reading import MEGABYTE, read_bytes
@@ -182,6 +183,9 @@ def _notices_of_cases(cases: list[Case], changes: Mapping[str, Entry]) -> list[s
     arms = dict.fromkeys((case.setup.arm, case.setup.output) for case in cases)
     warnings = [warnings_under(description_of(arm), output) for arm, output in arms]
     notices = list(dict.fromkeys(warning for of_one_arm in warnings for warning in of_one_arm))
+    for case in cases:
+        of_the_plant = speeds_likely_in_rpm(case.setup.true_joints())
+        notices += [warning for warning in of_the_plant if warning not in notices]
     for key in changes:
         for case in cases:
             if overrides(case.changes, key):
