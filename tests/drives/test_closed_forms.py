@@ -270,3 +270,19 @@ def test_the_reserves_are_least_at_the_end_of_the_acceleration(write):
     run = aw.simulate(arm, move, aw.Controller(aw.ComputedTorque, {"omega": 0.1}))
     assert_allclose(run.metrics["speed_torque_reserve"], 1 - 0.008 / 0.015, rtol=3e-3)
     assert_allclose(run.metrics["torque_reserve"], 1 - 0.008 / 0.015, rtol=3e-3)
+
+
+@pytest.mark.parametrize(
+    "motor",
+    [
+        "speed_torque: [[0, 2], [100 rad/s, 2]]",
+        "torque_constant: 0.1, resistance: 0.1, voltage: 10",
+    ],
+)
+def test_a_motor_that_its_load_drives_past_its_top_speed_has_no_reserve(write, motor):
+    """The top speed is 1 rad/s at the joint, and the weight comes down at 1.25 rad/s."""
+    arm = pendulum(write, f"{GEARED}, motor: {{{motor}}}, drive: {{{CASCADE}}}")
+    run = follow(arm, aw.Move([0.75], [-0.75], duration=2.25))
+    assert_allclose(run.metrics["torque_reserve"], -0.25, atol=1e-3)
+    assert run.metrics["speed_torque_reserve"] < -0.24
+    assert run.metrics["saturation_time"] > 0.6

@@ -8,8 +8,10 @@ from support.drives import CASCADE, GEARED, LINK_INERTIA, SteadyVelocity, pendul
 
 import armwright as aw
 from armwright import linear
+from armwright.compiler.kernel import Kernel
 from armwright.linear.stability import Stability, batch_stability
 from armwright.simulation.linearization.runs import Runs
+from armwright.simulation.simulator import runs_of
 
 SETPOINT = aw.Controller(aw.Setpoint)
 SERVO = "drive: {type: servo, stiffness: 500, damping: 30}"
@@ -194,3 +196,38 @@ def test_an_unstable_drive_is_named_and_has_no_margins(write, keys):
     (fault,) = Stability(Runs.of(run), np.zeros(1)).faults
     assert "of 'hinge' is unstable" in fault.reason
     assert np.isnan(linear.margins(run, [0]).metrics["phase_margin"]).all()
+
+
+DRIFTING = """
+import numpy as np
+
+class Drive:
+    def __init__(self, context):
+        self.gain = -2000 * context.period
+
+    def initial_state(self, measured):
+        return measured.torque
+
+    def step(self, integral, measured, command):
+        error = command - measured.q
+        integral = integral + self.gain * (error - np.clip(error, -2e-3, 2e-3))
+        return 2e4 * error - 150 * measured.qd + integral, integral
+"""
+
+
+def test_a_stiff_drive_is_pushed_out_of_the_dead_band_that_hides_its_wrong_integral(write):
+    write("mine.py", DRIFTING)
+    arm = pendulum(write, "drive: {type: mine.py:Drive}")
+    run = aw.simulate(arm, stay(seconds=0.2), SETPOINT)
+    (fault,) = Stability(Runs.of(run), np.zeros(1)).faults
+    assert "drifts" in fault.reason
+
+
+def test_the_runs_of_a_campaign_are_linearised_without_compiling_for_each(write, monkeypatch):
+    arm = pendulum(write, "drive: {type: servo, stiffness: 200, damping: 5}", gravity=0)
+    simulator = aw.Simulator(arm, stay(seconds=0.2), SETPOINT)
+    first, second = runs_of(simulator, {"plant.joints.hinge.drive.damping": [5, 8]})
+    Stability(Runs.of(first))
+    monkeypatch.setattr(Kernel, "__init__", lambda *_: pytest.fail("It compiled again."))
+    radius = Stability(Runs.of(second)).radius
+    assert radius == pytest.approx(np.exp(-8 / (2 * 0.5) * 1e-3), abs=1e-9)

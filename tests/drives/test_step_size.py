@@ -1,11 +1,15 @@
 """The default step against converged runs, and the steps that are refused."""
 
+import math
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from support.drives import CASCADE, GEARED, follow, pendulum
 
 import armwright as aw
+from armwright.simulation.results import setup_of
+from armwright.simulation.step_size import common_stepping
 
 ELBOW_CASCADE = "type: cascade, position_gain: 30, velocity_gain: 30, integral_time: 25 ms"
 SMALL = "gear_ratio: 50, rotor_inertia: 3e-5, max_torque: 90"
@@ -97,7 +101,7 @@ def test_a_servo_that_is_too_stiff_for_rk4_is_solved_implicitly(write):
     assert run.metrics["saturation_time"] > 0.2
     assert_allclose(run.q, follow(arm, move, step=1e-5, integrator="rk4").q, atol=5e-5)
     with pytest.raises(aw.InputError, match="rk4 is unstable"):
-        follow(arm, move, integrator="rk4")
+        follow(arm, move, step=2.5e-4, integrator="rk4")
 
 
 def test_a_batch_gets_the_step_and_the_integrator_of_its_hardest_run(write):
@@ -111,3 +115,45 @@ def test_a_batch_gets_the_step_and_the_integrator_of_its_hardest_run(write):
     )
     assert batch.integrator == "implicit"
     assert batch.step <= 0.1 / np.sqrt(2e5 * (1 / 0.5 + 1 / 0.3))
+
+
+def test_a_batch_is_as_careful_as_its_run_with_opposite_ends_of_two_ranges(write):
+    """Much damping on a small rotor is too stiff for RK4."""
+    servo = "drive: {type: servo, stiffness: 200, damping: 10}"
+    arm = pendulum(write, f"gear_ratio: 1, rotor_inertia: 1e-3, {servo}")
+    setup = setup_of(follow(arm, aw.Move([0.0], [0.1], 0.1)))
+    vary = {"joints.hinge.gear_ratio": [1, 300], "joints.hinge.drive.damping": [1e5, 10]}
+    assert common_stepping(setup, vary, "auto", None, "native").integrator == "implicit"
+
+
+def test_a_batch_gets_the_step_of_the_hard_teeth_of_its_heaviest_link(write):
+    arm = pendulum(write, f"{GEARED}, gear: {{backlash: 5 arcmin}}, drive: {{{CASCADE}}}")
+    setup = setup_of(follow(arm, aw.Move([0.0], [0.1], 0.1)))
+    step = common_stepping(setup, {"joints.hinge.mass": [0.2, 60]}, "auto", None, "native").step
+    assert step <= 0.04 / (math.tau * 100 * math.sqrt(1 + 60 * 0.5**2 / 0.3))
+
+
+def test_the_metrics_have_the_ripple_of_a_servos_targets(write):
+    """At a steady speed the torque is a sawtooth, which jumps by stiffness × speed × tick."""
+    arm = pendulum(write, "drive: {type: servo, stiffness: 2e4, damping: 200}", gravity=0)
+    move = aw.Move([0.0], [4.0], 3.0, profile="trapezoid")
+    run = follow(arm, move)
+    speed = run.metrics["peak_velocity"]
+    jump = 2e4 * speed * 1e-3
+    mean_square = jump**2 / 12 * (1 / 3 + 2 / 9) + (0.5 * 2.0) ** 2 * 2 / 3
+    assert_allclose(run.metrics["rms_torque"], np.sqrt(mean_square), rtol=0.02)
+    assert_allclose(run.metrics["peak_power"], (jump / 2 + 0.5 * 2.0) * speed, rtol=0.05)
+    with pytest.raises(aw.InputError, match="too long for the jumps of a servo's target"):
+        follow(arm, move, step=1e-3)
+
+
+def test_coupled_self_locking_gears_need_no_rotor_inertia(write):
+    """With the elbow nearly straight, each joint's acceleration loads the other heavily."""
+    gear = "gear: {efficiency: 35 %}"
+    arm = two_link_with(
+        write,
+        f"max_torque: 100, {gear}, drive: {{type: servo, stiffness: 20000, damping: 200}}",
+        f"max_torque: 30, {gear}, drive: {{type: servo, stiffness: 3000, damping: 20}}",
+    )
+    run = follow(arm, aw.Move([1.0, -1.0], [-0.5, 1.5], 1.0, 0.3), aw.Loop(rate=250))
+    assert (run.metrics["final_error"] < 0.005).all()

@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from armwright.compiler.host import cores
+from armwright.description.drivetrain import Stepper
 from armwright.errors import InputError
 from armwright.linear.drive_faults import blame_for_instability
 from armwright.linear.frequency import MAX_STABLE_RADIUS
@@ -189,6 +190,8 @@ class Stability:
             reason = f"the loop is open: no feedback holds the position of '{joint}'"
             if setup.output == "velocity":
                 reason += " (feed it back in the law, or give the drive an integral_time)"
+            elif isinstance(setup.true_joints()[drifting].drive, Stepper):
+                reason += " (its load is over its stepper's holding_torque)"
             return Fault("stability", f"{reason} in the pose", joint, time)
         subject = "linear loop" if self._law.is_exact else "loop, measured from outside,"
         details = f"spectral radius {self.radius[loop]:.6g}"

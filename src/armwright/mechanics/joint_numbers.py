@@ -33,12 +33,12 @@ A number may be traced. The class of a part stands for a blank one.
 
 _FRICTION = Number(unit="torque", may_be_zero=True, hardest_at="greatest")
 _OWN_NUMBERS = {
-    "mass": Number(unit=units.MASS, may_be_zero=True, hardest_at="least"),
+    "mass": Number(unit=units.MASS, may_be_zero=True, hardest_at="either"),
     "max_torque": Number(unit="torque"),
     "armature": Number(unit="inertia", may_be_zero=True, hardest_at="least"),
     "rotor_inertia": Number(unit=units.INERTIA, may_be_zero=True, hardest_at="least"),
     "gear_ratio": Number(unit=units.NUMBER, hardest_at="either"),
-    "damping": Number(unit="damping", may_be_zero=True, hardest_at="greatest"),
+    "damping": Number(unit="damping", may_be_zero=True, hardest_at="either"),
     "friction": _FRICTION,
     "friction.positive": _FRICTION,
     "friction.negative": _FRICTION,

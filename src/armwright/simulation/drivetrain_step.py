@@ -40,7 +40,8 @@ _OF_TEETH = Pace(0.04, 0.16)  # Backlash, or a stepper's poles.
 _OF_A_PULSE = Pace(0.0625, 0.25)  # The time that the current takes for a microstep.
 _OF_A_CURVE = Pace(0.1, 0.5)  # The time in which a motor's speed changes its own limit.
 _OF_A_LOCK = Pace(0.125e-3, 0.5e-3)  # In seconds: a joint can stop only at a step's end.
-_OF_A_TARGET = Pace(1 / 64, 1.0)  # A tick, in which a servo's torque jumps and falls back.
+_OF_A_TARGET = Pace(1 / 16, 1 / 4)  # A tick, in which a servo's torque jumps and falls back.
+_OF_A_TARGET_WITH_KINKS = Pace(1 / 64, 1 / 4)
 _OF_A_HELD_DRIVE = Pace(0.5, 1.0)  # The time constant of damping that MuJoCo holds for a step.
 _CLIFF_WIDTH = 0.1  # The end of a curve counts as a slope over this share of its speed.
 
@@ -108,21 +109,20 @@ def step_limits(setup: Setup, engine: str) -> list[StepLimit]:
             limits.append(_limit(_OF_A_PULSE, 1 / PULSE_TIME, f"the microsteps of '{joint.name}'"))
     if dynamics.losses is not None and dynamics.losses.may_stick:
         limits.append(_limit(_OF_A_LOCK, 1.0, "a gear that sticks"))
-    if _has_servo_behind_kinks(setup, dynamics):
-        limits.append(_limit(_OF_A_TARGET, setup.loop.rate, "the jumps of a servo's target"))
+    if any(isinstance(drive_in_use(joint, setup.output), Servo) for joint in setup.true_joints()):
+        pace = _OF_A_TARGET_WITH_KINKS if _has_kinks(setup, dynamics) else _OF_A_TARGET
+        limits.append(_limit(pace, setup.loop.rate, "the jumps of a servo's target"))
     if engine == "mujoco" and slopes.damping.any():
         rate = np.abs(np.linalg.eigvals(mobility @ slopes.damping)).max()
         limits.append(_limit(_OF_A_HELD_DRIVE, rate, "the drives' damping in MuJoCo"))
     return limits
 
 
-def _has_servo_behind_kinks(setup: Setup, dynamics: Dynamics) -> bool:
-    """Return whether the arm has a servo, and also backlash or a gear that sticks."""
-    joints = setup.true_joints()
-    has_servo = any(isinstance(drive_in_use(joint, setup.output), Servo) for joint in joints)
-    has_backlash = any((joint.gear or Gear()).backlash for joint in joints)
+def _has_kinks(setup: Setup, dynamics: Dynamics) -> bool:
+    """Return whether the arm has backlash or a gear that sticks."""
+    has_backlash = any((joint.gear or Gear()).backlash for joint in setup.true_joints())
     sticks = dynamics.losses is not None and dynamics.losses.may_stick
-    return has_servo and (has_backlash or sticks)
+    return has_backlash or sticks
 
 
 def _of_ringing(

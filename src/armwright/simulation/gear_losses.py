@@ -26,12 +26,14 @@ class Loss(NamedTuple):
         slope: Its derivative by the motor's velocity.
         level: The size of the friction that sticks, in the direction that the motor is heading.
         load_factor: By how much the motor's torque must rise for a unit of transmitted torque.
+        absorbed_share: The share of a driving load that the gear is keeping from the motor.
     """
 
     torque: Array
     slope: Array
     level: Array
     load_factor: Array
+    absorbed_share: Array
 
 
 class GearLosses:
@@ -95,13 +97,14 @@ class GearLosses:
         smooth_size = (1 - self._sticks) * size
         smooth_sign = np.tanh(speed * (1 / SMOOTHING))
         engagement = np.where(self._sticks > 0, 1.0, np.abs(smooth_sign))
-        driven_share = np.where(driving_load == transmitted, self._driven_share, 0.0)
-        growth = engagement * np.where(drives, self._driving_share, -driven_share)
+        absorbed_share = engagement * np.where(sign * driving_load > 0, 0.0, self._driven_share)
+        growth = engagement * np.where(drives, self._driving_share, 0.0) - absorbed_share
         return Loss(
             torque=smooth_size * smooth_sign,
             slope=smooth_size * (1 - smooth_sign * smooth_sign) * (1 / SMOOTHING),
             level=self._sticks * size,
             load_factor=np.maximum(1 + growth, _LEAST_LOAD_FACTOR),
+            absorbed_share=absorbed_share,
         )
 
 

@@ -77,11 +77,13 @@ def _with_losses(
     speed = dynamics.motors(point.v)
     heading = np.where(speed == 0, dynamics.motors(balance.impulse), speed)
     transmitted = dynamics.transmitted_torque(*point)
-    driving_load = _driving_load(transmitted, dynamics, losses, point)
+    braked_inertia = _braked_inertia(dynamics, losses, point.x)
+    driving_load = transmitted - braked_inertia * dynamics.links(point.a)
     loss = losses.at(transmitted, driving_load, speed, heading)
 
     scale = 1 / loss.load_factor
-    added_slope = (motor_slope + k * loss.slope) * scale - motor_slope
+    own_slope = motor_slope + k * loss.slope + loss.absorbed_share * braked_inertia
+    added_slope = own_slope * scale - motor_slope
     row_scale = dynamics.on_motors(scale, others=np.ones(len(point.v)))
     levels = balance.levels
     if levels is not None:
@@ -93,16 +95,13 @@ def _with_losses(
     )
 
 
-def _driving_load(
-    transmitted: Array, dynamics: Dynamics, losses: GearLosses, point: StagePoint
-) -> Array:
-    """Return the load that can drive each motor backward.
+def _braked_inertia(dynamics: Dynamics, losses: GearLosses, x: Array) -> Array:
+    """Return the inertia of each link that its motor must brake, whatever its gear absorbs.
 
     A self-locking gear hides its link from the motor while it lowers. A motor with no inertia of
     its own would then have none at all, so it is left to accelerate and to brake the link.
     """
     lacks_inertia = np.where(dynamics.motor_inertia == 0, losses.locks, 0.0)
     if not may_differ_from(lacks_inertia, 0.0):
-        return transmitted
-    link_inertia = np.diag(dynamics.arm.mass_matrix(dynamics.links(point.x)))
-    return transmitted - lacks_inertia * link_inertia * dynamics.links(point.a)
+        return np.zeros(dynamics.joint_count)
+    return lacks_inertia * np.diag(dynamics.arm.mass_matrix(dynamics.links(x)))

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 import math
+from collections import ChainMap
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -124,15 +126,7 @@ def _safest_stepping(setup: Setup, columns: Mapping[str, Array], request: StepRe
 
 def _hardest_runs(setup: Setup, columns: Mapping[str, Array]) -> list[Setup]:
     """Return stand-ins for the stiffest and the longest of some runs."""
-    lower_ends = {}
-    upper_ends = {}
-    for key, column in columns.items():
-        if ends := _hardest_ends(setup, key, column):
-            lower_ends[key] = ends[0]
-            upper_ends[key] = ends[-1]
-    stand_ins = [setup.with_values(lower_ends)]
-    if any(lower_ends[key] is not upper_ends[key] for key in lower_ends):
-        stand_ins.append(setup.with_values(upper_ends))
+    stand_ins = [setup.with_values(corner) for corner in _hardest_corners(setup, columns)]
     # A start and a target belong together, so the rows with the outermost poses are tried whole.
     poses = [key for key in ("move.start", "move.target") if key in columns]
     rows: set[int] = set()
@@ -145,6 +139,27 @@ def _hardest_runs(setup: Setup, columns: Mapping[str, Array]) -> list[Setup]:
         for each in stand_ins
         for row in sorted(rows)
     ]
+
+
+def _hardest_corners(setup: Setup, columns: Mapping[str, Array]) -> list[dict[str, Array]]:
+    """Return the values at each corner of the ranges that may be the hardest to integrate.
+
+    A number that may be hardest at either end is tried at both, against both ends of each other
+    such number. It goes to the same end in all joints, which keeps the corners few.
+    """
+    certain = {}
+    ends_by_name: dict[str, tuple[dict[str, Array], dict[str, Array]]] = {}
+    for key, column in columns.items():
+        ends = _hardest_ends(setup, key, column)
+        if len(ends) == 1:
+            certain[key] = ends[0]
+        elif ends:
+            declared = setup.declaration(key)
+            matters = declared is not None and declared.hardest_at == "either"
+            name = key.rpartition(".")[2] if matters else "the others"
+            lower, upper = ends_by_name.setdefault(name, ({}, {}))
+            lower[key], upper[key] = ends
+    return [dict(ChainMap(certain, *ends)) for ends in itertools.product(*ends_by_name.values())]
 
 
 def _hardest_ends(setup: Setup, key: str, column: Array) -> list[Array]:

@@ -63,6 +63,24 @@ class MotorLimits:
         limited = np.clip(demand, *self._dc_bounds(speed))
         return either(np.abs(limited) < self._limit, self._back_emf_damping, 0.0)
 
+    def overspeed(self, speed: Scalar, torque: Scalar) -> Scalar:
+        """Return a speed as a multiple of the top speed if it is too fast for a torque, or else 0.
+
+        No torque is rated beyond the end of a curve. Beyond its no-load speed a DC motor brakes,
+        and so it is too fast for any torque that brakes less.
+        """
+        if self._motor.is_dc:
+            lower, upper = self._dc_bounds(speed)
+            stall = self._joint.gear_ratio * dc_stall_torque(self._joint)
+            multiple = np.abs(speed) * self._back_emf_damping / stall
+            brakes_more = either(speed > 0, upper - torque, torque - lower) < 0
+            return either((multiple > 1) & brakes_more, multiple, 0.0)
+        if self._motor.speed_torque is None:
+            return 0.0
+        top_speed, _ = self._motor.speed_torque[-1]
+        multiple = np.abs(speed) * (self._joint.gear_ratio / top_speed)
+        return either(multiple > 1, multiple, 0.0)
+
     def _dc_bounds(self, speed: Scalar) -> TorqueBounds:
         stall = self._joint.gear_ratio * dc_stall_torque(self._joint)
         back_emf = self._back_emf_damping * speed

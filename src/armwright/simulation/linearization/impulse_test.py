@@ -111,7 +111,10 @@ def trace_impulse_test(
     push = np.clip(full_push, -most, most)
     # A stiff law gets a fraction of its push, and its errors are scaled up to match.
     scale = np.clip(abs(full_push) / most, 1.0, _MOST_SCALE)
-    torque = push if commands_torque else np.clip(_push_on_drives(held), -most_torque, most_torque)
+    torque = push
+    if not commands_torque:  # Drives are stiff, and a gentle push would stay in their dead bands.
+        most_on_drives = _MOST_SCALE * most_torque
+        torque = np.clip(_push_on_drives(held), -most_on_drives, most_on_drives)
 
     def reference(ticks: Scalar) -> Array:
         """It goes against the impulse, so that no joint follows it by coasting."""

@@ -27,7 +27,7 @@ from armwright.simulation.linearization.systems import (
 )
 from armwright.simulation.parts import dynamics_of, sensors_of
 from armwright.simulation.sensors.sensor import SensorReading
-from armwright.simulation.setup import Setup
+from armwright.simulation.setup import Setup, is_joint_key
 from armwright.simulation.step_size import Stepping
 from armwright.type_aliases import Array, Nest
 
@@ -77,7 +77,8 @@ def linearize_plant(runs: Runs, poses: Poses) -> LinearPlant:
     """Return all of the loop but the law at each pose, for runs that are idealised."""
     setup = runs.setup
     count, n = poses.q.shape
-    numbers = setup.parameters(runs.columns)
+    # A run that was one of many has its batch's inputs, so that they all share these kernels.
+    numbers = setup.parameters({*runs.columns, *filter(is_joint_key, runs.method.parameters)})
 
     ends = ("move.start", "move.target") if setup.plant.flexibility else ()
     of_plant = tuple(key for key in numbers if key.startswith(("plant.", "joints.")) or key in ends)

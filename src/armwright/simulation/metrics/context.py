@@ -114,13 +114,16 @@ class MetricContext:
         Returns:
             A share for each joint, which is over 1 if it can't give that torque, and 0 if it has
             no limit. A motor with nothing left counts as having a thousandth of its stall torque.
+            One that its load drives too fast has at least its speed's share of its top speed.
         """
         shares = []
         for j, joint in enumerate(self._setup.true_joints()):
             limit = self.arm.max_torque[j]
-            lower, upper = MotorLimits(joint, limit).bounds(motor_qd[j])
+            motor = MotorLimits(joint, limit)
+            lower, upper = motor.bounds(motor_qd[j])
             available = np.where(torque[j] < 0, -lower, upper)
-            shares.append(np.abs(torque[j]) / np.maximum(available, _LEAST_AVAILABLE * limit))
+            share = np.abs(torque[j]) / np.maximum(available, _LEAST_AVAILABLE * limit)
+            shares.append(np.maximum(share, motor.overspeed(motor_qd[j], torque[j])))
         return traced(shares) if is_traced(shares) else np.array(shares, dtype=np.float64)
 
     def required_torque(self, reference: Reference) -> Array:
