@@ -8,8 +8,8 @@ from numpy.testing import assert_allclose
 from support.drives import CASCADE, GEARED, follow, pendulum
 
 import armwright as aw
+from armwright.simulation.batch_stepping import common_stepping
 from armwright.simulation.results import setup_of
-from armwright.simulation.step_size import common_stepping
 
 ELBOW_CASCADE = "type: cascade, position_gain: 30, velocity_gain: 30, integral_time: 25 ms"
 SMALL = "gear_ratio: 50, rotor_inertia: 3e-5, max_torque: 90"
@@ -143,8 +143,8 @@ def test_the_metrics_have_the_ripple_of_a_servos_targets(write):
     mean_square = jump**2 / 12 * (1 / 3 + 2 / 9) + (0.5 * 2.0) ** 2 * 2 / 3
     assert_allclose(run.metrics["rms_torque"], np.sqrt(mean_square), rtol=0.02)
     assert_allclose(run.metrics["peak_power"], (jump / 2 + 0.5 * 2.0) * speed, rtol=0.05)
-    with pytest.raises(aw.InputError, match="too long for the jumps of a servo's target"):
-        follow(arm, move, step=1e-3)
+    in_one_step = follow(arm, move, step=1e-3)
+    assert_allclose(in_one_step.metrics["rms_torque"], np.sqrt(mean_square), rtol=0.1)
 
 
 def test_coupled_self_locking_gears_need_no_rotor_inertia(write):

@@ -208,3 +208,18 @@ def test_a_fast_pole_does_not_hide_the_crossover():
 def test_what_has_no_margins_is_refused(system):
     with pytest.raises(aw.InputError, match="proper"):
         linear.loop_margins(system)
+
+
+def test_a_flexible_arms_margins_do_not_depend_on_an_earlier_move(write):
+    """The ends of a move through points are no inputs of a kernel, and they size the springs."""
+
+    def radius(arm, elbow):
+        move = aw.Move([0, elbow], [0.4, elbow], 0.5, via=[[0.2, elbow + 0.1]])
+        plant = aw.Plant(armature=0.5, flexibility=aw.Flexibility(150.0))
+        run = aw.simulate(arm, move, aw.Controller(aw.PD, {"omega": 15.0}), plant=plant)
+        return linear.margins(run, [0.0]).radius
+
+    path = write("arm.yaml", "version: 1\nfrom: two-link")
+    used = aw.load_arm(path)
+    radius(used, 0.0)
+    assert radius(used, 2.5) == radius(aw.load_arm(path), 2.5)

@@ -13,6 +13,7 @@ from armwright.cache import Cache
 from armwright.compiler.kernel import Kernel, run_all
 from armwright.signature import signature
 from armwright.simulation.batch import Batch
+from armwright.simulation.batch_stepping import batch_steppings
 from armwright.simulation.callbacks import callbacks_for
 from armwright.simulation.joint_columns import switched_on
 from armwright.simulation.kernel_output import RecordedRun
@@ -21,7 +22,7 @@ from armwright.simulation.method import RunMethod
 from armwright.simulation.metrics.definition import MetricDefinition
 from armwright.simulation.results import Run
 from armwright.simulation.setup import Setup
-from armwright.simulation.step_size import Stepping, StepRequest, batch_steppings, choose_stepping
+from armwright.simulation.step_size import Stepping, StepRequest, choose_stepping
 from armwright.simulation.validation import checked
 from armwright.type_aliases import Array
 from armwright.user_code.hidden_state import StateSnapshot
@@ -127,9 +128,13 @@ class Runner:
         for row in _rows_of(columns):
             setup = self.setup.with_values(row)
             ticks = int(setup.ticks)
-            if method.is_native and ticks * stepping.substeps <= _LONG_RUN:
+            if method.is_native:
                 inputs = kernel.pack(list((plan.parameters | row).values()), ticks + 1)
-                yield Run(method, *kernel.run_packed(inputs), setup)
+                if ticks * stepping.substeps <= _LONG_RUN:
+                    outputs, record = kernel.run_packed(inputs)
+                else:  # On another thread, so that Ctrl-C can end it.
+                    ((outputs, record),) = run_all([(kernel, inputs)], jobs=1)
+                yield Run(method, outputs, record, setup)
             else:  # With these numbers fixed, the law may compile after all.
                 request = StepRequest(stepping.integrator, stepping.step, stepping.engine)
                 yield Runner(checked(setup), self.metrics, request).run()

@@ -15,7 +15,7 @@ from armwright.simulation.drives.assembly import drive_in_use, sample_rate
 from armwright.simulation.drives.driven_joints import DrivenJoints
 from armwright.simulation.dynamics import Dynamics
 from armwright.simulation.linearization.resting_drive import joints_at, resting_drives
-from armwright.simulation.linearization.runs import Poses, Runs
+from armwright.simulation.linearization.runs import Poses, Runs, plant_and_ends
 from armwright.simulation.linearization.systems import Drivetrain, LinearDrive, StateSpace
 from armwright.simulation.parts import drives_make_the_demand, dynamics_of
 from armwright.simulation.setup import Setup
@@ -60,8 +60,7 @@ def linearize_drivetrain(runs: Runs, poses: Poses, keys: tuple[str, ...]) -> Dri
     count, n = poses.q.shape
 
     def depends_on(blank: Setup) -> object:
-        ends = [blank[key] for key in keys if key.startswith("move.")]
-        return blank.arm, blank.joints, blank.plant, ends, blank.output, blank.loop.rate
+        return plant_and_ends(blank), blank.output, blank.loop.rate
 
     kernel = runs.compiled(_trace_arm, keys, shared_by=depends_on)
     inputs = [*runs.values(keys, poses.run), poses.t + poses.hold, poses.q]

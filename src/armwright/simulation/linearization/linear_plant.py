@@ -18,7 +18,7 @@ from armwright.simulation.linearization.linear_drivetrain import (
     has_drive_dynamics,
     linearize_drivetrain,
 )
-from armwright.simulation.linearization.runs import Poses, Runs
+from armwright.simulation.linearization.runs import Poses, Runs, plant_and_ends
 from armwright.simulation.linearization.systems import (
     Drivetrain,
     FrozenLoop,
@@ -119,11 +119,6 @@ def _under_held_torque(
     The plant depends on the numbers at these keys.
     """
     count, n = poses.q.shape
-
-    def plant_and_ends(blank: Setup) -> object:
-        ends = [blank[key] for key in keys if key.startswith("move.")]
-        return blank.arm, blank.joints, blank.plant, ends
-
     kernel = runs.compiled(_trace_plant, keys, shared_by=plant_and_ends)
     inputs = [*runs.values(keys, poses.run), poses.q]
     mass, forces, sensed, seen, torque = kernel.run_batch(inputs, count)

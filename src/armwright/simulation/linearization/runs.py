@@ -151,3 +151,12 @@ class Runs:
                 return trace(program, with_inputs(program, self.setup, numbers), *options)
 
         return cast(Compiled, cache.get(key, make))
+
+
+def plant_and_ends(setup: Setup) -> object:
+    """Return the parts of a setup that the true arm depends on, as a `shared_by`.
+
+    The springs of `plant.flexibility` are sized halfway between the move's ends.
+    """
+    ends = (setup.move.start, setup.move.target) if setup.plant.flexibility else ()
+    return setup.arm, setup.joints, setup.plant, ends

@@ -20,8 +20,8 @@ from armwright.parsing.entry import Entry
 from armwright.settings.joint_values import joint_quantities
 from armwright.signature import signature
 from armwright.simulation import Run
+from armwright.simulation.batch_stepping import common_stepping
 from armwright.simulation.sensors.noise import MAX_SEED
-from armwright.simulation.step_size import common_stepping
 from armwright.type_aliases import Array, Json
 from armwright.verification.campaign.axes import Axis, Choices, Range, needs_a_list
 from armwright.verification.campaign.batchable import differs_only_by, may_change_the_model
