@@ -29,10 +29,11 @@ from armwright.simulation.metrics.catalog import METRICS
 STEP = 0.002
 # The two that need kinematics or dynamics of their own are timed on a line of their own.
 COSTLY = ["torque_residual", "tool_error"]
+OF_MOTORS = ["rms_torque", "speed_torque_reserve", "peak_power"]
 USUAL = [
     name
     for name, metric in METRICS.items()
-    if metric.needs_run and name not in (*COSTLY, "clearance", "speed_torque_reserve")
+    if metric.needs_run and name not in (*COSTLY, *OF_MOTORS, "clearance")
 ]
 
 
