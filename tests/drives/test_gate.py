@@ -199,9 +199,29 @@ def test_the_gate_sees_a_stiff_servos_speed_between_two_ticks(config):
     assert any("accept it with `gate: {velocity: 2" in notice for notice in result.notices)
 
 
+CLIPS_ITS_OWN_DEMAND = """
+import numpy as np
+
+class Clips:
+    def __init__(self, context):
+        self.limit = context.max_torque
+
+    def initial_state(self, measured):
+        return None
+
+    def step(self, state, measured, command):
+        demand = 20000 * (30 * (command - measured.q) - measured.qd)
+        return np.clip(demand, -self.limit, self.limit), state
+"""
+
+
 @pytest.mark.slow
-def test_no_percentage_passes_a_drive_that_chatters_between_its_torque_limits(config):
-    drive = "type: cascade, position_gain: 30, velocity_gain: 20000, rate: 4 kHz"
+@pytest.mark.parametrize(
+    "drive",
+    ["type: cascade, position_gain: 30, velocity_gain: 20000, rate: 4 kHz", "type: clips.py:Clips"],
+)
+def test_no_percentage_passes_a_drive_that_chatters_between_its_torque_limits(config, write, drive):
+    write("clips.py", CLIPS_ITS_OWN_DEMAND)
     keys = f"{GEARED}, range: [-1, 1], max_torque: 20, drive: {{{drive}}}"
     result = run_gate(config(keys, gate__dropout_acceleration="900 %"))
     check = result.checks["holding_demand"]

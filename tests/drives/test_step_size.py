@@ -157,3 +157,16 @@ def test_coupled_self_locking_gears_need_no_rotor_inertia(write):
     )
     run = follow(arm, aw.Move([1.0, -1.0], [-0.5, 1.5], 1.0, 0.3), aw.Loop(rate=250))
     assert (run.metrics["final_error"] < 0.005).all()
+
+
+def test_a_servo_that_does_not_ring_still_needs_a_short_step(write):
+    """It is critically damped at 300 rad/s, and so reaches each target early in the tick."""
+    arm = pendulum(write, "drive: {type: servo, stiffness: 45000, damping: 300}", gravity=0)
+    move = aw.Move([0.0], [0.5], 0.5)
+    loop = aw.Loop(rate=50)
+    run = follow(arm, move, loop)
+    converged = follow(arm, move, loop, step=run.step / 8)
+    for metric in ("peak_velocity", "rms_torque", "peak_power"):
+        assert_allclose(run.metrics[metric], converged.metrics[metric], rtol=0.02, err_msg=metric)
+    with pytest.raises(aw.InputError, match="20 ms is too long for the servos' response"):
+        follow(arm, move, loop, step=0.02)

@@ -272,3 +272,14 @@ def test_no_file_of_the_users_is_written_over(out):
     before = Path(out).read_bytes()
     result = run("size", "spin.yaml", "--catalog", rows, "--out", out)
     assert (result.exit_code, Path(out).read_bytes()) == (2, before)
+
+
+def test_a_sized_arm_is_replaced_only_until_it_is_edited():
+    sizing = aw.size("spin.yaml", catalog("fits,1,1,2,1000,1e-4,50,1"))
+    sizing.save("sized.yaml")
+    sizing.save("sized.yaml")
+    with_a_limit = edited(Path("sized.yaml").read_text(), "max_torque: null", "max_torque: 9")
+    Path("sized.yaml").write_text(with_a_limit)
+    with pytest.raises(aw.InputError, match="has been edited since"):
+        sizing.save("sized.yaml")
+    assert Path("sized.yaml").read_text() == with_a_limit

@@ -79,7 +79,7 @@ def check_own_drives(setup: Setup) -> tuple[str, ...]:
             if _uses_time.get(signature(arguments), functools.partial(_check, *arguments)):
                 notices.append(
                     f"the drive of '{joint.name}' depends on the time, and its stability and "
-                    "margins are those that it has at t = 0"
+                    "margins are those that it has after the end of the run"
                 )
     return tuple(notices)
 

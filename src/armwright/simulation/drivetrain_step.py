@@ -43,6 +43,7 @@ _OF_A_LOCK = Pace(0.125e-3, 0.5e-3)  # In seconds: a joint can stop only at a st
 _OF_A_TARGET = Pace(1 / 16, 1.0)  # A tick, in which a servo's torque jumps and falls back.
 _OF_A_TARGET_WITH_KINKS = Pace(1 / 64, 1 / 4)
 _OF_A_HELD_DRIVE = Pace(0.5, 1.0)  # The time constant of damping that MuJoCo holds for a step.
+_NO_FREQUENCY = 1e-6
 _CLIFF_WIDTH = 0.1  # The end of a curve counts as a slope over this share of its speed.
 
 
@@ -145,9 +146,14 @@ def _of_ringing(
             limits.append(_limit(_OF_A_SPRING, frequency, f"the gears' {ringing}"))
     if (slopes.stiffness - of_steppers).any():
         damping = np.asarray(dynamics.damping, dtype=np.float64) + slopes.damping
-        if frequency := _damped_frequency(mobility, springs + slopes.stiffness, damping):
-            ringing = f"the servos' ringing at {frequency / math.tau:.3g} Hz"
-            limits.append(_limit(_OF_A_SERVO, frequency, ringing))
+        stiffness = springs + slopes.stiffness
+        rate = max(
+            _damped_frequency(mobility, stiffness, damping),
+            _approach_rate(mobility, stiffness, damping),
+        )
+        if rate:
+            response = f"the servos' response at {rate / math.tau:.3g} Hz"
+            limits.append(_limit(_OF_A_SERVO, rate, response))
     return limits
 
 
@@ -162,6 +168,19 @@ def _damped_frequency(mobility: Array, stiffness: Array, damping: Array) -> floa
     of_positions = [zeros, zeros + np.eye(len(stiffness))]
     state_matrix = np.block([of_positions, [-mobility @ stiffness, -mobility @ damping]])
     return float(np.linalg.eigvals(state_matrix).imag.max())
+
+
+def _approach_rate(mobility: Array, stiffness: Array, damping: Array) -> float:
+    """Return how fast the quickest mode goes to a new target, in 1/s, even if it does not ring.
+
+    That is its natural frequency up to critical damping, and twice stiffness / damping beyond it.
+    """
+    scale = np.linalg.cholesky(mobility)
+    squared_frequencies, shapes = np.linalg.eigh(scale.mT @ stiffness @ scale)
+    modes = scale @ shapes
+    modal_damping = np.diagonal(modes.mT @ damping @ modes, axis1=1, axis2=2)
+    frequencies = np.sqrt(squared_frequencies.clip(min=_NO_FREQUENCY**2))
+    return float((frequencies / np.maximum(1.0, modal_damping / (2 * frequencies))).max())
 
 
 def _steepest_slope(joint: Joint) -> float:

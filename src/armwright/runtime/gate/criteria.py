@@ -105,7 +105,8 @@ def criteria_of(config: Config) -> dict[str, Criterion]:
         meaning = "Runs in which a joint fell so far behind its setpoint that the arm stopped"
         criteria["following_error"] = Criterion("<=", 0, "", meaning)
         meaning = "The largest share of its torque limit that a drive asks for, to hold still"
-        criteria["holding_demand"] = Criterion("<=", 1.0, "share", meaning)
+        # It is just under all of the limit, since a drive may clip its own demand there.
+        criteria["holding_demand"] = Criterion("<=", 0.99, "share", meaning)
     if any(isinstance(joint.drive, Stepper) for joint in free_joints(config.arm)):
         criteria["lost_steps"] = Criterion("<=", 0, "", "Runs in which a stepper lost steps")
     return criteria

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+import zlib
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -29,7 +30,6 @@ def arm_text(original: Description, design: Design, path: Path | None) -> str:
     masses = [choice.row.mass for choice in design]
     inertias = loaded_inertias(original, mounts_of(original), masses)
     lines = [
-        MARK,
         "# Each link's mass includes the motors that it carries.",
         "version: 1",
         f"from: {_text(_source(original.files[0], path))}",
@@ -44,7 +44,18 @@ def arm_text(original: Description, design: Design, path: Path | None) -> str:
             lines += _limit_lines(free_joints[link.joint.name], choices[link.joint.name])
         if link.name in inertias:
             lines += _mass_lines(inertias[link.name])
-    return "\n".join([*lines, ""])
+    body = "\n".join([*lines, ""])
+    return _first_line(body.encode()) + body
+
+
+def is_unedited(content: bytes) -> bool:
+    """Return whether a file is just as `arm_text` made it, whatever its line ends are now."""
+    first, _, body = content.replace(b"\r\n", b"\n").partition(b"\n")
+    return first + b"\n" == _first_line(body).encode()
+
+
+def _first_line(body: bytes) -> str:
+    return f"{MARK} Checksum {zlib.crc32(body):08x}.\n"
 
 
 def _source(original: Path, path: Path | None) -> str:

@@ -6,7 +6,7 @@ import dataclasses
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from armwright.description.model import Description
+from armwright.description.model import MAX_SIZE, Description
 from armwright.errors import InputError, Place
 from armwright.files.encoders import json_ready
 from armwright.files.input_record import InputFiles
@@ -14,11 +14,10 @@ from armwright.files.reading import is_file
 from armwright.files.writing import check_output, write_output
 from armwright.type_aliases import FilePath, Json
 from armwright.verification.results import JSON_VERSION
-from armwright.verification.sizing.arm_text import MARK, arm_text
+from armwright.verification.sizing.arm_text import MARK, arm_text, is_unedited
 from armwright.verification.sizing.design import Design
 
 ARM_SUFFIXES = (".yaml", ".yml")
-_START_OF_A_FILE = 4096  # Bytes.
 
 
 def check_arm_output(path: Path, inputs: InputFiles) -> None:
@@ -27,15 +26,17 @@ def check_arm_output(path: Path, inputs: InputFiles) -> None:
     if not is_file(path):
         return
     try:
-        with path.open("rb") as file:
-            start = file.read(_START_OF_A_FILE)
+        with path.open("rb") as file:  # `read_bytes` would record it as an input.
+            content = file.read(MAX_SIZE)
     except OSError as error:
         raise Place(str(path)).error(
             f"exists and can't be read ({error.strerror})", "Choose another name."
         ) from None
-    if start and MARK.encode() not in start:
+    if content and not is_unedited(content):
+        is_marked = MARK.encode() in content
+        why = "has been edited since `size` wrote it" if is_marked else "`size` did not write it"
         raise Place(str(path)).error(
-            "exists, and `size` did not write it", "Choose another name, or remove that file."
+            f"exists, and {why}", "Choose another name, or remove that file."
         )
 
 
@@ -158,8 +159,8 @@ class Sizing:
             path: The YAML file to write.
 
         Raises:
-            InputError: If no design passed, if the path is an input or another file that `size`
-                did not write, or if it can't be written.
+            InputError: If no design passed, if the path is an input or any file but an unedited
+                sized arm, or if it can't be written.
         """
         if not self.passed:
             raise InputError("no design passes, so there is no arm to write", self.summary)

@@ -19,7 +19,7 @@ from armwright.verification.sizing.arm_text import arm_text
 from armwright.verification.sizing.design import Design
 from armwright.verification.study import Study, read_study
 
-_ANY_SPEED = 1e9
+_ANY_SPEED = 2.0**30  # In rad/s. A round number would be warned of, as likely rpm.
 
 
 class Studies:
