@@ -60,14 +60,18 @@ def as_a_users_class(name):
 
 
 @pytest.mark.slow
-def test_built_in_metrics_use_only_what_a_users_own_can():
+@pytest.mark.parametrize("has_a_motor", [False, True])
+def test_built_in_metrics_use_only_what_a_users_own_can(has_a_motor):
     arm = aw.load_arm("rover")
     move = aw.Move(arm.poses["home"], 0.9 * arm.poses["home"], 0.6, 0.3, cycles=1)
-    copies = {f"my_{name}": as_a_users_class(name) for name in METRICS}
-    del copies["my_predicted_sag"]  # Its copy asks for the pd law, as the original does.
-    controller = pid(payload="identify")
-    names = [name for name in METRICS if name != "predicted_sag"]
-    run = aw.Simulator(arm, move, controller, REAL_LOOP, metrics=names, custom_metrics=copies).run()
+    names = [name for name in METRICS if name != "predicted_sag"]  # That asks for the pd law.
+    plant = aw.Plant(joints={arm.joint_names[0]: {"motor.speed_torque": [[0, 500], [5, 100]]}})
+    if not has_a_motor:
+        names.remove("speed_torque_reserve")
+        plant = aw.Plant()
+    copies = {f"my_{name}": as_a_users_class(name) for name in names}
+    options = {"metrics": names, "custom_metrics": copies}
+    run = aw.Simulator(arm, move, pid(payload="identify"), REAL_LOOP, plant, **options).run()
     assert not [notice for notice in run.notices if "slow" in notice]
     for name in names:
         close(run.metrics[f"my_{name}"], run.metrics[name])

@@ -58,6 +58,7 @@ class MetricContext:
         self._true_arm = functools.cache(_setup.true_arm)
         self._model = functools.cache(_setup.model)
         self._dynamics = functools.cache(functools.partial(dynamics_of, _setup))
+        self._has_drives = functools.cache(functools.partial(has_drives, _setup))
         self._peak = functools.cache(self._peak_on_job)
 
     def __deepcopy__(self, memo: dict[int, object]) -> MetricContext:
@@ -99,10 +100,10 @@ class MetricContext:
         """How the true arm differs from its description."""
         return self._setup.plant
 
-    @functools.cached_property
+    @property
     def has_drives(self) -> bool:
         """Whether a joint has a `motor`, or the law commands position or velocity."""
-        return has_drives(self._setup)
+        return self._has_drives()
 
     def share_of_available(self, torque: Array, motor_qd: Array) -> Array:
         """Return torques as shares of the most that the motors can give at their speeds.
