@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from armwright.errors import InputError, quoted, suggest
 from armwright.parsing import units
@@ -183,20 +183,38 @@ def _check_methods(law: type) -> None:
             )
 
 
-def _check_names(law: type, settings: Mapping[str, object]) -> None:
-    """Refuse a setting that the law's `__init__` does not take, or the lack of one it needs."""
-    after_context = list(inspect.signature(law).parameters.values())[1:]
+class MisfitSettings(NamedTuple):
+    """The settings that a class does not take, those that it needs and lacks, and all it names."""
+
+    unknown: list[str]
+    missing: list[str]
+    named: list[str]
+
+
+def misfit_settings(owner: type, settings: Mapping[str, object]) -> MisfitSettings:
+    """Compare settings with the arguments that a class's `__init__` has after its context."""
+    after_context = list(inspect.signature(owner).parameters.values())[1:]
     takes_any_name = any(x.kind == x.VAR_KEYWORD for x in after_context)
     named = {x.name: x for x in after_context if x.kind not in (x.VAR_KEYWORD, x.VAR_POSITIONAL)}
-    for name in settings:
-        if name not in named and not takes_any_name:
-            raise InputError(
-                f"{law.__name__} has no setting {quoted(str(name))}",
-                suggest(str(name), named),
-                key=f"controller.settings.{name}",
-            )
-    for name, parameter in named.items():
-        if name not in settings and parameter.default is parameter.empty:
-            raise InputError(
-                f"{law.__name__} needs the setting '{name}'", "Add it.", key="controller.settings"
-            )
+    required = [name for name, parameter in named.items() if parameter.default is parameter.empty]
+    return MisfitSettings(
+        unknown=[] if takes_any_name else [name for name in settings if name not in named],
+        missing=[name for name in required if name not in settings],
+        named=list(named),
+    )
+
+
+def _check_names(law: type, settings: Mapping[str, object]) -> None:
+    """Refuse a setting that the law's `__init__` does not take, or the lack of one it needs."""
+    unknown, missing, named = misfit_settings(law, settings)
+    if unknown:
+        name = unknown[0]
+        raise InputError(
+            f"{law.__name__} has no setting {quoted(str(name))}",
+            suggest(str(name), named),
+            key=f"controller.settings.{name}",
+        )
+    if missing:
+        raise InputError(
+            f"{law.__name__} needs the setting '{missing[0]}'", "Add it.", key="controller.settings"
+        )

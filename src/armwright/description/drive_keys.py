@@ -10,6 +10,7 @@ from pathlib import Path
 
 from armwright.description.angles import read_range
 from armwright.description.drivetrain import (
+    STEPS_PER_TOOTH,
     Cascade,
     Drive,
     Notch,
@@ -37,7 +38,6 @@ _KEYS_BY_TYPE = {
 }
 _BUILT_IN_TYPES = (TorqueDrive.type, Servo.type, Cascade.type, Stepper.type)
 _COUNTS = re.compile(r"(counts?|ticks?)(\s*(/|per )\s*(rev|revolution|turn))?|cpr", re.IGNORECASE)
-_STEPS_IN_A_TOOTH = 4
 WIDEST_BARE_WIDTH = 5.0  # Times the frequency. A larger bare number is likely to be Hz or %.
 
 
@@ -199,9 +199,9 @@ def _read_depth(entry: Entry) -> float:
 
 def _read_stepper(keys: Mapping[str, Entry], inherited: Stepper | None) -> Stepper:
     stepper = amended_part(Stepper, inherited, keys, "revolute")
-    if stepper.steps % _STEPS_IN_A_TOOTH:
+    if stepper.steps % STEPS_PER_TOOTH:
         raise keys["steps"].error(
-            f"{quoted(keys['steps'].text())} is not a multiple of {_STEPS_IN_A_TOOTH}",
+            f"{quoted(keys['steps'].text())} is not a multiple of {STEPS_PER_TOOTH}",
             "Give the full steps in one turn of the motor, such as 200 for steps of 1.8 deg.",
         )
     return stepper

@@ -24,6 +24,9 @@ Command = Literal["torque", "position", "velocity"]
 
 COMMANDS: tuple[Command, ...] = ("torque", "position", "velocity")
 
+STEPS_PER_TOOTH = 4
+"""A stepper's full steps from one tooth of its rotor to the next."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Number:

@@ -54,6 +54,10 @@ class Inertia:
         return result
 
 
+TENSOR_ENTRIES = ((0, 0), (1, 1), (2, 2), (0, 1), (0, 2), (1, 2))
+"""The places in an inertia tensor of the moments that an arm file lists."""
+
+
 def tensor_of(moments: list[float]) -> Array:
     """Return the inertia tensor with entries xx yy zz and, if they are given, xy xz yz."""
     xx, yy, zz, xy, xz, yz = [*moments, 0.0, 0.0, 0.0][:6]

@@ -49,6 +49,21 @@ def rated_torque(joint: Joint) -> Scalar | None:
     return joint.gear_ratio * joint.motor.rated_torque
 
 
+def top_speed(joint: Joint) -> Scalar:
+    """Return a joint's speed at the end of its motor's curve, or a DC motor's with no load.
+
+    It is infinite for any other joint.
+    """
+    motor = joint.motor or Motor()
+    if motor.speed_torque is not None:
+        last_speed, _ = motor.speed_torque[-1]
+        return last_speed / joint.gear_ratio
+    if motor.torque_constant is not None and motor.resistance is not None:
+        back_emf_damping = motor.torque_constant**2 / motor.resistance
+        return dc_stall_torque(joint) / back_emf_damping / joint.gear_ratio
+    return math.inf
+
+
 def dc_stall_torque(joint: Joint) -> Scalar:
     """Return kt V duty / R at a DC motor's shaft, with the greatest duty that its drive gives."""
     motor = joint.motor

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from armwright.description.model import Inertia
+from armwright.description.model import TENSOR_ENTRIES, Inertia
 from armwright.description.reader import bundled_name
 from armwright.files.encoders import json_ready
 from armwright.files.input_record import InputFiles
@@ -18,7 +18,6 @@ from armwright.identification.parameters import DRIVE_NAMES, Parameters
 from armwright.type_aliases import Array, FilePath, Json
 
 VERSION = 1
-_TENSOR_ENTRIES = ((0, 0), (1, 1), (2, 2), (0, 1), (0, 2), (1, 2))  # As an arm file lists them.
 
 LogErrors = dict[str, tuple[Array, Array]]
 """By the path of each log: each joint's RMS error, and the RMS of its logged torque."""
@@ -164,7 +163,7 @@ class Fit:
         for link, moments in zip(self._parameters.links, self._moments, strict=True):
             name = link.joint.name if link.joint else ""
             body = Inertia.from_moments(moments)
-            inertia = [float(body.tensor[entry]) for entry in _TENSOR_ENTRIES]
+            inertia = [float(body.tensor[entry]) for entry in TENSOR_ENTRIES]
             lines += [
                 f"  - name: {json.dumps(name)}",
                 "    whole_body: true",

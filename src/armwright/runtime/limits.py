@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from armwright.description.model import RANGE_SLACK, Joint
-from armwright.description.torque_limits import dc_stall_torque
+from armwright.description.torque_limits import top_speed
 from armwright.errors import match
 from armwright.mechanics import Arm
 from armwright.mechanics.arm import description_of
@@ -114,27 +114,21 @@ def _check_top_speeds(entry: Entry, arm: Arm, velocity: Array) -> None:
     """Refuse a speed that a motor can't reach. Its joint would fall behind, and leave its path."""
     joints = description_of(arm).free_joints
     for joint, item, wanted in zip(joints, joint_entries(entry, arm), velocity, strict=True):
-        top_speed = _top_speed(joint)
-        if wanted > top_speed * (1 + 1e-9):
+        reached = _speed_with_no_torque(joint)
+        if wanted > reached * (1 + 1e-9):
             unit = "rad/s" if joint.type == "revolute" else "m/s"
             raise item.error(
                 f"is {wanted:.4g} {unit} for '{joint.name}', whose motor reaches only "
-                f"{top_speed:.4g} {unit} with no load or friction",
-                f"Give it less under `limits.velocity`, such as {0.7 * top_speed:.2g} {unit}.",
+                f"{reached:.4g} {unit} with no load or friction",
+                f"Give it less under `limits.velocity`, such as {0.7 * reached:.2g} {unit}.",
             )
 
 
-def _top_speed(joint: Joint) -> float:
+def _speed_with_no_torque(joint: Joint) -> float:
     """Return the speed of a joint beyond which its motor gives no torque. It may be infinite."""
-    motor = joint.motor
-    if motor is not None and motor.speed_torque is not None:
-        speeds = [speed for speed, torque in motor.speed_torque if speed > 0 and torque == 0]
-        last_speed, _ = motor.speed_torque[-1]
-        return float(min([*speeds, last_speed]) / joint.gear_ratio)
-    if motor is not None and motor.torque_constant is not None and motor.resistance is not None:
-        back_emf_damping = motor.torque_constant**2 / motor.resistance
-        return float(dc_stall_torque(joint) / back_emf_damping / joint.gear_ratio)
-    return math.inf
+    points = (joint.motor.speed_torque if joint.motor else None) or ()
+    at_zeros = [speed / joint.gear_ratio for speed, torque in points if speed > 0 and torque == 0]
+    return float(min([*at_zeros, top_speed(joint)]))
 
 
 def _read_soft_range(given: Entry, margin: Entry, arm: Arm, gripper: str | None) -> Array:

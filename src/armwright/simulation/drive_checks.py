@@ -14,7 +14,7 @@ from armwright.description.drivetrain import Cascade, OwnDrive, TorqueDrive
 from armwright.description.model import Joint
 from armwright.errors import InputError, Place
 from armwright.mechanics.arm import description_of
-from armwright.simulation.drives.assembly import drive_in_use, sample_rate
+from armwright.simulation.drives.assembly import drive_in_use, sample_rate, slower_loop_rate
 from armwright.simulation.drives.own_interface import check_interface, commands_taken
 from armwright.simulation.gears import is_flexible
 from armwright.simulation.setup import Setup
@@ -104,14 +104,14 @@ def _check_the_law_itself(setup: Setup) -> None:
 
 
 def _check_rate(joint: Joint, drive: Cascade | OwnDrive, loop_rate: float) -> None:
-    rate = sample_rate(drive, loop_rate)
-    samples = rate / loop_rate
-    if samples >= 0.5 and math.isclose(samples, round(samples), rel_tol=1e-6):
+    suitable = slower_loop_rate(drive, loop_rate)
+    if suitable is None:
         return
+    rate = sample_rate(drive, loop_rate)
     raise InputError(
         f"the drive of '{joint.name}' runs at {rate:g} Hz, which is not a whole multiple of the "
         f"loop's {loop_rate:g} Hz",
-        f"Give a loop.rate of {rate / math.ceil(samples):.8g} Hz, or change the drive's rate.",
+        f"Give a loop.rate of {suitable:.8g} Hz, or change the drive's rate.",
         key="loop.rate",
     )
 

@@ -57,7 +57,7 @@ class GearLosses:
     def __init__(self, joints: Sequence[Joint], friction_scale: Scalar, *, sticks: bool) -> None:
         gears = [joint.gear or Gear() for joint in joints]
         efficiency = traced([gear.efficiency for gear in gears])
-        back_efficiency = traced([_back_efficiency(gear) for gear in gears])
+        back_efficiency = traced([back_efficiency_of(gear) for gear in gears])
         load_friction = friction_scale * traced([joint.load_friction for joint in joints])
         lost_backward = 1 - back_efficiency + load_friction
         self.locks = np.where(lost_backward >= 1, 1.0, 0.0)
@@ -71,7 +71,7 @@ class GearLosses:
         """Return whether any of the joints may lose a share of its load."""
         for joint in joints:
             gear = joint.gear or Gear()
-            if may_differ_from(traced([gear.efficiency, _back_efficiency(gear)]), 1.0):
+            if may_differ_from(traced([gear.efficiency, back_efficiency_of(gear)]), 1.0):
                 return True
         return any(may_differ_from(joint.load_friction, 0.0) for joint in joints)
 
@@ -108,7 +108,8 @@ class GearLosses:
         )
 
 
-def _back_efficiency(gear: Gear) -> Scalar:
+def back_efficiency_of(gear: Gear) -> Scalar:
+    """Return the one that a gear gives, or else the one that follows from its efficiency."""
     if gear.back_efficiency is not None:
         return gear.back_efficiency
     return np.maximum(2 - 1 / gear.efficiency, 0.0)

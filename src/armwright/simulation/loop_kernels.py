@@ -54,10 +54,11 @@ def series_columns(setup: Setup, varied: Collection[str]) -> Columns:
     """
     joints = len(setup.arm.joint_names)
     widths: dict[str, int | None] = dict.fromkeys(("q", "qd", "demand", "torque"), joints)
-    if sensors_of(setup, varied).sensors or dynamics_of(setup).has_flexible_gears:
+    has_flexible_gears = dynamics_of(setup).has_flexible_gears
+    if sensors_of(setup, varied).sensors or has_flexible_gears:
         widths["measured"] = joints
         widths["measured_qd"] = joints
-    if dynamics_of(setup).has_flexible_gears:
+    if has_flexible_gears:
         widths["motor_qd"] = joints
     if drives_make_the_demand(setup):
         widths["command"] = joints

@@ -12,7 +12,7 @@ from armwright.description.torque_limits import rated_torque, torque_limit
 from armwright.simulation import Run
 from armwright.simulation.drives.assembly import drive_in_use
 from armwright.simulation.drives.motor import MotorLimits
-from armwright.simulation.gear_losses import GearLosses
+from armwright.simulation.gear_losses import GearLosses, back_efficiency_of
 from armwright.simulation.parts import has_drives
 from armwright.simulation.setup import Setup
 from armwright.type_aliases import Array
@@ -35,8 +35,7 @@ def has_losses(joint: Joint) -> bool:
 
 def back_efficiency(joint: Joint) -> float:
     """Return the share of a load that the motor must hold back. At 0 the gear is self-locking."""
-    gear = joint.gear or Gear()
-    of_the_gear = 2 - 1 / gear.efficiency if gear.back_efficiency is None else gear.back_efficiency
+    of_the_gear = back_efficiency_of(joint.gear or Gear())
     return max(float(of_the_gear - joint.load_friction), 0.0)
 
 

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
+from armwright.description.motor_keys import DC_KEYS
 from armwright.errors import folded, match
 from armwright.parsing import units
 from armwright.parsing.entry import Entry
@@ -19,14 +20,13 @@ PAYLOADS = ("plant.payload", "controller.payload")
 JointNames = Callable[[Entry], Sequence[str]]
 """Gives the names of the free joints of a study's arm. It reads the arm, so it is called late."""
 
-_DC_KEYS = ("torque_constant", "resistance", "voltage", "max_current")
 _EXCLUDED_BY = {
     ".armature": (".rotor_inertia",),
     ".rotor_inertia": (".armature",),
     ".drive.stiffness": (".drive.gain",),
     ".drive.gain": (".drive.stiffness",),
-    ".motor.speed_torque": tuple(f".motor.{key}" for key in _DC_KEYS),
-    **{f".motor.{key}": (".motor.speed_torque",) for key in _DC_KEYS},
+    ".motor.speed_torque": tuple(f".motor.{key}" for key in DC_KEYS),
+    **{f".motor.{key}": (".motor.speed_torque",) for key in DC_KEYS},
 }
 """The keys of the same joint that a change removes from a study, by how the keys end."""
 _SET_AS_A_WHOLE = re.compile(r"(plant\.)?joints\..+\.(friction|follows|collision|settings\..+)")

@@ -15,7 +15,7 @@ from armwright.mechanics.arm import description_of
 from armwright.motion import Move
 from armwright.runtime.drivers.simulated_arm import STEP
 from armwright.simulation.drive_checks import check_parts
-from armwright.simulation.drives.assembly import sample_rate
+from armwright.simulation.drives.assembly import sample_rate, slower_loop_rate
 from armwright.simulation.drives.own_interface import check_interface, commands_taken
 from armwright.simulation.drivetrain_step import (
     POSES_IN_THE_WORKSPACE,
@@ -139,13 +139,13 @@ def _of_the_ideal_servo(setup: Setup, velocity_gain: float) -> list[StepLimit]:
 def _check_rate(joint: Joint, rate: float) -> None:
     if not isinstance(joint.drive, Cascade | OwnDrive):
         return
-    own_rate = sample_rate(joint.drive, rate)
-    samples = own_rate / rate
-    if samples >= 0.5 and math.isclose(samples, round(samples), rel_tol=1e-6):
+    suitable = slower_loop_rate(joint.drive, rate)
+    if suitable is None:
         return
+    own_rate = sample_rate(joint.drive, rate)
     raise InputError(
         f"is {rate:g} Hz, and the drive of '{joint.name}' runs at {own_rate:g} Hz, which is not a "
         "whole multiple of that",
-        f"Give {own_rate / math.ceil(samples):.8g} Hz, or change the drive's rate.",
+        f"Give {suitable:.8g} Hz, or change the drive's rate.",
         key="safety.rate",
     )

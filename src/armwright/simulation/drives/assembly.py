@@ -41,6 +41,15 @@ def sample_rate(drive: Cascade | OwnDrive, loop_rate: float) -> float:
     return loop_rate * math.ceil(LEAST_DEFAULT_RATE / loop_rate - 1e-9)
 
 
+def slower_loop_rate(drive: Cascade | OwnDrive, loop_rate: float) -> float | None:
+    """Return the next lower loop rate that divides a drive's own, or None if this one does."""
+    rate = sample_rate(drive, loop_rate)
+    samples = rate / loop_rate
+    if samples >= 0.5 and math.isclose(samples, round(samples), rel_tol=1e-6):
+        return None
+    return rate / math.ceil(samples)
+
+
 def drive_context(
     drive: OwnDrive, joint: Joint, command: Command, loop_rate: float
 ) -> DriveContext:

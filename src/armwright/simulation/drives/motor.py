@@ -10,10 +10,13 @@ import numpy as np
 
 from armwright.description.drivetrain import Motor
 from armwright.description.model import Joint
-from armwright.description.torque_limits import current_limited_torque, dc_stall_torque
+from armwright.description.torque_limits import current_limited_torque, dc_stall_torque, top_speed
 from armwright.simulation.selection import either
 from armwright.simulation.switched_off import may_differ_from
 from armwright.type_aliases import Scalar
+
+LEAST_AVAILABLE = 1e-3
+"""A motor with nothing left counts as having this share of its stall torque."""
 
 
 class TorqueBounds(NamedTuple):
@@ -69,17 +72,15 @@ class MotorLimits:
         No torque is rated beyond the end of a curve. Beyond its no-load speed a DC motor brakes,
         and so it is too fast for any torque that brakes less.
         """
+        if not self._motor.is_dc and self._motor.speed_torque is None:
+            return 0.0
+        multiple = np.abs(speed) * (1 / top_speed(self._joint))
+        is_too_fast = multiple > 1
         if self._motor.is_dc:
             lower, upper = self._dc_bounds(speed)
-            stall = self._joint.gear_ratio * dc_stall_torque(self._joint)
-            multiple = np.abs(speed) * self._back_emf_damping / stall
             brakes_more = either(speed > 0, upper - torque, torque - lower) < 0
-            return either((multiple > 1) & brakes_more, multiple, 0.0)
-        if self._motor.speed_torque is None:
-            return 0.0
-        top_speed, _ = self._motor.speed_torque[-1]
-        multiple = np.abs(speed) * (self._joint.gear_ratio / top_speed)
-        return either(multiple > 1, multiple, 0.0)
+            is_too_fast = is_too_fast & brakes_more
+        return either(is_too_fast, multiple, 0.0)
 
     def _dc_bounds(self, speed: Scalar) -> TorqueBounds:
         stall = self._joint.gear_ratio * dc_stall_torque(self._joint)
@@ -101,10 +102,10 @@ class MotorLimits:
             slope = ratio * ratio * (next_torque - torque) / (faster - slower)
             peak = peak + slope * np.clip(size - slower / ratio, 0.0, (faster - slower) / ratio)
         peak = np.minimum(peak, self._limit)
-        top_speed, _ = points[-1]
+        fastest = top_speed(self._joint)
         return TorqueBounds(
-            lower=either(speed < -top_speed / ratio, 0.0, -peak),
-            upper=either(speed > top_speed / ratio, 0.0, peak),
+            lower=either(speed < -fastest, 0.0, -peak),
+            upper=either(speed > fastest, 0.0, peak),
         )
 
 

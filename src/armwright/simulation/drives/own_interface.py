@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 
+from armwright.controllers.settings import misfit_settings
 from armwright.description.drivetrain import COMMANDS, Command, OwnDrive
 from armwright.errors import quoted, suggest
 from armwright.user_code.exceptions import definition
@@ -49,18 +50,13 @@ def check_interface(drive: OwnDrive) -> None:
 
 
 def _check_settings(drive: OwnDrive, drive_class: type) -> None:
-    after_context = list(inspect.signature(drive_class).parameters.values())[1:]
-    takes_any_name = any(x.kind == x.VAR_KEYWORD for x in after_context)
-    named = {x.name: x for x in after_context if x.kind not in (x.VAR_KEYWORD, x.VAR_POSITIONAL)}
-    for name in drive.settings:
-        if name not in named and not takes_any_name:
-            raise drive.place.error(
-                f"{drive.class_name} has no setting {quoted(name)}",
-                suggest(name, named),
-            )
-    for name, parameter in named.items():
-        if name not in drive.settings and parameter.default is parameter.empty:
-            raise drive.place.error(
-                f"{drive.class_name} needs the setting '{name}'",
-                f"Add it to the drive, as `settings: {{{name}: ...}}`.",
-            )
+    unknown, missing, named = misfit_settings(drive_class, drive.settings)
+    if unknown:
+        raise drive.place.error(
+            f"{drive.class_name} has no setting {quoted(unknown[0])}", suggest(unknown[0], named)
+        )
+    if missing:
+        raise drive.place.error(
+            f"{drive.class_name} needs the setting '{missing[0]}'",
+            f"Add it to the drive, as `settings: {{{missing[0]}: ...}}`.",
+        )

@@ -7,12 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from armwright.description.drivetrain import Stepper
+from armwright.description.drivetrain import STEPS_PER_TOOTH, Stepper
 from armwright.simulation.drives.drive import Drive, JointCommand, JointFeedback
 from armwright.simulation.selection import either
 from armwright.type_aliases import Scalar
 
-_STEPS_PER_TOOTH = 4
 _LEAST_REACH = 1e-4
 
 PULSE_TIME = 0.25e-3
@@ -35,7 +34,7 @@ class StepperDrive(Drive[None, Field]):
 
     def __init__(self, stepper: Stepper, gear_ratio: Scalar) -> None:
         self._holding = gear_ratio * stepper.holding_torque
-        self._teeth = gear_ratio * stepper.steps / _STEPS_PER_TOOTH  # For one turn of the joint.
+        self._teeth = gear_ratio * stepper.steps / STEPS_PER_TOOTH  # For one turn of the joint.
         self.stiffness = self._holding * self._teeth
         self._microstep = None
         if stepper.microsteps is not None:

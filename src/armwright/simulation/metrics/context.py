@@ -16,7 +16,7 @@ from armwright.mechanics import Arm
 from armwright.motion import Move, Reference
 from armwright.motion.peaks import piece_times
 from armwright.motion.profiles import RECORDED
-from armwright.simulation.drives.motor import MotorLimits
+from armwright.simulation.drives.motor import LEAST_AVAILABLE, MotorLimits
 from armwright.simulation.loop import Loop
 from armwright.simulation.parts import dynamics_of, has_drives, required_torque
 from armwright.simulation.plant import Plant
@@ -25,7 +25,6 @@ from armwright.type_aliases import Array, Scalar
 
 OfReference = Callable[[Reference], Array]
 
-_LEAST_AVAILABLE = 1e-3
 _LEAST_SAMPLES = 200.0  # Of a reference, however few ticks its move has.
 _JUST_INSIDE = 1 - 1e-8  # Of a move. An acceleration that jumps at its end still acts there.
 
@@ -123,7 +122,7 @@ class MetricContext:
             motor = MotorLimits(joint, limit)
             lower, upper = motor.bounds(motor_qd[j])
             available = np.where(torque[j] < 0, -lower, upper)
-            share = np.abs(torque[j]) / np.maximum(available, _LEAST_AVAILABLE * limit)
+            share = np.abs(torque[j]) / np.maximum(available, LEAST_AVAILABLE * limit)
             shares.append(np.maximum(share, motor.overspeed(motor_qd[j], torque[j])))
         return traced(shares) if is_traced(shares) else np.array(shares, dtype=np.float64)
 

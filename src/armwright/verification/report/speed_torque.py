@@ -8,9 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from armwright.description.model import Joint
-from armwright.description.torque_limits import dc_stall_torque, rated_torque, torque_limit
+from armwright.description.torque_limits import (
+    rated_torque,
+    top_speed,
+    torque_limit,
+)
 from armwright.reports.figures import GUIDE, LIMIT, Figure, colour
-from armwright.simulation.drives.motor import back_emf_damping
+from armwright.simulation.drives.motor import LEAST_AVAILABLE
 from armwright.type_aliases import Array, Scalar
 from armwright.verification import drivetrains
 from armwright.verification.case_result import CaseResult, case_of
@@ -24,7 +28,6 @@ _CURVE_SPEEDS = 2001
 _HEIGHT = 320
 _PADDING = 1.08
 _FARTHEST = 3.0  # The axes end at this multiple of a motor's peak torque and of its top speed.
-_LEAST_AVAILABLE = 1e-3  # As a share of the peak torque, as `speed_torque_reserve` counts it.
 
 _CAPTION = (
     "The demand at the motor's shaft, at each tick. The motor drives in the upper right and lower "
@@ -75,7 +78,7 @@ def _path(case: CaseResult, j: int, joint: Joint, tint: str) -> _Path:
     speeds = trace.motor_qd[is_drawn, j]
     torques = trace.demand[is_drawn, j]
     available = drivetrains.available_torque(joint, torques, speeds)
-    shares = abs(torques) / np.maximum(available, _LEAST_AVAILABLE * torque_limit(joint))
+    shares = abs(torques) / np.maximum(available, LEAST_AVAILABLE * torque_limit(joint))
     extremes = [thinned(series, _PATH_BUCKETS) for series in (speeds, torques, shares)]
     kept = np.unique(np.concatenate(extremes))
     rms = drivetrains.built_in_values(case_of(case), case.run, "rms_torque")[j]
@@ -147,7 +150,7 @@ def _extent(paths: list[_Path]) -> tuple[float, float]:
     torques = []
     for path in paths:
         ratio = path.joint.gear_ratio
-        speeds.append(_reach(path.speeds, ratio * _top_speed(path.joint)))
+        speeds.append(_reach(path.speeds, ratio * top_speed(path.joint)))
         torques.append(_reach(path.torques, torque_limit(path.joint) / ratio))
         torques.append(float((rated_torque(path.joint) or 0.0) / ratio))
     return max(speeds) or 1.0, max(torques) or 1.0
@@ -159,17 +162,6 @@ def _reach(values: Array, rating: Scalar) -> float:
     if not np.isfinite(rating):
         return largest
     return float(np.clip(largest, rating, _FARTHEST * rating))
-
-
-def _top_speed(joint: Joint) -> float:
-    """Return the joint's velocity beyond which its motor can't drive it, or infinity."""
-    motor = joint.motor
-    if motor is not None and motor.is_dc:
-        return float(joint.gear_ratio * dc_stall_torque(joint) / back_emf_damping(joint))
-    if motor is not None and motor.speed_torque is not None:
-        last_speed, _ = motor.speed_torque[-1]
-        return float(last_speed / joint.gear_ratio)
-    return np.inf
 
 
 def _curves(joint: Joint, most_speed: float) -> list[Trace]:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from armwright.description.model import Description, Inertia, Joint
+from armwright.description.model import TENSOR_ENTRIES, Description, Inertia, Joint
 from armwright.description.reader import bundled_name
 from armwright.files.writing import path_from
 from armwright.parsing import units
@@ -19,7 +19,6 @@ from armwright.verification.sizing.design import Choice, Design, loaded_inertias
 MARK = "# Sized by `armwright size`."
 """This line tells a later sizing that the links' masses already include motors."""
 
-_TENSOR_ENTRIES = ((0, 0), (1, 1), (2, 2), (0, 1), (0, 2), (1, 2))
 _ROUNDING = 1e-13  # Of the largest number in a list.
 
 
@@ -105,7 +104,7 @@ def _mass_lines(inertia: Inertia) -> list[str]:
     return [
         f"    mass: {_number(inertia.mass)} kg",
         f"    com: {_list(inertia.com)}",
-        f"    inertia: {_list(inertia.tensor[entry] for entry in _TENSOR_ENTRIES)}",
+        f"    inertia: {_list(inertia.tensor[entry] for entry in TENSOR_ENTRIES)}",
     ]
 
 

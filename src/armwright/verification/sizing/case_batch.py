@@ -15,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from armwright.cache import Cache
+from armwright.description.drivetrain import Gear
 from armwright.description.model import Description, Inertia, Link
 from armwright.errors import InputError
 from armwright.mechanics import Arm
@@ -22,6 +23,7 @@ from armwright.mechanics.arm import description_of
 from armwright.mechanics.joint_numbers import joint_of, with_changes
 from armwright.parsing import units
 from armwright.simulation import Batch
+from armwright.simulation.gear_losses import back_efficiency_of
 from armwright.type_aliases import Array
 from armwright.verification.campaign.outcome import PER_RUN_METRICS
 from armwright.verification.case import Case, errors_placed_in
@@ -144,7 +146,7 @@ class CaseBatch:
         columns = {f"{key}.gear.efficiency": np.where(np.isnan(given), own, given)}
         if setup.value(f"{key}.gear.back_efficiency") is not None:
             own_back = setup[f"{key}.gear.back_efficiency"]
-            back = np.where(np.isnan(given), own_back, np.maximum(0.0, 2 - 1 / given))
+            back = np.where(np.isnan(given), own_back, back_efficiency_of(Gear(efficiency=given)))
             columns[f"{key}.gear.back_efficiency"] = back
         return columns
 

@@ -10,6 +10,7 @@ from armwright.description.drivetrain import Gear
 from armwright.mechanics.arm import description_of
 from armwright.mechanics.friction import SMOOTHING
 from armwright.motion import Move, Reference
+from armwright.simulation.gear_losses import back_efficiency_of
 from armwright.simulation.setup import Setup
 from armwright.type_aliases import Array
 from armwright.verification.sizing.design import Choice, Design, Mount
@@ -72,7 +73,4 @@ class ReferenceNeeds:
         gear = self._joints[j].gear or Gear()
         if choice.row.efficiency is not None:
             gear = Gear(efficiency=choice.row.efficiency)
-        efficiency = float(gear.efficiency)
-        if gear.back_efficiency is None:
-            return efficiency, max(0.0, 2 - 1 / efficiency)
-        return efficiency, float(gear.back_efficiency)
+        return float(gear.efficiency), float(back_efficiency_of(gear))
