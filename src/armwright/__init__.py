@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from armwright.errors import InputError
     from armwright.identification import identify
     from armwright.mechanics import Arm, load_arm
-    from armwright.motion import Move
+    from armwright.motion import Job, Move, Part, Step
     from armwright.simulation import Flexibility, Loop, Plant, Simulator, simulate
     from armwright.verification import export_c, size, tune, verify
 
@@ -22,11 +22,14 @@ __all__ = [
     "FeedforwardPID",
     "Flexibility",
     "InputError",
+    "Job",
     "Loop",
     "Move",
+    "Part",
     "Plant",
     "Setpoint",
     "Simulator",
+    "Step",
     "export_c",
     "identify",
     "load_arm",
@@ -39,7 +42,7 @@ __all__ = [
 _NAMES_BY_MODULE = {
     "errors": ("InputError",),
     "mechanics": ("Arm", "load_arm"),
-    "motion": ("Move",),
+    "motion": ("Job", "Move", "Part", "Step"),
     "controllers": ("PD", "ComputedTorque", "Controller", "FeedforwardPID", "Setpoint"),
     "identification": ("identify",),
     "simulation": ("Flexibility", "Loop", "Plant", "Simulator", "simulate"),

@@ -142,3 +142,39 @@ def test_a_cache_that_cannot_be_written_only_warns(write, monkeypatch, caplog):
     with caplog.at_level(logging.WARNING):
         assert cache.object_code(emitter.emit(collatz_program(), 1), host.processor())
     assert "ARMWRIGHT_CACHE" in caplog.text
+
+
+@pytest.mark.parametrize("lanes", WIDTHS)
+def test_a_conditional_block_changes_only_the_runs_that_need_it(lanes):
+    with Program() as program:
+        x = program.input()
+
+        def step(state):
+            i, total = state
+            total = program.when(i < x, lambda t: program.repeat(2, lambda u: u + i, t), total)
+            program.output_row(i, [i * x, total, 7.0], rows=4)
+            return i + 1, total
+
+        program.output(program.repeat(4, step, (0.0, 0.0))[1])
+        kernel = Kernel(program, lanes)
+    values = np.array([0.0, 4.0, 2.0, 0.0, 0.0, 0.0, 0.0, 0.0, 3.0, 1.0, 9.0])
+    table, total = kernel.run_batch([values], len(values))
+    i = np.arange(4)
+    totals = np.cumsum(2 * i * (i < values[:, None]), axis=1)
+    assert np.array_equal(table, np.stack([np.outer(values, i), totals, 7 + 0 * totals], axis=2))
+    assert np.array_equal(total, totals[:, -1])
+
+
+def test_a_conditional_block_is_skipped_if_no_run_needs_it():
+    with Program() as program:
+        x = program.input(1)
+        program.output(program.when(x[0] > 0, lambda value: program.call(value, 1), x))
+        kernel = Kernel(program)
+    calls = []
+
+    def double(value):
+        calls.append(value[0])
+        return 2 * value
+
+    assert [kernel.run([np.array([x])], [double])[0][0] for x in (-1.0, 3.0)] == [-1.0, 6.0]
+    assert calls == [3.0]

@@ -55,10 +55,10 @@ class _Emitter:
         self._writer = Writer(lanes, self._root)
         self._put = self._writer.put
         self._rows = self._row_of_each_lane()
-        first_output_slot = Slot.ARRAYS + 2 * len(program.input_shapes)
+        self._first_output_slot = Slot.ARRAYS + 2 * len(program.input_shapes)
         self._input_slots = itertools.count(int(Slot.ARRAYS), 2)
-        self._output_slots = itertools.count(first_output_slot, 2)
-        self._first_lookup_slot = first_output_slot + 2 * len(program.output_shapes)
+        self._output_slots = itertools.count(self._first_output_slot, 2)
+        self._first_lookup_slot = self._first_output_slot + 2 * len(program.output_shapes)
 
     def module(self) -> str:
         self._emit_all(self._program.statements, self._root)
@@ -94,10 +94,21 @@ class _Emitter:
         self._gather(statement, self._row_pointers(next(self._input_slots), scope), scope)
 
     def _emit_output(self, statement: Statement, scope: Scope) -> None:
+        self._scatter(statement.reads, self._row_pointers(next(self._output_slots), scope), scope)
+
+    def _emit_output_row(self, statement: Statement, scope: Scope) -> None:
+        slot = next(self._output_slots)
+        rows, _ = self._program.output_shapes[(slot - self._first_output_slot) // 2]
+        starts = self._row_pointers(slot, scope)
+        values = statement.reads[1:]
+        chosen = self._chosen_rows(statement, starts, len(values), str(rows - 1), scope)
+        self._scatter(values, chosen, scope)
+
+    def _scatter(self, operands: range, rows: list[str], scope: Scope) -> None:
+        """Store these operands in a row for each lane."""
         writer = self._writer
-        values = self._read_lazily(statement.reads)
-        rows = self._row_pointers(next(self._output_slots), scope)
-        for pointers, size in self._square_blocks(rows, len(statement.reads), scope):
+        values = self._read_lazily(operands)
+        for pointers, size in self._square_blocks(rows, len(operands), scope):
             columns = [next(values) if i < size else "poison" for i in range(self._lanes)]
             for pointer, row in zip(pointers, writer.transposed(scope, columns), strict=True):
                 row = writer.resized(scope, row, self._lanes, size)
@@ -105,19 +116,27 @@ class _Emitter:
                 scope.lines.append(f"store {kind} {row}, ptr {pointer}, align 8")
 
     def _emit_lookup(self, statement: Statement, scope: Scope) -> None:
-        writer = self._writer
         slot = self._first_lookup_slot + 2 * statement.index
         table = self._put(self._entry, f"load ptr, ptr {self._slot(slot)}")
         last_row = self._put(self._entry, f"load i64, ptr {self._slot(slot + 1)}")
-        (index,) = self._read(statement.reads)
-        row_type = f"[{len(statement.defines)} x double]"
+        tables = [table] * self._lanes
+        rows = self._chosen_rows(statement, tables, len(statement.defines), last_row, scope)
+        self._gather(statement, rows, scope)
+
+    def _chosen_rows(
+        self, statement: Statement, tables: list[str], width: int, last_row: str, scope: Scope
+    ) -> list[str]:
+        """Return where a row starts in each lane's table. The first operand is the row's number."""
+        writer = self._writer
+        (index,) = self._read(statement.reads[:1])
+        row_type = f"[{width} x double]"
         rows = []
-        for lane in range(self._lanes):
+        for lane, table in enumerate(tables):
             wanted = writer.lane(scope, index, lane)
             row = writer.call(scope, "llvm.fptoui.sat.i64.f64", "i64", ("double", wanted))
             row = writer.call(scope, "llvm.umin.i64", "i64", ("i64", row), ("i64", last_row))
             rows.append(self._put(scope, f"getelementptr {row_type}, ptr {table}, i64 {row}"))
-        self._gather(statement, rows, scope)
+        return rows
 
     def _row_of_each_lane(self) -> list[str]:
         """Return the number of each lane's row.
@@ -188,6 +207,25 @@ class _Emitter:
 
     _emit_repeat = _emit_loop
     _emit_until = _emit_loop
+
+    def _emit_when(self, statement: Statement, outer: Scope) -> None:
+        """Write a block that is skipped if no lane needs it. Its state is in memory too."""
+        writer = self._writer
+        size = len(statement.carried)
+        state = self._allocate(size)
+        writer.store(outer, state, self._read(statement.initial))
+        condition = writer.value(self._graph.to_truth(self._operands[statement.reads[size]]))
+        head = writer.new_name("when")
+        after = writer.new_name("after")
+        inner = Scope(depth=outer.depth + 1, block=head)
+        self._define(statement.carried, writer.load(inner, state, size), inner)
+        self._emit_all(statement.body, inner)
+        writer.store(inner, state, self._read_lazily(statement.reads[:size]))
+        is_needed = writer.any_lane(outer, condition)
+        outer.lines += [f"br i1 {is_needed}, label %{head}, label %{after}", f"{head}:"]
+        outer.lines += [*inner.lines, f"br label %{after}"]
+        outer.start_block(after)
+        self._define(statement.defines, writer.load(outer, state, size), outer)
 
     def _end_repeat(
         self, statement: Statement, outer: Scope, inner: Scope, *, head: str, after: str

@@ -28,16 +28,27 @@ class Statement:
     Attributes:
         kind: The method of `Program` that made it.
         reads: The positions in `Program.operands` of the values that it takes. A loop takes its
-            next state, and `until` then takes whether it is done.
+            next state. Then `until` takes whether it is done, and `when` whether it is to run.
         defines: The positions in `Program.symbols` of the values that it gives.
         initial: The operands that a loop or a delay starts from.
         carried: The symbols for the state inside a loop.
-        passes: How many passes a `repeat` makes, or a `delay` lasts.
+        passes: How many passes a `repeat` makes or a `delay` lasts.
         index: The number of the callback of a `call`, or of the table of a `lookup`.
         body: The statements inside a loop.
     """
 
-    kind: Literal["input", "output", "repeat", "until", "delay", "record", "call", "lookup"]
+    kind: Literal[
+        "input",
+        "output",
+        "output_row",
+        "repeat",
+        "until",
+        "when",
+        "delay",
+        "record",
+        "call",
+        "lookup",
+    ]
     reads: range = range(0)
     defines: range = range(0)
     initial: range = range(0)
@@ -105,6 +116,12 @@ class Program:
         self.statements.append(Statement("output", reads=self._read(array)))
         self.output_shapes.append(array.shape)
 
+    def output_row(self, row: Scalar, values: Nest, rows: int) -> None:
+        """Add a result with so many rows, which a loop fills by giving each row's number once."""
+        reads = self._read([row, values])
+        self._current_body.append(Statement("output_row", reads=reads))
+        self.output_shapes.append((rows, len(reads) - 1))
+
     def repeat(self, count: int, body: Callable[[State], State], state: State) -> State:
         """Apply `body` to a nest of numbers `count` times, and return the last state."""
         if count == 1:
@@ -120,6 +137,24 @@ class Program:
         Runs that share a vector may finish at different passes, and do not affect each other.
         """
         return self._trace_loop(Statement("until"), body, state)
+
+    def when(self, condition: Scalar, body: Callable[[State], State], state: State) -> State:
+        """Return `body(state)` if the condition holds, and otherwise the state as it is.
+
+        The body is skipped unless some run of a vector needs it, and else computed for all of them.
+        So its own loops must end for any state. Only what follows from its argument is skipped:
+        an expression of outer values alone is computed outside.
+        """
+
+        def where_it_holds(before: State) -> tuple[State, object]:
+            after = body(before)
+            if layout(after) != layout(before):
+                raise TraceError("the state changes its shape from one step to the next")
+            pairs = zip(flatten(after), flatten(before), strict=True)
+            chosen = flatten([np.where(condition, *pair) for pair in pairs])
+            return refill(before, chosen), condition
+
+        return self._trace_loop(Statement("when"), where_it_holds, state)
 
     def delay(self, values: Array, passes: int, initial: Array) -> Array:
         """Return what `values` was this many passes ago. Before that, return `initial`."""

@@ -20,6 +20,7 @@ from armwright.description.joint_keys import (
 )
 from armwright.description.locked_joints import MOVING_TYPES, with_locked_joints
 from armwright.description.model import Description, Joint, Link
+from armwright.description.obstacles import read_obstacles
 from armwright.description.shape_keys import read_placement, read_shapes
 from armwright.description.transforms import X, Z
 from armwright.errors import Place, quoted
@@ -38,6 +39,7 @@ _COMMON_KEYS = (
     "poses",
     "ignore_collisions",
     "payload",
+    "obstacles",
 )
 _AMENDABLE_KEYS = ("name", *MASS_KEYS, *JOINT_KEYS, "collision")
 _GEOMETRY_KEYS = ("type", "theta", "d", "a", "alpha", "reversed")
@@ -65,6 +67,7 @@ def read_arm_file(document: Entry, load: Loader) -> Description:
         arm = replace(arm, payload=keys["payload"].non_negative(units.MASS))
     arm = with_locked_joints(arm, _read_locks(arm, keys["lock"]))
     arm = _with_tool(arm, keys["tool"])
+    arm = _with_obstacles(arm, keys["obstacles"])
     return _with_poses(arm, keys["poses"])
 
 
@@ -199,7 +202,7 @@ def _with_tool(arm: Description, entry: Entry) -> Description:
         return arm
     if not isinstance(entry.value, dict):
         return replace(arm, tool=_read_frame(arm, entry))
-    frame, xyz, rpy = entry.fields(("frame", "xyz", "rpy")).values()
+    frame, xyz, rpy, collision = entry.fields(("frame", "xyz", "rpy", "collision")).values()
     parent = _read_frame(arm, frame) if frame else _current_tool(arm)
     X_PT = read_placement(xyz, rpy)
 
@@ -211,7 +214,7 @@ def _with_tool(arm: Description, entry: Entry) -> Description:
         parent = str(old_tool.parent)
         X_PT = old_tool.before @ X_PT
     others = [link for link in arm.links if link.name != name]
-    tool = Link(name, parent, entry.place, before=X_PT)
+    tool = Link(name, parent, entry.place, before=X_PT, collision=read_shapes(collision))
     return replace(arm, links=(*others, tool), tool=name)
 
 
@@ -228,9 +231,14 @@ def _is_bare_frame(arm: Description, link: Link) -> bool:
 
 def _read_frame(arm: Description, entry: Entry) -> str:
     """Return the name of a link that is given by its own name, or by its joint's."""
-    names = {link.joint.name: link.name for link in arm.links if link.joint}
-    names |= {link.name: link.name for link in arm.links}
-    return names[entry.choice(names, what="frame")]
+    return arm.link_names[entry.choice(arm.link_names, what="frame")]
+
+
+def _with_obstacles(arm: Description, entry: Entry) -> Description:
+    """Add obstacles. Each takes the place of one with its name in the file that is amended."""
+    added = read_obstacles(entry, arm.link_names, _folder_of(entry))
+    by_name = {obstacle.name: obstacle for obstacle in (*arm.obstacles, *added)}
+    return replace(arm, obstacles=tuple(by_name.values()))
 
 
 def _read_link_pair(arm: Description, entry: Entry) -> tuple[str, str]:
@@ -247,7 +255,7 @@ def _read_locks(arm: Description, entry: Entry) -> dict[str, float]:
     their range allows.
     """
     if not isinstance(entry.value, dict):
-        items = [entry] if isinstance(entry.value, str) else entry.items()
+        items = entry.one_or_more()
         joints = [arm.joints[item.choice(arm.joints, what="joint")] for item in items]
         return {joint.name: float(np.clip(joint.drawn_at, *joint.range)) for joint in joints}
     values = entry.fields(arm.joints, "joint")

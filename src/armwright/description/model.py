@@ -13,6 +13,7 @@ import numpy as np
 from armwright.description import transforms
 from armwright.description.caveats import Flaw, Omission, OtherLimit
 from armwright.description.drivetrain import Drive, Gear, Motor, Servo, Stribeck
+from armwright.description.obstacles import Obstacle
 from armwright.description.shapes import Shape
 from armwright.description.torque_limits import has_torque_limit
 from armwright.errors import Place
@@ -200,6 +201,8 @@ class Description:
     flaws: tuple[Flaw, ...] = ()
     revisable_warnings: tuple[str, ...] = field(default=(), kw_only=True)
     """Those of `warnings` that a study's changes to the joints, or its law, may outdate."""
+    obstacles: tuple[Obstacle, ...] = field(default=(), kw_only=True)
+    """What stands around the arm wherever it works, such as the ground."""
 
     @functools.cached_property
     def _by_name(self) -> dict[str, Link]:
@@ -208,6 +211,12 @@ class Description:
     def link(self, name: str) -> Link:
         """Return the link with this name."""
         return self._by_name[name]
+
+    @property
+    def link_names(self) -> dict[str, str]:
+        """The name of each link, by its own name and by its joint's."""
+        by_joint = {link.joint.name: link.name for link in self.links if link.joint}
+        return by_joint | {link.name: link.name for link in self.links}
 
     def with_links(self, *changed: Link) -> Description:
         """Return a copy in which these links replace those of the same names."""

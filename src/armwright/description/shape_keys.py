@@ -11,7 +11,7 @@ from armwright.parsing import units
 from armwright.parsing.entry import Entry
 from armwright.type_aliases import Array
 
-_SHAPE_KEYS = {
+SHAPE_KEYS = {
     "capsule": ("radius", "from", "to"),
     "cylinder": ("radius", "from", "to"),
     "sphere": ("radius", "xyz"),
@@ -30,13 +30,14 @@ def read_placement(xyz: Entry, rpy: Entry) -> Array:
 
 def read_shapes(entry: Entry) -> tuple[Shape, ...] | None:
     """Return the shapes, or None if the key is absent. An empty list means nothing collides."""
-    return tuple(map(_read_shape, entry.items())) if entry else None
+    return tuple(map(read_shape, entry.items())) if entry else None
 
 
-def _read_shape(entry: Entry) -> Shape:
+def read_shape(entry: Entry, other_keys: tuple[str, ...] = ()) -> Shape:
+    """Read one shape, from a mapping that may hold some other keys too."""
     entry.mapping()  # This refuses anything but a mapping.
-    kind = entry.child("type").required("capsule").choice(_SHAPE_KEYS, what="shape")
-    keys = entry.fields(("type", *_SHAPE_KEYS[kind]))
+    kind = entry.child("type").required("capsule").choice(SHAPE_KEYS, what="shape")
+    keys = entry.fields(("type", *SHAPE_KEYS[kind], *other_keys))
     if kind == "box":
         keys["size"].required("[0.1, 0.1, 0.1]").vector(units.LENGTH, 3)
         halves = tuple(edge.positive(units.LENGTH) / 2 for edge in keys["size"].items())

@@ -20,6 +20,9 @@ from armwright.parsing import units
 from armwright.settings.parameter import Parameter, declare
 from armwright.type_aliases import Array, Scalar
 
+TOOL_BAND = 1e-3
+"""The default distance within which the tool has settled, in metres."""
+
 _EDGE = 1e-9  # A time within this fraction of a leg before the leg's end is in the next leg.
 
 
@@ -31,6 +34,7 @@ class _Options(TypedDict, total=False):
     band: ArrayLike | None
     relative_band: float
     reserve: float
+    tool_band: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +68,7 @@ class Move:
             for all joints, or one for each.
         relative_band: The band as a fraction of each joint's travel, if `band` is not given.
         reserve: The fraction of each torque limit that a time-optimal move leaves for feedback.
+        tool_band: How close to its target the tool must stay to have settled, in m.
 
     Example:
         >>> import armwright as aw
@@ -109,6 +114,11 @@ class Move:
         default=0.2,
         kw_only=True,
         metadata=declare(Parameter(unit=units.NUMBER, sign="any", can_vary=False)),
+    )
+    tool_band: float = field(
+        default=TOOL_BAND,
+        kw_only=True,
+        metadata=declare(Parameter(unit=units.LENGTH, sign="positive")),
     )
     _plan: Plan | None = field(default=None, kw_only=True, repr=False)
 
@@ -302,6 +312,13 @@ class Move:
                 "this move depends on the arm, or has no duration", "Use move.planned(arm)."
             )
         return Plan()
+
+
+def joint_travels(move: Move) -> Array:
+    """Return what a percentage is of: each joint's travel or, if it stays still, the largest."""
+    travel = abs(move.target - move.start)
+    largest = travel.max(axis=1)[:, None] if travel.ndim > 1 else np.max(travel)
+    return np.where(travel > 0, travel, largest)
 
 
 def _array(value: ArrayLike) -> Array:

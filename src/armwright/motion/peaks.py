@@ -85,17 +85,24 @@ def covering_times(move: Move, count: int) -> Array:
     return np.unique(chosen)
 
 
-def _curve(move: Move) -> Piecewise:
-    """Return the joints' positions as a function of normalised time."""
+def path_and_timing(move: Move) -> tuple[Piecewise, Piecewise | None]:
+    """Return the joints' positions by the path parameter, and that by normalised time.
+
+    There is no timing if the path is already a function of time.
+    """
     plan = plan_of(move) or Plan()
     travel = np.subtract(move.target, move.start)
     path = plan.path or Piecewise(np.array([[move.start, travel]]))
-    if plan.timing is not None:
-        return _timed(path, plan.timing)
-    if move.profile in profiles.TIMING_LAWS:
+    if plan.timing is None and move.profile in profiles.TIMING_LAWS:
         blend = _blend(move, plan, abs(travel), move.duration)
-        return _timed(path, profiles.as_pieces(move.profile, blend.item()))
-    return path  # The path is already a function of time.
+        return path, profiles.as_pieces(move.profile, blend.item())
+    return path, plan.timing
+
+
+def _curve(move: Move) -> Piecewise:
+    """Return the joints' positions as a function of normalised time."""
+    path, timing = path_and_timing(move)
+    return path if timing is None else _timed(path, timing)
 
 
 @functools.lru_cache(maxsize=4)

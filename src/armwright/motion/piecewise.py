@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -36,7 +37,7 @@ class Piecewise:
 
     def __init__(self, coefficients: Array, breaks: Array | None = None) -> None:
         self.coefficients = np.ascontiguousarray(coefficients, dtype=np.float64)
-        self._finder = None if breaks is None else _PieceFinder(breaks)
+        self._finder = None if breaks is None else PieceFinder(breaks)
         self.breaks = np.linspace(0, 1, len(coefficients) + 1) if breaks is None else breaks
 
     def __deepcopy__(self, memo: dict[int, object]) -> Piecewise:
@@ -81,6 +82,17 @@ class Piecewise:
             6 * value_gap - 3 * slope_gap + curvature_gap / 2,
         ]
         return cls(np.stack(terms, axis=1))
+
+    @classmethod
+    def joined(cls, curves: Sequence[Piecewise]) -> Piecewise:
+        """Put curves one after the other, each over an equal share of 0 to 1."""
+        powers = max(curve.coefficients.shape[1] for curve in curves)
+        coefficients = [
+            np.pad(curve.coefficients, [(0, 0), (0, powers - curve.coefficients.shape[1]), (0, 0)])
+            for curve in curves
+        ]
+        starts = [(number + curve.breaks[:-1]) / len(curves) for number, curve in enumerate(curves)]
+        return cls(np.concatenate(coefficients), np.concatenate([*starts, [1.0]]))
 
     def at(self, x: Array) -> tuple[Array, Array, Array]:
         """Return the value and two derivatives, at a plain or traced x whose last axis is 1."""
@@ -159,7 +171,7 @@ class Piecewise:
         return Extremes(low=values[0], high=values[1], low_at=places[0], high_at=places[1])
 
 
-class _PieceFinder:
+class PieceFinder:
     """Finds x among pieces of unequal width, with no loop or branch, so that it can be traced.
 
     A table of equal buckets gives the first piece that x can be in. A binary search does the

@@ -134,6 +134,10 @@ class Entry:
             return self.value or []
         raise self._expected("a list", "Write [a, b], or start each item's line with `- `.")
 
+    def one_or_more(self) -> list[Entry]:
+        """Return the items of a list, or a single value as a list of one."""
+        return [self] if isinstance(self.value, str) else self.items()
+
     def text(self, default: str = "") -> str:
         """Read a single value as text."""
         if self.value is None or isinstance(self.value, str):

@@ -11,6 +11,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from armwright.motion import Move, Reference
+from armwright.motion.move import joint_travels
 from armwright.motion.plan import path_of
 from armwright.simulation.selection import select
 from armwright.type_aliases import Array, Nest, Scalar
@@ -177,10 +178,3 @@ def settling_band(move: Move) -> Array:
     if move.band is not None:
         return np.asanyarray(move.band).copy()  # A user's metric may change what it is given.
     return move.relative_band * joint_travels(move)
-
-
-def joint_travels(move: Move) -> Array:
-    """Return what a percentage is of: each joint's travel or, if it stays still, the largest."""
-    travel = abs(move.target - move.start)
-    largest = travel.max(axis=1)[:, None] if travel.ndim > 1 else np.max(travel)
-    return np.where(travel > 0, travel, largest)

@@ -265,6 +265,6 @@ def _files_of(keys: Mapping[str, Entry], arm: Arm, folder: Path) -> tuple[Path, 
 
 
 def _read_expected_failures(entry: Entry, limits: Limits) -> tuple[str, ...]:
-    items = [entry] if isinstance(entry.value, str) else entry.items()
+    items = entry.one_or_more()
     choices = (*limits, *FAULT_KINDS)
     return tuple(item.choice(choices, what="requirement or fault") for item in items)

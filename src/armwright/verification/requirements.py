@@ -13,10 +13,10 @@ from armwright.bounds import Bound
 from armwright.description.torque_limits import rated_torque, torque_limit
 from armwright.errors import match, quoted
 from armwright.mechanics import Arm
+from armwright.motion.move import joint_travels
 from armwright.parsing import units
 from armwright.parsing.entry import Entry
 from armwright.settings.joint_values import joint_entries, joint_quantity
-from armwright.simulation.job import joint_travels
 from armwright.simulation.metrics.catalog import METRICS as SIMULATED_METRICS
 from armwright.simulation.metrics.catalog import why_not
 from armwright.simulation.metrics.definition import MetricDefinition

@@ -8,6 +8,6 @@ from armwright.simulation.faults import FAULT_KINDS
 
 def read_waivers(entry: Entry, expect_failure: tuple[str, ...]) -> tuple[str, ...]:
     """Return the kinds that the entry lists, except those that the case expects to occur."""
-    items = [entry] if isinstance(entry.value, str) else entry.items()
+    items = entry.one_or_more()
     kinds = dict.fromkeys(item.choice(FAULT_KINDS, what="kind of fault") for item in items)
     return tuple(kind for kind in kinds if kind not in expect_failure)

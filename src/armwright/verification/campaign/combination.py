@@ -14,11 +14,11 @@ import numpy as np
 
 from armwright.controllers.settings import is_built_in
 from armwright.linear.stability import batch_stability
+from armwright.motion.move import joint_travels
 from armwright.simulation import Batch, Run, Simulator
 from armwright.simulation.batch import speed_faults_of
 from armwright.simulation.collision_screen import may_collide
 from armwright.simulation.faults import FAULT_KINDS
-from armwright.simulation.job import joint_travels
 from armwright.simulation.joint_columns import with_whole_scales
 from armwright.simulation.results import collision_of, hull_overlaps, setup_of
 from armwright.simulation.setup import is_joint_key
