@@ -18,8 +18,18 @@ from armwright.verification.joint_changes import (
 )
 from armwright.verification.laws import keys_of
 
-SECTIONS = ("move", "controller", "loop", "plant", "simulation", "requirements", "joints")
-VARIABLE_SECTIONS = ("plant", "loop", "move", "controller", "joints")
+SECTIONS = (
+    "move",
+    "job",
+    "obstacles",
+    "controller",
+    "loop",
+    "plant",
+    "simulation",
+    "requirements",
+    "joints",
+)
+VARIABLE_SECTIONS = ("plant", "loop", "move", "job", "obstacles", "controller", "joints")
 """The sections whose keys may stand under `vary` and `tune`."""
 
 # Changing a key removes the keys that conflict with it, so that one change is enough.

@@ -29,6 +29,7 @@ _EXCLUDED_BY = {
     **{f".motor.{key}": (".motor.speed_torque",) for key in DC_KEYS},
 }
 """The keys of the same joint that a change removes from a study, by how the keys end."""
+_INDEXED = re.compile(r"(?P<name>.+)\[(?P<index>[0-9]{1,9})\]")
 _SET_AS_A_WHOLE = re.compile(r"(plant\.)?joints\..+\.(friction|follows|collision|settings\..+)")
 
 
@@ -50,12 +51,21 @@ def single_values(key: str, entry: Entry) -> Iterator[tuple[str, Entry]]:
 
 
 def entry_at(document: Entry, key: str) -> Entry:
-    """Return the entry at a dotted key. A key in the document may itself hold dots."""
+    """Return the entry at a dotted key, in which "steps[0]" is the first item of `steps`.
+
+    A key in the document may itself hold dots. An entry that is absent has the line of the nearest
+    one around it.
+    """
     parts = key.split(".")
     children = document.value if isinstance(document.value, dict) else {}
     lengths = range(len(parts), 0, -1)
     length = next((each for each in lengths if match(".".join(parts[:each]), children)), 1)
-    child = document.child(".".join(parts[:length]))
+    name = ".".join(parts[:length])
+    child = document.child(name)
+    if not child and (indexed := _INDEXED.fullmatch(name)):
+        items = document.child(indexed["name"]).value
+        if isinstance(items, list) and int(indexed["index"]) < len(items):
+            child = items[int(indexed["index"])]
     return entry_at(child, ".".join(parts[length:])) if parts[length:] else child
 
 

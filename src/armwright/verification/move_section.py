@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,30 +23,69 @@ from armwright.settings.joint_values import (
     joint_quantities,
     read_pose,
 )
+from armwright.type_aliases import Array
 
 _NOT_WITH_A_FILE = ("to", "by", "via", "profile", "reserve")
+MOTION_KEYS = (*_NOT_WITH_A_FILE, "file", "duration")
+"""The keys that say where the arm goes and how quickly, in a move and in a step of a job."""
+
+
+class Bands(NamedTuple):
+    """The arguments of `Move` that say when the arm has settled."""
+
+    band: Array | None = None
+    relative_band: float = Move.relative_band
+    tool_band: float = Move.tool_band
 
 
 def read_move(section: Entry, arm: Arm, folder: Path) -> Move:
     """Return a study's move. A recorded path's file is looked for from the study's folder."""
     section.required("{from: [0, 0], to: [1, 1], duration: 1 s}")
-    keys = section.fields(
-        ("from", *_NOT_WITH_A_FILE, "file", "duration", "settle", "cycles", "band")
-    )
-    settle = keys["settle"].non_negative(units.TIME)
+    keys = section.fields(("from", *MOTION_KEYS, "settle", "cycles", "band", "tool_band"))
     cycles = whole_number(keys["cycles"])
-    band = None
-    relative_band = Move.relative_band
-    if keys["band"].unit in ("%", "percent"):
-        relative_band = keys["band"].positive(units.NUMBER)
-    elif keys["band"]:
-        band = joint_quantities(keys["band"], arm, "position", None)
-    move = _recorded(keys, arm, folder) if keys["file"] else _between_poses(keys, arm)
-    return replace(move, settle=settle, cycles=cycles, band=band, relative_band=relative_band)
+    start = None
+    if keys["from"] or not keys["file"]:
+        start = read_pose(keys["from"].required("[0, 0]"), arm, None)
+    move = read_move_from(start, keys, arm, folder, read_bands(keys, arm, Bands()))
+    return replace(move, cycles=cycles)
 
 
-def _between_poses(keys: dict[str, Entry], arm: Arm) -> Move:
-    start = read_pose(keys["from"].required("[0, 0]"), arm, None)
+def read_bands(keys: Mapping[str, Entry], arm: Arm, defaults: Bands) -> Bands:
+    """Read the keys `band` and `tool_band`."""
+    bands = defaults._replace(
+        tool_band=keys["tool_band"].positive(units.LENGTH, defaults.tool_band)
+    )
+    if is_percentage(keys["band"]):
+        return bands._replace(band=None, relative_band=keys["band"].positive(units.NUMBER))
+    if keys["band"]:
+        return bands._replace(band=joint_quantities(keys["band"], arm, "position", None))
+    return bands
+
+
+def is_percentage(entry: Entry) -> bool:
+    """Return whether an entry is one number of percent."""
+    return entry.unit in ("%", "percent")
+
+
+def read_move_from(
+    start: Array | None, keys: Mapping[str, Entry], arm: Arm, folder: Path, bands: Bands
+) -> Move:
+    """Read `MOTION_KEYS` and `settle`. Only a recorded path can do without a start."""
+    settle = keys["settle"].non_negative(units.TIME)
+    if keys["file"] or start is None:
+        move = _recorded(keys, arm, folder, start)
+    else:
+        move = _between_poses(keys, arm, start)
+    return replace(
+        move,
+        settle=settle,
+        band=bands.band,
+        relative_band=bands.relative_band,
+        tool_band=bands.tool_band,
+    )
+
+
+def _between_poses(keys: Mapping[str, Entry], arm: Arm, start: Array) -> Move:
     if keys["to"] and keys["by"]:
         raise keys["by"].error("is given together with move.to", "Keep one of the two.")
     if keys["by"]:
@@ -80,7 +120,7 @@ def _duration(entry: Entry) -> float | str | None:
     return entry.positive(units.TIME) if entry else None
 
 
-def _recorded(keys: dict[str, Entry], arm: Arm, folder: Path) -> Move:
+def _recorded(keys: Mapping[str, Entry], arm: Arm, folder: Path, guess: Array | None) -> Move:
     """Return a recorded path. `from` picks the branch for tool positions, and `duration` stretches
     the recording."""
     for key in _NOT_WITH_A_FILE:
@@ -89,7 +129,6 @@ def _recorded(keys: dict[str, Entry], arm: Arm, folder: Path) -> Move:
     path = folder / keys["file"].text()
     if not is_file(path):
         raise missing_file(path, keys["file"].place)
-    guess = read_pose(keys["from"], arm, None) if keys["from"] else None
     move = read_path(path, arm, guess)
     duration = _duration(keys["duration"]) or move.duration
     if isinstance(duration, str):
