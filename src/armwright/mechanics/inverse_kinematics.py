@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from armwright.compiler.kernel import Kernel, native_lanes
 from armwright.compiler.program import Program
+from armwright.description.model import Description
 from armwright.errors import InputError
 from armwright.mechanics.chain import Chain
 from armwright.mechanics.evaluation import joint_values
@@ -114,7 +115,7 @@ class Solver:
             )
         joints = tree.description.free_joints
         self._joint_names = [joint.name for joint in joints]
-        self._default_guess = np.array([_middle(*joint.range) for joint in joints])
+        self._default_guess = middle_of_ranges(tree.description)
         self._kernels: dict[tuple[_Method, int], Kernel] = {}
         self._packed_defaults: dict[Tolerances, Array] = {}
         """The inputs of the last search without a guess, in which only the target must change."""
@@ -169,6 +170,12 @@ class Solver:
         (row,) = self._kernel(descend, lanes=1).run((target, q, options))
         return Solution(row)
 
+    def refine_batch(self, targets: Array, guesses: Array, tolerances: Tolerances) -> Solution:
+        """Do the same as `refine` from each guess, for one target or for one each."""
+        inputs = (targets, guesses, _options(tolerances, prefer_nearest=False))
+        (rows,) = self._kernel(descend, lanes=1).run_batch(inputs, len(guesses))
+        return Solution(rows)
+
     def _run_batch(self, method: _Method, inputs: Sequence[Array], count: int) -> Array:
         kernel = self._kernel(method, lanes=native_lanes() if count >= _VECTOR_FROM else 1)
         (rows,) = kernel.run_batch(inputs, count, jobs=None if count >= _THREADS_FROM else 0)
@@ -180,6 +187,11 @@ class Solver:
                 method(program, self.chain)
                 self._kernels[method, lanes] = Kernel(program, lanes)
         return self._kernels[method, lanes]
+
+
+def middle_of_ranges(description: Description) -> Array:
+    """Return the middle of each free joint's range, or 0 for a joint that has none."""
+    return np.array([_middle(*joint.range) for joint in description.free_joints])
 
 
 def _middle(lower: float, upper: float) -> float:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from armwright.errors import InputError
+from armwright.mechanics.chain import Chain
 from armwright.mechanics.inverse_kinematics import Solution, Solver, as_float_array
 from armwright.type_aliases import Array
 
@@ -104,20 +105,32 @@ class PathFollower:
         from scipy.interpolate import make_interp_spline
 
         _check_times(t, len(targets))
+        q, error = self.follow_until_stopped(t, targets, guess)
+        if error is not None:
+            raise error
+        spline = make_interp_spline(t, q - q[0], k=min(5, len(t) - 1))
+        path = JointPath(t, q, qd=spline(t, 1), qdd=spline(t, 2))
+        jacobians = self._jacobian(q)[:, : self._chain.rows]
+        return self._corrected(path, jacobians, velocities, accelerations)
+
+    def follow_until_stopped(
+        self, t: Array, targets: Array, guess: ArrayLike | None
+    ) -> tuple[Array, PathError | None]:
+        """Return the joint values as far as they were found, and the first thing that is wrong."""
         q, error = self._follow_branch(t, targets, guess)
-        jacobians = self._jacobian(q)
-        singular_row = _first_singular(self._chain.scaled(jacobians), self._usual_rank(q[0]))
+        singular_row = self.first_singular(q)
         if singular_row is not None:
             # An arm is singular just before it leaves its workspace, so report the workspace
             # instead.
             is_just_before = singular_row >= len(q) - 2
             if error is None or error.kind == "singularity" or not is_just_before:
                 error = self._singularity_error(t[singular_row])
-        if error is not None:
-            raise error
-        spline = make_interp_spline(t, q - q[0], k=min(5, len(t) - 1))
-        path = JointPath(t, q, qd=spline(t, 1), qdd=spline(t, 2))
-        return self._corrected(path, jacobians[:, : self._chain.rows], velocities, accelerations)
+        return q, error
+
+    def first_singular(self, q: Array) -> int | None:
+        """Find the first row that is nearly singular, or that has just passed a singularity."""
+        rank = usual_rank(sample_jacobians(self._chain, self._jacobian))
+        return _first_singular(self._chain.scaled(self._jacobian(q)), rank)
 
     def _corrected(
         self,
@@ -203,12 +216,17 @@ class PathFollower:
             time=float(time),
         )
 
-    def _usual_rank(self, q: Array) -> int:
-        """Return the Jacobian's rank away from singularities, which is 2 for a planar arm."""
-        chain = self._chain
-        samples = np.tile(q, (_RANK_SAMPLES, 1))
-        samples[:, chain.coordinates] = [chain.restart_pose(i + 1) for i in range(_RANK_SAMPLES)]
-        return int(np.linalg.matrix_rank(chain.scaled(self._jacobian(samples)), tol=1e-9).max())
+
+def sample_jacobians(chain: Chain, jacobian: Callable[[Array], Array]) -> Array:
+    """Return a chain's dimensionless Jacobians at a few poses that are spread over its ranges."""
+    samples = np.zeros((_RANK_SAMPLES, chain.tree.size))
+    samples[:, chain.coordinates] = chain.restart_pose(np.arange(1, _RANK_SAMPLES + 1)[:, None])
+    return chain.scaled(jacobian(samples))
+
+
+def usual_rank(jacobians: Array) -> int:
+    """Return the rank of sample Jacobians away from singularities, which is 2 for a planar arm."""
+    return int(np.linalg.matrix_rank(jacobians, tol=1e-9).max())
 
 
 def _check_times(t: Array, count: int) -> None:

@@ -5,23 +5,21 @@ from __future__ import annotations
 import itertools
 
 import numpy as np
-from scipy.interpolate import BSpline, make_interp_spline
-from scipy.spatial.transform import Rotation
+from scipy.interpolate import make_interp_spline
 
-from armwright.errors import InputError
-from armwright.mechanics import Arm, PathError
+from armwright.cache import Cache
+from armwright.mechanics import Arm
 from armwright.mechanics.arm import model_of
-from armwright.mechanics.joint_path import PathWording
 from armwright.motion import profiles
 from armwright.motion.piecewise import Piecewise
+from armwright.motion.tool_line import tool_line
 from armwright.type_aliases import Array
 
 _PIECES_PER_POSE = 64
 _PIECES_PER_LINE = 512
-_LINE_SAMPLES = 201
-_MOST_CORRECTIONS = 30
-_KINK = 0.02  # A larger second difference of the samples indicates a change of IK branch.
-_IN_PERCENT = PathWording(when=lambda fraction: f"{100 * fraction:.3g} % of the way")
+
+_single_lines: Cache[Piecewise] = Cache(capacity=256)
+"""A curve keeps its extremes, so a job that is planned again need not find them again."""
 
 
 def without_repeats(poses: Array) -> Array:
@@ -42,7 +40,25 @@ def tool_lines(arm: Arm, poses: Array) -> Piecewise:
     The curve is a function of normalised time. Each line is timed by a quintic, so that the tool
     stops at the corners.
     """
-    lines = [_tool_line(arm, start, target) for start, target in itertools.pairwise(poses)]
+    if len(poses) > 2:
+        return _timed_lines(arm, poses)
+    key = (model_of(arm).solver_for, poses.tobytes())
+    return _single_lines.get(key, lambda: _timed_lines(arm, poses))
+
+
+def peak_tool_speed(arm: Arm, poses: Array) -> float:
+    """Return the tool's highest speed in m/s, if the lines through the poses take 1 s in all."""
+    poses = without_repeats(poses)
+    if len(poses) == 1:
+        return 0.0
+    lengths = np.linalg.norm(np.diff(arm.pose(poses)[:, :3, 3], axis=0), axis=1)
+    times = np.diff(_knots(poses, _PIECES_PER_LINE * len(lengths)))
+    _, speed_at_the_middle, _ = profiles.quintic(np.array(0.5))
+    return float(speed_at_the_middle * (lengths / times).max())
+
+
+def _timed_lines(arm: Arm, poses: Array) -> Piecewise:
+    lines = [tool_line(arm, start, target) for start, target in itertools.pairwise(poses)]
     pieces = _PIECES_PER_LINE * len(lines)
     x = np.linspace(0, 1, pieces + 1)
     q, slope, curvature = np.empty((3, len(x), poses.shape[1]))
@@ -68,54 +84,3 @@ def _knots(poses: Array, pieces: int) -> Array:
     lengths = np.sqrt(np.linalg.norm(np.diff(poses, axis=0), axis=1))
     fractions = np.append(0, np.cumsum(lengths)) / lengths.sum()
     return (np.round(fractions * (pieces - len(lengths))) + np.arange(len(fractions))) / pieces
-
-
-def _tool_line(arm: Arm, start: Array, target: Array) -> BSpline:
-    """Return a spline of joint values over the path parameter of one straight line.
-
-    Following the line need not bring a gripper or a redundant joint to its target. So the remaining
-    joint motion is spread uniformly over the line, and the tool is then corrected back onto the
-    line.
-    """
-    s = np.linspace(0, 1, _LINE_SAMPLES)
-    X_WA, X_WB = arm.pose([start, target])
-    poses = _poses_between(X_WA, X_WB, s)
-    # An arm with too few joints to choose its orientation follows the position alone.
-    can_orient = np.all(arm.inverse_kinematics(poses[::20]).solved)
-    targets = poses if can_orient else poses[:, :3, 3]
-    try:
-        q = model_of(arm).follow_path(s, targets, guess=start, wording=_IN_PERCENT).q
-    except PathError as error:
-        raise InputError(
-            error.problem, "Choose other ends, or another profile.", key="move.profile"
-        ) from None
-    miss = target - q[-1]
-    for _ in range(_MOST_CORRECTIONS):
-        if abs(miss).max() < 1e-10:
-            break
-        q = arm.inverse_kinematics(
-            targets,
-            guess=q + np.outer(s, miss),
-            position_tolerance=1e-11,
-            orientation_tolerance=1e-11,
-        ).q
-        miss = target - q[-1]
-    if abs(miss).max() > 1e-6 or abs(np.diff(q, 2, axis=0)).max() > _KINK:
-        raise InputError(
-            "the straight line does not lead to the target's joint values: they are on "
-            "another branch",
-            "Give a target with the elbow and the wrist on the same side, or another profile.",
-            key="move.profile",
-        )
-    q[0] = start
-    q[-1] = target
-    return make_interp_spline(s, q, k=5)
-
-
-def _poses_between(X_WA: Array, X_WB: Array, s: Array) -> Array:
-    """Return the poses at the fractions s of a straight line, with a uniform rotation (slerp)."""
-    poses = np.tile(X_WA, (len(s), 1, 1))
-    poses[:, :3, 3] += np.outer(s, X_WB[:3, 3] - X_WA[:3, 3])
-    turn = Rotation.from_matrix(X_WA[:3, :3].T @ X_WB[:3, :3]).as_rotvec()
-    poses[:, :3, :3] = X_WA[:3, :3] @ Rotation.from_rotvec(np.outer(s, turn)).as_matrix()
-    return poses

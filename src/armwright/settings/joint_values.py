@@ -6,8 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from armwright.description.tool_target_keys import is_tool_target, read_tool_pose
+from armwright.errors import InputError, quoted
 from armwright.mechanics import Arm
-from armwright.mechanics.arm import description_of
+from armwright.mechanics.arm import description_of, model_of
+from armwright.mechanics.tool_target import ToolTarget, first_guess, solve_target
 from armwright.parsing import units
 from armwright.parsing.entry import Entry
 from armwright.type_aliases import Array
@@ -44,13 +47,39 @@ def frequencies(entry: Entry, arm: Arm) -> Array:
 
 
 def read_pose(entry: Entry, arm: Arm, default: Array | None) -> Array:
-    """Read a pose within the joints' ranges: one of the arm's by its name, or joint values."""
-    if isinstance(entry.value, str) and (entry.unit is None or entry.value in arm.poses):
-        pose = arm.poses[entry.choice(arm.poses, what="pose")]
+    """Read a pose within the joints' ranges: a name, joint values, or a target for the tool."""
+    if is_tool_target(entry, arm.joint_names):
+        return solved(read_tool_target(entry, arm, None), arm, None, entry)
+    if name := pose_name(entry, arm):
+        pose = arm.poses[name]
     else:
         pose = joint_quantities(entry, arm, "position", default)
     check_pose_in_range(pose, entry, arm)
     return pose
+
+
+def pose_name(entry: Entry, arm: Arm) -> str | None:
+    """Return the name of the arm's pose that an entry gives, or None if it is not a name."""
+    if isinstance(entry.value, str) and (entry.unit is None or entry.value in arm.poses):
+        return entry.choice(arm.poses, what="pose")
+    return None
+
+
+def read_tool_target(entry: Entry, arm: Arm, current: Array | None) -> ToolTarget:
+    """Read `{xyz, rpy, near}`. The joints that `near` leaves out count where the arm is now."""
+    target, near = read_tool_pose(entry, arm.joint_names)
+    if not near:
+        return ToolTarget(target)
+    others = first_guess(description_of(arm)) if current is None else current
+    return ToolTarget(target, near=read_pose(near, arm, others))
+
+
+def solved(target: ToolTarget, arm: Arm, current: Array | None, entry: Entry) -> Array:
+    """Return the joint values for the target that an entry gives, from where the arm is now."""
+    try:
+        return solve_target(model_of(arm), target, current)
+    except InputError as error:
+        raise entry.error(f"{quoted(str(entry))} {error.problem}", error.fix) from None
 
 
 def check_pose_in_range(pose: Array, entry: Entry, arm: Arm) -> None:

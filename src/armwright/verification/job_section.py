@@ -57,12 +57,15 @@ def read_job(section: Entry, arm: Arm, folder: Path, obstacle_names: Sequence[st
     start = read_pose(keys["from"].required("[0, 0]"), arm, None)
     parts = _read_parts(keys["parts"])
     reader = _StepReader(arm, folder, read_bands(keys, arm, Bands()), list(parts), obstacle_names)
+    cycles = whole_number(keys["cycles"]) or 1
+    last_move = next(filter(_has_target, reversed(items)), None)
     steps = []
     pose = start
     for number, (item, name) in enumerate(zip(items, _read_names(items), strict=True)):
+        job_start = start if cycles > 1 and item is last_move else None
         try:
             with errors_in_step(number, name):
-                step = reader.read(item, name, pose)
+                step = reader.read(item, name, pose, job_start)
         except InputError as error:
             if error.file:
                 raise
@@ -70,7 +73,7 @@ def read_job(section: Entry, arm: Arm, folder: Path, obstacle_names: Sequence[st
         steps.append(step)
         if step.move is not None:
             pose = step.move.target
-    return Job(start, steps, parts=parts, cycles=whole_number(keys["cycles"]) or 1)
+    return Job(start, steps, parts=parts, cycles=cycles)
 
 
 def job_notices(section: Entry, arm: Arm) -> Iterator[str]:
@@ -143,8 +146,8 @@ class _StepReader:
         self._parts = parts
         self._obstacles = obstacles
 
-    def read(self, item: Entry, name: str, start: Array) -> Step:
-        """Read the step that begins at these joint values."""
+    def read(self, item: Entry, name: str, start: Array, job_start: Array | None) -> Step:
+        """Read the step that begins at `start`. See `read_waypoints` for `job_start`."""
         if not item.mapping():
             raise item.error("there are no keys", "Give a target or a `settle`, or remove it.")
         for key, fix in _FIX_BY_KEY_OF_THE_JOB.items():
@@ -159,7 +162,8 @@ class _StepReader:
             touch=_read_choices(keys["touch"], self._obstacles, "obstacle", "obstacles"),
         )
         if _has_target(item):
-            return replace(step, move=read_move_from(start, keys, self._arm, self._folder, bands))
+            move = read_move_from(start, keys, self._arm, self._folder, bands, job_start=job_start)
+            return replace(step, move=move)
         _check_holds_still(keys)
         hold = keys["settle"].non_negative(units.TIME)
         return replace(step, hold=hold, band=bands.band, tool_band=bands.tool_band)

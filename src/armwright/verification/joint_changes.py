@@ -13,6 +13,7 @@ from armwright.parsing.entry import Entry
 from armwright.settings.changes import as_yaml
 from armwright.settings.joint_rows import by_name
 from armwright.simulation.joint_columns import SCALES
+from armwright.verification.list_changes import find_item, items_of
 
 JOINT_SECTIONS = ("joints", "plant.joints")
 PAYLOADS = ("plant.payload", "controller.payload")
@@ -54,8 +55,11 @@ def entry_at(document: Entry, key: str) -> Entry:
     """Return the entry at a dotted key, in which "steps[0]" is the first item of `steps`.
 
     A key in the document may itself hold dots. An entry that is absent has the line of the nearest
-    one around it.
+    one around it. A step and an obstacle may go by their names too.
     """
+    if found := find_item(document, key):
+        item = items_of(document, found.section)[found.position]
+        return entry_at(item, found.inner) if found.inner else item
     parts = key.split(".")
     children = document.value if isinstance(document.value, dict) else {}
     lengths = range(len(parts), 0, -1)

@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from armwright.description.tool_target_keys import is_tool_target
+from armwright.errors import quoted
 from armwright.files.reading import is_file, missing_file
 from armwright.mechanics import Arm
 from armwright.motion import Move
@@ -18,16 +20,17 @@ from armwright.motion.profiles import PROFILES
 from armwright.parsing import units
 from armwright.parsing.entry import Entry, whole_number
 from armwright.settings.joint_values import (
-    check_pose_in_range,
     joint_entries,
     joint_quantities,
     read_pose,
 )
 from armwright.type_aliases import Array
+from armwright.verification.waypoints import near_misses, pose_entries, read_waypoints
 
-_NOT_WITH_A_FILE = ("to", "by", "via", "profile", "reserve")
+_NOT_WITH_A_FILE = ("to", "by", "via", "profile", "reserve", "speed")
 MOTION_KEYS = (*_NOT_WITH_A_FILE, "file", "duration")
 """The keys that say where the arm goes and how quickly, in a move and in a step of a job."""
+_LEAST_TOOL_SPEED = 1e-6  # In m/s. A move of 1 s whose tool is slower than this only turns it.
 
 
 class Bands(NamedTuple):
@@ -68,14 +71,23 @@ def is_percentage(entry: Entry) -> bool:
 
 
 def read_move_from(
-    start: Array | None, keys: Mapping[str, Entry], arm: Arm, folder: Path, bands: Bands
+    start: Array | None,
+    keys: Mapping[str, Entry],
+    arm: Arm,
+    folder: Path,
+    bands: Bands,
+    *,
+    job_start: Array | None = None,
 ) -> Move:
-    """Read `MOTION_KEYS` and `settle`. Only a recorded path can do without a start."""
+    """Read `MOTION_KEYS` and `settle`. Only a recorded path can do without a start.
+
+    `job_start` is for the last move of a job that repeats. See `read_waypoints`.
+    """
     settle = keys["settle"].non_negative(units.TIME)
     if keys["file"] or start is None:
         move = _recorded(keys, arm, folder, start)
     else:
-        move = _between_poses(keys, arm, start)
+        move = _between_poses(keys, arm, start, job_start)
     return replace(
         move,
         settle=settle,
@@ -85,33 +97,47 @@ def read_move_from(
     )
 
 
-def _between_poses(keys: Mapping[str, Entry], arm: Arm, start: Array) -> Move:
-    if keys["to"] and keys["by"]:
-        raise keys["by"].error("is given together with move.to", "Keep one of the two.")
-    if keys["by"]:
-        target = start + joint_quantities(keys["by"], arm, "position", 0.0)
-        check_pose_in_range(target, keys["by"], arm)
-    else:
-        target = read_pose(keys["to"].required("[1, 1]"), arm, start)
-    via = keys["via"].items()
-    if len(arm.joint_names) > 1 and any(item.unit is not None for item in via):
-        raise keys["via"].error(
-            "is a list of poses, not of numbers", f"Write [{keys['via']}] for one pose."
-        )
+def _between_poses(
+    keys: Mapping[str, Entry], arm: Arm, start: Array, job_start: Array | None
+) -> Move:
     profile = keys["profile"].choice(PROFILES, "quintic", "profile")
     if keys["reserve"] and profile != "time-optimal":
         raise keys["reserve"].error(
             "goes with the time-optimal profile alone",
             "To check a reserve, write requirements.torque_reserve.",
         )
-    return Move(
-        start,
-        target,
-        _duration(keys["duration"]),
-        profile=profile,
-        via=[read_pose(item, arm, None) for item in via],
-        reserve=keys["reserve"].non_negative(units.NUMBER, Move.reserve),
-    )
+    _check_speed(keys, profile)
+    via, target = read_waypoints(keys, arm, start, is_line=profile == "line", job_start=job_start)
+    duration = _duration(keys["duration"])
+    if keys["speed"]:
+        duration = _duration_at_speed(keys["speed"], arm, np.array([start, *via, target]))
+    reserve = keys["reserve"].non_negative(units.NUMBER, Move.reserve)
+    return Move(start, target, duration, profile=profile, via=via, reserve=reserve)
+
+
+def _check_speed(keys: Mapping[str, Entry], profile: str) -> None:
+    speed = keys["speed"]
+    if speed and keys["duration"]:
+        raise speed.error("`speed` is given together with `duration`", "Keep one of the two.")
+    if speed and profile != "line":
+        raise speed.error(
+            f"`speed` is the tool's speed along a line, and the profile is {profile}",
+            "Write `profile: line`, or give a `duration` in place of the speed.",
+        )
+
+
+def _duration_at_speed(entry: Entry, arm: Arm, poses: Array) -> float:
+    """Return the time in which the tool's speed along lines peaks at the entry's value."""
+    from armwright.motion.paths import peak_tool_speed
+
+    speed = entry.positive(units.JOINT_KINDS["prismatic"]["velocity"])
+    speed_in_one_second = peak_tool_speed(arm, poses)
+    if speed_in_one_second < _LEAST_TOOL_SPEED:
+        raise entry.error(
+            f"{quoted(entry.text())} gives no time, since the tool's position does not change",
+            "Give a `duration` in place of the speed.",
+        )
+    return speed_in_one_second / speed
 
 
 def _duration(entry: Entry) -> float | str | None:
@@ -125,7 +151,7 @@ def _recorded(keys: Mapping[str, Entry], arm: Arm, folder: Path, guess: Array | 
     the recording."""
     for key in _NOT_WITH_A_FILE:
         if keys[key]:
-            raise keys[key].error("does not go with move.file", "Remove one of the two.")
+            raise keys[key].error(f"`{key}` does not go with `file`", "Remove one of the two.")
     path = folder / keys["file"].text()
     if not is_file(path):
         raise missing_file(path, keys["file"].place)
@@ -142,8 +168,16 @@ def _recorded(keys: Mapping[str, Entry], arm: Arm, folder: Path, guess: Array | 
 
 
 def likely_degrees(section: Entry, arm: Arm) -> Iterator[str]:
-    """Yield notices for bare angles of more than two turns, which a joint with no range allows."""
-    for entry in map(section.child, ("from", "to", "by")):
+    """Yield the notices of a move's poses.
+
+    They are for bare angles of more than two turns, which a joint with no range allows, and for
+    targets of the tool that an arm with few joints only comes close to.
+    """
+    for entry in pose_entries(section):
+        if is_tool_target(entry, arm.joint_names):
+            if entry is not section.child("by"):
+                yield from near_misses(entry, arm)
+            continue
         for kind, item in zip(arm.joint_types, joint_entries(entry, arm), strict=True):
             is_bare_angle = kind == "revolute" and item.unit == ""
             if is_bare_angle and abs(item.quantity(units.ANGLE)) > 4 * np.pi:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,9 +11,12 @@ from armwright.files.reading import is_file
 from armwright.parsing.entry import Entry
 from armwright.user_code.loader import class_file
 
+_IN_A_LIST = re.compile(r"\.(job\.steps|obstacles)(\[[0-9]+\]|\..+)?\.file$")
+"""The key of a step's recorded path, or of an obstacle's mesh."""
+
 
 def named_files(entry: Entry, folder: Path, key: str = "") -> Iterator[Path]:
-    """Yield each arm, actuator, recorded path and user's class under an entry, even under `tune`.
+    """Yield each arm, actuator, recorded path, mesh and class under an entry, even under `tune`.
 
     `key` is the entry's own dotted key, with a dot in front.
     """
@@ -24,7 +28,7 @@ def named_files(entry: Entry, folder: Path, key: str = "") -> Iterator[Path]:
             yield from named_files(child, folder, key)
     elif entry.value:
         path = None
-        if key == ".arm" or key.endswith((".move.file", ".actuator")):
+        if key == ".arm" or key.endswith((".move.file", ".actuator")) or _IN_A_LIST.search(key):
             path = folder / entry.value
         elif key.endswith((".controller.type", ".drive.type")) or key.startswith(".metrics."):
             path = class_file(entry, folder)
