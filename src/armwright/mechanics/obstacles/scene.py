@@ -1,0 +1,218 @@
+"""Exact distances from an arm, its tool and its parts to the obstacles around it."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from armwright.description.obstacles import Obstacle
+from armwright.mechanics.arm import Arm, model_of
+from armwright.mechanics.obstacles.convex import SolidTable
+from armwright.mechanics.obstacles.gjk import TOUCHING
+from armwright.mechanics.obstacles.pair_distances import PairDistances
+from armwright.mechanics.obstacles.path_search import TOLERANCE, Event, PathSearch
+from armwright.mechanics.obstacles.pieces import PieceTable
+from armwright.mechanics.obstacles.pose_search import Nearest, nearest_at
+from armwright.mechanics.obstacles.solids import PartShapes, list_solids
+from armwright.mechanics.obstacles.travel import Levers
+from armwright.mechanics.tree import WORLD
+from armwright.type_aliases import Array
+
+_STANDS_ON = 1e-3  # A fixed solid that is this near an obstacle, in metres, stands on it.
+_NO_LEVER = 1e-12  # In metres.
+_DEPTH_SAMPLES = 200  # The depth inside a closed mesh is measured at this many rows.
+
+
+class Approach(NamedTuple):
+    """How near a solid is to an obstacle. With no pair to watch, it is inf and has no names."""
+
+    distance: float
+    """In metres. It is negative if they overlap."""
+    solid: str | None
+    """Words such as "the link 'forearm'", "the tool" or "the part 'blank'"."""
+    obstacle: str | None
+    """The obstacle's name."""
+
+
+class Passage(NamedTuple):
+    """What a motion comes nearest to, and what it hits first. Rows may be fractional."""
+
+    least: Approach
+    row: float
+    first_contact: tuple[Approach, float] | None
+
+
+class ObstacleScene:
+    """An arm among obstacles. Threads may share it, and a pickle of it is built afresh.
+
+    A link's mesh counts as its convex hull, and an obstacle's as its triangles. A solid that
+    overlaps a mesh is as deep as it is in any one triangle or, if that is more, as the largest ball
+    about its centre is inside a closed mesh. A pair that is too thin to overlap, such as a point
+    and a triangle, has up to 0.02 mm taken from its distance, so that passing through is a contact.
+
+    Args:
+        arm: The arm.
+        obstacles: All the obstacles. The arm's own are not added.
+        parts: Each part's shapes in the tool's frame, or else a point of shape (3,), by its name.
+
+    Attributes:
+        solids: What is checked against the obstacles.
+        gaps: A sentence for each thing that is not checked, or is checked only as a point.
+    """
+
+    def __init__(self, arm: Arm, obstacles: Sequence[Obstacle], parts: PartShapes) -> None:
+        self.arm = arm
+        self.obstacles = tuple(obstacles)
+        self.parts = dict(parts)
+        self.tree = model_of(arm).tree
+        solids, gaps = list_solids(self.tree, parts)
+        self.solids = tuple(solids)
+        self.gaps = tuple(gaps)
+        self.pairs = PairDistances(arm, SolidTable(solids), PieceTable(self.obstacles))
+        self.levers = Levers(self.tree, self.pairs.solids)
+        self._numbers = {obstacle.name: number for number, obstacle in enumerate(self.obstacles)}
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        return ObstacleScene, (self.arm, self.obstacles, self.parts)
+
+    def watched(
+        self,
+        held: Collection[str],
+        touch: Collection[str] = (),
+        lifted: Collection[tuple[str, str]] = (),
+    ) -> Array:
+        """Return which pairs count, with a row for each solid and a column for each obstacle.
+
+        Args:
+            held: The names of the parts that the tool holds.
+            touch: The names of obstacles that the tool and those parts may meet.
+            lifted: The names of a part and an obstacle, for any other pairs that may meet.
+        """
+        watched = self._ever_watched.copy()
+        for name in self.parts.keys() - set(held):
+            watched[self._solids_of(name)] = False
+        is_carried = np.array([solid.is_tool or solid.part is not None for solid in self.solids])
+        for name in touch:
+            watched[is_carried, self._numbers[name]] = False
+        for part, name in lifted:
+            watched[self._solids_of(part), self._numbers[name]] = False
+        for name in held:
+            self._solids_of(name)  # This refuses an unknown name.
+        return watched
+
+    def nearest(self, q: ArrayLike, watched: Array) -> Approach:
+        """Return the nearest of the watched pairs at a pose. If q is not finite, it is NaN."""
+        rows = self._rows(q)
+        if not np.isfinite(rows).all():
+            return Approach(math.nan, None, None)
+        return self._approach(_event_at(nearest_at(self.pairs, rows, watched), 0, 0.0))
+
+    def profile(self, q_rows: ArrayLike, watched: Array) -> Array:
+        """Return the least distance of the watched pairs at each row, or NaN if it is not finite.
+
+        If solids overlap at hundreds of rows, the shallower overlaps may be overstated.
+        """
+        rows = self._rows(q_rows)
+        is_finite = np.isfinite(rows).all(axis=1)
+        distances = np.full(len(rows), math.nan)
+        distances[is_finite] = nearest_at(self.pairs, rows[is_finite], watched).distances
+        return distances
+
+    def distance_of_part(self, q_rows: ArrayLike, part: str, obstacle: str) -> Array:
+        """Return a held part's distance from an obstacle at each row."""
+        watched = np.zeros((len(self.solids), len(self.obstacles)), dtype=bool)
+        watched[self._solids_of(part), self._numbers[obstacle]] = True
+        return self.profile(q_rows, watched)
+
+    def sweep(self, q_rows: ArrayLike, watched: Array) -> Passage:
+        """Search the straight lines in joint space through some rows, and all that is between them.
+
+        The least distance is at most 0.015 mm above the true one. A contact is an overlap of more
+        than 0.01 mm. The path ends before any row that is not finite, and if that is the first,
+        the distance is NaN.
+        """
+        rows = self._rows(q_rows)
+        rows = rows[np.logical_and.accumulate(np.isfinite(rows).all(axis=1))]
+        if not len(rows):
+            return Passage(Approach(math.nan, None, None), 0.0, None)
+        if not watched.any():
+            return Passage(Approach(math.inf, None, None), 0.0, None)
+        search = PathSearch(self.pairs, self.levers, rows, watched)
+        least = search.least()
+        contact = None
+        if least.distance - TOLERANCE < TOUCHING:
+            contact = search.first_contact(least if least.distance < TOUCHING else None)
+        if contact is not None:
+            least = min(least, contact)
+        if self.pairs.pieces.has_closed_mesh:
+            # A solid gets inside a mesh only by a contact, unless it starts there.
+            at_start = _event_at(nearest_at(self.pairs, rows[:1], watched), 0, 0.0)
+            if at_start.distance < TOUCHING:
+                contact = at_start
+            if contact is not None:
+                least = min(least, self._deepest_inside(search, contact.row, len(rows), watched))
+        first_contact = None if contact is None else (self._approach(contact), contact.row)
+        return Passage(self._approach(least), least.row, first_contact)
+
+    def _deepest_inside(
+        self, search: PathSearch, first: float, count: int, watched: Array
+    ) -> Event:
+        """Return the least distance from the closed meshes, at samples from a row on."""
+        pieces = self.pairs.pieces
+        is_closed = pieces.columns.interior[pieces.roots] > 0
+        samples = np.linspace(first, count - 1, _DEPTH_SAMPLES)
+        nearest = nearest_at(self.pairs, search.at(samples), watched & is_closed)
+        deepest = int(nearest.distances.argmin())
+        return _event_at(nearest, deepest, float(samples[deepest]))
+
+    @functools.cached_property
+    def _ever_watched(self) -> Array:
+        """All pairs, except the ignored links and the fixed solids that stand on their obstacle."""
+        watched = np.ones((len(self.solids), len(self.obstacles)), dtype=bool)
+        anywhere = np.zeros((1, self.tree.size))
+        for number, solid in enumerate(self.solids):
+            watched[number] = [solid.link not in item.ignored_links for item in self.obstacles]
+            # The origin of the first joint stands in for a link, and is as fixed as the base.
+            is_on_first_axis = self.levers.lengths[number].max() < _NO_LEVER
+            is_of_arm = solid.part is None and not solid.is_tool
+            if not is_of_arm or not (solid.frame.body == WORLD or is_on_first_axis):
+                continue
+            for obstacle in np.flatnonzero(watched[number]):
+                only = np.zeros_like(watched)
+                only[number, obstacle] = True
+                (distance,) = nearest_at(self.pairs, anywhere, only).distances
+                if distance <= _STANDS_ON:
+                    watched[number, obstacle] = False
+        # A link stands on an obstacle as a whole, if any of its shapes does.
+        for link in {solid.link for solid in self.solids if solid.frame.body == WORLD} - {None}:
+            of_link = np.array([solid.link == link for solid in self.solids])
+            watched[of_link] = watched[of_link].all(axis=0)
+        return watched
+
+    def _solids_of(self, part: str) -> Array:
+        if part not in self.parts:
+            raise KeyError(part)
+        return np.array([solid.part == part for solid in self.solids])
+
+    def _rows(self, q: ArrayLike) -> Array:
+        return np.atleast_2d(np.asarray(q, dtype=float))
+
+    def _approach(self, event: Event) -> Approach:
+        if event.solid < 0:
+            return Approach(math.inf, None, None)
+        words = self.solids[event.solid].words
+        return Approach(event.distance, words, self.obstacles[event.obstacle].name)
+
+
+def _event_at(nearest: Nearest, index: int, row: float) -> Event:
+    return Event(
+        distance=float(nearest.distances[index]),
+        row=row,
+        solid=int(nearest.solids[index]),
+        obstacle=int(nearest.obstacles[index]),
+    )

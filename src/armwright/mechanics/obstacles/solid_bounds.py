@@ -1,0 +1,198 @@
+"""Bounds on one moving solid's distance from all the obstacles that it watches, in traced code."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from armwright.compiler.program import Program
+from armwright.mechanics.obstacles.containment import is_inside
+from armwright.mechanics.obstacles.convex import Convex
+from armwright.mechanics.obstacles.gjk import TOUCHING, Pair, rough_gap, skin
+from armwright.mechanics.obstacles.pair_distances import PairDistances
+from armwright.mechanics.obstacles.pieces import Piece
+from armwright.mechanics.obstacles.travel import Excursion
+from armwright.type_aliases import Array, Scalar
+
+# A pair's bounds are refined until they are within this, in metres, or this share of the distance.
+_TOLERANCE = 1e-4
+_SHARE_OF_DISTANCE = 0.005
+_MOST_PASSES = 48
+
+
+class SolidMotion(NamedTuple):
+    """How a body moves during a window."""
+
+    X_WB: Array
+    """The top three rows of its first and its last pose."""
+    excursion: Excursion
+    is_afresh: Array
+    """Whether the pairs that are watched have changed, so that one may start inside a mesh."""
+
+
+class Bounds(NamedTuple):
+    """Bounds on a least distance, in metres."""
+
+    clearance: Scalar
+    """A lower bound on the distance from the obstacles' pieces, throughout the window."""
+    upper: Scalar
+    inside: Scalar
+    """A lower bound for a solid that may be inside a closed mesh, and otherwise inf."""
+
+
+class SolidBounds:
+    """Traces the search through the pieces, whose code has one size however many there are."""
+
+    def __init__(self, program: Program, pairs: PairDistances, watched_table: Array) -> None:
+        self._program = program
+        self._hulls = pairs.hulls
+        self._pieces = pairs.pieces
+        solids = pairs.solids
+        self._solids = solids.rows
+        self._X_BS = solids.X_BS[:, :3]
+        _, self._solid_count, self._obstacle_count = watched_table.shape
+        # Most solids watch the same obstacles in most rows, so each such list is kept once.
+        each_list = watched_table.reshape(len(watched_table) * solids.count, self._obstacle_count)
+        numbers: dict[bytes, int] = {}
+        of_solids = [numbers.setdefault(item.tobytes(), len(numbers)) for item in each_list]
+        self._list_numbers = np.array(of_solids, dtype=float)[:, None]
+        self._is_watched = np.frombuffer(b"".join(numbers), dtype=bool).astype(float)[:, None]
+        thickest = np.max(Convex.from_row(solids.rows.T).thickness)
+        self._deepest = float(np.max(self._pieces.columns.interior, initial=0) + thickest)
+
+    def is_far_enough(self, lower: Scalar, upper: Scalar) -> Array:
+        """Trace whether a lower bound leaves nothing to gain, given the least distance so far."""
+        return np.greater_equal(lower, self._enough(upper))
+
+    def allowing_for_interiors(self, clearance: Scalar) -> Scalar:
+        """Trace a lower bound that holds inside closed meshes too, from one for their surfaces."""
+        if not self._pieces.has_closed_mesh:
+            return clearance
+        return np.where(clearance > 0, clearance, np.minimum(clearance, -self._deepest))
+
+    def with_solid(
+        self, bounds: Bounds, row: Scalar, number: Scalar, motion: SolidMotion, is_wanted: Array
+    ) -> Bounds:
+        """Trace the bounds with one more solid in them, under a row of the watched table."""
+        program = self._program
+        solid = Convex.from_row(program.lookup(self._solids, number))
+        X_BS = np.vstack([program.lookup(self._X_BS, number), np.eye(4)[3]])
+        poses = [X_WB @ X_BS for X_WB in motion.X_WB]
+        (list_number,) = program.lookup(self._list_numbers, row * self._solid_count + number)
+        list_start = list_number * self._obstacle_count
+        travel, stray = motion.excursion
+
+        def next_piece(now: tuple[Scalar, Bounds]) -> tuple[tuple[Scalar, Bounds], Scalar]:
+            place, bounds = now
+            piece = self._piece(place)
+            (is_listed,) = program.lookup(self._is_watched, list_start + piece.obstacle)
+            counts = is_wanted & (is_listed > 0) & (place < len(self._pieces.rows))
+            thinness = skin(solid.thickness, piece.thickness)
+            gap, direction = rough_gap(solid, poses[1], piece)
+            lower = gap - travel - thinness
+            enough = self._enough(bounds.upper)
+            is_near = counts & (lower < enough)
+
+            def refine(inner: tuple[Scalar, Scalar, Scalar]) -> tuple[Scalar, Scalar, Scalar]:
+                place, lower, upper = inner
+                # The piece is read again so that all of this is skipped with the block.
+                piece = self._piece(place)
+                swept = Pair(program, self._hulls, solid, poses, piece).separation(
+                    direction,
+                    tolerance=_tolerance(np.minimum(upper, np.abs(gap))),
+                    enough=enough + stray + thinness,
+                    most_passes=np.where(is_near, _MOST_PASSES, 0.0),
+                )
+                lower = np.maximum(lower, swept.lower - stray - thinness)
+                may_be_least = is_near & (piece.is_branch == 0) & (swept.lower < enough)
+                upper = self._with_last_pose(
+                    upper, solid, poses[1], place, swept.direction, may_be_least
+                )
+                return place, lower, upper
+
+            _, lower, upper = program.when(is_near, refine, (place, lower, bounds.upper))
+            # Nothing is gained inside a box that is smaller than the stray, or after a collision.
+            is_worth_opening = (piece.radius > stray) & (upper > TOUCHING)
+            opens = is_near & (piece.is_branch > 0) & (lower < enough) & is_worth_opening
+            is_final = counts & ~opens
+            inside = bounds.inside
+            if self._pieces.has_closed_mesh:
+                may_enter = is_final & (piece.interior > 0) & (lower <= 0)
+                inside = np.where(may_enter, -self._deepest, inside)
+            clearance = np.where(is_final, np.minimum(bounds.clearance, lower), bounds.clearance)
+            following = np.where(opens, place + 1, piece.after)
+            is_last = ~(is_wanted & (following < len(self._pieces.rows)))
+            return (following, Bounds(clearance, upper, inside)), is_last
+
+        start: tuple[Scalar, Bounds] = (0.0, bounds)
+        _, bounds = program.until(next_piece, start)
+        if self._pieces.has_closed_mesh:
+            is_afresh = is_wanted & motion.is_afresh
+            bounds = program.when(
+                is_afresh,
+                lambda old: self._with_interiors(old, solid, poses[0], list_start),
+                bounds,
+            )
+        return bounds
+
+    def _piece(self, place: Scalar) -> Piece:
+        return Piece.from_row(self._program.lookup(self._pieces.rows, place))
+
+    def _enough(self, upper: Scalar) -> Scalar:
+        """Trace a distance beyond which a pair changes neither bound by more than the tolerance.
+
+        Among closed meshes it is positive, since a solid that touches one may go inside.
+        """
+        enough = np.where(upper < np.inf, upper - _tolerance(upper), np.inf)
+        return np.maximum(enough, -TOUCHING) if self._pieces.has_closed_mesh else enough
+
+    def _with_last_pose(
+        self,
+        upper: Scalar,
+        solid: Convex,
+        X_WS: Array,
+        place: Scalar,
+        direction: Array,
+        is_wanted: Array,
+    ) -> Scalar:
+        """Trace the upper bound, with the solid's distance from a piece at its last pose in it."""
+        program = self._program
+
+        def measure(inner: tuple[Scalar, Scalar]) -> tuple[Scalar, Scalar]:
+            place, upper = inner
+            piece = self._piece(place)
+            found = Pair(program, self._hulls, solid, [X_WS], piece).separation(
+                direction,
+                tolerance=_TOLERANCE,
+                enough=self._enough(upper),
+                most_passes=np.where(is_wanted, _MOST_PASSES, 0.0),
+            )
+            return place, np.where(found.upper < upper, found.upper, upper)
+
+        return program.when(is_wanted, measure, (place, upper))[1]
+
+    def _with_interiors(
+        self, bounds: Bounds, solid: Convex, X_WS: Array, list_start: Scalar
+    ) -> Bounds:
+        """Trace the bounds, given whether the solid's origin is inside any watched closed mesh."""
+        program = self._program
+
+        def next_obstacle(now: tuple[Scalar, Bounds]) -> tuple[tuple[Scalar, Bounds], Scalar]:
+            root, old = now
+            piece = self._piece(root)
+            (is_listed,) = program.lookup(self._is_watched, list_start + piece.obstacle)
+            end = np.where((is_listed > 0) & (piece.interior > 0), piece.after, root)
+            is_within = is_inside(program, self._pieces, root, end, X_WS[:, 3])
+            new = old._replace(
+                upper=np.where(is_within, np.minimum(old.upper, -solid.thickness), old.upper),
+                inside=np.where(is_within, -self._deepest, old.inside),
+            )
+            return (piece.after, new), ~(piece.after < len(self._pieces.rows))
+
+        start: tuple[Scalar, Bounds] = (0.0, bounds)
+        return program.until(next_obstacle, start)[1]
+
+
+def _tolerance(distance: Scalar) -> Scalar:
+    return np.maximum(_TOLERANCE, _SHARE_OF_DISTANCE * distance)
