@@ -18,7 +18,7 @@ from armwright.type_aliases import Array, Scalar
 # A pair's bounds are refined until they are within this, in metres, or this share of the distance.
 _TOLERANCE = 1e-4
 _SHARE_OF_DISTANCE = 0.005
-_MOST_PASSES = 48
+_MOST_PASSES = 32
 
 
 class SolidMotion(NamedTuple):
@@ -100,7 +100,7 @@ class SolidBounds:
                 piece = self._piece(place)
                 swept = Pair(program, self._hulls, solid, poses, piece).separation(
                     direction,
-                    tolerance=_tolerance(np.minimum(upper, np.abs(gap))),
+                    tolerance=_tolerance(gap),
                     enough=enough + stray + thinness,
                     most_passes=np.where(is_near, _MOST_PASSES, 0.0),
                 )
