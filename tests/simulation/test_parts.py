@@ -11,7 +11,6 @@ from armwright.simulation import callbacks, closed_loop, parts, step_size
 from armwright.simulation.actuators.actuator import Actuator
 from armwright.simulation.dynamics import Dynamics
 from armwright.simulation.forces.force import Force
-from armwright.simulation.job import Job
 from armwright.simulation.setup import Setup
 
 SLIDER = """
@@ -118,32 +117,30 @@ class OwnPID(aw.FeedforwardPID):
     """A user's class, so that its kernels are not shared with the tests of single moves."""
 
 
-def run_job(monkeypatch, arm, moves):
-    planned = tuple(move.planned(arm) for move in moves)
-    with monkeypatch.context() as patch:
-        patch.setattr(Setup, "job", property(lambda _: Job(planned)))
-        controller = aw.Controller(OwnPID, {"omega": 30, "inertia": "full"})
-        run = aw.simulate(arm, moves[0], controller, REAL_LOOP, aw.Plant(0.2))
-        return run.q, run.reference, run.metrics
+def run_job(arm, moves):
+    task = moves[0] if len(moves) == 1 else aw.Job(moves[0].start, list(map(aw.Step, moves)))
+    controller = aw.Controller(OwnPID, {"omega": 30, "inertia": "full"})
+    run = aw.simulate(arm, task, controller, REAL_LOOP, aw.Plant(0.2))
+    return run.q, run.reference, run.metrics
 
 
-def test_two_steps_there_and_back_are_one_cycle(monkeypatch, two_link):
+def test_two_steps_there_and_back_are_one_cycle(two_link):
     back = aw.Move(MOVE.target, MOVE.start, 1.0, 0.3)
     cycle = aw.Move(MOVE.start, MOVE.target, 1.0, 0.3, cycles=1)
-    q, _, metrics = run_job(monkeypatch, two_link, [MOVE, back])
-    expected_q, _, expected = run_job(monkeypatch, two_link, [cycle])
+    q, _, metrics = run_job(two_link, [MOVE, back])
+    expected_q, _, expected = run_job(two_link, [cycle])
     close(q, expected_q)
     for name in ("tracking_error", "final_error", "overshoot", "settling_time", "required_torque"):
         close(metrics[name], expected[name])
 
 
-def test_each_step_of_a_job_is_judged_by_its_own_target(monkeypatch, two_link):
+def test_each_step_of_a_job_is_judged_by_its_own_target(two_link):
     moves = [
         aw.Move([0, 0.5], [0.5, 1.0], 0.6, 0.2),
         aw.Move([0.5, 1.0], [1.4, 0.2], 0.7, 0.01, "trapezoid"),
         aw.Move([1.4, 0.2], [1.0, 0.6], 0.5, 0.4, via=[[1.1, 0.3]]),
     ]
-    q, reference, metrics = run_job(monkeypatch, two_link, moves)
+    q, reference, metrics = run_job(two_link, moves)
     ends = [800, 1510, 2410]
     targets = np.array([move.target for move in moves])
     assert len(q) == ends[-1] + 1

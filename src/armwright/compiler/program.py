@@ -250,3 +250,26 @@ def lookup(table: Array, row: Scalar) -> Array:
     if is_traced(row):
         return _active_programs[-1].lookup(table, np.asarray(row, dtype=object).item())
     return table[np.clip(np.nan_to_num(row), 0, len(table) - 1).astype(int)]
+
+
+def repeat(
+    program: Program | None, count: int, body: Callable[[State], State], state: State
+) -> State:
+    """Do `Program.repeat` or, with no program, the same in Python."""
+    if program is not None:
+        return program.repeat(count, body, state)
+    for _ in range(count):
+        state = body(state)
+    return state
+
+
+def until(
+    program: Program | None, body: Callable[[State], tuple[State, Scalar]], state: State
+) -> State:
+    """Do `Program.until` or, with no program, the same in Python."""
+    if program is not None:
+        return program.until(body, state)
+    is_done: Scalar = False
+    while not is_done:
+        state, is_done = body(state)
+    return state

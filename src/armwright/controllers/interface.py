@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Protocol  # noqa: TID251  (Users' laws choos
 from numpy.typing import ArrayLike
 
 from armwright.mechanics import Arm
-from armwright.motion import Move, Reference
+from armwright.motion import Job, Move, Reference
 from armwright.parsing import units
 from armwright.settings.parameter import Parameter, declare
 from armwright.settings.payload import spread_payload
@@ -24,10 +24,11 @@ class Context:
     """What a law knows before the run. It is the first argument of the law's `__init__`.
 
     Attributes:
-        arm: The law's model, which the true arm may differ from.
+        arm: The law's model, which the true arm may differ from. If the payload is "known" or
+            identified, this same object follows it during the run. It starts with no part.
         period: The time from one tick to the next, in s.
         delay: The time from a tick until its torque is applied, in s.
-        move: The move that the law is to follow, already planned.
+        move: The move or the job that the law is to follow, already planned.
 
     Example:
         Make one yourself to look at a law outside a simulation.
@@ -44,7 +45,7 @@ class Context:
     arm: Arm
     period: float
     delay: float
-    move: Move
+    move: Move | Job
 
 
 class Measured(NamedTuple):

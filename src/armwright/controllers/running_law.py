@@ -12,6 +12,7 @@ import numpy as np
 from armwright.compiler.arrays import is_traced, traced
 from armwright.controllers.interface import Context, Controller, Measured
 from armwright.controllers.output import check_output_of_instance, output_of
+from armwright.mechanics.carried import set_carried
 from armwright.mechanics.payloads import set_last_payload
 from armwright.motion import Reference
 from armwright.type_aliases import Array, Nest, Scalar
@@ -30,6 +31,7 @@ class RunningLaw:
         # A law that estimates its payload holds this same arm, which `set_payload` changes.
         self._model = context.arm.with_payload(0.0) if controller.identifies else None
         context = replace(context, arm=self._model or context.arm)
+        self._arm = context.arm
         self._modules = modules_of(law_class)
         self._output = output_of(law_class)
         self._has_stepped = False
@@ -41,6 +43,11 @@ class RunningLaw:
         """Put the latest estimate of the payload into the law's model, if the law estimates it."""
         if self._model is not None:
             set_last_payload(self._model, mass)
+
+    def set_carried(self, parameters: Array | None) -> None:
+        """Put the parts that the tool holds into the law's model, if the law is told of them."""
+        if parameters is not None:
+            set_carried(self._arm, parameters)
 
     def initial_state(self, measured: Measured) -> Nest:
         """Return the law's state for the first tick."""

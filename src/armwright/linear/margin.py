@@ -231,6 +231,7 @@ def margins_of(stability: Stability, names: tuple[str, ...], *, one_per_pose: bo
         order = np.lexsort((stability.damping, stability.is_sound, stability.pose))
         _, first_of_each_pose = np.unique(stability.pose[order], return_index=True)
         rows = order[first_of_each_pose]
+    rows = rows[np.argsort(stability.pose_order[stability.pose[rows]], kind="stable")]
     poses = stability.poses.rows(stability.pose[rows])
     frozen = [stability.loops.rows(row) for row in rows.tolist()]
     return Margins(poses.t, poses.q, frozen, names, is_sound=stability.is_sound[rows])

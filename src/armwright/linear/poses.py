@@ -1,13 +1,20 @@
-"""The poses of a move at which its loop is frozen and analysed."""
+"""The poses of a move or a job at which its loop is frozen and analysed."""
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
+from armwright.cache import Cache
 from armwright.controllers.settings import is_built_in
 from armwright.motion import Move, Reference
+from armwright.motion.job import job_plan
 from armwright.motion.peaks import piece_times
 from armwright.motion.plan import path_of
+from armwright.signature import signature
+from armwright.simulation.job_steps import carried_in, schedule_of
+from armwright.simulation.linearization.loads import Load, loads_of
 from armwright.simulation.linearization.runs import Poses, Runs
 from armwright.simulation.setup import Setup
 from armwright.type_aliases import Array
@@ -20,34 +27,110 @@ _TIME_WEIGHT = 0.2  # In the distance between poses, the move's duration counts 
 _HOLD_BEYOND_THE_RUN = 0.2  # This and the next are in seconds.
 _LONGEST_HOLD = 5.0
 
+# These are for each load of a job.
+_POSES_FOR_A_FURTHER_MOVE = 2
+_MOST_SPREAD_POSES = 41
+_JOB_CANDIDATES = 20_000
+_LEAST_CANDIDATES = 41  # Of one step.
+_BEFORE_THE_END = 1e-8  # In seconds. It keeps a step's last pose within that step.
 
-def poses_of(runs: Runs, times: Array | None = None) -> Poses:
-    """Return each run's poses at the given times, or else at the most informative times."""
-    is_users_law = not is_built_in(runs.setup.controller.law)
-    if any(key.startswith("move.") for key in runs.columns):
-        setups = map(runs.setup_of, range(len(runs)))
-        by_run = [_poses_of_run(setup, times, is_users_law) for setup in setups]
+_poses_of_jobs: Cache[tuple[list[Poses], Array]] = Cache(capacity=4)
+
+
+def loads_at(setup: Setup, times: Array | None) -> list[Load]:
+    """Return the loads that a run carries at the given times, or else all that it has."""
+    loads = loads_of(setup)
+    if setup.job is None or times is None:
+        return loads
+    numbers = _step_numbers(setup, times)
+    return [load for load in loads if np.isin(numbers, load.numbers).any()]
+
+
+def poses_of(runs: Runs, loads: list[Load], times: Array | None = None) -> tuple[Poses, Array]:
+    """Return each run's poses at the given times, or else at the most informative times.
+
+    Each run has its poses load by load. The second result is each pose's place in time, or among
+    the given times.
+    """
+    setup = runs.setup
+    if setup.job is not None:
+        key = (signature(setup), signature(times))
+        by_load, order = _poses_of_jobs.get(key, lambda: _poses_of_job(setup, loads, times))
+        by_run = by_load * len(runs)
+    elif any(key.startswith("move.") for key in runs.columns):
+        by_run = [_poses_of_move(runs.setup_of(run), times) for run in range(len(runs))]
     else:
-        by_run = [_poses_of_run(runs.setup, times, is_users_law)] * len(runs)
+        by_run = [_poses_of_move(setup, times)] * len(runs)
     poses = Poses(*map(np.concatenate, zip(*by_run, strict=True)))
     counts = [len(each.t) for each in by_run]
-    return poses._replace(run=np.repeat(np.arange(len(runs)), counts))
+    poses = poses._replace(run=np.repeat(np.arange(len(by_run)), counts))
+    return poses, np.arange(len(poses.t)) if setup.job is None else np.tile(order, len(runs))
 
 
-def _poses_of_run(setup: Setup, times: Array | None, is_users_law: bool) -> Poses:
-    """Return the poses of one run.
+def _poses_of_move(setup: Setup, times: Array | None) -> Poses:
+    """A user's law may go on changing, so it is also held in the last cycle, and at the end."""
+    (move,) = setup.moves
+    t = times
+    if t is None:
+        t = _candidate_times(move)
+        t = t[_informative_rows(setup, t, _reference(move, t).q, _MIN_POSES)]
+        if not is_built_in(setup.controller.law):
+            t = np.unique([*t, *_times_in_the_last_cycle(move, t), move.length])
+    return _held(setup, t, _reference(move, t), are_chosen=times is None)
 
-    A user's law may go on changing, so it is also held in the last cycle, and where the run ends.
-    It is held for longest at the last pose.
-    """
-    move = setup.move
-    t = _informative_times(setup) if times is None else times
-    if is_users_law and times is None:
-        t = np.unique([*t, *_times_in_the_last_cycle(move, t), move.length])
-    hold = np.clip(move.length - t, 0.0, _LONGEST_HOLD) + _HOLD_BEYOND_THE_RUN
+
+def _poses_of_job(
+    setup: Setup, loads: list[Load], times: Array | None
+) -> tuple[list[Poses], Array]:
+    """Return the poses with each load, and the order of them all."""
     if times is None:
+        by_load = [_chosen_poses_with(load, setup) for load in loads]
+        return by_load, np.concatenate([poses.t for poses in by_load])
+    numbers = _step_numbers(setup, times)
+    places = [np.flatnonzero(np.isin(numbers, load.numbers)) for load in loads]
+    by_load = [_held(setup, times[i], setup.move.at(times[i]), are_chosen=False) for i in places]
+    return by_load, np.concatenate(places)
+
+
+def _chosen_poses_with(load: Load, setup: Setup) -> Poses:
+    """Return the most informative poses of the steps that carry one load, in the first cycle."""
+    assert setup.job is not None
+    plan = job_plan(setup.job)
+    most_of_a_step = max(_JOB_CANDIDATES // len(load.numbers), _LEAST_CANDIDATES)
+    by_step = []
+    references = []
+    for number in load.numbers:
+        move = plan.moves[number]
+        t = _candidate_times(move)
+        t = t[np.unique(np.linspace(0, len(t) - 1, most_of_a_step).astype(int))]
+        references.append(_reference(move, t))
+        by_step.append(np.minimum(plan.times[number] + t, plan.times[number + 1] - _BEFORE_THE_END))
+    t = np.concatenate(by_step)
+    reference = Reference(*map(np.concatenate, zip(*references, strict=True)))
+    moving = sum(bool(plan.moves[number].duration) for number in load.numbers)
+    count = min(_MIN_POSES + _POSES_FOR_A_FURTHER_MOVE * max(moving - 1, 0), _MOST_SPREAD_POSES)
+    loaded = replace(setup, carried=carried_in(setup.job, load.numbers[0]))
+    rows = _informative_rows(loaded, t - t[0], reference.q, count)
+    t = t[rows]
+    if not is_built_in(setup.controller.law) and setup.job.cycles > 1:
+        t = np.append(t, t + plan.times[-1 - len(plan.steps)])
+        rows = np.tile(rows, 2)
+    return _held(setup, t, Reference(*(values[rows] for values in reference)), are_chosen=True)
+
+
+def _step_numbers(setup: Setup, times: Array) -> Array:
+    """Return the number of the simulated step that each time is in."""
+    schedule = schedule_of(setup)
+    places = np.searchsorted(schedule.first_ticks, times * setup.loop.rate + 1e-6) - 1
+    return schedule.numbers[np.maximum(places, 0)]
+
+
+def _held(setup: Setup, t: Array, reference: Reference, *, are_chosen: bool) -> Poses:
+    """Return the poses at these times. Of chosen ones, the law is held for longest at the last."""
+    hold = np.clip(setup.move.length - t, 0.0, _LONGEST_HOLD) + _HOLD_BEYOND_THE_RUN
+    if are_chosen:
         hold[-1] = _LONGEST_HOLD
-    q, qd, qdd = _reference(move, t)
+    q, qd, qdd = reference
     return Poses(run=np.zeros(len(t), dtype=int), t=t, q=q, qd=qd, qdd=qdd, hold=hold)
 
 
@@ -73,10 +156,8 @@ def _reference(move: Move, t: Array) -> Reference:
     return Reference(q, 0 * q, 0 * q)
 
 
-def _informative_times(setup: Setup) -> Array:
-    """Return the times of the ends, the middle, the extremes of inertia, and others between."""
-    t = _candidate_times(setup.move)
-    q = _reference(setup.move, t).q
+def _informative_rows(setup: Setup, t: Array, q: Array, count: int) -> Array:
+    """Choose the poses at the ends, the middle and the extremes of inertia, and others between."""
     middle = int(np.searchsorted(t, t[-1] / 2 * (1 - 1e-12)))
     chosen = [0, middle, len(t) - 1]
 
@@ -89,11 +170,11 @@ def _informative_times(setup: Setup) -> Array:
     travel = np.ptp(q, axis=0).max() or 1
     places = np.column_stack([q / travel, _TIME_WEIGHT * t / t[-1]])
     gaps = np.linalg.norm(places[:, None] - places[chosen], axis=2).min(axis=1)
-    while len(chosen) < _MIN_POSES:
+    while len(chosen) < count:
         farthest = int(gaps.argmax())
         chosen.append(farthest)
         gaps = np.minimum(gaps, np.linalg.norm(places - places[farthest], axis=1))
-    return np.sort(t[chosen])
+    return np.sort(chosen)
 
 
 def _inertia_measures(mass: Array, middle: int) -> Array:

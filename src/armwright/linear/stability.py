@@ -19,10 +19,12 @@ from armwright.errors import InputError
 from armwright.linear.drive_faults import blame_for_instability
 from armwright.linear.frequency import MAX_STABLE_RADIUS
 from armwright.linear.impulse_verdict import Failure, impulse_failures
-from armwright.linear.poses import poses_of
+from armwright.linear.poses import loads_at, poses_of
 from armwright.simulation import Batch, Fault
+from armwright.simulation.job_steps import with_its_step
 from armwright.simulation.linearization.linear_drivetrain import samples_of_drives
 from armwright.simulation.linearization.linear_plant import linearize_plant
+from armwright.simulation.linearization.loads import loads_of, with_a_row_for_each
 from armwright.simulation.linearization.measured_law import MeasuredLaw
 from armwright.simulation.linearization.runs import Runs
 from armwright.simulation.linearization.systems import FrozenLoop
@@ -56,7 +58,8 @@ class Stability:
         jobs: How many threads find eigenvalues.
 
     Attributes:
-        poses: The poses of all the runs.
+        poses: The poses of all the runs. In a job, their `run` counts each run once for each load.
+        pose_order: The place of each pose in time, or among the given times.
         is_too_large: Whether the loop has over MAX_STATES states, so that `loops` is empty.
         loops: A stack with one loop for each dominant mode of the law at each pose.
         pose: For each loop, its row of `poses`.
@@ -66,7 +69,10 @@ class Stability:
     """
 
     def __init__(self, runs: Runs, times: Array | None = None, jobs: int = 1) -> None:
-        self.poses = poses_of(runs, times)
+        loads = loads_at(runs.setup, times)
+        self._load_count = len(loads)
+        self.poses, self.pose_order = poses_of(runs, loads, times)
+        runs = with_a_row_for_each(loads, runs)
         self._runs = runs
         self._jobs = jobs
         self._plant = linearize_plant(runs.idealised(), self.poses)
@@ -140,13 +146,18 @@ class Stability:
             run = self.poses.run[pose]
             if faults[run] is None:
                 faults[run] = self._impulse_fault(pose, failure)
-        return faults
+        by_run = []
+        for first in range(0, len(faults), self._load_count):
+            found = [fault for fault in faults[first : first + self._load_count] if fault]
+            earliest = min(found, key=lambda fault: fault.time, default=None)
+            by_run.append(earliest and with_its_step(earliest, self._runs.setup))
+        return by_run
 
     def least_by_run(self, values: Array) -> Array:
         """Return each run's least of a value for each loop, or NaN if the run has no loop."""
         least = np.full(len(self._runs), np.nan)
         np.fmin.at(least, self.poses.run[self.pose], values)
-        return least
+        return np.fmin.reduce(least.reshape(-1, self._load_count), axis=1)
 
     def _loops_of(self, is_chosen: Array) -> FrozenLoop:
         """Return the loops that some of the law's modes form."""
@@ -269,7 +280,7 @@ def batch_stability(batch: Batch, jobs: int | None) -> BatchStability:
     """Analyse the runs of a batch, a few at a time so that the memory is bounded."""
     runs = Runs.of(batch)
     samples = max(_USUAL_SAMPLES, *(each or 1 for each in samples_of_drives(runs.setup)))
-    budget = _PART_BUDGET * _USUAL_SAMPLES / samples
+    budget = _PART_BUDGET * _USUAL_SAMPLES / samples / len(loads_of(runs.setup))
     size = math.ceil(budget / _approximate_states(runs) ** 1.5) if runs.method.compiled else 1
     parts = [
         _part_stability(runs.part(slice(first, first + size)), jobs or cores())

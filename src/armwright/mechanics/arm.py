@@ -7,6 +7,7 @@ import logging
 import math
 import os
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -74,7 +75,7 @@ class _PickledState(NamedTuple):
 
     load_frames: list[str | None]
     """The name of each load's frame, since the copy has frames of its own."""
-    load_moments: list[tuple[float, ...]]
+    loads_without_frames: list[Load]
     masses: tuple[Scalar, ...]
     armature: Array
     inputs: InputFiles
@@ -161,7 +162,7 @@ class Arm:
         names = {frame: name for name, frame in model.tree.frames.items()}
         state = _PickledState(
             load_frames=[names[load.frame] if load.frame else None for load in model.loads],
-            load_moments=[load.moments for load in model.loads],
+            loads_without_frames=[replace(load, frame=None) for load in model.loads],
             masses=model.masses,
             armature=self.armature,
             inputs=model.inputs,
@@ -171,7 +172,8 @@ class Arm:
     def __setstate__(self, state: _PickledState) -> None:
         tree = self._model.tree
         frames = [None if name is None else tree.frames[name] for name in state.load_frames]
-        loads = tuple(map(Load, frames, state.load_moments))
+        pairs = zip(state.loads_without_frames, frames, strict=True)
+        loads = tuple(replace(load, frame=frame) for load, frame in pairs)
         self._model = self._model._replace(loads=loads, masses=state.masses, inputs=state.inputs)
         self.armature = state.armature
 

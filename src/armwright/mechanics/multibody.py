@@ -33,6 +33,8 @@ class Load:
 
     frame: Frame | None
     moments: tuple[float, ...] = ()
+    is_parameter: bool = False
+    """Whether it is no body by itself, but one of the ten numbers that together describe one."""
 
 
 LINKS = Load(None)
@@ -108,12 +110,14 @@ class Multibody:
         tree = self.tree
         placements = self._placements(q)
         motions = dynamics.body_motions(tree, placements, qd, qdd)
-        total = traced(dynamics.body_torques(tree, placements, motions, self._links))
+        links = self._links_with([each for each in payloads if each[0].is_parameter])
+        total = traced(dynamics.body_torques(tree, placements, motions, links))
         # Each payload is a separate term, so arms that differ only in payload share the other
         # terms.
         for load, mass in payloads:
-            inertias = self._per_kilogram(load)
-            total += mass * traced(dynamics.body_torques(tree, placements, motions, inertias))
+            if not load.is_parameter:
+                inertias = self._per_kilogram(load)
+                total += mass * traced(dynamics.body_torques(tree, placements, motions, inertias))
         return traced(tree.to_coordinates(total + self.passive_torques(q)))
 
     def passive_torques(self, q: Array) -> Array:
@@ -132,10 +136,7 @@ class Multibody:
 
     def mass_matrix(self, payloads: Payloads, armature: Array, q: Array) -> Array:
         """Return the n x n mass matrix, with `armature` on its diagonal."""
-        inertias = self._links
-        for load, mass in payloads:
-            pairs = zip(inertias, self._per_kilogram(load), strict=True)
-            inertias = [inertia.plus(added, mass) for inertia, added in pairs]
+        inertias = self._links_with(payloads)
         return dynamics.mass_matrix(self.tree, self._placements(q), inertias, armature)
 
     def regressor(self, loads: Sequence[Load], q: Array, qd: Array, qdd: Array) -> Array:
@@ -181,6 +182,13 @@ class Multibody:
 
     def _placements(self, q: Array) -> list[Placement]:
         return [Placement(body, q) for body in self.tree.bodies]
+
+    def _links_with(self, payloads: Payloads) -> list[SpatialInertia]:
+        inertias = self._links
+        for load, mass in payloads:
+            pairs = zip(inertias, self._per_kilogram(load), strict=True)
+            inertias = [inertia.plus(added, mass) for inertia, added in pairs]
+        return inertias
 
     def _per_kilogram(self, load: Load) -> list[SpatialInertia]:
         if load.frame is None:

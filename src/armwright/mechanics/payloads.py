@@ -9,6 +9,7 @@ import numpy as np
 from armwright.compiler.arrays import traced
 from armwright.description.model import Inertia
 from armwright.mechanics.arm import Arm, model_of, require_dynamics, set_model, with_model
+from armwright.mechanics.carried import carried_inertia
 from armwright.mechanics.evaluation import Result
 from armwright.mechanics.multibody import Load
 from armwright.type_aliases import Array, Scalar
@@ -34,8 +35,11 @@ def payload_inertias(arm: Arm) -> Iterator[tuple[str, Inertia]]:
     model = model_of(arm)
     names = {frame: name for name, frame in model.tree.frames.items()}
     for load, mass in zip(model.loads, model.masses, strict=True):
-        if load.frame is not None and mass:
+        if load.frame is not None and mass and not load.is_parameter:
             yield names[load.frame], Inertia.from_moments(mass * np.reshape(load.moments, (4, 4)))
+    carried = carried_inertia(arm)
+    if carried.mass:
+        yield names[model.tree.frame(None)], carried
 
 
 def compiled_dynamics(

@@ -61,10 +61,19 @@ class Job:
         Raises:
             InputError: A step does not suit the arm, or does not follow from the step before it.
         """
-        if self._plan is not None:
+        if self._is_planned_for(arm):
             return self
         plan = plan_job(self, arm, allows_for_parts=allows_for_parts)
         return replace(self, start=plan.moves[0].start, steps=plan.steps, _plan=plan)
+
+    def _is_planned_for(self, arm: Arm) -> bool:
+        """Return False too for a copy of a planned job that has other steps, or another start."""
+        plan = self._plan
+        if plan is None or plan.steps is not self.steps or plan.moves[0].start is not self.start:
+            return False
+        has_its_cycles = len(plan.numbers) == self.cycles * len(self.steps)
+        has_its_parts = all(name in self.parts for held in plan.held for name in held)
+        return has_its_cycles and has_its_parts and len(self.start) == len(arm.joint_names)
 
     @property
     def moves(self) -> tuple[Move, ...]:
@@ -117,3 +126,9 @@ def job_plan(job: Job) -> JobPlan:
     if plan is None:
         raise InputError("this job has not been planned", "Use job.planned(arm).")
     return plan
+
+
+def has_a_jump(task: Move | Job) -> bool:
+    """Return whether a move, or any move of a job, has the profile "step"."""
+    moves = [step.move for step in task.steps] if isinstance(task, Job) else [task]
+    return any(move is not None and move.profile == "step" for move in moves)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import math
 import numbers
 from collections.abc import Iterator, Mapping, Sequence
@@ -21,6 +22,7 @@ from armwright.motion.part import Part
 from armwright.motion.range_check import check_path_in_range
 from armwright.motion.step import Step
 from armwright.settings.payload import Payload, checked_payload
+from armwright.signature import signature
 from armwright.type_aliases import Array
 
 if TYPE_CHECKING:
@@ -37,7 +39,7 @@ SAME_POSE = 1e-6
 
 
 class JobPlan:
-    """A planned job. It never changes, and counts by its identity in a kernel's key.
+    """A planned job. It never changes, and equal ones share their kernels.
 
     A step of the run has an index. Its place among the steps of its cycle is its number.
 
@@ -64,7 +66,17 @@ class JobPlan:
     def __deepcopy__(self, memo: dict[int, object]) -> JobPlan:
         return self
 
-    @property
+    def __eq__(self, other: object) -> bool:
+        return self is other or (isinstance(other, JobPlan) and self._key == other._key)
+
+    def __hash__(self) -> int:
+        return hash((len(self.times), float(self.times[-1])))
+
+    @functools.cached_property
+    def _key(self) -> object:
+        return signature([self.steps, self.moves, self.held, self.times])
+
+    @functools.cached_property
     def numbers(self) -> Array:
         """The number of each step of the run."""
         return np.arange(len(self.times) - 1) % len(self.steps)

@@ -8,9 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from armwright.compiler.arrays import is_traced, traced
 from armwright.compiler.program import lookup
-from armwright.motion.move import Move
+from armwright.motion.move import Move, as_array
 from armwright.motion.peaks import path_and_timing
 from armwright.motion.piecewise import PieceFinder, Piecewise
 from armwright.motion.reference import Reference
@@ -56,9 +55,9 @@ class JobReference:
         self._lasting_steps = lasting.astype(np.float64)[:, None]
         self._finder = PieceFinder(np.append(times[lasting], self._length) / self._length)
 
-    def index_at(self, t: Array) -> Array:
+    def index_at(self, t: Scalar) -> Array:
         """Return the index of the step that a time is in. A step that takes no time has none."""
-        share = np.clip((t[..., None] + EDGE) * (1 / self._length), 0.0, 1.0)
+        share = np.clip((as_array(t)[..., None] + EDGE) * (1 / self._length), 0.0, 1.0)
         piece, _, _ = self._finder.find(share)
         return lookup(self._lasting_steps, piece[..., 0])[..., 0]
 
@@ -70,7 +69,7 @@ class JobReference:
 
     def at(self, t: ArrayLike) -> Reference:
         """Return the reference at a time of the run, or at each of many."""
-        times = traced(t) if is_traced(t) else np.asarray(t, dtype=np.float64)
+        times = as_array(t)
         return self.within(self.row(self.index_at(times)), times[..., None])
 
     def within(self, step: StepRow, t: Scalar) -> Reference:

@@ -249,9 +249,9 @@ class Move:
             >>> move.at([0.0, 0.5, 1.0]).qd.ravel()
             array([0. , 1.5, 0. ])
         """
-        start = _array(self.start)
-        target = _array(self.target)
-        _, time, goes_back = self.leg_at(_array(t)[..., None])
+        start = as_array(self.start)
+        target = as_array(self.target)
+        _, time, goes_back = self.leg_at(as_array(t)[..., None])
         if self.profile == "step":
             q = np.where(goes_back | (time < 0), start, target)
             return Reference(q, np.zeros(q.shape), np.zeros(q.shape))
@@ -321,5 +321,6 @@ def joint_travels(move: Move) -> Array:
     return np.where(travel > 0, travel, largest)
 
 
-def _array(value: ArrayLike) -> Array:
+def as_array(value: ArrayLike) -> Array:
+    """Return an array of floats, or of traced values if there are any."""
     return traced(value) if is_traced(value) else np.asarray(value, dtype=np.float64)

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 
 from numpy.typing import ArrayLike
 
+from armwright.errors import quoted
 from armwright.motion.move import TOOL_BAND, Move
 
 
@@ -47,3 +49,8 @@ class Step:
         for key in ("grasp", "release", "touch"):
             names = getattr(self, key)
             object.__setattr__(self, key, (names,) if isinstance(names, str) else tuple(names))
+
+
+def step_words(name: str) -> str:
+    """Return how a sentence calls a step: "step 3", or "step 'place'"."""
+    return name if re.fullmatch(r"step \d+", name) else f"step {quoted(name)}"

@@ -3,7 +3,6 @@
 from armwright.simulation.batch import Batch
 from armwright.simulation.drives.context import DriveContext
 from armwright.simulation.faults import Fault
-from armwright.simulation.job import JobStep
 from armwright.simulation.loop import Loop
 from armwright.simulation.metrics.context import MetricContext
 from armwright.simulation.metrics.metric import Metric
@@ -11,6 +10,8 @@ from armwright.simulation.plant import Flexibility, Plant
 from armwright.simulation.results import Run
 from armwright.simulation.sample import Interval, Sample
 from armwright.simulation.simulator import Simulator, simulate
+from armwright.simulation.step_result import StepResult
+from armwright.simulation.timeline import JobStep
 from armwright.simulation.trace import Trace
 
 __all__ = [
@@ -27,6 +28,7 @@ __all__ = [
     "Run",
     "Sample",
     "Simulator",
+    "StepResult",
     "Trace",
     "simulate",
 ]

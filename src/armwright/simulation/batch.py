@@ -10,16 +10,21 @@ import numpy as np
 from armwright.simulation.faults import Cause, Fault
 from armwright.simulation.kernel_output import KernelOutput
 from armwright.simulation.method import RunMethod
+from armwright.simulation.metrics.obstacle_clearance import OBSTACLE_CLEARANCE
+from armwright.simulation.metrics_from_trace import Measurement
+from armwright.simulation.obstacles.batch_clearance import BatchClearance, RunsAgain
 from armwright.simulation.reference_check import is_too_fast
 from armwright.simulation.results import Result, output_of
 from armwright.simulation.setup import Setup
+from armwright.simulation.step_result import StepResult, step_results
 from armwright.type_aliases import Array
 
 
 class Batch(Result[KernelOutput]):
     """Many runs, from `Simulator.run_batch`, which passes it its arguments.
 
-    No series are kept, so a batch is not checked for collisions.
+    No series are kept, so the arm is not checked for collisions with itself. It is checked against
+    its obstacles, and its `obstacle_clearance` is a lower bound.
 
     Args:
         method: How it was computed.
@@ -46,10 +51,14 @@ class Batch(Result[KernelOutput]):
         setup: Setup,
         columns: Mapping[str, Array] | None = None,
         *,
-        _metrics_from_traces: Mapping[str, Array] | None = None,
+        _metrics_from_traces: Mapping[str, Measurement] | None = None,
+        _again: RunsAgain | None = None,
     ) -> None:
         self._output = KernelOutput(method, outputs, setup, columns or {})
         self._metrics_from_traces = dict(_metrics_from_traces or {})
+        self._clearance = None
+        if setup.obstacles and _again is not None:
+            self._clearance = BatchClearance(self._output, _again)
 
     def __len__(self) -> int:
         return len(self._output.rows)
@@ -60,7 +69,20 @@ class Batch(Result[KernelOutput]):
     @property
     def metrics(self) -> dict[str, Array]:
         """Each metric by name, in SI, with a row for each run and a column for each joint."""
-        return self._output.compiled_metrics() | self._metrics_from_traces
+        measured = {name: each.whole for name, each in self._measured().items()}
+        return self._output.compiled_metrics() | measured
+
+    @property
+    def steps(self) -> tuple[StepResult, ...]:
+        """Each step of the job with its own metrics, through all cycles. A move is one step."""
+        return step_results(self._output.setup, step_metrics_of(self))
+
+    def _measured(self) -> dict[str, Measurement]:
+        if self._clearance is None or OBSTACLE_CLEARANCE not in self._output.method.metrics:
+            return self._metrics_from_traces
+        least = self._clearance.least
+        clearance = Measurement(least.min(axis=0), least)
+        return self._metrics_from_traces | {OBSTACLE_CLEARANCE: clearance}
 
     @property
     def has_stopped(self) -> Array:
@@ -86,9 +108,15 @@ class Batch(Result[KernelOutput]):
         return np.asarray(self._output["fault_cause"] == Cause.LOST_STEPS)
 
     @property
+    def hits_an_obstacle(self) -> Array:
+        """For each run, whether it has the fault `collision` with an obstacle."""
+        return np.full(len(self), False) if self._clearance is None else self._clearance.collides
+
+    @property
     def faulted(self) -> Array:
         """For each run, whether it has a fault."""
-        return np.asarray(self.fault_kinds.any(axis=1) | self.has_speed_fault | self.has_lost_steps)
+        others = self.has_speed_fault | self.has_lost_steps | self.hits_an_obstacle
+        return np.asarray(self.fault_kinds.any(axis=1) | others)
 
     def fault(self, run: int) -> Fault | None:
         """Return the first fault of one run, or None if it has none.
@@ -97,7 +125,28 @@ class Batch(Result[KernelOutput]):
             run: The run's row, from 0.
         """
         faults = self._output.of_run(run).faults()
-        return faults[0] if faults else None
+        if faults or self._clearance is None:
+            return faults[0] if faults else None
+        return self._clearance.collision(run)
+
+
+def step_metrics_of(batch: Batch) -> dict[str, Array]:
+    """Return each metric with a first axis for the simulated steps, and a second for the runs."""
+    found = output_of(batch).compiled_step_metrics()
+    for name, measurement in batch._measured().items():  # noqa: SLF001
+        if measurement.by_step is not None:
+            found[name] = measurement.by_step
+    return found
+
+
+def decide_clearance(batch: Batch, limits: Array) -> None:
+    """Make a batch's `obstacle_clearance` exact where its bounds lie on both sides of a limit.
+
+    There is a limit for each simulated step, which is NaN if the step has none.
+    """
+    clearance = batch._clearance  # noqa: SLF001
+    if clearance is not None:
+        clearance.decide(limits[:, None])
 
 
 def speed_faults_of(batch: Batch, *, reference_is_waived: bool) -> Array:

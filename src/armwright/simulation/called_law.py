@@ -10,6 +10,7 @@ from armwright.compiler.program import Program
 from armwright.controllers import Measured
 from armwright.controllers.running_law import RunningLaw
 from armwright.motion import Reference
+from armwright.simulation.job_steps import carried_at
 from armwright.simulation.setup import Setup
 from armwright.type_aliases import Array, Nest, Scalar
 from armwright.user_code.exceptions import as_input_error, definition
@@ -63,19 +64,25 @@ class Caller:
         self.state: Nest = None
 
     def __call__(self, signals: Array) -> Array:
-        return self.step(*unpack(signals))
+        """Take a tick of the run itself, with the parts that are held at its time."""
+        measured, reference, payload = unpack(signals)
+        carried = carried_at(self._setup, measured.t) if self._setup.knows_the_load else None
+        return self.step(measured, reference, payload, carried)
 
     @property
     def law(self) -> object:
         """The user's own object, once the run has started."""
         return None if self._law is None else self._law.law
 
-    def step(self, measured: Measured, reference: Reference, payload: float) -> Array:
-        """Return the law's command, and keep its state for the next tick."""
+    def step(
+        self, measured: Measured, reference: Reference, payload: float, carried: Array | None = None
+    ) -> Array:
+        """Return the law's command, and keep its state. By default the setup's parts are held."""
         try:
             with np.errstate(all="ignore"):  # The loop reports a command that is not finite.
                 law = self._law or self.start(measured)
                 law.set_payload(payload)
+                law.set_carried(self._setup.carried if carried is None else carried)
                 command, self.state = law.step(self.state, measured, reference)
         except (Exception, SystemExit) as error:
             raise as_input_error(error, definition(self._setup.controller.law)) from error

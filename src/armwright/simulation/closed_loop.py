@@ -10,13 +10,15 @@ Tracing flattens the parts into one program, so they cost nothing when it runs.
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from armwright.compiler.arrays import traced
 from armwright.compiler.program import Program
 from armwright.controllers import Measured
+from armwright.mechanics.obstacles.tracker import TrackerState
+from armwright.motion import Move
 from armwright.simulation.actuated_arm import ActuatedArm, ArmState
 from armwright.simulation.actuators.actuation import StepTorque
 from armwright.simulation.columns import Columns
@@ -25,9 +27,10 @@ from armwright.simulation.control import ControlState, LawWithEstimators
 from armwright.simulation.dynamics import Dynamics
 from armwright.simulation.fault_monitor import FaultMonitor, MonitorState
 from armwright.simulation.integrators import INTEGRATORS
-from armwright.simulation.meter import Meter, MeterState
+from armwright.simulation.meter import AnyMeter, Meter, MeterState
 from armwright.simulation.metrics.context import MetricContext
 from armwright.simulation.metrics.definition import MetricDefinition
+from armwright.simulation.obstacles.monitor import ObstacleMonitor
 from armwright.simulation.parts import (
     actuators_of,
     drives_make_the_demand,
@@ -41,6 +44,7 @@ from armwright.simulation.sample import Interval, Sample
 from armwright.simulation.sensors.sensor import SensorReading
 from armwright.simulation.setup import Setup
 from armwright.simulation.step_size import Stepping
+from armwright.simulation.timeline import MoveTimeline, Timeline
 from armwright.type_aliases import Array, Nest, Scalar
 
 
@@ -54,8 +58,9 @@ class LoopState(NamedTuple):
     torque: Array
     sensors: list[Nest]
     control: ControlState
-    meter: MeterState
+    meter: Nest
     monitor: MonitorState
+    obstacles: TrackerState | None
 
 
 class _Substep(NamedTuple):
@@ -63,8 +68,9 @@ class _Substep(NamedTuple):
     arm: ArmState
     torque_sum: Array | None
     """The sum of the steps' torques so far, if they differ."""
-    meter: MeterState
+    meter: Nest
     monitor: MonitorState
+    obstacles: TrackerState | None
 
 
 class _Efforts(NamedTuple):
@@ -83,7 +89,7 @@ class _Tick(NamedTuple):
 
 
 class ClosedLoop:
-    """One run, traced into a program.
+    """One run of a move, traced into a program. `JobLoop` takes it through the steps of a job.
 
     Args:
         program: The program that is being traced.
@@ -92,6 +98,7 @@ class ClosedLoop:
         metrics: The metrics to compute in the loop, by name.
         law_in_python: Whether the program calls back for the law. That call is before MuJoCo's.
         series: The columns to record at each tick, if any.
+        gives_results: Whether the run is made for its results, and so watches the obstacles.
     """
 
     def __init__(
@@ -103,27 +110,42 @@ class ClosedLoop:
         *,
         law_in_python: bool,
         series: Columns | None = None,
+        gives_results: bool = False,
     ) -> None:
-        integrator = (
-            _call_mujoco if stepping.engine == "mujoco" else INTEGRATORS[stepping.integrator]
-        )
-        self.job = setup.job
+        setup = setup.holding_nothing()
+        self.program = program
+        self.setup = setup
+        self.metrics = metrics
+        self.gives_results = gives_results
+        self._stepping = stepping
         self.sensors = sensors_of(setup)
         self.control = LawWithEstimators(program, setup, law_in_python)
-        self.dynamics = dynamics_of(setup)
-        actuators = actuators_of(setup)
-        self.arm = ActuatedArm(program, actuators, self.dynamics, integrator)
+        self._actuators = actuators_of(setup)
+        self.set_true_arm(setup)
         self.link = CommandLink(program, setup, traced(initial_command(setup)))
-        self.meter = Meter(metrics, MetricContext(setup, program), self.job.step_count)
+        self.obstacles = ObstacleMonitor(program, setup, is_watching=gives_results)
         self.monitor = FaultMonitor(setup, stepping.substeps)
-        self._program = program
         self._rate = setup.loop.rate
         self._commands_torque = not drives_make_the_demand(setup)
-        self._stepping = stepping
         self._series = series
-        self._initial_position = traced(initial_position(setup, self.dynamics, actuators))
+        self._initial_position = traced(initial_position(setup, self.dynamics, self._actuators))
         hanging = self.dynamics.links(self._initial_position)
         self._initial_torque = traced(initial_torque(setup, hanging))
+        self._legs = 1
+        self.timeline: Timeline
+        self.meter: AnyMeter
+        if isinstance(setup.move, Move):  # A job has a timeline and metrics for each of its steps.
+            self._legs = setup.move.legs
+            self.timeline = MoveTimeline(setup.move)
+            self.meter = Meter(metrics, MetricContext(setup, program), self._legs)
+
+    def set_true_arm(self, setup: Setup) -> None:
+        """Simulate this setup's true arm from now on, with the parts that it holds."""
+        stepping = self._stepping
+        is_mujoco = stepping.engine == "mujoco"
+        integrator = _call_mujoco if is_mujoco else INTEGRATORS[stepping.integrator]
+        self.dynamics = dynamics_of(setup)
+        self.arm = ActuatedArm(self.program, self._actuators, self.dynamics, integrator)
 
     def initial_state(self) -> LoopState:
         """Return the state at rest at the job's start."""
@@ -136,7 +158,7 @@ class ClosedLoop:
         signals = self._signals(
             arm, measured, control, _Efforts(self.link.initial_command, torque, torque)
         )
-        meter = self.meter.initial_state(Sample(self.job, 0.0, signals))
+        meter = self.meter.initial_state(Sample(self.timeline, 0.0, signals))
         monitor = self.monitor.initial_state()
         return LoopState(
             tick=0.0,
@@ -148,13 +170,14 @@ class ClosedLoop:
             control=control,
             meter=meter,
             monitor=monitor,
+            obstacles=self.obstacles.initial_state(self.dynamics.links(arm.x)),
         )
 
     def step(self, state: LoopState) -> LoopState:
         """Return the state one tick later."""
         measured, sensors = self._measure(state.tick, state.arm, state.sensors, state.torque)
         t = measured.t
-        reference = self.job.reference(t)
+        reference = self.timeline.reference(t)
         command, control = self.control.step(state.control, measured, reference)
         arrived, link = self.link.step(state.link, command)
         at_once = self.link.for_actuators(state.link, arrived, elapsed=0.0)
@@ -164,22 +187,23 @@ class ClosedLoop:
 
         signals = self._signals(state.arm, measured, control, _Efforts(command, demand, torque))
         self._record(signals, state)
-        sample = Sample(self.job, t, signals | {"reference": reference.q})
+        sample = Sample(self.timeline, t, signals | {"reference": reference.q})
         meter = state.meter
         monitor = state.monitor
-        if self.job.step_count > 1:
-            before = Sample(self.job, (state.tick - 1) / self._rate, signals)
-            meter = self.meter.change_job_step(meter, before, sample)
-            monitor = self.monitor.change_job_step(monitor, before, sample)
+        if isinstance(self.meter, Meter) and self._legs > 1:
+            before = Sample(self.timeline, (state.tick - 1) / self._rate, signals)
+            meter = self.meter.change_job_step(cast(MeterState, meter), before, sample)
+            is_new = sample.job_step.index > before.job_step.index
+            monitor = self.monitor.change_job_step(monitor, is_new)
         meter = self.meter.step(meter, sample)
         monitor = self.monitor.step(monitor, sample)
 
         tick = _Tick(t, state.link, arrived, demand if self._commands_torque else None)
         no_torque = 0 * torque if self.link.has_drives else None
-        after = self._program.repeat(
+        after = self.program.repeat(
             self._stepping.substeps,
             lambda now: self._substep(now, tick),
-            _Substep(0.0, state.arm, no_torque, meter, monitor),
+            _Substep(0.0, state.arm, no_torque, meter, monitor, state.obstacles),
         )
         if after.torque_sum is not None:
             torque = after.torque_sum * (1 / self._stepping.substeps)
@@ -194,6 +218,7 @@ class ClosedLoop:
             control=control,
             meter=after.meter,
             monitor=monitor,
+            obstacles=after.obstacles,
         )
 
     def is_over(self, state: LoopState, ticks: Scalar) -> Scalar:
@@ -204,19 +229,29 @@ class ClosedLoop:
 
     def run(self, ticks: Scalar) -> LoopState:
         """Return the state after so many ticks, or where a fault ends the run."""
+        return self.run_until(self.initial_state(), ticks)
+
+    def run_until(self, start: LoopState, ticks: Scalar) -> LoopState:
+        """Go on from a state as `run` does, for one tick at least."""
 
         def tick(state: LoopState) -> tuple[LoopState, Scalar]:
             state = self.step(state)
             return state, self.is_over(state, ticks)
 
-        return self._program.until(tick, self.initial_state())
+        return self.program.until(tick, start)
 
     def finish(self, state: LoopState) -> Sample:
         """Return the sample at the end of a run, and record it."""
+        self._record(self._signals_between_ticks(state), state)
+        return self.sample(state, in_step_of=state.tick - 1)
+
+    def sample(self, state: LoopState, in_step_of: Scalar) -> Sample:
+        """Return the sample of a state, as a part of the step that some tick is in."""
+        return Sample(self.timeline, in_step_of / self._rate, self._signals_between_ticks(state))
+
+    def _signals_between_ticks(self, state: LoopState) -> dict[str, Scalar]:
         measured, _ = self._measure(state.tick, state.arm, state.sensors, state.torque)
-        signals = self._signals(state.arm, measured, state.control, self._last_efforts(state))
-        self._record(signals, state)
-        return Sample(self.job, (state.tick - 1) / self._rate, signals)
+        return self._signals(state.arm, measured, state.control, self._last_efforts(state))
 
     def _substep(self, now: _Substep, tick: _Tick) -> _Substep:
         h = self._stepping.step
@@ -228,8 +263,8 @@ class ClosedLoop:
         at_start["demand"] = step.demand if tick.demand is None else tick.demand
         at_start["torque"] = step.torque
         interval = Interval(
-            start=Sample(self.job, tick.t, at_start),
-            end=Sample(self.job, tick.t, self._motion(t + h, step.state)),
+            start=Sample(self.timeline, tick.t, at_start),
+            end=Sample(self.timeline, tick.t, self._motion(t + h, step.state)),
             duration=h,
         )
         return _Substep(
@@ -238,6 +273,7 @@ class ClosedLoop:
             torque_sum=None if now.torque_sum is None else now.torque_sum + step.torque,
             meter=self.meter.substep(now.meter, interval),
             monitor=self.monitor.substep(now.monitor, interval, step.slip),
+            obstacles=self.obstacles.substep(now.obstacles, interval),
         )
 
     def _last_efforts(self, state: LoopState) -> _Efforts:
@@ -273,7 +309,7 @@ class ClosedLoop:
 
     def _record(self, signals: Mapping[str, Scalar], state: LoopState) -> None:
         if self._series is not None:
-            self._program.record(self._series.arrange({**signals, "last_torque": state.torque}))
+            self.program.record(self._series.arrange({**signals, "last_torque": state.torque}))
 
 
 def _call_mujoco(

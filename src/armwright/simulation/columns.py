@@ -21,6 +21,7 @@ class Columns:
         for name, width in widths.items():
             self._places[name] = first if width is None else slice(first, first + width)
             first += 1 if width is None else width
+        self.width = first
 
     def __contains__(self, name: str) -> bool:
         return name in self._places

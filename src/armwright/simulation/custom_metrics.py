@@ -15,7 +15,7 @@ from armwright.simulation.metrics.catalog import METRICS
 from armwright.simulation.metrics.context import MetricContext
 from armwright.simulation.metrics.definition import MetricDefinition
 from armwright.simulation.metrics.user_metric import UserMetric, has_own, place_of
-from armwright.simulation.metrics_from_trace import replay
+from armwright.simulation.replay import replay_move
 from armwright.simulation.results import Run
 from armwright.simulation.runner import Runner
 from armwright.simulation.setup import Setup
@@ -26,7 +26,16 @@ from armwright.user_code.hidden_state import StateSnapshot
 from armwright.user_code.quiet import without_output
 
 MAX_CUSTOM_METRICS = 50
-REPLACEABLE_METRICS = ("rms_torque", "peak_power", "speed_torque_reserve")
+REPLACEABLE_METRICS = (
+    "rms_torque",
+    "peak_power",
+    "speed_torque_reserve",
+    "cycle_time",
+    "tool_final_error",
+    "tool_orientation_error",
+    "tool_settling_time",
+    "peak_tool_speed",
+)
 """The built-in metrics whose place a user's own metric of the same name takes."""
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,59}")
 _LONGEST_UNIT = 40
@@ -140,7 +149,7 @@ def _has_a_value_for_each_joint(
             if definition.needs_trace:
                 return metric.from_trace(trace).ndim > 0
             meter = Meter({name: definition}, context, step_count=1, metrics={name: metric})
-            return np.ndim(replay(meter, setup, trace).results[name]) > 0
+            return np.ndim(replay_move(meter, setup, trace).results[name]) > 0
     finally:
         shared.restore()
 

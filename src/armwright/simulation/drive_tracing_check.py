@@ -71,7 +71,7 @@ def check_own_drives(setup: Setup) -> tuple[str, ...]:
         return ()
     notices = []
     joints = zip(setup.true_joints(), nominal_joints(setup), strict=True)
-    start = np.array([setup.job.start, initial_torque(setup), initial_command(setup)])
+    start = np.array([setup.move.start, initial_torque(setup), initial_command(setup)])
     for (joint, nominal), numbers in zip(joints, start.T.tolist(), strict=True):
         if isinstance(joint.drive, OwnDrive):
             context = drive_context(joint.drive, nominal, setup.output, setup.loop.rate)

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import functools
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from armwright.description.drivetrain import Stepper
 from armwright.description.model import RANGE_SLACK
+from armwright.motion import Move
+from armwright.motion.plan import path_of
 from armwright.simulation.faults import OVERSPEED, SWINGS, Cause, has_speed_limits
 from armwright.simulation.metrics.metric import larger, smaller
 from armwright.simulation.sample import Interval, Sample
@@ -50,7 +54,7 @@ class FaultMonitor:
 
     def __init__(self, setup: Setup, substeps: int) -> None:
         arm = setup.true_arm()
-        lowest, highest = setup.job.extent()
+        lowest, highest = _extent(setup.moves)
         runaway = np.array([_RUNAWAY[kind] for kind in arm.joint_types])
         self._period = setup.period
         self._has_substeps = substeps > 1
@@ -73,10 +77,9 @@ class FaultMonitor:
             slip=zeros if self._has_steppers else None,
         )
 
-    def change_job_step(self, state: MonitorState, last: Sample, first: Sample) -> MonitorState:
+    def change_job_step(self, state: MonitorState, is_new: Scalar) -> MonitorState:
         """Forget the swings of a step that is over, since each step may have its own transient."""
-        is_new = first.job_step.index > last.job_step.index
-        is_forgotten = is_new & (abs(state.swings) < SWINGS)
+        is_forgotten = np.logical_and(is_new, abs(state.swings) < SWINGS)
         return state._replace(swings=np.where(is_forgotten, 0.0, state.swings))
 
     def step(self, state: MonitorState, sample: Sample) -> MonitorState:
@@ -150,3 +153,15 @@ class FaultMonitor:
             for joint in reversed(range(len(has_it))):
                 found = select(has_it[joint], [float(cause), float(joint), time], found)
         return found
+
+
+def _extent(moves: Sequence[Move]) -> _Span:
+    """Return the least and the greatest position that each joint is asked to have."""
+    poses: list[Array] = []
+    for move in moves:
+        path = path_of(move)
+        if path is None:
+            poses += [move.start, move.target]
+        else:
+            poses += [path.extremes.low, path.extremes.high]
+    return _Span(functools.reduce(np.minimum, poses), functools.reduce(np.maximum, poses))

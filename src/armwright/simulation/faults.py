@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import enum
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from armwright.mechanics import Arm
 from armwright.mechanics.overlaps import Overlap
+from armwright.motion.step import step_words
 from armwright.type_aliases import Array
 
 SWINGS = 8
@@ -61,6 +62,7 @@ class Fault:
         reason: What happened, in words.
         joint: The name of the joint concerned, if there is one.
         time: When it happened, in seconds.
+        step: The name of the job's step in which it happened, or None if the run is one move.
 
     Example:
         >>> from armwright.simulation import Fault
@@ -72,9 +74,11 @@ class Fault:
     reason: str
     joint: str | None
     time: float
+    step: str | None = field(default=None, kw_only=True)
 
     def __str__(self) -> str:
-        return f"{self.reason} at {self.time:.4g} s"
+        within = "" if self.step is None else f", in {step_words(self.step)}"
+        return f"{self.reason} at {self.time:.4g} s{within}"
 
 
 def fault_of(arm: Arm, cause: float, joint: float, time: float) -> Fault | None:

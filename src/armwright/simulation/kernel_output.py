@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 import numpy as np
 
 from armwright.mechanics.overlaps import Overlap, first_overlaps
-from armwright.motion.peaks import rate_peaks
+from armwright.motion.job import job_plan
 from armwright.simulation.faults import (
     OVERSPEED,
     Cause,
@@ -17,11 +17,15 @@ from armwright.simulation.faults import (
     fault_of,
     speed_fault,
 )
-from armwright.simulation.loop_kernels import metric_column
+from armwright.simulation.job_meter import worst_step
+from armwright.simulation.job_steps import schedule_of, with_its_step
 from armwright.simulation.method import RunMethod
-from armwright.simulation.metrics_from_trace import measure
+from armwright.simulation.metrics.obstacle_clearance import OBSTACLE_CLEARANCE
+from armwright.simulation.metrics_from_trace import Measurement, measure
+from armwright.simulation.obstacles.passages import TOUCHING, StepPassage, passages_of
+from armwright.simulation.outputs import CLEARANCE_BOUNDS, metric_column
 from armwright.simulation.parts import initial_torque
-from armwright.simulation.reference_check import ALLOWED, reference_fault
+from armwright.simulation.reference_check import ALLOWED, asked_speeds, reference_fault
 from armwright.simulation.setup import Setup
 from armwright.simulation.trace import Trace
 from armwright.type_aliases import Array
@@ -67,7 +71,24 @@ class KernelOutput:
 
     def compiled_metrics(self) -> dict[str, Array]:
         """Return the metrics that the kernel computed."""
-        return {name: self[metric_column(name)] for name in self.method.compiled_metrics}
+        metrics = {}
+        for name, metric in self.method.compiled_metrics.items():
+            column = metric_column(name)
+            is_given = column in self.method.outputs
+            metrics[name] = self[column] if is_given else worst_step(metric, self.by_step(column))
+        return metrics
+
+    def compiled_step_metrics(self) -> dict[str, Array]:
+        """Return the same metrics with a first axis for the simulated steps."""
+        return {name: self.by_step(metric_column(name)) for name in self.method.compiled_metrics}
+
+    def by_step(self, name: str) -> Array:
+        """Return an output with a first axis for the simulated steps. A move is one step."""
+        if "steps" not in self.method.outputs:
+            return self[name][None]
+        layout = self.method.step_outputs
+        table = self["steps"].reshape(*self.rows.shape[:-1], -1, layout.width)
+        return layout.read(np.moveaxis(table, -2, 0), name)
 
     def too_fast(self, *, reference_is_waived: bool = False) -> Array:
         """Return whether each joint passed its speed limit, where the reference did not ask it to.
@@ -79,12 +100,12 @@ class KernelOutput:
             return np.zeros((*self.rows.shape[:-1], len(limit)), dtype=bool)
         peaks = self["peak_speed"]
         too_fast = ~self.has_stopped[..., None] & (peaks > OVERSPEED * limit)
-        if not too_fast.any() or self.setup.move.profile == "step":
+        if not too_fast.any():
             return too_fast
-        velocity, _ = rate_peaks(self.setup_of_all_runs.move)
+        asked = asked_speeds(self.setup_of_all_runs)
         if reference_is_waived:
-            return too_fast & (peaks > OVERSPEED * velocity.value)
-        return too_fast & (velocity.value <= ALLOWED * limit)
+            return too_fast & (peaks > OVERSPEED * asked)
+        return too_fast & (asked <= ALLOWED * limit)
 
     def speed_fault(self, *, reference_is_waived: bool = False) -> Fault | None:
         """Return the fault `speed` of a single run, if it has that."""
@@ -102,7 +123,7 @@ class KernelOutput:
             time=float(self["fault_time"]),
         )
         found = (in_the_loop, reference_fault(self.setup), self.speed_fault())
-        return [fault for fault in found if fault is not None]
+        return [with_its_step(fault, self.setup) for fault in found if fault is not None]
 
 
 class RecordedRun(KernelOutput):
@@ -147,7 +168,7 @@ class RecordedRun(KernelOutput):
         """Return the position that was asked for. It is kept for as long as the record is."""
         reference = self.kept_reference
         if reference is None:
-            reference = self.setup.job.positions(self.times)
+            reference = self.setup.move.at(self.times).q
             if not callable(self._record):
                 self.kept_reference = reference
         return reference
@@ -173,19 +194,34 @@ class RecordedRun(KernelOutput):
     @functools.cached_property
     def metrics(self) -> dict[str, Array]:
         """Those that the kernel computed, and then those that come from the trace."""
-        found = self.compiled_metrics()
-        remaining = [name for name in self.method.metrics if name not in found]
-        if remaining:
-            trace = self.trace()
-            found |= {name: self.measure(name, trace) for name in remaining}
+        return self.compiled_metrics() | {name: each.whole for name, each in self._measured.items()}
+
+    @functools.cached_property
+    def step_metrics(self) -> dict[str, Array]:
+        """Those that have a value in each step, with a first axis for the simulated steps."""
+        found = self.compiled_step_metrics()
+        for name, measurement in self._measured.items():
+            if measurement.by_step is not None:
+                found[name] = measurement.by_step
         return found
 
-    def measure(self, name: str, trace: Trace) -> Array:
+    @functools.cached_property
+    def _measured(self) -> dict[str, Measurement]:
+        remaining = [
+            name for name in self.method.metrics if name not in self.method.compiled_metrics
+        ]
+        trace = self.trace() if remaining else None
+        return {name: self.measure(name, trace) for name in remaining if trace is not None}
+
+    def measure(self, name: str, trace: Trace) -> Measurement:
         """Return one metric, computed from the run's trace."""
         metric = self.method.metrics[name]
+        if name == OBSTACLE_CLEARANCE:  # The search for a collision has found it already.
+            return Measurement(worst_step(metric, self.clearance_by_step), self.clearance_by_step)
         if self.has_stopped and metric.needs_run:
             shape = (len(self.method.arm.joint_names),) if metric.per_joint else ()
-            return np.full(shape, np.nan)
+            steps = len(self.by_step("payload_estimate"))
+            return Measurement(np.full(shape, np.nan), np.full((steps, *shape), np.nan))
         return measure(name, metric, self.setup, trace)
 
     @functools.cached_property
@@ -193,12 +229,52 @@ class RecordedRun(KernelOutput):
         """Where the arm's own shapes first overlap."""
         return [] if self.has_stopped else first_overlaps(self.setup.arm, self.series("q"))
 
+    @functools.cached_property
+    def passages(self) -> list[StepPassage]:
+        """How close each simulated step comes to the obstacles. A stopped run has none."""
+        if self.has_stopped or not self.setup.obstacles:
+            return []
+        return passages_of(self.setup, self.times, self.series("q"), self.series("qd"))
+
+    @functools.cached_property
+    def clearance_by_step(self) -> Array:
+        """The least distance from the obstacles in each simulated step.
+
+        The loop has seen every step of the integrator. If it came closer between two ticks than
+        the record shows, as under a ringing drive, its figure counts.
+        """
+        _, most = map(self.by_step, CLEARANCE_BOUNDS)
+        if not self.passages:
+            return np.full(len(most), np.nan)
+        return np.minimum([passage.distance for passage in self.passages], most)
+
+    def obstacle_collision(self) -> Fault | None:
+        """Return the run's first collision with an obstacle, as a fault."""
+        for place, passage in enumerate(self.passages):
+            hit = passage.collision
+            if hit is None and self.clearance_by_step[place] < TOUCHING:
+                hit = passage.closest
+            if hit is not None:
+                reason = f"{hit.solid} hits the obstacle '{hit.obstacle}'"
+                return Fault("collision", reason, None, hit.time, step=self._step_name(place))
+        return None
+
+    def _step_name(self, place: int) -> str | None:
+        if self.setup.job is None:
+            return None
+        return job_plan(self.setup.job).steps[schedule_of(self.setup).numbers[place]].name
+
     def collision(self) -> Fault | None:
-        """Return the fault `collision`. Hulls count only if the run measures their clearance."""
+        """Return the run's first fault `collision`, with an obstacle or within the arm."""
+        found = [fault for fault in (self.own_collision(), self.obstacle_collision()) if fault]
+        return min(found, key=lambda fault: fault.time, default=None)
+
+    def own_collision(self) -> Fault | None:
+        """Return the first collision of two links. Hulls count if the run measures `clearance`."""
         counts_hulls = "clearance" in self.method.metrics
         for overlap in self.overlaps:
             if counts_hulls or not overlap.is_of_hulls:
-                return collision_fault(overlap, self.setup.period)
+                return with_its_step(collision_fault(overlap, self.setup.period), self.setup)
         return None
 
     def drop_record(self, again: Callable[[], Array]) -> None:
@@ -206,7 +282,9 @@ class RecordedRun(KernelOutput):
         # What is worked out from the record is kept. The output, and the metrics that are views of
         # it, share the record's block of memory, so they are copied.
         self.overlaps = list(self.overlaps)
+        self.passages = list(self.passages)
         self.metrics = {name: value.copy() for name, value in self.metrics.items()}
+        self.step_metrics = {name: value.copy() for name, value in self.step_metrics.items()}
         self.rows = self.rows.copy()
         self._record = again
         self.kept_reference = None

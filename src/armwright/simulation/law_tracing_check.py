@@ -18,6 +18,7 @@ from armwright.compiler.nests import flatten, layout, refill
 from armwright.compiler.program import Program
 from armwright.controllers.running_law import RunningLaw
 from armwright.simulation.called_law import Caller, signal_count, unpack
+from armwright.simulation.job_steps import carried_at
 from armwright.simulation.loop_kernels import with_inputs
 from armwright.simulation.setup import Setup
 from armwright.simulation.tracing_obstacle import (
@@ -86,6 +87,7 @@ def _trace(
     state = running.initial_state(first.measured)
     program.output(flatten(state))
     running.set_payload(signals.payload)
+    running.set_carried(carried_at(setup, signals.measured.t))
     own = StateSnapshot(running.law)
     shape = layout(state)
     state = refill(state, program.input(len(flatten(state))))

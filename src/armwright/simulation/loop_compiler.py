@@ -17,15 +17,17 @@ from armwright.simulation.columns import Columns
 from armwright.simulation.drive_tracing_check import check_own_drives
 from armwright.simulation.kernel_output import RecordedRun
 from armwright.simulation.law_tracing_check import obstacle_to_tracing
-from armwright.simulation.loop_kernels import series_columns, trace_loop, with_inputs
+from armwright.simulation.loop_kernels import trace_loop, with_inputs
 from armwright.simulation.method import RunMethod
 from armwright.simulation.metric_tracing_check import obstacle_to_compiling
 from armwright.simulation.metrics.definition import MetricDefinition
 from armwright.simulation.metrics.user_metric import has_own
+from armwright.simulation.outputs import output_columns, series_columns, step_columns
 from armwright.simulation.parts import own_drives
 from armwright.simulation.setup import (
     JOINTS,
     PARAMETERS,
+    PARTS,
     PLANT_JOINTS,
     Setup,
     is_joint_key,
@@ -98,6 +100,8 @@ class LoopCompiler:
             obstacle=plan.obstacle,
             parameters=tuple(plan.parameters),
             series=plan.series,
+            outputs=output_columns(self._setup, plan.metrics),
+            step_outputs=step_columns(self._setup, plan.metrics),
             kernels=self._stability_kernels,
         )
 
@@ -227,6 +231,6 @@ def _reaches_the_law(key: str, setup: Setup) -> bool:
         return setup.controller.payload == "known"
     if key.startswith(("move.", "controller.settings.", JOINTS)):
         return True
-    if key.startswith(PLANT_JOINTS):
+    if key.startswith((PLANT_JOINTS, PARTS)):  # A law is made before any part is grasped.
         return False
     return PARAMETERS[key].is_in_model

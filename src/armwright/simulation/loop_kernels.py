@@ -1,21 +1,23 @@
-"""The programs that are made from the closed loop, and the layout of what they give back."""
+"""The programs that are made from the closed loop."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 
 from armwright.compiler.kernel import Kernel
 from armwright.compiler.nests import flatten
 from armwright.compiler.program import Program
-from armwright.mechanics import Arm
 from armwright.mechanics.sweep import Sweep
-from armwright.simulation.closed_loop import ClosedLoop, LoopState
+from armwright.simulation.closed_loop import ClosedLoop
 from armwright.simulation.columns import Columns
-from armwright.simulation.faults import Cause, has_speed_limits
+from armwright.simulation.faults import Cause
+from armwright.simulation.job_loop import JobLoop
 from armwright.simulation.metrics.definition import MetricDefinition
-from armwright.simulation.parts import drives_make_the_demand, dynamics_of, has_drives, sensors_of
+from armwright.simulation.metrics.metric import Metric
+from armwright.simulation.outputs import metric_outputs, output_columns
+from armwright.simulation.sample import Sample
 from armwright.simulation.setup import Setup
 from armwright.simulation.step_size import Stepping
 from armwright.type_aliases import Array, Scalar
@@ -27,48 +29,6 @@ def with_inputs(program: Program, setup: Setup, parameters: Mapping[str, Array])
     return setup.with_values(inputs)
 
 
-def metric_column(name: str) -> str:
-    """Return the name of a metric's output, which can't be that of any other output."""
-    return f"metrics.{name}"
-
-
-def output_columns(arm: Arm, metrics: Mapping[str, MetricDefinition]) -> Columns:
-    """Return the layout of a run's one output."""
-    joints = len(arm.joint_names)
-    widths: dict[str, int | None] = {
-        metric_column(name): joints if metric.per_joint else None
-        for name, metric in metrics.items()
-    }
-    if has_speed_limits(arm):
-        widths["peak_speed"] = joints
-        widths["overspeed_time"] = joints
-    for name in ("payload_estimate", "fault_cause", "fault_joint", "fault_time"):
-        widths[name] = None
-    return Columns(widths)
-
-
-def series_columns(setup: Setup, varied: Collection[str]) -> Columns:
-    """Return the layout of a run's record, for a kernel that takes the `varied` keys as inputs.
-
-    It leaves out a measurement that is just the truth.
-    """
-    joints = len(setup.arm.joint_names)
-    widths: dict[str, int | None] = dict.fromkeys(("q", "qd", "demand", "torque"), joints)
-    has_flexible_gears = dynamics_of(setup).has_flexible_gears
-    if sensors_of(setup, varied).sensors or has_flexible_gears:
-        widths["measured"] = joints
-        widths["measured_qd"] = joints
-    if has_flexible_gears:
-        widths["motor_qd"] = joints
-    if drives_make_the_demand(setup):
-        widths["command"] = joints
-    if has_drives(setup):
-        widths["last_torque"] = joints  # The mean over the tick before.
-    if setup.controller.identifies:
-        widths["payload_estimate"] = None
-    return Columns(widths)
-
-
 def trace_loop(
     program: Program,
     setup: Setup,
@@ -78,20 +38,25 @@ def trace_loop(
     law_in_python: bool,
     series: Columns | None,
 ) -> None:
-    """Trace a whole run, whose one output has the `output_columns`."""
-    loop = ClosedLoop(program, setup, stepping, metrics, law_in_python=law_in_python, series=series)
+    """Trace a whole run. Its outputs, one after the other, have the `output_columns`."""
+    loop = _loop_class(setup)(
+        program,
+        setup,
+        stepping,
+        metrics,
+        law_in_python=law_in_python,
+        series=series,
+        gives_results=True,
+    )
     last = loop.run(setup.ticks)
     sample = loop.finish(last)
     values = loop.monitor.results(last.monitor, sample)
     values["payload_estimate"] = sample.payload_estimate
     has_stopped = values["fault_cause"] >= Cause.RANGE
-    for name, value in loop.meter.results(last.meter, sample).items():
-        if np.ndim(value) != int(metrics[name].per_joint):
-            raise TypeError(f"the shape of the metric {name} is not what its `per_joint` says")
-        if metrics[name].needs_run:
-            value = np.where(has_stopped, np.nan, value)
-        values[metric_column(name)] = value
-    program.output(flatten(output_columns(setup.arm, metrics).arrange(values)))
+    values |= metric_outputs(metrics, loop.meter.results(last.meter, sample), has_stopped)
+    values |= loop.obstacles.results(last.obstacles, has_stopped)
+    values["steps"] = np.empty(0)  # A job has given them already, as an output of their own.
+    program.output(flatten(output_columns(setup, metrics).arrange(values)))
 
 
 def trace_law_state(
@@ -103,9 +68,9 @@ def trace_law_state(
     gives how far the arm is ahead of its reference, and how much faster it is.
     """
     ticks = np.minimum(program.input(), setup.ticks)
-    loop = ClosedLoop(program, setup, stepping, {}, law_in_python=law_in_python)
+    loop = _loop_class(setup)(program, setup, stepping, {}, law_in_python=law_in_python)
     last = loop.run(ticks)
-    reference = loop.job.reference(last.tick / setup.loop.rate)
+    reference = setup.move.at(last.tick / setup.loop.rate)
     program.output([*flatten(last.control.law), 0.0])
     program.output(loop.dynamics.links(last.arm.x) - reference.q)
     program.output(loop.dynamics.links(last.arm.v) - reference.qd)
@@ -116,16 +81,35 @@ def trace_least_gap(
     program: Program, setup: Setup, stepping: Stepping, sweep: Sweep, lanes: int
 ) -> Kernel:
     """Return a kernel that gives a distance which the arm's shapes keep through the run."""
-    loop = ClosedLoop(program, setup, stepping, {}, law_in_python=False)
-    links = loop.dynamics.links
-
-    def tick(now: tuple[LoopState, Scalar]) -> tuple[tuple[LoopState, Scalar], Scalar]:
-        before, least_gap = now
-        after = loop.step(before)
-        gap = sweep.step_bound(program, links(before.arm.x), links(after.arm.x))
-        return (after, np.minimum(least_gap, gap)), loop.is_over(after, setup.ticks)
-
-    start: tuple[LoopState, Scalar] = (loop.initial_state(), np.inf)
-    _, least_gap = program.until(tick, start)
-    program.output(least_gap)
+    metrics = {"gap": MetricDefinition.of(_least_gap_metric(program, sweep))}
+    loop = _loop_class(setup)(program, setup, stepping, metrics, law_in_python=False)
+    last = loop.run(setup.ticks)
+    program.output(loop.meter.results(last.meter, loop.finish(last))["gap"])
     return Kernel(program, lanes)
+
+
+def _least_gap_metric(program: Program, sweep: Sweep) -> type:
+    class LeastGap(Metric[tuple[Array, Scalar]]):
+        """The state is the pose at the last tick, and the least gap until then."""
+
+        unit = "m"
+        spans_the_job = True
+
+        def initial_state(self, sample: Sample) -> tuple[Array, Scalar]:
+            return sample.q, np.inf
+
+        def step(self, state: tuple[Array, Scalar], sample: Sample) -> tuple[Array, Scalar]:
+            before, least = state
+            return sample.q, np.minimum(least, sweep.step_bound(program, before, sample.q))
+
+        finish = step
+
+        def result(self, state: tuple[Array, Scalar]) -> Scalar:
+            _, least = state
+            return least
+
+    return LeastGap
+
+
+def _loop_class(setup: Setup) -> type[ClosedLoop]:
+    return ClosedLoop if setup.job is None else JobLoop

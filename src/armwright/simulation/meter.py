@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol  # noqa: TID251 (each meter names its own state)
 
 import numpy as np
 
@@ -25,13 +25,25 @@ class MeterState(NamedTuple):
     """The worst result of the job's earlier steps, for metrics that start afresh at each."""
 
 
+class AnyMeter(Protocol):
+    """What the loop needs of the meter of a move, or of a job. Each has a state of its own kind."""
+
+    def initial_state(self, sample: Sample) -> Nest: ...
+
+    def step(self, state: Any, sample: Sample) -> Nest: ...
+
+    def substep(self, state: Any, interval: Interval) -> Nest: ...
+
+    def results(self, state: Any, last: Sample) -> dict[str, Scalar]: ...
+
+
 class Meter:
     """Some metrics of one run, on plain or traced numbers.
 
     Args:
         definitions: The metrics by name. None of them may need a whole trace.
         context: What they know before the run.
-        step_count: How many steps the job has.
+        step_count: How many legs the move has.
         metrics: Their objects by name, if they have been made already.
     """
 
@@ -72,8 +84,16 @@ class Meter:
         }
         return MeterState(running, state.worst_step)
 
+    def restart(self, state: MeterState, first: Sample) -> MeterState:
+        """Return the state in which the next step of a job begins, with this sample."""
+        running = {
+            name: metric.restart(state.running[name], first)
+            for name, metric in self.metrics.items()
+        }
+        return MeterState(running, state.worst_step)
+
     def change_job_step(self, state: MeterState, last: Sample, first: Sample) -> MeterState:
-        """Return the state in which a tick begins, which may be the first of a new step of the job.
+        """Return the state in which a tick begins, which may be the first of a new leg of a move.
 
         `last` and `first` are that tick's sample, as a part of the step before it and of its own.
         """
@@ -86,7 +106,7 @@ class Meter:
         worst_step = dict(state.worst_step)
         for name in self._restarted:
             worst_step[name] = np.where(is_new, self._result(name, state, last), worst_step[name])
-            afresh = self.metrics[name].initial_state(first)
+            afresh = self.metrics[name].restart(running[name], first)
             running[name] = select(is_new, afresh, running[name]) if is_traced(is_new) else afresh
         return MeterState(running, worst_step)
 

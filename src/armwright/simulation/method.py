@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 from armwright.cache import Cache
 from armwright.mechanics import Arm
 from armwright.simulation.columns import Columns
-from armwright.simulation.loop_kernels import output_columns
 from armwright.simulation.metrics.definition import MetricDefinition
 from armwright.simulation.step_size import Stepping
 
@@ -28,6 +27,8 @@ class RunMethod:
         obstacle: What keeps a user's law from being traced, and where, if anything does.
         parameters: The keys of the numbers that the kernel takes as inputs.
         series: The layout of a single run's record.
+        outputs: The layout of a run's results.
+        step_outputs: The layout of the results of one step of a job.
         kernels: The stability check's kernels, for a law whose trace no other simulator may use.
     """
 
@@ -40,14 +41,11 @@ class RunMethod:
     obstacle: str | None
     parameters: tuple[str, ...]
     series: Columns
+    outputs: Columns
+    step_outputs: Columns
     kernels: Cache[object] = field(compare=False)
 
     @functools.cached_property
     def is_native(self) -> bool:
         """Whether the kernel calls no Python."""
         return self.compiled and self.stepping.engine == "native"
-
-    @functools.cached_property
-    def outputs(self) -> Columns:
-        """The layout of the kernel's output."""
-        return output_columns(self.arm, self.compiled_metrics)

@@ -7,7 +7,9 @@ of type), which only a comparison can show.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import contextlib
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,12 +18,15 @@ from armwright.compiler.kernel import Kernel
 from armwright.compiler.nests import flatten
 from armwright.compiler.program import Program
 from armwright.errors import InputError, Place
+from armwright.motion import Move
+from armwright.simulation.job_meter import JobMeter
+from armwright.simulation.job_steps import CurrentStep
 from armwright.simulation.loop_kernels import with_inputs
 from armwright.simulation.meter import Meter
 from armwright.simulation.metrics.context import MetricContext
 from armwright.simulation.metrics.definition import MetricDefinition
 from armwright.simulation.metrics.user_metric import place_of
-from armwright.simulation.metrics_from_trace import replay
+from armwright.simulation.replay import replay_job, replay_move
 from armwright.simulation.setup import Setup
 from armwright.simulation.trace import Trace, first_rows
 from armwright.simulation.tracing_obstacle import (
@@ -30,7 +35,7 @@ from armwright.simulation.tracing_obstacle import (
     reason_of,
     refuse_hidden_state,
 )
-from armwright.type_aliases import Array
+from armwright.type_aliases import Array, Scalar
 from armwright.user_code.chance import global_generators
 from armwright.user_code.exceptions import origin
 from armwright.user_code.hidden_state import StateSnapshot
@@ -83,25 +88,19 @@ def _compare(
     place: Place,
 ) -> None:
     """Refuse the metric unless its last state and its result are the same in both ways."""
-    steps = setup.job.step_count
     with Program() as program:
         TraceError.latest = None
         traced_setup = with_inputs(program, setup, parameters)
-        meter = Meter({"metric": metric}, MetricContext(traced_setup, program), steps)
-        own = StateSnapshot(getattr(meter.metrics["metric"], "instance", None))
         generators = global_generators()
-        program.output(flatten(replay(meter, traced_setup, trace, program)))
+        program.output(_replayed(metric, traced_setup, trace, program, _Watched(shared, place)))
         if TraceError.latest is not None:  # It caught that, and took a path that it never would.
             raise TraceError.latest
-        for snapshot in (own, shared):
-            refuse_hidden_state(snapshot, own, place)
         if global_generators() != generators:
             raise TracingObstacle(place, "it draws random numbers")
         kernel = Kernel(program)
     (compiled,) = kernel.run(list(parameters.values()))
 
-    meter = Meter({"metric": metric}, MetricContext(setup), steps)
-    plain = np.array(flatten(replay(meter, setup, trace)), dtype=np.float64)
+    plain = np.array(_replayed(metric, setup, trace, None, None), dtype=np.float64)
     # The floor is for a number that should be zero. It must not grow with a marker such as 1e30.
     size = min(1.0, np.max(abs(plain), initial=0.0, where=np.isfinite(plain)))
     is_alike = compiled.shape == plain.shape and np.allclose(
@@ -111,10 +110,52 @@ def _compare(
         raise TracingObstacle(place, OTHER_NUMBERS)
 
 
+class _Watched(NamedTuple):
+    """What a metric's class and globals held before it ran, and where it is written."""
+
+    shared: StateSnapshot
+    place: Place
+
+
+@contextlib.contextmanager
+def _without_hidden_state(meter: Meter, watched: _Watched | None) -> Iterator[None]:
+    """Refuse the meter's metric if it remembers anything outside its state meanwhile."""
+    own = StateSnapshot(getattr(meter.metrics.get("metric"), "instance", None))
+    yield
+    if watched is not None and TraceError.latest is None:
+        for snapshot in (own, watched.shared):
+            refuse_hidden_state(snapshot, own, watched.place)
+
+
+def _replayed(
+    metric: MetricDefinition,
+    setup: Setup,
+    trace: Trace,
+    program: Program | None,
+    watched: _Watched | None,
+) -> list[Scalar]:
+    """Return the numbers of the metric's last state, and its result."""
+    if isinstance(setup.move, Move):
+        meter = Meter({"metric": metric}, MetricContext(setup, program), setup.move.legs)
+        with _without_hidden_state(meter, watched):
+            return flatten(replay_move(meter, setup, trace, program))
+
+    class WatchedJobMeter(JobMeter):
+        @contextlib.contextmanager
+        def during(self, step: CurrentStep) -> Iterator[None]:
+            with super().during(step), _without_hidden_state(self.of_the_step, watched):
+                yield
+
+    job_meter = WatchedJobMeter({"metric": metric}, setup, program)
+    with _without_hidden_state(job_meter.whole, watched):
+        state, results = replay_job(job_meter, setup, trace, lambda *_: None, program)
+    return flatten([state, results])
+
+
 def made_up_trace(setup: Setup) -> Trace:
     """Return rows spread over the run, with the arm off its reference by errors of every size."""
     t = np.linspace(0, float(setup.ticks) * setup.period, _MADE_UP_ROWS)
-    reference = setup.job.positions(t)
+    reference = setup.move.at(t).q
     generator = np.random.default_rng(0)
 
     def errors() -> Array:

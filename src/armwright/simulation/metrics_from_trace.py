@@ -8,13 +8,16 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from armwright.compiler.program import Program, lookup
 from armwright.errors import InputError
-from armwright.simulation.meter import Meter, MeterState, nan_if_infinite, start_metric
+from armwright.motion import Move
+from armwright.simulation.job_meter import JobMeter, worst_step
+from armwright.simulation.job_steps import schedule_of
+from armwright.simulation.meter import Meter, nan_if_infinite, start_metric
 from armwright.simulation.metrics.context import MetricContext
 from armwright.simulation.metrics.definition import MetricDefinition
 from armwright.simulation.metrics.metric import TraceMetric
-from armwright.simulation.sample import Interval, MissingSignalError, Sample
+from armwright.simulation.replay import replay_job, replay_move
+from armwright.simulation.sample import MissingSignalError
 from armwright.simulation.setup import Setup
 from armwright.simulation.trace import Trace, first_rows, series_of
 from armwright.type_aliases import Array, Scalar
@@ -22,23 +25,27 @@ from armwright.user_code.hidden_state import StateSnapshot
 
 _LEAST_TICKS = 20  # In a log, during the job.
 _MOST_JOB_LENGTHS = 100  # A log that lasts longer than this probably has its times in milliseconds.
-_BETWEEN_TICKS = ("t", "q", "qd", "motor_qd", "reference")
-_HELD_FOR_A_STEP = ("demand", "torque")
 
 
-def measure(name: str, definition: MetricDefinition, setup: Setup, trace: Trace) -> Array:
+class Measurement(NamedTuple):
+    """A metric's value in a whole run, and in each simulated step if it has one there."""
+
+    whole: Array
+    by_step: Array | None
+
+
+def measure(name: str, definition: MetricDefinition, setup: Setup, trace: Trace) -> Measurement:
     """Return one metric of a trace whose rows are the ticks of this setup."""
-    context = MetricContext(setup)
     # What a user's metric leaves in a global must not reach the next run.
     shared = StateSnapshot(definition.implementation if definition.is_custom else None)
     try:
         with np.errstate(all="ignore"):  # A result that is not finite fails its requirement.
-            if definition.needs_trace:
-                metric = cast(TraceMetric, start_metric(definition, context))
-                value = nan_if_infinite(definition, metric.from_trace(trace))
-            else:
-                meter = Meter({name: definition}, context, setup.job.step_count)
-                value = replay(meter, setup, trace).results[name]
+            if not definition.needs_trace:
+                return _measure_running(name, definition, setup, trace)
+            metric = cast(TraceMetric, start_metric(definition, MetricContext(setup)))
+            found = nan_if_infinite(definition, metric.from_trace(trace))
+            value = np.asarray(found, dtype=np.float64)
+            return Measurement(value, value[None] if setup.job is None else None)
     except (MissingSignalError, InputError) as error:
         missing = error.__cause__ or error  # A user's metric has its exceptions wrapped.
         absent = [field.name for field in fields(trace) if getattr(trace, field.name) is None]
@@ -51,76 +58,24 @@ def measure(name: str, definition: MetricDefinition, setup: Setup, trace: Trace)
         ) from None
     finally:
         shared.restore()
-    return np.asarray(value, dtype=np.float64)
 
 
-class Replayed(NamedTuple):
-    """A meter's state after a trace's last tick, and each metric's value."""
+def _measure_running(
+    name: str, definition: MetricDefinition, setup: Setup, trace: Trace
+) -> Measurement:
+    if isinstance(setup.move, Move):
+        meter = Meter({name: definition}, MetricContext(setup), setup.move.legs)
+        value = np.asarray(replay_move(meter, setup, trace).results[name], dtype=np.float64)
+        return Measurement(value, value[None])
+    shape = (len(setup.arm.joint_names),) if definition.per_joint else ()
+    by_step = np.full((len(schedule_of(setup)), *shape), np.nan)
 
-    state: MeterState
-    results: dict[str, Scalar]
+    def take(place: Scalar, results: dict[str, Scalar]) -> None:
+        by_step[int(place)] = results[name]
 
-
-def replay(meter: Meter, setup: Setup, trace: Trace, program: Program | None = None) -> Replayed:
-    """Feed a trace to a meter. With a program, the rows are read by a native loop."""
-    rows = _Rows(setup, trace, is_traced=program is not None)
-
-    def take_row(now: tuple[Scalar, MeterState]) -> tuple[Scalar, MeterState]:
-        row, state = now
-        sample = rows.sample(row, in_step_of=row)
-        if setup.job.step_count > 1:
-            before = rows.sample(row, in_step_of=np.maximum(row - 1, 0))
-            state = meter.change_job_step(state, before, sample)
-        state = meter.step(state, sample)
-        interval = Interval(
-            start=rows.motion(row, in_step_of=row, also=_HELD_FOR_A_STEP),
-            end=rows.motion(row + 1, in_step_of=row),
-            duration=setup.period,
-        )
-        return row + 1, meter.substep(state, interval)
-
-    ticks = len(trace.t) - 1
-    progress: tuple[Scalar, MeterState] = (0.0, meter.initial_state(rows.initial_sample()))
-    if program is not None:
-        progress = program.repeat(ticks, take_row, progress)
-    else:
-        for _ in range(ticks):
-            progress = take_row(progress)
-    _, state = progress
-    return Replayed(state, meter.results(state, rows.sample(ticks, in_step_of=ticks - 1)))
-
-
-class _Rows:
-    """A trace's rows as samples. A row's number may be traced."""
-
-    def __init__(self, setup: Setup, trace: Trace, *, is_traced: bool) -> None:
-        self._job = setup.job
-        self._series = series_of(trace)
-        if not setup.controller.identifies:
-            self._series.setdefault("payload_estimate", np.full(len(trace.t), np.nan))
-        self._initial_torque = trace.initial_torque
-        self._is_traced = is_traced
-
-    def sample(self, row: Scalar, in_step_of: Scalar) -> Sample:
-        signals = {name: self._read(name, row) for name in self._series}
-        return Sample(self._job, self._read("t", in_step_of), signals)
-
-    def motion(self, row: Scalar, in_step_of: Scalar, also: tuple[str, ...] = ()) -> Sample:
-        """Return a row with only the signals that the compiled loop has between its ticks."""
-        names = (*_BETWEEN_TICKS, *also)
-        signals = {name: self._read(name, row) for name in names if name in self._series}
-        return Sample(self._job, self._read("t", in_step_of), signals)
-
-    def initial_sample(self) -> Sample:
-        signals = {name: self._read(name, 0) for name in self._series}
-        if self._initial_torque is not None:
-            signals["demand"] = self._initial_torque
-            signals["torque"] = self._initial_torque
-        return Sample(self._job, signals["t"], signals)
-
-    def _read(self, name: str, row: Scalar) -> Array:
-        series = self._series[name]
-        return lookup(series, row)[()] if self._is_traced else series[int(row)]
+    _, results = replay_job(JobMeter({name: definition}, setup, None), setup, trace, take)
+    whole = results[name] if definition.spans_the_job else worst_step(definition, by_step)
+    return Measurement(np.asarray(whole, dtype=np.float64), by_step)
 
 
 def measure_all(
@@ -137,15 +92,15 @@ def measure_all(
     trace = _during_the_job(setup, trace)
     _refuse_gaps(trace)
     if trace.reference is None:
-        trace = replace(trace, reference=setup.job.positions(trace.t))
+        trace = replace(trace, reference=setup.move.at(trace.t).q)
     if not np.isclose(trace.period, setup.period, rtol=1e-9, atol=0):
         setup = setup.with_values({"loop.rate": 1 / trace.period})
-    return {name: measure(name, each, setup, trace) for name, each in definitions.items()}
+    return {name: measure(name, each, setup, trace).whole for name, each in definitions.items()}
 
 
 def _during_the_job(setup: Setup, trace: Trace) -> Trace:
     """Return the rows up to the job's end, and refuse a trace that does not show the whole job."""
-    length = float(setup.job.length)
+    length = float(setup.move.length)
     if abs(trace.t[0]) > trace.period or trace.t[-1] < length - trace.period:
         raise InputError(
             f"runs from {trace.t[0]:g} s to {trace.t[-1]:g} s, and the move with its settling "

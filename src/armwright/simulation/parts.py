@@ -144,7 +144,7 @@ def initial_torque(setup: Setup, q: Array | None = None) -> Array:
     true_arm = setup.true_arm()
     held = setup.model() if setup.output == "torque" else true_arm
     limit = true_arm.max_torque
-    return np.clip(held.gravity_torque(setup.job.start if q is None else q), -limit, limit)
+    return np.clip(held.gravity_torque(setup.move.start if q is None else q), -limit, limit)
 
 
 def initial_command(setup: Setup) -> Array:
@@ -152,7 +152,7 @@ def initial_command(setup: Setup) -> Array:
     if setup.output == "torque":
         return initial_torque(setup)
     if setup.output == "position":
-        return setup.job.start
+        return setup.move.start
     return np.zeros(len(setup.arm.joint_names))
 
 
@@ -162,12 +162,12 @@ def initial_position(setup: Setup, dynamics: Dynamics, actuators: Actuation) -> 
     Under torque commands the links are at the job's start. Drives with loops of their own hold
     their encoders there, and the links hang from them.
     """
-    q = setup.job.start
+    q = setup.move.start
     if setup.output == "torque" or not isinstance(actuators, DrivenJoints):
         return dynamics.at_rest(q)
     for _ in range(_RESTING_PASSES):
         x = dynamics.at_rest(q)
         motors = dynamics.motor_state(x, 0 * x)
         load = dynamics.arm.gravity_torque(q)
-        q = q + actuators.distance_from_rest(setup.job.start, motors, load)
+        q = q + actuators.distance_from_rest(setup.move.start, motors, load)
     return dynamics.at_rest(q)

@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+import functools
 import math
+from dataclasses import replace
 
 import numpy as np
 
+from armwright.mechanics import Arm
+from armwright.motion import Job, Move
+from armwright.motion.job import job_plan
 from armwright.motion.peaks import rate_peaks
 from armwright.motion.planner import least_duration
 from armwright.simulation.faults import Fault
@@ -17,7 +22,9 @@ ALLOWED = 1 + 1e-6  # Of a limit, so that a move which is planned right up to it
 
 def is_too_fast(setup: Setup) -> Array:
     """Return, for each run of a batch, whether it has a `reference_fault`."""
-    if _is_unchecked(setup):
+    if isinstance(setup.move, Job):  # Its steps are the same in every run.
+        return np.array(reference_fault(setup) is not None)
+    if _is_unchecked(setup.move, setup.arm):
         return np.array(False)
     velocity, acceleration = rate_peaks(setup.move)
     excess = np.maximum(
@@ -28,10 +35,25 @@ def is_too_fast(setup: Setup) -> Array:
 
 def reference_fault(setup: Setup) -> Fault | None:
     """Return the fault of a move that asks for more than the arm is rated for."""
-    if _is_unchecked(setup):
+    if not isinstance(setup.move, Job):
+        return _fault_of_move(setup.move, setup.arm)
+    plan = job_plan(setup.move)
+    for step, move, start_time in zip(plan.steps, plan.moves, plan.times, strict=False):
+        if fault := _fault_of_move(move, setup.arm):
+            return replace(fault, time=float(start_time) + fault.time, step=step.name)
+    return None
+
+
+def asked_speeds(setup: Setup) -> Array:
+    """Return the greatest speed that the reference asks of each joint, in each run of a batch."""
+    peaks = [rate_peaks(move)[0].value for move in setup.moves if move.profile != "step"]
+    return functools.reduce(np.maximum, peaks, np.zeros(len(setup.arm.joint_names)))
+
+
+def _fault_of_move(move: Move, arm: Arm) -> Fault | None:
+    if _is_unchecked(move, arm):
         return None
-    arm = setup.arm
-    velocity, acceleration = rate_peaks(setup.move)
+    velocity, acceleration = rate_peaks(move)
     for name, peak, limit in (
         ("velocity", velocity, arm.max_velocity),
         ("acceleration", acceleration, arm.max_acceleration),
@@ -39,7 +61,7 @@ def reference_fault(setup: Setup) -> Fault | None:
         excess = peak.value / limit
         j = int(np.argmax(excess))
         if excess[j] > ALLOWED:
-            needed = _rounded_up(float(least_duration(setup.move, arm)))
+            needed = _rounded_up(float(least_duration(move, arm)))
             reason = (
                 f"the move needs {needed:g} s to keep to the arm's limits: the {name} limit of "
                 f"'{arm.joint_names[j]}' is {limit[j]:g}, and it asks for {peak.value[j]:.4g}"
@@ -48,9 +70,9 @@ def reference_fault(setup: Setup) -> Fault | None:
     return None
 
 
-def _is_unchecked(setup: Setup) -> bool:
-    limits = [setup.arm.max_velocity, setup.arm.max_acceleration]
-    return setup.move.profile == "step" or bool(np.isinf(limits).all())
+def _is_unchecked(move: Move, arm: Arm) -> bool:
+    limits = [arm.max_velocity, arm.max_acceleration]
+    return move.profile == "step" or bool(np.isinf(limits).all())
 
 
 def _rounded_up(value: float) -> float:

@@ -13,6 +13,7 @@ from armwright.simulation.kernel_output import KernelOutput, RecordedRun
 from armwright.simulation.log_file import write_log
 from armwright.simulation.method import RunMethod
 from armwright.simulation.setup import Setup
+from armwright.simulation.step_result import StepResult, step_results
 from armwright.simulation.trace import Trace
 from armwright.type_aliases import Array, FilePath, Scalar
 
@@ -89,6 +90,11 @@ class Run(Result[RecordedRun]):
     def metrics(self) -> dict[str, Array]:
         """Each metric by name, in SI, with a value for each joint if it is per joint."""
         return self._output.metrics
+
+    @functools.cached_property
+    def steps(self) -> tuple[StepResult, ...]:
+        """Each step of the job with its own metrics, through all cycles. A move is one step."""
+        return step_results(self._output.setup, self._output.step_metrics)
 
     @property
     def has_stopped(self) -> bool:
@@ -207,7 +213,7 @@ def collision_of(run: Run) -> Fault | None:
 
 def hull_overlaps(run: Run) -> list[Overlap]:
     """Return the overlaps that are no fault."""
-    return [] if collision_of(run) else output_of(run).overlaps
+    return [] if output_of(run).own_collision() else output_of(run).overlaps
 
 
 def series_size(run: Run) -> int:
@@ -218,7 +224,8 @@ def series_size(run: Run) -> int:
 def drop_series(run: Run, again: Callable[[], Run]) -> None:
     """Free a run's series. When they are next asked for, `again` makes them anew."""
     output_of(run).drop_record(functools.partial(_record_of, again))
-    vars(run).pop("metrics", None)  # Those that it had cached are views of the record.
+    for name in ("metrics", "steps"):  # Those that it had cached are views of the record.
+        vars(run).pop(name, None)
 
 
 def _record_of(again: Callable[[], Run]) -> Array:

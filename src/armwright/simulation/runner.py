@@ -20,6 +20,7 @@ from armwright.simulation.kernel_output import RecordedRun
 from armwright.simulation.loop_compiler import KernelPlan, LoopCompiler
 from armwright.simulation.method import RunMethod
 from armwright.simulation.metrics.definition import MetricDefinition
+from armwright.simulation.metrics_from_trace import Measurement
 from armwright.simulation.results import Run
 from armwright.simulation.setup import Setup
 from armwright.simulation.step_size import Stepping, StepRequest, choose_stepping
@@ -106,14 +107,22 @@ class Runner:
                 part = self._outputs(plan, stepping, chosen, jobs, lanes)
             outputs.append(part)
         integrators = ", ".join(stepping.integrator for stepping in steppings)
+
+        def again(runs: Array) -> Iterator[RecordedRun]:
+            for run in runs:
+                row = {key: column[run : run + 1] for key, column in columns.items()}
+                stepping = next(each for each, rows in groups if _is_among(run, rows))
+                yield from self._recorded_runs(plan, stepping, row)
+
         return Batch(
             self._compiler.method(plan, replace(steppings[0], integrator=integrators)),
             _in_order(outputs, places),
             self.setup,
             columns,
             _metrics_from_traces={
-                name: _in_order([part[name] for part in from_traces], places) for name in in_python
+                name: _joined([part[name] for part in from_traces], places) for name in in_python
             },
+            _again=again,
         )
 
     def runs(self, columns: Mapping[str, Array]) -> Iterator[Run]:
@@ -164,34 +173,43 @@ class Runner:
         if method.is_native:
             kernel = self._compiler.kernel(plan, stepping, lanes, series=False)
             count = len(next(iter(columns.values())))
-            (outputs,) = kernel.run_batch(list((plan.parameters | columns).values()), count, jobs)
-            return outputs
+            outputs = kernel.run_batch(list((plan.parameters | columns).values()), count, jobs)
+            if len(outputs) == 1:
+                return outputs[0]
+            return np.hstack([output.reshape(count, -1) for output in outputs])
         kernel = self._compiler.kernel(plan, stepping, 1, series=False)
         rows = []
         for row in self._independent_rows(columns):
             with callbacks_for(self.setup.with_values(row), method) as callbacks:
-                rows += kernel.run(list((plan.parameters | row).values()), callbacks)
+                outputs = kernel.run(list((plan.parameters | row).values()), callbacks)
+            rows.append(np.concatenate(outputs, axis=None))
         return np.array(rows)
 
     def _measured_runs(
         self, plan: KernelPlan, stepping: Stepping, columns: dict[str, Array], names: list[str]
-    ) -> tuple[Array, dict[str, Array]]:
+    ) -> tuple[Array, dict[str, list[Measurement]]]:
         """Make runs one by one. Return the kernel's output, and these metrics of their traces."""
+        outputs = []
+        values: dict[str, list[Measurement]] = {name: [] for name in names}
+        for run in self._recorded_runs(plan, stepping, columns):
+            outputs.append(run.rows.copy())  # As a view, it would keep the record in memory.
+            trace = run.trace()
+            for name in names:
+                values[name].append(run.measure(name, trace))
+        return np.array(outputs), values
+
+    def _recorded_runs(
+        self, plan: KernelPlan, stepping: Stepping, columns: Mapping[str, Array]
+    ) -> Iterator[RecordedRun]:
+        """Yield runs of a batch one by one, as the batch would make them, with their records."""
         method = self._compiler.method(plan, stepping)
         kernel = self._compiler.kernel(plan, stepping, 1, series=True)
-        outputs = []
-        values: dict[str, list[Array]] = {name: [] for name in names}
         for row in self._independent_rows(columns):
             setup = self.setup.with_values(row)
             inputs = kernel.pack(list((plan.parameters | row).values()), int(setup.ticks) + 1)
             with callbacks_for(setup, method) as callbacks:
                 output, record = kernel.run_packed(inputs, callbacks)
-            outputs.append(output.copy())  # As a view, it would keep the record in memory.
-            run = RecordedRun(method, output, record, setup)
-            trace = run.trace()
-            for name in names:
-                values[name].append(run.measure(name, trace))
-        return np.array(outputs), {name: np.array(found) for name, found in values.items()}
+            yield RecordedRun(method, output, record, setup)
 
     def _independent_rows(self, columns: Mapping[str, Array]) -> Iterator[dict[str, Array]]:
         """Yield each run's values. What a law leaves in a global does not reach the next run."""
@@ -215,6 +233,20 @@ def run_each(runners: Sequence[Runner], jobs: int) -> list[Run]:
 def _rows_of(columns: Mapping[str, Array]) -> Iterator[dict[str, Array]]:
     for values in zip(*columns.values(), strict=True):
         yield dict(zip(columns, values, strict=True))
+
+
+def _is_among(run: int, rows: Array | slice) -> bool:
+    """Return whether a run is in a group, whose rows are a mask or a slice of them all."""
+    return isinstance(rows, slice) or bool(rows[run])
+
+
+def _joined(parts: Sequence[list[Measurement]], places: Sequence[Array | slice]) -> Measurement:
+    """Return the measurements of some groups of runs as one, with an axis for the runs."""
+    whole = _in_order([np.array([run.whole for run in part]) for part in parts], places)
+    if any(run.by_step is None for part in parts for run in part):
+        return Measurement(whole, None)
+    by_run = _in_order([np.array([run.by_step for run in part]) for part in parts], places)
+    return Measurement(whole, by_run.swapaxes(0, 1))
 
 
 def _in_order(parts: Sequence[Array], places: Sequence[Array | slice]) -> Array:

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from armwright.simulation.job import Job, JobStep
+from armwright.simulation.timeline import JobStep, Timeline
 from armwright.type_aliases import Array, Scalar
 
 
@@ -63,7 +63,7 @@ class Sample:
     measured_qd: Array
     payload_estimate: Scalar
 
-    def __init__(self, _job: Job, _tick_time: Scalar, _signals: Mapping[str, Scalar]) -> None:
+    def __init__(self, _job: Timeline, _tick_time: Scalar, _signals: Mapping[str, Scalar]) -> None:
         """The job's step changes only at a tick, so `_tick_time` says which step this is in."""
         self._job = _job
         self._tick_time = _tick_time

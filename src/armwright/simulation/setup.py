@@ -16,8 +16,10 @@ from armwright.controllers.output import output_of
 from armwright.controllers.settings import is_built_in
 from armwright.description.drivetrain import Command, Number
 from armwright.description.model import Description, Joint, Link
+from armwright.description.obstacles import Obstacle
 from armwright.mechanics import Arm
 from armwright.mechanics.arm import description_of, with_armature
+from armwright.mechanics.carried import PARAMETER_COUNT, with_carried
 from armwright.mechanics.joint_numbers import (
     Changes,
     declared_numbers,
@@ -32,13 +34,13 @@ from armwright.mechanics.variants import (
     with_heavier_links,
     with_joint_changes,
 )
-from armwright.motion import Move
+from armwright.motion import Job, Move
 from armwright.motion.plan import plan_of
+from armwright.parsing import units
 from armwright.settings.parameter import Parameter, dotted_parameters
 from armwright.settings.payload import Payload
 from armwright.settings.true_joints import TrueValues
 from armwright.signature import signature
-from armwright.simulation.job import Job
 from armwright.simulation.loop import Loop
 from armwright.simulation.plant import Plant
 from armwright.type_aliases import Array, Scalar
@@ -52,6 +54,18 @@ JOINTS = "joints."
 """What the key of a joint's number begins with, if both the plant and the model have it."""
 PLANT_JOINTS = "plant.joints."
 """What it begins with if only the true arm has it."""
+
+PARTS = "job.parts."
+"""What the key of a part's number begins with, as in "job.parts.blank.mass"."""
+
+CARRIED = "carried"
+"""The key of `Setup.carried`."""
+
+PART_PARAMETERS = {
+    "mass": Parameter(unit=units.MASS),
+    "com": Parameter(unit=units.LENGTH, sign="any"),
+}
+"""The numbers of a part that can vary in a batch."""
 
 SECTIONS = {"move": Move, "plant": Plant, "loop": Loop, "controller": Controller}
 
@@ -68,7 +82,7 @@ class Setup:
     """One closed loop. Its numbers are plain, or traced, or have a row for each run of a batch."""
 
     arm: Arm
-    move: Move
+    move: Move | Job
     controller: Controller
     loop: Loop
     plant: Plant
@@ -79,6 +93,13 @@ class Setup:
     """
     joints: Changes = field(default_factory=dict)
     """The numbers of `arm` that a batch varies, by keys such as "elbow.gear.backlash"."""
+    obstacles: tuple[Obstacle, ...] = ()
+    """What stands around the arm. `checked` adds those of the arm's own file."""
+    carried: Array | None = None
+    """The inertial parameters of the parts that the tool holds, or None if the run has no parts.
+
+    They are zeros, as before a job begins, unless this is the setup of one of the job's steps.
+    """
 
     @property
     def output(self) -> Command:
@@ -86,9 +107,14 @@ class Setup:
         return output_of(self.controller.law)
 
     @property
-    def job(self) -> Job:
-        """The steps of the run."""
-        return Job((self.move,))
+    def job(self) -> Job | None:
+        """The job, or None if the run is one move."""
+        return self.move if isinstance(self.move, Job) else None
+
+    @property
+    def moves(self) -> tuple[Move, ...]:
+        """The one move, or that of each step in a cycle of the job."""
+        return self.move.moves if isinstance(self.move, Job) else (self.move,)
 
     @property
     def period(self) -> float:
@@ -102,7 +128,7 @@ class Setup:
     @property
     def ticks(self) -> Scalar:
         """How many ticks the run has."""
-        return np.ceil(self.job.length * self.loop.rate - 1e-6)
+        return np.ceil(self.move.length * self.loop.rate - 1e-6)
 
     def described_arm(self) -> Arm:
         """Return the arm that the plant and the law's model both start from."""
@@ -114,12 +140,13 @@ class Setup:
         return with_armature(arm, self["plant.armature"])
 
     def true_arm(self) -> Arm:
-        """Return the arm that is simulated, with its payload."""
+        """Return the arm that is simulated, with its payload and the parts that it holds."""
         mass_scale = self["plant.mass_scale"]
         arm = with_heavier_links(self._with_true_joints(), mass_scale)
         if self.joints or self.plant.joints or np.ndim(mass_scale):
             arm = self._idealised_again(arm)
-        return self.true_payload.on(arm)
+        arm = self.true_payload.on(arm)
+        return arm if self.carried is None else with_carried(arm, self.carried)
 
     @property
     def true_payload(self) -> Payload:
@@ -135,8 +162,19 @@ class Setup:
 
     @property
     def models_the_payload(self) -> bool:
-        """Whether the law's model has the true payload from the start."""
+        """Whether the law's model has the true payload from the start, and any parts too."""
+        if self.carried is not None:
+            return self.knows_the_load
         return signature(self.modelled_payload) == signature(self.true_payload)
+
+    @property
+    def knows_the_load(self) -> bool:
+        """Whether the law is told of whatever the true arm carries."""
+        return isinstance(self.controller.payload, str) and self.controller.payload == "known"
+
+    def holding_nothing(self) -> Setup:
+        """Return the setup as it is before the first step of its job."""
+        return self if self.carried is None else replace(self, carried=np.zeros(PARAMETER_COUNT))
 
     def true_description(self) -> Description:
         """Return the description with all changes to its joints, which may have rows of values."""
@@ -175,11 +213,14 @@ class Setup:
         arm = self.described_arm()
         if (payload := self.modelled_payload) is not None:
             arm = payload.on(arm)
+        if self.carried is not None and self.knows_the_load:
+            arm = with_carried(arm, self.carried)
         return arm if self.controller.armature else arm.without_armature()
 
     def context(self) -> Context:
         """Return what the law knows before the run."""
-        return Context(self.model(), self.period, self.delay_ticks * self.period, self.move)
+        model = self.holding_nothing().model()
+        return Context(model, self.period, self.delay_ticks * self.period, self.move)
 
     def numbers(self) -> dict[str, Array]:
         """Return all that can vary from run to run of a batch, by dotted key."""
@@ -192,29 +233,39 @@ class Setup:
                         joint_numbers[f"{prefix}{name}.{path}"] = cast(Array, value)
         return self.section_numbers() | joint_numbers
 
+    def declared(self) -> dict[str, Parameter]:
+        """Return the `PARAMETERS` that this run has. A job has its parts' in place of a move's."""
+        if self.job is None:
+            return dict(PARAMETERS)
+        declared = {key: each for key, each in PARAMETERS.items() if not key.startswith("move.")}
+        for name in self.job.parts:
+            declared |= {f"{PARTS}{name}.{key}": each for key, each in PART_PARAMETERS.items()}
+        return declared
+
     def section_numbers(self) -> dict[str, Array]:
         """Return those `numbers` that are not a joint's."""
         fixed = self._fixed_by_planning()
-        keys = [key for key, declared in PARAMETERS.items() if declared.can_vary]
+        keys = [key for key, declared in self.declared().items() if declared.can_vary]
         keys += [SETTING + name for name in self.controller.settings]
         return {key: self[key] for key in keys if key not in fixed and is_numeric(self[key])}
 
     def parameters(self, varied: Collection[str] = ()) -> dict[str, Array]:
         """Return the numbers that a kernel takes as inputs: all but those that are switched off.
 
-        A joint's number is an input only if it is varied.
+        A joint's number, a part's and `carried` are inputs only if they are varied.
         """
         parameters = {
             key: value
             for key, value in self.section_numbers().items()
-            if key in varied or not self.is_off(key)
+            if key in varied or not (self.is_off(key) or key.startswith(PARTS))
         }
-        return parameters | {key: self[key] for key in sorted(varied) if is_joint_key(key)}
+        others = [key for key in sorted(varied) if is_joint_key(key) or key == CARRIED]
+        return parameters | {key: self[key] for key in others}
 
     def declaration(self, key: str) -> Parameter | Number | None:
         """Return what a dotted key may hold, with its `hardest_at`, or None if that is unknown."""
         if not is_joint_key(key):
-            return PARAMETERS.get(key)
+            return self.declared().get(key)
         found = self._link_and_path(key)
         return None if found is None else declared_numbers(found[0]).get(found[1])
 
@@ -242,6 +293,9 @@ class Setup:
         """Return what a dotted key holds, which is None inside a section that is not there."""
         if key.startswith(SETTING):
             return self.controller.settings[key.removeprefix(SETTING)]
+        if key.startswith(PARTS) and self.job is not None:
+            part, number = _part_and_number(key)
+            return getattr(self.job.parts[part], number)
         if is_joint_key(key):
             link_and_path = self._link_and_path(key)
             return None if link_and_path is None else value_at(*link_and_path)
@@ -259,7 +313,9 @@ class Setup:
         """Return a copy in which these dotted keys have other values."""
         setup = self
         for key, value in values.items():
-            if not is_joint_key(key):
+            if key.startswith(PARTS):
+                setup = _with_value(setup, ["move", "parts", *_part_and_number(key)], value)
+            elif not is_joint_key(key):
                 setup = _with_value(setup, key.split(".", 2), value)
         if described := _under(JOINTS, values):
             setup = replace(setup, joints={**self.joints, **described})
@@ -280,6 +336,9 @@ class Setup:
 
     def _fixed_by_planning(self) -> list[str]:
         """Return the keys of the move that can't change unless it is planned anew."""
+        if isinstance(self.move, Job):  # A part with no shape meets obstacles at its centre.
+            points = [name for name, part in self.move.parts.items() if part.collision is None]
+            return [f"{PARTS}{name}.com" for name in points if self.obstacles]
         fixed = []
         plan = plan_of(self.move)
         if plan is not None and (plan.path is not None or plan.timing is not None):
@@ -303,6 +362,11 @@ def study_key(key: str) -> str:
     return f"{key.rpartition('.')[0]}.{spelling}"
 
 
+def _part_and_number(key: str) -> tuple[str, str]:
+    part, _, number = key.removeprefix(PARTS).rpartition(".")
+    return part, number
+
+
 def _under(prefix: str, values: Mapping[str, object]) -> dict[str, object]:
     """Return the values whose keys have a prefix, without it, in the order of their keys."""
     keys = sorted(key for key in values if key.startswith(prefix))
@@ -312,6 +376,8 @@ def _under(prefix: str, values: Mapping[str, object]) -> dict[str, object]:
 def _with_value(owner: Owner, path: list[str], value: object) -> Owner:
     name, *rest = path
     if isinstance(owner, Mapping):
+        if rest:
+            value = _with_value(owner[name], rest, value)
         return cast(Owner, {**owner, name: value})
     if rest:
         value = _with_value(getattr(owner, name), rest, value)

@@ -11,11 +11,17 @@ from armwright.compiler.kernel import WIDTHS, native_lanes
 from armwright.controllers import Controller
 from armwright.errors import InputError
 from armwright.mechanics import Arm
-from armwright.motion import Move
+from armwright.motion import Job, Move
 from armwright.simulation.batch import Batch
 from armwright.simulation.custom_metrics import define_custom_metrics
+from armwright.simulation.job_checks import GivenObstacle, obstacles_from_python
 from armwright.simulation.loop import Loop
-from armwright.simulation.metrics.catalog import METRICS, usual_metrics, why_not
+from armwright.simulation.metrics.catalog import (
+    METRICS,
+    OF_THE_TOOLS_MOTION,
+    usual_metrics,
+    why_not,
+)
 from armwright.simulation.metrics.definition import MetricDefinition
 from armwright.simulation.metrics_from_trace import measure_all
 from armwright.simulation.plant import Plant
@@ -35,7 +41,7 @@ class Simulator:
 
     Args:
         arm: The arm, from `load_arm`.
-        move: What it is asked to do.
+        move: What it is asked to do: a `Move`, or a `Job` of several.
         controller: The law and its settings.
         loop: The loop's rate, delay and sensors. By default it runs at 1 kHz with exact sensors.
         plant: How the true arm differs from its description. By default it does not.
@@ -44,10 +50,13 @@ class Simulator:
             longest that does so within 1 ms.
         engine: "native", or "mujoco" to have MuJoCo step the plant under the same law and sensors.
         metrics: The names of the built-in metrics to compute. By default they are all that apply,
-            but for `clearance`.
+            but for `clearance`. A single move also leaves out `tool_orientation_error`,
+            `tool_settling_time` and `peak_tool_speed`.
         compile_law: False to have the law called from Python on every tick. That is slow, and
             lets it print or be stepped through in a debugger.
         custom_metrics: Classes of your own by name, which are computed too. See `Metric`.
+        obstacles: What the arm must not hit, besides the obstacles of its own file. Each is a dict
+            with the keys that it has in a study, in SI.
 
     Raises:
         InputError: An argument is out of range, or the integrator would be unstable at this step.
@@ -64,7 +73,7 @@ class Simulator:
     def __init__(
         self,
         arm: Arm,
-        move: Move,
+        move: Move | Job,
         controller: Controller,
         loop: Loop | None = None,
         plant: Plant | None = None,
@@ -75,8 +84,11 @@ class Simulator:
         metrics: Iterable[str] | None = None,
         compile_law: bool = True,
         custom_metrics: Mapping[str, type] | None = None,
+        obstacles: Iterable[GivenObstacle] = (),
     ) -> None:
-        setup = checked(Setup(arm, move, controller, loop or Loop(), plant or Plant()))
+        around = obstacles_from_python(obstacles, arm)
+        setup = Setup(arm, move, controller, loop or Loop(), plant or Plant(), obstacles=around)
+        setup = checked(setup)
         custom = {} if custom_metrics is None else define_custom_metrics(custom_metrics, setup)
         for name, metric in custom.items():
             if metric.does_not_apply:
@@ -98,7 +110,7 @@ class Simulator:
             vary: Arrays with a row for each run, in SI. The keys name numbers of the setup, such
                 as "plant.payload", "move.target" and "controller.settings.omega". A joint's
                 number is "joints.elbow.gear.backlash", or "plant.joints.elbow.mass" for the true
-                arm alone.
+                arm alone. A part's is "job.parts.blank.mass" or "job.parts.blank.com".
             jobs: How many threads to use. By default there is one for each core.
             lanes: How many runs share a vector. By default it is the processor's own width.
 
@@ -151,7 +163,7 @@ class Simulator:
 
 def simulate(
     arm: Arm,
-    move: Move,
+    move: Move | Job,
     controller: Controller,
     loop: Loop | None = None,
     plant: Plant | None = None,
@@ -160,12 +172,13 @@ def simulate(
     step: float | None = None,
     engine: str = "native",
     custom_metrics: Mapping[str, type] | None = None,
+    obstacles: Iterable[GivenObstacle] = (),
 ) -> Run:
     """Run one closed loop. A `Simulator` has more options, and runs batches.
 
     Args:
         arm: The arm, from `load_arm`.
-        move: What it is asked to do.
+        move: What it is asked to do: a `Move`, or a `Job` of several.
         controller: The law and its settings.
         loop: The loop's rate, delay and sensors. By default it runs at 1 kHz with exact sensors.
         plant: How the true arm differs from its description. By default it does not.
@@ -173,6 +186,8 @@ def simulate(
         step: The integrator's step in seconds, which must divide the tick.
         engine: "native", or "mujoco" to have MuJoCo step the plant.
         custom_metrics: Classes of your own by name, which are computed too. See `Metric`.
+        obstacles: What the arm must not hit, besides the obstacles of its own file. Each is a dict
+            with the keys that it has in a study, in SI.
 
     Returns:
         The run, with its time series, its metrics and any faults.
@@ -197,6 +212,7 @@ def simulate(
         step=step,
         engine=engine,
         custom_metrics=custom_metrics,
+        obstacles=obstacles,
     )
     return simulator.run()
 
@@ -221,7 +237,8 @@ def _built_in_metrics(
     names: Iterable[str] | None, setup: Setup, custom: Mapping[str, MetricDefinition]
 ) -> dict[str, MetricDefinition]:
     if names is None:
-        names = usual_metrics(setup)
+        left_out = OF_THE_TOOLS_MOTION if setup.job is None else ()
+        names = [name for name in usual_metrics(setup) if name not in left_out]
     elif isinstance(names, str):
         names = (names,)
     elif isinstance(names, Mapping) and any(isinstance(item, type) for item in names.values()):

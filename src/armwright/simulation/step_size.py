@@ -152,7 +152,7 @@ def substeps_of(setup: Setup, step: float | None, engine: str) -> int:
         raise InputError(
             f"the run takes {total:,.0f} steps, over the limit of {MAX_STEPS:,}",
             "Take longer steps, or shorten the run.",
-            key="move.duration" if step is None else "step",
+            key="step" if step is not None else "job.steps" if setup.job else "move.duration",
         )
     return count
 
@@ -220,7 +220,7 @@ def _fraction_of_stable_step(
     if integrator == "semi-implicit" and np.allclose(velocity_slope + stiffness, damping):
         return 0.0  # It has only viscous damping, which that method treats implicitly.
     if poses is None:
-        poses = np.vstack([_poses_along(move) for move in setup.job.moves])
+        poses = np.vstack([_poses_along(move) for move in setup.moves])
     mass = dynamics.mass_matrix(poses)
     if integrator == "rk4":
         decay_rate = _largest_eigenvalue(mass, velocity_slope)

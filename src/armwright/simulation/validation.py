@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,10 +17,17 @@ from armwright.description.drivetrain import Number
 from armwright.errors import InputError, Place, suggest
 from armwright.mechanics import Arm
 from armwright.mechanics.arm import description_of, require_dynamics
+from armwright.motion import Job, Move
+from armwright.motion.job import has_a_jump
 from armwright.motion.range_check import check_path_in_range
 from armwright.settings.parameter import Parameter, default_of
 from armwright.simulation.drive_checks import check_drives
 from armwright.simulation.drive_tracing_check import check_own_drives
+from armwright.simulation.job_checks import (
+    check_job_length,
+    with_planned_job,
+    with_the_arms_obstacles,
+)
 from armwright.simulation.joint_columns import (
     LEAST_BACKLASH,
     SCALES,
@@ -36,7 +44,7 @@ from armwright.simulation.plant_checks import (
     with_read_joints,
 )
 from armwright.simulation.setup import (
-    PARAMETERS,
+    PARTS,
     SECTIONS,
     SETTING,
     Setup,
@@ -73,11 +81,8 @@ def checked(setup: Setup) -> Setup:
     _check_values(setup, numbers)
     check_true_masses(setup)
 
-    move = setup.move.planned(setup.model())
-    if not is_numeric(setup.move.duration) and move.profile != "step":
-        move = replace(move, duration=max(move.duration, setup.period))
-    setup = replace(setup, move=move)
-    check_path_in_range(move, setup.arm)
+    setup = with_the_arms_obstacles(setup)
+    setup = _with_planned_move(setup) if setup.job is None else with_planned_job(setup)
     _check_delay(setup)
     check_drives(setup)
     check_own_drives(setup)
@@ -86,6 +91,15 @@ def checked(setup: Setup) -> Setup:
     if is_built_in(law) and hasattr(law, "NEEDS_NUMBERS"):  # Its design can fail, so try it now.
         RunningLaw(setup.controller, setup.context())
     return setup
+
+
+def _with_planned_move(setup: Setup) -> Setup:
+    given = cast(Move, setup.move)
+    move = given.planned(setup.model())
+    if not is_numeric(given.duration) and move.profile != "step":
+        move = replace(move, duration=max(move.duration, setup.period))
+    check_path_in_range(move, setup.arm)
+    return replace(setup, move=move)
 
 
 def checked_columns(setup: Setup, vary: Mapping[str, ArrayLike]) -> dict[str, Array]:
@@ -135,7 +149,7 @@ def check_choice(key: str, value: object, choices: tuple[str, ...]) -> None:
 def _check_classes(setup: Setup) -> None:
     for name, kind in {"arm": Arm, **SECTIONS}.items():
         given = getattr(setup, name)
-        if not isinstance(given, kind):
+        if not isinstance(given, kind) and not (kind is Move and isinstance(given, Job)):
             maker = "load_arm" if kind is Arm else kind.__name__
             raise InputError(
                 f"is a {type(given).__name__}", f"Make it with {maker}(...).", key=name
@@ -150,7 +164,7 @@ def _check_classes(setup: Setup) -> None:
 
 def _parameters(setup: Setup) -> dict[str, Parameter]:
     """Return the declared parameters, and the numbers that the law declares as its settings."""
-    parameters = dict(PARAMETERS)
+    parameters = setup.declared()
     for name, setting in declared_settings(setup.controller.law).items():
         if name in setup.controller.settings and isinstance(setting, PerJoint):
             parameters[SETTING + name] = Parameter(
@@ -163,6 +177,8 @@ def _parameters(setup: Setup) -> dict[str, Parameter]:
 
 def _holds_a_number(setup: Setup, key: str, parameter: Parameter) -> bool:
     """Return whether a key's value is to be checked as a number, and check any other here."""
+    if key.startswith(PARTS):  # Planning checks the parts.
+        return False
     value = setup.value(key)
     if not key.startswith(SETTING):
         section_key, _, name = key.rpartition(".")
@@ -170,7 +186,7 @@ def _holds_a_number(setup: Setup, key: str, parameter: Parameter) -> bool:
         if section is None or (value is None and default_of(type(section), name) is None):
             return False
     if key == "move.duration":  # Planning settles one that is not a number.
-        return is_numeric(value) and setup.move.profile != "step"
+        return is_numeric(value) and not has_a_jump(setup.move)
     if key == "move.cycles":  # It stays an int.
         if not isinstance(value, int | np.integer) or value < 0:
             raise InputError(f"is {value!r}", "Give a whole number.", key=key)
@@ -282,7 +298,10 @@ def _check_delay(setup: Setup) -> None:
 
 def _check_length(setup: Setup) -> None:
     rate = setup.loop.rate
-    key = "move.settle" if setup.move.profile == "step" else "move.duration"
+    if setup.job is not None:
+        check_job_length(setup, MAX_TICKS)
+        return
+    key = "move.settle" if has_a_jump(setup.move) else "move.duration"
     shortest = np.min(setup[key])
     if shortest * rate < 1 - 1e-9:
         raise InputError(

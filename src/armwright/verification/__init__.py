@@ -18,6 +18,7 @@ from armwright.verification.requirements import Check
 from armwright.verification.results import StudyResult
 from armwright.verification.sizing.results import Sizing
 from armwright.verification.sizing.sizer import size
+from armwright.verification.step_verdict import StepVerdict
 from armwright.verification.tuning.tuner import Tuning, tune
 from armwright.verification.verifier import verify
 
@@ -27,6 +28,7 @@ __all__ = [
     "Check",
     "Parameter",
     "Sizing",
+    "StepVerdict",
     "StudyResult",
     "Tuning",
     "WorstCase",

@@ -7,11 +7,13 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from armwright.description.obstacles import read_obstacles
 from armwright.description.reader import locate, read_description
 from armwright.errors import InputError, Place, match, quoted
 from armwright.files.input_record import InputFiles, current_inputs
 from armwright.mechanics import Arm
 from armwright.mechanics.arm import description_of
+from armwright.motion import Job, Move
 from armwright.parsing import units
 from armwright.parsing.entry import Entry
 from armwright.settings.amended_arm import amended_arm
@@ -29,10 +31,12 @@ from armwright.simulation.validation import checked
 from armwright.user_code.loader import class_file
 from armwright.verification.changes import SECTIONS, apply_changes, section_of, study_changes
 from armwright.verification.custom_metrics import metric_files, read_metrics
+from armwright.verification.job_section import read_job
 from armwright.verification.joint_changes import JointNames, entry_at
 from armwright.verification.laws import check_inherited_settings, is_user_law, read_controller
 from armwright.verification.move_section import read_move
-from armwright.verification.requirements import MARGIN_METRICS, METRICS, Limits, read_requirements
+from armwright.verification.requirements import MARGIN_METRICS, METRICS, Limits
+from armwright.verification.step_limits import Requirements, read_all_requirements
 from armwright.verification.waivers import read_waivers
 
 STUDY_KEYS = (
@@ -74,6 +78,9 @@ class Case:
     step: float | None
     engine: str
     limits: Limits
+    """Every requirement, with its tightest limit in any step."""
+    requirements: Requirements
+    """Which limit holds where."""
     expect_failure: tuple[str, ...]
     files: tuple[Path, ...]
     """The files that it is made from. The first is the arm's."""
@@ -122,6 +129,7 @@ class Case:
             setup.controller,
             setup.loop,
             setup.plant,
+            obstacles=setup.obstacles,
             integrator=integrator,
             step=self.step,
             engine=self.engine,
@@ -158,7 +166,8 @@ def read_case(
     with errors_placed_in(document):
         custom = read_metrics(keys["metrics"], setup, folder, built_in=METRICS)
     metrics = METRICS | custom
-    limits = read_requirements(keys["requirements"], setup, metrics)
+    requirements = read_all_requirements(document, setup, metrics)
+    limits = requirements.tightest(metrics)
     files = _files_of(keys, arm, folder)
     expect_failure = _read_expected_failures(own["expect_failure"], limits)
     return Case(
@@ -170,6 +179,7 @@ def read_case(
         step=step.positive(units.TIME) if step else None,
         engine=simulation["engine"].choice(ENGINES, "native", "engine"),
         limits=limits,
+        requirements=requirements,
         expect_failure=expect_failure,
         files=files,
         waived=read_waivers(keys["waive"], expect_failure),
@@ -234,14 +244,29 @@ def _read_arm(entry: Entry, folder: Path, arms: dict[Path, Arm]) -> Arm:
 
 
 def _read_setup(document: Entry, keys: Mapping[str, Entry], arm: Arm, folder: Path) -> Setup:
-    move = read_move(keys["move"], arm, folder)
+    description = description_of(arm)
+    obstacles = read_obstacles(keys["obstacles"], description.link_names, folder)
+    names = [obstacle.name for obstacle in (*description.obstacles, *obstacles)]
+    move = _read_move_or_job(keys, arm, folder, list(dict.fromkeys(names)))
     loop = read_section(Loop, keys["loop"], arm)
     controller = read_controller(keys["controller"], arm, folder)
     with errors_placed_in(document):
         plant = _read_plant(keys["plant"], arm, folder)
-        setup = checked(Setup(arm, move, controller, loop, plant))
+        setup = checked(Setup(arm, move, controller, loop, plant, obstacles=obstacles))
         check_inherited_settings(setup, keys["controller"].child("settings"))
     return setup
+
+
+def _read_move_or_job(
+    keys: Mapping[str, Entry], arm: Arm, folder: Path, obstacle_names: list[str]
+) -> Move | Job:
+    if keys["job"] and keys["move"]:
+        raise keys["job"].error(
+            "is given together with `move`", "Keep one of the two; a move can be a job's step."
+        )
+    if keys["job"]:
+        return read_job(keys["job"], arm, folder, obstacle_names)
+    return read_move(keys["move"], arm, folder)
 
 
 def _read_plant(section: Entry, arm: Arm, folder: Path) -> Plant:
@@ -259,8 +284,9 @@ def _files_of(keys: Mapping[str, Entry], arm: Arm, folder: Path) -> tuple[Path, 
     files = list(description_of(arm).files)
     if law_file := class_file(keys["controller"].child("type"), folder):
         files.append(law_file)
-    if recording := keys["move"].child("file"):
-        files.append(folder / recording.text())
+    for owner in (keys["move"], *keys["job"].child("steps").items(), *keys["obstacles"].items()):
+        if file := owner.child("file"):
+            files.append(folder / file.text())
     return (*files, *metric_files(keys["metrics"], folder))
 
 

@@ -6,11 +6,13 @@ import math
 from dataclasses import dataclass, field
 
 from armwright.linear import Margins
+from armwright.motion.job_reference import EDGE
 from armwright.simulation import Fault, Run
 from armwright.type_aliases import Array
 from armwright.verification.case import Case
 from armwright.verification.coverage import CoverageGap
 from armwright.verification.requirements import MARGIN_METRICS, Check
+from armwright.verification.step_verdict import StepVerdict
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,7 +21,7 @@ class CaseResult:
 
     Attributes:
         name: The case's name in the study.
-        checks: A check for each requirement on each joint.
+        checks: A check for each requirement on each joint. In a job, it is the worst step's.
         faults: What went wrong, whatever the requirements say. Any fault fails the case.
         expect_failure: The requirements and the kinds of fault that the study expects to fail.
         run: The simulation, with its time series.
@@ -44,6 +46,22 @@ class CaseResult:
     _case: Case = field(repr=False)
     waived: tuple[Fault, ...] = field(default=(), kw_only=True)
     _gaps: tuple[CoverageGap, ...] = field(default=(), kw_only=True, repr=False)
+    _checks_by_step: tuple[tuple[Check, ...], ...] = field(default=(), kw_only=True, repr=False)
+
+    @property
+    def steps(self) -> tuple[StepVerdict, ...]:
+        """Each step of the job with its own metrics and checks. A move is one step."""
+        steps = self.run.steps
+        faults: list[list[Fault]] = [[] for _ in steps]
+        for fault in self.faults:
+            named = [i for i, step in enumerate(steps) if fault.step in (None, step.name)]
+            begun = [i for i in named if steps[i].start <= fault.time + EDGE]
+            faults[max(begun, default=named[0])].append(fault)
+        checks = self._checks_by_step or [()] * len(steps)
+        return tuple(
+            StepVerdict(**vars(step), checks=own_checks, faults=tuple(own_faults))
+            for step, own_checks, own_faults in zip(steps, checks, faults, strict=True)
+        )
 
     @property
     def metrics(self) -> dict[str, Array]:

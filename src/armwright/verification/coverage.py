@@ -10,7 +10,10 @@ import numpy as np
 
 from armwright.description.drivetrain import Stepper
 from armwright.mechanics.overlaps import unchecked_overlaps
+from armwright.motion.job import has_a_jump
 from armwright.simulation import Fault, Run
+from armwright.simulation.obstacles.watch import watch_of
+from armwright.simulation.setup import Setup
 from armwright.verification import drivetrains
 from armwright.verification.case import Case
 
@@ -49,7 +52,7 @@ def find_gaps(
     gaps += _gaps_of_many_runs(case) if run is None else _gaps_of_the_motors(case, run)
     gaps += _gaps_of_unrated_motors(case)
     arm = case.setup.arm
-    if case.setup.move.profile == "step" and np.isfinite(arm.max_acceleration).any():
+    if has_a_jump(case.setup.move) and np.isfinite(arm.max_acceleration).any():
         gaps.append(
             CoverageGap("reference", "a step has no acceleration to compare with max_acceleration")
         )
@@ -59,7 +62,15 @@ def find_gaps(
             CoverageGap("speed", f"the arm gives no max_velocity for {', '.join(unlimited)}")
         )
     gaps += [CoverageGap("collision", reason) for reason in unchecked_overlaps(arm)]
+    gaps += [CoverageGap("collision", reason) for reason in _gaps_of_the_job(case.setup)]
     return tuple(gaps)
+
+
+def _gaps_of_the_job(setup: Setup) -> list[str]:
+    reasons = list(watch_of(setup).scene.gaps) if setup.obstacles else []
+    if setup.job is not None and any(step.grasp for step in setup.job.steps):
+        reasons.append("the parts are not checked against the arm's own links")
+    return reasons
 
 
 def _gaps_of_the_linear_analysis(case: Case) -> list[CoverageGap]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -42,6 +42,13 @@ METRICS = SIMULATED_METRICS | MARGIN_METRICS
 
 _NEED_A_TORQUE_LIMIT = ("saturation_time", "torque_reserve")
 _JUDGED_BY_MAGNITUDE = ("predicted_sag",)
+_KINDS_OF_THE_ARM = {
+    "length": units.LENGTH,
+    "time": units.TIME,
+    "tool_angle": units.ANGLE,
+    "tool_speed": units.JOINT_KINDS["prismatic"]["velocity"],
+}
+"""The quantities of the built-in metrics that have one value for the arm. None is negative."""
 
 Limits = Mapping[str, Mapping[str | None, float]]
 """Limits in SI, by metric and then by joint. None stands for the whole arm."""
@@ -59,6 +66,7 @@ class Check:
         margin: The distance from the value to the limit, as a fraction of the limit. It is negative
             beyond the limit.
         passed: Whether the value meets the limit. NaN never does.
+        step: The name of the job's step that the value is of, or None if it is of the whole run.
 
     Example:
         >>> import armwright as aw
@@ -75,6 +83,7 @@ class Check:
     limit: float
     margin: float
     passed: bool
+    step: str | None = field(default=None, kw_only=True)
 
 
 def bound_of(metric: MetricDefinition, limit: Scalar) -> Bound:
@@ -87,6 +96,12 @@ def joint_index(arm: Arm, joint: str | None) -> int:
     return 0 if joint is None else arm.joint_names.index(joint)
 
 
+def judged_value(name: str, values: Mapping[str, Array]) -> Array:
+    """Return what a metric's limit is compared with."""
+    value = np.asarray(values[name])
+    return abs(value) if name in _JUDGED_BY_MAGNITUDE else value
+
+
 def judge(
     limits: Limits, metrics: Mapping[str, MetricDefinition], values: Mapping[str, Array], arm: Arm
 ) -> list[Check]:
@@ -94,9 +109,7 @@ def judge(
     checks = []
     for name, by_joint in limits.items():
         for joint, limit in by_joint.items():
-            value = float(values[name] if joint is None else values[name][joint_index(arm, joint)])
-            if name in _JUDGED_BY_MAGNITUDE:
-                value = abs(value)
+            value = float(judged_value(name, values).flat[joint_index(arm, joint)])
             bound = bound_of(metrics[name], limit)
             check = Check(
                 requirement=name,
@@ -111,9 +124,17 @@ def judge(
 
 
 def read_requirements(
-    section: Entry, setup: Setup, metrics: Mapping[str, MetricDefinition]
+    section: Entry,
+    setup: Setup,
+    metrics: Mapping[str, MetricDefinition],
+    travels: Array | None = None,
 ) -> Limits:
-    """Read a study's `requirements`, which may name any of `metrics`. They keep their order."""
+    """Read some `requirements`, which may name any of `metrics`. They keep their order.
+
+    A percentage of a position is of the `travels`, which by default are those of the one move.
+    """
+    if travels is None:
+        travels = joint_travels(setup.moves[0])
     fields = section.fields(metrics, "metric")
     limits: dict[str, Mapping[str | None, float]] = {}
     for written in section.mapping():
@@ -125,9 +146,9 @@ def read_requirements(
         if reason := metric.does_not_apply if metric.is_custom else why_not(name, setup):
             raise entry.error(reason, "Remove this requirement; in a case, set it to null.")
         if metrics[name].per_joint:
-            limits[name] = _read_joint_limits(entry, name, metrics[name], setup)
+            limits[name] = _read_joint_limits(entry, name, metrics[name], setup, travels)
         else:
-            limits[name] = {None: _read_limit_of_the_arm(entry, metrics[name], setup)}
+            limits[name] = {None: _read_limit_of_the_arm(entry, metrics[name], setup, travels)}
     return limits
 
 
@@ -181,14 +202,16 @@ def _is_percent(entry: Entry) -> bool:
     return entry.unit in ("%", "percent")
 
 
-def _read_limit_of_the_arm(entry: Entry, metric: MetricDefinition, setup: Setup) -> float:
-    if metric.quantity == "length" and not metric.is_custom:  # A distance is never negative.
-        return entry.non_negative(units.LENGTH)
-    return _read_limit(entry, metric, setup, 0)
+def _read_limit_of_the_arm(
+    entry: Entry, metric: MetricDefinition, setup: Setup, travels: Array
+) -> float:
+    if not metric.is_custom and metric.quantity in _KINDS_OF_THE_ARM:
+        return entry.non_negative(_KINDS_OF_THE_ARM[metric.quantity])
+    return _read_limit(entry, metric, setup, 0, travels)
 
 
 def _read_joint_limits(
-    entry: Entry, name: str, metric: MetricDefinition, setup: Setup
+    entry: Entry, name: str, metric: MetricDefinition, setup: Setup, travels: Array
 ) -> dict[str | None, float]:
     arm = setup.arm
     whole_torques = _whole_torques(name, metric, setup)
@@ -215,7 +238,7 @@ def _read_joint_limits(
         if is_percent_of_torque:
             limit = item.quantity(units.NUMBER) * float(whole_torques[j])
         else:
-            limit = _read_limit(item, metric, setup, j)
+            limit = _read_limit(item, metric, setup, j, travels)
         if limit < 0 and not metric.is_custom:
             raise item.error(f"{quoted(item.text())} is negative", "Give a limit of zero or more.")
         limits[arm.joint_names[j]] = limit
@@ -224,7 +247,9 @@ def _read_joint_limits(
     return limits
 
 
-def _read_limit(entry: Entry, metric: MetricDefinition, setup: Setup, j: int) -> float:
+def _read_limit(
+    entry: Entry, metric: MetricDefinition, setup: Setup, j: int, travels: Array
+) -> float:
     """Read the limit of joint `j`, in SI or in the unit that a user's metric has."""
     quantity = metric.quantity
     if metric.unit == "W" or quantity == "power":
@@ -248,7 +273,7 @@ def _read_limit(entry: Entry, metric: MetricDefinition, setup: Setup, j: int) ->
     if quantity == "share":
         return _read_reserve(entry)
     if quantity == "position" and _is_percent(entry):
-        return _read_fraction_of_travel(entry, float(joint_travels(setup.move)[j]))
+        return _read_fraction_of_travel(entry, float(travels[j]))
     return joint_quantity(entry, setup.arm, j, quantity)
 
 

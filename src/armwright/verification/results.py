@@ -11,6 +11,7 @@ from armwright.files.writing import write_output
 from armwright.type_aliases import FilePath, Json
 from armwright.verification.case_result import CaseResult
 from armwright.verification.judged_study import JudgedStudy
+from armwright.verification.step_verdict import StepVerdict
 
 JSON_VERSION = 1
 
@@ -106,4 +107,18 @@ def _case_to_dict(case: CaseResult) -> dict[str, Json]:
         "compiled": case.run.compiled,
         "metrics": {name: values.tolist() for name, values in case.metrics.items()},
         "checks": [dataclasses.asdict(check) for check in case.checks],
+        "steps": [_step_to_dict(step) for step in case.steps],
+    }
+
+
+def _step_to_dict(step: StepVerdict) -> dict[str, Json]:
+    return {
+        "name": step.name,
+        "cycle": step.cycle,
+        "start": step.start,
+        "end": step.end,
+        "held": step.held,
+        "passed": step.passed,
+        "metrics": {name: values.tolist() for name, values in step.metrics.items()},
+        "checks": [dataclasses.asdict(check) for check in step.checks],
     }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from armwright.linear.impulse_verdict import undecided_reason
 from armwright.linear.margin import margins_of
 from armwright.linear.stability import Stability
 from armwright.simulation import Fault, Run
+from armwright.simulation.job_steps import with_its_step
 from armwright.simulation.linearization.runs import Runs
 from armwright.simulation.metrics.catalog import why_no_sag
 from armwright.simulation.results import setup_of, speed_fault_of
@@ -21,6 +23,7 @@ from armwright.verification.case import Case
 from armwright.verification.case_result import CaseResult
 from armwright.verification.coverage import find_gaps
 from armwright.verification.requirements import MARGIN_METRICS, judge
+from armwright.verification.step_limits import judge_steps, worst_checks
 
 
 class StabilityReserve(NamedTuple):
@@ -56,16 +59,23 @@ def judge_run(case: Case, run: Run) -> JudgedRun:
     # A run that a fault ended proves nothing, so no waiver can make the run pass.
     ending = faults[0] if run.has_stopped else None
     waived = tuple(fault for fault in faults if fault.kind in case.waived and fault is not ending)
-    values = _metric_values(case, run, analysis.margins)
+    values = metric_values(case, run, analysis.margins)
+    checks = judge(case.requirements.whole, case.metrics, values, case.setup.arm)
+    by_step = [tuple(checks)]
+    if case.setup.job is not None:
+        by_step = judge_steps(case.requirements, case.metrics, case.setup, run.steps)
+        checks = worst_checks([*checks, *itertools.chain(*by_step)], case.metrics)
+        checks.sort(key=lambda check: list(case.limits).index(check.requirement))
     result = CaseResult(
         name=case.name,
-        checks=tuple(judge(case.limits, case.metrics, values, case.setup.arm)),
+        checks=tuple(checks),
         faults=tuple(fault for fault in faults if fault not in waived),
         expect_failure=case.expect_failure,
         run=run,
         margins=analysis.margins,
         _case=case,
         waived=waived,
+        _checks_by_step=tuple(by_step),
         _gaps=find_gaps(case, waived, analysis.why_no_margins, run),
     )
     notices = _notices(case, run)
@@ -103,10 +113,10 @@ def _all_faults(case: Case, run: Run, analysis: _Analysis) -> list[Fault]:
     found = [*run.faults, analysis.fault]
     if "reference" in case.waived and not speed_fault_of(run):
         found.append(speed_fault_of(run, reference_is_waived=True))
-    return [fault for fault in found if fault]
+    return [with_its_step(fault, case.setup) for fault in found if fault]
 
 
-def _metric_values(case: Case, run: Run, margins: Margins | None) -> dict[str, Array]:
+def metric_values(case: Case, run: Run, margins: Margins | None) -> dict[str, Array]:
     """Return the run's metrics, with the loop's margins if the case requires any."""
     if MARGIN_METRICS.keys().isdisjoint(case.limits):
         return run.metrics

@@ -21,8 +21,10 @@ from armwright.user_code.loader import reload_notices
 from armwright.verification import idle_keys
 from armwright.verification.case import STUDY_KEYS, UNCHANGED, Case, joint_names_in, read_case
 from armwright.verification.changes import apply_changes, overrides, study_changes
+from armwright.verification.job_section import job_notices
 from armwright.verification.move_section import likely_degrees
 from armwright.verification.named_files import named_files
+from armwright.verification.step_limits import idle_limits
 
 VERSION = 1
 MAX_CASES = 200
@@ -140,7 +142,7 @@ def _parse_study(path: Path, values: Mapping[str, object], text: str) -> Entry:
 
 def _describes_an_arm(document: Entry) -> bool:
     """A study may have `joints` too, beside keys that no arm file has."""
-    is_a_study = any(document.child(key) for key in ("arm", "move", "controller"))
+    is_a_study = any(document.child(key) for key in ("arm", "move", "job", "controller"))
     return bool(document.child("convention") or (document.child("joints") and not is_a_study))
 
 
@@ -192,6 +194,8 @@ def _notices_of_cases(cases: list[Case], changes: Mapping[str, Entry]) -> list[s
                 notices.append(f"case '{case.name}' sets {key} itself, so it keeps its own value")
     for case in cases:
         notices += likely_degrees(case.document.child("move"), case.setup.arm)
+        notices += job_notices(case.document.child("job"), case.setup.arm)
+        notices += idle_limits(case.requirements, case.metrics)
     reloaded = [notice for case in cases for notice in reload_notices(case.setup.controller.law)]
     for metric in cases[0].custom_metrics.values():
         reloaded += reload_notices(metric, what="metric")

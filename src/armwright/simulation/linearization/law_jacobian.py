@@ -101,6 +101,7 @@ def _law_with_payload_input(program: Program, setup: Setup) -> RunningLaw:
     """Return the law, with the payload's estimate held at the program's next input."""
     law = RunningLaw(setup.controller, setup.context())
     law.set_payload(program.input())
+    law.set_carried(setup.carried)
     return law
 
 

@@ -27,7 +27,7 @@ from armwright.simulation.linearization.systems import (
 )
 from armwright.simulation.parts import dynamics_of, sensors_of
 from armwright.simulation.sensors.sensor import SensorReading
-from armwright.simulation.setup import Setup, is_joint_key
+from armwright.simulation.setup import CARRIED, PARTS, Setup, is_joint_key
 from armwright.simulation.step_size import Stepping
 from armwright.type_aliases import Array, Nest
 
@@ -81,7 +81,9 @@ def linearize_plant(runs: Runs, poses: Poses) -> LinearPlant:
     numbers = setup.parameters({*runs.columns, *filter(is_joint_key, runs.method.parameters)})
 
     ends = ("move.start", "move.target") if setup.plant.flexibility else ()
-    of_plant = tuple(key for key in numbers if key.startswith(("plant.", "joints.")) or key in ends)
+    of_plant = tuple(
+        key for key in numbers if key.startswith(("plant.", "joints.")) or key in (*ends, CARRIED)
+    )
     drivetrain = None
     disturbance = None
     if has_drive_dynamics(setup):
@@ -92,7 +94,7 @@ def linearize_plant(runs: Runs, poses: Poses) -> LinearPlant:
         command = torque
         has_relay = np.full(count, False)
 
-    of_sensing = tuple(key for key in numbers if not key.startswith("move."))
+    of_sensing = tuple(key for key in numbers if not key.startswith(("move.", PARTS)))
     kernel = runs.compiled(_trace_sensing, of_sensing, shared_by=_without_move_and_law)
     inputs = [*runs.values(of_sensing, poses.run), runs.payload_estimates[poses.run], seen, torque]
     (slopes,) = kernel.run_batch(inputs, count)
@@ -128,7 +130,7 @@ def _under_held_torque(
 
 
 def _without_move_and_law(setup: Setup) -> Setup:
-    return setup.with_values({"move": None, "controller.law": None})
+    return setup.with_values({"move": None, "controller.law": None, "obstacles": None})
 
 
 def _trace_plant(program: Program, setup: Setup) -> Kernel:

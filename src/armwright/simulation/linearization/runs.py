@@ -17,7 +17,7 @@ from armwright.signature import signature
 from armwright.simulation.loop_kernels import with_inputs
 from armwright.simulation.method import RunMethod
 from armwright.simulation.results import Output, Result, output_of
-from armwright.simulation.setup import Setup
+from armwright.simulation.setup import CARRIED, Setup
 from armwright.simulation.step_size import Stepping
 from armwright.type_aliases import Array, Scalar
 from armwright.user_code.quiet import without_output
@@ -57,34 +57,40 @@ class Runs:
     Attributes:
         setup: One run of the same kind, which does not depend on the batch.
         columns: The numbers that differ by run, which take the place of those of `setup`.
-        payload_estimates: Each run's last estimate of its payload, or 0 if it has none.
+        estimates_by_step: A row for each run, with its estimate of its payload at the end of each
+            simulated step, or 0 if it has none.
         method: How the runs were computed.
     """
 
     setup: Setup
     columns: Mapping[str, Array]
-    payload_estimates: Array
+    estimates_by_step: Array
     method: RunMethod
 
     @classmethod
     def of(cls, result: Result[Output]) -> Runs:
         """Return the runs that a simulation made."""
         output = output_of(result)
-        estimates = np.nan_to_num(np.atleast_1d(result.payload_estimate))
+        estimates = np.nan_to_num(np.atleast_2d(output.by_step("payload_estimate").T))
         return cls(output.setup, output.varied, estimates, output.method)
 
     def __len__(self) -> int:
-        return len(self.payload_estimates)
+        return len(self.estimates_by_step)
+
+    @property
+    def payload_estimates(self) -> Array:
+        """Each run's last estimate."""
+        return self.estimates_by_step[:, -1]
 
     @property
     def lanes(self) -> int:
         """The vector width for kernels that take long. One run does not repay a wide compile."""
-        return native_lanes() if self.columns else 1
+        return native_lanes() if self.columns.keys() - {CARRIED} else 1
 
     def part(self, rows: slice) -> Runs:
         """Return some of the runs."""
         columns = {key: column[rows] for key, column in self.columns.items()}
-        return replace(self, columns=columns, payload_estimates=self.payload_estimates[rows])
+        return replace(self, columns=columns, estimates_by_step=self.estimates_by_step[rows])
 
     def setup_of(self, run: int) -> Setup:
         """Return the setup of one of the runs."""
@@ -102,7 +108,7 @@ class Runs:
         columns = {key: column for key, column in self.columns.items() if key not in exact}
         parameters = tuple(key for key in self.method.parameters if key not in exact)
         method = replace(self.method, parameters=parameters)
-        return Runs(setup, columns, self.payload_estimates, method)
+        return Runs(setup, columns, self.estimates_by_step, method)
 
     def values(self, parameters: tuple[str, ...], run: Array | int) -> list[Scalar]:
         """Return a kernel's first inputs, for rows that belong to these runs."""
@@ -159,4 +165,4 @@ def plant_and_ends(setup: Setup) -> object:
     The springs of `plant.flexibility` are sized halfway between the move's ends.
     """
     ends = (setup.move.start, setup.move.target) if setup.plant.flexibility else ()
-    return setup.arm, setup.joints, setup.plant, ends
+    return setup.arm, setup.joints, setup.plant, setup.carried, ends

@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from armwright.simulation.metrics.clearance import LeastClearance
 from armwright.simulation.metrics.context import MetricContext
+from armwright.simulation.metrics.cycle_time import CycleTime
 from armwright.simulation.metrics.definition import MetricDefinition
 from armwright.simulation.metrics.final_error import FinalError
 from armwright.simulation.metrics.move_time import MoveTime
+from armwright.simulation.metrics.obstacle_clearance import OBSTACLE_CLEARANCE, ObstacleClearance
 from armwright.simulation.metrics.overshoot import Overshoot
 from armwright.simulation.metrics.peak_acceleration import PeakAcceleration
 from armwright.simulation.metrics.peak_power import PeakPower
+from armwright.simulation.metrics.peak_tool_speed import PeakToolSpeed
 from armwright.simulation.metrics.peak_torque import PeakTorque
 from armwright.simulation.metrics.peak_velocity import PeakVelocity
 from armwright.simulation.metrics.predicted_sag import PredictedSag
@@ -19,6 +24,9 @@ from armwright.simulation.metrics.saturation_time import SaturationTime
 from armwright.simulation.metrics.settling_time import SettlingTime
 from armwright.simulation.metrics.speed_torque_reserve import SpeedTorqueReserve
 from armwright.simulation.metrics.tool_error import ToolError
+from armwright.simulation.metrics.tool_final_error import ToolFinalError
+from armwright.simulation.metrics.tool_orientation_error import ToolOrientationError
+from armwright.simulation.metrics.tool_settling_time import ToolSettlingTime
 from armwright.simulation.metrics.torque_reserve import TorqueReserve
 from armwright.simulation.metrics.torque_residual import TorqueResidual
 from armwright.simulation.metrics.tracking_error import TrackingError
@@ -26,6 +34,7 @@ from armwright.simulation.setup import Setup
 
 _CLASSES: dict[str, type] = {
     "move_time": MoveTime,
+    "cycle_time": CycleTime,
     "tracking_error": TrackingError,
     "final_error": FinalError,
     "overshoot": Overshoot,
@@ -41,14 +50,28 @@ _CLASSES: dict[str, type] = {
     "speed_torque_reserve": SpeedTorqueReserve,
     "peak_power": PeakPower,
     "tool_error": ToolError,
+    "tool_final_error": ToolFinalError,
+    "tool_orientation_error": ToolOrientationError,
+    "tool_settling_time": ToolSettlingTime,
+    "peak_tool_speed": PeakToolSpeed,
+    OBSTACLE_CLEARANCE: ObstacleClearance,
     "predicted_sag": PredictedSag,
     "clearance": LeastClearance,
 }
 
 METRICS = {name: MetricDefinition.of(metric) for name, metric in _CLASSES.items()}
+METRICS["tool_orientation_error"] = replace(
+    METRICS["tool_orientation_error"], quantity="tool_angle"
+)
+METRICS["peak_tool_speed"] = replace(METRICS["peak_tool_speed"], quantity="tool_speed")
 
-OUTSIDE_THE_KERNEL = tuple(name for name, metric in METRICS.items() if metric.needs_trace)
+OUTSIDE_THE_KERNEL = tuple(
+    name for name, metric in METRICS.items() if metric.needs_trace and name != OBSTACLE_CLEARANCE
+)
 """Single runs have these, and batches do not."""
+
+OF_THE_TOOLS_MOTION = ("tool_orientation_error", "tool_settling_time", "peak_tool_speed")
+"""These slow every step of a run, so a `Simulator` of a single move has them only on request."""
 
 
 def why_not(name: str, setup: Setup) -> str | None:

@@ -2,31 +2,42 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
 import functools
-from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from armwright.compiler.arrays import is_traced, traced
-from armwright.compiler.program import Program, lookup
+from armwright.compiler.program import Program, repeat
 from armwright.controllers import Controller
 from armwright.mechanics import Arm
-from armwright.motion import Move, Reference
-from armwright.motion.peaks import piece_times
-from armwright.motion.profiles import RECORDED
+from armwright.mechanics.arm import model_of, set_model
+from armwright.mechanics.carried import set_carried
+from armwright.motion import Job, Move, Reference
 from armwright.simulation.drives.motor import LEAST_AVAILABLE, MotorLimits
+from armwright.simulation.dynamics import Dynamics
+from armwright.simulation.job_steps import CurrentStep, StepTable
 from armwright.simulation.loop import Loop
+from armwright.simulation.metrics.reference_peak import OfReference, peak_on_move, peak_on_step
 from armwright.simulation.parts import dynamics_of, has_drives, required_torque
 from armwright.simulation.plant import Plant
 from armwright.simulation.setup import Setup
 from armwright.type_aliases import Array, Scalar
 
-OfReference = Callable[[Reference], Array]
 
-_LEAST_SAMPLES = 200.0  # Of a reference, however few ticks its move has.
-_JUST_INSIDE = 1 - 1e-8  # Of a move. An acceleration that jumps at its end still acts there.
+class _Load:
+    """The setup with the parts that are held now, and its dynamics."""
+
+    def __init__(self, setup: Setup) -> None:
+        self.setup = setup
+        self._dynamics_of = functools.lru_cache(maxsize=1)(dynamics_of)
+
+    @property
+    def dynamics(self) -> Dynamics:
+        return self._dynamics_of(self.setup)
 
 
 class MetricContext:
@@ -49,20 +60,27 @@ class MetricContext:
         array([0.35, 0.  ])
     """
 
-    def __init__(self, _setup: Setup, _program: Program | None = None) -> None:
+    def __init__(
+        self, _setup: Setup, _program: Program | None = None, _step: CurrentStep | None = None
+    ) -> None:
+        """With `_step`, it is the context of that one step of a job."""
         self._setup = _setup
         self._program = _program
+        self._step = _step
         # These remember their results out of sight, since a change to an attribute here would be
         # taken for a metric's own memory outside its state.
         self._true_arm = functools.cache(_setup.true_arm)
         self._model = functools.cache(_setup.model)
-        self._dynamics = functools.cache(functools.partial(dynamics_of, _setup))
+        self._load = functools.cache(functools.partial(_Load, _setup))
         self._has_drives = functools.cache(functools.partial(has_drives, _setup))
         self._peak = functools.cache(self._peak_on_job)
 
     def __deepcopy__(self, memo: dict[int, object]) -> MetricContext:
         """Return a context whose numbers a user's metric may change, in the same program."""
-        return MetricContext(copy.deepcopy(self._setup, memo), self._program)
+        other = MetricContext(copy.deepcopy(self._setup, memo), self._program, self._step)
+        if self._setup.carried is not None:  # Its arms must follow the job's parts too.
+            vars(other).update(_true_arm=self._true_arm, _model=self._model, _load=self._load)
+        return other
 
     @property
     def period(self) -> float:
@@ -71,7 +89,7 @@ class MetricContext:
 
     @property
     def arm(self) -> Arm:
-        """The true arm, with its payload."""
+        """The true arm, with its payload. During a job, this object follows the parts it holds."""
         return self._true_arm()
 
     @property
@@ -80,9 +98,16 @@ class MetricContext:
         return self._model()
 
     @property
-    def move(self) -> Move:
-        """The move, as it was planned for the arm."""
+    def move(self) -> Move | Job:
+        """The move or the whole job, as it was planned for the arm."""
         return self._setup.move
+
+    @property
+    def cycle_time(self) -> Scalar:
+        """The time of one cycle with its settling, in seconds, or of the one step of a job."""
+        if self._step is not None:
+            return self._step.duration + self._step.settle
+        return self.move.length / max(self.move.cycles, 1)
 
     @property
     def controller(self) -> Controller:
@@ -132,7 +157,7 @@ class MetricContext:
         Args:
             reference: A position, a velocity and an acceleration for each joint.
         """
-        return required_torque(self._setup, *reference)
+        return required_torque(self._load().setup, *reference)
 
     def encoder_position(self, q: Array) -> Array:
         """Return where the encoders are while the links rest at q. A gear's twist sets them apart.
@@ -140,7 +165,7 @@ class MetricContext:
         Args:
             q: The links' position, in rad or m.
         """
-        dynamics = self._dynamics()
+        dynamics = self._load().dynamics
         return dynamics.sensed(dynamics.at_rest(q))
 
     def peak_on_reference(self, function: OfReference) -> Array:
@@ -154,35 +179,45 @@ class MetricContext:
         return self._peak(function).copy()
 
     def _peak_on_job(self, function: OfReference) -> Array:
-        peaks = [self._peak_on_move(function, move) for move in self._setup.job.moves]
-        return functools.reduce(np.maximum, peaks)
+        setup = self._setup
+        if isinstance(setup.move, Move):
+            return peak_on_move(function, setup.move, setup.loop.rate, self._program)
+        if self._step is not None:
+            return peak_on_step(function, setup, self._step, self._program)
+        table = StepTable(setup)
 
-    def _peak_on_move(self, function: OfReference, move: Move) -> Array:
-        """A recorded path can hold a flick between two ticks, so each piece is sampled too."""
-        duration = move.duration
-        even_count = np.maximum(_LEAST_SAMPLES, np.ceil(duration * self.loop.rate - 1e-6))
-        piece_shares = np.empty((0, 1))
-        if move.profile == RECORDED:
-            piece_shares = piece_times(replace(move, duration=1.0))[:, None]
+        def take_step(state: tuple[Scalar, Array]) -> tuple[Scalar, Array]:
+            place, peak = state
+            step = table.step(place)
+            with carrying(self, step.carried):
+                of_the_step = peak_on_step(function, setup, step, self._program)
+            return place + 1, np.maximum(peak, of_the_step)
 
-        def take_sample(state: tuple[Scalar, Array]) -> tuple[tuple[Scalar, Array], Scalar]:
-            index, peak = state
-            share = index / even_count
-            if len(piece_shares):
-                (of_piece,) = lookup(piece_shares, index - even_count - 1)
-                share = np.where(index > even_count, of_piece, share)
-            q, qd, qdd = move.at(np.minimum(share, _JUST_INSIDE) * duration)
-            peak = np.maximum(peak, abs(function(Reference(q, qd, qdd))))
-            if move.cycles:  # On the way back, the velocity is the other way round.
-                peak = np.maximum(peak, abs(function(Reference(q, -qd, qdd))))
-            return (index + 1, peak), index >= even_count + len(piece_shares)
-
-        state: tuple[Scalar, Array] = (0.0, np.zeros(len(self._setup.arm.joint_names)))
-        if self._program is not None:
-            state = self._program.until(take_sample, state)
-        else:
-            is_done: Scalar = False
-            while not is_done:
-                state, is_done = take_sample(state)
-        _, peak = state
+        first: tuple[Scalar, Array] = (0.0, np.zeros(len(setup.arm.joint_names)))
+        _, peak = repeat(self._program, len(table), take_step, first)
         return peak
+
+
+def setup_in(context: MetricContext) -> Setup:
+    """Return the whole of what a context was made from."""
+    return context._setup  # noqa: SLF001
+
+
+@contextlib.contextmanager
+def carrying(context: MetricContext, carried: Array | None) -> Iterator[None]:
+    """Let a context's arms hold the parts of one step of a job for a while."""
+    if carried is None:
+        yield
+        return
+    load = context._load()  # noqa: SLF001
+    setup = load.setup
+    models = [(arm, model_of(arm)) for arm in (context.arm, context.model)]
+    load.setup = replace(setup, carried=carried)
+    for arm, _ in models:
+        set_carried(arm, carried)
+    try:
+        yield
+    finally:
+        load.setup = setup
+        for arm, model in models:
+            set_model(arm, model)

@@ -68,6 +68,13 @@ class MetricDefinition:
         return getattr(self.implementation, "needs_run", True)
 
     @property
+    def spans_the_job(self) -> bool:
+        """Whether a job's value comes from the whole run, and is not just its worst step's."""
+        if self.is_custom:
+            return not getattr(self.implementation, "each_step", False)
+        return getattr(self.implementation, "spans_the_job", False)
+
+    @property
     def needs_trace(self) -> bool:
         """Whether it is computed from a whole trace, and so outside the compiled loop."""
         return hasattr(self.implementation, "from_trace")

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, ClassVar, Generic, TypeVar, cast
 
 import numpy as np
 
+from armwright.motion.job import has_a_jump
 from armwright.simulation.metrics.context import MetricContext
 from armwright.simulation.sample import Interval, Sample
 from armwright.type_aliases import Array, Nest, Scalar
@@ -34,8 +35,9 @@ class Metric(Generic[State]):
         at_least: Whether its requirement is a lower bound, and not an upper one.
         per_joint: Whether its result has a value for each joint, and not one for the arm. A
             metric of your own need not say, since its result shows it.
-        each_step: Whether it starts afresh at each step of the job, which is each leg of a move
-            with `cycles`, and gives the worst step's result.
+        each_step: Whether it starts afresh at each step of a job, or each leg of a move with
+            `cycles`, and gives the worst step's result. Otherwise it sees the whole run, and a
+            second object of its class gives each step of a job a value of its own.
         needs_run: False if it follows from the context alone. It then has a value even if a fault
             stops the run.
         context: What it was made with.
@@ -81,6 +83,15 @@ class Metric(Generic[State]):
             sample: The arm at the start. Its `demand` and `torque` are what held it until then.
         """
         return cast(State, np.zeros(len(sample.q)))
+
+    def restart(self, state: State, sample: Sample) -> State:
+        """Return the state in which a step of a job begins. By default it is the initial state.
+
+        Args:
+            state: The state at the end of the step before, from which a filter may be kept.
+            sample: The arm as the step begins.
+        """
+        return self.initial_state(sample)
 
     def step(self, state: State, sample: Sample) -> State:
         """Return the state after a tick's sample.
@@ -142,6 +153,6 @@ def smaller(kept: Scalar, new: Scalar) -> Array:
 
 def why_not_for_step_profile(name: str, context: MetricContext) -> str | None:
     """Return why a metric that compares with the reference has no value, if the move is a step."""
-    if context.move.profile == "step":
+    if has_a_jump(context.move):
         return f"a step has no {name}, since no arm could follow it"
     return None

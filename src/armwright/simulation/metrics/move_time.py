@@ -11,7 +11,7 @@ from armwright.simulation.sample import Sample
 from armwright.type_aliases import Array
 
 
-class MoveTime(Metric[None]):
+class MoveTime(Metric[Array | None]):
     """Duration of the reference."""
 
     unit = "s"
@@ -20,5 +20,5 @@ class MoveTime(Metric[None]):
     def initial_state(self, sample: Sample) -> None:
         return None
 
-    def result(self, state: None) -> Array:
-        return self.context.move.duration + np.zeros(len(self.context.arm.joint_names))
+    def finish(self, state: Array | None, sample: Sample) -> Array:
+        return sample.job_step.duration + np.zeros(len(sample.q))

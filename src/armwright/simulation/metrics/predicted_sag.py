@@ -5,7 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from armwright.controllers import PD, Context
-from armwright.simulation.metrics.context import MetricContext
+from armwright.signature import signature
+from armwright.simulation.job_steps import setups_by_step
+from armwright.simulation.metrics.context import MetricContext, carrying, setup_in
 from armwright.simulation.metrics.metric import TraceMetric
 from armwright.simulation.trace import Trace
 from armwright.type_aliases import Array
@@ -38,19 +40,29 @@ class PredictedSag(TraceMetric):
             return "statics alone can't say what payload the loop will estimate"
         return None
 
+    def __init__(self, context: MetricContext) -> None:
+        super().__init__(context)
+        self._setup = setup_in(context)
+        self._law = PD(
+            Context(context.model, context.period, context.loop.delay, context.move),
+            **context.controller.settings,
+        )
+
     def from_trace(self, trace: Trace) -> Array:
         worst = np.zeros(len(self.context.arm.joint_names))
-        for target in self._targets():
-            sag = self._sag_at(target)
+        for target, carried in self._targets():
+            with carrying(self.context, carried):
+                sag = self._sag_at(target)
             worst = np.where((abs(sag) > abs(worst)) | np.isnan(sag), sag, worst)
         return worst
 
     def why_no_value(self) -> str | None:
         """Return why the arm finds no rest, or None if it finds one."""
         arm = self.context.arm
-        for target in self._targets():
-            rest = self._rest_near(target)
-            load = self._load(target if rest is None else rest)
+        for target, carried in self._targets():
+            with carrying(self.context, carried):
+                rest = self._rest_near(target)
+                load = self._load(target if rest is None else rest)
             overloaded = []
             for j in np.flatnonzero(load > arm.max_torque):
                 unit = "N" if arm.joint_types[j] == "prismatic" else "N m"
@@ -67,9 +79,13 @@ class PredictedSag(TraceMetric):
                 )
         return None
 
-    def _targets(self) -> list[Array]:
-        move = self.context.move
-        return [move.target, move.start] if move.cycles else [move.target]
+    def _targets(self) -> list[tuple[Array, Array | None]]:
+        """Return each pose at which the arm comes to rest, with the parts that it holds there."""
+        rests = []
+        for setup, move in zip(setups_by_step(self._setup), self._setup.moves, strict=True):
+            targets = [move.target, move.start] if move.cycles else [move.target]
+            rests += [(target, setup.carried) for target in targets if move.length]
+        return list({signature(rest): rest for rest in rests}.values())
 
     def _sag_at(self, target: Array) -> Array:
         rest = self._rest_near(target)
@@ -93,10 +109,7 @@ class PredictedSag(TraceMetric):
     def _rest_near(self, target: Array) -> Array | None:
         """Return where the arm would hang if its torques had no limits, if such a pose is found."""
         context = self.context
-        law = PD(
-            Context(context.model, context.period, context.loop.delay, context.move),
-            **context.controller.settings,
-        )
+        law = self._law
 
         def imbalance(q: Array, load_share: float) -> Array:
             """Return how far the error is from the one that carries this fraction of the load."""

@@ -25,6 +25,7 @@ class RmsTorque(Metric[_Integrals]):
     """Root mean square of the motor's torque at the joint, over the whole run."""
 
     unit = "torque"
+    spans_the_job = True
 
     def initial_state(self, sample: Sample) -> _Integrals:
         zeros = np.zeros(len(sample.q))

@@ -15,6 +15,7 @@ class SaturationTime(Metric[Array]):
     """Time for which the demand exceeds the limit."""
 
     unit = "s"
+    spans_the_job = True
 
     def step(self, state: Array, sample: Sample) -> Array:
         """The state counts ticks, which is exact."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from armwright.mechanics import Arm
 from armwright.simulation.metrics.context import MetricContext
 from armwright.simulation.metrics.metric import (
     Metric,
@@ -11,7 +12,7 @@ from armwright.simulation.metrics.metric import (
     why_not_for_step_profile,
 )
 from armwright.simulation.sample import Interval, Sample
-from armwright.type_aliases import Scalar
+from armwright.type_aliases import Array, Scalar
 
 
 class ToolError(Metric[Scalar]):
@@ -34,7 +35,10 @@ class ToolError(Metric[Scalar]):
         return self._with_sample(state, sample)
 
     def _with_sample(self, worst: Scalar, sample: Sample) -> Scalar:
-        wanted = self.context.arm.pose(sample.reference)[:3, 3]
-        reached = self.context.arm.pose(sample.q)[:3, 3]
-        distance = np.linalg.norm(wanted - reached, axis=0)
+        distance = tool_distance(self.context.arm, sample.reference, sample.q)
         return np.where(sample.is_moving, larger(worst, distance), worst)
+
+
+def tool_distance(arm: Arm, wanted: Array, reached: Array) -> Scalar:
+    """Return how far apart the tool's positions are at two sets of joint values."""
+    return np.linalg.norm(arm.pose(wanted)[:3, 3] - arm.pose(reached)[:3, 3], axis=0)

@@ -44,6 +44,9 @@ class TorqueResidual(Metric[_Residual]):
         zeros = np.zeros(len(sample.q))
         return _Residual(sample.measured, sample.measured_qd, sample.torque, zeros, zeros)
 
+    def restart(self, state: _Residual, sample: Sample) -> _Residual:
+        return state._replace(peak=0 * state.peak)
+
     def step(self, state: _Residual, sample: Sample) -> _Residual:
         model = self.context.model
         if self.context.controller.identifies:

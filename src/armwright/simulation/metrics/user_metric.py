@@ -46,6 +46,11 @@ class UserMetric(Metric[Nest]):
         with self._running("initial_state"):
             return self.instance.initial_state(copy.copy(sample))
 
+    def restart(self, state: Nest, sample: Sample) -> Nest:
+        if not has_own(self._class, "restart"):
+            return self.initial_state(sample)
+        return self._next_state("restart", copy.deepcopy(state), copy.copy(sample))
+
     def step(self, state: Nest, sample: Sample) -> Nest:
         if not hasattr(self.instance, "step"):
             return state

@@ -21,7 +21,7 @@ from armwright.settings.changes import as_yaml, unquoted_entry
 from armwright.settings.joint_rows import split_at_joint
 from armwright.settings.joint_values import joint_quantities
 from armwright.simulation.joint_columns import LEAST_BACKLASH, SCALES, is_only_play, scale_items
-from armwright.simulation.setup import PARAMETERS, Setup, is_joint_key, study_key
+from armwright.simulation.setup import PARAMETERS, PARTS, Setup, is_joint_key, study_key
 from armwright.type_aliases import Array
 from armwright.verification.case import Case, variant
 from armwright.verification.changes import VARIABLE_SECTIONS, section_of
@@ -186,6 +186,7 @@ def _is_a_group(key: str, entry: Entry) -> bool:
     if key in (*_GROUPS, *JOINT_SECTIONS):
         return True
     may_be_a_group = key in (*PAYLOADS, *SCALES) or _section_by_joint(key) is not None
+    may_be_a_group |= section_of(key) in ("job", "obstacles")
     return may_be_a_group and bool(entry.value) and not (entry.child("from") or entry.child("to"))
 
 
@@ -260,7 +261,7 @@ def _labels(key: str, varies: Array, joints: tuple[str, ...]) -> list[str]:
     """Return a name for each item that varies: by its joint if it has one, or by its index."""
     if varies.ndim == 0:
         return [key]
-    is_per_joint = varies.shape == (len(joints),)
+    is_per_joint = varies.shape == (len(joints),) and not key.startswith(PARTS)
     return [f"{key}[{joints[i] if is_per_joint else i}]" for i in np.flatnonzero(varies)]
 
 
@@ -272,6 +273,6 @@ def _setup_key(key: str, setup: Setup) -> str:
     setting = match(key.removeprefix("controller."), setup.controller.settings)
     if setting and is_built_in(setup.controller.law):
         return f"controller.settings.{setting}"
-    if key == "move.band" and setup.move.band is None:
+    if key == "move.band" and setup.moves[0].band is None:
         return "move.relative_band"
     return _SETUP_KEYS.get(key) or match(key, setup.section_numbers()) or key

@@ -9,11 +9,11 @@ import numpy as np
 
 from armwright.mechanics.joint_numbers import values_of
 from armwright.signature import signature
-from armwright.simulation.setup import JOINTS, PLANT_JOINTS, Setup, is_joint_key
+from armwright.simulation.setup import JOINTS, PARTS, PLANT_JOINTS, Setup, is_joint_key
 from armwright.type_aliases import Array
 
 _ROUNDING = 1e-12
-_KEYS_OF_THE_MODEL = (JOINTS, "controller.payload", "plant.payload", "plant.armature")
+_KEYS_OF_THE_MODEL = (JOINTS, PARTS, "controller.payload", "plant.payload", "plant.armature")
 
 
 def may_change_the_model(key: str) -> bool:

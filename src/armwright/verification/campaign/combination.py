@@ -7,34 +7,30 @@ setup that differs between them, an array with a row for each run.
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from armwright.controllers.settings import is_built_in
 from armwright.linear.stability import batch_stability
-from armwright.motion.move import joint_travels
 from armwright.simulation import Batch, Run, Simulator
-from armwright.simulation.batch import speed_faults_of
+from armwright.simulation.batch import decide_clearance, speed_faults_of, step_metrics_of
 from armwright.simulation.collision_screen import may_collide
 from armwright.simulation.faults import FAULT_KINDS
 from armwright.simulation.joint_columns import with_whole_scales
-from armwright.simulation.results import collision_of, hull_overlaps, setup_of
-from armwright.simulation.setup import is_joint_key
+from armwright.simulation.metrics.obstacle_clearance import OBSTACLE_CLEARANCE
+from armwright.simulation.results import hull_overlaps, output_of, setup_of
 from armwright.simulation.simulator import runs_of
 from armwright.type_aliases import Array
+from armwright.verification.campaign.margins import Columns, RunValues, as_rows, requirement_margins
 from armwright.verification.campaign.outcome import PER_RUN_METRICS, Outcome
 from armwright.verification.case import Case, errors_placed_in
 from armwright.verification.requirements import (
-    bound_of,
-    fractions_of_travel,
-    joint_index,
-    limits_by_torque,
+    judged_value,
 )
-from armwright.verification.run_verdict import judge_run
-
-Columns = Mapping[str, Array]
+from armwright.verification.run_verdict import judge_run, metric_values
+from armwright.verification.step_limits import limits_by_place
 
 _BATCH_FAULT_KINDS = ("stability", "range", "reference")
 """The columns of `Batch.fault_kinds`."""
@@ -65,9 +61,9 @@ class Combination:
         start = self.case.setup.move.start
         travel = self.travel
         if "move.start" in columns:
-            start = _as_rows(columns["move.start"])
+            start = as_rows(columns["move.start"])
         if "move.by" in columns:
-            travel = _as_rows(columns.pop("move.by"))
+            travel = as_rows(columns.pop("move.by"))
         columns["move.target"] = start + travel
         return columns
 
@@ -97,7 +93,7 @@ class Combination:
         if len(suspects):
             runs = self.runs({key: column[suspects] for key, column in columns.items()})
             for row, run in zip(suspects, runs, strict=True):
-                outcome.has("collision")[row] = bool(collision_of(run))
+                outcome.has("collision")[row] |= bool(output_of(run).own_collision())
                 outcome.hulls_overlap[row] = bool(hull_overlaps(run))
         return self._apply_waivers(outcome, batch.has_stopped)
 
@@ -107,7 +103,13 @@ class Combination:
 
     def _judge_batch(self, batch: Batch, columns: Columns) -> Outcome:
         outcome = Outcome.blank(len(batch), len(self.case.limits))
-        outcome.requirement_margins[:] = self._margins(batch.metrics, columns, batch.has_stopped)
+        case = self.case
+        if OBSTACLE_CLEARANCE in case.limits:
+            limits = limits_by_place(case.requirements, OBSTACLE_CLEARANCE, case.setup)
+            decide_clearance(batch, limits)
+        values = RunValues(batch.metrics, step_metrics_of(batch), batch.has_stopped)
+        outcome.requirement_margins[:] = requirement_margins(case, columns, values)
+        outcome.has("collision")[:] = batch.hits_an_obstacle
         for kind, found in zip(_BATCH_FAULT_KINDS, batch.fault_kinds.T, strict=True):
             outcome.has(kind)[:] = found
         outcome.has("lost_steps")[:] = batch.has_lost_steps
@@ -124,15 +126,18 @@ class Combination:
         return outcome
 
     def _judge_one_by_one(self, columns: Columns) -> Outcome:
-        arm = self.case.setup.arm
         count = len(next(iter(columns.values())))
         outcome = Outcome.blank(count, len(self.case.limits))
-        values = {name: np.full((count, len(arm.joint_names)), np.nan) for name in self.case.limits}
+        whole: dict[str, list[Array]] = {name: [] for name in self.case.requirements.whole}
+        by_step: dict[str, list[Array]] = {}
         has_stopped = np.zeros(count, dtype=bool)
         for row, run in enumerate(self.runs(columns)):
             result, _, stability_reserve = judge_run(replace(self.case, setup=setup_of(run)), run)
-            for check in result.checks:
-                values[check.requirement][row, joint_index(arm, check.joint)] = check.value
+            found = metric_values(self.case, run, result.margins)
+            for name, values in whole.items():
+                values.append(judged_value(name, found).copy())
+            for name, value in output_of(run).step_metrics.items():
+                by_step.setdefault(name, []).append(value.copy())  # A view would keep the record.
             has_stopped[row] = run.has_stopped
             kinds = {fault.kind for fault in result.faults}
             outcome.faults[row] = [kind in kinds for kind in FAULT_KINDS]
@@ -140,62 +145,10 @@ class Combination:
                 outcome.waived[row, FAULT_KINDS.index(fault.kind)] = True
             outcome.stability_reserve[row] = stability_reserve
             outcome.hulls_overlap[row] = bool(hull_overlaps(run))
-        outcome.requirement_margins[:] = self._margins(values, columns, has_stopped)
-        return outcome
-
-    def _margins(self, values: Mapping[str, Array], columns: Columns, has_stopped: Array) -> Array:
-        """Return `Outcome.requirement_margins`, given each metric's values in these runs."""
-        case = self.case
-        runs = len(has_stopped)
-        margins = np.full((runs, len(case.limits)), np.nan)
-        scaled_limits = self._limits_by_travel(columns) | self._limits_by_torque(columns, runs)
-        for column, (name, by_joint) in enumerate(case.limits.items()):
-            if name not in values:
-                continue
-            joints = [joint_index(case.setup.arm, joint) for joint in by_joint]
-            limits = np.array(list(by_joint.values()))
-            if name in scaled_limits:
-                scaled = scaled_limits[name][:, joints]
-                limits = np.where(np.isnan(scaled), limits, scaled)
-            bound = bound_of(case.metrics[name], limits)
-            room = bound.room(values[name].reshape(runs, -1)[:, joints])
-            least = (room / np.where(limits, abs(limits), 1.0)).min(axis=1)
-            has_no_value = np.isnan(least)
-            if case.metrics[name].needs_run:
-                has_no_value &= ~has_stopped  # A run that was cut short fails by its fault instead.
-            margins[:, column] = np.where(has_no_value, -np.inf, least)
-        return margins
-
-    def _limits_by_torque(self, columns: Columns, runs: int) -> dict[str, Array]:
-        """Return, by metric, each run's limits that are a share of its own torques, or else NaN."""
-        of_joints = {key: column for key, column in columns.items() if is_joint_key(key)}
-        if not of_joints:
-            return {}
-        case = self.case
-        setup = case.setup.with_values(of_joints)
-        limits = limits_by_torque(case.document.child("requirements"), setup, case.metrics)
-        shape = (runs, len(setup.arm.joint_names))
-        return {name: np.broadcast_to(limit, shape) for name, limit in limits.items()}
-
-    def _limits_by_travel(self, columns: Columns) -> dict[str, Array]:
-        """Return, by metric, each run's limits that are a fraction of its travel, or else NaN."""
-        ends = {
-            key: _as_rows(column)
-            for key, column in columns.items()
-            if key in ("move.start", "move.target")
-        }
-        if not ends:
-            return {}
-        case = self.case
-        fractions = fractions_of_travel(
-            case.document.child("requirements"), case.setup.arm, case.metrics
+        of_all_runs = RunValues(
+            whole={name: np.array(values) for name, values in whole.items()},
+            by_step={name: np.stack(values, axis=1) for name, values in by_step.items()},
+            has_stopped=has_stopped,
         )
-        return {
-            name: fraction * joint_travels(case.setup.with_values(ends).move)
-            for name, fraction in fractions.items()
-        }
-
-
-def _as_rows(column: Array) -> Array:
-    """Return a column with two axes, even if each run has one value for all of its joints."""
-    return np.reshape(column, (len(column), -1))
+        outcome.requirement_margins[:] = requirement_margins(self.case, columns, of_all_runs)
+        return outcome

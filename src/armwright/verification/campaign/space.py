@@ -232,7 +232,7 @@ class Space:
             columns = self._columns(combination, off_middle[None])
             if not differs_only_by(columns, as_read, case.setup):
                 raise needs_a_list(axis.key, axis.entry)
-        if case.setup.move.profile == "time-optimal":
+        if any(move.profile == "time-optimal" for move in case.setup.moves):
             self._refuse_ranges_that_retime(case, case_at)
         return self._with_common_stepping(combination)
 
@@ -243,15 +243,15 @@ class Space:
         """
         axes = [axis for axis in self._ranges if may_change_the_model(axis.key)]
         dimensions = self.dimensions_of(axes)
-        timing = signature(case.setup.move)
+        timing = signature(case.setup.moves)
         for ends in np.unique(self._some_corners()[:, dimensions], axis=0) if axes else ():
             corner = np.full(len(self.labels), 0.5)
             corner[dimensions] = ends
-            if signature(case_at(corner).setup.move) == timing:
+            if signature(case_at(corner).setup.moves) == timing:
                 continue
             for axis in axes:  # The range to blame is the one whose return undoes the change.
                 corner[self.slices[axis]] = 0.5
-                if signature(case_at(corner).setup.move) == timing:
+                if signature(case_at(corner).setup.moves) == timing:
                     raise needs_a_list(axis.key, axis.entry)
 
     def _some_corners(self) -> Array:

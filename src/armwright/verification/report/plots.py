@@ -11,9 +11,9 @@ import numpy as np
 
 from armwright.reports.figures import GUIDE, LIMIT, Figure, colour
 from armwright.simulation import Run
-from armwright.simulation.job import settling_band
 from armwright.simulation.parts import required_torque
 from armwright.simulation.setup import Setup
+from armwright.simulation.timeline import settling_band
 from armwright.type_aliases import Array
 from armwright.verification import drivetrains
 from armwright.verification.case_result import CaseResult, case_of

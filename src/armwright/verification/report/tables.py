@@ -11,8 +11,8 @@ import numpy as np
 from armwright.controllers.running_law import RunningLaw
 from armwright.controllers.settings import is_built_in
 from armwright.mechanics import Arm
-from armwright.simulation.job import settling_band
 from armwright.simulation.setup import Setup
+from armwright.simulation.timeline import settling_band
 from armwright.type_aliases import Array
 from armwright.verification import drivetrains
 from armwright.verification.case import Case

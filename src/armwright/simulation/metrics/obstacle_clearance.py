@@ -1,0 +1,32 @@
+"""The metric `obstacle_clearance`."""
+
+from __future__ import annotations
+
+from armwright.simulation.metrics.context import MetricContext, setup_in
+from armwright.simulation.metrics.metric import TraceMetric
+from armwright.simulation.obstacles.passages import passages_of
+from armwright.simulation.trace import Trace
+from armwright.type_aliases import Scalar
+
+OBSTACLE_CLEARANCE = "obstacle_clearance"
+
+
+class ObstacleClearance(TraceMetric):
+    """Least distance from the links, the tool and the parts to any obstacle.
+
+    This is the exact figure of a trace. A batch has bounds on it from the compiled loop.
+    """
+
+    unit = "m"
+    per_joint = False
+    at_least = True
+
+    @classmethod
+    def why_not(cls, context: MetricContext) -> str | None:
+        if setup_in(context).obstacles:
+            return None
+        return "obstacle_clearance needs `obstacles`, in the study or in the arm's file"
+
+    def from_trace(self, trace: Trace) -> Scalar:
+        passages = passages_of(setup_in(self.context), trace.t, trace.q, trace.qd)
+        return min(passage.distance for passage in passages)
