@@ -16,6 +16,8 @@ TOLERANCES = (1e-6, 1e-6)
 """What counts as reaching a target, in m and rad. A descent goes on to a millionth of these."""
 
 _STARTS = (384, 2048)  # The second number is for a target that the first starts all miss.
+_ALMOST = 1e-3  # A descent that stops this close to its target is carried on.
+_MOST_ROUNDS = 20
 _SLIDING = 24  # This many of the nearest solutions are moved along their self-motions.
 _MOST_SLIDES = 100
 _LEAST_SLIDE = 1e-6
@@ -32,10 +34,33 @@ def descents(solver: Solver, target: Array, near: Array) -> Solution:
     for count in _STARTS:
         starts = np.tile(near, (count + 1, 1))
         starts[1:, chain.coordinates] = chain.restart_pose(np.arange(count)[:, None])
-        found = solver.refine_batch(target, starts, TOLERANCES)
+        found = _carried_on(solver, target, solver.refine_batch(target, starts, TOLERANCES))
         if np.any(found.solved):
             break
     return found
+
+
+def _carried_on(solver: Solver, target: Array, found: Solution) -> Solution:
+    """Descend again from where descents ran out of steps, as they do near a singularity."""
+    q = found.q.copy()
+    errors = _errors(found)
+    rows = np.flatnonzero((errors > _TIGHT / 10) & (errors < _ALMOST))
+    if not len(rows):
+        return found
+    for _ in range(_MOST_ROUNDS):
+        again = solver.refine_batch(target, q[rows], TOLERANCES)
+        q[rows] = again.q
+        new_errors = _errors(again)
+        is_closing_in = (new_errors > _TIGHT / 10) & (new_errors < 0.99 * errors[rows])
+        errors[rows] = new_errors
+        rows = rows[is_closing_in]
+        if not len(rows):
+            break
+    return solver.refine_batch(target, q, TOLERANCES)
+
+
+def _errors(found: Solution) -> Array:
+    return np.fmax(found.position_error, found.orientation_error)
 
 
 def nearest_solution(model: ArmModel, target: Array, solutions: Array, near: Array) -> Array:
@@ -92,7 +117,7 @@ def _slid_towards(model: ArmModel, target: Array, solutions: Array, near: Array)
         trials[:, chain.coordinates] += steps[rows] * chain.joint_scales
         found = solver.refine_batch(target, trials, TOLERANCES)
         trials = turned_towards(chain, found.q, near)
-        is_tight = np.fmax(found.position_error, found.orientation_error) < _TIGHT
+        is_tight = _errors(found) < _TIGHT
         is_nearer = distances_from(chain, trials, near) < distances_from(chain, q[rows], near)
         is_better = is_tight & is_nearer
         sizes[rows[~is_better]] /= 4
