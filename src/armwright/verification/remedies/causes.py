@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from armwright.motion.job import has_a_jump
 from armwright.simulation.metrics.catalog import why_no_sag
 from armwright.simulation.setup import Setup
 from armwright.verification.case_result import CaseResult, case_of
@@ -139,7 +140,7 @@ def _performance_hypotheses(trials: Trials) -> Iterator[Hypothesis]:
     case = trials.case
     setup = case_of(case).setup
     damping = loop_changes.more_damping(case)
-    if "speed" in case.failures and setup.move.profile == "step":
+    if "speed" in case.failures and has_a_jump(setup.move):
         yield "The step limits it: on a smooth move, with the same controller", _slower(trials)
     yield from _model_hypotheses(case)
     if shortage := symptoms.torque_shortage(case):
@@ -198,7 +199,8 @@ def _exact_sensors(setup: Setup) -> list[Edits]:
 
 
 def _slower(trials: Trials) -> list[Edits]:
-    if symptoms.stands_still(case_of(trials.case).setup.move):
+    setup = case_of(trials.case).setup
+    if setup.job is not None or symptoms.stands_still(setup.move):
         return []
     return task_changes.slower_move(trials).options
 

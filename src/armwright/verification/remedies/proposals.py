@@ -23,8 +23,10 @@ def proposals(trials: Trials) -> Iterator[Proposal]:
     setup = case_of(case).setup
     if not symptoms.no_controller_can_cure(case):
         yield from _loop_proposals(case) if setup.output == "torque" else _drive_proposals(case)
-    elif setup.move.profile == "time-optimal":  # It is planned on the law's model.
-        yield loop_changes.better_model(case)
+    elif any(move.profile == "time-optimal" for move in setup.moves):
+        yield loop_changes.better_model(case)  # Such a move is planned on the law's model.
+    if setup.job is not None:
+        return
     if "move_time" in case.failures:
         yield task_changes.faster_move(case)
     yield task_changes.looser_requirement(case)

@@ -7,7 +7,7 @@ from typing import cast
 
 import numpy as np
 
-from armwright.motion import Move
+from armwright.motion import Job, Move
 from armwright.motion.peaks import covering_times
 from armwright.type_aliases import Array
 from armwright.verification import drivetrains
@@ -70,13 +70,15 @@ def no_controller_can_cure(case: CaseResult) -> bool:
     return is_too_heavy and not linear_loop_fails(case)
 
 
-def stands_still(move: Move) -> bool:
+def stands_still(move: Move | Job) -> bool:
     """Return whether the reference holds one pose throughout."""
     return bool(np.ptp(poses_along(move), axis=0).max() < 1e-12)
 
 
-def poses_along(move: Move) -> Array:
+def poses_along(move: Move | Job) -> Array:
     """Return poses of the reference, its extremes included. A step has only its two ends."""
+    if isinstance(move, Job):
+        return np.vstack([poses_along(each) for each in move.moves])
     if not move.duration:
         return np.array([move.start, move.target])
     even = np.linspace(0, move.duration, _EVEN_POSES)

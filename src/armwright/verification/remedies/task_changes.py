@@ -41,7 +41,7 @@ def slower_move(trials: Trials) -> Proposal:
     fail it.
     """
     case = trials.case
-    move = case_of(case).setup.move
+    (move,) = case_of(case).setup.moves
     name = "A smooth move" if move.profile == "step" else "A slower move"
     if symptoms.linear_loop_fails(case):
         return Proposal(name, [], "Not tried: the loop's margins are the same at any speed.")
@@ -62,9 +62,9 @@ def faster_move(case: CaseResult) -> Proposal:
     """Propose the move in the time that `move_time` allows."""
     setup = case_of(case).setup
     allowed = _time_allowed(case_of(case))
-    if setup.move.profile == "time-optimal":
+    if setup.moves[0].profile == "time-optimal":
         return Proposal("A faster move", [], "Not tried: the move is time-optimal already.")
-    if allowed <= 0 or allowed < least_duration(setup.move, setup.arm):
+    if allowed <= 0 or allowed < least_duration(setup.moves[0], setup.arm):
         return Proposal("A faster move", [], "Not tried: the arm's limits allow none so fast.")
     return Proposal("A faster move", [{"move.duration": _seconds(allowed)}])
 
@@ -126,7 +126,7 @@ def looser_requirement(case: CaseResult) -> Proposal:
 
 def _longer_durations(case: Case) -> list[float]:
     """Return the durations to try for a slower move, in order."""
-    move = case.setup.move
+    (move,) = case.setup.moves
     least = max(move.duration, float(least_duration(move, case.setup.arm)))
     stretched = {stretch * least for stretch in _STRETCHES}
     if least < _time_allowed(case) < max(stretched):
@@ -142,7 +142,7 @@ def _smooth_moves(trials: Trials) -> list[Edits]:
     """Return quintic moves to take a step's place, from the quickest."""
     setup = case_of(trials.case).setup
     quintic: Edits = {"move.profile": "quintic", "move.duration": "1 s"}
-    least = float(least_duration(trials.read(quintic).setup.move, setup.arm))
+    least = float(least_duration(trials.read(quintic).setup.moves[0], setup.arm))
     shortest = max(setup.move.settle / 4, 1.1 * least)
     return [
         quintic | {"move.duration": _seconds(stretch * shortest)} for stretch in _SMOOTH_STRETCHES
