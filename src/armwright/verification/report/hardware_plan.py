@@ -10,7 +10,7 @@ from armwright.controllers.settings import is_built_in
 from armwright.description.drivetrain import OwnDrive
 from armwright.mechanics import Arm
 from armwright.mechanics.arm import description_of
-from armwright.motion import Move
+from armwright.motion import Job, Move
 from armwright.simulation.gears import is_flexible
 from armwright.simulation.setup import Setup
 from armwright.type_aliases import Array
@@ -49,7 +49,7 @@ def hardware_plan(result: JudgedStudy) -> dict[str, object]:
         "payloads": sorted({plant.payload for plant in plants}),
         "frictions": sorted({float(x) for plant in plants for x in np.ravel(plant.friction_scale)}),
         "duration": setup.move.duration,
-        "stands_still": stands_still(setup.move),
+        "stands_still": all(map(stands_still, setup.moves)),
         "trip_notes": safety.notes,
         "crossover": crossover(main) if math.isfinite(crossover(main)) else None,
         "is_rigid": setup.plant.flexibility is None,
@@ -63,7 +63,7 @@ def hardware_plan(result: JudgedStudy) -> dict[str, object]:
     }
 
 
-def _halfway(move: Move) -> Array:
+def _halfway(move: Move | Job) -> Array:
     if move.duration:
         return move.at(move.duration / 2).q
     return (move.start + move.target) / 2

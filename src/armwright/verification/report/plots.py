@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from armwright.motion import Job
 from armwright.reports.figures import GUIDE, LIMIT, Figure, colour
 from armwright.simulation import Run
 from armwright.simulation.parts import required_torque
@@ -178,6 +179,8 @@ def _arrival(case: CaseResult, j: int) -> _Curve:
     run = case.run
     setup = case_of(case).setup
     move = setup.move
+    if isinstance(move, Job):
+        return _NO_CURVE
     first_leg = slice(len(run.t) // move.legs + 1)  # A move with cycles has several.
     t = run.t[first_leg]
     direction = np.sign(move.target[j] - move.start[j])
@@ -197,7 +200,7 @@ def _arrival(case: CaseResult, j: int) -> _Curve:
     levels += _both_signs(final_error, end - (end - start) / 5, end, "final_error", is_guide=True)
     if settling_time < end:
         levels += _both_signs(
-            settling_band(setup.move)[j], settling_time, end, "settling_time", is_guide=True
+            settling_band(move)[j], settling_time, end, "settling_time", is_guide=True
         )
     return _Curve(t[first:], past[first:], levels)
 

@@ -11,6 +11,7 @@ import numpy as np
 from armwright.controllers.running_law import RunningLaw
 from armwright.controllers.settings import is_built_in
 from armwright.mechanics import Arm
+from armwright.motion import Job, Move
 from armwright.simulation.setup import Setup
 from armwright.simulation.timeline import settling_band
 from armwright.type_aliases import Array
@@ -161,14 +162,7 @@ def _settings_of(result: CaseResult) -> dict[str, str]:
     del plant["joints"]
     values = {
         "arm": case.document.child("arm").text(),
-        "move.from": move.start,
-        "move.to": move.target,
-        "move.profile": move.profile,
-        "move.duration": move.duration,
-        "move.settle": move.settle,
-        "move.via": move.via if len(move.via) else None,
-        "move.cycles": move.cycles or None,
-        "move.band": settling_band(setup.move),
+        **(_job_settings(move) if isinstance(move, Job) else _move_settings(move)),
         "controller.type": case.document.child("controller").child("type").text(),
         **_under(settings_prefix, controller.settings),
         "controller.payload": controller.payload,
@@ -193,6 +187,23 @@ def _settings_of(result: CaseResult) -> dict[str, str]:
         else:
             texts[key] = _as_text(value)
     return texts
+
+
+def _move_settings(move: Move) -> dict[str, object]:
+    return {
+        "move.from": move.start,
+        "move.to": move.target,
+        "move.profile": move.profile,
+        "move.duration": move.duration,
+        "move.settle": move.settle,
+        "move.via": move.via if len(move.via) else None,
+        "move.cycles": move.cycles or None,
+        "move.band": settling_band(move),
+    }
+
+
+def _job_settings(job: Job) -> dict[str, object]:
+    return {"job.from": job.start, "job.cycles": job.cycles}
 
 
 def _in_full(values: Array) -> str:

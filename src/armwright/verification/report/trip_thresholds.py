@@ -10,12 +10,14 @@ import numpy as np
 
 from armwright.description.drivetrain import Servo, Stepper
 from armwright.mechanics import Arm
+from armwright.motion import Move
 from armwright.motion.peaks import rate_peaks
 from armwright.simulation.setup import Setup
 from armwright.type_aliases import Array
 from armwright.verification import drivetrains
 from armwright.verification.case_result import CaseResult, case_of
 from armwright.verification.remedies.symptoms import poses_along
+from armwright.verification.report.spans import step_limits
 
 _LEAST_ERROR = {"revolute": 5e-3, "prismatic": 5e-4}
 _LEAST_SPEED = {"revolute": 5e-2, "prismatic": 5e-3}
@@ -86,7 +88,12 @@ def top_speed(case: CaseResult) -> Array:
     """Return each joint's top speed, from the run or, if that is abnormal, from the move."""
     if not _is_abnormal(case):
         return case.run.metrics["peak_velocity"]
-    move = case_of(case).setup.move
+    return np.max([_planned_speed(move) for move in case_of(case).setup.moves], axis=0)
+
+
+def _planned_speed(move: Move) -> Array:
+    if not move.length:
+        return np.zeros(len(move.start))
     if not move.duration:  # A smooth move in the step's time peaks at about twice its mean speed.
         return 2 * abs(move.target - move.start) / move.settle
     velocity, _ = rate_peaks(move)
@@ -111,17 +118,23 @@ def _error_trip(case: CaseResult) -> Array:
 def _following_error(case: CaseResult) -> Array:
     """Return the largest distance from the reference that is normal for each joint."""
     setup = case_of(case).setup
-    limits = case_of(case).limits.get("tracking_error", {})
-    allowed = np.array([limits.get(joint, math.nan) for joint in setup.arm.joint_names])
+    # One trip serves a whole job, so it must allow what the loosest step allows.
+    joints = range(len(setup.arm.joint_names))
+    by_step = [step_limits(case_of(case), "tracking_error", j) for j in joints]
+    allowed = np.fmax.reduce(by_step, axis=1)
     if _is_abnormal(case):
-        travel = np.ptp(poses_along(setup.move), axis=0)
-        observed = _UNKNOWN_ERROR * travel if setup.move.duration else travel
+        observed = np.max([_assumed_error(move) for move in setup.moves], axis=0)
     else:
         observed = abs(setup.move.at(case.run.t).q - case.run.q).max(axis=0)
     if _is_abnormal(case) or "tracking_error" in case.failures:
         # An error that fails its requirement is what the trip is there to catch.
         return np.where(np.isnan(allowed), observed, allowed)
     return np.fmax(allowed, observed)
+
+
+def _assumed_error(move: Move) -> Array:
+    travel = np.ptp(poses_along(move), axis=0)
+    return _UNKNOWN_ERROR * travel if move.duration else travel
 
 
 def _largest_error_trip(arm: Arm) -> Array:
