@@ -16,7 +16,10 @@ from armwright.parsing import units
 from armwright.parsing.entry import Entry
 
 MAX_OBSTACLES = 200
+MAX_TRIANGLES = 200_000
+"""The most that the meshes of one list of obstacles may have in all."""
 
+_FARTHEST_VERTEX = 1e6  # In metres.
 _OWN_KEYS = ("name", "ignore")
 _KEYS_BY_TYPE = {**SHAPE_KEYS, "plane": ("xyz", "rpy"), "mesh": ("file", "scale", "xyz", "rpy")}
 
@@ -45,8 +48,16 @@ def read_obstacles(entry: Entry, links: Mapping[str, str], folder: Path) -> tupl
     if len(items) > MAX_OBSTACLES:
         raise entry.error(f"lists {len(items)} obstacles", f"Keep to {MAX_OBSTACLES}.")
     obstacles: dict[str, Obstacle] = {}
+    triangles = 0
     for item in items:
         obstacle = _read_obstacle(item, links, folder)
+        if obstacle.shape.mesh is not None:
+            triangles += len(obstacle.shape.mesh.triangles[1])
+        if triangles > MAX_TRIANGLES:
+            raise item.child("file").error(
+                f"brings the obstacles' meshes to {triangles:,} triangles",
+                f"Export them more coarsely, with at most {MAX_TRIANGLES:,} in all.",
+            )
         if match(obstacle.name, obstacles):
             raise item.error(
                 f"there is already an obstacle named {quoted(obstacle.name)}", "Rename one."
@@ -79,5 +90,10 @@ def _read_mesh(file: Entry, scale: Entry, folder: Path) -> Mesh:
         scale.vector(units.NUMBER, 3)  # This refuses anything but three numbers.
     factors = [item.positive(units.NUMBER) for item in scale.one_or_more()] or [1.0]
     mesh = Mesh(file.text(), path, scale=tuple(np.broadcast_to(factors, 3).tolist()))
-    mesh.triangles  # noqa: B018
+    vertices, _ = mesh.triangles
+    if not (abs(vertices) < _FARTHEST_VERTEX).all():
+        raise file.error(
+            f"has a vertex that is not a number, or is over {_FARTHEST_VERTEX:,.0f} m out",
+            "Export it again, or give a `scale` that makes it metres.",
+        )
     return mesh

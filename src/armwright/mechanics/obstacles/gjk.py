@@ -150,13 +150,16 @@ class Pair:
         return nearest
 
 
-def rough_gap(solid: Convex, X_WS: Array, piece: Piece) -> tuple[Scalar, Array]:
+def rough_gap(solid: Convex, poses: Sequence[Array], piece: Piece) -> tuple[Scalar, Array]:
     """Trace a quick lower bound, from the capsule around the solid and the box around the piece.
 
-    Return it with its direction in the piece's frame.
+    It holds for the hull of all the poses. Return it with its direction in the piece's frame.
     """
-    centre = piece.to_own_frame(X_WS[:, 3])
-    half_axis = (X_WS[:, :3] @ solid.half_axis) @ piece.X_WP[:, :3]
+    axes = [
+        (piece.to_own_frame(X_WS[:, 3]), (X_WS[:, :3] @ solid.half_axis) @ piece.X_WP[:, :3])
+        for X_WS in poses
+    ]
+    centre, half_axis = axes[-1]
     inverse_square = 1 / (solid.half_axis @ solid.half_axis + TINY)
     half_sizes = piece.half_sizes
     on_box = np.clip(centre, -half_sizes, half_sizes)
@@ -167,7 +170,8 @@ def rough_gap(solid: Convex, X_WS: Array, piece: Piece) -> tuple[Scalar, Array]:
     nearest_face = np.where(beyond == farthest_beyond, 1.0, 0.0)
     outward = np.where(farthest_beyond > _NO_DISTANCE, np.maximum(beyond, 0.0), nearest_face)
     direction = np.copysign(outward, on_axis) * (1 / np.linalg.norm(outward))
-    of_solid = direction @ centre - abs(direction @ half_axis) - solid.cover_radius
+    of_axes = [direction @ middle - abs(direction @ half) for middle, half in axes]
+    of_solid = np.min(traced(of_axes)) - solid.cover_radius
     return of_solid - abs(direction) @ half_sizes - piece.margin, direction
 
 

@@ -148,7 +148,7 @@ def _kernel(hulls: HullTable) -> Kernel:
         thinness = skin(solid.thickness, piece.thickness)
         enough = program.input() + thinness
         pair = Pair(program, hulls, solid, poses, piece)
-        _, direction = rough_gap(solid, poses[0], piece)
+        _, direction = rough_gap(solid, poses[:1], piece)
         found = pair.separation(
             direction, tolerance=PRECISION, enough=enough, most_passes=_MOST_PASSES, hint=hint
         )

@@ -142,7 +142,8 @@ class PathSearch:
             swept = self._pairs.bounds(placed, enough, found.direction, at_end)
             is_branch = self._columns.is_branch[stretches.pieces] > 0
             is_open = (swept.lower < enough) & (is_branch | (excursion.travel > PRECISION))
-            splits_piece = is_branch & (excursion.travel <= self._columns.radius[stretches.pieces])
+            radii = self._columns.radius[stretches.pieces]
+            splits_piece = is_branch & (excursion.travel <= radii + PRECISION)
             stretches = stretches._replace(hints=found.direction)
             pending.append(self._halves(stretches.take(is_open), splits_piece[is_open]))
 

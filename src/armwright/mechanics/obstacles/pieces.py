@@ -99,6 +99,8 @@ class PieceTable:
         rows: A `Piece` for each.
         columns: A `Piece` whose fields have a last axis with all of them.
         roots: The first row of each obstacle.
+        is_closed: Whether each obstacle is a mesh with a closed shell.
+        has_closed_mesh: Whether any is.
     """
 
     def __init__(self, obstacles: Sequence[Obstacle]) -> None:
@@ -119,10 +121,14 @@ class PieceTable:
         self.rows = np.concatenate(blocks)
         self.columns = Piece.from_row(self.rows.T)
         self.roots = np.array(roots, dtype=int)
+        self.is_closed = self.columns.interior[self.roots] > 0
+        self.has_closed_mesh = bool(self.is_closed.any())
 
-    @property
-    def has_closed_mesh(self) -> bool:
-        return bool(np.any(self.columns.interior))
+    def open_meshes(self) -> list[int]:
+        """Return the obstacles that have triangles which enclose nothing."""
+        columns = self.columns
+        is_loose = columns.is_triangle > columns.is_oriented + columns.is_unoriented
+        return np.unique(columns.obstacle[is_loose]).astype(int).tolist()
 
 
 def _primitive_rows(shape: Shape) -> Array:

@@ -24,6 +24,11 @@ class Nearest(NamedTuple):
     solids: Array
     obstacles: Array
 
+    @classmethod
+    def unknown(cls, poses: int) -> Nearest:
+        """Return infinite distances, with -1 for each solid and obstacle."""
+        return cls(np.full(poses, np.inf), np.full(poses, -1), np.full(poses, -1))
+
     def record(self, rows: Array, distances: Array, solids: Array, obstacles: Array) -> None:
         """Keep those of these distances that are the least so far at their poses."""
         np.minimum.at(self.distances, rows, distances)
@@ -34,30 +39,29 @@ class Nearest(NamedTuple):
 
 def nearest_at(pairs: PairDistances, q: Array, watched: Array) -> Nearest:
     """Search the watched pairs at each row of q. With none, a distance is infinite."""
-    nearest = Nearest(np.full(len(q), np.inf), np.full(len(q), -1), np.full(len(q), -1))
+    nearest = Nearest.unknown(len(q))
     solids, obstacles = np.nonzero(watched)
     rows = np.repeat(np.arange(len(q)), len(solids))
     roots = pairs.pieces.roots[obstacles]
     _search(pairs, q, np.stack([rows, np.tile(solids, len(q)), np.tile(roots, len(q))]), nearest)
-    record_enclosed(pairs, q, watched, nearest)
+    _record_enclosed(pairs, q, watched, nearest)
     return nearest
 
 
-def record_enclosed(pairs: PairDistances, q: Array, watched: Array, nearest: Nearest) -> None:
+def _record_enclosed(pairs: PairDistances, q: Array, watched: Array, nearest: Nearest) -> None:
     """Record each solid whose origin is inside a closed mesh.
 
     Its depth is taken as that of the largest ball about its origin.
     """
     roots = pairs.pieces.roots
-    is_closed = pairs.pieces.columns.interior[roots] > 0
     thicknesses = np.array(Convex.from_row(pairs.solids.rows.T).thickness)
-    for solid, obstacle in np.argwhere(watched & is_closed):
+    for solid, obstacle in np.argwhere(watched & pairs.pieces.is_closed):
         solids = np.full(len(q), solid)
         X_WS = pairs.poses(q, np.arange(len(q)), solids)
         pieces = np.full(len(q), roots[obstacle])
         rows = np.flatnonzero(pairs.are_inside(Placed(solids, pieces, X_WS)))
         origins = solids[rows] + pairs.solids.count
-        to_surface = Nearest(np.full(len(q), np.inf), np.full(len(q), -1), np.full(len(q), -1))
+        to_surface = Nearest.unknown(len(q))
         _search(pairs, q, np.stack([rows, origins, pieces[rows]]), to_surface)
         # A point's distance from a triangle has had the skin taken from it.
         depths = to_surface.distances[rows] - 2 * TOUCHING + thicknesses[solid]

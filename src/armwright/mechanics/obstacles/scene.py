@@ -72,9 +72,15 @@ class ObstacleScene:
         self.tree = model_of(arm).tree
         solids, gaps = list_solids(self.tree, parts)
         self.solids = tuple(solids)
-        self.gaps = tuple(gaps)
         self.pairs = PairDistances(arm, SolidTable(solids), PieceTable(self.obstacles))
         self.levers = Levers(self.tree, self.pairs.solids)
+        for number in self.pairs.pieces.open_meshes():
+            name = self.obstacles[number].name
+            gaps.append(f"the mesh of '{name}' is not closed, so only its surface is an obstacle")
+        self.gaps = tuple(gaps)
+        self._of_parts = {
+            name: np.array([solid.part == name for solid in solids]) for name in self.parts
+        }
         self._numbers = {obstacle.name: number for number, obstacle in enumerate(self.obstacles)}
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
@@ -94,15 +100,15 @@ class ObstacleScene:
             lifted: The names of a part and an obstacle, for any other pairs that may meet.
         """
         watched = self._ever_watched.copy()
-        for name in self.parts.keys() - set(held):
-            watched[self._solids_of(name)] = False
+        is_present = np.array([solid.part is None for solid in self.solids])
+        for name in held:
+            is_present |= self._of_parts[name]
+        watched[~is_present] = False
         is_carried = np.array([solid.is_tool or solid.part is not None for solid in self.solids])
         for name in touch:
             watched[is_carried, self._numbers[name]] = False
         for part, name in lifted:
-            watched[self._solids_of(part), self._numbers[name]] = False
-        for name in held:
-            self._solids_of(name)  # This refuses an unknown name.
+            watched[self._of_parts[part], self._numbers[name]] = False
         return watched
 
     def nearest(self, q: ArrayLike, watched: Array) -> Approach:
@@ -126,7 +132,7 @@ class ObstacleScene:
     def distance_of_part(self, q_rows: ArrayLike, part: str, obstacle: str) -> Array:
         """Return a held part's distance from an obstacle at each row."""
         watched = np.zeros((len(self.solids), len(self.obstacles)), dtype=bool)
-        watched[self._solids_of(part), self._numbers[obstacle]] = True
+        watched[self._of_parts[part], self._numbers[obstacle]] = True
         return self.profile(q_rows, watched)
 
     def sweep(self, q_rows: ArrayLike, watched: Array) -> Passage:
@@ -163,8 +169,7 @@ class ObstacleScene:
         self, search: PathSearch, first: float, count: int, watched: Array
     ) -> Event:
         """Return the least distance from the closed meshes, at samples from a row on."""
-        pieces = self.pairs.pieces
-        is_closed = pieces.columns.interior[pieces.roots] > 0
+        is_closed = self.pairs.pieces.is_closed
         samples = np.linspace(first, count - 1, _DEPTH_SAMPLES)
         nearest = nearest_at(self.pairs, search.at(samples), watched & is_closed)
         deepest = int(nearest.distances.argmin())
@@ -193,11 +198,6 @@ class ObstacleScene:
             of_link = np.array([solid.link == link for solid in self.solids])
             watched[of_link] = watched[of_link].all(axis=0)
         return watched
-
-    def _solids_of(self, part: str) -> Array:
-        if part not in self.parts:
-            raise KeyError(part)
-        return np.array([solid.part == part for solid in self.solids])
 
     def _rows(self, q: ArrayLike) -> Array:
         return np.atleast_2d(np.asarray(q, dtype=float))

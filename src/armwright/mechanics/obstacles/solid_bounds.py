@@ -12,13 +12,14 @@ from armwright.mechanics.obstacles.convex import Convex
 from armwright.mechanics.obstacles.gjk import TOUCHING, Pair, rough_gap, skin
 from armwright.mechanics.obstacles.pair_distances import PairDistances
 from armwright.mechanics.obstacles.pieces import Piece
-from armwright.mechanics.obstacles.travel import Excursion
 from armwright.type_aliases import Array, Scalar
 
 # A pair's bounds are refined until they are within this, in metres, or this share of the distance.
 _TOLERANCE = 1e-4
 _SHARE_OF_DISTANCE = 0.005
 _MOST_PASSES = 32
+_LARGE = 0.5  # A branch above this share of a solid's radius is quicker to open than to measure.
+_LOOK_AHEAD = 0.1  # A branch is opened when it is within this share of its radius of mattering.
 
 
 class SolidMotion(NamedTuple):
@@ -26,7 +27,7 @@ class SolidMotion(NamedTuple):
 
     X_WB: Array
     """The top three rows of its first and its last pose."""
-    excursion: Excursion
+    stray: Array
     is_afresh: Array
     """Whether the pairs that are watched have changed, so that one may start inside a mesh."""
 
@@ -39,6 +40,13 @@ class Bounds(NamedTuple):
     upper: Scalar
     inside: Scalar
     """A lower bound for a solid that may be inside a closed mesh, and otherwise inf."""
+
+
+class _MovingSolid(NamedTuple):
+    solid: Convex
+    poses: list[Array]
+    """The top three rows of its first and its last X_WS."""
+    stray: Array
 
 
 class SolidBounds:
@@ -58,18 +66,10 @@ class SolidBounds:
         of_solids = [numbers.setdefault(item.tobytes(), len(numbers)) for item in each_list]
         self._list_numbers = np.array(of_solids, dtype=float)[:, None]
         self._is_watched = np.frombuffer(b"".join(numbers), dtype=bool).astype(float)[:, None]
-        thickest = np.max(Convex.from_row(solids.rows.T).thickness)
-        self._deepest = float(np.max(self._pieces.columns.interior, initial=0) + thickest)
 
     def is_far_enough(self, lower: Scalar, upper: Scalar) -> Array:
         """Trace whether a lower bound leaves nothing to gain, given the least distance so far."""
         return np.greater_equal(lower, self._enough(upper))
-
-    def allowing_for_interiors(self, clearance: Scalar) -> Scalar:
-        """Trace a lower bound that holds inside closed meshes too, from one for their surfaces."""
-        if not self._pieces.has_closed_mesh:
-            return clearance
-        return np.where(clearance > 0, clearance, np.minimum(clearance, -self._deepest))
 
     def with_solid(
         self, bounds: Bounds, row: Scalar, number: Scalar, motion: SolidMotion, is_wanted: Array
@@ -79,51 +79,18 @@ class SolidBounds:
         solid = Convex.from_row(program.lookup(self._solids, number))
         X_BS = np.vstack([program.lookup(self._X_BS, number), np.eye(4)[3]])
         poses = [X_WB @ X_BS for X_WB in motion.X_WB]
+        moving = _MovingSolid(solid, poses, motion.stray)
         (list_number,) = program.lookup(self._list_numbers, row * self._solid_count + number)
         list_start = list_number * self._obstacle_count
-        travel, stray = motion.excursion
 
         def next_piece(now: tuple[Scalar, Bounds]) -> tuple[tuple[Scalar, Bounds], Scalar]:
             place, bounds = now
             piece = self._piece(place)
             (is_listed,) = program.lookup(self._is_watched, list_start + piece.obstacle)
-            counts = is_wanted & (is_listed > 0) & (place < len(self._pieces.rows))
-            thinness = skin(solid.thickness, piece.thickness)
-            gap, direction = rough_gap(solid, poses[1], piece)
-            lower = gap - travel - thinness
-            enough = self._enough(bounds.upper)
-            is_near = counts & (lower < enough)
-
-            def refine(inner: tuple[Scalar, Scalar, Scalar]) -> tuple[Scalar, Scalar, Scalar]:
-                place, lower, upper = inner
-                # The piece is read again so that all of this is skipped with the block.
-                piece = self._piece(place)
-                swept = Pair(program, self._hulls, solid, poses, piece).separation(
-                    direction,
-                    tolerance=_tolerance(gap),
-                    enough=enough + stray + thinness,
-                    most_passes=np.where(is_near, _MOST_PASSES, 0.0),
-                )
-                lower = np.maximum(lower, swept.lower - stray - thinness)
-                may_be_least = is_near & (piece.is_branch == 0) & (swept.lower < enough)
-                upper = self._with_last_pose(
-                    upper, solid, poses[1], place, swept.direction, may_be_least
-                )
-                return place, lower, upper
-
-            _, lower, upper = program.when(is_near, refine, (place, lower, bounds.upper))
-            # Nothing is gained inside a box that is smaller than the stray, or after a collision.
-            is_worth_opening = (piece.radius > stray) & (upper > TOUCHING)
-            opens = is_near & (piece.is_branch > 0) & (lower < enough) & is_worth_opening
-            is_final = counts & ~opens
-            inside = bounds.inside
-            if self._pieces.has_closed_mesh:
-                may_enter = is_final & (piece.interior > 0) & (lower <= 0)
-                inside = np.where(may_enter, -self._deepest, inside)
-            clearance = np.where(is_final, np.minimum(bounds.clearance, lower), bounds.clearance)
+            counts = is_wanted & (is_listed > 0)
+            bounds, opens = self._with_piece(bounds, moving, place, piece, counts)
             following = np.where(opens, place + 1, piece.after)
-            is_last = ~(is_wanted & (following < len(self._pieces.rows)))
-            return (following, Bounds(clearance, upper, inside)), is_last
+            return (following, bounds), ~(is_wanted & (following < len(self._pieces.rows)))
 
         start: tuple[Scalar, Bounds] = (0.0, bounds)
         _, bounds = program.until(next_piece, start)
@@ -135,6 +102,47 @@ class SolidBounds:
                 bounds,
             )
         return bounds
+
+    def _with_piece(
+        self, bounds: Bounds, moving: _MovingSolid, place: Scalar, piece: Piece, counts: Array
+    ) -> tuple[Bounds, Array]:
+        """Trace the bounds with a piece in them, or else that it is a branch to look inside."""
+        solid, poses, stray = moving
+        allowance = stray + skin(solid.thickness, piece.thickness)
+        gap, direction = rough_gap(solid, poses, piece)
+        enough = self._enough(bounds.upper)
+        is_near = counts & (gap - allowance < enough)
+        is_large = piece.is_branch * piece.radius > _LARGE * solid.cover_radius
+        needs_refining = is_near & ~is_large
+
+        def refine(inner: tuple[Scalar, Scalar, Scalar]) -> tuple[Scalar, Scalar, Scalar]:
+            place, gap, upper = inner
+            piece = self._piece(place)  # It is read again so that all this is skipped together.
+            swept = Pair(self._program, self._hulls, solid, poses, piece).separation(
+                direction,
+                tolerance=_tolerance(gap),
+                enough=enough + allowance,
+                most_passes=np.where(needs_refining, _MOST_PASSES, 0.0),
+            )
+            may_be_least = needs_refining & (piece.is_branch == 0) & (swept.lower < enough)
+            upper = self._with_last_pose(upper, moving, place, swept.direction, may_be_least)
+            return place, np.maximum(gap, swept.lower), upper
+
+        _, gap, upper = self._program.when(needs_refining, refine, (place, gap, bounds.upper))
+        lower = gap - allowance
+        # Looking inside a large branch early lets the body be passed over for longer. Nothing is
+        # gained inside one that is smaller than the stray, or once a closed mesh is hit.
+        is_close = lower < enough + _LOOK_AHEAD * piece.radius
+        has_hit = (bounds.inside < np.inf) & (upper < TOUCHING)
+        opens = counts & (piece.is_branch * piece.radius > stray) & is_close & ~has_hit
+        is_final = counts & ~opens
+        may_enter = is_final & (piece.interior > 0) & (lower <= 0)
+        bounds = Bounds(
+            clearance=np.where(is_final, np.minimum(bounds.clearance, lower), bounds.clearance),
+            upper=upper,
+            inside=np.where(may_enter, _deepest(bounds, solid, piece), bounds.inside),
+        )
+        return bounds, opens
 
     def _piece(self, place: Scalar) -> Piece:
         return Piece.from_row(self._program.lookup(self._pieces.rows, place))
@@ -150,8 +158,7 @@ class SolidBounds:
     def _with_last_pose(
         self,
         upper: Scalar,
-        solid: Convex,
-        X_WS: Array,
+        moving: _MovingSolid,
         place: Scalar,
         direction: Array,
         is_wanted: Array,
@@ -162,7 +169,7 @@ class SolidBounds:
         def measure(inner: tuple[Scalar, Scalar]) -> tuple[Scalar, Scalar]:
             place, upper = inner
             piece = self._piece(place)
-            found = Pair(program, self._hulls, solid, [X_WS], piece).separation(
+            found = Pair(program, self._hulls, moving.solid, moving.poses[1:], piece).separation(
                 direction,
                 tolerance=_TOLERANCE,
                 enough=self._enough(upper),
@@ -186,12 +193,17 @@ class SolidBounds:
             is_within = is_inside(program, self._pieces, root, end, X_WS[:, 3])
             new = old._replace(
                 upper=np.where(is_within, np.minimum(old.upper, -solid.thickness), old.upper),
-                inside=np.where(is_within, -self._deepest, old.inside),
+                inside=np.where(is_within, _deepest(old, solid, piece), old.inside),
             )
             return (piece.after, new), ~(piece.after < len(self._pieces.rows))
 
         start: tuple[Scalar, Bounds] = (0.0, bounds)
         return program.until(next_obstacle, start)[1]
+
+
+def _deepest(bounds: Bounds, solid: Convex, piece: Piece) -> Scalar:
+    """Trace the bound for a solid that may be anywhere inside a piece's closed mesh."""
+    return np.minimum(bounds.inside, -piece.interior - solid.thickness)
 
 
 def _tolerance(distance: Scalar) -> Scalar:

@@ -37,28 +37,35 @@ def list_solids(tree: Tree, parts: PartShapes) -> tuple[list[Solid], list[str]]:
     of_tool = tool_links(tree)
     solids: list[Solid] = []
     gaps: list[str] = []
+    with_missing_mesh: list[str] = []
     for link in tree.description.links:
         is_tool = link.name in of_tool
         words = "the tool" if is_tool else f"the link '{link.name}'"
         for shape in link.collision or ():
-            if problem := _mesh_problem(shape):
-                gaps.append(f"a shape of the link '{link.name}' is left out, since {problem}")
+            if shape.is_missing:
+                with_missing_mesh.append(link.name)
+            elif problem := _mesh_problem(shape):
+                gaps.append(f"a mesh of the link '{link.name}' is left out: {problem}")
             else:
                 frame = tree.frames[link.name]
                 solids.append(Solid(words, frame, shape, link=link.name, is_tool=is_tool))
 
+    if with_missing_mesh:
+        gaps.append(f"meshes that were not found are left out, on {_listed(with_missing_mesh)}")
     bare = _bare_bodies(tree, solids)
     if bare:
-        names = ", ".join(f"'{tree.bodies[body].link.name}'" for body in bare)
+        names = _listed([tree.bodies[body].link.name for body in bare])
         gaps.append(
             f"links with no collision shape are checked only at their joints' origins: {names}; "
             "an arm file can give each joint `collision` shapes"
         )
-    gaps += [
-        f"the link '{link.name}' is left out, since it has no collision shape"
+    only_drawn = [
+        link.name
         for link in tree.description.links
         if link.visual and link.collision is None and tree.frames[link.name].body not in bare
     ]
+    if only_drawn:
+        gaps.append(f"links that have only visual shapes are left out: {_listed(only_drawn)}")
     if not any(solid.is_tool for solid in solids):
         gaps.append(
             "the tool has no collision shape, so it is checked as a point; "
@@ -137,6 +144,10 @@ def _bare_bodies(tree: Tree, solids: list[Solid]) -> list[int]:
     return [body for body in range(len(tree.bodies)) if body not in covered | stated_empty]
 
 
+def _listed(names: list[str]) -> str:
+    return ", ".join(f"'{name}'" for name in dict.fromkeys(names))
+
+
 def _point(position: Array | None = None) -> Shape:
     return Shape(
         "sphere", (0.0,), transforms.translation(np.zeros(3) if position is None else position)
@@ -144,13 +155,11 @@ def _point(position: Array | None = None) -> Shape:
 
 
 def _mesh_problem(shape: Shape) -> str | None:
-    """Return why a shape's mesh can't be used, or None if it can or there is none."""
+    """Return why a shape's mesh can't be read, or None if it can or there is none."""
     if shape.mesh is None:
         return None
-    if shape.is_missing:
-        return f"its mesh '{shape.mesh.reference}' was not found"
     try:
         shape.mesh.triangles  # noqa: B018
     except InputError as error:
-        return f"its mesh can't be read ({str(error).rstrip('.')})"
+        return str(error).rstrip(".")
     return None

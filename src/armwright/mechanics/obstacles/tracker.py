@@ -66,6 +66,7 @@ class ClearanceTracker:
         self._tree = scene.tree
         self._levers = scene.levers
         table = np.asarray(watched_table, dtype=bool)
+        self._last_row = len(table) - 1
         solids = scene.pairs.solids
         bodies = solids.bodies[: solids.count]
         is_used = table.any(axis=(0, 2))
@@ -113,7 +114,8 @@ class ClearanceTracker:
         if not len(self._bodies):
             return state
         program = self._program
-        is_new = state.row != row
+        row = np.clip(row, 0, self._last_row)
+        is_new = np.not_equal(state.row, row)
         before = _choose(is_new, Window.at(state.window.end), state.window)
         window = before.extended(q)
         clock = np.where(is_new, 0.0, state.clock + 1)
@@ -154,7 +156,7 @@ class ClearanceTracker:
         lower = state.measured.lower
         for levers, clearance in zip(self._body_levers, state.measured.clearances, strict=True):
             since = clearance - self._excursion(levers, state.window).travel
-            lower = np.minimum(lower, self._solid_bounds.allowing_for_interiors(since))
+            lower = np.minimum(lower, since)
         return lower, state.measured.upper
 
     def _is_long_enough(self, window: Window, clock: Scalar, upper: Scalar) -> Scalar:
@@ -206,7 +208,7 @@ class ClearanceTracker:
                 X_WB = poses[0]
                 for other in range(1, count):
                     X_WB = np.where(number == other, poses[other], X_WB)
-                motion = SolidMotion(X_WB, excursion, is_afresh)
+                motion = SolidMotion(X_WB, excursion.stray, is_afresh)
                 span = program.lookup(self._spans, row * count + number)
                 return number, self._measure_solids(span, motion, bounds.upper, is_needed)
 
