@@ -1,6 +1,7 @@
 """The time that a tick of end-effector control takes, paced at 100 Hz, as a share of the period.
 
 The rover arm follows a wandering twist, with collision checking, into its limits and out again.
+The last three runs have the obstacles of the `teleop` example.
 Pacing matters: between ticks the processor's caches go cold.
 """
 
@@ -11,7 +12,8 @@ from collections import Counter
 
 import numpy as np
 
-from armwright.runtime import Bench, PoseGoal, Supervisor, Twist, load_config
+from armwright.examples.catalog import example_files
+from armwright.runtime import Bench, Jog, PoseGoal, Supervisor, Twist, load_config
 from armwright.runtime.live.pace import Pace
 
 
@@ -79,3 +81,11 @@ if __name__ == "__main__":
     measure("into its own base, again and again", folded, inward)
     goal = moving_goal(config.arm.pose(config.arm.poses["home"]))
     measure("a new pose on every tick", config, [goal(x) for x in t])
+    example = example_files("teleop")[0]
+    measure("twist, among three obstacles", load_config(example), [twist(x) for x in t])
+    low = load_config(example, {"driver.start": "ground"})
+    down = [Twist([0, 0, -0.2 if x % 2 < 1.3 else 0.2]) if x else Twist() for x in t]
+    measure("into the ground, again and again", low, down)
+    skimming = [Jog({"base_yaw": 1 if x % 4 < 2 else -1}) if x else Jog() for x in t]
+    grazing = load_config(example, {"driver.start": [0, 0.396, -1.047, 0, -1.047, 0, 0.035]})
+    measure("at full speed, just above the ground", grazing, skimming)

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import TypedDict, cast
 
 from armwright.cli.output import align_columns, say
+from armwright.mechanics.summary import obstacle_text
 from armwright.type_aliases import Json
 
 _HEADING_BY_KEY = {
@@ -43,6 +44,7 @@ class _Summary(TypedDict):
     no_dynamics: str | None
     collision_pairs: list[list[str]]
     collision_not_checked: str | None
+    obstacles: list[dict[str, Json]]
     left_out: list[str]
     warnings: list[str]
 
@@ -71,6 +73,8 @@ def print_summary(data: Mapping[str, Json]) -> None:
         _print_item("Dynamics", f"ready; {summary['moving_mass']:.4g} kg move")
     checked = f"{len(summary['collision_pairs'])} pairs of links are checked"
     _print_item("Collision", summary["collision_not_checked"] or checked)
+    for obstacle in summary["obstacles"]:
+        _print_item("Obstacle", f"{obstacle['name']}: {obstacle_text(obstacle)}")
     _print_item("Left out", "; ".join(summary["left_out"]) or "nothing")
     for warning in summary["warnings"]:
         _print_item("Warning", warning)

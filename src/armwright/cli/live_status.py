@@ -14,6 +14,7 @@ from armwright.cli.output import align_columns, printable, say
 from armwright.runtime import Config, Event, GateResult, Status, Teleop
 from armwright.runtime.drivers.driver_types import SIMULATED
 from armwright.runtime.gate.checks import format_bound, format_value
+from armwright.runtime.surroundings import unguarded_text
 
 _STYLES = {"estop": "bold white on red", "fault": "bold white on red", "watchdog": "bold yellow"}
 _BAR_WIDTH = 21  # In characters.
@@ -49,6 +50,8 @@ def watch(teleop: Teleop) -> None:
     ):
         start = teleop.status.time
         _print_line(console, f"Armed '{config.arm.name}' on {config.driver.type}. Ctrl-C stops it.")
+        if unguarded := unguarded_text(config.arm):
+            _print_line(console, f"Warning: {unguarded}.")
         _print_events(console, teleop.first_events, start)
         for status in statuses:
             _print_events(console, status.events, start)

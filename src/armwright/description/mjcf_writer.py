@@ -59,6 +59,7 @@ class MjcfOutput(Output):
         self.note_joint_loss("velocity limits", lambda joint: joint.max_velocity < math.inf)
         self.note_common_joint_losses()
         self.note_tool_loss()
+        self.note_obstacle_loss()
         return root
 
     def _excluded_pairs(self) -> list[tuple[str, str]]:

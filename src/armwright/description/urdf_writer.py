@@ -55,6 +55,7 @@ class UrdfOutput(Output):
         self.note_loss("named poses", arm.poses)
         self.note_loss("pairs to ignore in collisions", map(" with ".join, arm.ignore_collisions))
         self.note_tool_loss()
+        self.note_obstacle_loss()
 
     def _add_bare_link(self, wanted_name: str) -> str:
         """Add a link with no mass and no shape, and return the name that it got."""

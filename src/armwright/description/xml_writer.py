@@ -105,6 +105,11 @@ class Output:
         if default_tool(self.arm) != self.arm.tool:
             self.note_loss("which frame is the tool", [self.arm.tool])
 
+    def note_obstacle_loss(self) -> None:
+        """Note that the obstacles are left out. Read back, they would be part of the arm's base."""
+        names = [obstacle.name for obstacle in self.arm.obstacles]
+        self.note_loss("obstacles apart from the arm, so they are left out", names)
+
     def new_name(self, name: str) -> str:
         """Reserve a name, with underscores added until no link or joint has it."""
         while name in self._taken_names:

@@ -157,8 +157,8 @@ class Collider:
         return Clearance(distances, links, self.not_checked, self.omitted)
 
     @functools.cached_property
-    def _missing_shapes(self) -> str | None:
-        """A message that names the moving links that lack a shape, or None if none does."""
+    def shapeless_links(self) -> list[str]:
+        """The moving links that lack a shape, or whose mesh is missing."""
         tree = self._tree
         links = tree.description.links
         stated = {tree.frames[link.name].body for link in links if link.collision is not None}
@@ -168,6 +168,12 @@ class Collider:
             for link in links
             if tree.frames[link.name].body != WORLD and _has_missing_mesh(link)
         ]
+        return names
+
+    @functools.cached_property
+    def _missing_shapes(self) -> str | None:
+        """A message that names the `shapeless_links`, or None if there are none."""
+        names = self.shapeless_links
         if not names:
             return None
         return (

@@ -3,9 +3,14 @@
 from __future__ import annotations
 
 import dataclasses
+from collections.abc import Mapping
 
+import numpy as np
+
+from armwright.description import transforms
 from armwright.description.drivetrain import Drive, Gear, Motor, OwnDrive, Stribeck
 from armwright.description.model import Description
+from armwright.description.obstacles import Obstacle
 from armwright.description.shapes import Mesh
 from armwright.description.torque_limits import torque_limit
 from armwright.errors import InputError
@@ -64,11 +69,45 @@ def summary(arm: Arm) -> dict[str, Json]:
             "no_dynamics": str(defect.error()) if defect else None,
             "collision_not_checked": model.collider.not_checked,
             "collision_pairs": checked_links(arm),
+            "obstacles": [obstacle_summary(obstacle) for obstacle in description.obstacles],
             "missing_meshes": list(dict.fromkeys(missing_meshes)),
             "warnings": list(dict.fromkeys(warnings)),
             "left_out": description.left_out,
         }
     )
+
+
+def obstacle_summary(obstacle: Obstacle) -> dict[str, Json]:
+    """Return an obstacle with the keys that a file gives it, in SI."""
+    shape = obstacle.shape
+    centre = shape.X_LS[:3, 3]
+    keys: dict[str, object] = {"name": obstacle.name, "type": shape.type}
+    if shape.type in ("capsule", "cylinder"):
+        radius, half_length = shape.size
+        half_axis = half_length * shape.X_LS[:3, 2]
+        keys |= {"from": centre - half_axis, "to": centre + half_axis, "radius": radius}
+    elif shape.type == "sphere":
+        keys |= {"xyz": centre, "radius": shape.size[0]}
+    else:
+        if shape.mesh:
+            keys |= {"file": shape.mesh.reference, "scale": shape.mesh.scale}
+        elif shape.size:
+            keys["size"] = [2 * half for half in shape.size]
+        keys |= {"xyz": centre, "rpy": transforms.rpy_of(shape.X_LS)}
+    keys["ignore"] = obstacle.ignored_links
+    return json_ready({key: np.asarray(value).tolist() for key, value in keys.items()})
+
+
+def obstacle_text(keys: Mapping[str, Json]) -> str:
+    """Return the shape in an `obstacle_summary` in words, such as "sphere, radius 0.1"."""
+    parts = [str(keys["type"])]
+    for key, value in keys.items():
+        items = value if isinstance(value, list) else [value]
+        if key in ("name", "type") or (key in ("rpy", "ignore") and not any(items)):
+            continue
+        text = ", ".join(f"{round(x, 9):zg}" if isinstance(x, float) else str(x) for x in items)
+        parts.append(f"{key} [{text}]" if isinstance(value, list) else f"{key} {text}")
+    return ", ".join(parts)
 
 
 def _body_masses(tree: Tree) -> dict[int, float]:

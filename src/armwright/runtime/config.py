@@ -11,7 +11,6 @@ import numpy as np
 
 from armwright.description.reader import locate, read_description
 from armwright.errors import InputError, Place
-from armwright.examples.catalog import example_files
 from armwright.files.input_record import records_inputs
 from armwright.files.reading import MEGABYTE, read_bytes
 from armwright.mechanics import Arm
@@ -26,14 +25,17 @@ from armwright.runtime.limits import Limits, read_limits, typical_position
 from armwright.runtime.problems import Problems, is_meant_for
 from armwright.runtime.ros.settings import RosSettings, read_ros
 from armwright.runtime.safety import Safety, read_safety
+from armwright.runtime.surroundings import with_obstacles
 from armwright.settings.changes import given_changes
 from armwright.type_aliases import Array, FilePath
 
 VERSION = 1
 MODES = ("joint", "end_effector")
+_DEFAULT_FILE = Path(__file__).parent / "default" / "arm.yaml"
 _KEYS = (
     "version",
     "arm",
+    "obstacles",
     "limits",
     "safety",
     "modes",
@@ -73,7 +75,7 @@ class Config:
 
     Attributes:
         path: The file that it was read from.
-        arm: The arm's model.
+        arm: The arm's model, which holds the file's obstacles too.
         gripper: The name of the gripper's joint, or None.
         limits: The soft range, and the velocity, acceleration and clearance limits.
         safety: The supervisor's rate, its time-outs, and what the joints do without power.
@@ -123,7 +125,7 @@ def load_config(path: FilePath | None = None, set: Mapping[str, object] | None =
     """Read a teleoperation file (`arm.yaml`), and validate all of it.
 
     Args:
-        path: The file. The default is the example's rover arm, simulated.
+        path: The file. The default is the rover arm, simulated, with no obstacles.
         set: Changes by dotted key, as `--set` takes them. Text is read as it would be in the file.
 
     Returns:
@@ -138,11 +140,11 @@ def load_config(path: FilePath | None = None, set: Mapping[str, object] | None =
         >>> config.safety.watchdog
         0.3
     """
-    path = example_files("teleop")[0] if path is None else Path(path)
+    path = _DEFAULT_FILE if path is None else Path(path)
     text = decode(read_bytes(path, MEGABYTE), str(path))
     changes = given_changes(set or {})
     keys = _read_sections(_read_document(text, path).changed(changes))
-    arm = _read_arm(keys["arm"], path.parent)
+    arm = with_obstacles(_read_arm(keys["arm"], path.parent), keys["obstacles"], path.parent)
     gripper = _read_gripper(keys["gripper"], arm)
     modes = _read_modes(keys["modes"])
     limits = read_limits(keys["limits"], arm, gripper)
@@ -196,6 +198,7 @@ def find_problems(path: FilePath) -> list[InputError]:
 def _check_against_the_arm(problems: Problems, document: Entry, arm: Arm, folder: Path) -> None:
     """Add the problems of each section whose meaning depends on the arm."""
     section = document.child
+    problems.read(section("obstacles"), lambda entry: with_obstacles(arm, entry, folder))
     earlier_problems = len(problems.found)
     gripper = problems.read(section("gripper"), lambda entry: _read_gripper(entry, arm))
     has_gripper_key = any(is_meant_for(key, "gripper") for key in document.mapping())

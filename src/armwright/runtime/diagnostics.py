@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from armwright.runtime.config import Config
-from armwright.runtime.signals import Status, Timing
+from armwright.runtime.signals import Status, Timing, obstacle_in_the_way
 
 # The levels of `diagnostic_msgs/DiagnosticStatus`.
 OK = 0
@@ -51,10 +51,13 @@ class Diagnostics:
             f"{event.source}: {event.text}" if event.source else event.text
             for event in status.events
         ]
+        news = events or list(status.errors)
+        if obstacle := obstacle_in_the_way(status):
+            news = [*news, obstacle]
         return Diagnostic(
             level=_level(status),
             name="armwright: supervisor",
-            message="; ".join([status.state, *(events or status.errors)]),
+            message="; ".join([status.state, *news]),
             hardware_id=self._config.arm.name,
             values={
                 "state": status.state,
@@ -88,4 +91,4 @@ def _level(status: Status) -> int:
         return ERROR
     if status.state == "watchdog" or any(event.kind in _WARNING_EVENTS for event in status.events):
         return WARN
-    return OK
+    return WARN if obstacle_in_the_way(status) else OK

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -17,8 +17,18 @@ from armwright.parsing.entry import Entry
 from armwright.settings.joint_values import joint_entries, joint_quantities, joint_quantity
 from armwright.type_aliases import Array
 
+_KEYS = (
+    "range",
+    "margin",
+    "velocity",
+    "acceleration",
+    "recovery",
+    "clearance",
+    "obstacle_clearance",
+)
 _DEFAULT_CLEARANCE = 0.01  # In m.
 _LEAST_CLEARANCE = 0.002
+_MOST_CLEARANCE = 1.0
 _DEFAULT_RECOVERY = 0.1  # A fraction of the velocity limit.
 _DEFAULT_MARGIN = (math.radians(2), 0.002)  # In rad and m.
 _LARGEST_DEFAULT_MARGIN = 0.05  # A fraction of the joint's range.
@@ -34,6 +44,7 @@ class Limits:
         acceleration: Each joint's highest acceleration, with shape (n,).
         recovery: Each joint's speed on its way back into its range, with shape (n,).
         clearance: The least distance between two links, or None if self-collision is not checked.
+        obstacle_clearance: The least distance from a moving link to an obstacle.
     """
 
     range: Array
@@ -41,6 +52,7 @@ class Limits:
     acceleration: Array
     recovery: Array
     clearance: float | None
+    obstacle_clearance: float = field(default=_DEFAULT_CLEARANCE, kw_only=True)
 
 
 def by_type(arm: Arm, revolute: float, prismatic: float) -> Array:
@@ -72,17 +84,20 @@ def format_position(arm: Arm, joint: int, value: float) -> str:
 
 def read_limits(section: Entry, arm: Arm, gripper: str | None) -> Limits:
     """Read the section. It may narrow the arm's own limits, and never widen them."""
-    keys = section.fields(("range", "margin", "velocity", "acceleration", "recovery", "clearance"))
+    keys = section.fields(_KEYS)
     velocity = _read_limit(keys["velocity"], arm, "velocity", arm.max_velocity)
     _check_top_speeds(keys["velocity"], arm, velocity)
     acceleration = _read_limit(keys["acceleration"], arm, "acceleration", arm.max_acceleration)
     recovery = _read_limit(keys["recovery"], arm, "velocity", velocity, _DEFAULT_RECOVERY)
+    soft_range = _read_soft_range(keys["range"], keys["margin"], arm, gripper)
+    clearance = _read_clearance(keys["clearance"], arm)
     return Limits(
-        range=_read_soft_range(keys["range"], keys["margin"], arm, gripper),
+        range=soft_range,
         velocity=velocity,
         acceleration=acceleration,
         recovery=recovery,
-        clearance=_read_clearance(keys["clearance"], arm),
+        clearance=clearance,
+        obstacle_clearance=_read_obstacle_clearance(keys["obstacle_clearance"], clearance),
     )
 
 
@@ -176,4 +191,11 @@ def _read_clearance(entry: Entry, arm: Arm) -> float | None:
     clearance = entry.non_negative(units.LENGTH, _DEFAULT_CLEARANCE)
     if clearance < _LEAST_CLEARANCE:
         raise entry.error(f"is {entry}", "Give 2 mm or more, or write `unchecked`.")
+    return clearance
+
+
+def _read_obstacle_clearance(entry: Entry, between_links: float | None) -> float:
+    clearance = entry.non_negative(units.LENGTH, between_links or _DEFAULT_CLEARANCE)
+    if not _LEAST_CLEARANCE <= clearance <= max(_MOST_CLEARANCE, between_links or 0):
+        raise entry.error(f"is {entry}", "Give from 2 mm to 1 m. A bare number is in metres.")
     return clearance

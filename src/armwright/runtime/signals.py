@@ -10,6 +10,8 @@ from armwright.type_aliases import Array
 if TYPE_CHECKING:
     from armwright.runtime.joystick.reading import Reading
 
+OBSTACLE_LIMIT = "obstacle"
+"""What the label in `Status.limits` begins with, when an obstacle is in the way."""
 _SAME_TIME = 1e-9  # Times that differ by fewer seconds than this count as equal.
 
 
@@ -171,8 +173,8 @@ class Status:
         q: The measured positions in rad or m, with shape (n,).
         qd: The measured velocities, with shape (n,).
         setpoint: The motion that the driver is given.
-        limits: A label for each limit that is active on this tick, such as "range: elbow". The
-            limits' values are in `Config.limits`.
+        limits: A label for each limit that is active on this tick, such as "range: elbow" or
+            "obstacle: hand with ground". The limits' values are in `Config.limits`.
         errors: The reasons for a latched stop.
         events: What happened on this tick.
         timing: How well the live loop keeps its rate.
@@ -203,6 +205,11 @@ class Status:
     def latched(self) -> bool:
         """Whether the arm is stopped until a `ClearEStop` succeeds."""
         return self.state in ("estop", "fault")
+
+
+def obstacle_in_the_way(status: Status) -> str:
+    """Return the label of the obstacle that holds the arm back on a status's tick, or else ""."""
+    return next((label for label in status.limits if label.startswith(OBSTACLE_LIMIT)), "")
 
 
 def joystick_reading_of(status: Status) -> Reading | None:

@@ -14,6 +14,7 @@ from armwright.app.components.drawing import Drawing
 from armwright.app.drive.checksums import first_changed
 from armwright.app.drive.recent_timing import RecentTiming
 from armwright.app.workspace import Workspace
+from armwright.mechanics.obstacle_sweep import ObstacleSweep
 from armwright.runtime import (
     ClearEStop,
     Client,
@@ -24,6 +25,7 @@ from armwright.runtime import (
     Teleop,
     TeleopError,
 )
+from armwright.runtime.surroundings import obstacles_of
 
 _STATUS_TIMEOUT = 1.0  # Seconds without a status, after which the supervisor counts as hung.
 # The time-out after Motors off is longer, since the loop sends no status while it brakes.
@@ -42,6 +44,8 @@ class TeleopRun:
         teleop: The running supervisor.
         client: The input through which the app sends E-stop and Clear.
         drawing: The arm, for the 3D view.
+        sweep: The distances to the obstacles, for the event loop alone. It is None with no
+            obstacles.
         timing: Whether the loop keeps its rate.
         digests: The checksums of the files that the run was started from.
     """
@@ -50,6 +54,7 @@ class TeleopRun:
     teleop: Teleop
     client: Client
     drawing: Drawing
+    sweep: ObstacleSweep | None
     timing: RecentTiming
     digests: Mapping[str, str]
 
@@ -224,6 +229,7 @@ class DriveSession:
         self._phase = "starting"
         try:
             drawing = _compiled_drawing(config)
+            sweep = ObstacleSweep(config.arm) if obstacles_of(config.arm) else None
             with self._latch_lock:
                 if self._is_estopped:
                     self.messages.append("The E-stop cancelled the start.")
@@ -240,6 +246,7 @@ class DriveSession:
             teleop=teleop,
             client=teleop.client("app"),
             drawing=drawing,
+            sweep=sweep,
             timing=timing,
             digests=digests,
         )

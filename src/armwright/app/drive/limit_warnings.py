@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import math
 
+from armwright.mechanics.obstacle_sweep import ObstacleSweep
 from armwright.runtime import Config, Status
 from armwright.runtime.supervisor.next_velocity import ACCELERATION_LIMIT
+from armwright.runtime.surroundings import unguarded_text
 from armwright.type_aliases import Array
 
 _NEAR_FRACTION = 0.1  # A fraction of a joint's range.
 _NEAR_TIME = 1.5  # Seconds, at the joint's present speed.
 _NEAR_CLEARANCE = 3.0  # A multiple of the clearance limit.
+_FAR_OBSTACLE = 1.0  # In m. No distance is given beyond this.
 
 
 def joint_text(config: Config, j: int, value: float, digits: int = 1) -> str:
@@ -87,3 +90,22 @@ def clearance_texts(config: Config, q: Array) -> tuple[str, str]:
         return reading, ""
     first, second = clearance.links
     return reading, f"{first} is {distance} from {second}."
+
+
+def obstacle_texts(config: Config, sweep: ObstacleSweep | None, q: Array) -> tuple[str, str]:
+    """Return a text of the least distance to an obstacle, and a warning if one is near."""
+    if sweep is None:
+        return "", ""
+    limit = config.limits.obstacle_clearance
+    distances = sweep.distances(q, exact_within=_FAR_OBSTACLE)
+    least = float(distances.min())
+    distance = f"{1000 * least:z.0f} mm" if least < _FAR_OBSTACLE else f"over {_FAR_OBSTACLE:g} m"
+    reading = f"Clearance to obstacles {distance}, limit {1000 * limit:g} mm"
+    if unguarded := unguarded_text(config.arm):
+        reading += f"; {unguarded}"
+    if least >= min(_NEAR_CLEARANCE * limit, _FAR_OBSTACLE):
+        return reading, ""
+    link, obstacle = sweep.least_of(distances)
+    if least < 0:
+        return reading, f"{link} is {-1000 * least:.0f} mm inside {obstacle}."
+    return reading, f"{link} is {distance} from {obstacle}."

@@ -11,10 +11,11 @@ from armwright.app.components.connection import MAX_MESSAGE_AGE, age_of
 from armwright.app.components.widgets import box, button, estop_button
 from armwright.app.drive.drive_session import DriveSession
 from armwright.app.drive.gauges import JointGauges, tool_text
-from armwright.app.drive.limit_warnings import clearance_texts, warnings_in_order
+from armwright.app.drive.limit_warnings import clearance_texts, obstacle_texts, warnings_in_order
 from armwright.app.drive.settings import MODES
 from armwright.app.drive.stick_gauges import StickGauges
 from armwright.app.threads import run_in_new_thread
+from armwright.mechanics.obstacle_sweep import ObstacleSweep
 from armwright.runtime import Config, Status
 
 _STATE_LABELS = {"estop": "E-STOP", "silent": "NO ANSWER"}
@@ -83,7 +84,7 @@ class StatusPanel:
             self._readings.classes("stale")
         if status and drive_session.run and self._config is drive_session.run.teleop.config:
             self._slow.text = drive_session.run.timing.warning
-            self._show_status(self._config, status)
+            self._show_status(self._config, drive_session.run.sweep, status)
         else:
             self._holder.text = "The motors are off." if state == "off" else ""
             self._limits.text = ""
@@ -112,6 +113,7 @@ class StatusPanel:
             self._joints = box("scroll joints")
             self._tool = ui.label().classes("figures")
             self._clearance = ui.label().classes("soft")
+            self._obstacles = ui.label().classes("soft")
         self._slow = ui.label().classes("too-slow")
         with ui.tabs().props("dense no-caps align=left active-color=primary") as self._tabs:
             ui.tab("Messages")
@@ -141,7 +143,7 @@ class StatusPanel:
     async def _on_motors_off(self) -> None:
         await run_in_new_thread(self._drive_session.stop)
 
-    def _show_status(self, config: Config, status: Status) -> None:
+    def _show_status(self, config: Config, sweep: ObstacleSweep | None, status: Status) -> None:
         arm = f"'{config.arm.name}' on {config.driver.type}"
         if status.holder:
             self._holder.text = f"{arm} · {MODES[status.mode]} mode · control: {status.holder}"
@@ -150,7 +152,10 @@ class StatusPanel:
         self._joint_gauges.show(status)
         self._tool.text = tool_text(config, status)
         self._clearance.text, near_collision = clearance_texts(config, status.q)
-        warnings = warnings_in_order(config, status, near_collision, is_slow=bool(self._slow.text))
+        self._obstacles.text, near_obstacle = obstacle_texts(config, sweep, status.q)
+        self._obstacles.visible = sweep is not None
+        near = f"{near_obstacle} {near_collision}".strip()
+        warnings = warnings_in_order(config, status, near, is_slow=bool(self._slow.text))
         self._limits.text = " ".join(warnings)
         if self._tabs.value == "Joystick":
             self._stick_gauges.show(status)

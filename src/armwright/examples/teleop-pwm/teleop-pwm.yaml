@@ -3,6 +3,10 @@ version: 1
 arm: rover
 safety: {unpowered: self-locking}
 gripper: {joint: gripper}
+obstacles:  # In the frame of the arm's base.
+  - {name: ground, type: plane, xyz: [0, 0, -0.1]}
+  - {name: body, type: box, size: [0.8, 0.6, 0.2], xyz: [-0.52, 0, 0.1]}
+  - {name: mast, type: capsule, from: [-0.8, 0.2, 0.2], to: [-0.8, 0.2, 0.9], radius: 25 mm}
 driver:
   type: pwm
   port: /dev/ttyACM0

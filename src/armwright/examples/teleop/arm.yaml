@@ -3,6 +3,11 @@
 version: 1
 arm: rover                  # a bundled arm, or a path to a URDF, xacro, MJCF or arm file
 
+obstacles:                  # in the frame of the arm's base; the default is none
+  - {name: ground, type: plane, xyz: [0, 0, -0.1]}
+  - {name: body, type: box, size: [0.8, 0.6, 0.2], xyz: [-0.52, 0, 0.1]}
+  - {name: mast, type: capsule, from: [-0.8, 0.2, 0.2], to: [-0.8, 0.2, 0.9], radius: 25 mm}
+
 limits:                     # each can only narrow the arm's own
   margin: 2 deg             # the soft range lies this far inside the hard one
   # range: {base_yaw: [-90 deg, 90 deg]}
@@ -10,6 +15,7 @@ limits:                     # each can only narrow the arm's own
   acceleration: 100 %
   recovery: 10 %            # the speed of a joint that is found outside its range
   clearance: 10 mm          # between the arm's own links
+  obstacle_clearance: 10 mm # from the moving links to the obstacles
 
 safety:
   rate: 100 Hz

@@ -9,6 +9,7 @@ from armwright.description.drivetrain import Stepper
 from armwright.runtime.config import Config
 from armwright.runtime.drivers.drivetrains import free_joints, has_drivetrain
 from armwright.runtime.gate.settings import USUAL_SHARES
+from armwright.runtime.surroundings import obstacles_of
 
 RANGE_TOLERANCE = (0.002, 0.0005)
 """How far a joint may pass its soft range, in rad and m."""
@@ -101,6 +102,9 @@ def criteria_of(config: Config) -> dict[str, Criterion]:
         "latency": Criterion("<=", given["latency"], "s", "From a command to motion"),
         "unpowered": Criterion("<=", 0, "", "Joints that fall without power, and are not accepted"),
     }
+    if obstacles_of(config.arm):
+        meaning = "The least distance from a moving link to an obstacle, when driven at each"
+        criteria["obstacle_clearance"] = Criterion(">", 0.0, "m", meaning)
     if has_drivetrain(config.arm):
         meaning = "Runs in which a joint fell so far behind its setpoint that the arm stopped"
         criteria["following_error"] = Criterion("<=", 0, "", meaning)

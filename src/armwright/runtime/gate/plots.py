@@ -11,10 +11,12 @@ import numpy as np
 from armwright.reports.figures import GUIDE, LIMIT, Figure, colour
 from armwright.runtime.config import Config
 from armwright.runtime.gate.trial import GateTrial
+from armwright.runtime.gate.true_distance import TrueDistance
 from armwright.runtime.limits import slowest_to_brake
 from armwright.type_aliases import Array
 
 _MOST_POINTS = 700  # In one curve.
+_FARTHEST = 1000  # The largest distance that is plotted, in mm.
 
 
 class _Line(NamedTuple):
@@ -34,7 +36,7 @@ def figures(config: Config, drivers: Sequence[dict[str, GateTrial]]) -> list[Fig
         config, [trials["watchdog"] for trials in drivers], config.gate.limits["watchdog"]
     )
     tours = [trials["poses"] for trials in drivers]
-    return [
+    found = [
         Figure(
             "Stopping",
             "The arm's own speed. Dotted: the E-stop, or the last command. Dashed: "
@@ -50,6 +52,26 @@ def figures(config: Config, drivers: Sequence[dict[str, GateTrial]]) -> list[Fig
             [(name, _position_plot(config, tours, joint)) for joint, name in enumerate(names)],
         ),
     ]
+    if "obstacle" in drivers[0]:
+        found.append(_obstacle_figure(config, drivers))
+    return found
+
+
+def _obstacle_figure(config: Config, drivers: Sequence[dict[str, GateTrial]]) -> Figure:
+    limit = 1000 * config.limits.obstacle_clearance
+    true_distance = TrueDistance(config.arm)
+    plots = []
+    for title, key in (("The closest run", "obstacle"), ("The poses", "poses")):
+        logs = [trials[key].log() for trials in drivers]
+        series = [1000 * true_distance.series(log.q) for log in logs]
+        curves = [(log.t, y.clip(max=_FARTHEST)) for log, y in zip(logs, series, strict=True)]
+        lines = [_Line("y", 0, LIMIT), _Line("y", limit, GUIDE)]
+        plots.append((title, _plot(curves, lines, x_title="time, s", y_title="mm")))
+    caption = (
+        "The true distance from the arm to the nearest obstacle, up to 1 m. Dotted: what the "
+        "supervisor aims to keep. Dashed: contact."
+    )
+    return Figure("Obstacles", caption, plots)
 
 
 def _stop_plot(config: Config, trials: list[GateTrial], deadline: float) -> dict[str, object]:

@@ -14,6 +14,7 @@ from armwright.runtime.gate.checks import Finding
 from armwright.runtime.gate.settings import is_joint_values, is_position
 from armwright.runtime.gate.trial import GateRig, GateTrial
 from armwright.runtime.limits import by_type
+from armwright.runtime.signals import obstacle_in_the_way
 from armwright.runtime.supervisor.servo import pose_error
 from armwright.type_aliases import Array
 
@@ -23,6 +24,7 @@ _BLOCKED_ANGLE = 0.005
 _BLOCKED_JOINT = 1e-3
 _NEARBY = (0.08, 0.02)  # Each joint's travel in a short straight move, in rad and m.
 _REGULAR = 0.04  # The smallest singular value of the Jacobian allowed along that move.
+_GO_ROUND = " (a move goes round nothing, so list a pose that leads past it in `gate.poses`)"
 
 
 class _Arrival(NamedTuple):
@@ -36,7 +38,7 @@ class _Arrival(NamedTuple):
 def visit_poses(rig: GateRig) -> dict[str, Finding]:
     """Visit each pose in turn. From a pose given in joint space, also move aside and back."""
     config = rig.config
-    tour = _Tour(rig.trial("poses"))
+    tour = _Tour(rig.trial_among_obstacles("poses", is_judged=True))
     rig.featured["poses"] = tour.trial
     for name, pose in config.gate.poses:
         if is_position(pose):
@@ -86,7 +88,8 @@ class _Tour:
             is_short = arrival.distance > _BLOCKED_DISTANCE or arrival.angle > _BLOCKED_ANGLE
         reasons = trial.event_texts("rejected", "fault")[earlier_refusals:]
         if status.limits and is_short:
-            reasons.append(f"stopped by {', '.join(status.limits)}")
+            advice = _GO_ROUND if obstacle_in_the_way(status) else ""
+            reasons.append(f"stopped by {', '.join(status.limits)}{advice}")
         if not has_settled:
             reasons.append("it does not come to rest")
         trial.run(0.05, Jog())
@@ -129,6 +132,7 @@ def _find_nearby(rig: GateRig, q: Array) -> Array | None:
         jacobians = rig.resolver.weighted_jacobian(path)[:, :rows]
         is_regular = (np.linalg.matrix_rank(jacobians, _REGULAR) == rig.resolver.ranks[rows]).all()
         is_in_range = (path == path.clip(lower, upper)).all()
-        if is_regular and is_in_range and rig.is_clear(path).all():
+        is_clear = rig.is_clear(path).all() and rig.is_clear_of_obstacles(path)
+        if is_regular and is_in_range and is_clear:
             return q + signs * step
     return None

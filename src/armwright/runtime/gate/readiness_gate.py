@@ -15,14 +15,17 @@ from armwright.runtime.gate import (
     drive_checks,
     dropout_checks,
     limit_checks,
+    obstacle_checks,
     pose_checks,
     stop_checks,
 )
+from armwright.runtime.gate.approaches import Surroundings
 from armwright.runtime.gate.checks import Finding, GateCheck
 from armwright.runtime.gate.criteria import Criterion, criteria_of
 from armwright.runtime.gate.results import GateResult, GateRun
 from armwright.runtime.gate.trial import GateRig
 from armwright.runtime.supervisor.supervisor import Supervisor
+from armwright.runtime.surroundings import obstacles_of, without_obstacles
 from armwright.type_aliases import FilePath
 
 _REAL_DRIVES = (
@@ -46,6 +49,7 @@ _STAGES = (
     stop_checks.unreachable,
     limit_checks.out_of_limit,
     stop_checks.unpowered,
+    obstacle_checks.drive_at_obstacles,
     limit_checks.judge_the_logs,  # Last, since it checks what the other stages logged.
 )
 
@@ -78,11 +82,8 @@ def run_gate(
     """
     with InputFiles().recording():
         config = as_config(config)
-    modes = tuple(dict.fromkeys(("joint", *config.modes.enabled)))  # The checks jog single joints.
-    driven = replace(config, modes=replace(config.modes, enabled=modes))
-    supervisor = Supervisor(driven)
     criteria = criteria_of(config)
-    rigs = [GateRig(driven, supervisor, engine, criteria) for engine in SIMULATED]
+    rigs = rigs_for(config)
     findings = {rig.engine: _findings(rig, progress) for rig in rigs}
     checks = {}
     for name, criterion in criteria.items():
@@ -91,14 +92,32 @@ def run_gate(
     # Only now has a drive's class been run, and its imports been read.
     inputs = InputFiles([config.path, *inputs_of(config.arm), *config.driver.inputs])
     run = GateRun(config, inputs, trials={rig.engine: rig.featured for rig in rigs})
-    return GateResult(checks, _notices(config, checks), run)
+    notices = (*_notices(config, checks), *obstacle_checks.obstacle_notices(rigs[0]))
+    return GateResult(checks, notices, run)
+
+
+def rigs_for(config: Config) -> list[GateRig]:
+    """Return a rig for each simulated driver."""
+    modes = tuple(dict.fromkeys(("joint", *config.modes.enabled)))  # The checks jog single joints.
+    driven = replace(config, modes=replace(config.modes, enabled=modes))
+    supervisor = Supervisor(replace(driven, arm=without_obstacles(config.arm)))
+    guarded = None
+    surroundings = None
+    if obstacles_of(config.arm):
+        guarded = Supervisor(driven)
+        surroundings = Surroundings(config)
+    criteria = criteria_of(config)
+    return [
+        GateRig(driven, supervisor, engine, criteria, guarded, surroundings) for engine in SIMULATED
+    ]
 
 
 def _findings(rig: GateRig, progress: Callable[[str, int, int], None] | None) -> dict[str, Finding]:
     findings: dict[str, Finding] = {}
-    for done, stage in enumerate(_STAGES):
+    stages = [x for x in _STAGES if rig.surroundings or x is not obstacle_checks.drive_at_obstacles]
+    for done, stage in enumerate(stages):
         if progress:
-            progress(rig.engine, done, len(_STAGES))
+            progress(rig.engine, done, len(stages))
         findings |= stage(rig)
     findings |= drive_checks.judge_the_drives(rig)
     return {name: advice.explained(rig.config, name, found) for name, found in findings.items()}

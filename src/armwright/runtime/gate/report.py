@@ -10,6 +10,7 @@ import numpy as np
 from plotly.offline import get_plotlyjs
 
 from armwright.mechanics.arm import inputs_of
+from armwright.mechanics.summary import obstacle_summary, obstacle_text
 from armwright.reports.figures import colour
 from armwright.reports.page import templates
 from armwright.runtime.config import Config, source_of
@@ -19,6 +20,7 @@ from armwright.runtime.gate.criteria import criteria_of
 from armwright.runtime.gate.drive_checks import drive_name
 from armwright.runtime.gate.plots import figures
 from armwright.runtime.limits import format_position, format_range
+from armwright.runtime.surroundings import obstacles_of
 from armwright.type_aliases import Json
 
 if TYPE_CHECKING:
@@ -41,6 +43,8 @@ def render(result: GateResult) -> str:
         drivers=[{"name": name} for name in run.trials],
         figures=figures(config, list(run.trials.values())),
         joints=_joint_table(config),
+        obstacles=[obstacle_summary(obstacle) for obstacle in obstacles_of(config.arm)],
+        obstacle_text=obstacle_text,
         digests={path.name: digest for path, digest in inputs_of(config.arm).digests.items()},
         format_value=format_value,
         format_bound=format_bound,

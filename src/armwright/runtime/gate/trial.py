@@ -16,6 +16,7 @@ from armwright.runtime.control_loop import Bench
 from armwright.runtime.drivers.drivetrains import has_drivetrain
 from armwright.runtime.drivers.simulated import SimulatedDriver, plant_of
 from armwright.runtime.drivers.simulated_arm import Peaks, SimulatedArm
+from armwright.runtime.gate.approaches import Surroundings
 from armwright.runtime.gate.checks import Finding
 from armwright.runtime.gate.criteria import STILL, Criterion
 from armwright.runtime.gate.settings import USUAL_SHARES
@@ -205,17 +206,22 @@ class GateRig:
     """Makes the trials on one simulated driver, and judges what they measure.
 
     Attributes:
+        supervisor: One that knows of no obstacles, so that none can cut a run-up short.
         engine: "sim" or "mujoco".
         criteria: Each check's criterion, by its name.
+        guarded_supervisor: One that keeps clear of the obstacles, if there are any.
+        surroundings: The obstacles and the runs at them, or None if there are none.
         trials: Every trial so far.
         judged_trials: The trials whose whole log must keep the limits.
-        featured: The trials that the report plots: "poses", "estop" and "watchdog".
+        featured: The trials that the report plots: "poses", "estop", "watchdog" and "obstacle".
     """
 
     config: Config
     supervisor: Supervisor
     engine: str
     criteria: dict[str, Criterion]
+    guarded_supervisor: Supervisor | None = None
+    surroundings: Surroundings | None = None
     trials: list[GateTrial] = field(default_factory=list)
     judged_trials: list[GateTrial] = field(default_factory=list)
     featured: dict[str, GateTrial] = field(default_factory=dict)
@@ -244,10 +250,22 @@ class GateRig:
         return self.judge(check, share, detail)
 
     def trial(self, name: str, start: Array | None = None, *, is_judged: bool = True) -> GateTrial:
-        """Return a new trial at rest at `start`, or else at the script's first pose."""
+        """Return a new trial in free space, at rest at `start` or at the script's first pose."""
+        return self._trial(name, start, self.supervisor, is_judged=is_judged)
+
+    def trial_among_obstacles(
+        self, name: str, start: Array | None = None, *, is_judged: bool = False
+    ) -> GateTrial:
+        """Return a new trial in which the supervisor keeps clear of any obstacles."""
+        supervisor = self.guarded_supervisor or self.supervisor
+        return self._trial(name, start, supervisor, is_judged=is_judged)
+
+    def _trial(
+        self, name: str, start: Array | None, supervisor: Supervisor, *, is_judged: bool
+    ) -> GateTrial:
         start = self.config.gate.start if start is None else start
         driver = SimulatedDriver(self.config, self._plant.at(start))
-        trial = GateTrial(name, Bench(self.config, driver, self.supervisor))
+        trial = GateTrial(name, Bench(self.config, driver, supervisor))
         self.trials.append(trial)
         if is_judged:
             self.judged_trials.append(trial)
@@ -285,6 +303,13 @@ class GateRig:
         """Return whether each pose keeps the clearance. A pose that can't be checked passes."""
         distance = self.config.arm.clearance(poses).distance
         return np.logical_not(distance < (self.config.limits.clearance or 0))
+
+    def is_clear_of_obstacles(self, poses: Array) -> bool:
+        """Return whether all of the poses keep their distance from the obstacles."""
+        if self.surroundings is None:
+            return True
+        limit = self.config.limits.obstacle_clearance
+        return all(self.surroundings.sweep.distances(q, 2 * limit).min() >= limit for q in poses)
 
     @functools.cached_property
     def resolver(self) -> RateSolver:

@@ -150,22 +150,33 @@ class AimReader:
         """Check a goal from the joint values q. A joint outside its range may stay where it is.
 
         Raises:
-            Rejected: The goal is out of range or out of reach, or two links would overlap there.
+            Rejected: The goal is out of range or out of reach, or a link would overlap another
+                or an obstacle there.
         """
         if not aim.goal_key:
             return
         if aim.pose is None or aim.has_gripper_goal:
             self._check_range(aim.goal, q)
+        solution = q
         if aim.pose is not None:
-            q = self._solve(aim.pose if aim.has_rotation else aim.pose[:3, 3], q)
+            solution = self._solve(aim.pose if aim.has_rotation else aim.pose[:3, 3], q)
             if self._degrees_of_freedom > (6 if aim.has_rotation else 3):
                 return  # The pose has other solutions too, and the limiter checks the path.
         elif np.isnan(aim.goal).all():
             return
-        distance, links = self._limiter.capped_clearance(np.where(np.isnan(aim.goal), q, aim.goal))
+        self._check_overlaps(np.where(np.isnan(aim.goal), solution, aim.goal), q)
+
+    def _check_overlaps(self, goal: Array, q: Array) -> None:
+        distance, links = self._limiter.capped_clearance(goal)
         if links and distance < 0:
             raise RejectedForCollision(
                 f"at that goal '{links[0]}' and '{links[1]}' overlap by {-1000 * distance:.3g} mm"
+            )
+        guard = self._limiter.obstacle_guard
+        if guard and (overlap := guard.overlap_at(goal, q)):
+            (link, obstacle), depth = overlap
+            raise Rejected(
+                f"at that goal '{link}' is {1000 * depth:.3g} mm inside the obstacle '{obstacle}'"
             )
 
     def _read_joint_goal(self, command: JointGoal, previous: Aim | None) -> Aim:

@@ -16,7 +16,7 @@ import numpy as np
 from armwright.mechanics.arm import description_of
 from armwright.runtime.config import Config
 from armwright.runtime.signals import Feedback, Setpoint
-from armwright.runtime.supervisor.limiter import Limiter
+from armwright.runtime.supervisor.limiter import Floors, Limiter
 from armwright.type_aliases import Array
 
 HISTORY_LENGTH = 50
@@ -90,12 +90,12 @@ class Dropouts:
         feedback: Feedback,
         q: Array,
         qd: Array,
-        min_clearance: float,
+        floors: Floors,
     ) -> tuple[Array, Array] | None:
         """Return the state from which the setpoint (q, qd) resumes, or None to leave it as it is.
 
         The setpoint is unchanged if the arm has tracked it. It is also unchanged if a stop from the
-        arm's measured state would violate the ranges or `min_clearance`: the drives must then bring
+        arm's measured state would violate the ranges or the `floors`: the drives must then bring
         the arm back.
         """
         # The driver may not measure velocity.
@@ -116,9 +116,13 @@ class Dropouts:
         for joints in (has_deviated, is_behind):
             new_q = np.where(joints, true_q, q)
             new_qd = np.where(joints, true_qd, qd)
-            if joints.any() and self._limiter.can_stop(new_q, new_qd, q, min_clearance):
+            if joints.any() and self._limiter.can_stop(new_q, new_qd, q, floors):
                 return new_q, new_qd
         return None
+
+    def tracking_error(self, time: float, feedback: Feedback, q: Array, qd: Array) -> Array:
+        """Return how far the arm is from the setpoint (q, qd), beyond what the lag explains."""
+        return feedback.q - (q - self._lag(time, feedback) * qd)
 
     def _true_state(
         self, gap: FeedbackGap, time: float, feedback: Feedback, q: Array, qd: Array

@@ -1,9 +1,9 @@
 """The limiter, which turns a wanted motion into the next setpoint.
 
 One invariant enforces all limits: if the joints brake together, in the time that the slowest needs,
-they stop on a straight line in joint space that is in range and clear of self-collision. Such
-braking is always allowed and preserves the invariant. Any other motion is accepted only if it also
-preserves the invariant.
+they stop on a straight line in joint space that is in range, and clear of self-collision and of
+obstacles. Such braking is always allowed and preserves the invariant. Any other motion is accepted
+only if it also preserves the invariant.
 """
 
 from __future__ import annotations
@@ -11,16 +11,19 @@ from __future__ import annotations
 import functools
 import itertools
 import math
+from collections.abc import Sequence
 from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from armwright.compiler.flat import FlatKernel
 from armwright.compiler.program import Program
+from armwright.mechanics.arm import description_of
 from armwright.mechanics.sweep import Sweep
 from armwright.runtime.config import Config
-from armwright.runtime.signals import Setpoint
+from armwright.runtime.signals import OBSTACLE_LIMIT, Setpoint
 from armwright.runtime.supervisor.next_velocity import FAR, LIMIT_KINDS, next_velocity
+from armwright.runtime.supervisor.obstacle_guard import ObstacleGuard
 from armwright.type_aliases import Array, Nest
 
 # The spacing of collision checks along a path, as a multiple of the clearance limit. Midway between
@@ -48,6 +51,18 @@ class WantedMotion(NamedTuple):
     travel: Array
     scale: float = 1.0
     stop_after: float = math.inf
+
+
+class Floors(NamedTuple):
+    """The least distances allowed: the limits, or less where the arm started closer than that.
+
+    Attributes:
+        links: Between any two of the arm's links.
+        obstacles: The floors of the `ObstacleGuard`, or None if there are no obstacles.
+    """
+
+    links: float
+    obstacles: Array | None
 
 
 class LimitedMotion(NamedTuple):
@@ -87,6 +102,9 @@ class Limiter:
         self._labels = [f"{kind}: {name}" for kind in LIMIT_KINDS for name in names]
         self._sweep = Sweep(config.arm) if config.limits.clearance else None
         self._spacing = _SPACING * (config.limits.clearance or 0)
+        self.obstacle_guard: ObstacleGuard | None = None
+        if description_of(config.arm).obstacles:
+            self.obstacle_guard = ObstacleGuard(config.arm, config.limits.obstacle_clearance)
         self._index: _StepResults[int | slice]  # Tracing the kernel sets this.
         sizes = {"q": n, "qd": n, "direction": n, "coupled": n, "travel": n, "scale_and_stop": 2}
         self._step_kernel = FlatKernel(self._trace_step, *sizes.values())
@@ -105,35 +123,61 @@ class Limiter:
             return limit, None
         return self._sweep.find_violation(q, q, limit, limit)
 
+    def floors_at(self, q: Array) -> Floors:
+        """Return the least distances to allow an arm that starts at q."""
+        links, _ = self.capped_clearance(q)
+        return Floors(links, self.obstacle_guard.floors_at(q) if self.obstacle_guard else None)
+
+    def raised(self, floors: Floors, q: Array, qd: Array) -> Floors:
+        """Return the floors with any clearance that the arm has regained."""
+        if floors.links < (self._limits.clearance or 0):
+            clearance, _ = self.capped_clearance(q)
+            floors = floors._replace(links=max(floors.links, clearance))
+        if self.obstacle_guard and floors.obstacles is not None:
+            obstacles = self.obstacle_guard.raised(floors.obstacles, q, self._stop_of(q, qd))
+            floors = Floors(floors.links, obstacles)
+        return floors
+
     def brake(self, time: float, q: Array, qd: Array) -> Setpoint:
         """Return the setpoint that brakes all joints together, as hard as the limits allow."""
-        braking = float((abs(qd) / self._limits.acceleration).max())
+        braking = self._braking_time(qd)
         if 0 < braking < self._period:  # Stop within the tick, to stay on the line.
             return Setpoint(time, q, qd, qdd=0 * qd, period=0.0, braking=braking)
         qdd = qd * (-1 / braking if braking else 0.0)
         return Setpoint(time, q, qd, qdd, self._period, braking=max(braking - self._period, 0.0))
 
-    def can_stop(self, q: Array, qd: Array, q_now: Array, min_clearance: float) -> bool:
+    def can_stop(self, q: Array, qd: Array, q_now: Array, floors: Floors) -> bool:
         """Return whether a stop from (q, qd) keeps the invariant.
 
         A joint that is outside its range at `q_now` may stay that far out.
         """
-        braking = (abs(qd) / self._limits.acceleration).max()
-        q_stop = q + 0.5 * braking * qd
+        q_stop = self._stop_of(q, qd)
         lower = np.minimum(self._limits.range[:, 0], q_now)
         upper = np.maximum(self._limits.range[:, 1], q_now)
         if (q_stop < lower).any() or (q_stop > upper).any():
             return False
+        stop = Setpoint(0.0, q, qd, qdd=0 * qd, period=0.0, braking=self._braking_time(qd))
+        if self._obstacle_in_the_way(stop, floors, tracking_errors=()):
+            return False
         if self._sweep is None:
             return True
-        threshold = min_clearance - _CLEARANCE_ROUNDING
+        threshold = floors.links - _CLEARANCE_ROUNDING
         _, links = self._sweep.find_violation(q, q_stop, self._spacing, threshold)
         return links is None
 
     def limit(
-        self, time: float, q: Array, qd: Array, wanted: WantedMotion, min_clearance: float
+        self,
+        time: float,
+        q: Array,
+        qd: Array,
+        wanted: WantedMotion,
+        floors: Floors,
+        tracking_errors: Sequence[Array],
     ) -> LimitedMotion:
-        """Return the setpoint from (q, qd) that is as near the wanted motion as is safe."""
+        """Return the setpoint from (q, qd) that is as near the wanted motion as is safe.
+
+        Near obstacles it also allows for `tracking_errors`, each a measured less a commanded pose.
+        """
         scale_and_stop = (min(wanted.scale, FAR), min(wanted.stop_after, FAR))
         row = self._step_kernel(
             q, qd, wanted.direction, wanted.coupled, wanted.travel, scale_and_stop
@@ -142,9 +186,9 @@ class Limiter:
         is_safe = bool(row[index.is_safe])
         limits = tuple(itertools.compress(self._labels, row[index.active_limits].tolist()))
         q_end = row[index.q_end]
-        if is_safe and self._sweep and row[index.clearance_bound] < min_clearance:
+        if is_safe and self._sweep and row[index.clearance_bound] < floors.links:
             # The kernel's bound is conservative, so compute the exact distances.
-            threshold = min_clearance - _CLEARANCE_ROUNDING
+            threshold = floors.links - _CLEARANCE_ROUNDING
             _, links = self._sweep.find_violation(
                 q_end, row[index.q_stop], self._spacing, threshold
             )
@@ -157,8 +201,26 @@ class Limiter:
         braking = float(row[index.braking])
         end = (q_end, row[index.qd_end])
         setpoint = Setpoint(time, q, qd, qdd, period=self._period, braking=braking, _end=end)
+        if label := self._obstacle_in_the_way(setpoint, floors, tracking_errors):
+            return LimitedMotion(self.brake(time, q, qd), (label,), kept_direction=False)
         kept_direction = float(row[index.fraction]) >= 1
         return LimitedMotion(setpoint, limits, kept_direction)
+
+    def _braking_time(self, qd: Array) -> float:
+        return float((abs(qd) / self._limits.acceleration).max())
+
+    def _stop_of(self, q: Array, qd: Array) -> Array:
+        """Return where the joints come to rest if they brake together."""
+        return q + 0.5 * self._braking_time(qd) * qd
+
+    def _obstacle_in_the_way(
+        self, setpoint: Setpoint, floors: Floors, tracking_errors: Sequence[Array]
+    ) -> str | None:
+        """Return the label for `Status.limits` of any obstacle that forbids a setpoint."""
+        if self.obstacle_guard is None or floors.obstacles is None:
+            return None
+        found = self.obstacle_guard.obstruction(setpoint, floors.obstacles, tracking_errors)
+        return f"{OBSTACLE_LIMIT}: {found.link} with {found.obstacle}" if found else None
 
     def _trace_step(
         self,

@@ -10,7 +10,9 @@ from armwright.runtime.signals import Event, Feedback, Setpoint
 from armwright.runtime.supervisor.aims import Aim
 from armwright.runtime.supervisor.dropouts import FeedbackGap
 from armwright.runtime.supervisor.jumps import Jump
+from armwright.runtime.supervisor.limiter import Floors
 from armwright.runtime.supervisor.servo import Course
+from armwright.type_aliases import Array
 
 _REPEAT_TIME = 1.0  # The minimum time between events of one kind for one input, in seconds.
 
@@ -43,8 +45,7 @@ class State:
     feedback: Feedback
     previous_feedback: Feedback
     mode: str
-    min_clearance: float
-    """The minimum clearance allowed: the limit, or less if the arm started closer than that."""
+    floors: Floors
 
     holder: str | None = None
     """The input that has control."""
@@ -65,6 +66,8 @@ class State:
     """Set while the drives are being reset."""
     last_moving_time: float = -math.inf
     """When the setpoint last had a velocity."""
+    resting_error: Array | None = None
+    """The measured position less the setpoint's, when the arm last stood. Obstacles need it."""
     resting_feedback: Feedback | None = None
     """While a stop is latched, the reference reading for deciding that the arm is at rest."""
 

@@ -25,6 +25,7 @@ from armwright.runtime.supervisor.state import State
 from armwright.type_aliases import Array
 
 _LEAST_JITTER = 0.001  # In seconds.
+_SETTLING_TIME = 0.3  # Seconds after its setpoint stops, from which the arm counts as at rest.
 _AT_THE_GOAL = 1e-7  # In rad or m.
 
 
@@ -94,13 +95,12 @@ class Supervisor:
         if feedback is None or not self._latch.is_valid(feedback):
             raise InputError("gives no valid feedback", "Check its cables.", key="driver")
         q = np.array(feedback.q, dtype=np.float64)
-        min_clearance, _ = self._limiter.capped_clearance(q)
         return State(
             setpoint=self._limiter.brake(now - self._period, q, 0 * q),
             feedback=feedback,
             previous_feedback=feedback,
             mode=self._config.modes.enabled[0],
-            min_clearance=min_clearance,
+            floors=self._limiter.floors_at(q),
         )
 
     def step(
@@ -143,7 +143,7 @@ class Supervisor:
     def _restart_from(self, state: State, time: float, q: Array, qd: Array) -> None:
         """Restart the setpoint from the arm's measured state (q, qd)."""
         state.setpoint = self._limiter.brake(time - self._period, q, qd)
-        state.min_clearance, _ = self._limiter.capped_clearance(q)
+        state.floors = self._limiter.floors_at(q)
         state.must_give_way = False
 
     def _observe(
@@ -179,9 +179,7 @@ class Supervisor:
         state.jump = self._jumps.update(state.jump, earlier, before, state.feedback, planned_speed)
         if gap is None or not gap.is_dropped or state.jump or had_jumped:
             return q, qd
-        resumed = self._dropouts.resume_from(
-            gap, time, state.feedback, q, qd, min_clearance=state.min_clearance
-        )
+        resumed = self._dropouts.resume_from(gap, time, state.feedback, q, qd, floors=state.floors)
         if resumed:
             q, qd = resumed
             state.setpoint = self._limiter.brake(time, q, qd)
@@ -189,6 +187,7 @@ class Supervisor:
 
     def _advance(self, state: State, time: float, q: Array, qd: Array) -> tuple[str, ...]:
         """Make the next setpoint from (q, qd), and return the limits that slow it."""
+        tracking_errors = self._tracking_errors(state, time, q, qd)
         wanted = None
         limits: tuple[str, ...] = ()
         if state.holder and state.aim:
@@ -200,15 +199,24 @@ class Supervisor:
             state.setpoint = self._limiter.brake(time, q, qd)
             state.kept_direction = not qd.any()
             return limits
-        if state.min_clearance < (self._config.limits.clearance or 0):
-            clearance, _ = self._limiter.capped_clearance(
-                q
-            )  # The minimum rises as clearance is regained.
-            state.min_clearance = max(state.min_clearance, clearance)
+        state.floors = self._limiter.raised(state.floors, q, qd)
         state.setpoint, joint_limits, state.kept_direction = self._limiter.limit(
-            time, q, qd, wanted, state.min_clearance
+            time, q, qd, wanted, state.floors, tracking_errors
         )
         return limits + joint_limits
+
+    def _tracking_errors(self, state: State, time: float, q: Array, qd: Array) -> list[Array]:
+        """Return the errors to allow for near obstacles: the present one, and the last at rest.
+
+        A servo's lag hides its sag while it is lowered, and the sag returns as it stops.
+        """
+        if not self._limiter.obstacle_guard:
+            return []
+        error = self._dropouts.tracking_error(time, state.feedback, q, qd)
+        if time - state.last_moving_time > _SETTLING_TIME:
+            state.resting_error = error
+            return [error]
+        return [error] if state.resting_error is None else [error, state.resting_error]
 
     def _wanted_motion(
         self, state: State, aim: Aim, q: Array, qd: Array

@@ -1,0 +1,142 @@
+"""The gate's check of obstacles, and how a teleoperation file gives them."""
+
+import json
+
+import numpy as np
+import pytest
+import trimesh
+from support.rover_among_obstacles import EXAMPLE, distances, example
+from support.teleop import BARE, FOUR_JOINTS
+from typer.testing import CliRunner
+
+from armwright import InputError, load_arm
+from armwright.app.drive.limit_warnings import obstacle_texts
+from armwright.cli.options import app
+from armwright.mechanics.arm import inputs_of
+from armwright.mechanics.obstacle_sweep import ObstacleSweep
+from armwright.runtime import load_config, run_gate
+from armwright.runtime.config import find_problems
+from armwright.runtime.gate import obstacle_checks, pose_checks, readiness_gate
+from armwright.runtime.supervisor.obstacle_guard import ObstacleGuard
+from armwright.runtime.surroundings import obstacles_of
+
+FILE = "version: 1\narm: {}\nsafety: {{unpowered: brake}}\nobstacles:\n"
+WITH_FLOOR = """\
+version: 1
+from: rover
+obstacles:
+  - {name: ground, type: plane, xyz: [0, 0, -0.5]}
+  - {name: post, type: cylinder, from: [0, 1, 0], to: [0, 1, 0.5], radius: 20 mm, ignore: hand}
+"""
+
+
+def obstacle_findings(config):
+    """Run the two stages that involve obstacles, on one driver."""
+    (rig, *_) = readiness_gate.rigs_for(config)
+    findings = pose_checks.visit_poses(rig) | obstacle_checks.drive_at_obstacles(rig)
+    return findings, rig
+
+
+@pytest.mark.slow
+def test_the_example_passes_after_each_obstacle_has_stopped_the_arm(tmp_path):
+    result = run_gate(EXAMPLE)
+    assert result.summary == "All 18 checks pass on both simulated drivers."
+    assert [x.value for x in result.checks["obstacle_clearance"].drivers.values()] == pytest.approx(
+        [0.01, 0.01], abs=5e-4
+    )
+    assert not result.notices
+    result.write_report(tmp_path / "gate.html")
+    assert "box, size [0.8, 0.6, 0.2], xyz [-0.52, 0, 0.1]" in (tmp_path / "gate.html").read_text()
+
+
+@pytest.mark.slow
+def test_a_defeated_guard_fails_and_every_obstacle_is_hit(monkeypatch):
+    monkeypatch.setattr(ObstacleGuard, "obstruction", lambda *_: None)
+    findings, rig = obstacle_findings(example()[0])
+    least = np.min([distances(trial.log().q).min(axis=0) for trial in rig.trials], axis=0)
+    assert (least < 0).all()
+    assert not findings["obstacle_clearance"].passed and findings["obstacle_clearance"].value < 0
+
+
+@pytest.mark.slow
+def test_a_supervisor_that_misplaces_an_obstacle_fails(monkeypatch):
+    measure = ObstacleSweep.distances
+    monkeypatch.setattr(ObstacleSweep, "distances", lambda *x, **y: measure(*x, **y) + 0.015)
+    findings, _ = obstacle_findings(example()[0])
+    assert not findings["obstacle_clearance"].passed
+
+
+@pytest.mark.slow
+def test_stored_poses_in_or_near_an_obstacle_fail_with_advice(write):
+    obstacles = """\
+  - {name: floor, type: plane, xyz: [0, 0, 10 mm], ignore: turret}
+  - {name: lamp, type: sphere, xyz: [-0.32, 0, 0.62], radius: 20 mm}
+  - {name: moon, type: sphere, xyz: [0, 0, 400], radius: 1}
+"""
+    findings, rig = obstacle_findings(
+        load_config(write("a.yaml", FILE.format("rover") + obstacles))
+    )
+    found = findings["obstacle_clearance"]
+    assert not found.passed and not findings["poses"].passed
+    assert "at the pose 'ground', 'left_finger' is 5 mm from 'floor'" in found.detail
+    assert "mm inside 'lamp'" in found.detail and "change the pose or the obstacle" in found.detail
+    untried, ignored = obstacle_checks.obstacle_notices(rig)
+    assert "no run that reaches 'moon'" in untried and ignored == "'turret' may touch 'floor'"
+
+
+@pytest.mark.slow
+def test_links_with_no_shapes_fail_and_are_named(write):
+    write("four.yaml", FOUR_JOINTS)
+    text = BARE.format("four.yaml") + "obstacles: [{name: desk, type: plane}]\n"
+    findings, rig = obstacle_findings(load_config(write("arm.yaml", text)))
+    found = findings["obstacle_clearance"]
+    assert found.value == pytest.approx(0.01, abs=0.002) and not found.passed
+    assert "nothing keeps" in found.detail and "`collision` shapes" in found.detail
+    assert any("checked as a point" in notice for notice in obstacle_checks.obstacle_notices(rig))
+
+
+def test_the_default_and_the_bundled_arm_have_no_obstacles():
+    assert not obstacles_of(load_config().arm) and not obstacles_of(load_arm("rover"))
+
+
+def test_the_obstacles_of_both_files_add_up_and_a_name_replaces(write, tmp_path):
+    write("mounted.yaml", WITH_FLOOR)
+    trimesh.creation.box([0.1] * 3).export(tmp_path / "rock.stl")
+    own = "  - {name: ground, type: plane}\n  - {name: rock, type: mesh, file: rock.stl}\n"
+    arm = load_config(write("arm.yaml", FILE.format("mounted.yaml") + own)).arm
+    heights = {obstacle.name: obstacle.shape.X_LS[2, 3] for obstacle in obstacles_of(arm)}
+    assert heights == {"ground": 0, "post": 0.25, "rock": 0}
+    assert "rock.stl" in [path.name for path in inputs_of(arm).digests]
+
+
+def test_wrong_obstacles_and_clearances_are_all_reported(write):
+    text = FILE.format("rover") + "  - {name: a, type: cube}\nlimits: {obstacle_clearance: 10}\n"
+    path = write("arm.yaml", text)
+    assert [error.line for error in find_problems(path)] == [5, 6]
+    with pytest.raises(InputError, match="from 2 mm to 1 m"):
+        load_config(set={"limits.obstacle_clearance": "1 mm"})
+    assert load_config(set={"limits.clearance": "25 mm"}).limits.obstacle_clearance == 0.025
+
+
+def test_inspect_shows_obstacles_and_a_conversion_says_that_it_drops_them(write, tmp_path):
+    path = write("mounted.yaml", WITH_FLOOR)
+    shown = CliRunner().invoke(app, ["inspect", str(path)]).stdout
+    assert "ground: plane, xyz [0, 0, -0.5]" in shown
+    assert "post: cylinder, from [0, 1, 0], to [0, 1, 0.5], radius 0.02, ignore [hand]" in shown
+    printed = CliRunner().invoke(app, ["inspect", str(path), "--json"]).stdout
+    _, post = json.loads(printed)["obstacles"]
+    assert post["to"] == [0, 1, 0.5] and post["ignore"] == ["hand"]
+    for name in ("out.urdf", "out.xml"):
+        losses = load_arm(path).save(tmp_path / name)
+        assert any(loss.endswith("left out: ground, post") for loss in losses)
+
+
+def test_the_drive_page_names_the_link_and_the_obstacle():
+    config, _ = example()
+    sweep = ObstacleSweep(config.arm)
+    low = config.arm.poses["ground"]
+    assert obstacle_texts(config, sweep, low) == ("Clearance to obstacles 60 mm, limit 10 mm", "")
+    for lowered, words in ((0.12, "is {:.0f} mm from"), (0.2, "is {:.0f} mm inside")):
+        q = low - lowered * np.eye(7)[1]
+        expected = words.format(1000 * abs(distances(q).min()))
+        assert obstacle_texts(config, sweep, q)[1].endswith(f"finger {expected} ground.")
