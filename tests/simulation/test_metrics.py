@@ -13,6 +13,7 @@ from support.references import close
 
 import armwright as aw
 from armwright import simulation
+from armwright.motion.job import has_a_jump
 from armwright.simulation import Metric, Trace
 from armwright.simulation.metrics import metric as interface
 from armwright.simulation.metrics.catalog import METRICS
@@ -52,9 +53,11 @@ def as_a_users_class(name):
     source = inspect.getsource(inspect.getmodule(implementation))
     source = re.sub(r"^from armwright.* import (\([^)]*\)|.*)$", "", source, flags=re.MULTILINE)
     helpers = (interface.larger, interface.smaller, interface.why_not_for_step_profile)
+    helpers += (interface.tool_distance, has_a_jump)
     names = {each: getattr(simulation, each) for each in simulation.__all__}
     names |= {"PD": aw.PD, "Context": aw.controllers.Context, "__name__": "__main__"}
     names |= {"TraceMetric": Metric, "np": np, "Array": np.ndarray, "Scalar": float}
+    names |= {"Job": aw.Job}
     exec("\n".join([source, *map(inspect.getsource, helpers)]), names)
     return names[implementation.__name__]
 
@@ -71,6 +74,7 @@ def test_built_in_metrics_use_only_what_a_users_own_can(has_a_motor):
         plant = aw.Plant()
     copies = {f"my_{name}": as_a_users_class(name) for name in names}
     options = {"metrics": names, "custom_metrics": copies}
+    options["obstacles"] = [{"name": "ground", "type": "plane", "xyz": [0, 0, -0.3]}]
     run = aw.Simulator(arm, move, pid(payload="identify"), REAL_LOOP, plant, **options).run()
     assert not [notice for notice in run.notices if "slow" in notice]
     for name in names:

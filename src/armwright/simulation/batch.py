@@ -139,6 +139,12 @@ def step_metrics_of(batch: Batch) -> dict[str, Array]:
     return found
 
 
+def clearance_bounds_of(batch: Batch) -> Array:
+    """Return a lower bound on each run's distance from the obstacles, or NaN if it has none."""
+    clearance = batch._clearance  # noqa: SLF001
+    return np.full(len(batch), np.nan) if clearance is None else clearance.least.min(axis=0)
+
+
 def decide_clearance(batch: Batch, limits: Array) -> None:
     """Make a batch's `obstacle_clearance` exact where its bounds lie on both sides of a limit.
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
+from armwright.mechanics.obstacles.gjk import TOUCHING
 from armwright.mechanics.overlaps import Overlap, first_overlaps
 from armwright.motion.job import job_plan
 from armwright.simulation.faults import (
@@ -22,7 +23,7 @@ from armwright.simulation.job_steps import schedule_of, with_its_step
 from armwright.simulation.method import RunMethod
 from armwright.simulation.metrics.obstacle_clearance import OBSTACLE_CLEARANCE
 from armwright.simulation.metrics_from_trace import Measurement, measure
-from armwright.simulation.obstacles.passages import TOUCHING, StepPassage, passages_of
+from armwright.simulation.obstacles.passages import StepPassage, passages_of
 from armwright.simulation.outputs import CLEARANCE_BOUNDS, metric_column
 from armwright.simulation.parts import initial_torque
 from armwright.simulation.reference_check import ALLOWED, asked_speeds, reference_fault

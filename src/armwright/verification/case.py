@@ -79,8 +79,6 @@ class Case:
     engine: str
     limits: Limits
     """Every requirement, with its tightest limit in any step."""
-    requirements: Requirements
-    """Which limit holds where."""
     expect_failure: tuple[str, ...]
     files: tuple[Path, ...]
     """The files that it is made from. The first is the arm's."""
@@ -92,6 +90,12 @@ class Case:
     """The definition of each metric that the case may require or report, by name."""
     loaded_arm: Arm | None = field(default=None, repr=False)
     """The arm as its file has it, before the study's `joints` amend it."""
+    job_requirements: Requirements | None = field(default=None, repr=False)
+
+    @property
+    def requirements(self) -> Requirements:
+        """Which limit holds where. All of a single move's are on its whole run."""
+        return self.job_requirements or Requirements(self.limits)
 
     @property
     def arms(self) -> dict[Path, Arm]:
@@ -179,7 +183,7 @@ def read_case(
         step=step.positive(units.TIME) if step else None,
         engine=simulation["engine"].choice(ENGINES, "native", "engine"),
         limits=limits,
-        requirements=requirements,
+        job_requirements=requirements if setup.job else None,
         expect_failure=expect_failure,
         files=files,
         waived=read_waivers(keys["waive"], expect_failure),

@@ -5,8 +5,9 @@ from __future__ import annotations
 import contextlib
 import copy
 import functools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
@@ -17,15 +18,20 @@ from armwright.mechanics import Arm
 from armwright.mechanics.arm import model_of, set_model
 from armwright.mechanics.carried import set_carried
 from armwright.motion import Job, Move, Reference
+from armwright.signature import signature
 from armwright.simulation.drives.motor import LEAST_AVAILABLE, MotorLimits
 from armwright.simulation.dynamics import Dynamics
-from armwright.simulation.job_steps import CurrentStep, StepTable
+from armwright.simulation.job_steps import CurrentStep, StepTable, setups_by_step
 from armwright.simulation.loop import Loop
 from armwright.simulation.metrics.reference_peak import OfReference, peak_on_move, peak_on_step
+from armwright.simulation.obstacles.passages import passages_of
 from armwright.simulation.parts import dynamics_of, has_drives, required_torque
 from armwright.simulation.plant import Plant
 from armwright.simulation.setup import Setup
+from armwright.simulation.trace import Trace
 from armwright.type_aliases import Array, Scalar
+
+Value = TypeVar("Value")
 
 
 class _Load:
@@ -168,6 +174,42 @@ class MetricContext:
         dynamics = self._load().dynamics
         return dynamics.sensed(dynamics.at_rest(q))
 
+    @property
+    def obstacle_names(self) -> tuple[str, ...]:
+        """The names of the obstacles around the arm."""
+        return tuple(obstacle.name for obstacle in self._setup.obstacles)
+
+    def obstacle_clearance(self, trace: Trace) -> float:
+        """Return the least distance from the obstacles along a whole trace, in m.
+
+        Args:
+            trace: The motion of the whole run. It is followed between its rows too.
+        """
+        if not self._setup.obstacles:
+            return np.inf
+        passages = passages_of(self._setup, trace.t, trace.q, trace.qd)
+        return min(passage.distance for passage in passages)
+
+    def at_each_target(self, function: Callable[[Array], Value]) -> list[Value]:
+        """Call a function at each different pose where the reference rests, outside the loop.
+
+        Args:
+            function: It takes the joints' positions. Meanwhile `arm` holds the parts that the job
+                carries there.
+
+        Returns:
+            What it gave for each pose.
+        """
+        rests = []
+        for step, move in zip(setups_by_step(self._setup), self._setup.moves, strict=True):
+            targets = [move.target, move.start] if move.cycles else [move.target]
+            rests += [(target, step.carried) for target in targets if move.length]
+        results = []
+        for target, carried in {signature(rest): rest for rest in rests}.values():
+            with carrying(self, carried):
+                results.append(function(target))
+        return results
+
     def peak_on_reference(self, function: OfReference) -> Array:
         """Return the greatest absolute value that a function takes along the whole reference.
 
@@ -196,11 +238,6 @@ class MetricContext:
         first: tuple[Scalar, Array] = (0.0, np.zeros(len(setup.arm.joint_names)))
         _, peak = repeat(self._program, len(table), take_step, first)
         return peak
-
-
-def setup_in(context: MetricContext) -> Setup:
-    """Return the whole of what a context was made from."""
-    return context._setup  # noqa: SLF001
 
 
 @contextlib.contextmanager

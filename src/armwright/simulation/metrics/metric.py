@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, ClassVar, Generic, TypeVar, cast
 
 import numpy as np
 
+from armwright.mechanics import Arm
 from armwright.motion.job import has_a_jump
 from armwright.simulation.metrics.context import MetricContext
 from armwright.simulation.sample import Interval, Sample
@@ -149,6 +150,11 @@ def larger(kept: Scalar, new: Scalar) -> Array:
 def smaller(kept: Scalar, new: Scalar) -> Array:
     """Return a running minimum, as `larger` does a maximum."""
     return np.where(kept < new, kept, new)
+
+
+def tool_distance(arm: Arm, wanted: Array, reached: Array) -> Scalar:
+    """Return how far apart the tool's positions are at two sets of joint values."""
+    return np.linalg.norm(arm.pose(wanted)[:3, 3] - arm.pose(reached)[:3, 3], axis=0)
 
 
 def why_not_for_step_profile(name: str, context: MetricContext) -> str | None:

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from armwright.simulation.metrics.context import MetricContext, setup_in
+from armwright.simulation.metrics.context import MetricContext
 from armwright.simulation.metrics.metric import TraceMetric
-from armwright.simulation.obstacles.passages import passages_of
 from armwright.simulation.trace import Trace
 from armwright.type_aliases import Scalar
 
@@ -23,10 +22,9 @@ class ObstacleClearance(TraceMetric):
 
     @classmethod
     def why_not(cls, context: MetricContext) -> str | None:
-        if setup_in(context).obstacles:
+        if context.obstacle_names:
             return None
         return "obstacle_clearance needs `obstacles`, in the study or in the arm's file"
 
     def from_trace(self, trace: Trace) -> Scalar:
-        passages = passages_of(setup_in(self.context), trace.t, trace.q, trace.qd)
-        return min(passage.distance for passage in passages)
+        return self.context.obstacle_clearance(trace)

@@ -5,9 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from armwright.controllers import PD, Context
-from armwright.signature import signature
-from armwright.simulation.job_steps import setups_by_step
-from armwright.simulation.metrics.context import MetricContext, carrying, setup_in
+from armwright.simulation.metrics.context import MetricContext
 from armwright.simulation.metrics.metric import TraceMetric
 from armwright.simulation.trace import Trace
 from armwright.type_aliases import Array
@@ -42,7 +40,6 @@ class PredictedSag(TraceMetric):
 
     def __init__(self, context: MetricContext) -> None:
         super().__init__(context)
-        self._setup = setup_in(context)
         self._law = PD(
             Context(context.model, context.period, context.loop.delay, context.move),
             **context.controller.settings,
@@ -50,42 +47,32 @@ class PredictedSag(TraceMetric):
 
     def from_trace(self, trace: Trace) -> Array:
         worst = np.zeros(len(self.context.arm.joint_names))
-        for target, carried in self._targets():
-            with carrying(self.context, carried):
-                sag = self._sag_at(target)
+        for sag in self.context.at_each_target(self._sag_at):
             worst = np.where((abs(sag) > abs(worst)) | np.isnan(sag), sag, worst)
         return worst
 
     def why_no_value(self) -> str | None:
         """Return why the arm finds no rest, or None if it finds one."""
-        arm = self.context.arm
-        for target, carried in self._targets():
-            with carrying(self.context, carried):
-                rest = self._rest_near(target)
-                load = self._load(target if rest is None else rest)
-            overloaded = []
-            for j in np.flatnonzero(load > arm.max_torque):
-                unit = "N" if arm.joint_types[j] == "prismatic" else "N m"
-                overloaded.append(
-                    f"'{arm.joint_names[j]}' is overloaded (it needs {load[j]:.4g} {unit} to hold "
-                    f"the arm, and its limit is {arm.max_torque[j]:g} {unit})"
-                )
-            if overloaded:
-                return f"predicted_sag has no value, since {' and '.join(overloaded)}"
-            if rest is None:
-                return (
-                    "predicted_sag has no value, since no pose was found where these gains hold "
-                    "the arm"
-                )
-        return None
+        return next(filter(None, self.context.at_each_target(self._why_no_rest)), None)
 
-    def _targets(self) -> list[tuple[Array, Array | None]]:
-        """Return each pose at which the arm comes to rest, with the parts that it holds there."""
-        rests = []
-        for setup, move in zip(setups_by_step(self._setup), self._setup.moves, strict=True):
-            targets = [move.target, move.start] if move.cycles else [move.target]
-            rests += [(target, setup.carried) for target in targets if move.length]
-        return list({signature(rest): rest for rest in rests}.values())
+    def _why_no_rest(self, target: Array) -> str | None:
+        arm = self.context.arm
+        rest = self._rest_near(target)
+        load = self._load(target if rest is None else rest)
+        overloaded = []
+        for j in np.flatnonzero(load > arm.max_torque):
+            unit = "N" if arm.joint_types[j] == "prismatic" else "N m"
+            overloaded.append(
+                f"'{arm.joint_names[j]}' is overloaded (it needs {load[j]:.4g} {unit} to hold "
+                f"the arm, and its limit is {arm.max_torque[j]:g} {unit})"
+            )
+        if overloaded:
+            return f"predicted_sag has no value, since {' and '.join(overloaded)}"
+        if rest is None:
+            return (
+                "predicted_sag has no value, since no pose was found where these gains hold the arm"
+            )
+        return None
 
     def _sag_at(self, target: Array) -> Array:
         rest = self._rest_near(target)

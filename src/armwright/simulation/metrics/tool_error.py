@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import numpy as np
 
-from armwright.mechanics import Arm
 from armwright.simulation.metrics.context import MetricContext
 from armwright.simulation.metrics.metric import (
     Metric,
     larger,
+    tool_distance,
     why_not_for_step_profile,
 )
 from armwright.simulation.sample import Interval, Sample
-from armwright.type_aliases import Array, Scalar
+from armwright.type_aliases import Scalar
 
 
 class ToolError(Metric[Scalar]):
@@ -37,8 +37,3 @@ class ToolError(Metric[Scalar]):
     def _with_sample(self, worst: Scalar, sample: Sample) -> Scalar:
         distance = tool_distance(self.context.arm, sample.reference, sample.q)
         return np.where(sample.is_moving, larger(worst, distance), worst)
-
-
-def tool_distance(arm: Arm, wanted: Array, reached: Array) -> Scalar:
-    """Return how far apart the tool's positions are at two sets of joint values."""
-    return np.linalg.norm(arm.pose(wanted)[:3, 3] - arm.pose(reached)[:3, 3], axis=0)

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from armwright.simulation.metrics.metric import Metric
-from armwright.simulation.metrics.tool_error import tool_distance
+from armwright.simulation.metrics.metric import Metric, tool_distance
 from armwright.simulation.sample import Sample
 from armwright.type_aliases import Scalar
 

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from armwright.simulation.metrics.metric import Metric
-from armwright.simulation.metrics.tool_error import tool_distance
+from armwright.simulation.metrics.metric import Metric, tool_distance
 from armwright.simulation.sample import Interval, Sample
 from armwright.type_aliases import Scalar
 

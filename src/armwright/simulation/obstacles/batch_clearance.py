@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from armwright.mechanics.obstacles.gjk import TOUCHING
 from armwright.simulation.faults import Fault
 from armwright.simulation.kernel_output import KernelOutput, RecordedRun
-from armwright.simulation.obstacles.passages import TOUCHING
 from armwright.simulation.outputs import CLEARANCE_BOUNDS
 from armwright.type_aliases import Array, Scalar
 

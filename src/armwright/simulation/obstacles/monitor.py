@@ -25,7 +25,9 @@ class ObstacleMonitor:
         self._row_during_lift: Scalar = 0.0
         self._row_after_lift: Scalar = 0.0
         self._lift_end: Scalar = 0.0
+        self._period = setup.period
         if is_watching and setup.obstacles:
+            self._end_time = setup.ticks * setup.period
             self._watch = watch_of(setup)
             self._tracker = ClearanceTracker(program, self._watch.scene, self._watch.table)
 
@@ -40,6 +42,7 @@ class ObstacleMonitor:
         self._row_during_lift = during
         self._row_after_lift = after
         self._lift_end = step.start_time + lift_time
+        self._end_time = step.end_tick * self._period
         return self._tracker.restart(state)
 
     def substep(self, state: TrackerState | None, interval: Interval) -> TrackerState | None:
@@ -48,7 +51,8 @@ class ObstacleMonitor:
             return None
         is_lifting = interval.start.t < self._lift_end
         row = np.where(is_lifting, self._row_during_lift, self._row_after_lift)
-        return self._tracker.step(state, interval.end.q, row)
+        is_last = interval.end.t > self._end_time - 0.5 * interval.duration
+        return self._tracker.step(state, interval.end.q, row, is_last)
 
     def results(self, state: TrackerState | None, has_stopped: Scalar) -> dict[str, Scalar]:
         """Return the `CLEARANCE_BOUNDS`. A run that a fault has stopped has none."""

@@ -15,9 +15,6 @@ from armwright.simulation.obstacles.watch import Watch, watch_of
 from armwright.simulation.setup import Setup
 from armwright.type_aliases import Array
 
-TOUCHING = -1e-5
-"""Solids that overlap by no more than this only touch, in metres."""
-
 _LONGEST_CHORD = 1e-3  # In seconds. At 100 m/s², a path is 0.013 mm from such a chord.
 
 

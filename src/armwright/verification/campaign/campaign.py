@@ -123,7 +123,9 @@ class _Runs:
         for stability and collisions, so if either check fails in any run, only those samples are
         used. The unchecked samples would count as passes, and understate the failure rate.
         """
-        failed_a_full_check = self.outcome.has("stability") | self.outcome.has("collision")
+        failed_a_full_check = self.outcome.has("stability")
+        if any(can_overlap(case.setup.arm) for case in self.space.cases):
+            failed_a_full_check = failed_a_full_check | self.outcome.has("collision")
         if self.sample_count and failed_a_full_check.any():
             return slice(self.full_sample_count)
         return self.evenly_spread
@@ -157,13 +159,14 @@ class _Runs:
     def worst_rows(self) -> dict[str, int]:
         """Return the worst row for each requirement, and for each kind of fault that occurred."""
         requirements = self.space.requirements
-        margins, reserve = np.hsplit(scores(self.outcome), [len(requirements)])
+        margins, reserve, clearance = np.hsplit(scores(self.outcome), [len(requirements), -1])
         rows = dict(zip(requirements, margins.argmin(axis=0).tolist(), strict=True))
         decay = reserve[:, StabilityReserve._fields.index("decay")]
+        ranking = {"stability": decay, "collision": clearance[:, 0]}
         for kind in FAULT_KINDS:
             faulted = np.flatnonzero(self.outcome.has(kind))
             if len(faulted):
-                chosen = decay[faulted].argmin() if kind == "stability" else 0
+                chosen = ranking[kind][faulted].argmin() if kind in ranking else 0
                 rows[kind] = int(faulted[chosen])
         return rows
 
@@ -255,7 +258,9 @@ def _gaps(runs: _Runs, replays: dict[int, _Replay], only_simulated: int) -> tupl
         reason = f"{only_simulated:,} samples past the first {FULL_SAMPLES:,} were only simulated"
         gaps.append(CoverageGap("stability", f"{reason}, and their loops were not analysed"))
         if any(can_overlap(case.setup.arm) for case in cases):
-            gaps.append(CoverageGap("collision", f"{reason}, and their shapes were not followed"))
+            gaps.append(
+                CoverageGap("collision", f"{reason}, and were not checked for self-collision")
+            )
     return tuple(dict.fromkeys(gaps))
 
 

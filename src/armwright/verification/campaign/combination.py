@@ -15,7 +15,12 @@ import numpy as np
 from armwright.controllers.settings import is_built_in
 from armwright.linear.stability import batch_stability
 from armwright.simulation import Batch, Run, Simulator
-from armwright.simulation.batch import decide_clearance, speed_faults_of, step_metrics_of
+from armwright.simulation.batch import (
+    clearance_bounds_of,
+    decide_clearance,
+    speed_faults_of,
+    step_metrics_of,
+)
 from armwright.simulation.collision_screen import may_collide
 from armwright.simulation.faults import FAULT_KINDS
 from armwright.simulation.joint_columns import with_whole_scales
@@ -110,6 +115,7 @@ class Combination:
         values = RunValues(batch.metrics, step_metrics_of(batch), batch.has_stopped)
         outcome.requirement_margins[:] = requirement_margins(case, columns, values)
         outcome.has("collision")[:] = batch.hits_an_obstacle
+        outcome.obstacle_clearance[:] = clearance_bounds_of(batch)
         for kind, found in zip(_BATCH_FAULT_KINDS, batch.fault_kinds.T, strict=True):
             outcome.has(kind)[:] = found
         outcome.has("lost_steps")[:] = batch.has_lost_steps
@@ -139,6 +145,8 @@ class Combination:
             for name, value in output_of(run).step_metrics.items():
                 by_step.setdefault(name, []).append(value.copy())  # A view would keep the record.
             has_stopped[row] = run.has_stopped
+            if self.case.setup.obstacles:
+                outcome.obstacle_clearance[row] = output_of(run).clearance_by_step.min()
             kinds = {fault.kind for fault in result.faults}
             outcome.faults[row] = [kind in kinds for kind in FAULT_KINDS]
             for fault in result.waived:

@@ -36,6 +36,8 @@ class Outcome(NamedTuple):
     """Whether convex hulls overlap, which is a notice and not a fault."""
     waived: Array
     """The faults that occurred, and that the study accepts. They are not among `faults`."""
+    obstacle_clearance: Array
+    """A lower bound on the distance from the obstacles in m, or NaN if it is not known."""
 
     @classmethod
     def blank(cls, runs: int, requirements: int) -> Outcome:
@@ -46,6 +48,7 @@ class Outcome(NamedTuple):
             stability_reserve=np.full((runs, len(StabilityReserve._fields)), np.nan),
             hulls_overlap=np.zeros(runs, dtype=bool),
             waived=np.zeros((runs, len(FAULT_KINDS)), dtype=bool),
+            obstacle_clearance=np.full(runs, np.nan),
         )
 
     @classmethod

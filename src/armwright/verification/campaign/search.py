@@ -12,6 +12,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from armwright.simulation.metrics.obstacle_clearance import OBSTACLE_CLEARANCE
 from armwright.type_aliases import Array
 from armwright.verification.campaign.outcome import PER_RUN_METRICS, Outcome
 from armwright.verification.campaign.space import Space
@@ -26,11 +27,12 @@ _PER_RUN_SCANS = (9, 5, 5)
 
 
 def scores(outcome: Outcome) -> Array:
-    """Return each run's requirement margins, and then its stability reserve. Lower is worse.
+    """Return each run's requirement margins, its stability reserve, and its clearance.
 
-    A score that was not computed is infinite, so that it is never taken for the worst.
+    Lower is worse. A score that was not computed is infinite, so that it is never taken for the worst.
     """
-    values = np.hstack([outcome.requirement_margins, outcome.stability_reserve])
+    columns = [outcome.requirement_margins, outcome.stability_reserve, outcome.obstacle_clearance]
+    values = np.column_stack(columns)
     return np.where(np.isnan(values), np.inf, values)
 
 
@@ -40,14 +42,19 @@ def search_for_worst(
     """Search from the worst of the known runs, and return the new points with their outcome.
 
     With `for_stability`, look for the least stable run, and for the worst case of each
-    requirement in `PER_RUN_METRICS`. Otherwise, look for the worst case of each other requirement.
+    requirement in `PER_RUN_METRICS`. Otherwise, look for the worst case of each other requirement,
+    and for the run that comes closest to an obstacle.
     """
     known = scores(outcome)
+    clearance = known.shape[1] - 1
     aims = [
         i for i, name in enumerate(space.requirements) if (name in PER_RUN_METRICS) == for_stability
     ]
     if for_stability and not np.isnan(outcome.stability_reserve).all():
-        aims += range(len(space.requirements), known.shape[1])
+        aims += range(len(space.requirements), clearance)
+    is_aimed_at = bool(space.cases[0].document.child("requirements").child(OBSTACLE_CLEARANCE))
+    if not for_stability and not is_aimed_at and np.isfinite(known[:, clearance]).any():
+        aims.append(clearance)
     no_points = points[:0]
     no_outcome = outcome.rows(slice(0))
     if not aims or not space.range_dimensions:

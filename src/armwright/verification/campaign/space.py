@@ -28,6 +28,7 @@ from armwright.verification.campaign.batchable import differs_only_by, may_chang
 from armwright.verification.campaign.combination import Combination
 from armwright.verification.campaign.outcome import PER_RUN_METRICS, Outcome
 from armwright.verification.case import Case, errors_placed_in, variant
+from armwright.verification.waypoints import has_tool_targets
 
 MAX_COMBINATIONS = 256
 MAX_DIMENSIONS = 64
@@ -222,8 +223,10 @@ class Space:
 
         middle = np.full(len(self.labels), 0.5)
         case = case_at(middle)
-        by = case.document.child("move").child("by")
-        travel = joint_quantities(by, case.setup.arm, "position", 0.0) if by else None
+        move = case.document.child("move")
+        travel = None
+        if move.child("by") and not has_tool_targets(move, case.setup.arm):
+            travel = joint_quantities(move.child("by"), case.setup.arm, "position", 0.0)
         combination = Combination(case, travel)
         for axis in self._ranges:
             off_middle = middle.copy()
