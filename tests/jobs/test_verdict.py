@@ -71,10 +71,10 @@ def test_a_move_is_a_job_of_one_step(write):
 
 def test_a_requirement_at_the_top_holds_in_every_step_and_names_the_worst(write):
     (case,) = verify(write, *at_the_top("tracking_error: 5 mrad")).cases
-    assert [step.passed for step in case.steps] == [True, True, False, False, True]
+    assert [step.passed for step in case.steps] == [True, True, False, True, True]
     worst = np.nanmax([step.metrics["tracking_error"] for step in case.steps], axis=0)
     assert [check.value for check in case.checks] == worst.tolist()
-    assert {check.step for check in case.checks} <= {"carry", "drop"}
+    assert {check.step for check in case.checks} == {"carry"}
 
 
 @pytest.mark.parametrize(("step", "passes"), [("fetch", True), ("carry", False), ("back", True)])
@@ -117,7 +117,7 @@ def test_the_cycle_time_is_of_all_the_steps(write):
 def test_bad_input_is_refused_at_its_line(write, pairs, line, words):
     with pytest.raises(aw.InputError, match=words) as caught:
         verify(write, *pairs)
-    assert caught.value.line in (line, line + 1) if "Keep" in words else caught.value.line == line
+    assert caught.value.line == line
 
 
 def test_a_step_that_is_too_fast_is_named(write):

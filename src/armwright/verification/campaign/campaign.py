@@ -258,9 +258,7 @@ def _gaps(runs: _Runs, replays: dict[int, _Replay], only_simulated: int) -> tupl
         reason = f"{only_simulated:,} samples past the first {FULL_SAMPLES:,} were only simulated"
         gaps.append(CoverageGap("stability", f"{reason}, and their loops were not analysed"))
         if any(can_overlap(case.setup.arm) for case in cases):
-            gaps.append(
-                CoverageGap("collision", f"{reason}, and were not checked for self-collision")
-            )
+            gaps.append(CoverageGap("collision", f"{reason}, with no check of self-collision"))
     return tuple(dict.fromkeys(gaps))
 
 

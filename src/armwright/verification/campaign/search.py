@@ -29,7 +29,7 @@ _PER_RUN_SCANS = (9, 5, 5)
 def scores(outcome: Outcome) -> Array:
     """Return each run's requirement margins, its stability reserve, and its clearance.
 
-    Lower is worse. A score that was not computed is infinite, so that it is never taken for the worst.
+    Lower is worse. A score that was not computed is infinite, and so is never the worst.
     """
     columns = [outcome.requirement_margins, outcome.stability_reserve, outcome.obstacle_clearance]
     values = np.column_stack(columns)
