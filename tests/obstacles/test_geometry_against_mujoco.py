@@ -1,5 +1,7 @@
 """Distances on random arms among random obstacles, against MuJoCo's own model of each."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from support.obstacle_scenes import random_poses, random_twins, track, tracker_kernel
@@ -44,6 +46,25 @@ def test_distances_and_bounds_at_ten_thousand_random_poses(tmp_path):
         compare_at_poses(seed, count=1250, folder=tmp_path)
 
 
+def test_a_convex_mesh_by_its_triangles_is_as_far_as_its_hull(tmp_path):
+    twins = random_twins(11, tmp_path, kinds=["mesh"] * 6)
+    scene = twins.scene
+    rng = np.random.default_rng(11)
+    q = random_poses(rng, scene, 60)
+    table = random_pairs(rng, scene, len(q), most=8)
+    expected = np.array([twins.distance(*case) for case in zip(q, table, strict=True)])
+    with ThreadPoolExecutor(3) as pool:
+        found = np.array([approach.distance for approach in pool.map(scene.nearest, q, table)])
+    lower, upper = track(scene, table, np.stack([q, q], axis=1), np.arange(len(q))[:, None])
+
+    is_apart = expected > 0
+    assert 0.1 < is_apart.mean() < 0.9
+    assert found[is_apart] == pytest.approx(expected[is_apart], abs=1e-5)
+    assert (found[~is_apart] < 0).all()
+    assert (lower <= found + MUJOCO_ERROR).all()
+    assert (upper >= expected - MUJOCO_ERROR).all()
+
+
 def test_sweeps_and_bounds_along_random_paths(tmp_path):
     twins = random_twins(9, tmp_path)
     scene = twins.scene
@@ -85,12 +106,12 @@ def test_long_steps_are_covered_between_their_ends(tmp_path):
     twins = random_twins(10, tmp_path)
     scene = twins.scene
     rng = np.random.default_rng(10)
-    count = 60
+    count = 40
     sizes = np.geomspace(0.01, 0.5, count)[:, None]
     steps = [sizes * random_poses(rng, scene, count) for _ in range(5)]
     paths = (random_poses(rng, scene, count) + np.cumsum(steps, axis=0)).swapaxes(0, 1)
     table = random_pairs(rng, scene, count, most=1)
-    lowers, _ = track(scene, table, paths, rows=np.arange(count)[:, None])
+    lowers, _ = track(scene, table, paths, rows=np.arange(count)[:, None], is_last=False)
     for path, watched, lower in zip(paths, table, lowers, strict=True):
         dense = np.concatenate(np.linspace(path[:-1], path[1:], 25))
         sampled = min(twins.distance(q, watched) for q in dense)

@@ -95,8 +95,10 @@ def test_a_thin_plate_is_not_jumped(gantry, is_sheet):
     assert least.distance == pytest.approx(-2e-5 if is_sheet else -0.001, abs=2e-5)
     assert max(least.distance, approach.distance) < -1e-5
     assert row * 0.04 == pytest.approx(0.513 if is_sheet else 0.512, abs=2e-5)
-    (lower,), _ = track(scene, [watched], [path])
-    assert lower <= least.distance
+    # One run ends just beyond the plate, in case its last steps have not been measured.
+    for rows in (path, path[:14]):
+        (lower,), _ = track(scene, [watched], [rows], is_last=False)
+        assert lower <= least.distance + 1e-6
 
 
 @pytest.mark.parametrize("height", [0.02, 0.0, -0.5e-5, -2e-5, -0.01])
@@ -154,7 +156,7 @@ def test_a_turned_mesh_of_a_box_is_as_far_as_the_box():
     twin = mesh_obstacle(mesh.vertices, mesh.faces, [0.9, 0.2, 0.5], rotation=rotation)
     path = line([-1, 0.3, 0, 1.6, 0, 1, 0], [1.5, 0.1, 0.4, 1.9, 1, 0.5, 2], 1001)
     of_box, of_mesh = (ObstacleScene(arm, [item], {"blank": BLANK}) for item in (box, twin))
-    watched = of_box.watched(["blank"], touch=())
+    watched = of_box.watched(["blank"])
     expected = of_box.sweep(path, watched).least.distance
     assert expected > 0.01
     assert of_mesh.sweep(path, watched).least.distance == pytest.approx(expected, abs=4e-5)

@@ -1,9 +1,11 @@
 """Seeded arms among obstacles, each built once for Armwright and once for MuJoCo."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import mujoco
 import numpy as np
+from scipy.spatial import ConvexHull
 from scipy.spatial.transform import Rotation
 
 import armwright as aw
@@ -101,7 +103,7 @@ class Twins(NamedTuple):
         )
 
 
-def random_twins(seed, folder, obstacle_count=20):
+def random_twins(seed, folder, kinds=OF_OBSTACLES * 4):
     """Return a random arm of six joints, two of which slide, with parts and obstacles."""
     rng = np.random.default_rng(seed)
 
@@ -123,9 +125,13 @@ def random_twins(seed, folder, obstacle_count=20):
     corners *= [0.04, 0.07, 0.15] / np.linalg.norm(corners, axis=1, keepdims=True)
     parts = {kind: (shape(kind, 0.08, 0.04),) for kind in ("cylinder", "box")}
     obstacles = []
-    for number in range(obstacle_count):
-        kind = OF_OBSTACLES[number % len(OF_OBSTACLES)]
-        obstacles.append(Obstacle(f"obstacle{number}", shape(kind, 0.3, 0.25)))
+    for number, kind in enumerate(kinds):
+        solid = shape(kind, 0.3, 0.25)
+        if kind == "mesh":
+            solid = replace(
+                solid, mesh=Mesh("hull", given=(corners, ConvexHull(corners).simplices))
+            )
+        obstacles.append(Obstacle(f"obstacle{number}", solid))
 
     def document(in_tool="", in_world=""):
         return (
