@@ -77,7 +77,8 @@ def test_examples_run(page, tmp_path, monkeypatch):
         if "safety:" in text:
             assert aw.runtime.load_config(path).arm
             continue
-        assert aw.verify(path).cases if "move:" in text else aw.load_arm(path).joint_names
+        is_a_study = "move:" in text or "job:" in text
+        assert aw.verify(path).cases if is_a_study else aw.load_arm(path).joint_names
 
 
 def test_the_reference_names_all_that_is_public():

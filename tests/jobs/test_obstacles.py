@@ -116,7 +116,8 @@ def test_a_point_is_checked_and_the_verdict_says_so(verify, write):
 
 
 def test_a_study_has_the_obstacles_of_its_arms_file(verify, write):
-    write("walled.yaml", GANTRY + "obstacles: [{name: wall, type: plane, xyz: [0.5, 0, 0], rpy: [0, -90 deg, 0]}]")  # fmt: skip  # noqa: E501
+    wall = "{name: wall, type: plane, xyz: [0.5, 0, 0], rpy: [0, -90 deg, 0]}"
+    write("walled.yaml", f"{GANTRY}obstacles: [{wall}]")
     assert "'wall'" in str(collision_in(verify("gantry.yaml", "walled.yaml")))
 
 
@@ -149,6 +150,7 @@ def test_a_batchs_clearance_is_never_above_that_of_its_runs(gantry):
     assert 3 < batch.hits_an_obstacle.sum() < 12
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("required", [0.0, 0.01])
 def test_a_campaign_fails_just_the_parts_that_sag_too_far(verify, required):
     changes = {

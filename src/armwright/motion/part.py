@@ -19,8 +19,8 @@ class Part:
         com: Its centre of mass in the tool's frame, in m, of shape (3,).
         inertia: Its inertia about that centre in kg m², as `Arm.with_payload` takes it. Without
             one, it is a point mass.
-        collision: Its solids in the tool's frame, as a study's `collision` gives them. With None,
-            its centre of mass is checked against the obstacles as a point.
+        collision: Its solids in the tool's frame, each a dict with the keys that it has in a
+            study, in SI. With None, its centre of mass is checked against obstacles as a point.
 
     Example:
         >>> from armwright import Part
