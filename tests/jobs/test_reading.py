@@ -101,7 +101,7 @@ def test_a_key_with_an_index_finds_its_line(key, line):
 
 def test_notices(two_link):
     assert not list(job_notices(changed({}).child("job"), two_link))
-    changes = {"job.parts.spare.mass": 1, "job.steps.4.by": "[90, 0]"}
+    changes = {"job.parts.spare": "{mass: 1}", "job.steps.4.by": "[90, 0]"}
     degrees, release, spare = job_notices(changed(changes).child("job"), two_link)
     assert "'90 deg'" in degrees
     assert release.startswith("study.yaml:16: job.steps[3].release: this step's release comes")
@@ -170,6 +170,7 @@ def test_a_whole_job_and_a_whole_move_displace_each_other():
         ({"job.steps.plase.settle": 1}, STUDY, "Did you mean 'place'"),
         ({"job.steps.0.settle": 1}, STUDY, "counts from 1"),
         ({"job.steps.3.settle": 1, "job.steps.place.settle": 2}, STUDY, "set twice"),
+        ({"job.parts.blnk.mass": 1}, STUDY, "Did you mean 'Blank'"),
         ({"job.steps.3": 1}, STUDY, "Give a mapping"),
         ({"obstacles.tabel.xyz": 0}, STUDY, "Did you mean 'table'"),
     ],

@@ -276,6 +276,7 @@ def test_speed_is_the_peak_speed_of_the_tool(arms, via):
         ("by: {rpy: [0, 0, 0.1]}, profile: line, speed: 1", "position does not change"),
         ("by: {rpy: [0, 0, 270 deg]}", "half a turn or more"),
         ("by: {xyz: [0, 0, 0.1], frame: base}", "world, tool"),
+        ("to: {xyz: }", "xyz: has no value"),
         ("to: {rpy: [0, 0, 0]}", "xyz: is missing"),
         ("to: {xyz: [0.4, 0, 0.3], rpy: [180, 0, 0]}", "'180 deg'"),
         ("to: {xyz: [0.4, 0, 0.3], elbow: 1}", "beside a target for the tool"),

@@ -12,11 +12,12 @@ from armwright.type_aliases import Array
 
 def is_tool_target(entry: Entry, joint_names: Sequence[str]) -> bool:
     """Return whether a pose or a travel is the tool's. A joint named `xyz` takes one number."""
-    for key in ("xyz", "rpy"):
-        child = entry.child(key)
-        if child and (isinstance(child.value, list) or not match(key, joint_names)):
-            return True
-    return False
+    children = entry.value if isinstance(entry.value, dict) else {}
+    return any(
+        isinstance(child.value, list) or not match(key, joint_names)
+        for key, child in children.items()
+        if match(key, ("xyz", "rpy"))
+    )
 
 
 def read_tool_pose(entry: Entry, joint_names: Sequence[str]) -> tuple[Array, Entry]:

@@ -100,6 +100,8 @@ def _has_target(item: Entry) -> bool:
 
 
 def _read_parts(section: Entry) -> dict[str, Part]:
+    if isinstance(section.value, list):
+        raise section.error("is a list", "Give each part by name, as in {blank: {mass: 3 kg}}.")
     entries = {name: entry for name, entry in section.mapping().items() if not entry.is_removal}
     if len(entries) > MAX_PARTS:
         raise section.error(f"holds {len(entries)} parts", f"Keep to {MAX_PARTS}.")

@@ -88,7 +88,27 @@ def single_changes(document: Entry, changes: Mapping[str, Entry]) -> dict[str, E
             if key in single:
                 raise entry.error(f"{key} is set twice", "Remove one of the two.")
             single[key] = entry
+    _refuse_unknown_parts(document, single)
     return single
+
+
+def _refuse_unknown_parts(document: Entry, changes: Mapping[str, Entry]) -> None:
+    """Refuse one value for a misspelt part, which would make a new part that no step grasps."""
+    parts = document.child("job").child("parts").value
+    names = list(parts) if isinstance(parts, dict) else []
+    of_parts = {
+        key.split(".", 2)[2]: entry
+        for key, entry in changes.items()
+        if folded(key).startswith(f"{_PARTS}.")
+    }
+    names += [name for name, entry in of_parts.items() if entry.child("mass")]
+    for key, entry in of_parts.items():
+        if not any(f"{folded(key)}.".startswith(f"{folded(name)}.") for name in names):
+            name = key.partition(".")[0]
+            raise entry.error(
+                f"the job has no part named {quoted(name)}",
+                f"{suggest(name, names)} To add one, set job.parts.NAME to {{mass: 1 kg}}.",
+            )
 
 
 def item_changes(document: Entry, changes: Mapping[str, Entry]) -> dict[ItemKey, Entry]:
