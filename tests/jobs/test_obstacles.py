@@ -5,6 +5,9 @@ import pytest
 from support.studies import edited
 
 import armwright as aw
+from armwright.simulation.collision_screen import may_collide
+from armwright.simulation.results import setup_of
+from armwright.simulation.simulator import runs_of
 
 # The tool is at x = across and z = -down. Its ball has a radius of 10 mm.
 GANTRY = """\
@@ -171,3 +174,43 @@ def test_a_campaign_fails_just_the_parts_that_sag_too_far(verify, required):
     replayed = verify(**worst.set)
     assert collision_in(replayed) == worst.result.faults[0]
     assert collision_in(replayed).step == "cross"
+
+
+FOLDING = """\
+version: 1
+from: two-link
+base: {collision: [{type: sphere, radius: 50 mm}]}
+joints:
+  - {name: shoulder, collision: [{type: capsule, from: [-0.4, 0, 0], radius: 10 mm}]}
+  - {name: elbow, collision: [{type: capsule, from: [-0.3, 0, 0], radius: 10 mm}]}
+"""
+
+
+def folding_job(write, *, holds_it):
+    """The elbow folds until the tool is 0.2 m from the base. The ball then has 10 mm of room."""
+    arm = aw.load_arm(write("folding.yaml", FOLDING))
+    folded = [0.0, np.arccos((0.2**2 - 0.4**2 - 0.3**2) / (2 * 0.4 * 0.3))]
+    steps = [
+        aw.Step(hold=0.1, grasp="ball"),
+        aw.Step(aw.Move([0, 2], folded, 0.5, 0.5), name="fold", release=() if holds_it else "ball"),
+    ]
+    ball = aw.Part(0.0, collision=[{"type": "sphere", "radius": 0.14}])
+    return aw.Simulator(arm, aw.Job([0, 2], steps, parts={"ball": ball}), LAW)
+
+
+@pytest.mark.parametrize("holds_it", [True, False])
+def test_a_part_that_hits_the_arm_is_a_collision_while_it_is_held(write, holds_it):
+    simulator = folding_job(write, holds_it=holds_it)
+    vary = {"plant.payload": np.linspace(0, 2.5, 256)}
+    suspects = may_collide(simulator.run_batch(vary), jobs=1)
+    hits = []
+    for run in runs_of(simulator, {"plant.payload": vary["plant.payload"][::32]}):
+        reach = np.linalg.norm(setup_of(run).arm.pose(run.q)[:, :3, 3], axis=1).min()
+        hits.append(holds_it and reach < 0.19)
+        assert (run.fault is not None) == hits[-1]
+        if run.fault:
+            assert "the part 'ball' hits the link 'base'" in str(run.fault)
+            assert run.fault.step == "fold"
+    assert any(hits) == holds_it
+    assert suspects[::32][hits].all()
+    assert not suspects[0]

@@ -25,11 +25,13 @@ class Overlap:
     """Two links that overlap from this row of the motion on. The row may be fractional.
 
     If it `is_of_hulls`, one of the shapes is a mesh's convex hull, which may be mostly empty space.
+    If it `is_of_a_part`, the first name is not a link's, but that of a part which the tool holds.
     """
 
     links: LinkPair
     row: float
     is_of_hulls: bool
+    is_of_a_part: bool = False
 
 
 def first_overlaps(arm: Arm, q: Array) -> list[Overlap]:

@@ -111,7 +111,10 @@ def speed_fault(arm: Arm, too_fast: Array, peaks: Array, times: Array) -> Fault 
 
 def collision_fault(overlap: Overlap, period: float) -> Fault:
     """Return the fault for an overlap in a run whose rows are `period` seconds apart."""
-    reason = "the links '{}' and '{}' collide".format(*overlap.links)
+    first, second = overlap.links
+    reason = f"the links '{first}' and '{second}' collide"
+    if overlap.is_of_a_part:
+        reason = f"the part '{first}' hits the link '{second}'"
     return Fault("collision", reason, None, overlap.row * period)
 
 

@@ -18,6 +18,7 @@ from armwright.simulation.faults import (
     fault_of,
     speed_fault,
 )
+from armwright.simulation.held_parts import part_overlaps
 from armwright.simulation.job_meter import worst_step
 from armwright.simulation.job_steps import schedule_of, with_its_step
 from armwright.simulation.method import RunMethod
@@ -227,8 +228,12 @@ class RecordedRun(KernelOutput):
 
     @functools.cached_property
     def overlaps(self) -> list[Overlap]:
-        """Where the arm's own shapes first overlap."""
-        return [] if self.has_stopped else first_overlaps(self.setup.arm, self.series("q"))
+        """Where the arm's own shapes first overlap, and where its parts do with its links."""
+        if self.has_stopped:
+            return []
+        q = self.series("q")
+        found = [*first_overlaps(self.setup.arm, q), *part_overlaps(self.setup, q)]
+        return sorted(found, key=lambda overlap: overlap.row)
 
     @functools.cached_property
     def passages(self) -> list[StepPassage]:
@@ -271,7 +276,7 @@ class RecordedRun(KernelOutput):
         return min(found, key=lambda fault: fault.time, default=None)
 
     def own_collision(self) -> Fault | None:
-        """Return the first collision of two links. Hulls count if the run measures `clearance`."""
+        """Return the first collision within the arm. Hulls count if `clearance` is measured."""
         counts_hulls = "clearance" in self.method.metrics
         for overlap in self.overlaps:
             if counts_hulls or not overlap.is_of_hulls:

@@ -9,18 +9,15 @@ import numpy as np
 from armwright.compiler.kernel import Kernel
 from armwright.compiler.nests import flatten
 from armwright.compiler.program import Program
-from armwright.mechanics.sweep import Sweep
 from armwright.simulation.closed_loop import ClosedLoop
 from armwright.simulation.columns import Columns
 from armwright.simulation.faults import Cause
 from armwright.simulation.job_loop import JobLoop
 from armwright.simulation.metrics.definition import MetricDefinition
-from armwright.simulation.metrics.metric import Metric
 from armwright.simulation.outputs import metric_outputs, output_columns
-from armwright.simulation.sample import Sample
 from armwright.simulation.setup import Setup
 from armwright.simulation.step_size import Stepping
-from armwright.type_aliases import Array, Scalar
+from armwright.type_aliases import Array
 
 
 def with_inputs(program: Program, setup: Setup, parameters: Mapping[str, Array]) -> Setup:
@@ -39,7 +36,7 @@ def trace_loop(
     series: Columns | None,
 ) -> None:
     """Trace a whole run. Its outputs, one after the other, have the `output_columns`."""
-    loop = _loop_class(setup)(
+    loop = loop_class(setup)(
         program,
         setup,
         stepping,
@@ -68,7 +65,7 @@ def trace_law_state(
     gives how far the arm is ahead of its reference, and how much faster it is.
     """
     ticks = np.minimum(program.input(), setup.ticks)
-    loop = _loop_class(setup)(program, setup, stepping, {}, law_in_python=law_in_python)
+    loop = loop_class(setup)(program, setup, stepping, {}, law_in_python=law_in_python)
     last = loop.run(ticks)
     reference = setup.move.at(last.tick / setup.loop.rate)
     program.output([*flatten(last.control.law), 0.0])
@@ -77,39 +74,6 @@ def trace_law_state(
     return Kernel(program, lanes)
 
 
-def trace_least_gap(
-    program: Program, setup: Setup, stepping: Stepping, sweep: Sweep, lanes: int
-) -> Kernel:
-    """Return a kernel that gives a distance which the arm's shapes keep through the run."""
-    metrics = {"gap": MetricDefinition.of(_least_gap_metric(program, sweep))}
-    loop = _loop_class(setup)(program, setup, stepping, metrics, law_in_python=False)
-    last = loop.run(setup.ticks)
-    program.output(loop.meter.results(last.meter, loop.finish(last))["gap"])
-    return Kernel(program, lanes)
-
-
-def _least_gap_metric(program: Program, sweep: Sweep) -> type:
-    class LeastGap(Metric[tuple[Array, Scalar]]):
-        """The state is the pose at the last tick, and the least gap until then."""
-
-        unit = "m"
-        spans_the_job = True
-
-        def initial_state(self, sample: Sample) -> tuple[Array, Scalar]:
-            return sample.q, np.inf
-
-        def step(self, state: tuple[Array, Scalar], sample: Sample) -> tuple[Array, Scalar]:
-            before, least = state
-            return sample.q, np.minimum(least, sweep.step_bound(program, before, sample.q))
-
-        finish = step
-
-        def result(self, state: tuple[Array, Scalar]) -> Scalar:
-            _, least = state
-            return least
-
-    return LeastGap
-
-
-def _loop_class(setup: Setup) -> type[ClosedLoop]:
+def loop_class(setup: Setup) -> type[ClosedLoop]:
+    """Return the loop that runs a setup's move or its job."""
     return ClosedLoop if setup.job is None else JobLoop

@@ -119,7 +119,8 @@ class Run(Result[RecordedRun]):
     def notices(self) -> tuple[str, ...]:
         """Why anything was computed in Python, and any overlap that rests on a mesh's hull."""
         period = self._output.setup.period
-        hulls = [hull_notice(overlap, period) for overlap in hull_overlaps(self)]
+        firsts = {overlap.links: overlap for overlap in reversed(hull_overlaps(self))}
+        hulls = [hull_notice(overlap, period) for overlap in firsts.values()]
         return (*super().notices, *hulls)
 
     @property

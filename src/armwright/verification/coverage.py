@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from armwright.description.drivetrain import Stepper
+from armwright.errors import quoted
 from armwright.mechanics.overlaps import unchecked_overlaps
 from armwright.motion.job import has_a_jump
 from armwright.simulation import Fault, Run
@@ -68,8 +69,14 @@ def find_gaps(
 
 def _gaps_of_the_job(setup: Setup) -> list[str]:
     reasons = list(watch_of(setup).scene.gaps) if setup.obstacles else []
-    if setup.job is not None and any(step.grasp for step in setup.job.steps):
-        reasons.append("the parts are not checked against the arm's own links")
+    if setup.job is None:
+        return reasons
+    grasped = dict.fromkeys(name for step in setup.job.steps for name in step.grasp)
+    if shapeless := [quoted(name) for name in grasped if not setup.job.parts[name].collision]:
+        names = ", ".join(shapeless[:_MOST_NAMED])
+        if len(shapeless) > _MOST_NAMED:
+            names += f" and {len(shapeless) - _MOST_NAMED} more"
+        reasons.append(f"a part with no shape is not checked against the arm's own links: {names}")
     return reasons
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from armwright.mechanics.overlaps import can_overlap
+from armwright.simulation.collision_screen import can_hit_itself
 from armwright.simulation.faults import FAULT_KINDS
 from armwright.type_aliases import Array, Json
 from armwright.verification.campaign.axes import read_axes
@@ -124,7 +124,7 @@ class _Runs:
         used. The unchecked samples would count as passes, and understate the failure rate.
         """
         failed_a_full_check = self.outcome.has("stability")
-        if any(can_overlap(case.setup.arm) for case in self.space.cases):
+        if any(can_hit_itself(case.setup) for case in self.space.cases):
             failed_a_full_check = failed_a_full_check | self.outcome.has("collision")
         if self.sample_count and failed_a_full_check.any():
             return slice(self.full_sample_count)
@@ -257,7 +257,7 @@ def _gaps(runs: _Runs, replays: dict[int, _Replay], only_simulated: int) -> tupl
     if only_simulated:
         reason = f"{only_simulated:,} samples past the first {FULL_SAMPLES:,} were only simulated"
         gaps.append(CoverageGap("stability", f"{reason}, and their loops were not analysed"))
-        if any(can_overlap(case.setup.arm) for case in cases):
+        if any(can_hit_itself(case.setup) for case in cases):
             gaps.append(CoverageGap("collision", f"{reason}, with no check of self-collision"))
     return tuple(dict.fromkeys(gaps))
 
