@@ -252,3 +252,66 @@ joints:
     assert aw.load_arm(path).joint_names == ("axis0", "axis1", "axis2")
     assert drivetrains() == before
     assert path.parent / "part.yaml" in load(Workspace(path.parent), path.name).sources
+
+
+CELL = """\
+version: 1
+convention: standard
+joints:
+  - {name: turn, a: 0.1}
+  - {name: lift, a: 0.4}
+  - {name: reach, a: 0.3}
+  - {name: wrist, a: 0.1}
+tool: {xyz: [0, 0, 0.1], collision: [{type: sphere, radius: 20 mm}]}
+obstacles:
+  - {name: table, type: plane, ignore: &feet [base, turn, link2, link4]}
+  - {name: mat, type: plane, ignore: *feet}
+  - &post {name: post, type: sphere, radius: 0.1, ignore: link4}
+  - {<<: *post, name: other post}
+  - {name: hose, type: sphere, radius: 0.1, Ignore: lift}  # It is soft.
+"""
+TOOL_POSES = """\
+poses:
+  home: {xyz: [0.5, 0.2, 0.1]}
+  listed: {xyz: [0.5, 0.2, 0.1], rpy: [0, 0, 1], near: [0.1, 0.2, 0.3, 0.4]}
+  named: {XYZ: [0.5, 0.2, 0.1], near: {turn: 0.1, lift: 0.2, reach: 0.3, wrist: 0.4}}
+  like: {xyz: [0.5, 0.2, 0.1], near: listed}
+"""
+
+
+def ignored_links(path):
+    obstacles = description_of(aw.load_arm(path)).obstacles
+    return [list(obstacle.ignored_links) for obstacle in obstacles]
+
+
+def test_each_obstacle_ignores_the_same_links_after_a_renaming_or_a_removal(file, path):
+    path.write_text(CELL)
+    before = ignored_links(path)
+    type_in(file, 0, "name", "swing")
+    type_in(file, 1, "name", "base")  # A link has this name too.
+    file.change("the tool offset", lambda table: table.set_tool_offset(""))
+    assert ignored_links(path) == before
+
+    file.change("a removal", lambda table: table.remove(1))
+    feet = ["base", "link1", "link3"]
+    assert ignored_links(path) == [feet, feet, ["link3"], ["link3"], []]
+    assert description_of(aw.load_arm(path)).link("tool").collision[0].size == (0.02,)
+    assert "# It is soft." in path.read_text()
+
+
+def test_a_target_for_the_tool_is_kept_and_its_near_follows_the_joints(file, path):
+    path.write_text(CELL + TOOL_POSES)
+    expected = Workspace(path.parent).load_yaml(path.name)["poses"]
+    type_in(file, 0, "name", "xyz")
+    type_in(file, 0, "name", "near")
+    type_in(file, 0, "name", "swing")
+    type_in(file, 2, "type", "prismatic")
+    file.change("a removal", lambda table: table.remove(1))
+    table = file.change("a new joint", DHTable.add)
+    expected["listed"]["near"] = [0.1, 0, 0.4, 0]
+    expected["named"]["near"] = {"swing": 0.1, "reach": 0, "wrist": 0.4, "joint4": 0}
+    assert Workspace(path.parent).load_yaml(path.name)["poses"] == expected
+
+    assert table.cell(0, "home") == ""
+    with pytest.raises(aw.InputError, match="home is a target for the tool"):
+        type_in(file, 0, "home", "10")

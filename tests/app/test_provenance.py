@@ -1,12 +1,14 @@
 """What a report knows of its inputs, and which files a report may replace."""
 
 import json
+import math
 import os
 import pickle
 import time
 
 import pytest
 from support.held_study import ARM, LAW, STUDY, count_runs, write_study
+from support.sagging_job import write_sagging_job
 
 import armwright
 from armwright.app import provenance
@@ -192,6 +194,30 @@ def test_a_run_that_dies_while_it_sends_its_report_leaves_the_earlier_one(space,
     assert "status 9" in state.failure.message
     assert not state.was_stopped
     assert (folder / "study.html").read_bytes() == before
+
+
+@pytest.mark.slow
+def test_a_steps_path_and_an_obstacles_mesh_outdate_a_job_and_its_error(folder):
+    study = write_sagging_job(folder)
+    step = "    - {file: path.csv}\nobstacles:"
+    study.write_text(study.read_text().partition("vary:")[0].replace("obstacles:", step))
+    rows = [f"{k / 10},{math.pi / 6},{math.pi / 6 + 0.001 * k}\n" for k in range(5)]
+    (folder / "path.csv").write_text("time,shoulder,elbow\n" + "".join(rows))
+    runs = StudyRuns(Workspace(folder))
+    run_to_the_end(runs, study.name)
+    assert runs.state(study.name).change == ""
+    for name in ("path.csv", "far.obj"):
+        content = (folder / name).read_text()
+        (folder / name).write_text(content + "\n")
+        assert runs.state(study.name).change == f"{name} has changed since this run"
+        (folder / name).write_text(content)
+
+    (folder / "far.obj").rename(folder / "moved.obj")
+    run_to_the_end(runs, study.name)
+    line = runs.state(study.name).failure.line
+    assert "far.obj" in study.read_text().splitlines()[line - 1]
+    (folder / "moved.obj").rename(folder / "far.obj")
+    assert runs.state(study.name).failure is None
 
 
 def test_content_counts_and_the_time_of_change_does_not(space, folder):

@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 from support.editing import answer, file_menu
 from support.held_study import ARM, STUDY, count_runs, write_study
+from support.sagging_job import CASTING_RADIUS, MESH, SHELF_TOP, write_sagging_job
 
 from armwright.verification import verify
 
@@ -93,6 +94,32 @@ def test_a_study_is_run_read_replayed_and_made_to_fail(small_views, visit, folde
     answer(user, "Replace")
     user.sees(".cm-content", "title: Pick and place")
     user.sees(".verdict.outdated", f"{name} has changed")
+
+
+def test_a_campaigns_collision_is_replayed_among_the_obstacles(small_views, visit, folder):
+    own = write_sagging_job(folder / "sag").parent
+    user = visit("/verify")
+    user.choose("Study", "sag/study.yaml")
+    user.sees(".cm-content", "casting")
+    user.press("Run")
+    user.sees(".verdict", "FAIL")
+    user.tab("Replay")
+    user.sees(".replay-collision", "the part 'casting' hits the obstacle '<i>shelf</i>'")
+    user.press("Go to the collision")
+    user.sees(".replay-step", "<b>carry</b> · holding 'casting'")
+    solids = "[...v.obstacles, v.parts[0].children[0]]"
+    are_red = f"{solids}.map(x => x.material.color.getHexString() === 'e00000')"
+    user.until(lambda: user.view(are_red) == [False, True, False, True])
+    height = "v.parts[0].children[0].matrixWorld.elements[13]"
+    user.until(lambda: user.view(height) == pytest.approx(SHELF_TOP + CASTING_RADIUS, abs=1e-4))
+    assert user.view("v.parts.map(x => x.visible)") == [True, False]
+    assert user.view("v.controls.target.length()") < 0.7  # The far mesh and the plane are left out.
+
+    user.choose("Case", "nominal")
+    expect(user.page.locator(".replay-collision")).to_be_hidden()
+    user.until(lambda: user.view(are_red) == [False] * 4)
+    (own / "far.obj").write_text(MESH.replace("v 1 0 0", "v 2 0 0"))
+    user.sees(".verdict.outdated", "far.obj has changed")
 
 
 def test_a_lower_torque_limit_in_the_arms_file_outdates_a_pass(passed):

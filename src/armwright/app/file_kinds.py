@@ -11,7 +11,7 @@ YAML_SUFFIXES = (".yaml", ".yml")
 ARM_SUFFIXES = (*YAML_SUFFIXES, ".urdf", ".xacro", ".xml", ".mjcf")
 SUFFIXES = (*ARM_SUFFIXES, ".mc", ".py")
 
-_TOP_KEYS = {"arm": "joints|from|convention", "study": "move|controller", "teleop": "safety"}
+_TOP_KEYS = {"arm": "joints|from|convention", "study": "move|job|controller", "teleop": "safety"}
 _PACKAGING = re.compile(r"(setup|__init__|conftest|.*\.launch)\.py")
 _LAW = re.compile(r"^\s+def initial_state\(self", re.MULTILINE)
 _NOT_UTF8 = re.compile(r"[\ud800-\udfff]")  # Python decodes a non-UTF-8 name to these.

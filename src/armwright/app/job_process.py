@@ -8,9 +8,9 @@ import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any  # noqa: TID251  (Python's audit events have no types.)
+from typing import Any  # noqa: TID251  (Python's audit events have no types.)
 
-from armwright.app.jobs import Ending, Failure, Progress, Replay, Request, Result
+from armwright.app.jobs import Ending, Failure, Progress, Request, Result
 from armwright.app.provenance import provenance_of
 from armwright.app.reports import ReportKind, Verdict
 from armwright.app.workspace import Workspace
@@ -23,13 +23,8 @@ from armwright.processes.channel import Channel
 from armwright.processes.parent import connect_to_parent, lower_priority
 from armwright.type_aliases import FilePath
 from armwright.user_code.import_watcher import record_missing_modules
-from armwright.verification.case_result import case_of
-
-if TYPE_CHECKING:
-    from armwright.verification import CaseResult
 
 ProgressCallback = Callable[[str, int, int], None]
-_MAX_REPLAY_FRAMES = 2000
 
 
 def main() -> None:
@@ -76,6 +71,7 @@ def _run(
 
 
 def _run_study(path: Path, progress: ProgressCallback) -> Result:
+    from armwright.app.study_replays import replays_of
     from armwright.verification import matrix, verify
     from armwright.verification.report.page import render
 
@@ -83,19 +79,8 @@ def _run_study(path: Path, progress: ProgressCallback) -> Result:
     result = verify(path, progress=progress)
     progress("writing the report", 1, 1)
     page = render(result).encode(errors="replace")
-    cases = {case.name: case for case in result.cases}
-    if result.campaign:
-        for requirement, worst in result.campaign.worst.items():
-            cases[f"worst for {requirement}"] = worst.result
-    replays = {name: _replay_of(case) for name, case in cases.items()}
     judgement = Verdict(result.passed, matrix.summary(result), result.notices, result.not_checked)
-    return Result(judgement, page, replays)
-
-
-def _replay_of(case: CaseResult) -> Replay:
-    run = case.run
-    stride = 1 + len(run.t) // _MAX_REPLAY_FRAMES
-    return Replay(case_of(case).setup.arm, t=run.t[::stride].copy(), q=run.q[::stride].copy())
+    return Result(judgement, page, replays_of(result))
 
 
 def _run_gate(path: Path | None, progress: ProgressCallback) -> Result:

@@ -8,20 +8,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from armwright.app.provenance import Provenance
+from armwright.app.replay import Replay
 from armwright.app.reports import ReportKind, Verdict, save_report
 from armwright.app.workspace import Workspace
 from armwright.errors import InputError
-from armwright.mechanics import Arm
 from armwright.processes.child import ChildProcess
-from armwright.type_aliases import Array
-
-
-class Replay(NamedTuple):
-    """The move of one case: the times in seconds, and a row of joint positions for each."""
-
-    arm: Arm
-    t: Array
-    q: Array
 
 
 @dataclass(frozen=True)
@@ -75,7 +66,7 @@ class Job:
         failure: Why the run gave no verdict, unless that is because it was stopped.
         was_stopped: Whether `stop` ended it before its verdict.
         checksum: The checksum of the report that the run wrote.
-        replays: The moves of a study's cases, by name.
+        replays: The runs of a study's cases, by name.
     """
 
     def __init__(self, space: Workspace, kind: ReportKind, name: str) -> None:

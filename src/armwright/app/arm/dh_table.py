@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from armwright.app.arm import joint_references
-from armwright.app.arm.joint_references import YamlMapping, key_as_written, lookup
+from armwright.app.arm.joint_references import JointPose, YamlMapping, key_as_written, lookup
 from armwright.description.model import MAX_JOINTS
 from armwright.errors import InputError, match, quoted
 from armwright.parsing import units
@@ -96,7 +96,8 @@ class DHTable:
         if key in _LINKAGE_KEYS:
             return str(lookup(lookup(row, "follows", {}), key, ""))
         if key == "home":
-            value = self._value_in(lookup(self._poses, "home", 0), i)
+            home = lookup(self._poses, "home", 0)
+            value = "" if self._has_a_tool_home else self._value_in(home, i)
         else:
             value = lookup(row, key, "")
         return _cell_text(value, self._unit(i, key))
@@ -183,20 +184,26 @@ class DHTable:
             if lookup(row, key) is not None:
                 self.dropped.append(key)
                 _set(row, key, "")
-        for name, pose in self._poses.items():
-            if self._value_in(pose, i) not in (0, ""):
-                self.dropped.append(f"value in the pose {name}")
-                self._set_in_pose(name, i, 0)
+        for pose in joint_references.joint_poses(self.document, self.names):
+            if self._value_in(pose.values, i) not in (0, ""):
+                self.dropped.append(f"value in the pose {pose.name}")
+                self._set_in_pose(pose, i, 0)
         _set(row, "type", kind)
 
     def _set_home(self, i: int, value: object) -> None:
         if i not in self._free_rows:
             problem = f"The joint {quoted(self.names[i])} is linked or locked"
             raise InputError(problem, "Leave its Home empty.")
+        if self._has_a_tool_home:
+            raise InputError(
+                "The pose home is a target for the tool, and has no joint values",
+                "Press Edit to change it as text.",
+            )
         if lookup(self._poses, "home") is None:
             _set(self.document, "poses", self._poses or {"home": 0})
             _set(self._poses, "home", 0)
-        self._set_in_pose(key_as_written(self._poses, "home"), i, value)
+        home = JointPose("home", self._poses, key_as_written(self._poses, "home"))
+        self._set_in_pose(home, i, value)
 
     def _set_linkage(self, i: int, key: str, value: object) -> None:
         """Set `joint` or `ratio` in a row's `follows`, which is removed once it has neither."""
@@ -211,6 +218,10 @@ class DHTable:
     @property
     def _poses(self) -> YamlMapping:
         return lookup(self.document, "poses", {})
+
+    @property
+    def _has_a_tool_home(self) -> bool:
+        return joint_references.is_tool_pose(lookup(self._poses, "home"), self.names)
 
     @property
     def _free_rows(self) -> list[int]:
@@ -237,9 +248,9 @@ class DHTable:
             return pose[free.index(i)] if free.index(i) < len(pose) else ""
         return pose
 
-    def _set_in_pose(self, name: str, i: int, value: object) -> None:
+    def _set_in_pose(self, place: JointPose, i: int, value: object) -> None:
         free = self._free_rows
-        pose = copy.deepcopy(self._poses[name])  # Another pose may be an alias of this one.
+        pose = copy.deepcopy(place.values)  # Another pose may be an alias of this one.
         if isinstance(pose, dict):
             _set(pose, self.names[i], value)
         else:
@@ -247,17 +258,19 @@ class DHTable:
                 pose = [pose] * len(free)
             pose.extend([0] * (len(free) - len(pose)))
             pose[free.index(i)] = value
-        self._poses[name] = pose
+        place.owner[place.key] = pose
 
     @contextlib.contextmanager
     def _keeping_poses_aligned(self) -> Iterator[None]:
         """Keep each pose's values aligned with the joints, as one value is added or removed."""
         before = [self.names[i] for i in self._free_rows]
+        places = joint_references.joint_poses(self.document, self.names)
         yield
         after = [self.names[i] for i in self._free_rows]
         gone = [name for name in before if name not in after]
         new = [name for name in after if name not in before]
-        for pose_name, pose in self._poses.items():
+        for place in places:
+            pose = place.values
             if isinstance(pose, dict):
                 lost = [pose.pop(key_as_written(pose, name), 0) for name in gone]
                 pose.update(dict.fromkeys(new, 0))
@@ -268,7 +281,7 @@ class DHTable:
             else:
                 continue
             if any(lost):
-                self.dropped.append(f"value in the pose {pose_name}")
+                self.dropped.append(f"value in the pose {place.name}")
 
     def _unit(self, i: int, key: str) -> str:
         """Return the unit of a bare number in a cell, where it is not the file's."""

@@ -7,12 +7,25 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from typing import Any, TypeAlias  # noqa: TID251  (ruamel.yaml's documents have no types.)
+from typing import Any, NamedTuple, TypeAlias  # noqa: TID251  (YAML documents have no types.)
 
 from armwright.errors import match
 
 YamlMapping: TypeAlias = dict[Any, Any]
 """A mapping as ruamel.yaml loads it, with its comments."""
+
+
+class JointPose(NamedTuple):
+    """The name of a pose, and the mapping and the key under which it has its joint values."""
+
+    name: str
+    owner: YamlMapping
+    key: str
+
+    @property
+    def values(self) -> object:
+        """A list, a mapping by joint name or type, or one value for all joints."""
+        return self.owner.get(self.key)
 
 
 def key_as_written(mapping: YamlMapping, key: str) -> Any:
@@ -36,6 +49,29 @@ def locked_joints(document: YamlMapping, names: list[str]) -> set[str]:
     return {name for name in matches if name}
 
 
+def is_tool_pose(pose: object, names: list[str]) -> bool:
+    """Return whether a pose is a target for the tool. A joint named `xyz` takes one number."""
+    if not isinstance(pose, dict):
+        return False
+    values = {key: lookup(pose, key) for key in ("xyz", "rpy")}
+    return any(
+        isinstance(value, list) or (value is not None and not match(key, names))
+        for key, value in values.items()
+    )
+
+
+def joint_poses(document: YamlMapping, names: list[str]) -> list[JointPose]:
+    """Return where the poses have joint values. A target for the tool has them in its `near`."""
+    poses = lookup(document, "poses", {})
+    found = []
+    for name, pose in poses.items():
+        if not is_tool_pose(pose, names):
+            found.append(JointPose(str(name), poses, name))
+        elif match(str(lookup(pose, "near")), map(str, poses)) is None:  # Not a pose's name.
+            found.append(JointPose(str(name), pose, key_as_written(pose, "near")))
+    return [pose for pose in found if pose.values is not None]
+
+
 def rename_joint(document: YamlMapping, names: list[str], i: int, new: str) -> None:
     """Use a new name for joint `i` in the poses, the locks and the frames."""
     old = names[i]
@@ -44,7 +80,7 @@ def rename_joint(document: YamlMapping, names: list[str], i: int, new: str) -> N
         return new if match(str(entry), names) == old else entry
 
     lock = lookup(document, "lock")
-    for mapping in (lock, *lookup(document, "poses", {}).values()):
+    for mapping in (lock, *(pose.values for pose in joint_poses(document, names))):
         if isinstance(mapping, dict):
             for position, key in enumerate(list(mapping)):
                 if renamed(key) != key:
@@ -64,7 +100,7 @@ def rename_joint(document: YamlMapping, names: list[str], i: int, new: str) -> N
 
 
 def forget_joint(document: YamlMapping, names: list[str], i: int) -> None:
-    """Remove joint `i` from the locks and the ignored pairs, and renumber the links after it.
+    """Remove joint `i` from the locks and from what is ignored, and renumber the links after it.
 
     A tool on that joint's link still names the joint, which the arm file's reader then reports.
     """
@@ -97,21 +133,37 @@ def forget_joint(document: YamlMapping, names: list[str], i: int) -> None:
         return isinstance(pair, list) and any(is_its_frame(frame) for frame in pair)
 
     _remove_items(_ignored_pairs(document), has_its_frame)
+    for obstacle in _obstacles(document):
+        ignored = lookup(obstacle, "ignore", [])
+        if isinstance(ignored, list):
+            _remove_items(ignored, is_its_frame)
+        elif is_its_frame(ignored):
+            obstacle[key_as_written(obstacle, "ignore")] = []
     _replace_frames(document, renumbered)
 
 
 def _replace_frames(document: YamlMapping, replace: Callable[[object], object]) -> None:
-    """Apply `replace` to each frame that the ignored pairs and the tool name."""
-    for pair in _ignored_pairs(document):
-        if isinstance(pair, list):
-            _replace_items(pair, replace)
+    """Apply `replace` to each frame that the ignored pairs, the obstacles and the tool name.
+
+    An alias or a merge shares a value between places, and that value must be replaced only once.
+    """
+    places = [(obstacle, "ignore") for obstacle in _obstacles(document)]
     tool = lookup(document, "tool")
-    if isinstance(tool, str):
-        document[key_as_written(document, "tool")] = replace(tool)
-    elif isinstance(tool, dict):
-        frame = lookup(tool, "frame")
-        if frame:
-            tool[key_as_written(tool, "frame")] = replace(frame)
+    places.append((tool, "frame") if isinstance(tool, dict) else (document, "tool"))
+    values = [lookup(mapping, key) for mapping, key in places]
+    lists = [value for value in (*_ignored_pairs(document), *values) if isinstance(value, list)]
+    for frames in {id(each): each for each in lists}.values():
+        _replace_items(frames, replace)
+    for (mapping, key), value in zip(places, values, strict=True):
+        if value is not None and not isinstance(value, list | dict) and replace(value) != value:
+            mapping[key_as_written(mapping, key)] = replace(value)
+
+
+def _obstacles(document: YamlMapping) -> list[YamlMapping]:
+    obstacles = lookup(document, "obstacles")
+    if not isinstance(obstacles, list):
+        return []
+    return [obstacle for obstacle in obstacles if isinstance(obstacle, dict)]
 
 
 def _ignored_pairs(document: YamlMapping) -> list[object]:

@@ -4,17 +4,21 @@ from __future__ import annotations
 
 import base64
 import itertools
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from armwright.app.components.stand_in_shapes import obstacle_shape, part_shapes
 from armwright.compiler.flat import FlatKernel
 from armwright.description import transforms
 from armwright.description.model import Description, Link
+from armwright.description.obstacles import Obstacle
 from armwright.description.shapes import Shape
 from armwright.errors import InputError
 from armwright.mechanics import Arm
 from armwright.mechanics.arm import description_of
+from armwright.motion import Part
 from armwright.type_aliases import Array, Json
 
 _SAMPLE_POSES = 30  # How many poses are tried, to estimate the arm's reach.
@@ -30,15 +34,25 @@ class _Point(NamedTuple):
 class Drawing:
     """An arm as the browser draws it. Making one reads its meshes, which may be slow.
 
+    Args:
+        arm: The arm.
+        obstacles: What stands around it. The default is the arm's own obstacles.
+        parts: The parts that its tool may hold, by name.
+
     Attributes:
         size: The arm's reach, in its unit of length.
         home: The joint values of its pose `home`, or else those nearest to zero.
         missing_meshes: The meshes that were not found, as the description names them.
         unreadable_meshes: What is wrong with each of the others that can't be drawn.
-        scene: The links' shapes, joints and sticks, as `view.js` takes them.
+        scene: The links, the sticks, the obstacles and the parts, as `view.js` takes them.
     """
 
-    def __init__(self, arm: Arm) -> None:
+    def __init__(
+        self,
+        arm: Arm,
+        obstacles: Sequence[Obstacle] | None = None,
+        parts: Mapping[str, Part] | None = None,
+    ) -> None:
         description = description_of(arm)
         names = [link.name for link in description.links]
         self.arm = arm
@@ -54,6 +68,14 @@ class Drawing:
         self.missing_meshes = _missing_meshes(description.links)
         self.unreadable_meshes: dict[str, InputError] = {}
         self.scene = self._build_scene(description)
+        self.scene["obstacles"] = [
+            _obstacle_data(obstacle, base=origins[0, 0], reach=self.size)
+            for obstacle in (description.obstacles if obstacles is None else obstacles)
+        ]
+        self.scene["parts"] = [
+            {"name": name, "shapes": [_shape_data(shape) for shape in part_shapes(part, self.size)]}
+            for name, part in (parts or {}).items()
+        ]
 
     def link_origins(self, q: Array) -> Array:
         """Return the origin of each link in the world, one to a row."""
@@ -75,7 +97,11 @@ class Drawing:
             shapes[link.name], is_complete = self._drawable_shapes(link)
             if not is_complete:
                 incomplete.add(link.name)
-        solid_bodies = {description.body_of(name) for name in names if shapes[name]}
+        with_shapes = {name for name in names if shapes[name]}
+        tool = description.link(description.tool)
+        if tool.joint is None and not tool.visual:  # It does not show the link that it is on.
+            with_shapes.discard(tool.name)
+        solid_bodies = {description.body_of(name) for name in with_shapes}
         solid_bodies -= {description.body_of(name) for name in incomplete}
         bare = {name for name in names if description.body_of(name) not in solid_bodies}
         _, gravity_y, gravity_z = description.gravity
@@ -85,6 +111,7 @@ class Drawing:
             "tool": names.index(self.arm.tool),
             "links": [
                 {
+                    "name": link.name,
                     "shapes": [_shape_data(shape) for shape in shapes[link.name]],
                     "joint": _joint_data(link),
                     "bare": link.name in bare,
@@ -135,6 +162,14 @@ def _shape_data(shape: Shape) -> Json:
         "pose": _column_major(shape.X_LS),
         "mesh": mesh,
         "rgba": list(map(float, shape.rgba)) if shape.rgba else None,
+    }
+
+
+def _obstacle_data(obstacle: Obstacle, base: Array, reach: float) -> Json:
+    return {
+        "name": obstacle.name,
+        "shape": _shape_data(obstacle_shape(obstacle.shape, base, reach)),
+        "endless": obstacle.shape.type == "plane",
     }
 
 

@@ -1,73 +1,18 @@
-// An arm in 3D, with the lab's canvas if there is one. It draws only when something has changed.
-// The data in `arm` comes from `Drawing.scene`, in drawing.py.
+// An arm in 3D, with its obstacles, its parts and the lab's canvas, if it has them.
+// It draws only when something has changed. The data in `arm` comes from `Drawing.scene`, in drawing.py.
 import { THREE, OrbitControls } from "nicegui-scene";
+import { COLORS, materialOf, placed, setHeld, setHit } from "view_solids";
+import { jointMesh, obstacleMesh, partGroup, shapeMesh } from "view_solids";
 
 const Y_AXIS = new THREE.Vector3(0, 1, 0);
 const MATRIX_SIZE = 16; // How many numbers a link's pose has.
 const FIELD_OF_VIEW = 32; // degrees
 const MAX_FRAME_DELAY = 200; // ms
-const COLORS = {
-  background: "#eef2f6",
-  evenLink: "#c3ccd6",
-  oddLink: "#5d7f9f",
-  revolute: "#0b5cad",
-  prismatic: "#e69f00",
-  stick: "#aab6c3",
-  ink: "#1f2328",
-  gridAxes: "#b4bec9",
-  gridLines: "#d3dae2",
-  sprayOn: "#e00000",
-  sprayOff: "#8793a0",
-};
+const NEAR = 0.25; // Of the arm's reach. An obstacle is kept in view up to this far from the arm.
+const RADII_TO_OBSTACLES = 3; // The camera's least distance, in radii of the ball around all that is kept in view.
+const NO_MARKS = { held: [], resting: [], hit_links: [], hit_parts: [], hit_obstacles: [] };
 
 const vectorOf = (point) => new THREE.Vector3(...point);
-const materialOf = (color) => new THREE.MeshStandardMaterial({ color, roughness: 0.55, metalness: 0.05 });
-
-function decodeArray(base64, ArrayType) {
-  const bytes = Uint8Array.from(atob(base64), (character) => character.charCodeAt(0));
-  return new ArrayType(bytes.buffer);
-}
-
-// A box's size is its half-sides. A cylinder's and a capsule's is the radius and the half-length, along z.
-function geometryOf({ type, size: [a, b, c], mesh }) {
-  if (mesh) {
-    const [vertices, faces] = mesh;
-    const geometry = new THREE.BufferGeometry();
-    geometry.setAttribute("position", new THREE.BufferAttribute(decodeArray(vertices, Float32Array), 3));
-    return geometry.setIndex(new THREE.BufferAttribute(decodeArray(faces, Uint32Array), 1));
-  }
-  if (type === "box") return new THREE.BoxGeometry(2 * a, 2 * b, 2 * c);
-  if (type === "cylinder") return new THREE.CylinderGeometry(a, a, 2 * b, 32).rotateX(Math.PI / 2);
-  if (type === "capsule") return new THREE.CapsuleGeometry(a, 2 * b, 6, 24).rotateX(Math.PI / 2);
-  return new THREE.SphereGeometry(1, 24, 16).scale(a, b ?? a, c ?? a);
-}
-
-// Have an object placed by its matrix alone, and return it.
-function placed(object, pose) {
-  object.matrixAutoUpdate = false;
-  if (pose) object.matrix.fromArray(pose);
-  return object;
-}
-
-// One of a link's shapes. Without a colour of its own, it has one that alternates from link to link.
-function shapeMesh(shape, linkIndex) {
-  let color = linkIndex % 2 ? COLORS.oddLink : COLORS.evenLink;
-  if (shape.rgba) color = new THREE.Color().setRGB(...shape.rgba.slice(0, 3), THREE.SRGBColorSpace);
-  const material = materialOf(color);
-  material.flatShading = Boolean(shape.mesh);
-  material.side = THREE.DoubleSide;
-  return placed(new THREE.Mesh(geometryOf(shape), material), shape.pose);
-}
-
-// A cylinder for a revolute joint, and a box for a prismatic one.
-function jointMesh(joint, thickness) {
-  const isRevolute = joint.type === "revolute";
-  const shape = isRevolute
-    ? { type: "cylinder", size: [1.7 * thickness, 1.5 * thickness] }
-    : { type: "box", size: [1.4 * thickness, 1.4 * thickness, 2 * thickness] };
-  const material = materialOf(isRevolute ? COLORS.revolute : COLORS.prismatic);
-  return placed(new THREE.Mesh(geometryOf(shape), material), joint.pose);
-}
 
 // A camera that carries its own light, so that the side in view is always lit.
 function litCamera() {
@@ -89,6 +34,7 @@ export default {
     <div>
       <div class="overlay">
         <label v-if="hasShapes"><input type="checkbox" v-model="solid" /> Shapes</label>
+        <label v-if="arm?.obstacles.length"><input type="checkbox" v-model="showsObstacles" /> Obstacles</label>
         <label><input type="checkbox" v-model="frames" /> Frames</label>
         <button @click="fit()">Fit view</button>
       </div>
@@ -96,7 +42,7 @@ export default {
     </div>`,
   // `start` has the links' first poses, `canvas` a grid of points, and `passed` more points to keep in view.
   props: { arm: Object, start: Array, canvas: Array, passed: Array },
-  data: () => ({ solid: true, frames: false, failed: false }),
+  data: () => ({ solid: true, showsObstacles: true, frames: false, failed: false }),
   computed: {
     hasShapes() {
       return this.arm?.links.some((link) => link.shapes.length);
@@ -105,6 +51,7 @@ export default {
   watch: {
     start: "build",
     solid: "draw",
+    showsObstacles: "draw",
     frames: "draw",
   },
   mounted() {
@@ -141,26 +88,29 @@ export default {
     // Build the scene afresh. The camera stays where it is, unless the arm is much changed.
     build() {
       if (!this.renderer || !this.arm) return;
-      const { size, up, links, sticks, tool } = this.arm;
+      const { size, up, links, sticks, tool, obstacles, parts } = this.arm;
       const thickness = size / 60;
       disposeContent(this.content);
       this.shapes = [];
       this.skeleton = []; // The joints, the tip and the sticks.
       this.axes = [];
       this.links = links.map((link, i) => this.buildLink(link, i, thickness));
-      const tip = new THREE.Mesh(new THREE.SphereGeometry(0.8 * thickness, 16, 12), materialOf(COLORS.ink));
-      this.links[tool].add(this.addToSkeleton(tip, links[tool].bare));
+      this.tip = new THREE.Mesh(new THREE.SphereGeometry(0.8 * thickness, 16, 12), materialOf(COLORS.ink));
+      this.links[tool].add(this.addToSkeleton(this.tip, links[tool].bare));
       this.sticks = sticks.map(({ bare }) => {
         const geometry = new THREE.CylinderGeometry(0.7 * thickness, 0.7 * thickness, 1, 16);
         return this.addToSkeleton(new THREE.Mesh(geometry, materialOf(COLORS.stick)), bare);
       });
       const floor = new THREE.GridHelper(2.4 * size, 12, COLORS.gridAxes, COLORS.gridLines);
       if (up === "z") floor.rotateX(Math.PI / 2);
-      this.content.add(...this.links, ...this.sticks, floor);
+      this.obstacles = obstacles.map(obstacleMesh);
+      this.parts = parts.map(({ shapes }) => partGroup(shapes));
+      this.content.add(...this.links, ...this.sticks, ...this.obstacles, floor);
+      this.mark(this.marks ?? NO_MARKS);
       this.cone = null;
       if (this.canvas) this.addCanvas(floor);
       this.pose(this.start, this.spray);
-      const framing = `${up} ${size.toPrecision(1)} ${links.length} ${this.passed.at(-1)}`;
+      const framing = `${up} ${size.toPrecision(1)} ${links.length} ${obstacles.length} ${this.passed.at(-1)}`;
       if (framing !== this.lastFraming) this.fit();
       this.lastFraming = framing;
     },
@@ -217,6 +167,33 @@ export default {
       }
       this.draw();
     },
+    // Put the parts in their places, and highlight what has collided. See `Marks`, in view.py.
+    mark(marks) {
+      this.marks = marks;
+      if (!this.links) return;
+      const { links, sticks, obstacles, parts, tool } = this.arm;
+      const isLinkHit = (i) => marks.hit_links.includes(links[i].name);
+      for (const group of this.parts) group.removeFromParent();
+      this.links.forEach((link, i) => setHit(link, isLinkHit(i)));
+      this.sticks.forEach((stick, i) => setHit(stick, isLinkHit(sticks[i].ends[1][0])));
+      this.obstacles.forEach((mesh, i) => setHit(mesh, marks.hit_obstacles.includes(obstacles[i].name)));
+      // A tool with no shape is checked at its tip, which must then show, even inside a part's marker.
+      const isToolAPoint = isLinkHit(tool) && !links.some((link, i) => isLinkHit(i) && link.shapes.length);
+      this.tip.userData.bare = links[tool].bare || isLinkHit(tool);
+      this.tip.scale.setScalar(isToolAPoint ? 2 : 1);
+      const restingPoses = new Map(marks.resting);
+      this.parts.forEach((group, i) => {
+        const name = parts[i].name;
+        const isHeld = marks.held.includes(name);
+        const restingPose = restingPoses.get(name);
+        group.visible = isHeld || Boolean(restingPose);
+        group.matrix.identity();
+        (isHeld ? this.links[tool] : this.content).add(placed(group, restingPose));
+        setHeld(group, isHeld);
+        setHit(group, marks.hit_parts.includes(name));
+      });
+      this.draw();
+    },
     // Copy the picture that picture.js has just drawn onto the canvas in the scene.
     repaint(image) {
       if (this.textureImage.width !== image.width || this.textureImage.height !== image.height) {
@@ -234,7 +211,7 @@ export default {
       if (this.arm.up === "z") return { direction: [0.55, -1, 0.5], up: [0, 0, 1], radii: 4.2 };
       return { direction: [0.3, 0.3, 1], up: [0, 1, 0], radii: 4.2 };
     },
-    // Move the camera so that the arm, the canvas and the `passed` points are all in view.
+    // Move the camera so that the arm, the canvas, the `passed` points and the near obstacles are in view.
     fit() {
       if (!this.links) return;
       const { size } = this.arm;
@@ -242,9 +219,11 @@ export default {
       const others = [...(this.canvas ?? []), ...this.passed].map(vectorOf);
       const bounds = new THREE.Box3().setFromPoints([...origins, ...others]);
       if (this.canvas) bounds.expandByScalar(size / 14); // The elbow swings out.
+      const armRadius = Math.max(bounds.getBoundingSphere(new THREE.Sphere()).radius, 0.45 * size);
+      this.addNearObstacles(bounds);
       const { center, radius } = bounds.getBoundingSphere(new THREE.Sphere());
       const { direction, up, radii } = this.viewpoint();
-      const distance = (radii * Math.max(radius, 0.45 * size)) / Math.min(this.camera.aspect, 1);
+      const distance = Math.max(radii * armRadius, RADII_TO_OBSTACLES * radius) / Math.min(this.camera.aspect, 1);
       this.camera.up.set(...up);
       this.camera.near = size / 100;
       this.camera.far = 100 * (size + radius);
@@ -255,6 +234,13 @@ export default {
       this.controls.addEventListener("change", () => this.draw());
       this.controls.update();
       this.resize();
+    },
+    // Widen a box to hold what is near it of each obstacle. A plane has no end, so it is left out.
+    addNearObstacles(bounds) {
+      const near = bounds.clone().expandByScalar(NEAR * this.arm.size);
+      this.obstacles.forEach((mesh, i) => {
+        if (!this.arm.obstacles[i].endless) bounds.union(new THREE.Box3().setFromObject(mesh).intersect(near));
+      });
     },
     resize() {
       const { clientWidth: width, clientHeight: height } = this.$el;
@@ -275,6 +261,7 @@ export default {
       const isSolid = this.solid && this.hasShapes;
       for (const shape of this.shapes) shape.visible = isSolid;
       for (const mesh of this.skeleton) mesh.visible = !isSolid || mesh.userData.bare;
+      for (const mesh of this.obstacles) mesh.visible = this.showsObstacles;
       for (const axes of this.axes) axes.visible = this.frames;
       this.renderer.render(this.scene, this.camera);
       this.pending = null;

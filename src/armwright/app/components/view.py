@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +23,21 @@ class Spray(NamedTuple):
     direction: Sequence[float]
 
 
-class ArmView(ui.element, component="view.js"):
+class Marks(NamedTuple):
+    """Where the parts are, and what has collided, all by name.
+
+    A resting part has the pose of the tool that would hold it there. A part that is neither held
+    nor resting is not drawn.
+    """
+
+    held: Sequence[str]
+    resting: Mapping[str, Array]
+    hit_links: Sequence[str]
+    hit_parts: Sequence[str]
+    hit_obstacles: Sequence[str]
+
+
+class ArmView(ui.element, component="view.js", dependencies=["view_solids.js"]):
     """An arm in 3D, with the lab's canvas if there is one. `drawing` is the arm that it shows."""
 
     def __init__(self) -> None:
@@ -61,6 +75,11 @@ class ArmView(ui.element, component="view.js"):
         if (poses, spray) != self._last_sent:
             self._last_sent = (poses, spray)
             self.run_method("pose", poses, spray._asdict() if spray else None)
+
+    def show_marks(self, marks: Marks) -> None:
+        """Put the parts in their places, and highlight what has collided."""
+        resting = [[name, pose.T.ravel().tolist()] for name, pose in marks.resting.items()]
+        self.run_method("mark", marks._asdict() | {"resting": resting})
 
 
 def _surface(canvas: Canvas) -> list[list[float]]:

@@ -71,7 +71,7 @@ class SetupPanel:
         self._shown = _setup_state(program)
         self._refused_keys = set()
         setup = program.setup
-        drawing = Drawing(setup.arm)
+        drawing = Drawing(setup.arm, obstacles=())  # Painting takes no heed of them.
         self._framed_poses = [setup.start]
         self._view.show(drawing, setup.start, setup.canvas, self._framed_poses)
 

@@ -1,4 +1,4 @@
-"""The Verify page, where a user edits a study, runs it, reads its report, and replays its move."""
+"""The Verify page, where a user edits a study, runs it, reads its report, and replays its runs."""
 
 from __future__ import annotations
 

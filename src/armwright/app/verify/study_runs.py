@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections import deque
 from dataclasses import dataclass
 
-from armwright.app.jobs import Failure, Job, Replay
+from armwright.app.jobs import Failure, Job
+from armwright.app.replay import Replay
 from armwright.app.reports import StoredReport, find_report
 from armwright.app.workspace import Workspace
 from armwright.errors import InputError
