@@ -95,6 +95,20 @@ def test_links_with_no_shapes_fail_and_are_named(write):
     assert any("checked as a point" in notice for notice in obstacle_checks.obstacle_notices(rig))
 
 
+@pytest.mark.slow
+def test_servos_that_sag_by_more_than_the_clearance_fail_until_it_is_raised(write):
+    servos = [
+        f"  - {{name: {name}, drive: {{type: servo, stiffness: 1500, damping: 100}}}}\n"
+        for name in ("shoulder", "elbow")
+    ]
+    arm = write("soft.yaml", "version: 1\nfrom: rover\njoints:\n" + "".join(servos))
+    changes = {"arm": str(arm), "obstacles": "[{name: ground, type: plane, xyz: [0, 0, -0.1]}]"}
+    found = obstacle_findings(load_config(set=changes))[0]["obstacle_clearance"]
+    assert found.value < 0 and "raise `limits.obstacle_clearance`" in found.detail
+    changes["limits.obstacle_clearance"] = f"{0.02 - found.value} m"
+    assert obstacle_findings(load_config(set=changes))[0]["obstacle_clearance"].passed
+
+
 def test_the_default_and_the_bundled_arm_have_no_obstacles():
     assert not obstacles_of(load_config().arm) and not obstacles_of(load_arm("rover"))
 

@@ -33,7 +33,9 @@ def drive_at_obstacles(rig: GateRig) -> dict[str, Finding]:
     for number, (name, approaches) in enumerate(rig.surroundings.approaches.items()):
         for turn in range(rig.surroundings.runs_each if approaches else 0):
             drive = manners[(number + turn) % len(manners)]
-            trials.append(drive(rig, name, approaches[turn % len(approaches)]))
+            approach = approaches[turn % len(approaches)]
+            trial = drive(rig, name, approach)
+            trials += [trial, _start_beside(rig, name, trial.q, approach)]
 
     measured = {trial: rig.surroundings.true_distance.least(trial.log().q) for trial in trials}
     worst = min(trials, key=lambda trial: np.nan_to_num(measured[trial].distance, nan=-math.inf))
@@ -150,6 +152,13 @@ def _twist(rig: GateRig, obstacle: str, approach: Approach) -> GateTrial:
     twist = Twist(motion[:3], motion[3:] if rig.resolver.is_full_rank else np.zeros(3))
     trial.run(_LONGEST_TWIST, twist, until=lambda: _is_held_back(trial))
     _press(trial, twist)
+    return trial
+
+
+def _start_beside(rig: GateRig, obstacle: str, q: Array, approach: Approach) -> GateTrial:
+    """Enable the drives where a run ended. No guard can prevent the sag that follows."""
+    trial = rig.trial_among_obstacles(f"enabling the drives beside '{obstacle}'", q)
+    trial.run(_RINGING_TIME, Jog(approach.velocity))
     return trial
 
 
