@@ -9,6 +9,7 @@ import numpy as np
 
 from armwright.runtime.commands import ClearEStop, EStop, Jog, Twist
 from armwright.runtime.config import Config
+from armwright.runtime.drivers.drivetrains import has_drivetrain
 from armwright.runtime.gate.approaches import Approach
 from armwright.runtime.gate.checks import Finding
 from armwright.runtime.gate.settings import is_joint_values
@@ -68,6 +69,11 @@ def obstacle_notices(rig: GateRig) -> list[str]:
         notices.append(
             f"the gate found no run that reaches {_listed(untried)}, and so did not drive at "
             "that. Check its place and its units, if the arm can reach it"
+        )
+    if has_drivetrain(arm):
+        notices.append(
+            "a drive that sags does so again at each clear of a fault, and the gate allows for "
+            "one. So move away from any obstacle after such a clear"
         )
     for obstacle in obstacles_of(arm):
         if obstacle.ignored_links:
