@@ -1,6 +1,7 @@
 """Targets for the tool: the nearest solution, travels, rounding, lines and their speed."""
 
 import itertools
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from scipy.spatial.transform import Rotation
 
 import armwright as aw
 from armwright.parsing.yaml_file import parse_yaml
+from armwright.settings.amended_arm import amended_arm
 from armwright.verification.job_section import read_job
 from armwright.verification.move_section import likely_degrees, read_move
 
@@ -298,3 +300,25 @@ def test_a_job_that_repeats_comes_back_to_its_own_joint_values(arms):
     text = f"{{from: {home}, cycles: 2, steps: [{away}, {back}]}}"
     job = read_job(parse_yaml(text, "study.yaml"), arm, Path(), []).planned(arm)
     close(job.target, arm.poses["home"])
+
+
+def test_an_arm_file_gives_poses_for_the_tool(write, tmp_path):
+    poses = "{free: {xyz: [0.4, 0.3, 0]}, up: {xyz: [0.4, 0.3, 0], near: {elbow: -1}}}"
+    arm = aw.load_arm(write("arm.yaml", f"version: 1\nfrom: two-link\nposes: {poses}"))
+    bent = [2 * np.arctan2(0.3, 0.4), -np.pi / 2]
+    close([arm.poses["free"], arm.poses["up"]], [[0, np.pi / 2], bent])
+    close(move(arm, [1, -1], "to: free").target, bent)
+    close(move(arm, "free", "to: up").target, bent)
+    close(pickle.loads(pickle.dumps(arm)).poses["up"], bent)
+    arm.save(tmp_path / "arm.xml")
+    close(aw.load_arm(tmp_path / "arm.xml").poses["up"], bent, 1e-6)
+
+    ranges = parse_yaml("{elbow: {range: [-3, 0]}}", "study.yaml")
+    close(move(amended_arm(arm, ranges, tmp_path), "free", "by: 0").start, bent)
+
+    text = "version: 1\nfrom: arm.yaml\ntool: {xyz: [0.1, 0, 0]}\nposes: {up: [0, 1]}"
+    longer = aw.load_arm(write("longer.yaml", text))
+    close(longer.pose(longer.poses["free"])[:3, 3], [0.4, 0.3, 0])
+    close(move(longer, [0, 0], "to: up").target, [0, 1])
+    with pytest.raises(aw.InputError, match=r"arm.yaml:3: poses.free: .* 200 mm from it"):
+        aw.load_arm(write("locked.yaml", "version: 1\nfrom: arm.yaml\nlock: [elbow]"))

@@ -22,6 +22,7 @@ from armwright.description.locked_joints import MOVING_TYPES, with_locked_joints
 from armwright.description.model import Description, Joint, Link
 from armwright.description.obstacles import read_obstacles
 from armwright.description.shape_keys import read_placement, read_shapes
+from armwright.description.tool_target_keys import ToolPose, is_tool_target, read_tool_pose
 from armwright.description.transforms import X, Z
 from armwright.errors import Place, quoted
 from armwright.parsing import units
@@ -276,15 +277,30 @@ def _read_position(joint: Joint, entry: Entry) -> float:
 
 
 def _with_poses(arm: Description, entry: Entry) -> Description:
-    """Add named poses, each with a value for every free joint."""
+    """Add named poses: a value for every free joint, or a target for the tool."""
     free = [joint for joint in arm.joints.values() if joint.follows is None]
     names = [joint.name for joint in free]
     types = [joint.type for joint in free]
-    poses = dict(arm.poses)
-    for name, pose in entry.mapping().items():
-        values = pose.required("[0, 0]").per_joint(names, types)
-        poses[name] = {
+
+    def joint_values(pose: Entry, *, needs_all: bool) -> dict[str, float]:
+        return {
             joint.name: _read_position(joint, value.required("0"))
-            for joint, value in zip(free, values, strict=True)
+            for joint, value in zip(free, pose.per_joint(names, types), strict=True)
+            if value or needs_all
         }
-    return replace(arm, poses=poses)
+
+    given = entry.mapping()
+    for_the_tool = [name for name, pose in given.items() if is_tool_target(pose, names)]
+    poses = {name: pose for name, pose in arm.poses.items() if name not in for_the_tool}
+    tool_poses = {name: pose for name, pose in arm.tool_poses.items() if name not in given}
+    for name, pose in given.items():
+        if name not in for_the_tool:
+            poses[name] = joint_values(pose.required("[0, 0]"), needs_all=True)
+    for name in for_the_tool:
+        target, near = read_tool_pose(given[name], names)
+        if isinstance(near.value, str) and near.unit is None:
+            values = poses[near.choice(poses, what="pose of joint values")]
+        else:
+            values = joint_values(near, needs_all=False)
+        tool_poses[name] = ToolPose(target, values, given[name].place)
+    return replace(arm, poses=poses, tool_poses=tool_poses)

@@ -15,6 +15,7 @@ from armwright.description.caveats import Flaw, Omission, OtherLimit
 from armwright.description.drivetrain import Drive, Gear, Motor, Servo, Stribeck
 from armwright.description.obstacles import Obstacle
 from armwright.description.shapes import Shape
+from armwright.description.tool_target_keys import ToolPose
 from armwright.description.torque_limits import has_torque_limit
 from armwright.errors import Place
 from armwright.files.reading import MEGABYTE
@@ -201,6 +202,8 @@ class Description:
     flaws: tuple[Flaw, ...] = ()
     revisable_warnings: tuple[str, ...] = field(default=(), kw_only=True)
     """Those of `warnings` that a study's changes to the joints, or its law, may outdate."""
+    tool_poses: Mapping[str, ToolPose] = field(default_factory=dict, kw_only=True)
+    """The poses that are given for the tool. An `Arm` adds their joint values to `poses`."""
     obstacles: tuple[Obstacle, ...] = field(default=(), kw_only=True)
     """What stands around the arm wherever it works, such as the ground."""
 

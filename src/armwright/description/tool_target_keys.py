@@ -2,12 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from armwright.description.shape_keys import read_placement
-from armwright.errors import match
+from armwright.errors import Place, match
 from armwright.parsing.entry import Entry
 from armwright.type_aliases import Array
+
+
+class ToolPose(NamedTuple):
+    """One of an arm file's `poses` that is given as a target for the tool."""
+
+    pose: Array
+    """A 4x4 pose in the world, or a position."""
+    near: Mapping[str, float]
+    """The joint values that choose its branch, by name. There may be none."""
+    place: Place
 
 
 def is_tool_target(entry: Entry, joint_names: Sequence[str]) -> bool:

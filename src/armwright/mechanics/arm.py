@@ -31,6 +31,7 @@ from armwright.mechanics.inverse_kinematics import Solution, read_targets
 from armwright.mechanics.joint_path import JointPath
 from armwright.mechanics.model import ArmModel
 from armwright.mechanics.multibody import Load, Payloads
+from armwright.mechanics.named_poses import with_solved_poses
 from armwright.parsing.entry import Entry
 from armwright.type_aliases import Array, FilePath, Scalar
 
@@ -126,6 +127,7 @@ class Arm:
     def __init__(self, description: Description) -> None:
         inputs = current_inputs()
         record_sources(description, inputs)
+        description = with_solved_poses(description, inputs)
         self._model = ArmModel.of_description(description, inputs)
         joints = description.free_joints
         self.name = description.name

@@ -52,6 +52,8 @@ def read_pose(entry: Entry, arm: Arm, default: Array | None) -> Array:
         return solved(read_tool_target(entry, arm, None), arm, None, entry)
     if name := pose_name(entry, arm):
         pose = arm.poses[name]
+        if target := named_tool_target(name, arm):  # A study may have narrowed a range since.
+            pose = solved(target, arm, pose, entry)
     else:
         pose = joint_quantities(entry, arm, "position", default)
     check_pose_in_range(pose, entry, arm)
@@ -63,6 +65,14 @@ def pose_name(entry: Entry, arm: Arm) -> str | None:
     if isinstance(entry.value, str) and (entry.unit is None or entry.value in arm.poses):
         return entry.choice(arm.poses, what="pose")
     return None
+
+
+def named_tool_target(name: str, arm: Arm) -> ToolTarget | None:
+    """Return the target of one of the arm's poses, if its file gives that for the tool."""
+    given = description_of(arm).tool_poses.get(name)
+    if given is None:
+        return None
+    return ToolTarget(given.pose, near=arm.poses[name] if given.near else None)
 
 
 def read_tool_target(entry: Entry, arm: Arm, current: Array | None) -> ToolTarget:

@@ -174,9 +174,9 @@ def likely_degrees(section: Entry, arm: Arm) -> Iterator[str]:
     targets of the tool that an arm with few joints only comes close to.
     """
     for entry in pose_entries(section):
+        if entry is not section.child("by"):
+            yield from near_misses(entry, arm)
         if is_tool_target(entry, arm.joint_names):
-            if entry is not section.child("by"):
-                yield from near_misses(entry, arm)
             continue
         for kind, item in zip(arm.joint_types, joint_entries(entry, arm), strict=True):
             is_bare_angle = kind == "revolute" and item.unit == ""

@@ -11,7 +11,7 @@ from armwright.description.shape_keys import read_placement
 from armwright.description.tool_target_keys import is_tool_target, tool_fields
 from armwright.errors import InputError, quoted
 from armwright.mechanics import Arm
-from armwright.mechanics.arm import model_of
+from armwright.mechanics.arm import description_of, model_of
 from armwright.mechanics.tool_target import (
     EXACT,
     ROUNDING,
@@ -27,6 +27,8 @@ from armwright.parsing.entry import Entry
 from armwright.settings.joint_values import (
     check_pose_in_range,
     joint_quantities,
+    named_tool_target,
+    pose_name,
     read_pose,
     read_tool_target,
     solved,
@@ -84,7 +86,11 @@ def pose_entries(section: Entry) -> list[Entry]:
 
 def has_tool_targets(section: Entry, arm: Arm) -> bool:
     """Return whether inverse kinematics finds any of the joint values of a move or a step."""
-    return any(is_tool_target(entry, arm.joint_names) for entry in pose_entries(section))
+    named = description_of(arm).tool_poses
+    return any(
+        is_tool_target(entry, arm.joint_names) or pose_name(entry, arm) in named
+        for entry in pose_entries(section)
+    )
 
 
 def near_misses(entry: Entry, arm: Arm) -> Iterator[str]:
@@ -116,7 +122,8 @@ def _tool_target(entry: Entry, arm: Arm, current: Array | None) -> ToolTarget | 
     """Return the target for the tool that a pose gives, or None if it gives joint values."""
     if is_tool_target(entry, arm.joint_names):
         return read_tool_target(entry, arm, current)
-    return None
+    name = pose_name(entry, arm)
+    return None if name is None else named_tool_target(name, arm)
 
 
 def _arrival(target: ToolTarget, arm: Arm, current: Array, entry: Entry, *, is_line: bool) -> Array:
