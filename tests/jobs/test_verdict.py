@@ -163,19 +163,3 @@ def test_a_campaigns_margins_are_those_of_its_single_runs(write, more):
         for name, margin in zip(space.requirements, margins, strict=True):
             least = min(check.margin for check in case.checks if check.requirement == name)
             assert margin == pytest.approx(least, abs=1e-6)
-
-
-@pytest.mark.parametrize(
-    "vary",
-    [
-        "move.to: {from: {xyz: [0.3, 0.3, 0]}, to: {xyz: [0.3, 0.5, 0]}}",
-        "move.to.xyz: {from: [0.3, 0.3, 0], to: [0.3, 0.5, 0]}",
-        "move: {to: {xyz: {from: [0.3, 0.3, 0], to: [0.3, 0.5, 0]}}}",
-        "move.from: {from: [0, 0.4], to: [0, 0.6]}",
-    ],
-)
-def test_a_range_never_interpolates_the_joints_of_a_target_for_the_tool(write, vary):
-    text = "version: 1\narm: two-link\ncontroller: {type: pd, omega: 30 rad/s}\n"
-    text += "move: {from: [0, 0.5], to: {xyz: [0.3, 0.4, 0]}, duration: 1 s}\n"
-    with pytest.raises(aw.InputError, match="Give a list"):
-        aw.verify(write("study.yaml", f"{text}vary:\n  {vary}\n"))

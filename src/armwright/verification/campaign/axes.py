@@ -36,7 +36,7 @@ _GROUPS = (
 """The keys whose value is a mapping of more keys, rather than a range."""
 _SETUP_KEYS = {study_key(key): key for key in PARAMETERS if study_key(key) not in PARAMETERS}
 """The study keys that have a different name in a `Setup`."""
-_POSES = ("move.from", "move.to", "move.by")
+POSES = ("move.from", "move.to", "move.by")
 _CAPITALISED = {"controller.q": "controller.Q", "controller.r": "controller.R"}
 _LISTS_ONLY = [
     study_key(key)
@@ -189,7 +189,7 @@ def _is_a_group(key: str, entry: Entry) -> bool:
         return True
     may_be_a_group = key in (*PAYLOADS, *SCALES) or _section_by_joint(key) is not None
     may_be_a_group |= section_of(key) in ("job", "obstacles")
-    may_be_a_group |= key in _POSES and bool(entry.child("xyz") or entry.child("rpy"))
+    may_be_a_group |= key in POSES and bool(entry.child("xyz") or entry.child("rpy"))
     return may_be_a_group and bool(entry.value) and not (entry.child("from") or entry.child("to"))
 
 
@@ -225,7 +225,7 @@ def _read_range(key: str, entry: Entry, end_cases: tuple[Case, Case], digits: in
     ends = _ends(key, entry)
     setup_key = _setup_key(key, setup)
     moves = [case.document.child("move") for case in end_cases]
-    if key in _POSES and any(has_tool_targets(move, setup.arm) for move in moves):
+    if key in POSES and any(has_tool_targets(move, setup.arm) for move in moves):
         raise needs_a_list(key, entry)  # Joint values are not linear in a target for the tool.
     if key == "move.by":
         low, high = (joint_quantities(end, setup.arm, "position", 0.0) for end in ends)

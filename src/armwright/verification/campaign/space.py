@@ -23,7 +23,7 @@ from armwright.simulation import Run
 from armwright.simulation.batch_stepping import common_stepping
 from armwright.simulation.sensors.noise import MAX_SEED
 from armwright.type_aliases import Array, Json
-from armwright.verification.campaign.axes import Axis, Choices, Range, needs_a_list
+from armwright.verification.campaign.axes import POSES, Axis, Choices, Range, needs_a_list
 from armwright.verification.campaign.batchable import differs_only_by, may_change_the_model
 from armwright.verification.campaign.combination import Combination
 from armwright.verification.campaign.outcome import PER_RUN_METRICS, Outcome
@@ -229,6 +229,8 @@ class Space:
             travel = joint_quantities(move.child("by"), case.setup.arm, "position", 0.0)
         combination = Combination(case, travel)
         for axis in self._ranges:
+            if axis.key in POSES and has_tool_targets(move, case.setup.arm):
+                raise needs_a_list(axis.key, axis.entry)  # A listed value may have brought one.
             off_middle = middle.copy()
             off_middle[self.slices[axis]] = 0.8
             as_read = case_at(off_middle).setup
