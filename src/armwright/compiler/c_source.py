@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import string
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -33,6 +34,7 @@ _TEMPLATES = {
 }
 _FUSED_TEMPLATES = _TEMPLATES | {"fmuladd": "fma({}, {}, {})"}
 _SPECIAL_NUMBERS = {"inf": "HUGE_VAL", "-inf": "-HUGE_VAL", "nan": "NAN"}
+_PLAIN_CHARACTERS = frozenset(string.ascii_letters + string.digits + " _-.,:()")
 
 
 class CWriter:
@@ -157,6 +159,15 @@ def _elements(names: Sequence[str], shapes: Sequence[tuple[int, ...]]) -> Iterat
             yield from (f"{name}[{i}]" for i in range(math.prod(shape)))
         else:
             yield name
+
+
+def c_string(text: str) -> str:
+    """Return a C literal that holds a text in UTF-8, and can form no escape or trigraph."""
+    characters = [
+        chr(byte) if chr(byte) in _PLAIN_CHARACTERS else f"\\{byte:03o}"
+        for byte in text.encode(errors="replace")
+    ]
+    return f'"{"".join(characters)}"'
 
 
 def c_number(value: float) -> str:

@@ -10,17 +10,18 @@ from pathlib import Path
 import jinja2
 
 import armwright
-from armwright.compiler.c_source import CWriter
+from armwright.compiler.c_source import CWriter, c_string
 from armwright.compiler.program import Program
 from armwright.errors import InputError, Place, quoted
 from armwright.files.reading import MEGABYTE, is_file, read_bytes
 from armwright.files.writing import write_outputs
 from armwright.simulation import Run
-from armwright.simulation.exported_tick import trace_exported_tick
+from armwright.simulation.exported_tick import steps_begun, trace_exported_tick
 from armwright.simulation.results import method_of
 from armwright.simulation.setup import Setup
 from armwright.type_aliases import FilePath
 from armwright.verification.case import Case, errors_placed_in
+from armwright.verification.export.job_tables import cycle_time, exported_steps
 from armwright.verification.run_verdict import judge_run
 from armwright.verification.study import read_study
 
@@ -53,6 +54,7 @@ def export_c(
     """Write the law of a study as written, with no case's changes, as NAME.h and NAME.c.
 
     The files are C99 that allocates nothing and needs only libm. Both are written, or neither.
+    They hold the reference too, and for a job its steps and what each grasps and releases.
     If the study as written fails, a warning is logged and the files are still written.
 
     Args:
@@ -94,6 +96,8 @@ def export_c(
         "takes_payload": takes_payload,
         **_traced_code(case.setup, takes_payload),
     }
+    if job := case.setup.job:
+        values |= {"steps": exported_steps(job), "cycle_time": cycle_time(job)}
     templates = _templates()
     contents = {}
     for suffix in ("h", "c"):
@@ -130,7 +134,12 @@ def _traced_code(setup: Setup, takes_payload: bool) -> dict[str, str | int]:
             program.output(part)
         # Fuse multiply-adds, so that an acceleration jump falls on the same tick as in simulation.
         move = writer.body(program, ["t"], _REFERENCE, fused=True)
-    return {"step": step, "move": move, "tables": writer.tables(), "state_size": state_size}
+    code: dict[str, str | int] = {"step": step, "move": move, "state_size": state_size}
+    if setup.job is not None:
+        with Program() as program:
+            program.output(steps_begun(setup.job, program.input()))
+            code["steps_begun"] = writer.body(program, ["t"], ["count"])
+    return code | {"tables": writer.tables()}
 
 
 def _templates() -> jinja2.Environment:
@@ -141,6 +150,7 @@ def _templates() -> jinja2.Environment:
         keep_trailing_newline=True,
     )
     templates.filters["comment"] = _comment
+    templates.filters["c_string"] = c_string
     return templates
 
 
