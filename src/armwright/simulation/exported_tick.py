@@ -53,11 +53,12 @@ def trace_exported_tick(program: Program, setup: Setup, takes_payload: bool) -> 
 
     job = setup.job
     identifies_parts = job is not None and bool(job.parts) and setup.controller.identifies
+    no_changes: Scalar | None = 0.0 if identifies_parts else None
     layout = (
         0.0,
         sensors.initial_state(q),
         control.initial_state(Measured(t, q, qd, torque)),
-        0.0 if identifies_parts else None,
+        no_changes,
     )
     state = program.input(len(flatten(layout)))
     has_started, sensor_state, control_state, load_changes = refill(layout, state)

@@ -87,7 +87,7 @@ def export_c(
     takes_payload = (
         case.setup.controller.payload == "known" and "plant.payload" in method_of(run).parameters
     )
-    values = {
+    values: dict[str, object] = {
         "study": study,
         "setup": case.setup,
         "name": name,

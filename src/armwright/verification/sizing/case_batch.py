@@ -22,16 +22,21 @@ from armwright.mechanics import Arm
 from armwright.mechanics.arm import description_of
 from armwright.mechanics.joint_numbers import joint_of, with_changes
 from armwright.parsing import units
+from armwright.parsing.entry import Entry
 from armwright.simulation import Batch
+from armwright.simulation.batch import decide_clearance, step_metrics_of
 from armwright.simulation.gear_losses import back_efficiency_of
+from armwright.simulation.job_steps import schedule_of
+from armwright.simulation.metrics.obstacle_clearance import OBSTACLE_CLEARANCE
 from armwright.type_aliases import Array
 from armwright.verification.campaign.outcome import PER_RUN_METRICS
 from armwright.verification.case import Case, errors_placed_in
-from armwright.verification.requirements import bound_of, joint_index
+from armwright.verification.requirements import Limits, bound_of, joint_index
 from armwright.verification.sizing.design import Design, Mount, loaded_inertias, ratings_of
-from armwright.verification.sizing.trial import NEED_METRICS, Failure
+from armwright.verification.sizing.trial import NEED_METRICS, Failure, in_step
+from armwright.verification.step_limits import limits_by_place
 
-_KEYS_OF_THE_STEP = ("simulation.step", "simulation.integrator", "move.duration")
+_KEYS_OF_THE_STEP = ("simulation.step", "simulation.integrator", "move.duration", "job.steps")
 
 _arms: Cache[Arm] = Cache(capacity=16)
 
@@ -41,6 +46,15 @@ class CaseOutcome(NamedTuple):
 
     needs: Array
     failures: list[Failure]
+
+
+class _Margins(NamedTuple):
+    """The margins on one requirement, with a row for each design and a column for each joint."""
+
+    requirement: str
+    joints: list[str | None]
+    step: str | None
+    by_design: Array
 
 
 def is_about_the_step(error: InputError) -> bool:
@@ -91,14 +105,15 @@ class CaseBatch:
             return self.run(designs[:half], swept) + self.run(designs[half:], swept)
         metrics = batch.metrics
         needs = np.stack([metrics[name] for name in NEED_METRICS], axis=-1)
-        margins = self._margins(metrics, designs)
+        margins = self._margins(batch, designs)
         faulted = batch.faulted
         outcomes = []
         for row, has_stopped in enumerate(batch.has_stopped):
             failures = [] if has_stopped else list(self._failures(margins, row))
             fault = batch.fault(row) if faulted[row] else None
             if fault and (has_stopped or fault.kind not in self._case.waived):
-                failures.append(Failure("fault", fault.kind, fault.joint, where=self._where))
+                where = in_step(fault.step, self._where)
+                failures.append(Failure("fault", fault.kind, fault.joint, where=where))
             outcomes.append(CaseOutcome(needs[row], failures))
         return outcomes
 
@@ -154,25 +169,48 @@ class CaseBatch:
         peaks = np.array([ratings_of(design)[:, 0] for design in designs])
         return np.minimum(peaks, self._torque_caps)
 
-    def _margins(self, metrics: dict[str, Array], designs: Sequence[Design]) -> dict[str, Array]:
-        """Return each requirement's margins, with a row for each design and a column a limit."""
-        case = self._case
-        margins = {}
-        for name, by_joint in case.limits.items():
-            joints = [joint_index(case.setup.arm, joint) for joint in by_joint]
-            limits = np.array(list(by_joint.values()))
-            if case.metrics[name].quantity == "torque" and case.metrics[name].per_joint:
-                of_ratings = self._percent_limits(name, designs)[:, joints]
-                limits = np.where(np.isnan(of_ratings), limits, of_ratings)
-            values = metrics[name].reshape(len(designs), -1)[:, joints]
-            room = bound_of(case.metrics[name], limits).room(values)
-            margins[name] = room / np.where(limits, abs(limits), 1.0)
-        return margins
+    def _margins(self, batch: Batch, designs: Sequence[Design]) -> list[_Margins]:
+        """Return the margins on each limit that a batch can judge, for the run or for a step."""
+        found = []
+        for section, limits, values, step in self._judged_values(batch):
+            for name in (name for name in limits if name in self._case.limits):
+                metric = self._case.metrics[name]
+                joints = [joint_index(self._case.setup.arm, joint) for joint in limits[name]]
+                bounds = np.array(list(limits[name].values()))
+                if metric.quantity == "torque" and metric.per_joint:
+                    of_ratings = self._percent_limits(section, name, designs)[:, joints]
+                    bounds = np.where(np.isnan(of_ratings), bounds, of_ratings)
+                by_cycle = values[name].reshape(len(values[name]), len(designs), -1)[..., joints]
+                room = bound_of(metric, bounds).room(by_cycle).min(axis=0)
+                margins = room / np.where(bounds, abs(bounds), 1.0)
+                found.append(_Margins(name, list(limits[name]), step, margins))
+        return found
 
-    def _percent_limits(self, name: str, designs: Sequence[Design]) -> Array:
+    def _judged_values(
+        self, batch: Batch
+    ) -> Iterator[tuple[Entry, Limits, dict[str, Array], str | None]]:
+        """Yield each `requirements` section with its limits, their values and their step's name.
+
+        The values have a first axis for the cycles of a step.
+        """
+        case = self._case
+        if OBSTACLE_CLEARANCE in case.limits:
+            least = limits_by_place(case.requirements, OBSTACLE_CLEARANCE, case.setup)
+            decide_clearance(batch, least)
+        whole = {name: values[None] for name, values in batch.metrics.items()}
+        yield case.document.child("requirements"), case.requirements.whole, whole, None
+        if case.setup.job is None:
+            return
+        by_step = step_metrics_of(batch)
+        for number, section, limits in case.requirements.of_steps:
+            places = schedule_of(case.setup).numbers == number
+            values = {name: by_step[name][places] for name in limits if name in case.limits}
+            yield section, limits, values, case.setup.job.steps[number].name
+
+    def _percent_limits(self, section: Entry, name: str, designs: Sequence[Design]) -> Array:
         """Return the limits of a torque that are a share of each row's rating, or else NaN."""
         arm = self._case.setup.arm
-        entry = self._case.document.child("requirements").child(name)
+        entry = section.child(name)
         shares = [
             item.quantity(units.NUMBER) if item.unit in ("%", "percent") else math.nan
             for item in entry.per_joint(arm.joint_names, arm.joint_types)
@@ -181,16 +219,19 @@ class CaseBatch:
             return np.array([ratings_of(design)[:, 1] * shares for design in designs])
         return self._torque_limits(designs) * np.array(shares)
 
-    def _failures(self, margins: dict[str, Array], row: int) -> Iterator[Failure]:
-        for name, by_joint in self._case.limits.items():
-            own = margins[name][row]
+    def _failures(self, margins: list[_Margins], row: int) -> Iterator[Failure]:
+        for name in self._case.limits:
+            own = [each for each in margins if each.requirement == name]
             if name in self._case.expect_failure:
-                if own.min() >= 0:
-                    yield Failure("unexpected pass", name, None, -float(own.min()), self._where)
+                least = np.min([each.by_design[row].min() for each in own], initial=np.inf)
+                if least >= 0:
+                    yield Failure("unexpected pass", name, None, -float(least), self._where)
                 continue
-            for joint, margin in zip(by_joint, own.tolist(), strict=True):
-                if margin < 0:
-                    yield Failure("requirement", name, joint, margin, self._where)
+            for each in own:
+                where = in_step(each.step, self._where)
+                for joint, margin in zip(each.joints, each.by_design[row].tolist(), strict=True):
+                    if margin < 0:
+                        yield Failure("requirement", name, joint, margin, where)
 
 
 def arm_for_batches(

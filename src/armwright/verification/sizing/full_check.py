@@ -16,6 +16,7 @@ from armwright.verification.campaign.results import Campaign, WorstCase, margin_
 from armwright.verification.campaign.workers import Workers
 from armwright.verification.case_result import CaseResult, case_of
 from armwright.verification.changes import apply_changes
+from armwright.verification.list_changes import STEPS, items_of
 from armwright.verification.sizing.case_batch import is_about_the_step
 from armwright.verification.sizing.design import Design, ratings_of
 from armwright.verification.sizing.screen import Screen
@@ -24,6 +25,7 @@ from armwright.verification.sizing.trial import (
     NEED_METRICS,
     Failure,
     Trial,
+    in_step,
     is_a_duty,
     telling_needs,
     trial_of,
@@ -94,7 +96,11 @@ class FullCheck:
     def _campaign_of_ratings(self, study: Study, design: Design) -> Campaign:
         """Run the campaign once more, with the ratings as its requirements, to find their worst."""
         limits = dict(zip(NEED_METRICS, ratings_of(design).T.tolist(), strict=True))
-        document = apply_changes(study.document, given_changes({"requirements": limits}))
+        changes: dict[str, object] = {"requirements": limits}
+        for index, step in enumerate(items_of(study.document, STEPS)):
+            if step.child("requirements"):
+                changes[f"{STEPS}[{index}].requirements"] = None
+        document = apply_changes(study.document, given_changes(changes))
         of_ratings = replace(study, document=document)
         space = space_of(of_ratings)
         assert space is not None
@@ -124,13 +130,13 @@ def _surprises(case: CaseResult) -> Iterator[Failure]:
     surprises = case.surprises
     faults = [fault for fault in case.faults if fault.kind in surprises]
     for fault in faults:
-        yield Failure("fault", fault.kind, fault.joint, where=where)
+        yield Failure("fault", fault.kind, fault.joint, where=in_step(fault.step, where))
     for check in case.checks:
         follows_from_a_fault = bool(faults) and math.isnan(check.value)
         if check.requirement in surprises and not check.passed and not follows_from_a_fault:
-            yield Failure(
-                "requirement", check.requirement, check.joint, margin_for_ranking(check), where
-            )
+            margin = margin_for_ranking(check)
+            place = in_step(check.step, where)
+            yield Failure("requirement", check.requirement, check.joint, margin, place)
     for name in surprises:
         if name not in case.failures:
             yield Failure("unexpected pass", name, where=where)
@@ -141,7 +147,8 @@ def _campaign_failures(campaign: Campaign) -> Iterator[Failure]:
         worst = campaign.worst.get(name)
         if worst and worst.check:
             margin = min(margin_for_ranking(worst.check), 0.0)
-            yield Failure("requirement", name, worst.check.joint, margin, _CAMPAIGN)
+            place = in_step(worst.check.step, _CAMPAIGN)
+            yield Failure("requirement", name, worst.check.joint, margin, place)
         else:
             faults = worst.result.faults if worst else ()
             joint = next((fault.joint for fault in faults if fault.kind == name), None)

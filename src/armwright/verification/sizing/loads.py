@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from armwright.mechanics import Arm
+from armwright.signature import signature
 from armwright.simulation.setup import Setup
 from armwright.type_aliases import Array
 from armwright.verification.campaign.axes import Range
 from armwright.verification.campaign.campaign import space_of
-from armwright.verification.sizing.reference_needs import sampled_reference
+from armwright.verification.sizing.reference_needs import stretches_of
 from armwright.verification.sizing.trial import is_a_duty
 from armwright.verification.study import Study
 
@@ -39,9 +40,8 @@ def holding_torques(setups: Sequence[Setup]) -> Array:
     """Return the most that each joint needs to hold the arm still, in any pose and any setup."""
     worst = []
     seen = set()
-    for setup in setups:
-        arm = setup.true_arm()
-        bounds = _workspace(arm, sampled_reference(setup.move).q)
+    for arm, path in _loaded_arms(setups):
+        bounds = _workspace(arm, path)
         lower, upper = bounds.T
         poses = np.random.default_rng(0).uniform(lower, upper, (_POSES, len(bounds)))
         torques = abs(arm.gravity_torque(poses))
@@ -56,13 +56,23 @@ def holding_torques(setups: Sequence[Setup]) -> Array:
 def load_inertias(setups: Sequence[Setup]) -> Array:
     """Return the greatest inertia that each joint moves along the move, without its rotor's."""
     inertias = []
-    for setup in setups:
-        poses = sampled_reference(setup.move).q
-        poses = poses[:: len(poses) // _POSES_ALONG_THE_MOVE]
-        arm = setup.true_arm()
+    for stretch in (each for setup in setups for each in stretches_of(setup)):
+        poses = stretch.reference.q
+        poses = poses[:: max(len(poses) // _POSES_ALONG_THE_MOVE, 1)]
+        arm = stretch.setup.true_arm()
         diagonals = np.diagonal(arm.mass_matrix(poses), axis1=1, axis2=2)
         inertias.append(diagonals.max(axis=0) - arm.armature)
     return np.max(inertias, axis=0)
+
+
+def _loaded_arms(setups: Sequence[Setup]) -> Iterator[tuple[Arm, Array]]:
+    """Yield each true arm with each of its loads, and the poses of its whole move or job."""
+    for setup in setups:
+        stretches = stretches_of(setup)
+        path = np.vstack([each.reference.q for each in stretches])
+        by_load = {signature(each.setup.carried): each.setup for each in stretches}
+        for loaded in by_load.values():
+            yield loaded.true_arm(), path
 
 
 def _workspace(arm: Arm, path: Array) -> Array:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from armwright.description.drivetrain import Servo, Stepper
@@ -26,6 +27,7 @@ _OF_EVERY_ROW = (
 )
 _OF_A_GEAR = ("gear", "gear.efficiency", "gear.back_efficiency")
 _OF_A_CARRIER = ("mass", "com", "inertia")
+_KEY_OF_A_TIMING = re.compile(r"(move|job\.steps.*)\.(profile|duration)")
 
 
 def refuse_sized_arm(description: Description, place: Place) -> None:
@@ -130,12 +132,13 @@ def _leaves(entry: Entry, prefix: str = "") -> Iterator[tuple[str, Entry]]:
 
 
 def _refuse_planned_timing(key: str, entry: Entry) -> None:
-    if key not in ("move.profile", "move.duration"):
+    if not _KEY_OF_A_TIMING.fullmatch(key):
         return
+    duration = "move.duration" if key.startswith("move.") else "the step's `duration`"
     for item in entry.value if isinstance(entry.value, list) else [entry]:
         if isinstance(item.value, str) and match(item.value, ("time-optimal", "fastest")):
             raise item.error(
                 f"'{item.value}' times the move by the limits of the motors that are to be chosen",
-                "Give the time that the move may take as move.duration, with a profile such as "
+                f"Give the time that the move may take as {duration}, with a profile such as "
                 "trapezoid.",
             )

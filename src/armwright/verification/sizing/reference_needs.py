@@ -1,8 +1,10 @@
-"""What a move asks of each motor, by the inverse dynamics of the true arm on the reference."""
+"""What the reference asks of each motor, by the inverse dynamics of the true arm and its load."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,17 +13,43 @@ from armwright.mechanics.arm import description_of
 from armwright.mechanics.friction import SMOOTHING
 from armwright.motion import Move, Reference
 from armwright.simulation.gear_losses import back_efficiency_of
+from armwright.simulation.job_steps import setups_by_step
 from armwright.simulation.setup import Setup
 from armwright.type_aliases import Array
 from armwright.verification.sizing.design import Choice, Design, Mount
 
 _SAMPLES = 1000
+_SAMPLES_OF_A_JOB = 3000
+_LEAST_SAMPLES_OF_A_STEP = 50
 
 
 def sampled_reference(move: Move) -> Reference:
     """Return the reference at even times. One cycle stands for all of them."""
     length = min(move.legs, 2) * (move.duration + move.settle)
     return move.at((np.arange(_SAMPLES) + 0.5) / _SAMPLES * length)
+
+
+class Stretch(NamedTuple):
+    """A move or a step with its load, at samples that each stand for some seconds of it."""
+
+    setup: Setup
+    reference: Reference
+    seconds: Array
+
+
+def stretches_of(setup: Setup) -> list[Stretch]:
+    """Return the one stretch of a move, or one for each step of a job that takes any time."""
+    if isinstance(setup.move, Move):
+        return [Stretch(setup, sampled_reference(setup.move), np.ones(_SAMPLES))]
+    count = max(_SAMPLES_OF_A_JOB // len(setup.moves), _LEAST_SAMPLES_OF_A_STEP)
+    stretches = []
+    for step, move in zip(setups_by_step(setup), setup.moves, strict=True):
+        times = np.append((np.arange(count) + 0.5) / count * move.duration, move.length)
+        seconds = np.append(np.full(count, move.duration / count), move.settle)
+        lasts = seconds > 0
+        if lasts.any():
+            stretches.append(Stretch(step, move.at(times[lasts]), seconds[lasts]))
+    return stretches
 
 
 class ReferenceNeeds:
@@ -36,18 +64,21 @@ class ReferenceNeeds:
 
     def __init__(self, setup: Setup, mounts: Sequence[Mount | None]) -> None:
         arm = setup.true_arm()
-        q, qd, qdd = sampled_reference(setup.move)
-        links = arm.without_armature()
+        stretches = stretches_of(setup)
+        q, qd, qdd = np.concatenate([each.reference for each in stretches], axis=1)
+        self._seconds = np.concatenate([each.seconds for each in stretches])
+        links = replace(setup, carried=None).true_arm().without_armature()
         own_armature = [joint.armature for joint in description_of(arm).free_joints]
         self._joints = setup.true_joints()
         self._qd = qd
         self._qdd = qdd
-        self._load = links.inverse_dynamics(q, qd, qdd, friction=False)
+        self._load = np.vstack([_load_of(each) for each in stretches])
+        without_parts = links.inverse_dynamics(q, qd, qdd, friction=False)
         self._load_per_kilogram = np.zeros((len(mounts), *q.shape))
         for j, mount in enumerate(mounts):
             if mount is not None:
                 loaded = links.with_payload(1.0, mount.point, frame=mount.link)
-                added = loaded.inverse_dynamics(q, qd, qdd, friction=False) - self._load
+                added = loaded.inverse_dynamics(q, qd, qdd, friction=False) - without_parts
                 self._load_per_kilogram[j] = added
         friction_scale = np.asarray(setup["plant.friction_scale"])
         of_followers = (arm.armature - own_armature) * qdd
@@ -65,7 +96,7 @@ class ReferenceNeeds:
         share = np.where(load * self._qd > 0, driving_share, driven_share)
         of_rotors = self._qdd * [choice.armature for choice in design]
         torque = load + share * abs(load) * self._direction + of_rotors + self._other_torque
-        rms = np.sqrt((torque**2).mean(axis=0))
+        rms = np.sqrt(np.average(torque**2, axis=0, weights=self._seconds))
         return np.column_stack([abs(torque).max(axis=0), rms, abs(self._qd).max(axis=0)])
 
     def _efficiencies(self, j: int, choice: Choice) -> tuple[float, float]:
@@ -74,3 +105,9 @@ class ReferenceNeeds:
         if choice.row.efficiency is not None:
             gear = Gear(efficiency=choice.row.efficiency)
         return float(gear.efficiency), float(back_efficiency_of(gear))
+
+
+def _load_of(stretch: Stretch) -> Array:
+    """Return the torque that the links and what they carry need, without friction or rotors."""
+    links = stretch.setup.true_arm().without_armature()
+    return links.inverse_dynamics(*stretch.reference, friction=False)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from armwright.motion import Move
 from armwright.motion.profiles import RAMP
 from armwright.type_aliases import Array, Json
 from armwright.verification.case import Case, variant
@@ -40,8 +41,8 @@ class _ScreenedCase:
 class Screen:
     """Judges designs by their ratings and by the time response of each case.
 
-    It leaves out stability, margins and collisions, and has only those runs of the campaign that
-    it is given. So a design that it passes may still fail the study.
+    It leaves out stability, margins and the arm's collisions with itself, and has only those runs
+    of the campaign that it is given. So a design that it passes may still fail the study.
 
     Args:
         study: The study, on an arm that carries no motor's mass.
@@ -102,7 +103,8 @@ class Screen:
     def rules_out(self, design: Design, trial: Trial) -> bool:
         """Return whether a design fails so clearly that the study need not be run."""
         fails_clearly = any(failure.margin < -TOLERANCE for failure in trial.failures)
-        return fails_clearly and not any(_is_reshaped(each.case, design) for each in self._cases)
+        moves = (move for each in self._cases for move in each.case.setup.moves)
+        return fails_clearly and not any(_is_reshaped(move, design) for move in moves)
 
     def _run(self, designs: Sequence[Design], swept: int) -> None:
         for each in self._cases:
@@ -122,9 +124,8 @@ class Screen:
         return trial_of(design, self._names, needs, failures)
 
 
-def _is_reshaped(case: Case, design: Design) -> bool:
+def _is_reshaped(move: Move, design: Design) -> bool:
     """Return whether a row's top speed would shorten the move's blends, which a batch can't do."""
-    move = case.setup.move
     if move.profile not in RAMP:
         return False
     top_speeds = ratings_of(design)[:, 2]

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from armwright.motion.step import step_words
 from armwright.type_aliases import Array
 from armwright.verification.case import Case
 from armwright.verification.sizing.design import RATINGS, Design, ratings_of
@@ -100,6 +101,11 @@ def telling_needs(design: Design, in_the_loop: Array, on_the_reference: Array) -
     is_too_much = (on_the_reference > ratings * (1 + _ROUNDING)).any(axis=1)
     misleads = np.isnan(in_the_loop).any(axis=1) | (saturates & is_too_much)
     return np.where(misleads[:, None], on_the_reference, in_the_loop)
+
+
+def in_step(step: str | None, where: str) -> str:
+    """Return a failure's `where`, with the step of the job if there is one."""
+    return where if step is None else f"{step_words(step)} of {where}"
 
 
 def is_a_duty(case: Case) -> bool:

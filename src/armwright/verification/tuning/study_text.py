@@ -16,7 +16,8 @@ from armwright.files.writing import path_from
 from armwright.type_aliases import Json
 
 _KEY_OF_A_FILE = re.compile(
-    r"(\.cases\.set|\.vary|\.tune)?\.(arm|move\.file|(plant\.)?joints\.(.+\.)?actuator)"
+    r"(\.cases\.set|\.vary|\.tune)?\."
+    r"(arm|move\.file|(job\.steps|obstacles)([.[].+)?\.file|(plant\.)?joints\.(.+\.)?actuator)"
 )
 _KEY_OF_A_CLASS = re.compile(
     r"(\.cases\.set|\.vary|\.tune)?\.(controller|(plant\.)?joints\.(.+\.)?drive)\.type|\.metrics\.\w+"
@@ -27,16 +28,22 @@ _ALIAS = re.compile(r"\*[^\s,\]}]+")
 def with_values(text: str, values: Mapping[str, Json]) -> str:
     """Return the text with these values by dotted key.
 
-    A value that is text is YAML already. None removes a key from its section.
+    A value that is text is YAML already. None removes a key from its section. In a key, a part
+    such as "[2]" is an item of a list.
     """
     for key, value in values.items():
         if value is None:
-            section, name = key.split(".", 1)
-            text = _remove_key(text, section, name)
+            text = _remove_key(text, key.split("."))
         else:
             written = value if isinstance(value, str) else json.dumps(value)
             text = _set_key(text, key.split("."), written)
     return text
+
+
+def with_item(text: str, key: str, value: str) -> str:
+    """Return the text with another value for a whole item of a list, such as "obstacles.[2]"."""
+    item = _node_at(text, key.split("."))
+    return text[: _start(item)] + value + text[_end(_last_inline_node(item)) :]
 
 
 def with_paths(text: str, old: Path, new: Path) -> str:
@@ -96,15 +103,29 @@ def _file_nodes(node: Node, key: str) -> Iterator[tuple[Node, bool]]:
         yield node, True
 
 
-def _remove_key(text: str, section: str, name: str) -> str:
-    mapping = next(child for key, child in _compose(text).value if match(section, [key.value]))
+def _node_at(text: str, path: list[str]) -> Node:
+    node = _compose(text)
+    for name in path:
+        children = _children(node)
+        _, node = children[str(match(name, children))]
+    return node
+
+
+def _remove_key(text: str, path: list[str]) -> str:
+    *owners, name = path
+    mapping = _node_at(text, owners)
+    assert isinstance(mapping, MappingNode)
     keys = [key for key, _ in mapping.value]
     values = [value for _, value in mapping.value]
-    i = [key.value for key in keys].index(name)
+    names = [key.value for key in keys]
+    if name not in names:  # It is merged in with `<<`.
+        return text
+    i = names.index(name)
     start = _start(keys[i])
     end = _end(_last_inline_node(values[i]))
-    if not mapping.flow_style:  # In block style, remove the key's whole lines.
-        line_start = text.rfind("\n", 0, start) + 1
+    line_start = text.rfind("\n", 0, start) + 1
+    follows_a_dash = bool(text[line_start:start].strip())
+    if not mapping.flow_style and not follows_a_dash:  # Remove the key's whole lines.
         _, _, later_lines = text[end:].partition("\n")
         return text[:line_start] + later_lines
     if i + 1 < len(keys):  # The comma after it goes too.
@@ -136,12 +157,13 @@ def _set_key(text: str, path: list[str], value: str) -> str:
     return f"{text[: _end(key)]}: {_anchor(node)}{value}{text[_end(last) :]}"
 
 
-def _children(node: MappingNode | SequenceNode) -> dict[str, tuple[Node, Node]]:
-    """Return each key's own node and its value's. The rows of a list of joints go by name."""
+def _children(node: Node) -> dict[str, tuple[Node, Node]]:
+    """Return each key's own node and its value's. The rows of a list go by index or name."""
     if isinstance(node, MappingNode):
         return {key.value: (key, child) for key, child in node.value}
     rows = [row for row in node.value if isinstance(row, MappingNode)]
-    return {
+    by_index = {f"[{index}]": (row, row) for index, row in enumerate(node.value)}
+    return by_index | {
         name.value: (key, row)
         for row in rows
         for key, name in row.value

@@ -14,6 +14,7 @@ from armwright.verification.campaign.space import Space
 from armwright.verification.campaign.workers import Workers
 from armwright.verification.case import Case
 from armwright.verification.changes import overrides
+from armwright.verification.list_changes import one_spelling, single_changes
 from armwright.verification.study import Study
 
 EXPECTED = "expect_failure"
@@ -112,7 +113,14 @@ class Trials:
 
     def _scenarios_of_case(self, case: Case, study: Study) -> _Scenarios:
         """A case is one scenario. It keeps its own value of any tuned key that it sets."""
-        axes = [axis for axis in self.space.axes if not overrides(case.changes, axis.key)]
+        document = study.document
+        own = {
+            one_spelling(document, key): entry
+            for key, entry in single_changes(document, case.changes).items()
+        }
+        axes = [
+            axis for axis in self.space.axes if not overrides(own, one_spelling(document, axis.key))
+        ]
         return _Scenarios(
             space=Space(case, axes, study.folder),
             dimensions=self.space.dimensions_of(axes),

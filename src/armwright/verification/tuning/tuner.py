@@ -19,6 +19,7 @@ from armwright.verification.campaign.campaign import space_of
 from armwright.verification.campaign.results import details_of
 from armwright.verification.campaign.workers import Workers
 from armwright.verification.case_result import case_of
+from armwright.verification.list_changes import one_spelling
 from armwright.verification.matrix import case_verdict
 from armwright.verification.results import JSON_VERSION, StudyResult
 from armwright.verification.study import Study, read_study
@@ -163,8 +164,9 @@ def tune_study(
     varied = space_of(study)
     if not axes:
         raise section.error("names no key", "Add `tune: {controller.omega: {from: 20, to: 60}}`.")
+    varied_keys = [one_spelling(study.document, axis.key) for axis in varied.axes] if varied else []
     for axis in axes:
-        if varied and match(axis.key, [other.key for other in varied.axes]):
+        if match(one_spelling(study.document, axis.key), varied_keys):
             raise axis.entry.error("is under `vary` too", "Keep it under one of the two.")
     with open_workers(jobs, cluster, progress) as workers:
         trials = Trials(study, axes, varied, workers)
