@@ -272,10 +272,11 @@ obstacles:
 """
 TOOL_POSES = """\
 poses:
-  home: {xyz: [0.5, 0.2, 0.1]}
-  listed: {xyz: [0.5, 0.2, 0.1], rpy: [0, 0, 1], near: [0.1, 0.2, 0.3, 0.4]}
-  named: {XYZ: [0.5, 0.2, 0.1], near: {turn: 0.1, lift: 0.2, reach: 0.3, wrist: 0.4}}
-  like: {xyz: [0.5, 0.2, 0.1], near: listed}
+  home: {xyz: [0.3, 0.2, 0.1]}
+  listed: {xyz: [0.3, 0.2, 0.1], rpy: [0, 0, 0.6], near: [0.1, 0.2, 0.3, 0.4]}
+  named: {XYZ: [0.3, 0.2, 0.1], near: {turn: 0.1, lift: 0.2, reach: 0.3, wrist: 0.4}}
+  like: {xyz: [0.3, 0.2, 0.1], near: zero}
+  zero: 0
 """
 
 
@@ -311,6 +312,9 @@ def test_a_target_for_the_tool_is_kept_and_its_near_follows_the_joints(file, pat
     expected["listed"]["near"] = [0.1, 0, 0.4, 0]
     expected["named"]["near"] = {"swing": 0.1, "reach": 0, "wrist": 0.4, "joint4": 0}
     assert Workspace(path.parent).load_yaml(path.name)["poses"] == expected
+
+    home = load(Workspace(path.parent), path.name).drawing.home
+    assert aw.load_arm(path).pose(home)[:3, 3] == pytest.approx([0.3, 0.2, 0.1], abs=1e-6)
 
     assert table.cell(0, "home") == ""
     with pytest.raises(aw.InputError, match="home is a target for the tool"):

@@ -18,17 +18,22 @@ FOLDING_ARM = """\
 version: 1
 convention: standard
 joints:
-  - {name: a, a: 0.4, mass: 1, collision: &bar [{type: capsule, from: [-0.3, 0, 0], to: [0, 0, 0],
-     radius: 0.02}]}
+  - {name: a, a: 0.4, mass: 1, collision: [{type: capsule, to: [-0.4, 0, 0], radius: 0.02}]}
   - {name: b, a: 0.2, mass: 1, collision: [{type: sphere, radius: 0.02}]}
-  - {name: c, a: 0.3, mass: 1, collision: *bar}
+  - {name: c, a: 0.3, mass: 1, collision: [{type: sphere, radius: 0.02}]}
 """
 FOLDING = """\
 version: 1
 arm: arm.yaml
-move: {from: [0, 2, 0], to: [0, 2, 2.4], duration: 1 s}
+job:
+  from: [0, 2, 0]
+  parts: {ball: {mass: 0.1, collision: [{type: sphere, radius: 0.05}]}}
+  steps: [{grasp: ball, to: [0, 2, 2.4], duration: 1 s}]
 controller: {type: feedforward-pid, omega: 20 rad/s}
 requirements: {tracking_error: 1 rad}
+cases:
+  - {name: small, set: {job.parts.ball.collision: [{type: sphere, radius: 0.01}]}}
+  - {name: large}
 """
 
 
@@ -83,14 +88,17 @@ def test_the_drawing_has_every_obstacle_and_part_and_keeps_the_last_links_stick(
 
 
 @pytest.mark.slow
-def test_two_links_that_collide_in_a_move_are_marked(folder):
+def test_a_link_that_is_hit_by_another_or_by_a_part_is_marked(folder):
     (folder / "arm.yaml").write_text(FOLDING_ARM)
     (folder / "study.yaml").write_text(FOLDING)
-    replay = replays_of(aw.verify(folder / "study.yaml"))["nominal"]
-    (collision,) = replay.collisions
-    assert sorted(marks_at(replay, collision.time).hit_links) == ["link1", "link3"]
-    assert replay.arm.pose(replay.q_at(collision.time))[1, 3] == pytest.approx(0.04, abs=1e-3)
-    assert step_text(replay, collision.time) == ""
+    replays = replays_of(aw.verify(folder / "study.yaml"))
+    expected = {"small": (["link1", "link3"], [], 0.04), "large": (["link1"], ["ball"], 0.07)}
+    for case, (links, parts, height) in expected.items():
+        replay = replays[case]
+        (collision,) = replay.collisions
+        marks = marks_at(replay, collision.time)
+        assert (sorted(marks.hit_links), marks.hit_parts) == (links, parts)
+        assert replay.arm.pose(replay.q_at(collision.time))[1, 3] == pytest.approx(height, abs=1e-3)
 
 
 @pytest.mark.parametrize(

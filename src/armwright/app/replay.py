@@ -46,7 +46,7 @@ class Replay:
         obstacles: The study's obstacles, and the arm's own.
         parts: The job's parts, by name.
         steps: The steps of the job that the run got to. A move has none.
-        collisions: The first one with an obstacle and the first of two links, in order of time.
+        collisions: The first one with an obstacle and the first with a link, in order of time.
         notes: Sentences on the run, such as why it ends early.
     """
 

@@ -9,6 +9,7 @@ import numpy as np
 from armwright.app.replay import Collision, Replay, ReplayStep
 from armwright.motion.job_reference import EDGE
 from armwright.simulation import Fault
+from armwright.simulation.faults import collision_fault
 from armwright.simulation.obstacles.watch import watch_of
 from armwright.simulation.results import output_of, setup_of
 from armwright.verification import CaseResult, StudyResult
@@ -83,9 +84,13 @@ def _own_collision(case: CaseResult) -> Collision | None:
     fault = output.own_collision()
     if fault is None:
         return None
+    without_step = replace(fault, step=None)
     period = output.setup.period
-    overlap = min(output.overlaps, key=lambda each: abs(each.row * period - fault.time))
-    return Collision(fault.time, _text_of(fault, case), links=tuple(overlap.links))
+    hit = next(each for each in output.overlaps if collision_fault(each, period) == without_step)
+    first, second = hit.links
+    if hit.is_of_a_part:
+        return Collision(fault.time, _text_of(fault, case), links=(second,), parts=(first,))
+    return Collision(fault.time, _text_of(fault, case), links=(first, second))
 
 
 def _text_of(fault: Fault, case: CaseResult) -> str:
