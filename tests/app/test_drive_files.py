@@ -94,3 +94,14 @@ def test_a_file_is_checked_as_it_is_typed_and_new_keeps_the_old_one(driver, fold
     assert (folder / "arm.yaml").read_text() == wrong
     assert (folder / "arm-2.yaml").read_text() == EXAMPLE
     assert not (folder / "arm-3.yaml").exists()
+
+
+def test_an_arm_near_the_ground_is_told_so(driver, folder):
+    low = "type: sim\n  start: [0, 0.4, -1.047, 0, -1.047, 0, 0.035]"
+    (folder / "low.yaml").write_text(EXAMPLE.replace("type: sim", low))
+    motors_off(driver)
+    driver.reload()
+    driver.choose("Arm", "low.yaml")
+    start(driver)
+    driver.sees(".limits", "finger is 14 mm from ground.")
+    driver.sees(".readings", "Clearance to obstacles 14 mm, limit 10 mm")
