@@ -26,6 +26,8 @@ def random_drives(engine, supervisor=None):
         start = STARTS[seed % len(STARTS)]
         path, statuses = drive_at_random(bench(start, engine, supervisor), seed, TICKS)
         least.append(distances(path).min(axis=0))
+        accelerations = np.array([status.setpoint.qdd for status in statuses])
+        assert (abs(accelerations) <= example()[0].limits.acceleration + 1e-9).all()
         in_the_way |= {obstacle_in_the_way(status).rpartition(" ")[2] for status in statuses}
     return np.min(least, axis=0), in_the_way
 
