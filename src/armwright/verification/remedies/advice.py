@@ -10,6 +10,7 @@ from armwright.verification.judged_study import JudgedStudy, study_of
 from armwright.verification.remedies.causes import find_cause
 from armwright.verification.remedies.drive_symptoms import error_floor
 from armwright.verification.remedies.loop_changes import change_to_the_true_arm
+from armwright.verification.remedies.obstacle_causes import reference_too_close, straying
 from armwright.verification.remedies.proposals import proposals
 from armwright.verification.remedies.replay import (
     Changes,
@@ -91,8 +92,12 @@ def cure_line(remedy: Remedy) -> str:
 
 
 def hardware_lines(case: CaseResult) -> list[str]:
-    """Return what the terminal adds for a case that its motors or its gears hold back."""
+    """Return what the terminal adds for a case that its hardware or an obstacle holds back."""
     lines = []
+    if too_close := reference_too_close(case):
+        lines.append(f"The path must change, whatever the gains: {too_close}.")
+    if strays := straying(case):
+        lines.append(f"The path is clear: {strays}.")
     if floor := error_floor(case):
         lines.append(f"Statics limit it: {floor}.")
     if advice := stronger_motor(case):

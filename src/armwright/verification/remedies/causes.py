@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from armwright.motion.job import has_a_jump
+from armwright.motion.step import step_words
 from armwright.simulation.metrics.catalog import why_no_sag
 from armwright.simulation.setup import Setup
 from armwright.verification.case_result import CaseResult, case_of
@@ -14,11 +14,13 @@ from armwright.verification.remedies import (
     drive_causes,
     drive_symptoms,
     loop_changes,
+    obstacle_causes,
     symptoms,
-    task_changes,
+    timing_changes,
 )
 from armwright.verification.remedies.drive_changes import faster_rates
 from armwright.verification.remedies.replay import Edits
+from armwright.verification.remedies.steps import steps_of, where_it_fails
 from armwright.verification.remedies.trials import Hypothesis, Trial, Trials
 
 _MODEL = "The model limits it: once the law knows the true arm"
@@ -26,6 +28,8 @@ _DAMPING = "Damping limits it: with more damping at the same stiffness"
 _FLEXIBILITY = "The joints' flexibility limits it: with rigid joints"
 _SENSORS = "The encoders limit it: without their counts and noise"
 _SPEED = "The move limits it: at a gentler pace, with the same controller"
+_LATE = "The move limits it: at a quicker pace, which leaves the tool time to settle"
+_SETTLING = "The time at rest limits it: with longer settling"
 _TORQUE_FAILURES = {
     *("required_torque", "torque_reserve", "peak_torque", "saturation_time"),
     *("speed_torque_reserve", "lost_steps"),
@@ -34,10 +38,22 @@ _PACE_FAILURES = {"rms_torque", "speed_torque_reserve", "peak_power", "lost_step
 
 
 def find_cause(trials: Trials) -> str:
-    """Say what limits a case, by the first hypothesis that a trial confirms."""
+    """Say what limits a case. For a job, say in which steps too."""
     case = trials.case
     if evident := _evident_cause(case):
         return evident
+    straying = obstacle_causes.straying(case)
+    sentences = [
+        _tested_cause(trials),
+        f"The path is clear: {straying}." if straying else None,
+        where_it_fails(case),
+    ]
+    return " ".join(filter(None, sentences))
+
+
+def _tested_cause(trials: Trials) -> str:
+    """Say what limits a case, by the first hypothesis that a trial confirms."""
+    case = trials.case
     failures = symptoms.loop_failures(case) or set(case.failures)
     for words, options in _hypotheses(trials, failures):
         if trial := _confirming_trial(trials, options, failures):
@@ -60,11 +76,14 @@ def _hypotheses(trials: Trials, failures: set[str]) -> Iterator[Hypothesis]:
     else:
         if _PACE_FAILURES & failures:
             yield _SPEED, _slower(trials)
+        yield _LATE, timing_changes.earlier_arrival(case).options
         if commands_torque:
             yield from _performance_hypotheses(trials)
         else:
             yield from drive_causes.performance_hypotheses(case, _slower(trials))
     yield from drive_causes.hardware_hypotheses(case)
+    if symptoms.may_need_to_settle(case):
+        yield _SETTLING, timing_changes.longer_settling(trials).options
 
 
 def _confirming_trial(trials: Trials, options: list[Edits], failures: set[str]) -> Trial | None:
@@ -81,13 +100,17 @@ def _evident_cause(case: CaseResult) -> str | None:
     """Return a cause that needs no trial, since it follows from the arm and the move alone."""
     setup = case_of(case).setup
     if "reference" in case.failures:
+        where = next((step.where for step in steps_of(case) if "reference" in step.failures), "")
         return (
-            "The move limits it: it asks for more speed or acceleration than the arm is rated for."
+            f"The move limits it: it asks for more speed or acceleration{where} than the arm is "
+            "rated for."
         )
     if obstacle := symptoms.path_obstacle(case):
         return f"The path limits it: {obstacle}, however well the arm follows it."
-    if "move_time" in case.failures:
-        return f"The move limits it: it takes {setup.move.duration:.4g} s, more than is allowed."
+    if too_long := _too_long(case):
+        return too_long
+    if hurry := symptoms.hurried_tool(case):
+        return f"The move limits it: {hurry}."
     if symptoms.linear_loop_fails(case) and not symptoms.no_controller_can_cure(case):
         return None
     if overload := symptoms.overload(case):
@@ -105,6 +128,19 @@ def _evident_cause(case: CaseResult) -> str | None:
         why = setup.arm.clearance(setup.move.start).not_checked
         if why:
             return f"The arm's description limits it: clearance is {why}."
+    return None
+
+
+def _too_long(case: CaseResult) -> str | None:
+    """Say what takes longer than `move_time` or `cycle_time` allows, if anything does."""
+    for step in steps_of(case):
+        if "move_time" in step.failures:
+            taken = f"{step.move.duration:.4g} s{step.where}"
+            return f"The move limits it: it takes {taken}, more than is allowed."
+    for check in case.checks:
+        if check.requirement == "cycle_time" and not check.passed:
+            what = "a cycle" if check.step is None else step_words(check.step)
+            return f"The timing limits it: {what} takes {check.value:.4g} s, more than is allowed."
     return None
 
 
@@ -140,7 +176,8 @@ def _performance_hypotheses(trials: Trials) -> Iterator[Hypothesis]:
     case = trials.case
     setup = case_of(case).setup
     damping = loop_changes.more_damping(case)
-    if "speed" in case.failures and has_a_jump(setup.move):
+    has_a_jump = any(step.move.profile == "step" for step in timing_changes.steps_to_slow(case))
+    if "speed" in case.failures and has_a_jump:
         yield "The step limits it: on a smooth move, with the same controller", _slower(trials)
     yield from _model_hypotheses(case)
     if shortage := symptoms.torque_shortage(case):
@@ -199,10 +236,7 @@ def _exact_sensors(setup: Setup) -> list[Edits]:
 
 
 def _slower(trials: Trials) -> list[Edits]:
-    setup = case_of(trials.case).setup
-    if setup.job is not None or symptoms.stands_still(setup.move):
-        return []
-    return task_changes.slower_move(trials).options
+    return timing_changes.slower_move(trials).options
 
 
 def _unexplained(trials: Trials) -> str:

@@ -19,6 +19,7 @@ from armwright.verification import drivetrains
 from armwright.verification.case_result import CaseResult, case_of
 from armwright.verification.remedies import symptoms
 from armwright.verification.remedies.replay import Edits
+from armwright.verification.remedies.steps import suspect_steps
 from armwright.verification.remedies.trials import Proposal
 
 _HIGHER = (1.5, 2.0, 3.0)  # Multiples of a drive's bandwidth.
@@ -156,8 +157,9 @@ def _options(
     case: CaseResult, values_of: Callable[[_Driven, float], Values], factors: Iterable[float]
 ) -> list[Edits]:
     """Return the distinct edits that each factor gives the joints which are to blame."""
-    setup = case_of(case).setup
-    halfway = (setup.move.start + setup.move.target) / 2
+    step = suspect_steps(case)[0]
+    setup = step.setup
+    halfway = (step.move.start + step.move.target) / 2
     inertias = np.diag(setup.true_arm().without_armature().mass_matrix(halfway))
     drives = drivetrains.drives_of(setup)
     if setup.output == "velocity":  # A position gain then has no effect, and is left alone.

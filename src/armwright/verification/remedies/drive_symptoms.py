@@ -3,51 +3,62 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
 from armwright.description.drivetrain import Drive, Gear, Servo, Stepper
 from armwright.description.model import Joint
+from armwright.motion.job import job_plan
 from armwright.simulation.drives.servo import PositionServo
 from armwright.simulation.drives.stepper import StepperDrive
+from armwright.simulation.job_steps import setups_by_step
 from armwright.simulation.parts import required_torque
-from armwright.type_aliases import Scalar
+from armwright.type_aliases import Array, Scalar
 from armwright.verification import drivetrains
 from armwright.verification.case_result import CaseResult, case_of
 from armwright.verification.display_units import RPM, format_quantity
+from armwright.verification.remedies.steps import CaseStep, once_per_case, steps_of
+from armwright.verification.requirements import Check
 
 _SAMPLES = 2001
 _EXPLAINED_SHARE = 0.5  # Statics are named as a cause only if they give this much of the error.
 _NOTABLE_SHARE = 0.02
 
 
-def failed_joints(case: CaseResult, *requirements: str) -> dict[int, float]:
-    """Return the index and the limit of each joint that has a value and fails one of these."""
+def failed_joints(
+    case: CaseResult, *requirements: str, checks: Sequence[Check] | None = None
+) -> dict[int, float]:
+    """Return the index and the limit of each joint that has a value and fails one of these.
+
+    The checks are the case's own, unless others are given.
+    """
     metrics = case_of(case).metrics
     names = case_of(case).setup.arm.joint_names
     return {
         names.index(check.joint): check.limit
-        for check in case.checks
+        for check in (case.checks if checks is None else checks)
         if check.requirement in requirements and not metrics[check.requirement].is_custom
         if check.joint and not check.passed and not math.isnan(check.value)
     }
 
 
-def shortage_at_speed(case: CaseResult) -> str | None:
+def shortage_at_speed(case: CaseResult, step: CaseStep) -> str | None:
     """Say which motor is too fast for the torque that the move needs of it, if one is."""
-    setup = case_of(case).setup
+    setup = step.setup
     joints = setup.true_joints()
-    if "torque_reserve" not in case.run.metrics or not any(joint.motor for joint in joints):
+    if "torque_reserve" not in step.metrics or not any(joint.motor for joint in joints):
         return None
     kept = np.zeros(len(joints))
-    for j, limit in failed_joints(case, "torque_reserve", "speed_torque_reserve").items():
+    failed = failed_joints(case, "torque_reserve", "speed_torque_reserve", checks=step.checks)
+    for j, limit in failed.items():
         kept[j] = limit
-    lacking = np.nan_to_num(kept - case.run.metrics["torque_reserve"])
+    lacking = np.nan_to_num(kept - step.metrics["torque_reserve"])
     j = int(np.argmax(lacking))
     if lacking[j] <= 0 or joints[j].motor is None:
         return None
-    q, qd, qdd = setup.move.at(np.linspace(0, setup.move.duration * (1 - 1e-8), _SAMPLES))
-    if setup.move.cycles:
+    q, qd, qdd = step.move.at(np.linspace(0, step.move.duration * (1 - 1e-8), _SAMPLES))
+    if step.move.cycles:
         q = np.vstack([q, q])
         qd = np.vstack([qd, -qd])
         qdd = np.vstack([qdd, qdd])
@@ -62,19 +73,20 @@ def shortage_at_speed(case: CaseResult) -> str | None:
     elif kept[j]:
         has += f", less a reserve of {format_quantity(kept[j], 'share', setup.arm, j)}"
     return (
-        f"to follow the move, '{joints[j].name}' needs {needed} with its motor at {speed}, "
-        f"where it has {has}"
+        f"to follow the move{step.where}, '{joints[j].name}' needs {needed} with its motor at "
+        f"{speed}, where it has {has}"
     )
 
 
+@once_per_case
 def overheating_at_rest(case: CaseResult) -> str | None:
     """Say which joint would fail `rms_torque` from the arm's weight alone, if one would."""
-    failed = failed_joints(case, "rms_torque")
+    of_the_run = [check for check in case.checks if check.step is None]
+    failed = failed_joints(case, "rms_torque", checks=of_the_run)
     if not failed:
         return None
     setup = case_of(case).setup
-    rows = case.run.q[:: len(case.run.q) // _SAMPLES + 1]
-    weight = np.sqrt(np.mean(setup.true_arm().gravity_torque(rows) ** 2, axis=0))
+    weight = np.sqrt(np.mean(_holding_torques(case) ** 2, axis=0))
     joints = setup.true_joints()
     for j, limit in failed.items():
         least = weight[j] * drivetrains.back_efficiency(joints[j])
@@ -88,13 +100,34 @@ def overheating_at_rest(case: CaseResult) -> str | None:
     return None
 
 
+def _holding_torques(case: CaseResult) -> Array:
+    """Return what holds the true arm and its load still, at evenly spaced rows of the run."""
+    setup = case_of(case).setup
+    stride = len(case.run.q) // _SAMPLES + 1
+    poses = case.run.q[::stride]
+    if setup.job is None:
+        return setup.true_arm().gravity_torque(poses)
+    plan = job_plan(setup.job)
+    numbers = plan.numbers[plan.reference.index_at(case.run.t[::stride]).astype(int)]
+    setups = list(setups_by_step(setup))
+    return np.vstack(
+        [setups[i].true_arm().gravity_torque(poses[numbers == i]) for i in np.unique(numbers)]
+    )
+
+
+@once_per_case
 def error_floor(case: CaseResult) -> str | None:
     """Say what keeps a joint from its target once it rests, if that fails `final_error`."""
-    failed = failed_joints(case, "final_error")
-    setup = case_of(case).setup
+    return next(filter(None, (_error_floor_in(case, step) for step in steps_of(case))), None)
+
+
+def _error_floor_in(case: CaseResult, step: CaseStep) -> str | None:
+    failed = failed_joints(case, "final_error", checks=step.checks)
+    setup = step.setup
     if not failed or not drivetrains.has_drivetrain(setup):
         return None
-    loads = abs(setup.true_arm().gravity_torque(case.run.q[-1]))
+    at_rest = case.run.q[-1] if step.name is None else step.move.target
+    loads = abs(setup.true_arm().gravity_torque(at_rest))
     joints = setup.true_joints()
     drives = drivetrains.drives_of(setup)
     for j, limit in failed.items():
@@ -102,7 +135,7 @@ def error_floor(case: CaseResult) -> str | None:
         errors = _drive_errors(joints[j], drives[j], loads[j]) | of_the_gear
         parts = {name: float(error) for name, error in errors.items()}
         total = sum(parts.values())
-        if total <= max(limit, _EXPLAINED_SHARE * case.run.metrics["final_error"][j]):
+        if total <= max(limit, _EXPLAINED_SHARE * step.metrics["final_error"][j]):
             continue
         listed = [
             f"{format_quantity(error, 'position', setup.arm, j)} of {name}"
@@ -110,7 +143,10 @@ def error_floor(case: CaseResult) -> str | None:
             if error > _NOTABLE_SHARE * total
         ]
         load = format_quantity(loads[j].round(9), "torque", setup.arm, j)
-        text = f"at rest under {load}, '{joints[j].name}' is off by up to {' and '.join(listed)}"
+        text = (
+            f"at rest under {load}{step.where}, '{joints[j].name}' is off by up to "
+            f"{' and '.join(listed)}"
+        )
         if sum(of_the_gear.values()) > limit:
             text += ", and no feedback from the motor can see the gear's part"
         return text

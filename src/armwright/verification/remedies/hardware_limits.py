@@ -58,15 +58,15 @@ def describe_excess(case: Case, metric: str, j: int, value: float) -> str:
 
 
 def _may_clip(case: Case) -> Array:
-    """Return whether the study allows each joint's demand to be clipped."""
-    clipping = case.limits.get("saturation_time", {})
+    """Return whether the study allows each joint's demand to be clipped, in any of its steps."""
+    clipping = case.requirements.whole.get("saturation_time", {})
     return np.array([clipping.get(joint, 0.0) > 0 for joint in case.setup.arm.joint_names])
 
 
 def _allowed_rms(original: CaseResult) -> Array:
     """Return the rated torques. A joint that has its own limit, or ran hotter, keeps that."""
     case = case_of(original)
-    limits = case.limits.get("rms_torque", {})
+    limits = case.requirements.whole.get("rms_torque", {})
     own = np.array([limits.get(joint, math.nan) for joint in case.setup.arm.joint_names])
     before = drivetrains.built_in_values(case, original.run, "rms_torque")
     rated = drivetrains.rated_torques(case.setup)

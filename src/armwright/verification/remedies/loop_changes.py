@@ -178,8 +178,9 @@ def _truer_law(setup: Setup, loop_fails: bool) -> Edits:
         changes["controller.compensate"] = "bias"
     if controller.law is PD and "omega" in settings and not settings.get("scheduled"):
         at_start = np.diag(setup.model().mass_matrix(setup.move.start))
-        at_target = np.diag(setup.model().mass_matrix(setup.move.target))
-        if np.max(abs(np.log(at_target / at_start))) > _INERTIA_CHANGE:
+        targets = np.array([move.target for move in setup.moves])
+        at_targets = np.diagonal(setup.model().mass_matrix(targets), axis1=1, axis2=2)
+        if np.max(abs(np.log(at_targets / at_start))) > _INERTIA_CHANGE:
             changes["controller.scheduled"] = "true"
     is_coupled = len(setup.arm.joint_names) > 1
     is_diagonal = controller.law is FeedforwardPID and settings.get("inertia") != "full"

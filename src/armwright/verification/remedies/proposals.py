@@ -8,11 +8,15 @@ from dataclasses import replace
 from armwright.controllers.settings import is_built_in
 from armwright.verification.case_result import CaseResult, case_of
 from armwright.verification.remedies import (
+    cycle_changes,
     drive_changes,
     drive_symptoms,
     loop_changes,
+    obstacle_causes,
+    requirement_changes,
     symptoms,
     task_changes,
+    timing_changes,
 )
 from armwright.verification.remedies.trials import Proposal, Trials
 
@@ -25,22 +29,49 @@ def proposals(trials: Trials) -> Iterator[Proposal]:
         yield from _loop_proposals(case) if setup.output == "torque" else _drive_proposals(case)
     elif any(move.profile == "time-optimal" for move in setup.moves):
         yield loop_changes.better_model(case)  # Such a move is planned on the law's model.
-    if setup.job is not None:
-        return
-    if "move_time" in case.failures:
-        yield task_changes.faster_move(case)
-    yield task_changes.looser_requirement(case)
-    if obstacle := symptoms.path_obstacle(case):
-        advice = f"Change the move's ends, or lead it around with move.via: {obstacle}."
-        yield Proposal("Another path", [], advice)
-    elif "move_time" not in case.failures and not symptoms.stands_still(setup.move):
-        yield task_changes.slower_move(trials)
+    yield from _timing_proposals(trials)
+    if exemption := obstacle_causes.exemption(case):
+        yield Proposal("An intended contact", [], exemption)
     lacks_torque = symptoms.overload(case) or symptoms.torque_shortage(case)
-    is_too_heavy = "lost_steps" in case.failures or drive_symptoms.failed_joints(case, "rms_torque")
-    if setup.plant.payload and (lacks_torque or is_too_heavy):
+    is_too_hot = drive_symptoms.failed_joints(case, "rms_torque")
+    is_too_heavy = bool(lacks_torque or is_too_hot or "lost_steps" in case.failures)
+    if setup.plant.payload and is_too_heavy:
         yield task_changes.lighter_payload(case)
+    lighter = task_changes.lighter_parts(case)
+    if lighter.options and (is_too_heavy or not symptoms.no_controller_can_cure(case)):
+        yield replace(lighter, only_if_it_cures=not is_too_heavy)
     if where_to_look := task_changes.stronger_motor(case):
         yield Proposal("Another motor or gear", [], where_to_look)
+
+
+def _timing_proposals(trials: Trials) -> Iterator[Proposal]:
+    """Yield the remedies that change the reference or a limit."""
+    case = trials.case
+    if "move_time" in case.failures:
+        yield timing_changes.faster_move(case)
+    if "cycle_time" in case.failures:
+        yield cycle_changes.shorter_cycle(case)
+    if (earlier := timing_changes.earlier_arrival(case)).options:
+        yield earlier
+    if symptoms.may_need_to_settle(case):
+        settling = timing_changes.longer_settling(trials)
+        if settling.options:
+            yield settling
+    is_too_slow = not {"move_time", "cycle_time"}.isdisjoint(case.failures)
+    obstacle = symptoms.path_obstacle(case)
+    can_slow_down = not (obstacle or is_too_slow) and bool(timing_changes.steps_to_slow(case))
+    slows_first = "peak_tool_speed" in case.failures  # Such a limit is often one of safety.
+    if can_slow_down and slows_first:
+        yield timing_changes.slower_move(trials)
+    yield requirement_changes.looser_requirement(case)
+    if can_slow_down and not slows_first:
+        yield timing_changes.slower_move(trials)
+    if obstacle and case_of(case).setup.job is None:
+        advice = f"Change the move's ends, or lead it around with move.via: {obstacle}."
+        yield Proposal("Another path", [], advice)
+    elif obstacle:
+        advice = f"Change the step's ends, or lead it around with its `via`: {obstacle}."
+        yield Proposal("Another path", [], advice)
 
 
 def _loop_proposals(case: CaseResult) -> Iterator[Proposal]:
@@ -58,8 +89,12 @@ def _loop_proposals(case: CaseResult) -> Iterator[Proposal]:
         yield replace(less, only_if_it_cures=True)
     yield loop_changes.observer(case)
     yield loop_changes.less_delay(case)
-    if drive_symptoms.error_floor(case) and (encoders := drive_changes.link_encoders(case)).options:
+    if _may_be_off_at_rest(case) and (encoders := drive_changes.link_encoders(case)).options:
         yield encoders
+
+
+def _may_be_off_at_rest(case: CaseResult) -> bool:
+    return "tool_final_error" in case.failures or drive_symptoms.error_floor(case) is not None
 
 
 def _drive_proposals(case: CaseResult) -> Iterator[Proposal]:
@@ -77,7 +112,7 @@ def _drive_proposals(case: CaseResult) -> Iterator[Proposal]:
         suited = [lower, damping]
     else:
         suited = [drive_changes.feedforward(case), drive_changes.integral_action(case)]
-        if drive_symptoms.error_floor(case):
+        if _may_be_off_at_rest(case):
             suited.append(drive_changes.link_encoders(case))
         higher = replace(higher, only_if_it_cures=bool(symptoms.torque_shortage(case)))
         suited += [higher, damping, replace(lower, only_if_it_cures=True)]

@@ -16,14 +16,17 @@ from armwright.verification.display_units import (
     format_quantity,
 )
 from armwright.verification.remedies.drive_symptoms import overheating_at_rest, shortage_at_speed
+from armwright.verification.remedies.obstacle_causes import reference_too_close
+from armwright.verification.remedies.steps import CaseStep, once_per_case, steps_of, suspect_steps
 from armwright.verification.requirements import MARGIN_METRICS
 
 _EVEN_POSES = 2001
 _FAR_POSES = 20
-_MOVE_FAILURES = {"reference", "move_time", "required_torque", "torque_reserve"}
+_STRIDE_IN_A_JOB = 10
+_MOVE_FAILURES = {"reference", "move_time", "required_torque", "torque_reserve", "cycle_time"}
 _EFFORT_FAILURES = {
     *("peak_torque", "saturation_time", "peak_acceleration", "peak_velocity", "speed"),
-    *("rms_torque", "speed_torque_reserve", "peak_power"),
+    *("rms_torque", "speed_torque_reserve", "peak_power", "peak_tool_speed"),
 }
 
 
@@ -64,14 +67,24 @@ def fails_only_on_effort(case: CaseResult) -> bool:
 
 def no_controller_can_cure(case: CaseResult) -> bool:
     """Return whether the move or the load fails the case, whatever the gains."""
-    if _MOVE_FAILURES & set(case.failures) or path_obstacle(case):
+    if _MOVE_FAILURES & set(case.failures) or path_obstacle(case) or hurried_tool(case):
         return True
     is_too_heavy = overload(case) is not None or overheating_at_rest(case) is not None
     return is_too_heavy and not linear_loop_fails(case)
 
 
+def may_need_to_settle(case: CaseResult) -> bool:
+    """Return whether more time at rest could help a job, or a move whose tool ends badly."""
+    if no_controller_can_cure(case) or loop_failures(case):
+        return False
+    of_the_tool = not {"tool_final_error", "tool_settling_time"}.isdisjoint(case.failures)
+    return of_the_tool or case_of(case).setup.job is not None
+
+
 def stands_still(move: Move | Job) -> bool:
     """Return whether the reference holds one pose throughout."""
+    if abs(move.start - move.target).max() >= 1e-12:
+        return False
     return bool(np.ptp(poses_along(move), axis=0).max() < 1e-12)
 
 
@@ -85,35 +98,70 @@ def poses_along(move: Move | Job) -> Array:
     return move.at(np.union1d(even, covering_times(move, _FAR_POSES))).q
 
 
+@once_per_case
 def path_obstacle(case: CaseResult) -> str | None:
     """Say how the reference itself collides or comes too close, if that fails the case."""
+    if obstacle := reference_too_close(case):
+        return obstacle
     if {"collision", "clearance"}.isdisjoint(case.failures):
         return None
-    arm = case_of(case).setup.arm
-    clearance = arm.clearance(poses_along(case_of(case).setup.move))
+    least = case_of(case).limits.get("clearance", {}).get(None, 0.0)
+    return next(filter(None, (_too_close_to_itself(x, least) for x in suspect_steps(case))), None)
+
+
+def _too_close_to_itself(step: CaseStep, least: float) -> str | None:
+    arm = step.setup.arm
+    poses = poses_along(step.move)
+    if step.name is not None:  # A job may have hundreds of steps.
+        poses = np.vstack([poses[::_STRIDE_IN_A_JOB], poses[-1]])
+    clearance = arm.clearance(poses)
     if clearance.not_checked or np.isnan(clearance.distance).any():
         return None
     closest = int(np.argmin(clearance.distance))
     distance = float(np.min(clearance.distance))
-    if distance >= case_of(case).limits.get("clearance", {}).get(None, 0.0):
+    if distance >= least:
         return None
     first, second = cast("list[tuple[str, str]]", clearance.links)[closest]  # A pair for each pose.
     size = format_quantity(abs(distance), "length", arm, 0)
     if distance < 0:
-        return f"the reference itself takes '{first}' {size} into '{second}'"
-    return f"the reference itself takes '{first}' within {size} of '{second}'"
+        return f"the reference itself takes '{first}' {size} into '{second}'{step.where}"
+    return f"the reference itself takes '{first}' within {size} of '{second}'{step.where}"
 
 
+@once_per_case
+def hurried_tool(case: CaseResult) -> str | None:
+    """Say where the reference itself moves the tool faster than `peak_tool_speed` allows."""
+    for step in steps_of(case):
+        if "peak_tool_speed" not in step.failures or not step.move.duration:
+            continue
+        limit = min(x.limit for x in step.checks if x.requirement == "peak_tool_speed")
+        t, interval = np.linspace(0, step.move.duration, _EVEN_POSES, retstep=True)
+        positions = step.setup.arm.pose(step.move.at(t).q)[:, :3, 3]
+        speed = float(np.linalg.norm(np.diff(positions, axis=0), axis=1).max() / interval)
+        if speed > limit:
+            asked = format_quantity(speed, "tool_speed", step.setup.arm, 0)
+            allowed = format_quantity(limit, "tool_speed", step.setup.arm, 0)
+            return f"the reference moves the tool at {asked}{step.where}, and {allowed} is allowed"
+    return None
+
+
+@once_per_case
 def overload(case: CaseResult) -> str | None:
     """Say which joint can't hold the true arm still along the move and was clipped, if any."""
-    setup = case_of(case).setup
+    return next(filter(None, map(_overload_in, steps_of(case))), None)
+
+
+def _overload_in(step: CaseStep) -> str | None:
+    setup = step.setup
     arm = setup.arm
-    holding = abs(setup.true_arm().gravity_torque(poses_along(setup.move))).max(axis=0)
-    # A gear's losses help to hold the arm, and a self-locking gear holds it alone.
-    holding *= [drivetrains.back_efficiency(joint) for joint in setup.true_joints()]
     limits = drivetrains.torque_limits(setup)
     # A fast move can pass through a pose that the arm could not hold, with little torque.
-    was_enough = case.run.metrics["peak_torque"] <= limits
+    was_enough = step.metrics["peak_torque"] <= limits
+    if was_enough.all():
+        return None
+    holding = abs(setup.true_arm().gravity_torque(poses_along(step.move))).max(axis=0)
+    # A gear's losses help to hold the arm, and a self-locking gear holds it alone.
+    holding *= [drivetrains.back_efficiency(joint) for joint in setup.true_joints()]
     lacking = np.where(was_enough, 0.0, holding - limits)
     j = int(np.argmax(lacking))
     if lacking[j] <= 0:
@@ -121,22 +169,27 @@ def overload(case: CaseResult) -> str | None:
     needed = format_quantity(holding[j], "torque", arm, j)
     limit = format_quantity(limits[j], "torque", arm, j)
     return (
-        f"'{arm.joint_names[j]}' needs {needed} just to hold the arm still, "
+        f"'{arm.joint_names[j]}' needs {needed} just to hold the arm still{step.where}, "
         f"and its limit is {limit}"
     )
 
 
+@once_per_case
 def torque_shortage(case: CaseResult) -> str | None:
     """Say which joint needs more torque to follow the move than it is allowed, if one does."""
-    required = case.run.metrics.get("required_torque")
+    return next(filter(None, (_shortage_in(case, step) for step in steps_of(case))), None)
+
+
+def _shortage_in(case: CaseResult, step: CaseStep) -> str | None:
+    required = step.metrics.get("required_torque")
     if required is None:
         return None
-    if at_speed := shortage_at_speed(case):
+    if at_speed := shortage_at_speed(case, step):
         return at_speed
-    arm = case_of(case).setup.arm
-    limits = drivetrains.torque_limits(case_of(case).setup)
+    arm = step.setup.arm
+    limits = drivetrains.torque_limits(step.setup)
     allowed = np.array(limits)
-    for check in case.checks:
+    for check in step.checks:
         if check.passed or check.joint is None:
             continue
         j = arm.joint_names.index(check.joint)
@@ -149,4 +202,7 @@ def torque_shortage(case: CaseResult) -> str | None:
         return None
     needed = format_quantity(required[j], "torque", arm, j)
     limit = format_quantity(allowed[j], "torque", arm, j)
-    return f"to follow the move, '{arm.joint_names[j]}' needs {needed}, and it is allowed {limit}"
+    return (
+        f"to follow the move{step.where}, '{arm.joint_names[j]}' needs {needed}, "
+        f"and it is allowed {limit}"
+    )

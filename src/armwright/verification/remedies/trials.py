@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 import time
 import weakref
 from dataclasses import dataclass, field
@@ -12,9 +13,10 @@ import numpy as np
 from armwright.errors import InputError
 from armwright.verification.case import Case
 from armwright.verification.case_result import CaseResult, case_of
+from armwright.verification.list_changes import is_inside_a_list
 from armwright.verification.matrix import worst_cells
 from armwright.verification.remedies.hardware_limits import exceeded_rating
-from armwright.verification.remedies.replay import Edits, as_changes, edited_case
+from armwright.verification.remedies.replay import Edits, as_changes, edited_case, renames_steps
 from armwright.verification.run_verdict import judge_run
 from armwright.verification.study import Study
 
@@ -28,6 +30,7 @@ SECONDS_FOR_A_STUDY = 60.0
 
 No trial starts once the trials of its study, or of its case, have used up their time.
 """
+_LIMIT_OF_A_STEP = re.compile(r"job\.steps(\.[^.]+|\[\d+\])\.requirements\.")
 _SHORTFALL_OF_NO_VALUE = 1e3
 _SHORTFALL_OF_A_FAULT = 1e6
 
@@ -133,8 +136,10 @@ class Trials:
         if self._record.seconds >= SECONDS_FOR_A_CASE or study_seconds >= SECONDS_FOR_A_STUDY:
             self._record.is_cut_short = True
             return Trial(edits, "Not tried, since the time allowed for trials ran out.")
+        if any(map(is_inside_a_list, edits)) and renames_steps(self._study, case_of(self.case)):
+            return Trial(edits, "Not tried, since a `set` removes or renames a step.")
         edited = self.read(edits)
-        if all(key.startswith("requirements.") for key in edits):
+        if all(map(_is_a_limit, edits)):
             run = self.case.run
         elif self._is_too_long(edited):
             self._record.is_cut_short = True
@@ -157,6 +162,11 @@ class Trials:
         steps = edited.setup.ticks * max(1.0, edited.setup.period / run.step)
         is_native = run.compiled and run.engine == "native"
         return bool(steps > (MOST_STEPS if is_native else MOST_STEPS_IN_PYTHON))
+
+
+def _is_a_limit(key: str) -> bool:
+    """Return whether a key is a requirement's, at the top of the study or in a step."""
+    return key.startswith("requirements.") or _LIMIT_OF_A_STEP.match(key) is not None
 
 
 def _describe_outcome(trial: CaseResult, original: CaseResult) -> str:
