@@ -36,15 +36,17 @@ def shorter_cycle(case: CaseResult) -> Proposal:
 
 def _shortened(case: CaseResult, columns: Sequence[int]) -> Edits:
     """Return edits that meet each `cycle_time`, if any do. Column 0 is durations, and 1 settles."""
-    present = np.array([(move.duration, move.settle) for move in case_of(case).setup.moves])
-    times = present.copy()
-    least = present.copy()
+    times = np.array([(move.duration, move.settle) for move in case_of(case).setup.moves])
+    least = times.copy()
     moving = [step for step in steps_of(case) if not symptoms.stands_still(step.move)]
     for step in moving:
-        shortest = np.array([_shortest_duration(step), 0.0])
-        least[step.number, columns] = shortest[columns]
-        times[step.number, 0] = max(min(step.move.duration, time_allowed(step)), shortest[0])
-    least = np.minimum(least, times)
+        shortest = _shortest_duration(step)
+        duration = max(min(step.move.duration, time_allowed(step)), shortest)
+        times[step.number, 0] = duration
+        least[step.number] = (
+            shortest if hurries else duration,
+            0.0 if settles_less else step.move.settle,
+        )
     for each in sorted(limit_sets(case), key=lambda each: each.number is None):
         if "cycle_time" not in each.limits:
             continue
