@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from armwright.motion.planner import least_duration
@@ -26,16 +24,16 @@ def shorter_cycle(case: CaseResult) -> Proposal:
     A step that holds still keeps its time, which a gripper or a machine may need.
     """
     options: list[Edits] = []
-    for columns in ([0], [0, 1], [1]):
-        edits = _shortened(case, columns)
+    for hurries, settles_less in ((True, False), (True, True), (False, True)):
+        edits = _shortened(case, hurries=hurries, settles_less=settles_less)
         if edits and edits not in options:
             options.append(edits)
     why_none = "Not tried: the arm's limits and the steps that hold still allow none so short."
     return Proposal("A shorter cycle", options, why_none)
 
 
-def _shortened(case: CaseResult, columns: Sequence[int]) -> Edits:
-    """Return edits that meet each `cycle_time`, if any do. Column 0 is durations, and 1 settles."""
+def _shortened(case: CaseResult, *, hurries: bool, settles_less: bool) -> Edits:
+    """Return edits that meet each `cycle_time`, if any do."""
     times = np.array([(move.duration, move.settle) for move in case_of(case).setup.moves])
     least = times.copy()
     moving = [step for step in steps_of(case) if not symptoms.stands_still(step.move)]
@@ -59,7 +57,7 @@ def _shortened(case: CaseResult, columns: Sequence[int]) -> Edits:
     edits: Edits = {}
     for step in moving:
         duration, settle = times[step.number]
-        if duration < step.move.duration:
+        if duration != step.move.duration:
             edits |= with_duration(step, duration).edits
         if settle < step.move.settle:
             edits |= with_settle(step, settle).edits
@@ -67,10 +65,12 @@ def _shortened(case: CaseResult, columns: Sequence[int]) -> Edits:
 
 
 def _shortest_duration(step: CaseStep) -> float:
+    """Return how short a move may be. One that is too fast for the arm must get longer."""
     move = step.move
     if move.profile in ("step", "time-optimal"):
         return move.duration
-    return min(move.duration, _SPARE * float(least_duration(move, step.setup.arm)))
+    within_limits = _SPARE * float(least_duration(move, step.setup.arm))
+    return within_limits if "reference" in step.failures else min(move.duration, within_limits)
 
 
 def _fitted(times: Array, least: Array, allowed: float) -> Array | None:
