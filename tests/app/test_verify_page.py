@@ -113,7 +113,9 @@ def test_a_campaigns_collision_is_replayed_among_the_obstacles(small_views, visi
     height = "v.parts[0].children[0].matrixWorld.elements[13]"
     user.until(lambda: user.view(height) == pytest.approx(SHELF_TOP + CASTING_RADIUS, abs=1e-4))
     assert user.view("v.parts.map(x => x.visible)") == [True, False]
-    assert user.view("v.controls.target.length()") < 0.7  # The far mesh and the plane are left out.
+    user.until(lambda: user.view("v.controls.target.x") == pytest.approx(0.66, abs=0.05))
+    user.view("v.fit()")
+    assert user.view("v.controls.target.length()") < 0.6  # The far mesh and the plane are left out.
 
     user.choose("Case", "nominal")
     expect(user.page.locator(".replay-collision")).to_be_hidden()

@@ -27,7 +27,11 @@ def replays_of(result: StudyResult) -> dict[str, Replay]:
         while label in replays:  # A case may have any name.
             label += " (campaign)"
         replay = _replay_of(worst.result)
-        values = [f"{key} = {value}" for key, value in worst.set.items() if value is not None]
+        values = [
+            f"{key} = {value}"
+            for key, value in worst.set.items()
+            if value is not None and not key.startswith("simulation.")
+        ]
         notes = (f"This run has {', '.join(values)}.",) if values else ()
         replays[label] = replace(replay, notes=notes + replay.notes)
     return dict(sorted(replays.items(), key=lambda item: not item[1].collisions))

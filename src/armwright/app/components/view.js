@@ -10,6 +10,7 @@ const FIELD_OF_VIEW = 32; // degrees
 const MAX_FRAME_DELAY = 200; // ms
 const NEAR = 0.25; // Of the arm's reach. An obstacle is kept in view up to this far from the arm.
 const RADII_TO_OBSTACLES = 3; // The camera's least distance, in radii of the ball around all that is kept in view.
+const CLOSE_UP = 1.2; // Of the arm's reach. The camera's distance from a collision.
 const NO_MARKS = { held: [], resting: [], hit_links: [], hit_parts: [], hit_obstacles: [] };
 
 const vectorOf = (point) => new THREE.Vector3(...point);
@@ -193,6 +194,23 @@ export default {
         setHit(group, marks.hit_parts.includes(name));
       });
       this.draw();
+    },
+    // Bring the camera near to where the highlighted solids meet, as far as the boxes around them tell.
+    closeIn() {
+      if (!this.links) return;
+      this.scene.updateMatrixWorld(true);
+      const boxes = ["links", "parts", "obstacles"].map((kind) => {
+        const hit = this[kind].filter((_, i) => this.marks[`hit_${kind}`].includes(this.arm[kind][i].name));
+        return hit.reduce((box, solid) => box.expandByObject(solid), new THREE.Box3());
+      });
+      const [first, second] = boxes.filter((box) => !box.isEmpty());
+      if (!first) return;
+      const center = (second ?? first).getCenter(new THREE.Vector3());
+      first.clampPoint(center, center);
+      const offset = this.camera.position.clone().sub(this.controls.target);
+      this.camera.position.copy(offset.clampLength(0, CLOSE_UP * this.arm.size).add(center));
+      this.controls.target.copy(center);
+      this.controls.update();
     },
     // Copy the picture that picture.js has just drawn onto the canvas in the scene.
     repaint(image) {

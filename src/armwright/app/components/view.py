@@ -81,6 +81,10 @@ class ArmView(ui.element, component="view.js", dependencies=["view_solids.js"]):
         resting = [[name, pose.T.ravel().tolist()] for name, pose in marks.resting.items()]
         self.run_method("mark", marks._asdict() | {"resting": resting})
 
+    def close_in(self) -> None:
+        """Bring the camera near to where the highlighted solids meet."""
+        self.run_method("closeIn")
+
 
 def _surface(canvas: Canvas) -> list[list[float]]:
     """Return a grid of points on the canvas, top row first."""

@@ -9,6 +9,7 @@ from armwright.app.components.file_menu import FileMenu
 from armwright.app.components.verdict import ReportFrame, VerdictBox
 from armwright.app.components.widgets import FIELD_PROPS, box, button, menu, showing_errors
 from armwright.app.drive.drive_session import DriveSession
+from armwright.app.file_kinds import looks_like
 from armwright.app.jobs import Failure
 from armwright.app.threads import run_in_new_thread
 from armwright.app.verify.replay import ReplayPanel
@@ -154,9 +155,9 @@ class VerifyPage:
 def _starter(name: str) -> bytes | None:
     """Return the example study that has this file name, if there is one."""
     for example in _example_studies():
-        study = example_files(example)[0]
-        if study.name == name:
-            return study.read_bytes()
+        for file in example_files(example):
+            if file.name == name and looks_like("study", file):
+                return file.read_bytes()
     return None
 
 

@@ -26,6 +26,7 @@ class ReplayPanel:
         self._drawn: Replay | None = None
         self._marked: tuple[int, int] | None = None
         """How many steps had begun, and how many collisions had happened, at the last frame."""
+        self._wants_a_close_up = False
         self._last_frame = 0.0
         with box("stack grow replay") as self.box:
             self._note = ui.label().classes("replay-note")
@@ -66,6 +67,7 @@ class ReplayPanel:
     def _go_to_the_collision(self) -> None:
         if self._drawn and self._drawn.collisions:
             self._playing.value = False
+            self._wants_a_close_up = True
             self._share.value = self._drawn.collisions[0].time / (float(self._drawn.t[-1]) or 1)
 
     async def _play(self) -> None:
@@ -83,6 +85,8 @@ class ReplayPanel:
         if self._playing.value:
             self._share.value = (self._share.value + elapsed / (duration or 1)) % 1
         t = self._share.value * duration
+        closes_in = self._wants_a_close_up
+        self._wants_a_close_up = False
         self._view.pose(replay.q_at(t))
         self._clock.text = f"{t:.2f} s"
         marked = (replay.steps_begun(t), len(replay.collisions_by(t)))
@@ -91,6 +95,8 @@ class ReplayPanel:
             self._step.text = step_text(replay, t)
             if marks := await run.io_bound(marks_at, replay, t):  # A job may have 200 parts.
                 self._view.show_marks(marks)
+        if closes_in:
+            self._view.close_in()
 
     def _open(self, replay: Replay, drawing: Drawing) -> None:
         passing = replay.q[:: len(replay.q) // _FITTED_POSES + 1]
