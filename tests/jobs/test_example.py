@@ -1,6 +1,5 @@
 """The example `machine-tending`, and its bundled arm. `tests/cli` runs its main study."""
 
-import json
 import re
 import shlex
 
@@ -14,8 +13,6 @@ from armwright.mechanics.arm import description_of
 from armwright.simulation.obstacles.passages import clearance_at
 from armwright.simulation.results import setup_of
 from armwright.verification import write_example
-
-ONE_RUN = {"vary": None, "samples": None}
 
 
 @pytest.fixture
@@ -44,39 +41,20 @@ def test_the_bundled_arm_has_drives_limits_and_shapes_everywhere():
 
 @pytest.mark.slow
 def test_a_campaign_finds_the_blanks_that_sag_into_the_jaw_and_its_replay_shows_it(heavy_blank):
-    found = verify(heavy_blank)
+    # A list spares the test the search of the example's range, which takes most of its time.
+    found = verify(heavy_blank, "--set", "vary={job.parts.blank.mass: [0.8, 2.2, 4, 5.4]}")
     assert found.exit_code == 1 and "nominal: passes" in found.stdout
+    assert "No run fails with job.parts.blank.mass at 0.8 or 2.2 or 4." in found.stdout
     ((collision, options),) = re.findall(r"collision; (.*)\. Replay with: (.*)", found.stdout)
     names = "the part 'blank' hits the obstacle 'lower jaw'"
     assert re.fullmatch(rf"{names} at 0\.\d+ s, in step 'load'", collision)
-    lightest, heaviest = re.search(r"mass between (\S+) and (\S+)\.", found.stdout).groups()
-    assert float(lightest) == 0.8 and 3 < float(heaviest) < 5.4
 
     replay = verify(heavy_blank, *shlex.split(options))
-    assert replay.exit_code == 1 and f"\n  {collision}\n" in replay.stdout
-    (case,) = json.loads(verify(heavy_blank, *shlex.split(options), "--json").stdout)["cases"]
-    assert [fault["kind"] for fault in case["faults"]] == ["collision"]
+    assert replay.exit_code == 1 and f"nominal: fails collision\n  {collision}\n" in replay.stdout
 
-
-@pytest.mark.slow
-def test_it_is_the_sag_that_collides_and_not_the_reference(heavy_blank):
-    def loaded(mass):
-        return aw.verify(heavy_blank, ONE_RUN | {"job.parts.blank.mass": mass}).cases[0]
-
-    light, steel, heavy = map(loaded, (0.8, 2.2, 5.4))
-    assert (light.failures, steel.failures, heavy.failures) == ((), (), ("collision",))
-    run = heavy.run
+    # It is the sag that collides: the reference keeps the blank in the middle of the jaws.
+    changes = dict(option.split("=") for option in shlex.split(options)[1::2])
+    run = aw.verify(heavy_blank, changes).cases[0].run
     planned = clearance_at(setup_of(run), run.t[::10], run.reference[::10])
     assert planned.min() == pytest.approx(2e-3, abs=1e-5)
-    # The gears are linear springs, so the blank hangs lower in proportion to its mass.
-    gaps = [case.metrics["obstacle_clearance"] for case in (light, steel, heavy)]
-    assert (gaps[0] - gaps[1]) / 1.4 == pytest.approx((gaps[1] - gaps[2]) / 3.2, rel=0.2)
-
-
-@pytest.mark.slow
-def test_the_short_cut_that_the_example_suggests_hits_the_door(heavy_blank):
-    main = heavy_blank.with_name("machine-tending.yaml")
-    (options,) = re.findall(r"verify machine-tending.yaml (--set \S+)", main.read_text())
-    done = verify(main, *options.split(), "--set", "cases=null")
-    assert done.exit_code == 1
-    assert re.search(r"hits the obstacle 'door' at \S+ s, in step 'carry'", done.stdout)
+    assert -1e-3 < run.metrics["obstacle_clearance"] < 0

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 from rich.text import Text
 
@@ -9,9 +10,19 @@ from armwright.cli.output import align_columns, printable
 from armwright.verification import Campaign, CaseResult, StudyResult, matrix
 from armwright.verification.campaign import summary_text
 from armwright.verification.remedies.advice import cure_line, first_cure, hardware_lines
+from armwright.verification.step_outcomes import StepOutcome, step_outcomes, steps_summary
 
-_STYLES = {"pass": "green", "expected": "yellow", "fail": "bold red", "unexpected": "bold red"}
+_STYLES = {
+    "pass": "green",
+    "expected": "yellow",
+    "fail": "bold red",
+    "unexpected": "bold red",
+    "unjudged": "dim",
+}
 _HEADINGS = ("requirement", "worst joint", "value", "limit", "margin")
+_STEP_HEADINGS = ("step", "holds", "start", "takes")
+_MOST_STEPS = 12
+_LONGEST_NAME = 30  # In the terminal's columns.
 
 
 class _Tables:
@@ -29,7 +40,8 @@ class _Tables:
             self._console.print(Text(f"  {self._heading}", "dim"))
         for cell in cells:
             verdict = (cell.verdict, _STYLES[cell.status])
-            self._console.print(Text.assemble(f"  {self._line_by_cell[cell]}  ", verdict))
+            where = (printable(f"  {cell.where}" if cell.where else ""), "dim")
+            self._console.print(Text.assemble(f"  {self._line_by_cell[cell]}  ", verdict, where))
 
 
 def print_matrix(result: StudyResult) -> None:
@@ -47,6 +59,7 @@ def print_matrix(result: StudyResult) -> None:
         for fault in case.faults:
             _print_indented(console, str(fault), style)
         tables.print(cells)
+        _print_steps(console, case, lists_all=case is result.cases[0])
         if case.as_expected:
             continue
         for line in hardware_lines(case):
@@ -67,6 +80,39 @@ def print_matrix(result: StudyResult) -> None:
         _print_indented(console, f"{item}.", _STYLES["expected"])
     overall = ("PASS", "bold green") if result.passed else ("FAIL", "bold red")
     console.print(Text.assemble("\n", overall, "  ", printable(matrix.summary(result))))
+
+
+def _print_steps(console: Console, case: CaseResult, *, lists_all: bool) -> None:
+    """Print the steps that fail. With `lists_all`, a short job has all its steps listed."""
+    outcomes = step_outcomes(case)
+    if not outcomes:
+        return
+    failed = [outcome for outcome in outcomes if outcome.has_failed]
+    listed = outcomes if lists_all and len(outcomes) <= _MOST_STEPS else failed[:_MOST_STEPS]
+    heading, *lines = align_columns([_STEP_HEADINGS, *map(_step_row, listed)], left=2)
+    if listed:
+        console.print(Text(f"\n  {heading}", "dim"))
+    for outcome, line in zip(listed, lines, strict=True):
+        verdict = (outcome.verdict, _STYLES[outcome.status])
+        failures = f": {', '.join(outcome.failures)}" if outcome.failures else ""
+        console.print(Text.assemble(f"  {line}  ", verdict, printable(failures)))
+    if len(listed) < len(outcomes) or len(outcomes[0].by_cycle) > 1:
+        _print_indented(console, steps_summary(case, outcomes, _MOST_STEPS))
+
+
+def _step_row(outcome: StepOutcome) -> tuple[str, ...]:
+    step = outcome.first
+    held = ", ".join(step.held) or "-"
+    times = (f"{step.start:.2f} s", f"{step.end - step.start:.2f} s")
+    return _shortened(step.name), _shortened(held), *times
+
+
+def _shortened(name: str) -> str:
+    """Return a name that fits its column, on one line."""
+    name = " ".join(name.split())
+    if cell_len(name) <= _LONGEST_NAME:
+        return name
+    return f"{set_cell_size(name, _LONGEST_NAME - 3)}..."
 
 
 def _print_campaign_findings(console: Console, campaign: Campaign) -> None:

@@ -15,11 +15,16 @@ GUIDE = {"color": "#59636e", "width": 1.2, "dash": "dot"}
 
 @dataclass(frozen=True)
 class Figure:
-    """Plots side by side under one title. Each panel is a label and a figure in Plotly's JSON."""
+    """Plots side by side under one title. Each panel is a label and a figure in Plotly's JSON.
+
+    A wide figure has panels as wide as the page. Its `notes` are sentences below the plots.
+    """
 
     title: str
     caption: str
     panels: Sequence[tuple[str, Mapping[str, object]]]
+    is_wide: bool = False
+    notes: Sequence[str] = ()
 
 
 def colour(index: int) -> str:

@@ -43,7 +43,11 @@ def _case_tests(case: CaseResult) -> list[Test]:
 def _campaign_tests(campaign: Campaign) -> list[Test]:
     tests = [Test("every run", summary_text.verdict(campaign), failed=not campaign.passed)]
     for name, worst in campaign.worst.items():
-        text = _describe(cell_of(worst.result, worst.check)) if worst.check else "this fault"
+        if worst.check:
+            text = _describe(cell_of(worst.result, worst.check))
+        else:
+            faults = [str(fault) for fault in worst.result.faults if fault.kind == name]
+            text = "; ".join(faults) or "this fault"
         failed = worst.check is None or not worst.check.passed
         tests.append(Test(name, f"{text} with {worst.options}", failed))
     return tests + _skipped_tests(details_of(campaign).gaps)
@@ -70,4 +74,5 @@ def _skipped_tests(gaps: tuple[CoverageGap, ...]) -> list[Test]:
 
 
 def _describe(cell: Cell) -> str:
-    return f"{cell.value}, limit {cell.limit}, margin {cell.margin}: {cell.verdict}"
+    value = f"{cell.value} {cell.where}".strip()
+    return f"{value}, limit {cell.limit}, margin {cell.margin}: {cell.verdict}"

@@ -3,9 +3,17 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from armwright.motion.job import job_plan
+from armwright.motion.step import step_words
+from armwright.simulation.job_steps import schedule_of
+from armwright.simulation.metrics.definition import MetricDefinition
+from armwright.simulation.metrics.obstacle_clearance import OBSTACLE_CLEARANCE
+from armwright.simulation.obstacles.passages import Encounter
+from armwright.simulation.results import output_of
 from armwright.verification.campaign import summary_text
 from armwright.verification.campaign.results import Campaign
 from armwright.verification.case_result import CaseResult, case_of
@@ -24,10 +32,17 @@ _VERDICTS = {
 }
 _NARROW_MARGIN = 0.01
 
+NEGLIGIBLE = 1e-9
+"""A built-in metric that is smaller than this, in SI, is shown as zero."""
+
 
 @dataclass(frozen=True)
 class Cell:
-    """A check as it is shown."""
+    """A check as it is shown.
+
+    `step` is the job's step that the value is of, and `between` names the solid and the obstacle of
+    a clearance. Both are in words, and are empty where they do not apply.
+    """
 
     requirement: str
     joint: str
@@ -35,6 +50,13 @@ class Cell:
     limit: str
     margin: str
     status: Status
+    step: str = ""
+    between: str = ""
+
+    @property
+    def where(self) -> str:
+        """The step and the two solids, as far as the check has them."""
+        return ", ".join(filter(None, [self.step and f"in {self.step}", self.between]))
 
     @property
     def verdict(self) -> str:
@@ -50,8 +72,12 @@ def cell_of(result: CaseResult, check: Check) -> Cell:
     j = joint_index(arm, check.joint)
     # A failure must not look like its own limit.
     fails_narrowly = not check.passed and abs(check.margin) < _NARROW_MARGIN
-    value = format_quantity(check.value, quantity, arm, j, digits=7 if fails_narrowly else 3)
+    is_well_within = check.passed and abs(check.limit) > NEGLIGIBLE
+    shown = without_noise(check.value, metric) if is_well_within else check.value
+    value = format_quantity(shown, quantity, arm, j, digits=7 if fails_narrowly else 3)
     limit = format_quantity(check.limit, quantity, arm, j, digits=5)
+    # A run that stopped has no value in any step, so none of them is to blame.
+    has_no_value = result.run.has_stopped and math.isnan(check.value)
     return Cell(
         requirement=check.requirement,
         joint=check.joint or "arm",
@@ -59,13 +85,40 @@ def cell_of(result: CaseResult, check: Check) -> Cell:
         limit=f"≥ {limit}" if metric.is_lower_bound else f"≤ {limit}",
         margin=_percent(check.margin),
         status=_status(result, check),
+        step="" if check.step is None or has_no_value else step_words(check.step),
+        between=_between(result, check),
     )
 
 
-def worst_cells(case: CaseResult) -> dict[str, Cell]:
-    """Return, for each requirement, the cell of the joint with the least margin or with none."""
+def without_noise(value: float, metric: MetricDefinition) -> float:
+    """Return a metric's value, or zero if it is only rounding. A user's may be that small."""
+    return 0.0 if abs(value) < NEGLIGIBLE and not metric.is_custom else value
+
+
+def closest_approach(case: CaseResult, step: str | None = None) -> Encounter | None:
+    """Return where a run comes closest to an obstacle, in any cycle of one step or anywhere."""
+    passages = output_of(case.run).passages
+    setup = case_of(case).setup
+    if passages and step is not None and setup.job is not None:
+        number = [each.name for each in job_plan(setup.job).steps].index(step)
+        (places,) = (schedule_of(setup).numbers == number).nonzero()
+        passages = [passages[place] for place in places]
+    encounters = [passage.closest for passage in passages if passage.closest.solid]
+    return min(encounters, key=lambda encounter: encounter.distance, default=None)
+
+
+def pair_in_words(encounter: Encounter) -> str:
+    """Return words such as "between the tool and 'table'"."""
+    return f"between {encounter.solid} and '{encounter.obstacle}'"
+
+
+def worst_cells(case: CaseResult, checks: Sequence[Check] | None = None) -> dict[str, Cell]:
+    """Return, for each requirement, the cell of the joint with the least margin or with none.
+
+    It looks among these checks, which by default are the case's own.
+    """
     worst: dict[str, Check] = {}
-    for check in case.checks:
+    for check in case.checks if checks is None else checks:
         so_far = worst.setdefault(check.requirement, check)
         is_first_without_value = math.isnan(check.margin) and not math.isnan(so_far.margin)
         if check.margin < so_far.margin or is_first_without_value:
@@ -115,6 +168,14 @@ def _summary_of_cases(cases: tuple[CaseResult, ...]) -> str:
         f"{total - expected} of {total} cases meet every requirement, and {expected} "
         f"{'fails' if expected == 1 else 'fail'} exactly where the study expects."
     )
+
+
+def _between(case: CaseResult, check: Check) -> str:
+    name = check.requirement
+    if name != OBSTACLE_CLEARANCE or case_of(case).metrics[name].is_custom:
+        return ""
+    closest = closest_approach(case, check.step)
+    return pair_in_words(closest) if closest else ""
 
 
 def _status(case: CaseResult, check: Check) -> Status:

@@ -16,14 +16,14 @@ joints:
     max_velocity: 120 deg/s
     max_acceleration: 5
     collision: [{type: cylinder, from: [0, -0.15, 0], to: [0, 0.05, 0], radius: 0.08}]
-    <<: &large  # A 600 W servo motor on a strain-wave gear.
+    <<: &large  # A 300 W servo motor on a strain-wave gear.
       gear_ratio: 120
       rotor_inertia: 1.4 kg cm^2
       friction: 7 Nm
       damping: 5
       motor:
-        speed_torque: [[0, 3.2 Nm], [3000 rpm, 3.2 Nm], [4500 rpm, 1.2 Nm]]
-        rated_torque: 1.9 Nm
+        speed_torque: [[0, 2 Nm], [3000 rpm, 2 Nm], [4500 rpm, 0.7 Nm]]
+        rated_torque: 0.95 Nm
         current_bandwidth: 1 kHz
       gear: {efficiency: 80 %, stiffness: 50 kNm/rad, damping_ratio: 0.05}
       drive: {type: cascade, position_gain: 20, velocity_gain: 500, integral_time: 50 ms, rate: 2 kHz}
@@ -58,14 +58,14 @@ joints:
     max_velocity: 200 deg/s
     max_acceleration: 12
     collision: [{type: capsule, from: [0, 0.2, 0], radius: 0.04}]
-    <<: &small  # A 150 W servo motor on a strain-wave gear.
+    <<: &small  # A 90 W servo motor on a strain-wave gear.
       gear_ratio: 80
       rotor_inertia: 0.3 kg cm^2
       friction: 1.5 Nm
       damping: 0.6
       motor:
-        speed_torque: [[0, 1.1 Nm], [3000 rpm, 1.1 Nm], [5500 rpm, 0.4 Nm]]
-        rated_torque: 0.48 Nm
+        speed_torque: [[0, 0.7 Nm], [3000 rpm, 0.7 Nm], [5500 rpm, 0.25 Nm]]
+        rated_torque: 0.29 Nm
         current_bandwidth: 1 kHz
       gear: {efficiency: 75 %, stiffness: 6 kNm/rad, damping_ratio: 0.05}
       drive: {type: cascade, position_gain: 20, velocity_gain: 50, integral_time: 40 ms, rate: 2 kHz}

@@ -20,8 +20,13 @@ from armwright.verification.display_units import unit_of
 from armwright.verification.judged_study import JudgedStudy
 from armwright.verification.remedies.advice import Advice, advise
 from armwright.verification.report import plots
+from armwright.verification.report.curves import runs_away
+from armwright.verification.report.job_curves import tracking_limits
 from armwright.verification.report.plotly_json import Panel, axis_title, empty_panel, line_trace
+from armwright.verification.report.spans import has_a_job, stretch_traces
 from armwright.verification.report.speed_torque import speed_torque_figures
+from armwright.verification.report.steps_section import StepsSection, steps_section
+from armwright.verification.report.tool_plots import tool_figures
 
 _PASS_COLOUR = "#0072b2"
 _FAIL_COLOUR = "#d55e00"
@@ -38,11 +43,12 @@ _ENVELOPE_TIMES = 400
 
 @dataclass(frozen=True)
 class Section:
-    """What the template shows of a campaign. The last three are of its very worst run."""
+    """What the template shows of a campaign. The last four are of its very worst run."""
 
     sentences: list[str]
     figures: list[Figure]
     worst: CaseResult | None
+    worst_steps: StepsSection | None
     worst_figures: list[Figure]
     advice: list[Advice]
 
@@ -60,7 +66,11 @@ def campaign_section(result: JudgedStudy, campaign: Campaign) -> Section:
     worst_alone = replace(result, cases=tuple(worst_runs[:1]))
     worst_figures = []
     if worst_runs:
-        worst_figures = plots.response_figures(worst_alone) + speed_torque_figures(worst_alone)
+        worst_figures += plots.response_figures(worst_alone)
+        worst_figures += speed_torque_figures(worst_alone)
+        of_the_tool = tool_figures(worst_alone)
+        is_a_job = has_a_job(worst_alone)
+        worst_figures = of_the_tool + worst_figures if is_a_job else worst_figures + of_the_tool
     return Section(
         sentences=[
             summary_text.verdict(campaign),
@@ -70,6 +80,7 @@ def campaign_section(result: JudgedStudy, campaign: Campaign) -> Section:
         ],
         figures=[_pass_fail_map(campaign), _error_envelope(campaign, worst_runs)],
         worst=worst_runs[0] if worst_runs else None,
+        worst_steps=steps_section(worst_alone),
         worst_figures=worst_figures,
         advice=advise(worst_alone),
     )
@@ -138,7 +149,7 @@ def _error_envelope(campaign: Campaign, worst_runs: list[CaseResult]) -> Figure:
     case = details_of(campaign).space.cases[0]
     arm = case.setup.arm
     all_runs = _envelope_runs(campaign, worst_runs)
-    runs = [run for run in all_runs if not plots.runs_away(run)] or all_runs
+    runs = [run for run in all_runs if not runs_away(run)] or all_runs
     t, least, most = _error_extremes(runs, len(arm.joint_names))
     moves = [setup_of(run).move for run in runs]
     while_moving = np.array([0, max(move.length - move.settle for move in moves)])
@@ -153,16 +164,19 @@ def _error_envelope(campaign: Campaign, worst_runs: list[CaseResult]) -> Figure:
             line_trace(t[seen], scale * most[seen, j], "most", style) | {"fill": "tonexty"},
         ]
         limit = case.limits.get("tracking_error", {}).get(joint)
-        if limit is not None:
+        if case.setup.job is not None:
+            panel["data"] += stretch_traces(tracking_limits(case, j), scale)
+        elif limit is not None:
             for sign in (1, -1):
                 level = np.full(2, sign * scale * limit)
                 panel["data"].append(line_trace(while_moving, level, "tracking_error", LIMIT))
         panels.append((joint, panel))
     left_out = ", without those that have a fault" if len(runs) < len(all_runs) else ""
+    where = "" if case.setup.job is None else ", where it holds in the job as it is written"
     return Figure(
         "Error envelope",
         f"Reference minus true position, over {len(runs)} runs: samples, corners and the worst "
-        f"cases{left_out}. Dashed: the limit.",
+        f"cases{left_out}. Dashed: the limit{where}.",
         panels,
     )
 

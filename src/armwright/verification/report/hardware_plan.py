@@ -11,7 +11,10 @@ from armwright.description.drivetrain import OwnDrive
 from armwright.mechanics import Arm
 from armwright.mechanics.arm import description_of
 from armwright.motion import Job, Move
+from armwright.motion.job import job_plan
+from armwright.motion.step import step_words
 from armwright.simulation.gears import is_flexible
+from armwright.simulation.job_steps import setups_by_step
 from armwright.simulation.setup import Setup
 from armwright.type_aliases import Array
 from armwright.verification import drivetrains
@@ -22,6 +25,8 @@ from armwright.verification.matrix import worst_cells
 from armwright.verification.remedies.symptoms import crossover, stands_still
 from armwright.verification.report.tables import Column, Table, by_joint
 from armwright.verification.report.trip_thresholds import Trips, encoder_counts, top_speed, trips
+
+_MOST_LOADS = 3
 
 
 def hardware_plan(result: JudgedStudy) -> dict[str, object]:
@@ -48,8 +53,10 @@ def hardware_plan(result: JudgedStudy) -> dict[str, object]:
         "payload": setup.plant.payload,
         "payloads": sorted({plant.payload for plant in plants}),
         "frictions": sorted({float(x) for plant in plants for x in np.ravel(plant.friction_scale)}),
+        "is_a_job": setup.job is not None,
+        "parts": _parts_in_words(cases),
         "duration": setup.move.duration,
-        "stands_still": all(map(stands_still, setup.moves)),
+        "stands_still": stands_still(setup.move),
         "trip_notes": safety.notes,
         "crossover": crossover(main) if math.isfinite(crossover(main)) else None,
         "is_rigid": setup.plant.flexibility is None,
@@ -63,7 +70,7 @@ def hardware_plan(result: JudgedStudy) -> dict[str, object]:
     }
 
 
-def _halfway(move: Move | Job) -> Array:
+def _halfway(move: Move) -> Array:
     if move.duration:
         return move.at(move.duration / 2).q
     return (move.start + move.target) / 2
@@ -85,13 +92,42 @@ def _drives_table(setup: Setup) -> Table:
     return by_joint(setup.arm, columns)
 
 
+def _parts_in_words(cases: list[CaseResult]) -> list[str]:
+    """Return each part that any case carries, with its mass. A part may have one in each case."""
+    words = []
+    for job in filter(None, (case_of(case).setup.job for case in cases)):
+        for held in job_plan(job).held:
+            words += [f"“{name}” of {float(job.parts[name].mass):.3g} kg" for name in held]
+    return list(dict.fromkeys(words))
+
+
+def _gravity_in_a_job(setup: Setup, job: Job) -> dict[str, Array]:
+    """Return the torque at the start, and at the hardest target with each of the hardest loads."""
+    plan = job_plan(job)
+    hardest: dict[tuple[str, ...], tuple[float, str, Array]] = {}
+    arms: dict[tuple[str, ...], Arm] = {}
+    for step, held, of_step in zip(plan.steps, plan.held, setups_by_step(setup), strict=True):
+        if held not in arms:
+            arms[held] = of_step.true_arm()
+        torque = arms[held].gravity_torque(of_step.move.target)
+        size = float(np.linalg.norm(torque))
+        if held not in hardest or size > hardest[held][0]:
+            load = ", ".join(f"“{name}”" for name in held) or "no part"
+            hardest[held] = (size, f"After the job's {step_words(step.name)}, with {load}", torque)
+    by_size = sorted(hardest.values(), key=lambda each: each[0])
+    at_start = setup.true_arm().gravity_torque(job.start)
+    of_loads = {heading: torque for _, heading, torque in by_size[-_MOST_LOADS:]}
+    return {"At start, with no part": at_start, **of_loads}
+
+
 def _gravity_table(setup: Setup) -> Table:
     move = setup.move
-    poses = {"start": move.start, "halfway": _halfway(move), "target": move.target}
-    columns = {
-        f"At {name}": Column(setup.true_arm().gravity_torque(q).round(9), "torque")
-        for name, q in poses.items()
-    }
+    if isinstance(move, Job):
+        torques = _gravity_in_a_job(setup, move)
+    else:
+        poses = {"start": move.start, "halfway": _halfway(move), "target": move.target}
+        torques = {f"At {name}": setup.true_arm().gravity_torque(q) for name, q in poses.items()}
+    columns = {heading: Column(torque.round(9), "torque") for heading, torque in torques.items()}
     columns["Coulomb friction"] = _coulomb_friction(setup.arm)
     return by_joint(setup.arm, columns)
 
@@ -99,13 +135,21 @@ def _gravity_table(setup: Setup) -> Table:
 def _model_table(result: CaseResult) -> Table:
     setup = case_of(result).setup
     arm = setup.arm
-    inertia = np.diag(arm.mass_matrix(_halfway(setup.move)))
+    move = setup.move
+    if isinstance(move, Job):
+        task = "Job"
+        where = "at start"
+        pose = move.start
+    else:
+        task = "Move"
+        where = "halfway"
+        pose = _halfway(move)
     columns = {
-        "Inertia halfway, unloaded": Column(inertia, "inertia"),
+        f"Inertia {where}, unloaded": Column(np.diag(arm.mass_matrix(pose)), "inertia"),
         "Of which armature": Column(arm.armature, "inertia"),
         "Coulomb friction": _coulomb_friction(arm),
         "Viscous friction": Column(arm.damping, "damping"),
-        "Move's top speed": Column(top_speed(result), "velocity"),
+        f"{task}'s top speed": Column(top_speed(result), "velocity"),
     }
     return by_joint(arm, columns)
 
@@ -134,7 +178,8 @@ def _production_table(cases: list[CaseResult]) -> Table:
     for case in cases:
         for index, cell in enumerate(worst_cells(case).values()):
             name = case.name if index == 0 else ""
-            rows.append([name, cell.requirement, cell.joint, cell.limit, cell.value])
+            requirement = f"{cell.requirement} {cell.where}".strip()
+            rows.append([name, requirement, cell.joint, cell.limit, cell.value])
     return Table(["Case", "Requirement", "Worst joint", "Limit", "Simulated"], rows)
 
 

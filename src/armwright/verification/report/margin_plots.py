@@ -15,6 +15,7 @@ from armwright.verification.drivetrains import has_drivetrain
 from armwright.verification.judged_study import JudgedStudy
 from armwright.verification.report.plotly_json import Panel, axis_title, empty_panel, line_trace
 from armwright.verification.report.plots import limit_of
+from armwright.verification.report.spans import has_a_job, mark_steps
 from armwright.verification.report.tables import Table
 
 _GAIN_RANGE = [-40, 60]  # In dB.
@@ -58,6 +59,8 @@ def margin_figures(result: JudgedStudy) -> list[Figure]:
         bode.append((f"{joint}: phase", _bode_panel(cases, j, is_phase=True)))
         phase_margin = _margin_panel(cases, j, "phase_margin", unit="degrees", scale=180 / np.pi)
         gain_margin = _margin_panel(cases, j, "gain_margin", unit="dB", scale=1.0)
+        mark_steps(phase_margin, result)
+        mark_steps(gain_margin, result)
         along.append((f"{joint}: phase margin", phase_margin))
         along.append((f"{joint}: gain margin", gain_margin))
     # A gear's own resonance moves with the pose, so it has no line.
@@ -66,6 +69,14 @@ def margin_figures(result: JudgedStudy) -> list[Figure]:
     resonances = " Dotted upright lines: the joints' resonances." if are_marked else ""
     has_drive_loops = any(setup.output != "torque" for setup in setups)
     unbounded = ", or its gain margin has no bound" if has_drive_loops else ""
+    task = "move"
+    gaps = f"A gap is a pose at which the loop is unstable{unbounded}."
+    if has_a_job(result):
+        task = "job"
+        gaps = (
+            "Each dot is a pose that was analysed, with the parts that are held there. A pose has "
+            f"no dot if the loop is unstable{unbounded}."
+        )
     return [
         Figure(
             "Bode plots",
@@ -74,8 +85,8 @@ def margin_figures(result: JudgedStudy) -> list[Figure]:
             bode,
         ),
         Figure(
-            "Margins along the move",
-            f"A gap is a pose at which the loop is unstable{unbounded}. Dashed: the requirement.",
+            f"Margins along the {task}",
+            f"{gaps} Dashed: the requirement.",
             along,
         ),
     ]
@@ -189,7 +200,10 @@ def _margin_panel(cases: list[_Analysed], j: int, name: str, *, unit: str, scale
     for case, margins, tint in cases:
         values = scale * margins.along(name)[:, j]
         style = {"color": tint, "width": 1.4}
-        panel["data"].append(line_trace(margins.t, values, case.name, style))
+        trace = line_trace(margins.t, values, case.name, style)
+        if case_of(case).setup.job is not None:  # A whole step may lie between two poses.
+            trace |= {"mode": "markers", "marker": {"color": tint, "size": 4}}
+        panel["data"].append(trace)
         spans_by_limit[limit_of(case, name, j)] = margins.t[[0, -1]]
     for limit, span in spans_by_limit.items():
         if np.isfinite(limit):

@@ -20,10 +20,23 @@ from armwright.verification.report import plots, tables
 from armwright.verification.report.campaign import campaign_section
 from armwright.verification.report.drives_section import drives_section
 from armwright.verification.report.hardware_plan import hardware_plan
+from armwright.verification.report.job_tables import job_tables
 from armwright.verification.report.margin_plots import margin_figures, margin_table
+from armwright.verification.report.spans import has_a_job
+from armwright.verification.report.steps_section import steps_section
+from armwright.verification.report.tool_plots import tool_figures
 
 VERSION = 1
 _LIBRARIES = ("armwright", "casadi", "llvmlite", "numpy", "mujoco-core")
+_MEANINGS_IN_A_JOB = {
+    "move_time": "For how long a step's reference moves",
+    "tracking_error": "Largest distance from the reference, until a step's move ends",
+    "final_error": "Distance from the target at the end of a step",
+    "settling_time": "From a step's start until the joint stays within the band",
+    "phase_margin": "Least phase margin along the job",
+    "disk_margin": "Least disk margin along the job",
+    "crossover": "Highest crossover along the job",
+}
 
 
 def render(result: JudgedStudy) -> str:
@@ -40,6 +53,10 @@ def render(result: JudgedStudy) -> str:
         case_of=case_of,
         requirements=_required_metrics(result),
         figures=plots.response_figures(result),
+        is_a_job=has_a_job(result),
+        steps=steps_section(result),
+        tool_figures=tool_figures(result),
+        job_tables=job_tables(result),
         torque_figure=plots.torque_check_figure(result),
         drives=drives_section(result),
         plan=hardware_plan(result),
@@ -62,6 +79,9 @@ def _required_metrics(result: JudgedStudy) -> dict[str, MetricDefinition]:
     if has_drive_loops and "peak_torque" in required:
         meaning = "Largest demand on the motor, before clipping"
         required["peak_torque"] = replace(required["peak_torque"], meaning=meaning)
+    for name, meaning in _MEANINGS_IN_A_JOB.items():
+        if has_a_job(result) and name in required and not required[name].is_custom:
+            required[name] = replace(required[name], meaning=meaning)
     return required
 
 

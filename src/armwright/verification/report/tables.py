@@ -21,6 +21,7 @@ from armwright.verification.case_result import CaseResult, case_of
 from armwright.verification.display_units import format_quantity, quantity_of
 from armwright.verification.joint_changes import written_joint_keys
 from armwright.verification.judged_study import JudgedStudy
+from armwright.verification.matrix import without_noise
 
 _GAIN_QUANTITIES = {"kp": "stiffness", "kd": "damping", "ki": "integral"}
 _PAYLOAD_SHAPES = {
@@ -96,9 +97,10 @@ def unjudged_metrics(result: CaseResult) -> Table:
     rows = []
     for name, values in result.metrics.items():
         if len(case.limits.get(name, ())) < values.size:
-            quantity = quantity_of(case.metrics[name])
+            metric = case.metrics[name]
             texts = [
-                format_quantity(value, quantity, arm, j) for j, value in enumerate(values.flat)
+                format_quantity(without_noise(value, metric), quantity_of(metric), arm, j)
+                for j, value in enumerate(values.flat)
             ]
             blanks = [""] * (len(arm.joint_names) - len(texts))  # For a metric of the whole arm.
             rows.append([name, *texts, *blanks])
@@ -203,6 +205,7 @@ def _move_settings(move: Move) -> dict[str, object]:
 
 
 def _job_settings(job: Job) -> dict[str, object]:
+    """Return what the tables of its steps and its parts leave out."""
     return {"job.from": job.start, "job.cycles": job.cycles}
 
 

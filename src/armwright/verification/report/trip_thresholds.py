@@ -17,7 +17,7 @@ from armwright.type_aliases import Array
 from armwright.verification import drivetrains
 from armwright.verification.case_result import CaseResult, case_of
 from armwright.verification.remedies.symptoms import poses_along
-from armwright.verification.report.spans import step_limits
+from armwright.verification.report.spans import step_limits, step_spans
 
 _LEAST_ERROR = {"revolute": 5e-3, "prismatic": 5e-4}
 _LEAST_SPEED = {"revolute": 5e-2, "prismatic": 5e-3}
@@ -121,14 +121,15 @@ def _following_error(case: CaseResult) -> Array:
     # One trip serves a whole job, so it must allow what the loosest step allows.
     joints = range(len(setup.arm.joint_names))
     by_step = [step_limits(case_of(case), "tracking_error", j) for j in joints]
-    allowed = np.fmax.reduce(by_step, axis=1)
+    limits = np.array(by_step)[:, step_spans(setup).numbers]
+    allowed = np.fmax.reduce(limits, axis=1)
     if _is_abnormal(case):
         observed = np.max([_assumed_error(move) for move in setup.moves], axis=0)
     else:
         observed = abs(setup.move.at(case.run.t).q - case.run.q).max(axis=0)
     if _is_abnormal(case) or "tracking_error" in case.failures:
         # An error that fails its requirement is what the trip is there to catch.
-        return np.where(np.isnan(allowed), observed, allowed)
+        return np.where(np.isnan(limits).any(axis=1), np.fmax(allowed, observed), allowed)
     return np.fmax(allowed, observed)
 
 
