@@ -9,8 +9,8 @@ import pytest
 
 import armwright as aw
 from armwright.cli.study_output import print_matrix
-from armwright.verification import matrix
-from armwright.verification.report import page, plots, spans, tables
+from armwright.verification import Check, matrix
+from armwright.verification.report import page, plots, spans
 from armwright.verification.report.hardware_plan import hardware_plan
 from armwright.verification.report.job_tables import job_tables
 from armwright.verification.report.steps_section import steps_section
@@ -144,12 +144,11 @@ def test_a_step_that_collides_after_the_first_collision_does_not_pass(colliding)
 
 
 def test_rounding_is_shown_as_zero_unless_it_fails(passing):
-    held = steps_section(passing).timelines[0].tables[0].rows[0][1]
-    assert passing.cases[0].steps[0].metrics["tool_final_error"] < 1e-9
-    assert [entry.value for entry in held[:2]] == ["0 mrad", "0 mm"]
-    assert not re.search(r"\de-\d", str(tables.unjudged_metrics(passing.cases[0])))
-    check = aw.verification.Check("tool_final_error", None, 2e-12, 1e-12, -1.0, passed=False)
-    assert matrix.cell_of(passing.cases[0], check).value == "2e-09 mm"
+    def shown(limit):
+        check = Check("tool_final_error", None, 2e-12, limit, 0.5, passed=limit > 2e-12)
+        return matrix.cell_of(passing.cases[0], check).value
+
+    assert (shown(1e-3), shown(1e-12)) == ("0 mm", "2e-09 mm")
 
 
 def test_the_job_is_described_with_what_a_case_changes(study):

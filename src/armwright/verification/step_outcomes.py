@@ -91,7 +91,7 @@ def _later_collisions(case: CaseResult, steps: Sequence[StepVerdict]) -> list[st
     collisions: list[str | None] = [None] * len(steps)
     if "collision" not in case.failures:
         return collisions
-    indices = schedule_of(case_of(case).setup).indices
+    indices = schedule_of(case_of(case).setup).indices.tolist()
     for index, passage in zip(indices, output_of(case.run).passages, strict=False):
         hit = passage.collision
         if hit and not any(fault.kind == "collision" for fault in steps[index].faults):

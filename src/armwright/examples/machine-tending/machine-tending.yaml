@@ -54,14 +54,14 @@ loop:
 requirements:                   # these hold for every step, or for the job as a whole
   cycle_time: 10 s
   obstacle_clearance: 10 mm
-  tool_error: 6 mm
+  tool_error: 3 mm
   rms_torque: 100 %             # of each motor's rated torque
   speed_torque_reserve: 20 %
   phase_margin: 40 deg
   gain_margin: 6 dB
 
 cases:
-  - name: steel blank
-  - name: worn elbow            # shows that the check at the chuck is able to fail
-    set: {plant.joints.elbow.gear.backlash: 30 arcmin}
-    expect_failure: [tool_final_error]
+  - name: door open
+  - name: door stops 40 mm short    # shows that the check of the clearance is able to fail
+    set: {obstacles.door.xyz: [0.56, -0.23, 0.55]}
+    expect_failure: [obstacle_clearance]
