@@ -39,6 +39,7 @@ def test_json_is_all_that_is_printed_and_equals_the_python_result():
         "limit",
         "margin",
         "passed",
+        "step",
     ]
     assert not Path("study.html").exists()
 
