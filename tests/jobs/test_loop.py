@@ -132,10 +132,11 @@ def test_a_law_in_python_and_an_observer_follow_the_parts_too(two_link, payload)
     close(in_python.q, compiled.q)
 
 
-def test_the_mujoco_engine_carries_the_parts(smooth):
+def test_the_mujoco_engine_carries_the_parts(two_link):
     job = there_and_back(cycles=2)
-    native = aw.simulate(smooth, job, NOT_TOLD)
-    close(aw.simulate(smooth, job, NOT_TOLD, engine="mujoco").q, native.q, 1e-8)
+    options = {"integrator": "rk4", "step": 5e-4}
+    native = aw.simulate(two_link, job, NOT_TOLD, **options)
+    close(aw.simulate(two_link, job, NOT_TOLD, engine="mujoco", **options).q, native.q, 1e-8)
 
 
 def test_a_batch_varies_a_part_and_a_fault_ends_only_its_own_run(write):

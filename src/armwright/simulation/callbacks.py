@@ -44,10 +44,10 @@ def _plant_of_each_step(
 
     plants: dict[Hashable, MujocoPlant] = {}
     for carried, ticks in _loads_in_turn(setup):
+        running.close()  # MuJoCo would call the last plant's callback as it compiles the next.
         if (load := signature(carried)) not in plants:
             dynamics = dynamics_of(replace(setup, carried=carried))
             plants[load] = MujocoPlant(dynamics, stepping.integrator, stepping.step)
-        running.close()
         running.enter_context(plants[load].running())
         yield from itertools.repeat(plants[load], int(ticks) * stepping.substeps)
 
