@@ -9,7 +9,7 @@ from support.studies import STUDY
 
 import armwright as aw
 from armwright.settings.parameter import parameters_of
-from armwright.simulation.setup import PARAMETERS
+from armwright.simulation.setup_keys import PARAMETERS
 
 NUMBERS = [
     key

@@ -20,7 +20,7 @@ from armwright.description.joint_keys import (
 )
 from armwright.description.locked_joints import MOVING_TYPES, with_locked_joints
 from armwright.description.model import Description, Joint, Link
-from armwright.description.obstacles import read_obstacles
+from armwright.description.obstacles import merged_obstacles, read_obstacles
 from armwright.description.shape_keys import read_placement, read_shapes
 from armwright.description.tool_target_keys import ToolPose, is_tool_target, read_tool_pose
 from armwright.description.transforms import X, Z
@@ -238,8 +238,7 @@ def _read_frame(arm: Description, entry: Entry) -> str:
 def _with_obstacles(arm: Description, entry: Entry) -> Description:
     """Add obstacles. Each takes the place of one with its name in the file that is amended."""
     added = read_obstacles(entry, arm.link_names, _folder_of(entry))
-    by_name = {obstacle.name: obstacle for obstacle in (*arm.obstacles, *added)}
-    return replace(arm, obstacles=tuple(by_name.values()))
+    return replace(arm, obstacles=merged_obstacles(arm.obstacles, added))
 
 
 def _read_link_pair(arm: Description, entry: Entry) -> tuple[str, str]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from armwright.description.shape_keys import SHAPE_KEYS, read_placement, read_shape
 from armwright.description.shapes import Mesh, Shape
-from armwright.errors import Place, match, quoted
+from armwright.errors import Place, folded, match, quoted
 from armwright.files.reading import is_file, missing_file
 from armwright.parsing import units
 from armwright.parsing.entry import Entry
@@ -64,6 +64,14 @@ def read_obstacles(entry: Entry, links: Mapping[str, str], folder: Path) -> tupl
             )
         obstacles[obstacle.name] = obstacle
     return tuple(obstacles.values())
+
+
+def merged_obstacles(
+    earlier: Iterable[Obstacle], later: Iterable[Obstacle]
+) -> tuple[Obstacle, ...]:
+    """Return both lists as one. A later obstacle replaces an earlier one of the same name."""
+    by_name = {folded(obstacle.name): obstacle for obstacle in (*earlier, *later)}
+    return tuple(by_name.values())
 
 
 def _read_obstacle(entry: Entry, links: Mapping[str, str], folder: Path) -> Obstacle:

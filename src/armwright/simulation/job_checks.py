@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from armwright.description.obstacles import Obstacle, read_obstacles
+from armwright.description.obstacles import Obstacle, merged_obstacles, read_obstacles
 from armwright.description.shape_keys import read_shapes
 from armwright.description.shapes import Shape
 from armwright.errors import InputError, Place, quoted, suggest
@@ -21,7 +21,8 @@ from armwright.motion.job import job_plan
 from armwright.motion.job_planner import SAME_POSE, errors_in_step
 from armwright.settings.changes import python_entry
 from armwright.simulation.job_steps import schedule_of
-from armwright.simulation.setup import PARTS, Setup
+from armwright.simulation.setup import Setup
+from armwright.simulation.setup_keys import PARTS
 
 GivenObstacle: TypeAlias = Obstacle | Mapping[str, object]
 
@@ -40,8 +41,8 @@ def obstacles_from_python(given: Iterable[GivenObstacle], arm: Arm) -> tuple[Obs
 
 def with_the_arms_obstacles(setup: Setup) -> Setup:
     """Add the obstacles of the arm's own file, but for those whose names the setup has too."""
-    by_name = {each.name: each for each in (*description_of(setup.arm).obstacles, *setup.obstacles)}
-    return replace(setup, obstacles=tuple(by_name.values()))
+    obstacles = merged_obstacles(description_of(setup.arm).obstacles, setup.obstacles)
+    return replace(setup, obstacles=obstacles)
 
 
 def with_planned_job(setup: Setup) -> Setup:

@@ -16,7 +16,8 @@ from armwright.mechanics.arm import description_of
 from armwright.mechanics.joint_numbers import split_key
 from armwright.parsing.entry import Entry
 from armwright.simulation.drive_checks import check_drives
-from armwright.simulation.setup import JOINTS, PARAMETERS, PLANT_JOINTS, Setup, is_joint_key
+from armwright.simulation.setup import Setup
+from armwright.simulation.setup_keys import JOINTS, PARAMETERS, PLANT_JOINTS, is_joint_key
 from armwright.type_aliases import Array
 
 Value = TypeVar("Value")

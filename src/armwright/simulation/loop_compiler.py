@@ -24,14 +24,8 @@ from armwright.simulation.metrics.definition import MetricDefinition
 from armwright.simulation.metrics.user_metric import has_own
 from armwright.simulation.outputs import output_columns, series_columns, step_columns
 from armwright.simulation.parts import own_drives
-from armwright.simulation.setup import (
-    JOINTS,
-    PARAMETERS,
-    PARTS,
-    PLANT_JOINTS,
-    Setup,
-    is_joint_key,
-)
+from armwright.simulation.setup import Setup
+from armwright.simulation.setup_keys import JOINTS, PARAMETERS, PARTS, PLANT_JOINTS, is_joint_key
 from armwright.simulation.step_size import Stepping
 from armwright.simulation.trace import Trace
 from armwright.type_aliases import Array

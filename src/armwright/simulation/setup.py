@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import functools
 import math
-import numbers
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
-from typing import TypeVar, cast
+from typing import cast
 
 import numpy as np
 
@@ -36,45 +34,27 @@ from armwright.mechanics.variants import (
 )
 from armwright.motion import Job, Move
 from armwright.motion.plan import plan_of
-from armwright.parsing import units
-from armwright.settings.parameter import Parameter, dotted_parameters
+from armwright.settings.parameter import Parameter
 from armwright.settings.payload import Payload
 from armwright.settings.true_joints import TrueValues
 from armwright.signature import signature
 from armwright.simulation.loop import Loop
 from armwright.simulation.plant import Plant
+from armwright.simulation.setup_keys import (
+    CARRIED,
+    JOINTS,
+    PARAMETERS,
+    PART_PARAMETERS,
+    PARTS,
+    PLANT_JOINTS,
+    SETTING,
+    is_joint_key,
+    is_numeric,
+    part_and_number,
+    values_under,
+    with_value_at,
+)
 from armwright.type_aliases import Array, Scalar
-
-Owner = TypeVar("Owner")
-
-SETTING = "controller.settings."
-"""What the dotted key of a law's own setting begins with."""
-
-JOINTS = "joints."
-"""What the key of a joint's number begins with, if both the plant and the model have it."""
-PLANT_JOINTS = "plant.joints."
-"""What it begins with if only the true arm has it."""
-
-PARTS = "job.parts."
-"""What the key of a part's number begins with, as in "job.parts.blank.mass"."""
-
-CARRIED = "carried"
-"""The key of `Setup.carried`."""
-
-PART_PARAMETERS = {
-    "mass": Parameter(unit=units.MASS),
-    "com": Parameter(unit=units.LENGTH, sign="any"),
-}
-"""The numbers of a part that can vary in a batch."""
-
-SECTIONS = {"move": Move, "plant": Plant, "loop": Loop, "controller": Controller}
-
-PARAMETERS: Mapping[str, Parameter] = {
-    key: parameter
-    for name, section in SECTIONS.items()
-    for key, parameter in dotted_parameters(section, name).items()
-}
-"""Every declared parameter by its dotted key, such as "plant.flexibility.resonance"."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -294,7 +274,7 @@ class Setup:
         if key.startswith(SETTING):
             return self.controller.settings[key.removeprefix(SETTING)]
         if key.startswith(PARTS) and self.job is not None:
-            part, number = _part_and_number(key)
+            part, number = part_and_number(key)
             return getattr(self.job.parts[part], number)
         if is_joint_key(key):
             link_and_path = self._link_and_path(key)
@@ -314,12 +294,12 @@ class Setup:
         setup = self
         for key, value in values.items():
             if key.startswith(PARTS):
-                setup = _with_value(setup, ["move", "parts", *_part_and_number(key)], value)
+                setup = with_value_at(setup, ["move", "parts", *part_and_number(key)], value)
             elif not is_joint_key(key):
-                setup = _with_value(setup, key.split(".", 2), value)
-        if described := _under(JOINTS, values):
+                setup = with_value_at(setup, key.split(".", 2), value)
+        if described := values_under(JOINTS, values):
             setup = replace(setup, joints={**self.joints, **described})
-        if true := _under(PLANT_JOINTS, values):
+        if true := values_under(PLANT_JOINTS, values):
             joints = TrueValues({**setup.plant.joints, **true})
             setup = replace(setup, plant=replace(setup.plant, joints=joints))
         return setup
@@ -346,48 +326,3 @@ class Setup:
         if self.move.profile in ("step", "time-optimal"):
             fixed.append("move.duration")
         return fixed
-
-
-def is_joint_key(key: str) -> bool:
-    """Return whether a dotted key is under `joints` or `plant.joints`."""
-    return key.startswith((JOINTS, PLANT_JOINTS))
-
-
-@functools.cache
-def study_key(key: str) -> str:
-    """Return how a study spells a setup's dotted key: "move.from" for "move.start"."""
-    spelling = PARAMETERS[key].spelling if key in PARAMETERS else None
-    if spelling is None:
-        return key
-    return f"{key.rpartition('.')[0]}.{spelling}"
-
-
-def _part_and_number(key: str) -> tuple[str, str]:
-    part, _, number = key.removeprefix(PARTS).rpartition(".")
-    return part, number
-
-
-def _under(prefix: str, values: Mapping[str, object]) -> dict[str, object]:
-    """Return the values whose keys have a prefix, without it, in the order of their keys."""
-    keys = sorted(key for key in values if key.startswith(prefix))
-    return {key.removeprefix(prefix): values[key] for key in keys}
-
-
-def _with_value(owner: Owner, path: list[str], value: object) -> Owner:
-    name, *rest = path
-    if isinstance(owner, Mapping):
-        if rest:
-            value = _with_value(owner[name], rest, value)
-        return cast(Owner, {**owner, name: value})
-    if rest:
-        value = _with_value(getattr(owner, name), rest, value)
-    return replace(owner, **{name: value})  # type: ignore[type-var]
-
-
-def is_numeric(value: object) -> bool:
-    """Return whether a value is a number, or a rectangular nest of them. A truth value is not."""
-    if isinstance(value, np.ndarray):
-        return value.dtype.kind in "iuf" and value.size > 0
-    if isinstance(value, list | tuple):
-        return all(map(is_numeric, value)) and len({np.shape(item) for item in value}) == 1
-    return isinstance(value, numbers.Real) and not isinstance(value, bool)

@@ -25,7 +25,8 @@ from armwright.simulation.drivetrain_step import (
 from armwright.simulation.dynamics import Dynamics
 from armwright.simulation.integrators import INTEGRATORS
 from armwright.simulation.parts import dynamics_of
-from armwright.simulation.setup import Setup, is_numeric
+from armwright.simulation.setup import Setup
+from armwright.simulation.setup_keys import is_numeric
 from armwright.simulation.validation import check_choice
 from armwright.type_aliases import Array
 

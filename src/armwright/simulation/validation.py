@@ -43,14 +43,8 @@ from armwright.simulation.plant_checks import (
     with_checked_payloads,
     with_read_joints,
 )
-from armwright.simulation.setup import (
-    PARTS,
-    SECTIONS,
-    SETTING,
-    Setup,
-    is_joint_key,
-    is_numeric,
-)
+from armwright.simulation.setup import Setup
+from armwright.simulation.setup_keys import PARTS, SECTIONS, SETTING, is_joint_key, is_numeric
 from armwright.type_aliases import Array, Scalar
 
 MAX_TICKS = 1_000_000

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from armwright.description.obstacles import read_obstacles
+from armwright.description.obstacles import merged_obstacles, read_obstacles
 from armwright.description.reader import locate, read_description
 from armwright.errors import InputError, Place, match, quoted
 from armwright.files.input_record import InputFiles, current_inputs
@@ -25,7 +25,8 @@ from armwright.simulation.faults import FAULT_KINDS
 from armwright.simulation.integrators import INTEGRATORS
 from armwright.simulation.metrics.catalog import usual_metrics
 from armwright.simulation.metrics.definition import MetricDefinition
-from armwright.simulation.setup import Setup, study_key
+from armwright.simulation.setup import Setup
+from armwright.simulation.setup_keys import study_key
 from armwright.simulation.step_size import ENGINES
 from armwright.simulation.validation import checked
 from armwright.user_code.loader import class_file
@@ -250,8 +251,8 @@ def _read_arm(entry: Entry, folder: Path, arms: dict[Path, Arm]) -> Arm:
 def _read_setup(document: Entry, keys: Mapping[str, Entry], arm: Arm, folder: Path) -> Setup:
     description = description_of(arm)
     obstacles = read_obstacles(keys["obstacles"], description.link_names, folder)
-    names = [obstacle.name for obstacle in (*description.obstacles, *obstacles)]
-    move = _read_move_or_job(keys, arm, folder, list(dict.fromkeys(names)))
+    names = [obstacle.name for obstacle in merged_obstacles(description.obstacles, obstacles)]
+    move = _read_move_or_job(keys, arm, folder, names)
     loop = read_section(Loop, keys["loop"], arm)
     controller = read_controller(keys["controller"], arm, folder)
     with errors_placed_in(document):

@@ -9,7 +9,7 @@ from armwright.errors import folded
 from armwright.mechanics.arm import description_of
 from armwright.parsing.entry import Entry
 from armwright.settings.joint_rows import split_at_joint
-from armwright.simulation.setup import JOINTS
+from armwright.simulation.setup_keys import JOINTS
 from armwright.verification.case import Case
 
 _SENSOR_KEYS = ("encoder", "noise", "velocity_filter")

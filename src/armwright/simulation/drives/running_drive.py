@@ -16,7 +16,7 @@ from armwright.compiler.nests import flatten, layout, refill
 from armwright.controllers import Measured
 from armwright.errors import InputError, Place, quoted
 from armwright.simulation.drives.context import DriveContext
-from armwright.simulation.setup import is_numeric
+from armwright.simulation.setup_keys import is_numeric
 from armwright.type_aliases import Nest, Scalar
 from armwright.user_code.exceptions import as_input_error, definition, origin
 from armwright.user_code.hidden_state import StateSnapshot

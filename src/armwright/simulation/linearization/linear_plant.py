@@ -27,7 +27,8 @@ from armwright.simulation.linearization.systems import (
 )
 from armwright.simulation.parts import dynamics_of, sensors_of
 from armwright.simulation.sensors.sensor import SensorReading
-from armwright.simulation.setup import CARRIED, PARTS, Setup, is_joint_key
+from armwright.simulation.setup import Setup
+from armwright.simulation.setup_keys import CARRIED, PARTS, is_joint_key
 from armwright.simulation.step_size import Stepping
 from armwright.type_aliases import Array, Nest
 

@@ -11,7 +11,8 @@ from armwright.mechanics.carried import PARAMETER_COUNT
 from armwright.motion.job import job_plan
 from armwright.simulation.job_steps import carried_in, schedule_of
 from armwright.simulation.linearization.runs import Runs
-from armwright.simulation.setup import CARRIED, Setup
+from armwright.simulation.setup import Setup
+from armwright.simulation.setup_keys import CARRIED
 
 
 class Load(NamedTuple):

@@ -17,7 +17,8 @@ from armwright.signature import signature
 from armwright.simulation.loop_kernels import with_inputs
 from armwright.simulation.method import RunMethod
 from armwright.simulation.results import Output, Result, output_of
-from armwright.simulation.setup import CARRIED, Setup
+from armwright.simulation.setup import Setup
+from armwright.simulation.setup_keys import CARRIED
 from armwright.simulation.step_size import Stepping
 from armwright.type_aliases import Array, Scalar
 from armwright.user_code.quiet import without_output

@@ -21,7 +21,8 @@ from armwright.settings.changes import as_yaml, unquoted_entry
 from armwright.settings.joint_rows import split_at_joint
 from armwright.settings.joint_values import joint_quantities
 from armwright.simulation.joint_columns import LEAST_BACKLASH, SCALES, is_only_play, scale_items
-from armwright.simulation.setup import PARAMETERS, PARTS, Setup, is_joint_key, study_key
+from armwright.simulation.setup import Setup
+from armwright.simulation.setup_keys import PARAMETERS, PARTS, is_joint_key, study_key
 from armwright.type_aliases import Array
 from armwright.verification.case import Case, variant
 from armwright.verification.changes import VARIABLE_SECTIONS, section_of

@@ -9,7 +9,8 @@ import numpy as np
 
 from armwright.mechanics.joint_numbers import values_of
 from armwright.signature import signature
-from armwright.simulation.setup import JOINTS, PARTS, PLANT_JOINTS, Setup, is_joint_key
+from armwright.simulation.setup import Setup
+from armwright.simulation.setup_keys import JOINTS, PARTS, PLANT_JOINTS, is_joint_key
 from armwright.type_aliases import Array
 
 _ROUNDING = 1e-12

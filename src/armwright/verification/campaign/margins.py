@@ -10,7 +10,7 @@ import numpy as np
 from armwright.motion.move import joint_travels
 from armwright.parsing.entry import Entry
 from armwright.simulation.job_steps import schedule_of
-from armwright.simulation.setup import is_joint_key
+from armwright.simulation.setup_keys import is_joint_key
 from armwright.type_aliases import Array
 from armwright.verification.case import Case
 from armwright.verification.requirements import (

@@ -14,7 +14,8 @@ from armwright.description.model import Joint
 from armwright.simulation.drives.assembly import sample_rate
 from armwright.simulation.drives.servo import PositionServo
 from armwright.simulation.gears import is_flexible
-from armwright.simulation.setup import JOINTS, PLANT_JOINTS, Setup
+from armwright.simulation.setup import Setup
+from armwright.simulation.setup_keys import JOINTS, PLANT_JOINTS
 from armwright.verification import drivetrains
 from armwright.verification.case_result import CaseResult, case_of
 from armwright.verification.remedies import symptoms

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from armwright.errors import InputError
 from armwright.mechanics.arm import description_of
-from armwright.simulation.setup import PARTS
+from armwright.simulation.setup_keys import PARTS
 from armwright.verification import drivetrains
 from armwright.verification.case import Case
 from armwright.verification.case_result import CaseResult, case_of
