@@ -1,5 +1,6 @@
 """The example `machine-tending`, and its bundled arm. `tests/cli` runs its main study."""
 
+import json
 import re
 import shlex
 
@@ -49,8 +50,10 @@ def test_a_campaign_finds_the_blanks_that_sag_into_the_jaw_and_its_replay_shows_
     names = "the part 'blank' hits the obstacle 'lower jaw'"
     assert re.fullmatch(rf"{names} at 0\.\d+ s, in step 'load'", collision)
 
-    replay = verify(heavy_blank, *shlex.split(options))
-    assert replay.exit_code == 1 and f"nominal: fails collision\n  {collision}\n" in replay.stdout
+    replay = verify(heavy_blank, *shlex.split(options), "--json")  # JSON tries no remedies.
+    (fault,) = json.loads(replay.stdout)["cases"][0]["faults"]
+    assert replay.exit_code == 1
+    assert f"{fault['reason']} at {fault['time']:.4g} s, in step '{fault['step']}'" == collision
 
     # It is the sag that collides: the reference keeps the blank in the middle of the jaws.
     changes = dict(option.split("=") for option in shlex.split(options)[1::2])

@@ -138,8 +138,8 @@ def _clearance_figure(result: JudgedStudy, panel: Panel) -> Figure:
     )
     if is_shaded:
         caption += (
-            " In the shaded steps, what “touch” allows does not count, and neither does a part "
-            "while it is lifted off what it was grasped on."
+            " In the shaded steps, what “touch” allows does not count. After one, neither does a "
+            "part while it is lifted off what it was grasped on."
         )
     return Figure("Clearance from obstacles", caption, [("", panel)], is_wide=True, notes=notes)
 
