@@ -261,3 +261,15 @@ def test_the_compiled_code_does_not_grow_with_the_steps(two_link, monkeypatch):
     assert len(run.steps) == 200
     assert run.fault is None
     assert run.metrics["tool_final_error"] < 1e-3
+
+
+def test_a_joint_that_moves_by_rounding_alone_counts_as_still(two_link):
+    runs = [
+        aw.simulate(
+            two_link, aw.Move(A, A + travel, 1.0, 0.3), TOLD, plant=aw.Plant(mass_scale=1.02)
+        )
+        for travel in ([1, 0], [1, 1e-15], [1, -1e-15])
+    ]
+    for name in ("settling_time", "overshoot"):
+        assert np.isfinite(runs[0].metrics[name]).all()
+        close([run.metrics[name] for run in runs[1:]], [runs[0].metrics[name]] * 2)

@@ -6,7 +6,7 @@ from support.studies import edited
 
 import armwright as aw
 from armwright.simulation.collision_screen import may_collide
-from armwright.simulation.results import setup_of
+from armwright.simulation.results import output_of, setup_of
 from armwright.simulation.simulator import runs_of
 
 # The tool is at x = across and z = -down. Its ball has a radius of 10 mm.
@@ -214,3 +214,16 @@ def test_a_part_that_hits_the_arm_is_a_collision_while_it_is_held(write, holds_i
     assert any(hits) == holds_it
     assert suspects[::32][hits].all()
     assert not suspects[0]
+
+
+def test_each_step_that_collides_fails_though_only_the_first_is_the_runs_fault(verify):
+    pairs = ("to: [0, 0.12]", "to: [0, 0.3]", "to: [0.6, 0]", "to: [0.6, 0.06]")
+    (case,) = verify(*pairs, requirements=None).cases
+    assert [fault.step for fault in case.faults] == ["descend"]
+    assert [step.passed for step in case.steps] == [False, True, False, False]
+
+
+def test_the_loop_and_the_record_end_a_lift_at_the_same_moment(verify):
+    (case,) = verify(**{"simulation.step": "0.1 ms", "job.steps.descend.settle": "0.2004 s"}).cases
+    exact = output_of(case.run).passages[2].distance
+    assert case.steps[2].metrics["obstacle_clearance"] == pytest.approx(exact, abs=2e-5)

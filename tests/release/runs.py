@@ -39,6 +39,7 @@ RUNS = {
     "example-crossover": _study("crossover"),
     "example-flexible-profiles": _study("flexible-profiles"),
     "example-industrial-cascade": _study("industrial-cascade")._replace(is_slow=True),
+    "example-machine-tending": _study("machine-tending")._replace(is_slow=True),
     "example-own-law": _study("own-law"),
     "example-own-metric": _study("own-metric"),
     "example-pd-gains": _study("pd-gains"),

@@ -17,7 +17,7 @@ from armwright.mechanics import Arm
 from armwright.mechanics.arm import description_of
 from armwright.mechanics.evaluation import joint_values
 from armwright.motion.job_reference import JobReference
-from armwright.motion.move import Move, joint_travels
+from armwright.motion.move import SAME_POSE, Move, joint_travels
 from armwright.motion.part import Part
 from armwright.motion.range_check import check_path_in_range
 from armwright.motion.step import Step
@@ -33,9 +33,6 @@ MAX_STEPS = 1000
 
 MAX_STEPS_IN_A_RUN = 10_000
 MAX_PARTS = 200
-
-SAME_POSE = 1e-6
-"""Joint values that differ by no more than this are the same, in rad or m."""
 
 
 class JobPlan:

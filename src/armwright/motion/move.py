@@ -20,6 +20,12 @@ from armwright.parsing import units
 from armwright.settings.parameter import Parameter, declare
 from armwright.type_aliases import Array, Scalar
 
+SAME_POSE = 1e-6
+"""Joint values that differ by no more than this are the same, in rad or m.
+
+A joint that is to stay still gets far smaller differences from inverse kinematics.
+"""
+
 TOOL_BAND = 1e-3
 """The default distance within which the tool has settled, in metres."""
 
@@ -318,7 +324,7 @@ def joint_travels(move: Move) -> Array:
     """Return what a percentage is of: each joint's travel or, if it stays still, the largest."""
     travel = abs(move.target - move.start)
     largest = travel.max(axis=1)[:, None] if travel.ndim > 1 else np.max(travel)
-    return np.where(travel > 0, travel, largest)
+    return np.where(travel > SAME_POSE, travel, largest)
 
 
 def as_array(value: ArrayLike) -> Array:

@@ -18,7 +18,8 @@ from armwright.mechanics.arm import description_of
 from armwright.mechanics.carried import PARAMETER_COUNT
 from armwright.motion import Part
 from armwright.motion.job import job_plan
-from armwright.motion.job_planner import SAME_POSE, errors_in_step
+from armwright.motion.job_planner import errors_in_step
+from armwright.motion.move import SAME_POSE
 from armwright.settings.changes import python_entry
 from armwright.simulation.job_steps import schedule_of
 from armwright.simulation.setup import Setup

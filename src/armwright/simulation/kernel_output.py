@@ -254,16 +254,23 @@ class RecordedRun(KernelOutput):
             return np.full(len(most), np.nan)
         return np.minimum([passage.distance for passage in self.passages], most)
 
-    def obstacle_collision(self) -> Fault | None:
-        """Return the run's first collision with an obstacle, as a fault."""
+    def obstacle_collisions(self) -> list[Fault]:
+        """Return the first collision with an obstacle in each step that has one."""
+        faults = []
         for place, passage in enumerate(self.passages):
             hit = passage.collision
             if hit is None and self.clearance_by_step[place] < TOUCHING:
                 hit = passage.closest
             if hit is not None:
                 reason = f"{hit.solid} hits the obstacle '{hit.obstacle}'"
-                return Fault("collision", reason, None, hit.time, step=self._step_name(place))
-        return None
+                faults.append(
+                    Fault("collision", reason, None, hit.time, step=self._step_name(place))
+                )
+        return faults
+
+    def obstacle_collision(self) -> Fault | None:
+        """Return the run's first collision with an obstacle."""
+        return next(iter(self.obstacle_collisions()), None)
 
     def _step_name(self, place: int) -> str | None:
         if self.setup.job is None:

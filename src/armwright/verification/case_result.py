@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from armwright.linear import Margins
 from armwright.motion.job_reference import EDGE
 from armwright.simulation import Fault, Run
+from armwright.simulation.results import output_of
 from armwright.type_aliases import Array
 from armwright.verification.case import Case
 from armwright.verification.coverage import CoverageGap
@@ -53,7 +54,7 @@ class CaseResult:
         """Each step of the job with its own metrics and checks. A move is one step."""
         steps = self.run.steps
         faults: list[list[Fault]] = [[] for _ in steps]
-        for fault in self.faults:
+        for fault in dict.fromkeys([*self.faults, *self._every_collision()]):
             named = [i for i, step in enumerate(steps) if fault.step in (None, step.name)]
             begun = [i for i in named if steps[i].start <= fault.time + EDGE]
             faults[max(begun, default=named[0])].append(fault)
@@ -62,6 +63,13 @@ class CaseResult:
             StepVerdict(**vars(step), checks=own_checks, faults=tuple(own_faults))
             for step, own_checks, own_faults in zip(steps, checks, faults, strict=True)
         )
+
+    def _every_collision(self) -> list[Fault]:
+        """Only a run's first collision is among its `faults`, but each step has its own."""
+        if "collision" not in self.failures:
+            return []
+        output = output_of(self.run)
+        return [fault for fault in (output.own_collision(), *output.obstacle_collisions()) if fault]
 
     @property
     def metrics(self) -> dict[str, Array]:

@@ -8,8 +8,6 @@ from dataclasses import dataclass
 from typing import Literal
 
 from armwright.motion.job import job_plan
-from armwright.simulation.job_steps import schedule_of
-from armwright.simulation.results import output_of
 from armwright.verification.case_result import CaseResult, case_of
 from armwright.verification.matrix import Cell, worst_cells
 from armwright.verification.step_verdict import StepVerdict
@@ -60,12 +58,8 @@ def step_outcomes(case: CaseResult) -> list[StepOutcome]:
     if job is None:
         return []
     steps = case.steps
-    collisions = _later_collisions(case, steps)
     count = len(job_plan(job).steps)
-    return [
-        _outcome(case, number + 1, steps[number::count], collisions[number::count])
-        for number in range(count)
-    ]
+    return [_outcome(case, number + 1, steps[number::count]) for number in range(count)]
 
 
 def steps_summary(case: CaseResult, outcomes: Sequence[StepOutcome], most_listed: int) -> str:
@@ -86,34 +80,18 @@ def steps_summary(case: CaseResult, outcomes: Sequence[StepOutcome], most_listed
     return summary
 
 
-def _later_collisions(case: CaseResult, steps: Sequence[StepVerdict]) -> list[str | None]:
-    """Return what each step hits, unless a fault says so. A run has only its first as a fault."""
-    collisions: list[str | None] = [None] * len(steps)
-    if "collision" not in case.failures:
-        return collisions
-    indices = schedule_of(case_of(case).setup).indices.tolist()
-    for index, passage in zip(indices, output_of(case.run).passages, strict=False):
-        hit = passage.collision
-        if hit and not any(fault.kind == "collision" for fault in steps[index].faults):
-            reason = f"{hit.solid} hits the obstacle '{hit.obstacle}'"
-            collisions[index] = f"{reason} at {hit.time:.4g} s"
-    return collisions
-
-
-def _outcome(
-    case: CaseResult, number: int, by_cycle: Sequence[StepVerdict], hits: Sequence[str | None]
-) -> StepOutcome:
+def _outcome(case: CaseResult, number: int, by_cycle: Sequence[StepVerdict]) -> StepOutcome:
     has_stopped = case.run.has_stopped
     statuses: list[StepStatus] = []
     checks = []
     failures: dict[str, str] = {}
-    for step, hit in zip(by_cycle, hits, strict=True):
+    for step in by_cycle:
         # A check that has no value because the run stopped says nothing about this step.
         judged = [each for each in step.checks if not (has_stopped and math.isnan(each.value))]
         checks += judged
-        faults = {fault.kind: f"{fault.reason} at {fault.time:.4g} s" for fault in step.faults}
-        if hit:
-            faults["collision"] = hit
+        faults: dict[str, str] = {}
+        for fault in step.faults:
+            faults.setdefault(fault.kind, f"{fault.reason} at {fault.time:.4g} s")
         unmet = {check.requirement for check in judged if not check.passed}
         statuses.append(_status(case, unmet | faults.keys()))
         failures = faults | failures  # The first cycle's words are kept.

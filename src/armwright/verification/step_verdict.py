@@ -15,7 +15,8 @@ class StepVerdict(StepResult):
     Attributes:
         checks: A check for each requirement that holds within the step, on each joint. Those on
             the whole job, such as `cycle_time` at the top of a study, are not among them.
-        faults: The case's faults that happened during the step.
+        faults: The case's faults that happened during the step, and the step's own first collision
+            with an obstacle, even if that is not the run's first.
 
     Example:
         >>> import armwright as aw

@@ -20,7 +20,7 @@ from armwright.mechanics.tool_target import (
     miss_of,
     mobility_of,
 )
-from armwright.motion.job_planner import SAME_POSE
+from armwright.motion.move import SAME_POSE
 from armwright.motion.planner import MAX_VIA
 from armwright.parsing import units
 from armwright.parsing.entry import Entry

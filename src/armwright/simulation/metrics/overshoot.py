@@ -14,6 +14,8 @@ from armwright.simulation.metrics.metric import (
 from armwright.simulation.sample import Interval, Sample
 from armwright.type_aliases import Array
 
+_STILL = 1e-6  # A smaller travel is the rounding of inverse kinematics, in rad or m.
+
 
 class _Extremes(NamedTuple):
     lowest: Array
@@ -43,8 +45,8 @@ class Overshoot(Metric[_Extremes]):
         target = sample.job_step.target
         above = state.highest - target
         below = target - state.lowest
-        past = np.where(target < start, below, np.maximum(above, below))
-        past = np.where(target > start, above, past)
+        past = np.where(target < start - _STILL, below, np.maximum(above, below))
+        past = np.where(target > start + _STILL, above, past)
         return state._replace(overshoot=np.maximum(0.0, past))
 
     def result(self, state: _Extremes) -> Array:

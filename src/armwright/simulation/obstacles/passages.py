@@ -11,7 +11,7 @@ import numpy as np
 from armwright.motion.job import job_plan
 from armwright.motion.job_reference import EDGE
 from armwright.simulation.job_steps import rows_of_steps, schedule_of
-from armwright.simulation.obstacles.watch import Watch, watch_of
+from armwright.simulation.obstacles.watch import Watch, end_of_lift, watch_of
 from armwright.simulation.setup import Setup
 from armwright.type_aliases import Array
 
@@ -81,7 +81,8 @@ def _spans_by_step(setup: Setup, watch: Watch, t: Array) -> Iterator[list[_Span]
     by_step = zip(rows_of_steps(setup, t).tolist(), schedule.numbers, start_times, strict=True)
     for (first, last), number, start_time in by_step:
         during, after, lift_time = watch.steps[number]
-        lifted = int(np.clip(np.searchsorted(t, start_time + lift_time - EDGE), first, last))
+        lift_end = end_of_lift(start_time, lift_time, setup.loop.rate)
+        lifted = int(np.clip(np.searchsorted(t, lift_end - EDGE), first, last))
         lift = [_Span(first, lifted, watch.table[int(during)])] if lifted > first else []
         yield [*lift, _Span(lifted, last, watch.table[int(after)])]
 

@@ -12,9 +12,10 @@ from armwright.mechanics.arm import model_of
 from armwright.mechanics.obstacles.scene import ObstacleScene
 from armwright.motion import Job, Move
 from armwright.motion.job import job_plan
+from armwright.motion.job_reference import EDGE
 from armwright.signature import signature
 from armwright.simulation.setup import Setup
-from armwright.type_aliases import Array
+from armwright.type_aliases import Array, Scalar
 
 LIFTED = 0.05
 """A part is watched again at this distance from what it was grasped on, in metres."""
@@ -59,6 +60,11 @@ def watch_of(setup: Setup) -> Watch:
     if job is None:
         return Watch(scene, np.array([scene.watched(())]), np.zeros((1, 3)))
     return _watches.get((of_the_scene, job_plan(job)), lambda: _of_a_job(scene, job, setup.arm))
+
+
+def end_of_lift(start_time: Scalar, lift_time: Scalar, rate: float) -> Scalar:
+    """Return the time of the first tick at which a lifted part is watched again."""
+    return np.ceil((start_time + lift_time - EDGE) * rate) / rate
 
 
 def _of_a_job(scene: ObstacleScene, job: Job, arm: Arm) -> Watch:
