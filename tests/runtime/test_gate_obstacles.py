@@ -1,6 +1,8 @@
 """The gate's check of obstacles, and how a teleoperation file gives them."""
 
+import functools
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -17,6 +19,7 @@ from armwright.mechanics.obstacle_sweep import ObstacleSweep
 from armwright.runtime import load_config, run_gate
 from armwright.runtime.config import find_problems
 from armwright.runtime.gate import obstacle_checks, pose_checks, readiness_gate
+from armwright.runtime.supervisor.limiter import Limiter
 from armwright.runtime.supervisor.obstacle_guard import ObstacleGuard
 from armwright.runtime.surroundings import obstacles_of
 
@@ -30,9 +33,15 @@ obstacles:
 """
 
 
-def obstacle_findings(config):
-    """Run the two stages that involve obstacles, on one driver."""
-    (rig, *_) = readiness_gate.rigs_for(config)
+@functools.cache
+def example_rig():
+    return readiness_gate.rigs_for(example()[0])[0]
+
+
+def obstacle_findings(config=None):
+    """Run the two stages that involve obstacles, on one driver. The default is the example."""
+    rig = readiness_gate.rigs_for(config)[0] if config else example_rig()
+    rig = replace(rig, trials=[], judged_trials=[], featured={})
     findings = pose_checks.visit_poses(rig) | obstacle_checks.drive_at_obstacles(rig)
     return findings, rig
 
@@ -40,7 +49,7 @@ def obstacle_findings(config):
 @pytest.mark.slow
 def test_the_example_passes_after_each_obstacle_has_stopped_the_arm(tmp_path):
     result = run_gate(EXAMPLE)
-    assert result.summary == "All 18 checks pass on both simulated drivers."
+    assert result.summary == "All 19 checks pass on both simulated drivers."
     assert [x.value for x in result.checks["obstacle_clearance"].drivers.values()] == pytest.approx(
         [0.01, 0.01], abs=5e-4
     )
@@ -51,8 +60,8 @@ def test_the_example_passes_after_each_obstacle_has_stopped_the_arm(tmp_path):
 
 @pytest.mark.slow
 def test_a_defeated_guard_fails_and_every_obstacle_is_hit(monkeypatch):
-    monkeypatch.setattr(ObstacleGuard, "obstruction", lambda *_: None)
-    findings, rig = obstacle_findings(example()[0])
+    monkeypatch.setattr(ObstacleGuard, "obstruction", lambda *_, **__: None)
+    findings, rig = obstacle_findings()
     least = np.min([distances(trial.log().q).min(axis=0) for trial in rig.trials], axis=0)
     assert (least < 0).all()
     assert not findings["obstacle_clearance"].passed and findings["obstacle_clearance"].value < 0
@@ -60,10 +69,28 @@ def test_a_defeated_guard_fails_and_every_obstacle_is_hit(monkeypatch):
 
 @pytest.mark.slow
 def test_a_supervisor_that_misplaces_an_obstacle_fails(monkeypatch):
+    example_rig()  # It finds its runs with the right distances.
     measure = ObstacleSweep.distances
     monkeypatch.setattr(ObstacleSweep, "distances", lambda *x, **y: measure(*x, **y) + 0.015)
-    findings, _ = obstacle_findings(example()[0])
+    findings, _ = obstacle_findings()
     assert not findings["obstacle_clearance"].passed
+
+
+@pytest.mark.slow
+def test_a_supervisor_that_brakes_too_hard_for_obstacles_fails(monkeypatch):
+    limit = Limiter.limit
+
+    def stop_at_once(self, time, q, qd, *others):
+        motion = limit(self, time, q, qd, *others)
+        if any(label.startswith("obstacle") for label in motion.limits):
+            return motion._replace(setpoint=self.brake(time, q, 0 * qd))
+        return motion
+
+    monkeypatch.setattr(Limiter, "limit", stop_at_once)
+    findings, _ = obstacle_findings()
+    found = findings["obstacle_braking"]
+    assert findings["obstacle_clearance"].passed and not found.passed and found.value > 2
+    assert "acceleration reaches" in found.detail
 
 
 @pytest.mark.slow
@@ -96,16 +123,26 @@ def test_links_with_no_shapes_fail_and_are_named(write):
 
 
 @pytest.mark.slow
-def test_servos_that_sag_by_more_than_the_clearance_fail_until_it_is_raised(write):
+def test_servos_that_sag_by_over_half_the_clearance_fail_until_it_is_raised(write):
     servos = [
-        f"  - {{name: {name}, drive: {{type: servo, stiffness: 1500, damping: 100}}}}\n"
+        f"  - {{name: {name}, drive: {{type: servo, stiffness: 3000, damping: 200}}}}\n"
         for name in ("shoulder", "elbow")
     ]
     arm = write("soft.yaml", "version: 1\nfrom: rover\njoints:\n" + "".join(servos))
     changes = {"arm": str(arm), "obstacles": "[{name: ground, type: plane, xyz: [0, 0, -0.1]}]"}
-    found = obstacle_findings(load_config(set=changes))[0]["obstacle_clearance"]
+    changes["limits.obstacle_clearance"] = "20 mm"
+    findings, rig = obstacle_findings(load_config(set=changes))
+    found = findings["obstacle_clearance"]
     assert found.value < 0 and "raise `limits.obstacle_clearance`" in found.detail
-    changes["limits.obstacle_clearance"] = f"{0.02 - found.value} m"
+
+    # The gate finds nearly the deepest sag, which is that of the arm at full reach.
+    arm = rig.config.arm
+    level = np.zeros(7)
+    bent = level - arm.gravity_torque(level) / 3000 * [0, 1, 1, 0, 0, 0, 0]
+    sag = (arm.pose(level) - arm.pose(bent))[2, 3]
+    assert sag < 0.02 and 0.02 - found.value == pytest.approx(2 * sag, rel=0.15)
+
+    changes["limits.obstacle_clearance"] = f"{0.022 - found.value} m"
     assert obstacle_findings(load_config(set=changes))[0]["obstacle_clearance"].passed
 
 
@@ -121,6 +158,14 @@ def test_the_obstacles_of_both_files_add_up_and_a_name_replaces(write, tmp_path)
     heights = {obstacle.name: obstacle.shape.X_LS[2, 3] for obstacle in obstacles_of(arm)}
     assert heights == {"ground": 0, "post": 0.25, "rock": 0}
     assert "rock.stl" in [path.name for path in inputs_of(arm).digests]
+
+
+def test_obstacles_stay_in_the_world_when_the_base_is_moved(write):
+    raised = write("raised.yaml", "version: 1\nfrom: rover\nbase: {xyz: [0, 0, 0.05]}\n")
+    arm = load_config(set={"arm": str(raised), "obstacles": "[{name: ground, type: plane}]"}).arm
+    under_the_base = '<geom type="plane" size="0 0 1" pos="0 0 -0.05"/>'
+    distance = ObstacleSweep(arm).distances(arm.poses["ground"], exact_within=1).min()
+    assert distance == pytest.approx(distances(arm.poses["ground"], under_the_base).min())
 
 
 def test_wrong_obstacles_and_clearances_are_all_reported(write):

@@ -8,7 +8,16 @@ import pytest
 from support.rover_among_obstacles import STARTS, bench, distances, drive_at_random, example
 from support.teleop import BARE, FOUR_JOINTS, PerfectDriver, path_of, rover, told, travel
 
-from armwright.runtime import Bench, Jog, JointGoal, PoseGoal, Supervisor, Twist, load_config
+from armwright.runtime import (
+    Bench,
+    ClearEStop,
+    Jog,
+    JointGoal,
+    PoseGoal,
+    Supervisor,
+    Twist,
+    load_config,
+)
 from armwright.runtime.diagnostics import WARN, Diagnostics
 from armwright.runtime.signals import obstacle_in_the_way
 
@@ -55,6 +64,17 @@ def test_the_arm_stops_at_its_clearance_and_says_why(command):
     diagnostic, _ = Diagnostics(made.config).due(made.status)
     assert diagnostic.level == WARN and "finger with ground" in diagnostic.message
     assert travel(made, 0.5, JointGoal("home")) > 0.1
+
+
+def test_the_arm_brakes_for_an_obstacle_once_and_within_its_limit():
+    made = bench(LOW + np.eye(7)[1] * 0.5)
+    statuses = made.run(2, Jog({"shoulder": -1}))
+    held_back = [status.setpoint for status in statuses if obstacle_in_the_way(status)]
+    shares = np.array([x.qdd[1] for x in held_back]) / made.config.limits.acceleration[1]
+    assert held_back[0].qd[1] == pytest.approx(-made.config.limits.velocity[1])
+    assert made.status.state == "holding"
+    assert all(obstacle_in_the_way(status) for status in statuses[-len(held_back) :])
+    assert shares.min() > -0.01 and 0.8 < shares.max() < 0.95
 
 
 def test_the_tool_slides_along_the_ground():
@@ -128,6 +148,61 @@ def test_a_lag_that_hides_the_sag_does_not_lead_to_the_ground():
         driver.offset = np.eye(7)[1] * -0.04 - 0.08 * made.status.setpoint.qd
         measured.append(made.tick(command).q)
     assert 0.005 < distances(measured).min() < 0.013
+
+
+def sagging_at(q):
+    """Return a bench whose shoulder has stood for a while, about 35 mm low at the fingers."""
+    config, supervisor = example()
+    made = Bench(config, PerfectDriver(q), supervisor)
+    made.driver.offset = np.eye(7)[1] * -0.04
+    made.run(0.5, Jog())
+    return made
+
+
+def after_a_fault_and_its_clear(made):
+    made.driver.faults = ("too hot",)
+    assert made.run(0.1)[-1].latched
+    made.driver.faults = ()
+    assert not made.run(0.05, ClearEStop())[-1].latched
+    return made.status.q
+
+
+def test_clears_beside_an_obstacle_leave_a_sagging_arm_where_it_is():
+    made = sagging_at(LOW + np.eye(7)[1] * 0.2)
+    before = made.run(1.5, Jog({"shoulder": -1}))[-1].q
+    for _ in range(4):
+        assert after_a_fault_and_its_clear(made) == pytest.approx(before, abs=1e-6)
+
+
+def test_clears_in_the_open_restart_at_the_arm_until_an_obstacle_is_near():
+    made = sagging_at(LOW + np.eye(7)[1] * 0.2)
+    before = made.status.q
+    measured = [after_a_fault_and_its_clear(made) for _ in range(10)]
+    assert measured[0][1] == pytest.approx(before[1] - 0.04)
+    assert 0.0099 < distances(measured).min() < 0.045
+
+
+def test_a_clear_does_not_lift_an_arm_that_fell():
+    made = sagging_at(LOW + np.eye(7)[1] * 0.2)
+    made.run(1.5, Jog({"shoulder": -1}))
+    made.driver.faults = ("too hot",)
+    for _ in range(50):  # It slips while its drive is off.
+        made.driver.offset = made.driver.offset - 0.001 * np.eye(7)[1]
+        made.tick()
+    made.driver.faults = ()
+    fallen = made.run(0.5)[-1].q
+    assert made.tick(ClearEStop()).setpoint.q == pytest.approx(fallen + 0.04 * np.eye(7)[1])
+
+
+def test_a_pushed_joint_gives_way_beside_an_obstacle_and_the_others_stay():
+    made = sagging_at(LOW + np.eye(7)[1] * 0.2)
+    before = made.run(1.5, Jog({"shoulder": -1}))[-1].setpoint.q
+    while not made.status.latched:
+        made.driver.offset = made.driver.offset + 0.002 * np.eye(7)[0]
+        made.tick(Jog())
+    assert "following error: 'base_yaw'" in made.status.errors[0]
+    assert made.status.setpoint.q[0] == pytest.approx(made.status.q[0])
+    assert made.status.setpoint.q[1] == pytest.approx(before[1])
 
 
 @pytest.mark.parametrize("start", np.linspace(-1.5, -1.2, 4))

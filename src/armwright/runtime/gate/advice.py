@@ -17,6 +17,7 @@ _RESTLESS = "if the drives ring or creep, give them more damping or stiffness"
 _REMEDIES = {
     **dict.fromkeys(USUAL_SHARES, "a higher `safety.rate` or better damped drives may help"),
     **dict.fromkeys(("estop_latch", "watchdog", "disconnect", "unreachable"), _RESTLESS),
+    "obstacle_braking": f"{_RINGING}; if the arm can bear it, raise that key under `gate`",
     "position_error": _SAG,
     "orientation_error": _SAG,
     "joint_range": f"widen `limits.margin`, or {_SAG}",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +20,8 @@ _TARGETS = 12  # Poses at one obstacle that are tried.
 _STARTS = 6  # Starts that are tried for each of those.
 _DESCENT_STEPS = 150  # In the search for a pose that reaches a small obstacle.
 _POINTS = 60  # Poses that are checked along a run.
+_MOST_CONTACTS = 200  # Random poses at the clearance from an obstacle.
+_BISECTIONS = 12  # In the search for each of those.
 _CRUISE = 0.2  # Seconds at full speed before the arm must brake, if there is room.
 
 
@@ -51,8 +54,16 @@ class Surroundings:
         self.true_distance = TrueDistance(config.arm)
         names = self.sweep.obstacle_names
         self.runs_each = int(np.clip(_USUAL_RUNS // len(names), 1, _MOST_RUNS_EACH))
-        finder = _ApproachFinder(config, self.sweep)
-        self.approaches = {name: finder.find(row, self.runs_each) for row, name in enumerate(names)}
+        self._finder = _ApproachFinder(config, self.sweep)
+        self.approaches = {
+            name: self._finder.find(row, self.runs_each) for row, name in enumerate(names)
+        }
+
+    @functools.cached_property
+    def poses_at_the_clearance(self) -> Array:
+        """Many poses at which the supervisor may stop the arm for an obstacle, one in each row."""
+        runs = [run for runs in self.approaches.values() for run in runs]
+        return self._finder.contacts([run.start + run.duration * run.velocity for run in runs])
 
 
 class _ApproachFinder:
@@ -74,7 +85,6 @@ class _ApproachFinder:
         """Return up to `count` runs at an obstacle. There are none if it seems out of reach."""
         if not len(self._poses):
             return []
-        clear = self._poses[self._distances.min(axis=1) > self._limit]
         distances = self._distances[:, obstacle]
         approaches = []
         # Poses that overlap keep their random order, so that different links lead.
@@ -82,14 +92,41 @@ class _ApproachFinder:
             target = self._descend(self._poses[sample], obstacle)
             if self._by_obstacle(target)[obstacle] >= self._limit:
                 continue
-            times = (abs(clear - target) / self._config.limits.velocity).max(axis=1)
-            for start in clear[np.argsort(times)[:_STARTS]]:
+            for start in self._clear_poses_near(target)[:_STARTS]:
                 if approach := self._run(start, target, obstacle):
                     approaches.append(approach)
                     break
             if len(approaches) == count:
                 break
         return approaches
+
+    def contacts(self, too_near: list[Array]) -> Array:
+        """Return poses at the clearance, beside those given and random ones that are too near."""
+        if not len(self._poses):
+            return self._poses
+        random_ones = self._poses[self._distances.min(axis=1) < self._limit][:_MOST_CONTACTS]
+        contacts = [
+            self._last_clear_pose(start, target)
+            for target in (*too_near, *random_ones)
+            for start in self._clear_poses_near(target)[:1]
+        ]
+        poses = np.reshape(contacts, (-1, len(self._lower)))
+        return poses[~self._meets_itself(poses)] if contacts else poses
+
+    def _clear_poses_near(self, q: Array) -> Array:
+        """Return the random poses that are clear of everything, the quickest to reach first."""
+        clear = self._poses[self._distances.min(axis=1) > self._limit]
+        times = (abs(clear - q) / self._config.limits.velocity).max(axis=1)
+        return np.asarray(clear[np.argsort(times)])
+
+    def _last_clear_pose(self, clear: Array, too_near: Array) -> Array:
+        for _ in range(_BISECTIONS):
+            middle = (clear + too_near) / 2
+            if self._by_obstacle(middle).min() < self._limit:
+                too_near = middle
+            else:
+                clear = middle
+        return clear
 
     def _descend(self, q: Array, obstacle: int) -> Array:
         """Take random steps that bring the arm nearer to an obstacle, until they overlap."""

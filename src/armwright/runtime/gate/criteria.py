@@ -105,6 +105,11 @@ def criteria_of(config: Config) -> dict[str, Criterion]:
     if obstacles_of(config.arm):
         meaning = "The least distance from a moving link to an obstacle, when driven at each"
         criteria["obstacle_clearance"] = Criterion(">", 0.0, "m", meaning)
+        meaning = (
+            "In those runs, the largest share of what the checks of range, velocity and "
+            "acceleration allow"
+        )
+        criteria["obstacle_braking"] = Criterion("<=", 1.0, "share", meaning)
     if has_drivetrain(config.arm):
         meaning = "Runs in which a joint fell so far behind its setpoint that the arm stopped"
         criteria["following_error"] = Criterion("<=", 0, "", meaning)

@@ -8,10 +8,11 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from armwright.runtime.commands import Jog, JointGoal
+from armwright.runtime.config import Config
 from armwright.runtime.gate.checks import Finding
 from armwright.runtime.gate.criteria import RANGE_TOLERANCE
 from armwright.runtime.gate.settings import USUAL_SHARES, is_joint_values, is_position
-from armwright.runtime.gate.trial import GateRig
+from armwright.runtime.gate.trial import GateRig, GateTrial
 from armwright.runtime.limits import by_type, format_position
 from armwright.type_aliases import Array
 
@@ -22,6 +23,14 @@ class _Peak(NamedTuple):
     fraction: float
     joint: int
     trial_name: str
+
+
+class Overshoot(NamedTuple):
+    """The largest share of the file's limit, where it was, and each joint's of the arm's own."""
+
+    share: float
+    detail: str
+    own_shares: Array
 
 
 def press_the_limits(rig: GateRig) -> dict[str, Finding]:
@@ -48,26 +57,31 @@ def press_the_limits(rig: GateRig) -> dict[str, Finding]:
 
 def judge_the_logs(rig: GateRig) -> dict[str, Finding]:
     """Check all the motion that the earlier stages logged against the arm's limits."""
-    config = rig.config
+    findings: dict[str, Finding] = {}
+    for check, overshoot in overshoots(rig.config, rig.judged_trials).items():
+        findings |= rig.judge_overshoot(check, *overshoot)
+    return findings | rig.judge("self_collision", *_least_clearance(rig))
+
+
+def overshoots(config: Config, trials: list[GateTrial]) -> dict[str, Overshoot]:
+    """Measure some trials for the checks `joint_range`, `velocity` and `acceleration`."""
+    arm = config.arm
     limits = config.limits
-    names = config.arm.joint_names
-    logs = [trial.log() for trial in rig.judged_trials]
+    names = arm.joint_names
+    logs = [trial.log() for trial in trials]
 
     lower, upper = limits.range.T
-    tolerance = by_type(config.arm, *RANGE_TOLERANCE)
-    peak = _peak(rig, [np.maximum(lower - log.q, log.q - upper) / tolerance for log in logs])
+    tolerance = by_type(arm, *RANGE_TOLERANCE)
+    peak = _peak(trials, [np.maximum(lower - log.q, log.q - upper) / tolerance for log in logs])
     detail = "no joint leaves its soft range"
     if peak.fraction:
-        excess = format_position(
-            config.arm, peak.joint, round(peak.fraction * tolerance[peak.joint], 7)
-        )
+        excess = format_position(arm, peak.joint, round(peak.fraction * tolerance[peak.joint], 7))
         detail = (
             f"'{names[peak.joint]}' is at most {excess} past its soft range, in: {peak.trial_name}"
         )
-    arm = config.arm
     q = np.vstack([log.q for log in logs])
     past_own_range = np.maximum(arm.range[:, 0] - q, q - arm.range[:, 1]).max(axis=0) / tolerance
-    findings = rig.judge_overshoot("joint_range", peak.fraction, detail, past_own_range)
+    found = {"joint_range": Overshoot(peak.fraction, detail, past_own_range)}
 
     speeds = [log.speed for log in logs]
     accelerations = [log.acceleration for log in logs]
@@ -75,19 +89,19 @@ def judge_the_logs(rig: GateRig) -> dict[str, Finding]:
         ("velocity", speeds, limits.velocity, arm.max_velocity),
         ("acceleration", accelerations, limits.acceleration, arm.max_acceleration),
     ):
-        peak = _peak(rig, [value / limit for value in values])
+        peak = _peak(trials, [value / limit for value in values])
         detail = f"'{names[peak.joint]}', in: {peak.trial_name}"
         own_shares = np.vstack(values).max(axis=0) * (1 / own_limit)
-        findings |= rig.judge_overshoot(check, peak.fraction, detail, own_shares)
-    return findings | rig.judge("self_collision", *_least_clearance(rig))
+        found[check] = Overshoot(peak.fraction, detail, own_shares)
+    return found
 
 
-def _peak(rig: GateRig, fractions: list[Array]) -> _Peak:
+def _peak(trials: list[GateTrial], fractions: list[Array]) -> _Peak:
     """Find the peak over each trial's array of shape (ticks, joints). NaN counts as infinite."""
     by_trial = [fraction.max(axis=0, initial=0) for fraction in fractions]
     peaks = np.nan_to_num(by_trial, nan=math.inf, posinf=math.inf)
     trial, joint = np.unravel_index(peaks.argmax(), peaks.shape)
-    return _Peak(float(peaks[trial, joint]), int(joint), rig.judged_trials[trial].name)
+    return _Peak(float(peaks[trial, joint]), int(joint), trials[trial].name)
 
 
 def _least_clearance(rig: GateRig) -> tuple[float, str]:

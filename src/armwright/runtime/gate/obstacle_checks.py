@@ -1,4 +1,4 @@
-"""The gate's check that the arm keeps clear of its obstacles, when it is driven at them."""
+"""The gate's checks that the arm keeps its distance and its limits, when driven at obstacles."""
 
 from __future__ import annotations
 
@@ -12,6 +12,8 @@ from armwright.runtime.config import Config
 from armwright.runtime.drivers.drivetrains import has_drivetrain
 from armwright.runtime.gate.approaches import Approach
 from armwright.runtime.gate.checks import Finding
+from armwright.runtime.gate.deepest_sag import poses_of_deepest_sag
+from armwright.runtime.gate.limit_checks import overshoots
 from armwright.runtime.gate.settings import is_joint_values
 from armwright.runtime.gate.trial import GateRig, GateTrial
 from armwright.runtime.signals import obstacle_in_the_way
@@ -21,13 +23,15 @@ from armwright.type_aliases import Array
 _PRESSING_TIME = 0.8  # Seconds for which a command goes on after the arm would have hit.
 _RINGING_TIME = 0.2  # Seconds to keep watching after the arm should have stopped.
 _LONGEST_TWIST = 3.0  # In seconds.
+_IN_A_DROPOUT = {"velocity": "dropout_velocity", "acceleration": "dropout_acceleration"}
 
 
 def drive_at_obstacles(rig: GateRig) -> dict[str, Finding]:
-    """Drive at each obstacle at full speed, and measure how near the simulated arm comes."""
+    """Drive at each obstacle at full speed, and measure how near and how hard the arm stops."""
     config = rig.config
     assert rig.surroundings
-    trials = [rig.featured["poses"]]
+    runs: list[GateTrial] = []
+    dropouts: list[GateTrial] = []
     manners = [_jog, _jog_through_a_dropout, _jog_into_an_estop]
     if "end_effector" in config.modes.enabled:
         manners.append(_twist)
@@ -36,9 +40,35 @@ def drive_at_obstacles(rig: GateRig) -> dict[str, Finding]:
             drive = manners[(number + turn) % len(manners)]
             approach = approaches[turn % len(approaches)]
             trial = drive(rig, name, approach)
-            trials += [trial, _start_beside(rig, name, trial.q, approach)]
+            (dropouts if drive is _jog_through_a_dropout else runs).append(trial)
+            runs.append(_start_beside(rig, name, trial.q, approach))
+    sags = _sag_twice(rig) if has_drivetrain(config.arm) else []
+    clearance = _judge_the_clearance(rig, [rig.featured["poses"], *runs, *dropouts, *sags])
+    return clearance | _judge_the_braking(rig, runs, dropouts)
 
-    measured = {trial: rig.surroundings.true_distance.least(trial.log().q) for trial in trials}
+
+def _judge_the_braking(
+    rig: GateRig, runs: list[GateTrial], dropouts: list[GateTrial]
+) -> dict[str, Finding]:
+    """Hold the runs to the limits of the checks that judge the same things in free space."""
+    findings = []
+    for trials, other_names in ((runs, {}), (dropouts, _IN_A_DROPOUT)):
+        for name, overshoot in overshoots(rig.config, trials).items() if trials else ():
+            check = other_names.get(name, name)
+            found = rig.judge_overshoot(check, *overshoot)[check]
+            allowed = rig.criteria[check].limit
+            shares = f"{100 * found.value:.4g} %, and `gate.{check}` allows {100 * allowed:g} %"
+            detail = f"{name} reaches {shares}: {found.detail}"
+            findings.append(Finding(found.value / allowed, found.passed, detail))
+    no_run = Finding(0.0, True, "no run reaches an obstacle")
+    worst = max(findings, key=lambda found: (not found.passed, found.value), default=no_run)
+    return {"obstacle_braking": worst}
+
+
+def _judge_the_clearance(rig: GateRig, trials: list[GateTrial]) -> dict[str, Finding]:
+    config = rig.config
+    assert rig.surroundings
+    measured = {trial: rig.surroundings.true_distance.least(trial.path()) for trial in trials}
     worst = min(trials, key=lambda trial: np.nan_to_num(measured[trial].distance, nan=-math.inf))
     rig.featured["obstacle"] = worst
     closest = measured[worst]
@@ -72,8 +102,8 @@ def obstacle_notices(rig: GateRig) -> list[str]:
         )
     if has_drivetrain(arm):
         notices.append(
-            "a drive that sags does so again at each clear of a fault, and the gate allows for "
-            "one. So move away from any obstacle after such a clear"
+            "a drive that sags does so again at each start of the program, and at each following "
+            "error. The gate allows for two, so move away from any obstacle before a third"
         )
     for obstacle in obstacles_of(arm):
         if obstacle.ignored_links:
@@ -166,6 +196,20 @@ def _start_beside(rig: GateRig, obstacle: str, q: Array, approach: Approach) -> 
     trial = rig.trial_among_obstacles(f"enabling the drives beside '{obstacle}'", q)
     trial.run(_RINGING_TIME, Jog(approach.velocity))
     return trial
+
+
+def _sag_twice(rig: GateRig) -> list[GateTrial]:
+    """Enable the drives twice over, at the clearance, where they sag the most.
+
+    Until the arm has stood there, the supervisor does not know that sag. So the arm can end a
+    move too low by all of it, and sink as far again if a fault is cleared at once.
+    """
+    trials = []
+    for obstacle, q in poses_of_deepest_sag(rig):
+        name = f"enabling the drives twice beside '{obstacle}'"
+        first = rig.trial_among_obstacles(name, q)
+        trials += [first, rig.trial_among_obstacles(name, first.q)]
+    return trials
 
 
 def _run_up(trial: GateTrial, approach: Approach, until: Callable[[], bool] | None = None) -> None:

@@ -75,6 +75,7 @@ class GateTrial:
         self._final_velocities: list[Array] = []
         self._peaks: list[Peaks] = []
         self._events: list[Event] = []
+        self._positions_before_the_log: list[Array] = [bench.driver.q]
         self.demand_at_rest = np.zeros(len(bench.driver.q))
         if self.has_drivetrain:
             self._take_up_the_load()
@@ -115,6 +116,10 @@ class GateTrial:
             speed=np.array([peaks.speed for peaks in self._peaks]),
             acceleration=abs(changes).max(axis=0) / self.config.period,
         )
+
+    def path(self) -> Array:
+        """Return every position so far. Unlike the log, it has the sag of drives just enabled."""
+        return np.array([*self._positions_before_the_log, *self._positions])
 
     def moving_times(self) -> Array:
         """Return the end of each tick in which a joint was not at rest. NaN counts as moving."""
@@ -175,6 +180,7 @@ class GateTrial:
         """Wait while drives that have just been enabled sag, and leave that out of the log."""
         self.tick()
         self._settle_on_real_drives()
+        self._positions_before_the_log += self._positions
         for series in (self._times, self._positions, self._velocities, self._final_velocities):
             series.clear()
         self._peaks.clear()

@@ -174,7 +174,7 @@ class AimReader:
             )
         guard = self._limiter.obstacle_guard
         if guard and (overlap := guard.overlap_at(goal, q)):
-            (link, obstacle), depth = overlap
+            (link, obstacle, _), depth = overlap
             raise Rejected(
                 f"at that goal '{link}' is {1000 * depth:.3g} mm inside the obstacle '{obstacle}'"
             )

@@ -96,6 +96,8 @@ class Latch:
         allowed = self._allowed_error + lag * self._config.limits.velocity
         if any((error > allowed).tolist()) and "feedback" not in active:
             self._add_cause(state, now, "following", self._describe_error(error, allowed))
+            if state.sag is not None:  # What seemed a sag may be a push, to which a joint yields.
+                state.sag = np.where(error > allowed, 0.0, state.sag)
 
         resting = state.resting_feedback
         if not state.latch:

@@ -22,7 +22,12 @@ from armwright.mechanics.arm import description_of
 from armwright.mechanics.sweep import Sweep
 from armwright.runtime.config import Config
 from armwright.runtime.signals import OBSTACLE_LIMIT, Setpoint
-from armwright.runtime.supervisor.next_velocity import FAR, LIMIT_KINDS, next_velocity
+from armwright.runtime.supervisor.next_velocity import (
+    FAR,
+    LIMIT_KINDS,
+    next_velocity,
+    planned_stop_length,
+)
 from armwright.runtime.supervisor.obstacle_guard import ObstacleGuard
 from armwright.type_aliases import Array, Nest
 
@@ -30,6 +35,9 @@ from armwright.type_aliases import Array, Nest
 # two checked poses, links can be 0.75 of the limit closer, so a quarter of the limit remains.
 _SPACING = 1.5
 _CLEARANCE_ROUNDING = 1e-7  # In m.
+# A stop at an obstacle is planned this many ticks early. Half a tick passes as the velocity
+# changes, and the rest leaves the arm a little room in which to slide along the obstacle.
+_SPARE_TICKS = 1.5
 
 _T = TypeVar("_T")
 
@@ -71,6 +79,7 @@ class LimitedMotion(NamedTuple):
     setpoint: Setpoint
     limits: tuple[str, ...]
     kept_direction: bool
+    is_hardest_braking: bool = False
 
 
 class _StepResults(NamedTuple, Generic[_T]):
@@ -157,7 +166,8 @@ class Limiter:
         if (q_stop < lower).any() or (q_stop > upper).any():
             return False
         stop = Setpoint(0.0, q, qd, qdd=0 * qd, period=0.0, braking=self._braking_time(qd))
-        if self._obstacle_in_the_way(stop, floors, tracking_errors=()):
+        guard = self.obstacle_guard
+        if guard and floors.obstacles is not None and guard.obstruction(stop, floors.obstacles):
             return False
         if self._sweep is None:
             return True
@@ -178,6 +188,34 @@ class Limiter:
 
         Near obstacles it also allows for `tracking_errors`, each a measured less a commanded pose.
         """
+        motion = self._in_free_space(time, q, qd, wanted, floors)
+        guard = self.obstacle_guard
+        if motion.is_hardest_braking or guard is None or floors.obstacles is None:
+            return motion
+        stop_length = float(planned_stop_length(motion.setpoint.braking, self._period))
+        spare = _SPARE_TICKS * self._period
+        found = guard.obstruction(
+            motion.setpoint, floors.obstacles, tracking_errors, look_ahead=stop_length + spare
+        )
+        if found is None:
+            return motion
+        # Plan a stop short of the obstacle, as at a goal. To brake hard whenever it is in the way,
+        # and speed up whenever it is not, would shake the arm.
+        _, qd_end, _ = motion.setpoint.at(time + self._period)
+        every_joint = np.ones(len(q))
+        stop_after = max(found.free_time - spare, 0.0)
+        stopping = WantedMotion(qd_end, every_joint, wanted.travel, stop_after=stop_after)
+        slowed = self._in_free_space(time, q, qd, stopping, floors)
+        setpoint = slowed.setpoint
+        if not slowed.is_hardest_braking and guard.obstruction(setpoint, floors.obstacles):
+            setpoint = self.brake(time, q, qd)
+        label = f"{OBSTACLE_LIMIT}: {found.link} with {found.obstacle}"
+        return LimitedMotion(setpoint, (label,), kept_direction=False)
+
+    def _in_free_space(
+        self, time: float, q: Array, qd: Array, wanted: WantedMotion, floors: Floors
+    ) -> LimitedMotion:
+        """Return the motion that keeps every limit but the clearance to obstacles."""
         scale_and_stop = (min(wanted.scale, FAR), min(wanted.stop_after, FAR))
         row = self._step_kernel(
             q, qd, wanted.direction, wanted.coupled, wanted.travel, scale_and_stop
@@ -196,13 +234,12 @@ class Limiter:
                 limits = (f"collision: {links[0]} with {links[1]}",)
                 is_safe = False
         if not is_safe:
-            return LimitedMotion(self.brake(time, q, qd), limits, kept_direction=False)
+            braked = self.brake(time, q, qd)
+            return LimitedMotion(braked, limits, kept_direction=False, is_hardest_braking=True)
         qdd = row[index.qdd]
         braking = float(row[index.braking])
         end = (q_end, row[index.qd_end])
         setpoint = Setpoint(time, q, qd, qdd, period=self._period, braking=braking, _end=end)
-        if label := self._obstacle_in_the_way(setpoint, floors, tracking_errors):
-            return LimitedMotion(self.brake(time, q, qd), (label,), kept_direction=False)
         kept_direction = float(row[index.fraction]) >= 1
         return LimitedMotion(setpoint, limits, kept_direction)
 
@@ -212,15 +249,6 @@ class Limiter:
     def _stop_of(self, q: Array, qd: Array) -> Array:
         """Return where the joints come to rest if they brake together."""
         return q + 0.5 * self._braking_time(qd) * qd
-
-    def _obstacle_in_the_way(
-        self, setpoint: Setpoint, floors: Floors, tracking_errors: Sequence[Array]
-    ) -> str | None:
-        """Return the label for `Status.limits` of any obstacle that forbids a setpoint."""
-        if self.obstacle_guard is None or floors.obstacles is None:
-            return None
-        found = self.obstacle_guard.obstruction(setpoint, floors.obstacles, tracking_errors)
-        return f"{OBSTACLE_LIMIT}: {found.link} with {found.obstacle}" if found else None
 
     def _trace_step(
         self,

@@ -96,7 +96,7 @@ def next_velocity(
     range_scale = np.minimum(
         _scale_that_stops_in(distance / size, stop_time, period),
         # All joints brake together, so a joint's stop lasts as long as the slowest one's.
-        distance / size / (2 * period + braking_now / (2 * _BRAKING_FRACTION)),
+        distance / size / planned_stop_length(braking_now, period),
     )
     goal_scale = _scale_that_stops_in(
         np.where(is_coupled, stop_after, travel / size), stop_time, period
@@ -152,6 +152,14 @@ def next_velocity(
         is_safe=np.greater_equal(blend, 0),
         active_limits=(by_range, by_velocity, by_acceleration, is_outside),
     )
+
+
+def planned_stop_length(braking: Scalar, period: float) -> Scalar:
+    """Return how far a planned stop goes, in seconds at its first speed.
+
+    `braking` is the time that the hardest stop would take.
+    """
+    return 2 * period + braking / (2 * _BRAKING_FRACTION)
 
 
 def _scale_that_stops_in(distance: Array, stop_time: Array, period: float) -> Array:

@@ -20,7 +20,7 @@ from armwright.type_aliases import Array
 _GIVE = 2e-5  # How much closer than it began a pair may come, in m. It covers MuJoCo's tolerance.
 _ROUNDING = 1e-9  # In m.
 _LEAST_SPACING = 5e-4  # Between the poses that are checked, in m.
-# A motion that needs more checks than this is refused. So the arm slows down as it skims an
+# A motion is free only as far as this many checks reach. So the arm slows down as it skims an
 # obstacle, and a tick's time has a bound.
 _MOST_CHECKS = 24
 _SMALL_ERROR = 0.05  # A tracking error under this fraction of the limit needs no check of its own.
@@ -28,10 +28,18 @@ _NO_SPEED = 1e-12  # In m/s.
 
 
 class Obstruction(NamedTuple):
-    """A link, and the obstacle that is in its way."""
+    """A link, the obstacle in its way, and about how long it could go on without braking, in s."""
 
     link: str
     obstacle: str
+    free_time: float = 0.0
+
+
+class _Check(NamedTuple):
+    """A time along a motion, and each pair's distance above its floor then."""
+
+    time: float
+    room: Array
 
 
 class ObstacleGuard:
@@ -64,34 +72,49 @@ class ObstacleGuard:
             return None
         return Obstruction(*self._sweep.least_of(at_goal)), -float(at_goal.min())
 
+    def keeps_its_distance(self, q: Array, q_after: Array) -> bool:
+        """Return whether each pair at `q_after` keeps the limit, or is no closer than at q."""
+        after = self._sweep.distances(q_after, exact_within=2 * self._limit)
+        return bool((after >= self.floors_at(q)).all())
+
     def obstruction(
-        self, setpoint: Setpoint, floors: Array, tracking_errors: Sequence[Array]
+        self,
+        setpoint: Setpoint,
+        floors: Array,
+        tracking_errors: Sequence[Array] = (),
+        look_ahead: float = 0.0,
     ) -> Obstruction | None:
-        """Return what is in the way of a setpoint's tick and stop, or None if nothing is.
+        """Return the first thing in the way of a setpoint's tick and stop, or None if nothing is.
 
         An arm that sags or lags is at the setpoint plus a tracking error. With each of those, the
-        motion must keep to the floors too, or else come no closer than it is.
+        motion must keep to the floors too, or else come no closer than it is. The line of the stop
+        is followed on, as far as the arm would go in `look_ahead` seconds if it did not brake.
         """
-        if found := self._search(setpoint, floors, start=setpoint.q):
-            return found
+        first = self._search(setpoint, floors, setpoint.q, look_ahead)
         for error in tracking_errors:
             if self._longest_levers @ abs(error) < _SMALL_ERROR * self._limit:
                 continue
             start = setpoint.q + error
             distances = self._sweep.distances(start, exact_within=2 * self._limit)
-            if found := self._search(setpoint, np.minimum(floors, distances - _ROUNDING), start):
-                return found
-        return None
+            lowered = np.minimum(floors, distances - _ROUNDING)
+            found = self._search(setpoint, lowered, start, look_ahead)
+            if found and (first is None or found.free_time < first.free_time):
+                first = found
+        return first
 
-    def _search(self, setpoint: Setpoint, floors: Array, start: Array) -> Obstruction | None:
+    def _search(
+        self, setpoint: Setpoint, floors: Array, start: Array, look_ahead: float
+    ) -> Obstruction | None:
         """Advance along the motion by as much as each pair's distance proves to be free.
 
-        Poses that are checked, and so the end, keep the floors. Between them a pair keeps its floor
-        less half of its spacing, however thin the obstacle and however long the tick.
+        Poses that are checked keep the floors, and the stop's end is one of them. Between them a
+        pair keeps its floor less half of its spacing, however thin the obstacle and however long
+        the tick.
         """
         period = setpoint.period
         qd_end = setpoint.qd + period * setpoint.qdd
-        end = period + setpoint.braking / 2  # At its first speed, the stop would take half as long.
+        stop = period + setpoint.braking / 2  # At its first speed, it would take half as long.
+        end = max(stop, look_ahead)
         speeds = self._sweep.levers @ np.maximum(abs(setpoint.qd), abs(qd_end))
         if not period:  # It follows a jump to a measured pose, so every shape may have moved.
             speeds = speeds + 2 * _NO_SPEED
@@ -100,6 +123,7 @@ class ObstacleGuard:
         spacing = abs(floors).clip(_LEAST_SPACING, self._limit)
         time = 0.0
         q = start
+        last = None
         for _ in range(_MOST_CHECKS):
             room = self._sweep.distances(q, exact_within=2 * self._limit) - floors
             free_times = room / speeds
@@ -108,10 +132,20 @@ class ObstacleGuard:
             # The last setpoint may have left the start between two of its own checks.
             least_room = room + spacing / 2 if time == 0 < end else room
             if not least_room.min() >= 0:
-                return Obstruction(*self._sweep.least_of(least_room))
+                free_time = _time_of_contact(last, _Check(time, room)) if last else 0.0
+                return Obstruction(*self._sweep.least_of(least_room), free_time)
+            last = _Check(time, room)
             steps = free_times + spacing / speeds
-            time = min(time + float(steps.min()), end)
+            time = min(time + float(steps.min()), stop if time < stop else end)
             in_tick = min(time, period)
             mean_qd = setpoint.qd + (in_tick / 2) * setpoint.qdd
             q = start + in_tick * mean_qd + (time - in_tick) * qd_end
-        return Obstruction(*self._sweep.least_of(steps))
+        return Obstruction(*self._sweep.least_of(steps), last.time if last else 0.0)
+
+
+def _time_of_contact(before: _Check, after: _Check) -> float:
+    """Estimate when the first pair ran out of room, between two checks."""
+    is_out = after.room < 0
+    room = np.maximum(before.room[is_out], 0)
+    share = np.min(room / (room - after.room[is_out]), initial=1.0)
+    return before.time + float(share) * (after.time - before.time)

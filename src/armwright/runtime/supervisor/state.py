@@ -66,8 +66,10 @@ class State:
     """Set while the drives are being reset."""
     last_moving_time: float = -math.inf
     """When the setpoint last had a velocity."""
-    resting_error: Array | None = None
-    """The measured position less the setpoint's, when the arm last stood. Obstacles need it."""
+    last_restart_time: float = -math.inf
+    """When the setpoint last restarted from the measured position."""
+    sag: Array | None = None
+    """The measured position less the setpoint's, when the drives last held the arm still."""
     resting_feedback: Feedback | None = None
     """While a stop is latched, the reference reading for deciding that the arm is at rest."""
 

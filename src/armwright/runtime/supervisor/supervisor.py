@@ -20,12 +20,12 @@ from armwright.runtime.supervisor.jumps import JumpDetector
 from armwright.runtime.supervisor.latch import ESTOP_CAUSES, Latch
 from armwright.runtime.supervisor.limiter import Limiter, WantedMotion
 from armwright.runtime.supervisor.next_velocity import FAR
+from armwright.runtime.supervisor.sag import note_the_sag, restart_pose
 from armwright.runtime.supervisor.servo import Servo
 from armwright.runtime.supervisor.state import State
 from armwright.type_aliases import Array
 
 _LEAST_JITTER = 0.001  # In seconds.
-_SETTLING_TIME = 0.3  # Seconds after its setpoint stops, from which the arm counts as at rest.
 _AT_THE_GOAL = 1e-7  # In rad or m.
 
 
@@ -128,11 +128,11 @@ class Supervisor:
         active_causes = self._latch.watch(state, now, messages, q)
         must_reset = self._latch.clear(state, now, messages, active_causes)
         if must_reset:  # A joint without power may still be drifting.
-            q = np.array(state.feedback.q, dtype=np.float64)
+            q = self._restart_pose(state, q)
             qd = self._latch.drift(state.feedback)
             self._restart_from(state, time, q, qd)
         elif state.must_give_way and not qd.any() and self._latch.is_steady(state):
-            q = np.where(self._arm_joints, state.feedback.q, q)  # A gripper keeps its grip.
+            q = np.where(self._arm_joints, self._restart_pose(state, q), q)  # A grip is kept.
             self._restart_from(state, time, q, qd)
         self._arbiter.receive(state, now, messages, q)
         limits: tuple[str, ...] = ()
@@ -140,11 +140,20 @@ class Supervisor:
             limits = self._advance(state, time, q, qd)
         return Step(state, self._status(state, now, limits), must_reset)
 
+    def _restart_pose(self, state: State, q: Array) -> Array:
+        """Return the position from which the setpoint, now at q, restarts."""
+        measured = np.array(state.feedback.q, dtype=np.float64)
+        guard = self._limiter.obstacle_guard
+        if guard is None or state.sag is None:
+            return measured
+        return restart_pose(guard, measured, q, self._arm_joints * state.sag)
+
     def _restart_from(self, state: State, time: float, q: Array, qd: Array) -> None:
         """Restart the setpoint from the arm's measured state (q, qd)."""
         state.setpoint = self._limiter.brake(time - self._period, q, qd)
         state.floors = self._limiter.floors_at(q)
         state.must_give_way = False
+        state.last_restart_time = time
 
     def _observe(
         self, state: State, time: float, feedback: Feedback | None, *, is_late: bool
@@ -200,10 +209,10 @@ class Supervisor:
             state.kept_direction = not qd.any()
             return limits
         state.floors = self._limiter.raised(state.floors, q, qd)
-        state.setpoint, joint_limits, state.kept_direction = self._limiter.limit(
-            time, q, qd, wanted, state.floors, tracking_errors
-        )
-        return limits + joint_limits
+        motion = self._limiter.limit(time, q, qd, wanted, state.floors, tracking_errors)
+        state.setpoint = motion.setpoint
+        state.kept_direction = motion.kept_direction
+        return limits + motion.limits
 
     def _tracking_errors(self, state: State, time: float, q: Array, qd: Array) -> list[Array]:
         """Return the errors to allow for near obstacles: the present one, and the last at rest.
@@ -213,10 +222,8 @@ class Supervisor:
         if not self._limiter.obstacle_guard:
             return []
         error = self._dropouts.tracking_error(time, state.feedback, q, qd)
-        if time - state.last_moving_time > _SETTLING_TIME:
-            state.resting_error = error
-            return [error]
-        return [error] if state.resting_error is None else [error, state.resting_error]
+        note_the_sag(state, time, error)
+        return [error] if state.sag is None or state.sag is error else [error, state.sag]
 
     def _wanted_motion(
         self, state: State, aim: Aim, q: Array, qd: Array
