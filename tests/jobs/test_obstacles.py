@@ -227,3 +227,21 @@ def test_the_loop_and_the_record_end_a_lift_at_the_same_moment(verify):
     (case,) = verify(**{"simulation.step": "0.1 ms", "job.steps.descend.settle": "0.2004 s"}).cases
     exact = output_of(case.run).passages[2].distance
     assert case.steps[2].metrics["obstacle_clearance"] == pytest.approx(exact, abs=2e-5)
+
+
+def test_a_tool_that_touches_the_table_may_lift_off_after_a_grasp(verify):
+    shape = ", collision: [{type: cylinder, to: [0, 0, 80 mm], radius: 20 mm}]"
+    at_the_table = ("name: descend, to: [0, 0.12]", "name: descend, touch: table, to: [0, 0.19]")
+    assert verify(shape, "", *at_the_table).passed
+    (case,) = verify(shape, "", *at_the_table, "grasp: blank, ", "").cases
+    assert [step.passed for step in case.steps] == [True, True, False, True]
+
+
+def test_the_verdict_names_a_deep_overlap_that_touch_excuses(verify):
+    touching = ("name: lift,", "name: lift, touch: table,")
+    assert not any("excuses" in gap for gap in verify(*touching).not_checked)
+    result = verify(*touching, "to: [0, 0.12]", "to: [0, 0.15]")
+    assert result.passed
+    (gap,) = [gap for gap in result.not_checked if "excuses" in gap]
+    assert "the part 'blank', which goes 30" in gap
+    assert "mm into 'table' in step" in gap

@@ -163,3 +163,17 @@ def test_a_campaigns_margins_are_those_of_its_single_runs(write, more):
         for name, margin in zip(space.requirements, margins, strict=True):
             least = min(check.margin for check in case.checks if check.requirement == name)
             assert margin == pytest.approx(least, abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("more", "is_named"),
+    [
+        ("{grasp: Box}", True),
+        ("{grasp: Box}, {release: Box, settle: 0.1 s}", True),
+        ("{grasp: Box}, {settle: 1 ms}, {release: Box}", False),
+    ],
+)
+def test_the_verdict_names_a_part_that_is_never_held_for_a_tick(write, more, is_named):
+    steps = f"[{{to: [0.1, 0.6], duration: 0.5 s}}, {more}]"
+    result = verify(write, **{"job.steps": steps})
+    assert any(gap.startswith("grasp: ") for gap in result.not_checked) == is_named

@@ -70,7 +70,8 @@ def test_a_point_and_each_kind_of_obstacle(gantry, kind, size, q, expected):
 )
 def test_a_cylinder_that_is_in_line_with_an_obstacle(gantry, kind, size, q, expected):
     scene = ObstacleScene(gantry, [obstacle(kind, size, [0, 0, 0])], {"blank": BLANK})
-    assert scene.distance_of_part([q], "blank", kind) == pytest.approx([expected], abs=3e-6)
+    of_the_part = scene.watched(["blank"]) & ~scene.watched([])
+    assert scene.profile([q], of_the_part) == pytest.approx([expected], abs=3e-6)
 
 
 def test_a_turning_link_comes_nearest_between_two_rows():

@@ -69,14 +69,14 @@ def test_touch_excuses_the_whole_gripper_and_no_link(write, end):
     assert [gap for gap in scene.gaps if "'pin'" not in gap] == []
 
 
-def test_standing_ignoring_and_lifting(write):
+def test_standing_and_ignoring(write):
     around = [
         obstacle("plane", (), [0, 0, -0.0509], "floor"),
         obstacle("plane", (), [0, 0, -0.0511], "cellar", ignored_links=("fore",)),
     ]
     scene = ObstacleScene(arm_with(write, link("tcp", "wrist", shape="")), around, PARTS)
-    watched = scene.watched(PARTS, lifted=[("pin", "floor")])
-    assert watching(scene, watched, "floor") == {"upper", "fore", "wrist", "tcp", "blank"}
+    watched = scene.watched(PARTS)
+    assert watching(scene, watched, "floor") == {"upper", "fore", "wrist", "tcp", "blank", "pin"}
     assert watching(scene, watched, "cellar") == {"base", "upper", "wrist", "tcp", "blank", "pin"}
     assert scene.nearest([0, 0, 0], watched) == (pytest.approx(0.0011), "the link 'base'", "cellar")
 

@@ -9,14 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from armwright.description.drivetrain import Stepper
-from armwright.errors import quoted
-from armwright.mechanics.overlaps import unchecked_overlaps
 from armwright.motion.job import has_a_jump
 from armwright.simulation import Fault, Run
-from armwright.simulation.obstacles.watch import watch_of
-from armwright.simulation.setup import Setup
 from armwright.verification import drivetrains
 from armwright.verification.case import Case
+from armwright.verification.job_coverage import collision_gaps, loads_never_simulated
 
 _MOST_NAMED = 3  # More cases than this are counted, and not named.
 _OF_CLIPPING = ("speed_torque_reserve", "saturation_time")
@@ -62,22 +59,9 @@ def find_gaps(
         gaps.append(
             CoverageGap("speed", f"the arm gives no max_velocity for {', '.join(unlimited)}")
         )
-    gaps += [CoverageGap("collision", reason) for reason in unchecked_overlaps(arm)]
-    gaps += [CoverageGap("collision", reason) for reason in _gaps_of_the_job(case.setup)]
+    gaps += [CoverageGap("collision", reason) for reason in collision_gaps(case.setup, run)]
+    gaps += [CoverageGap("grasp", reason) for reason in loads_never_simulated(case.setup)]
     return tuple(gaps)
-
-
-def _gaps_of_the_job(setup: Setup) -> list[str]:
-    reasons = list(watch_of(setup).scene.gaps) if setup.obstacles else []
-    if setup.job is None:
-        return reasons
-    grasped = dict.fromkeys(name for step in setup.job.steps for name in step.grasp)
-    if shapeless := [quoted(name) for name in grasped if not setup.job.parts[name].collision]:
-        names = ", ".join(shapeless[:_MOST_NAMED])
-        if len(shapeless) > _MOST_NAMED:
-            names += f" and {len(shapeless) - _MOST_NAMED} more"
-        reasons.append(f"a part with no shape is not checked against the arm's own links: {names}")
-    return reasons
 
 
 def _gaps_of_the_linear_analysis(case: Case) -> list[CoverageGap]:

@@ -86,18 +86,12 @@ class ObstacleScene:
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         return ObstacleScene, (self.arm, self.obstacles, self.parts)
 
-    def watched(
-        self,
-        held: Collection[str],
-        touch: Collection[str] = (),
-        lifted: Collection[tuple[str, str]] = (),
-    ) -> Array:
+    def watched(self, held: Collection[str], touch: Collection[str] = ()) -> Array:
         """Return which pairs count, with a row for each solid and a column for each obstacle.
 
         Args:
             held: The names of the parts that the tool holds.
             touch: The names of obstacles that the tool and those parts may meet.
-            lifted: The names of a part and an obstacle, for any other pairs that may meet.
         """
         watched = self._ever_watched.copy()
         is_present = np.array([solid.part is None for solid in self.solids])
@@ -107,9 +101,11 @@ class ObstacleScene:
         is_carried = np.array([solid.is_tool or solid.part is not None for solid in self.solids])
         for name in touch:
             watched[is_carried, self._numbers[name]] = False
-        for part, name in lifted:
-            watched[self._of_parts[part], self._numbers[name]] = False
         return watched
+
+    def excused(self, held: Collection[str], touch: Collection[str]) -> Array:
+        """Return the pairs that do not count, for no other reason than `touch`."""
+        return self.watched(held) & ~self.watched(held, touch)
 
     def nearest(self, q: ArrayLike, watched: Array) -> Approach:
         """Return the nearest of the watched pairs at a pose. If q is not finite, it is NaN."""
@@ -128,12 +124,6 @@ class ObstacleScene:
         distances = np.full(len(rows), math.nan)
         distances[is_finite] = nearest_at(self.pairs, rows[is_finite], watched).distances
         return distances
-
-    def distance_of_part(self, q_rows: ArrayLike, part: str, obstacle: str) -> Array:
-        """Return a held part's distance from an obstacle at each row."""
-        watched = np.zeros((len(self.solids), len(self.obstacles)), dtype=bool)
-        watched[self._of_parts[part], self._numbers[obstacle]] = True
-        return self.profile(q_rows, watched)
 
     def sweep(self, q_rows: ArrayLike, watched: Array) -> Passage:
         """Search the straight lines in joint space through some rows, and all that is between them.

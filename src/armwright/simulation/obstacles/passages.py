@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from armwright.mechanics.obstacles.scene import Approach
 from armwright.motion.job import job_plan
 from armwright.motion.job_reference import EDGE
 from armwright.simulation.job_steps import rows_of_steps, schedule_of
@@ -16,6 +17,7 @@ from armwright.simulation.setup import Setup
 from armwright.type_aliases import Array
 
 _LONGEST_CHORD = 1e-3  # In seconds. At 100 m/s², a path is 0.013 mm from such a chord.
+_POSES_OF_A_TOUCH = 50
 
 
 class Encounter(NamedTuple):
@@ -70,6 +72,28 @@ def clearance_at(setup: Setup, t: Array, q: Array) -> Array:
         for first, last, watched in spans:
             distances[first : last + 1] = watch.scene.profile(q[first : last + 1], watched)
     return distances
+
+
+def deepest_touch(setup: Setup, q: Array) -> tuple[Approach, str] | None:
+    """Return the deepest overlap that a step's `touch` excuses in a run, and that step's name.
+
+    The rows of q are the run's ticks, of which some in each step are tried.
+    """
+    if setup.job is None or not setup.obstacles:
+        return None
+    plan = job_plan(setup.job)
+    scene = watch_of(setup).scene
+    schedule = schedule_of(setup)
+    found = []
+    spans = zip(schedule.numbers, schedule.first_ticks, schedule.end_ticks, strict=True)
+    for number, first, last in spans:
+        step = plan.steps[number]
+        if step.touch:
+            excused = scene.excused(plan.held[number], step.touch)
+            poses = q[np.unique(np.linspace(first, last, _POSES_OF_A_TOUCH).astype(int))]
+            deepest = poses[np.argmin(scene.profile(poses, excused))]
+            found.append((scene.nearest(deepest, excused), step.name))
+    return min(found, key=lambda each: each[0].distance, default=None)
 
 
 def _spans_by_step(setup: Setup, watch: Watch, t: Array) -> Iterator[list[_Span]]:

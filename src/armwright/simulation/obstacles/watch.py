@@ -18,10 +18,10 @@ from armwright.simulation.setup import Setup
 from armwright.type_aliases import Array, Scalar
 
 LIFTED = 0.05
-"""A part is watched again at this distance from what it was grasped on, in metres."""
+"""What is lifted off an obstacle is watched again at this distance from it, in metres."""
 
-_RESTING = -1e-3  # A part that the reference puts deeper than this is not resting, in metres.
-_LEAST_CLIMB = 0.1  # Of the tool's travel. A part that gains less distance is being dragged.
+_RESTING = -1e-3  # What the reference puts deeper than this is not resting, in metres.
+_LEAST_CLIMB = 0.1  # Of the tool's travel. What gains less distance is being dragged.
 _SLACK = 1e-4  # In metres.
 _LIFT_SAMPLES = 401
 
@@ -32,8 +32,8 @@ _scenes: Cache[ObstacleScene] = Cache(capacity=16)
 class Watch(NamedTuple):
     """What is watched in each step of a cycle. A single move is one step.
 
-    A part that was grasped while it touched an obstacle has to leave it in the next step. It is
-    excused from that obstacle for as long as the reference lifts it steadily away.
+    After a grasp or a release at an obstacle, the tool and the parts have to leave it in the next
+    step. Their `touch` goes on for as long as the reference lifts them steadily away.
 
     Attributes:
         scene: The arm's solids and the obstacles.
@@ -50,7 +50,8 @@ class Watch(NamedTuple):
 def watch_of(setup: Setup) -> Watch:
     """Return the watch of a setup that has obstacles. It does not depend on a batch's numbers."""
     job = setup.job
-    parts = {} if job is None else job.parts
+    grasped = set() if job is None else {name for step in job.steps for name in step.grasp}
+    parts = {} if job is None else {name: job.parts[name] for name in sorted(grasped)}
     solids = {
         name: np.asarray(part.com, dtype=np.float64) if part.collision is None else part.collision
         for name, part in parts.items()
@@ -63,36 +64,36 @@ def watch_of(setup: Setup) -> Watch:
 
 
 def end_of_lift(start_time: Scalar, lift_time: Scalar, rate: float) -> Scalar:
-    """Return the time of the first tick at which a lifted part is watched again."""
+    """Return the time of the first tick at which what was lifted is watched again."""
     return np.ceil((start_time + lift_time - EDGE) * rate) / rate
 
 
 def _of_a_job(scene: ObstacleScene, job: Job, arm: Arm) -> Watch:
     plan = job_plan(job)
-    rows: dict[tuple[object, ...], int] = {}
+    rows: dict[tuple[tuple[str, ...], tuple[str, ...]], int] = {}
     steps = []
     for number, (step, held) in enumerate(zip(plan.steps, plan.held, strict=True)):
         lifts = {}
-        if number > 0:
-            before = plan.steps[number - 1]
-            for part in (name for name in before.grasp if name in held):
-                for obstacle in (name for name in before.touch if name not in step.touch):
-                    if time := _lift_time(scene, arm, plan.moves[number], part, obstacle):
-                        lifts[part, obstacle] = time
-        during = rows.setdefault((held, step.touch, tuple(lifts)), len(rows))
-        after = rows.setdefault((held, step.touch, ()), len(rows))
+        before = plan.steps[number - 1]
+        if number > 0 and (before.grasp or before.release):
+            for obstacle in (name for name in before.touch if name not in step.touch):
+                leaving = scene.excused(held, [obstacle])
+                if time := _lift_time(scene, arm, plan.moves[number], leaving):
+                    lifts[obstacle] = time
+        during = rows.setdefault((held, (*step.touch, *lifts)), len(rows))
+        after = rows.setdefault((held, tuple(step.touch)), len(rows))
         steps.append([during, after, min(lifts.values(), default=0.0)])
-    table = np.array([scene.watched(*arguments) for arguments in rows])  # type: ignore[arg-type]
+    table = np.array([scene.watched(held, touch) for held, touch in rows])
     return Watch(scene, table, np.array(steps, dtype=np.float64))
 
 
-def _lift_time(scene: ObstacleScene, arm: Arm, move: Move, part: str, obstacle: str) -> float:
-    """Return for how long a move lifts a part steadily off an obstacle that it rests on."""
+def _lift_time(scene: ObstacleScene, arm: Arm, move: Move, pairs: Array) -> float:
+    """Return for how long a move takes some solids steadily off an obstacle that they rest on."""
     if not move.duration:
         return 0.0
     t = np.linspace(0, move.duration, _LIFT_SAMPLES)
     q = move.at(t).q
-    distance = scene.distance_of_part(q, part, obstacle)
+    distance = scene.profile(q, pairs)
     if not _RESTING <= distance[0] < LIFTED:
         return 0.0
     tool_steps = np.linalg.norm(np.diff(arm.pose(q)[:, :3, 3], axis=0), axis=1)

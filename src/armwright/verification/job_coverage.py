@@ -1,0 +1,67 @@
+"""What the checks of collisions and of a job's parts leave out, in words."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from armwright.errors import quoted
+from armwright.mechanics.overlaps import unchecked_overlaps
+from armwright.motion.job import job_plan
+from armwright.motion.step import step_words
+from armwright.simulation import Run
+from armwright.simulation.job_steps import schedule_of
+from armwright.simulation.obstacles.passages import deepest_touch
+from armwright.simulation.obstacles.watch import watch_of
+from armwright.simulation.setup import Setup
+
+_MOST_NAMED = 3
+_DEEP_TOUCH = -3e-3  # In metres. An arm that sags by less is still only meeting the obstacle.
+
+
+def collision_gaps(setup: Setup, run: Run | None) -> Iterator[str]:
+    """Yield what is not checked for collisions, within the arm and with the obstacles."""
+    own = unchecked_overlaps(setup.arm)
+    if not setup.obstacles:
+        yield from own
+    else:
+        yield from (f"within the arm, {reason}" for reason in own)
+        yield from (f"against obstacles, {reason}" for reason in watch_of(setup).scene.gaps)
+    if setup.job is None:
+        return
+    grasped = dict.fromkeys(name for step in setup.job.steps for name in step.grasp)
+    shapeless = [name for name in grasped if not setup.job.parts[name].collision]
+    if shapeless and not own:
+        yield f"a part with no shape is not checked against the arm's links: {_listed(shapeless)}"
+    if run is not None and not run.has_stopped and (deepest := deepest_touch(setup, run.q)):
+        approach, step = deepest
+        if approach.distance < _DEEP_TOUCH:
+            yield (
+                f"`touch` excuses {approach.solid}, which goes {-1e3 * approach.distance:.3g} mm "
+                f"into '{approach.obstacle}' in {step_words(step)}"
+            )
+
+
+def loads_never_simulated(setup: Setup) -> Iterator[str]:
+    """Yield a sentence if any part is grasped, and is then not held for even one tick."""
+    if setup.job is None:
+        return
+    plan = job_plan(setup.job)
+    simulated = set(schedule_of(setup).numbers.tolist())
+    waiting: set[str] = set()
+    missed = []
+    for number, step in enumerate(plan.steps):
+        missed += [name for name in step.release if name in waiting]
+        waiting = (waiting - set(step.release)) | set(step.grasp)
+        if number in simulated:
+            waiting.clear()
+    if names := list(dict.fromkeys([*missed, *sorted(waiting)])):
+        yield (
+            f"no time passes after a grasp of {_listed(names)}, so neither its weight nor its "
+            "shape is checked there; give that step a `settle`"
+        )
+
+
+def _listed(names: Sequence[str]) -> str:
+    shown = ", ".join(map(quoted, names[:_MOST_NAMED]))
+    others = len(names) - _MOST_NAMED
+    return f"{shown} and {others} more" if others > 0 else shown
