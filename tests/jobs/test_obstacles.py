@@ -5,9 +5,11 @@ import pytest
 from support.studies import edited
 
 import armwright as aw
+from armwright.simulation import Metric
 from armwright.simulation.collision_screen import may_collide
 from armwright.simulation.results import output_of, setup_of
 from armwright.simulation.simulator import runs_of
+from armwright.verification.case_result import case_of
 
 # The tool is at x = across and z = -down. Its ball has a radius of 10 mm.
 GANTRY = """\
@@ -188,7 +190,8 @@ joints:
 
 def folding_job(write, *, holds_it):
     """The elbow folds until the tool is 0.2 m from the base. The ball then has 10 mm of room."""
-    arm = aw.load_arm(write("folding.yaml", FOLDING))
+    upper_arm = "[{type: capsule, from: [-0.4, 0, 0], radius: 10 mm}]"
+    arm = aw.load_arm(write("folding.yaml", edited(FOLDING, upper_arm, "[]")))
     folded = [0.0, np.arccos((0.2**2 - 0.4**2 - 0.3**2) / (2 * 0.4 * 0.3))]
     steps = [
         aw.Step(hold=0.1, grasp="ball"),
@@ -245,3 +248,61 @@ def test_the_verdict_names_a_deep_overlap_that_touch_excuses(verify):
     (gap,) = [gap for gap in result.not_checked if "excuses" in gap]
     assert "the part 'blank', which goes 30" in gap
     assert "mm into 'table' in step" in gap
+
+
+def test_a_part_that_drops_into_the_table_as_it_lifts_off_collides(verify):
+    """The law is not told of the part, which it grasps in no time. It would sag by 12 mm a kg."""
+    pairs = (
+        "grasp: blank, settle: 0.2 s,",
+        "grasp: blank,",
+        "0], duration: 0.5",
+        "0], duration: 2",
+    )
+    changes = {"controller.payload": "0 kg", "job.steps.cross": None}
+    dropped = verify(*pairs, **changes)
+    depth = dropped.cases[0].run.q[700:, 1].max() - 0.12
+    assert collision_in(dropped).step == "lift"
+    assert dropped.cases[0].metrics["obstacle_clearance"] == pytest.approx(-depth, abs=1e-4)
+
+    simulator = case_of(dropped.cases[0]).simulator("auto", ())
+    vary = {"job.parts.blank.mass": np.linspace(0, 1, 21)}
+    batch = simulator.run_batch(vary)
+    runs = list(runs_of(simulator, vary))
+    is_too_deep = [run.q[700:, 1].max() > 0.12301 for run in runs]
+    assert 3 < sum(is_too_deep) < 18
+    assert batch.hits_an_obstacle.tolist() == is_too_deep == [bool(run.fault) for run in runs]
+    exact = [run.metrics["obstacle_clearance"] + 2e-5 for run in runs]
+    assert (batch.metrics["obstacle_clearance"] <= exact).all()
+
+
+def test_a_move_that_goes_nowhere_does_not_lift_off(verify):
+    assert not verify("name: lift, to: [0, 0],", "name: lift, by: [0, 0],").cases[0].steps[2].passed
+
+
+class Farthest(Metric):
+    unit = "position"
+
+    def substep(self, state, interval):
+        return np.maximum(state, interval.end.q)
+
+
+@pytest.mark.parametrize("rate", [20, 50, 300])
+def test_the_clearance_follows_a_drive_that_rings_between_the_ticks(write, rate):
+    servo = "drive: {type: servo, stiffness: 60000, damping: 30}, max_torque: 5000, mass: 4 kg"
+    both = edited(GANTRY, "mass: 4 kg", servo, "mass: 2 kg", servo)
+    arm = aw.load_arm(write("ringing.yaml", both))
+    move = aw.Move([0, 0], [0.02, 0], profile="step", settle=0.3)
+    wall = {"name": "wall", "type": "box", "size": [0.1, 1, 1], "xyz": [0.11, 0, 0]}
+    options = {"obstacles": [wall], "custom_metrics": {"farthest": Farthest}}
+    run = aw.simulate(arm, move, aw.Controller(aw.Setpoint), aw.Loop(rate), **options)
+    assert run.metrics["farthest"][0] > 0.03
+    expected = 0.06 - 0.01 - run.metrics["farthest"][0]
+    assert run.metrics["obstacle_clearance"] == pytest.approx(expected, abs=5e-5)
+
+
+def test_a_part_is_checked_against_the_link_before_the_last(write):
+    arm = aw.load_arm(write("folding.yaml", FOLDING))
+    bar = aw.Part(0.0, collision=[{"type": "capsule", "to": [-0.3, 0.2, 0], "radius": 0.01}])
+    steps = [aw.Step(aw.Move([0, 0], [0, 1.8], 1.0), grasp="bar")]
+    run = aw.simulate(arm, aw.Job([0, 0], steps, parts={"bar": bar}), LAW)
+    assert "the part 'bar' hits the link 'link1'" in str(run.fault)

@@ -177,3 +177,38 @@ def test_the_verdict_names_a_part_that_is_never_held_for_a_tick(write, more, is_
     steps = f"[{{to: [0.1, 0.6], duration: 0.5 s}}, {more}]"
     result = verify(write, **{"job.steps": steps})
     assert any(gap.startswith("grasp: ") for gap in result.not_checked) == is_named
+
+
+def test_a_waived_reference_excuses_the_speed_of_its_own_step_alone(write):
+    write("arm.yaml", "{version: 1, from: two-link, joints: [{name: elbow, max_velocity: 1}]}")
+    too_fast = "{name: hurry, by: [0, 1], duration: 0.6 s, settle: 0.3 s}"
+    jump = "{name: jump, by: [0, 0.08], profile: step, settle: 0.3 s}"
+    changes = {"arm": "arm.yaml", "waive": "reference"}
+    assert verify(write, **changes, **{"job.steps": f"[{too_fast}]"}).passed
+    (fault,) = verify(write, **changes, **{"job.steps": f"[{too_fast}, {jump}]"}).cases[0].faults
+    assert (fault.kind, fault.step) == ("speed", "jump")
+
+
+def test_a_later_estimate_does_not_hide_the_margins_of_an_earlier_one(write):
+    changes = {"controller.type": "computed-torque", "controller.payload": "identify"}
+    carry = "{grasp: Box}, {to: [1, 1.5], duration: 1 s}, {release: Box, settle: 0.1 s}"
+    briefly = "{grasp: Box, settle: 2 ms}, {release: Box, settle: 2 ms}"
+    alone, longer = (
+        verify(write, **changes, **{"job.steps": f"[{steps}]", "plant.payload": 1}).cases[0].metrics
+        for steps in (carry, f"{carry}, {briefly}")
+    )
+    assert (longer["crossover"] >= alone["crossover"] * (1 - 1e-9)).all()
+    assert (longer["gain_margin"] <= alone["gain_margin"] + 1e-9).all()
+
+
+def test_a_list_can_not_change_which_metrics_are_required(write):
+    vary = "{job.steps.carry.requirements.tool_error: [null, 0.01 mm]}"
+    with pytest.raises(aw.InputError, match="tool_error is required with some of these values"):
+        verify(write, vary=vary)
+
+
+def test_a_list_may_give_the_same_requirements_in_another_order(write):
+    loose = "{tool_error: 1 m, peak_tool_speed: 9 m/s}"
+    tight = "{peak_tool_speed: 9 m/s, tool_error: 0.01 mm}"
+    result = verify(write, vary=f"{{job.steps.carry.requirements: [{loose}, {tight}]}}")
+    assert result.campaign.failures == {"tool_error": 1}

@@ -60,10 +60,10 @@ class Clearance:
 
 
 class _Selection(NamedTuple):
-    """The pairs of shapes that are worth checking, and sentences on links that always overlap."""
+    """The pairs of shapes that are worth checking, and the links that always overlap."""
 
     pairs: Array
-    always_overlapping: list[str]
+    always_overlapping: list[LinkPair]
 
 
 class Collider:
@@ -89,6 +89,11 @@ class Collider:
         """The pairs of shapes to check, as rows of two indices."""
         return self._selection.pairs
 
+    @property
+    def always_overlapping(self) -> list[LinkPair]:
+        """The pairs of links that are left out because they overlap in every pose."""
+        return [] if self._unreadable_mesh else self._selection.always_overlapping
+
     @functools.cached_property
     def not_checked(self) -> str | None:
         """Why no clearance can be given, or None if one can."""
@@ -109,7 +114,8 @@ class Collider:
         shapeless = [link for link in links if _has_missing_mesh(link)]
         shapeless += [link for link in links if link.visual and link.collision is None]
         found = [f"link '{link.name}', which has no collision shape to hand" for link in shapeless]
-        found += self._selection.always_overlapping
+        for first, second in self.always_overlapping:
+            found.append(f"'{first}' with '{second}', which overlap in every pose")
         if not len(self.pairs):
             found.append("everything: no pair of links is left")
         return tuple(found)
@@ -210,7 +216,7 @@ class Collider:
                     break
             if most <= 0 and closest:
                 first, second = (self.link_names[shape] for shape in closest)
-                always_overlapping.append(f"'{first}' with '{second}', which overlap in every pose")
+                always_overlapping.append((first, second))
         return _Selection(np.concatenate(kept), always_overlapping)
 
     def _candidate_pairs(self) -> list[Array]:

@@ -158,4 +158,4 @@ def decide_clearance(batch: Batch, limits: Array) -> None:
 def speed_faults_of(batch: Batch, *, reference_is_waived: bool) -> Array:
     """Return, for each run, whether it has the fault `speed`."""
     too_fast = output_of(batch).too_fast(reference_is_waived=reference_is_waived)
-    return np.asarray(too_fast.any(axis=1))
+    return np.asarray(too_fast.any(axis=(0, 2)))

@@ -17,7 +17,6 @@ import numpy as np
 from armwright.compiler.arrays import traced
 from armwright.compiler.program import Program
 from armwright.controllers import Measured
-from armwright.mechanics.obstacles.tracker import TrackerState
 from armwright.motion import Move
 from armwright.simulation.actuated_arm import ActuatedArm, ArmState
 from armwright.simulation.actuators.actuation import StepTorque
@@ -30,7 +29,8 @@ from armwright.simulation.integrators import INTEGRATORS
 from armwright.simulation.meter import AnyMeter, Meter, MeterState
 from armwright.simulation.metrics.context import MetricContext
 from armwright.simulation.metrics.definition import MetricDefinition
-from armwright.simulation.obstacles.monitor import ObstacleMonitor
+from armwright.simulation.obstacles.between_ticks import poses_between_ticks, recorded_substeps
+from armwright.simulation.obstacles.monitor import ObstacleMonitor, ObstacleState
 from armwright.simulation.parts import (
     actuators_of,
     drives_make_the_demand,
@@ -60,7 +60,9 @@ class LoopState(NamedTuple):
     control: ControlState
     meter: Nest
     monitor: MonitorState
-    obstacles: TrackerState | None
+    obstacles: ObstacleState
+    between_ticks: list[Array]
+    """The poses inside the tick before, if they are recorded."""
 
 
 class _Substep(NamedTuple):
@@ -70,7 +72,8 @@ class _Substep(NamedTuple):
     """The sum of the steps' torques so far, if they differ."""
     meter: Nest
     monitor: MonitorState
-    obstacles: TrackerState | None
+    obstacles: ObstacleState
+    between_ticks: list[Array]
 
 
 class _Efforts(NamedTuple):
@@ -128,6 +131,8 @@ class ClosedLoop:
         self._rate = setup.loop.rate
         self._commands_torque = not drives_make_the_demand(setup)
         self._series = series
+        poses = 0 if series is None else poses_between_ticks(setup)
+        self._recorded_substeps = recorded_substeps(poses, stepping.substeps).tolist()
         self._initial_position = traced(initial_position(setup, self.dynamics, self._actuators))
         hanging = self.dynamics.links(self._initial_position)
         self._initial_torque = traced(initial_torque(setup, hanging))
@@ -171,6 +176,7 @@ class ClosedLoop:
             meter=meter,
             monitor=monitor,
             obstacles=self.obstacles.initial_state(self.dynamics.links(arm.x)),
+            between_ticks=[self.dynamics.links(arm.x) for _ in self._recorded_substeps],
         )
 
     def step(self, state: LoopState) -> LoopState:
@@ -203,7 +209,9 @@ class ClosedLoop:
         after = self.program.repeat(
             self._stepping.substeps,
             lambda now: self._substep(now, tick),
-            _Substep(0.0, state.arm, no_torque, meter, monitor, state.obstacles),
+            _Substep(
+                0.0, state.arm, no_torque, meter, monitor, state.obstacles, state.between_ticks
+            ),
         )
         if after.torque_sum is not None:
             torque = after.torque_sum * (1 / self._stepping.substeps)
@@ -219,6 +227,7 @@ class ClosedLoop:
             meter=after.meter,
             monitor=monitor,
             obstacles=after.obstacles,
+            between_ticks=after.between_ticks,
         )
 
     def is_over(self, state: LoopState, ticks: Scalar) -> Scalar:
@@ -274,6 +283,10 @@ class ClosedLoop:
             meter=self.meter.substep(now.meter, interval),
             monitor=self.monitor.substep(now.monitor, interval, step.slip),
             obstacles=self.obstacles.substep(now.obstacles, interval),
+            between_ticks=[
+                np.where(now.number < count, interval.end.q, pose)
+                for count, pose in zip(self._recorded_substeps, now.between_ticks, strict=True)
+            ],
         )
 
     def _last_efforts(self, state: LoopState) -> _Efforts:
@@ -309,7 +322,10 @@ class ClosedLoop:
 
     def _record(self, signals: Mapping[str, Scalar], state: LoopState) -> None:
         if self._series is not None:
-            self.program.record(self._series.arrange({**signals, "last_torque": state.torque}))
+            row: dict[str, Nest] = dict(signals)
+            row["last_torque"] = state.torque
+            row["between_ticks"] = state.between_ticks
+            self.program.record(self._series.arrange(row))
 
 
 def _call_mujoco(

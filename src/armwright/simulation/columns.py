@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from armwright.type_aliases import Array, Scalar
+from armwright.type_aliases import Array, Nest
 
 
 class Columns:
@@ -26,7 +26,7 @@ class Columns:
     def __contains__(self, name: str) -> bool:
         return name in self._places
 
-    def arrange(self, values: Mapping[str, Scalar]) -> list[Scalar]:
+    def arrange(self, values: Mapping[str, Nest]) -> list[Nest]:
         """Return the values in the row's order. Those with no place in it are left out."""
         return [values[name] for name in self._places]
 

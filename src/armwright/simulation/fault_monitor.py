@@ -82,6 +82,23 @@ class FaultMonitor:
         is_forgotten = np.logical_and(is_new, abs(state.swings) < SWINGS)
         return state._replace(swings=np.where(is_forgotten, 0.0, state.swings))
 
+    def begin_job_step(self, state: MonitorState) -> MonitorState:
+        """Return the state in which a job's step begins. Its `peak_speed` is that step's alone."""
+        state = self.change_job_step(state, is_new=True)
+        if state.peak_speed is None:
+            return state
+        return state._replace(peak_speed=np.zeros(len(state.peak_speed)))
+
+    def end_job_step(self, before: MonitorState, after: MonitorState) -> MonitorState:
+        """Return the state of the whole run so far, from those before and after a job's step."""
+        if before.peak_speed is None or after.peak_speed is None or self._speed_limit is None:
+            return after
+        was_too_fast = before.peak_speed > self._speed_limit
+        return after._replace(
+            peak_speed=larger(before.peak_speed, after.peak_speed),
+            slow_ticks=select(was_too_fast, before.slow_ticks, after.slow_ticks),
+        )
+
     def step(self, state: MonitorState, sample: Sample) -> MonitorState:
         """Return the state after a tick's demand."""
         demand = sample.demand

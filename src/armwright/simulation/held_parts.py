@@ -8,20 +8,23 @@ from typing import NamedTuple
 import numpy as np
 
 from armwright.cache import Cache
-from armwright.description.model import Link
+from armwright.description.model import Follows, Joint, Link
 from armwright.description.shapes import Shape
+from armwright.description.transforms import Z
 from armwright.errors import Place
 from armwright.mechanics import Arm
 from armwright.mechanics.arm import description_of, model_of
 from armwright.mechanics.obstacles.solids import tool_links
 from armwright.mechanics.overlaps import Overlap, can_overlap, first_overlaps
+from armwright.motion import Part
 from armwright.motion.job import job_plan
 from armwright.signature import signature
 from armwright.simulation.job_steps import schedule_of
 from armwright.simulation.setup import Setup
 from armwright.type_aliases import Array
 
-_LINK = "\0part"  # No file can give a link this name.
+_LINK = "\0part"  # No file can give a link either of these names.
+_MOUNT = "\0mount"
 
 _arms: Cache[Arm] = Cache(capacity=256)
 
@@ -70,20 +73,35 @@ def part_overlaps(setup: Setup, q: Array) -> list[Overlap]:
     return found
 
 
+def links_inside(setup: Setup, part: Part) -> list[str]:
+    """Return the links that a part overlaps in every pose, and so is not checked against."""
+    if not part.collision:
+        return []
+    pairs = model_of(_holding(setup.arm, part.collision)).collider.always_overlapping
+    return [name for pair in pairs for name in pair if name != _LINK]
+
+
 def _holding(arm: Arm, shapes: tuple[Shape, ...]) -> Arm:
     return _arms.get((model_of(arm).collider, signature(shapes)), lambda: _with_part(arm, shapes))
 
 
 def _with_part(arm: Arm, shapes: tuple[Shape, ...]) -> Arm:
-    """A part may touch the gripper, and any link that `ignore_collisions` pairs with the tool."""
+    """A part may touch the tool's own body, the gripper, and what the tool is told to ignore.
+
+    Neighbouring bodies are never checked. So the part is a body of its own, on a joint that stays
+    at zero, and a point on the tool makes the tool's body its only neighbour.
+    """
     description = description_of(arm)
-    solid = [link.name for link in description.links if link.collision]
+    place = Place(description.file)
     excused = tool_links(model_of(arm).tree)
     for pair in description.ignore_collisions:
         if description.tool in pair:
             excused = excused | set(pair)
+    mount = Link(_MOUNT, description.tool, place, collision=(Shape("sphere", (1e-6,)),))
+    held_still = Joint(_LINK, "revolute", Z, place, follows=Follows(arm.joint_names[0], ratio=0.0))
+    part = Link(_LINK, _MOUNT, place, joint=held_still, collision=shapes)
+    solid = [link.name for link in (*description.links, mount) if link.collision]
     ignored = [(first, second) for first in solid for second in solid]
     ignored += [(_LINK, name) for name in excused]
-    part = Link(_LINK, description.tool, Place(description.file), collision=shapes)
-    links = (*description.links, part)
+    links = (*description.links, mount, part)
     return Arm(replace(description, links=links, ignore_collisions=tuple(ignored)))

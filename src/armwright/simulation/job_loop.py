@@ -36,11 +36,14 @@ class JobLoop(ClosedLoop):
         def take_step(now: tuple[Scalar, LoopState]) -> tuple[Scalar, LoopState]:
             place, state = now
             step = table.step(place)
+            before = state.monitor
             with meter.during(step):
                 state = self._run_step(step, meter, state, np.minimum(ticks, step.end_tick))
                 if self.gives_results:
                     self._give_results(place, len(table), meter, state)
-            return place + 1, state
+            return place + 1, state._replace(
+                monitor=self.monitor.end_job_step(before, state.monitor)
+            )
 
         first = table.step(0.0)
         self.timeline = first
@@ -59,8 +62,8 @@ class JobLoop(ClosedLoop):
         first = self.sample(state, in_step_of=state.tick)
         state = state._replace(
             meter=meter.restart(cast(JobMeterState, state.meter), first),
-            monitor=self.monitor.change_job_step(state.monitor, is_new=True),
-            obstacles=self.obstacles.begin_step(state.obstacles, step),
+            monitor=self.monitor.begin_job_step(state.monitor),
+            obstacles=self.obstacles.begin_step(step, first.q),
         )
         has_ticks = np.where(self._has_stopped(state), False, state.tick < end_tick)
         return self.program.when(has_ticks, lambda now: self.run_until(now, end_tick), state)
@@ -74,6 +77,8 @@ class JobLoop(ClosedLoop):
         has_stopped = self._has_stopped(state)
         values = metric_outputs(self.metrics, results, has_stopped)
         values["payload_estimate"] = last.payload_estimate
+        if state.monitor.peak_speed is not None:
+            values["peak_speed"] = state.monitor.peak_speed
         values |= self.obstacles.results(state.obstacles, has_stopped)
         columns = step_columns(self.setup, self.metrics)
         self.program.output_row(place, columns.arrange(values), rows=count)

@@ -24,6 +24,7 @@ from armwright.simulation.job_steps import schedule_of, with_its_step
 from armwright.simulation.method import RunMethod
 from armwright.simulation.metrics.obstacle_clearance import OBSTACLE_CLEARANCE
 from armwright.simulation.metrics_from_trace import Measurement, measure
+from armwright.simulation.obstacles.between_ticks import whole_path
 from armwright.simulation.obstacles.passages import StepPassage, passages_of
 from armwright.simulation.outputs import CLEARANCE_BOUNDS, metric_column
 from armwright.simulation.parts import initial_torque
@@ -95,16 +96,19 @@ class KernelOutput:
     def too_fast(self, *, reference_is_waived: bool = False) -> Array:
         """Return whether each joint passed its speed limit, where the reference did not ask it to.
 
-        A reference that is waived excuses no more speed than it asks for.
+        There is a first axis for the simulated steps, and each is judged by its own reference. One
+        that is waived excuses no more speed than it asks for.
         """
         limit = self.method.arm.max_velocity
         if "peak_speed" not in self.method.outputs:
-            return np.zeros((*self.rows.shape[:-1], len(limit)), dtype=bool)
-        peaks = self["peak_speed"]
+            return np.zeros((1, *self.rows.shape[:-1], len(limit)), dtype=bool)
+        peaks = self.by_step("peak_speed")
         too_fast = ~self.has_stopped[..., None] & (peaks > OVERSPEED * limit)
         if not too_fast.any():
             return too_fast
-        asked = asked_speeds(self.setup_of_all_runs)
+        asked = np.array(
+            [np.broadcast_to(x, peaks.shape[1:]) for x in asked_speeds(self.setup_of_all_runs)]
+        )
         if reference_is_waived:
             return too_fast & (peaks > OVERSPEED * asked)
         return too_fast & (asked <= ALLOWED * limit)
@@ -114,7 +118,14 @@ class KernelOutput:
         too_fast = self.too_fast(reference_is_waived=reference_is_waived)
         if not too_fast.any():
             return None
-        return speed_fault(self.method.arm, too_fast, self["peak_speed"], self["overspeed_time"])
+        place = int(np.argmax(too_fast.any(axis=1)))
+        times = self["overspeed_time"]
+        if self.setup.job is not None:  # An earlier step may have been excused.
+            times = np.maximum(
+                times, schedule_of(self.setup).first_ticks[place] * self.setup.period
+            )
+        peaks = self.by_step("peak_speed")[place]
+        return speed_fault(self.method.arm, too_fast[place], peaks, times)
 
     def faults(self) -> list[Fault]:
         """Return the faults of a single run that show without its series."""
@@ -240,7 +251,11 @@ class RecordedRun(KernelOutput):
         """How close each simulated step comes to the obstacles. A stopped run has none."""
         if self.has_stopped or not self.setup.obstacles:
             return []
-        return passages_of(self.setup, self.times, self.series("q"), self.series("qd"))
+        t = self.times
+        q = self.series("q")
+        if "between_ticks" in self.method.series:
+            t, q = whole_path(t, q, self.series("between_ticks"), self.method.stepping.substeps)
+        return passages_of(self.setup, t, q, None)
 
     @functools.cached_property
     def clearance_by_step(self) -> Array:

@@ -10,6 +10,7 @@ from armwright.simulation.columns import Columns
 from armwright.simulation.faults import has_speed_limits
 from armwright.simulation.job_steps import schedule_of
 from armwright.simulation.metrics.definition import MetricDefinition
+from armwright.simulation.obstacles.between_ticks import poses_between_ticks
 from armwright.simulation.parts import drives_make_the_demand, dynamics_of, has_drives, sensors_of
 from armwright.simulation.setup import Setup
 from armwright.type_aliases import Scalar
@@ -41,6 +42,8 @@ def step_columns(setup: Setup, metrics: Mapping[str, MetricDefinition]) -> Colum
     """Return the layout of the results of one step of a job."""
     widths = _metric_widths(setup, metrics)
     widths["payload_estimate"] = None
+    if has_speed_limits(setup.arm):
+        widths["peak_speed"] = len(setup.arm.joint_names)
     if setup.obstacles:
         widths |= dict.fromkeys(CLEARANCE_BOUNDS)
     return Columns(widths)
@@ -83,6 +86,8 @@ def series_columns(setup: Setup, varied: Collection[str]) -> Columns:
         widths["last_torque"] = joints  # The mean over the tick before.
     if setup.controller.identifies:
         widths["payload_estimate"] = None
+    if poses := poses_between_ticks(setup):
+        widths["between_ticks"] = poses * joints  # Those of the tick before.
     return Columns(widths)
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import math
 from dataclasses import replace
 
@@ -14,6 +13,7 @@ from armwright.motion.job import job_plan
 from armwright.motion.peaks import rate_peaks
 from armwright.motion.planner import least_duration
 from armwright.simulation.faults import Fault
+from armwright.simulation.job_steps import schedule_of
 from armwright.simulation.setup import Setup
 from armwright.type_aliases import Array
 
@@ -44,10 +44,14 @@ def reference_fault(setup: Setup) -> Fault | None:
     return None
 
 
-def asked_speeds(setup: Setup) -> Array:
-    """Return the greatest speed that the reference asks of each joint, in each run of a batch."""
-    peaks = [rate_peaks(move)[0].value for move in setup.moves if move.profile != "step"]
-    return functools.reduce(np.maximum, peaks, np.zeros(len(setup.arm.joint_names)))
+def asked_speeds(setup: Setup) -> list[Array]:
+    """Return, for each simulated step, the greatest speed that its reference asks of each joint.
+
+    A move whose numbers vary has a row of them for each run.
+    """
+    still = np.zeros(len(setup.arm.joint_names))
+    peaks = [still if move.profile == "step" else rate_peaks(move)[0].value for move in setup.moves]
+    return peaks if setup.job is None else [peaks[number] for number in schedule_of(setup).numbers]
 
 
 def _fault_of_move(move: Move, arm: Arm) -> Fault | None:

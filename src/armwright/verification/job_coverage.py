@@ -9,13 +9,14 @@ from armwright.mechanics.overlaps import unchecked_overlaps
 from armwright.motion.job import job_plan
 from armwright.motion.step import step_words
 from armwright.simulation import Run
+from armwright.simulation.held_parts import links_inside
 from armwright.simulation.job_steps import schedule_of
+from armwright.simulation.obstacles.lift_off import DEEPEST_MEETING
 from armwright.simulation.obstacles.passages import deepest_touch
 from armwright.simulation.obstacles.watch import watch_of
 from armwright.simulation.setup import Setup
 
 _MOST_NAMED = 3
-_DEEP_TOUCH = -3e-3  # In metres. An arm that sags by less is still only meeting the obstacle.
 
 
 def collision_gaps(setup: Setup, run: Run | None) -> Iterator[str]:
@@ -32,9 +33,12 @@ def collision_gaps(setup: Setup, run: Run | None) -> Iterator[str]:
     shapeless = [name for name in grasped if not setup.job.parts[name].collision]
     if shapeless and not own:
         yield f"a part with no shape is not checked against the arm's links: {_listed(shapeless)}"
+    for name in grasped:
+        if links := links_inside(setup, setup.job.parts[name]):
+            yield f"the part {quoted(name)} overlaps {_listed(links)} in every pose"
     if run is not None and not run.has_stopped and (deepest := deepest_touch(setup, run.q)):
         approach, step = deepest
-        if approach.distance < _DEEP_TOUCH:
+        if approach.distance < -DEEPEST_MEETING:
             yield (
                 f"`touch` excuses {approach.solid}, which goes {-1e3 * approach.distance:.3g} mm "
                 f"into '{approach.obstacle}' in {step_words(step)}"

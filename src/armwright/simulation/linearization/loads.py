@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -18,6 +19,9 @@ from armwright.simulation.setup_keys import CARRIED
 class Load(NamedTuple):
     """The simulated steps of a job in which the same parts are held.
 
+    A law that identifies its payload finds another estimate each time that it holds them. Each
+    such time is then a load of its own.
+
     Attributes:
         numbers: Those steps' numbers within a cycle, in order.
         last_place: The place in the schedule of the last step of the run that has this load.
@@ -31,11 +35,13 @@ def loads_of(setup: Setup) -> list[Load]:
     """Return each different load of a job. A single move has one."""
     if setup.job is None:
         return [Load((0,), 0)]
-    held = job_plan(setup.job).held
+    plan = job_plan(setup.job)
+    restarts = np.cumsum([bool(step.grasp or step.release) for step in plan.steps]).tolist()
+    kinds = restarts if setup.controller.identifies else plan.held
     numbers = schedule_of(setup).numbers.tolist()
-    places: dict[tuple[str, ...], list[int]] = {}
+    places: dict[Hashable, list[int]] = {}
     for place, number in enumerate(numbers):
-        places.setdefault(held[number], []).append(place)
+        places.setdefault(kinds[number], []).append(place)
     return [
         Load(tuple(sorted({numbers[place] for place in each})), each[-1])
         for each in places.values()

@@ -2,62 +2,103 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
 from armwright.compiler.program import Program, lookup
+from armwright.mechanics.obstacles.gjk import TOUCHING
 from armwright.mechanics.obstacles.tracker import ClearanceTracker, TrackerState
 from armwright.motion.job_reference import EDGE
 from armwright.simulation.job_steps import CurrentStep
-from armwright.simulation.obstacles.watch import end_of_lift, watch_of
+from armwright.simulation.obstacles.lift_off import end_of_lift
+from armwright.simulation.obstacles.watch import watch_of
 from armwright.simulation.outputs import CLEARANCE_BOUNDS
 from armwright.simulation.sample import Interval
 from armwright.simulation.setup import Setup
 from armwright.type_aliases import Array, Scalar
 
 
+class ObstacleState(NamedTuple):
+    """The state of each tracker, or None if there is no such tracker."""
+
+    obstacles: TrackerState | None
+    floors: TrackerState | None
+
+
 class ObstacleMonitor:
     """Follows the true motion through every step of the integrator.
 
-    If there is nothing to watch, its state is None and it adds nothing to the program.
+    If there is nothing to watch, it adds nothing to the program.
     """
 
     def __init__(self, program: Program, setup: Setup, *, is_watching: bool) -> None:
-        self._tracker = None
+        self._program = program
+        self._rate = setup.loop.rate
+        self._obstacles = None
+        self._floors = None
         self._row_during_lift: Scalar = 0.0
         self._row_after_lift: Scalar = 0.0
+        self._row_of_floors: Scalar = 0.0
         self._lift_end: Scalar = 0.0
-        self._rate = setup.loop.rate
-        if is_watching and setup.obstacles:
-            self._end_time = setup.ticks / self._rate
-            self._watch = watch_of(setup)
-            self._tracker = ClearanceTracker(program, self._watch.scene, self._watch.table)
+        if not (is_watching and setup.obstacles):
+            return
+        watch = watch_of(setup)
+        self._steps = watch.steps
+        self._end_time = setup.ticks / self._rate
+        self._obstacles = ClearanceTracker(program, watch.scene, watch.table)
+        if watch.floors is not None:
+            self._floors = ClearanceTracker(program, watch.floors.scene, watch.floors.table)
+            self._floor_offset = watch.floors.offset
 
-    def initial_state(self, q: Array) -> TrackerState | None:
-        return None if self._tracker is None else self._tracker.initial_state(q)
+    def initial_state(self, q: Array) -> ObstacleState:
+        """Return the state at a pose, with nothing measured yet."""
+        return ObstacleState(
+            obstacles=None if self._obstacles is None else self._obstacles.initial_state(q),
+            floors=None if self._floors is None else self._floors.initial_state(q),
+        )
 
-    def begin_step(self, state: TrackerState | None, step: CurrentStep) -> TrackerState | None:
+    def begin_step(self, step: CurrentStep, q: Array) -> ObstacleState:
         """Watch what this step of a job must keep clear of, and forget the steps before it."""
-        if self._tracker is None or state is None:
-            return None
-        during, after, lift_time = lookup(self._watch.steps, step.number)
-        self._row_during_lift = during
-        self._row_after_lift = after
-        self._lift_end = end_of_lift(step.start_time, lift_time, self._rate)
-        self._end_time = step.end_tick / self._rate
-        return self._tracker.restart(state)
+        if self._obstacles is not None:
+            during, after, lift_time, of_floors = lookup(self._steps, step.number)
+            self._row_during_lift = during
+            self._row_after_lift = after
+            self._row_of_floors = of_floors
+            self._lift_end = end_of_lift(step.start_time, lift_time, self._rate)
+            self._end_time = step.end_tick / self._rate
+        return self.initial_state(q)
 
-    def substep(self, state: TrackerState | None, interval: Interval) -> TrackerState | None:
+    def substep(self, state: ObstacleState, interval: Interval) -> ObstacleState:
         """Return the state after one step of the integrator."""
-        if self._tracker is None or state is None:
-            return None
+        if self._obstacles is None or state.obstacles is None:
+            return state
+        q = interval.end.q
+        beyond = interval.end.t + 0.5 * interval.duration
         is_lifting = interval.start.t < self._lift_end - EDGE
         row = np.where(is_lifting, self._row_during_lift, self._row_after_lift)
-        is_last = interval.end.t > self._end_time - 0.5 * interval.duration
-        return self._tracker.step(state, interval.end.q, row, is_last)
+        obstacles = self._obstacles.step(state.obstacles, q, row, is_last=beyond > self._end_time)
+        tracker = self._floors
+        if tracker is None or state.floors is None:
+            return ObstacleState(obstacles, None)
 
-    def results(self, state: TrackerState | None, has_stopped: Scalar) -> dict[str, Scalar]:
+        def above_the_floors(before: TrackerState) -> TrackerState:
+            is_last = beyond > np.minimum(self._lift_end, self._end_time)
+            return tracker.step(before, q, self._row_of_floors, is_last)
+
+        return ObstacleState(
+            obstacles, self._program.when(is_lifting, above_the_floors, state.floors)
+        )
+
+    def results(self, state: ObstacleState, has_stopped: Scalar) -> dict[str, Scalar]:
         """Return the `CLEARANCE_BOUNDS`. A run that a fault has stopped has none."""
-        if self._tracker is None or state is None:
+        if self._obstacles is None or state.obstacles is None:
             return {}
-        bounds = [np.where(has_stopped, np.nan, bound) for bound in self._tracker.bounds(state)]
+        least, most = self._obstacles.bounds(state.obstacles)
+        if self._floors is not None and state.floors is not None:
+            least_above, most_above = self._floors.bounds(state.floors)
+            deepest = np.minimum(least, least_above - self._floor_offset)
+            least = np.where(least_above >= TOUCHING, least, deepest)
+            most = np.where(most_above >= TOUCHING, most, np.minimum(most, most_above))
+        bounds = [np.where(has_stopped, np.nan, bound) for bound in (least, most)]
         return dict(zip(CLEARANCE_BOUNDS, bounds, strict=True))

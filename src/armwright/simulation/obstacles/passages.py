@@ -12,11 +12,12 @@ from armwright.mechanics.obstacles.scene import Approach
 from armwright.motion.job import job_plan
 from armwright.motion.job_reference import EDGE
 from armwright.simulation.job_steps import rows_of_steps, schedule_of
-from armwright.simulation.obstacles.watch import Watch, end_of_lift, watch_of
+from armwright.simulation.obstacles.between_ticks import LONGEST_CHORD
+from armwright.simulation.obstacles.lift_off import end_of_lift
+from armwright.simulation.obstacles.watch import Watch, watch_of
 from armwright.simulation.setup import Setup
 from armwright.type_aliases import Array
 
-_LONGEST_CHORD = 1e-3  # In seconds. At 100 m/s², a path is 0.013 mm from such a chord.
 _POSES_OF_A_TOUCH = 50
 
 
@@ -41,17 +42,23 @@ class StepPassage(NamedTuple):
 
 
 class _Span(NamedTuple):
-    """Rows in which the same pairs are watched. The last is the first of the next span."""
+    """Rows in which the same pairs are watched. The last is the first of the next span.
+
+    While a step lifts off, it has the pairs of the floors, and those that count if it meets one.
+    """
 
     first: int
     last: int
     watched: Array
+    of_the_floors: Array | None = None
+    below_the_floors: Array | None = None
 
 
 def passages_of(setup: Setup, t: Array, q: Array, qd: Array | None) -> list[StepPassage]:
     """Return a passage for each simulated step of a job, or the one of a move.
 
-    With the velocities, the motion between two rows is a cubic, and otherwise a straight line.
+    With the velocities, the motion between two rows is a cubic, and the rows must be evenly spaced.
+    Otherwise it is a straight line.
     """
     watch = watch_of(setup)
     t, q = _with_short_chords(t, q, qd)
@@ -69,8 +76,9 @@ def clearance_at(setup: Setup, t: Array, q: Array) -> Array:
     watch = watch_of(setup)
     distances = np.full(len(t), np.nan)
     for spans in _spans_by_step(setup, watch, t):
-        for first, last, watched in spans:
-            distances[first : last + 1] = watch.scene.profile(q[first : last + 1], watched)
+        for span in spans:
+            rows = slice(span.first, span.last + 1)
+            distances[rows] = watch.scene.profile(q[rows], _counted(watch, span, q))
     return distances
 
 
@@ -104,17 +112,32 @@ def _spans_by_step(setup: Setup, watch: Watch, t: Array) -> Iterator[list[_Span]
     start_times = job_plan(setup.job).times[schedule.indices]
     by_step = zip(rows_of_steps(setup, t).tolist(), schedule.numbers, start_times, strict=True)
     for (first, last), number, start_time in by_step:
-        during, after, lift_time = watch.steps[number]
+        during, after, lift_time, of_floors = watch.steps[number]
         lift_end = end_of_lift(start_time, lift_time, setup.loop.rate)
         lifted = int(np.clip(np.searchsorted(t, lift_end - EDGE), first, last))
-        lift = [_Span(first, lifted, watch.table[int(during)])] if lifted > first else []
-        yield [*lift, _Span(lifted, last, watch.table[int(after)])]
+        rest = _Span(lifted, last, watch.table[int(after)])
+        if watch.floors is None or lifted == first:
+            yield [rest]
+        else:
+            of_the_floors = watch.floors.table[int(of_floors)]
+            yield [
+                _Span(first, lifted, watch.table[int(during)], of_the_floors, rest.watched),
+                rest,
+            ]
+
+
+def _counted(watch: Watch, span: _Span, q: Array) -> Array:
+    """Return the pairs that count. What sinks to a floor as it lifts off is excused no longer."""
+    if watch.floors is None or span.of_the_floors is None or span.below_the_floors is None:
+        return span.watched
+    passage = watch.floors.scene.sweep(q[span.first : span.last + 1], span.of_the_floors)
+    return span.watched if passage.first_contact is None else span.below_the_floors
 
 
 def _passage(watch: Watch, span: _Span, t: Array, q: Array) -> StepPassage:
     rows = slice(span.first, span.last + 1)
     times = t[rows]
-    least, row, contact = watch.scene.sweep(q[rows], span.watched)
+    least, row, contact = watch.scene.sweep(q[rows], _counted(watch, span, q))
 
     def time_of(row: float) -> float:
         return float(np.interp(row, np.arange(len(times)), times))
@@ -133,7 +156,7 @@ def _with_short_chords(t: Array, q: Array, qd: Array | None) -> tuple[Array, Arr
 
     if qd is None or len(t) < 2:
         return t, q
-    count = math.ceil((t[1] - t[0]) / _LONGEST_CHORD - 1e-6)
+    count = math.ceil((t[1] - t[0]) / LONGEST_CHORD - 1e-6)
     if count <= 1:
         return t, q
     finer = np.interp(np.arange((len(t) - 1) * count + 1) / count, np.arange(len(t)), t)

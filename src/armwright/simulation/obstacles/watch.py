@@ -2,49 +2,53 @@
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from armwright.cache import Cache
-from armwright.mechanics import Arm
 from armwright.mechanics.arm import model_of
 from armwright.mechanics.obstacles.scene import ObstacleScene
-from armwright.motion import Job, Move
+from armwright.motion import Job
 from armwright.motion.job import job_plan
-from armwright.motion.job_reference import EDGE
 from armwright.signature import signature
+from armwright.simulation.obstacles.lift_off import LiftOff, lift_offs
 from armwright.simulation.setup import Setup
-from armwright.type_aliases import Array, Scalar
+from armwright.type_aliases import Array
 
-LIFTED = 0.05
-"""What is lifted off an obstacle is watched again at this distance from it, in metres."""
-
-_RESTING = -1e-3  # What the reference puts deeper than this is not resting, in metres.
-_LEAST_CLIMB = 0.1  # Of the tool's travel. What gains less distance is being dragged.
-_SLACK = 1e-4  # In metres.
-_LIFT_SAMPLES = 401
+_Names = tuple[str, ...]
 
 _watches: Cache[Watch] = Cache(capacity=16)
 _scenes: Cache[ObstacleScene] = Cache(capacity=16)
 
 
+class Floors(NamedTuple):
+    """The sunk copies of obstacles that a job lifts off, and a table of their watched pairs.
+
+    `offset` is the farthest that any of them is from its obstacle, in metres.
+    """
+
+    scene: ObstacleScene
+    table: Array
+    offset: float
+
+
 class Watch(NamedTuple):
     """What is watched in each step of a cycle. A single move is one step.
-
-    After a grasp or a release at an obstacle, the tool and the parts have to leave it in the next
-    step. Their `touch` goes on for as long as the reference lifts them steadily away.
 
     Attributes:
         scene: The arm's solids and the obstacles.
         table: Each different set of watched pairs, as `ObstacleScene.watched` gives them.
-        steps: A row for each step: the row of `table` during a lift, the row after it, and the
-            time that the lift takes in seconds, which is 0 if there is none.
+        steps: A row for each step: the row of `table` while it lifts off, the row after that, the
+            time that lifting off takes in seconds or else 0, and the row of the floors' table.
+        floors: What is watched instead while a step lifts off, if any does.
     """
 
     scene: ObstacleScene
     table: Array
     steps: Array
+    floors: Floors | None = None
 
 
 def watch_of(setup: Setup) -> Watch:
@@ -59,45 +63,30 @@ def watch_of(setup: Setup) -> Watch:
     of_the_scene = (model_of(setup.arm).collider, signature(setup.obstacles), signature(solids))
     scene = _scenes.get(of_the_scene, lambda: ObstacleScene(setup.arm, setup.obstacles, solids))
     if job is None:
-        return Watch(scene, np.array([scene.watched(())]), np.zeros((1, 3)))
-    return _watches.get((of_the_scene, job_plan(job)), lambda: _of_a_job(scene, job, setup.arm))
+        return Watch(scene, np.array([scene.watched(())]), np.zeros((1, 4)))
+    return _watches.get((of_the_scene, job_plan(job)), lambda: _of_a_job(scene, job))
 
 
-def end_of_lift(start_time: Scalar, lift_time: Scalar, rate: float) -> Scalar:
-    """Return the time of the first tick at which what was lifted is watched again."""
-    return np.ceil((start_time + lift_time - EDGE) * rate) / rate
-
-
-def _of_a_job(scene: ObstacleScene, job: Job, arm: Arm) -> Watch:
+def _of_a_job(scene: ObstacleScene, job: Job) -> Watch:
     plan = job_plan(job)
-    rows: dict[tuple[tuple[str, ...], tuple[str, ...]], int] = {}
+    rows: dict[tuple[_Names, _Names], int] = {}
+    rows_of_floors: dict[tuple[_Names, _Names], int] = {}
+    floors: dict[str, LiftOff] = {}
     steps = []
     for number, (step, held) in enumerate(zip(plan.steps, plan.held, strict=True)):
-        lifts = {}
-        before = plan.steps[number - 1]
-        if number > 0 and (before.grasp or before.release):
-            for obstacle in (name for name in before.touch if name not in step.touch):
-                leaving = scene.excused(held, [obstacle])
-                if time := _lift_time(scene, arm, plan.moves[number], leaving):
-                    lifts[obstacle] = time
-        during = rows.setdefault((held, (*step.touch, *lifts)), len(rows))
+        lifts = list(lift_offs(scene, plan, number))
+        own_floors = {lift.floor_name: lift for lift in lifts}
+        floors |= own_floors
+        touch_during = (*step.touch, *(lift.obstacle for lift in lifts))
+        during = rows.setdefault((held, touch_during), len(rows))
         after = rows.setdefault((held, tuple(step.touch)), len(rows))
-        steps.append([during, after, min(lifts.values(), default=0.0)])
+        of_floors = rows_of_floors.setdefault((held, tuple(own_floors)), len(rows_of_floors))
+        steps.append([during, after, min((lift.time for lift in lifts), default=0.0), of_floors])
     table = np.array([scene.watched(held, touch) for held, touch in rows])
-    return Watch(scene, table, np.array(steps, dtype=np.float64))
-
-
-def _lift_time(scene: ObstacleScene, arm: Arm, move: Move, pairs: Array) -> float:
-    """Return for how long a move takes some solids steadily off an obstacle that they rest on."""
-    if not move.duration:
-        return 0.0
-    t = np.linspace(0, move.duration, _LIFT_SAMPLES)
-    q = move.at(t).q
-    distance = scene.profile(q, pairs)
-    if not _RESTING <= distance[0] < LIFTED:
-        return 0.0
-    tool_steps = np.linalg.norm(np.diff(arm.pose(q)[:, :3, 3], axis=0), axis=1)
-    climb = distance - _LEAST_CLIMB * np.append(0.0, np.cumsum(tool_steps))
-    is_climbing = climb >= np.maximum.accumulate(climb) - _SLACK
-    goes_on = is_climbing & (distance < LIFTED)
-    return float(t[-1] if goes_on.all() else t[np.argmin(goes_on)])
+    watch = Watch(scene, table, np.array(steps, dtype=np.float64))
+    if not floors:
+        return watch
+    sunk = ObstacleScene(scene.arm, [lift.floor(scene) for lift in floors.values()], scene.parts)
+    table = np.array([sunk.excused(held, names) for held, names in rows_of_floors])
+    offset = max(math.hypot(*lift.offset) for lift in floors.values())
+    return watch._replace(floors=Floors(sunk, table, offset))

@@ -28,6 +28,7 @@ from armwright.verification.campaign.batchable import differs_only_by, may_chang
 from armwright.verification.campaign.combination import Combination
 from armwright.verification.campaign.outcome import PER_RUN_METRICS, Outcome
 from armwright.verification.case import Case, errors_placed_in, variant
+from armwright.verification.changes import section_of
 from armwright.verification.waypoints import has_tool_targets
 
 MAX_COMBINATIONS = 256
@@ -76,6 +77,7 @@ class Space:
             for chosen in itertools.product(*(axis.entry.items() for axis in self._lists))
         ]
         self.requirements = tuple(self.cases[0].limits)
+        self._refuse_other_requirements()
         self.needs_per_run_analysis = any(name in PER_RUN_METRICS for name in self.requirements)
         has_noise = any(np.any(case.setup.loop.noise) for case in self.cases)
         self.is_noisy = has_noise and all(axis.key != _SEED_KEY for axis in axes)
@@ -174,6 +176,8 @@ class Space:
                 part = combination.judge_with_stability(columns, jobs)
             else:
                 part = combination.judge_time_response(columns, jobs)
+            order = [list(combination.case.limits).index(name) for name in self.requirements]
+            part = part._replace(requirement_margins=part.requirement_margins[:, order])
             for array, values in zip(outcome, part, strict=True):
                 array[rows] = values
         return outcome
@@ -182,6 +186,16 @@ class Space:
         """Yield the run of each point with its time series, in no set order."""
         for combination, _, columns in self._by_combination(points):
             yield from combination.runs(columns)
+
+    def _refuse_other_requirements(self) -> None:
+        """Refuse a list of steps or of their requirements that changes what is judged."""
+        for case in self.cases:
+            if differing := sorted(case.limits.keys() ^ set(self.requirements)):
+                axis = next(each for each in self._lists if section_of(each.key) == "job")
+                raise axis.entry.error(
+                    f"{differing[0]} is required with some of these values, and not with others",
+                    f"Require {differing[0]} with each of them, or make them `cases`.",
+                )
 
     def _combination_indices(self, points: Array) -> Array:
         indices = np.zeros(len(points), dtype=int)
