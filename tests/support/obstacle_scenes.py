@@ -66,9 +66,12 @@ def track(scene, table, paths, rows=0, lanes=None, restart_at=-1, is_last=True):
         tracker = ClearanceTracker(program, scene, np.array(table))
         first = program.input() * length
 
+        def restart(state):
+            return tracker.initial_state(state.window.end)
+
         def advance(now):
             number, state = now
-            state = program.when(number == restart_at, tracker.restart, state)
+            state = program.when(number == restart_at, restart, state)
             step = program.lookup(steps, first + number)
             return number + 1, tracker.step(
                 state, step[:-1], step[-1], is_last & (number == length - 1)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from pathlib import Path
 
-from armwright.description.obstacles import Obstacle, read_obstacles
+from armwright.description.obstacles import Obstacle, merged_obstacles, read_obstacles
 from armwright.mechanics import Arm
 from armwright.mechanics.arm import description_of, model_of
 from armwright.mechanics.tree import WORLD
@@ -17,8 +17,8 @@ def with_obstacles(arm: Arm, entry: Entry, folder: Path) -> Arm:
     description = description_of(arm)
     added = read_obstacles(entry, description.link_names, folder)
     if added:
-        by_name = {obstacle.name: obstacle for obstacle in (*description.obstacles, *added)}
-        arm = Arm(replace(description, obstacles=tuple(by_name.values())))
+        obstacles = merged_obstacles(description.obstacles, added)
+        arm = Arm(replace(description, obstacles=obstacles))
     if obstacles_of(arm):
         _check_can_be_guarded(arm, entry)
     return arm

@@ -96,10 +96,6 @@ class ClearanceTracker:
         unknown = _Measured(np.inf, np.inf, traced(np.full(len(self._bodies), np.inf)))
         return TrackerState(Window.at(q), _NO_ROW, 0.0, unknown)
 
-    def restart(self, state: TrackerState) -> TrackerState:
-        """Return the state with the least so far forgotten. The arm stays where it is."""
-        return self.initial_state(state.window.end)
-
     def step(
         self, state: TrackerState, q: Array, row: Scalar, is_last: Scalar = False
     ) -> TrackerState:
@@ -147,7 +143,7 @@ class ClearanceTracker:
         return TrackerState(window, row, clock, measured)
 
     def bounds(self, state: TrackerState) -> tuple[Scalar, Scalar]:
-        """Return the lower and the upper bound in metres, since the start or the last `restart`.
+        """Return the lower and the upper bound in metres, since `initial_state`.
 
         This takes little time. Unless the latest step `is_last`, the lower bound gives away all
         that the arm has travelled in the last few steps, which is nothing once it is at rest.
