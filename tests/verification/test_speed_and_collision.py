@@ -11,7 +11,7 @@ import armwright as aw
 from armwright.mechanics.arm import model_of
 from armwright.mechanics.overlaps import first_overlaps
 from armwright.simulation.collision_screen import may_collide
-from armwright.simulation.results import collision_of
+from armwright.simulation.results import output_of
 from armwright.simulation.simulator import runs_of
 
 STEP = """\
@@ -181,7 +181,7 @@ def test_a_batch_clears_no_run_in_which_the_search_finds_a_collision():
     columns = {"move.target": targets, "move.duration": np.linspace(1, 3, 400)}
     suspected = may_collide(simulator.run_batch(columns), jobs=2)
     runs = list(runs_of(simulator, columns))
-    collides = np.array([bool(collision_of(run)) for run in runs])
+    collides = np.array([bool(output_of(run).collision()) for run in runs])
     distances = np.array([arm.clearance(run.q[::-50]).distance.min() for run in runs])
     is_far = distances > 0.05  # A capsule overhangs the ends of its cylinder.
     assert collides.sum() >= 100 and suspected[collides | (distances <= 0)].all()

@@ -207,11 +207,6 @@ def speed_fault_of(run: Run, *, reference_is_waived: bool = False) -> Fault | No
     return output_of(run).speed_fault(reference_is_waived=reference_is_waived)
 
 
-def collision_of(run: Run) -> Fault | None:
-    """Return a run's fault `collision`, if it has that."""
-    return output_of(run).collision()
-
-
 def hull_overlaps(run: Run) -> list[Overlap]:
     """Return the overlaps that are no fault."""
     return [] if output_of(run).own_collision() else output_of(run).overlaps
