@@ -108,6 +108,20 @@ def test_notices(two_link):
     assert "no step grasps 'spare'" in spare
 
 
+def test_steps_that_handle_a_part_before_their_move_share_a_notice(two_link):
+    changes = {"job.steps.2.by": "[0.1, 0]", "job.steps.4.by": "[0.1, 0]"}
+    (notice,) = job_notices(changed(changes).child("job"), two_link)
+    assert notice.startswith("study.yaml:9: job.steps[1].grasp: this step's grasp comes before")
+    assert notice.endswith("at line 16")
+
+
+@pytest.mark.parametrize("step", ["{name: x}", "{settle: 0 s, touch: table}"])
+def test_a_step_that_does_nothing_gets_a_notice(two_link, step):
+    text = STUDY.replace("{release: [blank], settle: 0.3 s}", step)
+    (notice,) = job_notices(changed({}, text).child("job"), two_link)
+    assert notice.startswith("study.yaml:16: job.steps[3]: this step does nothing")
+
+
 def test_a_step_follows_a_recorded_path(two_link, write):
     path = write("path.csv", "time,shoulder,elbow\n0,0,1\n1,0.5,1.2\n2,1,1\n")
     text = "job: {from: [0, 1], steps: [{file: path.csv}, {by: [0.1, 0], duration: 1}]}"

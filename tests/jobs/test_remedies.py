@@ -142,14 +142,14 @@ def test_a_reference_that_is_too_close_gets_no_gains_and_touch_is_never_tried(wr
         "job.yaml", JOB + with_a_shelf(0.004) + "requirements: {obstacle_clearance: 10 mm}"
     )
     remedies = Remedies(path)
-    assert remedies.cause.startswith("The path limits it: the reference itself takes the")
+    assert remedies.cause.startswith("It comes too close at a grasp or a release")
     assert "within 4 mm of 'shelf' in step 'pick'" in remedies.cause
     assert not any(
         name in remedies for name in ("More bandwidth", "A slower move", "A better model")
     )
     assert "`touch`" in remedies["An intended contact"].outcome
     assert not remedies["An intended contact"].changes
-    assert "The path must change" in run("verify", path, "--no-report").stdout
+    assert "job.steps.pick.touch=[shelf]" in run("verify", path, "--no-report").stdout
 
 
 def test_an_arm_that_only_sags_into_an_obstacle_is_cured_by_its_controller(write):

@@ -55,7 +55,7 @@ def test_each_choice_changes_the_run_and_is_reported(verify, changes, tmp_path):
         ({"controller.observer.bandwidth": 60}, "'60 Hz' or '60 rad/s'"),
         (FLEXIBLE | {"plant.flexibility": "{resonance: 40}"}, "could be Hz or rad/s"),
         ({"plant.flexibility": "{resonance: 40 Hz}"}, "'shoulder' has no armature"),
-        ({"move.profile": "step"}, "study.yaml:15: .*a step has no tracking_error"),
+        ({"move.profile": "step"}, "study.yaml:15: .*`profile: step` has no tracking_error"),
         ({"requirements.predicted_sag": 1}, "pd law alone"),
         ({"controller.type": "pd", "controller.kp": 5}, "controller.kd: is missing"),
         ({"move.via": "[0.5, 1]"}, r"\[\[0.5, 1\]\]"),

@@ -6,6 +6,7 @@ import contextlib
 import functools
 import math
 import numbers
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -20,7 +21,7 @@ from armwright.motion.job_reference import JobReference
 from armwright.motion.move import SAME_POSE, Move, joint_travels
 from armwright.motion.part import Part
 from armwright.motion.range_check import check_path_in_range
-from armwright.motion.step import Step
+from armwright.motion.step import Step, step_words
 from armwright.settings.payload import Payload, checked_payload
 from armwright.signature import signature
 from armwright.type_aliases import Array
@@ -33,6 +34,10 @@ MAX_STEPS = 1000
 
 MAX_STEPS_IN_A_RUN = 10_000
 MAX_PARTS = 200
+MAX_NAME = 200
+"""The limit on the characters in the name of a step or a part. Exported C has them as strings."""
+
+_HAS_NO_SUBJECT = re.compile(r"(is|has|holds|lists|does|goes|needs|names|can't) ")
 
 
 class JobPlan:
@@ -120,10 +125,12 @@ def errors_in_step(number: int, name: str) -> Iterator[None]:
         if not error.file:
             within = (key or "move").removeprefix("move")
             key = f"job.steps[{number}]{within}" if within[:1] in ("", ".") else key
-        step = name if name == default_name(number) else f"step {quoted(name)}"
-        fix = error.fix.replace("move.", "the step's ")
+        problem = error.problem
+        if _HAS_NO_SUBJECT.match(problem):  # Its key is its subject, but the step comes between.
+            problem = f"`{(key or 'move').rpartition('.')[2]}` {problem}"
+        fix = re.sub(r"\bmove\.(?=[a-z])", "the step's ", error.fix)
         place = Place(error.file, error.line, key)
-        raise place.error(f"in {step}, {error.problem}", fix) from None
+        raise place.error(f"in {step_words(name)}, {problem}", fix) from None
 
 
 def _check_size(job: Job) -> None:
@@ -148,13 +155,26 @@ def _check_parts(parts: Mapping[str, Part], arm: Arm) -> None:
     if len(parts) > MAX_PARTS:
         raise InputError(f"holds {len(parts)} parts", f"Keep to {MAX_PARTS}.", key="job.parts")
     for name, part in parts.items():
+        _check_name(name, "job.parts")
         checked_payload(Payload(part.mass, part.com, part.inertia), arm, f"job.parts.{name}")
+
+
+def _check_name(name: str, key: str) -> None:
+    if not isinstance(name, str):
+        raise InputError(f"the name {name!r} is not text", "Put it in quotes.", key=key)
+    if len(name) > MAX_NAME:
+        raise InputError(
+            f"the name {quoted(name)} has {len(name):,} characters",
+            f"Keep to {MAX_NAME}.",
+            key=key,
+        )
 
 
 def _named(steps: Sequence[Step]) -> list[Step]:
     named: dict[str, Step] = {}
     for number, step in enumerate(steps):
         name = step.name or default_name(number)
+        _check_name(name, f"job.steps[{number}].name")
         if name in named:
             raise InputError(
                 f"there is already a step named {quoted(name)}",
@@ -244,8 +264,8 @@ def _planned_move(step: Step, move: Move, pose: Array, arm: Arm) -> Move:
     if not gaps.max() <= SAME_POSE:
         j = int(np.argmax(gaps))
         raise InputError(
-            f"'{arm.joint_names[j]}' starts at {move.start[j]:.7g}, but the arm is at "
-            f"{pose[j]:.7g} then",
+            f"'{arm.joint_names[j]}' starts at {move.start[j]:.7g} {_unit(arm, j)}, but the arm "
+            f"is at {pose[j]:.7g} {_unit(arm, j)} then",
             "Start each step where the one before it ends.",
         )
     _check_in_range(move.target, arm, "move.to")
@@ -280,11 +300,15 @@ def _check_repeatable(moves: Sequence[Move], held: tuple[str, ...], arm: Arm) ->
         j = int(np.argmax(gaps))
         start = ", ".join(f"{value:.7g}" for value in moves[0].start)
         raise InputError(
-            f"the job can't repeat, since '{arm.joint_names[j]}' ends {gaps[j]:.3g} from where it "
-            "starts",
+            f"the job can't repeat, since '{arm.joint_names[j]}' ends {gaps[j]:.3g} "
+            f"{_unit(arm, j)} from where it starts",
             f"Add a last step that goes back, with `to: [{start}]`.",
             key="job.cycles",
         )
+
+
+def _unit(arm: Arm, j: int) -> str:
+    return "rad" if arm.joint_types[j] == "revolute" else "m"
 
 
 def _nearest_travelling(moves: Sequence[Move]) -> list[Move]:

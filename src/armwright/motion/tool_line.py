@@ -28,7 +28,10 @@ _KINK = 0.02  # A larger second difference of the samples is more than a spline 
 _FLIP = math.pi / 2
 _FLIP_TRAVEL = 0.05
 """A joint flips if it turns by `_FLIP` while the tool moves by this, in rad or arm's lengths."""
-_OTHER_PROFILE = "or use a profile that is straight in joint space, such as quintic"
+_OTHER_PROFILE = (
+    "or use a profile that is straight in joint space, such as quintic, with a `duration` in "
+    "place of any `speed`"
+)
 
 _lines: Cache[BSpline] = Cache(capacity=2048)
 _ends: Cache[Array] = Cache(capacity=8192)

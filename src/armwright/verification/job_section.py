@@ -41,6 +41,7 @@ STEP_KEYS = (
     "requirements",
 )
 _TARGET_KEYS = ("to", "by", "file")
+_HANDLING_KEYS = ("release", "grasp")
 _FIX_BY_KEY_OF_THE_JOB = {
     "from": "Remove it. A step starts where the one before it ends, and the first at job.from.",
     "cycles": "Move it out of the step, to job.cycles, which repeats all the steps.",
@@ -81,18 +82,49 @@ def job_notices(section: Entry, arm: Arm) -> Iterator[str]:
     yield from likely_degrees(section, arm)
     parts = section.child("parts").mapping()
     grasped = set()
-    for item in section.child("steps").items():
+    items = section.child("steps").items()
+    for item in items:
         yield from likely_degrees(item, arm)
         grasped |= {match(name.text(), parts) for name in item.child("grasp").one_or_more()}
-        for key in ("release", "grasp"):
-            if _has_target(item) and item.child(key).one_or_more():
-                yield (
-                    f"{item.child(key).place}: this step's {key} comes before its move; to {key} "
-                    "at the target, do it in a step of its own after this one"
-                )
+        if _does_nothing(item):
+            yield (
+                f"{item.place}: this step does nothing; give it a target, a `settle`, a `grasp` "
+                "or a `release`, or remove it"
+            )
+    yield from _handling_before_a_move(items)
     for name, entry in parts.items():
         if name not in grasped:
             yield f"{entry.place}: no step grasps {quoted(name)}, so the arm never carries it"
+
+
+def _handling_before_a_move(items: Sequence[Entry]) -> Iterator[str]:
+    """Yield one notice for all the steps that both move and handle a part, if there are any."""
+    found = [
+        (key, item.child(key).place)
+        for item in filter(_has_target, items)
+        for key in _HANDLING_KEYS
+        if item.child(key).one_or_more()
+    ]
+    if not found:
+        return
+    (key, first), *others = found
+    notice = (
+        f"{first}: this step's {key} comes before its move; to {key} at the target, do it in a "
+        "step of its own after this one"
+    )
+    places = dict.fromkeys(
+        f"line {place.line}" if place.line and place.file == first.file else str(place)
+        for _, place in others
+    )
+    if places:
+        notice += f"; the same goes for each grasp or release at {', '.join(places)}"
+    yield notice
+
+
+def _does_nothing(item: Entry) -> bool:
+    handles_a_part = any(item.child(key).one_or_more() for key in _HANDLING_KEYS)
+    waits = item.child("settle").non_negative(units.TIME) > 0
+    return not (_has_target(item) or handles_a_part or waits)
 
 
 def _has_target(item: Entry) -> bool:

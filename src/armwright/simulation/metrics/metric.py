@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, ClassVar, Generic, TypeVar, cast
 import numpy as np
 
 from armwright.mechanics import Arm
-from armwright.motion.job import has_a_jump
+from armwright.motion.job import Job, has_a_jump
+from armwright.motion.step import step_words
 from armwright.simulation.metrics.context import MetricContext
 from armwright.simulation.sample import Interval, Sample
 from armwright.type_aliases import Array, Nest, Scalar
@@ -158,7 +159,14 @@ def tool_distance(arm: Arm, wanted: Array, reached: Array) -> Scalar:
 
 
 def why_not_for_step_profile(name: str, context: MetricContext) -> str | None:
-    """Return why a metric that compares with the reference has no value, if the move is a step."""
-    if has_a_jump(context.move):
-        return f"a step has no {name}, since no arm could follow it"
-    return None
+    """Return why a metric that compares with the reference has no value, if the reference jumps."""
+    task = context.move
+    if not has_a_jump(task):
+        return None
+    if not isinstance(task, Job):
+        return f"a move with `profile: step` has no {name}, since no arm could follow it"
+    jump = next(step for step in task.steps if step.move and has_a_jump(step.move))
+    return (
+        f"the job has no {name}, since {step_words(jump.name)} has `profile: step`, which no arm "
+        "could follow"
+    )

@@ -5,19 +5,22 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from armwright.verification.case_result import CaseResult
+from armwright.verification.case_result import CaseResult, case_of
 from armwright.verification.judged_study import JudgedStudy, study_of
 from armwright.verification.remedies.causes import find_cause
 from armwright.verification.remedies.drive_symptoms import error_floor
+from armwright.verification.remedies.intended_contacts import planned_contact, touch_advice
 from armwright.verification.remedies.loop_changes import change_to_the_true_arm
-from armwright.verification.remedies.obstacle_causes import reference_too_close, straying
+from armwright.verification.remedies.obstacle_causes import straying, too_close_despite_touch
 from armwright.verification.remedies.proposals import proposals
 from armwright.verification.remedies.replay import (
     Changes,
     as_changes,
     as_options,
     changes_to_replay,
+    renames_steps,
 )
+from armwright.verification.remedies.symptoms import planned_swing
 from armwright.verification.remedies.task_changes import stronger_motor
 from armwright.verification.remedies.trials import Proposal, Trials
 
@@ -91,11 +94,19 @@ def cure_line(remedy: Remedy) -> str:
     return f"{remedy.name} makes it pass: {remedy.options}"
 
 
-def hardware_lines(case: CaseResult) -> list[str]:
-    """Return what the terminal adds for a case that its hardware or an obstacle holds back."""
+def hardware_lines(case: CaseResult, result: JudgedStudy | None = None) -> list[str]:
+    """Return what the terminal adds for a case that its hardware or its path holds back.
+
+    The study's result tells whether a `set` has moved the steps that the lines give options for.
+    """
     lines = []
-    if too_close := reference_too_close(case):
+    if contact := planned_contact(case):
+        have_moved = result is not None and renames_steps(study_of(result), case_of(case))
+        lines.append(f"{contact} {touch_advice(case, steps_have_moved=have_moved)}")
+    if too_close := too_close_despite_touch(case):
         lines.append(f"The path must change, whatever the gains: {too_close}.")
+    if swing := planned_swing(case):
+        lines.append(f"The path limits it: {swing}, which counts as overshoot.")
     if strays := straying(case):
         lines.append(f"The path is clear: {strays}.")
     if floor := error_floor(case):

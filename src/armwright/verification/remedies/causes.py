@@ -13,6 +13,7 @@ from armwright.verification.case_result import CaseResult, case_of
 from armwright.verification.remedies import (
     drive_causes,
     drive_symptoms,
+    intended_contacts,
     loop_changes,
     obstacle_causes,
     symptoms,
@@ -40,15 +41,23 @@ _PACE_FAILURES = {"rms_torque", "speed_torque_reserve", "peak_power", "lost_step
 def find_cause(trials: Trials) -> str:
     """Say what limits a case. For a job, say in which steps too."""
     case = trials.case
-    if evident := _evident_cause(case):
-        return evident
+    contact = intended_contacts.planned_contact(case)
+    evident = _evident_cause(case)
+    if evident or (contact and _fails_only_on_contacts(case)):
+        return " ".join(filter(None, [contact, evident]))
     straying = obstacle_causes.straying(case)
     sentences = [
+        contact,
         _tested_cause(trials),
         f"The path is clear: {straying}." if straying else None,
         where_it_fails(case),
     ]
     return " ".join(filter(None, sentences))
+
+
+def _fails_only_on_contacts(case: CaseResult) -> bool:
+    is_about_obstacles = set(case.failures) <= {"collision", "obstacle_clearance"}
+    return is_about_obstacles and not intended_contacts.contacts(case).left
 
 
 def _tested_cause(trials: Trials) -> str:
@@ -107,6 +116,8 @@ def _evident_cause(case: CaseResult) -> str | None:
         )
     if obstacle := symptoms.path_obstacle(case):
         return f"The path limits it: {obstacle}, however well the arm follows it."
+    if swing := symptoms.planned_swing(case):
+        return f"The path limits it: {swing}, which counts as overshoot."
     if too_long := _too_long(case):
         return too_long
     if hurry := symptoms.hurried_tool(case):

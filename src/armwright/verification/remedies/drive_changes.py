@@ -134,7 +134,7 @@ def link_encoders(case: CaseResult) -> Proposal:
             return {"gear.encoder_side": "link"}
         return {}
 
-    return Proposal("Encoders on the links", _options(case, values, [1.0]), only_if_it_cures=True)
+    return Proposal("An encoder on the link", _options(case, values, [1.0]), only_if_it_cures=True)
 
 
 def faster_commands(case: CaseResult) -> Proposal:

@@ -11,6 +11,7 @@ from armwright.verification.remedies import (
     cycle_changes,
     drive_changes,
     drive_symptoms,
+    intended_contacts,
     loop_changes,
     obstacle_causes,
     requirement_changes,
@@ -25,13 +26,19 @@ def proposals(trials: Trials) -> Iterator[Proposal]:
     """Yield the remedies to try. Those of the controller come first, as they keep the task."""
     case = trials.case
     setup = case_of(case).setup
+    touch = intended_contacts.touch_advice(case, steps_have_moved=trials.steps_have_moved)
+    is_planned = intended_contacts.planned_contact(case) is not None
+    if touch and is_planned:
+        yield Proposal("An intended contact", [], touch)
     if not symptoms.no_controller_can_cure(case):
         yield from _loop_proposals(case) if setup.output == "torque" else _drive_proposals(case)
     elif any(move.profile == "time-optimal" for move in setup.moves):
         yield loop_changes.better_model(case)  # Such a move is planned on the law's model.
     yield from _timing_proposals(trials)
-    if exemption := obstacle_causes.exemption(case):
-        yield Proposal("An intended contact", [], exemption)
+    if touch and not is_planned:
+        yield Proposal("An intended contact", [], touch)
+    if mounted := obstacle_causes.mounted_link(case):
+        yield Proposal("A mounted link" if touch else "An intended contact", [], mounted)
     lacks_torque = symptoms.overload(case) or symptoms.torque_shortage(case)
     is_too_hot = drive_symptoms.failed_joints(case, "rms_torque")
     is_too_heavy = bool(lacks_torque or is_too_hot or "lost_steps" in case.failures)
@@ -59,7 +66,13 @@ def _timing_proposals(trials: Trials) -> Iterator[Proposal]:
             yield settling
     is_too_slow = not {"move_time", "cycle_time"}.isdisjoint(case.failures)
     obstacle = symptoms.path_obstacle(case)
-    can_slow_down = not (obstacle or is_too_slow) and bool(timing_changes.steps_to_slow(case))
+    swing = symptoms.planned_swing(case)
+    fails_at_any_pace = bool(obstacle or swing or obstacle_causes.reference_too_close(case))
+    if swing:
+        advice = f"Move the points of the path, or stop at one in a step of a job: {swing}."
+        yield Proposal("A path that stays short of its target", [], advice)
+    has_a_move_to_slow = bool(timing_changes.steps_to_slow(case))
+    can_slow_down = has_a_move_to_slow and not (fails_at_any_pace or is_too_slow)
     slows_first = "peak_tool_speed" in case.failures  # Such a limit is often one of safety.
     if can_slow_down and slows_first:
         yield timing_changes.slower_move(trials)

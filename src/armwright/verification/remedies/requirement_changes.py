@@ -26,6 +26,8 @@ from armwright.verification.run_verdict import metric_values
 
 _LEAST_MARGINS = {"phase_margin": math.radians(30), "gain_margin": 3.0, "disk_margin": 0.25}
 """No margin requirement is relaxed below these, which barely cover modelling errors."""
+_CLEARANCES = ("clearance", "obstacle_clearance")
+_LEAST_CLEARANCE = 1e-3  # In metres. A limit of less would only say that nothing collides.
 
 
 class LimitSet(NamedTuple):
@@ -157,6 +159,8 @@ def _objection(case: Case, check: Check) -> str | None:
         return describe_excess(case, name, j, check.value)
     metric = case.metrics[name]
     has_a_floor = metric.is_lower_bound and not metric.is_custom
+    if has_a_floor and name in _CLEARANCES and check.value < _LEAST_CLEARANCE:
+        return f"{name} is under {1000 * _LEAST_CLEARANCE:g} mm, which is too little to rely on"
     if has_a_floor and check.value <= _LEAST_MARGINS.get(name, 0.0):
         return f"a {name} of {value}{where} is too little to rely on"
     return None

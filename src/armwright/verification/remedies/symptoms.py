@@ -8,6 +8,7 @@ from typing import cast
 import numpy as np
 
 from armwright.motion import Job, Move
+from armwright.motion.move import SAME_POSE
 from armwright.motion.peaks import covering_times
 from armwright.type_aliases import Array
 from armwright.verification import drivetrains
@@ -15,10 +16,14 @@ from armwright.verification.case_result import CaseResult, case_of
 from armwright.verification.display_units import (
     format_quantity,
 )
+from armwright.verification.remedies.close_calls import only_touches
 from armwright.verification.remedies.drive_symptoms import overheating_at_rest, shortage_at_speed
-from armwright.verification.remedies.obstacle_causes import reference_too_close
+from armwright.verification.remedies.obstacle_causes import (
+    reference_too_close,
+    too_close_despite_touch,
+)
 from armwright.verification.remedies.steps import CaseStep, once_per_case, steps_of, suspect_steps
-from armwright.verification.requirements import MARGIN_METRICS
+from armwright.verification.requirements import MARGIN_METRICS, joint_index
 
 _EVEN_POSES = 2001
 _FAR_POSES = 20
@@ -69,6 +74,8 @@ def no_controller_can_cure(case: CaseResult) -> bool:
     """Return whether the move or the load fails the case, whatever the gains."""
     if _MOVE_FAILURES & set(case.failures) or path_obstacle(case) or hurried_tool(case):
         return True
+    if reference_too_close(case) or planned_swing(case):
+        return True
     is_too_heavy = overload(case) is not None or overheating_at_rest(case) is not None
     return is_too_heavy and not linear_loop_fails(case)
 
@@ -100,8 +107,8 @@ def poses_along(move: Move | Job) -> Array:
 
 @once_per_case
 def path_obstacle(case: CaseResult) -> str | None:
-    """Say how the reference itself collides or comes too close, if that fails the case."""
-    if obstacle := reference_too_close(case):
+    """Say how the reference itself collides or comes too close, other than where it grasps."""
+    if obstacle := too_close_despite_touch(case):
         return obstacle
     if {"collision", "clearance"}.isdisjoint(case.failures):
         return None
@@ -122,10 +129,47 @@ def _too_close_to_itself(step: CaseStep, least: float) -> str | None:
     if distance >= least:
         return None
     first, second = cast("list[tuple[str, str]]", clearance.links)[closest]  # A pair for each pose.
+    if only_touches(distance):
+        return f"the reference itself takes '{first}' to where it touches '{second}'{step.where}"
     size = format_quantity(abs(distance), "length", arm, 0)
     if distance < 0:
         return f"the reference itself takes '{first}' {size} into '{second}'{step.where}"
     return f"the reference itself takes '{first}' within {size} of '{second}'{step.where}"
+
+
+@once_per_case
+def planned_swing(case: CaseResult) -> str | None:
+    """Say where the reference itself goes further past its target than `overshoot` allows."""
+    if "overshoot" not in case.failures or loop_failures(case):
+        return None
+    if case_of(case).metrics["overshoot"].is_custom:
+        return None
+    return next(filter(None, map(_swing_in, steps_of(case))), None)
+
+
+def _swing_in(step: CaseStep) -> str | None:
+    if "overshoot" not in step.failures:
+        return None
+    arm = step.setup.arm
+    move = step.move
+    poses = poses_along(move)
+    past = _past_the_target(poses, move.start, move.target)
+    if move.legs > 1:
+        past = np.maximum(past, _past_the_target(poses, move.target, move.start))
+    for check in step.checks:
+        j = joint_index(arm, check.joint)
+        is_planned = past[j] > max(check.limit, SAME_POSE)
+        if check.requirement == "overshoot" and not check.passed and is_planned:
+            size = format_quantity(past[j], "position", arm, j)
+            return f"the reference itself takes '{check.joint}' {size} past its target{step.where}"
+    return None
+
+
+def _past_the_target(poses: Array, start: Array, target: Array) -> Array:
+    """Return how far each joint goes past its target. One with no travel does so either way."""
+    above = np.where(target < start - SAME_POSE, 0.0, poses.max(axis=0) - target)
+    below = np.where(target > start + SAME_POSE, 0.0, target - poses.min(axis=0))
+    return np.maximum(above, below)
 
 
 @once_per_case

@@ -104,6 +104,11 @@ class Trials:
         """Whether a trial was left out for its cost."""
         return self._record.is_cut_short
 
+    @property
+    def steps_have_moved(self) -> bool:
+        """Whether a `set` removes or renames a step."""
+        return renames_steps(self._study, case_of(self.case))
+
     def read(self, edits: Edits) -> Case:
         """Return the case with these edits, not yet run, or raise InputError."""
         return edited_case(self._study, case_of(self.case), edits)
@@ -136,7 +141,7 @@ class Trials:
         if self._record.seconds >= SECONDS_FOR_A_CASE or study_seconds >= SECONDS_FOR_A_STUDY:
             self._record.is_cut_short = True
             return Trial(edits, "Not tried, since the time allowed for trials ran out.")
-        if any(map(is_inside_a_list, edits)) and renames_steps(self._study, case_of(self.case)):
+        if any(map(is_inside_a_list, edits)) and self.steps_have_moved:
             return Trial(edits, "Not tried, since a `set` removes or renames a step.")
         edited = self.read(edits)
         if all(map(_is_a_limit, edits)):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import html
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -12,8 +12,11 @@ from armwright.motion.job import job_plan
 from armwright.motion.step import step_words
 from armwright.reports.figures import LIMIT, Figure, colour
 from armwright.simulation.metrics.obstacle_clearance import OBSTACLE_CLEARANCE
+from armwright.simulation.obstacles.lift_off import end_of_lift
 from armwright.simulation.obstacles.passages import Encounter, clearance_at
+from armwright.simulation.obstacles.watch import watch_of
 from armwright.simulation.results import output_of
+from armwright.simulation.setup import Setup
 from armwright.type_aliases import Array
 from armwright.verification.case import Case
 from armwright.verification.case_result import CaseResult, case_of
@@ -28,8 +31,12 @@ _MILLIMETRES = 1e3
 _DECIMALS = 6  # Of a millimetre. Less than that is only rounding.
 _POSES_AT_ONCE = 50_000
 _CLEARANCE_TIMES = 1400
+_FLAT_TOP_TIMES = 200
 _MOST_COLLISIONS = 100
 _TOUCH_COLOUR = "#e3dcf3"
+_LIFT_COLOUR = "#d5eee4"
+_FLAT = 1e-6  # Distances that differ by less than this, in metres, are drawn as a flat line.
+_LEAST_FLAT_SHARE = 0.03  # Of the run. A shorter flat top is not explained.
 
 
 def tool_figures(result: JudgedStudy) -> list[Figure]:
@@ -117,7 +124,10 @@ def _clearance_figure(result: JudgedStudy, panel: Panel) -> Figure:
         limit = spans.limit_stretches(case_of(case), OBSTACLE_CLEARANCE)
         _add_new(panel, spans.stretch_traces([limit], _MILLIMETRES))
     fit_axes(panel, result)
-    is_shaded = _shade_touching(panel, result)
+    setups = [case_of(case).setup for case in result.cases]
+    jobs = [setup for setup in setups if setup.job is not None and setup.obstacles]
+    has_touch = _shade(panel, map(_touching_steps, jobs), _TOUCH_COLOUR)
+    has_lifts = _shade(panel, map(_lifts, jobs), _LIFT_COLOUR)
     spans.mark_steps(panel, result, with_names=True)
     notes = []
     for index, case in enumerate(result.cases):
@@ -127,6 +137,8 @@ def _clearance_figure(result: JudgedStudy, panel: Panel) -> Figure:
             notes.append(_closest_in_words(case, closest))
         elif case.run.has_stopped and case_of(case).setup.obstacles:
             notes.append(f"{case.name}: the run stopped, so it was not searched for collisions.")
+        if flat_top := _flat_top_in_words(case):
+            notes.append(flat_top)
         hits = [each.collision for each in output_of(case.run).passages if each.collision]
         if hits:
             cross = {"symbol": "x", "size": 11, "color": LIMIT["color"]}
@@ -136,11 +148,10 @@ def _clearance_figure(result: JudgedStudy, panel: Panel) -> Figure:
         "limit, where one holds. A ring is the closest approach, and a red cross is where a "
         "collision begins."
     )
-    if is_shaded:
-        caption += (
-            " In the shaded steps, what “touch” allows does not count. After one, neither does a "
-            "part while it is lifted off what it was grasped on."
-        )
+    if has_touch:
+        caption += " Purple: a step with “touch”, in which what that allows does not count."
+    if has_lifts:
+        caption += " Green: the tool or a part lifts off an obstacle, which does not count yet."
     return Figure("Clearance from obstacles", caption, [("", panel)], is_wide=True, notes=notes)
 
 
@@ -149,20 +160,30 @@ def _add_new(panel: Panel, traces: list[Trace]) -> None:
     panel["data"] += [trace for trace in traces if trace not in panel["data"]]
 
 
-def _shade_touching(panel: Panel, result: JudgedStudy) -> bool:
-    """Shade the steps that have `touch` in any case, and return whether there are any."""
+def _touching_steps(setup: Setup) -> spans.Stretches:
+    assert setup.job is not None
+    times = spans.step_spans(setup)
+    marks = np.array([1.0 if step.touch else math.nan for step in setup.job.steps])
+    return spans.Stretches(marks[times.numbers], times.starts, times.ends, "touch")
+
+
+def _lifts(setup: Setup) -> spans.Stretches:
+    times = spans.step_spans(setup)
+    _, _, lift_times, _ = watch_of(setup).steps[times.numbers].T
+    ends = np.minimum(end_of_lift(times.starts, lift_times, setup.loop.rate), times.ends)
+    return spans.Stretches(np.where(lift_times > 0, 1.0, math.nan), times.starts, ends, "lift")
+
+
+def _shade(panel: Panel, of_each_case: Iterable[spans.Stretches], shade: str) -> bool:
+    """Shade the times of some stretches, and return whether there are any."""
     outlines = {}
-    for setup in (case_of(case).setup for case in result.cases):
-        if setup.job is not None:
-            times = spans.step_spans(setup)
-            marks = np.array([1.0 if step.touch else math.nan for step in setup.job.steps])
-            touching = spans.Stretches(marks[times.numbers], times.starts, times.ends, "touch")
-            for start, end, _ in spans.joined(touching):
-                outlines[start, end] = f"M{start:.7g},0H{end:.7g}V1H{start:.7g}Z"
+    for stretches in of_each_case:
+        for start, end, _ in spans.joined(stretches):
+            outlines[start, end] = f"M{start:.7g},0H{end:.7g}V1H{start:.7g}Z"
     if outlines:
         shape = {"type": "path", "path": "".join(outlines.values()), "yref": "paper"}
-        outline = {"color": _TOUCH_COLOUR, "width": 1}  # It shows a step of less than a pixel.
-        fill = {"fillcolor": _TOUCH_COLOUR, "fillrule": "nonzero", "line": outline}
+        outline = {"color": shade, "width": 1}  # It shows a step of less than a pixel.
+        fill = {"fillcolor": shade, "fillrule": "nonzero", "line": outline}
         panel["layout"].setdefault("shapes", []).append(shape | fill | {"layer": "below"})
     return bool(outlines)
 
@@ -177,6 +198,31 @@ def _markers(encounters: Sequence[Encounter], style: dict[str, object]) -> Trace
         "marker": style,
         "cliponaxis": False,
     }
+
+
+def _flat_top_in_words(case: CaseResult) -> str | None:
+    """Name the link that keeps its distance as the arm moves, and makes the curve look clipped."""
+    setup = case_of(case).setup
+    run = case.run
+    if not setup.obstacles or run.has_stopped:
+        return None
+    stride = math.ceil(len(run.t) / _FLAT_TOP_TIMES)
+    q = run.q[::stride]
+    distances = clearance_at(setup, run.t[::stride], q)
+    top = distances.max()
+    on_top = q[distances >= top - _FLAT]
+    if not np.isfinite(top) or len(on_top) < _LEAST_FLAT_SHARE * len(q):
+        return None
+    scene = watch_of(setup).scene
+    of_the_links = scene.watched((), touch=[obstacle.name for obstacle in setup.obstacles])
+    nearest = scene.nearest(on_top[0], of_the_links)
+    if abs(nearest.distance - top) > _FLAT:
+        return None
+    size = format_quantity(top, "length", setup.arm, 0)
+    return (
+        f"{case.name}: the curve is not clipped at {size}. It is flat there since {nearest.solid} "
+        f"stays that far from '{nearest.obstacle}'."
+    )
 
 
 def _closest_in_words(case: CaseResult, closest: Encounter) -> str:
