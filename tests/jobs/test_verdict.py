@@ -202,8 +202,9 @@ def test_a_later_estimate_does_not_hide_the_margins_of_an_earlier_one(write):
 
 
 def test_a_list_can_not_change_which_metrics_are_required(write):
-    vary = "{job.steps.carry.requirements.tool_error: [null, 0.01 mm]}"
-    with pytest.raises(aw.InputError, match="tool_error is required with some of these values"):
+    harmless = "job.steps.carry.duration: [1 s, 2 s]"
+    vary = f"{{{harmless}, job.steps.carry.requirements.tool_error: [null, 0.01 mm]}}"
+    with pytest.raises(aw.InputError, match=r"\.tool_error: tool_error is required with some of"):
         verify(write, vary=vary)
 
 

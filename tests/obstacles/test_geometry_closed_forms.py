@@ -216,3 +216,18 @@ def test_nothing_to_watch_and_rows_that_are_not_numbers(gantry):
     assert scene.sweep(path[:1], watched).least.distance == pytest.approx(1.0)
     assert np.isnan(scene.sweep(path[3:], watched).least.distance)
     assert scene.profile(path, watched)[2:4] == pytest.approx([0.8, np.nan], nan_ok=True)
+
+
+@pytest.mark.parametrize("kind", ["box", "cylinder", "plane", "sphere", "mesh"])
+def test_the_normal_points_from_a_turned_obstacle_to_the_tool(gantry, kind):
+    turn = Rotation.from_rotvec([0.3, -0.7, 0.2])
+    cube = trimesh.creation.box([0.2, 0.2, 0.2])
+    sizes = {"box": (0.1, 0.1, 0.1), "cylinder": (0.1, 0.1), "plane": (), "sphere": (0.1,)}
+    if kind == "mesh":
+        turned = mesh_obstacle(cube.vertices, cube.faces, [1, 2, 3], rotation=turn)
+    else:
+        turned = obstacle(kind, sizes[kind], [1, 2, 3], rotation=turn)
+    scene = ObstacleScene(gantry, [turned], {})
+    up = turn.apply([0, 0, 1])
+    normal = scene.normal(np.array([1, 2, 3]) + 0.101 * up, only(scene, "the tool"))
+    assert normal == pytest.approx(up, abs=1e-3)

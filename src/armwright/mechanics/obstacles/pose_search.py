@@ -18,23 +18,23 @@ MOST_DEPTHS = 300
 
 
 class Nearest(NamedTuple):
-    """For each pose, the least signed distance, and the numbers of its solid and its obstacle."""
+    """For each pose, the least signed distance, and the numbers of its solid and its piece."""
 
     distances: Array
     solids: Array
-    obstacles: Array
+    pieces: Array
 
     @classmethod
     def unknown(cls, poses: int) -> Nearest:
-        """Return infinite distances, with -1 for each solid and obstacle."""
+        """Return infinite distances, with -1 for each solid and piece."""
         return cls(np.full(poses, np.inf), np.full(poses, -1), np.full(poses, -1))
 
-    def record(self, rows: Array, distances: Array, solids: Array, obstacles: Array) -> None:
+    def record(self, rows: Array, distances: Array, solids: Array, pieces: Array) -> None:
         """Keep those of these distances that are the least so far at their poses."""
         np.minimum.at(self.distances, rows, distances)
         is_least = distances == self.distances[rows]
         self.solids[rows[is_least]] = solids[is_least]
-        self.obstacles[rows[is_least]] = obstacles[is_least]
+        self.pieces[rows[is_least]] = pieces[is_least]
 
 
 def nearest_at(pairs: PairDistances, q: Array, watched: Array) -> Nearest:
@@ -46,6 +46,15 @@ def nearest_at(pairs: PairDistances, q: Array, watched: Array) -> Nearest:
     _search(pairs, q, np.stack([rows, np.tile(solids, len(q)), np.tile(roots, len(q))]), nearest)
     _record_enclosed(pairs, q, watched, nearest)
     return nearest
+
+
+def normal_at(pairs: PairDistances, q: Array, watched: Array) -> Array:
+    """Return the unit vector from the nearest obstacle to its solid, at a pose with no overlap."""
+    _, solids, pieces = nearest_at(pairs, q[None], watched)
+    X_WS = pairs.poses(q[None], np.zeros(1, dtype=int), solids)
+    (normal_P,) = pairs.bounds(Placed(solids, pieces, X_WS), np.inf).direction
+    R_WP = pairs.pieces.columns.X_WP[:, :3, pieces[0]]
+    return R_WP @ normal_P
 
 
 def _record_enclosed(pairs: PairDistances, q: Array, watched: Array, nearest: Nearest) -> None:
@@ -65,7 +74,7 @@ def _record_enclosed(pairs: PairDistances, q: Array, watched: Array, nearest: Ne
         _search(pairs, q, np.stack([rows, origins, pieces[rows]]), to_surface)
         # A point's distance from a triangle has had the skin taken from it.
         depths = to_surface.distances[rows] - 2 * TOUCHING + thicknesses[solid]
-        nearest.record(rows, -depths, solids[rows], to_surface.obstacles[rows])
+        nearest.record(rows, -depths, solids[rows], to_surface.pieces[rows])
 
 
 def _search(pairs: PairDistances, q: Array, tasks: Array, nearest: Nearest) -> None:
@@ -84,17 +93,16 @@ def _search(pairs: PairDistances, q: Array, tasks: Array, nearest: Nearest) -> N
         used, places = np.unique(rows, return_inverse=True)
         X_WS = pairs.poses(q[used], places, solids)
         samples = Placed(solids, columns.sample[pieces].astype(int), X_WS)
-        obstacles = columns.obstacle[pieces].astype(int)
         found = pairs.bounds(samples, nearest.distances[rows])
-        nearest.record(rows, found.upper, solids, obstacles)
+        nearest.record(rows, found.upper, solids, samples.pieces)
         while depths_left:
             is_open = found.lower < nearest.distances[rows] - 2 * PRECISION
             if not is_open.any():
                 break
             pairs.settle(samples, found, int(np.where(is_open, found.lower, np.inf).argmin()))
-            nearest.record(rows, found.upper, solids, obstacles)
+            nearest.record(rows, found.upper, solids, samples.pieces)
             depths_left -= 1
-        nearest.record(rows, found.lower, solids, obstacles)
+        nearest.record(rows, found.lower, solids, samples.pieces)
 
         branches = np.flatnonzero(columns.is_branch[pieces])
         if len(branches):

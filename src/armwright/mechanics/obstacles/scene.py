@@ -17,7 +17,7 @@ from armwright.mechanics.obstacles.gjk import TOUCHING
 from armwright.mechanics.obstacles.pair_distances import PairDistances
 from armwright.mechanics.obstacles.path_search import TOLERANCE, Event, PathSearch
 from armwright.mechanics.obstacles.pieces import PieceTable
-from armwright.mechanics.obstacles.pose_search import Nearest, nearest_at
+from armwright.mechanics.obstacles.pose_search import Nearest, nearest_at, normal_at
 from armwright.mechanics.obstacles.solids import PartShapes, list_solids
 from armwright.mechanics.obstacles.travel import Levers
 from armwright.mechanics.tree import WORLD
@@ -112,7 +112,11 @@ class ObstacleScene:
         rows = self._rows(q)
         if not np.isfinite(rows).all():
             return Approach(math.nan, None, None)
-        return self._approach(_event_at(nearest_at(self.pairs, rows, watched), 0, 0.0))
+        return self._approach(self._event_at(nearest_at(self.pairs, rows, watched), 0, 0.0))
+
+    def normal(self, q: Array, watched: Array) -> Array:
+        """Return the world's direction in which the nearest pair parts, if it does not overlap."""
+        return normal_at(self.pairs, q, watched)
 
     def profile(self, q_rows: ArrayLike, watched: Array) -> Array:
         """Return the least distance of the watched pairs at each row, or NaN if it is not finite.
@@ -147,7 +151,7 @@ class ObstacleScene:
             least = min(least, contact)
         if self.pairs.pieces.has_closed_mesh:
             # A solid gets inside a mesh only by a contact, unless it starts there.
-            at_start = _event_at(nearest_at(self.pairs, rows[:1], watched), 0, 0.0)
+            at_start = self._event_at(nearest_at(self.pairs, rows[:1], watched), 0, 0.0)
             if at_start.distance < TOUCHING:
                 contact = at_start
             if contact is not None:
@@ -163,7 +167,7 @@ class ObstacleScene:
         samples = np.linspace(first, count - 1, _DEPTH_SAMPLES)
         nearest = nearest_at(self.pairs, search.at(samples), watched & is_closed)
         deepest = int(nearest.distances.argmin())
-        return _event_at(nearest, deepest, float(samples[deepest]))
+        return self._event_at(nearest, deepest, float(samples[deepest]))
 
     @functools.cached_property
     def _ever_watched(self) -> Array:
@@ -198,11 +202,10 @@ class ObstacleScene:
         words = self.solids[event.solid].words
         return Approach(event.distance, words, self.obstacles[event.obstacle].name)
 
-
-def _event_at(nearest: Nearest, index: int, row: float) -> Event:
-    return Event(
-        distance=float(nearest.distances[index]),
-        row=row,
-        solid=int(nearest.solids[index]),
-        obstacle=int(nearest.obstacles[index]),
-    )
+    def _event_at(self, nearest: Nearest, index: int, row: float) -> Event:
+        return Event(
+            distance=float(nearest.distances[index]),
+            row=row,
+            solid=int(nearest.solids[index]),
+            obstacle=int(self.pairs.pieces.columns.obstacle[nearest.pieces[index]]),
+        )

@@ -2,12 +2,12 @@
 
 The tool and the parts still rest on the obstacle as the next step begins. So their `touch` goes on
 while the reference lifts them steadily away. Meanwhile they must stay above a floor, which is a
-copy of the obstacle that is sunk a little, so that a part which drops is still caught.
+copy of the obstacle that is sunk by `DEEPEST_MEETING` along the normal of the contact. Whatever is
+clear of that copy is at most that deep in the obstacle, so a part which drops is still caught.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -16,7 +16,6 @@ import numpy as np
 from armwright.description import transforms
 from armwright.description.obstacles import Obstacle
 from armwright.mechanics.obstacles.scene import ObstacleScene
-from armwright.motion import Move
 from armwright.motion.job_planner import JobPlan
 from armwright.motion.job_reference import EDGE
 from armwright.type_aliases import Array, Scalar
@@ -31,44 +30,63 @@ _RESTING = -1e-3  # What the reference puts deeper than this is not resting, in 
 _LEAST_CLIMB = 0.1  # Of the tool's travel. What gains less distance is being dragged.
 _SLACK = 1e-4  # In metres.
 _SAMPLES = 401
-_DECIMALS = 5  # Of a floor's offset in metres, so that equal lifts share one floor.
+_DECIMALS = 6  # Of a floor's offset in metres, so that equal lifts share one floor.
 
 
-class LiftOff(NamedTuple):
-    """How a step leaves one obstacle.
-
-    Attributes:
-        obstacle: The obstacle's name.
-        time: For how long the reference takes the tool and the parts steadily away, in seconds.
-        offset: How far the floor is from the obstacle, in the world. It is the way back from where
-            the reference has gained `DEEPEST_MEETING`.
-    """
+class Floor(NamedTuple):
+    """An obstacle's name, and how far its sunk copy is from it in the world, in metres."""
 
     obstacle: str
-    time: float
     offset: tuple[float, ...]
 
     @property
-    def floor_name(self) -> str:
+    def name(self) -> str:
         return f"{self.obstacle} {self.offset}"
 
-    def floor(self, scene: ObstacleScene) -> Obstacle:
+    def in_scene(self, scene: ObstacleScene) -> Obstacle:
         """Return the sunk copy of the obstacle."""
         (obstacle,) = [each for each in scene.obstacles if each.name == self.obstacle]
         X_WS = transforms.translation(self.offset) @ obstacle.shape.X_LS
-        return replace(obstacle, name=self.floor_name, shape=replace(obstacle.shape, X_LS=X_WS))
+        return replace(obstacle, name=self.name, shape=replace(obstacle.shape, X_LS=X_WS))
 
 
-def lift_offs(scene: ObstacleScene, plan: JobPlan, number: int) -> Iterator[LiftOff]:
-    """Yield how a step leaves each obstacle that the step before it grasped or released at."""
+class LiftOff(NamedTuple):
+    """How a step leaves the obstacles that the step before it grasped or released at.
+
+    Attributes:
+        time: For how long the reference takes the tool and the parts steadily away from the nearest
+            of them, in seconds.
+        floors: One for each obstacle that is left.
+    """
+
+    time: float = 0.0
+    floors: tuple[Floor, ...] = ()
+
+
+def lift_off(scene: ObstacleScene, plan: JobPlan, number: int) -> LiftOff:
+    """Return how a step lifts off. Most steps do not, and have no floors."""
     before = plan.steps[number - 1]
-    if number == 0 or not (before.grasp or before.release):
-        return
-    for obstacle in before.touch:
-        if obstacle not in plan.steps[number].touch:
-            pairs = scene.excused(plan.held[number], [obstacle])
-            if found := _lift_off(scene, plan.moves[number], obstacle, pairs):
-                yield found
+    move = plan.moves[number]
+    left = [name for name in before.touch if name not in plan.steps[number].touch]
+    if number == 0 or not (left and move.duration and (before.grasp or before.release)):
+        return LiftOff()
+    t = np.linspace(0, move.duration, _SAMPLES)
+    q = move.at(t).q
+    tool = scene.arm.pose(q)[:, :3, 3]
+    travel = np.append(0.0, np.cumsum(np.linalg.norm(np.diff(tool, axis=0), axis=1)))
+    floors = []
+    least_distance = np.full(len(t), np.inf)
+    for obstacle in left:
+        pairs = scene.excused(plan.held[number], [obstacle])
+        distance = scene.profile(q, pairs)
+        if _is_lifted_off(distance, travel):
+            first_clear = int(np.argmax(distance > _SLACK))
+            offset = -DEEPEST_MEETING * scene.normal(q[first_clear], pairs)
+            floors.append(Floor(obstacle, tuple((offset.round(_DECIMALS) + 0.0).tolist())))
+            least_distance = np.minimum(least_distance, distance)
+    if not floors:
+        return LiftOff()
+    return LiftOff(float(t[_end_of_climb(least_distance, travel)]), tuple(floors))
 
 
 def end_of_lift(start_time: Scalar, lift_time: Scalar, rate: float) -> Scalar:
@@ -76,22 +94,17 @@ def end_of_lift(start_time: Scalar, lift_time: Scalar, rate: float) -> Scalar:
     return np.ceil((start_time + lift_time - EDGE) * rate) / rate
 
 
-def _lift_off(scene: ObstacleScene, move: Move, obstacle: str, pairs: Array) -> LiftOff | None:
-    if not move.duration:
-        return None
-    t = np.linspace(0, move.duration, _SAMPLES)
-    q = move.at(t).q
-    distance = scene.profile(q, pairs)
+def _is_lifted_off(distance: Array, travel: Array) -> bool:
+    """Return whether a path starts on or near an obstacle, and climbs away from it."""
     if not _RESTING <= distance[0] < LIFTED:
-        return None
-    tool = scene.arm.pose(q)[:, :3, 3]
-    travel = np.append(0.0, np.cumsum(np.linalg.norm(np.diff(tool, axis=0), axis=1)))
+        return False
+    highest = distance[: _end_of_climb(distance, travel) + 1].max()
+    return bool(highest >= min(distance[0] + DEEPEST_MEETING, LIFTED))
+
+
+def _end_of_climb(distance: Array, travel: Array) -> int:
+    """Return the first sample that is `LIFTED` or that has stopped climbing, or else the last."""
     climb = distance - _LEAST_CLIMB * travel
     is_climbing = climb >= np.maximum.accumulate(climb) - _SLACK
     goes_on = is_climbing & (distance < LIFTED)
-    last = len(t) - 1 if goes_on.all() else int(np.argmin(goes_on))
-    gained = np.maximum.accumulate(distance[: last + 1] - distance[0])
-    if gained[-1] < DEEPEST_MEETING and distance[last] < LIFTED:
-        return None
-    way_back = [np.interp(DEEPEST_MEETING, gained, x) for x in (tool[0] - tool[: last + 1]).T]
-    return LiftOff(obstacle, float(t[last]), tuple((np.round(way_back, _DECIMALS) + 0.0).tolist()))
+    return len(distance) - 1 if goes_on.all() else int(np.argmin(goes_on))

@@ -11,7 +11,7 @@ from armwright.mechanics.obstacles.gjk import TOUCHING
 from armwright.mechanics.obstacles.tracker import ClearanceTracker, TrackerState
 from armwright.motion.job_reference import EDGE
 from armwright.simulation.job_steps import CurrentStep
-from armwright.simulation.obstacles.lift_off import end_of_lift
+from armwright.simulation.obstacles.lift_off import DEEPEST_MEETING, end_of_lift
 from armwright.simulation.obstacles.watch import watch_of
 from armwright.simulation.outputs import CLEARANCE_BOUNDS
 from armwright.simulation.sample import Interval
@@ -49,7 +49,6 @@ class ObstacleMonitor:
         self._obstacles = ClearanceTracker(program, watch.scene, watch.table)
         if watch.floors is not None:
             self._floors = ClearanceTracker(program, watch.floors.scene, watch.floors.table)
-            self._floor_offset = watch.floors.offset
 
     def initial_state(self, q: Array) -> ObstacleState:
         """Return the state at a pose, with nothing measured yet."""
@@ -96,9 +95,9 @@ class ObstacleMonitor:
             return {}
         least, most = self._obstacles.bounds(state.obstacles)
         if self._floors is not None and state.floors is not None:
-            least_above, most_above = self._floors.bounds(state.floors)
-            deepest = np.minimum(least, least_above - self._floor_offset)
+            # A run that may have met a floor is left to the exact search.
+            least_above, _ = self._floors.bounds(state.floors)
+            deepest = np.minimum(least, least_above - DEEPEST_MEETING)
             least = np.where(least_above >= TOUCHING, least, deepest)
-            most = np.where(most_above >= TOUCHING, most, np.minimum(most, most_above))
         bounds = [np.where(has_stopped, np.nan, bound) for bound in (least, most)]
         return dict(zip(CLEARANCE_BOUNDS, bounds, strict=True))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +12,7 @@ from armwright.mechanics.obstacles.scene import ObstacleScene
 from armwright.motion import Job
 from armwright.motion.job import job_plan
 from armwright.signature import signature
-from armwright.simulation.obstacles.lift_off import LiftOff, lift_offs
+from armwright.simulation.obstacles.lift_off import Floor, lift_off
 from armwright.simulation.setup import Setup
 from armwright.type_aliases import Array
 
@@ -24,14 +23,10 @@ _scenes: Cache[ObstacleScene] = Cache(capacity=16)
 
 
 class Floors(NamedTuple):
-    """The sunk copies of obstacles that a job lifts off, and a table of their watched pairs.
-
-    `offset` is the farthest that any of them is from its obstacle, in metres.
-    """
+    """The sunk copies of obstacles that a job lifts off, and a table of their watched pairs."""
 
     scene: ObstacleScene
     table: Array
-    offset: float
 
 
 class Watch(NamedTuple):
@@ -71,22 +66,22 @@ def _of_a_job(scene: ObstacleScene, job: Job) -> Watch:
     plan = job_plan(job)
     rows: dict[tuple[_Names, _Names], int] = {}
     rows_of_floors: dict[tuple[_Names, _Names], int] = {}
-    floors: dict[str, LiftOff] = {}
+    floors: dict[str, Floor] = {}
     steps = []
     for number, (step, held) in enumerate(zip(plan.steps, plan.held, strict=True)):
-        lifts = list(lift_offs(scene, plan, number))
-        own_floors = {lift.floor_name: lift for lift in lifts}
+        lift = lift_off(scene, plan, number)
+        own_floors = {floor.name: floor for floor in lift.floors}
         floors |= own_floors
-        touch_during = (*step.touch, *(lift.obstacle for lift in lifts))
+        touch_during = (*step.touch, *(floor.obstacle for floor in lift.floors))
         during = rows.setdefault((held, touch_during), len(rows))
         after = rows.setdefault((held, tuple(step.touch)), len(rows))
         of_floors = rows_of_floors.setdefault((held, tuple(own_floors)), len(rows_of_floors))
-        steps.append([during, after, min((lift.time for lift in lifts), default=0.0), of_floors])
+        steps.append([during, after, lift.time, of_floors])
     table = np.array([scene.watched(held, touch) for held, touch in rows])
     watch = Watch(scene, table, np.array(steps, dtype=np.float64))
     if not floors:
         return watch
-    sunk = ObstacleScene(scene.arm, [lift.floor(scene) for lift in floors.values()], scene.parts)
+    copies = [floor.in_scene(scene) for floor in floors.values()]
+    sunk = ObstacleScene(scene.arm, copies, scene.parts)
     table = np.array([sunk.excused(held, names) for held, names in rows_of_floors])
-    offset = max(math.hypot(*lift.offset) for lift in floors.values())
-    return watch._replace(floors=Floors(sunk, table, offset))
+    return watch._replace(floors=Floors(sunk, table))

@@ -28,7 +28,6 @@ from armwright.verification.campaign.batchable import differs_only_by, may_chang
 from armwright.verification.campaign.combination import Combination
 from armwright.verification.campaign.outcome import PER_RUN_METRICS, Outcome
 from armwright.verification.case import Case, errors_placed_in, variant
-from armwright.verification.changes import section_of
 from armwright.verification.waypoints import has_tool_targets
 
 MAX_COMBINATIONS = 256
@@ -189,10 +188,11 @@ class Space:
 
     def _refuse_other_requirements(self) -> None:
         """Refuse a list of steps or of their requirements that changes what is judged."""
-        for case in self.cases:
+        for index, case in enumerate(self.cases):
             if differing := sorted(case.limits.keys() ^ set(self.requirements)):
-                axis = next(each for each in self._lists if section_of(each.key) == "job")
-                raise axis.entry.error(
+                choices = np.unravel_index(index, [axis.count for axis in self._lists])
+                first_changed = np.flatnonzero(choices)[0]
+                raise self._lists[first_changed].entry.error(
                     f"{differing[0]} is required with some of these values, and not with others",
                     f"Require {differing[0]} with each of them, or make them `cases`.",
                 )
