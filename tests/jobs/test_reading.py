@@ -141,6 +141,11 @@ def test_a_change_to_a_step_displaces_what_it_would_in_a_move(step):
     assert keys_after("file", "a.csv") == {"file"}
 
 
+def test_a_change_to_a_step_that_is_removed_too_is_refused():
+    with pytest.raises(aw.InputError, match=r"another change removes job\.steps\[1\]"):
+        changed({"job.steps.2": "null", "job.steps.2.touch": "table"})
+
+
 def test_a_mapping_keeps_the_other_keys_of_its_item(two_link):
     document = changed(
         {

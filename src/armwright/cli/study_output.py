@@ -62,7 +62,7 @@ def print_matrix(result: StudyResult) -> None:
         _print_steps(console, case, lists_all=case is result.cases[0])
         if case.as_expected:
             continue
-        for line in hardware_lines(case):
+        for line in hardware_lines(case, result):
             _print_indented(console, line)
         if cure := first_cure(result, case):
             _print_indented(console, cure_line(cure))

@@ -100,7 +100,9 @@ def _check_duration(move: Move) -> None:
     if move.profile == "step":
         if duration not in (None, 0) or len(move.via):
             key = "via" if len(move.via) else "duration"
-            raise _error(key, "does not go with a step, which has only `settle`", "Remove it.")
+            raise _error(
+                key, "does not go with `profile: step`, which has only `settle`", "Remove it."
+            )
         return
     if move.profile == "time-optimal":
         if duration not in (None, "fastest"):

@@ -12,6 +12,7 @@ from armwright.motion.move import Move
 from armwright.motion.peaks import position_extremes
 from armwright.motion.plan import path_of
 from armwright.motion.profiles import RECORDED
+from armwright.motion.tool_line import OTHER_PROFILE
 
 
 def check_path_in_range(move: Move, arm: Arm) -> None:
@@ -59,8 +60,7 @@ def _range_error(move: Move, arm: Arm, j: int, *, is_below: bool) -> InputError:
     if move.profile == "line":
         return InputError(
             f"the straight tool path {problem}",
-            "Add a via point that leads it round, or use a profile that is straight in joint "
-            "space, such as quintic.",
+            f"Add a via point that leads it round, {OTHER_PROFILE}.",
             key="move.profile",
         )
     return InputError(

@@ -28,10 +28,11 @@ _KINK = 0.02  # A larger second difference of the samples is more than a spline 
 _FLIP = math.pi / 2
 _FLIP_TRAVEL = 0.05
 """A joint flips if it turns by `_FLIP` while the tool moves by this, in rad or arm's lengths."""
-_OTHER_PROFILE = (
+OTHER_PROFILE = (
     "or use a profile that is straight in joint space, such as quintic, with a `duration` in "
     "place of any `speed`"
 )
+"""The end of the fix for any line that can't be followed."""
 
 _lines: Cache[BSpline] = Cache(capacity=2048)
 _ends: Cache[Array] = Cache(capacity=8192)
@@ -181,7 +182,7 @@ class _Line:
             raise _error(
                 "the straight line does not lead to the target's joint values: they are on "
                 "another branch, beyond a singularity or a whole turn",
-                f"Give a target with the elbow and the wrist on the same side, {_OTHER_PROFILE}.",
+                f"Give a target with the elbow and the wrist on the same side, {OTHER_PROFILE}.",
             )
         if _has_spare_joints(self._arm):
             self._refuse_limits(q)
@@ -231,7 +232,7 @@ class _Line:
             return _error(
                 f"{_share_of_the_way(error.time)} the straight line leaves the workspace, at "
                 "whose edge the arm is at a singularity",
-                f"Add a via point that leads it round, {_OTHER_PROFILE}.",
+                f"Add a via point that leads it round, {OTHER_PROFILE}.",
             )
         # A joint that has begun to flip may meet its limit before it is half way round.
         last_turn = self._turns(np.diff(q[-2:], axis=0)).max(initial=0.0)
@@ -261,17 +262,17 @@ def _singularity_error(share: float) -> InputError:
     if share == 0:
         return _error(
             "the straight line starts at a singularity, from which the joints would have to jump",
-            f"Start it with the elbow and the wrist bent, {_OTHER_PROFILE}.",
+            f"Start it with the elbow and the wrist bent, {OTHER_PROFILE}.",
         )
     return _error(
         f"{_share_of_the_way(share)} the straight line meets a singularity, or comes so near "
         "to one that the joints would have to jump",
-        f"Move its ends, or add a via point that leads it round, {_OTHER_PROFILE}.",
+        f"Move its ends, or add a via point that leads it round, {OTHER_PROFILE}.",
     )
 
 
 def _range_error(problem: str) -> InputError:
-    return _error(problem, f"Move the line, or start it on another branch, {_OTHER_PROFILE}.")
+    return _error(problem, f"Move the line, or start it on another branch, {OTHER_PROFILE}.")
 
 
 def _error(problem: str, fix: str) -> InputError:

@@ -119,6 +119,12 @@ def item_changes(document: Entry, changes: Mapping[str, Entry]) -> dict[ItemKey,
         if match(str(key), map(str, by_place)):  # A step has both a name and a number.
             raise entry.error(f"{written} is set twice", "Remove one of the two.")
         by_place[key] = entry
+    removed = {key.item for key, entry in by_place.items() if not key.inner and not entry}
+    for key, entry in by_place.items():
+        if key.inner and entry and key.item in removed:
+            raise entry.error(
+                f"{key} is set, but another change removes {key.item}", "Remove one of the two."
+            )
     return by_place
 
 

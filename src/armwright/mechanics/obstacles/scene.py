@@ -203,9 +203,10 @@ class ObstacleScene:
         return Approach(event.distance, words, self.obstacles[event.obstacle].name)
 
     def _event_at(self, nearest: Nearest, index: int, row: float) -> Event:
+        piece = nearest.pieces[index]
         return Event(
             distance=float(nearest.distances[index]),
             row=row,
             solid=int(nearest.solids[index]),
-            obstacle=int(self.pairs.pieces.columns.obstacle[nearest.pieces[index]]),
+            obstacle=int(self.pairs.pieces.columns.obstacle[piece]) if piece >= 0 else -1,
         )
