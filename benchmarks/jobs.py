@@ -12,6 +12,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import trimesh
 from timing import interleaved, machine
 
 import armwright as aw
@@ -54,14 +55,12 @@ vary:
 WITHOUT_OBSTACLES = {"obstacles": None, "requirements.obstacle_clearance": None}
 
 
-def compare(label, with_obstacles, without, rounds):
+def compare(label, with_obstacles, without, rounds, has_target=True):
     times = interleaved({"with": with_obstacles, "without": without}, rounds)
     ratio = times["with"] / times["without"]
     verdict = "met" if ratio <= MOST_RATIO else "MISSED"
-    print(
-        f"{label:44}{times['with']:8.2f} s{times['without']:8.2f} s{ratio:7.2f} x   "
-        f"target {MOST_RATIO:g}: {verdict}"
-    )
+    target = f"   target {MOST_RATIO:g}: {verdict}" if has_target else ""
+    print(f"{label:48}{times['with']:8.2f} s{times['without']:8.2f} s{ratio:7.2f} x{target}")
     return ratio <= MOST_RATIO
 
 
@@ -78,6 +77,24 @@ def batch(study, changes, runs):
     simulator = case.simulator(case.integrator, ())
     masses = np.linspace(0.2, 2.0, runs)
     return lambda: simulator.run_batch({"job.parts.blank.mass": masses}, jobs=1)
+
+
+def larger_scenes(folder):
+    """Return the changes that make the chuck a fine mesh, and those that add 190 small boxes."""
+    chuck = trimesh.creation.cylinder(radius=0.06, height=0.115, sections=1500)
+    chuck.export(Path(folder, "chuck.stl"))
+    meshed = {"type": "mesh", "file": "chuck.stl", "xyz": [0.6, 0.2, 0.1325]}
+    boxes = {}
+    for i in range(190):
+        xyz = [0.42 + 0.04 * (i % 10), -0.54 + 0.06 * (i // 10), 0.075]
+        boxes[f"obstacles.box_{i}"] = {"type": "box", "size": [0.02, 0.02, 0.01], "xyz": xyz}
+    return {
+        f"the chuck as {len(chuck.faces):,} triangles": {
+            "obstacles.chuck": None,
+            "obstacles.meshed_chuck": meshed,
+        },
+        "200 obstacles": boxes,
+    }
 
 
 def job_of(count):
@@ -130,7 +147,7 @@ def compile_times(counts, rounds):
 
 def main(samples):
     print(machine())
-    print(f"{'':44}{'ten obstacles':>10}{'none':>7}")
+    print(f"{'':48}{'obstacles':>10}{'none':>10}")
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "ideal.yaml").write_text(IDEAL_ARM)
         study = Path(folder, "cell.yaml")
@@ -147,8 +164,11 @@ def main(samples):
             f"a batch of {runs} runs alone, on one thread",
             batch(study, {}, runs),
             batch(study, WITHOUT_OBSTACLES, runs),
-            rounds=5,
+            rounds=9,
         )
+        for label, scene in larger_scenes(folder).items():
+            sides = batch(study, scene, runs), batch(study, WITHOUT_OBSTACLES, runs)
+            compare(f"that batch with {label}", *sides, rounds=5, has_target=False)
     return compile_times((2, 20, 200), rounds=3) and met
 
 
