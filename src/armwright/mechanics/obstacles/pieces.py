@@ -6,6 +6,7 @@ box before all that is in it, so a search goes to the next row to look inside, o
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -123,6 +124,14 @@ class PieceTable:
         self.roots = np.array(roots, dtype=int)
         self.is_closed = self.columns.interior[self.roots] > 0
         self.has_closed_mesh = bool(self.is_closed.any())
+
+    def moved(self, offset: Array) -> PieceTable:
+        """Return the same obstacles, all moved by an offset in the world."""
+        moved = copy.copy(self)
+        moved.rows = self.rows.copy()
+        moved.columns = Piece.from_row(moved.rows.T)
+        moved.columns.X_WP[:, 3] += offset[:, None]
+        return moved
 
     def open_meshes(self) -> list[int]:
         """Return the obstacles that have triangles which enclose nothing."""

@@ -118,6 +118,11 @@ class ObstacleScene:
         """Return the world's direction in which the nearest pair parts, if it does not overlap."""
         return normal_at(self.pairs, q, watched)
 
+    def least_if_moved(self, q_rows: Array, watched: Array, offset: Array) -> float:
+        """Return the least distance at some poses, with the obstacles moved by an offset."""
+        moved = PairDistances(self.arm, self.pairs.solids, self.pairs.pieces.moved(offset))
+        return float(nearest_at(moved, q_rows, watched).distances.min())
+
     def profile(self, q_rows: ArrayLike, watched: Array) -> Array:
         """Return the least distance of the watched pairs at each row, or NaN if it is not finite.
 

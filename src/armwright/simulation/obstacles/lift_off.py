@@ -2,8 +2,8 @@
 
 The tool and the parts still rest on the obstacle as the next step begins. So their `touch` goes on
 while the reference lifts them steadily away. Meanwhile they must stay above a floor, which is a
-copy of the obstacle that is sunk by `DEEPEST_MEETING` along the normal of the contact. Whatever is
-clear of that copy is at most that deep in the obstacle, so a part which drops is still caught.
+copy of the obstacle that is moved `DEEPEST_MEETING` away from them. Whichever way it is moved, what
+is clear of that copy is at most that deep in the obstacle, so a part which drops is still caught.
 """
 
 from __future__ import annotations
@@ -15,6 +15,8 @@ import numpy as np
 
 from armwright.description import transforms
 from armwright.description.obstacles import Obstacle
+from armwright.mechanics.arm import description_of
+from armwright.mechanics.obstacles.pair_distances import PRECISION
 from armwright.mechanics.obstacles.scene import ObstacleScene
 from armwright.motion.job_planner import JobPlan
 from armwright.motion.job_reference import EDGE
@@ -80,8 +82,8 @@ def lift_off(scene: ObstacleScene, plan: JobPlan, number: int) -> LiftOff:
         pairs = scene.excused(plan.held[number], [obstacle])
         distance = scene.profile(q, pairs)
         if _is_lifted_off(distance, travel):
-            first_clear = int(np.argmax(distance > _SLACK))
-            offset = -DEEPEST_MEETING * scene.normal(q[first_clear], pairs)
+            climb = slice(_end_of_climb(distance, travel) + 1)
+            offset = _offset_of_floor(scene, pairs, q[climb], distance[climb])
             floors.append(Floor(obstacle, tuple((offset.round(_DECIMALS) + 0.0).tolist())))
             least_distance = np.minimum(least_distance, distance)
     if not floors:
@@ -100,6 +102,22 @@ def _is_lifted_off(distance: Array, travel: Array) -> bool:
         return False
     highest = distance[: _end_of_climb(distance, travel) + 1].max()
     return bool(highest >= min(distance[0] + DEEPEST_MEETING, LIFTED))
+
+
+def _offset_of_floor(scene: ObstacleScene, pairs: Array, q: Array, distance: Array) -> Array:
+    """Return the offset that leaves the most room between a climb's poses and the floor.
+
+    At one face, that is along the normal. In a V or a corner, the normal of one face leaves no room
+    at the other, so straight down and back along the lift are tried too.
+    """
+    first_clear = int(np.argmax(distance > _SLACK))
+    start, end = scene.arm.pose(q[[0, -1]])[:, :3, 3]
+    down = np.array(description_of(scene.arm).gravity)
+    directions = [-scene.normal(q[first_clear], pairs), down, start - end]
+    offsets = [DEEPEST_MEETING * each / np.linalg.norm(each) for each in directions if each.any()]
+    rooms = np.array([scene.least_if_moved(q, pairs, offset) for offset in offsets])
+    first_good = int(np.argmax(rooms >= rooms.max() - 2 * PRECISION))
+    return offsets[first_good]
 
 
 def _end_of_climb(distance: Array, travel: Array) -> int:

@@ -82,7 +82,7 @@ class ObstacleMonitor:
             return ObstacleState(obstacles, None)
 
         def above_the_floors(before: TrackerState) -> TrackerState:
-            is_last = beyond > np.minimum(self._lift_end, self._end_time)
+            is_last = beyond > self._lift_end
             return tracker.step(before, q, self._row_of_floors, is_last)
 
         return ObstacleState(

@@ -18,6 +18,9 @@ from armwright.type_aliases import Array
 
 _Names = tuple[str, ...]
 
+_WATCHED_TICKS = 1.001
+"""A lift ends at least this long before its step does, so the last tick shows how far it got."""
+
 _watches: Cache[Watch] = Cache(capacity=16)
 _scenes: Cache[ObstacleScene] = Cache(capacity=16)
 
@@ -59,10 +62,11 @@ def watch_of(setup: Setup) -> Watch:
     scene = _scenes.get(of_the_scene, lambda: ObstacleScene(setup.arm, setup.obstacles, solids))
     if job is None:
         return Watch(scene, np.array([scene.watched(())]), np.zeros((1, 4)))
-    return _watches.get((of_the_scene, job_plan(job)), lambda: _of_a_job(scene, job))
+    key = (of_the_scene, job_plan(job), setup.period)
+    return _watches.get(key, lambda: _of_a_job(scene, job, setup.period))
 
 
-def _of_a_job(scene: ObstacleScene, job: Job) -> Watch:
+def _of_a_job(scene: ObstacleScene, job: Job, period: float) -> Watch:
     plan = job_plan(job)
     rows: dict[tuple[_Names, _Names], int] = {}
     rows_of_floors: dict[tuple[_Names, _Names], int] = {}
@@ -76,7 +80,8 @@ def _of_a_job(scene: ObstacleScene, job: Job) -> Watch:
         during = rows.setdefault((held, touch_during), len(rows))
         after = rows.setdefault((held, tuple(step.touch)), len(rows))
         of_floors = rows_of_floors.setdefault((held, tuple(own_floors)), len(rows_of_floors))
-        steps.append([during, after, lift.time, of_floors])
+        longest_lift = max(plan.moves[number].length - _WATCHED_TICKS * period, 0.0)
+        steps.append([during, after, min(lift.time, longest_lift), of_floors])
     table = np.array([scene.watched(held, touch) for held, touch in rows])
     watch = Watch(scene, table, np.array(steps, dtype=np.float64))
     if not floors:

@@ -170,7 +170,7 @@ def _touching_steps(setup: Setup) -> spans.Stretches:
 def _lifts(setup: Setup) -> spans.Stretches:
     times = spans.step_spans(setup)
     _, _, lift_times, _ = watch_of(setup).steps[times.numbers].T
-    ends = np.minimum(end_of_lift(times.starts, lift_times, setup.loop.rate), times.ends)
+    ends = np.asarray(end_of_lift(times.starts, lift_times, setup.loop.rate))
     return spans.Stretches(np.where(lift_times > 0, 1.0, math.nan), times.starts, ends, "lift")
 
 
