@@ -106,6 +106,9 @@ class Simulator:
     ) -> Batch:
         """Make many runs at once. Their results depend on neither `jobs`, `lanes` nor each other.
 
+        No run is planned again. A time-optimal move keeps the timing that it has for the
+        simulator's own arm and load, whatever the batch varies.
+
         Args:
             vary: Arrays with a row for each run, in SI. The keys name numbers of the setup, such
                 as "plant.payload", "move.target" and "controller.settings.omega". A joint's

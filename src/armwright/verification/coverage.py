@@ -51,7 +51,7 @@ def find_gaps(
     gaps += _gaps_of_unrated_motors(case)
     arm = case.setup.arm
     if has_a_jump(case.setup.move) and np.isfinite(arm.max_acceleration).any():
-        reason = "`profile: step` has no acceleration to compare with max_acceleration"
+        reason = "a step (`profile: step`) has no acceleration to compare with max_acceleration"
         gaps.append(CoverageGap("reference", reason))
     limits = zip(arm.joint_names, arm.max_velocity, strict=True)
     if unlimited := [name for name, limit in limits if math.isinf(limit)]:
