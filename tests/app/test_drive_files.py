@@ -3,6 +3,7 @@
 import re
 
 from support.driving import motors_off, start
+from support.editing import round_trip
 
 from armwright.examples.catalog import example_files
 
@@ -12,6 +13,18 @@ FAILING = EXAMPLE.replace("latency: 50 ms", "latency: 1 ms")
 
 def report_heading(user):
     return user.page.frame_locator(".report").locator("p.soft").first.inner_text()
+
+
+def test_a_click_that_crosses_a_new_list_chooses_the_file_that_was_seen(driver, folder, server):
+    for name in ("a.yaml", "b.yaml", "c.yaml"):
+        (folder / name).write_text(EXAMPLE)
+    motors_off(driver)
+    driver.reload()
+    round_trip(driver)
+    (folder / "a.yaml").unlink()
+    with server.stalled():
+        driver.choose("Arm", "b.yaml")
+    driver.sees(".arm-choice", "b.yaml")
 
 
 def test_each_file_has_its_own_report_which_outlasts_the_app(driver, folder, server):

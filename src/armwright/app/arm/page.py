@@ -18,6 +18,7 @@ from armwright.app.arm.pose_panel import PoseSliders, ToolPoseDisplay
 from armwright.app.arm.routes import UploadResult
 from armwright.app.arm.table_file import TableFile
 from armwright.app.components.editor import Editor, editor_dialog
+from armwright.app.components.file_list import FileList
 from armwright.app.components.file_menu import FileMenu
 from armwright.app.components.view import ArmView
 from armwright.app.components.widgets import FIELD_PROPS, box, button, dialog_bar, showing_errors
@@ -87,7 +88,7 @@ class ArmPage:
 
     def _build_choice(self, drive_session: DriveSession) -> None:
         with box("bar"):
-            self._choice = ui.select({}, label="Arm", on_change=self._on_choice)
+            self._choice = FileList({}, label="Arm", on_change=self._on_choice)
             self._choice.props(FIELD_PROPS).classes("grow arm-list")
             self._choice.on("popup-show", self._list_arms)
             button("Edit", self._edit_text, "edit").tooltip("As text: locks, shapes and the rest.")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from nicegui import run, ui
 
+from armwright.app.components.file_list import FileList
 from armwright.app.components.file_menu import FileMenu
 from armwright.app.components.view import ArmView
 from armwright.app.components.widgets import FIELD_PROPS, box, button, showing_errors
@@ -64,7 +65,7 @@ class DrivePage:
     def _build_bar(self, gates: GateRuns) -> None:
         name = self._workspace.opened("teleop") or ""
         with box("bar wrapping"):
-            self._choice = ui.select({}, label="Arm").props(FIELD_PROPS).classes("arm-choice")
+            self._choice = FileList({}, label="Arm").props(FIELD_PROPS).classes("arm-choice")
             self._choose(name if self._workspace.has(name) else "")
             self._choice.on_value_change(self._on_choice)
             self._choice.on("popup-show", lambda: self._choose(self._chosen))

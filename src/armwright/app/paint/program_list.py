@@ -9,6 +9,7 @@ from pathlib import Path
 from nicegui import ui
 
 from armwright.app.components.editor import Editor
+from armwright.app.components.file_list import FileList
 from armwright.app.components.file_menu import FileMenu
 from armwright.app.components.widgets import FIELD_PROPS, box, menu, showing_errors
 from armwright.app.drive.drive_session import DriveSession
@@ -45,7 +46,7 @@ class ProgramList:
         self._examples = _example_programs()
         self.name = ""
         with box("bar programs"):
-            self._choice = ui.select([], label="Program", on_change=self._on_choice).props(
+            self._choice = FileList([], label="Program", on_change=self._on_choice).props(
                 FIELD_PROPS
             )
             self._choice.on("popup-show", self._list_again)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from nicegui import run, ui
 
 from armwright.app.components.editor import Editor
+from armwright.app.components.file_list import FileList
 from armwright.app.components.file_menu import FileMenu
 from armwright.app.components.verdict import ReportFrame, VerdictBox
 from armwright.app.components.widgets import FIELD_PROPS, box, button, menu, showing_errors
@@ -34,7 +35,7 @@ class VerifyPage:
             self._problem = ui.label().classes("problem")
             self._editor = Editor(workspace, self._run)
         with bar:
-            self._choice = ui.select([], label="Study", on_change=self._open)
+            self._choice = FileList([], label="Study", on_change=self._open)
             self._choice.props(FIELD_PROPS).classes("grow").on("popup-show", self._list_studies)
             FileMenu(
                 workspace,
