@@ -193,10 +193,7 @@ class _Emitter:
         writer.store(outer, state, self._read(statement.initial))
         head = writer.new_name("loop")
         after = writer.new_name("after")
-        inner = Scope(depth=outer.depth + 1, block=head)
-        self._define(statement.carried, writer.load(inner, state, size), inner)
-        self._emit_all(statement.body, inner)
-        writer.store(inner, state, self._read_lazily(statement.reads[:size]))
+        inner = self._emit_pass(statement, state, outer, head)
         if statement.kind == "until":
             state = self._end_until(statement, state, outer, inner, head=head, after=after)
         else:
@@ -217,15 +214,21 @@ class _Emitter:
         condition = writer.value(self._graph.to_truth(self._operands[statement.reads[size]]))
         head = writer.new_name("when")
         after = writer.new_name("after")
-        inner = Scope(depth=outer.depth + 1, block=head)
-        self._define(statement.carried, writer.load(inner, state, size), inner)
-        self._emit_all(statement.body, inner)
-        writer.store(inner, state, self._read_lazily(statement.reads[:size]))
+        inner = self._emit_pass(statement, state, outer, head)
         is_needed = writer.any_lane(outer, condition)
         outer.lines += [f"br i1 {is_needed}, label %{head}, label %{after}", f"{head}:"]
         outer.lines += [*inner.lines, f"br label %{after}"]
         outer.start_block(after)
         self._define(statement.defines, writer.load(outer, state, size), outer)
+
+    def _emit_pass(self, statement: Statement, state: str, outer: Scope, head: str) -> Scope:
+        """Return the block `head`, which loads the state, runs the body and stores the next."""
+        size = len(statement.carried)
+        inner = Scope(depth=outer.depth + 1, block=head)
+        self._define(statement.carried, self._writer.load(inner, state, size), inner)
+        self._emit_all(statement.body, inner)
+        self._writer.store(inner, state, self._read_lazily(statement.reads[:size]))
+        return inner
 
     def _end_repeat(
         self, statement: Statement, outer: Scope, inner: Scope, *, head: str, after: str

@@ -20,7 +20,7 @@ from armwright.mechanics.evaluation import joint_values
 from armwright.motion.job_reference import JobReference
 from armwright.motion.move import SAME_POSE, Move, joint_travels
 from armwright.motion.part import Part
-from armwright.motion.range_check import check_path_in_range
+from armwright.motion.range_check import check_path_in_range, position_unit
 from armwright.motion.step import Step, step_words
 from armwright.settings.payload import Payload, checked_payload
 from armwright.signature import signature
@@ -82,6 +82,12 @@ class JobPlan:
     def numbers(self) -> Array:
         """The number of each step of the run."""
         return np.arange(len(self.times) - 1) % len(self.steps)
+
+    @functools.cached_property
+    def load_changes(self) -> Array:
+        """For each step of the run, how many steps up to and with it grasp or release a part."""
+        handles_parts = np.array([bool(step.grasp or step.release) for step in self.steps])
+        return np.cumsum(handles_parts[self.numbers], dtype=np.float64)
 
 
 def plan_job(job: Job, arm: Arm, *, allows_for_parts: bool) -> JobPlan:
@@ -264,8 +270,8 @@ def _planned_move(step: Step, move: Move, pose: Array, arm: Arm) -> Move:
     if not gaps.max() <= SAME_POSE:
         j = int(np.argmax(gaps))
         raise InputError(
-            f"'{arm.joint_names[j]}' starts at {move.start[j]:.7g} {_unit(arm, j)}, but the arm "
-            f"is at {pose[j]:.7g} {_unit(arm, j)} then",
+            f"'{arm.joint_names[j]}' starts at {move.start[j]:.7g} {position_unit(arm, j)}, but "
+            f"the arm is at {pose[j]:.7g} {position_unit(arm, j)} then",
             "Start each step where the one before it ends.",
         )
     _check_in_range(move.target, arm, "move.to")
@@ -301,14 +307,10 @@ def _check_repeatable(moves: Sequence[Move], held: tuple[str, ...], arm: Arm) ->
         start = ", ".join(f"{value:.7g}" for value in moves[0].start)
         raise InputError(
             f"the job can't repeat, since '{arm.joint_names[j]}' ends {gaps[j]:.3g} "
-            f"{_unit(arm, j)} from where it starts",
+            f"{position_unit(arm, j)} from where it starts",
             f"Add a last step that goes back, with `to: [{start}]`.",
             key="job.cycles",
         )
-
-
-def _unit(arm: Arm, j: int) -> str:
-    return "rad" if arm.joint_types[j] == "revolute" else "m"
 
 
 def _nearest_travelling(moves: Sequence[Move]) -> list[Move]:

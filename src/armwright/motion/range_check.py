@@ -34,6 +34,11 @@ def check_path_in_range(move: Move, arm: Arm) -> None:
             raise _range_error(move, arm, j, is_below=False)
 
 
+def position_unit(arm: Arm, j: int) -> str:
+    """Return the SI unit of joint j's position."""
+    return "rad" if arm.joint_types[j] == "revolute" else "m"
+
+
 def _range_error(move: Move, arm: Arm, j: int, *, is_below: bool) -> InputError:
     """Say how far and when joint j leaves its range, with the fix for this kind of move."""
     extremes = position_extremes(move)
@@ -44,7 +49,7 @@ def _range_error(move: Move, arm: Arm, j: int, *, is_below: bool) -> InputError:
     else:
         value = extremes.high[j]
         t = extremes.high_at[j]
-    unit = "rad" if arm.joint_types[j] == "revolute" else "m"
+    unit = position_unit(arm, j)
     beyond = abs(value - np.clip(value, lower, upper))
     problem = (
         f"leaves the range of '{arm.joint_names[j]}', {lower:g} to {upper:g} {unit}: it goes "

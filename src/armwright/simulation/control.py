@@ -8,6 +8,7 @@ import numpy as np
 
 from armwright.compiler.arrays import traced
 from armwright.compiler.program import Program
+from armwright.compiler.selection import select
 from armwright.controllers import Measured
 from armwright.controllers.estimators import (
     DisturbanceEstimate,
@@ -21,7 +22,6 @@ from armwright.mechanics.payloads import set_last_payload
 from armwright.motion import Reference
 from armwright.simulation.called_law import CalledLaw
 from armwright.simulation.job_steps import CurrentStep
-from armwright.simulation.selection import select
 from armwright.simulation.setup import Setup
 from armwright.type_aliases import Array, Nest, Scalar
 

@@ -72,7 +72,7 @@ def trace_exported_tick(program: Program, setup: Setup, takes_payload: bool) -> 
         control.set_carried(carried_in(job, job_plan(job).reference.row(index).number[0]))
         if identifies_parts:
             changes_before = load_changes
-            load_changes = _load_changes_until(job, index)
+            load_changes = lookup(job_plan(job).load_changes[:, None], index)[0]
             load_has_changed = load_changes != changes_before
     command, control_state = control.step(
         refill(control_state, flatten(chosen)), measured, reference, load_has_changed
@@ -88,10 +88,3 @@ def steps_begun(job: Job, t: Scalar) -> Scalar:
     plan = job_plan(job)
     has_ended = t >= job.length - EDGE
     return np.where(has_ended, float(len(plan.numbers)), plan.reference.index_at(t) + 1)
-
-
-def _load_changes_until(job: Job, index: Scalar) -> Scalar:
-    """Return how many steps grasp or release a part, up to and with the one at this index."""
-    handles_parts = np.array([bool(step.grasp or step.release) for step in job.steps])
-    so_far = np.cumsum(handles_parts[job_plan(job).numbers], dtype=np.float64)
-    return lookup(so_far[:, None], index)[0]

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from armwright.compiler.selection import select
 from armwright.description.drivetrain import Stepper
 from armwright.description.model import RANGE_SLACK
 from armwright.motion import Move
@@ -16,7 +17,6 @@ from armwright.motion.plan import path_of
 from armwright.simulation.faults import OVERSPEED, SWINGS, Cause, has_speed_limits
 from armwright.simulation.metrics.metric import larger, smaller
 from armwright.simulation.sample import Interval, Sample
-from armwright.simulation.selection import select
 from armwright.simulation.setup import Setup
 from armwright.type_aliases import Array, Scalar
 

@@ -44,9 +44,7 @@ class StepSchedule:
         self.numbers = plan.numbers[self.indices]
         self.first_ticks = edges[self.indices]
         self.end_ticks = edges[self.indices + 1]
-        handles_parts = np.array([bool(step.grasp or step.release) for step in plan.steps])
-        changes_so_far = np.cumsum(handles_parts[plan.numbers])[self.indices]
-        self.changes_load = np.diff(changes_so_far, prepend=0) > 0
+        self.changes_load = np.diff(plan.load_changes[self.indices], prepend=0) > 0
 
     def __len__(self) -> int:
         return len(self.indices)

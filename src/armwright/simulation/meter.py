@@ -8,12 +8,12 @@ from typing import Any, NamedTuple, Protocol  # noqa: TID251 (each meter names i
 import numpy as np
 
 from armwright.compiler.arrays import is_traced
+from armwright.compiler.selection import select
 from armwright.simulation.metrics.context import MetricContext
 from armwright.simulation.metrics.definition import MetricDefinition
 from armwright.simulation.metrics.metric import Metric
 from armwright.simulation.metrics.user_metric import UserMetric
 from armwright.simulation.sample import Interval, Sample
-from armwright.simulation.selection import select
 from armwright.type_aliases import Array, Nest, Scalar
 
 

@@ -128,12 +128,20 @@ def worst_checks(checks: Sequence[Check], metrics: Metrics) -> list[Check]:
     return list(worst.values())
 
 
+def limits_by_number(
+    requirements: Requirements, name: str, joint: str | None, setup: Setup, *, is_lower_bound: bool
+) -> Array:
+    """Return the tightest limit on a metric in each step of a cycle, or NaN for none."""
+    tighter = np.fmax if is_lower_bound else np.fmin
+    limits = np.full(len(setup.moves), requirements.whole.get(name, {}).get(joint, np.nan))
+    for number, _, own in requirements.of_steps:
+        limits[number] = tighter(limits[number], own.get(name, {}).get(joint, np.nan))
+    return limits
+
+
 def limits_by_place(requirements: Requirements, name: str, setup: Setup) -> Array:
     """Return the tightest lower bound on a metric of the arm in each simulated step, or NaN."""
-    by_number = np.full(len(setup.moves), requirements.whole.get(name, {}).get(None, np.nan))
-    for number, _, limits in requirements.of_steps:
-        if name in limits:
-            by_number[number] = np.fmax(by_number[number], limits[name][None])
+    by_number = limits_by_number(requirements, name, None, setup, is_lower_bound=True)
     return by_number if setup.job is None else by_number[schedule_of(setup).numbers]
 
 

@@ -16,8 +16,9 @@ from typing import NamedTuple
 import numpy as np
 
 from armwright.compiler.arrays import traced
-from armwright.compiler.nests import State, flatten, refill
+from armwright.compiler.nests import flatten
 from armwright.compiler.program import Program
+from armwright.compiler.selection import select
 from armwright.mechanics.obstacles.scene import ObstacleScene
 from armwright.mechanics.obstacles.solid_bounds import Bounds, SolidBounds, SolidMotion
 from armwright.mechanics.obstacles.travel import Excursion, body_poses
@@ -112,7 +113,7 @@ class ClearanceTracker:
         program = self._program
         row = np.clip(row, 0, self._last_row)
         is_new = np.not_equal(state.row, row)
-        before = _choose(is_new, Window.at(state.window.end), state.window)
+        before = select(is_new, Window.at(state.window.end), state.window)
         window = before.extended(q)
         clock = np.where(is_new, 0.0, state.clock + 1)
         is_due = np.logical_or(is_new, self._is_long_enough(window, clock, state.measured.upper))
@@ -124,7 +125,7 @@ class ClearanceTracker:
             is_old, measured = now
             measured = self._measure(
                 measured,
-                _choose(is_old, state.window, window),
+                select(is_old, state.window, window),
                 row=np.where(is_old, state.row, row),
                 is_afresh=np.logical_and(is_new, is_old == 0),
                 is_wanted=is_due,
@@ -232,9 +233,3 @@ class ClearanceTracker:
             return (entry + 1, bounds), ~(is_wanted & (entry + 1 < end))
 
         return self._program.until(next_solid, (first, Bounds(np.inf, upper, np.inf)))[1]
-
-
-def _choose(condition: Scalar, chosen: State, otherwise: State) -> State:
-    """Trace a choice between two nests of numbers."""
-    values = np.where(condition, traced(flatten(chosen)), traced(flatten(otherwise)))
-    return refill(chosen, values)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from armwright.compiler.arrays import traced
+from armwright.compiler.selection import either
 from armwright.description.drivetrain import Servo, Stepper, TorqueDrive
 from armwright.description.model import Joint
 from armwright.motion import Reference
@@ -16,7 +17,6 @@ from armwright.simulation.actuators.actuation import MotorState
 from armwright.simulation.actuators.model_servo import ModelServo, ServoGains
 from armwright.simulation.drives.driven_joints import TickCommand
 from armwright.simulation.gear_losses import GearLosses
-from armwright.simulation.selection import either
 from armwright.simulation.sensors.encoder import counted
 from armwright.simulation.setup import Setup
 from armwright.type_aliases import Array, Scalar

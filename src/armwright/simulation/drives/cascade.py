@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from armwright.compiler.selection import either
 from armwright.description.drivetrain import Cascade, Notch
 from armwright.simulation.drives.drive import JointCommand, JointFeedback, SampledDrive
 from armwright.simulation.drives.motor import MotorLimits
-from armwright.simulation.selection import either
 from armwright.type_aliases import Scalar
 
 

@@ -7,7 +7,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from armwright.simulation.selection import either, select
+from armwright.compiler.selection import either, select
 from armwright.type_aliases import Nest, Scalar
 
 State = TypeVar("State", bound=Nest)

@@ -9,10 +9,10 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from armwright.compiler.arrays import traced
+from armwright.compiler.selection import either
 from armwright.simulation.actuators.actuation import Actuation, MotorState, StepTorque
 from armwright.simulation.drives.drive import Drive, JointCommand, JointFeedback
 from armwright.simulation.drives.motor import CurrentLag, MotorLimits
-from armwright.simulation.selection import either
 from armwright.simulation.switched_off import may_differ_from
 from armwright.type_aliases import Array, Nest, Scalar
 

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from armwright.compiler.selection import either
 from armwright.description.drivetrain import Motor
 from armwright.description.model import Joint
 from armwright.description.torque_limits import current_limited_torque, dc_stall_torque, top_speed
-from armwright.simulation.selection import either
 from armwright.simulation.switched_off import may_differ_from
 from armwright.type_aliases import Scalar
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from armwright.compiler.selection import either
 from armwright.description.drivetrain import STEPS_PER_TOOTH, Stepper
 from armwright.simulation.drives.drive import Drive, JointCommand, JointFeedback
-from armwright.simulation.selection import either
 from armwright.type_aliases import Scalar
 
 _LEAST_REACH = 1e-4

@@ -36,8 +36,7 @@ def loads_of(setup: Setup) -> list[Load]:
     if setup.job is None:
         return [Load((0,), 0)]
     plan = job_plan(setup.job)
-    restarts = np.cumsum([bool(step.grasp or step.release) for step in plan.steps]).tolist()
-    kinds = restarts if setup.controller.identifies else plan.held
+    kinds = plan.load_changes.tolist() if setup.controller.identifies else plan.held
     numbers = schedule_of(setup).numbers.tolist()
     places: dict[Hashable, list[int]] = {}
     for place, number in enumerate(numbers):

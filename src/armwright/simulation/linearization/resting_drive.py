@@ -7,13 +7,13 @@ from typing import cast
 import numpy as np
 
 from armwright.compiler.derivatives import jacobian
+from armwright.compiler.selection import either
 from armwright.simulation.drives.drive import Drive, JointCommand, JointFeedback, SampledDrive
 from armwright.simulation.drives.driven_joints import DrivenJoints, feedback_of
 from armwright.simulation.drives.own import UsersDrive, UsersMemory
 from armwright.simulation.dynamics import Dynamics
 from armwright.simulation.linearization.operating_point import LARGEST_ERROR, SMALLEST_ERROR
 from armwright.simulation.parts import driven_joints_of
-from armwright.simulation.selection import either
 from armwright.simulation.setup import Setup
 from armwright.type_aliases import Array, Nest, Scalar
 

@@ -9,17 +9,22 @@ import numpy as np
 from armwright.simulation.setup import Setup
 from armwright.type_aliases import Array
 
-LONGEST_CHORD = 1e-3
+_LONGEST_CHORD = 1e-3
 """In seconds. At 100 m/s², a path is 0.013 mm from such a chord."""
 
 _MOST_CHORDS = 100  # In one tick.
+
+
+def chords_in(seconds: float) -> int:
+    """Return how many straight lines must stand for a motion that takes this long."""
+    return math.ceil(seconds / _LONGEST_CHORD - 1e-6)
 
 
 def poses_between_ticks(setup: Setup) -> int:
     """Return how many poses are recorded inside each tick. Without obstacles, none is."""
     if not setup.obstacles:
         return 0
-    return min(math.ceil(setup.period / LONGEST_CHORD - 1e-6), _MOST_CHORDS) - 1
+    return min(chords_in(setup.period), _MOST_CHORDS) - 1
 
 
 def recorded_substeps(poses: int, substeps: int) -> Array:

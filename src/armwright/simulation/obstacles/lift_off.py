@@ -81,8 +81,8 @@ def lift_off(scene: ObstacleScene, plan: JobPlan, number: int) -> LiftOff:
     for obstacle in left:
         pairs = scene.excused(plan.held[number], [obstacle])
         distance = scene.profile(q, pairs)
-        if _is_lifted_off(distance, travel):
-            climb = slice(_end_of_climb(distance, travel) + 1)
+        climb = slice(_end_of_climb(distance, travel) + 1)
+        if _is_lifted_off(distance[climb]):
             offset = _offset_of_floor(scene, pairs, q[climb], distance[climb])
             floors.append(Floor(obstacle, tuple((offset.round(_DECIMALS) + 0.0).tolist())))
             least_distance = np.minimum(least_distance, distance)
@@ -96,12 +96,11 @@ def end_of_lift(start_time: Scalar, lift_time: Scalar, rate: float) -> Scalar:
     return np.ceil((start_time + lift_time - EDGE) * rate) / rate
 
 
-def _is_lifted_off(distance: Array, travel: Array) -> bool:
-    """Return whether a path starts on or near an obstacle, and climbs away from it."""
+def _is_lifted_off(distance: Array) -> bool:
+    """Return whether a climb starts on or near an obstacle, and gets away from it."""
     if not _RESTING <= distance[0] < LIFTED:
         return False
-    highest = distance[: _end_of_climb(distance, travel) + 1].max()
-    return bool(highest >= min(distance[0] + DEEPEST_MEETING, LIFTED))
+    return bool(distance.max() >= min(distance[0] + DEEPEST_MEETING, LIFTED))
 
 
 def _offset_of_floor(scene: ObstacleScene, pairs: Array, q: Array, distance: Array) -> Array:

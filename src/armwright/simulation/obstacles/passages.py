@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -12,7 +11,7 @@ from armwright.mechanics.obstacles.scene import Approach
 from armwright.motion.job import job_plan
 from armwright.motion.job_reference import EDGE
 from armwright.simulation.job_steps import rows_of_steps, schedule_of
-from armwright.simulation.obstacles.between_ticks import LONGEST_CHORD
+from armwright.simulation.obstacles.between_ticks import chords_in
 from armwright.simulation.obstacles.lift_off import end_of_lift
 from armwright.simulation.obstacles.watch import Watch, watch_of
 from armwright.simulation.setup import Setup
@@ -156,7 +155,7 @@ def _with_short_chords(t: Array, q: Array, qd: Array | None) -> tuple[Array, Arr
 
     if qd is None or len(t) < 2:
         return t, q
-    count = math.ceil((t[1] - t[0]) / LONGEST_CHORD - 1e-6)
+    count = chords_in(t[1] - t[0])
     if count <= 1:
         return t, q
     finer = np.interp(np.arange((len(t) - 1) * count + 1) / count, np.arange(len(t)), t)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -11,6 +10,7 @@ import numpy as np
 from armwright.mechanics.obstacles.gjk import TOUCHING
 from armwright.simulation.job_steps import rows_of_steps, schedule_of
 from armwright.simulation.metrics.obstacle_clearance import OBSTACLE_CLEARANCE
+from armwright.simulation.obstacles.between_ticks import chords_in
 from armwright.simulation.obstacles.passages import Encounter, StepPassage, passages_of
 from armwright.simulation.results import output_of
 from armwright.simulation.setup import Setup
@@ -19,8 +19,6 @@ from armwright.verification.case_result import CaseResult, case_of
 from armwright.verification.display_units import format_quantity
 from armwright.verification.remedies.steps import CaseStep, once_per_case, steps_of
 from armwright.verification.step_limits import limits_by_place
-
-_LONGEST_INTERVAL = 1e-3  # Between two poses of the reference, in seconds.
 
 
 class CloseCall(NamedTuple):
@@ -85,7 +83,7 @@ def only_touches(distance: float) -> bool:
 
 def _reference_poses(setup: Setup) -> tuple[Array, Array]:
     """Return times and poses of the whole reference. A jump becomes a straight line."""
-    per_tick = math.ceil(setup.period / _LONGEST_INTERVAL - 1e-6)
+    per_tick = chords_in(setup.period)
     t = np.arange(int(setup.ticks) * per_tick + 1) * (setup.period / per_tick)
     q = np.array(setup.move.at(t).q)
     spans = [(0, len(t) - 1)] if setup.job is None else rows_of_steps(setup, t).tolist()

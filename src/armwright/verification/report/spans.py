@@ -21,6 +21,7 @@ from armwright.verification.case_result import case_of
 from armwright.verification.display_units import round_significant
 from armwright.verification.judged_study import JudgedStudy
 from armwright.verification.report.plotly_json import Panel, Trace
+from armwright.verification.step_limits import limits_by_number
 
 _PIXELS = 1000  # No plot is wider, so a gap of less than the run's time over this can't be seen.
 _MOST_STRETCHES = 400
@@ -85,15 +86,12 @@ def step_limits(case: Case, name: str, j: int = 0) -> Array:
     A single move is one step.
     """
     metric = case.metrics[name]
-    limits = np.full(len(case.setup.moves), np.nan)
     if metric.is_custom:  # It has only the name of the metric that is plotted.
-        return limits
+        return np.full(len(case.setup.moves), np.nan)
     joint = case.setup.arm.joint_names[j] if metric.per_joint else None
-    tighter = np.fmax if metric.is_lower_bound else np.fmin
-    limits[:] = case.requirements.whole.get(name, {}).get(joint, np.nan)
-    for number, _, own in case.requirements.of_steps:
-        limits[number] = tighter(limits[number], own.get(name, {}).get(joint, np.nan))
-    return limits
+    return limits_by_number(
+        case.requirements, name, joint, case.setup, is_lower_bound=metric.is_lower_bound
+    )
 
 
 def limit_stretches(case: Case, name: str, j: int = 0) -> Stretches:
