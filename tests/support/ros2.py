@@ -9,6 +9,7 @@ It tells a message's sender as each of these does:
 """
 
 import collections
+import concurrent.futures
 import hashlib
 import importlib
 import inspect
@@ -31,6 +32,15 @@ class Message:
     def __init__(self, **fields):
         self.header = Fields(stamp=None)
         vars(self).update(fields)
+
+
+class Future(concurrent.futures.Future):
+    def __init__(self, executor):
+        super().__init__()
+
+    def __await__(self):
+        yield self
+        return self.result(timeout=60)
 
 
 def vector(x=0.0, y=0.0, z=0.0):
@@ -83,6 +93,8 @@ class SimulatedRos:
         self.bench = bench(neutral=False)
         self.config = load_config(set=changes) if changes else rover()[0]
         self.events = []
+        self.heartbeats = 0
+        self.is_executor_stalled = False
         self.made = 0
         self.publishers = []
         self.departures = collections.Counter()
@@ -129,7 +141,10 @@ class SimulatedRos:
                     publisher.publish(only=[number], data=data)
 
     def clear(self):
-        return self._service(None, Fields())
+        response = Fields()
+        for _ in self._service(None, response).__await__():
+            pass
+        return response
 
     def told(self, words):
         return any(words in event.text for event in self.events)
@@ -165,7 +180,9 @@ class SimulatedRos:
         return Fields(clear_estop=clear_estop)
 
     def _send(self, item):
-        if not isinstance(item, str):  # That is the node's heartbeat.
+        if isinstance(item, str):
+            self.heartbeats += 1
+        else:
             self._inbox.append(item)
 
     # What the node uses of rclpy.
@@ -200,6 +217,10 @@ class SimulatedRos:
             if getattr(subscription.events, "matched", None):
                 subscription.events.matched(event)
 
+    def _create_task(self, function):
+        if not self.is_executor_stalled:
+            function()
+
     def _time(self):
         return self.bench.time
 
@@ -226,7 +247,11 @@ class SimulatedRos:
             UnsupportedEventTypeError=type("UnsupportedEventTypeError", (Exception,), {}),
         )
         executor = Fields(
-            add_node=ignore, spin=self._ended.wait, shutdown=lambda _: self._ended.set()
+            add_node=ignore,
+            create_task=self._create_task,
+            wake=ignore,
+            spin=self._ended.wait,
+            shutdown=lambda _: self._ended.set(),
         )
         return {
             "rclpy": Fields(
@@ -234,7 +259,7 @@ class SimulatedRos:
             ),
             "rclpy.callback_groups": Fields(MutuallyExclusiveCallbackGroup=ignore),
             "rclpy.executors": Fields(
-                ExternalShutdownException=InterruptedError, MultiThreadedExecutor=lambda _: executor
+                ExternalShutdownException=InterruptedError, SingleThreadedExecutor=lambda: executor
             ),
             "rclpy.qos": Fields(
                 DurabilityPolicy=Fields(TRANSIENT_LOCAL=_TRANSIENT_LOCAL),
@@ -245,6 +270,7 @@ class SimulatedRos:
             "rclpy.subscription": Fields(
                 Subscription=Fields() if is_humble else Fields(CallbackType=None), **vars(events)
             ),
+            "rclpy.task": Fields(Future=Future),
             "rclpy.event_handler": None if is_humble else events,
             "rclpy.qos_event": events if is_humble else None,
             "diagnostic_msgs.msg": classes("DiagnosticArray", "DiagnosticStatus", "KeyValue"),

@@ -1,20 +1,29 @@
 """What a client of either ROS checks. `ros` has publisher, subscribe, clear and the messages."""
 
 import math
+import statistics
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 
 class Checks:
     def __init__(self, ros):
         self.ros, self.states, self.reports = ros, [], []
         ros.subscribe("/arm/joint_states", ros.JointState, self.states.append)
-        ros.subscribe(
-            "/diagnostics", ros.DiagnosticArray, lambda m: self.reports.append(m.status[0])
-        )
+        self.stop_times = []
+        ros.subscribe("/diagnostics", ros.DiagnosticArray, self.hear_report)
         self.joints = ros.publisher("/arm/cmd_joint", ros.JointState)
         self.poses = ros.publisher("/arm/cmd_ee", ros.PoseStamped)
         self.until(lambda: self.states and self.reports)
         self.take_control()
+
+    def hear_report(self, message):
+        report = message.status[0]
+        was_stopped = self.reports and self.value("state") == "estop"
+        if report.message.startswith("estop") and not was_stopped:
+            self.stop_times.append(time.monotonic())
+        self.reports.append(report)
 
     def joint(self, name, field="position"):
         return getattr(self.states[-1], field)[self.states[-1].name.index(name)]
@@ -104,7 +113,8 @@ class Checks:
         button.publish(self.ros.Bool(data=True))
         self.during(0.8, old_goal)
         stopped = self.joint("base_yaw")
-        assert self.value("state") == "estop" and stopped - before < 0.8 * 0.5 / 2
+        assert self.value("state") == "estop"
+        assert stopped - before < 0.8 * 0.5 / 2, stopped - before
         assert "still active" in self.ros.clear().message
         button.publish(self.ros.Bool(data=False))
         self.during(0.3, old_goal)
@@ -123,6 +133,51 @@ class Checks:
         assert self.value("state") == "estop"
         self.until(lambda: self.ros.clear().success)
         self.take_control()
+
+    def estop_beside_a_stream(self):
+        """A stream of commands at 250 Hz does not keep an E-stop waiting."""
+        button = self.ros.publisher("/system/estop", self.ros.Bool)
+        is_done = threading.Event()
+
+        def stream():
+            while not is_done.wait(0.004):
+                self.jog(elbow=0.0)
+
+        streamer = threading.Thread(target=stream, daemon=True)
+        streamer.start()
+        delays = []
+        for _ in range(5):
+            time.sleep(0.3)
+            pressed_at = time.monotonic()
+            button.publish(self.ros.Bool(data=True))
+            self.until(lambda: self.value("state") == "estop")
+            delays.append(self.stop_times[-1] - pressed_at)
+            self.until(
+                lambda: self.ros.clear().success, lambda: button.publish(self.ros.Bool(data=False))
+            )
+            self.until(lambda: self.value("state") != "estop")
+        is_done.set()
+        streamer.join()
+        self.ros.destroy(button)
+        # The gate allows a command 50 ms. The longest leaves room for a busy machine.
+        assert statistics.median(delays) < 0.05 and max(delays) < 0.2, delays
+
+    def estop_during_a_clear(self):
+        """For unnamed senders, whose release keeps the service waiting for a second."""
+        button = self.ros.publisher("/system/estop", self.ros.Bool)
+        button.publish(self.ros.Bool(data=True))
+        self.until(lambda: self.value("state") == "estop")
+        time.sleep(1.2)  # The topic's last publisher is then long gone.
+        button.publish(self.ros.Bool(data=False))
+        time.sleep(0.1)
+        with ThreadPoolExecutor() as pool:
+            answer = pool.submit(self.ros.clear)
+            time.sleep(0.1)
+            assert not answer.done()
+            button.publish(self.ros.Bool(data=True))
+        assert "still active" in answer.result().message
+        self.ros.destroy(button)
+        self.until(lambda: self.ros.clear().success)
 
     def twist(self):
         twists = self.ros.publisher("/arm/cmd_twist", self.ros.TwistStamped)

@@ -61,6 +61,9 @@ with subprocess.Popen(
         checks.twist()
         checks.stored_pose()
         checks.joy()
+        checks.estop_beside_a_stream()
+        if not NAMES_SENDERS:
+            checks.estop_during_a_clear()
         checks.two_estops()
     finally:
         node.terminate()

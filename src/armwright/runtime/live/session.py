@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 import importlib
 import threading
 from collections.abc import Iterator
@@ -43,6 +44,9 @@ def teleop_session(
     node = importlib.import_module(f"armwright.runtime.ros.ros{ros}").Node(config, arguments)
     with contextlib.ExitStack() as stack:
         stack.callback(node.close)
+        # A full collection of the libraries' objects would hold up an E-stop for about 0.1 s.
+        gc.collect()
+        gc.freeze()
         teleop = Teleop(config, record=record)
         failures: list[Exception] = []
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import math
+import operator
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -111,11 +112,17 @@ class Bridge:
         return True, "cleared; send a neutral command first"
 
     def serve(
-        self, types: SimpleNamespace, publish: Callable[[Any], None], is_up: Callable[[], bool]
+        self,
+        types: SimpleNamespace,
+        publish: Callable[[Any], None],
+        is_up: Callable[[], bool],
+        call_in_receiver: Callable[[Callable[[], None]], object] = operator.call,
     ) -> None:
         """Publish statuses and watch the graph, until the runtime or ROS ends.
 
         `types` has the message classes, and `level`, which makes a diagnostic's level.
+        `call_in_receiver` hands a function to the thread that receives messages, if there is only
+        one. The heartbeat goes through it, so the arm latches if either of the two threads stalls.
         """
         diagnostics = Diagnostics(self._config)
         names = list(self._config.arm.joint_names)
@@ -131,8 +138,11 @@ class Bridge:
                 publish(types.DiagnosticArray(status=messages))
             if status.time - last_poll >= _POLL_PERIOD:
                 last_poll = status.time
-                self._connection.send(_HEARTBEAT)
+                call_in_receiver(self._send_heartbeat)
                 self._poll_graph()
+
+    def _send_heartbeat(self) -> None:
+        self._connection.send(_HEARTBEAT)
 
     def _poll_graph(self) -> None:
         """Release the E-stops and the control of publishers that have left."""

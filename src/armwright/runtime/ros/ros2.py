@@ -1,4 +1,10 @@
-"""The ROS 2 node."""
+"""The ROS 2 node.
+
+One thread takes all messages, one from each subscription in turn, so an E-stop waits for at most
+one command of each topic. `rclpy`'s `MultiThreadedExecutor` promises no such order: beside a stream
+of commands at only 50 Hz, it can leave an E-stop unread for over a second. So no callback here may
+block, and the service does its waiting in a thread of its own.
+"""
 
 from __future__ import annotations
 
@@ -18,10 +24,11 @@ with ros_imports(2):
     import rclpy
     from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
     from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
-    from rclpy.executors import ExternalShutdownException, MultiThreadedExecutor
+    from rclpy.executors import ExternalShutdownException, SingleThreadedExecutor
     from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
     from rclpy.signals import SignalHandlerOptions
     from rclpy.subscription import Subscription
+    from rclpy.task import Future
     from sensor_msgs.msg import JointState
     from std_srvs.srv import Trigger
 
@@ -55,7 +62,7 @@ class Node:
                 f"ROS 2 can't start ({error})", "Check its arguments.", key="--ros"
             ) from None
         self._node = rclpy.create_node(config.ros.node)
-        self._executor = MultiThreadedExecutor(2)
+        self._executor = SingleThreadedExecutor()
         self._spinner = threading.Thread(target=self._spin, daemon=True)
 
     def serve(self, teleop: Teleop) -> None:
@@ -68,10 +75,11 @@ class Node:
         for topic in bridge.topics:
             self._subscribe(bridge, topic, settings.topics[topic], kinds[topic])
 
-        def clear(_: Any, response: Any) -> Any:
-            response.success, response.message = bridge.clear()
+        async def clear(_: Any, response: Any) -> Any:
+            response.success, response.message = await self._start_in_a_thread(bridge.clear)
             return response
 
+        # A group is held until its callback ends, so the service must not share the topics' group.
         node.create_service(
             Trigger, "~/clear_estop", clear, callback_group=MutuallyExclusiveCallbackGroup()
         )
@@ -93,7 +101,12 @@ class Node:
             KeyValue=KeyValue,
             level=lambda level: bytes([level]),
         )
-        bridge.serve(types, publish, lambda: rclpy.ok() and self._spinner.is_alive())
+        bridge.serve(
+            types,
+            publish,
+            is_up=lambda: rclpy.ok() and self._spinner.is_alive(),
+            call_in_receiver=self._executor.create_task,
+        )
 
     def close(self) -> None:
         self._executor.shutdown(1.0)
@@ -117,6 +130,20 @@ class Node:
                 self._node.create_subscription(
                     kind, name, callback, profile, event_callbacks=events
                 )
+
+    def _start_in_a_thread(self, function: Callable[[], object]) -> Any:
+        """Start a function that blocks, and return a future that a callback can await."""
+        future = Future(executor=self._executor)
+
+        def work() -> None:
+            try:
+                future.set_result(function())
+            except Exception as error:
+                future.set_exception(error)
+            self._executor.wake()
+
+        threading.Thread(target=work, daemon=True).start()
+        return future
 
     def _spin(self) -> None:
         with contextlib.suppress(ExternalShutdownException):
