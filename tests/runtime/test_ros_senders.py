@@ -67,16 +67,6 @@ def test_a_handle_that_the_graph_has_no_publisher_for_is_an_input_of_its_own(sta
     assert ros.told("/first has control")
 
 
-def test_the_heartbeat_ceases_while_the_thread_that_hears_estops_is_stalled(start):
-    ros = start()
-    ros.run(0.5)
-    heartbeats = ros.heartbeats
-    assert heartbeats > 5
-    ros.is_executor_stalled = True
-    ros.run(0.5)
-    assert ros.heartbeats == heartbeats
-
-
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_held_estop_is_not_cleared_until_it_is_released(start, kind):
     ros = start(kind)

@@ -87,26 +87,28 @@ class Publisher:
 class SimulatedRos:
     """Plays the runtime's `Teleop`, `rclpy`'s node and the clock. `changes` are to `arm.yaml`."""
 
-    def __init__(self, monkeypatch, kind, changes=None):
+    def __init__(self, monkeypatch, kind, changes=None, is_executor_stalled=False):
         self.kind = kind
         self.do_handles_differ = False
         self.bench = bench(neutral=False)
         self.config = load_config(set=changes) if changes else rover()[0]
         self.events = []
         self.heartbeats = 0
-        self.is_executor_stalled = False
+        self.is_executor_stalled = is_executor_stalled
+        self._while_waiting = []
+        self._executor_error = None
         self.made = 0
         self.publishers = []
         self.departures = collections.Counter()
         self.subscriptions = collections.defaultdict(list)
         self._inbox = []
-        self._connection = Fields(send=self._send)
+        self._connection = Fields(send=self.send, stop_count=0)
         self._statuses = queue.Queue()
         self._served = queue.Queue()
         self._ended = threading.Event()
         for name, module in self._modules().items():
             monkeypatch.setitem(sys.modules, name, module)
-        clock = Fields(monotonic=self._time, perf_counter=self._time, sleep=self.run)
+        clock = Fields(monotonic=self._time, perf_counter=self._time, sleep=self._sleep)
         monkeypatch.setattr("armwright.runtime.ros.bridge.time", clock)
         self._node = importlib.import_module("armwright.runtime.ros.ros2").Node(self.config, [])
         del sys.modules["armwright.runtime.ros.ros2"]  # These two are bound to the stand-ins.
@@ -129,6 +131,7 @@ class SimulatedRos:
             messages, self._inbox = self._inbox, []
             status = self.bench.tick(*messages)
             self.events += status.events
+            self._connection.stop_count += any(event.kind == "estop" for event in status.events)
             self._statuses.put(status)
             self._wait_for_the_node()
         return abs(self.bench.driver.q - start).max()
@@ -140,11 +143,18 @@ class SimulatedRos:
                 for publisher, data in kept[-subscription.profile.depth :]:
                     publisher.publish(only=[number], data=data)
 
-    def clear(self):
+    def clear(self, *while_waiting):
+        """Call the service. One of `while_waiting` is called each time that it sleeps."""
+        self._while_waiting = list(while_waiting)
         response = Fields()
         for _ in self._service(None, response).__await__():
             pass
         return response
+
+    def break_the_executor(self, error):
+        self._executor_error = error
+        self._ended.set()
+        self._node._spinner.join()
 
     def told(self, words):
         return any(words in event.text for event in self.events)
@@ -171,7 +181,7 @@ class SimulatedRos:
 
     def client(self, name):
         def clear_estop():
-            self._send((name, ClearEStop()))
+            self.send((name, ClearEStop()))
             self.run(0.01)
             for event in self.status.events:
                 if event.kind == "not_cleared":
@@ -179,7 +189,7 @@ class SimulatedRos:
 
         return Fields(clear_estop=clear_estop)
 
-    def _send(self, item):
+    def send(self, item):
         if isinstance(item, str):
             self.heartbeats += 1
         else:
@@ -217,6 +227,16 @@ class SimulatedRos:
             if getattr(subscription.events, "matched", None):
                 subscription.events.matched(event)
 
+    def _spin(self):
+        self._ended.wait()
+        if self._executor_error:
+            raise self._executor_error
+
+    def _sleep(self, seconds):
+        if self._while_waiting:
+            self._while_waiting.pop(0)()
+        self.run(seconds)
+
     def _create_task(self, function):
         if not self.is_executor_stalled:
             function()
@@ -250,7 +270,7 @@ class SimulatedRos:
             add_node=ignore,
             create_task=self._create_task,
             wake=ignore,
-            spin=self._ended.wait,
+            spin=self._spin,
             shutdown=lambda _: self._ended.set(),
         )
         return {
@@ -286,8 +306,8 @@ def start(monkeypatch):
     """Starts a `SimulatedRos`, and ends it after the test."""
     started = []
 
-    def start_one(kind="fast-dds", changes=None):
-        started.append(SimulatedRos(monkeypatch, kind, changes))
+    def start_one(kind="fast-dds", changes=None, **options):
+        started.append(SimulatedRos(monkeypatch, kind, changes, **options))
         return started[-1]
 
     yield start_one

@@ -159,7 +159,7 @@ class Checks:
         is_done.set()
         streamer.join()
         self.ros.destroy(button)
-        # The gate allows a command 50 ms. The longest leaves room for a busy machine.
+        # A delay includes up to a tick, of 10 ms. The rest is room for a busy machine.
         assert statistics.median(delays) < 0.05 and max(delays) < 0.2, delays
 
     def estop_during_a_clear(self):
@@ -167,7 +167,7 @@ class Checks:
         button = self.ros.publisher("/system/estop", self.ros.Bool)
         button.publish(self.ros.Bool(data=True))
         self.until(lambda: self.value("state") == "estop")
-        time.sleep(1.2)  # The topic's last publisher is then long gone.
+        time.sleep(1.2)  # A release is ignored for a second after an earlier publisher has left.
         button.publish(self.ros.Bool(data=False))
         time.sleep(0.1)
         with ThreadPoolExecutor() as pool:
@@ -175,7 +175,8 @@ class Checks:
             time.sleep(0.1)
             assert not answer.done()
             button.publish(self.ros.Bool(data=True))
-        assert "still active" in answer.result().message
+            button.publish(self.ros.Bool(data=False))
+        assert "a stop came while" in answer.result().message
         self.ros.destroy(button)
         self.until(lambda: self.ros.clear().success)
 

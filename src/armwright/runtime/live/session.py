@@ -44,7 +44,8 @@ def teleop_session(
     node = importlib.import_module(f"armwright.runtime.ros.ros{ros}").Node(config, arguments)
     with contextlib.ExitStack() as stack:
         stack.callback(node.close)
-        # A full collection of the libraries' objects would hold up an E-stop for about 0.1 s.
+        # Later collections then skip the libraries' objects, which take them about 0.1 s.
+        # An E-stop would have to wait for that.
         gc.collect()
         gc.freeze()
         teleop = Teleop(config, record=record)

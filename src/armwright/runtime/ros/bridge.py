@@ -13,7 +13,7 @@ from types import SimpleNamespace
 from typing import Any  # noqa: TID251  (ROS's messages have no types.)
 
 from armwright.errors import InputError
-from armwright.runtime.commands import Command, Leave, Message, Unusable
+from armwright.runtime.commands import Command, EStop, Leave, Message, Unusable
 from armwright.runtime.diagnostics import Diagnostic, Diagnostics
 from armwright.runtime.live.client import TeleopError
 from armwright.runtime.live.connection import connection_of
@@ -28,6 +28,9 @@ from armwright.runtime.ros.publishers import ANYONE, GRAPH_DELAY, Listing, Publi
 _SUBSCRIBED_TOPICS = ("cmd_ee", "cmd_twist", "cmd_joint", "cmd_stored_pose", "joy", "estop")
 _POLL_PERIOD = 0.05  # Seconds between two polls of the graph.
 _HEARTBEAT = "the silent ROS node"  # If the heartbeats cease, an E-stop comes from this input.
+_STALL = 0.5  # After this many seconds between two heartbeats, messages may be waiting unread.
+_CATCH_UP_TIME = 0.5  # Seconds in which the node reads them, and a request to clear waits.
+_OVERTAKEN = "not cleared: a stop came while this request was waiting, so ask again"
 
 
 @contextlib.contextmanager
@@ -70,6 +73,9 @@ class Bridge:
         self._inputs = Inputs(self._publishers)
         self._motions = Motions(self._config, teleop.status.q)
         self._gripper_control = GripperControl(self._config)
+        self._presses = 0
+        self._last_heartbeat = time.perf_counter()
+        self._caught_up_at = -math.inf
 
     def receive(self, topic: str, sender: Sender, message: Any, subscription: int = 0) -> None:
         """Forward a message. `subscription` distinguishes the subscriptions to one topic."""
@@ -99,16 +105,21 @@ class Bridge:
             self._publishers[topic].note_departure(time.perf_counter())
 
     def clear(self) -> tuple[bool, str]:
-        """Ask to clear the latch. Return whether it was cleared, and a message for the caller."""
+        """Ask to clear the latch. Return whether it was cleared, and a message for the caller.
+
+        The request may have to wait. It never clears a stop that came meanwhile, of which its
+        caller can know nothing.
+        """
+        stops_before = self._count_stops()
         deadline = time.perf_counter() + 2 * GRAPH_DELAY
-        while self._is_releasing() and time.perf_counter() < deadline:
+        while self._must_wait_to_clear() and time.perf_counter() < deadline:
             time.sleep(_POLL_PERIOD)
+            if self._count_stops() != stops_before:
+                return self._refusal(_OVERTAKEN)
         try:
             self._teleop.client("ros service").clear_estop()
         except TeleopError as reason:
-            with self._lock:
-                hints = [estops.how_to_release() for estops in self._estops.values()]
-            return False, "; ".join([str(reason), *filter(None, hints)])
+            return self._refusal(str(reason))
         return True, "cleared; send a neutral command first"
 
     def serve(
@@ -127,6 +138,7 @@ class Bridge:
         diagnostics = Diagnostics(self._config)
         names = list(self._config.arm.joint_names)
         last_poll = -math.inf
+        self._send_heartbeat()  # The loop then misses the next, even if no message is ever read.
         for status in self._teleop.statuses():
             if not is_up():
                 return
@@ -142,7 +154,12 @@ class Bridge:
                 self._poll_graph()
 
     def _send_heartbeat(self) -> None:
-        self._connection.send(_HEARTBEAT)
+        with self._lock:
+            now = time.perf_counter()
+            if now - self._last_heartbeat > _STALL:
+                self._caught_up_at = now + _CATCH_UP_TIME
+            self._last_heartbeat = now
+            self._connection.send(_HEARTBEAT)
 
     def _poll_graph(self) -> None:
         """Release the E-stops and the control of publishers that have left."""
@@ -194,13 +211,32 @@ class Bridge:
             "which one sent a message: leave only one"
         )
 
-    def _is_releasing(self) -> bool:
+    def _must_wait_to_clear(self) -> bool:
+        """Return whether a release awaits the graph, or a stall may have left an E-stop unread."""
         with self._lock:
+            now = time.perf_counter()
+            if now - self._last_heartbeat > _STALL or now < self._caught_up_at:
+                return True
             return any(estops.is_releasing for estops in self._estops.values())
 
+    def _count_stops(self) -> int:
+        """Return a number that grows with each new stop.
+
+        The loop's own count misses a press by a sender whose release it has not yet been sent.
+        """
+        with self._lock:
+            return self._presses + self._connection.stop_count
+
+    def _refusal(self, reason: str) -> tuple[bool, str]:
+        with self._lock:
+            hints = [estops.how_to_release() for estops in self._estops.values()]
+        return False, "; ".join([reason, *filter(None, hints)])
+
     def _send(self, messages: Iterable[Message]) -> None:
-        for message in messages:
-            self._connection.send(message)
+        for source, command in messages:
+            if isinstance(command, EStop) and command.active:
+                self._presses += 1
+            self._connection.send((source, command))
 
 
 def _as_message(types: SimpleNamespace, diagnostic: Diagnostic) -> Any:

@@ -21,6 +21,10 @@ with ros_imports(1):
 
     from armwright.runtime.ros.messages import subscribed_messages
 
+_COMMAND_QUEUE_SIZE = 10
+# No E-stop is dropped, and a tap of a joystick's button outlasts a short stall of the node.
+_QUEUE_SIZES = {"estop": None, "joy": 100}
+
 
 class Node:
     """Joins a running `Teleop` to ROS 1's topics, and offers the service `~clear_estop`."""
@@ -58,7 +62,7 @@ class Node:
                 topics[topic],
                 kinds[topic],
                 functools.partial(receive, topic),
-                queue_size=None if topic == "estop" else 10,
+                queue_size=_QUEUE_SIZES.get(topic, _COMMAND_QUEUE_SIZE),
                 tcp_nodelay=True,
             )
         rospy.Service("~clear_estop", Trigger, lambda _: bridge.clear())

@@ -1,14 +1,14 @@
 """The ROS 2 node.
 
-One thread takes all messages, one from each subscription in turn, so an E-stop waits for at most
-one command of each topic. `rclpy`'s `MultiThreadedExecutor` promises no such order: beside a stream
-of commands at only 50 Hz, it can leave an E-stop unread for over a second. So no callback here may
-block, and the service does its waiting in a thread of its own.
+One thread takes all messages, one from each subscription in turn, so no topic's queue holds up the
+E-stop's. No callback may block that thread, and the service does its waiting in another.
+
+`rclpy`'s `MultiThreadedExecutor` is no substitute: beside a stream of commands at only 50 Hz, it
+can leave an E-stop unread for over a second.
 """
 
 from __future__ import annotations
 
-import contextlib
 import threading
 from collections.abc import Callable
 from types import SimpleNamespace
@@ -41,7 +41,9 @@ with ros_imports(2):
 
 _LONGEST_WAIT = 5.0  # In seconds.
 _GID_SIZE = 16  # The bytes of a publisher's id that every release of ROS 2 fills.
-_BEST_EFFORT = QoSProfile(depth=10, reliability=ReliabilityPolicy.BEST_EFFORT)
+_FOR_COMMANDS = (QoSProfile(depth=10, reliability=ReliabilityPolicy.BEST_EFFORT),)
+# A joystick has an E-stop button, and a tap of it must outlast a short stall of the node.
+_FOR_JOY = (QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT),)
 # No single QoS profile matches every publisher, is lossless, and receives an earlier stop. All
 # publishers share a queue, so in a short one a `false` would push out another's `true`.
 _FOR_STOPS = (
@@ -64,6 +66,7 @@ class Node:
         self._node = rclpy.create_node(config.ros.node)
         self._executor = SingleThreadedExecutor()
         self._spinner = threading.Thread(target=self._spin, daemon=True)
+        self._failure: Exception | None = None
 
     def serve(self, teleop: Teleop) -> None:
         """Pass messages both ways, until the runtime or ROS ends."""
@@ -107,6 +110,8 @@ class Node:
             is_up=lambda: rclpy.ok() and self._spinner.is_alive(),
             call_in_receiver=self._executor.create_task,
         )
+        if self._failure:
+            raise self._failure
 
     def close(self) -> None:
         self._executor.shutdown(1.0)
@@ -117,7 +122,7 @@ class Node:
 
     def _subscribe(self, bridge: Bridge, topic: str, name: str, kind: type) -> None:
         """Subscribe to a topic, given by its key and its name, once for each QoS profile needed."""
-        profiles = _FOR_STOPS if topic == "estop" else (_BEST_EFFORT,)
+        profiles = {"estop": _FOR_STOPS, "joy": _FOR_JOY}.get(topic, _FOR_COMMANDS)
         for number, profile in enumerate(profiles):
             callback = _make_callback(bridge, topic, number)
             events = _make_event_callbacks(bridge, topic, profile)
@@ -146,8 +151,12 @@ class Node:
         return future
 
     def _spin(self) -> None:
-        with contextlib.suppress(ExternalShutdownException):
+        try:
             self._executor.spin()
+        except ExternalShutdownException:
+            pass
+        except Exception as error:
+            self._failure = error
 
     def _list_publishers(self, name: str) -> Listing:
         listing: Listing = {}

@@ -73,8 +73,11 @@ class Latch:
         active = {}
         for source, command in messages:
             if isinstance(command, EStop) and command.active:
-                state.pressed_estops |= {source}
                 active["input"] = f"E-stop from {source}"
+                # The first press is reported as it latches. A later one adds no cause.
+                if source not in state.pressed_estops and _is_latched_by(state, "input"):
+                    state.add_event(now, "estop", None, active["input"])
+                state.pressed_estops |= {source}
             elif isinstance(command, EStop) or (isinstance(command, Leave) and command.gone):
                 state.pressed_estops -= {source}
         if state.pressed_estops:
@@ -141,7 +144,7 @@ class Latch:
 
     def _add_cause(self, state: State, now: float, kind: str, text: str) -> None:
         """Latch a cause and take control away, unless one of its kind is latched already."""
-        if any(cause.kind == kind for cause in state.latch):
+        if _is_latched_by(state, kind):
             return
         state.latch += (LatchCause(kind, text),)
         state.add_event(now, "estop" if kind in ESTOP_CAUSES else "fault", None, text)
@@ -176,3 +179,7 @@ class Latch:
         state.drop_control()
         text = "cleared; each input must send a neutral command first"
         state.add_event(now, "cleared", source, text)
+
+
+def _is_latched_by(state: State, kind: str) -> bool:
+    return any(cause.kind == kind for cause in state.latch)
