@@ -42,7 +42,7 @@ def test_the_loop_expects_heartbeats_from_a_node_that_is_stalled_from_the_start(
 def test_a_waiting_request_does_not_clear_a_later_tap(start, kind):
     ros = start(kind)
     button = pressed_and_released(ros)
-    assert "a stop came while" in ros.clear(lambda: tap(button)).message
+    assert "a stop was heard while" in ros.clear(lambda: tap(button)).message
     ros.run(2.0)
     assert ros.status.latched
     assert ros.clear().success
@@ -56,7 +56,7 @@ def test_a_waiting_request_does_not_clear_a_later_tap_from_outside_ros(start):
         ros.send(("joystick", EStop()))
         ros.send(("joystick", EStop(active=False)))
 
-    assert "a stop came while" in ros.clear(tap_the_joystick).message
+    assert "a stop was heard while" in ros.clear(tap_the_joystick).message
     assert ros.told("E-stop from joystick")
     ros.run(2.0)
     assert ros.status.latched
@@ -75,6 +75,42 @@ def test_after_a_stall_a_request_waits_for_an_estop_that_is_still_unread(start, 
     assert ros.status.latched
     button.publish(data=False)
     assert ros.clear().success
+
+
+def test_a_request_is_refused_if_the_node_stalls_for_as_long_as_it_can_wait(start):
+    ros = start()
+    pressed_and_released(ros)
+    ros.is_executor_stalled = True
+    ros.run(0.3)
+    assert "the node has stalled" in ros.clear().message
+    assert ros.status.latched
+
+
+@pytest.mark.parametrize("has_resumed", [False, True])
+def test_a_joysticks_clear_from_the_backlog_does_not_undo_a_later_tap(start, has_resumed):
+    ros = start(changes={"ros.topics.joy": "/arm/joy", "joystick": "extreme-3d-pro"})
+    button = ros.publisher("button", ESTOP)
+    stick = ros.publisher("joy_node", "/arm/joy")
+
+    def press_clear():
+        for held in (None, 7):
+            buttons = [int(index == held) for index in range(12)]
+            stick.publish(axes=[0.0] * 6, buttons=buttons)
+            ros.run(0.02)
+
+    ros.run(0.1)
+    ros.is_executor_stalled = True
+    ros.run(0.3)
+    ros.is_executor_stalled = not has_resumed
+    tap(button)
+    ros.run(0.1)
+    press_clear()
+    assert ros.status.latched
+    assert ros.told("the node has stalled")
+    ros.is_executor_stalled = False
+    ros.run(0.6)
+    press_clear()
+    assert not ros.status.latched
 
 
 def test_a_held_estop_is_reported_once_however_often_it_is_sent(start):

@@ -176,7 +176,7 @@ class Checks:
             assert not answer.done()
             button.publish(self.ros.Bool(data=True))
             button.publish(self.ros.Bool(data=False))
-        assert "a stop came while" in answer.result().message
+        assert "a stop was heard while" in answer.result().message
         self.ros.destroy(button)
         self.until(lambda: self.ros.clear().success)
 

@@ -13,7 +13,7 @@ from types import SimpleNamespace
 from typing import Any  # noqa: TID251  (ROS's messages have no types.)
 
 from armwright.errors import InputError
-from armwright.runtime.commands import Command, EStop, Leave, Message, Unusable
+from armwright.runtime.commands import ClearEStop, Command, EStop, Leave, Message, Unusable
 from armwright.runtime.diagnostics import Diagnostic, Diagnostics
 from armwright.runtime.live.client import TeleopError
 from armwright.runtime.live.connection import connection_of
@@ -28,9 +28,10 @@ from armwright.runtime.ros.publishers import ANYONE, GRAPH_DELAY, Listing, Publi
 _SUBSCRIBED_TOPICS = ("cmd_ee", "cmd_twist", "cmd_joint", "cmd_stored_pose", "joy", "estop")
 _POLL_PERIOD = 0.05  # Seconds between two polls of the graph.
 _HEARTBEAT = "the silent ROS node"  # If the heartbeats cease, an E-stop comes from this input.
-_STALL = 0.5  # After this many seconds between two heartbeats, messages may be waiting unread.
-_CATCH_UP_TIME = 0.5  # Seconds in which the node reads them, and a request to clear waits.
-_OVERTAKEN = "not cleared: a stop came while this request was waiting, so ask again"
+_STALL = 0.2  # After this many seconds between two heartbeats, messages may be waiting unread.
+_CATCH_UP_TIME = 0.5  # Seconds in which the node reads them, and nothing is cleared.
+_OVERTAKEN = "not cleared: a stop was heard while this request was waiting, so ask again"
+_CATCHING_UP = "not cleared: the node has stalled and may have missed an E-stop, so ask again"
 
 
 @contextlib.contextmanager
@@ -116,6 +117,8 @@ class Bridge:
             time.sleep(_POLL_PERIOD)
             if self._count_stops() != stops_before:
                 return self._refusal(_OVERTAKEN)
+        if self._is_catching_up(time.perf_counter()):
+            return self._refusal(_CATCHING_UP)
         try:
             self._teleop.client("ros service").clear_estop()
         except TeleopError as reason:
@@ -202,7 +205,14 @@ class Bridge:
             self._send(self._estops["joy"].receive(sender, 0, holds_estop, now))
         if self._inputs.is_mixed("joy", sender, now):
             return [self._reject_mixed("joy")]
-        return [rejection] if rejection else stream.joystick.commands(reading)
+        if rejection:
+            return [rejection]
+        commands = stream.joystick.commands(reading)
+        if not self._is_catching_up(now):
+            return commands
+        # Each topic has its own queue, so a clear from the backlog may be older than an E-stop.
+        refusal = Unusable(_CATCHING_UP)
+        return [refusal if isinstance(command, ClearEStop) else command for command in commands]
 
     def _reject_mixed(self, topic: str) -> Unusable:
         publishers = self._publishers[topic]
@@ -212,12 +222,13 @@ class Bridge:
         )
 
     def _must_wait_to_clear(self) -> bool:
-        """Return whether a release awaits the graph, or a stall may have left an E-stop unread."""
         with self._lock:
-            now = time.perf_counter()
-            if now - self._last_heartbeat > _STALL or now < self._caught_up_at:
-                return True
-            return any(estops.is_releasing for estops in self._estops.values())
+            is_releasing = any(estops.is_releasing for estops in self._estops.values())
+            return is_releasing or self._is_catching_up(time.perf_counter())
+
+    def _is_catching_up(self, now: float) -> bool:
+        """Return whether a stall may have left messages unread."""
+        return now - self._last_heartbeat > _STALL or now < self._caught_up_at
 
     def _count_stops(self) -> int:
         """Return a number that grows with each new stop.
