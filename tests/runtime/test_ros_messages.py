@@ -6,7 +6,7 @@ from types import SimpleNamespace as Fields
 import numpy as np
 import pytest
 from support import ros2
-from support.ros2 import ESTOP, KINDS, goal, jog, say, vector
+from support.ros2 import ESTOP, EXTREME, GAME_CONTROLLER, KINDS, XBOX, goal, jog, joy, say, vector
 from support.studies import run
 
 from armwright import InputError, load_arm
@@ -19,10 +19,6 @@ TWIST = "/arm/cmd_twist"
 STORED = "/arm/cmd_stored_pose"
 STICK = {"ros.topics.joy": "/arm/joy"}
 PAD = STICK | {"joystick.mapping": "gamepad"}
-# The numbers of axes and of buttons that the `joy` package's nodes send.
-EXTREME = (6, 12)
-GAME_CONTROLLER = (6, 21)
-XBOX = (8, 11)
 MAST = """\
 <robot name="mast">
   <link name="base"/>
@@ -46,12 +42,6 @@ def twist_message(linear=(), angular=(), frame=""):
 
 def twist(publisher, linear=(), angular=(), frame=""):
     return lambda: publisher.publish(**twist_message(linear, angular, frame))
-
-
-def joy(publisher, shape, *held, axes=None):
-    values = [(axes or {}).get(index, 0.0) for index in range(shape[0])]
-    buttons = [int(index in held) for index in range(shape[1])]
-    return lambda: publisher.publish(axes=values, buttons=buttons)
 
 
 def tool_pose(ros):

@@ -2,7 +2,7 @@
 
 import pytest
 from support import ros2
-from support.ros2 import ESTOP, say
+from support.ros2 import ESTOP, EXTREME, joy, say
 
 from armwright.runtime import EStop
 
@@ -93,10 +93,8 @@ def test_a_joysticks_clear_from_the_backlog_does_not_undo_a_later_tap(start, has
     stick = ros.publisher("joy_node", "/arm/joy")
 
     def press_clear():
-        for held in (None, 7):
-            buttons = [int(index == held) for index in range(12)]
-            stick.publish(axes=[0.0] * 6, buttons=buttons)
-            ros.run(0.02)
+        ros.run(0.02, joy(stick, EXTREME))
+        ros.run(0.02, joy(stick, EXTREME, 7))
 
     ros.run(0.1)
     ros.is_executor_stalled = True

@@ -25,6 +25,10 @@ from support.teleop import bench, rover
 
 KINDS = ("fast-dds", "cyclone", "jazzy", "humble")
 ESTOP = "/system/estop"
+# The numbers of axes and of buttons that the `joy` package's nodes send.
+EXTREME = (6, 12)
+GAME_CONTROLLER = (6, 21)
+XBOX = (8, 11)
 _TRANSIENT_LOCAL = 1
 
 
@@ -321,6 +325,12 @@ def jog(publisher, **speeds):
 
 def goal(publisher, **places):
     return lambda: publisher.publish(name=list(places), position=list(places.values()), velocity=[])
+
+
+def joy(publisher, shape, *held, axes=None):
+    values = [(axes or {}).get(index, 0.0) for index in range(shape[0])]
+    buttons = [int(index in held) for index in range(shape[1])]
+    return lambda: publisher.publish(axes=values, buttons=buttons)
 
 
 def say(publisher, data):

@@ -25,6 +25,11 @@ from armwright.runtime.ros.joy import RemoteJoystick
 from armwright.runtime.ros.motions import Motions
 from armwright.runtime.ros.publishers import ANYONE, GRAPH_DELAY, Listing, Publishers, Sender
 
+COMMAND_QUEUE_SIZE = 10
+"""How many unread messages of a command topic are kept."""
+JOY_QUEUE_SIZE = 100
+"""A joystick has an E-stop button, and a tap of it must outlast a short stall of the node."""
+
 _SUBSCRIBED_TOPICS = ("cmd_ee", "cmd_twist", "cmd_joint", "cmd_stored_pose", "joy", "estop")
 _POLL_PERIOD = 0.05  # Seconds between two polls of the graph.
 _HEARTBEAT = "the silent ROS node"  # If the heartbeats cease, an E-stop comes from this input.
@@ -231,7 +236,7 @@ class Bridge:
         return now - self._last_heartbeat > _STALL or now < self._caught_up_at
 
     def _count_stops(self) -> int:
-        """Return a number that grows with each new stop.
+        """Return a number that grows with each new stop, and each `true` that ROS delivers.
 
         The loop's own count misses a press by a sender whose release it has not yet been sent.
         """

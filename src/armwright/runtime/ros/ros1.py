@@ -9,7 +9,7 @@ from typing import Any  # noqa: TID251  (ROS has no types.)
 from armwright.errors import InputError
 from armwright.runtime.config import Config
 from armwright.runtime.live.teleop import Teleop
-from armwright.runtime.ros.bridge import Bridge, ros_imports
+from armwright.runtime.ros.bridge import COMMAND_QUEUE_SIZE, JOY_QUEUE_SIZE, Bridge, ros_imports
 from armwright.runtime.ros.publishers import Listing, Sender
 
 with ros_imports(1):
@@ -21,9 +21,7 @@ with ros_imports(1):
 
     from armwright.runtime.ros.messages import subscribed_messages
 
-_COMMAND_QUEUE_SIZE = 10
-# No E-stop is dropped, and a tap of a joystick's button outlasts a short stall of the node.
-_QUEUE_SIZES = {"estop": None, "joy": 100}
+_QUEUE_SIZES = {"estop": None, "joy": JOY_QUEUE_SIZE}  # No E-stop is dropped.
 
 
 class Node:
@@ -62,7 +60,7 @@ class Node:
                 topics[topic],
                 kinds[topic],
                 functools.partial(receive, topic),
-                queue_size=_QUEUE_SIZES.get(topic, _COMMAND_QUEUE_SIZE),
+                queue_size=_QUEUE_SIZES.get(topic, COMMAND_QUEUE_SIZE),
                 tcp_nodelay=True,
             )
         rospy.Service("~clear_estop", Trigger, lambda _: bridge.clear())

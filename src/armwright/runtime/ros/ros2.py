@@ -17,7 +17,7 @@ from typing import Any  # noqa: TID251  (ROS has no types.)
 from armwright.errors import InputError
 from armwright.runtime.config import Config
 from armwright.runtime.live.teleop import Teleop
-from armwright.runtime.ros.bridge import Bridge, ros_imports
+from armwright.runtime.ros.bridge import COMMAND_QUEUE_SIZE, JOY_QUEUE_SIZE, Bridge, ros_imports
 from armwright.runtime.ros.publishers import ANYONE, Listing, Sender
 
 with ros_imports(2):
@@ -41,9 +41,8 @@ with ros_imports(2):
 
 _LONGEST_WAIT = 5.0  # In seconds.
 _GID_SIZE = 16  # The bytes of a publisher's id that every release of ROS 2 fills.
-_FOR_COMMANDS = (QoSProfile(depth=10, reliability=ReliabilityPolicy.BEST_EFFORT),)
-# A joystick has an E-stop button, and a tap of it must outlast a short stall of the node.
-_FOR_JOY = (QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT),)
+_FOR_COMMANDS = (QoSProfile(depth=COMMAND_QUEUE_SIZE, reliability=ReliabilityPolicy.BEST_EFFORT),)
+_FOR_JOY = (QoSProfile(depth=JOY_QUEUE_SIZE, reliability=ReliabilityPolicy.BEST_EFFORT),)
 # No single QoS profile matches every publisher, is lossless, and receives an earlier stop. All
 # publishers share a queue, so in a short one a `false` would push out another's `true`.
 _FOR_STOPS = (
