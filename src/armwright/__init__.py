@@ -4,23 +4,34 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from armwright.controllers import PD, ComputedTorque, Controller, FeedforwardPID, Setpoint
+    from armwright.controllers import (
+        PD,
+        Admittance,
+        ComputedTorque,
+        Controller,
+        FeedforwardPID,
+        Impedance,
+        Setpoint,
+    )
     from armwright.errors import InputError
     from armwright.identification import identify
     from armwright.mechanics import Arm, load_arm
     from armwright.motion import Job, Move, Part, Step
-    from armwright.simulation import Flexibility, Loop, Plant, Simulator, simulate
+    from armwright.simulation import ExternalForce, Flexibility, Loop, Plant, Simulator, simulate
     from armwright.verification import export_c, size, tune, verify
 
     __version__: str
 
 __all__ = [
     "PD",
+    "Admittance",
     "Arm",
     "ComputedTorque",
     "Controller",
+    "ExternalForce",
     "FeedforwardPID",
     "Flexibility",
+    "Impedance",
     "InputError",
     "Job",
     "Loop",
@@ -43,9 +54,17 @@ _NAMES_BY_MODULE = {
     "errors": ("InputError",),
     "mechanics": ("Arm", "load_arm"),
     "motion": ("Job", "Move", "Part", "Step"),
-    "controllers": ("PD", "ComputedTorque", "Controller", "FeedforwardPID", "Setpoint"),
+    "controllers": (
+        "PD",
+        "Admittance",
+        "ComputedTorque",
+        "Controller",
+        "FeedforwardPID",
+        "Impedance",
+        "Setpoint",
+    ),
     "identification": ("identify",),
-    "simulation": ("Flexibility", "Loop", "Plant", "Simulator", "simulate"),
+    "simulation": ("ExternalForce", "Flexibility", "Loop", "Plant", "Simulator", "simulate"),
     "verification": ("export_c", "size", "tune", "verify"),
 }
 

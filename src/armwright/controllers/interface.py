@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any, NamedTuple, Protocol  # noqa: TID251  (Users' laws choose their own types.)
+from typing import Any, NamedTuple, Protocol, Self  # noqa: TID251  (Laws choose their own types.)
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from armwright.mechanics import Arm
@@ -48,14 +49,24 @@ class Context:
     move: Move | Job
 
 
-class Measured(NamedTuple):
-    """What the sensors give a law at one tick.
+class _JointMeasurement(NamedTuple):
+    t: Scalar
+    q: Array
+    qd: Array
+    torque: Array
+
+
+class Measured(_JointMeasurement):
+    """What the sensors give a law at one tick. It unpacks into `t`, `q`, `qd` and `torque`.
 
     Attributes:
         t: The time from the start of the run, in s.
         q: The joint positions in rad, of shape (n,), with any noise and encoder quantisation.
         qd: The joint velocities in rad/s, of shape (n,), after any velocity filter.
         torque: The torque that was applied over the last tick, in N m, of shape (n,).
+        wrench: What the force sensor reads, of shape (6,): the force in N that the world exerts on
+            the tool, and then the torque in N m about the tool's origin. Both are along the
+            world's axes, as the rows of `Arm.jacobian` are. It is zero if nothing touches the tool.
 
     Example:
         >>> import numpy as np
@@ -66,10 +77,18 @@ class Measured(NamedTuple):
         array([0. , 0.5])
     """
 
-    t: Scalar
-    q: Array
-    qd: Array
-    torque: Array
+    wrench: Array = np.broadcast_to(0.0, 6)
+
+    def __new__(
+        cls, t: Scalar, q: Array, qd: Array, torque: Array, *, wrench: Array | None = None
+    ) -> Self:
+        measured = super().__new__(cls, t, q, qd, torque)
+        if wrench is not None:
+            measured.wrench = wrench
+        return measured
+
+    def _replace(self, /, **changes: Scalar) -> Self:
+        return type(self)(**{**self._asdict(), "wrench": self.wrench, **changes})
 
 
 class Law(Protocol):
@@ -148,6 +167,8 @@ class Controller:
             Its estimate is added to the law's torque. With None there is no observer.
         payload_com: The centre of that mass in the tool's frame, in m, of shape (3,).
         payload_inertia: Its inertia about that centre in kg m², as `Arm.with_payload` takes it.
+        collision_threshold: The `torque_residual` in N m from which a collision counts as detected,
+            for all joints or for each. The metric `detection_time` needs it.
 
     Example:
         >>> import armwright as aw
@@ -178,6 +199,9 @@ class Controller:
     _: KW_ONLY
     payload_com: ArrayLike | None = None
     payload_inertia: ArrayLike | None = None
+    collision_threshold: Scalar | None = field(
+        default=None, metadata=declare(Parameter(unit="torque", per_joint=True, sign="positive"))
+    )
 
     def __post_init__(self) -> None:
         spread_payload(self, self.payload, "controller.payload")

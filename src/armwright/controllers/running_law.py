@@ -86,4 +86,9 @@ class RunningLaw:
 
 
 def _copied(arguments: _Arguments) -> _Arguments:
-    return type(arguments)._make(map(copy.copy, arguments))
+    copied = type(arguments)._make(map(copy.copy, arguments))
+    if isinstance(arguments, Measured):
+        vars(copied)["wrench"] = arguments.wrench.copy()
+    else:
+        vars(copied)["press"] = arguments.press.copy()
+    return copied

@@ -123,7 +123,45 @@ class Weight:
     example: str
 
 
-Declaration = PerJoint | Choice | Flag | Weight
+@dataclass(frozen=True)
+class OneNumber:
+    """Declares a built-in law's setting that is one quantity for the whole arm."""
+
+    kind: units.Kind
+    example: str
+    may_be_zero: bool = True
+
+
+@dataclass(frozen=True)
+class PerAxis:
+    """Declares a built-in law's setting that is one quantity, or one for each of the world's axes.
+
+    It reaches the law as an array of shape (3,).
+    """
+
+    kind: units.Kind
+    example: str
+    may_be_zero: bool = True
+
+
+@dataclass(frozen=True)
+class LinearAndAngular:
+    """Declares a built-in law's setting that has a `PerAxis` for position and one for orientation.
+
+    It reaches the law as a dict of the two. A value that is no mapping is the `linear` one, and
+    `angular` is zero by default.
+    """
+
+    linear: PerAxis
+    angular: PerAxis
+
+    @property
+    def parts(self) -> dict[str, PerAxis]:
+        """The two by name."""
+        return {"linear": self.linear, "angular": self.angular}
+
+
+Declaration = PerJoint | Choice | Flag | Weight | OneNumber | PerAxis | LinearAndAngular
 
 
 def declared_settings(law: type) -> dict[str, Declaration]:
@@ -136,6 +174,17 @@ def declared_settings(law: type) -> dict[str, Declaration]:
     if isinstance(settings, dict) and all(isinstance(x, Declaration) for x in settings.values()):
         return settings
     return {}
+
+
+def declared_quantities(law: type) -> dict[str, PerJoint | OneNumber | PerAxis]:
+    """Return the settings that are quantities. A part has a name like "stiffness.linear"."""
+    quantities: dict[str, PerJoint | OneNumber | PerAxis] = {}
+    for name, setting in declared_settings(law).items():
+        if isinstance(setting, LinearAndAngular):
+            quantities |= {f"{name}.{part}": each for part, each in setting.parts.items()}
+        elif isinstance(setting, PerJoint | OneNumber | PerAxis):
+            quantities[name] = setting
+    return quantities
 
 
 def is_built_in(law: type) -> bool:

@@ -22,6 +22,7 @@ from armwright.description.locked_joints import MOVING_TYPES, with_locked_joints
 from armwright.description.model import Description, Joint, Link
 from armwright.description.obstacles import merged_obstacles, read_obstacles
 from armwright.description.shape_keys import read_placement, read_shapes
+from armwright.description.shapes import Shape
 from armwright.description.tool_target_keys import ToolPose, is_tool_target, read_tool_pose
 from armwright.description.transforms import X, Z
 from armwright.errors import Place, quoted
@@ -202,8 +203,9 @@ def _with_tool(arm: Description, entry: Entry) -> Description:
     if not entry:
         return arm
     if not isinstance(entry.value, dict):
-        return replace(arm, tool=_read_frame(arm, entry))
-    frame, xyz, rpy, collision = entry.fields(("frame", "xyz", "rpy", "collision")).values()
+        return replace(arm, tool=_read_frame(arm, entry), tool_radius=0.0)
+    keys = entry.fields(("frame", "xyz", "rpy", "collision", "radius"))
+    frame, xyz, rpy, collision, radius = keys.values()
     parent = _read_frame(arm, frame) if frame else _current_tool(arm)
     X_PT = read_placement(xyz, rpy)
 
@@ -215,8 +217,12 @@ def _with_tool(arm: Description, entry: Entry) -> Description:
         parent = str(old_tool.parent)
         X_PT = old_tool.before @ X_PT
     others = [link for link in arm.links if link.name != name]
-    tool = Link(name, parent, entry.place, before=X_PT, collision=read_shapes(collision))
-    return replace(arm, links=(*others, tool), tool=name)
+    shapes = read_shapes(collision)
+    tip_radius = radius.non_negative(units.LENGTH)
+    if tip_radius:
+        shapes = (*(shapes or ()), Shape("sphere", (tip_radius,), np.eye(4)))
+    tool = Link(name, parent, entry.place, before=X_PT, collision=shapes)
+    return replace(arm, links=(*others, tool), tool=name, tool_radius=tip_radius)
 
 
 def _current_tool(arm: Description) -> str:

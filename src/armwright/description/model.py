@@ -206,6 +206,8 @@ class Description:
     """The poses that are given for the tool. An `Arm` adds their joint values to `poses`."""
     obstacles: tuple[Obstacle, ...] = field(default=(), kw_only=True)
     """What stands around the arm wherever it works, such as the ground."""
+    tool_radius: float = field(default=0.0, kw_only=True)
+    """That of the ball at the tool's origin which presses on surfaces, in m."""
 
     @functools.cached_property
     def _by_name(self) -> dict[str, Link]:

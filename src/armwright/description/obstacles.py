@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -14,14 +14,30 @@ from armwright.errors import Place, folded, match, quoted
 from armwright.files.reading import is_file, missing_file
 from armwright.parsing import units
 from armwright.parsing.entry import Entry
+from armwright.type_aliases import Array, Scalar
 
 MAX_OBSTACLES = 200
 MAX_TRIANGLES = 200_000
 """The most that the meshes of one list of obstacles may have in all."""
 
+MAX_SURFACES = 16
+"""The most obstacles that may have `contact`."""
+
 _FARTHEST_VERTEX = 1e6  # In metres.
-_OWN_KEYS = ("name", "ignore")
+_OWN_KEYS = ("name", "ignore", "contact")
 _KEYS_BY_TYPE = {**SHAPE_KEYS, "plane": ("xyz", "rpy"), "mesh": ("file", "scale", "xyz", "rpy")}
+
+
+@dataclass(frozen=True, eq=False)
+class Contact:
+    """How an obstacle pushes back on the tool's tip. The numbers may be traced."""
+
+    stiffness: Scalar
+    """In N/m."""
+    damping: Scalar = 0.0
+    """In N s/m."""
+    friction: Scalar = 0.0
+    """Coulomb's coefficient."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +50,26 @@ class Obstacle:
     ignored_links: tuple[str, ...] = ()
     """The links that may touch it at any time."""
     place: Place = field(default_factory=Place)
+    contact: Contact | None = None
+    """With this, it is a surface that the tool's tip may press on."""
+    varied_position: Array | None = None
+    """Its position in a batch that varies it: traced, or with a row for each run.
+
+    The shape then stays where the setup's own run has it.
+    """
+
+    @property
+    def position(self) -> Array:
+        """Where its shape's own origin is in the world, in m."""
+        return self.shape.X_LS[:3, 3] if self.varied_position is None else self.varied_position
+
+    def moved_to(self, position: Array) -> Obstacle:
+        """Return the obstacle at a position, which may be traced or have a row for each run."""
+        if position.dtype.hasobject or position.ndim > 1:
+            return replace(self, varied_position=position)
+        X_LS = self.shape.X_LS.copy()
+        X_LS[:3, 3] = position
+        return replace(self, shape=replace(self.shape, X_LS=X_LS), varied_position=None)
 
 
 def read_obstacles(entry: Entry, links: Mapping[str, str], folder: Path) -> tuple[Obstacle, ...]:
@@ -86,7 +122,31 @@ def _read_obstacle(entry: Entry, links: Mapping[str, str], folder: Path) -> Obst
     else:
         shape = read_shape(entry, other_keys=_OWN_KEYS)
     ignored = [links[item.choice(links, what="link")] for item in keys["ignore"].one_or_more()]
-    return Obstacle(keys["name"].required("table").text(), shape, tuple(ignored), entry.place)
+    name = keys["name"].required("table").text()
+    contact = _read_contact(keys["contact"], shape)
+    return Obstacle(name, shape, tuple(ignored), entry.place, contact)
+
+
+def _read_contact(entry: Entry, shape: Shape) -> Contact | None:
+    if not entry:
+        return None
+    if shape.mesh is not None:
+        raise entry.error(
+            "a mesh can't have `contact`",
+            "Describe the face that the tool presses on as a box, a cylinder, a capsule, a sphere "
+            "or a plane.",
+        )
+    if not isinstance(entry.value, dict):
+        raise entry.error(
+            f"expected the keys of a contact, not {quoted(str(entry))}",
+            "Write {stiffness: 2e4 N/m, damping: 20 N s/m, friction: 0.3}.",
+        )
+    keys = entry.fields(("stiffness", "damping", "friction"))
+    return Contact(
+        stiffness=keys["stiffness"].required("2e4 N/m").positive(units.STIFFNESS),
+        damping=keys["damping"].non_negative(units.DAMPING),
+        friction=keys["friction"].non_negative(units.NUMBER),
+    )
 
 
 def _read_mesh(file: Entry, scale: Entry, folder: Path) -> Mesh:

@@ -67,7 +67,7 @@ class BrokenAtTheTorque:
         inner = np.concatenate(rows, axis=1)
         if not has_feedback:
             return -inner
-        sensed = as_sampled[1][:, : 3 * len(self._drives)]
+        sensed = as_sampled[1][:, self._drivetrain.rows_for_the_law]
         return -inner - self._through_the_law(s, sensed, inner)
 
     def _through_the_law(self, s: Array, sensed: Array, inner: Array) -> Array:
@@ -77,7 +77,7 @@ class BrokenAtTheTorque:
         z = np.exp(s * loop.period)
         by_drive = np.column_stack([drive.from_command(s) for drive in self._drives])
         from_command = by_drive[:, :, None] * np.eye(n)
-        is_torque = (np.arange(3 * n) >= 2 * n)[:, None]
+        is_torque = (np.arange(sensed.shape[1]) // n == 2)[:, None]
         motion = sensed * ~is_torque
         mean_torque = sensed * is_torque * ((1 - 1 / z) / loop.period)[:, None, None]
 

@@ -46,6 +46,7 @@ def impulse_failures(
     hard: Array,
     moving: Array,
     unmodelled: Array,
+    in_contact: Array,
     nonlinear_part: str,
 ) -> dict[int, Failure]:
     """Run impulse tests, and return the first failure at each pose that has one.
@@ -58,7 +59,8 @@ def impulse_failures(
         hard: Where the loop at rest gets a hard impulse.
         moving: Where the loop gets a soft impulse with the gains that it has on the move.
         unmodelled: Where the law has no linear model, so that the tests alone must show stability.
-        nonlinear_part: The words for what has none there, such as "the law".
+        in_contact: Where a surface may keep the arm from following its reference.
+        nonlinear_part: The words for what has no model there, such as "the law".
     """
     failures: dict[int, Failure] = {}
     for mask, speed, is_moving in (
@@ -78,8 +80,8 @@ def impulse_failures(
         except InputError as error:
             failure = _undecided_failure(f"the law failed on the bench ({error.problem})")
             return dict.fromkeys(poses.tolist(), failure) | failures
-        must_follow = speed == SOFT_IMPULSE and not is_moving
         for row, pose in enumerate(poses.tolist()):
+            must_follow = speed == SOFT_IMPULSE and not is_moving and not in_contact[pose]
             response = ImpulseResponse(*(column[row] for column in responses))
             if reason := _why_unstable(response, is_moving=is_moving):
                 failures.setdefault(pose, Failure(reason, shows_instability=True))

@@ -20,11 +20,14 @@ from armwright.linear.broken_loop import (
 )
 from armwright.linear.drive_margins import analyse_drives
 from armwright.linear.drive_response import broken_at_the_command, law_has_feedback
+from armwright.linear.force_margins import analyse_force_loops
 from armwright.linear.frequency import MAX_STABLE_RADIUS, frequency_grid, transfer_matrices
 from armwright.linear.input_checks import finite_array
+from armwright.linear.poses import places_at
 from armwright.linear.stability import MAX_STATES, Stability
+from armwright.linear.stiffest_surface import ContactLoops, stiffest_surface
 from armwright.simulation import Run
-from armwright.simulation.linearization.runs import Runs
+from armwright.simulation.linearization.runs import Runs, Touches
 from armwright.simulation.linearization.systems import FrozenLoop
 from armwright.simulation.results import setup_of
 from armwright.type_aliases import Array
@@ -57,11 +60,13 @@ class Margins:
         names: The names of the joints.
         is_sound: For each pose, whether its loop is stable and holds every joint. By default the
             spectral radius alone decides.
+        in_contact: For each pose, whether a surface's spring is in its loop. By default none is.
 
     Attributes:
         t: The time of each pose, in seconds.
         q: The poses, (poses, joints).
         radius: The closed loop's spectral radius at each pose.
+        in_contact: Whether the tool's tip touches a surface at each pose.
 
     Example:
         >>> import armwright as aw
@@ -82,7 +87,11 @@ class Margins:
         names: tuple[str, ...],
         *,
         is_sound: Array | None = None,
+        in_contact: Array | None = None,
+        _contact_loops: ContactLoops | None = None,
     ) -> None:
+        self.in_contact = np.full(len(t), False) if in_contact is None else in_contact
+        self._contact_loops = _contact_loops
         self.t = t
         self.q = q
         self._frozen = frozen
@@ -113,6 +122,24 @@ class Margins:
         """
         return [[] if analysis is None else analysis.loops for analysis in self._command_analyses]
 
+    @property
+    def force_loops(self) -> list[list[LoopMargins]]:
+        """The margins of a law's feedback of the contact force, broken at the force sensor.
+
+        Each pose has a loop for each direction in which the surfaces resist. It has none in free
+        space, or if the law reads no force.
+        """
+        return [[] if analysis is None else analysis.loops for analysis in self._force_analyses]
+
+    @functools.cached_property
+    def stiffest_surface(self) -> float:
+        """The stiffness in N/m up to which the loop is stable on the surfaces that it touches.
+
+        Their damping and their friction stay as they are. It is infinite if the loop is stable up
+        to 1e8 N/m, and NaN if the tip touches nothing.
+        """
+        return math.nan if self._contact_loops is None else stiffest_surface(self._contact_loops)
+
     @functools.cached_property
     def combined_disk_margin(self) -> Array:
         """The disk margin at each pose, with all loops perturbed together and independently.
@@ -121,23 +148,29 @@ class Margins:
         """
         by_pose = np.full(len(self.t), math.nan)
         for i in np.flatnonzero(self._is_sound):
-            analyses = [self._analyses[i], self._command_analyses[i]]
+            analyses = [self._analyses[i], self._command_analyses[i], self._force_analyses[i]]
             by_pose[i] = min(combined_disk_margin(each.sensitivity) for each in analyses if each)
         return by_pose
 
     def along(self, name: str) -> Array:
         """Return one attribute of every loop, in the shape (poses, joints).
 
-        Where a joint is among the `command_loops` too, a margin is the lesser of its two.
+        Where a joint is among the `command_loops` too, a margin is the lesser of its two. Every
+        joint takes part in the `force_loops`, so no margin is more than theirs.
 
         Args:
             name: An attribute of `LoopMargins` that is one number, such as "phase_margin".
         """
         values = np.array([[getattr(loop, name) for loop in loops] for loops in self.loops])
-        for row, loops in zip(values, self.command_loops, strict=True):
-            if loops and name in _LESSER_OF:
-                lesser = _LESSER_OF[name](row, [getattr(loop, name) for loop in loops])
-                row[:] = np.where(np.isnan(row), row, lesser)
+        if name not in _LESSER_OF:
+            return values
+        for row, commands, forces in zip(values, self.command_loops, self.force_loops, strict=True):
+            lesser = row
+            if commands:
+                lesser = _LESSER_OF[name](lesser, [getattr(loop, name) for loop in commands])
+            for loop in forces:
+                lesser = _LESSER_OF[name](lesser, getattr(loop, name))
+            row[:] = np.where(np.isnan(row), row, lesser)
         return values
 
     @functools.cached_property
@@ -160,9 +193,18 @@ class Margins:
     @functools.cached_property
     def _analyses(self) -> list[LoopAnalysis]:
         return [
-            _analyse(loop, poles, is_stable=bool(is_sound))
-            for loop, poles, is_sound in zip(self._frozen, self._poles, self._is_sound, strict=True)
+            _analyse(loop, poles, is_stable=bool(self._is_sound[i]), in_contact=self.in_contact[i])
+            for i, (loop, poles) in enumerate(zip(self._frozen, self._poles, strict=True))
         ]
+
+    @functools.cached_property
+    def _force_analyses(self) -> list[LoopAnalysis | None]:
+        analyses: list[LoopAnalysis | None] = [None] * len(self.t)
+        for i in np.flatnonzero(self.in_contact):
+            loop = self._frozen[i]
+            frequencies = _frequencies_of_the_law(loop, self._poles[i])
+            analyses[i] = analyse_force_loops(loop, frequencies, is_stable=bool(self._is_sound[i]))
+        return analyses
 
     @functools.cached_property
     def _command_analyses(self) -> list[LoopAnalysis | None]:
@@ -180,6 +222,9 @@ def margins(run: Run, times: ArrayLike | None = None) -> Margins:
     estimate is held at its last value. A user's law is taken in the state that it had reached, at
     the highest gains that it has near the reference; if it switches between several such, a default
     time is listed once for each. A law that can't be traced is measured from outside.
+
+    Where the tool's tip touches a surface, the loop is also frozen in the arm's true pose, with the
+    surface's spring and damper in it. At a given time, that pose takes the place of the free one.
 
     Args:
         run: What `simulate` returns.
@@ -207,7 +252,12 @@ def margins(run: Run, times: ArrayLike | None = None) -> Margins:
     t = None if times is None else np.atleast_1d(finite_array("times", times))
     if t is not None and (t.ndim != 1 or not len(t)):
         raise InputError("times is not a list of finite numbers", "Give one.")
-    stability = Stability(Runs.of(run), t)
+    runs = Runs.of(run)
+    if t is not None and runs.touches is not None:
+        ticks = np.clip(np.rint(t * runs.setup.loop.rate), 0, len(run.t) - 1).astype(int)
+        touches = Touches(0 * ticks, places_at(runs.setup, t), t, np.nan_to_num(run.q[ticks]))
+        runs = replace(runs, touches=touches)
+    stability = Stability(runs, t)
     return margins_of(stability, setup_of(run).arm.joint_names, one_per_pose=t is not None)
 
 
@@ -228,17 +278,32 @@ def margins_of(stability: Stability, names: tuple[str, ...], *, one_per_pose: bo
         )
     rows = np.arange(len(stability.pose))
     if one_per_pose:
-        order = np.lexsort((stability.damping, stability.is_sound, stability.pose))
-        _, first_of_each_pose = np.unique(stability.pose[order], return_index=True)
+        place = stability.pose_order[stability.pose]
+        is_free = ~stability.in_contact[stability.pose]
+        order = np.lexsort((stability.damping, stability.is_sound, is_free, place))
+        _, first_of_each_pose = np.unique(place[order], return_index=True)
         rows = order[first_of_each_pose]
     rows = rows[np.argsort(stability.pose_order[stability.pose[rows]], kind="stable")]
     poses = stability.poses.rows(stability.pose[rows])
     frozen = [stability.loops.rows(row) for row in rows.tolist()]
-    return Margins(poses.t, poses.q, frozen, names, is_sound=stability.is_sound[rows])
+    return Margins(
+        poses.t,
+        poses.q,
+        frozen,
+        names,
+        is_sound=stability.is_sound[rows],
+        in_contact=stability.in_contact[stability.pose[rows]],
+        _contact_loops=stability.contact_loops,
+    )
 
 
-def _analyse(loop: FrozenLoop, closed_poles: Array, *, is_stable: bool) -> LoopAnalysis:
-    """Return the margins at one pose. A joint whose gain never reaches 1 counts as open."""
+def _analyse(
+    loop: FrozenLoop, closed_poles: Array, *, is_stable: bool, in_contact: bool
+) -> LoopAnalysis:
+    """Return the margins at one pose.
+
+    A joint whose gain never reaches 1 counts as open, unless a surface is there to hold it.
+    """
     frequencies = _frequencies_of_the_law(loop, closed_poles)
     if loop.drivetrain is None:
         bands = [Band(frequencies[-1], is_sampled=True)] * loop.plant.B.shape[1]
@@ -246,7 +311,9 @@ def _analyse(loop: FrozenLoop, closed_poles: Array, *, is_stable: bool) -> LoopA
         analysis = analyse_loops(open_loop, frequencies, bands, is_stable=is_stable)
     else:
         analysis = analyse_drives(loop, closed_poles, frequencies, is_stable=is_stable)
-    loops = [replace(joint, is_open=joint.crossover == 0) for joint in analysis.loops]
+    loops = [
+        replace(joint, is_open=joint.crossover == 0 and not in_contact) for joint in analysis.loops
+    ]
     return analysis._replace(loops=loops)
 
 
@@ -282,8 +349,9 @@ def _open_loop(loop: FrozenLoop, frequencies: Array) -> Array:
     z = np.exp(1j * frequencies * loop.period)
     n = loop.plant.B.shape[1]
     delayed = transfer_matrices(loop.controller, z) * (z**-loop.delay)[:, None, None]
-    from_motion, from_last_torque = np.split(delayed, [2 * n], axis=-1)
-    feedback = from_motion @ transfer_matrices(loop.plant, z)
+    from_last_torque = delayed[..., 2 * n : 3 * n]
+    from_plant = np.delete(delayed, slice(2 * n, 3 * n), axis=-1)
+    feedback = from_plant @ transfer_matrices(loop.plant, z)
     if from_last_torque.any():  # An observer feeds back the previous torque.
         feedback = np.linalg.solve(np.eye(n) - from_last_torque / z[:, None, None], feedback)
     return -feedback

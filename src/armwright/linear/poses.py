@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +15,8 @@ from armwright.motion.peaks import piece_times
 from armwright.motion.plan import path_of
 from armwright.signature import signature
 from armwright.simulation.job_steps import carried_in, schedule_of
-from armwright.simulation.linearization.loads import Load, loads_of
+from armwright.simulation.linearization.contact_poses import contact_poses, with_contact_rows
+from armwright.simulation.linearization.loads import Load, loads_of, with_a_row_for_each
 from armwright.simulation.linearization.runs import Poses, Runs
 from armwright.simulation.setup import Setup
 from armwright.type_aliases import Array
@@ -35,6 +37,47 @@ _LEAST_CANDIDATES = 41  # Of one step.
 _BEFORE_THE_END = 1e-8  # In seconds. It keeps a step's last pose within that step.
 
 _poses_of_jobs: Cache[tuple[list[Poses], Array]] = Cache(capacity=4)
+
+
+class AnalysedPoses(NamedTuple):
+    """All the poses of some runs: first those in free space, and then those in contact.
+
+    Attributes:
+        rows: The runs, with a row for each load of each run, and then one for each pose in contact.
+        run_of_row: The run that each of those rows is of.
+        poses: The poses. Their `run` is an index into `rows`.
+        order: The place of each pose in time, or among the given times.
+        stiffnesses: For each pose, the stiffness of each surface that is touched there, or 0.
+    """
+
+    rows: Runs
+    run_of_row: Array
+    poses: Poses
+    order: Array
+    stiffnesses: Array
+
+
+def analysed_poses(runs: Runs, times: Array | None) -> AnalysedPoses:
+    """Return the runs' poses at the given times, or else at the most informative times.
+
+    With `times`, the runs' `touches` must be at those times.
+    """
+    loads = loads_at(runs.setup, times)
+    poses, order = poses_of(runs, loads, times)
+    rows = with_a_row_for_each(loads, runs)
+    run_of_row = np.repeat(np.arange(len(runs)), len(loads))
+    untouched = np.zeros((len(order), len(runs.setup.surfaces)))
+    if runs.touches is None:
+        return AnalysedPoses(rows, run_of_row, poses, order, untouched)
+    contact = contact_poses(runs, keeps_all=times is not None)
+    rows, poses = with_contact_rows(runs, rows, poses, contact)
+    return AnalysedPoses(
+        rows=rows,
+        run_of_row=np.concatenate([run_of_row, contact.touches.run]),
+        poses=poses,
+        order=poses.t if times is None else np.concatenate([order, contact.indices]),
+        stiffnesses=np.vstack([untouched, contact.stiffnesses]),
+    )
 
 
 def loads_at(setup: Setup, times: Array | None) -> list[Load]:
@@ -118,11 +161,15 @@ def _chosen_poses_with(load: Load, setup: Setup) -> Poses:
     return _held(setup, t, Reference(*(values[rows] for values in reference)), are_chosen=True)
 
 
+def places_at(setup: Setup, times: Array) -> Array:
+    """Return the place of the simulated step that each time is in. A move has one step."""
+    first_ticks = [0.0] if setup.job is None else schedule_of(setup).first_ticks
+    return np.maximum(np.searchsorted(first_ticks, times * setup.loop.rate + 1e-6) - 1, 0)
+
+
 def _step_numbers(setup: Setup, times: Array) -> Array:
     """Return the number of the simulated step that each time is in."""
-    schedule = schedule_of(setup)
-    places = np.searchsorted(schedule.first_ticks, times * setup.loop.rate + 1e-6) - 1
-    return schedule.numbers[np.maximum(places, 0)]
+    return schedule_of(setup).numbers[places_at(setup, times)]
 
 
 def _held(setup: Setup, t: Array, reference: Reference, *, are_chosen: bool) -> Poses:

@@ -19,12 +19,13 @@ from armwright.errors import InputError
 from armwright.linear.drive_faults import blame_for_instability
 from armwright.linear.frequency import MAX_STABLE_RADIUS
 from armwright.linear.impulse_verdict import Failure, impulse_failures
-from armwright.linear.poses import loads_at, poses_of
+from armwright.linear.poses import analysed_poses
+from armwright.linear.stiffest_surface import ContactLoops
 from armwright.simulation import Batch, Fault
 from armwright.simulation.job_steps import with_its_step
 from armwright.simulation.linearization.linear_drivetrain import samples_of_drives
 from armwright.simulation.linearization.linear_plant import linearize_plant
-from armwright.simulation.linearization.loads import loads_of, with_a_row_for_each
+from armwright.simulation.linearization.loads import loads_of
 from armwright.simulation.linearization.measured_law import MeasuredLaw
 from armwright.simulation.linearization.runs import Runs
 from armwright.simulation.linearization.systems import FrozenLoop
@@ -46,6 +47,7 @@ _STATIC_RATE = 1e-6  # For each tick. A slower pole is an integrator, which has 
 _USUAL_STATES_PER_JOINT = 8  # Without those of the delay.
 # The runs in one part of a batch: this, divided by the loop's states to the power 1.5.
 _PART_BUDGET = 2e4
+_USUAL_POSES = 11  # Of one load.
 _USUAL_SAMPLES = 8  # Of a drive in a tick. A part is smaller in proportion if there are more.
 
 
@@ -58,7 +60,8 @@ class Stability:
         jobs: How many threads find eigenvalues.
 
     Attributes:
-        poses: The poses of all the runs. In a job, their `run` counts each run once for each load.
+        poses: The poses of all the runs. Their `run` is a row of `AnalysedPoses.rows`.
+        in_contact: For each pose, whether a surface's spring is in the loop.
         pose_order: The place of each pose in time, or among the given times.
         is_too_large: Whether the loop has over MAX_STATES states, so that `loops` is empty.
         loops: A stack with one loop for each dominant mode of the law at each pose.
@@ -69,10 +72,14 @@ class Stability:
     """
 
     def __init__(self, runs: Runs, times: Array | None = None, jobs: int = 1) -> None:
-        loads = loads_at(runs.setup, times)
-        self._load_count = len(loads)
-        self.poses, self.pose_order = poses_of(runs, loads, times)
-        runs = with_a_row_for_each(loads, runs)
+        analysed = analysed_poses(runs, times)
+        self._run_count = len(runs)
+        self._run_of_row = analysed.run_of_row
+        self._stiffnesses = analysed.stiffnesses
+        self.poses = analysed.poses
+        self.pose_order = analysed.order
+        self.in_contact = np.asarray(analysed.stiffnesses.any(axis=1))
+        runs = analysed.rows
         self._runs = runs
         self._jobs = jobs
         self._plant = linearize_plant(runs.idealised(), self.poses)
@@ -146,18 +153,33 @@ class Stability:
             run = self.poses.run[pose]
             if faults[run] is None:
                 faults[run] = self._impulse_fault(pose, failure)
-        by_run = []
-        for first in range(0, len(faults), self._load_count):
-            found = [fault for fault in faults[first : first + self._load_count] if fault]
-            earliest = min(found, key=lambda fault: fault.time, default=None)
-            by_run.append(earliest and with_its_step(earliest, self._runs.setup))
-        return by_run
+        # A fault in free space comes before one in contact, and then the earliest does.
+        in_contact = np.isin(np.arange(len(faults)), self.poses.run[self.in_contact])
+        found = [(in_contact[row], fault.time, row) for row, fault in enumerate(faults) if fault]
+        by_run: list[Fault | None] = [None] * self._run_count
+        for _, _, row in sorted(found, reverse=True):
+            by_run[self._run_of_row[row]] = faults[row]
+        return [fault and with_its_step(fault, self._runs.setup) for fault in by_run]
+
+    @property
+    def contact_loops(self) -> ContactLoops | None:
+        """The pieces of the loops in contact, or None if there are none."""
+        is_chosen = self._modes.is_dominant & self.in_contact[self._modes.pose]
+        if self.is_too_large or not is_chosen.any():
+            return None
+        pose = self._modes.pose[is_chosen]
+        return ContactLoops(
+            runs=self._runs.idealised(),
+            poses=self.poses.rows(pose),
+            laws=self._modes.laws.rows(is_chosen),
+            stiffness=self._stiffnesses[pose].max(axis=1),
+        )
 
     def least_by_run(self, values: Array) -> Array:
         """Return each run's least of a value for each loop, or NaN if the run has no loop."""
-        least = np.full(len(self._runs), np.nan)
-        np.fmin.at(least, self.poses.run[self.pose], values)
-        return np.fmin.reduce(least.reshape(-1, self._load_count), axis=1)
+        least = np.full(self._run_count, np.nan)
+        np.fmin.at(least, self._run_of_row[self.poses.run[self.pose]], values)
+        return least
 
     def _loops_of(self, is_chosen: Array) -> FrozenLoop:
         """Return the loops that some of the law's modes form."""
@@ -203,16 +225,18 @@ class Stability:
                 reason += " (feed it back in the law, or give the drive an integral_time)"
             elif isinstance(setup.true_joints()[drifting].drive, Stepper):
                 reason += " (its load is over its stepper's holding_torque)"
+            reason += self._touched(self.pose[loop])
             return Fault("stability", f"{reason} in the pose", joint, time)
         subject = "linear loop" if self._law.is_exact else "loop, measured from outside,"
         details = f"spectral radius {self.radius[loop]:.6g}"
         blamed = None
-        if setup.output != "torque":
+        touched = self._touched(self.pose[loop])
+        if setup.output != "torque" and not touched:
             subject, advice, blamed = blame_for_instability(
                 setup, self.loops.rows(loop), self.threshold
             )
             details += f"; {advice}"
-        reason = f"the {subject} is unstable ({details})"
+        reason = f"the {subject} is unstable{touched} ({details})"
         if self._law.is_exact and self._error[loop] and blamed is None:
             reason += f" with the gains that the law has at an error of {self._error[loop]:g},"
         return Fault("stability", f"{reason} in the pose", blamed, time)
@@ -222,7 +246,14 @@ class Stability:
         unsound = np.flatnonzero((self.pose == pose) & ~self.is_sound)
         if len(unsound) and failure.shows_instability:
             return self._linear_fault(int(unsound[-1]))
-        return Fault("stability", failure.reason, None, float(self.poses.t[pose]))
+        reason = failure.reason + self._touched(pose)
+        return Fault("stability", reason, None, float(self.poses.t[pose]))
+
+    def _touched(self, pose: int) -> str:
+        """Return words such as " in contact with 'panel'", or none for a pose in free space."""
+        pairs = zip(self._runs.setup.surfaces, self._stiffnesses[pose], strict=True)
+        names = [f"'{surface.name}'" for surface, stiffness in pairs if stiffness]
+        return f" in contact with {' and '.join(names)}" if names else ""
 
     def _impulse_failures(self, is_pending: Array) -> dict[int, Failure]:
         """Run the impulse tests that are needed at the poses whose runs have no fault yet."""
@@ -250,6 +281,7 @@ class Stability:
             hard=hard,
             moving=moving,
             unmodelled=unmodelled,
+            in_contact=self.in_contact,
             nonlinear_part=self.nonlinear_part,
         )
 
@@ -281,6 +313,8 @@ def batch_stability(batch: Batch, jobs: int | None) -> BatchStability:
     runs = Runs.of(batch)
     samples = max(_USUAL_SAMPLES, *(each or 1 for each in samples_of_drives(runs.setup)))
     budget = _PART_BUDGET * _USUAL_SAMPLES / samples / len(loads_of(runs.setup))
+    if runs.touches is not None:
+        budget /= 1 + len(runs.touches.t) / len(runs) / _USUAL_POSES
     size = math.ceil(budget / _approximate_states(runs) ** 1.5) if runs.method.compiled else 1
     parts = [
         _part_stability(runs.part(slice(first, first + size)), jobs or cores())

@@ -23,6 +23,7 @@ from armwright.motion.part import Part
 from armwright.motion.range_check import check_path_in_range, position_unit
 from armwright.motion.step import Step, step_words
 from armwright.settings.payload import Payload, checked_payload
+from armwright.settings.vectors import finite_vector
 from armwright.signature import signature
 from armwright.type_aliases import Array
 
@@ -51,6 +52,7 @@ class JobPlan:
         held: The names of the parts that each of them carries.
         travels: What a percentage is of, with a row for each of them.
         times: When each step of the run begins, by index, and then when the last one ends.
+        presses: The force with which each step presses, which is zero if it does not.
         reference: The reference of all the steps, in tables.
     """
 
@@ -63,7 +65,8 @@ class JobPlan:
         self.travels = _travels(moves)
         lengths = np.tile([move.length for move in moves], cycles)
         self.times = np.append(0.0, np.cumsum(lengths)).round(12)
-        self.reference = JobReference(moves, self.times)
+        self.presses = np.array([_press_of(step) for step in steps])
+        self.reference = JobReference(moves, self.times, self.presses)
 
     def __deepcopy__(self, memo: dict[int, object]) -> JobPlan:
         return self
@@ -100,6 +103,7 @@ def plan_job(job: Job, arm: Arm, *, allows_for_parts: bool) -> JobPlan:
     moves: list[Move] = []
     for number, step in enumerate(steps):
         with errors_in_step(number, step.name):
+            _check_press(step)
             if step.move is None:
                 move = _held_still(step, pose, arm)
             else:
@@ -224,6 +228,20 @@ def _check_part_name(name: str, parts: Mapping[str, Part], key: str) -> None:
     if name not in parts:
         fix = suggest(str(name), parts) if parts else "Describe it under the job's `parts`."
         raise InputError(f"there is no part named {quoted(str(name))}", fix, key=key)
+
+
+def _check_press(step: Step) -> None:
+    if step.press is None:
+        return
+    press = finite_vector(step.press, "move.press", "a force in N")
+    if not press.any():
+        raise InputError(
+            "is zero, and so has no direction", "Give a force, or remove it.", key="move.press"
+        )
+
+
+def _press_of(step: Step) -> Array:
+    return np.zeros(3) if step.press is None else np.array(step.press, dtype=np.float64)
 
 
 def _start_pose(job: Job, arm: Arm) -> Array:

@@ -40,9 +40,11 @@ class JobReference:
     Args:
         moves: The moves of one cycle.
         times: When each step of the run begins, and then when the last one ends.
+        presses: The force with which each step of a cycle presses.
     """
 
-    def __init__(self, moves: Sequence[Move], times: Array) -> None:
+    def __init__(self, moves: Sequence[Move], times: Array, presses: Array) -> None:
+        self._presses = presses if presses.any() else None
         paths, timings = zip(*map(path_and_timing, moves), strict=True)
         self._count = len(moves)
         self._path = Piecewise.joined(paths)
@@ -89,7 +91,12 @@ class JobReference:
             np.where(has_arrived, step.target, q),
             slope * speed,
             slope * acceleration + curvature * (speed * speed),
+            press=self.press_in(step),
         )
+
+    def press_in(self, step: StepRow) -> Array | None:
+        """Return the force with which a step presses, or None if no step of the job does."""
+        return None if self._presses is None else lookup(self._presses, step.number[..., 0])
 
     def _of_step(self, joined: Piecewise, number: Array, x: Array) -> tuple[Array, Array, Array]:
         """Return the value and two derivatives of one step's share of a joined curve."""

@@ -2,21 +2,31 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
+
+import numpy as np
 
 from armwright.type_aliases import Array
 
 
-class Reference(NamedTuple):
-    """The position, velocity and acceleration that a move asks for.
+class _JointReference(NamedTuple):
+    q: Array
+    qd: Array
+    qdd: Array
+
+
+class Reference(_JointReference):
+    """The position, velocity and acceleration that a move asks for. It unpacks into those three.
 
     A law gets one on every tick, and `Move.at` gives one for any time. For many times, each
-    attribute has a row for each.
+    of the three has a row for each.
 
     Attributes:
         q: The joint positions in rad, of shape (n,).
         qd: The joint velocities in rad/s, of shape (n,).
         qdd: The joint accelerations in rad/s², of shape (n,).
+        press: The force with which the tool is to press, in N along the world's axes, of shape
+            (3,). It is zero unless a job's step has a `press`.
 
     Example:
         >>> import armwright as aw
@@ -25,6 +35,13 @@ class Reference(NamedTuple):
         array([0.5, 1. ])
     """
 
-    q: Array
-    qd: Array
-    qdd: Array
+    press: Array = np.broadcast_to(0.0, 3)
+
+    def __new__(cls, q: Array, qd: Array, qdd: Array, *, press: Array | None = None) -> Self:
+        reference = super().__new__(cls, q, qd, qdd)
+        if press is not None:
+            reference.press = press
+        return reference
+
+    def _replace(self, /, **changes: Array) -> Self:
+        return type(self)(**{**self._asdict(), "press": self.press, **changes})

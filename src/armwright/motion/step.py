@@ -26,6 +26,8 @@ class Step:
         band: For a step that holds still, what `Move` takes as its `band`, in rad or m. By
             default it has the band of the move before it.
         tool_band: For a step that holds still, what `Move` takes as its `tool_band`, in m.
+        press: The force with which the tool is to press on a surface throughout the step, in N
+            along the world's axes, of shape (3,). The law finds it as `reference.press`.
 
     Example:
         >>> from armwright import Move, Step
@@ -44,6 +46,7 @@ class Step:
     touch: Sequence[str] = ()
     band: ArrayLike | None = None
     tool_band: float = TOOL_BAND
+    press: ArrayLike | None = None
 
     def __post_init__(self) -> None:
         for key in ("grasp", "release", "touch"):

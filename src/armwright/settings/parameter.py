@@ -27,6 +27,7 @@ class Parameter:
         unit: The kind of quantity. A word such as "position" or "inertia" is one that depends on
             the joint's type. It is None if the field holds no number.
         per_joint: Whether it has a value for each joint.
+        per_axis: Whether it has a value for each of the world's three axes.
         may_be_per_joint: Whether it has either one value, or one for each joint.
         sign: Which numbers it may be.
         is_whole: Whether it must be a whole number.
@@ -47,6 +48,7 @@ class Parameter:
 
     unit: Kind | str | None = None
     per_joint: bool = False
+    per_axis: bool = False
     may_be_per_joint: bool = False
     sign: Literal["not negative", "positive", "any"] = "not negative"
     is_whole: bool = False

@@ -6,7 +6,7 @@ from armwright.simulation.faults import Fault
 from armwright.simulation.loop import Loop
 from armwright.simulation.metrics.context import MetricContext
 from armwright.simulation.metrics.metric import Metric
-from armwright.simulation.plant import Flexibility, Plant
+from armwright.simulation.plant import ExternalForce, Flexibility, Plant
 from armwright.simulation.results import Run
 from armwright.simulation.sample import Interval, Sample
 from armwright.simulation.simulator import Simulator, simulate
@@ -17,6 +17,7 @@ from armwright.simulation.trace import Trace
 __all__ = [
     "Batch",
     "DriveContext",
+    "ExternalForce",
     "Fault",
     "Flexibility",
     "Interval",

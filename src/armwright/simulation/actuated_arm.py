@@ -7,6 +7,7 @@ from typing import NamedTuple
 from armwright.compiler.program import Program
 from armwright.simulation.actuators.actuation import Actuation, MotorState, StepTorque
 from armwright.simulation.dynamics import Dynamics
+from armwright.simulation.forces.force import Force
 from armwright.simulation.integrators import Integrator
 from armwright.type_aliases import Array, Nest, Scalar
 
@@ -43,6 +44,11 @@ class ActuatedArm:
         self._program = program
         self._actuators = actuators
         self._integrator = integrator
+
+    def under(self, force: Force) -> ActuatedArm:
+        """Return the same arm with one more force on it."""
+        dynamics = self.dynamics.with_force(force)
+        return ActuatedArm(self._program, self._actuators, dynamics, self._integrator)
 
     def initial_state(self, x: Array, torque: Array) -> ArmState:
         """Return the state at rest at x, where the actuators have been giving this torque."""

@@ -94,6 +94,8 @@ class Batch(Result[KernelOutput]):
         """For each run, whether it has a fault of the kinds stability, range and reference."""
         cause = self._output["fault_cause"]
         stability = ~np.isin(cause, (Cause.NONE, Cause.RANGE, Cause.LOST_STEPS))
+        if self._output.contact is not None:
+            stability |= self._output.contact.chatters
         reference = np.broadcast_to(is_too_fast(self._output.setup_of_all_runs), len(cause))
         return np.column_stack([stability, cause == Cause.RANGE, reference])
 
@@ -110,12 +112,21 @@ class Batch(Result[KernelOutput]):
     @property
     def hits_an_obstacle(self) -> Array:
         """For each run, whether it has the fault `collision` with an obstacle."""
-        return np.full(len(self), False) if self._clearance is None else self._clearance.collides
+        hits = np.full(len(self), False) if self._clearance is None else self._clearance.collides
+        contact = self._output.contact
+        return hits if contact is None else hits | contact.passes_through
+
+    @property
+    def presses_on_nothing(self) -> Array:
+        """For each run, whether it has the fault `no_contact`."""
+        contact = self._output.contact
+        return np.full(len(self), False) if contact is None else contact.presses_on_nothing
 
     @property
     def faulted(self) -> Array:
         """For each run, whether it has a fault."""
         others = self.has_speed_fault | self.has_lost_steps | self.hits_an_obstacle
+        others |= self.presses_on_nothing
         return np.asarray(self.fault_kinds.any(axis=1) | others)
 
     def fault(self, run: int) -> Fault | None:

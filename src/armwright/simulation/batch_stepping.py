@@ -20,6 +20,7 @@ from armwright.simulation.step_size import (
     substeps_of,
 )
 from armwright.simulation.validation import checked_columns
+from armwright.simulation.world_keys import is_world_key
 from armwright.type_aliases import Array
 
 
@@ -104,6 +105,6 @@ def _hardest_ends(setup: Setup, key: str, column: Array) -> list[Array]:
         return [column.min(axis=0)]
     if hardest_at == "greatest":
         return [column.max(axis=0)]
-    if key.startswith(("plant.", "joints.")):
+    if key.startswith(("plant.", "joints.")) and not is_world_key(key):
         return [column.min(axis=0), column.max(axis=0)]
     return []

@@ -31,7 +31,8 @@ class CalledLaw:
         return None
 
     def step(self, state: Nest, measured: Measured, reference: Reference) -> tuple[Array, None]:
-        return self._program.call([measured, reference, self._mass], len(measured.q)), None
+        signals = [measured, reference, measured.wrench, reference.press, self._mass]
+        return self._program.call(signals, len(measured.q)), None
 
 
 class LawSignals(NamedTuple):
@@ -44,29 +45,29 @@ class LawSignals(NamedTuple):
 
 def signal_count(joints: int) -> int:
     """Return how many numbers the `LawSignals` of an arm have."""
-    return 2 + 6 * joints
+    return 1 + 6 * joints + 6 + 3 + 1
 
 
 def unpack(row: Array) -> LawSignals:
-    """Return the signals whose numbers are in a row, in the order of their fields."""
-    t = row[0]
-    payload = row[-1]
-    q, qd, torque, *reference = row[1:-1].reshape(6, -1)
-    return LawSignals(Measured(t, q, qd, torque), Reference(*reference), payload)
+    """Return the signals whose numbers are in a row, as `CalledLaw.step` lists them."""
+    (t,), of_joints, wrench, press, (payload,) = np.split(row, [1, -10, -4, -1])
+    q, qd, torque, *reference = of_joints.reshape(6, -1)
+    measured = Measured(t, q, qd, torque, wrench=wrench)
+    return LawSignals(measured, Reference(*reference, press=press), payload)
 
 
 class Caller:
     """The Python side, for one run."""
 
     def __init__(self, setup: Setup) -> None:
-        self._setup = setup
+        self.setup = setup
         self._law: RunningLaw | None = None
         self.state: Nest = None
 
     def __call__(self, signals: Array) -> Array:
         """Take a tick of the run itself, with the parts that are held at its time."""
         measured, reference, payload = unpack(signals)
-        carried = carried_at(self._setup, measured.t) if self._setup.knows_the_load else None
+        carried = carried_at(self.setup, measured.t) if self.setup.knows_the_load else None
         return self.step(measured, reference, payload, carried)
 
     @property
@@ -82,14 +83,14 @@ class Caller:
             with np.errstate(all="ignore"):  # The loop reports a command that is not finite.
                 law = self._law or self.start(measured)
                 law.set_payload(payload)
-                law.set_carried(self._setup.carried if carried is None else carried)
+                law.set_carried(self.setup.carried if carried is None else carried)
                 command, self.state = law.step(self.state, measured, reference)
         except (Exception, SystemExit) as error:
-            raise as_input_error(error, definition(self._setup.controller.law)) from error
+            raise as_input_error(error, definition(self.setup.controller.law)) from error
         return command
 
     def start(self, measured: Measured) -> RunningLaw:
         """Make the law and its initial state, which the first tick otherwise does."""
-        self._law = RunningLaw(self._setup.controller, self._setup.context())
+        self._law = RunningLaw(self.setup.controller, self.setup.context())
         self.state = self._law.initial_state(measured)
         return self._law

@@ -22,9 +22,12 @@ from armwright.simulation.actuated_arm import ActuatedArm, ArmState
 from armwright.simulation.actuators.actuation import StepTorque
 from armwright.simulation.columns import Columns
 from armwright.simulation.command_link import CommandLink, LinkState
+from armwright.simulation.contact_monitor import ContactMonitor, ContactRecord
 from armwright.simulation.control import ControlState, LawWithEstimators
 from armwright.simulation.dynamics import Dynamics
 from armwright.simulation.fault_monitor import FaultMonitor, MonitorState
+from armwright.simulation.forces.surroundings import Surroundings, WorldForce
+from armwright.simulation.forces.tip_contact import ContactState
 from armwright.simulation.integrators import INTEGRATORS
 from armwright.simulation.meter import AnyMeter, Meter, MeterState
 from armwright.simulation.metrics.context import MetricContext
@@ -41,11 +44,17 @@ from armwright.simulation.parts import (
     sensors_of,
 )
 from armwright.simulation.sample import Interval, Sample
+from armwright.simulation.sensors.force_sensor import ForceSensor, ForceSensorState
 from armwright.simulation.sensors.sensor import SensorReading
 from armwright.simulation.setup import Setup
 from armwright.simulation.step_size import Stepping
 from armwright.simulation.timeline import MoveTimeline, Timeline
 from armwright.type_aliases import Array, Nest, Scalar
+
+
+class SensorStates(NamedTuple):
+    of_joints: list[Nest]
+    of_force: ForceSensorState
 
 
 class LoopState(NamedTuple):
@@ -56,11 +65,13 @@ class LoopState(NamedTuple):
     link: LinkState
     demand: Array
     torque: Array
-    sensors: list[Nest]
+    contact: ContactState | None
+    sensors: SensorStates
     control: ControlState
     meter: Nest
     monitor: MonitorState
     obstacles: ObstacleState
+    contact_record: ContactRecord | None
     between_ticks: list[Array]
     """The poses inside the tick before, if they are recorded."""
 
@@ -68,11 +79,13 @@ class LoopState(NamedTuple):
 class _Substep(NamedTuple):
     number: Scalar
     arm: ArmState
+    contact: ContactState | None
     torque_sum: Array | None
     """The sum of the steps' torques so far, if they differ."""
     meter: Nest
     monitor: MonitorState
     obstacles: ObstacleState
+    contact_record: ContactRecord | None
     between_ticks: list[Array]
 
 
@@ -122,6 +135,9 @@ class ClosedLoop:
         self.gives_results = gives_results
         self._stepping = stepping
         self.sensors = sensors_of(setup)
+        self._force_sensor = ForceSensor(setup)
+        self._surroundings = Surroundings(setup)
+        self.contact_monitor = ContactMonitor(setup, is_watching=gives_results)
         self.control = LawWithEstimators(program, setup, law_in_python)
         self._actuators = actuators_of(setup)
         self.set_true_arm(setup)
@@ -157,12 +173,17 @@ class ClosedLoop:
         torque = self._initial_torque
         arm = self.arm.initial_state(self._initial_position, torque)
         link = self.link.initial_state()
-        sensors = self.sensors.initial_state(self.dynamics.sensed(arm.x))
-        measured, _ = self._measure(0.0, arm, sensors, torque)
-        control = self.control.initial_state(measured)
-        signals = self._signals(
-            arm, measured, control, _Efforts(self.link.initial_command, torque, torque)
+        contact = self._surroundings.initial_contact(self.dynamics.links(arm.x))
+        sensors = SensorStates(
+            of_joints=self.sensors.initial_state(self.dynamics.sensed(arm.x)),
+            of_force=self._force_sensor.initial_state(
+                np.zeros(6) if contact is None else contact.wrench
+            ),
         )
+        measured, _ = self._measure(0.0, arm, contact, sensors, torque)
+        control = self.control.initial_state(measured)
+        efforts = _Efforts(self.link.initial_command, torque, torque)
+        signals = self._signals(arm, contact, measured, control, efforts)
         meter = self.meter.initial_state(Sample(self.timeline, 0.0, signals))
         monitor = self.monitor.initial_state()
         return LoopState(
@@ -171,17 +192,19 @@ class ClosedLoop:
             link=link,
             demand=torque,
             torque=torque,
+            contact=contact,
             sensors=sensors,
             control=control,
             meter=meter,
             monitor=monitor,
             obstacles=self.obstacles.initial_state(self.dynamics.links(arm.x)),
+            contact_record=self.contact_monitor.initial_state(),
             between_ticks=[self.dynamics.links(arm.x) for _ in self._recorded_substeps],
         )
 
     def step(self, state: LoopState) -> LoopState:
         """Return the state one tick later."""
-        measured, sensors = self._measure(state.tick, state.arm, state.sensors, state.torque)
+        measured, sensors = self._measure_at(state)
         t = measured.t
         reference = self.timeline.reference(t)
         command, control = self.control.step(state.control, measured, reference)
@@ -191,7 +214,8 @@ class ClosedLoop:
         if self._commands_torque:
             demand = command
 
-        signals = self._signals(state.arm, measured, control, _Efforts(command, demand, torque))
+        efforts = _Efforts(command, demand, torque)
+        signals = self._signals(state.arm, state.contact, measured, control, efforts)
         self._record(signals, state)
         sample = Sample(self.timeline, t, signals | {"reference": reference.q})
         meter = state.meter
@@ -206,15 +230,21 @@ class ClosedLoop:
 
         tick = _Tick(t, state.link, arrived, demand if self._commands_torque else None)
         no_torque = 0 * torque if self.link.has_drives else None
-        after = self.program.repeat(
-            self._stepping.substeps,
-            lambda now: self._substep(now, tick),
-            _Substep(
-                0.0, state.arm, no_torque, meter, monitor, state.obstacles, state.between_ticks
-            ),
+        first = _Substep(
+            number=0.0,
+            arm=state.arm,
+            contact=state.contact,
+            torque_sum=no_torque,
+            meter=meter,
+            monitor=monitor,
+            obstacles=state.obstacles,
+            contact_record=state.contact_record,
+            between_ticks=state.between_ticks,
         )
+        substeps = self._stepping.substeps
+        after = self.program.repeat(substeps, lambda now: self._substep(now, tick), first)
         if after.torque_sum is not None:
-            torque = after.torque_sum * (1 / self._stepping.substeps)
+            torque = after.torque_sum * (1 / substeps)
         monitor = self.monitor.end_tick(after.monitor)
         return LoopState(
             tick=state.tick + 1,
@@ -222,11 +252,13 @@ class ClosedLoop:
             link=link,
             demand=demand,
             torque=torque,
+            contact=after.contact,
             sensors=sensors,
             control=control,
             meter=after.meter,
             monitor=monitor,
             obstacles=after.obstacles,
+            contact_record=after.contact_record,
             between_ticks=after.between_ticks,
         )
 
@@ -259,30 +291,41 @@ class ClosedLoop:
         return Sample(self.timeline, in_step_of / self._rate, self._signals_between_ticks(state))
 
     def _signals_between_ticks(self, state: LoopState) -> dict[str, Scalar]:
-        measured, _ = self._measure(state.tick, state.arm, state.sensors, state.torque)
-        return self._signals(state.arm, measured, state.control, self._last_efforts(state))
+        measured, _ = self._measure_at(state)
+        efforts = self._last_efforts(state)
+        return self._signals(state.arm, state.contact, measured, state.control, efforts)
 
     def _substep(self, now: _Substep, tick: _Tick) -> _Substep:
         h = self._stepping.step
         elapsed = now.number * h
         command = self.link.for_actuators(tick.link, tick.command, elapsed)
-        step = self.arm.measured_step(now.arm, command, h)
         t = tick.t + elapsed
-        at_start = self._motion(t, now.arm)
+        arm = self.arm
+        world = self._surroundings
+        if world:
+            arm = arm.under(WorldForce(world, world.during(t, h, now.contact)))
+        step = arm.measured_step(now.arm, command, h)
+        q, qd = map(self.dynamics.links, (step.state.x, step.state.v))
+        contact = world.contact_after(now.contact, q, qd)
+        at_start = self._motion(t, now.arm, now.contact)
         at_start["demand"] = step.demand if tick.demand is None else tick.demand
         at_start["torque"] = step.torque
         interval = Interval(
             start=Sample(self.timeline, tick.t, at_start),
-            end=Sample(self.timeline, tick.t, self._motion(t + h, step.state)),
+            end=Sample(self.timeline, tick.t, self._motion(t + h, step.state, contact)),
             duration=h,
         )
         return _Substep(
             number=now.number + 1,
             arm=step.state,
+            contact=contact,
             torque_sum=None if now.torque_sum is None else now.torque_sum + step.torque,
             meter=self.meter.substep(now.meter, interval),
             monitor=self.monitor.substep(now.monitor, interval, step.slip),
             obstacles=self.obstacles.substep(now.obstacles, interval),
+            contact_record=self.contact_monitor.substep(
+                now.contact_record, interval, now.contact, contact, self.timeline.step_length
+            ),
             between_ticks=[
                 np.where(now.number < count, interval.end.q, pose)
                 for count, pose in zip(self._recorded_substeps, now.between_ticks, strict=True)
@@ -293,28 +336,50 @@ class ClosedLoop:
         command = state.demand if state.link.sent is None else state.link.sent
         return _Efforts(command, state.demand, state.torque)
 
-    def _measure(
-        self, tick: Scalar, arm: ArmState, sensors: list[Nest], last_torque: Array
-    ) -> tuple[Measured, list[Nest]]:
-        true = SensorReading(self.dynamics.sensed(arm.x), self.dynamics.sensed(arm.v))
-        reading, sensors = self.sensors.step(sensors, true)
-        return Measured(tick / self._rate, reading.q, reading.qd, last_torque), sensors
+    def _measure_at(self, state: LoopState) -> tuple[Measured, SensorStates]:
+        return self._measure(state.tick, state.arm, state.contact, state.sensors, state.torque)
 
-    def _motion(self, t: Scalar, arm: ArmState) -> dict[str, Scalar]:
-        return {
+    def _measure(
+        self,
+        tick: Scalar,
+        arm: ArmState,
+        contact: ContactState | None,
+        sensors: SensorStates,
+        last_torque: Array,
+    ) -> tuple[Measured, SensorStates]:
+        t = tick / self._rate
+        true = SensorReading(self.dynamics.sensed(arm.x), self.dynamics.sensed(arm.v))
+        reading, of_joints = self.sensors.step(sensors.of_joints, true)
+        wrench = self._surroundings.wrench_at_the_tool(t, self.dynamics.links(arm.x), contact)
+        wrench, of_force = self._force_sensor.step(sensors.of_force, wrench)
+        measured = Measured(t, reading.q, reading.qd, last_torque, wrench=wrench)
+        return measured, SensorStates(of_joints, of_force)
+
+    def _motion(self, t: Scalar, arm: ArmState, contact: ContactState | None) -> dict[str, Scalar]:
+        signals = {
             "t": t,
             "q": self.dynamics.links(arm.x),
             "qd": self.dynamics.links(arm.v),
             "motor_qd": self.dynamics.motors(arm.v),
         }
+        if self._surroundings:
+            signals["contact_force"] = np.zeros(3) if contact is None else contact.wrench[:3]
+        return signals
 
     def _signals(
-        self, arm: ArmState, measured: Measured, control: ControlState, efforts: _Efforts
+        self,
+        arm: ArmState,
+        contact: ContactState | None,
+        measured: Measured,
+        control: ControlState,
+        efforts: _Efforts,
     ) -> dict[str, Scalar]:
         """Return what a `Sample` has at a tick, and what a `Trace` has in a row."""
-        signals = self._motion(measured.t, arm) | efforts._asdict()
+        signals = self._motion(measured.t, arm, contact) | efforts._asdict()
         signals["measured"] = measured.q
         signals["measured_qd"] = measured.qd
+        if self._surroundings:
+            signals["wrench"] = measured.wrench
         signals["payload_estimate"] = np.nan
         if control.payload is not None:
             signals["payload_estimate"] = control.payload.mass

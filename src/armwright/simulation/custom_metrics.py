@@ -35,6 +35,11 @@ REPLACEABLE_METRICS = (
     "tool_orientation_error",
     "tool_settling_time",
     "peak_tool_speed",
+    "peak_force",
+    "final_force",
+    "force_error",
+    "bounces",
+    "detection_time",
 )
 """The built-in metrics whose place a user's own metric of the same name takes."""
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,59}")

@@ -54,6 +54,11 @@ class StepLimit(NamedTuple):
     longest: float
     effect: str
 
+    @classmethod
+    def of(cls, pace: Pace, rate: float, effect: str) -> StepLimit:
+        """Return the limit for an effect whose time scale is 1 / rate."""
+        return cls(pace.default / rate, pace.longest / rate, effect)
+
 
 class DriveSlopes(NamedTuple):
     """The drives' greatest stiffness and damping, as matrices over all coordinates."""
@@ -105,17 +110,21 @@ def step_limits(setup: Setup, engine: str) -> list[StepLimit]:
     of_motors = dynamics.motors(np.diagonal(mobility, axis1=1, axis2=2).max(axis=0))
     for joint, motor_mobility in zip(setup.true_joints(), of_motors, strict=True):
         if rate := _steepest_slope(joint) * motor_mobility:
-            limits.append(_limit(_OF_A_CURVE, rate, f"the speed-torque curve of '{joint.name}'"))
+            limits.append(
+                StepLimit.of(_OF_A_CURVE, rate, f"the speed-torque curve of '{joint.name}'")
+            )
         if isinstance(joint.drive, Stepper) and joint.drive.microsteps is not None:
-            limits.append(_limit(_OF_A_PULSE, 1 / PULSE_TIME, f"the microsteps of '{joint.name}'"))
+            limits.append(
+                StepLimit.of(_OF_A_PULSE, 1 / PULSE_TIME, f"the microsteps of '{joint.name}'")
+            )
     if dynamics.losses is not None and dynamics.losses.may_stick:
-        limits.append(_limit(_OF_A_LOCK, 1.0, "a gear that sticks"))
+        limits.append(StepLimit.of(_OF_A_LOCK, 1.0, "a gear that sticks"))
     if any(isinstance(drive_in_use(joint, setup.output), Servo) for joint in setup.true_joints()):
         pace = _OF_A_TARGET_WITH_KINKS if _has_kinks(setup, dynamics) else _OF_A_TARGET
-        limits.append(_limit(pace, setup.loop.rate, "the jumps of a servo's target"))
+        limits.append(StepLimit.of(pace, setup.loop.rate, "the jumps of a servo's target"))
     if engine == "mujoco" and slopes.damping.any():
         rate = np.abs(np.linalg.eigvals(mobility @ slopes.damping)).max()
-        limits.append(_limit(_OF_A_HELD_DRIVE, rate, "the drives' damping in MuJoCo"))
+        limits.append(StepLimit.of(_OF_A_HELD_DRIVE, rate, "the drives' damping in MuJoCo"))
     return limits
 
 
@@ -139,11 +148,13 @@ def _of_ringing(
         frequency = math.sqrt(np.abs(np.linalg.eigvals(mobility @ (springs + of_steppers))).max())
         ringing = f"ringing at {frequency / math.tau:.3g} Hz"
         if any(is_stepper):
-            limits.append(_limit(_OF_TEETH, frequency, f"a stepper's {ringing}"))
+            limits.append(StepLimit.of(_OF_TEETH, frequency, f"a stepper's {ringing}"))
         elif any((joint.gear or Gear()).backlash for joint in joints):
-            limits.append(_limit(_OF_TEETH, frequency, f"backlash, with the gears' {ringing}"))
+            limits.append(
+                StepLimit.of(_OF_TEETH, frequency, f"backlash, with the gears' {ringing}")
+            )
         else:
-            limits.append(_limit(_OF_A_SPRING, frequency, f"the gears' {ringing}"))
+            limits.append(StepLimit.of(_OF_A_SPRING, frequency, f"the gears' {ringing}"))
     if (slopes.stiffness - of_steppers).any():
         damping = np.asarray(dynamics.damping, dtype=np.float64) + slopes.damping
         stiffness = springs + slopes.stiffness
@@ -153,7 +164,7 @@ def _of_ringing(
         )
         if rate:
             response = f"the servos' response at {rate / math.tau:.3g} Hz"
-            limits.append(_limit(_OF_A_SERVO, rate, response))
+            limits.append(StepLimit.of(_OF_A_SERVO, rate, response))
     return limits
 
 
@@ -193,7 +204,3 @@ def _steepest_slope(joint: Joint) -> float:
     for (slower, torque), (faster, next_torque) in itertools.pairwise(points):
         slopes.append(abs(next_torque - torque) / max(faster - slower, _CLIFF_WIDTH * top_speed))
     return float(max(slopes) * joint.gear_ratio**2)
-
-
-def _limit(pace: Pace, rate: float, effect: str) -> StepLimit:
-    return StepLimit(pace.default / rate, pace.longest / rate, effect)

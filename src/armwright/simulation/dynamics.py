@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import functools
 import operator
 from collections.abc import Callable, Sequence
@@ -61,6 +62,14 @@ class Dynamics:
         self._motor_places[self.flexible_joints] = n + np.arange(len(flexible))
         is_on_motor = np.asarray(encoder_side) == "motor"
         self._encoder_places = np.where(is_on_motor, self._motor_places, np.arange(n))
+
+    def with_force(self, force: Force) -> Dynamics:
+        """Return the same arm with one more force, which acts on its links or on its motors."""
+        other = copy.copy(self)
+        other.forces = (*self.forces, force)
+        for cached in ("stiffness", "damping"):
+            vars(other).pop(cached, None)
+        return other
 
     @property
     def size(self) -> int:

@@ -18,7 +18,7 @@ SWINGS = 8
 OVERSPEED = 1.05
 """A joint may pass its speed limit by this factor."""
 
-FAULT_KINDS = ("stability", "range", "reference", "speed", "collision", "lost_steps")
+FAULT_KINDS = ("stability", "range", "reference", "speed", "collision", "lost_steps", "no_contact")
 
 
 class Cause(enum.IntEnum):
@@ -58,7 +58,7 @@ class Fault:
     """Why a run failed, whatever its requirements say.
 
     Attributes:
-        kind: "stability", "range", "reference", "speed" or "collision".
+        kind: "stability", "range", "reference", "speed", "collision", "lost_steps" or "no_contact".
         reason: What happened, in words.
         joint: The name of the joint concerned, if there is one.
         time: When it happened, in seconds.

@@ -64,6 +64,7 @@ class JobLoop(ClosedLoop):
             meter=meter.restart(cast(JobMeterState, state.meter), first),
             monitor=self.monitor.begin_job_step(state.monitor),
             obstacles=self.obstacles.begin_step(step, first.q),
+            contact_record=self.contact_monitor.initial_state(),
         )
         has_ticks = np.where(self._has_stopped(state), False, state.tick < end_tick)
         return self.program.when(has_ticks, lambda now: self.run_until(now, end_tick), state)
@@ -80,5 +81,6 @@ class JobLoop(ClosedLoop):
         if state.monitor.peak_speed is not None:
             values["peak_speed"] = state.monitor.peak_speed
         values |= self.obstacles.results(state.obstacles, has_stopped)
+        values |= self.contact_monitor.results(state.contact_record)
         columns = step_columns(self.setup, self.metrics)
         self.program.output_row(place, columns.arrange(values), rows=count)

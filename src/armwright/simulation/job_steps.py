@@ -102,10 +102,15 @@ class CurrentStep:
     def duration(self) -> Scalar:
         return self.row.duration[0]
 
+    @property
+    def step_length(self) -> Scalar:
+        return self.duration + self.settle
+
     def reference(self, t: Scalar) -> Reference:
         return self.references.within(self.row, t)
 
     def step_at(self, t: Scalar) -> JobStep:
+        press = self.references.press_in(self.row)
         return JobStep(
             index=self.index,
             elapsed=np.maximum(t - self.start_time, 0.0),
@@ -114,6 +119,7 @@ class CurrentStep:
             target=self.row.target.copy(),
             band=self.band.copy(),
             tool_band=self.tool_band,
+            press=np.zeros(3) if press is None else press,
         )
 
     def is_moving(self, t: Scalar) -> Scalar:

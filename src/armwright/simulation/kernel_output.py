@@ -10,6 +10,7 @@ import numpy as np
 from armwright.mechanics.obstacles.gjk import TOUCHING
 from armwright.mechanics.overlaps import Overlap, first_overlaps
 from armwright.motion.job import job_plan
+from armwright.simulation.contact_faults import ContactFindings
 from armwright.simulation.faults import (
     OVERSPEED,
     Cause,
@@ -32,6 +33,8 @@ from armwright.simulation.reference_check import ALLOWED, asked_speeds, referenc
 from armwright.simulation.setup import Setup
 from armwright.simulation.trace import Trace
 from armwright.type_aliases import Array
+
+_FORCE_SERIES = {"contact_force": 3, "wrench": 6}
 
 
 class KernelOutput:
@@ -66,6 +69,13 @@ class KernelOutput:
     def has_stopped(self) -> Array:
         """Whether a fault ended each run early."""
         return self["fault_cause"] >= Cause.RANGE
+
+    @property
+    def contact(self) -> ContactFindings | None:
+        """What the loop saw of the tip's contact, or None if there is no surface."""
+        if not self.setup.surfaces:
+            return None
+        return ContactFindings(self.setup, self.by_step, self.has_stopped)
 
     def of_run(self, run: int) -> KernelOutput:
         """Return the output of one run of a batch."""
@@ -135,7 +145,9 @@ class KernelOutput:
             joint=float(self["fault_joint"]),
             time=float(self["fault_time"]),
         )
-        found = (in_the_loop, reference_fault(self.setup), self.speed_fault())
+        found = [in_the_loop, reference_fault(self.setup), self.speed_fault()]
+        if self.contact is not None:
+            found += self.contact.faults()
         return [with_its_step(fault, self.setup) for fault in found if fault is not None]
 
 
@@ -164,6 +176,8 @@ class RecordedRun(KernelOutput):
 
     def series(self, name: str) -> Array:
         """Return one time series. Exact sensors on a rigid arm measure the true motion."""
+        if name not in self.method.series and name in _FORCE_SERIES:
+            return np.zeros((self._length, _FORCE_SERIES[name]))
         if name not in self.method.series:
             name = {"measured": "q", "measured_qd": "qd", "motor_qd": "qd", "command": "demand"}[
                 name
@@ -202,6 +216,8 @@ class RecordedRun(KernelOutput):
             initial_torque=initial_torque(self.setup),
             command=self.series("command"),
             motor_qd=self.series("motor_qd"),
+            contact_force=self.series("contact_force") if self.setup.has_forces else None,
+            wrench=self.series("wrench") if self.setup.has_forces else None,
         )
 
     @functools.cached_property

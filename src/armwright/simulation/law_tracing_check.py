@@ -139,7 +139,8 @@ def _made_up_signals(setup: Setup) -> Array:
     """Return ticks spread over the run, with errors from the reference of every size, or none."""
     ticks = np.unique(np.linspace(0, setup.ticks - 1, _MADE_UP_TICKS).round())
     t = ticks / setup.loop.rate
-    r, rd, rdd = setup.move.at(t)
+    reference = setup.move.at(t)
+    r, rd, rdd = reference
     random = np.random.default_rng(0)
     errors = random.normal(size=(3, *r.shape)) * 10 ** random.uniform(-5, 0, size=(len(t), 1))
     errors[:, 3::10] = 0
@@ -147,4 +148,7 @@ def _made_up_signals(setup: Setup) -> Array:
     is_at_rest = random.random(r.shape) < 0.1
     qd = np.where(is_at_rest, 0.0, rd + 10 * velocity_error)
     payload = random.random(len(t))
-    return np.column_stack([t, r + position_error, qd, 100 * torque, r, rd, rdd, payload])
+    wrench = random.normal(scale=20.0, size=(len(t), 6)) * setup.has_forces
+    press = np.broadcast_to(reference.press, (len(t), 3))
+    measured = [t, r + position_error, qd, 100 * torque]
+    return np.column_stack([*measured, r, rd, rdd, wrench, press, payload])

@@ -48,6 +48,10 @@ class Loop:
         noise: The standard deviation, in rad or m, of white noise on the position before it is
             counted, for all joints or for each.
         noise_seed: The seed of that noise, a whole number.
+        force_noise: The standard deviation, in N, of white noise on each of the three forces that
+            the force sensor reads.
+        force_filter: The cutoff, in rad/s, of a first-order low-pass filter on all that the force
+            sensor reads. With None there is no filter.
 
     Example:
         >>> import math
@@ -84,3 +88,9 @@ class Loop:
         default=0, metadata=declare(Parameter(unit=units.NUMBER, is_whole=True, check=_check_seed))
     )
     _: KW_ONLY
+    force_noise: float = field(
+        default=0.0, metadata=declare(Parameter(unit=units.FORCE, off_at=0.0))
+    )
+    force_filter: float | None = field(
+        default=None, metadata=declare(Parameter(unit=units.FREQUENCY, sign="positive"))
+    )

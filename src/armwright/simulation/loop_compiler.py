@@ -28,6 +28,7 @@ from armwright.simulation.setup import Setup
 from armwright.simulation.setup_keys import JOINTS, PARAMETERS, PARTS, PLANT_JOINTS, is_joint_key
 from armwright.simulation.step_size import Stepping
 from armwright.simulation.trace import Trace
+from armwright.simulation.world_keys import is_world_key
 from armwright.type_aliases import Array
 from armwright.user_code.hidden_state import StateSnapshot
 from armwright.user_code.quiet import without_output
@@ -225,6 +226,6 @@ def _reaches_the_law(key: str, setup: Setup) -> bool:
         return setup.controller.payload == "known"
     if key.startswith(("move.", "controller.settings.", JOINTS)):
         return True
-    if key.startswith((PLANT_JOINTS, PARTS)):  # A law is made before any part is grasped.
+    if key.startswith((PLANT_JOINTS, PARTS)) or is_world_key(key):  # No part is grasped yet.
         return False
     return PARAMETERS[key].is_in_model

@@ -52,6 +52,7 @@ def trace_loop(
     has_stopped = values["fault_cause"] >= Cause.RANGE
     values |= metric_outputs(metrics, loop.meter.results(last.meter, sample), has_stopped)
     values |= loop.obstacles.results(last.obstacles, has_stopped)
+    values |= loop.contact_monitor.results(last.contact_record)
     values["steps"] = np.empty(0)  # A job has given them already, as an output of their own.
     program.output(flatten(output_columns(setup, metrics).arrange(values)))
 

@@ -167,6 +167,8 @@ def made_up_trace(setup: Setup) -> Trace:
     qd = np.gradient(reference, t, axis=0) + 10 * errors()
     demand = 100 * errors()
     torque = np.clip(demand, -setup.arm.max_torque, setup.arm.max_torque)
+    is_touching = np.arange(len(t))[:, None] % 3 > 0
+    wrench = np.random.default_rng(1).normal(scale=20.0, size=(len(t), 6)) * is_touching
     return Trace(
         t=t,
         q=q,
@@ -179,4 +181,6 @@ def made_up_trace(setup: Setup) -> Trace:
         payload_estimate=generator.random(len(t)) if setup.controller.identifies else None,
         initial_torque=torque[0],
         command=demand,
+        contact_force=wrench[:, :3] if setup.has_forces else None,
+        wrench=wrench if setup.has_forces else None,
     )

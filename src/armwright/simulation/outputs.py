@@ -7,6 +7,7 @@ from collections.abc import Collection, Mapping
 import numpy as np
 
 from armwright.simulation.columns import Columns
+from armwright.simulation.contact_monitor import contact_widths
 from armwright.simulation.faults import has_speed_limits
 from armwright.simulation.job_steps import schedule_of
 from armwright.simulation.metrics.definition import MetricDefinition
@@ -45,7 +46,7 @@ def step_columns(setup: Setup, metrics: Mapping[str, MetricDefinition]) -> Colum
     if has_speed_limits(setup.arm):
         widths["peak_speed"] = len(setup.arm.joint_names)
     if setup.obstacles:
-        widths |= dict.fromkeys(CLEARANCE_BOUNDS)
+        widths |= dict.fromkeys(CLEARANCE_BOUNDS) | contact_widths(setup)
     return Columns(widths)
 
 
@@ -57,7 +58,7 @@ def output_columns(setup: Setup, metrics: Mapping[str, MetricDefinition]) -> Col
         widths["steps"] = len(schedule_of(setup)) * step_columns(setup, metrics).width
         metrics = {name: metric for name, metric in metrics.items() if metric.spans_the_job}
     elif setup.obstacles:
-        widths |= dict.fromkeys(CLEARANCE_BOUNDS)
+        widths |= dict.fromkeys(CLEARANCE_BOUNDS) | contact_widths(setup)
     widths |= _metric_widths(setup, metrics)
     if has_speed_limits(setup.arm):
         widths["peak_speed"] = joints
@@ -86,6 +87,9 @@ def series_columns(setup: Setup, varied: Collection[str]) -> Columns:
         widths["last_torque"] = joints  # The mean over the tick before.
     if setup.controller.identifies:
         widths["payload_estimate"] = None
+    if setup.has_forces:
+        widths["contact_force"] = 3
+        widths["wrench"] = 6
     if poses := poses_between_ticks(setup):
         widths["between_ticks"] = poses * joints  # Those of the tick before.
     return Columns(widths)

@@ -19,6 +19,7 @@ from armwright.simulation.drives.assembly import drive_in_use, driven_joint
 from armwright.simulation.drives.driven_joints import DrivenJoints
 from armwright.simulation.dynamics import Dynamics
 from armwright.simulation.forces.force import Force
+from armwright.simulation.forces.held_contact import WRENCH_SIZE, HeldContactForce
 from armwright.simulation.forces.smooth_friction import SmoothFriction
 from armwright.simulation.forces.stick_slip_friction import StickSlipFriction
 from armwright.simulation.gear_losses import GearLosses
@@ -101,7 +102,22 @@ def dynamics_of(setup: Setup) -> Dynamics:
     forces = [friction_of(setup)]
     if springs := gear_springs(setup):
         forces.append(springs)
+    if (contact := setup.contact_at_the_pose) is not None:
+        forces.append(HeldContactForce(setup.true_arm(), contact))
     return Dynamics(setup.true_arm(), forces, encoder_sides(setup), losses_of(setup))
+
+
+def held_wrench(setup: Setup, dynamics: Dynamics, x: Array, v: Array) -> Array:
+    """Return the wrench at the tool in the linear analysis. It is empty if there is no surface."""
+    contact = setup.contact_at_the_pose
+    if contact is None:
+        return np.empty(0)
+    return contact.wrench + contact.change(dynamics.links(x), dynamics.links(v))
+
+
+def law_input_count(setup: Setup) -> int:
+    """Return how many numbers a linear model of the law takes: q, qd, the torque and any wrench."""
+    return 3 * len(setup.arm.joint_names) + (0 if setup.held_contact is None else WRENCH_SIZE)
 
 
 def friction_of(setup: Setup) -> Force:
@@ -122,10 +138,17 @@ def losses_of(setup: Setup) -> GearLosses | None:
     return GearLosses(joints, setup["plant.friction_scale"], sticks=sticks)
 
 
-def required_torque(setup: Setup, q: Array, qd: Array, qdd: Array) -> Array:
-    """Return the inverse dynamics of the true arm, taken as rigid, with smooth friction."""
+def required_torque(
+    setup: Setup, q: Array, qd: Array, qdd: Array, press: Array | None = None
+) -> Array:
+    """Return the inverse dynamics of the true arm, taken as rigid, with smooth friction.
+
+    It includes the torque with which the tool gives the force `press`.
+    """
     arm = setup.true_arm()
     lossless = arm.inverse_dynamics(q, qd, qdd, friction=False)
+    if press is not None and may_differ_from(press, 0.0):
+        lossless = lossless + np.sum(arm.jacobian(q)[..., :3, :] * press[..., None], axis=-2)
     torque = lossless + SmoothFriction(arm, setup["plant.friction_scale"]).load(q, qd)
     losses = losses_of(setup)
     if losses is None:

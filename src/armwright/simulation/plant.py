@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 
 from numpy.typing import ArrayLike
@@ -50,6 +50,37 @@ class Flexibility:
 
 
 @dataclass(frozen=True, eq=False)
+class ExternalForce:
+    """A force and a torque with which the world pushes on the arm for a while.
+
+    Args:
+        force: The force in N along the world's axes, of shape (3,).
+        torque: The torque in N m about the world's axes, of shape (3,).
+        frame: The frame at whose origin it acts: one of the arm's `frame_names`, or the joint that
+            moves one. The default is the tool.
+        start: When it begins, in s from the start of the run.
+        end: When it ends, in s. By default it lasts to the end of the run.
+
+    Example:
+        >>> import armwright as aw
+        >>> push = aw.ExternalForce([20.0, 0.0, 0.0], start=0.2)
+        >>> move = aw.Move([0.3, 1.2], [0.3, 1.2], duration=0.1, settle=2.0)
+        >>> spring = aw.Controller(aw.Impedance, {"stiffness": {"linear": 1000.0}})
+        >>> plant = aw.Plant(friction_scale=0.0, forces=[push])
+        >>> run = aw.simulate(aw.load_arm("two-link"), move, spring, plant=plant)
+        >>> float(run.metrics["tool_final_error"].round(4))
+        0.02
+    """
+
+    force: ArrayLike = (0.0, 0.0, 0.0)
+    _: KW_ONLY
+    torque: ArrayLike = (0.0, 0.0, 0.0)
+    frame: str | None = None
+    start: float = 0.0
+    end: float | None = None
+
+
+@dataclass(frozen=True, eq=False)
 class Plant:
     """How the true arm differs from its description. It always clips torque at the limits.
 
@@ -69,6 +100,7 @@ class Plant:
             nested, as in `{"elbow": {"gear": {"backlash": 1e-3}}}`, or dotted.
         payload_com: The payload's centre of mass in the tool's frame, in m, of shape (3,).
         payload_inertia: Its inertia about that centre in kg m², as `Arm.with_payload` takes it.
+        forces: What pushes on the arm from outside. Each is an `ExternalForce`.
 
     Example:
         >>> from armwright import Plant
@@ -122,6 +154,7 @@ class Plant:
     joints: Mapping[str, object] = field(default_factory=dict)
     payload_com: ArrayLike | None = None
     payload_inertia: ArrayLike | None = None
+    forces: Sequence[ExternalForce] = ()
 
     def __post_init__(self) -> None:
         spread_payload(self, self.payload, "plant.payload")

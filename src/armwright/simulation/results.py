@@ -159,6 +159,16 @@ class Run(Result[RecordedRun]):
         return self._output.series("measured")
 
     @property
+    def contact_force(self) -> Array:
+        """The true force of the surfaces on the tool's tip, with a column for each world axis."""
+        return self._output.series("contact_force")
+
+    @property
+    def wrench(self) -> Array:
+        """What the force sensor gave, in the six columns of `Measured.wrench`."""
+        return self._output.series("wrench")
+
+    @property
     def reference(self) -> Array:
         """The position that the move asked for."""
         return self._output.reference()

@@ -35,6 +35,9 @@ class Sample:
         measured: The position that the encoders give.
         measured_qd: The velocity that the law is given.
         payload_estimate: The mass that the loop has found, in kg, or NaN if it identifies none.
+        contact_force: The true force of the surfaces on the tool's tip, in N along the world's
+            axes, of shape (3,). Only a run that has a surface or an external force has it.
+        wrench: What the force sensor gives the law, of shape (6,), in such a run.
 
     Example:
         >>> import numpy as np
@@ -62,6 +65,8 @@ class Sample:
     measured: Array
     measured_qd: Array
     payload_estimate: Scalar
+    contact_force: Array
+    wrench: Array
 
     def __init__(self, _job: Timeline, _tick_time: Scalar, _signals: Mapping[str, Scalar]) -> None:
         """The job's step changes only at a tick, so `_tick_time` says which step this is in."""
@@ -104,8 +109,8 @@ class Interval:
 
     Attributes:
         start: The sample at its start. Between ticks, a sample has only the time, the true
-            motion, the reference and the job's step. This one also has the `demand` and the
-            `torque`, which are their means over the interval.
+            motion, the contact force, the reference and the job's step. This one also has the
+            `demand` and the `torque`, which are their means over the interval.
         end: The sample at its end.
         duration: Its length, in seconds.
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import math
+import operator
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import cast
@@ -11,7 +13,7 @@ import numpy as np
 
 from armwright.controllers import Context, Controller
 from armwright.controllers.output import output_of
-from armwright.controllers.settings import is_built_in
+from armwright.controllers.settings import declared_quantities, is_built_in
 from armwright.description.drivetrain import Command, Number
 from armwright.description.model import Description, Joint, Link
 from armwright.description.obstacles import Obstacle
@@ -38,11 +40,12 @@ from armwright.settings.parameter import Parameter
 from armwright.settings.payload import Payload
 from armwright.settings.true_joints import TrueValues
 from armwright.signature import signature
+from armwright.simulation.forces.held_contact import HeldContact
 from armwright.simulation.loop import Loop
 from armwright.simulation.plant import Plant
 from armwright.simulation.setup_keys import (
-    CARRIED,
     JOINTS,
+    OF_ONE_POSE,
     PARAMETERS,
     PART_PARAMETERS,
     PARTS,
@@ -53,6 +56,17 @@ from armwright.simulation.setup_keys import (
     part_and_number,
     values_under,
     with_value_at,
+)
+from armwright.simulation.world_keys import (
+    FORCES,
+    OBSTACLES,
+    force_value,
+    is_position_key,
+    is_world_key,
+    obstacle_value,
+    with_force_value,
+    with_obstacle_value,
+    world_parameters,
 )
 from armwright.type_aliases import Array, Scalar
 
@@ -80,6 +94,8 @@ class Setup:
 
     They are zeros, as before a job begins, unless this is the setup of one of the job's steps.
     """
+    held_contact: Array | None = None
+    """The numbers of a `HeldContact`, if this is the setup of one pose of the linear analysis."""
 
     @property
     def output(self) -> Command:
@@ -95,6 +111,23 @@ class Setup:
     def moves(self) -> tuple[Move, ...]:
         """The one move, or that of each step in a cycle of the job."""
         return self.move.moves if isinstance(self.move, Job) else (self.move,)
+
+    @property
+    def surfaces(self) -> tuple[Obstacle, ...]:
+        """The obstacles that push back on the tool's tip."""
+        return tuple(obstacle for obstacle in self.obstacles if obstacle.contact is not None)
+
+    @property
+    def has_forces(self) -> bool:
+        """Whether anything outside may push on the arm, so that the force sensor has work to do."""
+        return bool(self.plant.forces or self.surfaces)
+
+    @property
+    def contact_at_the_pose(self) -> HeldContact | None:
+        """The contact that the linear analysis takes. Only an idealised loop has one."""
+        if self.held_contact is None or not self.is_idealised:
+            return None
+        return HeldContact.from_numbers(self.held_contact, len(self.arm.joint_names))
 
     @property
     def period(self) -> float:
@@ -214,10 +247,11 @@ class Setup:
         return self.section_numbers() | joint_numbers
 
     def declared(self) -> dict[str, Parameter]:
-        """Return the `PARAMETERS` that this run has. A job has its parts' in place of a move's."""
+        """Return the parameters that this run has. A job has its parts' in place of a move's."""
+        declared = {**PARAMETERS, **world_parameters(self.obstacles, self.plant.forces)}
         if self.job is None:
-            return dict(PARAMETERS)
-        declared = {key: each for key, each in PARAMETERS.items() if not key.startswith("move.")}
+            return declared
+        declared = {key: each for key, each in declared.items() if not key.startswith("move.")}
         for name in self.job.parts:
             declared |= {f"{PARTS}{name}.{key}": each for key, each in PART_PARAMETERS.items()}
         return declared
@@ -226,20 +260,29 @@ class Setup:
         """Return those `numbers` that are not a joint's."""
         fixed = self._fixed_by_planning()
         keys = [key for key, declared in self.declared().items() if declared.can_vary]
-        keys += [SETTING + name for name in self.controller.settings]
+        keys += [SETTING + name for name in self.setting_names()]
         return {key: self[key] for key in keys if key not in fixed and is_numeric(self[key])}
+
+    def setting_names(self) -> list[str]:
+        """Return the names of the law's settings, and of their parts, as "stiffness.linear"."""
+        settings = self.controller.settings
+        declared = declared_quantities(self.controller.law) if self.controller.law else {}
+        parts = [name for name in declared if "." in name and name.partition(".")[0] in settings]
+        return [*settings, *parts]
 
     def parameters(self, varied: Collection[str] = ()) -> dict[str, Array]:
         """Return the numbers that a kernel takes as inputs: all but those that are switched off.
 
-        A joint's number, a part's and `carried` are inputs only if they are varied.
+        A joint's number, a part's, an obstacle's position and those `OF_ONE_POSE` are inputs only
+        if they are varied.
         """
         parameters = {
             key: value
             for key, value in self.section_numbers().items()
-            if key in varied or not (self.is_off(key) or key.startswith(PARTS))
+            if key in varied
+            or not (key.startswith(PARTS) or is_position_key(key) or self.is_off(key))
         }
-        others = [key for key in sorted(varied) if is_joint_key(key) or key == CARRIED]
+        others = [key for key in sorted(varied) if is_joint_key(key) or key in OF_ONE_POSE]
         return parameters | {key: self[key] for key in others}
 
     def declaration(self, key: str) -> Parameter | Number | None:
@@ -263,7 +306,8 @@ class Setup:
 
     def is_off(self, key: str) -> bool:
         """Return whether a parameter is known to have the value at which it has no effect."""
-        off_at = PARAMETERS[key].off_at if key in PARAMETERS else None
+        declared = self.declared()[key] if is_world_key(key) else PARAMETERS.get(key)
+        off_at = None if declared is None else declared.off_at
         if off_at is None:
             return False
         value = np.asarray(self[key])
@@ -272,10 +316,16 @@ class Setup:
     def value(self, key: str) -> object:
         """Return what a dotted key holds, which is None inside a section that is not there."""
         if key.startswith(SETTING):
-            return self.controller.settings[key.removeprefix(SETTING)]
+            return functools.reduce(
+                operator.getitem, self._path_of_setting(key), self.controller.settings
+            )
         if key.startswith(PARTS) and self.job is not None:
             part, number = part_and_number(key)
             return getattr(self.job.parts[part], number)
+        if key.startswith(OBSTACLES):
+            return obstacle_value(self.obstacles, key)
+        if key.startswith(FORCES):
+            return force_value(self.plant.forces, key)
         if is_joint_key(key):
             link_and_path = self._link_and_path(key)
             return None if link_and_path is None else value_at(*link_and_path)
@@ -295,6 +345,14 @@ class Setup:
         for key, value in values.items():
             if key.startswith(PARTS):
                 setup = with_value_at(setup, ["move", "parts", *part_and_number(key)], value)
+            elif key.startswith(OBSTACLES):
+                setup = replace(setup, obstacles=with_obstacle_value(setup.obstacles, key, value))
+            elif key.startswith(FORCES):
+                forces = with_force_value(setup.plant.forces, key, value)
+                setup = with_value_at(setup, ["plant", "forces"], forces)
+            elif key.startswith(SETTING):
+                path = ["controller", "settings", *self._path_of_setting(key)]
+                setup = with_value_at(setup, path, value)
             elif not is_joint_key(key):
                 setup = with_value_at(setup, key.split(".", 2), value)
         if described := values_under(JOINTS, values):
@@ -313,6 +371,11 @@ class Setup:
     def with_shapes_only(self, parameters: Mapping[str, Array]) -> Setup:
         """Return a copy with each parameter's shape in place of its value, as a kernel's key."""
         return self.with_values({key: np.shape(value) for key, value in parameters.items()})
+
+    def _path_of_setting(self, key: str) -> list[str]:
+        """Return a setting's name, and then that of its part if the key has one."""
+        name = key.removeprefix(SETTING)
+        return [name] if name in self.controller.settings else name.split(".")
 
     def _fixed_by_planning(self) -> list[str]:
         """Return the keys of the move that can't change unless it is planned anew."""

@@ -33,6 +33,12 @@ PARTS = "job.parts."
 CARRIED = "carried"
 """The key of `Setup.carried`."""
 
+HELD_CONTACT = "held_contact"
+"""The key of `Setup.held_contact`."""
+
+OF_ONE_POSE = (CARRIED, HELD_CONTACT)
+"""The keys by which the linear analysis tells the poses of one run apart."""
+
 PART_PARAMETERS = {
     "mass": Parameter(unit=units.MASS),
     "com": Parameter(unit=units.LENGTH, sign="any"),

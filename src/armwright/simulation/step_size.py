@@ -14,6 +14,7 @@ from armwright.mechanics.arm import description_of
 from armwright.motion import Move
 from armwright.motion.peaks import covering_times
 from armwright.motion.plan import path_of
+from armwright.simulation.contact_step import contact_step_limits
 from armwright.simulation.drivetrain_step import (
     POSES_IN_THE_WORKSPACE,
     StepLimit,
@@ -130,7 +131,7 @@ def _default_step(setup: Setup) -> float:
 
 def substeps_of(setup: Setup, step: float | None, engine: str) -> int:
     """Return how many steps a tick has, or refuse a step that does not suit the run."""
-    limits = step_limits(setup, engine)
+    limits = step_limits(setup, engine) + contact_step_limits(setup)
     samples = samples_per_tick(setup)
     longest_default = min([_default_step(setup), *(limit.default for limit in limits)])
     default_count = samples * math.ceil(setup.period / samples / longest_default - 1e-9)
@@ -161,7 +162,7 @@ def substeps_of(setup: Setup, step: float | None, engine: str) -> int:
 def _refuse_too_long(
     setup: Setup, count: int, default_count: int, limits: list[StepLimit], samples: int
 ) -> None:
-    """Refuse so few steps a tick that they would miss what a drive, a motor or a gear does."""
+    """Refuse so few steps a tick that they would miss what a drivetrain or a contact does."""
     milliseconds = 1e3 * setup.period
     fix = f"Give {milliseconds / default_count:.6g} ms, or leave it out."
     for limit in limits:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 import numpy as np
@@ -26,6 +26,7 @@ class JobStep:
         target: Their positions where it ends.
         band: How close to its target each joint counts as settled, in rad or m.
         tool_band: How close to its target the tool counts as settled, in m.
+        press: The force with which the tool is to press, in N along the world's axes, or zeros.
 
     Example:
         >>> import armwright as aw
@@ -50,6 +51,7 @@ class JobStep:
     target: Array
     band: Array
     tool_band: Scalar = TOOL_BAND
+    press: Array = field(default_factory=lambda: np.zeros(3))
 
     def later(self, seconds: Scalar) -> JobStep:
         """Return the same step, further on.
@@ -62,6 +64,11 @@ class JobStep:
 
 class Timeline(Protocol):
     """A whole move, or one step of a job. Times are from the run's start, and may be traced."""
+
+    @property
+    def step_length(self) -> Scalar:
+        """The time that a step takes with its settling, in seconds."""
+        ...
 
     def reference(self, t: Scalar) -> Reference:
         """Return where the joints are asked to be."""
@@ -81,6 +88,10 @@ class MoveTimeline:
     """A move as a job of one step, or of one for each leg of its cycles. It may be traced."""
 
     move: Move
+
+    @property
+    def step_length(self) -> Scalar:
+        return self.move.duration + self.move.settle
 
     def reference(self, t: Scalar) -> Reference:
         return self.move.at(t)

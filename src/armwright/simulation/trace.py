@@ -11,6 +11,7 @@ from armwright.type_aliases import Array
 
 _EVEN = 1e-3  # The fraction of a period by which a row's time may be off its place.
 _PER_ROW = ("t", "payload_estimate")
+_WIDTHS = {"contact_force": 3, "wrench": 6}
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -34,6 +35,9 @@ class Trace:
             it, the first row's is taken.
         command: What the law sent: a torque, a position or a velocity.
         motor_qd: The motors' velocity, in the units of their joints. Without it, `qd` is taken.
+        contact_force: The force of the surfaces on the tool's tip, with a column for each of the
+            world's axes.
+        wrench: What the force sensor gave, with its six columns.
 
     Raises:
         InputError: A series has the wrong shape, or the times are not evenly spaced.
@@ -59,6 +63,8 @@ class Trace:
     initial_torque: Array | None = None
     command: Array | None = None
     motor_qd: Array | None = None
+    contact_force: Array | None = None
+    wrench: Array | None = None
 
     def __post_init__(self) -> None:
         for field in fields(self):
@@ -79,7 +85,7 @@ class Trace:
         joints = self.q.shape[-1] if self.q.ndim > 1 else 1
         for field in fields(self):
             value = getattr(self, field.name)
-            wanted: tuple[int, ...] = (len(self.t), joints)
+            wanted: tuple[int, ...] = (len(self.t), _WIDTHS.get(field.name, joints))
             if field.name in _PER_ROW:
                 wanted = (len(self.t),)
             elif field.name == "initial_torque":

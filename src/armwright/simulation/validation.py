@@ -12,7 +12,15 @@ from numpy.typing import ArrayLike
 
 from armwright.controllers.inherited_settings import check_inherited, check_interface
 from armwright.controllers.running_law import RunningLaw
-from armwright.controllers.settings import PerJoint, declared_settings, is_built_in
+from armwright.controllers.settings import (
+    LinearAndAngular,
+    PerAxis,
+    PerJoint,
+    declared_quantities,
+    declared_settings,
+    is_built_in,
+)
+from armwright.controllers.task_space import linear_and_angular
 from armwright.description.drivetrain import Number
 from armwright.errors import InputError, Place, suggest
 from armwright.mechanics import Arm
@@ -23,6 +31,7 @@ from armwright.motion.range_check import check_path_in_range
 from armwright.settings.parameter import Parameter, default_of
 from armwright.simulation.drive_checks import check_drives
 from armwright.simulation.drive_tracing_check import check_own_drives
+from armwright.simulation.force_checks import check_force_times, check_presses, with_checked_forces
 from armwright.simulation.job_checks import (
     check_job_length,
     with_planned_job,
@@ -45,6 +54,7 @@ from armwright.simulation.plant_checks import (
 )
 from armwright.simulation.setup import Setup
 from armwright.simulation.setup_keys import PARTS, SECTIONS, SETTING, is_joint_key, is_numeric
+from armwright.simulation.world_keys import is_world_key
 from armwright.type_aliases import Array, Scalar
 
 MAX_TICKS = 1_000_000
@@ -60,6 +70,7 @@ def checked(setup: Setup) -> Setup:
     law = setup.controller.law
     settings = setup.controller.settings
     check_interface(law, settings)
+    setup = with_checked_forces(_with_both_parts(setup))
 
     numbers = {}
     for key, parameter in _parameters(setup).items():
@@ -67,7 +78,7 @@ def checked(setup: Setup) -> Setup:
             numbers[key] = _shaped(key, setup.value(key), parameter, setup.arm)
     arrays = {
         SETTING + name: np.array(value)
-        for name, value in settings.items()
+        for name, value in setup.controller.settings.items()
         if is_numeric(value) and np.ndim(value)
     }
     setup = setup.with_values(arrays | numbers)
@@ -81,10 +92,22 @@ def checked(setup: Setup) -> Setup:
     check_drives(setup)
     check_own_drives(setup)
     _check_length(setup)
+    check_force_times(setup)
+    check_presses(setup)
     check_inherited(law, setup.controller.settings, setup.context())
     if is_built_in(law) and hasattr(law, "NEEDS_NUMBERS"):  # Its design can fail, so try it now.
         RunningLaw(setup.controller, setup.context())
     return setup
+
+
+def _with_both_parts(setup: Setup) -> Setup:
+    """Return the setup with each `LinearAndAngular` setting as a dict of the two."""
+    whole = {
+        SETTING + name: linear_and_angular(setup.controller.settings[name], SETTING + name)
+        for name, setting in declared_settings(setup.controller.law).items()
+        if isinstance(setting, LinearAndAngular)
+    }
+    return setup.with_values(whole)
 
 
 def _with_planned_move(setup: Setup) -> Setup:
@@ -112,6 +135,7 @@ def checked_columns(setup: Setup, vary: Mapping[str, ArrayLike]) -> dict[str, Ar
     of_all_runs = setup.with_values(columns)
     _check_values(of_all_runs, columns)
     _check_length(of_all_runs)
+    check_force_times(of_all_runs)
     for key, column in columns.items():
         if is_only_play(setup, key):
             columns[key] = np.maximum(column, LEAST_BACKLASH)
@@ -159,11 +183,12 @@ def _check_classes(setup: Setup) -> None:
 def _parameters(setup: Setup) -> dict[str, Parameter]:
     """Return the declared parameters, and the numbers that the law declares as its settings."""
     parameters = setup.declared()
-    for name, setting in declared_settings(setup.controller.law).items():
-        if name in setup.controller.settings and isinstance(setting, PerJoint):
+    for name, setting in declared_quantities(setup.controller.law).items():
+        if name in setup.setting_names():
             parameters[SETTING + name] = Parameter(
                 unit=setting.kind,
-                per_joint=True,
+                per_joint=isinstance(setting, PerJoint),
+                per_axis=isinstance(setting, PerAxis),
                 sign="not negative" if setting.may_be_zero else "positive",
             )
     return parameters
@@ -171,7 +196,7 @@ def _parameters(setup: Setup) -> dict[str, Parameter]:
 
 def _holds_a_number(setup: Setup, key: str, parameter: Parameter) -> bool:
     """Return whether a key's value is to be checked as a number, and check any other here."""
-    if key.startswith(PARTS):  # Planning checks the parts.
+    if key.startswith(PARTS) or is_world_key(key):  # These are checked as a whole.
         return False
     value = setup.value(key)
     if not key.startswith(SETTING):
@@ -197,7 +222,12 @@ def _holds_a_number(setup: Setup, key: str, parameter: Parameter) -> bool:
 
 
 def _shaped(key: str, value: object, parameter: Parameter, arm: Arm) -> Scalar:
-    """Return a float or, for a parameter with a value for each joint, an array of them."""
+    """Return a float or, for a parameter with a value for each joint or axis, an array."""
+    if parameter.per_axis:
+        if not is_numeric(value) or np.shape(cast(Array, value)) not in ((), (3,)):
+            fix = "Give one number in SI, or one for each of x, y and z."
+            raise InputError(f"is {value!r}", fix, key=key)
+        return np.full(3, value, dtype=np.float64)
     if parameter.may_be_per_joint and isinstance(value, Mapping):
         for name in value:
             check_choice(key, name, arm.joint_names)

@@ -32,6 +32,7 @@ from armwright.simulation.validation import checked
 from armwright.user_code.loader import class_file
 from armwright.verification.changes import SECTIONS, apply_changes, section_of, study_changes
 from armwright.verification.custom_metrics import metric_files, read_metrics
+from armwright.verification.forces_section import read_forces
 from armwright.verification.job_section import read_job
 from armwright.verification.joint_changes import JointNames, entry_at
 from armwright.verification.laws import check_inherited_settings, is_user_law, read_controller
@@ -277,12 +278,13 @@ def _read_move_or_job(
 def _read_plant(section: Entry, arm: Arm, folder: Path) -> Plant:
     payload = section.child("payload")
     is_a_body = isinstance(payload.value, dict)
-    read_here = ("joints", "payload") if is_a_body else ("joints",)
+    read_here = ("joints", "forces", "payload") if is_a_body else ("joints", "forces")
     plant = read_section(Plant, section, arm, read_elsewhere=read_here)
     if is_a_body:
         mass, com, inertia = read_payload(payload)
         plant = replace(plant, payload=float(mass), payload_com=com, payload_inertia=inertia)
-    return replace(plant, joints=read_true_joints(section.child("joints"), arm, folder))
+    joints = read_true_joints(section.child("joints"), arm, folder)
+    return replace(plant, joints=joints, forces=read_forces(section.child("forces"), arm))
 
 
 def _files_of(keys: Mapping[str, Entry], arm: Arm, folder: Path) -> tuple[Path, ...]:

@@ -37,6 +37,8 @@ def read_metrics(
     reserved += _OTHER_CHECKS
     if entries and not any(isinstance(joint.drive, Stepper) for joint in setup.true_joints()):
         reserved.remove("lost_steps")  # That fault can't occur.
+    if not setup.surfaces:
+        reserved.remove("no_contact")
     for name, entry in entries.items():
         if taken := match(name, [*reserved, *classes]):
             raise entry.error(f"there is already a check named '{taken}'", "Choose another name.")

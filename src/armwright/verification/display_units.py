@@ -45,6 +45,8 @@ _ON_ANY_JOINT = {
     "length": DisplayUnit("mm", 1e3),
     "tool_angle": DisplayUnit("mrad", 1e3),
     "tool_speed": DisplayUnit("m/s"),
+    "force": DisplayUnit("N"),
+    "count": DisplayUnit(""),
     "phase": DisplayUnit("deg", 180 / math.pi),
     "decibels": DisplayUnit("dB"),
     "number": DisplayUnit(""),

@@ -38,6 +38,7 @@ STEP_KEYS = (
     "grasp",
     "release",
     "touch",
+    "press",
     "requirements",
 )
 _TARGET_KEYS = ("to", "by", "file")
@@ -194,6 +195,7 @@ class _StepReader:
             grasp=_read_choices(keys["grasp"], self._parts, "part", "job.parts"),
             release=_read_choices(keys["release"], self._parts, "part", "job.parts"),
             touch=_read_choices(keys["touch"], self._obstacles, "obstacle", "obstacles"),
+            press=keys["press"].vector(units.FORCE, 3) if keys["press"] else None,
         )
         if _has_target(item):
             move = read_move_from(start, keys, self._arm, self._folder, bands, job_start=job_start)

@@ -31,7 +31,8 @@ def render(result: JudgedStudy) -> bytes:
 def _case_tests(case: CaseResult) -> list[Test]:
     joints = case_of(case).setup.true_joints()
     has_steppers = any(isinstance(joint.drive, Stepper) for joint in joints)
-    kinds = [kind for kind in FAULT_KINDS if kind != "lost_steps" or has_steppers]
+    can_occur = {"lost_steps": has_steppers, "no_contact": bool(case_of(case).setup.surfaces)}
+    kinds = [kind for kind in FAULT_KINDS if can_occur.get(kind, True)]
     tests = [_fault_test(case, kind) for kind in kinds]
     for check in case.checks:
         cell = cell_of(case, check)

@@ -5,10 +5,28 @@ from __future__ import annotations
 import inspect
 from pathlib import Path
 
-from armwright.controllers import PD, ComputedTorque, Controller, FeedforwardPID, Setpoint
+import numpy as np
+
+from armwright.controllers import (
+    PD,
+    Admittance,
+    ComputedTorque,
+    Controller,
+    FeedforwardPID,
+    Impedance,
+    Setpoint,
+)
 from armwright.controllers.inherited_settings import check_inherited
 from armwright.controllers.interface import PAYLOAD_WORDS
-from armwright.controllers.settings import Choice, PerJoint, Weight, declared_settings
+from armwright.controllers.settings import (
+    Choice,
+    LinearAndAngular,
+    OneNumber,
+    PerAxis,
+    PerJoint,
+    Weight,
+    declared_settings,
+)
 from armwright.errors import match, quoted, suggest
 from armwright.linear import TimeVaryingLQR
 from armwright.mechanics import Arm
@@ -26,8 +44,10 @@ LAWS: dict[str, type] = {
     "computed-torque": ComputedTorque,
     "tv-lqr": TimeVaryingLQR,
     "setpoint": Setpoint,
+    "impedance": Impedance,
+    "admittance": Admittance,
 }
-_COMMON_KEYS = ("type", "payload", "armature", "observer")
+_COMMON_KEYS = ("type", "payload", "armature", "observer", "collision_threshold")
 _USER_LAW_KEYS = (*_COMMON_KEYS, "settings")
 
 
@@ -56,6 +76,7 @@ def read_controller(section: Entry, arm: Arm, folder: Path) -> Controller:
         payload_inertia=body.inertia,
         armature=keys["armature"].flag(default=True),
         observer=_read_observer(keys["observer"], arm),
+        collision_threshold=_read_threshold(keys["collision_threshold"], arm),
     )
 
 
@@ -104,6 +125,12 @@ def _read_observer(section: Entry, arm: Arm) -> Array | None:
     return frequencies(bandwidth.required("60 rad/s"), arm) if section else None
 
 
+def _read_threshold(entry: Entry, arm: Arm) -> Array | None:
+    if not entry:
+        return None
+    return np.array(_read_per_joint(entry, PerJoint("torque", "5"), arm))
+
+
 def _built_in_settings(law: type, keys: dict[str, Entry], arm: Arm) -> dict[str, object]:
     settings: dict[str, object] = {}
     parameters = inspect.signature(law).parameters
@@ -115,6 +142,12 @@ def _built_in_settings(law: type, keys: dict[str, Entry], arm: Arm) -> dict[str,
             settings[name] = _read_nested_numbers(entry.required(setting.example))
         elif isinstance(setting, PerJoint):
             settings[name] = _read_per_joint(entry, setting, arm)
+        elif isinstance(setting, OneNumber):
+            settings[name] = _read_number(entry, setting)
+        elif isinstance(setting, PerAxis):
+            settings[name] = _read_per_axis(entry, setting)
+        elif isinstance(setting, LinearAndAngular):
+            settings[name] = _read_linear_and_angular(entry, setting)
         elif isinstance(setting, Choice):
             settings[name] = entry.choice(setting.choices)
         else:
@@ -128,6 +161,31 @@ def _read_per_joint(entry: Entry, setting: PerJoint, arm: Arm) -> list[float]:
         kind = _kind_of(setting, joint_type)
         values.append(item.required(setting.example).non_negative(kind, zero=setting.may_be_zero))
     return values
+
+
+def _read_number(entry: Entry, setting: OneNumber | PerAxis) -> float:
+    entry.required(setting.example)
+    if setting.kind is units.FREQUENCY and entry.text() != "0":
+        return entry.frequency()
+    return entry.non_negative(setting.kind, zero=setting.may_be_zero)
+
+
+def _read_per_axis(entry: Entry, setting: PerAxis) -> list[float]:
+    if not isinstance(entry.value, list):
+        return [_read_number(entry, setting)] * 3
+    entry.vector(setting.kind, 3)  # This refuses anything but three values.
+    return [_read_number(item, setting) for item in entry.items()]
+
+
+def _read_linear_and_angular(entry: Entry, setting: LinearAndAngular) -> dict[str, list[float]]:
+    entry.required(f"{{linear: {setting.linear.example}, angular: {setting.angular.example}}}")
+    if not isinstance(entry.value, dict):
+        return {"linear": _read_per_axis(entry, setting.linear)}
+    keys = entry.fields(setting.parts)
+    parts = {"linear": _read_per_axis(keys["linear"], setting.linear)}
+    if keys["angular"]:
+        parts["angular"] = _read_per_axis(keys["angular"], setting.angular)
+    return parts
 
 
 def _kind_of(setting: PerJoint, joint_type: str) -> units.Kind:

@@ -47,6 +47,8 @@ _KINDS_OF_THE_ARM = {
     "time": units.TIME,
     "tool_angle": units.ANGLE,
     "tool_speed": units.JOINT_KINDS["prismatic"]["velocity"],
+    "force": units.FORCE,
+    "count": units.NUMBER,
 }
 """The quantities of the built-in metrics that have one value for the arm. None is negative."""
 

@@ -192,6 +192,9 @@ class ObstacleScene:
                 (distance,) = nearest_at(self.pairs, anywhere, only).distances
                 if distance <= _STANDS_ON:
                     watched[number, obstacle] = False
+        is_tip = np.array([solid.link == self.tree.description.tool for solid in self.solids])
+        is_surface = np.array([item.contact is not None for item in self.obstacles], dtype=bool)
+        watched[np.ix_(is_tip, is_surface)] = False
         # A link stands on an obstacle as a whole, if any of its shapes does.
         for link in {solid.link for solid in self.solids if solid.frame.body == WORLD} - {None}:
             of_link = np.array([solid.link == link for solid in self.solids])

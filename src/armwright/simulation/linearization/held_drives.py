@@ -10,9 +10,7 @@ from armwright.compiler.arrays import traced
 from armwright.compiler.program import Program
 from armwright.simulation.actuated_arm import ActuatedArm, ArmState
 from armwright.simulation.command_link import CommandLink, LinkState
-from armwright.simulation.dynamics import Dynamics
 from armwright.simulation.forces.force import Force
-from armwright.simulation.gears import encoder_sides
 from armwright.simulation.integrators import INTEGRATORS
 from armwright.simulation.linearization.resting_drive import joints_at, resting_drives
 from armwright.simulation.parts import dynamics_of
@@ -80,7 +78,6 @@ class HeldDrives:
         holding: Array,
     ) -> None:
         self._program = program
-        self._setup = setup
         self._stepping = stepping
         self._dynamics = dynamics_of(setup)
         self._joints = joints_at(setup, t)
@@ -100,10 +97,8 @@ class HeldDrives:
         self, x: Array, v: Array, state: DrivesState, command: Array, push: Array
     ) -> DrivenTick:
         """Send a command, and take the arm through a tick under a torque from outside."""
-        setup = self._setup
         stepping = self._stepping
-        forces = [*self._dynamics.forces, _Push(push)]
-        pushed = Dynamics(setup.true_arm(), forces, encoder_sides(setup))
+        pushed = self._dynamics.with_force(_Push(push))
         arm = ActuatedArm(self._program, self._joints, pushed, INTEGRATORS[stepping.integrator])
         arrived, link = self._link.step(state.link, command)
 

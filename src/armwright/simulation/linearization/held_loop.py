@@ -13,10 +13,12 @@ from armwright.controllers import Measured
 from armwright.motion import Reference
 from armwright.simulation.actuators.actuation import HeldTorque
 from armwright.simulation.control import ControlState, LawWithEstimators
+from armwright.simulation.forces.held_contact import WRENCH_SIZE
 from armwright.simulation.integrators import INTEGRATORS
 from armwright.simulation.linearization.held_drives import DrivesState, HeldDrives
 from armwright.simulation.linearization.linear_drivetrain import has_drive_dynamics
-from armwright.simulation.parts import dynamics_of, sensors_of
+from armwright.simulation.parts import dynamics_of, held_wrench, sensors_of
+from armwright.simulation.sensors.force_sensor import ForceSensor, ForceSensorState
 from armwright.simulation.sensors.sensor import SensorReading
 from armwright.simulation.setup import Setup
 from armwright.simulation.step_size import Stepping
@@ -48,6 +50,7 @@ class HeldState(NamedTuple):
     v: Array
     torque: Array
     sensors: list[Nest]
+    force_sensor: ForceSensorState
     control: ControlState
     drives: DrivesState | None
 
@@ -83,6 +86,8 @@ class HeldLoop:
         )
         self.dynamics = dynamics_of(setup)
         self._sensors = sensors_of(setup)
+        self._force_sensor = ForceSensor(setup)
+        self._contact = setup.contact_at_the_pose
         self._rest = traced(self.dynamics.at_rest(self.pose.q))
         self._holding = traced(self.dynamics.arm.gravity_torque(self.pose.q))
         self.measured_q = self.dynamics.sensed(self._rest)
@@ -100,7 +105,13 @@ class HeldLoop:
     def initial_state(self, qd: Array) -> HeldState:
         """Return the state with the links at this velocity, and the law's from `given_state`."""
         t = self.pose.tick / self._setup.loop.rate
-        measured = Measured(t, self.measured_q, self.pose.qd, self._holding)
+        measured = Measured(
+            t,
+            self.measured_q,
+            self.pose.qd,
+            self._holding,
+            wrench=self._wrench(self._rest, 0 * self._rest),
+        )
         control = self._control.initial_state(measured)
         control = control._replace(law=given_state(self._program, control.law))
         v = np.concatenate([qd, np.zeros(len(self._rest) - len(qd))])
@@ -111,6 +122,7 @@ class HeldLoop:
             v=v,
             torque=self._holding,
             sensors=sensors,
+            force_sensor=self._force_sensor.initial_state(measured.wrench),
             control=control,
             drives=None if self.drives is None else self.drives.initial_state(),
         )
@@ -127,8 +139,11 @@ class HeldLoop:
         true = SensorReading(dynamics.sensed(state.x), dynamics.sensed(state.v))
         reading, sensors = self._sensors.step(state.sensors, true)
         t = (pose.tick + state.ticks) / self._setup.loop.rate
-        measured = Measured(t, reading.q, reading.qd + pose.qd, state.torque)
-        wanted = Reference(reference, pose.qd, pose.qdd)
+        wrench = self._wrench(state.x, state.v)
+        wrench, force_sensor = self._force_sensor.step(state.force_sensor, wrench)
+        measured = Measured(t, reading.q, reading.qd + pose.qd, state.torque, wrench=wrench)
+        press = None if self._contact is None else self._contact.press
+        wanted = Reference(reference, pose.qd, pose.qdd, press=press)
         demand, control = self._control.step(state.control, measured, wanted)
         command = demand + support
         drives = state.drives
@@ -143,10 +158,16 @@ class HeldLoop:
             v=v,
             torque=torque,
             sensors=sensors,
+            force_sensor=force_sensor,
             control=control,
             drives=drives,
         )
         return following, reading.q - reference
+
+    def _wrench(self, x: Array, v: Array) -> Array:
+        if self._contact is None:
+            return np.zeros(WRENCH_SIZE)
+        return held_wrench(self._setup, self.dynamics, x, v)
 
     def _under_held_torque(self, state: HeldState, applied: HeldTorque) -> tuple[Array, Array]:
         def integrate(motion: tuple[Array, Array]) -> tuple[Array, Array]:

@@ -12,7 +12,9 @@ from armwright.controllers import Measured
 from armwright.errors import InputError
 from armwright.motion import Reference
 from armwright.simulation.called_law import Caller, unpack
+from armwright.simulation.forces.held_contact import in_contact
 from armwright.simulation.linearization.operating_point import OperatingPoint
+from armwright.simulation.parts import law_input_count
 from armwright.type_aliases import Array
 from armwright.user_code.hidden_state import StateSnapshot
 from armwright.user_code.user_modules import importing_for
@@ -39,6 +41,8 @@ class LawCheckpoint:
         self, caller: Caller, payload_estimate: float, rate: float, last_time: float
     ) -> None:
         self.rate = rate
+        self.input_count = law_input_count(caller.setup)
+        self._contact = caller.setup.contact_at_the_pose
         self._caller = caller
         self._payload_estimate = payload_estimate
         self._last_time = last_time
@@ -76,8 +80,8 @@ class LawCheckpoint:
     def advance_to(self, point: OperatingPoint, ticks: int) -> AdvancedLaw:
         """Run the law from this checkpoint through the ticks that lead up to a point."""
         with self.experiment():
-            for measured, reference in point.series(np.arange(-ticks, 0), self.rate):
-                demand = self.step(measured, reference)
+            for signals in point.series(np.arange(-ticks, 0), self.rate):
+                demand = self.step(*in_contact(self._contact, *signals))
         return AdvancedLaw(self.current(), demand)
 
     def current(self) -> LawCheckpoint:
@@ -87,12 +91,18 @@ class LawCheckpoint:
     def demands(self, point: OperatingPoint, inputs: Array) -> Array:
         """Return the law's demands from a point on, with inputs added to what it measures.
 
-        `inputs` has the shape (ticks, 3, n): on each tick, a row each for q, qd and the torque.
+        `inputs` has a row for each tick, which holds q, qd, the torque and any wrench.
         """
+        n = len(point.q)
         demands = []
         series = point.series(np.arange(len(inputs)), self.rate)
         with self.experiment():
-            for (given, reference), (q, qd, torque) in zip(series, inputs, strict=True):
-                measured = Measured(given.t, given.q + q, given.qd + qd, given.torque + torque)
+            for signals, row in zip(series, inputs, strict=True):
+                given, reference = in_contact(self._contact, *signals)
+                q, qd, torque = row[: 3 * n].reshape(3, n)
+                wrench = None if self._contact is None else given.wrench + row[3 * n :]
+                measured = Measured(
+                    given.t, given.q + q, given.qd + qd, given.torque + torque, wrench=wrench
+                )
                 demands.append(self.step(measured, reference))
         return np.array(demands)

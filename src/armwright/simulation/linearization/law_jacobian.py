@@ -11,6 +11,7 @@ from armwright.compiler.program import Program
 from armwright.controllers import Measured
 from armwright.controllers.running_law import RunningLaw
 from armwright.motion import Reference
+from armwright.simulation.forces.held_contact import in_contact
 from armwright.simulation.linearization.held_loop import given_state
 from armwright.simulation.linearization.operating_point import OperatingPoint
 from armwright.simulation.setup import Setup
@@ -45,9 +46,12 @@ def trace_jacobian_at_rest(program: Program, setup: Setup) -> Kernel:
     q = program.input(n)
     measured_q = program.input(n)
     torque = program.input(n)
-    measured = Measured(t, measured_q, 0 * q, torque)
+    contact = setup.contact_at_the_pose
+    measured, reference = in_contact(
+        contact, Measured(t, measured_q, 0 * q, torque), Reference(q, 0 * q, 0 * q)
+    )
     state = law.initial_state(measured)
-    program.output(_jacobian(law, state, measured, Reference(q, 0 * q, 0 * q)))
+    program.output(_jacobian(law, state, measured, reference, by_wrench=contact is not None))
     return Kernel(program)
 
 
@@ -73,19 +77,24 @@ def trace_jacobian(program: Program, setup: Setup) -> JacobianKernel:
         velocity_offset=program.input(n),
     )
     lead_ticks = program.input()
-    first_measured, _ = point.signals(-lead_ticks, rate)
+    contact = setup.contact_at_the_pose
+
+    def signals(ticks_later: Scalar) -> tuple[Measured, Reference]:
+        return in_contact(contact, *point.signals(ticks_later, rate))
+
+    first_measured, _ = signals(-lead_ticks)
     first_state = given_state(program, law.initial_state(first_measured))
 
     def advance(now: tuple[Scalar, Nest]) -> tuple[tuple[Scalar, Nest], Scalar]:
         ticks_later, state = now
-        _, state = law.step(state, *point.signals(ticks_later, rate))
+        _, state = law.step(state, *signals(ticks_later))
         return (ticks_later + 1, refill(first_state, flatten(state))), ticks_later + 1 >= 0
 
     _, state = program.until(advance, (-lead_ticks, first_state))
-    measured, reference = point.signals(0.0, rate)
+    measured, reference = signals(0.0)
     # The law gets a copy of its state, which it may change in place.
     demand, next_state = law.step(refill(state, flatten(state)), measured, reference)
-    derivatives = _jacobian(law, state, measured, reference)
+    derivatives = _jacobian(law, state, measured, reference, by_wrench=contact is not None)
     program.output(derivatives)
     program.output([*flatten(state), 0.0])
     program.output(demand)
@@ -105,14 +114,18 @@ def _law_with_payload_input(program: Program, setup: Setup) -> RunningLaw:
     return law
 
 
-def _jacobian(law: RunningLaw, state: Nest, measured: Measured, reference: Reference) -> Array:
+def _jacobian(
+    law: RunningLaw, state: Nest, measured: Measured, reference: Reference, *, by_wrench: bool
+) -> Array:
     """Return the derivative of the next state and the demand, by the state and the measurements."""
 
-    def tick(at: tuple[Nest, Array, Array, Array]) -> tuple[Nest, Array]:
-        old_state, q, qd, torque = at
-        demand, new_state = law.step(old_state, Measured(measured.t, q, qd, torque), reference)
+    def tick(at: tuple[Nest, Array, Array, Array, Array | None]) -> tuple[Nest, Array]:
+        old_state, q, qd, torque, wrench = at
+        given = Measured(measured.t, q, qd, torque, wrench=wrench)
+        demand, new_state = law.step(old_state, given, reference)
         return new_state, demand
 
     state_size = len(flatten(state))
     angles = slice(state_size, state_size + len(measured.q))
-    return jacobian(tick, (state, measured.q, measured.qd, measured.torque), angles=angles)
+    wrench = measured.wrench if by_wrench else None
+    return jacobian(tick, (state, measured.q, measured.qd, measured.torque, wrench), angles=angles)

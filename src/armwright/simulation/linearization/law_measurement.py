@@ -29,7 +29,7 @@ _LONG_PULSE_TICKS = 49
 _VALIDATION_TICKS = 96
 _MIN_PULSE = 1e-6  # In rad or m. Elsewhere a pulse is half of the error that it rides on.
 _VELOCITY_PULSE = 5.0  # This and the next are for a pulse of 1 in position.
-_TORQUE_PULSE = 1000.0
+_TORQUE_PULSE = 1000.0  # It serves for a wrench too.
 _AMPLIFICATION = 8.0  # For a law whose gains are so low that its rounding drowns the largest pulse.
 _SMALLER_INPUT = 0.4  # The factor on an input that shows whether the response is proportional.
 _MUCH_STRONGER = 1.5  # The factor from which an unmodelled response discredits the models.
@@ -75,8 +75,10 @@ class Measurement:
         self.demands = np.array([demand, mirror_demand])
 
         self._pulse = amplification * max(np.min(point.error) / 2, _MIN_PULSE)
-        self._input_sizes = self._pulse * np.repeat([1.0, _VELOCITY_PULSE, _TORQUE_PULSE], n)
-        self._random_input = np.random.default_rng(0).uniform(-1, 1, (_VALIDATION_TICKS, 3 * n))
+        inputs = checkpoint.input_count
+        sizes = np.repeat([1.0, _VELOCITY_PULSE, _TORQUE_PULSE], [n, n, inputs - 2 * n])
+        self._input_sizes = self._pulse * sizes
+        self._random_input = np.random.default_rng(0).uniform(-1, 1, (_VALIDATION_TICKS, inputs))
         self._undisturbed = self._odd_part(0 * self._random_input[:GAIN_TICKS])
         self._short_response = self._response(self._random_input[:GAIN_TICKS])
         self.unit_response = self._short_response / self._pulse
@@ -118,9 +120,10 @@ class Measurement:
         It has a row for a pulse in position and a row for one in velocity.
         """
         n = len(self._noise)
-        no_pulse, position_pulse, velocity_pulse = np.zeros((3, _LONG_PULSE_TICKS, 3, n))
-        position_pulse[0, 0] = self._pulse
-        velocity_pulse[0, 1] = self._pulse * _VELOCITY_PULSE
+        shape = (3, _LONG_PULSE_TICKS, len(self._input_sizes))
+        no_pulse, position_pulse, velocity_pulse = np.zeros(shape)
+        position_pulse[0, :n] = self._pulse
+        velocity_pulse[0, n : 2 * n] = self._pulse * _VELOCITY_PULSE
         try:
             undisturbed, *disturbed = [
                 self._law_at_point.demands(self._point, inputs)[-1]
@@ -158,7 +161,7 @@ class Measurement:
 
     def _is_repeatable(self) -> bool:
         """Return whether an experiment leaves nothing behind, as memory in a C library would."""
-        inputs = np.tile(self._input_sizes.reshape(3, -1), (GAIN_TICKS, 1, 1))
+        inputs = np.tile(self._input_sizes, (GAIN_TICKS, 1))
         first = self._law_at_point.demands(self._point, inputs)
         second = self._law_at_point.demands(self._point, inputs)
         gap = second - first
@@ -177,7 +180,7 @@ class Measurement:
 
     def _odd_part(self, inputs: Array) -> Array:
         """Return half of the difference between the demands at the point and at its mirror."""
-        added = (inputs * self._input_sizes).reshape(len(inputs), 3, -1)
+        added = inputs * self._input_sizes
         ahead = self._law_at_point.demands(self._point, added)
         behind = self._law_at_mirror.demands(self._mirror, -added)
         return (ahead - behind) / 2
@@ -241,7 +244,7 @@ def _saturated_joints(
 
     It is watched for as long as a model is validated, and the error grows meanwhile.
     """
-    no_inputs = np.zeros((_VALIDATION_TICKS, 3, len(point.q)))
+    no_inputs = np.zeros((_VALIDATION_TICKS, checkpoint.input_count))
     is_saturated = np.zeros(len(point.q), dtype=bool)
     for side in (point, point.mirrored(backward=False)):
         with contextlib.suppress(InputError):  # The law raises on these inputs.

@@ -25,9 +25,9 @@ class LiftedPlant(NamedTuple):
     """A stack of drivetrains over one tick.
 
     Attributes:
-        system: From the command to the sensed position and velocity, and the motors' mean torque
-            over the tick before. Its state is the arm's, with that mean in place of the torque's
-            integral, then the drives' memories, and then the last command.
+        system: From the command to the sensed position and velocity, the motors' mean torque over
+            the tick before, and any wrench. Its state is the arm's, with that mean in place of the
+            torque's integral, then the drives' memories, and then the last command.
         disturbance: How a steady torque from outside changes that state in a tick.
     """
 
@@ -81,9 +81,10 @@ def lift(drivetrain: Drivetrain, period: float) -> LiftedPlant:
 
     following = np.concatenate([motion, *memories, command], axis=1)
     A, B, disturbance = np.split(following, [states, states + n], axis=2)
-    C = np.zeros((count, 3 * n, states))
-    C[..., :arm_size] = arm.C[:, : 3 * n]
-    return LiftedPlant(StateSpace(A, B, C, np.zeros((count, 3 * n, n))), disturbance)
+    measured = drivetrain.rows_for_the_law
+    C = np.zeros((count, len(measured), states))
+    C[..., :arm_size] = arm.C[:, measured]
+    return LiftedPlant(StateSpace(A, B, C, np.zeros((count, len(measured), n))), disturbance)
 
 
 def with_continuous_drives(drivetrain: Drivetrain) -> Array:

@@ -17,7 +17,7 @@ from armwright.simulation.dynamics import Dynamics
 from armwright.simulation.linearization.resting_drive import joints_at, resting_drives
 from armwright.simulation.linearization.runs import Poses, Runs, plant_and_ends
 from armwright.simulation.linearization.systems import Drivetrain, LinearDrive, StateSpace
-from armwright.simulation.parts import drives_make_the_demand, dynamics_of
+from armwright.simulation.parts import drives_make_the_demand, dynamics_of, held_wrench
 from armwright.simulation.setup import Setup
 from armwright.type_aliases import Array
 
@@ -123,7 +123,7 @@ def _trace_arm(program: Program, setup: Setup) -> Kernel:
     lags = np.array([joint.current_bandwidth is not None for joint in joints.joints])
     point = _ArmPoint(x, 0 * x, torque[lags], 0 * torque, torque, 0 * torque)
     program.output(dynamics.mass_matrix(x))
-    program.output(jacobian(lambda at: _arm_equations(dynamics, joints, at), point))
+    program.output(jacobian(lambda at: _arm_equations(setup, dynamics, joints, at), point))
     program.output(dynamics.sensed(x))
     program.output(torque)
     drives = resting_drives(setup, joints, dynamics, x, torque)
@@ -132,7 +132,9 @@ def _trace_arm(program: Program, setup: Setup) -> Kernel:
     return Kernel(program)
 
 
-def _arm_equations(dynamics: Dynamics, joints: DrivenJoints, at: _ArmPoint) -> list[Array]:
+def _arm_equations(
+    setup: Setup, dynamics: Dynamics, joints: DrivenJoints, at: _ArmPoint
+) -> list[Array]:
     """Return the rates of the states, with a force for the acceleration, and then the outputs."""
     torque = at.demand.copy()
     torque_rates = []
@@ -143,8 +145,9 @@ def _arm_equations(dynamics: Dynamics, joints: DrivenJoints, at: _ArmPoint) -> l
             torque_rates.append(joint.current_bandwidth * (at.demand[j] - torque[j]))
     force = dynamics.force(at.x, at.v, torque + at.outside_torque)
     sensed = [dynamics.sensed(at.x), dynamics.sensed(at.v), at.torque_integral]
+    wrench = held_wrench(setup, dynamics, at.x, at.v)
     motors = [dynamics.motors(at.x), dynamics.motors(at.v)]
-    return [at.v, force, traced(torque_rates), torque, *sensed, *motors]
+    return [at.v, force, traced(torque_rates), torque, *sensed, *motors, wrench]
 
 
 def _trace_drives(program: Program, setup: Setup) -> Kernel:

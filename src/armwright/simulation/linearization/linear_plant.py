@@ -25,11 +25,13 @@ from armwright.simulation.linearization.systems import (
     StateSpace,
     controller_of,
 )
-from armwright.simulation.parts import dynamics_of, sensors_of
+from armwright.simulation.parts import dynamics_of, held_wrench, law_input_count, sensors_of
+from armwright.simulation.sensors.force_sensor import ForceSensor, ForceSensorState
 from armwright.simulation.sensors.sensor import SensorReading
 from armwright.simulation.setup import Setup
-from armwright.simulation.setup_keys import CARRIED, PARTS, is_joint_key
+from armwright.simulation.setup_keys import OF_ONE_POSE, PARTS, is_joint_key
 from armwright.simulation.step_size import Stepping
+from armwright.simulation.world_keys import is_world_key
 from armwright.type_aliases import Array, Nest
 
 
@@ -38,8 +40,8 @@ class LinearPlant(NamedTuple):
 
     Attributes:
         plant: The `plant` of a `FrozenLoop`.
-        sensing: From the sensed motion and the last torque to what the law measures, and an
-            observer's torque.
+        sensing: From the sensed motion, the last torque and any wrench to what the law measures,
+            and an observer's torque.
         measured_q: What the encoders read at the pose.
         holding_torque: The torque that holds the arm there.
         holding_command: The law's command under which the motors give that torque.
@@ -77,13 +79,16 @@ class LinearPlant(NamedTuple):
 def linearize_plant(runs: Runs, poses: Poses) -> LinearPlant:
     """Return all of the loop but the law at each pose, for runs that are idealised."""
     setup = runs.setup
-    count, n = poses.q.shape
+    count = len(poses.t)
     # A run that was one of many has its batch's inputs, so that they all share these kernels.
     numbers = setup.parameters({*runs.columns, *filter(is_joint_key, runs.method.parameters)})
+    numbers = {key: value for key, value in numbers.items() if not is_world_key(key)}
 
     ends = ("move.start", "move.target") if setup.plant.flexibility else ()
     of_plant = tuple(
-        key for key in numbers if key.startswith(("plant.", "joints.")) or key in (*ends, CARRIED)
+        key
+        for key in numbers
+        if key.startswith(("plant.", "joints.")) or key in (*ends, *OF_ONE_POSE)
     )
     drivetrain = None
     disturbance = None
@@ -99,7 +104,7 @@ def linearize_plant(runs: Runs, poses: Poses) -> LinearPlant:
     kernel = runs.compiled(_trace_sensing, of_sensing, shared_by=_without_move_and_law)
     inputs = [*runs.values(of_sensing, poses.run), runs.payload_estimates[poses.run], seen, torque]
     (slopes,) = kernel.run_batch(inputs, count)
-    sensing = StateSpace.of_jacobian(slopes, slopes.shape[2] - 3 * n)
+    sensing = StateSpace.of_jacobian(slopes, slopes.shape[2] - law_input_count(setup))
     return LinearPlant(
         plant=plant,
         sensing=sensing,
@@ -127,23 +132,27 @@ def _under_held_torque(
     mass, forces, sensed, seen, torque = kernel.run_batch(inputs, count)
     tick = _tick(mass, forces, runs.method.stepping)
     A, B = np.split(tick, [2 * mass.shape[1]], axis=2)
-    return StateSpace(A, B, sensed, np.zeros((count, 2 * n, n))), seen, torque
+    return StateSpace(A, B, sensed, np.zeros((count, sensed.shape[1], n))), seen, torque
 
 
 def _without_move_and_law(setup: Setup) -> Setup:
-    return setup.with_values({"move": None, "controller.law": None, "obstacles": None})
+    return setup.with_values(
+        {"move": None, "controller.law": None, "obstacles": None, "plant.forces": None}
+    )
 
 
 def _trace_plant(program: Program, setup: Setup) -> Kernel:
     """The kernel takes a pose. It gives the mass matrix, the slopes of the force and of what the
-    encoders sense, what they read, and the holding torque."""
+    sensors sense, what the encoders read, and the holding torque."""
     q = program.input(len(setup.arm.joint_names))
     plant = dynamics_of(setup)
     x = plant.at_rest(q)
     torque = plant.arm.gravity_torque(q)
     program.output(plant.mass_matrix(x))
     program.output(jacobian(lambda at: plant.force(*at), (x, 0 * x, torque)))
-    program.output(jacobian(lambda at: list(map(plant.sensed, at)), (x, 0 * x)))
+    program.output(
+        jacobian(lambda at: [*map(plant.sensed, at), held_wrench(setup, plant, *at)], (x, 0 * x))
+    )
     program.output(plant.sensed(x))
     program.output(torque)
     return Kernel(program)
@@ -153,19 +162,22 @@ class _SensingPoint(NamedTuple):
     """The states and then the inputs that the sensing is differentiated by."""
 
     sensors: list[Nest]
+    force_sensor: ForceSensorState | None
     observer: DisturbanceEstimate | None
     reading: SensorReading
     last_torque: Array
+    wrench: Array | None
 
 
 def _trace_sensing(program: Program, setup: Setup) -> Kernel:
-    """From the sensed position and velocity and the last torque, to what the law measures and
-    the torque that an observer adds."""
+    """From the sensed position and velocity, the last torque and any wrench, to what the law
+    measures and the torque that an observer adds."""
     n = len(setup.arm.joint_names)
     estimate = program.input()
     seen = program.input(n)
     torque = program.input(n)
     sensors = sensors_of(setup)
+    force_sensor = ForceSensor(setup)
     model = setup.model().with_payload(estimate) if setup.controller.identifies else setup.model()
     observer = None
     if setup.controller.observer is not None:
@@ -174,16 +186,29 @@ def _trace_sensing(program: Program, setup: Setup) -> Kernel:
 
     def tick(at: _SensingPoint) -> Nest:
         reading, sensor_state = sensors.step(at.sensors, at.reading)
+        wrench = None
+        force_state = None
+        if at.force_sensor is not None and at.wrench is not None:
+            wrench, force_state = force_sensor.step(at.force_sensor, at.wrench)
+        measured = (reading, at.last_torque, wrench)
         if observer is None or at.observer is None:
-            return sensor_state, reading, at.last_torque, np.zeros(n)
+            return sensor_state, force_state, measured, np.zeros(n)
         observed = observer.step(at.observer, Measured(t, reading.q, reading.qd, at.last_torque))
-        return sensor_state, observed, reading, at.last_torque, observed.torque
+        return sensor_state, force_state, observed, measured, observed.torque
 
     at_rest = SensorReading(seen, 0 * seen)
     observed = None
     if observer is not None:
         observed = observer.initial_state(Measured(t, at_rest.q, at_rest.qd, torque))
-    point = _SensingPoint(sensors.initial_state(seen), observed, at_rest, torque)
+    contact = setup.contact_at_the_pose
+    point = _SensingPoint(
+        sensors=sensors.initial_state(seen),
+        force_sensor=None if contact is None else force_sensor.initial_state(contact.wrench),
+        observer=observed,
+        reading=at_rest,
+        last_torque=torque,
+        wrench=None if contact is None else contact.wrench,
+    )
     program.output(jacobian(tick, point))
     return Kernel(program)
 

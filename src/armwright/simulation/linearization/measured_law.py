@@ -51,6 +51,7 @@ from armwright.simulation.linearization.realization import stack_systems
 from armwright.simulation.linearization.runs import Poses, Runs
 from armwright.simulation.linearization.systems import StateSpace
 from armwright.simulation.loop_kernels import trace_law_state
+from armwright.simulation.parts import law_input_count
 from armwright.type_aliases import Array, Scalar
 from armwright.user_code.hidden_state import StateSnapshot
 from armwright.user_code.quiet import without_output
@@ -142,7 +143,7 @@ class MeasuredLaw:
         laws = [models[place] for place in zip(poses.tolist(), probes.tolist(), strict=True)]
         ahead, behind = np.moveaxis(demands[:, : len(PROBE_ERRORS)], 2, 0)
         return LawModes(
-            laws=stack_systems(laws, outputs=n, inputs=3 * n),
+            laws=stack_systems(laws, outputs=n, inputs=law_input_count(setup)),
             pose=poses,
             is_dominant=is_dominant[is_distinct],
             error=errors[is_distinct],

@@ -70,7 +70,7 @@ class OperatingPoint(NamedTuple):
     velocity_offset: Scalar = 0.0
 
     def signals(self, ticks_later: Scalar, rate: float) -> tuple[Measured, Reference]:
-        """Return what the law is given some ticks after this point, in a loop of this rate."""
+        """Return what the law is given some ticks after this point, apart from any contact."""
         elapsed = ticks_later / rate
         reference = Reference(self.q + self.qd * elapsed, self.qd, self.qdd)
         velocity_error = self.velocity_offset + self.is_growing * _velocity_error(self.error, rate)

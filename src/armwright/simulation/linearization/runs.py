@@ -14,11 +14,13 @@ from armwright.compiler.program import Program
 from armwright.controllers.settings import is_built_in
 from armwright.mechanics.variants import idealised
 from armwright.signature import signature
+from armwright.simulation.contact_monitor import NEVER
+from armwright.simulation.kernel_output import KernelOutput
 from armwright.simulation.loop_kernels import with_inputs
 from armwright.simulation.method import RunMethod
 from armwright.simulation.results import Output, Result, output_of
 from armwright.simulation.setup import Setup
-from armwright.simulation.setup_keys import CARRIED
+from armwright.simulation.setup_keys import OF_ONE_POSE
 from armwright.simulation.step_size import Stepping
 from armwright.type_aliases import Array, Scalar
 from armwright.user_code.quiet import without_output
@@ -51,6 +53,38 @@ class Poses(NamedTuple):
         return Poses(*(column[index] for column in self))
 
 
+class Touches(NamedTuple):
+    """Some moments at which runs may touch a surface, with a row for each.
+
+    Attributes:
+        run: The index of the run.
+        place: That of the simulated step.
+        t: The time, in seconds.
+        q: The links' true position.
+    """
+
+    run: Array
+    place: Array
+    t: Array
+    q: Array
+
+    @classmethod
+    def of(cls, output: KernelOutput) -> Touches | None:
+        """Return those that the loop kept, by run and then by time, or None with no surface."""
+        if output.contact is None:
+            return None
+        kept = output.contact.touches
+        kept = kept.reshape(len(kept), -1, *kept.shape[-2:])
+        is_valid = (kept[..., 0] != NEVER) & np.isfinite(kept).all(axis=-1)
+        place, run, _ = np.nonzero(is_valid)
+        touches = cls(run, place, kept[is_valid][:, 0], kept[is_valid][:, 1:])
+        return touches.rows(np.lexsort((touches.t, touches.run)))
+
+    def rows(self, index: Array) -> Touches:
+        """Return some of the moments."""
+        return Touches(*(column[index] for column in self))
+
+
 @dataclass(frozen=True, eq=False)
 class Runs:
     """One run or a batch, in the form that kernels for its analysis need.
@@ -61,19 +95,21 @@ class Runs:
         estimates_by_step: A row for each run, with its estimate of its payload at the end of each
             simulated step, or 0 if it has none.
         method: How the runs were computed.
+        touches: Where they touch a surface, or None if there is no surface.
     """
 
     setup: Setup
     columns: Mapping[str, Array]
     estimates_by_step: Array
     method: RunMethod
+    touches: Touches | None = None
 
     @classmethod
     def of(cls, result: Result[Output]) -> Runs:
         """Return the runs that a simulation made."""
         output = output_of(result)
         estimates = np.nan_to_num(np.atleast_2d(output.by_step("payload_estimate").T))
-        return cls(output.setup, output.varied, estimates, output.method)
+        return cls(output.setup, output.varied, estimates, output.method, Touches.of(output))
 
     def __len__(self) -> int:
         return len(self.estimates_by_step)
@@ -86,24 +122,28 @@ class Runs:
     @property
     def lanes(self) -> int:
         """The vector width for kernels that take long. One run does not repay a wide compile."""
-        return native_lanes() if self.columns.keys() - {CARRIED} else 1
+        return native_lanes() if self.columns.keys() - set(OF_ONE_POSE) else 1
 
     def part(self, rows: slice) -> Runs:
         """Return some of the runs."""
         columns = {key: column[rows] for key, column in self.columns.items()}
-        return replace(self, columns=columns, estimates_by_step=self.estimates_by_step[rows])
+        touches = self.touches
+        if touches is not None:
+            touches = touches.rows((rows.start <= touches.run) & (touches.run < rows.stop))
+            touches = touches._replace(run=touches.run - rows.start)
+        return Runs(self.setup, columns, self.estimates_by_step[rows], self.method, touches)
 
     def setup_of(self, run: int) -> Setup:
         """Return the setup of one of the runs."""
         return self.setup.with_values({key: column[run] for key, column in self.columns.items()})
 
     def idealised(self) -> Runs:
-        """Return the same runs with exact encoders and no Coulomb friction.
+        """Return the same runs with exact sensors and no Coulomb friction.
 
         A built-in law is told of no torque limits. A user's may work its gains out from them.
         """
         zeros = np.zeros(len(self.setup.arm.joint_names))
-        exact = {"loop.encoder": zeros, "loop.noise": zeros}
+        exact = {"loop.encoder": zeros, "loop.noise": zeros, "loop.force_noise": 0.0}
         arm = idealised(self.setup.arm, keep_limits=not is_built_in(self.setup.controller.law))
         setup = replace(self.setup.with_values(exact), arm=arm, is_idealised=True)
         columns = {key: column for key, column in self.columns.items() if key not in exact}
@@ -166,4 +206,5 @@ def plant_and_ends(setup: Setup) -> object:
     The springs of `plant.flexibility` are sized halfway between the move's ends.
     """
     ends = (setup.move.start, setup.move.target) if setup.plant.flexibility else ()
-    return setup.arm, setup.joints, setup.plant, setup.carried, ends
+    plant = replace(setup.plant, forces=())
+    return setup.arm, setup.joints, plant, setup.carried, setup.held_contact, ends

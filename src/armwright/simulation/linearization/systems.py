@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from armwright.type_aliases import Array
+from armwright.type_aliases import Array, Scalar
 
 
 class StateSpace(NamedTuple):
@@ -102,7 +102,7 @@ class Drivetrain(NamedTuple):
         arm: The arm and its motors, in continuous time. Its state begins with the links' positions
             and ends with the integral of the motors' torque. Its inputs are the drives' demand,
             and a torque from outside. Its outputs are the sensed position and velocity, that
-            integral, and the motors' position and velocity.
+            integral, the motors' position and velocity, and any wrench at the tool.
         drives: Each joint's drive.
         takes_torque: Whether the law commands torque, and not position or velocity.
     """
@@ -116,6 +116,12 @@ class Drivetrain(NamedTuple):
         drives = tuple(drive._replace(gains=drive.gains.rows(index)) for drive in self.drives)
         return self._replace(arm=self.arm.rows(index), drives=drives)
 
+    @property
+    def rows_for_the_law(self) -> Array:
+        """Which of the arm's outputs the law measures."""
+        n = len(self.drives)
+        return np.delete(np.arange(self.arm.C.shape[-2]), slice(3 * n, 5 * n))
+
     def feedback_rows(self, joint: int) -> list[int]:
         """Return which of the arm's outputs make up a joint's `JointFeedback`."""
         n = len(self.drives)
@@ -127,8 +133,9 @@ class FrozenLoop(NamedTuple):
 
     Attributes:
         plant: From the law's demand to the sensed position and velocity. With a drivetrain, it also
-            gives the last tick's torque, which is otherwise the demand that arrived then.
-        controller: From those and the last tick's torque to the demand.
+            gives the last tick's torque, which is otherwise the demand that arrived then. If the
+            run has a surface, the wrench at the tool comes last.
+        controller: From the position, the velocity, that torque and any wrench to the demand.
         delay: After how many ticks a demand reaches the plant.
         period: The length of a tick, in seconds.
         disturbance: How a steady torque from outside changes the plant's state in a tick, or None
@@ -152,6 +159,15 @@ class FrozenLoop(NamedTuple):
             drivetrain=None if self.drivetrain is None else self.drivetrain.rows(index),
         )
 
+    def with_last_torque(self, outputs: Array, last_torque: Scalar) -> Array:
+        """Return rows for the plant's outputs, with some for the last torque if it gives none."""
+        if self.drivetrain is not None:
+            return outputs
+        n = self.plant.B.shape[-1]
+        motion, wrench = np.split(outputs, [2 * n], axis=-2)
+        torque = np.broadcast_to(last_torque, motion[..., :n, :].shape)
+        return np.concatenate([motion, torque, wrench], axis=-2)
+
     def closed(self) -> Array:
         """Return the closed loop's state matrix.
 
@@ -169,10 +185,7 @@ class FrozenLoop(NamedTuple):
         plant_state, controller_state, demands = np.split(
             identity, [plant_end, controller_end], axis=-2
         )
-        measured = plant.C @ plant_state
-        if self.drivetrain is None:
-            last_torque = demands[..., -n:, :]
-            measured = np.concatenate([measured, last_torque], axis=-2)
+        measured = self.with_last_torque(plant.C @ plant_state, demands[..., -n:, :])
         demand = controller.C @ controller_state + controller.D @ measured
         next_demands = np.concatenate([demand, demands[..., :-n, :]], axis=-2)
         arrived = next_demands[..., -n:, :]

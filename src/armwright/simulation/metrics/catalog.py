@@ -4,15 +4,20 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from armwright.simulation.metrics.bounces import Bounces
 from armwright.simulation.metrics.clearance import LeastClearance
 from armwright.simulation.metrics.context import MetricContext
 from armwright.simulation.metrics.cycle_time import CycleTime
 from armwright.simulation.metrics.definition import MetricDefinition
+from armwright.simulation.metrics.detection_time import DetectionTime
 from armwright.simulation.metrics.final_error import FinalError
+from armwright.simulation.metrics.final_force import FinalForce
+from armwright.simulation.metrics.force_error import ForceError
 from armwright.simulation.metrics.move_time import MoveTime
 from armwright.simulation.metrics.obstacle_clearance import OBSTACLE_CLEARANCE, ObstacleClearance
 from armwright.simulation.metrics.overshoot import Overshoot
 from armwright.simulation.metrics.peak_acceleration import PeakAcceleration
+from armwright.simulation.metrics.peak_force import PeakForce
 from armwright.simulation.metrics.peak_power import PeakPower
 from armwright.simulation.metrics.peak_tool_speed import PeakToolSpeed
 from armwright.simulation.metrics.peak_torque import PeakTorque
@@ -55,6 +60,11 @@ _CLASSES: dict[str, type] = {
     "tool_settling_time": ToolSettlingTime,
     "peak_tool_speed": PeakToolSpeed,
     OBSTACLE_CLEARANCE: ObstacleClearance,
+    "peak_force": PeakForce,
+    "final_force": FinalForce,
+    "force_error": ForceError,
+    "bounces": Bounces,
+    "detection_time": DetectionTime,
     "predicted_sag": PredictedSag,
     "clearance": LeastClearance,
 }
@@ -64,6 +74,9 @@ METRICS["tool_orientation_error"] = replace(
     METRICS["tool_orientation_error"], quantity="tool_angle"
 )
 METRICS["peak_tool_speed"] = replace(METRICS["peak_tool_speed"], quantity="tool_speed")
+METRICS["bounces"] = replace(METRICS["bounces"], quantity="count")
+for _name in ("peak_force", "final_force", "force_error"):
+    METRICS[_name] = replace(METRICS[_name], quantity="force")
 
 OUTSIDE_THE_KERNEL = tuple(
     name for name, metric in METRICS.items() if metric.needs_trace and name != OBSTACLE_CLEARANCE

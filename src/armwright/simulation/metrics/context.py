@@ -161,9 +161,10 @@ class MetricContext:
         """Return the torque with which the true arm, taken as rigid, would follow a reference.
 
         Args:
-            reference: A position, a velocity and an acceleration for each joint.
+            reference: A position, a velocity and an acceleration for each joint. The torque
+                includes that for its `press`.
         """
-        return required_torque(self._load().setup, *reference)
+        return required_torque(self._load().setup, *reference, reference.press)
 
     def encoder_position(self, q: Array) -> Array:
         """Return where the encoders are while the links rest at q. A gear's twist sets them apart.
@@ -178,6 +179,11 @@ class MetricContext:
     def obstacle_names(self) -> tuple[str, ...]:
         """The names of the obstacles around the arm."""
         return tuple(obstacle.name for obstacle in self._setup.obstacles)
+
+    @property
+    def surface_names(self) -> tuple[str, ...]:
+        """The names of those obstacles that have `contact`."""
+        return tuple(obstacle.name for obstacle in self._setup.surfaces)
 
     def obstacle_clearance(self, trace: Trace) -> float:
         """Return the least distance from the obstacles along a whole trace, in m.

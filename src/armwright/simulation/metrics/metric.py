@@ -158,6 +158,16 @@ def tool_distance(arm: Arm, wanted: Array, reached: Array) -> Scalar:
     return np.linalg.norm(arm.pose(wanted)[:3, 3] - arm.pose(reached)[:3, 3], axis=0)
 
 
+def size_of_contact_force(sample: Sample) -> Scalar:
+    """Return how hard the surfaces push on the tool's tip, in N."""
+    return np.linalg.norm(sample.contact_force, axis=0)
+
+
+def why_not_without_a_surface(name: str, context: MetricContext) -> str | None:
+    """Return why a metric of the contact force has no value, if there is nothing to touch."""
+    return None if context.surface_names else f"{name} needs an obstacle with `contact`"
+
+
 def why_not_for_step_profile(name: str, context: MetricContext) -> str | None:
     """Return why a metric that compares with the reference has no value, if the reference jumps."""
     task = context.move

@@ -17,7 +17,7 @@ from armwright.type_aliases import Array
 _BANDWIDTH = 100.0  # In rad/s, unless the controller has an observer, which then sets it.
 
 
-class _Residual(NamedTuple):
+class Residual(NamedTuple):
     q: Array
     qd: Array
     torque: Array
@@ -26,7 +26,7 @@ class _Residual(NamedTuple):
     peak: Array
 
 
-class TorqueResidual(Metric[_Residual]):
+class TorqueResidual(Metric[Residual]):
     """Largest filtered gap between torque and the law's model.
 
     It is what a momentum observer would report, from the measured motion alone.
@@ -40,14 +40,14 @@ class TorqueResidual(Metric[_Residual]):
         bandwidth = np.asanyarray(_BANDWIDTH if observer is None else observer)
         self._gain = 1 - np.exp(-bandwidth * context.period)
 
-    def initial_state(self, sample: Sample) -> _Residual:
+    def initial_state(self, sample: Sample) -> Residual:
         zeros = np.zeros(len(sample.q))
-        return _Residual(sample.measured, sample.measured_qd, sample.torque, zeros, zeros)
+        return Residual(sample.measured, sample.measured_qd, sample.torque, zeros, zeros)
 
-    def restart(self, state: _Residual, sample: Sample) -> _Residual:
+    def restart(self, state: Residual, sample: Sample) -> Residual:
         return state._replace(peak=0 * state.peak)
 
-    def step(self, state: _Residual, sample: Sample) -> _Residual:
+    def step(self, state: Residual, sample: Sample) -> Residual:
         model = self.context.model
         if self.context.controller.identifies:
             model = model.with_payload(sample.payload_estimate)
@@ -60,14 +60,14 @@ class TorqueResidual(Metric[_Residual]):
         filtered = state.filtered + gain * (state.torque - expected - state.filtered)
         peak = larger(state.peak, abs(filtered))
         torque = 0 * sample.torque if self.context.has_drives else sample.torque
-        return _Residual(sample.measured, sample.measured_qd, torque, filtered, peak)
+        return Residual(sample.measured, sample.measured_qd, torque, filtered, peak)
 
-    def substep(self, state: _Residual, interval: Interval) -> _Residual:
+    def substep(self, state: Residual, interval: Interval) -> Residual:
         """The torque of a drive changes within a tick, so its mean is built up step by step."""
         if not self.context.has_drives:
             return state
         share = interval.duration / self.context.period
         return state._replace(torque=state.torque + share * interval.start.torque)
 
-    def result(self, state: _Residual) -> Array:
+    def result(self, state: Residual) -> Array:
         return state.peak

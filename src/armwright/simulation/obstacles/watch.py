@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from armwright.cache import Cache
+from armwright.description.obstacles import Contact, Obstacle
 from armwright.mechanics.arm import model_of
 from armwright.mechanics.obstacles.scene import ObstacleScene
 from armwright.motion import Job
@@ -58,12 +60,19 @@ def watch_of(setup: Setup) -> Watch:
         name: np.asarray(part.com, dtype=np.float64) if part.collision is None else part.collision
         for name, part in parts.items()
     }
-    of_the_scene = (model_of(setup.arm).collider, signature(setup.obstacles), signature(solids))
-    scene = _scenes.get(of_the_scene, lambda: ObstacleScene(setup.arm, setup.obstacles, solids))
+    obstacles = tuple(map(_without_varied_numbers, setup.obstacles))
+    of_the_scene = (model_of(setup.arm).collider, signature(obstacles), signature(solids))
+    scene = _scenes.get(of_the_scene, lambda: ObstacleScene(setup.arm, obstacles, solids))
     if job is None:
         return Watch(scene, np.array([scene.watched(())]), np.zeros((1, 4)))
     key = (of_the_scene, job_plan(job), setup.period)
     return _watches.get(key, lambda: _of_a_job(scene, job, setup.period))
+
+
+def _without_varied_numbers(obstacle: Obstacle) -> Obstacle:
+    """Return an obstacle where the setup's own run has it, with no numbers of its contact."""
+    contact = None if obstacle.contact is None else Contact(stiffness=1.0)
+    return replace(obstacle, contact=contact, varied_position=None)
 
 
 def _of_a_job(scene: ObstacleScene, job: Job, period: float) -> Watch:

@@ -24,10 +24,10 @@ class Noise(Sensor[Scalar]):
         self._seed = seed
 
     def initial_state(self, reading: SensorReading) -> Scalar:
-        return _scrambled(self._seed)
+        return scrambled(self._seed)
 
     def step(self, state: Scalar, reading: SensorReading) -> tuple[SensorReading, Scalar]:
-        normal, state = _standard_normal(state, len(reading.q))
+        normal, state = standard_normal(state, len(reading.q))
         return SensorReading(reading.q + self._deviation * normal, reading.qd), state
 
 
@@ -40,7 +40,7 @@ def _next_state(state: Scalar) -> Scalar:
     return _modulo(state * _MULTIPLIER, _MODULUS)
 
 
-def _scrambled(seed: Scalar) -> Scalar:
+def scrambled(seed: Scalar) -> Scalar:
     """Return a generator's state. Used as they are, seeds 1 and 2 would give related streams."""
     prime = MAX_SEED + 1.0
     mixed = seed
@@ -49,7 +49,12 @@ def _scrambled(seed: Scalar) -> Scalar:
     return 1 + _modulo(31 * mixed + seed, _MODULUS - 1)
 
 
-def _standard_normal(state: Scalar, count: int) -> tuple[Array, Scalar]:
+def next_stream(state: Scalar) -> Scalar:
+    """Return the state of a second generator, whose numbers are unrelated to those of the first."""
+    return scrambled(_modulo(state, MAX_SEED + 1.0))
+
+
+def standard_normal(state: Scalar, count: int) -> tuple[Array, Scalar]:
     """Return standard normal numbers by Box and Muller's method, and the generator's next state."""
     values = []
     for _ in range(math.ceil(count / 2)):

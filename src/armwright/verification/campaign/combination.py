@@ -119,6 +119,7 @@ class Combination:
         for kind, found in zip(_BATCH_FAULT_KINDS, batch.fault_kinds.T, strict=True):
             outcome.has(kind)[:] = found
         outcome.has("lost_steps")[:] = batch.has_lost_steps
+        outcome.has("no_contact")[:] = batch.presses_on_nothing
         is_waived = "reference" in self.case.waived
         outcome.has("speed")[:] = speed_faults_of(batch, reference_is_waived=is_waived)
         return outcome

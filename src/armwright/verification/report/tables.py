@@ -145,7 +145,7 @@ def settings(result: JudgedStudy) -> Table:
 
 
 def _gains_table(setup: Setup) -> Table | None:
-    if not is_built_in(setup.controller.law) or setup.output != "torque":
+    if not is_built_in(setup.controller.law) or not hasattr(setup.controller.law, "gains"):
         return None
     law = cast(_BuiltInLaw, RunningLaw(setup.controller, setup.context()).law)
     columns = {name: Column(gain, _GAIN_QUANTITIES[name]) for name, gain in law.gains().items()}
