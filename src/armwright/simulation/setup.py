@@ -13,7 +13,7 @@ import numpy as np
 
 from armwright.controllers import Context, Controller
 from armwright.controllers.output import output_of
-from armwright.controllers.settings import declared_quantities, is_built_in
+from armwright.controllers.settings import PerAxis, PerJoint, declared_quantities, is_built_in
 from armwright.description.drivetrain import Command, Number
 from armwright.description.model import Description, Joint, Link
 from armwright.description.obstacles import Obstacle
@@ -249,6 +249,7 @@ class Setup:
     def declared(self) -> dict[str, Parameter]:
         """Return the parameters that this run has. A job has its parts' in place of a move's."""
         declared = {**PARAMETERS, **world_parameters(self.obstacles, self.plant.forces)}
+        declared |= self._declared_settings()
         if self.job is None:
             return declared
         declared = {key: each for key, each in declared.items() if not key.startswith("move.")}
@@ -259,14 +260,15 @@ class Setup:
     def section_numbers(self) -> dict[str, Array]:
         """Return those `numbers` that are not a joint's."""
         fixed = self._fixed_by_planning()
-        keys = [key for key, declared in self.declared().items() if declared.can_vary]
+        declared = self.declared()
+        keys = [key for key in declared if declared[key].can_vary and not key.startswith(SETTING)]
         keys += [SETTING + name for name in self.setting_names()]
         return {key: self[key] for key in keys if key not in fixed and is_numeric(self[key])}
 
     def setting_names(self) -> list[str]:
         """Return the names of the law's settings, and of their parts, as "stiffness.linear"."""
         settings = self.controller.settings
-        declared = declared_quantities(self.controller.law) if self.controller.law else {}
+        declared = declared_quantities(self.controller.law)
         parts = [name for name in declared if "." in name and name.partition(".")[0] in settings]
         return [*settings, *parts]
 
@@ -371,6 +373,20 @@ class Setup:
     def with_shapes_only(self, parameters: Mapping[str, Array]) -> Setup:
         """Return a copy with each parameter's shape in place of its value, as a kernel's key."""
         return self.with_values({key: np.shape(value) for key, value in parameters.items()})
+
+    def _declared_settings(self) -> dict[str, Parameter]:
+        """Return the given settings that the law declares as quantities."""
+        names = self.setting_names()
+        return {
+            SETTING + name: Parameter(
+                unit=setting.kind,
+                per_joint=isinstance(setting, PerJoint),
+                per_axis=isinstance(setting, PerAxis),
+                sign="not negative" if setting.may_be_zero else "positive",
+            )
+            for name, setting in declared_quantities(self.controller.law).items()
+            if name in names
+        }
 
     def _path_of_setting(self, key: str) -> list[str]:
         """Return a setting's name, and then that of its part if the key has one."""

@@ -14,9 +14,6 @@ from armwright.controllers.inherited_settings import check_inherited, check_inte
 from armwright.controllers.running_law import RunningLaw
 from armwright.controllers.settings import (
     LinearAndAngular,
-    PerAxis,
-    PerJoint,
-    declared_quantities,
     declared_settings,
     is_built_in,
 )
@@ -73,7 +70,7 @@ def checked(setup: Setup) -> Setup:
     setup = with_checked_forces(_with_both_parts(setup))
 
     numbers = {}
-    for key, parameter in _parameters(setup).items():
+    for key, parameter in setup.declared().items():
         if _holds_a_number(setup, key, parameter):
             numbers[key] = _shaped(key, setup.value(key), parameter, setup.arm)
     arrays = {
@@ -180,20 +177,6 @@ def _check_classes(setup: Setup) -> None:
         raise InputError(f"is {armature!r}", "Give True or False.", key="controller.armature")
 
 
-def _parameters(setup: Setup) -> dict[str, Parameter]:
-    """Return the declared parameters, and the numbers that the law declares as its settings."""
-    parameters = setup.declared()
-    for name, setting in declared_quantities(setup.controller.law).items():
-        if name in setup.setting_names():
-            parameters[SETTING + name] = Parameter(
-                unit=setting.kind,
-                per_joint=isinstance(setting, PerJoint),
-                per_axis=isinstance(setting, PerAxis),
-                sign="not negative" if setting.may_be_zero else "positive",
-            )
-    return parameters
-
-
 def _holds_a_number(setup: Setup, key: str, parameter: Parameter) -> bool:
     """Return whether a key's value is to be checked as a number, and check any other here."""
     if key.startswith(PARTS) or is_world_key(key):  # These are checked as a whole.
@@ -257,7 +240,7 @@ def _column(key: str, values: ArrayLike, shape: tuple[int, ...]) -> Array:
 
 
 def _check_values(setup: Setup, values: Mapping[str, Scalar]) -> None:
-    parameters = _parameters(setup)
+    parameters = setup.declared()
     for key, value in values.items():
         if key in parameters:
             _check_bounds(key, value, parameters[key])

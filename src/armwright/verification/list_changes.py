@@ -1,7 +1,8 @@
-"""Changes that reach into a job's steps and parts, and into the obstacles, each by its name."""
+"""Changes that reach into a job's steps and parts, the obstacles and the external forces."""
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -13,18 +14,20 @@ from armwright.parsing.entry import Entry
 
 STEPS = "job.steps"
 OBSTACLES = "obstacles"
+FORCES = "plant.forces"
 _PARTS = "job.parts"
 _INSIDE_A_LIST = re.compile(
-    r"(?P<list>job\.steps|obstacles)(\.(?P<named>.+)|\[(?P<index>[0-9]{1,9})\](\.(?P<rest>.+))?)",
+    r"(?P<list>job\.steps|obstacles|plant\.forces)"
+    r"(\.(?P<named>.+)|\[(?P<index>[0-9]{1,9})\](\.(?P<rest>.+))?)",
     re.IGNORECASE | re.ASCII,
 )
 
 
 class ItemKey(NamedTuple):
-    """A key of one step, or of one obstacle."""
+    """A key of one step, one obstacle or one force."""
 
     section: str
-    """`STEPS` or `OBSTACLES`."""
+    """`STEPS`, `OBSTACLES` or `FORCES`."""
     position: int
     """The item's index in its list."""
     inner: str
@@ -40,12 +43,12 @@ class ItemKey(NamedTuple):
 
 
 def is_inside_a_list(key: str) -> bool:
-    """Return whether a key, as a user spells it, is a step's or an obstacle's."""
+    """Return whether a key, as a user spells it, is a step's, an obstacle's or a force's."""
     return _INSIDE_A_LIST.fullmatch(key) is not None
 
 
 def find_item(document: Entry, key: str) -> ItemKey | None:
-    """Find a key's item by its name, by a step's number from 1, or by an index in brackets."""
+    """Find a key's item by name, by a step's or force's number from 1, or by an [index]."""
     found = _INSIDE_A_LIST.fullmatch(key)
     if found is None:
         return None
@@ -60,7 +63,7 @@ def find_item(document: Entry, key: str) -> ItemKey | None:
             return ItemKey(section, names.index(name), ".".join(parts[length:]))
     number = folded(parts[0]).removeprefix("step_")
     numbers = [str(index + 1) for index in range(len(names))]
-    if section == STEPS and number in numbers:
+    if section != OBSTACLES and number in numbers:
         return ItemKey(section, numbers.index(number), ".".join(parts[1:]))
     return None
 
@@ -72,7 +75,7 @@ def one_spelling(document: Entry, key: str) -> str:
 
 
 def items_of(document: Entry, section: str) -> list[Entry]:
-    """Return the steps or the obstacles, or none if they are not a list."""
+    """Return the items of one of the lists, or none if they are not a list."""
     entry = _list_entry(document, section)
     return entry.value if isinstance(entry.value, list) else []
 
@@ -131,7 +134,7 @@ def item_changes(document: Entry, changes: Mapping[str, Entry]) -> dict[ItemKey,
 def _divided(document: Entry, key: str, entry: Entry) -> Iterator[tuple[str, Entry]]:
     found = find_item(document, key)
     if found is not None:
-        is_divisible = folded(found.inner) in ("", "requirements")
+        is_divisible = folded(found.inner) in ("", "requirements", "contact")
     else:
         owner, _, name = key.rpartition(".")
         is_a_part = match(owner, [_PARTS]) and document.child("job").child("parts").child(name)
@@ -171,6 +174,9 @@ def _required_item(document: Entry, key: str, entry: Entry) -> ItemKey:
     if section == STEPS:
         fix = f"{suggest(name, names)} A step's number counts from 1."
         raise entry.error(f"the job has no step {quoted(name)}", fix)
+    if section == FORCES:
+        fix = "Give a force's number, counting from 1. To add one, set the whole list."
+        raise entry.error(f"plant.forces lists {len(names)}, and has no force {quoted(name)}", fix)
     raise entry.error(
         f"the study has no obstacle named {quoted(name)}",
         f"{suggest(name, names)} To add one, set obstacles.NAME to all its keys, with a `type`.",
@@ -200,7 +206,7 @@ def with_item_changes(document: Entry, changes: Mapping[ItemKey, Entry]) -> Entr
 
 
 def _list_entry(document: Entry, section: str) -> Entry:
-    return document.child("job").child("steps") if section == STEPS else document.child(OBSTACLES)
+    return functools.reduce(Entry.child, section.split("."), document)
 
 
 def _names(document: Entry, section: str) -> Sequence[str]:

@@ -7,12 +7,14 @@ axis's dimensions.
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from armwright.controllers.settings import is_built_in
+from armwright.description.drivetrain import Number
 from armwright.errors import InputError, folded, match, quoted
 from armwright.mechanics.arm import description_of
 from armwright.parsing import units
@@ -20,9 +22,11 @@ from armwright.parsing.entry import Entry
 from armwright.settings.changes import as_yaml, unquoted_entry
 from armwright.settings.joint_rows import split_at_joint
 from armwright.settings.joint_values import joint_quantities
+from armwright.settings.parameter import Parameter
 from armwright.simulation.joint_columns import LEAST_BACKLASH, SCALES, is_only_play, scale_items
 from armwright.simulation.setup import Setup
-from armwright.simulation.setup_keys import PARAMETERS, PARTS, is_joint_key, study_key
+from armwright.simulation.setup_keys import PARAMETERS, PARTS, SETTING, is_joint_key, study_key
+from armwright.simulation.world_keys import FORCES
 from armwright.type_aliases import Array
 from armwright.verification.case import Case, variant
 from armwright.verification.changes import VARIABLE_SECTIONS, section_of
@@ -37,6 +41,7 @@ _GROUPS = (
 """The keys whose value is a mapping of more keys, rather than a range."""
 _SETUP_KEYS = {study_key(key): key for key in PARAMETERS if study_key(key) not in PARAMETERS}
 """The study keys that have a different name in a `Setup`."""
+_INDEXED_FORCE = re.compile(r"plant\.forces\[(?P<index>[0-9]{1,9})\]\.(?P<name>.+)")
 POSES = ("move.from", "move.to", "move.by")
 _CAPITALISED = {"controller.q": "controller.Q", "controller.r": "controller.R"}
 _LISTS_ONLY = [
@@ -190,7 +195,10 @@ def _is_a_group(key: str, entry: Entry) -> bool:
         return True
     may_be_a_group = key in (*PAYLOADS, *SCALES) or _section_by_joint(key) is not None
     may_be_a_group |= section_of(key) in ("job", "obstacles")
+    may_be_a_group |= key == "controller.stiffness" or f"{key}.".startswith(FORCES)
     may_be_a_group |= key in POSES and bool(entry.child("xyz") or entry.child("rpy"))
+    if key.startswith(FORCES) and key.removeprefix(FORCES).isdigit():  # It has `from` as a key.
+        return True
     return may_be_a_group and bool(entry.value) and not (entry.child("from") or entry.child("to"))
 
 
@@ -252,9 +260,9 @@ def _read_range(key: str, entry: Entry, end_cases: tuple[Case, Case], digits: in
         setup_key,
         low=low,
         high=high,
-        labels=_labels(key, low != high, setup.arm.joint_names),
+        labels=_labels(key, low != high, _item_names(key, declared, setup)),
         digits=digits,
-        is_frequency=declared is not None and declared.unit is units.FREQUENCY,
+        is_frequency=_needs_a_unit(setup_key, declared),
     )
 
 
@@ -264,12 +272,27 @@ def _are_numbers(key: str, ends: tuple[Entry, Entry]) -> bool:
     return not is_one_number or all(isinstance(end.value, str) for end in ends)
 
 
-def _labels(key: str, varies: Array, joints: tuple[str, ...]) -> list[str]:
-    """Return a name for each item that varies: by its joint if it has one, or by its index."""
+def _needs_a_unit(setup_key: str, declared: Parameter | Number | None) -> bool:
+    """Return whether a key is a frequency that a study can't give as a bare number."""
+    if declared is None or declared.unit is not units.FREQUENCY:
+        return False
+    is_per_joint = isinstance(declared, Parameter) and declared.per_joint
+    return not (setup_key.startswith(SETTING) and is_per_joint)
+
+
+def _item_names(key: str, declared: Parameter | Number | None, setup: Setup) -> tuple[str, ...]:
+    """Return what the items of a key's list may stand for: the world's axes, or the joints."""
+    if isinstance(declared, Parameter) and declared.per_axis:
+        return ("x", "y", "z")
+    return () if key.startswith(PARTS) else setup.arm.joint_names
+
+
+def _labels(key: str, varies: Array, names: tuple[str, ...]) -> list[str]:
+    """Return a label for each item that varies: by its name if the names fit, or by its index."""
     if varies.ndim == 0:
         return [key]
-    is_per_joint = varies.shape == (len(joints),) and not key.startswith(PARTS)
-    return [f"{key}[{joints[i] if is_per_joint else i}]" for i in np.flatnonzero(varies)]
+    has_names = varies.shape == (len(names),)
+    return [f"{key}[{names[i] if has_names else i}]" for i in np.flatnonzero(varies)]
 
 
 def _setup_key(key: str, setup: Setup) -> str:
@@ -277,9 +300,12 @@ def _setup_key(key: str, setup: Setup) -> str:
         return key.removesuffix(".mass")
     if is_joint_key(key) and key.endswith(".notch.width") and setup.value(key) is None:
         return key.removesuffix("width") + "relative_width"
-    setting = match(key.removeprefix("controller."), setup.controller.settings)
+    name = key.removeprefix("controller.")
+    setting = match(f"{name}.linear", setup.setting_names()) or match(name, setup.setting_names())
     if setting and is_built_in(setup.controller.law):
         return f"controller.settings.{setting}"
+    if indexed := _INDEXED_FORCE.fullmatch(key):
+        return f"{FORCES}{int(indexed['index']) + 1}.{indexed['name']}"
     if key == "move.band" and setup.moves[0].band is None:
         return "move.relative_band"
     return _SETUP_KEYS.get(key) or match(key, setup.section_numbers()) or key

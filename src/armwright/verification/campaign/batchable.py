@@ -11,6 +11,7 @@ from armwright.mechanics.joint_numbers import values_of
 from armwright.signature import signature
 from armwright.simulation.setup import Setup
 from armwright.simulation.setup_keys import JOINTS, PARTS, PLANT_JOINTS, is_joint_key
+from armwright.simulation.world_keys import is_position_key
 from armwright.type_aliases import Array
 
 _ROUNDING = 1e-12
@@ -36,7 +37,9 @@ def differs_only_by(columns: Mapping[str, Array], changed: Setup, original: Setu
             blank = blank.with_values({"arm": None, "plant.joints": None})
         return signature(blank)
 
-    if signature_of_the_rest(changed) != signature_of_the_rest(original):
+    # An obstacle's shape keeps its position, even where that is left blank.
+    unmoved = changed.with_values({key: original[key] for key in columns if is_position_key(key)})
+    if signature_of_the_rest(unmoved) != signature_of_the_rest(original):
         return False
     row = {key: column[0] for key, column in columns.items()}
     if has_joint_keys and not _have_the_same_joints(changed, original.with_values(row)):

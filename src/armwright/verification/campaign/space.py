@@ -78,7 +78,8 @@ class Space:
         self.requirements = tuple(self.cases[0].limits)
         self._refuse_other_requirements()
         self.needs_per_run_analysis = any(name in PER_RUN_METRICS for name in self.requirements)
-        has_noise = any(np.any(case.setup.loop.noise) for case in self.cases)
+        loops = [case.setup.loop for case in self.cases]
+        has_noise = any(np.any(loop.noise) or loop.force_noise for loop in loops)
         self.is_noisy = has_noise and all(axis.key != _SEED_KEY for axis in axes)
         self._first_seed = base.setup.loop.noise_seed
 
