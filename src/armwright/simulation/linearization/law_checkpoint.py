@@ -43,6 +43,7 @@ class LawCheckpoint:
         self.rate = rate
         self.input_count = law_input_count(caller.setup)
         self._contact = caller.setup.contact_at_the_pose
+        self._is_touching = self._contact is not None and bool(self._contact.stiffness.any())
         self._caller = caller
         self._payload_estimate = payload_estimate
         self._last_time = last_time
@@ -92,6 +93,7 @@ class LawCheckpoint:
         """Return the law's demands from a point on, with inputs added to what it measures.
 
         `inputs` has a row for each tick, which holds q, qd, the torque and any wrench.
+        In free space the wrench can't change, so nothing is added to it there.
         """
         n = len(point.q)
         demands = []
@@ -100,7 +102,7 @@ class LawCheckpoint:
             for signals, row in zip(series, inputs, strict=True):
                 given, reference = in_contact(self._contact, *signals)
                 q, qd, torque = row[: 3 * n].reshape(3, n)
-                wrench = None if self._contact is None else given.wrench + row[3 * n :]
+                wrench = given.wrench + row[3 * n :] if self._is_touching else given.wrench
                 measured = Measured(
                     given.t, given.q + q, given.qd + qd, given.torque + torque, wrench=wrench
                 )

@@ -29,7 +29,8 @@ _LONG_PULSE_TICKS = 49
 _VALIDATION_TICKS = 96
 _MIN_PULSE = 1e-6  # In rad or m. Elsewhere a pulse is half of the error that it rides on.
 _VELOCITY_PULSE = 5.0  # This and the next are for a pulse of 1 in position.
-_TORQUE_PULSE = 1000.0  # It serves for a wrench too.
+_TORQUE_PULSE = 1000.0
+_MOST_WRENCH_PULSE = 0.05  # In N or N m. More might cross a threshold at which the law switches.
 _AMPLIFICATION = 8.0  # For a law whose gains are so low that its rounding drowns the largest pulse.
 _SMALLER_INPUT = 0.4  # The factor on an input that shows whether the response is proportional.
 _MUCH_STRONGER = 1.5  # The factor from which an unmodelled response discredits the models.
@@ -76,8 +77,9 @@ class Measurement:
 
         self._pulse = amplification * max(np.min(point.error) / 2, _MIN_PULSE)
         inputs = checkpoint.input_count
-        sizes = np.repeat([1.0, _VELOCITY_PULSE, _TORQUE_PULSE], [n, n, inputs - 2 * n])
-        self._input_sizes = self._pulse * sizes
+        sizes = self._pulse * np.repeat([1.0, _VELOCITY_PULSE, _TORQUE_PULSE], n)
+        of_wrench = np.full(inputs - 3 * n, min(self._pulse * _TORQUE_PULSE, _MOST_WRENCH_PULSE))
+        self._input_sizes = np.concatenate([sizes, of_wrench])
         self._random_input = np.random.default_rng(0).uniform(-1, 1, (_VALIDATION_TICKS, inputs))
         self._undisturbed = self._odd_part(0 * self._random_input[:GAIN_TICKS])
         self._short_response = self._response(self._random_input[:GAIN_TICKS])

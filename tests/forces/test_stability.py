@@ -1,0 +1,168 @@
+"""Stability and margins in contact, against where the simulated contact begins to chatter."""
+
+from typing import ClassVar
+
+import numpy as np
+import pytest
+from support.pressing import bench
+
+import armwright as aw
+from armwright.linear import margins
+from armwright.linear.stability import batch_stability
+
+FORCE = 5.0
+FIRST_SWING = 0.1  # In N. The tip starts this far from its balance.
+SHARES = np.array([0.9, 0.95, 1.05, 1.1])
+STICKY = {"friction": 0.4, "damping": 10.0}
+
+
+def admittance(damping, mass=4.0):
+    return aw.Controller(aw.Admittance, {"mass": mass, "damping": damping})
+
+
+def predicted_limit(on, law, loop, **contact):
+    wall = on.wall(1e4, depth=FORCE / 1e4, **contact)
+    run = aw.simulate(on.arm, on.press(FORCE, 0.2), law, loop, obstacles=[wall])
+    return margins(run).stiffest_surface
+
+
+def assert_chatters_from_the_limit(on, law, loop, seconds, decade, **contact):
+    limit = predicted_limit(on, law, loop, **contact)
+    assert np.log10(limit) == pytest.approx(decade, abs=0.5)
+    stiffness = SHARES * limit
+    depths = (FORCE - FIRST_SWING) / stiffness
+    wall = on.wall(limit, depth=depths[0], **contact)
+    job = on.press(FORCE, *[seconds] * 4)
+    batch = aw.Simulator(
+        on.arm, job, law, loop, obstacles=[wall], metrics=["force_error"]
+    ).run_batch(
+        {
+            "obstacles.wall.contact.stiffness": stiffness,
+            "obstacles.wall.xyz": on.tip + np.outer(depths, on.normal),
+        }
+    )
+    *_, earlier, last = (step.metrics["force_error"] for step in batch.steps)
+    has_died_down = (last < earlier) & (last < FIRST_SWING)
+    assert has_died_down.tolist() == [True, True, False, False]
+    assert (last[2:] > FIRST_SWING).all()
+    assert batch_stability(batch, 1).fails.tolist() == [False, False, True, True]
+
+
+@pytest.mark.parametrize(
+    ("name", "stiffness", "delay", "seconds", "decade", "contact"),
+    [
+        ("two-link", 50.0, 0.036, 8.0, 3, {}),
+        ("two-link", 300.0, 0.012, 3.0, 4, {}),
+        ("two-link", 1000.0, 0.003, 1.0, 5, STICKY),
+        ("two-link", 1000.0, 0.001, 1.0, 6, {}),
+        pytest.param("seven-axis", 100.0, 0.02, 4.0, 4, {}, marks=pytest.mark.slow),
+        pytest.param("seven-axis", 1000.0, 0.002, 1.5, 6, {}, marks=pytest.mark.slow),
+    ],
+)
+def test_impedance_chatters_from_the_predicted_stiffness(
+    write, name, stiffness, delay, seconds, decade, contact
+):
+    on = bench(write, name)
+    law = on.impedance(stiffness, posture=1.0)
+    assert_chatters_from_the_limit(on, law, aw.Loop(delay=delay), seconds, decade, **contact)
+
+
+@pytest.mark.parametrize(
+    ("name", "damping", "delay", "seconds", "decade", "contact"),
+    [
+        ("two-link", 25.0, 0.02, 4.0, 3, {}),
+        ("two-link", 120.0, 0.008, 2.0, 4, {}),
+        ("two-link", 400.0, 0.004, 1.0, 5, STICKY),
+        ("two-link", 550.0, 0.004, 2.0, 6, {}),
+        pytest.param("seven-axis", 25.0, 0.02, 4.0, 3, {}, marks=pytest.mark.slow),
+        pytest.param("seven-axis", 450.0, 0.004, 2.5, 5, {}, marks=pytest.mark.slow),
+    ],
+)
+def test_admittance_chatters_from_the_predicted_stiffness(
+    write, name, damping, delay, seconds, decade, contact
+):
+    on = bench(write, name, servos=True)
+    loop = aw.Loop(rate=500.0, delay=delay, force_filter=1000.0 if contact else None)
+    assert_chatters_from_the_limit(on, admittance(damping), loop, seconds, decade, **contact)
+
+
+def test_the_force_loops_gain_margin_is_how_much_more_the_law_may_yield(write):
+    on = bench(write, "two-link", servos=True)
+    loop = aw.Loop(rate=500.0, delay=0.006)
+
+    def margins_at(gain):
+        law = admittance(150.0 / gain, mass=4.0 / gain)
+        wall = on.wall(1e4, depth=FORCE / 1e4)
+        return margins(aw.simulate(on.arm, on.press(FORCE, 0.2), law, loop, obstacles=[wall]))
+
+    found = margins_at(1.0)
+    assert [len(loops) for loops in found.force_loops] == found.in_contact.tolist()
+    decibels = found.metrics["gain_margin"]
+    gain = 10 ** (decibels.max() / 20)
+    assert 1.5 < gain < 3
+    assert margins_at(0.99 * gain).is_stable
+    assert not margins_at(1.01 * gain).is_stable
+
+
+def test_margins_at_given_times_are_in_contact_where_the_tip_touches(write):
+    on = bench(write, "two-link")
+    loop = aw.Loop(delay=0.003)
+    law = on.impedance(1000.0)
+    run = aw.simulate(on.arm, on.press(FORCE, 1.0), law, loop, obstacles=[on.wall(5e4, -0.005)])
+    found = margins(run, times=[0.9, 0.0])
+    assert found.in_contact.tolist() == [True, False]
+    assert found.q == pytest.approx(np.array([run.q[900], on.q]))
+    free = margins(aw.simulate(on.arm, on.stay(1.0), law, loop), times=[0.0])
+    assert found.along("phase_margin")[1] == pytest.approx(free.along("phase_margin")[0])
+    assert np.isnan(free.stiffest_surface)
+
+
+class OwnAdmittance:
+    """It yields along one direction, and only once it feels a force."""
+
+    output: ClassVar = "position"
+
+    def __init__(self, context, normal, damping):
+        self.normal = np.array(normal)
+        self.to_joints = np.linalg.pinv(context.arm.jacobian(context.move.start)[:3]) @ self.normal
+        self.gain = context.period / damping
+
+    def initial_state(self, measured):
+        return 0.0
+
+    def step(self, offset, measured, reference):
+        force = self.normal @ measured.wrench[:3]
+        gain = np.where(force > 1.0, self.gain, 0.01 * self.gain)
+        offset = offset + gain * (force + self.normal @ reference.press)
+        return reference.q + self.to_joints * offset, offset
+
+
+@pytest.mark.parametrize("is_compiled", [True, pytest.param(False, marks=pytest.mark.slow)])
+def test_a_users_law_is_analysed_with_the_force_that_it_feels(write, is_compiled):
+    on = bench(write, "two-link", servos=True)
+    loop = aw.Loop(rate=250.0, delay=0.008)
+    limit = predicted_limit(on, admittance(200.0, mass=1e-9), loop)
+    law = aw.Controller(OwnAdmittance, {"normal": on.normal, "damping": 200.0})
+    for share in (0.8, 1.2):
+        wall = on.wall(share * limit, depth=FORCE / (share * limit))
+        simulator = aw.Simulator(
+            on.arm, on.press(FORCE, 0.1), law, loop, obstacles=[wall], compile_law=is_compiled
+        )
+        found = margins(simulator.run())
+        assert found.is_stable == (share < 1)
+        assert found.stiffest_surface == pytest.approx(limit, rel=0.02)
+
+
+def test_a_brief_touch_of_the_stiffer_of_two_surfaces_is_analysed(write):
+    on = bench(write, "two-link")
+    loop = aw.Loop(delay=0.003)
+    law = on.impedance(1000.0)
+    limit = predicted_limit(on, law, loop)
+    soft = on.wall(500.0, depth=0.001) | {"name": "foam"}
+    push = aw.ExternalForce(-30 * on.normal, start=0.1, end=0.13)
+    plant = aw.Plant(forces=[push])
+    for stiffness, is_stable in ((0.5 * limit, True), (2 * limit, False)):
+        hard = on.wall(stiffness, depth=-0.002)
+        run = aw.simulate(on.arm, on.stay(3.0), law, loop, plant, obstacles=[soft, hard])
+        assert run.fault is None
+        assert margins(run).is_stable == is_stable
