@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from armwright.signature import signature
 from armwright.simulation.called_law import Caller
+from armwright.simulation.forces.surroundings import Surroundings
 from armwright.simulation.job_steps import carried_in, schedule_of
 from armwright.simulation.method import RunMethod
 from armwright.simulation.parts import dynamics_of
@@ -43,11 +44,14 @@ def _plant_of_each_step(
     from armwright.simulation.mujoco_plant import MujocoPlant  # MuJoCo is slow to import.
 
     plants: dict[Hashable, MujocoPlant] = {}
+    surroundings = Surroundings(setup) if setup.has_forces else None
     for carried, ticks in _loads_in_turn(setup):
         running.close()  # MuJoCo would call the last plant's callback as it compiles the next.
         if (load := signature(carried)) not in plants:
             dynamics = dynamics_of(replace(setup, carried=carried))
-            plants[load] = MujocoPlant(dynamics, stepping.integrator, stepping.step)
+            plants[load] = MujocoPlant(
+                dynamics, stepping.integrator, stepping.step, surroundings=surroundings
+            )
         running.enter_context(plants[load].running())
         yield from itertools.repeat(plants[load], int(ticks) * stepping.substeps)
 

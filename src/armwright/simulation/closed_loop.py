@@ -19,19 +19,19 @@ from armwright.compiler.program import Program
 from armwright.controllers import Measured
 from armwright.motion import Move
 from armwright.simulation.actuated_arm import ActuatedArm, ArmState
-from armwright.simulation.actuators.actuation import StepTorque
 from armwright.simulation.columns import Columns
 from armwright.simulation.command_link import CommandLink, LinkState
 from armwright.simulation.contact_monitor import ContactMonitor, ContactRecord
 from armwright.simulation.control import ControlState, LawWithEstimators
-from armwright.simulation.dynamics import Dynamics
 from armwright.simulation.fault_monitor import FaultMonitor, MonitorState
 from armwright.simulation.forces.surroundings import Surroundings, WorldForce
 from armwright.simulation.forces.tip_contact import ContactState
 from armwright.simulation.integrators import INTEGRATORS
+from armwright.simulation.loop_sensors import LoopSensors, SensorStates
 from armwright.simulation.meter import AnyMeter, Meter, MeterState
 from armwright.simulation.metrics.context import MetricContext
 from armwright.simulation.metrics.definition import MetricDefinition
+from armwright.simulation.mujoco_call import call_mujoco
 from armwright.simulation.obstacles.between_ticks import poses_between_ticks, recorded_substeps
 from armwright.simulation.obstacles.monitor import ObstacleMonitor, ObstacleState
 from armwright.simulation.parts import (
@@ -41,20 +41,12 @@ from armwright.simulation.parts import (
     initial_command,
     initial_position,
     initial_torque,
-    sensors_of,
 )
 from armwright.simulation.sample import Interval, Sample
-from armwright.simulation.sensors.force_sensor import ForceSensor, ForceSensorState
-from armwright.simulation.sensors.sensor import SensorReading
 from armwright.simulation.setup import Setup
 from armwright.simulation.step_size import Stepping
 from armwright.simulation.timeline import MoveTimeline, Timeline
 from armwright.type_aliases import Array, Nest, Scalar
-
-
-class SensorStates(NamedTuple):
-    of_joints: list[Nest]
-    of_force: ForceSensorState
 
 
 class LoopState(NamedTuple):
@@ -134,13 +126,12 @@ class ClosedLoop:
         self.metrics = metrics
         self.gives_results = gives_results
         self._stepping = stepping
-        self.sensors = sensors_of(setup)
-        self._force_sensor = ForceSensor(setup)
         self._surroundings = Surroundings(setup)
         self.contact_monitor = ContactMonitor(setup, is_watching=gives_results)
         self.control = LawWithEstimators(program, setup, law_in_python)
         self._actuators = actuators_of(setup)
         self.set_true_arm(setup)
+        self._sensors = LoopSensors(setup, self.dynamics, self._surroundings)
         self.link = CommandLink(program, setup, traced(initial_command(setup)))
         self.obstacles = ObstacleMonitor(program, setup, is_watching=gives_results)
         self.monitor = FaultMonitor(setup, stepping.substeps)
@@ -164,7 +155,7 @@ class ClosedLoop:
         """Simulate this setup's true arm from now on, with the parts that it holds."""
         stepping = self._stepping
         is_mujoco = stepping.engine == "mujoco"
-        integrator = _call_mujoco if is_mujoco else INTEGRATORS[stepping.integrator]
+        integrator = call_mujoco if is_mujoco else INTEGRATORS[stepping.integrator]
         self.dynamics = dynamics_of(setup)
         self.arm = ActuatedArm(self.program, self._actuators, self.dynamics, integrator)
 
@@ -174,13 +165,8 @@ class ClosedLoop:
         arm = self.arm.initial_state(self._initial_position, torque)
         link = self.link.initial_state()
         contact = self._surroundings.initial_contact(self.dynamics.links(arm.x))
-        sensors = SensorStates(
-            of_joints=self.sensors.initial_state(self.dynamics.sensed(arm.x)),
-            of_force=self._force_sensor.initial_state(
-                np.zeros(6) if contact is None else contact.wrench
-            ),
-        )
-        measured, _ = self._measure(0.0, arm, contact, sensors, torque)
+        sensors = self._sensors.initial_state(arm, contact)
+        measured, _ = self._sensors.step(sensors, 0.0, arm, contact, torque)
         control = self.control.initial_state(measured)
         efforts = _Efforts(self.link.initial_command, torque, torque)
         signals = self._signals(arm, contact, measured, control, efforts)
@@ -337,23 +323,7 @@ class ClosedLoop:
         return _Efforts(command, state.demand, state.torque)
 
     def _measure_at(self, state: LoopState) -> tuple[Measured, SensorStates]:
-        return self._measure(state.tick, state.arm, state.contact, state.sensors, state.torque)
-
-    def _measure(
-        self,
-        tick: Scalar,
-        arm: ArmState,
-        contact: ContactState | None,
-        sensors: SensorStates,
-        last_torque: Array,
-    ) -> tuple[Measured, SensorStates]:
-        t = tick / self._rate
-        true = SensorReading(self.dynamics.sensed(arm.x), self.dynamics.sensed(arm.v))
-        reading, of_joints = self.sensors.step(sensors.of_joints, true)
-        wrench = self._surroundings.wrench_at_the_tool(t, self.dynamics.links(arm.x), contact)
-        wrench, of_force = self._force_sensor.step(sensors.of_force, wrench)
-        measured = Measured(t, reading.q, reading.qd, last_torque, wrench=wrench)
-        return measured, SensorStates(of_joints, of_force)
+        return self._sensors.step(state.sensors, state.tick, state.arm, state.contact, state.torque)
 
     def _motion(self, t: Scalar, arm: ArmState, contact: ContactState | None) -> dict[str, Scalar]:
         signals = {
@@ -391,15 +361,3 @@ class ClosedLoop:
             row["last_torque"] = state.torque
             row["between_ticks"] = state.between_ticks
             self.program.record(self._series.arrange(row))
-
-
-def _call_mujoco(
-    program: Program, dynamics: Dynamics, x: Array, v: Array, torque: StepTorque, h: Scalar
-) -> tuple[Array, Array]:
-    """Take the place of an integrator, and call back for a `MujocoPlant` to take the step.
-
-    MuJoCo holds the torque, so it gets the one at the position halfway through the step.
-    """
-    held = torque.at(dynamics.motor_state(x + 0.5 * h * v, v))
-    x_next, v_next = np.split(program.call([x, v, held], 2 * len(x)), 2)
-    return x_next, v_next

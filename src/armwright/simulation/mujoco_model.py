@@ -40,6 +40,11 @@ def motor_joint(name: str) -> str:
     return f"{name} (motor)"
 
 
+def body_name(link: str) -> str:
+    """Return the name in the model of a link's body. MuJoCo keeps "world" for itself."""
+    return "world_link" if link == "world" else link
+
+
 def build_model(
     dynamics: Dynamics, integrator: str, step: float, *, contacts: bool
 ) -> mujoco.MjModel:
@@ -114,7 +119,7 @@ def _spec_with_contacts(description: Description, arm: Arm) -> mujoco.MjSpec:
             if shape.mesh and not shape.is_missing:
                 vertices = hull_corners(shape) @ shape.X_LS[:3, :3].T + shape.X_LS[:3, 3]
                 mesh = spec.add_mesh(name=str(len(spec.meshes)), uservert=vertices.ravel())
-                body = spec.body("world_link" if link.name == "world" else link.name)
+                body = spec.body(body_name(link.name))
                 body.add_geom(type=mujoco.mjtGeom.mjGEOM_MESH, meshname=mesh.name)
     return spec
 

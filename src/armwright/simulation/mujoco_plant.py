@@ -17,8 +17,10 @@ from armwright.simulation.forces.flexible_gear import FlexibleGear
 from armwright.simulation.forces.gear_with_backlash import GearWithBacklash
 from armwright.simulation.forces.smooth_friction import SmoothFriction
 from armwright.simulation.forces.stick_slip_friction import StickSlipFriction
+from armwright.simulation.forces.surroundings import Surroundings
 from armwright.simulation.mujoco_friction import MujocoFriction
 from armwright.simulation.mujoco_model import STICKING_PASSES, build_model, motor_joint
+from armwright.simulation.mujoco_surroundings import MujocoSurroundings
 from armwright.type_aliases import Array
 
 _FORCES = (SmoothFriction, StickSlipFriction, FlexibleGear, GearWithBacklash)
@@ -36,6 +38,7 @@ class MujocoPlant:
         integrator: "rk4", "semi-implicit", "implicit" or "implicit-fast".
         step: The usual length of a step, in seconds.
         contacts: Whether the links push on each other where they touch.
+        surroundings: The external forces and the surfaces, with plain numbers, for `step_from`.
     """
 
     def __init__(
@@ -45,6 +48,7 @@ class MujocoPlant:
         step: float,
         *,
         contacts: bool = False,
+        surroundings: Surroundings | None = None,
     ) -> None:
         _refuse_unsupported_forces(dynamics)
         self._model = build_model(dynamics, integrator, step, contacts=contacts)
@@ -56,6 +60,7 @@ class MujocoPlant:
         self._model.dof_armature[links] += dynamics.arm.armature - dynamics.links(described)
         mujoco.mj_setConst(self._model, self._data)
         self._dynamics = dynamics
+        self._world = MujocoSurroundings(surroundings, self._model) if surroundings else None
         self._gears_with_play = [x for x in dynamics.forces if isinstance(x, GearWithBacklash)]
         has_smooth_friction = not dynamics.sticks and self._friction.is_dry
         # MuJoCo's implicit methods treat damping implicitly, and a callback's force explicitly.
@@ -92,7 +97,7 @@ class MujocoPlant:
         """`step_from` must be called within this, which adds the forces that MuJoCo lacks."""
         with _CALLBACK_LOCK:
             before = mujoco.get_mjcb_passive()
-            if self._friction_is_a_callback or self._gears_with_play:
+            if self._friction_is_a_callback or self._gears_with_play or self._world:
                 mujoco.set_mjcb_passive(self._add_forces)
             try:
                 yield
@@ -134,15 +139,18 @@ class MujocoPlant:
         mujoco.mj_step(self._model, self._data)
 
     def step_from(self, row: Array) -> Array:
-        """Take x, v and the torque in a row, and return the x and v after one usual step."""
+        """Take the row that `call_mujoco` gives, and return the x and v after one usual step."""
         size = len(self._own)
         if not (abs(row) < _DIVERGED).all():
             return np.full(2 * size, np.nan)
+        torque_end = 2 * size + len(self._driven)
         data = self._data
         data.qpos = self._spread @ row[:size] + self._offset
         data.qvel = self._spread @ row[size : 2 * size]
         data.qfrc_applied = self._steady_push
-        data.qfrc_applied[self._driven] += row[2 * size :]
+        data.qfrc_applied[self._driven] += row[2 * size : torque_end]
+        if self._world:
+            self._world.begin_step(row[torque_end:])
         if self._friction_is_damping:
             self._model.dof_damping = self._friction.exact_damping_at(data.qvel)
         if self._levels_vary:
@@ -185,6 +193,8 @@ class MujocoPlant:
             data.qfrc_passive -= self._friction.smooth_torque(data.qvel)
         if self._gears_with_play:
             data.qfrc_passive[self._own] += self.damping_of_teeth(self.x, self.v)
+        if self._world:
+            data.qfrc_passive += self._world.force(data)
 
 
 def _refuse_unsupported_forces(dynamics: Dynamics) -> None:
