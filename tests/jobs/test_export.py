@@ -1,15 +1,14 @@
 import ctypes
 import json
-import shutil
 import subprocess
 
 import numpy as np
 import pytest
+from support.c_compilers import STRICT, pointer, shared_library, tool
 from support.references import close
 
 import armwright as aw
 
-STRICT = ["-std=c99", "-Wall", "-Wextra", "-Werror", "-pedantic", "-O2"]
 JOB = """
 version: 1
 arm: two-link
@@ -70,21 +69,9 @@ int main(void) {
 """
 
 
-def tool(name):
-    return shutil.which(name) or pytest.skip(f"needs {name} on the path")
-
-
-def pointer(array):
-    return array.ctypes.data_as(ctypes.c_void_p)
-
-
 def exported(path, changes, folder):
     _, source = aw.export_c(path, folder, changes, name="law")
-    library = folder / "law.so"
-    subprocess.run(
-        [tool("gcc"), *STRICT, "-shared", "-fPIC", source, "-o", library, "-lm"], check=True
-    )
-    return ctypes.CDLL(str(library))
+    return shared_library(source)
 
 
 def demand(law, state, t, q, last_torque):

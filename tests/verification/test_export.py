@@ -1,15 +1,14 @@
 import ctypes
-import shutil
 import subprocess
 
 import numpy as np
 import pytest
+from support.c_compilers import STRICT, pointer, shared_library, tool
 from support.references import close
 from support.studies import STUDY, edited, run, with_own_law
 
 import armwright as aw
 
-STRICT = ["-std=c99", "-Wall", "-Wextra", "-Werror", "-pedantic", "-O2"]
 REAL = {"loop.encoder": "0.1 mrad", "loop.velocity_filter": 0.5, "plant.payload": 0.3}
 DESIGNS = {
     "feedforward-pid": {"controller.payload": "known", "loop.noise": "0.05 mrad"},
@@ -53,21 +52,9 @@ DESIGNS = {
 }
 
 
-def tool(name):
-    return shutil.which(name) or pytest.skip(f"needs {name} on the path")
-
-
-def pointer(array):
-    return array.ctypes.data_as(ctypes.c_void_p)
-
-
 def assert_gives_the_run(path, changes, folder):
     _, source = aw.export_c(path, folder, changes, name="law")
-    subprocess.run(
-        [tool("gcc"), *STRICT, "-shared", "-fPIC", source, "-o", folder / "law.so", "-lm"],
-        check=True,
-    )
-    law, case = ctypes.CDLL(str(folder / "law.so")), aw.verify(path, changes).cases[0]
+    law, case = shared_library(source), aw.verify(path, changes).cases[0]
     simulated, setup, n = case.run, case._case.setup, case.run.q.shape[1]
     delay, count = setup.delay_ticks, setup.loop.encoder
     rest = np.where(

@@ -16,7 +16,12 @@ from armwright.errors import InputError, Place, quoted
 from armwright.files.reading import MEGABYTE, is_file, read_bytes
 from armwright.files.writing import write_outputs
 from armwright.simulation import Run
-from armwright.simulation.exported_tick import steps_begun, trace_exported_tick
+from armwright.simulation.exported_tick import (
+    TickInputs,
+    steps_begun,
+    tick_inputs,
+    trace_exported_tick,
+)
 from armwright.simulation.results import method_of
 from armwright.simulation.setup import Setup
 from armwright.type_aliases import FilePath
@@ -31,7 +36,6 @@ _log = logging.getLogger(__name__)
 # The C expressions that the traced inputs and outputs stand for, in their order.
 _MEASURED = [f"measured->{name}" for name in ("t", "q", "qd", "torque", "payload")]
 _REFERENCE = [f"reference->{name}" for name in ("q", "qd", "qdd")]
-_STEP_INPUTS = [*_MEASURED, *_REFERENCE, "state->values"]
 _COMMAND_FIELDS = {
     "torque": ["command->demand", "command->torque"],
     "position": ["command->position"],
@@ -54,7 +58,8 @@ def export_c(
     """Write the law of a study as written, with no case's changes, as NAME.h and NAME.c.
 
     The files are C99 that allocates nothing and needs only libm. Both are written, or neither.
-    They hold the reference too, and for a job its steps and what each grasps and releases.
+    They hold the reference too, and for a job its steps and what each grasps, releases and
+    presses with. The code takes the force sensor's wrench if the law reads it.
     If the study as written fails, a warning is logged and the files are still written.
 
     Args:
@@ -87,14 +92,20 @@ def export_c(
     takes_payload = (
         case.setup.controller.payload == "known" and "plant.payload" in method_of(run).parameters
     )
+    takes = tick_inputs(case.setup, takes_payload)
+    if takes.wrench and not case.setup.has_forces:
+        _log.warning(
+            "warning: the law reads the force sensor, but nothing pushes on the arm in the study "
+            "as written. Add plant.forces, or an obstacle with `contact`, to verify its response."
+        )
     values: dict[str, object] = {
         "study": study,
         "setup": case.setup,
         "name": name,
         "version": VERSION,
         "release": armwright.__version__,
-        "takes_payload": takes_payload,
-        **_traced_code(case.setup, takes_payload),
+        "takes": takes,
+        **_traced_code(case.setup, takes),
     }
     if job := case.setup.job:
         values |= {"steps": exported_steps(job), "cycle_time": cycle_time(job)}
@@ -121,19 +132,24 @@ def _run_compiled(case: Case) -> Run:
     return run
 
 
-def _traced_code(setup: Setup, takes_payload: bool) -> dict[str, str | int]:
+def _traced_code(setup: Setup, takes: TickInputs) -> dict[str, str | int]:
     """Return the C of one tick and of the move, and what they need, by the templates' names."""
     writer = CWriter()
+    measured = [*_MEASURED, "measured->wrench"] if takes.wrench else _MEASURED
+    reference = [*_REFERENCE, "reference->press"] if takes.press else _REFERENCE
     outputs = [*_COMMAND_FIELDS[setup.output], "state->values"]
     with Program() as program:
-        trace_exported_tick(program, setup, takes_payload)
-        step = writer.body(program, _STEP_INPUTS, outputs)
+        trace_exported_tick(program, setup, takes)
+        step = writer.body(program, [*measured, *reference, "state->values"], outputs)
         state_size = program.output_shapes[outputs.index("state->values")][0]
     with Program() as program:
-        for part in setup.move.at(program.input()):
+        wanted = setup.move.at(program.input())
+        for part in wanted:
             program.output(part)
+        if takes.press:
+            program.output(wanted.press)
         # Fuse multiply-adds, so that an acceleration jump falls on the same tick as in simulation.
-        move = writer.body(program, ["t"], _REFERENCE, fused=True)
+        move = writer.body(program, ["t"], reference, fused=True)
     code: dict[str, str | int] = {"step": step, "move": move, "state_size": state_size}
     if setup.job is not None:
         with Program() as program:

@@ -17,6 +17,7 @@ class ExportedStep(NamedTuple):
     settle: float
     release: list[int]
     grasp: list[int]
+    press: list[float]
 
 
 def exported_steps(job: Job) -> list[ExportedStep]:
@@ -31,6 +32,7 @@ def exported_steps(job: Job) -> list[ExportedStep]:
             settle=float(move.settle),
             release=[parts.index(name) for name in step.release],
             grasp=[parts.index(name) for name in step.grasp],
+            press=plan.presses[number].tolist(),
         )
         for number, (step, move) in enumerate(zip(plan.steps, plan.moves, strict=True))
     ]
