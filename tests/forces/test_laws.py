@@ -1,12 +1,15 @@
 """What the laws `impedance` and `admittance` promise, beyond the closed forms."""
 
+import copy
+import pickle
+
 import numpy as np
 import pytest
 from scipy.linalg import eigh
 from support.pressing import bench
 
 import armwright as aw
-from armwright.controllers import Context, Measured
+from armwright.controllers import Context, Measured, lookup
 from armwright.linear import margins
 from armwright.motion import Reference
 
@@ -159,3 +162,42 @@ def test_an_admittance_that_feels_nothing_commands_its_reference(write):
     run = aw.simulate(on.arm, aw.Move(0 * on.q, on.q, 0.5), law)
     assert run.command[:-1] == pytest.approx(run.reference[:-1], abs=1e-12)
     assert margins(run).is_stable
+
+
+def test_a_laws_arguments_unpack_as_they_did_and_keep_their_forces():
+    q = np.zeros(2)
+    measured = Measured(0.0, q, q, q, wrench=np.arange(6.0))
+    reference = Reference(q, q, q, press=np.arange(3.0))
+    assert (len(measured), len(reference)) == (4, 3)
+    for same in (measured._replace(t=1.0), copy.deepcopy(measured)):
+        assert same.wrench.tolist() == [0, 1, 2, 3, 4, 5]
+    assert pickle.loads(pickle.dumps(reference._replace(q=q + 1))).press.tolist() == [0, 1, 2]
+    assert not Measured(*measured).wrench.any()
+    with pytest.raises(AttributeError):
+        measured.wrench = q
+
+
+class ScheduledByForce:
+    """A joint spring whose gain comes from a table, by the measured force."""
+
+    def __init__(self, context):
+        self.gains = np.array([[300.0], [100.0]])
+
+    def initial_state(self, measured):
+        return None
+
+    def step(self, state, measured, reference):
+        (gain,) = lookup(self.gains, np.floor(abs(measured.wrench[0]) / 2))
+        return gain * (reference.q - measured.q - 0.02 * measured.qd), state
+
+
+def test_gains_that_a_law_looks_up_by_the_force_are_analysed_as_they_are_there(write):
+    on = bench(write, "two-link")
+    wall = on.wall(2e3, depth=0.02, damping=50.0)
+    run = aw.simulate(on.arm, on.stay(1.0), aw.Controller(ScheduledByForce), obstacles=[wall])
+    assert run.compiled
+    assert abs(run.wrench[-1, 0]) > 2
+    soft = aw.Controller(aw.PD, {"kp": 100.0, "kd": 2.0, "compensate": "none"})
+    same = aw.simulate(on.arm, on.stay(1.0), soft, obstacles=[wall])
+    found, expected = (margins(each, [1.0]).along("gain_margin") for each in (run, same))
+    assert found == pytest.approx(expected, rel=1e-3)

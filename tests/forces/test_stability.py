@@ -73,7 +73,7 @@ def test_impedance_chatters_from_the_predicted_stiffness(
         ("two-link", 25.0, 0.02, 4.0, 3, {}),
         ("two-link", 120.0, 0.008, 2.0, 4, {}),
         ("two-link", 400.0, 0.004, 1.0, 5, STICKY),
-        ("two-link", 550.0, 0.004, 2.0, 6, {}),
+        ("two-link", 2800.0, 0.002, 1.0, 6, {}),
         pytest.param("seven-axis", 25.0, 0.02, 4.0, 3, {}, marks=pytest.mark.slow),
         pytest.param("seven-axis", 450.0, 0.004, 2.5, 5, {}, marks=pytest.mark.slow),
     ],
@@ -81,7 +81,7 @@ def test_impedance_chatters_from_the_predicted_stiffness(
 def test_admittance_chatters_from_the_predicted_stiffness(
     write, name, damping, delay, seconds, decade, contact
 ):
-    on = bench(write, name, servos=True)
+    on = bench(write, name, servos=True, stiffer=20.0 if decade == 6 else 1.0)
     loop = aw.Loop(rate=500.0, delay=delay, force_filter=1000.0 if contact else None)
     assert_chatters_from_the_limit(on, admittance(damping), loop, seconds, decade, **contact)
 

@@ -44,10 +44,12 @@ RUNS = {
     "example-own-metric": _study("own-metric"),
     "example-pd-gains": _study("pd-gains"),
     "example-pick-and-place": _study("pick-and-place"),
+    "example-press-and-slide": _study("press-and-slide")._replace(is_slow=True),
     "example-servo-arm": _study("servo-arm")._replace(is_slow=True),
     "example-sizing": Run(
         "size sizing.yaml --catalog motors.csv --out sized.yaml", "sizing", is_slow=True
     ),
+    "example-stiffest-wall": _study("stiffest-wall")._replace(is_slow=True),
     "example-worn-gears": _study("worn-gears"),
     "example-worn-gears-tuned": Run(
         "tune worn-gears.yaml --out tuned.yaml", "worn-gears", is_slow=True

@@ -62,13 +62,17 @@ class Bench(NamedTuple):
         return aw.Controller(aw.Impedance, {"stiffness": stiffness, **settings})
 
 
-def bench(write, name, *, servos=False, radius=0.0):
-    """Return a bundled arm with no weight, friction or torque limit to speak of."""
+def bench(write, name, *, servos=False, stiffer=1.0, radius=0.0):
+    """Return a bundled arm with no weight, friction or torque limit to speak of.
+
+    Its servos are `stiffer` times as stiff as the `SERVOS`, with the same damping ratios.
+    """
     rows = []
     for joint, (stiffness, damping) in zip(
         aw.load_arm(name).joint_names, SERVOS[name], strict=True
     ):
-        drive = f", drive: {{type: servo, stiffness: {stiffness}, damping: {damping}}}"
+        gains = f"stiffness: {stiffer * stiffness}, damping: {stiffer**0.5 * damping}"
+        drive = f", drive: {{type: servo, {gains}}}"
         keys = f"friction: 0, damping: 0, max_torque: 1e5, collision: []{drive if servos else ''}"
         rows.append(f"  - {{name: {joint}, {keys}}}\n")
     text = f"version: 1\nfrom: {name}\ngravity: [0, 0, 0]\nbase: {{collision: []}}\n"

@@ -10,6 +10,7 @@ from armwright.compiler import discontinuities
 from armwright.compiler.arrays import Symbol, traced
 from armwright.compiler.expression import to_sx
 from armwright.compiler.nests import State, flatten, refill
+from armwright.compiler.program import active_operands
 from armwright.type_aliases import Array, Scalar
 
 
@@ -26,7 +27,12 @@ def jacobian(
     """
     values = flatten(point)
     symbols = ca.SX.sym("d", len(values))
+    operands = active_operands()
+    first_new = len(operands)
     results = flatten(function(refill(point, map(Symbol, ca.vertsplit(symbols)))))
+    if new := operands[first_new:]:  # A `lookup` reads the row that it has at the point.
+        at_the_point = ca.substitute(_vector(new), symbols, _vector(values))
+        operands[first_new:] = map(Symbol, ca.vertsplit(at_the_point))  # type: ignore[arg-type]
     vector = _vector(results)
     if angles is not None:
         vector = discontinuities.with_slopes_through_rounding(vector, symbols[angles])

@@ -227,6 +227,11 @@ class Program:
         return range(first, len(self.operands))
 
 
+def active_operands() -> list[Scalar]:
+    """Return the `operands` of the program that is being traced, or an empty list if none is."""
+    return _active_programs[-1].operands if _active_programs else []
+
+
 def lookup(table: Array, row: Scalar) -> Array:
     """Return `table[row]`, for a row whose number may be traced, as in a schedule of gains.
 

@@ -14,6 +14,7 @@ from armwright.motion import Job, Move, Reference
 from armwright.parsing import units
 from armwright.settings.parameter import Parameter, declare
 from armwright.settings.payload import spread_payload
+from armwright.tuples import WithExtraField
 from armwright.type_aliases import Array, Scalar
 
 PAYLOAD_WORDS = ("known", "identify")
@@ -56,7 +57,7 @@ class _JointMeasurement(NamedTuple):
     torque: Array
 
 
-class Measured(_JointMeasurement):
+class Measured(WithExtraField, _JointMeasurement):
     """What the sensors give a law at one tick. It unpacks into `t`, `q`, `qd` and `torque`.
 
     Attributes:
@@ -77,6 +78,7 @@ class Measured(_JointMeasurement):
         array([0. , 0.5])
     """
 
+    _extra_field = "wrench"
     wrench: Array = np.broadcast_to(0.0, 6)
 
     def __new__(
@@ -84,11 +86,8 @@ class Measured(_JointMeasurement):
     ) -> Self:
         measured = super().__new__(cls, t, q, qd, torque)
         if wrench is not None:
-            measured.wrench = wrench
+            vars(measured)["wrench"] = wrench
         return measured
-
-    def _replace(self, /, **changes: Scalar) -> Self:
-        return type(self)(**{**self._asdict(), "wrench": self.wrench, **changes})
 
 
 class Law(Protocol):

@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from armwright.tuples import WithExtraField
 from armwright.type_aliases import Array
 
 
@@ -15,7 +16,7 @@ class _JointReference(NamedTuple):
     qdd: Array
 
 
-class Reference(_JointReference):
+class Reference(WithExtraField, _JointReference):
     """The position, velocity and acceleration that a move asks for. It unpacks into those three.
 
     A law gets one on every tick, and `Move.at` gives one for any time. For many times, each
@@ -35,13 +36,11 @@ class Reference(_JointReference):
         array([0.5, 1. ])
     """
 
+    _extra_field = "press"
     press: Array = np.broadcast_to(0.0, 3)
 
     def __new__(cls, q: Array, qd: Array, qdd: Array, *, press: Array | None = None) -> Self:
         reference = super().__new__(cls, q, qd, qdd)
         if press is not None:
-            reference.press = press
+            vars(reference)["press"] = press
         return reference
-
-    def _replace(self, /, **changes: Array) -> Self:
-        return type(self)(**{**self._asdict(), "press": self.press, **changes})

@@ -148,7 +148,7 @@ def _made_up_signals(setup: Setup) -> Array:
     is_at_rest = random.random(r.shape) < 0.1
     qd = np.where(is_at_rest, 0.0, rd + 10 * velocity_error)
     payload = random.random(len(t))
-    wrench = random.normal(scale=20.0, size=(len(t), 6)) * setup.has_forces
+    wrench = random.normal(scale=20.0, size=(len(t), 6))
     press = np.broadcast_to(reference.press, (len(t), 3))
     measured = [t, r + position_error, qd, 100 * torque]
     return np.column_stack([*measured, r, rd, rdd, wrench, press, payload])

@@ -89,8 +89,8 @@ def checked(setup: Setup) -> Setup:
     check_drives(setup)
     check_own_drives(setup)
     _check_length(setup)
-    check_force_times(setup)
     check_presses(setup)
+    check_force_times(setup)
     check_inherited(law, setup.controller.settings, setup.context())
     if is_built_in(law) and hasattr(law, "NEEDS_NUMBERS"):  # Its design can fail, so try it now.
         RunningLaw(setup.controller, setup.context())
@@ -102,7 +102,7 @@ def _with_both_parts(setup: Setup) -> Setup:
     whole = {
         SETTING + name: linear_and_angular(setup.controller.settings[name], SETTING + name)
         for name, setting in declared_settings(setup.controller.law).items()
-        if isinstance(setting, LinearAndAngular)
+        if isinstance(setting, LinearAndAngular) and name in setup.controller.settings
     }
     return setup.with_values(whole)
 
