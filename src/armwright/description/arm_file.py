@@ -23,6 +23,7 @@ from armwright.description.model import Description, Joint, Link
 from armwright.description.obstacles import merged_obstacles, read_obstacles
 from armwright.description.shape_keys import read_placement, read_shapes
 from armwright.description.shapes import Shape
+from armwright.description.tool import without_tip_ball
 from armwright.description.tool_target_keys import ToolPose, is_tool_target, read_tool_pose
 from armwright.description.transforms import X, Z
 from armwright.errors import Place, quoted
@@ -199,26 +200,34 @@ def _with_base(arm: Description, entry: Entry) -> Description:
 
 
 def _with_tool(arm: Description, entry: Entry) -> Description:
-    """Set the tool: a frame's name, or an offset from a frame, which makes a frame named `tool`."""
+    """Set the tool: a frame's name, or an offset from a frame, which makes a frame named `tool`.
+
+    A tool that is set from the one before it takes over that one's ball. Any other tool has a point
+    for its tip, and the old ball stays where it was as a shape.
+    """
     if not entry:
         return arm
     if not isinstance(entry.value, dict):
-        return replace(arm, tool=_read_frame(arm, entry), tool_radius=0.0)
+        name = _read_frame(arm, entry)
+        return arm if name == arm.tool else replace(arm, tool=name, tool_radius=0.0)
     keys = entry.fields(("frame", "xyz", "rpy", "collision", "radius"))
     frame, xyz, rpy, collision, radius = keys.values()
     parent = _read_frame(arm, frame) if frame else _current_tool(arm)
+    tip_radius = radius.non_negative(units.LENGTH)
+    if parent == arm.tool:
+        tip_radius = tip_radius if radius else arm.tool_radius
+        arm = without_tip_ball(arm)
     X_PT = read_placement(xyz, rpy)
 
     name = "tool"
-    old_tool = next((link for link in arm.links if link.name == "tool"), None)
-    if old_tool and not _is_bare_frame(arm, old_tool):
-        name = "tool_point"  # The existing `tool` is a real link, so it keeps its name.
-    elif old_tool and parent == "tool":
-        parent = str(old_tool.parent)
-        X_PT = old_tool.before @ X_PT
+    taken = {link.name: link for link in arm.links}
+    while name in taken and not _is_bare_frame(arm, taken[name]):
+        name += "_point"  # The existing one is a real link, so it keeps its name.
+    if parent == name:
+        parent = str(taken[name].parent)
+        X_PT = taken[name].before @ X_PT
     others = [link for link in arm.links if link.name != name]
     shapes = read_shapes(collision)
-    tip_radius = radius.non_negative(units.LENGTH)
     if tip_radius:
         shapes = (*(shapes or ()), Shape("sphere", (tip_radius,), np.eye(4)))
     tool = Link(name, parent, entry.place, before=X_PT, collision=shapes)

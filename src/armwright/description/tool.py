@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
+from dataclasses import replace
 
 import numpy as np
 
@@ -84,3 +85,12 @@ class _Bodies:
 def _has_word(name: str, pattern: str) -> bool:
     """Return whether a name holds a match of the pattern, with no letter on either side."""
     return bool(re.search(rf"(?<![a-z])({pattern})(?![a-z])", name, re.IGNORECASE))
+
+
+def without_tip_ball(arm: Description) -> Description:
+    """Return the arm without the ball of `tool.radius`, which is the last of the tool's shapes."""
+    if not arm.tool_radius:
+        return arm
+    tool = arm.link(arm.tool)
+    others = (tool.collision or ())[:-1]
+    return replace(arm.with_links(replace(tool, collision=others or None)), tool_radius=0.0)

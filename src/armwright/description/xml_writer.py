@@ -101,9 +101,12 @@ class Output:
         )
 
     def note_tool_loss(self) -> None:
-        """Note if reading the file back would choose another frame as the tool."""
+        """Note if reading the file back would choose another frame as the tool, or lose its tip."""
         if default_tool(self.arm) != self.arm.tool:
             self.note_loss("which frame is the tool", [self.arm.tool])
+        if self.arm.tool_radius:
+            what = "the tool's `radius`, so its ball is only a collision shape"
+            self.note_loss(what, [self.arm.tool])
 
     def note_obstacle_loss(self) -> None:
         """Note that the obstacles are left out. Read back, they would be part of the arm's base."""

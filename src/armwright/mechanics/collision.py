@@ -12,6 +12,7 @@ import numpy as np
 
 from armwright.description.model import Link
 from armwright.description.shapes import Shape
+from armwright.description.tool import without_tip_ball
 from armwright.errors import InputError
 from armwright.mechanics import kinematics
 from armwright.mechanics.collision_scene import CollisionScene
@@ -166,7 +167,7 @@ class Collider:
     def shapeless_links(self) -> list[str]:
         """The moving links that lack a shape, or whose mesh is missing."""
         tree = self._tree
-        links = tree.description.links
+        links = without_tip_ball(tree.description).links  # That ball is no link's shape.
         stated = {tree.frames[link.name].body for link in links if link.collision is not None}
         names = [body.link.name for index, body in enumerate(tree.bodies) if index not in stated]
         names += [

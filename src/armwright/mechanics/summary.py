@@ -60,6 +60,7 @@ def summary(arm: Arm) -> dict[str, Json]:
             "name": arm.name,
             "files": list(map(str, description.files)),
             "tool": arm.tool,
+            "tool_radius": description.tool_radius,
             "gravity": description.gravity,
             "joints": [joint for joint in joints if "follows" not in joint],
             "followers": [joint for joint in joints if "follows" in joint],
@@ -95,6 +96,8 @@ def obstacle_summary(obstacle: Obstacle) -> dict[str, Json]:
             keys["size"] = [2 * half for half in shape.size]
         keys |= {"xyz": centre, "rpy": transforms.rpy_of(shape.X_LS)}
     keys["ignore"] = obstacle.ignored_links
+    if obstacle.contact is not None:
+        keys["contact"] = dataclasses.asdict(obstacle.contact)
     return json_ready({key: np.asarray(value).tolist() for key, value in keys.items()})
 
 
@@ -105,9 +108,17 @@ def obstacle_text(keys: Mapping[str, Json]) -> str:
         items = value if isinstance(value, list) else [value]
         if key in ("name", "type") or (key in ("rpy", "ignore") and not any(items)):
             continue
-        text = ", ".join(f"{round(x, 9):zg}" if isinstance(x, float) else str(x) for x in items)
-        parts.append(f"{key} [{text}]" if isinstance(value, list) else f"{key} {text}")
+        parts.append(f"{key} {_value_text(value)}")
     return ", ".join(parts)
+
+
+def _value_text(value: Json) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_value_text, value))}]"
+    if isinstance(value, dict):
+        items = ", ".join(f"{key} {_value_text(item)}" for key, item in value.items())
+        return f"{{{items}}}"
+    return f"{round(value, 9):zg}" if isinstance(value, float) else str(value)
 
 
 def _body_masses(tree: Tree) -> dict[int, float]:
