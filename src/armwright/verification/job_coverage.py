@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from armwright.errors import quoted
+from armwright.mechanics.obstacles.tip import NEAR_THE_TIP
 from armwright.mechanics.overlaps import unchecked_overlaps
 from armwright.motion.job import job_plan
 from armwright.motion.step import step_words
@@ -27,6 +28,7 @@ def collision_gaps(setup: Setup, run: Run | None) -> Iterator[str]:
     else:
         yield from (f"within the arm, {reason}" for reason in own)
         yield from (f"against obstacles, {reason}" for reason in watch_of(setup).scene.gaps)
+        yield from _gaps_at_surfaces(setup)
     if setup.job is None:
         return
     grasped = dict.fromkeys(name for step in setup.job.steps for name in step.grasp)
@@ -43,6 +45,17 @@ def collision_gaps(setup: Setup, run: Run | None) -> Iterator[str]:
                 f"`touch` excuses {approach.solid}, which goes {-1e3 * approach.distance:.3g} mm "
                 f"into '{approach.obstacle}' in {step_words(step)}"
             )
+
+
+def _gaps_at_surfaces(setup: Setup) -> Iterator[str]:
+    scene = watch_of(setup).scene
+    if scene.at_the_tip.any():
+        names = _listed([surface.name for surface in setup.surfaces])
+        yield (
+            f"against {names}, the tool's shapes within {1e3 * NEAR_THE_TIP:g} mm of its tip are "
+            f"excused while they are at most {1e3 * scene.tip.allowed_lead:.3g} mm nearer or "
+            "deeper than the tip, and nothing pushes back on them"
+        )
 
 
 def loads_never_simulated(setup: Setup) -> Iterator[str]:

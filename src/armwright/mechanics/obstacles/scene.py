@@ -14,11 +14,12 @@ from armwright.description.obstacles import Obstacle
 from armwright.mechanics.arm import Arm, model_of
 from armwright.mechanics.obstacles.convex import SolidTable
 from armwright.mechanics.obstacles.gjk import TOUCHING
-from armwright.mechanics.obstacles.pair_distances import PairDistances
+from armwright.mechanics.obstacles.pair_distances import PairDistances, Placed
 from armwright.mechanics.obstacles.path_search import TOLERANCE, Event, PathSearch
 from armwright.mechanics.obstacles.pieces import PieceTable
 from armwright.mechanics.obstacles.pose_search import Nearest, nearest_at, normal_at
 from armwright.mechanics.obstacles.solids import PartShapes, list_solids
+from armwright.mechanics.obstacles.tip import Tip
 from armwright.mechanics.obstacles.travel import Levers
 from armwright.mechanics.tree import WORLD
 from armwright.type_aliases import Array
@@ -55,6 +56,8 @@ class ObstacleScene:
     about its centre is inside a closed mesh. A pair that is too thin to overlap, such as a point
     and a triangle, has up to 0.02 mm taken from its distance, so that passing through is a contact.
 
+    The tool's tip is never watched against a surface, which is an obstacle that has `contact`.
+
     Args:
         arm: The arm.
         obstacles: All the obstacles. The arm's own are not added.
@@ -63,11 +66,13 @@ class ObstacleScene:
     Attributes:
         solids: What is checked against the obstacles.
         gaps: A sentence for each thing that is not checked, or is checked only as a point.
+        is_surface: Whether each obstacle has `contact`.
     """
 
     def __init__(self, arm: Arm, obstacles: Sequence[Obstacle], parts: PartShapes) -> None:
         self.arm = arm
         self.obstacles = tuple(obstacles)
+        self.is_surface = np.array([each.contact is not None for each in obstacles], dtype=bool)
         self.parts = dict(parts)
         self.tree = model_of(arm).tree
         solids, gaps = list_solids(self.tree, parts)
@@ -85,6 +90,27 @@ class ObstacleScene:
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         return ObstacleScene, (self.arm, self.obstacles, self.parts)
+
+    @functools.cached_property
+    def tip(self) -> Tip:
+        """What presses on the surfaces."""
+        return Tip(self.arm, self.solids, self.pairs.solids)
+
+    @functools.cached_property
+    def at_the_tip(self) -> Array:
+        """The pairs of a surface and a shape at the tip, which a run may excuse pose by pose."""
+        if not self.is_surface.any():
+            return np.zeros((len(self.solids), len(self.obstacles)), dtype=bool)
+        return np.outer(self.tip.is_at_tip, self.is_surface)
+
+    @functools.cached_property
+    def is_fixed(self) -> Array:
+        """Whether each solid is of a link that no joint moves."""
+        # The origin of the first joint stands in for a link, and is as fixed as the base.
+        is_on_first_axis = self.levers.lengths.max(axis=1) < _NO_LEVER
+        is_of_base = np.array([solid.frame.body == WORLD for solid in self.solids])
+        is_of_arm = np.array([solid.part is None and not solid.is_tool for solid in self.solids])
+        return np.asarray(is_of_arm & (is_of_base | is_on_first_axis))
 
     def watched(self, held: Collection[str], touch: Collection[str] = ()) -> Array:
         """Return which pairs count, with a row for each solid and a column for each obstacle.
@@ -106,6 +132,27 @@ class ObstacleScene:
     def excused(self, held: Collection[str], touch: Collection[str]) -> Array:
         """Return the pairs that do not count, for no other reason than `touch`."""
         return self.watched(held) & ~self.watched(held, touch)
+
+    def resting(self, held: Collection[str], touch: Collection[str]) -> Array:
+        """Return those `excused` pairs that can be lifted off. What is at the tip needs no lift."""
+        return self.excused(held, touch) & ~self.at_the_tip
+
+    def fixed_clearance(self, obstacle: int, offsets: Array) -> Array:
+        """Return the least distance of the fixed solids from an obstacle that is no mesh.
+
+        There is one for each row of offsets by which the obstacle is moved. It leaves out what
+        would then stand on the obstacle.
+        """
+        is_checked = self.is_fixed & self._not_ignored[:, obstacle]
+        distances = np.full((len(self.solids), len(offsets)), np.inf)
+        pieces = np.full(len(offsets), self.pairs.pieces.roots[obstacle])
+        anywhere = np.zeros((1, self.tree.size))
+        for solid in np.flatnonzero(is_checked):
+            solids = np.full(len(offsets), solid)
+            X_WS = self.pairs.poses(anywhere, np.zeros_like(solids), solids)
+            X_WS[:, :, 3] -= offsets
+            distances[solid] = self.pairs.bounds(Placed(solids, pieces, X_WS), np.inf).lower
+        return np.where(self._stands(distances), np.inf, distances).min(axis=0)
 
     def nearest(self, q: ArrayLike, watched: Array) -> Approach:
         """Return the nearest of the watched pairs at a pose. If q is not finite, it is NaN."""
@@ -175,31 +222,34 @@ class ObstacleScene:
         return self._event_at(nearest, deepest, float(samples[deepest]))
 
     @functools.cached_property
+    def _not_ignored(self) -> Array:
+        """All pairs, except the ignored links, and the tip with a surface."""
+        ignored = [item.ignored_links for item in self.obstacles]
+        rows = [[solid.link not in links for links in ignored] for solid in self.solids]
+        pairs = np.array(rows, dtype=bool)
+        if self.is_surface.any():
+            pairs &= ~np.outer(self.tip.is_tip, self.is_surface)
+        return pairs
+
+    @functools.cached_property
     def _ever_watched(self) -> Array:
-        """All pairs, except the ignored links and the fixed solids that stand on their obstacle."""
-        watched = np.ones((len(self.solids), len(self.obstacles)), dtype=bool)
+        """Those pairs, except the fixed solids that stand on their obstacle."""
+        distances = np.full(self._not_ignored.shape, np.inf)
         anywhere = np.zeros((1, self.tree.size))
-        for number, solid in enumerate(self.solids):
-            watched[number] = [solid.link not in item.ignored_links for item in self.obstacles]
-            # The origin of the first joint stands in for a link, and is as fixed as the base.
-            is_on_first_axis = self.levers.lengths[number].max() < _NO_LEVER
-            is_of_arm = solid.part is None and not solid.is_tool
-            if not is_of_arm or not (solid.frame.body == WORLD or is_on_first_axis):
-                continue
-            for obstacle in np.flatnonzero(watched[number]):
-                only = np.zeros_like(watched)
-                only[number, obstacle] = True
-                (distance,) = nearest_at(self.pairs, anywhere, only).distances
-                if distance <= _STANDS_ON:
-                    watched[number, obstacle] = False
-        is_tip = np.array([solid.link == self.tree.description.tool for solid in self.solids])
-        is_surface = np.array([item.contact is not None for item in self.obstacles], dtype=bool)
-        watched[np.ix_(is_tip, is_surface)] = False
+        for solid, obstacle in np.argwhere(self._not_ignored & self.is_fixed[:, None]):
+            only = np.zeros_like(self._not_ignored)
+            only[solid, obstacle] = True
+            (distances[solid, obstacle],) = nearest_at(self.pairs, anywhere, only).distances
+        return self._not_ignored & ~self._stands(distances)
+
+    def _stands(self, distances: Array) -> Array:
+        """Return whether solids stand on obstacles, given a row of distances for each solid."""
+        stands = distances <= _STANDS_ON
         # A link stands on an obstacle as a whole, if any of its shapes does.
         for link in {solid.link for solid in self.solids if solid.frame.body == WORLD} - {None}:
             of_link = np.array([solid.link == link for solid in self.solids])
-            watched[of_link] = watched[of_link].all(axis=0)
-        return watched
+            stands[of_link] = stands[of_link].any(axis=0)
+        return stands
 
     def _rows(self, q: ArrayLike) -> Array:
         return np.atleast_2d(np.asarray(q, dtype=float))

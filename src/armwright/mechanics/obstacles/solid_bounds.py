@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -30,6 +31,8 @@ class SolidMotion(NamedTuple):
     stray: Array
     is_afresh: Array
     """Whether the pairs that are watched have changed, so that one may start inside a mesh."""
+    excuses: Scalar | None
+    """The sum of the flags of the pairs that are excused, or None if no pair ever is."""
 
 
 class Bounds(NamedTuple):
@@ -50,10 +53,25 @@ class _MovingSolid(NamedTuple):
 
 
 class SolidBounds:
-    """Traces the search through the pieces, whose code has one size however many there are."""
+    """Traces the search through the pieces, whose code has one size however many there are.
 
-    def __init__(self, program: Program, pairs: PairDistances, watched_table: Array) -> None:
+    Args:
+        program: The program that is being traced.
+        pairs: The solids and the pieces.
+        watched_table: For each row, solid and obstacle: 0 if the pair is not watched, 1 if it is,
+            or a flag, which is a higher power of two, if it is watched unless it is excused.
+        offsets: How far some obstacles that are no meshes are from their pieces, by their numbers.
+    """
+
+    def __init__(
+        self,
+        program: Program,
+        pairs: PairDistances,
+        watched_table: Array,
+        offsets: Mapping[int, Array],
+    ) -> None:
         self._program = program
+        self._offsets = offsets
         self._hulls = pairs.hulls
         self._pieces = pairs.pieces
         solids = pairs.solids
@@ -65,7 +83,7 @@ class SolidBounds:
         numbers: dict[bytes, int] = {}
         of_solids = [numbers.setdefault(item.tobytes(), len(numbers)) for item in each_list]
         self._list_numbers = np.array(of_solids, dtype=float)[:, None]
-        self._is_watched = np.frombuffer(b"".join(numbers), dtype=bool).astype(float)[:, None]
+        self._is_watched = np.frombuffer(b"".join(numbers), watched_table.dtype)[:, None] * 1.0
 
     def is_far_enough(self, lower: Scalar, upper: Scalar) -> Array:
         """Trace whether a lower bound leaves nothing to gain, given the least distance so far."""
@@ -88,6 +106,8 @@ class SolidBounds:
             piece = self._piece(place)
             (is_listed,) = program.lookup(self._is_watched, list_start + piece.obstacle)
             counts = is_wanted & (is_listed > 0)
+            if motion.excuses is not None:
+                counts = counts & ~_has_flag(motion.excuses, np.maximum(is_listed, 1.0))
             bounds, opens = self._with_piece(bounds, moving, place, piece, counts)
             following = np.where(opens, place + 1, piece.after)
             return (following, bounds), ~(is_wanted & (following < len(self._pieces.rows)))
@@ -145,7 +165,10 @@ class SolidBounds:
         return bounds, opens
 
     def _piece(self, place: Scalar) -> Piece:
-        return Piece.from_row(self._program.lookup(self._pieces.rows, place))
+        piece = Piece.from_row(self._program.lookup(self._pieces.rows, place))
+        for obstacle, offset in self._offsets.items():
+            piece.X_WP[:, 3] += np.where(piece.obstacle == obstacle, offset, 0.0)
+        return piece
 
     def _enough(self, upper: Scalar) -> Scalar:
         """Trace a distance beyond which a pair changes neither bound by more than the tolerance.
@@ -199,6 +222,11 @@ class SolidBounds:
 
         start: tuple[Scalar, Bounds] = (0.0, bounds)
         return program.until(next_obstacle, start)[1]
+
+
+def _has_flag(flags: Scalar, flag: Scalar) -> Array:
+    """Trace whether a power of two is among those that a whole number is the sum of."""
+    return np.not_equal(np.floor(flags / flag), 2 * np.floor(flags / (2 * flag)))
 
 
 def _deepest(bounds: Bounds, solid: Convex, piece: Piece) -> Scalar:

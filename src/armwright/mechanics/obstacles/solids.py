@@ -66,11 +66,14 @@ def list_solids(tree: Tree, parts: PartShapes) -> tuple[list[Solid], list[str]]:
     ]
     if only_drawn:
         gaps.append(f"links that have only visual shapes are left out: {_listed(only_drawn)}")
-    if not any(solid.is_tool for solid in solids):
-        gaps.append(
-            "the tool has no collision shape, so it is checked as a point; "
-            "an arm file can give `tool` some `collision` shapes"
+    has_ball = tree.description.tool_radius > 0
+    if sum(solid.is_tool for solid in solids) == int(has_ball):
+        checked = (
+            "only the ball of the tool's `radius` is checked, since it has no other shape"
+            if has_ball
+            else "the tool has no collision shape, so it is checked as a point"
         )
+        gaps.append(f"{checked}; an arm file can give `tool` some `collision` shapes")
 
     tool = tree.description.tool
     if not any(solid.link == tool for solid in solids):

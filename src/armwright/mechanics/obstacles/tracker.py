@@ -11,6 +11,7 @@ mostly measure together, though each decides for itself.
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -39,8 +40,10 @@ class TrackerState(NamedTuple):
     window: Window
     row: Scalar
     """The row of the table that the window's steps were taken under."""
+    excuses: Scalar | None
+    """The flags of the surfaces that the shapes at the tip were excused from, if they can be."""
     clock: Scalar
-    """The number of steps since that row began."""
+    """The number of steps since either of those changed."""
     measured: _Measured
 
 
@@ -60,9 +63,20 @@ class ClearanceTracker:
         program: The program that is being traced.
         scene: The arm and its obstacles.
         watched_table: A stack of results of `scene.watched`.
+        offsets: How far some obstacles are from where the scene has them, by their numbers. They
+            may be traced. None of these obstacles may be a mesh.
+
+    Attributes:
+        takes_excuses: Whether any watched pair is `scene.at_the_tip`.
     """
 
-    def __init__(self, program: Program, scene: ObstacleScene, watched_table: Array) -> None:
+    def __init__(
+        self,
+        program: Program,
+        scene: ObstacleScene,
+        watched_table: Array,
+        offsets: Mapping[int, Array] | None = None,
+    ) -> None:
         self._program = program
         self._tree = scene.tree
         self._levers = scene.levers
@@ -72,7 +86,11 @@ class ClearanceTracker:
         bodies = solids.bodies[: solids.count]
         is_used = table.any(axis=(0, 2))
         self._bodies = np.unique(bodies[is_used])
-        self._solid_bounds = SolidBounds(program, scene.pairs, table)
+        self.takes_excuses = bool((table & scene.at_the_tip).any())
+        flags = 2.0 ** np.cumsum(scene.is_surface)
+        self._flags = flags[scene.is_surface]
+        listed = table * np.where(scene.at_the_tip, flags, 1.0) if self.takes_excuses else table
+        self._solid_bounds = SolidBounds(program, scene.pairs, listed, offsets or {})
 
         # For each body, the longest levers of those of its solids that are ever watched.
         both = np.stack([scene.levers.lengths, scene.levers.grows], axis=1)
@@ -95,10 +113,16 @@ class ClearanceTracker:
     def initial_state(self, q: Array) -> TrackerState:
         """Return the state at a pose, which is measured with the first step."""
         unknown = _Measured(np.inf, np.inf, traced(np.full(len(self._bodies), np.inf)))
-        return TrackerState(Window.at(q), _NO_ROW, 0.0, unknown)
+        excuses = 0.0 if self.takes_excuses else None
+        return TrackerState(Window.at(q), _NO_ROW, excuses, 0.0, unknown)
 
     def step(
-        self, state: TrackerState, q: Array, row: Scalar, is_last: Scalar = False
+        self,
+        state: TrackerState,
+        q: Array,
+        row: Scalar,
+        is_last: Scalar = False,
+        is_excused: Array | None = None,
     ) -> TrackerState:
         """Return the state after a straight line in joint space to q.
 
@@ -107,12 +131,18 @@ class ClearanceTracker:
             q: The true positions after the step.
             row: The row of the table that holds during the step.
             is_last: Whether `bounds` is read next, which makes it tight even at speed.
+            is_excused: For each surface, whether the shapes at the tip are excused from it during
+                the step. It is given only if the tracker `takes_excuses`.
         """
         if not len(self._bodies):
             return state
         program = self._program
         row = np.clip(row, 0, self._last_row)
         is_new = np.not_equal(state.row, row)
+        excuses = state.excuses
+        if is_excused is not None:
+            excuses = np.sum(np.where(is_excused, self._flags, 0.0))
+            is_new = np.logical_or(is_new, excuses != state.excuses)
         before = select(is_new, Window.at(state.window.end), state.window)
         window = before.extended(q)
         clock = np.where(is_new, 0.0, state.clock + 1)
@@ -127,6 +157,7 @@ class ClearanceTracker:
                 measured,
                 select(is_old, state.window, window),
                 row=np.where(is_old, state.row, row),
+                excuses=select(is_old, state.excuses, excuses),
                 is_afresh=np.logical_and(is_new, is_old == 0),
                 is_wanted=is_due,
             )
@@ -141,7 +172,7 @@ class ClearanceTracker:
             start=np.where(is_due, window.end, window.start),
             steps=np.where(is_due, 0.0, window.steps),
         )
-        return TrackerState(window, row, clock, measured)
+        return TrackerState(window, row, excuses, clock, measured)
 
     def bounds(self, state: TrackerState) -> tuple[Scalar, Scalar]:
         """Return the lower and the upper bound in metres, since `initial_state`.
@@ -185,6 +216,7 @@ class ClearanceTracker:
         window: Window,
         *,
         row: Scalar,
+        excuses: Scalar | None,
         is_afresh: Array,
         is_wanted: Array,
     ) -> _Measured:
@@ -205,7 +237,7 @@ class ClearanceTracker:
                 X_WB = poses[0]
                 for other in range(1, count):
                     X_WB = np.where(number == other, poses[other], X_WB)
-                motion = SolidMotion(X_WB, excursion.stray, is_afresh)
+                motion = SolidMotion(X_WB, excursion.stray, is_afresh, excuses)
                 span = program.lookup(self._spans, row * count + number)
                 return number, self._measure_solids(span, motion, bounds.upper, is_needed)
 

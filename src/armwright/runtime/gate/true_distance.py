@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -17,7 +18,9 @@ class TrueDistance:
     """Measures the moving links as a study does: exactly, and between the rows of a path too."""
 
     def __init__(self, arm: Arm) -> None:
-        self._scene = ObstacleScene(arm, obstacles_of(arm), parts={})
+        # Teleoperation has no force control, so even the tip must keep clear of a surface.
+        obstacles = [replace(obstacle, contact=None) for obstacle in obstacles_of(arm)]
+        self._scene = ObstacleScene(arm, obstacles, parts={})
         is_moving = np.array([solid.frame.body != WORLD for solid in self._scene.solids])
         self._watched = self._scene.watched(held=()) & is_moving[:, None]
         self.gaps = self._scene.gaps

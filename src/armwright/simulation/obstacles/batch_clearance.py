@@ -7,9 +7,12 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from armwright.mechanics.obstacles.gjk import TOUCHING
+from armwright.mechanics.obstacles.pair_distances import PRECISION
 from armwright.simulation.faults import Fault
 from armwright.simulation.kernel_output import KernelOutput, RecordedRun
+from armwright.simulation.obstacles.watch import watch_of
 from armwright.simulation.outputs import CLEARANCE_BOUNDS
+from armwright.simulation.world_keys import OBSTACLES
 from armwright.type_aliases import Array, Scalar
 
 RunsAgain = Callable[[Array], Iterator[RecordedRun]]
@@ -32,6 +35,7 @@ class BatchClearance:
         self._has_stopped = output.has_stopped
         self._again = again
         self.collides = (self._most < TOUCHING).any(axis=0) & ~self._has_stopped
+        self._add_what_depends_on_positions(output)
         self.decide(TOUCHING)
 
     def decide(self, limits: Scalar) -> None:
@@ -43,10 +47,7 @@ class BatchClearance:
         """
         may_fail = (self.least < limits).any(axis=0)
         surely_fails = (self._most < limits).any(axis=0)
-        runs = np.flatnonzero(may_fail & ~surely_fails & ~self._has_stopped)
-        for run, recorded in zip(runs, self._again(runs), strict=True):
-            self.least[:, run] = self._most[:, run] = recorded.clearance_by_step
-            self.collides[run] = recorded.obstacle_collision() is not None
+        self._search(np.flatnonzero(may_fail & ~surely_fails & ~self._has_stopped))
 
     def collision(self, run: int) -> Fault | None:
         """Return the collision of one run with an obstacle, if it has one."""
@@ -54,3 +55,28 @@ class BatchClearance:
             return None
         (recorded,) = self._again(np.array([run]))
         return recorded.obstacle_collision()
+
+    def _add_what_depends_on_positions(self, output: KernelOutput) -> None:
+        """Add the pairs that the loop leaves out if an obstacle's position is one of its inputs."""
+        moved = {
+            number: obstacle
+            for number, obstacle in enumerate(output.setup.obstacles)
+            if f"{OBSTACLES}{obstacle.name}.xyz" in output.method.parameters
+        }
+        if not moved:
+            return
+        watch = watch_of(output.setup, moved=tuple(each.name for each in moved.values()))
+        if not watch.is_complete:
+            self._search(np.flatnonzero(~self._has_stopped))
+            return
+        for number, obstacle in moved.items():
+            offsets = output.setup_of_all_runs.obstacles[number].position - obstacle.position
+            distances = watch.scene.fixed_clearance(number, np.atleast_2d(offsets))
+            self.least = np.minimum(self.least, distances - PRECISION)
+            self._most = np.minimum(self._most, distances + PRECISION)
+
+    def _search(self, runs: Array) -> None:
+        """Make some runs again, each with its own setup, and search their paths exactly."""
+        for run, recorded in zip(runs, self._again(runs), strict=True):
+            self.least[:, run] = self._most[:, run] = recorded.clearance_by_step
+            self.collides[run] = recorded.obstacle_collision() is not None

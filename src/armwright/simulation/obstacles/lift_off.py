@@ -65,13 +65,20 @@ class LiftOff(NamedTuple):
     floors: tuple[Floor, ...] = ()
 
 
+def left_behind(plan: JobPlan, number: int) -> list[str]:
+    """Return the obstacles that a step may lift off, wherever they are."""
+    before = plan.steps[number - 1]
+    if number == 0 or not (plan.moves[number].duration and (before.grasp or before.release)):
+        return []
+    return [name for name in before.touch if name not in plan.steps[number].touch]
+
+
 def lift_off(scene: ObstacleScene, plan: JobPlan, number: int) -> LiftOff:
     """Return how a step lifts off. Most steps do not, and have no floors."""
-    before = plan.steps[number - 1]
-    move = plan.moves[number]
-    left = [name for name in before.touch if name not in plan.steps[number].touch]
-    if number == 0 or not (left and move.duration and (before.grasp or before.release)):
+    left = left_behind(plan, number)
+    if not left:
         return LiftOff()
+    move = plan.moves[number]
     t = np.linspace(0, move.duration, _SAMPLES)
     q = move.at(t).q
     tool = scene.arm.pose(q)[:, :3, 3]
@@ -79,7 +86,7 @@ def lift_off(scene: ObstacleScene, plan: JobPlan, number: int) -> LiftOff:
     floors = []
     least_distance = np.full(len(t), np.inf)
     for obstacle in left:
-        pairs = scene.excused(plan.held[number], [obstacle])
+        pairs = scene.resting(plan.held[number], [obstacle])
         distance = scene.profile(q, pairs)
         climb = slice(_end_of_climb(distance, travel) + 1)
         if _is_lifted_off(distance[climb]):

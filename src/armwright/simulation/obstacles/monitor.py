@@ -12,6 +12,7 @@ from armwright.mechanics.obstacles.tracker import ClearanceTracker, TrackerState
 from armwright.motion.job_reference import EDGE
 from armwright.simulation.job_steps import CurrentStep
 from armwright.simulation.obstacles.lift_off import DEEPEST_MEETING, end_of_lift
+from armwright.simulation.obstacles.tip_excuse import trace_excuses
 from armwright.simulation.obstacles.watch import watch_of
 from armwright.simulation.outputs import CLEARANCE_BOUNDS
 from armwright.simulation.sample import Interval
@@ -43,10 +44,17 @@ class ObstacleMonitor:
         self._lift_end: Scalar = 0.0
         if not (is_watching and setup.obstacles):
             return
-        watch = watch_of(setup)
+        offsets = {
+            number: obstacle.varied_position - obstacle.shape.X_LS[:3, 3]
+            for number, obstacle in enumerate(setup.obstacles)
+            if obstacle.varied_position is not None
+        }
+        watch = watch_of(setup, moved=tuple(setup.obstacles[number].name for number in offsets))
+        self._scene = watch.scene
+        self._surfaces = setup.surfaces
         self._steps = watch.steps
         self._end_time = setup.ticks / self._rate
-        self._obstacles = ClearanceTracker(program, watch.scene, watch.table)
+        self._obstacles = ClearanceTracker(program, watch.scene, watch.table, offsets)
         if watch.floors is not None:
             self._floors = ClearanceTracker(program, watch.floors.scene, watch.floors.table)
 
@@ -76,7 +84,12 @@ class ObstacleMonitor:
         beyond = interval.end.t + 0.5 * interval.duration
         is_lifting = interval.start.t < self._lift_end - EDGE
         row = np.where(is_lifting, self._row_during_lift, self._row_after_lift)
-        obstacles = self._obstacles.step(state.obstacles, q, row, is_last=beyond > self._end_time)
+        is_excused = None
+        if self._obstacles.takes_excuses:
+            is_excused = trace_excuses(self._program, self._scene, self._surfaces, q)
+        obstacles = self._obstacles.step(
+            state.obstacles, q, row, is_last=beyond > self._end_time, is_excused=is_excused
+        )
         tracker = self._floors
         if tracker is None or state.floors is None:
             return ObstacleState(obstacles, None)

@@ -13,6 +13,7 @@ from armwright.motion.job_reference import EDGE
 from armwright.simulation.job_steps import rows_of_steps, schedule_of
 from armwright.simulation.obstacles.between_ticks import chords_in
 from armwright.simulation.obstacles.lift_off import end_of_lift
+from armwright.simulation.obstacles.tip_excuse import excuses_along
 from armwright.simulation.obstacles.watch import Watch, watch_of
 from armwright.simulation.setup import Setup
 from armwright.type_aliases import Array
@@ -63,9 +64,14 @@ def passages_of(setup: Setup, t: Array, q: Array, qd: Array | None) -> list[Step
     t, q = _with_short_chords(t, q, qd)
     passages = []
     for spans in _spans_by_step(setup, watch, t):
-        found = [_passage(watch, span, t, q) for span in spans]
+        found = [
+            _passage(watch, watched, t[rows], q[rows])
+            for span in spans
+            for rows, watched in _stretches(watch, span, q)
+        ]
         closest = min((each.closest for each in found), key=lambda each: each.distance)
-        collision = next((each.collision for each in found if each.collision), None)
+        collisions = [each.collision for each in found if each.collision]
+        collision = min(collisions, key=lambda each: each.time, default=None)
         passages.append(StepPassage(closest, collision))
     return passages
 
@@ -76,8 +82,9 @@ def clearance_at(setup: Setup, t: Array, q: Array) -> Array:
     distances = np.full(len(t), np.nan)
     for spans in _spans_by_step(setup, watch, t):
         for span in spans:
-            rows = slice(span.first, span.last + 1)
-            distances[rows] = watch.scene.profile(q[rows], _counted(watch, span, q))
+            distances[span.first : span.last + 1] = np.inf
+            for rows, watched in _stretches(watch, span, q):
+                distances[rows] = np.minimum(distances[rows], watch.scene.profile(q[rows], watched))
     return distances
 
 
@@ -133,10 +140,24 @@ def _counted(watch: Watch, span: _Span, q: Array) -> Array:
     return span.watched if passage.first_contact is None else span.below_the_floors
 
 
-def _passage(watch: Watch, span: _Span, t: Array, q: Array) -> StepPassage:
-    rows = slice(span.first, span.last + 1)
-    times = t[rows]
-    least, row, contact = watch.scene.sweep(q[rows], _counted(watch, span, q))
+def _stretches(watch: Watch, span: _Span, q: Array) -> Iterator[tuple[slice, Array]]:
+    """Yield rows of a span with pairs that count throughout them. The first has all its rows."""
+    counted = _counted(watch, span, q)
+    at_the_tip = counted & watch.scene.at_the_tip
+    yield slice(span.first, span.last + 1), counted & ~at_the_tip
+    if not at_the_tip.any():
+        return
+    is_excused = excuses_along(watch.scene, q[span.first : span.last + 1])
+    is_excused[0] |= is_excused[:2].any(axis=0)  # The loop judges a step of its own by its end.
+    for surface in np.flatnonzero(at_the_tip.any(axis=0)):
+        pairs = at_the_tip & (np.arange(at_the_tip.shape[1]) == surface)
+        changes = np.flatnonzero(np.diff(is_excused[:, surface], prepend=True, append=True))
+        for first, end in span.first + changes.reshape(-1, 2):
+            yield slice(first, end), pairs
+
+
+def _passage(watch: Watch, watched: Array, times: Array, q: Array) -> StepPassage:
+    least, row, contact = watch.scene.sweep(q, watched)
 
     def time_of(row: float) -> float:
         return float(np.interp(row, np.arange(len(times)), times))
