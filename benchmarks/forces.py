@@ -31,7 +31,7 @@ def pressing(folder):
     random = np.random.default_rng(0)
     vary = {
         "obstacles.panel.contact.stiffness": random.uniform(1e4, 5e4, RUNS),
-        "obstacles.panel.xyz": [0.5, 0, 0.18] + np.outer(random.uniform(-2, 2, RUNS), [0, 0, 1e-3]),
+        "obstacles.panel.xyz": random.uniform([0.5, 0, 0.178], [0.5, 0, 0.182], (RUNS, 3)),
     }
     hardest = {"obstacles.panel.contact.stiffness": 5e4}
     case = read_study(study, hardest).base
