@@ -48,6 +48,8 @@ class Replay:
         steps: The steps of the job that the run got to. A move has none.
         collisions: The first one with an obstacle and the first with a link, in order of time.
         notes: Sentences on the run, such as why it ends early.
+        contact_force: The size of the force on the tool's tip at each frame, in N, if there is a
+            surface.
     """
 
     arm: Arm
@@ -58,6 +60,7 @@ class Replay:
     steps: tuple[ReplayStep, ...]
     collisions: tuple[Collision, ...]
     notes: tuple[str, ...]
+    contact_force: Array | None = None
 
     def q_at(self, t: float) -> Array:
         """Return the joint positions at a time, on the straight line between two frames."""

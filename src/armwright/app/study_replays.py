@@ -52,6 +52,9 @@ def _replay_of(case: CaseResult) -> Replay:
     stride = 1 + len(run.t) // max(_EVEN_FRAMES, int(_FRAMES_PER_SECOND * end))
     moments = [end, *(step.start for step in steps), *(each.time for each in collisions)]
     t = np.union1d(run.t[::stride], np.minimum(moments, end))
+    force = None
+    if setup.surfaces:
+        force = np.interp(t, run.t, np.linalg.norm(run.contact_force, axis=1))
     return Replay(
         arm=setup.arm,
         t=t,
@@ -61,6 +64,7 @@ def _replay_of(case: CaseResult) -> Replay:
         steps=tuple(steps),
         collisions=tuple(collisions),
         notes=(f"The run ends early: {run.fault}.",) if run.has_stopped else (),
+        contact_force=force,
     )
 
 

@@ -59,6 +59,8 @@ def print_matrix(result: StudyResult) -> None:
         for fault in case.faults:
             _print_indented(console, str(fault), style)
         tables.print(cells)
+        if contact := matrix.contact_line(case):
+            _print_indented(console, contact)
         _print_steps(console, case, lists_all=case is result.cases[0])
         if case.as_expected:
             continue

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from dataclasses import dataclass, field
 
@@ -12,6 +13,7 @@ from armwright.simulation.results import output_of
 from armwright.type_aliases import Array
 from armwright.verification.case import Case
 from armwright.verification.coverage import CoverageGap
+from armwright.verification.detection import why_no_detection_time
 from armwright.verification.requirements import MARGIN_METRICS, Check
 from armwright.verification.step_verdict import StepVerdict
 
@@ -75,6 +77,25 @@ class CaseResult:
     def metrics(self) -> dict[str, Array]:
         """The run's metrics and the loop's margins by name, in SI. Most have a value a joint."""
         return self.run.metrics | (self.margins.metrics if self.margins else {})
+
+    @property
+    def stiffest_surface(self) -> float:
+        """The stiffness in N/m up to which the linear loop is stable on the surfaces it touches.
+
+        It is infinite if no limit is found, and 0 if the softest surface is too stiff. It is NaN if
+        the tip touches nothing, or if there are no `margins`. It is computed when first asked for.
+        """
+        return self.margins.stiffest_surface if self.margins else math.nan
+
+    @functools.cached_property
+    def why_no_detection_time(self) -> str | None:
+        """Why `detection_time` has no value in the run or in a step that requires it, or None."""
+        name = "detection_time"
+        if name not in self.run.metrics or self._case.metrics[name].is_custom:
+            return None
+        values = [check.value for check in self.checks if check.requirement == name]
+        has_none = math.isnan(self.run.metrics[name]) or any(map(math.isnan, values))
+        return why_no_detection_time(self.run) if has_none else None
 
     @property
     def not_checked(self) -> tuple[str, ...]:

@@ -9,10 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from armwright.description.drivetrain import Stepper
+from armwright.errors import quoted
 from armwright.motion.job import has_a_jump
 from armwright.simulation import Fault, Run
 from armwright.verification import drivetrains
 from armwright.verification.case import Case
+from armwright.verification.contact_findings import has_a_press, touched_surfaces
 from armwright.verification.job_coverage import collision_gaps, loads_never_simulated
 
 _MOST_NAMED = 3  # More cases than this are counted, and not named.
@@ -49,6 +51,9 @@ def find_gaps(
         gaps += _gaps_of_the_linear_analysis(case)
     gaps += _gaps_of_many_runs(case) if run is None else _gaps_of_the_motors(case, run)
     gaps += _gaps_of_unrated_motors(case)
+    gaps += _gaps_of_the_contact(case, run)
+    gaps += _gaps_of_the_required_torque(case, run)
+    gaps += _gaps_of_the_detection(case, run)
     arm = case.setup.arm
     if has_a_jump(case.setup.move) and np.isfinite(arm.max_acceleration).any():
         reason = "a step (`profile: step`) has no acceleration to compare with max_acceleration"
@@ -73,6 +78,56 @@ def _gaps_of_the_linear_analysis(case: Case) -> list[CoverageGap]:
     if not left_out:
         return []
     return [CoverageGap("margins", f"the linear analysis leaves out {' and '.join(left_out)}")]
+
+
+def _gaps_of_the_contact(case: Case, run: Run | None) -> list[CoverageGap]:
+    """Return the surfaces that no margin was taken on. A press that meets none is a fault."""
+    if run is None:
+        if not case.setup.surfaces or has_a_press(case.setup):
+            return []
+        reason = "no step presses, so a run may pass without touching a surface"
+        return [CoverageGap("contact", reason)]
+    touched = [surface.name for surface in touched_surfaces(run)]
+    names = [quoted(each.name) for each in case.setup.surfaces if each.name not in touched]
+    if not names:
+        return []
+    reason = (
+        f"the tool's tip never touches {' or '.join(names)}, so no force, stability or margin was "
+        "taken in contact there"
+    )
+    return [CoverageGap("contact", reason)]
+
+
+def _gaps_of_the_required_torque(case: Case, run: Run | None) -> list[CoverageGap]:
+    """The inverse dynamics of the reference have no force from outside but a step's `press`."""
+    left_out = []
+    if case.setup.plant.forces:
+        left_out.append("plant.forces")
+    if _may_touch(case, run):
+        left_out.append(
+            "any contact force but `press`, such as that of a target inside a surface, of an "
+            "impact or of friction"
+        )
+    reason = f"it leaves out {', and '.join(left_out)}; peak_torque includes every force"
+    return [
+        CoverageGap(name, reason)
+        for name in ("required_torque", "torque_reserve")
+        if left_out and name in case.limits and not case.metrics[name].is_custom
+    ]
+
+
+def _gaps_of_the_detection(case: Case, run: Run | None) -> list[CoverageGap]:
+    name = "detection_time"
+    is_required = name in case.limits and not case.metrics[name].is_custom
+    if not (is_required and case.setup.plant.forces and _may_touch(case, run)):
+        return []
+    reason = "the tip's contact raises the residual too, so the alarm may not be the push's"
+    return [CoverageGap(name, reason)]
+
+
+def _may_touch(case: Case, run: Run | None) -> bool:
+    """Return whether the tip touches a surface in a run, or can in one of a campaign's."""
+    return bool(case.setup.surfaces if run is None else touched_surfaces(run))
 
 
 def _gaps_of_the_motors(case: Case, run: Run) -> list[CoverageGap]:

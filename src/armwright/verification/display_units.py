@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 from armwright.mechanics import Arm
@@ -89,3 +90,11 @@ def format_quantity(value: float, quantity: Quantity, arm: Arm, j: int, digits: 
 def round_significant(value: float, digits: int) -> float:
     """Return the nearest number with this many significant decimal digits."""
     return float(f"{value:.{digits}g}")
+
+
+def rounded(value: float, direction: Callable[[float], int], digits: int = 4) -> float:
+    """Round to so many significant digits, with `math.floor` or `math.ceil`."""
+    if not 0 < value < math.inf:
+        return value
+    last_digit = 10.0 ** (math.floor(math.log10(value)) - digits + 1)
+    return direction(round(value / last_digit, 9)) * last_digit

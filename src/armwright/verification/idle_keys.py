@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from armwright.controllers import Setpoint
+from armwright.controllers import Admittance, Setpoint
+from armwright.controllers.settings import is_built_in
 from armwright.errors import folded
 from armwright.mechanics.arm import description_of
 from armwright.parsing.entry import Entry
@@ -13,6 +14,8 @@ from armwright.simulation.setup_keys import JOINTS
 from armwright.verification.case import Case
 
 _SENSOR_KEYS = ("encoder", "noise", "velocity_filter")
+_FORCE_SENSOR_KEYS = ("force_noise", "force_filter")
+_THRESHOLD = "controller.collision_threshold"
 _ARMATURE_PATHS = ("armature", "rotor_inertia")
 _DIRECTIONS = ("friction.positive", "friction.negative")
 
@@ -20,7 +23,7 @@ _DIRECTIONS = ("friction.positive", "friction.negative")
 def notices(document: Entry, cases: Sequence[Case], changes: Mapping[str, Entry]) -> list[str]:
     """Return a notice for each key that is set, varied or tuned, and that no case's arm feels."""
     explored = [*_keys(document.child("vary")), *_keys(document.child("tune"))]
-    found = list(_of_sensors(cases, explored))
+    found = [*_of_sensors(cases, explored), *_of_the_threshold(cases, explored)]
     for key in (*changes, *explored):
         found += _of_a_joint(key, cases)
     for case in cases:
@@ -38,19 +41,38 @@ def _keys(section: Entry, prefix: str = "") -> Iterator[str]:
             yield prefix + name
 
 
+def _is_given(key: str, cases: Sequence[Case], explored: Sequence[str]) -> bool:
+    """Return whether a key of a section is varied or tuned, or any case has it."""
+    section, name = key.split(".")
+    is_written = any(case.document.child(section).child(name) for case in cases)
+    return is_written or key in map(folded, explored)
+
+
 def _of_sensors(cases: Sequence[Case], explored: Sequence[str]) -> Iterator[str]:
-    explored = [folded(key) for key in explored]
-    if "controller.type" in explored:
+    if "controller.type" in map(folded, explored):
         return
-    if any(case.setup.controller.law is not Setpoint for case in cases):
-        return
-    for name in _SENSOR_KEYS:
-        is_given = any(case.document.child("loop").child(name) for case in cases)
-        if is_given or f"loop.{name}" in explored:
-            yield (
-                f"loop.{name} has no effect on the motion, since `setpoint` uses no measurement "
-                "and each drive reads its own encoder"
-            )
+    laws = {case.setup.controller.law for case in cases}
+    reasons: dict[str, str] = {}
+    if laws <= {Setpoint, Admittance}:
+        reads = "`setpoint` uses no measurement"
+        if Admittance in laws:
+            reads = "`admittance` measures only the force,"
+        reasons |= dict.fromkeys(_SENSOR_KEYS, f"{reads} and each drive reads its own encoder")
+    if Admittance not in laws and all(map(is_built_in, laws)):
+        reason = "of the built-in laws only `admittance` reads the force sensor"
+        reasons |= dict.fromkeys(_FORCE_SENSOR_KEYS, reason)
+    for name, reason in reasons.items():
+        if _is_given(f"loop.{name}", cases, explored):
+            yield f"loop.{name} has no effect on the motion, since {reason}"
+
+
+def _of_the_threshold(cases: Sequence[Case], explored: Sequence[str]) -> Iterator[str]:
+    is_judged = any("detection_time" in case.limits for case in cases)
+    if not is_judged and _is_given(_THRESHOLD, cases, explored):
+        yield (
+            f"{_THRESHOLD} has no effect on the verdict, since it stops nothing and no case "
+            "requires detection_time"
+        )
 
 
 def _of_a_joint(key: str, cases: Sequence[Case]) -> list[str]:

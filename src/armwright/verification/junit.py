@@ -15,7 +15,7 @@ from armwright.verification.campaign.results import Campaign, details_of
 from armwright.verification.case_result import CaseResult, case_of, gaps_of
 from armwright.verification.coverage import CoverageGap
 from armwright.verification.judged_study import JudgedStudy
-from armwright.verification.matrix import Cell, cell_of
+from armwright.verification.matrix import Cell, cell_of, contact_line
 
 
 def render(result: JudgedStudy) -> bytes:
@@ -60,6 +60,8 @@ def _fault_test(case: CaseResult, kind: str) -> Test:
     text = "; ".join(reasons) or "no such fault"
     if kind in case.expect_failure:
         text += " (the study expects this fault)"
+    if kind == "stability" and (line := contact_line(case)):
+        text += f". {line}"
     return Test(kind, text, failed=kind in case.surprises)
 
 

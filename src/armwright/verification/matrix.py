@@ -17,6 +17,7 @@ from armwright.simulation.results import output_of
 from armwright.verification.campaign import summary_text
 from armwright.verification.campaign.results import Campaign
 from armwright.verification.case_result import CaseResult, case_of
+from armwright.verification.contact_findings import stiffest_in_words
 from armwright.verification.display_units import format_quantity, quantity_of
 from armwright.verification.judged_study import JudgedStudy
 from armwright.verification.requirements import Check, joint_index
@@ -41,7 +42,8 @@ class Cell:
     """A check as it is shown.
 
     `step` is the job's step that the value is of, and `between` names the solid and the obstacle of
-    a clearance. Both are in words, and are empty where they do not apply.
+    a clearance, or says why a `detection_time` has no value. Both are in words, and are empty where
+    they do not apply.
     """
 
     requirement: str
@@ -149,6 +151,11 @@ def case_verdict(case: CaseResult) -> str:
     return "; ".join(parts)
 
 
+def contact_line(case: CaseResult) -> str | None:
+    """Return the sentence on a case's `stiffest_surface`, if it has one."""
+    return stiffest_in_words(case.stiffest_surface, case.run)
+
+
 def summary(result: JudgedStudy) -> str:
     """Return how a study came out, in whole sentences."""
     of_cases = _summary_of_cases(result.cases)
@@ -172,6 +179,8 @@ def _summary_of_cases(cases: tuple[CaseResult, ...]) -> str:
 
 def _between(case: CaseResult, check: Check) -> str:
     name = check.requirement
+    if name == "detection_time" and math.isnan(check.value) and case.why_no_detection_time:
+        return f"({case.why_no_detection_time})"
     if name != OBSTACLE_CLEARANCE or case_of(case).metrics[name].is_custom:
         return ""
     closest = closest_approach(case, check.step)

@@ -9,7 +9,7 @@ from pathlib import Path
 from armwright.files.encoders import json_ready
 from armwright.files.writing import write_output
 from armwright.type_aliases import FilePath, Json
-from armwright.verification.case_result import CaseResult
+from armwright.verification.case_result import CaseResult, case_of
 from armwright.verification.judged_study import JudgedStudy
 from armwright.verification.step_verdict import StepVerdict
 
@@ -108,7 +108,19 @@ def _case_to_dict(case: CaseResult) -> dict[str, Json]:
         "metrics": {name: values.tolist() for name, values in case.metrics.items()},
         "checks": [dataclasses.asdict(check) for check in case.checks],
         "steps": [_step_to_dict(step) for step in case.steps],
+        **_forces_to_dict(case),
     }
+
+
+def _forces_to_dict(case: CaseResult) -> dict[str, Json]:
+    """Return the keys that only a case with a surface, or with a `detection_time`, has."""
+    data: dict[str, Json] = {}
+    if case_of(case).setup.surfaces:
+        data["margins_in_contact"] = bool(case.margins and case.margins.in_contact.any())
+        data["stiffest_surface"] = case.stiffest_surface
+    if "detection_time" in case.metrics:
+        data["why_no_detection_time"] = case.why_no_detection_time
+    return data
 
 
 def _step_to_dict(step: StepVerdict) -> dict[str, Json]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 
+import numpy as np
 from nicegui import run, ui
 
 from armwright.app.components.drawing import Drawing
@@ -37,6 +38,8 @@ class ReplayPanel:
                     self._share = ui.slider(min=0, max=1, step=0.0001, value=0)
                     labelled(self._share, "Time").props("dense").classes("grow")
                     self._clock = ui.label().classes("figures")
+                    self._force = ui.label().classes("figures replay-force")
+                    self._force.visible = False
                 with box("bar replay-collision") as self._collision_bar:
                     self._collision = ui.label().classes("grow")
                     button("Go to the collision", self._go_to_the_collision, "my_location")
@@ -89,6 +92,7 @@ class ReplayPanel:
         self._wants_a_close_up = False
         self._view.pose(replay.q_at(t))
         self._clock.text = f"{t:.2f} s"
+        self._force.text = force_text(replay, t)
         marked = (replay.steps_begun(t), len(replay.collisions_by(t)))
         if marked != self._marked:
             self._marked = marked
@@ -104,6 +108,7 @@ class ReplayPanel:
         self._collision.text = "\n".join(collision.text for collision in replay.collisions)
         self._collision_bar.visible = bool(replay.collisions)
         self._about.text = " ".join([*replay.notes, _RESTING_PARTS if replay.parts else ""]).strip()
+        self._force.visible = replay.contact_force is not None
         self._drawn = replay
         self._marked = None
 
@@ -119,6 +124,13 @@ def marks_at(replay: Replay, t: float) -> Marks:
         hit_parts=[name for collision in collisions for name in collision.parts],
         hit_obstacles=[name for collision in collisions for name in collision.obstacles],
     )
+
+
+def force_text(replay: Replay, t: float) -> str:
+    """Return the contact force at a time, or "" if the run has no surface."""
+    if replay.contact_force is None:
+        return ""
+    return f"contact {np.interp(t, replay.t, replay.contact_force):.1f} N"
 
 
 def step_text(replay: Replay, t: float) -> str:

@@ -11,6 +11,8 @@ from armwright.simulation.metrics.catalog import why_no_sag
 from armwright.simulation.setup import Setup
 from armwright.verification.case_result import CaseResult, case_of
 from armwright.verification.remedies import (
+    contact_changes,
+    contact_symptoms,
     drive_causes,
     drive_symptoms,
     intended_contacts,
@@ -77,6 +79,7 @@ def _tested_cause(trials: Trials) -> str:
 def _hypotheses(trials: Trials, failures: set[str]) -> Iterator[Hypothesis]:
     case = trials.case
     commands_torque = case_of(case).setup.output == "torque"
+    yield from contact_changes.hypotheses(trials)
     if symptoms.loop_failures(case):
         if commands_torque:
             yield from _stability_hypotheses(trials, failures)
@@ -93,6 +96,11 @@ def _hypotheses(trials: Trials, failures: set[str]) -> Iterator[Hypothesis]:
     yield from drive_causes.hardware_hypotheses(case)
     if symptoms.may_need_to_settle(case):
         yield _SETTLING, timing_changes.longer_settling(trials).options
+    if case_of(case).setup.plant.forces and "detection_time" not in failures:
+        without: Edits = {"plant.forces": None}
+        if case_of(case).document.child("requirements").child("detection_time"):
+            without["requirements.detection_time"] = None
+        yield "The external forces limit it: without them", [without]
 
 
 def _confirming_trial(trials: Trials, options: list[Edits], failures: set[str]) -> Trial | None:
@@ -133,6 +141,15 @@ def _evident_cause(case: CaseResult) -> str | None:
         return f"Heat limits it: {overheating}."
     if not symptoms.loop_failures(case) and (floor := drive_symptoms.error_floor(case)):
         return f"Statics limit it: {floor}."
+    if not symptoms.loop_failures(case) and (sudden := contact_symptoms.sudden_presses(case)):
+        _, step = sudden[0]
+        return (
+            "The job limits it: force_error counts from the moment that the press begins"
+            f"{step.where}, before the force can build up. Press in the step before too, and "
+            "require force_error only in the later one."
+        )
+    if len(case.failures) == 1 and contact_symptoms.contact_sets_off_the_alarm(case):
+        return f"The tip's own contact limits it: {case.why_no_detection_time}."
     if "predicted_sag" in case.failures and (reason := why_no_sag(setup)):
         return f"Statics limit it: {reason}."
     if case.failures == ("clearance",):

@@ -16,6 +16,7 @@ from armwright.simulation.results import output_of
 from armwright.simulation.setup import Setup
 from armwright.type_aliases import Array
 from armwright.verification.case_result import CaseResult, case_of
+from armwright.verification.contact_findings import passes_through
 from armwright.verification.display_units import format_quantity
 from armwright.verification.remedies.steps import CaseStep, once_per_case, steps_of
 from armwright.verification.step_limits import limits_by_place
@@ -36,6 +37,8 @@ def close_calls(case: CaseResult) -> list[CloseCall]:
     """Return the close calls that fail a case, in the order of the run."""
     setup = case_of(case).setup
     if not setup.obstacles or {"collision", OBSTACLE_CLEARANCE}.isdisjoint(case.failures):
+        return []
+    if passes_through(case.run):  # What the arm meets behind a surface says nothing of its path.
         return []
     return close_calls_among(output_of(case.run).passages, case, setup)
 

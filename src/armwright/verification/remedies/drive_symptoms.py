@@ -62,7 +62,7 @@ def shortage_at_speed(case: CaseResult, step: CaseStep) -> str | None:
         q = np.vstack([q, q])
         qd = np.vstack([qd, -qd])
         qdd = np.vstack([qdd, qdd])
-    torques = required_torque(setup, q, qd, qdd)[:, j]
+    torques = required_torque(setup, q, qd, qdd, step.press)[:, j]
     available = drivetrains.available_torque(joints[j], torques, qd[:, j])
     worst = np.argmax(abs(torques) - (1 - kept[j]) * available)
     needed = format_quantity(abs(torques[worst]), "torque", setup.arm, j)

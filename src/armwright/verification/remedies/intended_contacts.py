@@ -19,6 +19,7 @@ from armwright.simulation.setup import Setup
 from armwright.type_aliases import Array
 from armwright.verification.campaign.results import shell_options
 from armwright.verification.case_result import CaseResult, case_of
+from armwright.verification.contact_findings import chatters
 from armwright.verification.remedies.close_calls import (
     CloseCall,
     close_calls,
@@ -58,6 +59,8 @@ def contacts(case: CaseResult) -> Contacts:
     setup = case_of(case).setup
     excused: list[_Contact] = []
     left = close_calls(case)
+    if chatters(case.run):  # `touch` would hide what the chatter does.
+        return Contacts(excused, left)
     for _ in range(_MOST_ROUNDS):
         found = [contact for call in left if (contact := _contact(case, setup, call))]
         if not found:

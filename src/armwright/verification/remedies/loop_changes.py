@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from armwright.controllers import PD, FeedforwardPID
+from armwright.controllers import PD, Admittance, FeedforwardPID, Impedance, Setpoint
 from armwright.controllers.settings import declared_settings, is_built_in
 from armwright.settings.parameter import default_of, parameters_of
 from armwright.simulation import Plant
@@ -105,7 +105,7 @@ def more_damping(case: CaseResult) -> Proposal:
         present = settings.get("zeta", 1.0)
         critical = 1.0
     options: list[Edits] = [
-        {key: _per_joint(np.maximum(present, ratio * critical))}
+        {key: one_or_each(np.maximum(present, ratio * critical))}
         for ratio in _DAMPING_RATIOS
         if np.any(ratio * critical > _LEAST_DAMPING_GAIN * present)
     ]
@@ -115,13 +115,16 @@ def more_damping(case: CaseResult) -> Proposal:
 
 def less_bandwidth(case: CaseResult) -> Proposal:
     """Propose lower gains at the same damping ratio."""
-    options = _scaled_bandwidths(case_of(case).setup, _LESS_BANDWIDTH)
-    return Proposal("Less bandwidth", options, _UNKNOWN_SETTINGS)
+    setup = case_of(case).setup
+    if setup.controller.law is Impedance:  # With still less, the tool would hardly follow its path.
+        return Proposal("Lower stiffness", _scaled_bandwidths(setup, _LESS_BANDWIDTH[:-1]))
+    return Proposal("Less bandwidth", _scaled_bandwidths(setup, _LESS_BANDWIDTH), _UNKNOWN_SETTINGS)
 
 
 def more_bandwidth(case: CaseResult) -> Proposal:
     """Propose higher gains. The crossover stays below a third of a flexible joint's resonance."""
     setup = case_of(case).setup
+    name = "Higher stiffness" if setup.controller.law is Impedance else "More bandwidth"
     factors: tuple[float, ...] = _MORE_BANDWIDTH
     if setup.plant.flexibility and is_built_in(setup.controller.law):
         crossover = symptoms.crossover(case)
@@ -129,14 +132,17 @@ def more_bandwidth(case: CaseResult) -> Proposal:
         most = highest_crossover / crossover if crossover > 0 else math.inf
         if most <= _LEAST_BANDWIDTH_GAIN:
             no_room = "There is no room: the crossover is at a third of the resonance, or above it."
-            return Proposal("More bandwidth", [], no_room)
+            return Proposal(name, [], no_room)
         factors = tuple(sorted({min(factor, most) for factor in factors}))
-    return Proposal("More bandwidth", _scaled_bandwidths(setup, factors), _UNKNOWN_SETTINGS)
+    return Proposal(name, _scaled_bandwidths(setup, factors), _UNKNOWN_SETTINGS)
 
 
 def observer(case: CaseResult) -> Proposal:
     """Propose an observer, or another bandwidth for the one that the law has."""
     controller = case_of(case).setup.controller
+    if controller.observer is None and controller.law is Impedance:
+        why = "Not tried: an observer cancels the very forces that an impedance is to yield to."
+        return Proposal("An observer", [], why)
     if controller.observer is None:
         name = "An observer"
         settings = controller.settings if is_built_in(controller.law) else {}
@@ -149,7 +155,7 @@ def observer(case: CaseResult) -> Proposal:
         name = "A faster observer"
         bandwidths = [2 * controller.observer, 4 * controller.observer]
     key = "controller.observer.bandwidth"
-    return Proposal(name, [{key: _per_joint(bandwidth, " rad/s")} for bandwidth in bandwidths])
+    return Proposal(name, [{key: one_or_each(bandwidth, " rad/s")} for bandwidth in bandwidths])
 
 
 def less_delay(case: CaseResult) -> Proposal:
@@ -192,24 +198,37 @@ def _truer_law(setup: Setup, loop_fails: bool) -> Edits:
 def _scaled_bandwidths(setup: Setup, factors: tuple[float, ...]) -> list[Edits]:
     """Return the edits that scale a built-in law's bandwidth by each of the factors."""
     settings = setup.controller.settings
-    if not is_built_in(setup.controller.law):
+    if not is_built_in(setup.controller.law) or setup.controller.law in (Setpoint, Admittance):
         return []
+    if setup.controller.law is Impedance:
+        return [_scaled_stiffness(settings["stiffness"], factor**2) for factor in factors]
     if "R" in settings:  # The bandwidth goes as the fourth root of Q / R.
         weights = [np.array(settings["R"]) / factor**4 for factor in factors]
         return [{"controller.R": _nested(weight)} for weight in weights]
     if "omega" in settings:
-        return [{"controller.omega": _per_joint(factor * settings["omega"])} for factor in factors]
+        return [{"controller.omega": one_or_each(factor * settings["omega"])} for factor in factors]
     return [
         {
-            "controller.kp": _per_joint(factor**2 * settings["kp"]),
-            "controller.kd": _per_joint(factor * settings["kd"]),
+            "controller.kp": one_or_each(factor**2 * settings["kp"]),
+            "controller.kd": one_or_each(factor * settings["kd"]),
         }
         for factor in factors
     ]
 
 
-def _per_joint(values: ArrayLike, unit: str = "") -> Edit:
-    """Return one rounded value if all joints share it, and otherwise a list of them."""
+def _scaled_stiffness(stiffness: Mapping[str, Array], factor: float) -> Edits:
+    """Return the edit that multiplies an impedance's stiffness, linear and angular."""
+    units = {"linear": " N/m", "angular": " N m/rad"}
+    parts = {
+        name: one_or_each(factor * np.asarray(values), units[name])
+        for name, values in stiffness.items()
+        if name == "linear" or np.any(values)
+    }
+    return {"controller.stiffness": parts}
+
+
+def one_or_each(values: ArrayLike, unit: str = "") -> Edit:
+    """Return one rounded value if all joints or axes share it, and otherwise a list of them."""
     texts = [f"{value:.4g}{unit}" for value in np.ravel(values)]
     return texts[0] if len(set(texts)) == 1 else texts
 

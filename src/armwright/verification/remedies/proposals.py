@@ -8,6 +8,8 @@ from dataclasses import replace
 from armwright.controllers.settings import is_built_in
 from armwright.verification.case_result import CaseResult, case_of
 from armwright.verification.remedies import (
+    contact_changes,
+    contact_symptoms,
     cycle_changes,
     drive_changes,
     drive_symptoms,
@@ -19,11 +21,21 @@ from armwright.verification.remedies import (
     task_changes,
     timing_changes,
 )
+from armwright.verification.remedies.replay import Edits
 from armwright.verification.remedies.trials import Proposal, Trials
 
 
 def proposals(trials: Trials) -> Iterator[Proposal]:
     """Yield the remedies to try. Those of the controller come first, as they keep the task."""
+    offered: list[list[Edits]] = []
+    for proposal in _all_proposals(trials):
+        if not proposal.options or proposal.options not in offered:
+            offered.append(proposal.options)
+            yield proposal
+
+
+def _all_proposals(trials: Trials) -> Iterator[Proposal]:
+    """Yield them all. One that suits the contact may come again among the general ones."""
     case = trials.case
     setup = case_of(case).setup
     touch = intended_contacts.touch_advice(case, steps_have_moved=trials.steps_have_moved)
@@ -31,10 +43,14 @@ def proposals(trials: Trials) -> Iterator[Proposal]:
     if touch and is_planned:
         yield Proposal("An intended contact", [], touch)
     if not symptoms.no_controller_can_cure(case):
-        yield from _loop_proposals(case) if setup.output == "torque" else _drive_proposals(case)
+        yield from _controller_proposals(trials)
     elif any(move.profile == "time-optimal" for move in setup.moves):
         yield loop_changes.better_model(case)  # Such a move is planned on the law's model.
-    yield from _timing_proposals(trials)
+    # A later touch would only come after the push, and pass for its detection.
+    if len(case.failures) > 1 or not contact_symptoms.contact_sets_off_the_alarm(case):
+        yield from _timing_proposals(trials)
+    if (softer := contact_changes.softer_surface(case)).options:
+        yield softer
     if touch and not is_planned:
         yield Proposal("An intended contact", [], touch)
     if mounted := obstacle_causes.mounted_link(case):
@@ -49,6 +65,15 @@ def proposals(trials: Trials) -> Iterator[Proposal]:
         yield replace(lighter, only_if_it_cures=not is_too_heavy)
     if where_to_look := task_changes.stronger_motor(case):
         yield Proposal("Another motor or gear", [], where_to_look)
+
+
+def _controller_proposals(trials: Trials) -> Iterator[Proposal]:
+    case = trials.case
+    yield from contact_changes.proposals(trials)
+    if contact_symptoms.fails_only_on_forces(case):
+        return
+    commands_torque = case_of(case).setup.output == "torque"
+    yield from _loop_proposals(case) if commands_torque else _drive_proposals(case)
 
 
 def _timing_proposals(trials: Trials) -> Iterator[Proposal]:
@@ -78,7 +103,8 @@ def _timing_proposals(trials: Trials) -> Iterator[Proposal]:
         yield timing_changes.slower_move(trials)
     yield requirement_changes.looser_requirement(case)
     if can_slow_down and not slows_first:
-        yield timing_changes.slower_move(trials)
+        slower = timing_changes.slower_move(trials)
+        yield replace(slower, only_if_it_cures=contact_symptoms.fails_only_on_forces(case))
     if obstacle and case_of(case).setup.job is None:
         advice = f"Change the move's ends, or lead it around with move.via: {obstacle}."
         yield Proposal("Another path", [], advice)

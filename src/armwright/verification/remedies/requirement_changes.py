@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from armwright.parsing.entry import Entry
@@ -15,6 +15,7 @@ from armwright.verification.display_units import (
     format_quantity,
     quantity_of,
     round_significant,
+    rounded,
     unit_of,
 )
 from armwright.verification.remedies.hardware_limits import describe_excess, rating
@@ -172,7 +173,9 @@ def _looser_limit(case: Case, check: Check) -> str:
     metric = case.metrics[check.requirement]
     j = joint_index(arm, check.joint)
     unit, scale = unit_of(quantity_of(metric), arm, j)
-    if metric.is_custom and check.value <= 0:  # Only a user's metric can be negative.
+    if metric.quantity == "count":
+        limit = check.value
+    elif metric.is_custom and check.value <= 0:  # Only a user's metric can be negative.
         factor = 1.1 if metric.is_lower_bound else 0.9
         limit = round_significant(factor * scale * check.value, 3)
     elif metric.is_lower_bound:
@@ -200,11 +203,3 @@ def _with_limits(case: Case, entry: Entry, new_limits: dict[str | None, str]) ->
     if are_all_alike and len(limits) == len(arm.joint_names):
         return limits[arm.joint_names[0]]
     return limits
-
-
-def rounded(value: float, direction: Callable[[float], int]) -> float:
-    """Round to four significant digits, with `math.floor` or `math.ceil`."""
-    if not 0 < value < math.inf:
-        return value
-    last_digit = 10.0 ** (math.floor(math.log10(value)) - 3)
-    return direction(round(value / last_digit, 9)) * last_digit

@@ -14,6 +14,7 @@ import numpy as np
 
 from armwright.mechanics.obstacles.gjk import TOUCHING
 from armwright.motion import Move
+from armwright.motion.job import job_plan
 from armwright.motion.step import step_words
 from armwright.parsing.entry import Entry
 from armwright.simulation.faults import OVERSPEED
@@ -44,6 +45,7 @@ class CaseStep:
         written: Its keys in the study.
         setup: The loop with its move alone, and with the parts that it carries.
         held: The names of those parts.
+        press: The force with which it presses, in N, which may be zero.
         metrics: Its own values.
         checks: Its own checks.
         failures: The requirements that it fails, and the kinds of fault that it has.
@@ -55,6 +57,7 @@ class CaseStep:
     written: Entry
     setup: Setup
     held: tuple[str, ...]
+    press: Array
     metrics: Mapping[str, Array]
     checks: tuple[Check, ...]
     failures: frozenset[str]
@@ -95,6 +98,7 @@ def steps_of(case: CaseResult) -> list[CaseStep]:
             written=document.child("move"),
             setup=setup,
             held=(),
+            press=np.zeros(3),
             metrics=case.run.metrics,
             checks=case.checks,
             failures=frozenset(case.failures),
@@ -111,6 +115,7 @@ def steps_of(case: CaseResult) -> list[CaseStep]:
             written=written[number],
             setup=setups[number],
             held=tuple(verdict.held),
+            press=job_plan(setup.job).presses[number],
             metrics=verdict.metrics,
             checks=verdict.checks,
             failures=_failures(case, verdict, setups[number]),

@@ -203,7 +203,11 @@ def _overload_in(step: CaseStep) -> str | None:
     was_enough = step.metrics["peak_torque"] <= limits
     if was_enough.all():
         return None
-    holding = abs(setup.true_arm().gravity_torque(poses_along(step.move))).max(axis=0)
+    poses = poses_along(step.move)
+    torques = setup.true_arm().gravity_torque(poses)
+    if step.press.any():
+        torques = torques + step.press @ arm.jacobian(poses)[:, :3]
+    holding = abs(torques).max(axis=0)
     # A gear's losses help to hold the arm, and a self-locking gear holds it alone.
     holding *= [drivetrains.back_efficiency(joint) for joint in setup.true_joints()]
     lacking = np.where(was_enough, 0.0, holding - limits)
@@ -212,8 +216,9 @@ def _overload_in(step: CaseStep) -> str | None:
         return None
     needed = format_quantity(holding[j], "torque", arm, j)
     limit = format_quantity(limits[j], "torque", arm, j)
+    task = "hold the arm still and press" if step.press.any() else "hold the arm still"
     return (
-        f"'{arm.joint_names[j]}' needs {needed} just to hold the arm still{step.where}, "
+        f"'{arm.joint_names[j]}' needs {needed} just to {task}{step.where}, "
         f"and its limit is {limit}"
     )
 

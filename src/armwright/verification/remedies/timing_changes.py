@@ -12,9 +12,10 @@ from armwright.errors import InputError
 from armwright.motion.planner import least_duration
 from armwright.parsing import units
 from armwright.verification.case_result import CaseResult, case_of
+from armwright.verification.display_units import rounded
 from armwright.verification.remedies import symptoms
 from armwright.verification.remedies.replay import Edits
-from armwright.verification.remedies.requirement_changes import more_time, rounded
+from armwright.verification.remedies.requirement_changes import more_time
 from armwright.verification.remedies.steps import CaseStep, steps_of, suspect_steps
 from armwright.verification.remedies.trials import Proposal, Trials
 
@@ -24,7 +25,10 @@ _TORQUE_FRACTIONS = (0.8, 0.6, 0.4)  # Fractions of a time-optimal move's presen
 _SPARE_TOOL_SPEED = 1.02
 _SHARES_OF_THE_SETTLING = (0.9, 0.7, 0.5)  # Of a limit on the settling time, for the motion.
 _MORE_SETTLING = (0.1, 0.3, 1.0, 3.0)  # In seconds.
-_FAILURES_AT_THE_END = ("final_error", "tool_final_error", "settling_time", "tool_settling_time")
+_FAILURES_AT_THE_END = (
+    *("final_error", "tool_final_error", "settling_time", "tool_settling_time"),
+    *("final_force", "no_contact"),
+)
 
 
 class Retiming(NamedTuple):

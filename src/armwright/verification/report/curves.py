@@ -16,7 +16,7 @@ from armwright.verification.case_result import CaseResult, case_of
 from armwright.verification.display_units import round_significant, unit_of
 from armwright.verification.judged_study import JudgedStudy
 from armwright.verification.report.plotly_json import Panel, Trace, empty_panel, line_trace
-from armwright.verification.report.spans import Stretches, mark_steps, stretch_traces
+from armwright.verification.report.spans import Stretches, mark_steps, shade_pushes, stretch_traces
 
 _PADDING = 0.08  # The padding above and below the curves, as a fraction of their span.
 
@@ -61,6 +61,7 @@ class Plot(NamedTuple):
     quantity: str
     title: str
     caption: str
+    shows_pushes: bool = False
 
 
 def both_signs(
@@ -109,7 +110,11 @@ def joint_figures(result: JudgedStudy, plots: list[Plot]) -> list[Figure]:
     figures = []
     for plot in plots:
         by_joint = [(joint, panels[plot, j]) for j, joint in enumerate(result.joint_names)]
-        figures.append(Figure(plot.title, plot.caption, by_joint))
+        caption = plot.caption
+        if plot.shows_pushes:
+            (on_the_shade,) = {shade_pushes(panel, result) for _, panel in by_joint}
+            caption += on_the_shade
+        figures.append(Figure(plot.title, caption, by_joint))
     return figures
 
 

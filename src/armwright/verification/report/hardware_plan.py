@@ -23,6 +23,7 @@ from armwright.verification.display_units import unit_of
 from armwright.verification.judged_study import JudgedStudy
 from armwright.verification.matrix import worst_cells
 from armwright.verification.remedies.symptoms import crossover, stands_still
+from armwright.verification.report.force_plan import force_plan
 from armwright.verification.report.tables import Column, Table, by_joint
 from armwright.verification.report.trip_thresholds import Trips, encoder_counts, top_speed, trips
 
@@ -66,6 +67,7 @@ def hardware_plan(result: JudgedStudy) -> dict[str, object]:
         "model": _model_table(main),
         "feedforward": _feedforward_table(main),
         "production": _production_table(cases),
+        "forces": force_plan(cases, main),
         "safety": _safety_table(setup.arm, safety),
     }
 

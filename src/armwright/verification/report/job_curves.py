@@ -121,7 +121,8 @@ def required_torques(setup: Setup) -> tuple[Array, Array, Array]:
         rows = np.array([held == load for held in plan.held])[numbers]
         if rows.any():
             loaded = replace(setup, carried=carried_in(setup.job, plan.held.index(load)))
-            torque[rows] = required_torque(loaded, q[rows], qd[rows], qdd[rows])
+            press = plan.presses[numbers[rows]]
+            torque[rows] = required_torque(loaded, q[rows], qd[rows], qdd[rows], press)
     return t, qd, torque
 
 

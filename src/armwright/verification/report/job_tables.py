@@ -1,4 +1,4 @@
-"""The tables that describe a job as it was run: its steps, its parts and the obstacles."""
+"""The tables that describe what was run: its steps and parts, the obstacles and the pushes."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import ArrayLike
 
+from armwright.description.obstacles import Contact
 from armwright.description.shapes import Shape
 from armwright.motion import Move, Step
 from armwright.motion.job import job_plan
@@ -22,6 +23,7 @@ def job_tables(result: JudgedStudy) -> list[tuple[str, Table]]:
         "The job's steps, in SI": _steps_table,
         "Parts, in the tool's frame": _parts_table,
         "Obstacles, in the world": _obstacles_table,
+        "External forces, in the world": forces_table,
     }
     titled = []
     for title, table_of in kinds.items():
@@ -68,6 +70,8 @@ def _actions(step: Step, move: Move) -> Iterator[str]:
         yield f"{move.profile} in {move.duration:.4g} s"
         if len(move.via):
             yield f"via {_numbers(move.via, 4)}"
+    if step.press is not None:
+        yield f"presses with {_numbers(step.press)} N"
     if move.settle:
         yield f"{'holds still' if step.move is None else 'settles'} for {move.settle:.4g} s"
     if step.touch:
@@ -94,7 +98,38 @@ def _obstacles_table(setup: Setup) -> Table | None:
         [obstacle.name, _shape_in_words(obstacle.shape), ", ".join(obstacle.ignored_links)]
         for obstacle in setup.obstacles
     ]
-    return Table(["Obstacle", "Solid, m", "Links that may touch it"], rows)
+    head = ["Obstacle", "Solid, m", "Links that may touch it"]
+    if setup.surfaces:
+        head.append("Contact with the tool's tip")
+        for row, obstacle in zip(rows, setup.obstacles, strict=True):
+            row.append(_contact_in_words(obstacle.contact))
+    return Table(head, rows)
+
+
+def _contact_in_words(contact: Contact | None) -> str:
+    if contact is None:
+        return "none"
+    return (
+        f"stiffness {_numbers(contact.stiffness)} N/m, damping {_numbers(contact.damping)} N s/m, "
+        f"friction {_numbers(contact.friction)}"
+    )
+
+
+def forces_table(setup: Setup) -> Table | None:
+    """Return a row for each of `plant.forces`, or None if there are none."""
+    rows = [
+        [
+            str(number),
+            str(force.frame),
+            _numbers(force.force),
+            _numbers(force.torque),
+            _numbers(force.start),
+            "the end" if force.end is None else _numbers(force.end),
+        ]
+        for number, force in enumerate(setup.plant.forces, start=1)
+    ]
+    head = ["Number", "Frame", "Force, N", "Torque, N m", "From, s", "To, s"]
+    return Table(head, rows) if rows else None
 
 
 def _shape_in_words(shape: Shape) -> str:

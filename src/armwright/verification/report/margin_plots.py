@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +21,10 @@ from armwright.verification.report.tables import Table
 _GAIN_RANGE = [-40, 60]  # In dB.
 _PHASE_RANGE = [-360, 90]  # In degrees.
 _BELOW_CROSSOVER = 30  # The frequency axis starts this many times below the lowest crossover.
+_AT_THE_SENSOR = "at the force sensor"
+
+_Marks = dict[float, tuple[str, Mapping[str, object]]]
+"""The label and the style of each vertical line, by its frequency."""
 
 
 class _Analysed(NamedTuple):
@@ -31,16 +35,24 @@ class _Analysed(NamedTuple):
     colour: str
 
 
+class _Loop(NamedTuple):
+    """One loop at one pose."""
+
+    pose: int
+    margins: LoopMargins
+
+
 def margin_table(result: JudgedStudy) -> Table:
     """Return the margins of each joint in each case, at the joint's worst pose."""
     rows = []
     for case, margins, _ in _analysed_cases(result):
         for j, joint in enumerate(result.joint_names):
             name = case.name if j == 0 else ""
-            rows.append([name, joint, *_table_cells(*_worst_loop(margins, margins.loops, j))])
-            if any(margins.command_loops):
-                cells = _table_cells(*_worst_loop(margins, margins.command_loops, j))
-                rows.append(["", f"{joint}, at the law's command", *cells])
+            rows.append([name, joint, *_table_cells(margins, _of_joint(margins.loops, j))])
+            if loops := _at_the_command(margins, j):
+                rows.append(["", f"{joint}, at the law's command", *_table_cells(margins, loops)])
+        if loops := _through_the_sensor(margins):
+            rows.append(["", f"all, {_AT_THE_SENSOR}", *_table_cells(margins, loops)])
     return Table(
         ["Case", "Joint", "At, s", "Crossovers, rad/s", "Phase margin", "Gain margins, dB", "Disk"],
         rows,
@@ -53,10 +65,17 @@ def margin_figures(result: JudgedStudy) -> list[Figure]:
     if not cases:
         return []
     bode = []
+    through_the_sensor = [_through_the_sensor(each.margins) for each in cases]
+    if any(through_the_sensor):
+        bode += _bode_panels(f"all joints, {_AT_THE_SENSOR}", cases, through_the_sensor, marks={})
+    has_contact = any(each.margins.in_contact.any() for each in cases)
     along = []
     for j, joint in enumerate(result.joint_names):
-        bode.append((f"{joint}: gain", _bode_panel(cases, j, is_phase=False)))
-        bode.append((f"{joint}: phase", _bode_panel(cases, j, is_phase=True)))
+        marks = _marked_frequencies(cases, j)
+        bode += _bode_panels(joint, cases, [_of_joint(x.margins.loops, j) for x in cases], marks)
+        at_the_command = [_at_the_command(each.margins, j) for each in cases]
+        if has_contact and any(at_the_command):
+            bode += _bode_panels(f"{joint}, at the law's command", cases, at_the_command, marks)
         phase_margin = _margin_panel(cases, j, "phase_margin", unit="degrees", scale=180 / np.pi)
         gain_margin = _margin_panel(cases, j, "gain_margin", unit="dB", scale=1.0)
         mark_steps(phase_margin, result)
@@ -77,6 +96,10 @@ def margin_figures(result: JudgedStudy) -> list[Figure]:
             "Each dot is a pose that was analysed, with the parts that are held there. A pose has "
             f"no dot if the loop is unstable{unbounded}."
         )
+    if has_contact:
+        gaps += " A diamond is a pose in contact."
+    if any(through_the_sensor):
+        gaps += " It has the margin of the loop through the force sensor, where that is less."
     return [
         Figure(
             "Bode plots",
@@ -100,21 +123,34 @@ def _analysed_cases(result: JudgedStudy) -> list[_Analysed]:
     ]
 
 
-def _worst_loop(
-    margins: Margins, loops: list[list[LoopMargins]], j: int
-) -> tuple[float, LoopMargins]:
-    """Return when joint `j` has the least phase margin or is most unstable, and its loop then."""
-    poses = [pose for pose, of_pose in enumerate(loops) if of_pose]
+def _of_joint(by_pose: list[list[LoopMargins]], j: int) -> list[_Loop]:
+    """Return the loop of joint `j` at each pose that has one."""
+    return [_Loop(pose, loops[j]) for pose, loops in enumerate(by_pose) if loops]
+
+
+def _at_the_command(margins: Margins, j: int) -> list[_Loop]:
+    """Return the law's own loops. One that feeds back only the force has none in free space."""
+    loops = _of_joint(margins.command_loops, j)
+    return [loop for loop in loops if loop.margins.response.any()]
+
+
+def _through_the_sensor(margins: Margins) -> list[_Loop]:
+    """Return the loops that are broken at the force sensor, in any pose and any direction."""
+    return [_Loop(pose, each) for pose, loops in enumerate(margins.force_loops) for each in loops]
+
+
+def _worst_loop(margins: Margins, loops: Sequence[_Loop]) -> _Loop:
+    """Return the loop that has the least phase margin, or is the most unstable."""
     if margins.is_stable:
-        worst = poses[np.argmin([loops[pose][j].phase_margin for pose in poses])]
-    else:
-        worst = poses[np.argmax(margins.radius[poses])]
-    return margins.t[worst], loops[worst][j]
+        return loops[int(np.argmin([loop.margins.phase_margin for loop in loops]))]
+    return max(loops, key=lambda loop: margins.radius[loop.pose])
 
 
-def _table_cells(time: float, loop: LoopMargins) -> list[str]:
+def _table_cells(margins: Margins, loops: Sequence[_Loop]) -> list[str]:
+    pose, loop = _worst_loop(margins, loops)
+    time = f"{margins.t[pose]:.3g}{', in contact' if margins.in_contact[pose] else ''}"
     crossovers = ", ".join(f"{omega:.4g}" for omega in loop.crossovers) or "none"
-    return [f"{time:.3g}", crossovers, *_margin_texts(loop)]
+    return [time, crossovers, *_margin_texts(loop)]
 
 
 def _margin_texts(loop: LoopMargins) -> list[str]:
@@ -132,12 +168,28 @@ def _margin_texts(loop: LoopMargins) -> list[str]:
     ]
 
 
-def _bode_panel(cases: list[_Analysed], j: int, *, is_phase: bool) -> Panel:
+def _bode_panels(
+    name: str, cases: list[_Analysed], by_case: list[list[_Loop]], marks: _Marks
+) -> list[tuple[str, Panel]]:
+    """Return the gain and the phase of the worst of each case's loops."""
+    worst = [
+        (each, _worst_loop(each.margins, loops).margins)
+        for each, loops in zip(cases, by_case, strict=True)
+        if loops
+    ]
+    return [
+        (f"{name}: gain", _bode_panel(worst, marks, is_phase=False)),
+        (f"{name}: phase", _bode_panel(worst, marks, is_phase=True)),
+    ]
+
+
+def _bode_panel(
+    loops: list[tuple[_Analysed, LoopMargins]], marks: _Marks, *, is_phase: bool
+) -> Panel:
     panel = empty_panel("degrees" if is_phase else "dB")
     lowest = np.nan
     highest = np.nan
-    for case, margins, tint in cases:
-        _, loop = _worst_loop(margins, margins.loops, j)
+    for (case, _, tint), loop in loops:
         # At the Nyquist frequency the response is almost zero, so its phase is undefined.
         frequencies = loop.frequencies[:-1]
         response = loop.response[:-1]
@@ -152,7 +204,7 @@ def _bode_panel(cases: list[_Analysed], j: int, *, is_phase: bool) -> Panel:
         highest = np.fmax(highest, frequencies[-1])
 
     span = _PHASE_RANGE if is_phase else _GAIN_RANGE
-    for omega, (label, style) in _marked_frequencies(cases, j).items():
+    for omega, (label, style) in marks.items():
         panel["data"].append(line_trace(np.full(2, omega), np.array(span), label, style))
     layout = panel["layout"]
     layout["xaxis"] |= axis_title("frequency, rad/s")
@@ -178,11 +230,8 @@ def _phase(response: Array) -> Array:
     return (np.degrees(np.angle(response)) - 45) % 360 - 315
 
 
-def _marked_frequencies(
-    cases: list[_Analysed], j: int
-) -> dict[float, tuple[str, Mapping[str, object]]]:
-    """Return the label and the style of each vertical line, by its frequency."""
-    marks: dict[float, tuple[str, Mapping[str, object]]] = {}
+def _marked_frequencies(cases: list[_Analysed], j: int) -> _Marks:
+    marks: _Marks = {}
     for case, _, _ in cases:
         marks[limit_of(case, "crossover", j)] = ("crossover limit", LIMIT)
         setup = case_of(case).setup
@@ -204,6 +253,10 @@ def _margin_panel(cases: list[_Analysed], j: int, name: str, *, unit: str, scale
         if case_of(case).setup.job is not None:  # A whole step may lie between two poses.
             trace |= {"mode": "markers", "marker": {"color": tint, "size": 4}}
         panel["data"].append(trace)
+        if (touches := margins.in_contact).any():
+            diamond = {"color": tint, "size": 9, "symbol": "diamond-open"}
+            trace = line_trace(margins.t[touches], values[touches], "in contact", style)
+            panel["data"].append(trace | {"mode": "markers", "marker": diamond})
         spans_by_limit[limit_of(case, name, j)] = margins.t[[0, -1]]
     for limit, span in spans_by_limit.items():
         if np.isfinite(limit):

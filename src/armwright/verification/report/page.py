@@ -19,6 +19,7 @@ from armwright.verification.remedies.advice import advise
 from armwright.verification.report import plots, tables
 from armwright.verification.report.campaign import campaign_section
 from armwright.verification.report.drives_section import drives_section
+from armwright.verification.report.force_plots import force_figures
 from armwright.verification.report.hardware_plan import hardware_plan
 from armwright.verification.report.job_tables import job_tables
 from armwright.verification.report.margin_plots import margin_figures, margin_table
@@ -56,6 +57,8 @@ def render(result: JudgedStudy) -> str:
         is_a_job=has_a_job(result),
         steps=steps_section(result),
         tool_figures=tool_figures(result),
+        force_figures=force_figures(result),
+        has_forces=any(case_of(case).setup.has_forces for case in result.cases),
         job_tables=job_tables(result),
         torque_figure=plots.torque_check_figure(result),
         drives=drives_section(result),

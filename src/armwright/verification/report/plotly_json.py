@@ -73,3 +73,16 @@ def empty_panel(unit: str) -> Panel:
         "yaxis": axis | axis_title(unit),
     }
     return Panel(data=[], layout=layout)
+
+
+def wide_panel(unit: str) -> Panel:
+    """Return an empty plot as wide as the page, whose values begin at zero."""
+    panel = empty_panel(unit)
+    panel["layout"] |= {"width": 920, "height": 260}
+    panel["layout"]["yaxis"]["rangemode"] = "tozero"
+    return panel
+
+
+def add_new(panel: Panel, traces: list[Trace]) -> None:
+    """Add the lines that are not there yet, since dashes drawn over each other would look solid."""
+    panel["data"] += [trace for trace in traces if trace not in panel["data"]]

@@ -35,6 +35,7 @@ def response_figures(result: JudgedStudy) -> list[Figure]:
         quantity="position",
         title="Tracking error",
         caption="Reference minus true position. Dashed: the limit, which holds during the move.",
+        shows_pushes=True,
     )
     arrival = Plot(
         _arrival,
@@ -49,6 +50,7 @@ def response_figures(result: JudgedStudy) -> list[Figure]:
         quantity="torque",
         title="Torque",
         caption=_demand_caption([case_of(case).setup for case in result.cases]),
+        shows_pushes=True,
     )
     position = Plot(
         _position,

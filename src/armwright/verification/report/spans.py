@@ -27,6 +27,7 @@ _PIXELS = 1000  # No plot is wider, so a gap of less than the run's time over th
 _MOST_STRETCHES = 400
 _MOST_MARKED_STEPS = 40
 _LETTER_WIDTH = 7  # In pixels.
+_PUSH_COLOUR = "#fbf0cd"
 _BOUNDARY = {"color": "#9aa4af", "width": 0.7}
 
 
@@ -78,6 +79,12 @@ def step_spans(setup: Setup) -> StepSpans:
     starts = plan.times[schedule.indices]
     arrivals = starts + tracked[schedule.numbers]
     return StepSpans(schedule.numbers, starts, arrivals, plan.times[schedule.indices + 1])
+
+
+def ends_of_the_moves(setup: Setup) -> Array:
+    """Return when the reference comes to rest in each step. One that holds still does at once."""
+    spans = step_spans(setup)
+    return spans.starts + np.array([move.duration for move in setup.moves])[spans.numbers]
 
 
 def step_limits(case: Case, name: str, j: int = 0) -> Array:
@@ -153,6 +160,35 @@ def stretch_traces(all_stretches: Iterable[Stretches], scale: float) -> list[Tra
             trace = {"x": x[:-1], "y": y[:-1], "name": stretches.label}
             traces.append(trace | {"mode": "lines", "line": style})
     return traces
+
+
+def shade(panel: Panel, of_each_case: Iterable[Stretches], tint: str) -> bool:
+    """Shade the times of some stretches, and return whether there are any."""
+    outlines = {}
+    for stretches in of_each_case:
+        for start, end, _ in joined(stretches):
+            outlines[start, end] = f"M{start:.7g},0H{end:.7g}V1H{start:.7g}Z"
+    if outlines:
+        shape = {"type": "path", "path": "".join(outlines.values()), "yref": "paper"}
+        outline = {"color": tint, "width": 1}  # It shows a step of less than a pixel.
+        fill = {"fillcolor": tint, "fillrule": "nonzero", "line": outline}
+        panel["layout"].setdefault("shapes", []).append(shape | fill | {"layer": "below"})
+    return bool(outlines)
+
+
+def shade_pushes(panel: Panel, result: JudgedStudy) -> str:
+    """Shade the times of the external forces, and return the sentence that a caption adds."""
+    setups = [case_of(case).setup for case in result.cases]
+    has_any = shade(panel, map(_pushes, setups), _PUSH_COLOUR)
+    return " Yellow: an external force acts." if has_any else ""
+
+
+def _pushes(setup: Setup) -> Stretches:
+    forces = setup.plant.forces
+    starts = np.array([force.start for force in forces])
+    ends = np.minimum([force.end or np.inf for force in forces], setup.move.length)
+    # Each has a value of its own, so that a short one does not cut a long one short.
+    return Stretches(np.arange(len(forces), dtype=np.float64), starts, ends, "push")
 
 
 def mark_steps(panel: Panel, result: JudgedStudy, *, with_names: bool = False) -> None:

@@ -18,7 +18,10 @@ from armwright.verification.judged_study import JudgedStudy
 from armwright.verification.requirements import judged_value
 from armwright.verification.step_outcomes import StepOutcome, step_outcomes, steps_summary
 
-_ALWAYS_SHOWN = ("tool_error", "tool_final_error", "peak_tool_speed", "obstacle_clearance")
+_ALWAYS_SHOWN = (
+    *("tool_error", "tool_final_error", "peak_tool_speed", "obstacle_clearance"),
+    *("peak_force", "final_force"),
+)
 _MOST_CASES = 10
 _MOST_STEPS = 2000  # Of all the cases together.
 _MOST_CYCLES = 5

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol, cast
 
 import numpy as np
 
+from armwright.controllers import Admittance, Controller, Impedance
 from armwright.controllers.running_law import RunningLaw
 from armwright.controllers.settings import is_built_in
 from armwright.mechanics import Arm
+from armwright.mechanics.arm import description_of
 from armwright.motion import Job, Move
 from armwright.simulation.setup import Setup
 from armwright.simulation.timeline import settling_band
@@ -24,6 +27,13 @@ from armwright.verification.judged_study import JudgedStudy
 from armwright.verification.matrix import without_noise
 
 _GAIN_QUANTITIES = {"kp": "stiffness", "kd": "damping", "ki": "integral"}
+_AT_THE_TOOL = {
+    "mass": "Mass, kg",
+    "damping": "Damping, N s/m",
+    "stiffness": "Stiffness, N/m",
+    "stiffness.linear": "Stiffness, N/m",
+    "stiffness.angular": "Angular stiffness, N m/rad",
+}
 _PAYLOAD_SHAPES = {
     f"{section}.payload_{name}"
     for section in ("plant", "controller")
@@ -112,6 +122,11 @@ def gains(result: JudgedStudy) -> list[tuple[str, Table]]:
     return distinct_tables(result, _gains_table)
 
 
+def gains_at_the_tool(result: JudgedStudy) -> list[tuple[str, Table]]:
+    """Return each distinct table of an impedance or an admittance, after the cases that use it."""
+    return distinct_tables(result, _tool_gains_table)
+
+
 def distinct_tables(
     result: JudgedStudy, table_of: Callable[[Setup], Table | None]
 ) -> list[tuple[str, Table]]:
@@ -152,6 +167,18 @@ def _gains_table(setup: Setup) -> Table | None:
     return by_joint(setup.arm, columns)
 
 
+def _tool_gains_table(setup: Setup) -> Table | None:
+    if setup.controller.law not in (Impedance, Admittance):
+        return None
+    settings = _law_settings(setup.controller)
+    rows = [
+        [heading, *(f"{value:.6g}" for value in np.broadcast_to(np.asarray(settings[name]), 3))]
+        for name, heading in _AT_THE_TOOL.items()
+        if name in settings
+    ]
+    return Table(["At the tool", "x", "y", "z"], rows)
+
+
 def _settings_of(result: CaseResult) -> dict[str, str]:
     """Return the values that one case ran with, as text by their keys in a study."""
     case = case_of(result)
@@ -162,16 +189,22 @@ def _settings_of(result: CaseResult) -> dict[str, str]:
     plant = dict(vars(setup.plant))
     flexibility = plant.pop("flexibility")
     del plant["joints"]
+    del plant["forces"]  # They have a table of their own.
+    loop = dict(vars(setup.loop))
+    if not setup.has_forces and not setup.loop.force_noise:
+        del loop["force_noise"]
     values = {
         "arm": case.document.child("arm").text(),
+        "the arm's tool.radius": description_of(setup.arm).tool_radius if setup.surfaces else None,
         **(_job_settings(move) if isinstance(move, Job) else _move_settings(move)),
         "controller.type": case.document.child("controller").child("type").text(),
-        **_under(settings_prefix, controller.settings),
+        **_under(settings_prefix, _law_settings(controller)),
         "controller.payload": controller.payload,
         "controller.payload_com": controller.payload_com,
         "controller.payload_inertia": controller.payload_inertia,
         "controller.armature": controller.armature,
-        **_under("loop", vars(setup.loop)),
+        "controller.collision_threshold": controller.collision_threshold,
+        **_under("loop", loop),
         "controller.observer.bandwidth": controller.observer,
         **_under("plant", plant),
         **_under("plant.flexibility", vars(flexibility) if flexibility else {}),
@@ -189,6 +222,18 @@ def _settings_of(result: CaseResult) -> dict[str, str]:
         else:
             texts[key] = _as_text(value)
     return texts
+
+
+def _law_settings(controller: Controller) -> Mapping[str, object]:
+    """Return a law's settings. Those of a law at the tool have their parts and their defaults."""
+    if controller.law not in (Impedance, Admittance):
+        return controller.settings
+    parameters = list(inspect.signature(controller.law).parameters.values())[1:]
+    settings: dict[str, object] = {}
+    for each in parameters:
+        value = controller.settings.get(each.name, each.default)
+        settings |= _under(each.name, value) if isinstance(value, Mapping) else {each.name: value}
+    return settings
 
 
 def _move_settings(move: Move) -> dict[str, object]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import html
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -25,7 +25,7 @@ from armwright.verification.judged_study import JudgedStudy
 from armwright.verification.matrix import closest_approach, pair_in_words
 from armwright.verification.report import spans
 from armwright.verification.report.curves import fit_axes
-from armwright.verification.report.plotly_json import Panel, Trace, empty_panel, line_trace
+from armwright.verification.report.plotly_json import Panel, Trace, add_new, line_trace, wide_panel
 
 _MILLIMETRES = 1e3
 _DECIMALS = 6  # Of a millimetre. Less than that is only rounding.
@@ -42,8 +42,8 @@ _LEAST_FLAT_SHARE = 0.03  # Of the run. A shorter flat top is not explained.
 def tool_figures(result: JudgedStudy) -> list[Figure]:
     """Return the figure of the tool's error and, if any case has obstacles, of the clearance."""
     has_obstacles = any(case_of(case).setup.obstacles for case in result.cases)
-    errors = _wide_panel()
-    clearances = _wide_panel()
+    errors = wide_panel("mm")
+    clearances = wide_panel("mm")
     for index, case in enumerate(result.cases):  # A case's series may be held only briefly.
         style = {"color": colour(index), "width": 1.4}
         with np.errstate(all="ignore"):
@@ -51,13 +51,6 @@ def tool_figures(result: JudgedStudy) -> list[Figure]:
             clearances["data"].append(line_trace(*_clearance(case), case.name, style))
     figures = [_error_figure(result, errors)]
     return [*figures, _clearance_figure(result, clearances)] if has_obstacles else figures
-
-
-def _wide_panel() -> Panel:
-    panel = empty_panel("mm")
-    panel["layout"] |= {"width": 920, "height": 260}
-    panel["layout"]["yaxis"]["rangemode"] = "tozero"
-    return panel
 
 
 def _tool_error(case: CaseResult) -> Array:
@@ -78,9 +71,7 @@ def _tool_limits(case: Case) -> list[spans.Stretches]:
     bands = np.array([move.tool_band for move in case.setup.moves])
     settled = spans.once_settled(case, "tool_settling_time", bands)
     # The band is about the target, which is the reference only once that has arrived.
-    times = spans.step_spans(case.setup)
-    durations = np.array([move.duration for move in case.setup.moves])
-    arrivals = times.starts + durations[times.numbers]
+    arrivals = spans.ends_of_the_moves(case.setup)
     return [
         spans.while_tracking(case, "tool_error"),
         spans.at_the_end(case, "tool_final_error"),
@@ -90,7 +81,7 @@ def _tool_limits(case: Case) -> list[spans.Stretches]:
 
 def _error_figure(result: JudgedStudy, panel: Panel) -> Figure:
     for case in result.cases:
-        _add_new(panel, spans.stretch_traces(_tool_limits(case_of(case)), _MILLIMETRES))
+        add_new(panel, spans.stretch_traces(_tool_limits(case_of(case)), _MILLIMETRES))
     fit_axes(panel, result)
     spans.mark_steps(panel, result, with_names=True)
     end = "a step's end" if spans.has_a_job(result) else "the end"
@@ -98,6 +89,7 @@ def _error_figure(result: JudgedStudy, panel: Panel) -> Figure:
         "The tool's distance from its reference. Dashed: the limit, where one holds. Dotted: what "
         f"the distance must be within by the settling time, or at {end}."
     )
+    caption += spans.shade_pushes(panel, result)
     return Figure("Tool error", caption, [("", panel)], is_wide=True)
 
 
@@ -122,12 +114,12 @@ def _clearance(case: CaseResult) -> tuple[Array, Array]:
 def _clearance_figure(result: JudgedStudy, panel: Panel) -> Figure:
     for case in result.cases:
         limit = spans.limit_stretches(case_of(case), OBSTACLE_CLEARANCE)
-        _add_new(panel, spans.stretch_traces([limit], _MILLIMETRES))
+        add_new(panel, spans.stretch_traces([limit], _MILLIMETRES))
     fit_axes(panel, result)
     setups = [case_of(case).setup for case in result.cases]
     jobs = [setup for setup in setups if setup.job is not None and setup.obstacles]
-    has_touch = _shade(panel, map(_touching_steps, jobs), _TOUCH_COLOUR)
-    has_lifts = _shade(panel, map(_lifts, jobs), _LIFT_COLOUR)
+    has_touch = spans.shade(panel, map(_touching_steps, jobs), _TOUCH_COLOUR)
+    has_lifts = spans.shade(panel, map(_lifts, jobs), _LIFT_COLOUR)
     spans.mark_steps(panel, result, with_names=True)
     notes = []
     for index, case in enumerate(result.cases):
@@ -155,11 +147,6 @@ def _clearance_figure(result: JudgedStudy, panel: Panel) -> Figure:
     return Figure("Clearance from obstacles", caption, [("", panel)], is_wide=True, notes=notes)
 
 
-def _add_new(panel: Panel, traces: list[Trace]) -> None:
-    """Add the lines that are not there yet, since dashes drawn over each other would look solid."""
-    panel["data"] += [trace for trace in traces if trace not in panel["data"]]
-
-
 def _touching_steps(setup: Setup) -> spans.Stretches:
     assert setup.job is not None
     times = spans.step_spans(setup)
@@ -172,20 +159,6 @@ def _lifts(setup: Setup) -> spans.Stretches:
     _, _, lift_times, _ = watch_of(setup).steps[times.numbers].T
     ends = np.asarray(end_of_lift(times.starts, lift_times, setup.loop.rate))
     return spans.Stretches(np.where(lift_times > 0, 1.0, math.nan), times.starts, ends, "lift")
-
-
-def _shade(panel: Panel, of_each_case: Iterable[spans.Stretches], shade: str) -> bool:
-    """Shade the times of some stretches, and return whether there are any."""
-    outlines = {}
-    for stretches in of_each_case:
-        for start, end, _ in spans.joined(stretches):
-            outlines[start, end] = f"M{start:.7g},0H{end:.7g}V1H{start:.7g}Z"
-    if outlines:
-        shape = {"type": "path", "path": "".join(outlines.values()), "yref": "paper"}
-        outline = {"color": shade, "width": 1}  # It shows a step of less than a pixel.
-        fill = {"fillcolor": shade, "fillrule": "nonzero", "line": outline}
-        panel["layout"].setdefault("shapes", []).append(shape | fill | {"layer": "below"})
-    return bool(outlines)
 
 
 def _markers(encounters: Sequence[Encounter], style: dict[str, object]) -> Trace:

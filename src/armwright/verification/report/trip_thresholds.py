@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from armwright.controllers import Admittance
 from armwright.description.drivetrain import Servo, Stepper
 from armwright.mechanics import Arm
 from armwright.motion import Move
@@ -16,6 +17,8 @@ from armwright.simulation.setup import Setup
 from armwright.type_aliases import Array
 from armwright.verification import drivetrains
 from armwright.verification.case_result import CaseResult, case_of
+from armwright.verification.contact_findings import has_a_press
+from armwright.verification.display_units import rounded
 from armwright.verification.remedies.symptoms import poses_along
 from armwright.verification.report.spans import step_limits, step_spans
 
@@ -74,7 +77,30 @@ def trips(cases: Sequence[CaseResult]) -> Trips:
             f"A stepper ({joints}) does not know when it loses steps. Its trips need an encoder "
             "of their own, and its clamp is the driver's current setting."
         )
+    notes += _notes_on_forces(setups)
     return Trips(np.minimum(error, most_error), np.minimum(speed, most_speed), most_torque, notes)
+
+
+def _notes_on_forces(setups: Sequence[Setup]) -> list[str]:
+    notes = []
+    if any(setup.has_forces for setup in setups):
+        notes.append(
+            "The trips allow for how far and how fast the study's forces move the arm, so they do "
+            "not detect a collision of that size. Nor does the torque clamp limit the force on "
+            "what the tool touches. Where that can hurt, add a trip on the force."
+        )
+    if any(setup.controller.law is Admittance for setup in setups):
+        notes.append(
+            "The following error is taken from the reference, and not from the setpoint that "
+            "admittance sends. A drive's own trip sees only the setpoint, so it does not notice "
+            "that the arm gives way."
+        )
+    if any(map(has_a_press, setups)):
+        notes.append(
+            "If the surface is missing, a step that presses keeps moving the tool along its force. "
+            "Prove at a low force that the following-error trip stops it in time."
+        )
+    return notes
 
 
 def encoder_counts(setup: Setup) -> Array:
@@ -166,11 +192,7 @@ def _speed_ripple(setup: Setup) -> Array:
 
 def _rounded_down(limits: Array) -> Array:
     """Round down to the three digits that the plan shows, so that none exceeds its limit."""
-    rounded = np.array(limits)
-    for j in np.flatnonzero(np.isfinite(limits) & (limits > 0)):
-        last_digit = 10.0 ** (math.floor(math.log10(limits[j])) - 2)
-        rounded[j] = math.floor(round(limits[j] / last_digit, 9)) * last_digit
-    return rounded
+    return np.array([rounded(limit, math.floor, digits=3) for limit in limits])
 
 
 def _joint_list(arm: Arm, mask: Array) -> str:

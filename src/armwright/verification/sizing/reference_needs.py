@@ -12,6 +12,7 @@ from armwright.description.drivetrain import Gear
 from armwright.mechanics.arm import description_of
 from armwright.mechanics.friction import SMOOTHING
 from armwright.motion import Move, Reference
+from armwright.motion.job import job_plan
 from armwright.simulation.gear_losses import back_efficiency_of
 from armwright.simulation.job_steps import setups_by_step
 from armwright.simulation.setup import Setup
@@ -43,12 +44,14 @@ def stretches_of(setup: Setup) -> list[Stretch]:
         return [Stretch(setup, sampled_reference(setup.move), np.ones(_SAMPLES))]
     count = max(_SAMPLES_OF_A_JOB // len(setup.moves), _LEAST_SAMPLES_OF_A_STEP)
     stretches = []
-    for step, move in zip(setups_by_step(setup), setup.moves, strict=True):
+    presses = job_plan(setup.move).presses
+    for step, move, press in zip(setups_by_step(setup), setup.moves, presses, strict=True):
         times = np.append((np.arange(count) + 0.5) / count * move.duration, move.length)
         seconds = np.append(np.full(count, move.duration / count), move.settle)
         lasts = seconds > 0
         if lasts.any():
-            stretches.append(Stretch(step, move.at(times[lasts]), seconds[lasts]))
+            reference = move.at(times[lasts])._replace(press=press)
+            stretches.append(Stretch(step, reference, seconds[lasts]))
     return stretches
 
 
@@ -108,6 +111,10 @@ class ReferenceNeeds:
 
 
 def _load_of(stretch: Stretch) -> Array:
-    """Return the torque that the links and what they carry need, without friction or rotors."""
+    """Return the torque for the links, their load and any press, without friction or rotors."""
     links = stretch.setup.true_arm().without_armature()
-    return links.inverse_dynamics(*stretch.reference, friction=False)
+    reference = stretch.reference
+    torque = links.inverse_dynamics(*reference, friction=False)
+    if reference.press.any():
+        torque = torque + reference.press @ links.jacobian(reference.q)[:, :3]
+    return torque

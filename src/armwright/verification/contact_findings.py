@@ -1,0 +1,69 @@
+"""What a run shows of its contact with surfaces, and the stiffest surface in words."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from armwright.description.obstacles import Obstacle
+from armwright.linear.stiffest_surface import STIFFEST_TRIED
+from armwright.motion.job import job_plan
+from armwright.simulation import Run
+from armwright.simulation.results import output_of, setup_of
+from armwright.simulation.setup import Setup
+from armwright.verification.display_units import rounded
+
+
+def has_a_press(setup: Setup) -> bool:
+    """Return whether any step of a job presses."""
+    return setup.job is not None and bool(job_plan(setup.job).presses.any())
+
+
+def touched_surfaces(run: Run) -> list[Obstacle]:
+    """Return the surfaces that the tool's tip touches at any time."""
+    contact = output_of(run).contact
+    if contact is None:
+        return []
+    surfaces = setup_of(run).surfaces
+    has_a_time = np.asarray((contact.touches[..., 0] > 0).any(axis=0))
+    is_touched = has_a_time[-len(surfaces) :] if len(surfaces) > 1 else [has_a_time.any()]
+    return [surface for surface, touched in zip(surfaces, is_touched, strict=True) if touched]
+
+
+def chatters(run: Run) -> bool:
+    """Return whether the tip kept bouncing on a surface."""
+    contact = output_of(run).contact
+    return contact is not None and bool(contact.chatters)
+
+
+def passes_through(run: Run) -> bool:
+    """Return whether the tip passed through a surface."""
+    contact = output_of(run).contact
+    return contact is not None and bool(contact.passes_through)
+
+
+def stiffness_of(surface: Obstacle) -> float:
+    """Return the stiffness of an obstacle that has `contact`, in N/m."""
+    assert surface.contact is not None
+    return float(surface.contact.stiffness)
+
+
+def stiffest_in_words(stiffest: float, run: Run) -> str | None:
+    """Return a sentence with a run's `stiffest_surface`, beside what its surfaces have."""
+    if math.isnan(stiffest):
+        return None
+    if math.isinf(stiffest):
+        limit = f"stable on every surface that was tried, up to {_stiffness(STIFFEST_TRIED)}"
+    elif stiffest == 0:
+        limit = "unstable even on a very soft surface"
+    else:
+        limit = f"stable up to {_stiffness(rounded(stiffest, math.floor, digits=3))}"
+    own = [f"'{each.name}' has {_stiffness(stiffness_of(each))}" for each in touched_surfaces(run)]
+    return f"In contact, the linear loop is {limit}; {', '.join(own)}."
+
+
+def _stiffness(value: float) -> str:
+    """Return a stiffness as a study would write it, such as "3.1e4 N/m"."""
+    text = f"{value:.4g}".replace("e+0", "e")
+    return f"{text} N/m"
