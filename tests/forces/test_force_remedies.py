@@ -77,3 +77,10 @@ def test_contact_that_sets_off_the_alarm_is_not_cured_by_touching_later(tmp_path
     assert advice.cause.startswith("The tip's own contact limits it")
     assert not any(key.startswith("job.") for each in advice.remedies for key in each.edits)
     assert any("the alarm may not be the push's" in gap for gap in result.not_checked)
+
+
+def test_a_push_that_ends_the_run_is_the_cause_and_not_the_checks_it_leaves_empty(tmp_path):
+    (advice,) = advise(verified(tmp_path, "pushed", {"joints.elbow.range": "[1.17, 1.23]"}))
+    assert advice.failures == ("range", "detection_time")
+    assert not any("threshold" in remedy.name for remedy in advice.remedies)
+    assert "No trial" not in advice.cause

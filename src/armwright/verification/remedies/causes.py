@@ -96,7 +96,8 @@ def _hypotheses(trials: Trials, failures: set[str]) -> Iterator[Hypothesis]:
     yield from drive_causes.hardware_hypotheses(case)
     if symptoms.may_need_to_settle(case):
         yield _SETTLING, timing_changes.longer_settling(trials).options
-    if case_of(case).setup.plant.forces and "detection_time" not in failures:
+    is_undetected = "detection_time" in contact_symptoms.force_failures(case)
+    if case_of(case).setup.plant.forces and not is_undetected:
         without: Edits = {"plant.forces": None}
         if case_of(case).document.child("requirements").child("detection_time"):
             without["requirements.detection_time"] = None

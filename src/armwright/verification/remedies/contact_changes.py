@@ -70,7 +70,7 @@ def _suited(trials: Trials) -> Iterator[Proposal]:
         yield replace(less_damping, only_if_it_cures="no_contact" not in failures)
     if "force_error" in failures:
         yield replace(loop_changes.better_model(case), only_if_it_cures=True)
-    if "detection_time" in failures and not case.run.has_stopped:
+    if "detection_time" in failures:
         yield from _for_detection(case)
     if case_of(case).setup.has_forces and not contact_symptoms.fails_only_on_forces(case):
         stiffer = _admittance(case, "Higher admittance stiffness", "stiffness", _MORE)
@@ -123,7 +123,7 @@ def hypotheses(trials: Trials) -> Iterator[Hypothesis]:
     if not failures.isdisjoint({"force_error", "no_contact"}):
         longer = timing_changes.longer_settling(trials).options
         yield "The time to press limits it: with longer settling", longer
-    if "detection_time" in failures and not case.run.has_stopped:
+    if "detection_time" in failures:
         why = case.why_no_detection_time or "the residual passes it too late"
         if false_alarm_time(case.run) is not None:
             options = loop_changes.better_model(case).options

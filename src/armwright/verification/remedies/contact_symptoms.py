@@ -20,6 +20,8 @@ _OF_FORCES = {*_OF_AN_IMPACT, "final_force", "force_error", "detection_time", "n
 
 def force_failures(case: CaseResult) -> set[str]:
     """Return the failures of the built-in force metrics, and a press that meets nothing."""
+    if case.run.has_stopped:  # They fail only for want of a value.
+        return set()
     own = case_of(case).custom_metrics
     return {name for name in case.failures if name in _OF_FORCES and name not in own}
 
@@ -64,7 +66,7 @@ def contact_sets_off_the_alarm(case: CaseResult) -> bool:
     run = case.run
     if "detection_time" not in force_failures(case) or not case_of(case).setup.plant.forces:
         return False
-    time = None if run.has_stopped else false_alarm_time(run)
+    time = false_alarm_time(run)
     return time is not None and bool(run.contact_force[run.t <= time].any())
 
 
