@@ -132,6 +132,13 @@ def test_detection_takes_the_time_of_the_residuals_filter(on):
     assert np.isnan(detection_time(on, forces, 6 * torque))
 
 
+def test_an_alarm_that_is_on_already_detects_nothing(on):
+    hard = aw.ExternalForce(50 * on.normal, start=0.1, end=0.3)
+    faint = aw.ExternalForce(0.01 * on.normal, start=0.305)
+    assert detection_time(on, [hard], 1.0) < 0.002
+    assert np.isnan(detection_time(on, [hard, faint], 1.0))
+
+
 def test_an_alarm_before_any_force_is_no_detection(on):
     forces = [aw.ExternalForce(50 * on.normal, start=0.5)]
     swing = aw.Move(on.q, on.q + 0.5, duration=0.4, settle=0.4)

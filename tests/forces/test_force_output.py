@@ -62,7 +62,7 @@ def test_the_json_of_a_study_without_forces_has_none_of_their_keys(tmp_path):
     ("changes", "words"),
     [
         ({"controller.collision_threshold": 20}, "force 1 goes undetected"),
-        ({"plant.payload": 1}, "before any of plant.forces begins"),
+        ({"plant.payload": 1}, "while none of plant.forces acts"),
         (
             {"plant.forces": "[{force: [20, 0, 0], to: 0.7}, {force: [1, 0, 0], from: 1}]"},
             "force 2 goes undetected",

@@ -21,7 +21,7 @@ FLEXIBLE = {"plant.armature": 0.05, "plant.flexibility.resonance": "40 Hz"}
 
 @pytest.mark.parametrize("section", [aw.Plant, aw.Loop, aw.Flexibility])
 def test_every_field_is_declared(section):
-    with_own_readers = ("joints", "payload_com", "payload_inertia")
+    with_own_readers = ("joints", "payload_com", "payload_inertia", "forces")
     names = [field.name for field in dataclasses.fields(section)]
     assert list(parameters_of(section)) == [name for name in names if name not in with_own_readers]
 

@@ -37,6 +37,7 @@ class _Summary(TypedDict):
     joints: list[dict[str, Json]]
     followers: list[dict[str, Json]]
     tool: str
+    tool_radius: float
     frames: list[str]
     gravity: list[float]
     poses: dict[str, list[float]]
@@ -62,6 +63,8 @@ def print_summary(data: Mapping[str, Json]) -> None:
     for joint in summary["joints"]:
         _print_drivetrain(joint)
     _print_item("Tool", summary["tool"])
+    if summary["tool_radius"]:
+        _print_item("Tip", f"a ball of radius {summary['tool_radius']:g} m")
     _print_item("Frames", ", ".join(summary["frames"]))
     _print_item("Gravity", ", ".join(f"{value:g}" for value in summary["gravity"]))
     for name, pose in summary["poses"].items():

@@ -330,6 +330,8 @@ def _analyse_commands(
     frequencies = _frequencies_of_the_law(loop, closed_poles)
     bands = [Band(frequencies[-1], is_sampled=True)] * len(loop.drivetrain.drives)
     open_loop = functools.partial(broken_at_the_command, loop)
+    if not open_loop(frequencies[:1]).any():  # It feeds back only a force, and touches nothing.
+        return None
     return analyse_loops(open_loop, frequencies, bands, is_stable=is_stable)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from armwright.simulation import Run
 from armwright.simulation.job_steps import rows_of_steps, schedule_of, setups_by_step
 from armwright.simulation.metrics.context import MetricContext
+from armwright.simulation.metrics.detection_time import AFTERGLOW
 from armwright.simulation.metrics.torque_residual import Residual, TorqueResidual
 from armwright.simulation.results import output_of, setup_of
 from armwright.simulation.sample import Sample
@@ -74,15 +75,13 @@ def shares_of_the_threshold(run: Run) -> Array:
 
 
 def false_alarm_time(run: Run) -> float | None:
-    """Return when the residual passes its threshold with no force yet to detect, if it does."""
-    alarms = np.flatnonzero(shares_of_the_threshold(run) > 1)
-    if not len(alarms):
+    """Return when the alarm first goes off with no force to detect, if it does."""
+    goes_off = _goes_off(shares_of_the_threshold(run))
+    if setup_of(run).plant.forces:
+        goes_off &= ~np.any(_spans_of_forces(run), axis=0)
+    elif not math.isnan(run.metrics["detection_time"]):  # Any alarm after a touch detects it.
         return None
-    time = float(run.t[alarms[0]])
-    if forces := setup_of(run).plant.forces:
-        return time if time <= min(force.start for force in forces) else None
-    # Any alarm after a touch detects it, so only a false one leaves the metric without a value.
-    return time if math.isnan(run.metrics["detection_time"]) else None
+    return float(run.t[goes_off.argmax()]) if goes_off.any() else None
 
 
 def why_no_detection_time(run: Run) -> str:
@@ -91,17 +90,33 @@ def why_no_detection_time(run: Run) -> str:
         return "a fault ended the run"
     if not math.isnan(run.metrics["detection_time"]):
         return "the step ends before the alarm goes off"
-    forces = setup_of(run).plant.forces
+    has_forces = bool(setup_of(run).plant.forces)
     if (time := false_alarm_time(run)) is not None:
-        first = "any of plant.forces begins" if forces else "the tip touches anything"
-        return f"the alarm goes off at {time:.4g} s, before {first}"
+        when = (
+            "while none of plant.forces acts" if has_forces else "before the tip touches anything"
+        )
+        return f"the alarm goes off at {time:.4g} s, {when}"
     shares = shares_of_the_threshold(run)
     what = "the touch"
-    peak = shares.max()
-    if forces:
-        spans = [(run.t >= each.start) & (run.t <= (each.end or math.inf)) for each in forces]
-        peaks = [shares[span].max(initial=0.0) for span in spans]
-        what = f"force {np.argmin(peaks) + 1}"
-        peak = min(peaks)
-    percent = math.floor(100 * peak)
+    if has_forces:
+        spans = _spans_of_forces(run)
+        missed = int(np.argmin([_goes_off(shares)[span].any() for span in spans]))
+        what = f"force {missed + 1}"
+        shares = shares[spans[missed]]
+    percent = math.floor(100 * shares.max(initial=0.0))
+    if percent >= 100:
+        return f"{what} can't set the alarm off, since that is on already"
     return f"{what} goes undetected, as the residual reaches {percent} % of collision_threshold"
+
+
+def _goes_off(shares: Array) -> Array:
+    """Return, for each row, whether the residual passes its threshold there."""
+    return np.diff(np.where(shares > 1, 1, 0), prepend=0) > 0
+
+
+def _spans_of_forces(run: Run) -> list[Array]:
+    """Return, for each external force, the rows in which an alarm would detect it."""
+    return [
+        (run.t > force.start) & (run.t <= (force.end or math.inf) + AFTERGLOW)
+        for force in setup_of(run).plant.forces
+    ]

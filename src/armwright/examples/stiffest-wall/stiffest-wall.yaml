@@ -1,7 +1,7 @@
 # How stiff a wall can an admittance design stand? The verdict says, and the cases show it.
 #
 #   armwright verify stiffest-wall.yaml
-#   armwright verify stiffest-wall.yaml --set controller.damping="1500 N s/m"    # a stiffer one
+#   armwright verify stiffest-wall.yaml --set cases=null --set controller.damping="1500 N s/m"    # a stiffer one
 #
 # The arm's own drives take positions, and the law moves their setpoint by the measured force. The
 # stiffer the wall, the more force a small step makes, until the drives' lag turns that into chatter.
@@ -40,4 +40,4 @@ cases:
   - name: rubber
   - name: hardwood
     set: {obstacles.wall.contact.stiffness: 1e6 N/m}
-    expect_failure: [stability]
+    expect_failure: [stability, peak_force, force_error]

@@ -12,8 +12,10 @@ from armwright.simulation.metrics.torque_residual import Residual, TorqueResidua
 from armwright.simulation.sample import Interval, Sample
 from armwright.type_aliases import Array, Scalar
 
+AFTERGLOW = 0.05
+"""An alarm that goes off this long after a force has ended still detects it, in seconds."""
+
 _NOT_YET = -1.0
-_AFTERGLOW = 0.05  # An alarm this long after a force has ended still detects it, in seconds.
 _SAME_TIME = 1e-9  # In seconds.
 
 
@@ -39,8 +41,9 @@ class DetectionTime(Metric[_Detection]):
     """From an external force's start until the torque residual passes its threshold.
 
     It is the longest time for any of `plant.forces` or, if there are none, the time for the tip's
-    first touch of a surface. It has no value if a force goes undetected, or if the threshold is
-    passed before any force has begun: such an alarm would stop the arm for nothing.
+    first touch of a surface. Each force must set the alarm off itself, so one that is on already
+    detects nothing. The metric has no value if a force goes undetected, or if the alarm goes off
+    while no force acts: that would stop the arm for nothing.
     """
 
     unit = "s"
@@ -70,13 +73,14 @@ class DetectionTime(Metric[_Detection]):
 
     def step(self, state: _Detection, sample: Sample) -> _Detection:
         residual = self._residual.step(state.residual, sample)
-        is_alarmed = np.any(abs(residual.filtered) > self._threshold)
-        has_begun = state.onsets >= 0
-        is_awaited = has_begun & (state.delays < 0) & self._may_be_detected(sample.t)
-        is_false = np.logical_and(is_alarmed, np.logical_not(np.any(has_begun)))
+        was_quiet = np.logical_not(self._is_over(state.residual))
+        goes_off = np.logical_and(was_quiet, self._is_over(residual))
+        acts = (state.onsets >= 0) & self._may_be_detected(sample.t)
+        is_detected = acts & (state.delays < 0) & goes_off
+        is_false = np.logical_and(goes_off, np.logical_not(np.any(acts)))
         return state._replace(
             residual=residual,
-            delays=np.where(is_awaited & is_alarmed, sample.t - state.onsets, state.delays),
+            delays=np.where(is_detected, sample.t - state.onsets, state.delays),
             false_alarms=np.where(is_false, 1.0, state.false_alarms),
         )
 
@@ -99,6 +103,9 @@ class DetectionTime(Metric[_Detection]):
         delays = np.where(counts, np.where(state.delays < 0, np.nan, state.delays), 0.0)
         return np.where(state.false_alarms > 0, np.nan, np.max(delays))
 
+    def _is_over(self, residual: Residual) -> Scalar:
+        return np.any(abs(residual.filtered) > self._threshold, axis=0)
+
     def _may_be_detected(self, t: Scalar) -> Array:
         ends = [np.inf if force.end is None else force.end for force in self._forces]
-        return t <= np.stack(ends or [np.inf]) + _AFTERGLOW
+        return t <= np.stack(ends or [np.inf]) + AFTERGLOW

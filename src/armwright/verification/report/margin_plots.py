@@ -49,7 +49,7 @@ def margin_table(result: JudgedStudy) -> Table:
         for j, joint in enumerate(result.joint_names):
             name = case.name if j == 0 else ""
             rows.append([name, joint, *_table_cells(margins, _of_joint(margins.loops, j))])
-            if loops := _at_the_command(margins, j):
+            if loops := _of_joint(margins.command_loops, j):
                 rows.append(["", f"{joint}, at the law's command", *_table_cells(margins, loops)])
         if loops := _through_the_sensor(margins):
             rows.append(["", f"all, {_AT_THE_SENSOR}", *_table_cells(margins, loops)])
@@ -73,7 +73,7 @@ def margin_figures(result: JudgedStudy) -> list[Figure]:
     for j, joint in enumerate(result.joint_names):
         marks = _marked_frequencies(cases, j)
         bode += _bode_panels(joint, cases, [_of_joint(x.margins.loops, j) for x in cases], marks)
-        at_the_command = [_at_the_command(each.margins, j) for each in cases]
+        at_the_command = [_of_joint(each.margins.command_loops, j) for each in cases]
         if has_contact and any(at_the_command):
             bode += _bode_panels(f"{joint}, at the law's command", cases, at_the_command, marks)
         phase_margin = _margin_panel(cases, j, "phase_margin", unit="degrees", scale=180 / np.pi)
@@ -126,12 +126,6 @@ def _analysed_cases(result: JudgedStudy) -> list[_Analysed]:
 def _of_joint(by_pose: list[list[LoopMargins]], j: int) -> list[_Loop]:
     """Return the loop of joint `j` at each pose that has one."""
     return [_Loop(pose, loops[j]) for pose, loops in enumerate(by_pose) if loops]
-
-
-def _at_the_command(margins: Margins, j: int) -> list[_Loop]:
-    """Return the law's own loops. One that feeds back only the force has none in free space."""
-    loops = _of_joint(margins.command_loops, j)
-    return [loop for loop in loops if loop.margins.response.any()]
 
 
 def _through_the_sensor(margins: Margins) -> list[_Loop]:
