@@ -131,8 +131,8 @@ samples: 16
 @pytest.mark.slow
 def test_the_stiffest_wall_of_the_example_is_where_it_begins_to_fail(tmp_path):
     study, _ = write_example("stiffest-wall", tmp_path)
-    rubber, _ = aw.verify(study).cases
-    limit = rubber.margins.stiffest_surface
+    soft, *_ = aw.verify(study).cases
+    limit = soft.margins.stiffest_surface
     assert np.isfinite(limit)
     for share in (0.95, 1.05):
         changes = {"cases": None, "obstacles.wall.contact.stiffness": share * limit}

@@ -52,4 +52,4 @@ cases:
     set: {obstacles.panel.xyz: [0.5, 0, 0.178]}
   - name: slow network          # shows that the check of stability in contact is able to fail
     set: {loop.delay: 3 ms, obstacles.panel.contact.stiffness: 1e6 N/m}
-    expect_failure: [stability]
+    expect_failure: [stability, peak_force, bounces, force_error]
