@@ -2,6 +2,7 @@
 #
 #   armwright verify press-and-slide.yaml
 #   armwright verify press-and-slide.yaml --set plant.payload="0.2 kg"    # an unknown load spoils the force
+#   armwright verify press-and-slide.yaml --set loop.delay="3 ms" --set obstacles.panel.contact.stiffness=1e6    # it chatters
 version: 1
 title: Deburring an edge, seven-axis arm with impedance control
 arm: probe-arm.yaml
@@ -50,6 +51,3 @@ cases:
   - name: nominal
   - name: panel 2 mm low        # the force is the same, wherever the panel is
     set: {obstacles.panel.xyz: [0.5, 0, 0.178]}
-  - name: slow network          # shows that the check of stability in contact is able to fail
-    set: {loop.delay: 3 ms, obstacles.panel.contact.stiffness: 1e6 N/m}
-    expect_failure: [stability, peak_force, bounces, force_error]

@@ -10,7 +10,7 @@ title: The stiffest wall, seven-axis arm with admittance control
 arm: stiff-arm.yaml
 
 job:
-  from: {xyz: [0.65, 0, 0.5], rpy: [0, -90 deg, 180 deg]}
+  from: {xyz: [0.65, 0, 0.5], rpy: [0, 90 deg, 0], near: home}
   steps:
     - {name: touch, press: [10 N, 0, 0], settle: 3 s}
     - {name: hold, press: [10 N, 0, 0], settle: 0.5 s, requirements: {force_error: 1 N}}

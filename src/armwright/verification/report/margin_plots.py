@@ -74,7 +74,7 @@ def margin_figures(result: JudgedStudy) -> list[Figure]:
         marks = _marked_frequencies(cases, j)
         bode += _bode_panels(joint, cases, [_of_joint(x.margins.loops, j) for x in cases], marks)
         at_the_command = [_of_joint(each.margins.command_loops, j) for each in cases]
-        if has_contact and any(at_the_command):
+        if has_contact and any(_is_visible(loop) for loops in at_the_command for loop in loops):
             bode += _bode_panels(f"{joint}, at the law's command", cases, at_the_command, marks)
         phase_margin = _margin_panel(cases, j, "phase_margin", unit="degrees", scale=180 / np.pi)
         gain_margin = _margin_panel(cases, j, "gain_margin", unit="dB", scale=1.0)
@@ -126,6 +126,11 @@ def _analysed_cases(result: JudgedStudy) -> list[_Analysed]:
 def _of_joint(by_pose: list[list[LoopMargins]], j: int) -> list[_Loop]:
     """Return the loop of joint `j` at each pose that has one."""
     return [_Loop(pose, loops[j]) for pose, loops in enumerate(by_pose) if loops]
+
+
+def _is_visible(loop: _Loop) -> bool:
+    """Return whether a loop's gain ever rises into its plot."""
+    return bool(abs(loop.margins.response).max() > 10 ** (_GAIN_RANGE[0] / 20))
 
 
 def _through_the_sensor(margins: Margins) -> list[_Loop]:
