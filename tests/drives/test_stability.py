@@ -9,7 +9,8 @@ from support.drives import CASCADE, GEARED, LINK_INERTIA, SteadyVelocity, pendul
 import armwright as aw
 from armwright import linear
 from armwright.compiler.kernel import Kernel
-from armwright.linear.stability import Stability, batch_stability
+from armwright.linear.batch_stability import batch_stability
+from armwright.linear.stability import Stability
 from armwright.simulation.linearization.runs import Runs
 from armwright.simulation.simulator import runs_of
 

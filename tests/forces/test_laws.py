@@ -80,6 +80,27 @@ def test_a_panda_slides_at_10_n_with_the_coefficients_share_of_friction(panda):
     assert margins(run).is_stable
 
 
+@pytest.mark.slow
+def test_a_panda_that_lands_chatters_from_the_limit_and_fails_even_if_friction_hides_it(panda):
+    tip = panda.pose(PANDA_POSE)[:3, 3]
+    table = {"name": "table", "type": "box", "size": [0.3, 0.5, 0.05], "xyz": tip - [0, 0, 0.026]}
+    steps = [aw.Step(hold=seconds, press=[0, 0, -10]) for seconds in (6.0, 0.5)]
+    law = aw.Controller(aw.Impedance, PANDA_LAW)
+
+    def press(stiffness, friction_scale):
+        obstacles = [table | {"contact": {"stiffness": stiffness, "damping": 20.0}}]
+        plant = aw.Plant(friction_scale=friction_scale)
+        job = aw.Job(PANDA_POSE, steps)
+        run = aw.simulate(panda, job, law, aw.Loop(delay=0.006), plant, obstacles=obstacles)
+        return np.ptp(run.contact_force[-500:, 2]), margins(run)
+
+    limit = press(2e4, 0.0)[1].stiffest_surface
+    for share, friction_scale, chatters in ((0.95, 0, False), (1.05, 0, True), (2, 1, False)):
+        ripple, found = press(share * limit, friction_scale)
+        assert (ripple > 1) == chatters
+        assert found.is_stable == (share < 1)
+
+
 def test_a_push_on_the_elbow_shows_the_posture_and_leaves_the_force_sensor_still(write):
     on = bench(write, "seven-axis")
     null = np.linalg.svd(on.arm.jacobian(on.q))[2][-1]

@@ -8,7 +8,7 @@ from support.pressing import bench
 
 import armwright as aw
 from armwright.linear import margins
-from armwright.linear.stability import batch_stability
+from armwright.linear.batch_stability import batch_stability
 
 FORCE = 5.0
 FIRST_SWING = 0.1  # In N. The tip starts this far from its balance.

@@ -6,6 +6,9 @@ from support.studies import edited
 
 import armwright as aw
 from armwright.verification import write_example
+from armwright.verification.judged_study import study_of
+from armwright.verification.remedies.causes import find_cause
+from armwright.verification.remedies.trials import Trials
 from armwright.verification.study import read_study
 
 PRESS = """\
@@ -43,7 +46,7 @@ requirements: {peak_force: 100 N}
         ("touch, press: [10 N", "touch, press: [-10 N", 6, "nothing to press on.*Change its sign"),
         ("[0.602, 0, 0]", "[0.602, 0.5, 0]", 6, "points past 'Panel'"),
         ("touch, press: [10 N", "touch, press: [0", 6, "is zero"),
-        ("touch, press: [10 N, 0, 0]", "touch, press: 10 N", 6, "expected a list"),
+        ("touch, press: [10 N, 0, 0]", "touch, press: 10 N", 6, "no direction.*-10 N"),
         (", settle: 0.6 s", "", 6, "no time to press"),
         (
             "type: impedance, stiffness: {linear: 1000 N/m}",
@@ -90,6 +93,38 @@ def test_changes_reach_a_contact_and_a_force_and_keep_their_other_keys(write):
     assert setup["controller.settings.stiffness.angular"].tolist() == [2] * 3
     with pytest.raises(aw.InputError, match="has no force '2'"):
         read_study(write("study.yaml", PRESS), {"plant.forces.2.from": 0})
+
+
+def test_a_part_of_a_stiffness_can_be_set_beside_its_short_form(write):
+    study = write("study.yaml", edited(PRESS, "{linear: 1000 N/m}", "1000 N/m"))
+    setup = read_study(study, {"controller.stiffness.angular": 2}).base.setup
+    assert setup["controller.settings.stiffness.linear"].tolist() == [1000] * 3
+
+
+def test_a_surface_that_needs_too_many_steps_is_named(write):
+    with pytest.raises(aw.InputError, match=r"ringing on 'Panel'.*less stiffness"):
+        aw.verify(write("study.yaml", PRESS), {"obstacles.panel.contact.stiffness": 1e14})
+
+
+def test_a_tip_that_starts_inside_a_surface_gets_a_notice(write):
+    study = write("study.yaml", PRESS)
+    assert not any("inside" in notice for notice in aw.verify(study).notices)
+    result = aw.verify(study, {"obstacles.panel.xyz": [0.598, 0, 0]})
+    assert any("starts 2 mm inside 'Panel'" in notice for notice in result.notices)
+
+
+def test_every_step_that_presses_on_nothing_fails(write):
+    changes = {"obstacles.panel.xyz": [0.9, 0, 0], "job.steps.hold.requirements": None}
+    (case,) = aw.verify(write("study.yaml", PRESS), changes).cases
+    assert [[fault.kind for fault in step.faults] for step in case.steps] == [["no_contact"]] * 2
+
+
+def test_a_link_that_sticks_out_past_the_tip_is_named_as_the_cause(write):
+    blunt = "{name: elbow, collision: [{type: sphere, radius: 1.5 mm}]}"
+    write("blunt.yaml", f"{{version: 1, from: two-link, joints: [{blunt}]}}")
+    result = aw.verify(write("study.yaml", PRESS), {"arm": "blunt.yaml"})
+    assert result.cases[0].failures == ("collision",)
+    assert "sticks out past the tip" in find_cause(Trials(study_of(result), result.cases[0]))
 
 
 def test_a_design_that_is_stable_in_the_air_fails_on_a_stiff_wall(write):

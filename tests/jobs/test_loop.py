@@ -10,7 +10,7 @@ from support.references import close
 import armwright as aw
 from armwright.compiler import kernel
 from armwright.linear import TimeVaryingLQR, margins
-from armwright.linear.stability import batch_stability
+from armwright.linear.batch_stability import batch_stability
 from armwright.simulation import Metric
 
 A = np.array([0.0, 0.5])

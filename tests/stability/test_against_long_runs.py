@@ -17,7 +17,7 @@ from support.wrappers import LAWS, WRAPPERS, opaque, wrapped
 
 import armwright as aw
 from armwright.controllers import Context, Measured
-from armwright.linear.stability import batch_stability
+from armwright.linear.batch_stability import batch_stability
 from armwright.simulation.results import setup_of
 from armwright.simulation.simulator import runs_of
 from armwright.verification.case import Case

@@ -15,10 +15,13 @@ from armwright.motion import Reference
 from armwright.parsing import units
 from armwright.type_aliases import Array, Scalar
 
-# 1/ω is the integral of (2/π) / (ω² + w²) over all w > 0. The trapezoidal rule in log w, with
-# each tail added to its last node, gives that within 2 % for ω from 1 to 1,000 rad/s.
-_NODES = 0.4 * 5.0 ** np.arange(6)
-_WEIGHTS = (2 / math.pi) * math.log(5.0) * _NODES * [1.25, 1, 1, 1, 1, 1.25]
+# The damping needs 1/ω for each mode, but a compiled law can't find eigenvalues. It can solve
+# linear systems, and 1/ω is the integral of (2/π) / (ω² + w²) over all w > 0. The trapezoidal rule
+# in log w gives that within 2 % for ω from 1 to 1,000 rad/s, from these nodes in rad/s.
+_NODES = np.array([0.4, 2.0, 10.0, 50.0, 250.0, 1250.0])
+_NODE_RATIO = 5.0
+_WITH_TAIL = _NODE_RATIO / (_NODE_RATIO - 1)  # An end node stands for all those beyond it too.
+_WEIGHTS = (2 / math.pi) * math.log(_NODE_RATIO) * _NODES * [_WITH_TAIL, 1, 1, 1, 1, _WITH_TAIL]
 
 _SINGULAR_SHARE = 0.03  # A joint motion that moves the tool by less of its reach a radian is null.
 _FILTER_ORDER = 4
@@ -110,10 +113,11 @@ class Impedance:
         spring = across @ np.diag(self.linear) @ across
         wrench = np.concatenate([spring @ error[:3] + reference.press, self.angular * error[3:]])
 
-        # The pressed direction is damped as if it still had a spring.
-        of_that_axis = np.sum(np.diag(along) * self.linear)
-        as_if = np.where(of_that_axis > 0, of_that_axis, np.max(self.linear))
-        damping = self._damping_acceleration(J, mass, spring + as_if * along, error_rate)
+        # The pressed direction is damped as if it still had its spring, or else the stiffest one.
+        pressed_stiffness = np.sum(np.diag(along) * self.linear)
+        pressed_stiffness = np.where(pressed_stiffness > 0, pressed_stiffness, np.max(self.linear))
+        damped_springs = spring + pressed_stiffness * along
+        damping = self._damping_acceleration(J, mass, damped_springs, error_rate)
         posture = self._posture_acceleration(J, along, measured, reference)
         bias = arm.inverse_dynamics(measured.q, measured.qd, 0 * measured.q, friction=False)
         return J.T @ wrench + mass @ (damping + posture) + bias, state
@@ -124,11 +128,11 @@ class Impedance:
         """Return M⁻¹ Jᵀ D e', which is 2 ζ ω e' in each mode that the springs give the arm."""
         joint_stiffness = task_space.normal_matrix(J, linear, np.diag(self.angular))
         pull = J.T @ np.concatenate([linear @ error_rate[:3], self.angular * error_rate[3:]])
-        over_frequency = 0 * pull
+        critical = 0 * pull
         for node, weight in zip(_NODES, _WEIGHTS, strict=True):
             shifted = joint_stiffness + node**2 * mass
-            over_frequency = over_frequency + weight * task_space.solve(shifted, pull)
-        return 2 * self.zeta * over_frequency
+            critical = critical + 2 * weight * task_space.solve(shifted, pull)
+        return self.zeta * critical
 
     def _posture_acceleration(
         self, J: Array, along: Array, measured: Measured, reference: Reference

@@ -7,25 +7,19 @@ must also pass an impulse test in simulation. So must a loop with a user's drive
 from __future__ import annotations
 
 import functools
-import math
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple
 
 import numpy as np
 
-from armwright.compiler.host import cores
 from armwright.description.drivetrain import Stepper
-from armwright.errors import InputError
 from armwright.linear.drive_faults import blame_for_instability
 from armwright.linear.frequency import MAX_STABLE_RADIUS
 from armwright.linear.impulse_verdict import Failure, impulse_failures
 from armwright.linear.poses import analysed_poses
 from armwright.linear.stiffest_surface import ContactLoops
-from armwright.simulation import Batch, Fault
+from armwright.simulation import Fault
 from armwright.simulation.job_steps import with_its_step
-from armwright.simulation.linearization.linear_drivetrain import samples_of_drives
 from armwright.simulation.linearization.linear_plant import linearize_plant
-from armwright.simulation.linearization.loads import loads_of
 from armwright.simulation.linearization.measured_law import MeasuredLaw
 from armwright.simulation.linearization.runs import Runs
 from armwright.simulation.linearization.systems import FrozenLoop
@@ -45,10 +39,6 @@ _INTEGRATOR_POLE = 0.99  # A law's pole that is nearer to 1 than this counts as 
 _FAST_POLE = 0.3  # A smaller pole dies out within a few ticks, and counts as fully damped.
 _STATIC_RATE = 1e-6  # For each tick. A slower pole is an integrator, which has no damping ratio.
 _USUAL_STATES_PER_JOINT = 8  # Without those of the delay.
-# The runs in one part of a batch: this, divided by the loop's states to the power 1.5.
-_PART_BUDGET = 2e4
-_USUAL_POSES = 11  # Of one load.
-_USUAL_SAMPLES = 8  # Of a drive in a tick. A part is smaller in proportion if there are more.
 
 
 class Stability:
@@ -87,7 +77,7 @@ class Stability:
         self._law = law_class(runs, self.poses, self._plant)
         self._modes = self._law.modes
         self.threshold = MAX_STABLE_RADIUS if self._law.is_exact else _MAX_MEASURED_RADIUS
-        self.is_too_large = _approximate_states(runs) > MAX_STATES
+        self.is_too_large = approximate_states(runs) > MAX_STATES
         is_judged = self._modes.is_dominant & (not self.is_too_large)
         self.pose = self._modes.pose[is_judged]
         self._error = self._modes.error[is_judged]
@@ -294,49 +284,7 @@ class Stability:
         return is_unstable
 
 
-class BatchStability(NamedTuple):
-    """The stability of each run of a batch.
-
-    Attributes:
-        fails: Whether the run has the fault `stability`.
-        damping: Its least damping ratio, or NaN if its law has no linear model.
-        decay: 1 minus its largest spectral radius, or NaN if its law has no linear model.
-    """
-
-    fails: Array
-    damping: Array
-    decay: Array
-
-
-def batch_stability(batch: Batch, jobs: int | None) -> BatchStability:
-    """Analyse the runs of a batch, a few at a time so that the memory is bounded."""
-    runs = Runs.of(batch)
-    samples = max(_USUAL_SAMPLES, *(each or 1 for each in samples_of_drives(runs.setup)))
-    budget = _PART_BUDGET * _USUAL_SAMPLES / samples / len(loads_of(runs.setup))
-    if runs.touches is not None:
-        budget /= 1 + len(runs.touches.t) / len(runs) / _USUAL_POSES
-    size = math.ceil(budget / _approximate_states(runs) ** 1.5) if runs.method.compiled else 1
-    parts = [
-        _part_stability(runs.part(slice(first, first + size)), jobs or cores())
-        for first in range(0, len(runs), size)
-    ]
-    return BatchStability(*map(np.concatenate, zip(*parts, strict=True)))
-
-
-def _part_stability(runs: Runs, jobs: int) -> BatchStability:
-    try:
-        stability = Stability(runs, jobs=jobs)
-    except InputError:  # A law in Python failed as it was measured, so its run is not decided.
-        unknown = np.full(len(runs), np.nan)
-        return BatchStability(fails=np.full(len(runs), True), damping=unknown, decay=unknown)
-    return BatchStability(
-        fails=np.array([fault is not None for fault in stability.faults]),
-        damping=stability.least_by_run(stability.damping),
-        decay=stability.least_by_run(1 - stability.radius),
-    )
-
-
-def _approximate_states(runs: Runs) -> int:
+def approximate_states(runs: Runs) -> int:
     """Return about how many states the closed loop has."""
     return len(runs.setup.arm.joint_names) * (runs.setup.delay_ticks + _USUAL_STATES_PER_JOINT)
 

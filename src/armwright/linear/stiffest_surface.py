@@ -80,7 +80,8 @@ def _is_unstable(loops: ContactLoops, stiffnesses: Array) -> Array:
     poses = loops.poses.rows(loop)
     columns = {key: column[poses.run] for key, column in runs.columns.items()}
     scale = np.repeat(stiffnesses, count) / loops.stiffness[loop]
-    HeldContact.from_numbers(columns[HELD_CONTACT], n).stiffness[:] *= scale[:, None, None]
+    contacts = HeldContact.from_numbers(columns[HELD_CONTACT], n)
+    contacts.stiffness[:] *= scale[:, None, None]  # It is a view, so this changes `columns`.
     substeps = 2 ** math.ceil(math.log2(runs.setup.period / _FINE_STEP))
     stepping = Stepping("rk4", substeps, runs.setup.period / substeps)
     scaled = Runs(

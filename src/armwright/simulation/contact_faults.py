@@ -14,9 +14,13 @@ from armwright.simulation.contact_monitor import (
     touch_count,
 )
 from armwright.simulation.faults import Fault
-from armwright.simulation.job_steps import schedule_of
+from armwright.simulation.job_steps import schedule_of, with_its_step
 from armwright.simulation.setup import Setup
 from armwright.type_aliases import Array
+
+_CHATTER = f"the contact chatters, with {CHATTER_BOUNCES} bounces in a row that do not die down,"
+_BREACH = "the tool's tip passes through '{name}', which is too thin or too soft to stop it,"
+_NO_CONTACT = "the step presses, but the tool's tip still touches nothing as it ends"
 
 
 class ContactFindings:
@@ -65,31 +69,25 @@ class ContactFindings:
 
     def faults(self) -> list[Fault]:
         """Return the first fault of each kind in a single run."""
-        faults = []
-        if self.chatters:
-            reason = (
-                f"the contact chatters: the tool's tip had bounced {CHATTER_BOUNCES} times in a "
-                "row without calming down"
-            )
-            faults.append(Fault("stability", reason, None, _first(self._chatter_times)))
-        if self.passes_through:
-            time = _first(self._breach_times)
-            _, number = np.argwhere(self._breach_times == time)[0]
-            reason = (
-                f"the tool's tip passes through '{self._setup.surfaces[number].name}', which is "
-                "too thin or too soft to stop it,"
-            )
-            faults.append(Fault("collision", reason, None, time))
-        if self.presses_on_nothing:
-            end_tick = schedule_of(self._setup).end_ticks[np.argmax(self._ends_in_the_air)]
-            reason = (
-                "the step presses, but the tool's tip touches nothing as it ends (start it nearer "
-                "to the surface, give it more time, or check the direction of `press`)"
-            )
-            time = float((end_tick - 0.5) * self._setup.period)
-            faults.append(Fault("no_contact", reason, None, time))
-        return faults
+        first_by_kind = {fault.kind: fault for fault in reversed(self.faults_of_steps())}
+        return sorted(first_by_kind.values(), key=lambda fault: fault.time)
 
-
-def _first(times: Array) -> float:
-    return float(times[times != NEVER].min())
+    def faults_of_steps(self) -> list[Fault]:
+        """Return the faults of every step of a single run, in the order of their times."""
+        faults = [
+            Fault("stability", _CHATTER, None, float(time))
+            for time in self._chatter_times[self._chatter_times != NEVER]
+        ]
+        for place, number in np.argwhere(self._breach_times != NEVER):
+            reason = _BREACH.format(name=self._setup.surfaces[number].name)
+            faults.append(
+                Fault("collision", reason, None, float(self._breach_times[place, number]))
+            )
+        for place in np.flatnonzero(self._ends_in_the_air):
+            last_tick = schedule_of(self._setup).end_ticks[place] - 1
+            faults.append(
+                Fault("no_contact", _NO_CONTACT, None, float(last_tick * self._setup.period))
+            )
+        return sorted(
+            (with_its_step(each, self._setup) for each in faults), key=lambda each: each.time
+        )

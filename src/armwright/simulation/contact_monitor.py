@@ -137,7 +137,10 @@ def _with_touch(
 
 
 def _after_one_step(bounces: _Bounces, sample: Sample) -> _Bounces:
-    """A reference that moves may mean to tap the surface. Unless it presses, that is no bounce."""
+    """Return the series of bounces after one more sample.
+
+    A reference that moves may mean to tap the surface. Unless it presses, that ends the series.
+    """
     force = np.linalg.norm(sample.contact_force)
     peak = np.maximum(bounces.present_force, force)
     has_left = np.logical_and(force == 0, peak > _LEAST_CHATTER_FORCE)

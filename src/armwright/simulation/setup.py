@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import functools
 import math
-import operator
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import cast
@@ -13,7 +11,7 @@ import numpy as np
 
 from armwright.controllers import Context, Controller
 from armwright.controllers.output import output_of
-from armwright.controllers.settings import PerAxis, PerJoint, declared_quantities, is_built_in
+from armwright.controllers.settings import is_built_in
 from armwright.description.drivetrain import Command, Number
 from armwright.description.model import Description, Joint, Link
 from armwright.description.obstacles import Obstacle
@@ -43,6 +41,12 @@ from armwright.signature import signature
 from armwright.simulation.forces.held_contact import HeldContact
 from armwright.simulation.loop import Loop
 from armwright.simulation.plant import Plant
+from armwright.simulation.setting_keys import (
+    path_of_setting,
+    setting_names,
+    setting_parameters,
+    setting_value,
+)
 from armwright.simulation.setup_keys import (
     JOINTS,
     OF_ONE_POSE,
@@ -249,7 +253,7 @@ class Setup:
     def declared(self) -> dict[str, Parameter]:
         """Return the parameters that this run has. A job has its parts' in place of a move's."""
         declared = {**PARAMETERS, **world_parameters(self.obstacles, self.plant.forces)}
-        declared |= self._declared_settings()
+        declared |= setting_parameters(self.controller)
         if self.job is None:
             return declared
         declared = {key: each for key, each in declared.items() if not key.startswith("move.")}
@@ -262,15 +266,8 @@ class Setup:
         fixed = self._fixed_by_planning()
         declared = self.declared()
         keys = [key for key in declared if declared[key].can_vary and not key.startswith(SETTING)]
-        keys += [SETTING + name for name in self.setting_names()]
+        keys += [SETTING + name for name in setting_names(self.controller)]
         return {key: self[key] for key in keys if key not in fixed and is_numeric(self[key])}
-
-    def setting_names(self) -> list[str]:
-        """Return the names of the law's settings, and of their parts, as "stiffness.linear"."""
-        settings = self.controller.settings
-        declared = declared_quantities(self.controller.law)
-        parts = [name for name in declared if "." in name and name.partition(".")[0] in settings]
-        return [*settings, *parts]
 
     def parameters(self, varied: Collection[str] = ()) -> dict[str, Array]:
         """Return the numbers that a kernel takes as inputs: all but those that are switched off.
@@ -318,9 +315,7 @@ class Setup:
     def value(self, key: str) -> object:
         """Return what a dotted key holds, which is None inside a section that is not there."""
         if key.startswith(SETTING):
-            return functools.reduce(
-                operator.getitem, self._path_of_setting(key), self.controller.settings
-            )
+            return setting_value(self.controller, key)
         if key.startswith(PARTS) and self.job is not None:
             part, number = part_and_number(key)
             return getattr(self.job.parts[part], number)
@@ -353,7 +348,7 @@ class Setup:
                 forces = with_force_value(setup.plant.forces, key, value)
                 setup = with_value_at(setup, ["plant", "forces"], forces)
             elif key.startswith(SETTING):
-                path = ["controller", "settings", *self._path_of_setting(key)]
+                path = ["controller", "settings", *path_of_setting(self.controller, key)]
                 setup = with_value_at(setup, path, value)
             elif not is_joint_key(key):
                 setup = with_value_at(setup, key.split(".", 2), value)
@@ -373,25 +368,6 @@ class Setup:
     def with_shapes_only(self, parameters: Mapping[str, Array]) -> Setup:
         """Return a copy with each parameter's shape in place of its value, as a kernel's key."""
         return self.with_values({key: np.shape(value) for key, value in parameters.items()})
-
-    def _declared_settings(self) -> dict[str, Parameter]:
-        """Return the given settings that the law declares as quantities."""
-        names = self.setting_names()
-        return {
-            SETTING + name: Parameter(
-                unit=setting.kind,
-                per_joint=isinstance(setting, PerJoint),
-                per_axis=isinstance(setting, PerAxis),
-                sign="not negative" if setting.may_be_zero else "positive",
-            )
-            for name, setting in declared_quantities(self.controller.law).items()
-            if name in names
-        }
-
-    def _path_of_setting(self, key: str) -> list[str]:
-        """Return a setting's name, and then that of its part if the key has one."""
-        name = key.removeprefix(SETTING)
-        return [name] if name in self.controller.settings else name.split(".")
 
     def _fixed_by_planning(self) -> list[str]:
         """Return the keys of the move that can't change unless it is planned anew."""

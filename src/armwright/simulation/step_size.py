@@ -150,6 +150,15 @@ def substeps_of(setup: Setup, step: float | None, engine: str) -> int:
             )
         _refuse_too_long(setup, count, default_count, limits, samples)
     total = count * setup.ticks
+    if total > MAX_STEPS and step is None and (of_contact := contact_step_limits(setup)):
+        hardest = min(of_contact, key=lambda limit: limit.default)
+        if hardest.default == longest_default:
+            raise InputError(
+                f"{hardest.effect} needs {total:,.0f} steps in the run, over the limit of "
+                f"{MAX_STEPS:,}",
+                "Give the surface less stiffness or damping, or shorten the run.",
+                key="obstacles",
+            )
     if total > MAX_STEPS:
         raise InputError(
             f"the run takes {total:,.0f} steps, over the limit of {MAX_STEPS:,}",

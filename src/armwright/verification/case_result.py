@@ -56,7 +56,7 @@ class CaseResult:
         """Each step of the job with its own metrics and checks. A move is one step."""
         steps = self.run.steps
         faults: list[list[Fault]] = [[] for _ in steps]
-        for fault in dict.fromkeys([*self.faults, *self._every_collision()]):
+        for fault in dict.fromkeys([*self.faults, *self._faults_of_every_step()]):
             named = [i for i, step in enumerate(steps) if fault.step in (None, step.name)]
             begun = [i for i in named if steps[i].start <= fault.time + EDGE]
             faults[max(begun, default=named[0])].append(fault)
@@ -66,12 +66,13 @@ class CaseResult:
             for step, own_checks, own_faults in zip(steps, checks, faults, strict=True)
         )
 
-    def _every_collision(self) -> list[Fault]:
-        """Only a run's first collision is among its `faults`, but each step has its own."""
-        if "collision" not in self.failures:
-            return []
+    def _faults_of_every_step(self) -> list[Fault]:
+        """`faults` has only the first collision or fault of contact, but each step has its own."""
         output = output_of(self.run)
-        return [fault for fault in (output.own_collision(), *output.obstacle_collisions()) if fault]
+        found = [] if output.contact is None else output.contact.faults_of_steps()
+        if "collision" in self.failures:
+            found += filter(None, [output.own_collision(), *output.obstacle_collisions()])
+        return [fault for fault in found if fault.kind in self.failures]
 
     @property
     def metrics(self) -> dict[str, Array]:

@@ -99,7 +99,7 @@ def apply_changes(
     With `joint_names`, a change can name one joint of a scale that is given as a list.
     """
     _refuse_swallowed_sections(document)
-    document = with_nested_joints(document)
+    document = _with_stiffness_in_parts(with_nested_joints(document), changes)
     replaced = dict.fromkeys(_replaced_section(document, changes), _REMOVAL)
     changes = single_changes(document, changes)
     outer = {key: entry for key, entry in changes.items() if not is_inside_a_list(key)}
@@ -118,6 +118,16 @@ def apply_changes(
                 document = with_change(document, f"{name}.{key}", _REMOVAL, joint_names)
     displaced_in_steps = dict.fromkeys(_displaced_in_steps(document, of_items), _REMOVAL)
     return with_item_changes(document, of_items | displaced_in_steps)
+
+
+def _with_stiffness_in_parts(document: Entry, changes: Mapping[str, Entry]) -> Entry:
+    """Write `stiffness: K` out as `{linear: K}`, if a change is to one of its parts."""
+    key = "controller.stiffness"
+    stiffness = document.child("controller").child("stiffness")
+    changes_a_part = any(folded(changed).startswith(f"{key}.") for changed in changes)
+    if not (changes_a_part and stiffness) or isinstance(stiffness.value, dict):
+        return document
+    return document.changed({key: Entry({"linear": stiffness}, stiffness.place)})
 
 
 def _replaced_section(document: Entry, changes: Mapping[str, Entry]) -> list[str]:

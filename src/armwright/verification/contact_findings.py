@@ -8,11 +8,15 @@ import numpy as np
 
 from armwright.description.obstacles import Obstacle
 from armwright.linear.stiffest_surface import STIFFEST_TRIED
+from armwright.mechanics.arm import description_of
 from armwright.motion.job import job_plan
 from armwright.simulation import Run
+from armwright.simulation.forces.surface import nearest_on
 from armwright.simulation.results import output_of, setup_of
 from armwright.simulation.setup import Setup
 from armwright.verification.display_units import rounded
+
+_SLIGHT_FORCE = 1.0  # In N.
 
 
 def has_a_press(setup: Setup) -> bool:
@@ -41,6 +45,21 @@ def passes_through(run: Run) -> bool:
     """Return whether the tip passed through a surface."""
     contact = output_of(run).contact
     return contact is not None and bool(contact.passes_through)
+
+
+def start_notice(run: Run) -> str | None:
+    """Return a notice if a surface already pushes on the tip as the run starts."""
+    setup = setup_of(run)
+    if not setup.surfaces or (force := np.linalg.norm(run.contact_force[0])) < _SLIGHT_FORCE:
+        return None
+    tip = setup.arm.pose(run.q[0])[:3, 3]
+    distances = {each.name: nearest_on(each, tip).distance for each in setup.surfaces}
+    name = min(distances, key=lambda each: float(distances[each]))
+    depth = description_of(setup.arm).tool_radius - distances[name]
+    return (
+        f"the tool's tip starts {1e3 * depth:.3g} mm inside '{name}', which pushes it out with "
+        f"{force:.4g} N; if that is not meant, move the start or the surface"
+    )
 
 
 def stiffness_of(surface: Obstacle) -> float:

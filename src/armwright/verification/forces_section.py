@@ -7,6 +7,7 @@ from armwright.mechanics import Arm
 from armwright.mechanics.arm import description_of
 from armwright.parsing import units
 from armwright.parsing.entry import Entry
+from armwright.settings.vectors import read_vector
 from armwright.simulation import ExternalForce
 from armwright.simulation.force_checks import MAX_FORCES
 
@@ -29,8 +30,10 @@ def _read_force(item: Entry, arm: Arm) -> ExternalForce:
     written = keys["frame"].text()
     frame = match(written, [*description_of(arm).link_names, "tool"]) or written
     return ExternalForce(
-        force=keys["force"].vector(units.FORCE, 3) if keys["force"] else _NONE,
-        torque=keys["torque"].vector(units.TORQUE, 3) if keys["torque"] else _NONE,
+        force=read_vector(keys["force"], units.FORCE, "[20 N, 0, 0]") if keys["force"] else _NONE,
+        torque=read_vector(keys["torque"], units.TORQUE, "[0, 0, 2 N m]")
+        if keys["torque"]
+        else _NONE,
         frame=frame if keys["frame"] else None,
         start=keys["from"].non_negative(units.TIME),
         end=keys["to"].non_negative(units.TIME) if keys["to"] else None,

@@ -18,6 +18,7 @@ from armwright.parsing import units
 from armwright.parsing.entry import Entry, whole_number
 from armwright.settings.joint_values import read_pose
 from armwright.settings.payload import read_payload
+from armwright.settings.vectors import read_vector
 from armwright.type_aliases import Array
 from armwright.verification.move_section import (
     MOTION_KEYS,
@@ -190,12 +191,13 @@ class _StepReader:
                 raise item.child(key).error(f"`{key}` belongs to the whole job", fix)
         keys = item.fields(STEP_KEYS)
         bands = read_bands(keys, self._arm, self._bands)
+        press = keys["press"]
         step = Step(
             name=name,
             grasp=_read_choices(keys["grasp"], self._parts, "part", "job.parts"),
             release=_read_choices(keys["release"], self._parts, "part", "job.parts"),
             touch=_read_choices(keys["touch"], self._obstacles, "obstacle", "obstacles"),
-            press=keys["press"].vector(units.FORCE, 3) if keys["press"] else None,
+            press=read_vector(press, units.FORCE, "[0, 0, -10 N]") if press else None,
         )
         if _has_target(item):
             move = read_move_from(start, keys, self._arm, self._folder, bands, job_start=job_start)

@@ -21,6 +21,7 @@ from armwright.simulation.results import setup_of, speed_fault_of
 from armwright.type_aliases import Array
 from armwright.verification.case import Case
 from armwright.verification.case_result import CaseResult
+from armwright.verification.contact_findings import start_notice
 from armwright.verification.coverage import find_gaps
 from armwright.verification.requirements import MARGIN_METRICS, judge
 from armwright.verification.step_limits import judge_steps, worst_checks
@@ -133,6 +134,8 @@ def _notices(case: Case, run: Run) -> list[str]:
         if clearance.not_checked:
             notices.append(f"clearance is {clearance.not_checked}")
         notices += [f"clearance leaves out {what}" for what in clearance.omitted]
+    if notice := start_notice(run):
+        notices.append(notice)
     has_sag = np.isfinite(run.metrics.get("predicted_sag", 0.0)).all()
     if not has_sag and (reason := why_no_sag(setup_of(run))):
         notices.append(reason)

@@ -4,7 +4,7 @@
 #   armwright verify press-and-slide.yaml --set plant.payload="0.2 kg"    # an unknown load spoils the force
 #   armwright verify press-and-slide.yaml --set loop.delay="3 ms" --set obstacles.panel.contact.stiffness=1e6    # it chatters
 version: 1
-title: Deburring an edge, seven-axis arm with impedance control
+title: Scribing a panel, seven-axis arm with impedance control
 arm: probe-arm.yaml
 
 job:

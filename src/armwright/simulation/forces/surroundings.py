@@ -12,7 +12,7 @@ from armwright.mechanics.arm import description_of, model_of
 from armwright.mechanics.obstacles.solids import tool_links
 from armwright.motion.job_reference import EDGE
 from armwright.simulation.forces.force import Force
-from armwright.simulation.forces.tip_contact import ContactState, TipContact, cross
+from armwright.simulation.forces.tip_contact import ContactState, TipContact
 from armwright.simulation.plant import ExternalForce
 from armwright.simulation.setup import Setup
 from armwright.type_aliases import Array, Scalar
@@ -81,7 +81,7 @@ class Surroundings:
                 acts = np.logical_and(acts, t < force.end - EDGE)
             own = _wrench_of(force)
             lever = self.arm.pose(q, force.frame)[:3, 3] - self.arm.pose(q)[:3, 3]
-            about_the_tool = np.concatenate([own[:3], own[3:] + cross(lever, own[:3])])
+            about_the_tool = np.concatenate([own[:3], own[3:] + np.cross(lever, own[:3])])
             wrench = wrench + np.where(acts, about_the_tool, 0.0)
         return wrench
 

@@ -77,7 +77,7 @@ class TipContact:
         distance, normal = nearest_on(surface, X_WT[:3, 3])
         gap = distance - self.radius
         lever = -self.radius * normal
-        velocity = twist[:3] + cross(twist[3:], lever)
+        velocity = twist[:3] + np.cross(twist[3:], lever)
         push = -contact.stiffness * gap - contact.damping * (normal @ velocity)
         push = np.where(gap < 0, np.maximum(push, 0.0), 0.0)
         if not may_differ_from(contact.friction, 0.0):
@@ -94,13 +94,8 @@ class TipContact:
             gap=gap,
             normal=normal,
             stretch=_no_longer_than(limit / contact.stiffness, stretch),
-            wrench=np.concatenate([push * normal + friction, cross(lever, friction)]),
+            wrench=np.concatenate([push * normal + friction, np.cross(lever, friction)]),
         )
-
-
-def cross(a: Array, b: Array) -> Array:
-    """Return a cross product, which stays an array of floats if both vectors are."""
-    return a[[1, 2, 0]] * b[[2, 0, 1]] - a[[2, 0, 1]] * b[[1, 2, 0]]
 
 
 def _along_the_surface(vector: Array, normal: Array) -> Array:

@@ -17,7 +17,6 @@ from armwright.mechanics.carried import PARAMETER_COUNT
 from armwright.motion import Reference
 from armwright.simulation.forces.held_contact import HeldContact
 from armwright.simulation.forces.surface import nearest_on
-from armwright.simulation.forces.tip_contact import cross
 from armwright.simulation.job_steps import carried_in, schedule_of
 from armwright.simulation.linearization.runs import Poses, Runs, Touches
 from armwright.simulation.setup import Setup
@@ -153,10 +152,10 @@ def _trace_held_contact(program: Program, setup: Setup) -> Kernel:
         distance, normal = nearest_on(surface, arm.pose(q)[:3, 3])
         is_touching = np.where(distance - radius < _TOUCHING, 1.0, 0.0)
         lever = -radius * normal
-        of_the_point = jacobian[:3] + cross(jacobian[3:], lever[:, None])
+        of_the_point = jacobian[:3] + np.cross(jacobian[3:], lever, axis=0)
         response, is_sliding = _response(contact, normal, of_the_point @ reference_qd)
         forces = is_touching * (response @ of_the_point)
-        wrenches = np.vstack([forces, cross(lever[:, None], forces)])
+        wrenches = np.vstack([forces, np.cross(lever, forces, axis=0)])
         stiffness = stiffness + contact.stiffness * wrenches
         damping = damping + contact.damping * wrenches
         force = force + is_touching * contact.stiffness * (radius - distance) * normal

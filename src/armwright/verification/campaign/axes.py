@@ -24,6 +24,7 @@ from armwright.settings.joint_rows import split_at_joint
 from armwright.settings.joint_values import joint_quantities
 from armwright.settings.parameter import Parameter
 from armwright.simulation.joint_columns import LEAST_BACKLASH, SCALES, is_only_play, scale_items
+from armwright.simulation.setting_keys import setting_names
 from armwright.simulation.setup import Setup
 from armwright.simulation.setup_keys import PARAMETERS, PARTS, SETTING, is_joint_key, study_key
 from armwright.simulation.world_keys import FORCES
@@ -301,7 +302,8 @@ def _setup_key(key: str, setup: Setup) -> str:
     if is_joint_key(key) and key.endswith(".notch.width") and setup.value(key) is None:
         return key.removesuffix("width") + "relative_width"
     name = key.removeprefix("controller.")
-    setting = match(f"{name}.linear", setup.setting_names()) or match(name, setup.setting_names())
+    settings = setting_names(setup.controller)
+    setting = match(f"{name}.linear", settings) or match(name, settings)
     if setting and is_built_in(setup.controller.law):
         return f"controller.settings.{setting}"
     if indexed := _INDEXED_FORCE.fullmatch(key):

@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from armwright.controllers.settings import is_built_in
-from armwright.linear.stability import batch_stability
+from armwright.linear.batch_stability import batch_stability
 from armwright.simulation import Batch, Run, Simulator
 from armwright.simulation.batch import (
     clearance_bounds_of,

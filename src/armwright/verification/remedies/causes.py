@@ -125,6 +125,8 @@ def _evident_cause(case: CaseResult) -> str | None:
         )
     if obstacle := symptoms.path_obstacle(case):
         return f"The path limits it: {obstacle}, however well the arm follows it."
+    if sticking_out := obstacle_causes.ahead_of_the_tip(case):
+        return sticking_out
     if swing := symptoms.planned_swing(case):
         return f"The path limits it: {swing}, which counts as overshoot."
     if too_long := _too_long(case):

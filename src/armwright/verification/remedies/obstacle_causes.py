@@ -53,6 +53,22 @@ def straying(case: CaseResult) -> str | None:
     )
 
 
+def ahead_of_the_tip(case: CaseResult) -> str | None:
+    """Say that a solid meets a surface as the tool presses on it, if that fails the case."""
+    setup = case_of(case).setup
+    surfaces = [surface.name for surface in setup.surfaces]
+    for call in close_calls(case):
+        met = call.of_the_run.collision
+        if met and met.obstacle in surfaces and setup.move.at(met.time).press.any():
+            return (
+                f"The press takes the tool toward '{met.obstacle}', and {met.solid} meets it"
+                f"{call.step.where}, though only the tool's tip can make contact. If that sticks "
+                "out past the tip, give the arm file's `tool` an `xyz` at its end, or a `radius` "
+                "that covers it."
+            )
+    return None
+
+
 def mounted_link(case: CaseResult) -> str | None:
     """Say how to declare that a link is mounted at an obstacle, if one seems to be."""
     setup = case_of(case).setup
