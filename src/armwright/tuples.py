@@ -18,7 +18,10 @@ class WithExtraField:
     _extra_field: ClassVar[str]
 
     def __setattr__(self, name: str, value: object) -> None:
-        raise AttributeError(f"can't set the attribute {name!r}")
+        is_a_users_subclass = "_extra_field" not in vars(type(self))
+        if name == self._extra_field or not is_a_users_subclass:
+            raise AttributeError(f"can't set the attribute {name!r}")
+        super().__setattr__(name, value)
 
     def _replace(self, /, **changes: Scalar) -> Self:
         extra = changes.pop(self._extra_field, getattr(self, self._extra_field))

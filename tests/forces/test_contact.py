@@ -149,6 +149,7 @@ def test_an_alarm_before_any_force_is_no_detection(on):
 def test_with_no_external_force_the_first_touch_is_detected(on):
     move = aw.Move(on.q, on.q - [0.1, 0], duration=0.3, settle=0.2)
     assert 0 < detection_time(on, [], 1.0, [on.wall(1e4, depth=-0.001)], move) < 0.05
+    assert np.isnan(detection_time(on, [], 1.0, [on.wall(1e4, depth=-0.1)], move))
 
 
 def test_the_metrics_of_a_job_that_presses_and_lifts_off(on):
@@ -210,6 +211,42 @@ def test_a_tip_that_passes_through_a_thin_plate_collides(on, speed):
     )
     simulator = aw.Simulator(on.arm, on.stay(0.03), law, obstacles=[plate])
     assert_faults(simulator, {"obstacles.wall.contact.stiffness": [1e3, 1e8]}, ["collision", None])
+
+
+def test_a_landing_that_dies_down_slowly_is_no_chatter(on):
+    wall = on.wall(2e6, depth=-0.002)
+    run = aw.simulate(on.arm, on.press(10.0, 1.0), on.impedance(1000.0), obstacles=[wall])
+    assert run.metrics["bounces"] > 10
+    assert run.fault is None
+
+
+def test_a_tip_that_rests_on_one_surface_is_seen_to_chatter_on_another(on):
+    floor = on._replace(normal=np.cross(on.normal, [0, 0, 1])).wall(2e3, depth=0.01)
+    walls = [on.wall(3e5, depth=-0.002), floor | {"name": "floor"}]
+    loop = aw.Loop(delay=0.003)
+    run = aw.simulate(on.arm, on.press(10.0, 1.0), on.impedance(1e3), loop, obstacles=walls)
+    assert run.trace.surface_forces[:, 1].min() > 0
+    assert run.metrics["bounces"] > 20
+    assert "chatters on 'wall'" in run.fault.reason
+
+
+def test_the_walls_of_a_groove_count_with_their_own_force(on):
+    tangent = np.cross(on.normal, [0, 0, 1])
+    sides = [np.sin(0.1) * on.normal + side * np.cos(0.1) * tangent for side in (1, -1)]
+    walls = [on._replace(normal=normal).wall(1e5, damping=50.0) for normal in sides]
+    walls[1]["name"] = "other"
+    run = aw.simulate(on.arm, on.press(10.0, 2.0), on.impedance(1e3), obstacles=walls)
+    assert run.metrics["final_force"] == pytest.approx(5 / np.sin(0.1), rel=1e-3)
+
+
+def test_a_tip_that_goes_through_a_soft_ball_collides(on):
+    centre = on.tip - 0.025 * on.normal + 0.001 * np.cross(on.normal, [0, 0, 1])
+    ball = {"name": "ball", "type": "sphere", "radius": 0.02, "xyz": centre}
+    ball["contact"] = {"stiffness": 1e3}
+    target = on.arm.inverse_kinematics(on.tip - 0.06 * on.normal, guess=on.q).q
+    move = aw.Move(on.q, target, duration=0.5, profile="line")
+    run = aw.simulate(on.arm, move, on.impedance(2e4), obstacles=[ball])
+    assert "passes through 'ball'" in run.fault.reason
 
 
 def test_a_press_that_never_arrives_is_a_fault(on):

@@ -166,3 +166,60 @@ def test_a_brief_touch_of_the_stiffer_of_two_surfaces_is_analysed(write):
         run = aw.simulate(on.arm, on.stay(3.0), law, loop, plant, obstacles=[soft, hard])
         assert run.fault is None
         assert margins(run).is_stable == is_stable
+
+
+def test_a_wall_far_past_the_limit_fails_even_where_the_delay_is_a_whole_period(write):
+    on = bench(write, "two-link")
+    stiffness = on.mass * (2 * np.pi / 0.0025) ** 2  # The delay, and half a tick for the hold.
+    wall = on.wall(stiffness, depth=FORCE / stiffness)
+    simulator = aw.Simulator(
+        on.arm, on.press(FORCE, 0.1), on.impedance(1000.0), aw.Loop(delay=0.002), obstacles=[wall]
+    )
+    found = margins(simulator.run())
+    assert found.radius.max() < 1
+    assert found.stiffest_surface < stiffness / 5
+    assert not found.is_stable
+    batch = simulator.run_batch({"obstacles.wall.contact.stiffness": [stiffness / 50, stiffness]})
+    assert batch_stability(batch, 1).fails.tolist() == [False, True]
+
+
+def test_a_long_rest_does_not_hide_the_poses_of_a_slide(write):
+    on = bench(write, "two-link")
+    along = on.tip + 0.2 * np.cross([0, 0, 1], on.normal)
+    target = on.arm.inverse_kinematics(along, guess=on.q).q
+    limits = []
+    for settle in (0.0, 8.0):
+        slide = aw.Move(on.q, target, duration=1.0, settle=settle, profile="line")
+        job = aw.Job(on.q, [aw.Step(slide, press=-20 * on.normal)])
+        loop = aw.Loop(delay=0.003)
+        run = aw.simulate(on.arm, job, on.impedance(1e3), loop, obstacles=[on.wall(1e4, 0.002)])
+        found = margins(run)
+        assert (found.t[found.in_contact] < 1).sum() >= 4
+        limits.append(found.stiffest_surface)
+    assert limits[0] == pytest.approx(limits[1], rel=0.01)
+
+
+def test_a_tip_that_is_guided_along_a_floor_toward_a_wall_is_no_open_loop(write):
+    on = bench(write, "two-link")
+    floor = on._replace(normal=np.cross(on.normal, [0, 0, 1])).wall(2e3, depth=0.01)
+    walls = [on.wall(2e4, depth=-0.01, damping=20.0), floor | {"name": "floor"}]
+    run = aw.simulate(on.arm, on.press(FORCE, 1.0), on.impedance(1000.0), obstacles=walls)
+    found = margins(run, times=[0.05, 1.0])
+    assert found.in_contact.all()
+    assert found.is_stable
+
+
+class WithDeadBand(aw.Admittance):
+    def step(self, state, measured, reference):
+        error = measured.wrench[:3] + reference.press
+        force = error - np.clip(error, -1.0, 1.0) - reference.press
+        wrench = np.concatenate([force, measured.wrench[3:]])
+        return super().step(state, measured._replace(wrench=wrench), reference)
+
+
+def test_a_dead_band_on_the_force_does_not_hide_the_limit(write):
+    on = bench(write, "two-link", servos=True)
+    loop = aw.Loop(rate=500.0, delay=0.006)
+    plain = admittance(150.0)
+    limit = predicted_limit(on, aw.Controller(WithDeadBand, plain.settings), loop)
+    assert limit == pytest.approx(predicted_limit(on, plain, loop), rel=0.02)

@@ -97,7 +97,8 @@ class Margins:
     def is_stable(self) -> bool:
         """Whether the loop is stable at every pose.
 
-        It is False too if the loop is open, so that nothing holds a joint in its place.
+        It is False too if the loop is open, so that nothing holds a joint in its place, or if
+        it touches a surface that is stiffer than one on which it chatters.
         """
         return bool(self._is_sound.all())
 

@@ -48,6 +48,7 @@ class AnalysedPoses(NamedTuple):
         poses: The poses. Their `run` is an index into `rows`.
         order: The place of each pose in time, or among the given times.
         stiffnesses: For each pose, the stiffness of each surface that is touched there, or 0.
+        slides: For each pose, 1 for each surface on which the tip slides, and otherwise 0.
     """
 
     rows: Runs
@@ -55,6 +56,7 @@ class AnalysedPoses(NamedTuple):
     poses: Poses
     order: Array
     stiffnesses: Array
+    slides: Array
 
 
 def analysed_poses(runs: Runs, times: Array | None) -> AnalysedPoses:
@@ -68,7 +70,7 @@ def analysed_poses(runs: Runs, times: Array | None) -> AnalysedPoses:
     run_of_row = np.repeat(np.arange(len(runs)), len(loads))
     untouched = np.zeros((len(order), len(runs.setup.surfaces)))
     if runs.touches is None:
-        return AnalysedPoses(rows, run_of_row, poses, order, untouched)
+        return AnalysedPoses(rows, run_of_row, poses, order, untouched, untouched)
     contact = contact_poses(runs, keeps_all=times is not None)
     rows, poses = with_contact_rows(runs, rows, poses, contact)
     return AnalysedPoses(
@@ -77,6 +79,7 @@ def analysed_poses(runs: Runs, times: Array | None) -> AnalysedPoses:
         poses=poses,
         order=poses.t if times is None else np.concatenate([order, contact.indices]),
         stiffnesses=np.vstack([untouched, contact.stiffnesses]),
+        slides=np.vstack([untouched, contact.slides]),
     )
 
 

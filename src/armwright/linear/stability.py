@@ -16,7 +16,7 @@ from armwright.linear.drive_faults import blame_for_instability
 from armwright.linear.frequency import MAX_STABLE_RADIUS
 from armwright.linear.impulse_verdict import Failure, impulse_failures
 from armwright.linear.poses import analysed_poses
-from armwright.linear.stiffest_surface import ContactLoops
+from armwright.linear.stiffest_surface import ContactLoops, softer_surface_that_chatters
 from armwright.simulation import Fault
 from armwright.simulation.job_steps import with_its_step
 from armwright.simulation.linearization.linear_plant import linearize_plant
@@ -38,6 +38,7 @@ _DRIFT_FACTOR = 3.0
 _INTEGRATOR_POLE = 0.99  # A law's pole that is nearer to 1 than this counts as an integrator.
 _FAST_POLE = 0.3  # A smaller pole dies out within a few ticks, and counts as fully damped.
 _STATIC_RATE = 1e-6  # For each tick. A slower pole is an integrator, which has no damping ratio.
+_SAME_REGION = 0.5  # Poses within this many rad or m are alike on softer surfaces.
 _USUAL_STATES_PER_JOINT = 8  # Without those of the delay.
 
 
@@ -66,6 +67,7 @@ class Stability:
         self._run_count = len(runs)
         self._run_of_row = analysed.run_of_row
         self._stiffnesses = analysed.stiffnesses
+        self._contact_kinds = (analysed.stiffnesses > 0) * (1 + analysed.slides)
         self.poses = analysed.poses
         self.pose_order = analysed.order
         self.in_contact = np.asarray(analysed.stiffnesses.any(axis=1))
@@ -126,8 +128,31 @@ class Stability:
 
     @property
     def is_sound(self) -> Array:
-        """For each loop, whether it is stable and holds every joint."""
+        """For each loop, whether it is stable, holds every joint, and is not past its limit."""
+        return self._is_stable & np.isinf(self._softer_chatter)
+
+    @property
+    def _is_stable(self) -> Array:
         return (self.radius <= self.threshold) & (self.drifting_joint < 0)
+
+    @functools.cached_property
+    def _softer_chatter(self) -> Array:
+        """For each loop, the stiffness of a softer surface on which it chatters, or infinity.
+
+        Runs with an unstable loop are left out. Of loops that are alike, the least damped is tried.
+        """
+        found = np.full(len(self.pose), np.inf)
+        run = self._run_of_row[self.poses.run[self.pose]]
+        fails_anyway = np.isin(run, run[~self._is_stable & ~self._is_left_to_impulse_tests])
+        loops = np.flatnonzero(self.in_contact[self.pose] & self._is_stable & ~fails_anyway)
+        if len(loops):
+            loops = loops[np.argsort(self.damping[loops], kind="stable")]
+            pose = self.pose[loops]
+            region = np.rint(self.poses.q[pose] / _SAME_REGION)
+            kinds = np.column_stack([run[loops], self._contact_kinds[pose], region])
+            loops = loops[np.unique(kinds, axis=0, return_index=True)[1]]
+            found[loops] = softer_surface_that_chatters(self._contact_loops(loops))
+        return found
 
     @functools.cached_property
     def faults(self) -> list[Fault | None]:
@@ -154,22 +179,24 @@ class Stability:
     @property
     def contact_loops(self) -> ContactLoops | None:
         """The pieces of the loops in contact, or None if there are none."""
-        is_chosen = self._modes.is_dominant & self.in_contact[self._modes.pose]
-        if self.is_too_large or not is_chosen.any():
-            return None
-        pose = self._modes.pose[is_chosen]
-        return ContactLoops(
-            runs=self._runs.idealised(),
-            poses=self.poses.rows(pose),
-            laws=self._modes.laws.rows(is_chosen),
-            stiffness=self._stiffnesses[pose].max(axis=1),
-        )
+        chosen = np.flatnonzero(self.in_contact[self.pose])
+        return self._contact_loops(chosen) if len(chosen) else None
 
     def least_by_run(self, values: Array) -> Array:
         """Return each run's least of a value for each loop, or NaN if the run has no loop."""
         least = np.full(self._run_count, np.nan)
         np.fmin.at(least, self._run_of_row[self.poses.run[self.pose]], values)
         return least
+
+    def _contact_loops(self, chosen: Array) -> ContactLoops:
+        """Return the pieces of some of the `loops`, which are in contact."""
+        pose = self.pose[chosen]
+        return ContactLoops(
+            runs=self._runs.idealised(),
+            poses=self.poses.rows(pose),
+            laws=self._modes.laws.rows(np.flatnonzero(self._modes.is_dominant)[chosen]),
+            stiffness=self._stiffnesses[pose].max(axis=1),
+        )
 
     def _loops_of(self, is_chosen: Array) -> FrozenLoop:
         """Return the loops that some of the law's modes form."""
@@ -184,7 +211,7 @@ class Stability:
         integrator of the wrong sign.
         """
         has_relay = self._modes.is_relay | self._plant.has_relay_drive
-        lacks_stiffness = ~self.is_sound & has_relay[self.pose]
+        lacks_stiffness = ~self._is_stable & has_relay[self.pose]
         for loop in np.flatnonzero(lacks_stiffness & (self.radius > _MAX_MEASURED_RADIUS)):
             poles = self.poles[loop]
             oscillates = (poles[abs(poles) > _MAX_MEASURED_RADIUS].imag != 0).any()
@@ -204,9 +231,16 @@ class Stability:
         return np.isin(np.arange(len(self.poses.t)), poses)
 
     def _linear_fault(self, loop: int) -> Fault:
-        """Return the fault of a loop that is unstable or lets a joint drift."""
+        """Return the fault of a loop that is unstable, lets a joint drift, or is past its limit."""
         time = float(self.poses.t[self.pose[loop]])
         setup = self._runs.setup
+        touched = self._touched(self.pose[loop])
+        if self._is_stable[loop]:
+            reason = (
+                f"the linear loop{touched} is past its limit, and would chatter once the tip "
+                f"bounced (it is unstable at {self._softer_chatter[loop]:.3g} N/m) in the pose"
+            )
+            return Fault("stability", reason, None, time)
         drifting = self.drifting_joint[loop]
         if drifting >= 0 and self.radius[loop] <= _MAX_MEASURED_RADIUS:
             joint = setup.arm.joint_names[drifting]
@@ -215,12 +249,10 @@ class Stability:
                 reason += " (feed it back in the law, or give the drive an integral_time)"
             elif isinstance(setup.true_joints()[drifting].drive, Stepper):
                 reason += " (its load is over its stepper's holding_torque)"
-            reason += self._touched(self.pose[loop])
-            return Fault("stability", f"{reason} in the pose", joint, time)
+            return Fault("stability", f"{reason}{touched} in the pose", joint, time)
         subject = "linear loop" if self._law.is_exact else "loop, measured from outside,"
         details = f"spectral radius {self.radius[loop]:.6g}"
         blamed = None
-        touched = self._touched(self.pose[loop])
         if setup.output != "torque" and not touched:
             subject, advice, blamed = blame_for_instability(
                 setup, self.loops.rows(loop), self.threshold

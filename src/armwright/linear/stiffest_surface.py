@@ -19,16 +19,15 @@ from armwright.type_aliases import Array
 STIFFEST_TRIED = 1e8
 """In N/m. That is stiffer than steel on steel, as an arm feels it."""
 
-_SOFTEST_TRIED = 10.0  # In N/m.
-_TRIES_IN_A_DECADE = 12
-_HALVINGS = 8
+_TRIES = np.geomspace(10.0, STIFFEST_TRIED, 43)  # Six in each decade.
+_HALVINGS = 9
 _FINE_STEP = 1e-8  # In seconds. The tick is a power of one step's matrix, so this costs little.
 _CLEARLY_UNSTABLE = 1 + 1e-6  # A spectral radius.
-_MOST_LOOPS_AT_ONCE = 64
+_MOST_LOOPS_AT_ONCE = 256
 
 
 class ContactLoops(NamedTuple):
-    """The loops of one run in contact, in the pieces from which they can be closed again.
+    """Some loops in contact, in the pieces from which they can be closed again.
 
     Attributes:
         runs: The rows that are analysed, idealised.
@@ -42,45 +41,74 @@ class ContactLoops(NamedTuple):
     laws: StateSpace
     stiffness: Array
 
+    def rows(self, index: Array) -> ContactLoops:
+        """Return some of the loops."""
+        return ContactLoops(
+            self.runs, self.poses.rows(index), self.laws.rows(index), self.stiffness[index]
+        )
+
 
 def stiffest_surface(loops: ContactLoops) -> float:
-    """Return the least stiffness at which any of the loops is unstable, in N/m.
+    """Return the least stiffness at which any of the loops chatters, in N/m.
 
-    It is infinite if none is up to `STIFFEST_TRIED`, and 0 if one is on the softest surface. A loop
-    may be stable again on some stiffer surface, by a luck of phase that can't be relied on.
+    It is infinite if none does up to `STIFFEST_TRIED`, and 0 if one does on the softest surface.
     """
-    decades = round(math.log10(STIFFEST_TRIED / _SOFTEST_TRIED))
-    tries = np.geomspace(_SOFTEST_TRIED, STIFFEST_TRIED, decades * _TRIES_IN_A_DECADE + 1)
-    at_once = max(_MOST_LOOPS_AT_ONCE // len(loops.stiffness), 1)
-    for first in range(0, len(tries), at_once):
-        is_unstable = _is_unstable(loops, tries[first : first + at_once])
-        if is_unstable.any():
+    every_loop = np.arange(len(loops.stiffness))
+
+    def any_chatters(stiffness: float) -> bool:
+        return bool(_chatters(loops, every_loop, np.full(len(every_loop), stiffness)).any())
+
+    stable = 0.0
+    for unstable in _TRIES.tolist():
+        if any_chatters(unstable):
             break
+        stable = unstable
     else:
         return math.inf
-    index = first + int(is_unstable.argmax())
-    if not index:
-        return 0.0
-    stable = float(tries[index - 1])
-    unstable = float(tries[index])
-    for _ in range(_HALVINGS):
+    for _ in range(_HALVINGS if stable else 0):
         middle = math.sqrt(stable * unstable)
-        if _is_unstable(loops, np.array([middle]))[0]:
+        if any_chatters(middle):
             unstable = middle
         else:
             stable = middle
     return stable
 
 
-def _is_unstable(loops: ContactLoops, stiffnesses: Array) -> Array:
-    """Return, for each stiffness, whether any loop is unstable on it. The damping is unchanged."""
+def softer_surface_that_chatters(loops: ContactLoops) -> Array:
+    """Return, for each loop, a stiffness below its own at which it chatters, or else infinity.
+
+    Past its limit, a loop is stable again wherever its delay is about a whole period of the
+    ringing. But the tip then still chatters once it bounces, since a surface that is touched only
+    part of the time acts as a softer one.
+    """
+    loop, tried = np.nonzero(loops.stiffness[:, None] > _TRIES)
+    chatters = _chatters(loops, loop, _TRIES[tried])
+    softest = np.full(len(loops.stiffness), np.inf)
+    np.minimum.at(softest, loop[chatters], _TRIES[tried[chatters]])
+    return softest
+
+
+def _chatters(loops: ContactLoops, loop: Array, stiffness: Array) -> Array:
+    """Return whether some loops have a growing oscillation, each on a surface of a stiffness."""
+    found = np.full(len(loop), False)
+    for first in range(0, len(loop), _MOST_LOOPS_AT_ONCE):
+        part = slice(first, first + _MOST_LOOPS_AT_ONCE)
+        closed = _closed_on(loops.rows(loop[part]), stiffness[part])
+        is_finite = np.asarray(np.isfinite(closed).all(axis=(1, 2)))
+        poles = np.linalg.eigvals(np.where(is_finite[:, None, None], closed, 0.0))
+        oscillates = (poles.imag != 0) | (poles.real < 0)
+        found[part] = ~is_finite | (oscillates & (abs(poles) > _CLEARLY_UNSTABLE)).any(axis=1)
+    return found
+
+
+def _closed_on(loops: ContactLoops, stiffness: Array) -> Array:
+    """Return each loop's state matrix on a surface of another stiffness, with the same damping."""
     runs = loops.runs
-    count, n = loops.poses.q.shape
-    loop = np.tile(np.arange(count), len(stiffnesses))
-    poses = loops.poses.rows(loop)
+    poses = loops.poses
+    count, n = poses.q.shape
     columns = {key: column[poses.run] for key, column in runs.columns.items()}
-    scale = np.repeat(stiffnesses, count) / loops.stiffness[loop]
     contacts = HeldContact.from_numbers(columns[HELD_CONTACT], n)
+    scale = stiffness / loops.stiffness
     contacts.stiffness[:] *= scale[:, None, None]  # It is a view, so this changes `columns`.
     substeps = 2 ** math.ceil(math.log2(runs.setup.period / _FINE_STEP))
     stepping = Stepping("rk4", substeps, runs.setup.period / substeps)
@@ -90,7 +118,7 @@ def _is_unstable(loops: ContactLoops, stiffnesses: Array) -> Array:
         estimates_by_step=runs.estimates_by_step[poses.run],
         method=replace(runs.method, stepping=stepping),
     )
-    rows = np.arange(len(loop))
-    plant = linearize_plant(scaled, poses._replace(run=rows))
-    poles = np.linalg.eigvals(plant.close_loop(loops.laws.rows(loop), rows).closed())
-    return np.asarray((abs(poles) > _CLEARLY_UNSTABLE).reshape(len(stiffnesses), -1).any(axis=1))
+    rows = np.arange(count)
+    with np.errstate(all="ignore"):  # A loop may grow past all numbers in one tick.
+        plant = linearize_plant(scaled, poses._replace(run=rows))
+        return plant.close_loop(loops.laws, rows).closed()

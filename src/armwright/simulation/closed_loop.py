@@ -310,7 +310,7 @@ class ClosedLoop:
             monitor=self.monitor.substep(now.monitor, interval, step.slip),
             obstacles=self.obstacles.substep(now.obstacles, interval),
             contact_record=self.contact_monitor.substep(
-                now.contact_record, interval, now.contact, contact, self.timeline.step_length
+                now.contact_record, interval, now.contact, contact
             ),
             between_ticks=[
                 np.where(now.number < count, interval.end.q, pose)
@@ -334,6 +334,9 @@ class ClosedLoop:
         }
         if self._surroundings:
             signals["contact_force"] = np.zeros(3) if contact is None else contact.wrench[:3]
+        if contact is not None and len(contact.touches) > 1:
+            forces = [np.linalg.norm(touch.wrench[:3]) for touch in contact.touches]
+            signals["surface_forces"] = traced(forces)
         return signals
 
     def _signals(

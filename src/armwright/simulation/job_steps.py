@@ -102,10 +102,6 @@ class CurrentStep:
     def duration(self) -> Scalar:
         return self.row.duration[0]
 
-    @property
-    def step_length(self) -> Scalar:
-        return self.duration + self.settle
-
     def reference(self, t: Scalar) -> Reference:
         return self.references.within(self.row, t)
 

@@ -203,6 +203,7 @@ class RecordedRun(KernelOutput):
     def trace(self) -> Trace:
         """Return all the time series."""
         has_estimate = "payload_estimate" in self.method.series
+        has_several_surfaces = "surface_forces" in self.method.series
         return Trace(
             t=self.times,
             q=self.series("q"),
@@ -217,6 +218,7 @@ class RecordedRun(KernelOutput):
             command=self.series("command"),
             motor_qd=self.series("motor_qd"),
             contact_force=self.series("contact_force") if self.setup.has_forces else None,
+            surface_forces=self.series("surface_forces") if has_several_surfaces else None,
             wrench=self.series("wrench") if self.setup.has_forces else None,
         )
 

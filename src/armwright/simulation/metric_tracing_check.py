@@ -167,6 +167,7 @@ def made_up_trace(setup: Setup) -> Trace:
     qd = np.gradient(reference, t, axis=0) + 10 * errors()
     demand = 100 * errors()
     torque = np.clip(demand, -setup.arm.max_torque, setup.arm.max_torque)
+    surfaces = len(setup.surfaces)
     is_touching = np.arange(len(t))[:, None] % 3 > 0
     wrench = np.random.default_rng(1).normal(scale=20.0, size=(len(t), 6)) * is_touching
     return Trace(
@@ -182,5 +183,6 @@ def made_up_trace(setup: Setup) -> Trace:
         initial_torque=torque[0],
         command=demand,
         contact_force=wrench[:, :3] if setup.has_forces else None,
+        surface_forces=np.tile(abs(wrench[:, :1]), surfaces) if surfaces > 1 else None,
         wrench=wrench if setup.has_forces else None,
     )

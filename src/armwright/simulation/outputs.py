@@ -90,6 +90,8 @@ def series_columns(setup: Setup, varied: Collection[str]) -> Columns:
     if setup.has_forces:
         widths["contact_force"] = 3
         widths["wrench"] = 6
+    if len(setup.surfaces) > 1:
+        widths["surface_forces"] = len(setup.surfaces)
     if poses := poses_between_ticks(setup):
         widths["between_ticks"] = poses * joints  # Those of the tick before.
     return Columns(widths)

@@ -21,7 +21,7 @@ from armwright.simulation.timeline import MoveTimeline, Timeline
 from armwright.simulation.trace import Trace, series_of
 from armwright.type_aliases import Array, Nest, Scalar
 
-_BETWEEN_TICKS = ("t", "q", "qd", "motor_qd", "contact_force", "reference")
+_BETWEEN_TICKS = ("t", "q", "qd", "motor_qd", "contact_force", "surface_forces", "reference")
 _HELD_FOR_A_STEP = ("demand", "torque")
 
 TakeStep = Callable[[Scalar, dict[str, Scalar]], None]

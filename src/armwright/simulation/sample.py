@@ -8,6 +8,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from armwright.simulation.timeline import JobStep, Timeline
 from armwright.type_aliases import Array, Scalar
 
@@ -37,6 +39,8 @@ class Sample:
         payload_estimate: The mass that the loop has found, in kg, or NaN if it identifies none.
         contact_force: The true force of the surfaces on the tool's tip, in N along the world's
             axes, of shape (3,). Only a run that has a surface or an external force has it.
+        surface_forces: The size of each surface's own force, in such a run. If a log does not hold
+            them, there is one, which is the size of `contact_force`.
         wrench: What the force sensor gives the law, of shape (6,), in such a run.
 
     Example:
@@ -66,6 +70,7 @@ class Sample:
     measured_qd: Array
     payload_estimate: Scalar
     contact_force: Array
+    surface_forces: Array
     wrench: Array
 
     def __init__(self, _job: Timeline, _tick_time: Scalar, _signals: Mapping[str, Scalar]) -> None:
@@ -100,6 +105,8 @@ class Sample:
         def __getattr__(self, name: str) -> Array:
             if name == "motor_qd":
                 return self.qd
+            if name == "surface_forces":
+                return np.stack([np.linalg.norm(self.contact_force)])
             raise MissingSignalError(f"this sample has no signal `{name}`", name=name, obj=self)
 
 
@@ -109,7 +116,7 @@ class Interval:
 
     Attributes:
         start: The sample at its start. Between ticks, a sample has only the time, the true
-            motion, the contact force, the reference and the job's step. This one also has the
+            motion, the contact forces, the reference and the job's step. This one also has the
             `demand` and the `torque`, which are their means over the interval.
         end: The sample at its end.
         duration: Its length, in seconds.

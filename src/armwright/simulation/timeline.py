@@ -65,11 +65,6 @@ class JobStep:
 class Timeline(Protocol):
     """A whole move, or one step of a job. Times are from the run's start, and may be traced."""
 
-    @property
-    def step_length(self) -> Scalar:
-        """The time that a step takes with its settling, in seconds."""
-        ...
-
     def reference(self, t: Scalar) -> Reference:
         """Return where the joints are asked to be."""
         ...
@@ -88,10 +83,6 @@ class MoveTimeline:
     """A move as a job of one step, or of one for each leg of its cycles. It may be traced."""
 
     move: Move
-
-    @property
-    def step_length(self) -> Scalar:
-        return self.move.duration + self.move.settle
 
     def reference(self, t: Scalar) -> Reference:
         return self.move.at(t)

@@ -37,6 +37,8 @@ class Trace:
         motor_qd: The motors' velocity, in the units of their joints. Without it, `qd` is taken.
         contact_force: The force of the surfaces on the tool's tip, with a column for each of the
             world's axes.
+        surface_forces: The size of each surface's own force, with a column for each. Without it,
+            the size of `contact_force` is taken.
         wrench: What the force sensor gave, with its six columns.
 
     Raises:
@@ -64,6 +66,7 @@ class Trace:
     command: Array | None = None
     motor_qd: Array | None = None
     contact_force: Array | None = None
+    surface_forces: Array | None = None
     wrench: Array | None = None
 
     def __post_init__(self) -> None:
@@ -88,6 +91,8 @@ class Trace:
             wanted: tuple[int, ...] = (len(self.t), _WIDTHS.get(field.name, joints))
             if field.name in _PER_ROW:
                 wanted = (len(self.t),)
+            elif field.name == "surface_forces" and value is not None and value.ndim == 2:
+                wanted = (len(self.t), value.shape[1])
             elif field.name == "initial_torque":
                 wanted = (joints,)
             if value is not None and value.shape != wanted:

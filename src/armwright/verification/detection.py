@@ -16,6 +16,7 @@ from armwright.simulation.sample import Sample
 from armwright.simulation.setup import Setup
 from armwright.simulation.timeline import MoveTimeline
 from armwright.type_aliases import Array, Scalar
+from armwright.verification.contact_findings import touched_surfaces
 
 
 def residual_series(run: Run) -> Array:
@@ -89,13 +90,15 @@ def why_no_detection_time(run: Run) -> str:
     if run.has_stopped:
         return "a fault ended the run"
     if not math.isnan(run.metrics["detection_time"]):
-        return "the step ends before the alarm goes off"
+        return "no force both begins and sets the alarm off within the step"
     has_forces = bool(setup_of(run).plant.forces)
     if (time := false_alarm_time(run)) is not None:
         when = (
             "while none of plant.forces acts" if has_forces else "before the tip touches anything"
         )
         return f"the alarm goes off at {time:.4g} s, {when}"
+    if not (has_forces or touched_surfaces(run)):
+        return "the tip touches nothing, so there is nothing to detect"
     shares = shares_of_the_threshold(run)
     what = "the touch"
     if has_forces:

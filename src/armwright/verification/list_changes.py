@@ -179,7 +179,8 @@ def _required_item(document: Entry, key: str, entry: Entry) -> ItemKey:
         raise entry.error(f"plant.forces lists {len(names)}, and has no force {quoted(name)}", fix)
     raise entry.error(
         f"the study has no obstacle named {quoted(name)}",
-        f"{suggest(name, names)} To add one, set obstacles.NAME to all its keys, with a `type`.",
+        f"{suggest(name, names)} To add one, set obstacles.NAME to all its keys, with a `type`. "
+        "To change one of the arm file's, list it in the study under the same name.",
     )
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from armwright.controllers import Impedance
 from armwright.errors import InputError
 from armwright.linear import Margins
 from armwright.linear.impulse_verdict import undecided_reason
@@ -136,6 +137,12 @@ def _notices(case: Case, run: Run) -> list[str]:
         notices += [f"clearance leaves out {what}" for what in clearance.omitted]
     if notice := start_notice(run):
         notices.append(notice)
+    controller = case.setup.controller
+    if controller.law is Impedance and controller.observer is not None and case.setup.has_forces:
+        notices.append(
+            "controller.observer cancels outside forces as disturbances, so with it the tool "
+            "neither yields by its stiffness nor holds a `press`"
+        )
     has_sag = np.isfinite(run.metrics.get("predicted_sag", 0.0)).all()
     if not has_sag and (reason := why_no_sag(setup_of(run))):
         notices.append(reason)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -35,6 +36,14 @@ def nearest_on(obstacle: Obstacle, point_W: Array) -> SurfacePoint:
     else:
         found = _on_a_capsule(point, *shape.size)
     return SurfacePoint(found.distance, R_WS @ found.normal)
+
+
+def half_thickness(obstacle: Obstacle) -> float:
+    """Return how deep inside an obstacle a point can be, in m."""
+    shape = obstacle.shape
+    if shape.type == "plane":
+        return math.inf
+    return shape.size[0] if shape.type == "capsule" else min(shape.size)
 
 
 def _on_a_box(point: Array, half_sizes: Array) -> SurfacePoint:

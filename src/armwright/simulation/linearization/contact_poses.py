@@ -11,6 +11,7 @@ from armwright.compiler.arrays import traced
 from armwright.compiler.kernel import Kernel
 from armwright.compiler.nests import flatten
 from armwright.compiler.program import Program
+from armwright.controllers.settings import is_built_in
 from armwright.description.obstacles import Contact
 from armwright.mechanics.arm import description_of
 from armwright.mechanics.carried import PARAMETER_COUNT
@@ -25,6 +26,9 @@ from armwright.type_aliases import Array, Scalar
 
 _TOUCHING = 1e-9  # A gap, in metres.
 _LEAST_SLIDING_SPEED = 1e-4  # In m/s.
+_LEAST_RESISTANCE = 0.01  # The cosine from which a surface faces a press.
+_HARDER = 1.5  # A user's law is also given a force this many times as large,
+_LEAST_HARDER = 2.0  # and larger by this many N.
 _SAME_POSE = 0.02  # In rad or m.
 _HOLD = 0.2  # For how long a law is left at rest before it is linearised, in seconds.
 
@@ -38,6 +42,7 @@ class ContactPoses(NamedTuple):
         reference: What the run is asked to do there.
         held: The numbers of each one's `HeldContact`.
         stiffnesses: The stiffness of each surface in N/m, or 0 if the tip does not touch it.
+        slides: 1 for each surface on which the tip slides, and otherwise 0.
     """
 
     indices: Array
@@ -45,6 +50,7 @@ class ContactPoses(NamedTuple):
     reference: Reference
     held: Array
     stiffnesses: Array
+    slides: Array
 
 
 def contact_poses(runs: Runs, *, keeps_all: bool) -> ContactPoses:
@@ -59,6 +65,7 @@ def contact_poses(runs: Runs, *, keeps_all: bool) -> ContactPoses:
             reference=Reference(touches.q, touches.q, touches.q),
             held=np.empty((0, HeldContact.size(n))),
             stiffnesses=np.empty((0, len(runs.setup.surfaces))),
+            slides=np.empty((0, len(runs.setup.surfaces))),
         )
     reference = _reference_at(runs, touches)
     parameters = runs.method.parameters
@@ -69,8 +76,15 @@ def contact_poses(runs: Runs, *, keeps_all: bool) -> ContactPoses:
     if not keeps_all:
         kinds = [touches.run, _step_numbers(runs.setup, touches), stiffnesses > 0, slides]
         rows = rows[_last_of_each(np.column_stack([*kinds, np.rint(touches.q / _SAME_POSE)])[rows])]
+    held = held[rows]
+    if not is_built_in(runs.setup.controller.law):
+        again = np.arange(len(rows))
+        if not keeps_all:
+            again = _last_of_each(np.column_stack([touches.run, touches.place])[rows])
+        held = np.vstack([held, _with_more_force(held[again], n)])
+        rows = np.append(rows, rows[again])
     chosen = Reference(*(values[rows] for values in reference))
-    return ContactPoses(rows, touches.rows(rows), chosen, held[rows], stiffnesses[rows])
+    return ContactPoses(rows, touches.rows(rows), chosen, held, stiffnesses[rows], slides[rows])
 
 
 def with_contact_rows(
@@ -100,6 +114,15 @@ def with_contact_rows(
         hold=np.full(count, _HOLD),
     )
     return rows, Poses(*map(np.concatenate, zip(poses, in_contact, strict=True)))
+
+
+def _with_more_force(held: Array, joints: int) -> Array:
+    """Return contacts at which the law reads more force, since a dead band may hide its gain."""
+    harder = held.copy()
+    wrench = HeldContact.from_numbers(harder, joints).wrench
+    size = np.maximum(np.linalg.norm(wrench, axis=1, keepdims=True), _TOUCHING)
+    wrench *= np.maximum(_HARDER, 1 + _LEAST_HARDER / size)  # It is a view of `harder`.
+    return harder
 
 
 def _reference_at(runs: Runs, touches: Touches) -> Reference:
@@ -142,6 +165,7 @@ def _trace_held_contact(program: Program, setup: Setup) -> Kernel:
     radius = description_of(setup.arm).tool_radius
     jacobian = arm.jacobian(q)
     force = np.zeros(3)
+    resistance: Scalar = 0.0
     stiffness = np.zeros(jacobian.shape)
     damping = np.zeros(jacobian.shape)
     stiffnesses = []
@@ -159,8 +183,12 @@ def _trace_held_contact(program: Program, setup: Setup) -> Kernel:
         stiffness = stiffness + contact.stiffness * wrenches
         damping = damping + contact.damping * wrenches
         force = force + is_touching * contact.stiffness * (radius - distance) * normal
+        resistance = np.maximum(resistance, -is_touching * (normal @ press))
         stiffnesses.append(is_touching * contact.stiffness)
         slides.append(is_touching * is_sliding)
+    # A tip that only slides along one surface, toward the one that it is to press on, is as free in
+    # that direction as one in the air.
+    press = np.where(resistance > _LEAST_RESISTANCE * np.linalg.norm(press), press, 0.0)
     steady_force = np.where(np.any(press != 0), -press, force)
     wrench = np.concatenate([steady_force, np.zeros(3)])
     program.output(flatten(HeldContact(q, press, wrench, stiffness, damping)))

@@ -14,7 +14,7 @@ from armwright.compiler.program import Program
 from armwright.controllers.settings import is_built_in
 from armwright.mechanics.variants import idealised
 from armwright.signature import signature
-from armwright.simulation.contact_monitor import NEVER
+from armwright.simulation.chatter import NEVER
 from armwright.simulation.kernel_output import KernelOutput
 from armwright.simulation.loop_kernels import with_inputs
 from armwright.simulation.method import RunMethod

@@ -9,18 +9,25 @@ import numpy as np
 from armwright.simulation.metrics.context import MetricContext
 from armwright.simulation.metrics.metric import (
     Metric,
-    size_of_contact_force,
     why_not_without_a_surface,
 )
 from armwright.simulation.sample import Interval, Sample
-from armwright.type_aliases import Scalar
+from armwright.type_aliases import Array, Scalar
 
 
 class _Losses(NamedTuple):
-    """The last two are 1 or 0."""
+    """All but the counts are 1 or 0.
+
+    Attributes:
+        so_far: How often the tip has lost all contact.
+        touches: How often it has come to touch each surface.
+        is_touching: Whether it touches each now.
+        may_lift_off: Whether the step may take it off on purpose.
+    """
 
     so_far: Scalar
-    is_touching: Scalar
+    touches: Array
+    is_touching: Array
     may_lift_off: Scalar
 
 
@@ -28,7 +35,8 @@ class Bounces(Metric[_Losses]):
     """How often the tool's tip loses contact after it has made it.
 
     A step that begins in contact, moves and does not press may lift the tip off. If it ends in the
-    air, its last loss of contact is no bounce.
+    air, its last loss of contact is no bounce. A tip that rests on one surface may still bounce on
+    another.
     """
 
     unit = ""
@@ -44,16 +52,22 @@ class Bounces(Metric[_Losses]):
         is_touching = _is_touching(sample)
         moves = np.linalg.norm(step.target - step.start) > 0
         is_free_to_leave = np.logical_and(moves, np.linalg.norm(step.press) == 0)
-        return _Losses(0.0, is_touching, np.where(is_free_to_leave, is_touching, 0.0))
+        return _Losses(
+            0.0, is_touching, is_touching, np.where(is_free_to_leave, np.max(is_touching), 0.0)
+        )
 
     def substep(self, state: _Losses, interval: Interval) -> _Losses:
         is_touching = _is_touching(interval.end)
-        so_far = state.so_far + state.is_touching * (1 - is_touching)
-        return _Losses(so_far, is_touching, state.may_lift_off)
+        return state._replace(
+            so_far=state.so_far + np.max(state.is_touching) * (1 - np.max(is_touching)),
+            touches=state.touches + is_touching * (1 - state.is_touching),
+            is_touching=is_touching,
+        )
 
     def result(self, state: _Losses) -> Scalar:
-        return state.so_far - state.may_lift_off * (1 - state.is_touching)
+        of_all_contact = state.so_far - state.may_lift_off * (1 - np.max(state.is_touching))
+        return np.maximum(of_all_contact, np.max(state.touches) - 1)
 
 
-def _is_touching(sample: Sample) -> Scalar:
-    return np.where(size_of_contact_force(sample) > 0, 1.0, 0.0)
+def _is_touching(sample: Sample) -> Array:
+    return np.where(sample.surface_forces > 0, 1.0, 0.0)

@@ -42,8 +42,8 @@ class DetectionTime(Metric[_Detection]):
 
     It is the longest time for any of `plant.forces` or, if there are none, the time for the tip's
     first touch of a surface. Each force must set the alarm off itself, so one that is on already
-    detects nothing. The metric has no value if a force goes undetected, or if the alarm goes off
-    while no force acts: that would stop the arm for nothing.
+    detects nothing. The metric has no value if there is nothing to detect, if a force goes
+    undetected, or if the alarm goes off while no force acts, which would stop the arm for nothing.
     """
 
     unit = "s"
@@ -101,7 +101,8 @@ class DetectionTime(Metric[_Detection]):
     def result(self, state: _Detection) -> Scalar:
         counts = (state.onsets >= 0) & (state.earlier == 0)
         delays = np.where(counts, np.where(state.delays < 0, np.nan, state.delays), 0.0)
-        return np.where(state.false_alarms > 0, np.nan, np.max(delays))
+        has_a_value = np.logical_and(np.any(counts), state.false_alarms == 0)
+        return np.where(has_a_value, np.max(delays), np.nan)
 
     def _is_over(self, residual: Residual) -> Scalar:
         return np.any(abs(residual.filtered) > self._threshold, axis=0)

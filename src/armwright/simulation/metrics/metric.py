@@ -159,8 +159,11 @@ def tool_distance(arm: Arm, wanted: Array, reached: Array) -> Scalar:
 
 
 def size_of_contact_force(sample: Sample) -> Scalar:
-    """Return how hard the surfaces push on the tool's tip, in N."""
-    return np.linalg.norm(sample.contact_force, axis=0)
+    """Return how hard the surfaces push on the tool's tip, in N.
+
+    That is their sum, or any one's own force if it is more, as between the walls of a groove.
+    """
+    return np.maximum(np.linalg.norm(sample.contact_force), np.max(sample.surface_forces))
 
 
 def why_not_without_a_surface(name: str, context: MetricContext) -> str | None:

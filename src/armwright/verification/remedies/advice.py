@@ -11,7 +11,11 @@ from armwright.verification.remedies.causes import find_cause
 from armwright.verification.remedies.drive_symptoms import error_floor
 from armwright.verification.remedies.intended_contacts import planned_contact, touch_advice
 from armwright.verification.remedies.loop_changes import change_to_the_true_arm
-from armwright.verification.remedies.obstacle_causes import straying, too_close_despite_touch
+from armwright.verification.remedies.obstacle_causes import (
+    ahead_of_the_tip,
+    straying,
+    too_close_despite_touch,
+)
 from armwright.verification.remedies.proposals import proposals
 from armwright.verification.remedies.replay import (
     Changes,
@@ -107,7 +111,9 @@ def hardware_lines(case: CaseResult, result: JudgedStudy | None = None) -> list[
         lines.append(f"The path must change, whatever the gains: {too_close}.")
     if swing := planned_swing(case):
         lines.append(f"The path limits it: {swing}, which counts as overshoot.")
-    if strays := straying(case):
+    if sticking_out := ahead_of_the_tip(case):
+        lines.append(sticking_out)
+    elif strays := straying(case):
         lines.append(f"The path is clear: {strays}.")
     if floor := error_floor(case):
         lines.append(f"Statics limit it: {floor}.")
