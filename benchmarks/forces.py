@@ -56,7 +56,7 @@ def pressing(folder):
 
 def time_studies(folder):
     """Print the seconds that each example without forces takes, once it is compiled."""
-    studies = [write_example(name, Path(folder, name))[0] for name in WITHOUT_FORCES]
+    studies = [write_example(name, folder)[0] for name in WITHOUT_FORCES]
     times = interleaved({study: lambda study=study: aw.verify(study) for study in studies}, 3)
     print(*times.values())
 
