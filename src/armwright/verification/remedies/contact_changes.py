@@ -28,13 +28,7 @@ from armwright.verification.remedies.trials import Hypothesis, Proposal, Trials
 
 _MORE = (1.5, 2.0, 4.0, 8.0, 20.0)
 _LESS = (0.7, 0.5, 0.25, 0.1)
-_SOFTER = (
-    0.8,
-    0.5,
-    0.25,
-    0.1,
-    0.02,
-)  # Of a surface's stiffness, or of the stiffest stable one.
+_SOFTER = (0.8, 0.5, 0.25, 0.1, 0.02)  # Of a surface's stiffness, or of the stiffest stable one.
 
 
 def proposals(trials: Trials) -> Iterator[Proposal]:
