@@ -1,6 +1,7 @@
 """What the terminal, the JSON, the report, the replay and `size` show of a study with forces."""
 
 import math
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -46,10 +47,16 @@ def test_the_terminal_and_junit_give_the_stiffest_surface_beside_the_surfaces_ow
 
 def test_a_stiffest_surface_is_rounded_down_and_its_extremes_have_words(tmp_path):
     pressing = verified(tmp_path, "impedance").cases[0].run
-    assert "up to 3.19e4 N/m" in stiffest_in_words(31999.0, pressing)
-    assert "every surface that was tried" in stiffest_in_words(math.inf, pressing)
-    assert "unstable" in stiffest_in_words(0.0, pressing)
-    assert stiffest_in_words(math.nan, pressing) is None
+
+    def words(is_stable, **limits):
+        found = SimpleNamespace(is_stable=is_stable, stiffest_by_surface=limits)
+        return stiffest_in_words(found, pressing)
+
+    assert "up to 3.19e4 N/m" in words(True, wall=31999.0)
+    assert "every surface that was tried" in words(True, wall=math.inf)
+    assert "unstable" in words(False, wall=0.0)
+    assert words(False, wall=31999.0) is None  # The wall is softer, so it is not the cause.
+    assert words(True) is None
 
 
 def test_the_json_of_a_study_without_forces_has_none_of_their_keys(tmp_path):

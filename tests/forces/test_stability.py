@@ -223,3 +223,57 @@ def test_a_dead_band_on_the_force_does_not_hide_the_limit(write):
     plain = admittance(150.0)
     limit = predicted_limit(on, aw.Controller(WithDeadBand, plain.settings), loop)
     assert limit == pytest.approx(predicted_limit(on, plain, loop), rel=0.02)
+
+
+def test_flutter_on_a_soft_surface_does_not_count_against_a_stiff_one(write):
+    on = bench(write, "two-link")
+    target = on.arm.inverse_kinematics(on.tip + 0.1 * np.cross(on.normal, [0, 0, 1]), guess=on.q).q
+    law = on.impedance(1000.0, zeta=0.1)
+
+    def margins_on(stiffness, start, end):
+        slide = aw.Move(start, end, duration=1.0, profile="line")
+        job = aw.Job(start, [aw.Step(slide, press=-10 * on.normal)])
+        wall = on.wall(stiffness, depth=10 / stiffness, damping=20.0, friction=1.0)
+        return margins(aw.simulate(on.arm, job, law, obstacles=[wall]))
+
+    ways = [(on.q, target), (target, on.q)]
+    assert not all(margins_on(soft, *way).is_stable for way in ways for soft in (1500.0, 3000.0))
+    for way in ways:
+        found = margins_on(1e5, *way)
+        assert found.is_stable
+        assert found.stiffest_surface > 1e5
+
+
+def test_each_surface_has_a_limit_of_its_own(write):
+    on = bench(write, "two-link")
+    law = on.impedance(1000.0)
+    loop = aw.Loop(delay=0.003)
+    damped = on._replace(normal=-on.normal).wall(4e5, depth=-0.002, damping=500.0)
+    walls = [on.wall(5e3), damped | {"name": "damped"}]
+    steps = [aw.Step(hold=0.5, press=side * FORCE * on.normal) for side in (1, -1)]
+    found = margins(aw.simulate(on.arm, aw.Job(on.q, steps), law, loop, obstacles=walls))
+    assert found.is_stable
+    limit = pytest.approx(predicted_limit(on, law, loop), rel=0.01)
+    assert found.stiffest_by_surface == {"wall": limit, "damped": np.inf}
+
+
+class ForceIntegral(aw.Impedance):
+    """It presses harder for as long as the sensor reads too little."""
+
+    def initial_state(self, measured):
+        return np.zeros(3)
+
+    def step(self, extra, measured, reference):
+        torque, _ = super().step(None, measured, reference)
+        error = np.where(abs(reference.press) > 0, reference.press + measured.wrench[:3], 0.0)
+        return torque + extra @ self.arm.jacobian(measured.q)[:3], extra + 0.003 * error
+
+
+@pytest.mark.slow
+def test_a_law_that_integrates_the_force_is_analysed_while_it_holds_its_press(write):
+    on = bench(write, "seven-axis")._replace(normal=np.array([0.0, 0.0, 1.0]))
+    law = aw.Controller(ForceIntegral, on.impedance(1000.0, posture=2.0).settings)
+    wall = on.wall(2e4, depth=30 / 2e4, damping=20.0)
+    run = aw.simulate(on.arm, on.press(30.0, 1.0), law, obstacles=[wall])
+    assert run.metrics["force_error"] < 1e-3
+    assert margins(run).is_stable

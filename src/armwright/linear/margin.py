@@ -22,7 +22,7 @@ from armwright.linear.input_checks import finite_array
 from armwright.linear.joint_margins import analyse_commands, analyse_joints, frequencies_of_the_law
 from armwright.linear.poses import places_at
 from armwright.linear.stability import MAX_STATES, Stability
-from armwright.linear.stiffest_surface import ContactLoops, stiffest_surface
+from armwright.linear.stiffest_surface import ContactLoops, stiffest_by_surface
 from armwright.simulation import Run
 from armwright.simulation.linearization.runs import Runs, Touches
 from armwright.simulation.linearization.systems import FrozenLoop
@@ -126,13 +126,19 @@ class Margins:
         return [[] if analysis is None else analysis.loops for analysis in self._force_analyses]
 
     @functools.cached_property
-    def stiffest_surface(self) -> float:
-        """The stiffness in N/m up to which the loop is stable on the surfaces that it touches.
+    def stiffest_by_surface(self) -> dict[str, float]:
+        """The stiffness in N/m from which the loop chatters on each surface that it touches.
 
-        Their damping and their friction stay as they are. It is infinite if the loop is stable up
-        to 1e8 N/m, and NaN if the tip touches nothing.
+        The damping and the friction stay as they are. It is infinite if the loop does not chatter
+        up to 1e8 N/m. Surfaces that are touched together are scaled together, and the figure is
+        that of the stiffest.
         """
-        return math.nan if self._contact_loops is None else stiffest_surface(self._contact_loops)
+        return {} if self._contact_loops is None else stiffest_by_surface(self._contact_loops)
+
+    @property
+    def stiffest_surface(self) -> float:
+        """The least of `stiffest_by_surface`, or NaN if the tip touches nothing."""
+        return min(self.stiffest_by_surface.values(), default=math.nan)
 
     @functools.cached_property
     def combined_disk_margin(self) -> Array:

@@ -25,6 +25,7 @@ from armwright.simulation.linearization.runs import Runs
 from armwright.simulation.linearization.systems import FrozenLoop
 from armwright.simulation.linearization.traced_law import TracedLaw
 from armwright.simulation.parts import own_drives
+from armwright.simulation.setup_keys import HELD_CONTACT
 from armwright.type_aliases import Array
 
 MAX_STATES = 1200
@@ -68,6 +69,7 @@ class Stability:
         self._run_of_row = analysed.run_of_row
         self._stiffnesses = analysed.stiffnesses
         self._contact_kinds = (analysed.stiffnesses > 0) * (1 + analysed.slides)
+        self._held_without_drag = analysed.held_without_drag
         self.poses = analysed.poses
         self.pose_order = analysed.order
         self.in_contact = np.asarray(analysed.stiffnesses.any(axis=1))
@@ -196,6 +198,9 @@ class Stability:
             poses=self.poses.rows(pose),
             laws=self._modes.laws.rows(np.flatnonzero(self._modes.is_dominant)[chosen]),
             stiffness=self._stiffnesses[pose].max(axis=1),
+            surface=self._stiffnesses[pose].argmax(axis=1),
+            held=self._runs.columns[HELD_CONTACT][self.poses.run[pose]],
+            held_without_drag=self._held_without_drag[pose - np.argmax(self.in_contact)],
         )
 
     def _loops_of(self, is_chosen: Array) -> FrozenLoop:

@@ -21,6 +21,7 @@ STIFFEST_TRIED = 1e8
 
 _TRIES = np.geomspace(10.0, STIFFEST_TRIED, 43)  # Six in each decade.
 _HALVINGS = 9
+_SHIFT_BY_DRAG = 2.5  # The friction of sliding moves a limit by less than this factor.
 _FINE_STEP = 1e-8  # In seconds. The tick is a power of one step's matrix, so this costs little.
 _CLEARLY_UNSTABLE = 1 + 1e-6  # A spectral radius.
 _MOST_LOOPS_AT_ONCE = 256
@@ -34,32 +35,66 @@ class ContactLoops(NamedTuple):
         poses: The pose of each loop.
         laws: The law's linear model in each.
         stiffness: That of the stiffest surface that each touches, in N/m.
+        surface: Which of the setup's surfaces that is.
+        held: The numbers of each one's `HeldContact`.
+        held_without_drag: The same, if a tip that slides had no friction.
     """
 
     runs: Runs
     poses: Poses
     laws: StateSpace
     stiffness: Array
+    surface: Array
+    held: Array
+    held_without_drag: Array
 
     def rows(self, index: Array) -> ContactLoops:
         """Return some of the loops."""
         return ContactLoops(
-            self.runs, self.poses.rows(index), self.laws.rows(index), self.stiffness[index]
+            runs=self.runs,
+            poses=self.poses.rows(index),
+            laws=self.laws.rows(index),
+            stiffness=self.stiffness[index],
+            surface=self.surface[index],
+            held=self.held[index],
+            held_without_drag=self.held_without_drag[index],
         )
 
+    def without_drag(self) -> ContactLoops:
+        """Return the loops without the friction of sliding.
 
-def stiffest_surface(loops: ContactLoops) -> float:
-    """Return the least stiffness at which any of the loops chatters, in N/m.
+        Strong friction can make a lightly damped arm flutter on surfaces about as soft as itself.
+        That band has nothing to do with the limit on stiffness.
+        """
+        return self._replace(held=self.held_without_drag)
+
+
+def stiffest_by_surface(loops: ContactLoops) -> dict[str, float]:
+    """Return the stiffness of each surface from which any of the loops on it chatters, in N/m.
 
     It is infinite if none does up to `STIFFEST_TRIED`, and 0 if one does on the softest surface.
     """
+    limits = {}
+    for number in np.unique(loops.surface).tolist():
+        on_it = loops.rows(np.flatnonzero(loops.surface == number))
+        limit = _least_that_chatters(on_it.without_drag(), _TRIES)
+        if 0 < limit < math.inf and not np.array_equal(on_it.held, on_it.held_without_drag):
+            nearby = _TRIES[abs(np.log(_TRIES / limit)) < math.log(_SHIFT_BY_DRAG)]
+            shifted = _least_that_chatters(on_it, nearby)
+            limit = shifted if 0 < shifted < math.inf else limit
+        limits[loops.runs.setup.surfaces[number].name] = limit
+    return limits
+
+
+def _least_that_chatters(loops: ContactLoops, tries: Array) -> float:
+    """Return where chatter begins among some stiffnesses: 0 before them, and infinity after."""
     every_loop = np.arange(len(loops.stiffness))
 
     def any_chatters(stiffness: float) -> bool:
         return bool(_chatters(loops, every_loop, np.full(len(every_loop), stiffness)).any())
 
     stable = 0.0
-    for unstable in _TRIES.tolist():
+    for unstable in tries.tolist():
         if any_chatters(unstable):
             break
         stable = unstable
@@ -81,8 +116,10 @@ def softer_surface_that_chatters(loops: ContactLoops) -> Array:
     ringing. But the tip then still chatters once it bounces, since a surface that is touched only
     part of the time acts as a softer one.
     """
-    loop, tried = np.nonzero(loops.stiffness[:, None] > _TRIES)
-    chatters = _chatters(loops, loop, _TRIES[tried])
+    has_drag = (loops.held != loops.held_without_drag).any(axis=1)
+    stiffest_tried = loops.stiffness / np.where(has_drag, _SHIFT_BY_DRAG, 1.0)
+    loop, tried = np.nonzero(stiffest_tried[:, None] > _TRIES)
+    chatters = _chatters(loops.without_drag(), loop, _TRIES[tried])
     softest = np.full(len(loops.stiffness), np.inf)
     np.minimum.at(softest, loop[chatters], _TRIES[tried[chatters]])
     return softest
@@ -107,6 +144,7 @@ def _closed_on(loops: ContactLoops, stiffness: Array) -> Array:
     poses = loops.poses
     count, n = poses.q.shape
     columns = {key: column[poses.run] for key, column in runs.columns.items()}
+    columns[HELD_CONTACT] = loops.held.copy()
     contacts = HeldContact.from_numbers(columns[HELD_CONTACT], n)
     scale = stiffness / loops.stiffness
     contacts.stiffness[:] *= scale[:, None, None]  # It is a view, so this changes `columns`.

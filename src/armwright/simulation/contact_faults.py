@@ -18,7 +18,7 @@ _ENDING = 0.2  # The share of a step's time, at its end, in which a press must h
 _CHATTER = (
     "the tool's tip chatters on '{name}', with {count} bounces in a row that do not die down,"
 )
-_BREACH = "the tool's tip passes through '{name}', which is too thin or too soft to stop it,"
+_BREACH = "the tool's tip passes through '{name}', or gets most of the way to its middle,"
 _NO_CONTACT = "the step presses, but the tool's tip still touches nothing as it ends"
 
 

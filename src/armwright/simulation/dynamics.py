@@ -98,12 +98,17 @@ class Dynamics:
         spread[self._motor_places] = values
         return spread
 
+    def holding_torque(self, q: Array) -> Array:
+        """Return the torque that holds the links still at q, against their weight and any force."""
+        loads = [force.load(q, 0 * q) for force in self._forces_on("links")]
+        return _total([self.arm.gravity_torque(q), *loads])
+
     def at_rest(self, q: Array) -> Array:
-        """Return the x in which the links stand at q, and the gears carry their weight."""
+        """Return the x in which the links stand at q, and the gears carry their load."""
         if not self.has_flexible_gears:
             return q
         gears = self._forces_on("gears")
-        load = self.arm.gravity_torque(q)
+        load = self.holding_torque(q)
         springs = _total([np.diag(force.stiffness()) for force in gears])
         twist = load / np.where(self._is_flexible, springs, 1.0)
         twist = twist + sum(force.free_play(load) for force in gears)

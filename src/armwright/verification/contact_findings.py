@@ -7,6 +7,7 @@ import math
 import numpy as np
 
 from armwright.description.obstacles import Obstacle
+from armwright.linear import Margins
 from armwright.linear.stiffest_surface import STIFFEST_TRIED
 from armwright.mechanics.arm import description_of
 from armwright.motion.job import job_plan
@@ -68,18 +69,27 @@ def stiffness_of(surface: Obstacle) -> float:
     return float(surface.contact.stiffness)
 
 
-def stiffest_in_words(stiffest: float, run: Run) -> str | None:
-    """Return a sentence with a run's `stiffest_surface`, beside what its surfaces have."""
-    if math.isnan(stiffest):
+def stiffest_in_words(margins: Margins | None, run: Run) -> str | None:
+    """Return a sentence with each surface's limit on stiffness, beside what it has."""
+    if margins is None:
         return None
+    own = {surface.name: stiffness_of(surface) for surface in setup_of(run).surfaces}
+    limits = margins.stiffest_by_surface
+    if not margins.is_stable:  # A limit that is kept says nothing of a loop that fails otherwise.
+        limits = {name: limit for name, limit in limits.items() if limit < own[name]}
+    sentences = [
+        f"In contact, the linear loop is {_limit(limit)}; '{name}' has {_stiffness(own[name])}."
+        for name, limit in limits.items()
+    ]
+    return " ".join(sentences) or None
+
+
+def _limit(stiffest: float) -> str:
     if math.isinf(stiffest):
-        limit = f"stable on every surface that was tried, up to {_stiffness(STIFFEST_TRIED)}"
-    elif stiffest == 0:
-        limit = "unstable even on a very soft surface"
-    else:
-        limit = f"stable up to {_stiffness(rounded(stiffest, math.floor, digits=3))}"
-    own = [f"'{each.name}' has {_stiffness(stiffness_of(each))}" for each in touched_surfaces(run)]
-    return f"In contact, the linear loop is {limit}; {', '.join(own)}."
+        return f"stable on every surface that was tried, up to {_stiffness(STIFFEST_TRIED)}"
+    if stiffest == 0:
+        return "unstable even on a very soft surface"
+    return f"stable up to {_stiffness(rounded(stiffest, math.floor, digits=3))}"
 
 
 def _stiffness(value: float) -> str:

@@ -153,7 +153,7 @@ def case_verdict(case: CaseResult) -> str:
 
 def contact_line(case: CaseResult) -> str | None:
     """Return the sentence on a case's `stiffest_surface`, if it has one."""
-    return stiffest_in_words(case.stiffest_surface, case.run)
+    return stiffest_in_words(case.margins, case.run)
 
 
 def summary(result: JudgedStudy) -> str:

@@ -89,7 +89,7 @@ class HeldLoop:
         self._force_sensor = ForceSensor(setup)
         self._contact = setup.contact_at_the_pose
         self._rest = traced(self.dynamics.at_rest(self.pose.q))
-        self._holding = traced(self.dynamics.arm.gravity_torque(self.pose.q))
+        self._holding = traced(self.dynamics.holding_torque(self.pose.q))
         self.measured_q = self.dynamics.sensed(self._rest)
         self.drives = None
         needed = self._holding

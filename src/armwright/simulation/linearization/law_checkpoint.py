@@ -13,7 +13,7 @@ from armwright.errors import InputError
 from armwright.motion import Reference
 from armwright.simulation.called_law import Caller, unpack
 from armwright.simulation.forces.held_contact import in_contact
-from armwright.simulation.linearization.operating_point import OperatingPoint
+from armwright.simulation.linearization.operating_point import LEAD_TICKS, OperatingPoint
 from armwright.simulation.parts import law_input_count
 from armwright.type_aliases import Array
 from armwright.user_code.hidden_state import StateSnapshot
@@ -81,8 +81,8 @@ class LawCheckpoint:
     def advance_to(self, point: OperatingPoint, ticks: int) -> AdvancedLaw:
         """Run the law from this checkpoint through the ticks that lead up to a point."""
         with self.experiment():
-            for signals in point.series(np.arange(-ticks, 0), self.rate):
-                demand = self.step(*in_contact(self._contact, *signals))
+            for tick, signals in enumerate(point.series(np.arange(-ticks, 0), self.rate), -ticks):
+                demand = self.step(*in_contact(self._contact, *signals, tick >= -LEAD_TICKS))
         return AdvancedLaw(self.current(), demand)
 
     def current(self) -> LawCheckpoint:
@@ -100,7 +100,7 @@ class LawCheckpoint:
         series = point.series(np.arange(len(inputs)), self.rate)
         with self.experiment():
             for signals, row in zip(series, inputs, strict=True):
-                given, reference = in_contact(self._contact, *signals)
+                given, reference = in_contact(self._contact, *signals, is_probed=True)
                 q, qd, torque = row[: 3 * n].reshape(3, n)
                 wrench = given.wrench + row[3 * n :] if self._is_touching else given.wrench
                 measured = Measured(

@@ -13,7 +13,7 @@ from armwright.controllers.running_law import RunningLaw
 from armwright.motion import Reference
 from armwright.simulation.forces.held_contact import in_contact
 from armwright.simulation.linearization.held_loop import given_state
-from armwright.simulation.linearization.operating_point import OperatingPoint
+from armwright.simulation.linearization.operating_point import LEAD_TICKS, OperatingPoint
 from armwright.simulation.setup import Setup
 from armwright.type_aliases import Array, Nest, Scalar
 
@@ -80,7 +80,7 @@ def trace_jacobian(program: Program, setup: Setup) -> JacobianKernel:
     contact = setup.contact_at_the_pose
 
     def signals(ticks_later: Scalar) -> tuple[Measured, Reference]:
-        return in_contact(contact, *point.signals(ticks_later, rate))
+        return in_contact(contact, *point.signals(ticks_later, rate), ticks_later >= -LEAD_TICKS)
 
     first_measured, _ = signals(-lead_ticks)
     first_state = given_state(program, law.initial_state(first_measured))

@@ -119,7 +119,7 @@ def _trace_arm(program: Program, setup: Setup) -> Kernel:
     dynamics = dynamics_of(setup)
     joints = joints_at(setup, t)
     x = traced(dynamics.at_rest(q))
-    torque = traced(dynamics.arm.gravity_torque(q))
+    torque = traced(dynamics.holding_torque(q))
     lags = np.array([joint.current_bandwidth is not None for joint in joints.joints])
     point = _ArmPoint(x, 0 * x, torque[lags], 0 * torque, torque, 0 * torque)
     program.output(dynamics.mass_matrix(x))
@@ -159,7 +159,7 @@ def _trace_drives(program: Program, setup: Setup) -> Kernel:
     elapsed = program.input(n)
     dynamics = dynamics_of(setup)
     x = traced(dynamics.at_rest(q))
-    torque = traced(dynamics.arm.gravity_torque(q))
+    torque = traced(dynamics.holding_torque(q))
     for j, drive in enumerate(resting_drives(setup, joints_at(setup, t), dynamics, x, torque)):
         program.output(drive.slopes(elapsed[j]))
     return Kernel(program)

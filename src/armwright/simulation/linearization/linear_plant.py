@@ -147,7 +147,7 @@ def _trace_plant(program: Program, setup: Setup) -> Kernel:
     q = program.input(len(setup.arm.joint_names))
     plant = dynamics_of(setup)
     x = plant.at_rest(q)
-    torque = plant.arm.gravity_torque(q)
+    torque = plant.holding_torque(q)
     program.output(plant.mass_matrix(x))
     program.output(jacobian(lambda at: plant.force(*at), (x, 0 * x, torque)))
     program.output(

@@ -43,7 +43,7 @@ def force_plan(cases: list[CaseResult], main: CaseResult) -> ForcePlan | None:
     if setup.controller.collision_threshold is not None:
         column = Column(setup["controller.collision_threshold"], "torque")
         thresholds = by_joint(setup.arm, {"collision_threshold": column})
-    stiffest = stiffest_in_words(main.stiffest_surface, main.run)
+    stiffest = stiffest_in_words(main.margins, main.run)
     law = setup.controller.law
     return ForcePlan(
         reads_the_sensor=isinstance(law, type) and issubclass(law, Admittance),
