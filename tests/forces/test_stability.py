@@ -20,9 +20,9 @@ def admittance(damping, mass=4.0):
     return aw.Controller(aw.Admittance, {"mass": mass, "damping": damping})
 
 
-def predicted_limit(on, law, loop, **contact):
-    wall = on.wall(1e4, depth=FORCE / 1e4, **contact)
-    run = aw.simulate(on.arm, on.press(FORCE, 0.2), law, loop, obstacles=[wall])
+def predicted_limit(on, law, loop, force=FORCE, **contact):
+    wall = on.wall(1e4, depth=force / 1e4, **contact)
+    run = aw.simulate(on.arm, on.press(force, 0.2), law, loop, obstacles=[wall])
     return margins(run).stiffest_surface
 
 
@@ -210,38 +210,45 @@ def test_a_tip_that_is_guided_along_a_floor_toward_a_wall_is_no_open_loop(write)
 
 
 class WithDeadBand(aw.Admittance):
+    BAND = 1.0
+
     def step(self, state, measured, reference):
         error = measured.wrench[:3] + reference.press
-        force = error - np.clip(error, -1.0, 1.0) - reference.press
+        force = error - np.clip(error, -self.BAND, self.BAND) - reference.press
         wrench = np.concatenate([force, measured.wrench[3:]])
         return super().step(state, measured._replace(wrench=wrench), reference)
 
 
-def test_a_dead_band_on_the_force_does_not_hide_the_limit(write):
+class WithWideDeadBand(WithDeadBand):
+    BAND = 10.0
+
+
+@pytest.mark.parametrize(("law", "force"), [(WithDeadBand, FORCE), (WithWideDeadBand, 40.0)])
+def test_a_dead_band_on_the_force_does_not_hide_the_limit(write, law, force):
     on = bench(write, "two-link", servos=True)
     loop = aw.Loop(rate=500.0, delay=0.006)
     plain = admittance(150.0)
-    limit = predicted_limit(on, aw.Controller(WithDeadBand, plain.settings), loop)
-    assert limit == pytest.approx(predicted_limit(on, plain, loop), rel=0.02)
+    limit = predicted_limit(on, aw.Controller(law, plain.settings), loop, force)
+    assert limit == pytest.approx(predicted_limit(on, plain, loop, force), rel=0.02)
 
 
-def test_flutter_on_a_soft_surface_does_not_count_against_a_stiff_one(write):
-    on = bench(write, "two-link")
-    target = on.arm.inverse_kinematics(on.tip + 0.1 * np.cross(on.normal, [0, 0, 1]), guess=on.q).q
-    law = on.impedance(1000.0, zeta=0.1)
+def test_flutter_on_a_softer_surface_fails_a_slide_that_would_go_on_bouncing(write):
+    on = bench(write, "two-link")._replace(normal=np.array([np.cos(1.78), np.sin(1.78), 0.0]))
+    target = on.arm.inverse_kinematics(on.tip + 0.05 * np.cross([0, 0, 1], on.normal), guess=on.q).q
+    slide = aw.Move(on.q, target, duration=1.5, profile="line")
+    job = aw.Job(on.q, [aw.Step(slide, press=-10 * on.normal)])
+    law = on.impedance(2340.0, zeta=0.4)
 
-    def margins_on(stiffness, start, end):
-        slide = aw.Move(start, end, duration=1.0, profile="line")
-        job = aw.Job(start, [aw.Step(slide, press=-10 * on.normal)])
-        wall = on.wall(stiffness, depth=10 / stiffness, damping=20.0, friction=1.0)
-        return margins(aw.simulate(on.arm, job, law, obstacles=[wall]))
+    def slid(gap, friction):
+        wall = on.wall(2e5, depth=10 / 2e5 - gap, damping=35.0, friction=friction)
+        return aw.simulate(on.arm, job, law, aw.Loop(delay=0.004), obstacles=[wall])
 
-    ways = [(on.q, target), (target, on.q)]
-    assert not all(margins_on(soft, *way).is_stable for way in ways for soft in (1500.0, 3000.0))
-    for way in ways:
-        found = margins_on(1e5, *way)
-        assert found.is_stable
-        assert found.stiffest_surface > 1e5
+    assert slid(gap=0.001, friction=0.6).metrics["bounces"] > 20
+    quiet = slid(gap=0.0, friction=0.6)
+    assert quiet.metrics["bounces"] == 0
+    assert not margins(quiet).is_stable
+    assert margins(quiet).stiffest_surface < 2e5
+    assert margins(slid(gap=0.0, friction=0.0)).is_stable
 
 
 def test_each_surface_has_a_limit_of_its_own(write):

@@ -49,7 +49,7 @@ class AnalysedPoses(NamedTuple):
         order: The place of each pose in time, or among the given times.
         stiffnesses: For each pose, the stiffness of each surface that is touched there, or 0.
         slides: For each pose, 1 for each surface on which the tip slides, and otherwise 0.
-        held_without_drag: For each pose in contact, its `HeldContact` if sliding had no friction.
+        is_probed: For each pose, whether it repeats another with a law that reads more force.
     """
 
     rows: Runs
@@ -58,7 +58,7 @@ class AnalysedPoses(NamedTuple):
     order: Array
     stiffnesses: Array
     slides: Array
-    held_without_drag: Array
+    is_probed: Array
 
 
 def analysed_poses(runs: Runs, times: Array | None) -> AnalysedPoses:
@@ -71,8 +71,9 @@ def analysed_poses(runs: Runs, times: Array | None) -> AnalysedPoses:
     rows = with_a_row_for_each(loads, runs)
     run_of_row = np.repeat(np.arange(len(runs)), len(loads))
     untouched = np.zeros((len(order), len(runs.setup.surfaces)))
+    unprobed = np.full(len(order), False)
     if runs.touches is None:
-        return AnalysedPoses(rows, run_of_row, poses, order, untouched, untouched, np.empty(0))
+        return AnalysedPoses(rows, run_of_row, poses, order, untouched, untouched, unprobed)
     contact = contact_poses(runs, keeps_all=times is not None)
     rows, poses = with_contact_rows(runs, rows, poses, contact)
     return AnalysedPoses(
@@ -82,7 +83,7 @@ def analysed_poses(runs: Runs, times: Array | None) -> AnalysedPoses:
         order=poses.t if times is None else np.concatenate([order, contact.indices]),
         stiffnesses=np.vstack([untouched, contact.stiffnesses]),
         slides=np.vstack([untouched, contact.slides]),
-        held_without_drag=contact.held_without_drag,
+        is_probed=np.concatenate([unprobed, contact.is_probed]),
     )
 
 

@@ -25,7 +25,6 @@ from armwright.simulation.linearization.runs import Runs
 from armwright.simulation.linearization.systems import FrozenLoop
 from armwright.simulation.linearization.traced_law import TracedLaw
 from armwright.simulation.parts import own_drives
-from armwright.simulation.setup_keys import HELD_CONTACT
 from armwright.type_aliases import Array
 
 MAX_STATES = 1200
@@ -69,7 +68,7 @@ class Stability:
         self._run_of_row = analysed.run_of_row
         self._stiffnesses = analysed.stiffnesses
         self._contact_kinds = (analysed.stiffnesses > 0) * (1 + analysed.slides)
-        self._held_without_drag = analysed.held_without_drag
+        self._is_probed = analysed.is_probed
         self.poses = analysed.poses
         self.pose_order = analysed.order
         self.in_contact = np.asarray(analysed.stiffnesses.any(axis=1))
@@ -199,8 +198,6 @@ class Stability:
             laws=self._modes.laws.rows(np.flatnonzero(self._modes.is_dominant)[chosen]),
             stiffness=self._stiffnesses[pose].max(axis=1),
             surface=self._stiffnesses[pose].argmax(axis=1),
-            held=self._runs.columns[HELD_CONTACT][self.poses.run[pose]],
-            held_without_drag=self._held_without_drag[pose - np.argmax(self.in_contact)],
         )
 
     def _loops_of(self, is_chosen: Array) -> FrozenLoop:
@@ -298,6 +295,8 @@ class Stability:
         # rate. So a hard impulse is given only if the law has no model, or has an unstable mode.
         is_unstable = self._unstable_weaker_modes()
         hard = soft & (unmodelled | self._is_among(modes.pose[is_unstable]))
+        # A probe repeats a pose, which gets this impulse with the force that the law really reads.
+        soft &= hard | ~self._is_probed
         # The law at rest may never have the gains of a mode that was found on the move.
         is_in_doubt = self._is_among(modes.pose[is_unstable & modes.is_moving])
         is_in_doubt |= unmodelled | ~modes.has_moving_model

@@ -21,7 +21,6 @@ STIFFEST_TRIED = 1e8
 
 _TRIES = np.geomspace(10.0, STIFFEST_TRIED, 43)  # Six in each decade.
 _HALVINGS = 9
-_SHIFT_BY_DRAG = 2.5  # The friction of sliding moves a limit by less than this factor.
 _FINE_STEP = 1e-8  # In seconds. The tick is a power of one step's matrix, so this costs little.
 _CLEARLY_UNSTABLE = 1 + 1e-6  # A spectral radius.
 _MOST_LOOPS_AT_ONCE = 256
@@ -36,8 +35,6 @@ class ContactLoops(NamedTuple):
         laws: The law's linear model in each.
         stiffness: That of the stiffest surface that each touches, in N/m.
         surface: Which of the setup's surfaces that is.
-        held: The numbers of each one's `HeldContact`.
-        held_without_drag: The same, if a tip that slides had no friction.
     """
 
     runs: Runs
@@ -45,8 +42,6 @@ class ContactLoops(NamedTuple):
     laws: StateSpace
     stiffness: Array
     surface: Array
-    held: Array
-    held_without_drag: Array
 
     def rows(self, index: Array) -> ContactLoops:
         """Return some of the loops."""
@@ -56,17 +51,7 @@ class ContactLoops(NamedTuple):
             laws=self.laws.rows(index),
             stiffness=self.stiffness[index],
             surface=self.surface[index],
-            held=self.held[index],
-            held_without_drag=self.held_without_drag[index],
         )
-
-    def without_drag(self) -> ContactLoops:
-        """Return the loops without the friction of sliding.
-
-        Strong friction can make a lightly damped arm flutter on surfaces about as soft as itself.
-        That band has nothing to do with the limit on stiffness.
-        """
-        return self._replace(held=self.held_without_drag)
 
 
 def stiffest_by_surface(loops: ContactLoops) -> dict[str, float]:
@@ -77,24 +62,19 @@ def stiffest_by_surface(loops: ContactLoops) -> dict[str, float]:
     limits = {}
     for number in np.unique(loops.surface).tolist():
         on_it = loops.rows(np.flatnonzero(loops.surface == number))
-        limit = _least_that_chatters(on_it.without_drag(), _TRIES)
-        if 0 < limit < math.inf and not np.array_equal(on_it.held, on_it.held_without_drag):
-            nearby = _TRIES[abs(np.log(_TRIES / limit)) < math.log(_SHIFT_BY_DRAG)]
-            shifted = _least_that_chatters(on_it, nearby)
-            limit = shifted if 0 < shifted < math.inf else limit
-        limits[loops.runs.setup.surfaces[number].name] = limit
+        limits[loops.runs.setup.surfaces[number].name] = _least_that_chatters(on_it)
     return limits
 
 
-def _least_that_chatters(loops: ContactLoops, tries: Array) -> float:
-    """Return where chatter begins among some stiffnesses: 0 before them, and infinity after."""
+def _least_that_chatters(loops: ContactLoops) -> float:
+    """Return where chatter begins among the stiffnesses tried: 0 before them, infinity after."""
     every_loop = np.arange(len(loops.stiffness))
 
     def any_chatters(stiffness: float) -> bool:
         return bool(_chatters(loops, every_loop, np.full(len(every_loop), stiffness)).any())
 
     stable = 0.0
-    for unstable in tries.tolist():
+    for unstable in _TRIES.tolist():
         if any_chatters(unstable):
             break
         stable = unstable
@@ -114,12 +94,11 @@ def softer_surface_that_chatters(loops: ContactLoops) -> Array:
 
     Past its limit, a loop is stable again wherever its delay is about a whole period of the
     ringing. But the tip then still chatters once it bounces, since a surface that is touched only
-    part of the time acts as a softer one.
+    part of the time acts as a softer one. The same holds for the band of soft surfaces on which
+    the friction of sliding makes the arm flutter.
     """
-    has_drag = (loops.held != loops.held_without_drag).any(axis=1)
-    stiffest_tried = loops.stiffness / np.where(has_drag, _SHIFT_BY_DRAG, 1.0)
-    loop, tried = np.nonzero(stiffest_tried[:, None] > _TRIES)
-    chatters = _chatters(loops.without_drag(), loop, _TRIES[tried])
+    loop, tried = np.nonzero(loops.stiffness[:, None] > _TRIES)
+    chatters = _chatters(loops, loop, _TRIES[tried])
     softest = np.full(len(loops.stiffness), np.inf)
     np.minimum.at(softest, loop[chatters], _TRIES[tried[chatters]])
     return softest
@@ -144,7 +123,6 @@ def _closed_on(loops: ContactLoops, stiffness: Array) -> Array:
     poses = loops.poses
     count, n = poses.q.shape
     columns = {key: column[poses.run] for key, column in runs.columns.items()}
-    columns[HELD_CONTACT] = loops.held.copy()
     contacts = HeldContact.from_numbers(columns[HELD_CONTACT], n)
     scale = stiffness / loops.stiffness
     contacts.stiffness[:] *= scale[:, None, None]  # It is a view, so this changes `columns`.

@@ -32,7 +32,6 @@ class _Spring(NamedTuple):
         depth: How far the tip is inside it, in m.
         slides: 1 if the tip slides on it, and 0 if friction holds the tip.
         response: The wrench that it takes from the tool as each joint moves, at 1 N/m.
-        drag: The part of that which is the friction of sliding.
     """
 
     stiffness: Scalar
@@ -41,14 +40,13 @@ class _Spring(NamedTuple):
     depth: Scalar
     slides: Scalar
     response: Array
-    drag: Array
 
 
 def trace_held_contact(program: Program, setup: Setup) -> Kernel:
     """Return a kernel that takes a pose, the reference's velocity and the press.
 
-    It gives the `HeldContact`, the same without the friction of sliding, the stiffness of each
-    surface that is touched, and whether the tip slides on each.
+    It gives the `HeldContact`, the stiffness of each surface that is touched, and whether the tip
+    slides on each.
     """
     n = len(setup.arm.joint_names)
     q = program.input(n)
@@ -62,17 +60,15 @@ def trace_held_contact(program: Program, setup: Setup) -> Kernel:
     press = np.where(facing > _LEAST_FACING * np.linalg.norm(press), press, 0.0)
     force = sum(spring.stiffness * spring.depth * spring.normal for spring in springs)
     wrench = np.concatenate([np.where(np.any(press != 0), -press, force), np.zeros(3)])
-    for left_out in (0.0, 1.0):
-        responses = [(spring, spring.response - left_out * spring.drag) for spring in springs]
-        contact = HeldContact(
-            q=q,
-            press=press,
-            wrench=wrench,
-            probe=np.zeros(WRENCH_SIZE),
-            stiffness=np.sum([spring.stiffness * each for spring, each in responses], axis=0),
-            damping=np.sum([spring.damping * each for spring, each in responses], axis=0),
-        )
-        program.output(flatten(contact))
+    contact = HeldContact(
+        q=q,
+        press=press,
+        wrench=wrench,
+        probe=np.zeros(WRENCH_SIZE),
+        stiffness=np.sum([spring.stiffness * spring.response for spring in springs], axis=0),
+        damping=np.sum([spring.damping * spring.response for spring in springs], axis=0),
+    )
+    program.output(flatten(contact))
     program.output([spring.stiffness for spring in springs])
     program.output([spring.slides for spring in springs])
     return Kernel(program)
@@ -97,17 +93,12 @@ def _spring_of(surface: Obstacle, setup: Setup, q: Array, reference_qd: Array) -
     heading = along / np.maximum(speed, _LEAST_SLIDING_SPEED)
     drag = -slides * contact.friction * np.outer(heading, normal)
     resistance = slides * np.outer(normal, normal) + (1 - slides) * np.eye(3) + drag
-
-    def as_wrenches(matrix: Array) -> Array:
-        forces = is_touching * (matrix @ of_the_point)
-        return np.vstack([forces, np.cross(lever, forces, axis=0)])
-
+    forces = is_touching * (resistance @ of_the_point)
     return _Spring(
         stiffness=is_touching * contact.stiffness,
         damping=is_touching * contact.damping,
         normal=is_touching * normal,
         depth=is_touching * (radius - distance),
         slides=is_touching * slides,
-        response=as_wrenches(resistance),
-        drag=as_wrenches(drag),
+        response=np.vstack([forces, np.cross(lever, forces, axis=0)]),
     )

@@ -19,7 +19,7 @@ from armwright.simulation.setup_keys import CARRIED, HELD_CONTACT
 from armwright.type_aliases import Array
 
 _NO_FORCE = 1e-9  # In N.
-_PROBE_SHARE = 0.2  # A user's law is also linearised at a force that is larger by this share,
+_PROBE_SHARE = 0.5  # A user's law is also linearised at a force that is larger by this share,
 _LEAST_PROBE = 3.0  # or by this many N.
 _SAME_POSE = 0.02  # In rad or m.
 _HOLD = 0.2  # For how long a law is left at rest before it is linearised, in seconds.
@@ -33,18 +33,18 @@ class ContactPoses(NamedTuple):
         touches: Where they are in their runs.
         reference: What the run is asked to do there.
         held: The numbers of each one's `HeldContact`.
-        held_without_drag: The same, if a tip that slides had no friction.
         stiffnesses: The stiffness of each surface in N/m, or 0 if the tip does not touch it.
         slides: 1 for each surface on which the tip slides, and otherwise 0.
+        is_probed: Whether the row repeats another, with a law that reads more force.
     """
 
     indices: Array
     touches: Touches
     reference: Reference
     held: Array
-    held_without_drag: Array
     stiffnesses: Array
     slides: Array
+    is_probed: Array
 
 
 def contact_poses(runs: Runs, *, keeps_all: bool) -> ContactPoses:
@@ -58,15 +58,15 @@ def contact_poses(runs: Runs, *, keeps_all: bool) -> ContactPoses:
             touches=touches,
             reference=Reference(touches.q, touches.q, touches.q),
             held=np.empty((0, HeldContact.size(n))),
-            held_without_drag=np.empty((0, HeldContact.size(n))),
             stiffnesses=np.empty((0, len(runs.setup.surfaces))),
             slides=np.empty((0, len(runs.setup.surfaces))),
+            is_probed=np.full(0, False),
         )
     reference = _reference_at(runs, touches)
     parameters = runs.method.parameters
     kernel = runs.compiled(trace_held_contact, parameters)
     inputs = [*runs.values(parameters, touches.run), touches.q, reference.qd, reference.press]
-    held, without_drag, stiffnesses, slides = kernel.run_batch(inputs, count)
+    held, stiffnesses, slides = kernel.run_batch(inputs, count)
     rows = np.flatnonzero(stiffnesses.any(axis=1))
     if not keeps_all:
         kinds = [touches.run, _step_numbers(runs.setup, touches), stiffnesses > 0, slides]
@@ -82,9 +82,9 @@ def contact_poses(runs: Runs, *, keeps_all: bool) -> ContactPoses:
         touches=touches.rows(every),
         reference=Reference(*(values[every] for values in reference)),
         held=np.vstack([held[rows], _with_a_probe(held[again], n)]),
-        held_without_drag=without_drag[every],
         stiffnesses=stiffnesses[every],
         slides=slides[every],
+        is_probed=np.arange(len(every)) >= len(rows),
     )
 
 
