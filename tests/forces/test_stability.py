@@ -211,9 +211,10 @@ def test_a_tip_that_is_guided_along_a_floor_toward_a_wall_is_no_open_loop(write)
 
 class WithDeadBand(aw.Admittance):
     BAND = 1.0
+    MOST = np.inf
 
     def step(self, state, measured, reference):
-        error = measured.wrench[:3] + reference.press
+        error = np.clip(measured.wrench[:3] + reference.press, -self.MOST, self.MOST)
         force = error - np.clip(error, -self.BAND, self.BAND) - reference.press
         wrench = np.concatenate([force, measured.wrench[3:]])
         return super().step(state, measured._replace(wrench=wrench), reference)
@@ -223,7 +224,14 @@ class WithWideDeadBand(WithDeadBand):
     BAND = 10.0
 
 
-@pytest.mark.parametrize(("law", "force"), [(WithDeadBand, FORCE), (WithWideDeadBand, 40.0)])
+class WithDeadBandAndClip(WithDeadBand):
+    BAND = 3.0
+    MOST = 10.0
+
+
+@pytest.mark.parametrize(
+    ("law", "force"), [(WithDeadBand, FORCE), (WithWideDeadBand, 40.0), (WithDeadBandAndClip, 40.0)]
+)
 def test_a_dead_band_on_the_force_does_not_hide_the_limit(write, law, force):
     on = bench(write, "two-link", servos=True)
     loop = aw.Loop(rate=500.0, delay=0.006)
@@ -236,10 +244,11 @@ def test_flutter_on_a_softer_surface_fails_a_slide_that_would_go_on_bouncing(wri
     on = bench(write, "two-link")._replace(normal=np.array([np.cos(1.78), np.sin(1.78), 0.0]))
     target = on.arm.inverse_kinematics(on.tip + 0.05 * np.cross([0, 0, 1], on.normal), guess=on.q).q
     slide = aw.Move(on.q, target, duration=1.5, profile="line")
-    job = aw.Job(on.q, [aw.Step(slide, press=-10 * on.normal)])
+    back = aw.Move(target, on.q, duration=1.5, profile="line")
     law = on.impedance(2340.0, zeta=0.4)
 
-    def slid(gap, friction):
+    def slid(gap, friction, moves=(slide,)):
+        job = aw.Job(on.q, [aw.Step(move, press=-10 * on.normal) for move in moves])
         wall = on.wall(2e5, depth=10 / 2e5 - gap, damping=35.0, friction=friction)
         return aw.simulate(on.arm, job, law, aw.Loop(delay=0.004), obstacles=[wall])
 
@@ -248,6 +257,7 @@ def test_flutter_on_a_softer_surface_fails_a_slide_that_would_go_on_bouncing(wri
     assert quiet.metrics["bounces"] == 0
     assert not margins(quiet).is_stable
     assert margins(quiet).stiffest_surface < 2e5
+    assert not margins(slid(gap=0.0, friction=0.6, moves=(slide, back))).is_stable
     assert margins(slid(gap=0.0, friction=0.0)).is_stable
 
 

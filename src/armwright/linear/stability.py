@@ -141,6 +141,7 @@ class Stability:
         """For each loop, the stiffness of a softer surface on which it chatters, or infinity.
 
         Runs with an unstable loop are left out. Of loops that are alike, the least damped is tried.
+        No pose on the move is like another, since flutter depends on the direction of sliding.
         """
         found = np.full(len(self.pose), np.inf)
         run = self._run_of_row[self.poses.run[self.pose]]
@@ -150,7 +151,10 @@ class Stability:
             loops = loops[np.argsort(self.damping[loops], kind="stable")]
             pose = self.pose[loops]
             region = np.rint(self.poses.q[pose] / _SAME_REGION)
-            kinds = np.column_stack([run[loops], self._contact_kinds[pose], region])
+            on_the_move = np.where(self.poses.qd[pose].any(axis=1), pose, -1)
+            probe = np.where(self._is_probed[pose], pose, -1)
+            kind = self._contact_kinds[pose]
+            kinds = np.column_stack([run[loops], kind, region, on_the_move, probe])
             loops = loops[np.unique(kinds, axis=0, return_index=True)[1]]
             found[loops] = softer_surface_that_chatters(self._contact_loops(loops))
         return found
@@ -295,8 +299,9 @@ class Stability:
         # rate. So a hard impulse is given only if the law has no model, or has an unstable mode.
         is_unstable = self._unstable_weaker_modes()
         hard = soft & (unmodelled | self._is_among(modes.pose[is_unstable]))
-        # A probe repeats a pose, which gets this impulse with the force that the law really reads.
-        soft &= hard | ~self._is_probed
+        if not (self._law.is_exact and self._law.is_smooth):
+            # A probe repeats a pose, which gets this impulse with the force that the law reads.
+            soft &= hard | ~self._is_probed
         # The law at rest may never have the gains of a mode that was found on the move.
         is_in_doubt = self._is_among(modes.pose[is_unstable & modes.is_moving])
         is_in_doubt |= unmodelled | ~modes.has_moving_model

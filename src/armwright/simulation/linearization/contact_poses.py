@@ -19,8 +19,8 @@ from armwright.simulation.setup_keys import CARRIED, HELD_CONTACT
 from armwright.type_aliases import Array
 
 _NO_FORCE = 1e-9  # In N.
-_PROBE_SHARE = 0.5  # A user's law is also linearised at a force that is larger by this share,
-_LEAST_PROBE = 3.0  # or by this many N.
+_LEAST_PROBE = 3.0  # A user's law is also linearised at a force that is larger by this many N,
+_PROBE_SHARES = (0.2, 0.5)  # and by each of these shares, where that is more.
 _SAME_POSE = 0.02  # In rad or m.
 _HOLD = 0.2  # For how long a law is left at rest before it is linearised, in seconds.
 
@@ -76,12 +76,13 @@ def contact_poses(runs: Runs, *, keeps_all: bool) -> ContactPoses:
         again = rows
         if not keeps_all:
             again = rows[_last_of_each(np.column_stack([touches.run, touches.place])[rows])]
-    every = np.append(rows, again)
+    origins, probed = _with_probes(held[again], n)
+    every = np.append(rows, again[origins])
     return ContactPoses(
         indices=every,
         touches=touches.rows(every),
         reference=Reference(*(values[every] for values in reference)),
-        held=np.vstack([held[rows], _with_a_probe(held[again], n)]),
+        held=np.vstack([held[rows], probed]),
         stiffnesses=stiffnesses[every],
         slides=slides[every],
         is_probed=np.arange(len(every)) >= len(rows),
@@ -117,13 +118,19 @@ def with_contact_rows(
     return rows, Poses(*map(np.concatenate, zip(poses, in_contact, strict=True)))
 
 
-def _with_a_probe(held: Array, joints: int) -> Array:
-    """Return contacts at which the law reads more force, since a dead band may hide its gain."""
-    probed = held.copy()
+def _with_probes(held: Array, joints: int) -> tuple[Array, Array]:
+    """Return contacts at which the law reads more force, after the row that each one repeats.
+
+    A dead band may hide the law's gain from a small probe, and a clip from a large one.
+    """
+    wrenches = HeldContact.from_numbers(held, joints).wrench
+    sizes = np.maximum(np.linalg.norm(wrenches, axis=1), _NO_FORCE)
+    forces = np.column_stack([np.full(len(held), _LEAST_PROBE), np.outer(sizes, _PROBE_SHARES)])
+    row, probe = np.nonzero(forces >= _LEAST_PROBE)
+    probed = held[row]
     contacts = HeldContact.from_numbers(probed, joints)  # These are views of `probed`.
-    size = np.maximum(np.linalg.norm(contacts.wrench, axis=1, keepdims=True), _NO_FORCE)
-    contacts.probe[:] = contacts.wrench * np.maximum(_PROBE_SHARE, _LEAST_PROBE / size)
-    return probed
+    contacts.probe[:] = contacts.wrench * (forces[row, probe] / sizes[row])[:, None]
+    return row, probed
 
 
 def _reference_at(runs: Runs, touches: Touches) -> Reference:
