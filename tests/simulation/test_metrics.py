@@ -19,6 +19,7 @@ from armwright.simulation.metrics import metric as interface
 from armwright.simulation.metrics.catalog import METRICS
 
 CYCLES = aw.Move(MOVE.start, [0.6, 1.0], duration=0.4, settle=0.2, cycles=1)
+FORCE_METRICS = ["peak_force", "final_force", "force_error", "bounces", "detection_time"]
 
 
 def simulator(arm, metric, move=MOVE, controller=None, **options):
@@ -54,10 +55,13 @@ def as_a_users_class(name):
     source = re.sub(r"^from armwright.* import (\([^)]*\)|.*)$", "", source, flags=re.MULTILINE)
     helpers = (interface.larger, interface.smaller, interface.why_not_for_step_profile)
     helpers += (interface.tool_distance, has_a_jump)
+    helpers += (interface.size_of_contact_force, interface.why_not_without_a_surface)
     names = {each: getattr(simulation, each) for each in simulation.__all__}
     names |= {"PD": aw.PD, "Context": aw.controllers.Context, "__name__": "__main__"}
     names |= {"TraceMetric": Metric, "np": np, "Array": np.ndarray, "Scalar": float}
     names |= {"Job": aw.Job}
+    if name == "detection_time":  # It builds on another metric, which is copied with it.
+        names |= as_a_users_class("torque_residual").step.__globals__
     exec("\n".join([source, *map(inspect.getsource, helpers)]), names)
     return names[implementation.__name__]
 
@@ -68,6 +72,7 @@ def test_built_in_metrics_use_only_what_a_users_own_can(has_a_motor):
     arm = aw.load_arm("rover")
     move = aw.Move(arm.poses["home"], 0.9 * arm.poses["home"], 0.6, 0.3, cycles=1)
     names = [name for name in METRICS if name != "predicted_sag"]  # That asks for the pd law.
+    names = [name for name in names if name not in FORCE_METRICS]
     plant = aw.Plant(joints={arm.joint_names[0]: {"motor.speed_torque": [[0, 500], [5, 100]]}})
     if not has_a_motor:
         names.remove("speed_torque_reserve")
@@ -80,6 +85,22 @@ def test_built_in_metrics_use_only_what_a_users_own_can(has_a_motor):
     for name in names:
         close(run.metrics[f"my_{name}"], run.metrics[name])
     assert run.metrics["tool_error"] > 0
+
+
+def test_the_force_metrics_need_only_public_names_too(two_link):
+    pose = [0.3, 1.2]
+    centre = two_link.pose(pose)[:3, 3] + [0.102, 0, 0]
+    wall = {"name": "wall", "type": "box", "size": [0.2] * 3, "xyz": centre}
+    wall["contact"] = {"stiffness": 1e5}
+    job = aw.Job(pose, [aw.Step(hold=0.5, press=[30, 0, 0])])
+    controller = aw.Controller(aw.Impedance, {"stiffness": 1000.0}, collision_threshold=2.0)
+    copies = {f"my_{name}": as_a_users_class(name) for name in FORCE_METRICS}
+    options = {"obstacles": [wall], "metrics": FORCE_METRICS, "custom_metrics": copies}
+    run = aw.Simulator(two_link, job, controller, **options).run()
+    assert not [notice for notice in run.notices if "slow" in notice]
+    for name in FORCE_METRICS:
+        assert run.metrics[name] > 0, name
+        close(run.metrics[f"my_{name}"], run.metrics[name])
 
 
 def test_the_predicted_sag_needs_only_public_names_too(two_link):
